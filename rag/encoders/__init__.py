@@ -1,0 +1,1 @@
+"""Small local models on ONNX Runtime."""

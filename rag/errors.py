@@ -1,0 +1,43 @@
+"""Failures that are shown to the user as they are: each message names the cause and, if it can, the cure."""
+
+
+class FootnoteError(Exception):
+    """`type` is the stable name that the HTTP API reports."""
+
+    type = "error"
+
+    def __init__(self, message: str, *, type: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        if type:
+            self.type = type
+
+
+class InvalidInput(FootnoteError):
+    type = "invalid_input"
+
+
+class NotFound(FootnoteError):
+    type = "not_found"
+
+
+class Conflict(FootnoteError):
+    type = "conflict"
+
+
+class Unavailable(FootnoteError):
+    """A model or a store that Footnote needs cannot be used now."""
+
+    type = "unavailable"
+
+
+class ReadError(FootnoteError):
+    """One file cannot be read. The message leaves out the file's name, which is shown beside it."""
+
+    type = "unreadable"
+
+
+class ProviderError(FootnoteError):
+    """A language model's provider failed, or is not set up."""
+
+    type = "provider_error"

@@ -1,0 +1,42 @@
+"""The stream behind every answer: status, sources and tokens, then exactly one `Done` or `Error`."""
+
+from typing import ClassVar, Literal
+
+from pydantic import BaseModel
+
+from rag.types import Answer, Failure, Source
+
+
+class Status(BaseModel):
+    name: ClassVar[str] = "status"
+    stage: Literal["searching", "generating", "waiting", "checking"]
+    message: str
+    conversation_id: str | None = None
+    seconds: int | None = None  # left of a wait for the provider; sent again each second
+
+
+class Sources(BaseModel):
+    """What the model is given. The answer lists those of them that it used, under the same numbers."""
+
+    name: ClassVar[str] = "sources"
+    sources: list[Source]
+
+
+class Token(BaseModel):
+    """Provisional: the answer in `Done`, with its citations mended, replaces the tokens."""
+
+    name: ClassVar[str] = "token"
+    text: str
+
+
+class Done(Answer):
+    name: ClassVar[str] = "done"
+
+
+class Error(BaseModel):
+    name: ClassVar[str] = "error"
+    error: Failure
+    partial: Answer | None = None  # what had been written when the stream died
+
+
+Event = Status | Sources | Token | Done | Error

@@ -1,0 +1,1 @@
+"""Ties each sentence of an answer to its source."""

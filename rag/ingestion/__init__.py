@@ -1,0 +1,1 @@
+"""Blocks become passages and vectors, in a background queue."""

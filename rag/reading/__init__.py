@@ -1,0 +1,1 @@
+"""A file becomes blocks of text, each with its page and section."""

@@ -1,0 +1,83 @@
+"""The one frozen settings object. `.env.example` describes each variable."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import platformdirs
+from dotenv import dotenv_values
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
+
+from rag.errors import InvalidInput
+
+ProviderName = Literal["ollama", "groq", "openai", "anthropic", "compatible", "quotes"]
+
+# Every other variable is its field's name in capitals.
+PREFIXED = {"data_dir", "cache_dir", "collection"}
+
+
+class Settings(BaseModel):
+    """`Settings()` gives the defaults; only `Settings.from_env()` looks at the environment."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("footnote", appauthor=False))
+    cache_dir: Path = Field(default_factory=lambda: platformdirs.user_cache_path("footnote", appauthor=False))
+    collection: str = "My documents"
+
+    llm_provider: ProviderName | None = None
+    llm_max_tokens: int | None = Field(default=None, gt=0)
+    temperature: float | None = Field(default=None, ge=0, le=2)
+    context_window: int | None = Field(default=None, ge=1024)
+    top_k_chunks: int | None = Field(default=None, gt=0, le=50)
+
+    ollama_model: str | None = None
+    ollama_base_url: str | None = None
+    ollama_host: str | None = None
+    groq_model: str | None = None
+    groq_api_key: SecretStr | None = None
+    groq_base_url: str = "https://api.groq.com/openai/v1"
+    openai_model: str | None = None
+    openai_api_key: SecretStr | None = None
+    openai_base_url: str = "https://api.openai.com/v1"
+    anthropic_model: str | None = None
+    anthropic_api_key: SecretStr | None = None
+    anthropic_workspace_id: str | None = None
+    anthropic_base_url: str = "https://api.anthropic.com"
+    compatible_model: str | None = None
+    compatible_api_key: SecretStr | None = None
+    compatible_base_url: str | None = None
+
+    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+
+    qdrant_url: str | None = None
+    qdrant_api_key: SecretStr | None = None
+
+    @field_validator("data_dir", "cache_dir")
+    @classmethod
+    def _absolute(cls, path: Path) -> Path:
+        return path.expanduser().absolute()
+
+    @field_validator("llm_provider", mode="before")
+    @classmethod
+    def _any_case(cls, name: Any) -> Any:
+        return name.lower() if isinstance(name, str) else name
+
+    @classmethod
+    def variable(cls, field: str) -> str:
+        return f"RAG_{field.upper()}" if field in PREFIXED else field.upper()
+
+    @classmethod
+    def from_env(cls, environment: Mapping[str, str | None] | None = None, **overrides: Any) -> Self:
+        """Read `.env` in the working folder, then the process's environment, which wins. Blank is unset."""
+        if environment is None:
+            # Notepad writes a byte order mark, which would become part of the first name.
+            environment = {**dotenv_values(".env", encoding="utf-8-sig"), **os.environ}
+        given = {field: (environment.get(cls.variable(field)) or "").strip() for field in cls.model_fields}
+        try:
+            return cls.model_validate({field: value for field, value in given.items() if value} | overrides)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            name = cls.variable(str(fault["loc"][0]))
+            raise InvalidInput(f"{name} cannot be {fault['input']!r}. {fault['msg']}.") from None

@@ -1,0 +1,133 @@
+"""The shapes that the page, the HTTP API, the command line and the Python API share."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+DocumentStatus = Literal["queued", "reading", "searchable", "ready", "failed"]
+Verdict = Literal["supported", "unsupported", "contradicted", "no_claim", "unchecked"]
+Outcome = Literal["answered", "not_found", "truncated", "refused", "stopped"]
+
+
+@dataclass(frozen=True)
+class User:
+    id: str
+
+
+LOCAL_USER = User("local")
+
+
+class Collection(BaseModel):
+    name: str
+    documents: int
+
+
+class Document(BaseModel):
+    id: str
+    name: str = Field(description="The relative path within its collection.")
+    collection: str
+    status: DocumentStatus
+    pages: int = Field(default=0, description="0 for a format without pages.")
+    passages: int = 0
+    error: str | None = None
+    warnings: list[str] = []
+    progress: float | None = Field(default=None, description="0 to 1, of the work named in `activity`.")
+    activity: str | None = Field(default=None, description="What is being done to it now, in words.")
+
+
+class Passage(BaseModel):
+    id: str
+    document_id: str
+    document: str = Field(description="The document's name.")
+    pages: list[int] = Field(description="1-based positions; empty for a format without pages.")
+    section: str = Field(description="The headings above it, joined by ' › '.")
+    text: str = Field(description="What a model is given, a repeated table header included.")
+    start: int = Field(description="Where it begins in the document's text, in characters.")
+    end: int
+    version: str = Field(description="SHA-256 of the file that it was read from.")
+
+    @property
+    def place(self) -> str:
+        """Such as 'report.pdf, p. 4'."""
+        if not self.pages:
+            return self.document
+        first, last = self.pages[0], self.pages[-1]
+        return f"{self.document}, p. {first}" if first == last else f"{self.document}, pp. {first}–{last}"
+
+
+class ScoredPassage(Passage):
+    score: float
+
+
+class Source(Passage):
+    n: int = Field(description="The number in the answer's [n] marks.")
+
+
+class Sentence(BaseModel):
+    text: str
+    citations: list[int] = []
+    verdict: Verdict = "unchecked"
+    score: float | None = None
+
+
+class Usage(BaseModel):
+    """Null where the provider reported nothing."""
+
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+
+
+class Failure(BaseModel):
+    type: str
+    message: str
+
+
+class Answer(BaseModel):
+    answer: str = Field(description="Markdown with [n] marks.")
+    outcome: Outcome
+    sources: list[Source] = []
+    sentences: list[Sentence] = []
+    conversation_id: str | None = None
+    provider: str
+    model: str | None = None
+    usage: Usage = Usage()
+    timings: dict[str, float] = Field(default={}, description="Seconds for each stage.")
+    route: str = "search"
+    coverage: str | None = None
+    notice: str | None = None
+
+
+class Turn(BaseModel):
+    role: Literal["user", "assistant"]
+    content: str
+
+
+class Question(BaseModel):
+    question: str
+    collection: str | None = None
+    documents: list[str] | None = Field(default=None, description="Names or ids. Absent: all. Empty: none.")
+    conversation_id: str | None = Field(default=None, description="Absent, without `history`: a new one.")
+    history: list[Turn] | None = Field(default=None, description="Earlier turns. With it, nothing is stored.")
+    provider: str | None = None
+    model: str | None = None
+    replaces: str | None = Field(
+        default=None,
+        description="The id of an earlier question in the conversation. It and all that follows are replaced.",
+    )
+
+
+class Message(Turn):
+    id: str
+    created_at: datetime
+    sources: list[Source] = []
+    answer: Answer | None = Field(default=None, description="The whole Answer, on an assistant's message.")
+    error: Failure | None = Field(default=None, description="Why the answer broke off, if it did.")
+
+
+class Conversation(BaseModel):
+    id: str
+    title: str
+    collection: str | None = Field(description="Where its last question was asked; null if that is gone.")
+    updated_at: datetime

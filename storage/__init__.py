@@ -1,0 +1,1 @@
+"""The catalog, the original files and the search index."""

@@ -1,0 +1,1 @@
+"""The ways in. They render, and hold no product logic."""
