@@ -1,10 +1,14 @@
 """What every reader produces."""
 
+import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal, Self
 
 BlockKind = Literal["heading", "paragraph", "row", "code"]
 BLOCK_SEPARATOR = "\n"
+CELL_SEPARATOR = " | "
+Progress = Callable[[float], None]  # takes the share of the file read so far, 0 to 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,3 +32,30 @@ class Reading:
     def text(self) -> str:
         """The document's text, which every passage's `start` and `end` refer to."""
         return BLOCK_SEPARATOR.join(block.text for block in self.blocks)
+
+    def to_json(self) -> str:
+        """A stored format. Each block lists only the fields that differ from the block before it."""
+        records = []
+        previous = Block("")
+        for block in self.blocks:
+            changed = (name for name in _CARRIED if getattr(block, name) != getattr(previous, name))
+            records.append({"text": block.text} | {name: getattr(block, name) for name in changed})
+            previous = block
+        stored = {"blocks": records, "pages": self.pages, "warnings": self.warnings}
+        return json.dumps(stored, ensure_ascii=False, separators=(",", ":"))
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        """Absent fields take their defaults, and unknown ones are ignored."""
+        stored = json.loads(text)
+        blocks = []
+        carried: dict[str, Any] = {}
+        for record in stored.get("blocks", []):
+            if "section" in record:
+                record["section"] = tuple(record["section"])
+            carried |= {name: record[name] for name in _CARRIED if name in record}
+            blocks.append(Block(record.get("text", ""), **carried))
+        return cls(blocks, stored.get("pages", 0), stored.get("warnings", []))
+
+
+_CARRIED = ("kind", "page", "section", "header")

@@ -1,0 +1,68 @@
+"""The process that `ReaderProcess` starts. It answers each JSON line on standard input with JSON lines."""
+
+import faulthandler
+import json
+import os
+import pkgutil
+import queue
+import sys
+import threading
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from rag.errors import FootnoteError
+
+
+def serve(reader: str, stall_seconds: float) -> None:
+    incoming, outgoing = _private_pipes()
+    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(incoming, requests), daemon=True).start()
+
+    def send(**message: Any) -> None:
+        outgoing.write(json.dumps(message).encode() + b"\n")
+        outgoing.flush()
+
+    def progress(share: float) -> None:
+        # Native code that hangs can block every Python thread, `_listen` too. This timer needs none, so
+        # the process still ends if its parent is gone.
+        faulthandler.dump_traceback_later(stall_seconds * 2 + 1, exit=True, file=2)
+        send(progress=float(share))
+
+    read = pkgutil.resolve_name(reader)
+    send(ready=True)
+    while True:
+        request = json.loads(requests.get())
+        progress(0)
+        try:
+            send(reading=read(Path(request["path"]), request["name"], progress).to_json())
+        except FootnoteError as error:
+            send(error=_encodable(error.message))
+        except MemoryError:
+            send(error="The computer ran out of memory while reading this file. Split the file.")
+        except Exception as error:
+            cause = _encodable(f"{type(error).__name__}: {error}"[:200])
+            send(error=f"The reader failed on this file ({cause}). The file may be damaged.")
+        faulthandler.cancel_dump_traceback_later()
+
+
+def _private_pipes() -> tuple[BinaryIO, BinaryIO]:
+    """Move the pipes away from standard input and output, where a library might read or print."""
+    pipes = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    os.dup2(nowhere, 1)
+    return pipes
+
+
+def _listen(incoming: BinaryIO, requests: queue.SimpleQueue[bytes]) -> None:
+    for line in incoming:
+        requests.put(line)
+    os._exit(0)  # the pipe closes when the parent ends, however it ends
+
+
+def _encodable(text: str) -> str:
+    return text.replace("\0", "").encode(errors="replace").decode()
+
+
+if __name__ == "__main__":
+    serve(sys.argv[1], float(sys.argv[2]))

@@ -1,0 +1,188 @@
+"""Reads files in a child process, so that a parser that hangs, crashes or swells costs only its file."""
+
+import contextlib
+import json
+import os
+import queue
+import site
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from rag.errors import FootnoteError, ReadError
+from rag.reading.blocks import Progress, Reading
+
+POLL_SECONDS = 0.1
+START_SECONDS = 60.0
+
+
+class ReaderClosed(FootnoteError):
+    """The reader was closed before the file was read. Nothing is known to be wrong with the file."""
+
+    type = "reader_closed"
+
+    def __init__(self) -> None:
+        super().__init__("Reading was stopped because Footnote is closing.")
+
+
+class ReaderProcess:
+    """Reads one file at a time. `reader` names the function that the child calls for each."""
+
+    def __init__(
+        self,
+        *,
+        stall_seconds: float = 120.0,
+        memory_bytes: int = 2 * 2**30,
+        reader: str = "rag.reading.formats:read_file",
+    ) -> None:
+        self._stall_seconds = stall_seconds
+        self._memory_bytes = memory_bytes
+        self._reader = reader
+        self._child: _Child | None = None
+        self._closed = False
+        self._child_lock = threading.Lock()
+        self._read_lock = threading.Lock()
+
+    def start(self) -> None:
+        """Launch the child ahead of the first file, without waiting for it."""
+        with contextlib.suppress(ReaderClosed):
+            self._running_child()
+
+    def read(self, path: Path, name: str, progress: Progress) -> Reading:
+        """`name` is the user's name for the file. Raises ReadError, or ReaderClosed after `close`."""
+        with self._read_lock:
+            child = self._running_child()
+            try:
+                outcome = self._exchange(child, {"path": str(path.absolute()), "name": name}, progress)
+            except BaseException:
+                child.kill()
+                if self._closed:
+                    raise ReaderClosed from None
+                raise
+            # Memory that a large file left behind must not count against the next one.
+            if child.memory() > self._memory_bytes / 2:
+                child.kill()
+        if "error" in outcome:
+            raise ReadError(outcome["error"])
+        return Reading.from_json(outcome["reading"])
+
+    def close(self) -> None:
+        """End the child for good. Any thread may call it, also during a read."""
+        with self._child_lock:
+            self._closed = True
+            if self._child:
+                self._child.kill()
+
+    def _running_child(self) -> "_Child":
+        with self._child_lock:
+            if self._closed:
+                raise ReaderClosed
+            if self._child is None or self._child.process.poll() is not None:
+                if self._child:
+                    self._child.kill()
+                self._child = _Child(self._reader, self._stall_seconds)
+            return self._child
+
+    def _exchange(self, child: "_Child", request: dict[str, str], progress: Progress) -> dict[str, Any]:
+        child.send(request)
+        heard = measured = time.monotonic()
+        while True:
+            message = child.receive()
+            now = time.monotonic()
+            if "reading" in message or "error" in message:
+                return message
+            if "ended" in message:
+                raise ReadError(_why_it_ended(child))
+            if message:
+                child.started = True
+                if "progress" in message:
+                    progress(message["progress"])
+                heard = time.monotonic()
+            elif now - heard > (limit := self._stall_seconds if child.started else START_SECONDS):
+                raise ReadError(f"Reading made no progress for {limit:g} seconds, so it was stopped.")
+            if now - measured >= POLL_SECONDS:
+                measured = now
+                if child.memory() > self._memory_bytes:
+                    megabytes = self._memory_bytes // 2**20
+                    raise ReadError(f"Reading needs more than {megabytes:,} MB of memory. Split the file.")
+
+
+def _why_it_ended(child: "_Child") -> str:
+    child.kill()
+    code = child.process.returncode
+    if child.started:
+        return f"The reader crashed on this file (exit code {code}). The file may be damaged."
+    return f"The reader could not start (exit code {code}). Reinstall Footnote, then add the file again."
+
+
+class _Child:
+    """One process running `rag.reading.child`, and the JSON lines to and from it."""
+
+    def __init__(self, reader: str, stall_seconds: float) -> None:
+        self.started = False
+        self._messages: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        # In a group of its own, it gets no Ctrl-C from the terminal.
+        apart: dict[str, Any] = {"start_new_session": True}
+        if sys.platform == "win32":
+            apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
+        self.process = subprocess.Popen(
+            # -P keeps the working folder, where any file could pose as a module, off the import path.
+            [sys.executable, "-P", "-m", "rag.reading.child", reader, str(stall_seconds)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=_environment(),
+            **apart,
+        )
+        threading.Thread(target=self._listen, name="reader-output", daemon=True).start()
+
+    def _listen(self) -> None:
+        assert self.process.stdout
+        with self.process.stdout as lines:
+            for line in lines:
+                self._messages.put(line)
+        self._messages.put(b'{"ended": true}')
+
+    def send(self, request: dict[str, str]) -> None:
+        assert self.process.stdin
+        with contextlib.suppress(OSError, ValueError):  # `receive` reports a child that has ended
+            self.process.stdin.write(json.dumps(request).encode() + b"\n")
+            self.process.stdin.flush()
+
+    def receive(self) -> dict[str, Any]:
+        """The next message, or an empty one after a short wait."""
+        try:
+            return dict(json.loads(self._messages.get(timeout=POLL_SECONDS)))
+        except (queue.Empty, ValueError, TypeError):  # a cut line, or what Python printed while starting
+            return {}
+
+    def memory(self) -> int:
+        try:
+            process = psutil.Process(self.process.pid)
+            # A virtual environment's python.exe only launches the real interpreter.
+            family = [process, *process.children()] if sys.platform == "win32" else [process]
+            return sum(member.memory_info().rss for member in family)
+        except psutil.Error:
+            return 0
+
+    def kill(self) -> None:
+        assert self.process.stdin
+        self.process.kill()
+        self.process.wait()
+        with contextlib.suppress(OSError):
+            self.process.stdin.close()
+
+
+def _environment() -> dict[str, str]:
+    """Lets the child import this copy of `rag`, also from a checkout that is not installed."""
+    root = Path(__file__).resolve().parents[2]
+    # On PYTHONPATH, site-packages would come before the standard library.
+    if any(root == Path(folder).resolve() for folder in site.getsitepackages()):
+        return dict(os.environ)
+    folders = filter(None, [str(root), os.environ.get("PYTHONPATH")])
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(folders)}
