@@ -49,7 +49,9 @@ class Settings(BaseModel):
     compatible_api_key: SecretStr | None = None
     compatible_base_url: str | None = None
 
-    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+    embedding_model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    rerank_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
+    hf_endpoint: str = "https://huggingface.co"
 
     qdrant_url: str | None = None
     qdrant_api_key: SecretStr | None = None

@@ -1,0 +1,136 @@
+"""The application's models: loaded at first use, with a status that can be shown meanwhile."""
+
+import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from rag.encoders.hub import DownloadError
+from rag.encoders.scheduling import Scheduler
+from rag.encoders.source import ModelSource, PreparedModel, State
+from rag.errors import Unavailable
+from rag.settings import Settings
+
+if TYPE_CHECKING:
+    from rag.encoders.embedder import Embedder
+    from rag.encoders.reranker import Reranker
+
+Model = TypeVar("Model")
+
+MESSAGES: dict[State, str] = {
+    "missing": "Not downloaded yet. It is fetched once, when first needed.",
+    "downloading": "Downloading. This happens once.",
+    "preparing": "Converting for this computer. This happens once.",
+    "ready": "Ready.",
+}
+
+
+@dataclass(frozen=True)
+class ModelStatus:
+    role: str  # "embedder" or "reranker"
+    name: str
+    state: State
+    progress: float | None
+    message: str
+
+
+class Encoders:
+    def __init__(self, settings: Settings) -> None:
+        self._scheduler = Scheduler()
+        self._embedder = _Slot("embedder", "embedding_model", settings, self._open_embedder)
+        self._reranker = (
+            None
+            if settings.rerank_model.lower() == "off"
+            else _Slot("reranker", "rerank_model", settings, self._open_reranker)
+        )
+
+    def embedder(self) -> "Embedder":
+        return self._embedder.get()
+
+    def reranker(self) -> "Reranker | None":
+        return self._reranker.get() if self._reranker else None
+
+    def status(self) -> list[ModelStatus]:
+        """Never waits for a load, and never uses the network."""
+        return [slot.status() for slot in (self._embedder, self._reranker) if slot]
+
+    def foreground(self) -> AbstractContextManager[None]:
+        """Holds off other threads' `embed_passages`."""
+        return self._scheduler.foreground()
+
+    def _open_embedder(self, model: PreparedModel) -> "Embedder":
+        from rag.encoders.embedder import Embedder
+
+        return Embedder.load(model, self._scheduler)
+
+    def _open_reranker(self, model: PreparedModel) -> "Reranker":
+        from rag.encoders.reranker import Reranker
+
+        return Reranker(model, self._scheduler)
+
+
+class _Slot(Generic[Model]):
+    def __init__(
+        self, role: str, field: str, settings: Settings, open_model: Callable[[PreparedModel], Model]
+    ) -> None:
+        self._role = role
+        self._variable = Settings.variable(field)
+        self._name: str = getattr(settings, field)
+        self._source = ModelSource(self._name, settings, classify=role != "embedder")
+        self._open = open_model
+        self._loading = threading.Lock()
+        self._model: Model | None = None
+        self._latest: ModelStatus | None = None
+
+    def get(self) -> Model:
+        before = self._latest
+        with self._loading:
+            if self._model is not None:
+                return self._model
+            # Callers that waited for an attempt share its failure, rather than each timing out in turn.
+            if self._latest and self._latest is not before and self._latest.state == "failed":
+                raise Unavailable(self._latest.message)
+            self._latest = None
+            try:
+                self._model = self._open(self._source.prepare(self._report))
+            except Exception as error:  # The runtime and the tokenizer raise bare Exceptions.
+                self._latest = self._failure(error)
+                raise Unavailable(self._latest.message) from error
+            self._report("ready")
+            return self._model
+
+    def status(self) -> ModelStatus:
+        if latest := self._latest:
+            return latest
+        try:
+            if not self._source.downloaded():
+                return self._status("missing")
+            if not self._source.converted():
+                return ModelStatus(self._role, self._name, "ready", None, "On disk. Converted at first use.")
+        except Exception as error:
+            return self._failure(error)
+        return self._status("ready")
+
+    def _status(self, state: State, progress: float | None = None) -> ModelStatus:
+        return ModelStatus(self._role, self._name, state, progress, MESSAGES[state])
+
+    def _report(self, state: State, progress: float | None = None) -> None:
+        self._latest = self._status(state, progress)
+
+    def _failure(self, error: Exception) -> ModelStatus:
+        cause = " ".join(str(error).split()).rstrip(".")
+        folder = "a folder with its config.json, tokenizer.json and model.safetensors or onnx/model.onnx"
+        if isinstance(error, DownloadError):
+            message = (
+                f"The {self._role} {self._name} is not on this computer, and {cause}. Try again, or copy "
+                f"the model from another computer and set {self._variable} to {folder}."
+            )
+        else:
+            message = (
+                f"The {self._role} {self._name} cannot be used: {cause}. "
+                f"Set {self._variable} to a model's hub name, or to {folder}."
+            )
+        if self._role == "reranker":
+            message += f" {self._variable}=off searches without it."
+        return ModelStatus(self._role, self._name, "failed", None, message)
