@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 # Raise this whenever a change to the graphs changes their output: stored vectors are then redone.
-GRAPH_VERSION = 1
+GRAPH_VERSION = 2
 
 
 def convert(folder: Path, target: Path, *, classify: bool, quantised: bool) -> None:

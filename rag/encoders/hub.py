@@ -1,7 +1,6 @@
 """Downloads the few files that a model needs from the Hugging Face hub, once."""
 
 import io
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -33,14 +32,20 @@ class HubModel:
         self._receipt = self.folder / "revision.txt"
 
     def revision(self) -> str | None:
-        """The commit on disk, or None until every file has arrived."""
-        return self._receipt.read_text() if self._receipt.is_file() else None
+        """The commit on disk, or None unless every file is there."""
+        if not self._receipt.is_file():
+            return None
+        revision, *files = self._receipt.read_text().splitlines()
+        return revision if all((self.folder / name).is_file() for name in files) else None
 
     def download(self, on_progress: Callable[[float], None], *, classify: bool, quantised: bool) -> None:
-        os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
         import httpx2
+        from huggingface_hub import constants
         from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError, OfflineModeIsEnabled
 
+        # The library may have read its variables already. Without Xet, all goes over the one HTTPS client,
+        # which honours the system's certificates and proxy.
+        constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_XET = True
         self.folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{self.folder}.lock"):
             if self.revision():
@@ -54,13 +59,14 @@ class HubModel:
             except (httpx2.HTTPError, LocalEntryNotFoundError, OfflineModeIsEnabled) as error:
                 raise DownloadError(f"{self._endpoint} cannot be reached ({error})") from error
             partial = self._receipt.with_suffix(".partial")
-            partial.write_text(revision)
+            partial.write_text("\n".join([revision, *model_folder.files_in(self.folder)]))
             partial.replace(self._receipt)
 
     def _fetch_files(self, on_progress: Callable[[float], None], classify: bool, quantised: bool) -> str:
         from huggingface_hub import HfApi
 
-        api = HfApi(endpoint=self._endpoint)
+        # The pinned models are public, and a stale login would make their download fail.
+        api = HfApi(endpoint=self._endpoint, token=False if self._name in PINNED else None)
         # Unlike a download, this call does not retry, so a machine with no network learns it at once.
         listing = api.model_info(self._name, revision=self._pin, timeout=SECONDS_TO_ANSWER)
         revision = listing.sha or self._pin

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 # Core ML is left out: it has none of the fused operators in our graphs.
 GPU_PROVIDERS = ("CUDAExecutionProvider", "DmlExecutionProvider")
+SLOWER_ON_CPU = ["SkipLayerNormFusion"]
 INPUTS = ("input_ids", "token_type_ids", "attention_mask")
 
 
@@ -43,7 +44,9 @@ class Session:
         options.log_severity_level = 3
         gpu = gpu_provider()
         providers = [gpu, "CPUExecutionProvider"] if gpu else ["CPUExecutionProvider"]
-        self._session = runtime.InferenceSession(str(graph), options, providers=providers)
+        self._session = runtime.InferenceSession(
+            str(graph), options, providers=providers, disabled_optimizers=[] if gpu else SLOWER_ON_CPU
+        )
         # DirectML allows one run at a time.
         self._turn: AbstractContextManager[object] = (
             threading.Lock() if gpu == "DmlExecutionProvider" else nullcontext()

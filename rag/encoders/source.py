@@ -35,8 +35,9 @@ class ModelSource:
         on_hub = HUB_NAME.fullmatch(setting) and not path.is_dir()
         self._hub = HubModel(setting, settings.cache_dir, settings.hf_endpoint) if on_hub else None
         self.folder = self._hub.folder if self._hub else path.resolve()
-        # A folder's place is left out, so that moving it does not make its vectors stale.
-        self._name = setting if self._hub else self.folder.name
+        # In the hub's own cache, a model is named two folders above its files.
+        named = self.folder.parents[1] if self.folder.parent.name == "snapshots" else self.folder
+        self._name = setting if self._hub else named.name
 
     def downloaded(self) -> bool:
         return self._hub is None or self._hub.revision() is not None
