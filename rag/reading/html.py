@@ -1,0 +1,240 @@
+"""Web pages, without their scripts and navigation."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import takewhile
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from rag.reading.blocks import BlockKind, Reading
+from rag.reading.parts import Cell, Part, list_number, one_line, raised, table_parts, to_blocks
+
+MAX_COLUMN_SPAN = 100
+
+_NEVER_TEXT = re.compile(
+    "script|style|template|noscript|noframes|noembed|iframe|svg|canvas|audio|video|select|datalist|title|rp|rt"
+)
+_BLOCK = re.compile(
+    "address|article|aside|blockquote|caption|center|dd|details|dialog|div|dl|dt|fieldset|figcaption|figure|"
+    "footer|form|header|hgroup|hr|legend|main|menu|nav|p|section|summary|textarea"
+)
+_HEADINGS = {f"h{level}": level for level in range(1, 7)}
+_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_NAVIGATION_NAME = re.compile(
+    r"(?<![a-z])(?:nav\w*|\w*nav|menu\w*|breadcrumbs?|sidebar|toc|footer|header|skip|jump|pagination|pager|share|"
+    r"social|dropdown|edit\w*|\w*links)(?![a-z])",
+    re.IGNORECASE,
+)
+_NOTE_MARK = re.compile(r"\[\s*\w{0,4}\s*\d*\s*\]|\d{1,3}|[¶#§↩↑^]\ufe0e?")
+_SPACES = re.compile(r"\s+")
+
+
+def read_html(text: str) -> Reading:
+    page = LexborHTMLParser(text)
+    body = page.body
+    parts = html_parts(body, skip=partial(_is_furniture, has_main=_has_main(page))) if body else []
+    title = page.css_first("head > title")
+    if parts and title and not any(part.level == 1 for part in parts):
+        parts.insert(0, Part(title.text(), "heading", 1))
+    frames = len(page.css("frame"))
+    return Reading(to_blocks(parts), warnings=["Its frames show other files; add those."] if frames else [])
+
+
+def html_parts(root: LexborNode, skip: Callable[[LexborNode], bool]) -> list[Part]:
+    """The text under `root`, leaving out the elements for which `skip` is true."""
+    return _Walk(skip).parts_of(root)
+
+
+def _has_main(page: LexborHTMLParser) -> bool:
+    return any(main.text().strip() for main in page.css("main, [role=main]"))
+
+
+def _is_furniture(node: LexborNode, has_main: bool) -> bool:
+    """Whether an element is hidden, or serves to get around the site."""
+    tag, attributes = node.tag, node.attributes
+    role = attributes.get("role")
+    if tag == "nav" or role in {"navigation", "search", "menu", "menubar"}:
+        return True
+    if tag == "button":  # but a question in a list of answers is often a button that unfolds its answer
+        return len(node.text().split()) < 4
+    is_hidden = "hidden" in attributes or _HIDING_STYLE.search(attributes.get("style") or "")
+    if is_hidden and role not in {"tabpanel", "region"} and attributes.get("hidden") != "until-found":
+        return True
+    if attributes.get("aria-hidden") == "true" and tag in {"span", "i", "img"}:
+        return True
+    is_edge = tag in {"header", "footer"} or role in {"banner", "contentinfo"}
+    if is_edge and has_main and not _is_in_content(node) and not node.css_first("h1"):
+        return True
+    names = f"{attributes.get('id') or ''} {attributes.get('class') or ''}"
+    # A name is not enough: a restaurant's "menu" is content.
+    is_suspect = is_edge or tag == "aside" or (tag not in _HEADINGS and _NAVIGATION_NAME.search(names))
+    return bool(is_suspect) and _is_mostly_links(node) and not node.css_first("h1, main, article")
+
+
+def _is_in_content(node: LexborNode) -> bool:
+    parent = node.parent
+    while parent and parent.is_element_node:
+        if parent.tag in {"main", "article", "section"} or parent.attributes.get("role") == "main":
+            return True
+        parent = parent.parent
+    return False
+
+
+def _is_mostly_links(node: LexborNode) -> bool:
+    def letters(element: LexborNode) -> int:
+        return len("".join(element.text().split()))
+
+    if node.tag == "a":
+        return node.text().strip().lower().startswith(("skip to", "jump to"))
+    return sum(map(letters, node.css("a[href]"))) > 0.6 * letters(node)
+
+
+def _number(node: LexborNode, attribute: str, default: int) -> int:
+    value = (node.attributes.get(attribute) or "").strip()
+    return int(value) if re.fullmatch(r"-?[0-9]{1,9}", value) else default
+
+
+@dataclass
+class _List:
+    style: str  # "" for bullets
+    number: int
+    step: int
+
+
+class _Walk:
+    """Keeps its own stack, since unclosed tags nest old pages thousands deep."""
+
+    def __init__(self, skip: Callable[[LexborNode], bool]) -> None:
+        self.skip = skip
+        self.parts: list[Part] = []
+        self.words: list[str] = []
+        self.lists: list[_List] = []
+        self.marker = ""
+        self.kind: BlockKind = "paragraph"
+        self.level = 0
+
+    def parts_of(self, root: LexborNode) -> list[Part]:
+        stack: list[LexborNode | Callable[[], object]] = [self._end_block]
+        stack += reversed(list(root.iter(include_text=True)))
+        while stack:
+            node = stack.pop()
+            if callable(node):
+                node()
+            elif node.is_text_node:
+                text = node.text_content or ""
+                self.words.append(text if self.kind == "code" else _SPACES.sub(" ", text))
+            elif node.is_element_node and not self._is_skipped(node) and not self._took_whole(node):
+                stack += self._open(node)
+                stack += reversed(list(node.iter(include_text=True)))
+        return self.parts
+
+    def _is_skipped(self, node: LexborNode) -> bool:
+        return bool(_NEVER_TEXT.fullmatch(node.tag or "")) or self.skip(node)
+
+    def _took_whole(self, node: LexborNode) -> bool:
+        match node.tag:
+            case "br":
+                self.words.append("\n")
+            case "img":
+                # One or two words name an icon or a file, and would break the sentence around them.
+                alt = node.attributes.get("alt") or ""
+                self.words.append(f" {one_line(alt)} " if len(alt.split()) > 2 else "")
+            case "input" if node.attributes.get("type") == "checkbox":
+                self.words.append("☑ " if "checked" in node.attributes else "☐ ")
+            case "math" if formula := node.attributes.get("alttext"):
+                self.words.append(formula)
+            case "annotation" | "del":
+                pass
+            case "sup" | "a" if self._is_note_mark(node):
+                pass  # "[3]" in a passage would be taken for a citation
+            case "sup":
+                self.words.append(raised(_SPACES.sub(" ", node.text())))
+            case "table":
+                self._end_block()
+                self._table(node)
+            case _:
+                return False
+        return True
+
+    def _is_note_mark(self, node: LexborNode) -> bool:
+        link = node.css_first("a[href*='#']")
+        mark = node.text().strip() if link else ""
+        # A bare number in a link is a cross-reference, such as "see clause 4", unless it is raised.
+        return bool(_NOTE_MARK.fullmatch(mark)) and (node.tag == "sup" or not mark.isdigit())
+
+    def _open(self, node: LexborNode) -> list[Callable[[], object]]:
+        """Begin an element, and give the steps that end it, last first."""
+        tag = node.tag or ""
+        if self.kind != "paragraph" and not (self.kind == "heading" and tag in {"p", *_HEADINGS}):
+            if _BLOCK.fullmatch(tag) or tag == "li":
+                return [partial(self.words.append, "\n")]
+            return []
+        if tag in _HEADINGS or tag == "pre":
+            self._end_block()
+            self.kind, self.level = ("code", 0) if tag == "pre" else ("heading", _HEADINGS[tag])
+            return [self._end_kind]
+        if tag in {"ul", "ol"}:
+            self._end_block()
+            is_reversed = "reversed" in node.attributes
+            first = _number(
+                node, "start", sum(item.tag == "li" for item in node.iter()) if is_reversed else 1
+            )
+            style = (node.attributes.get("type") or "1") if tag == "ol" else ""
+            self.lists.append(_List(style, first, -1 if is_reversed else 1))
+            return [self.lists.pop, self._end_block]
+        if tag == "li":
+            self._end_block()
+            if self.lists and (within := self.lists[-1]).style:
+                number = _number(node, "value", within.number)
+                self.marker = f"{list_number(number, within.style)}. "
+                within.number = number + within.step
+            return [self._end_item]
+        if _BLOCK.fullmatch(tag):
+            self._end_block()
+            if self.kind == "heading" and self.parts and self.parts[-1].kind == "heading":
+                self.kind = "paragraph"  # the heading's tag was never closed
+            return [self._end_block]
+        return []
+
+    def _end_block(self) -> None:
+        text = "".join(self.words)
+        self.words.clear()
+        if text.strip():
+            self.parts.append(
+                Part(self.marker + text, self.kind, self.level if self.kind == "heading" else 0)
+            )
+            self.marker = ""
+
+    def _end_kind(self) -> None:
+        self._end_block()
+        self.kind = "paragraph"
+
+    def _end_item(self) -> None:
+        self._end_block()
+        self.marker = ""
+
+    def _table(self, table: LexborNode) -> None:
+        rows: list[list[Cell]] = []
+        is_header: list[bool] = []
+        for group in self._shown(table):
+            if group.tag == "caption":
+                self.parts += html_parts(group, self.skip)
+                continue
+            for row in self._shown(group):
+                cells = [cell for cell in self._shown(row) if cell.tag in {"td", "th"}]
+                if row.tag == "tr":
+                    rows.append([self._cell(cell) for cell in cells])
+                    is_header.append(group.tag == "thead" or all(cell.tag == "th" for cell in cells))
+        if table.attributes.get("role") == "presentation":
+            self.parts += [part for row in rows for cell in row for part in cell.parts]
+        else:
+            self.parts += table_parts(rows, len(list(takewhile(bool, is_header))))
+
+    def _shown(self, node: LexborNode) -> list[LexborNode]:
+        return [child for child in node.iter() if child.is_element_node and not self._is_skipped(child)]
+
+    def _cell(self, cell: LexborNode) -> Cell:
+        columns = min(max(1, _number(cell, "colspan", 1)), MAX_COLUMN_SPAN)
+        return Cell(html_parts(cell, self.skip), columns, max(1, _number(cell, "rowspan", 1)))

@@ -1,0 +1,61 @@
+"""Markdown, read by way of HTML, which it may also contain."""
+
+import re
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, reference
+from selectolax.lexbor import LexborHTMLParser
+
+from rag.reading.blocks import Reading
+from rag.reading.html import html_parts
+from rag.reading.parts import Part, to_blocks
+
+_FRONT_MATTER = re.compile(
+    r"\s*(---|\+\+\+)[ \t]*\n(?=[\w-]+ ?[:=])(.*?)\n(?:\1|\.\.\.)[ \t]*(?:\n|$)", re.DOTALL
+)
+_TITLE = re.compile(r"title ?[:=] *[\"']?(.*?)[\"']? *", re.IGNORECASE)
+_SCRIPT = re.compile(r"\s*<(script|style)\b.*?</\1>", re.IGNORECASE | re.DOTALL)
+# Any other name in angle brackets is text, such as List<String> or <your name>.
+_NOT_A_TAG = re.compile(
+    r"<(?!!--|/?(?:a|abbr|b|blockquote|br|caption|center|cite|code|col|colgroup|dd|del|details|div|dl|dt|em|"
+    r"figcaption|figure|font|h[1-6]|hr|i|img|ins|kbd|li|mark|ol|p|picture|pre|s|samp|section|small|source|span|"
+    r"strong|sub|summary|sup|table|tbody|td|tfoot|th|thead|tr|tt|u|ul|var)[\s/>])",
+    re.IGNORECASE,
+)
+
+
+def read_markdown(text: str) -> Reading:
+    parts = []
+    if front := _FRONT_MATTER.match(text):
+        text = text[front.end() :]
+        for line in front[2].split("\n"):
+            title = _TITLE.fullmatch(line)
+            parts.append(Part(title[1], "heading", 1) if title else Part(line))
+    body = LexborHTMLParser("<body>" + _parser().render(text)).body
+    if body:
+        parts += html_parts(body, skip=lambda node: False)
+    return Reading(to_blocks(parts))
+
+
+def _parser() -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"maxNesting": 200}).enable(["table", "strikethrough"])
+    parser.block.ruler.at("reference", _link_reference)
+    parser.add_render_rule("html_block", _raw_html)
+    parser.add_render_rule("html_inline", _raw_html)
+    # Links are never followed, and one that is refused would leave its address, often base64, in the text.
+    parser.validateLink = lambda url: True  # type: ignore[method-assign]
+    return parser
+
+
+def _link_reference(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """CommonMark would take the footnote "[^1]: Ibid." for a link's address and drop it."""
+    is_footnote = state.src.startswith("[^", state.bMarks[start] + state.tShift[start])
+    return not is_footnote and reference(state, start, end, silent)
+
+
+def _raw_html(renderer: Any, tokens: Any, index: int, options: Any, environment: Any) -> str:
+    html = tokens[index].content
+    if script := _SCRIPT.match(html):
+        html = html[script.end() :]
+    return _NOT_A_TAG.sub("&lt;", html)
