@@ -4,22 +4,90 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pypdfium2 as pdfium
+import pypdfium2.raw as raw
 
 from rag.errors import ReadError
-from rag.reading.blocks import Block, Reading
+from rag.reading.blocks import Reading
+from rag.reading.pdf.forms import filled_lines
+from rag.reading.pdf.glyphs import Glyphs, Scratch
+from rag.reading.pdf.layout import lay_out
+from rag.reading.pdf.lines import Bookmark, Page
+from rag.reading.pdf.text_layer import read_lines
+from rag.reading.pdf.usable import Fault, describe, find_fault
+
+MAX_PAGES = 20_000
+_PAGES_PER_OPENING = 200  # pdfium keeps all that it has parsed, images too, until the file is closed
+_EXTRACTION_SHARE = 0.85  # of the time; layout takes the rest
 
 
 def read_pdf(path: Path, progress: Callable[[float], None] = lambda fraction: None) -> Reading:
+    with _open(path) as document:
+        total = len(document)
+        if total > MAX_PAGES:
+            raise ReadError(f"This PDF has {total:,} pages, and the limit is {MAX_PAGES:,}. Split it up.")
+        bookmarks = _bookmarks(document)
+        dynamic_form = document.get_formtype() == raw.FORMTYPE_XFA_FULL
+
+    scratch = Scratch()
+    pages: list[Page] = []
+    faults: dict[int, Fault] = {}
+    for start in range(1, total + 1, _PAGES_PER_OPENING):
+        with _open(path) as document:
+            document.init_forms()
+            for number in range(start, min(start + _PAGES_PER_OPENING, total + 1)):
+                page, fault = _read_page(document, number, scratch)
+                pages.append(page)
+                if fault:
+                    faults[number] = fault
+                progress(_EXTRACTION_SHARE * number / total)
+
+    blocks, warnings = lay_out(pages, bookmarks), describe(faults)
+    if not blocks:
+        raise ReadError(" ".join(["This PDF has no text that can be read.", *warnings]))
+    if dynamic_form:
+        warnings.append(
+            "This is a dynamic (XFA) form, whose fields could not be read. Print it to a new PDF."
+        )
+    progress(1.0)
+    return Reading(blocks, pages=total, warnings=warnings)
+
+
+def _open(path: Path) -> pdfium.PdfDocument:
     try:
-        document = pdfium.PdfDocument(path)
+        return pdfium.PdfDocument(path)
     except pdfium.PdfiumError as error:
-        if error.err_code == pdfium.raw.FPDF_ERR_PASSWORD:
+        if error.err_code == raw.FPDF_ERR_PASSWORD:
             raise ReadError("This PDF needs a password. Save a copy without one and add that.") from error
-        raise ReadError("This PDF is damaged or cut short.") from error
-    with document:
-        blocks = []
-        for number, page in enumerate(document, 1):
-            if text := " ".join(page.get_textpage().get_text_range().replace("\ufffe", "").split()):
-                blocks.append(Block(text, page=number))
-            progress(number / len(document))
-        return Reading(blocks, pages=len(document))
+        if error.err_code == raw.FPDF_ERR_SECURITY:
+            raise ReadError("This PDF is locked with a certificate or rights management.") from error
+        raise ReadError("This PDF is damaged or cut short. Download or export it again.") from error
+
+
+def _read_page(document: pdfium.PdfDocument, number: int, scratch: Scratch) -> tuple[Page, Fault | None]:
+    try:
+        page = document[number - 1]
+    except pdfium.PdfiumError:
+        return Page(number, 0, []), "damaged"
+    try:
+        glyphs = Glyphs(page, scratch)
+        fault = find_fault(page, glyphs)
+        lines = [] if fault == "garbled" else read_lines(glyphs)
+        return Page(number, glyphs.height, lines + filled_lines(page, document.formenv, glyphs)), fault
+    except pdfium.PdfiumError:
+        return Page(number, 0, []), "damaged"
+    finally:
+        page.close()
+
+
+def _bookmarks(document: pdfium.PdfDocument) -> list[Bookmark]:
+    bookmarks = []
+    for entry in document.get_toc():
+        destination = entry.get_dest()
+        index = destination.get_index() if destination else None
+        if index is None:
+            continue
+        try:
+            bookmarks.append(Bookmark(entry.get_title(), index + 1, entry.level))
+        except UnicodeDecodeError:
+            continue  # the heading is still found by its type
+    return bookmarks

@@ -1,0 +1,84 @@
+"""Tells the cells of a table's row from words that merely stand far apart."""
+
+import re
+from itertools import pairwise
+
+from rag.reading.pdf.lines import Line, Row, joined
+from rag.reading.pdf.paragraphs import MARKER
+from rag.reading.pdf.scripts import in_reading_order
+
+_CURRENCIES = ("$", "€", "£", "¥", "₹", "($", "(", "US$")
+_SUFFIXES = ("%", ")", "%)", ")%")
+_FIGURE = re.compile(r"[-+−–(<>~$€£¥₹ ]*\.?\d[\d.,/:' -]*[%)x* ]*(?:\(\w\)|bps|pts)?|[$€£ ]*[-–—]+ ?%?")
+_YEAR = re.compile(r"(?:19|20)\d\d(?:[-–/]\d\d(?:\d\d)?)?(?: ?\(\w\)|\*+)?")
+_LEADER = re.compile(r"(?: ?\.){5,} ?")
+
+
+def is_figure(text: str) -> bool:
+    """A number, a date or the dash that stands for none. Not a year, which may as well head a column."""
+    return _FIGURE.fullmatch(text) is not None and not is_year(text)
+
+
+def is_year(text: str) -> bool:
+    return _YEAR.fullmatch(text) is not None
+
+
+def find_cells(rows: list[Row]) -> list[Row]:
+    """Each row as its cells; a row of running text comes back as one line."""
+    rows = [_attach_fragments(row) if len(row) > 1 else row for row in map(_without_leaders, rows)]
+    return [
+        row
+        if len(row) == 1 or _is_tabular(row, rows[max(at - 2, 0) : at] + rows[at + 1 : at + 3])
+        else [joined(in_reading_order(row))]
+        for at, row in enumerate(rows)
+    ]
+
+
+def _without_leaders(row: Row) -> Row:
+    """Dots that lead the eye to a number part two cells."""
+    text = row[0].text
+    if "....." not in text and ". . . . ." not in text:
+        return row
+    line = row[0]
+    pitch = (line.right - line.left) / len(text)
+    label, *rest = _LEADER.split(text)
+    style = line.bottom, line.size, line.bold, line.order
+    cells = [Line(label, line.left, line.top, line.left + len(label) * pitch, *style)] if label else []
+    if value := " ".join(rest).strip():
+        cells.append(Line(value, line.right - len(value) * pitch, line.top, line.right, *style))
+    return cells + row[1:] or row
+
+
+def _attach_fragments(row: Row) -> Row:
+    """Bullets, clause numbers, currency signs and closing brackets are set apart from what they belong to."""
+    cells = [row[0]]
+    for line in row[1:]:
+        before = cells[-1]
+        sign = before.text[-2:] in (" $", " €", " £") and line.text[0] in "0123456789(—–-"
+        if sign:  # it stands nearer to the column before than to its own number
+            line.text = f"{before.text[-1]} {line.text}"
+            before.text, before.right = before.text[:-2], before.right - before.size
+            cells.append(line)
+        elif line.text in _SUFFIXES:
+            cells[-1] = joined([before, line], "")
+        elif before.text in _CURRENCIES or line.left - before.right < 0.4 * line.size:
+            cells[-1] = joined(in_reading_order([before, line]))
+        else:
+            cells.append(line)
+    if len(cells) > 1 and MARKER.fullmatch(cells[0].text) and not is_figure(cells[1].text):
+        return [joined(cells[:2]), *cells[2:]]
+    return cells
+
+
+def _is_tabular(row: Row, neighbours: list[Row]) -> bool:
+    if any(after.left - before.right > 2.5 * after.size for before, after in pairwise(row)):
+        return True
+    others = [cell for other in neighbours if len(other) > 1 for cell in other[1:]]
+    lined_up = sum(any(_line_up(cell, other) for other in others) for cell in row[1:])
+    return 2 * lined_up >= len(row)
+
+
+def _line_up(one: Line, other: Line) -> bool:
+    left, right = one.left - other.left, one.right - other.right
+    # Justified lines all end at the same place, so right edges count for short cells only.
+    return abs(left) < 1 or abs(left + right) < 2 or (abs(right) < 4 and len(one.text) < 16 > len(other.text))

@@ -1,0 +1,120 @@
+"""Lines with boxes in, blocks out. Nothing here or in what it imports knows where the lines came from."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from rag.reading.blocks import Block
+from rag.reading.pdf.cells import find_cells
+from rag.reading.pdf.columns import split_flows
+from rag.reading.pdf.headings import Sections
+from rag.reading.pdf.lines import Bookmark, Line, Page, Row, group_rows, joined
+from rag.reading.pdf.margins import strip_margins
+from rag.reading.pdf.paragraphs import BREAK, Hyphens, Paragraph, runs_on, split_paragraphs, usual_leading
+from rag.reading.pdf.scripts import in_reading_order
+from rag.reading.pdf.tables import Table, find_tables, read_table, same_columns
+
+
+def lay_out(pages: list[Page], bookmarks: Sequence[Bookmark] = ()) -> list[Block]:
+    body_size, body_bold = _commonest_type(line for page in pages for line in page.lines[::3])
+    rows_of = [group_rows(page.lines) for page in pages]
+    strip_margins(pages, rows_of, body_size)
+
+    sections = Sections(list(bookmarks), body_size, body_bold, len(pages))
+    blocks: list[Block] = []
+    open_table: Table | None = None
+    for page, rows in zip(pages, rows_of, strict=True):
+        # Some pages are set larger than the rest, and that does not make all their lines headings.
+        page_size = _commonest_type(page.lines)[0] if len(page.lines) > 5 else body_size
+        for part in _parts(rows):
+            if isinstance(part, Table):
+                _carry_header(open_table, part)
+                open_table = part
+                blocks += _table_blocks(part, page.number, sections)
+            else:
+                new = _paragraph_blocks(part, page.number, page_size, sections)
+                if len(part.lines) > 1 or new[0].kind == "heading":
+                    open_table = None
+                blocks += new
+    return _mend_hyphens(blocks)
+
+
+def _commonest_type(lines: Iterable[Line]) -> tuple[float, bool]:
+    letters: Counter[tuple[float, bool]] = Counter()
+    for line in lines:
+        letters[line.size, line.bold] += len(line.text)
+    return letters.most_common(1)[0][0] if letters else (10.0, False)
+
+
+def _parts(rows: list[Row]) -> list[Paragraph | Table]:
+    parts: list[Paragraph | Table] = []
+    for flow in split_flows(rows):
+        new = list(_flow_parts(find_cells(flow)))
+        if (
+            parts
+            and isinstance(parts[-1], Paragraph)
+            and isinstance(new[0], Paragraph)
+            and runs_on(parts[-1], new[0])
+        ):
+            parts[-1].lines += new[0].lines
+            del new[0]
+        parts += new
+    return parts
+
+
+def _flow_parts(rows: list[Row]) -> Iterator[Paragraph | Table]:
+    left, right = min([row[0].left for row in rows]), max([row[-1].right for row in rows])
+    leading = usual_leading([row[0] for row in rows])
+    tables = [(start, stop) for start, stop in find_tables(rows) if _is_table(rows, start, stop)]
+    done = 0
+    for start, stop in [*tables, (len(rows), len(rows))]:
+        lines = [row[0] if len(row) == 1 else joined(in_reading_order(row)) for row in rows[done:start]]
+        if lines:
+            yield from split_paragraphs(lines, left, right, leading)
+        if start < stop:
+            yield read_table(rows[start:stop], [line.text for line in lines[-3:]])
+        done = stop
+
+
+def _is_table(rows: list[Row], start: int, stop: int) -> bool:
+    """One row of two cells is more likely a numbered heading, unless it ends a table from the page before."""
+    wide = [row for row in rows[start:stop] if len(row) > 1]
+    return len(wide) > 1 or len(wide[0]) > 2 or (start == 0 and wide[0][-1].text[-1].isdigit())
+
+
+def _carry_header(before: Table | None, table: Table) -> None:
+    """A table that goes on after a page break, or after a long label, need not repeat its header."""
+    if not before or not before.header or not same_columns(before.columns, table.columns):
+        return
+    if table.head and table.head == before.head:
+        table.header = before.header
+    elif not table.header or table.guessed:
+        table.rows[:0] = table.head
+        table.head, table.header = [], before.header
+
+
+def _table_blocks(table: Table, page: int, sections: Sections) -> list[Block]:
+    sections.note_text()
+    head = [Block(text, "row", page, sections.path) for text in table.head]
+    return head + [Block(text, "row", page, sections.path, table.header) for text in table.rows]
+
+
+def _paragraph_blocks(paragraph: Paragraph, page: int, page_size: float, sections: Sections) -> list[Block]:
+    text = paragraph.text
+    blocks = []
+    if heading := sections.take_heading(paragraph, text, page, page_size):
+        blocks.append(Block(heading, "heading", page, sections.path))
+    if rest := text[len(heading) :].lstrip():
+        if not (rest[0] == "(" and rest[-1] == ")"):  # "(Unaudited)" does not end a title
+            sections.note_text()
+        blocks.append(Block(rest, "paragraph", page, sections.path))
+    return blocks
+
+
+def _mend_hyphens(blocks: list[Block]) -> list[Block]:
+    mend = Hyphens([block.text for block in blocks]).mend
+    return [
+        Block(mend(block.text), block.kind, block.page, tuple(map(mend, block.section)), mend(block.header))
+        if BREAK in block.text or BREAK in block.header or BREAK in "".join(block.section)
+        else block
+        for block in blocks
+    ]

@@ -1,0 +1,76 @@
+"""What the layout code works on, whether it came from a text layer or from pixels."""
+
+from dataclasses import dataclass
+from operator import attrgetter
+
+
+@dataclass(slots=True)
+class Line:
+    """Words on one baseline with no wide gap between them. In points, upright, with y growing downwards."""
+
+    text: str
+    left: float
+    top: float
+    right: float
+    bottom: float
+    size: float  # of the type
+    bold: bool = False
+    order: int = 0  # position in the order of drawing; 0 throughout if unknown
+
+
+@dataclass(slots=True)
+class Page:
+    number: int
+    height: float
+    lines: list[Line]
+
+
+@dataclass(frozen=True, slots=True)
+class Bookmark:
+    title: str
+    page: int
+    depth: int
+
+
+Row = list[Line]  # lines side by side, from left to right
+
+
+def group_rows(lines: list[Line]) -> list[Row]:
+    """From top to bottom."""
+    rows: list[Row] = []
+    top = bottom = float("-inf")
+    for line in sorted(lines, key=lambda line: line.top + line.bottom):
+        beside = line.top + line.bottom < 2 * bottom and top + bottom > 2 * line.top
+        if beside or (line.top < bottom and _is_raised_or_lowered(line, rows[-1][-1])):
+            rows[-1].append(line)
+            if line.size <= rows[-1][0].size:
+                continue
+        else:
+            rows.append([line])
+        top, bottom = line.top, line.bottom
+    for row in rows:
+        if len(row) > 1:
+            row.sort(key=attrgetter("left"))
+    return rows
+
+
+def _is_raised_or_lowered(one: Line, other: Line) -> bool:
+    small, large = (one, other) if one.size < other.size else (other, one)
+    overlap = min(one.bottom, other.bottom) - max(one.top, other.top)
+    return small.size < 0.85 * large.size and overlap > 0.4 * small.size and len(small.text) < 6
+
+
+def joined(lines: list[Line], separator: str = " ") -> Line:
+    if len(lines) == 1:
+        return lines[0]
+    main = max(lines, key=lambda line: len(line.text))
+    return Line(
+        separator.join([line.text for line in lines]),
+        min([line.left for line in lines]),
+        main.top,
+        max([line.right for line in lines]),
+        main.bottom,
+        main.size,
+        main.bold,
+        main.order,
+    )
