@@ -96,3 +96,15 @@ class PullProgress:
     status: str
     completed: int = 0  # bytes, over all layers
     total: int = 0
+
+
+@dataclass(frozen=True)
+class ModelFacts:
+    """What a provider says about one of its models."""
+
+    name: str
+    window: int | None = None
+    longest_answer: int | None = None
+    chats: bool = True
+    cloud: bool = False  # Ollama passes its prompts on to another machine
+    family: str = ""

@@ -1,0 +1,28 @@
+"""How one request's tokens are shared between the prompt and the answer."""
+
+from rag.providers.base import Limits, ModelFacts
+from rag.providers.vendors import Vendor
+from rag.settings import Settings
+
+PASSAGE_TOKENS = 300
+TEMPLATE_TOKENS = 64  # role marks and whatever else the server wraps around the messages
+WINDOW_STEP = 4096
+
+
+def plan(vendor: Vendor, model: ModelFacts, settings: Settings) -> tuple[Limits, int]:
+    """The limits, and the window that holds them. No question changes it: a new `num_ctx` reloads a model."""
+    usual = vendor.limits
+    passages = settings.top_k_chunks or usual.passages
+    prompt = usual.prompt_tokens + max(0, passages - usual.passages) * PASSAGE_TOKENS
+    answer = settings.llm_max_tokens or usual.answer_tokens
+    answer = min(answer, model.longest_answer or answer)
+
+    enough = -(-(prompt + answer + TEMPLATE_TOKENS) // WINDOW_STEP) * WINDOW_STEP
+    window = settings.context_window or vendor.window or enough
+    window = min(window, model.window or window)
+
+    room = window - TEMPLATE_TOKENS
+    # Where both cannot have their wish, the answer gives way first, down to a third.
+    answer = min(answer, max(room - prompt, room // 3))
+    prompt = room - answer if settings.context_window else min(prompt, room - answer)
+    return Limits(prompt, answer, passages), window

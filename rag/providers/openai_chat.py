@@ -1,0 +1,93 @@
+"""OpenAI and the servers that copy its API, through its SDK. LlamaIndex's class rejects new model names."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import asdict
+from typing import Any
+
+import httpx2
+import openai
+import openai.resources.chat  # the SDK would import it at the first request, on the event loop
+from openai.types.chat import ChatCompletionChunk
+
+from rag.providers import faults
+from rag.providers.base import Finish, PromptMessage
+from rag.providers.model import Chat, Emit
+from rag.types import Usage
+
+
+async def generate(chat: Chat, messages: Sequence[PromptMessage], emit: Emit) -> Finish | None:
+    # OpenAI's newer models take only the first name; many other servers know only the second.
+    limit = "max_completion_tokens" if chat.provider == "openai" else "max_tokens"
+    options: dict[str, Any] = {
+        "model": chat.model,
+        "messages": [asdict(message) for message in messages],
+        "stream_options": {"include_usage": True},
+        limit: chat.limits.answer_tokens,
+    }
+    if chat.temperature is not None:
+        options["temperature"] = chat.temperature
+    reader = ChunkReader(chat, emit)
+    async with connect(chat) as client:
+        async for chunk in await client.chat.completions.create(stream=True, **options):
+            reader.read(chunk)
+    return reader.finish()
+
+
+@asynccontextmanager
+async def connect(chat: Chat) -> AsyncIterator[openai.AsyncOpenAI]:
+    """A client whose failures leave as `ProviderError`."""
+    endpoint = chat.endpoint
+    http = httpx2.AsyncClient(**endpoint.client_options())
+    # Given no key, the SDK would send OPENAI_API_KEY to whichever server this is.
+    client = openai.AsyncOpenAI(
+        api_key=endpoint.key or "none",
+        base_url=endpoint.url,
+        max_retries=0,
+        timeout=http.timeout,
+        http_client=http,
+    )
+    if chat.provider != "openai":
+        client.organization = client.project = None  # read from OpenAI's variables
+    try:
+        async with client:
+            yield client
+    except openai.APIStatusError as error:
+        headers = error.response.headers
+        raise faults.from_reply(endpoint, error.body, error.status_code, headers, chat.model) from None
+    except openai.APIConnectionError as error:
+        raise faults.from_connection(endpoint, error.__cause__ or error) from None
+    except openai.APIError as error:
+        raise faults.from_reply(endpoint, error.body, model=chat.model) from None
+    except (ValueError, AttributeError, TypeError):  # the SDK does not validate chunks
+        raise faults.unreadable(endpoint) from None
+
+
+class ChunkReader:
+    def __init__(self, chat: Chat, emit: Emit) -> None:
+        self._chat = chat
+        self._emit = emit
+        self._usage = Usage()
+        self._reason: str | None = None
+        self._refused = False
+        self._error: object = None
+
+    def read(self, chunk: ChatCompletionChunk) -> None:
+        groq = getattr(chunk, "x_groq", None) or {}
+        self._error = groq.get("error") or self._error
+        if usage := chunk.usage or groq.get("usage"):
+            self._usage = Usage.model_validate(dict(usage))
+        for choice in chunk.choices or []:
+            self._reason = choice.finish_reason or self._reason
+            if delta := choice.delta:
+                self._refused = self._refused or bool(delta.refusal)
+                self._emit((delta.content or "") + (delta.refusal or ""))
+
+    def finish(self) -> Finish | None:
+        if self._error or self._reason in ("error", "abort"):
+            raise faults.from_reply(self._chat.endpoint, self._error)
+        if self._reason is None:
+            return None
+        if self._refused or self._reason == "content_filter":
+            return Finish("refused", self._usage)
+        return Finish("truncated" if self._reason in ("length", "model_length") else "complete", self._usage)

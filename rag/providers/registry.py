@@ -1,0 +1,218 @@
+"""Which provider and model answer a user's question."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+
+from rag.errors import InvalidInput, ProviderError
+from rag.providers import faults, ollama_pull
+from rag.providers.base import (
+    ChatModel,
+    ModelFacts,
+    ModelInfo,
+    Preferences,
+    ProviderInfo,
+    ProviderState,
+    PullProgress,
+)
+from rag.providers.endpoint import Endpoint, address
+from rag.providers.keys import KeyStore, is_well_formed
+from rag.providers.limits import plan
+from rag.providers.listing import ModelLists, find, unlisted
+from rag.providers.model import Chat
+from rag.providers.vendors import OLLAMA, QUOTES, STAYS_HERE, VENDORS, Vendor
+from rag.settings import Settings
+from rag.types import LOCAL_USER, User
+
+QUOTES_INFO = ProviderInfo(QUOTES, "Quotes (no language model)", STAYS_HERE, free=True)
+
+
+class Providers:
+    def __init__(self, settings: Settings, preferences: Preferences) -> None:
+        self._settings = settings
+        self._preferences = preferences
+        self._keys = KeyStore(settings.data_dir)
+        self._lists = ModelLists()
+        self._chosen_since_start: set[tuple[str, str]] = set()
+
+    def infos(self, user: User = LOCAL_USER) -> list[ProviderInfo]:
+        return [*(self._info(user, vendor) for vendor in VENDORS.values()), QUOTES_INFO]
+
+    async def current(self, user: User) -> str:
+        chosen = self._choice(user, "provider", self._settings.llm_provider)
+        if chosen and (chosen == QUOTES or chosen in VENDORS):
+            return chosen
+        try:
+            ollama = self._endpoint(user, OLLAMA)
+        except ProviderError:
+            return QUOTES
+        # An address in the environment is no more a choice than a key is.
+        if ollama.local and _default(OLLAMA, await self._lists.recent(ollama)):
+            return OLLAMA.name
+        return QUOTES
+
+    async def state(self, user: User, provider: str) -> ProviderState:
+        vendor = _vendor(provider)
+        if vendor is None:
+            return ProviderState(QUOTES_INFO, [], None)
+        info, named = self._info(user, vendor), self._named_model(user, vendor)
+        try:
+            endpoint = self._endpoint(user, vendor)
+        except ProviderError as error:
+            if error.type == "missing_key":
+                return ProviderState(info, [], named, "missing_key", error.message)
+            return ProviderState(info, [], named, "missing_address", error.message)
+        try:
+            models = await self._lists.live(endpoint)
+        except ProviderError as error:
+            down = error.type == "unreachable"
+            return ProviderState(info, [], named, "unreachable" if down else "failed", error.message)
+
+        offered = [_model_info(endpoint, model) for model in models if model.chats]
+        name = named or _default(vendor, models)
+        if name is None:
+            suggestion = OLLAMA.preferred[0] if vendor is OLLAMA else None
+            return ProviderState(info, offered, None, "no_model", _no_model(endpoint), suggestion)
+        facts = find(models, name) or unlisted(name)
+        if vendor is OLLAMA and not find(models, name) and not facts.cloud:
+            return ProviderState(info, offered, name, "no_model", faults.missing_model(endpoint, name), name)
+        if vendor is OLLAMA and not facts.chats:
+            return ProviderState(info, offered, name, "no_model", _cannot_chat(name))
+        if name not in {model.name for model in offered}:
+            offered.insert(0, _model_info(endpoint, facts))
+        return ProviderState(info, offered, name)
+
+    def choose(self, user: User, provider: str, model: str | None = None) -> None:
+        vendor = _vendor(provider)
+        self._remember(user, "provider", vendor.name if vendor else QUOTES)
+        if vendor and model and model.strip():
+            self._remember(user, f"model.{vendor.name}", model.strip())
+
+    async def resolve(
+        self, user: User, provider: str | None = None, model: str | None = None
+    ) -> ChatModel | None:
+        """None stands for `quotes`."""
+        vendor = _vendor(provider or await self.current(user))
+        if vendor is None:
+            return None
+        endpoint = self._endpoint(user, vendor)
+        facts = await self._facts(endpoint, (model or "").strip() or self._named_model(user, vendor))
+        limits, window = plan(vendor, facts, self._settings)
+        return Chat(endpoint, facts, limits, window, self._settings.temperature)
+
+    def save_key(self, user: User, provider: str, key: str) -> None:
+        self._keys.save(user, _keyed_vendor(provider).name, key)
+
+    def forget_key(self, user: User, provider: str) -> None:
+        """Forgets the pasted key. One in the environment stays."""
+        self._keys.forget(user, _keyed_vendor(provider).name)
+
+    async def pull(self, user: User, model: str) -> AsyncGenerator[PullProgress, None]:
+        if not model.strip():
+            raise InvalidInput(f"Name the model to pull, such as {OLLAMA.preferred[0]}.")
+        endpoint = self._endpoint(user, OLLAMA)
+        async with aclosing(ollama_pull.pull(endpoint, model.strip())) as steps:
+            async for step in steps:
+                if step.status == "success":
+                    self._lists.forget(endpoint)
+                yield step
+
+    async def _facts(self, endpoint: Endpoint, name: str | None) -> ModelFacts:
+        vendor = endpoint.vendor
+        models = await self._lists.recent(endpoint)
+        if vendor.hosted and not models:  # a key may be allowed to chat but not to list
+            return unlisted(name or vendor.preferred[0])
+        if not (name or _default(vendor, models)) or (vendor is OLLAMA and name and not find(models, name)):
+            models = await self._lists.live(endpoint)  # it may have just been started, or the model pulled
+        name = name or _default(vendor, models)
+        if name is None:
+            raise ProviderError(_no_model(endpoint), type="model_not_found")
+        facts = find(models, name) or unlisted(name)
+        if vendor is OLLAMA and not facts.chats:
+            raise ProviderError(_cannot_chat(name), type="model_not_found")
+        return facts
+
+    def _endpoint(self, user: User, vendor: Vendor) -> Endpoint:
+        key, variable = self._key(user, vendor), vendor.variable("API_KEY")
+        if vendor.hosted and not key:
+            cure = f"Set {variable}, or paste a key in the page. Get one at {vendor.key_url}."
+            raise ProviderError(f"{vendor.label} needs a key. {cure}", type="missing_key")
+        if key and not is_well_formed(key):
+            raise ProviderError(
+                f"{variable} holds a space or an odd character. Copy it again.", type="missing_key"
+            )
+        workspace = self._settings.anthropic_workspace_id if vendor.name == "anthropic" else None
+        return Endpoint(vendor, address(vendor, self._settings), key, workspace)
+
+    def _key(self, user: User, vendor: Vendor) -> str | None:
+        if vendor is OLLAMA:
+            return None
+        secret = getattr(self._settings, f"{vendor.name}_api_key")
+        return self._keys.get(user, vendor.name) or (secret.get_secret_value() if secret else None)
+
+    def _info(self, user: User, vendor: Vendor) -> ProviderInfo:
+        try:
+            privacy = Endpoint(vendor, address(vendor, self._settings)).privacy
+        except ProviderError:
+            privacy = f"sent to the address in {vendor.variable('BASE_URL')}"
+        return ProviderInfo(
+            vendor.name,
+            vendor.label,
+            privacy,
+            free=vendor.free,
+            key_variable=None if vendor is OLLAMA else vendor.variable("API_KEY"),
+            key_url=vendor.key_url,
+            has_key=bool(self._key(user, vendor)),
+            needs_key=vendor.hosted,
+        )
+
+    def _named_model(self, user: User, vendor: Vendor) -> str | None:
+        return self._choice(user, f"model.{vendor.name}", getattr(self._settings, f"{vendor.name}_model"))
+
+    def _choice(self, user: User, key: str, configured: str | None) -> str | None:
+        """The latest word wins: a choice made while running, then the setting, then an older choice."""
+        if configured and (user.id, key) not in self._chosen_since_start:
+            return configured
+        return self._preferences.get(user.id, key)
+
+    def _remember(self, user: User, key: str, value: str) -> None:
+        self._preferences.set(user.id, key, value)
+        self._chosen_since_start.add((user.id, key))
+
+
+def _vendor(provider: str) -> Vendor | None:
+    name = provider.strip().lower()
+    if name != QUOTES and name not in VENDORS:
+        raise InvalidInput(
+            f"There is no provider named {provider!r}. Choose {', '.join(VENDORS)} or {QUOTES}."
+        )
+    return VENDORS.get(name)
+
+
+def _keyed_vendor(provider: str) -> Vendor:
+    vendor = _vendor(provider)
+    if vendor is None or vendor is OLLAMA:
+        raise InvalidInput(f"The provider {provider} takes no key.")
+    return vendor
+
+
+def _default(vendor: Vendor, models: list[ModelFacts]) -> str | None:
+    names = [model.name for model in models if model.chats and not model.cloud]
+    return next((name for name in (*vendor.preferred, *names) if name in names), None)
+
+
+def _model_info(endpoint: Endpoint, model: ModelFacts) -> ModelInfo:
+    if model.cloud and not endpoint.vendor.hosted:
+        return ModelInfo(model.name, local=False, privacy="sent to Ollama's cloud")
+    return ModelInfo(model.name, endpoint.local, endpoint.privacy)
+
+
+def _no_model(endpoint: Endpoint) -> str:
+    if endpoint.vendor is OLLAMA:
+        return (
+            f"Ollama has no local chat model. Pull one, for example with `ollama pull {OLLAMA.preferred[0]}`."
+        )
+    return f"{endpoint.name} lists no chat model. Name one in {endpoint.vendor.variable('MODEL')}."
+
+
+def _cannot_chat(model: str) -> str:
+    return f"Ollama's {model} is not a chat model. Choose another model, or change OLLAMA_MODEL."

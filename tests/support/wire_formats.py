@@ -1,0 +1,161 @@
+"""The bytes that each provider sends, for `WireServer`."""
+
+import json
+
+PROMPT_TOKENS = 42
+BROKEN = "The model runner stopped unexpectedly"
+
+
+class OllamaFormat:
+    content_type = "application/x-ndjson"
+
+    def __init__(self, provider, request):
+        self.model = request["model"]
+
+    def start(self):
+        return ""
+
+    def thinking(self, text):
+        return self._line({"content": "", "thinking": text})
+
+    def token(self, text):
+        return self._line({"content": text})
+
+    def end(self, ending, count):
+        if ending in ("error", "overloaded"):
+            return json.dumps({"error": BROKEN if ending == "error" else "server overloaded"}) + "\n"
+        reason = "length" if ending == "truncated" else "stop"  # Ollama has no word for a refusal
+        counts = {"prompt_eval_count": PROMPT_TOKENS, "eval_count": count}
+        return self._line({"content": ""}, done=True, done_reason=reason, **counts)
+
+    def _line(self, message, done=False, **rest):
+        return (
+            json.dumps(
+                {"model": self.model, "message": {"role": "assistant", **message}, "done": done, **rest}
+            )
+            + "\n"
+        )
+
+
+class OpenAIFormat:
+    content_type = "text/event-stream"
+
+    def __init__(self, provider, request):
+        self.groq = provider == "groq"
+        self.model = request["model"]
+        self.wants_usage = request.get("stream_options", {}).get("include_usage")
+
+    def start(self):
+        return self._delta({"role": "assistant", "content": ""})
+
+    def thinking(self, text):
+        return self._delta({"reasoning" if self.groq else "reasoning_content": text})
+
+    def token(self, text):
+        return self._delta({"content": text})
+
+    def refusal(self, text):
+        return self._delta({"refusal": text})
+
+    def end(self, ending, count):
+        done = "data: [DONE]\n\n"
+        if ending in ("error", "overloaded"):
+            message = BROKEN if ending == "error" else "The server is overloaded"
+            if self.groq:
+                return self._delta({}, "stop", x_groq={"error": message}) + done
+            return f"data: {json.dumps({'error': {'message': message, 'type': 'server_error'}})}\n\n"
+        reason = {"truncated": "length", "refused": "content_filter"}.get(ending, "stop")
+        usage = {
+            "prompt_tokens": PROMPT_TOKENS,
+            "completion_tokens": count,
+            "total_tokens": PROMPT_TOKENS + count,
+        }
+        if self.groq:
+            return self._delta({}, reason, x_groq={"usage": usage}) + done
+        return self._delta({}, reason) + (self._chunk([], usage=usage) if self.wants_usage else "") + done
+
+    def _delta(self, delta, reason=None, **rest):
+        return self._chunk([{"index": 0, "delta": delta, "finish_reason": reason}], **rest)
+
+    def _chunk(self, choices, **rest):
+        head = {"id": "chatcmpl-1", "object": "chat.completion.chunk", "created": 1, "model": self.model}
+        return f"data: {json.dumps({**head, 'choices': choices, **rest})}\n\n"
+
+
+class AnthropicFormat:
+    content_type = "text/event-stream"
+
+    def __init__(self, provider, request):
+        self.model = request["model"]
+        self.block = None
+        self.index = -1
+
+    def start(self):
+        usage = {"input_tokens": PROMPT_TOKENS, "output_tokens": 1}
+        message = {"id": "msg_1", "type": "message", "role": "assistant", "content": [], "model": self.model}
+        return self._event("message_start", message={**message, "usage": usage}) + self._event("ping")
+
+    def thinking(self, text):
+        return self._delta("thinking", text)
+
+    def token(self, text):
+        return self._delta("text", text)
+
+    def end(self, ending, count):
+        if ending in ("error", "overloaded"):
+            kind, message = ("api_error", BROKEN) if ending == "error" else ("overloaded_error", "Overloaded")
+            return self._event("error", error={"type": kind, "message": message})
+        reason = {"truncated": "max_tokens", "refused": "refusal"}.get(ending, "end_turn")
+        last = self._event("message_delta", delta={"stop_reason": reason}, usage={"output_tokens": count})
+        return self._close_block() + last + self._event("message_stop")
+
+    def _delta(self, kind, text):
+        opening = ""
+        if self.block != kind:
+            opening = self._close_block()
+            self.block, self.index = kind, self.index + 1
+            opening += self._event(
+                "content_block_start", index=self.index, content_block={"type": kind, kind: ""}
+            )
+        delta = {"type": f"{kind}_delta", kind: text}
+        return opening + self._event("content_block_delta", index=self.index, delta=delta)
+
+    def _close_block(self):
+        return self._event("content_block_stop", index=self.index) if self.block else ""
+
+    def _event(self, name, **data):
+        return f"event: {name}\ndata: {json.dumps({'type': name, **data})}\n\n"
+
+
+FORMATS = {
+    "ollama": OllamaFormat,
+    "groq": OpenAIFormat,
+    "openai": OpenAIFormat,
+    "compatible": OpenAIFormat,
+    "anthropic": AnthropicFormat,
+}
+
+# status: (message, OpenAI's and Groq's code, Anthropic's type)
+ERRORS = {
+    400: ("Bad request", None, "invalid_request_error"),
+    401: ("Invalid API key", "invalid_api_key", "authentication_error"),
+    404: ("The model was not found", "model_not_found", "not_found_error"),
+    413: (
+        "Limit 8000 on tokens per minute (TPM), requested 9000",
+        "rate_limit_exceeded",
+        "request_too_large",
+    ),
+    429: ("Rate limit reached on tokens per minute (TPM)", "rate_limit_exceeded", "rate_limit_error"),
+    503: ("Server busy, please try again", None, "overloaded_error"),
+    529: ("Overloaded", None, "overloaded_error"),
+}
+
+
+def error_body(provider, status, message=None, code=None):
+    usual_message, usual_code, kind = ERRORS.get(status, ("Internal error", None, "api_error"))
+    message = message or usual_message
+    if provider == "ollama":
+        return {"error": message}
+    if provider == "anthropic":
+        return {"type": "error", "error": {"type": kind, "message": message}}
+    return {"error": {"message": message, "type": "error", "code": code or usual_code}}
