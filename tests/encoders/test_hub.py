@@ -1,0 +1,144 @@
+"""Downloads, against a loopback server that speaks the hub's protocol."""
+
+import hashlib
+import json
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from rag.encoders.loader import Encoders
+from rag.encoders.source import ModelSource
+from rag.errors import Unavailable
+from rag.settings import Settings
+
+NAME = "harbour-trust/tiny"
+COMMIT = "ab" * 20
+
+
+class HubHandler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        hub = self.server
+        hub.requests.append(self.path)
+        if hub.failure or NAME not in self.path:
+            self.send_error(hub.failure or 404)
+            return
+        if self.path.startswith("/api/"):
+            files = [{"rfilename": file.name} for file in hub.folder.iterdir()]
+            body = json.dumps({"id": NAME, "sha": COMMIT, "siblings": files}).encode()
+        else:
+            body = (hub.folder / self.path.rpartition("/")[2]).read_bytes()
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("ETag", hashlib.sha256(body).hexdigest())
+        self.send_header("X-Repo-Commit", COMMIT)
+        self.end_headers()
+        if self.command == "GET":
+            if self.path.endswith(".safetensors"):
+                hub.sending_weights.set()
+                hub.may_finish.wait(60)
+            self.wfile.write(body)
+
+    do_HEAD = do_GET
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def hub(tiny_model, tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+    with ThreadingHTTPServer(("127.0.0.1", 0), HubHandler) as server:
+        server.folder, server.requests, server.failure = tiny_model, [], None
+        server.sending_weights, server.may_finish = threading.Event(), threading.Event()
+        server.may_finish.set()
+        server.settings = Settings(
+            embedding_model=NAME,
+            rerank_model="off",
+            cache_dir=tmp_path / "cache",
+            hf_endpoint=f"http://127.0.0.1:{server.server_port}",
+        )
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def states(encoders):
+    return [status.state for status in encoders.status()]
+
+
+def test_only_needed_files_are_fetched_and_only_once(hub):
+    (hub.folder / "pytorch_model.bin").write_bytes(b"unneeded")
+    first = Encoders(hub.settings).embedder()
+    fetched = {path.rpartition("/")[2] for path in hub.requests if not path.startswith("/api/")}
+    assert fetched == {"config.json", "tokenizer.json", "model.safetensors"}
+    assert COMMIT in first.identity
+
+    hub.requests.clear()
+    restarted = Encoders(hub.settings)
+    assert states(restarted) == ["ready"]
+    assert restarted.embedder().identity == first.identity
+    assert hub.requests == []
+
+
+def test_status_answers_during_a_download(hub):
+    encoders = Encoders(hub.settings)
+    assert (states(encoders), hub.requests) == (["missing"], [])
+    hub.may_finish.clear()
+    with ThreadPoolExecutor() as pool:
+        loading = pool.submit(encoders.embedder)
+        hub.sending_weights.wait(60)
+        during = states(encoders)
+        hub.may_finish.set()
+        loading.result()
+    assert (during, states(encoders)) == (["downloading"], ["ready"])
+
+
+def test_progress_runs_from_nothing_to_all(hub):
+    reports = []
+    ModelSource(NAME, hub.settings, classify=False).prepare(lambda *report: reports.append(report))
+    assert reports[0] == ("downloading", 0)
+    assert reports[-2:] == [("downloading", 1), ("preparing", None)]
+
+
+def test_a_failed_download_is_tried_again(hub):
+    encoders = Encoders(hub.settings)
+    hub.failure = 503
+    with pytest.raises(Unavailable, match="answered 503"):
+        encoders.embedder()
+    assert states(encoders) == ["failed"]
+    hub.failure = None
+    assert encoders.embedder().dimension == 16
+    assert states(encoders) == ["ready"]
+
+
+def test_a_file_deleted_from_the_cache_is_fetched_again(hub):
+    Encoders(hub.settings).embedder()
+    next(hub.settings.cache_dir.glob("models/*/tokenizer.json")).unlink()
+    encoders = Encoders(hub.settings)
+    assert states(encoders) == ["missing"]
+    assert encoders.embedder().count_tokens(["winter ferry"]) == [2]
+
+
+def test_an_unknown_name_is_reported(hub):
+    with pytest.raises(Unavailable, match=r"harbour-trust/other.*no such model"):
+        Encoders(hub.settings.model_copy(update={"embedding_model": "harbour-trust/other"})).embedder()
+
+
+def test_an_unsupported_model_is_refused_before_its_weights_are_fetched(hub):
+    (hub.folder / "config.json").write_text('{"model_type": "t5"}')
+    with pytest.raises(Unavailable, match="architecture is t5"):
+        Encoders(hub.settings).embedder()
+    assert not hub.sending_weights.is_set()
+
+
+def test_with_no_network_the_error_says_how_to_use_a_folder(tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        settings = Settings(cache_dir=tmp_path, hf_endpoint=f"http://127.0.0.1:{closed.getsockname()[1]}")
+        with pytest.raises(Unavailable) as failure:
+            Encoders(settings).embedder()
+    for words in (settings.embedding_model, "cannot be reached", "EMBEDDING_MODEL to a folder"):
+        assert words in failure.value.message
