@@ -1,0 +1,103 @@
+"""Footnote for Python programs."""
+
+import time
+from collections.abc import Generator, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from rag.chat.engine import ChatEngine
+from rag.errors import Unavailable
+from rag.events import Event
+from rag.files import find_files
+from rag.retrieval.search import DEFAULT_SIZE
+from rag.services import Services
+from rag.settings import Settings
+from rag.types import LOCAL_USER, Answer, Document, Question, ScoredPassage
+from storage.errors import StorageError
+
+
+class Footnote:
+    """A library of documents. It owns the data folder until it is closed, so use it in a `with` block.
+
+    `documents` holds names or ids, and `None` means all. Without `settings`, the environment is read.
+    """
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        try:
+            self._services = Services(settings or Settings.from_env())
+        except StorageError as error:
+            raise Unavailable(str(error)) from error
+
+    def ingest(self, *paths: Path | str, collection: str | None = None) -> list[Document]:
+        """Add files and folders, and wait until each is `ready` or has `failed`."""
+        added = []
+        for name, path in find_files(paths).items():
+            with path.open("rb") as stream:
+                added.append(self._services.library.add(LOCAL_USER, name, stream, collection))
+        return [self._settled(document.id) for document in added]
+
+    def documents(self, collection: str | None = None) -> list[Document]:
+        return self._services.library.documents(LOCAL_USER, collection)
+
+    def remove(self, document: str, *, collection: str | None = None) -> None:
+        (found,) = self._services.library.scope(LOCAL_USER, collection, [document])
+        self._services.library.remove(LOCAL_USER, found.id)
+
+    def search(
+        self,
+        query: str,
+        *,
+        size: int = DEFAULT_SIZE,
+        collection: str | None = None,
+        documents: Sequence[str] | None = None,
+    ) -> list[ScoredPassage]:
+        return self._services.search.search(
+            LOCAL_USER, query, collection=collection, documents=documents, size=size
+        )
+
+    def chat(
+        self,
+        *,
+        collection: str | None = None,
+        documents: Sequence[str] | None = None,
+        provider: str | None = None,
+        model: str | None = None,
+        conversation_id: str | None = None,
+    ) -> ChatEngine:
+        """Start a conversation, or go on with a stored one."""
+        template = Question(
+            question="",
+            collection=collection,
+            documents=documents,
+            provider=provider,
+            model=model,
+            conversation_id=conversation_id,
+        )
+        return ChatEngine(self._services, LOCAL_USER, template)
+
+    def ask(self, question: str, **options: Any) -> Answer:
+        """One question. The options are those of `chat`."""
+        return self.chat(**options).ask(question)
+
+    def stream(self, question: str, **options: Any) -> Generator[Event, None, None]:
+        """One question, as events. The options are those of `chat`."""
+        return self.chat(**options).stream(question)
+
+    def close(self) -> None:
+        self._services.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+    def _settled(self, document_id: str) -> Document:
+        while (document := self._services.library.document(LOCAL_USER, document_id)).status not in (
+            "ready",
+            "failed",
+        ):
+            if document.error:
+                raise Unavailable(document.error)
+            time.sleep(0.05)
+        return document

@@ -1,0 +1,70 @@
+"""The two LlamaIndex pipelines: a reading into passages, and passages into vectors in the index."""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+from llama_index.core.ingestion import IngestionPipeline
+from llama_index.core.schema import BaseNode, Document, TextNode, TransformComponent
+from llama_index.core.vector_stores.types import BasePydanticVectorStore
+
+from rag.encoders.embedder import Embedder
+from rag.ingestion.chunker import CHUNKER_VERSION, chunk, index_text
+from rag.ingestion.nodes import to_vector, vector_key
+from rag.reading.blocks import Reading
+from storage.index.base import PassageIndex, passage_id
+from storage.passages import PassageDraft, Vector
+
+SECTION_SEPARATOR = " › "
+
+
+class PassageSplitter(TransformComponent):
+    """LlamaIndex's own splitters find offsets by text search, which goes wrong on repetitive text."""
+
+    embedder: Embedder
+
+    def __call__(self, nodes: Sequence[BaseNode], **kwargs: Any) -> list[BaseNode]:
+        return [
+            TextNode(
+                text=piece.text,
+                start_char_idx=piece.start,
+                end_char_idx=piece.end,
+                metadata={
+                    "pages": list(piece.pages),
+                    "section": SECTION_SEPARATOR.join(piece.section),
+                    "context": index_text(piece).removesuffix(piece.text),
+                },
+            )
+            for node in nodes
+            for piece in chunk(node.metadata["reading"], self.embedder.count_tokens, self.embedder.max_tokens)
+        ]
+
+
+def chunker_version(embedder: Embedder) -> str:
+    return f"{CHUNKER_VERSION}/{embedder.max_tokens}"
+
+
+def split(reading: Reading, embedder: Embedder) -> list[PassageDraft]:
+    # The pipeline's cache would keep every document's text in memory, also after it is deleted.
+    pipeline = IngestionPipeline(transformations=[PassageSplitter(embedder=embedder)], disable_cache=True)
+    nodes = cast(list[TextNode], pipeline.run(documents=[Document(metadata={"reading": reading})]))
+    return [
+        PassageDraft(
+            start=node.start_char_idx or 0,
+            end=node.end_char_idx or 0,
+            text=node.text,
+            vector_key=vector_key(embedder.identity, node.metadata["context"] + node.text),
+            **node.metadata,
+        )
+        for node in nodes
+    ]
+
+
+def embed(nodes: Sequence[TextNode], embedder: Embedder, index: PassageIndex) -> dict[int, Vector]:
+    """Put the nodes' vectors in the index, and give them for the catalog, by passage id."""
+    pipeline = IngestionPipeline(
+        transformations=[embedder], vector_store=cast(BasePydanticVectorStore, index), disable_cache=True
+    )
+    return {
+        passage_id(node.node_id): to_vector(node.get_content(), node.get_embedding(), embedder.identity)
+        for node in pipeline.run(nodes=nodes)
+    }

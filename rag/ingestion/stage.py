@@ -1,0 +1,77 @@
+"""A background thread that takes contents in one state from the catalog and works on them."""
+
+import logging
+import threading
+from collections.abc import Callable
+
+from rag.errors import ReadError, Unavailable
+from storage.contents import ContentStore, Job
+from storage.errors import StorageError
+
+log = logging.getLogger(__name__)
+
+FIRST_RETRY_SECONDS = 2.0
+LAST_RETRY_SECONDS = 60.0
+
+
+class Stage:
+    """A fault in a file fails that file. A model or store that is down only holds the work up."""
+
+    def __init__(self, status: str, contents: ContentStore, work: Callable[[Job], None]) -> None:
+        self.status = status
+        self.problem: str | None = None  # what holds the work up
+        self._contents = contents
+        self._work = work
+        self._wanted = threading.Event()
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name=f"ingest-{status}", daemon=True)
+
+    @property
+    def stopping(self) -> bool:
+        return self._stopping.is_set()
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def wake(self) -> None:
+        self.problem = None
+        self._wanted.set()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._wanted.set()
+
+    def join(self) -> None:
+        if self._thread.is_alive():
+            self._thread.join(timeout=10)  # not for a download, which resumes next time
+
+    def _run(self) -> None:
+        pause = FIRST_RETRY_SECONDS
+        while True:
+            self._wanted.clear()
+            if self.stopping:
+                return
+            try:
+                job = self._contents.next(self.status)
+                if job:
+                    self._attempt(job)
+            except (Unavailable, StorageError) as error:
+                self.problem = str(error)
+                self._wanted.wait(pause)
+                pause = min(pause * 2, LAST_RETRY_SECONDS)
+                continue
+            self.problem, pause = None, FIRST_RETRY_SECONDS
+            if job is None:
+                self._wanted.wait()
+
+    def _attempt(self, job: Job) -> None:
+        try:
+            self._work(job)
+        except (Unavailable, StorageError):
+            raise
+        except ReadError as error:
+            self._contents.fail(job.content_id, error.message)
+        except Exception as error:
+            if not self.stopping:
+                log.exception("Content %s could not be indexed", job.content_id)
+                self._contents.fail(job.content_id, f"Footnote could not index it ({type(error).__name__}).")

@@ -1,0 +1,163 @@
+"""A user's collections and documents."""
+
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO, cast
+
+from rag import names
+from rag.errors import Conflict, NotFound
+from rag.ingestion.indexer import Indexer
+from rag.ingestion.queue import Activity, IngestionQueue
+from rag.settings import Settings
+from rag.types import Collection, Document, DocumentStatus, Passage, User
+from storage.catalog import Catalog
+from storage.documents import DocumentRecord
+from storage.originals import Originals
+from storage.passages import PassageRecord
+
+
+class Library:
+    """`collection=None` means the default one, which exists before anything has been put in it."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        catalog: Catalog,
+        originals: Originals,
+        queue: IngestionQueue,
+        indexer: Indexer,
+    ) -> None:
+        self._default = names.title(settings.collection, "collection")
+        self._catalog = catalog
+        self._originals = originals
+        self._queue = queue
+        self._indexer = indexer
+
+    def collections(self, user: User) -> list[Collection]:
+        sizes = self._catalog.collections.sizes(user.id) or {self._default: 0}
+        return [Collection(name=name, documents=sizes[name]) for name in sorted(sizes, key=str.casefold)]
+
+    def collection_id(self, user: User, collection: str | None) -> str | None:
+        """None for the default collection while it is not stored."""
+        name = self.collection_name(collection)
+        found = self._catalog.collections.find(user.id, name)
+        if found is None and name != self._default:
+            raise NotFound(f"There is no collection called “{name}”.")
+        return found
+
+    def create_collection(self, user: User, name: str) -> Collection:
+        name = names.title(name, "collection")
+        if any(existing.name == name for existing in self.collections(user)):
+            raise Conflict(f"There is already a collection called “{name}”.")
+        self._catalog.collections.ensure(user.id, name)
+        return Collection(name=name, documents=0)
+
+    def rename_collection(self, user: User, name: str, new_name: str) -> str:
+        """Gives the name as it was stored."""
+        new_name = names.title(new_name, "collection")
+        found = self.collection_id(user, name) or self._catalog.collections.ensure(user.id, self._default)
+        if not self._catalog.collections.rename(found, new_name):
+            raise Conflict(f"There is already a collection called “{new_name}”.")
+        return new_name
+
+    def delete_collection(self, user: User, name: str) -> None:
+        if found := self.collection_id(user, name):
+            self._catalog.collections.delete(found)
+            self._queue.sweep()
+
+    def add(self, user: User, name: str, stream: IO[bytes], collection: str | None = None) -> Document:
+        """Store a file and queue it. It replaces a document of the same name once it has been read."""
+        name, collection = names.document_name(name), self.collection_name(collection)
+        with self._originals.receive(stream) as received, self._queue.files_lock:
+            self._originals.keep(received)
+            collection_id = self._catalog.collections.ensure(user.id, collection)
+            put = self._catalog.documents.put(collection_id, name, received.sha256, received.size)
+        if put.replaced:
+            self._queue.sweep()
+        self._queue.wake()
+        return self.document(user, put.document_id)
+
+    def documents(self, user: User, collection: str | None = None) -> list[Document]:
+        return [self._describe(record) for record in self.scope(user, collection)]
+
+    def document(self, user: User, document_id: str) -> Document:
+        return self._describe(self._record(user, document_id))
+
+    def scope(
+        self, user: User, collection: str | None, documents: Sequence[str] | None = None
+    ) -> list[DocumentRecord]:
+        """The collection's documents, or those of them that are named by name or id."""
+        collection_id = self.collection_id(user, collection)
+        records = self._catalog.documents.in_collection(collection_id) if collection_id else []
+        if documents is None:
+            return records
+        known = {key: record for record in records for key in (record.name, record.id)}
+        chosen = {}
+        for wanted in documents:
+            record = known.get(unicodedata.normalize("NFC", wanted))
+            if record is None:
+                raise NotFound(
+                    f"There is no document “{wanted}” in the collection “{self.collection_name(collection)}”."
+                )
+            chosen[record.id] = record
+        return list(chosen.values())
+
+    def passages(self, user: User, document_id: str) -> list[Passage]:
+        record = self._record(user, document_id)
+        return [to_passage(found, record) for found in self._catalog.passages.of_content(record.served_id)]
+
+    def original(self, user: User, document_id: str) -> tuple[Path, str]:
+        """Where the uploaded file is, and its name."""
+        record = self._record(user, document_id)
+        return self._originals.path(record.sha256), record.name
+
+    def remove(self, user: User, document_id: str) -> None:
+        self._catalog.documents.delete(self._record(user, document_id).id)
+        self._queue.sweep()
+
+    def reindex(self, user: User) -> int:
+        return self._queue.reindex(user)
+
+    def collection_name(self, collection: str | None) -> str:
+        return names.title(collection, "collection") if collection else self._default
+
+    def _record(self, user: User, document_id: str) -> DocumentRecord:
+        record = self._catalog.documents.find(user.id, document_id)
+        if record is None:
+            raise NotFound(f"There is no document with the id “{document_id}”.")
+        return record
+
+    def _describe(self, record: DocumentRecord) -> Document:
+        warnings = list(record.warnings)
+        if record.status == "failed" and record.served_id != record.content_id:
+            warnings.append("The earlier version of this file is kept, and is the one that is searched.")
+        if record.status == "ready" and self._indexer.embedder not in (None, record.embedder):
+            warnings.append("Another embedding model indexed it: until `rag reindex`, only keywords find it.")
+        activity = self._queue.activity(record.content_id, record.status) or Activity("")
+        return Document(
+            id=record.id,
+            name=record.name,
+            collection=record.collection,
+            status=cast(DocumentStatus, record.status),
+            pages=record.pages,
+            passages=record.passages,
+            error=record.error or activity.problem,
+            warnings=warnings,
+            progress=activity.progress,
+            activity=activity.label or None,
+        )
+
+
+def to_passage(passage: PassageRecord, document: DocumentRecord) -> Passage:
+    return Passage(
+        id=f"{document.id}-{passage.id}",
+        document_id=document.id,
+        document=document.name,
+        pages=passage.pages,
+        section=passage.section,
+        text=passage.text,
+        start=passage.start,
+        end=passage.end,
+        version=document.sha256,
+    )

@@ -1,0 +1,32 @@
+"""The names that users give to documents, collections and conversations."""
+
+import re
+import unicodedata
+
+from rag.errors import InvalidInput
+
+MAX_NAME = 1000
+MAX_TITLE = 200
+# Controls, unpaired surrogates, and the overrides that make "fdp.exe" read as "exe.pdf".
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+
+
+def document_name(path: str) -> str:
+    """A relative path with forward slashes. It is a label only: files are stored under their hash."""
+    # macOS spells accents as two characters, and the same name must be the same document.
+    text = _UNPRINTABLE.sub("\ufffd", unicodedata.normalize("NFC", path))
+    name = "/".join(part for part in re.split(r"[/\\]", text) if part.strip() not in ("", ".", ".."))
+    if not name:
+        raise InvalidInput("A file needs a name.")
+    if len(name) > MAX_NAME:
+        raise InvalidInput(f"A file's name may have {MAX_NAME} characters at most.")
+    return name
+
+
+def title(text: str, of: str) -> str:
+    cleaned = " ".join(_UNPRINTABLE.sub(" ", unicodedata.normalize("NFC", text)).split())
+    if not cleaned:
+        raise InvalidInput(f"A {of} needs a name.")
+    if len(cleaned) > MAX_TITLE:
+        raise InvalidInput(f"A {of}'s name may have {MAX_TITLE} characters at most.")
+    return cleaned

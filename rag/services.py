@@ -1,0 +1,78 @@
+"""The product's parts, wired together on one data folder."""
+
+import logging
+import threading
+from contextlib import ExitStack
+from typing import Self
+
+import truststore
+
+from rag.chat.answering import Chat
+from rag.chat.conversations import Conversations
+from rag.encoders.loader import Encoders
+from rag.errors import FootnoteError
+from rag.ingestion.indexer import Indexer
+from rag.ingestion.queue import IngestionQueue
+from rag.library import Library
+from rag.providers.registry import Providers
+from rag.retrieval.search import Search
+from rag.settings import Settings
+from rag.types import LOCAL_USER
+from storage.catalog import Catalog
+from storage.errors import StorageError
+from storage.folder import DataFolder
+from storage.originals import Originals
+
+log = logging.getLogger(__name__)
+
+
+class Services:
+    """Owns the data folder until it is closed. Raises `FolderInUse` if another process does."""
+
+    def __init__(self, settings: Settings, encoders: Encoders | None = None) -> None:
+        truststore.inject_into_ssl()  # a company's proxy signs with a certificate that only the system knows
+        self.settings = settings
+        self.folder = DataFolder(settings.data_dir)
+        self.encoders = encoders or Encoders(settings)
+        with ExitStack() as opened:
+            self.folder.acquire()
+            opened.callback(self.folder.release)
+            catalog = Catalog(self.folder.catalog)
+            opened.callback(catalog.close)
+            catalog.users.ensure(LOCAL_USER.id)
+            originals = Originals(self.folder.originals)
+            self.indexer = Indexer(settings, self.folder.index, catalog, self.encoders)
+            opened.callback(self.indexer.close)
+            queue = IngestionQueue(catalog, originals, self.encoders, self.indexer)
+            opened.callback(queue.close)
+
+            self.preferences = catalog.preferences
+            self.providers = Providers(settings, catalog.preferences)
+            self.library = Library(settings, catalog, originals, queue, self.indexer)
+            self.search = Search(self.library, catalog.passages, self.indexer, self.encoders)
+            self.conversations = Conversations(catalog.conversations)
+            self.chat = Chat(
+                settings, self.library, self.search, self.conversations, self.providers, self.encoders
+            )
+            queue.start()
+            self._opened = opened.pop_all()
+
+    def warm_up(self) -> None:
+        """Download and load the models in the background, so that the first question does not wait."""
+
+        def load() -> None:
+            try:
+                self.indexer.index()
+            except (FootnoteError, StorageError) as error:
+                log.warning("%s", error)
+
+        threading.Thread(target=load, name="warm-up", daemon=True).start()
+
+    def close(self) -> None:
+        self._opened.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()

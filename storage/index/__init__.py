@@ -1,0 +1,1 @@
+"""The search index: ids, vectors and filter keys, never text."""

@@ -1,0 +1,49 @@
+"""What both indexes offer beyond LlamaIndex's vector store interface.
+
+A node is a passage: its id is the passage's id as a UUID, and its source document is the content.
+A query in `SPARSE` mode searches `query_str` by keyword; any other searches `query_embedding`.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+from uuid import UUID
+
+from llama_index.core.schema import BaseNode
+from llama_index.core.vector_stores.types import VectorStoreQuery, VectorStoreQueryResult
+
+DENSE = "meaning"
+SPARSE = "words"
+CONTENT_KEY = "doc_id"  # the name that LlamaIndex's Qdrant store filters on
+
+
+class Terms(NamedTuple):
+    indices: list[int]
+    values: list[float]
+
+
+class KeywordEncoder(Protocol):
+    def encode_passage(self, text: str) -> Terms: ...
+    def encode_query(self, text: str) -> Terms: ...
+
+
+class PassageIndex(Protocol):
+    def add(self, nodes: Sequence[BaseNode], **kwargs: Any) -> list[str]:
+        """Index nodes by keyword, and by meaning too where they have an embedding."""
+
+    def delete(self, ref_doc_id: str, **kwargs: Any) -> None: ...
+
+    def query(self, query: VectorStoreQuery, **kwargs: Any) -> VectorStoreQueryResult:
+        """`doc_ids` of None searches everything, and an empty list nothing."""
+
+    def counts(self) -> dict[int, tuple[int, int]]:
+        """For each content: its points, and how many of them have a dense vector."""
+
+    def close(self) -> None: ...
+
+
+def node_id(passage_id: int) -> str:
+    return str(UUID(int=passage_id))
+
+
+def passage_id(node_id: str) -> int:
+    return UUID(node_id).int

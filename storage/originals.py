@@ -1,0 +1,67 @@
+"""The files as they were uploaded, named by their SHA-256."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Iterator, Set
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from storage.errors import StorageError
+
+
+@dataclass(frozen=True)
+class Received:
+    path: Path
+    sha256: str
+    size: int
+
+
+class Originals:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        root.mkdir(exist_ok=True)
+
+    def path(self, sha256: str) -> Path:
+        return self._root / sha256
+
+    @contextmanager
+    def receive(self, stream: IO[bytes]) -> Iterator[Received]:
+        """Copy the stream to a temporary file, which is gone afterwards unless `keep` was called."""
+        handle, name = tempfile.mkstemp(dir=self._root, suffix=".part")
+        try:
+            digest, size = hashlib.sha256(), 0
+            try:
+                with os.fdopen(handle, "wb") as file:
+                    while data := stream.read(1 << 20):
+                        digest.update(data)
+                        size += file.write(data)
+                    file.flush()
+                    os.fsync(file.fileno())
+            except OSError as error:
+                raise StorageError(
+                    f"The file could not be stored in {self._root}: {error.strerror}."
+                ) from error
+            yield Received(Path(name), digest.hexdigest(), size)
+        finally:
+            Path(name).unlink(missing_ok=True)
+
+    def keep(self, received: Received) -> None:
+        if not self.path(received.sha256).exists():
+            received.path.replace(self.path(received.sha256))
+
+    def delete(self, sha256: str) -> None:
+        try:
+            self.path(sha256).unlink(missing_ok=True)
+        except PermissionError:
+            # Windows cannot delete a file that the reader has open; `keep_only` will, at the next start.
+            if os.name != "nt":
+                raise
+
+    def keep_only(self, hashes: Set[str]) -> None:
+        """Delete what a crash left behind."""
+        for path in self._root.iterdir():
+            if path.is_file() and path.name not in hashes:
+                path.unlink()

@@ -1,0 +1,37 @@
+import io
+
+import pytest
+
+from rag.encoders.loader import Encoders
+from rag.services import Services
+from rag.settings import Settings
+from rag.types import LOCAL_USER
+from tests.support.waiting import settled
+
+
+@pytest.fixture(scope="session")
+def encoders():
+    """The real models, loaded once."""
+    return Encoders(Settings())
+
+
+@pytest.fixture
+def settings(tmp_path):
+    return Settings(data_dir=tmp_path / "data", llm_provider="quotes")
+
+
+@pytest.fixture
+def services(settings, encoders):
+    with Services(settings, encoders) as opened:
+        yield opened
+
+
+@pytest.fixture
+def add(services):
+    """Adds a document from text or bytes, and waits until it is ready or has failed."""
+
+    def add(name, content, collection=None):
+        data = content.encode() if isinstance(content, str) else content
+        return settled(services, services.library.add(LOCAL_USER, name, io.BytesIO(data), collection).id)
+
+    return add

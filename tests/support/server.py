@@ -1,0 +1,62 @@
+"""A real `python app.py` process."""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+
+from rag.settings import Settings
+from tests.support.waiting import eventually
+
+ROOT = Path(__file__).parents[2]
+
+
+@dataclass
+class Server:
+    url: str
+    process: subprocess.Popen
+    log: Path
+
+
+def clean_environment(data_dir, environment=None):
+    """The process's environment without the developer's own Footnote settings, keys or Ollama."""
+    ours = {Settings.variable(field) for field in Settings.model_fields} - {"RAG_CACHE_DIR"}
+    kept = {name: value for name, value in os.environ.items() if name not in ours}
+    return (
+        kept | {"RAG_DATA_DIR": str(data_dir), "OLLAMA_BASE_URL": "http://127.0.0.1:9"} | (environment or {})
+    )
+
+
+@contextmanager
+def running_server(data_dir, environment=None, port=0):
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder) / "server.log"
+        with log.open("wb") as output:
+            process = subprocess.Popen(
+                [sys.executable, str(ROOT / "app.py"), "--port", str(port), "--no-browser"],
+                cwd=folder,
+                env=clean_environment(data_dir, environment),
+                stdout=output,
+                stderr=subprocess.STDOUT,
+            )
+
+        def announced():
+            assert process.poll() is None, log.read_text()
+            return re.search(r"Footnote is at (http://\S+)", log.read_text())
+
+        try:
+            url = eventually(announced)[1]
+            httpx.get(f"{url}/healthz", timeout=60).raise_for_status()
+            yield Server(url, process, log)
+        finally:
+            process.terminate()
+            try:
+                process.wait(30)
+            except subprocess.TimeoutExpired:
+                process.kill()

@@ -1,0 +1,108 @@
+"""Routes for documents and collections."""
+
+from pathlib import PurePosixPath
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Query, UploadFile
+from fastapi.responses import FileResponse
+from pydantic import BaseModel
+
+from rag.errors import InvalidInput
+from rag.types import Collection, Document, Passage
+from ui.api.context import ActingUser, AppServices
+
+router = APIRouter(prefix="/rag", tags=["documents"])
+
+
+class Documents(BaseModel):
+    documents: list[Document]
+
+
+class Passages(BaseModel):
+    passages: list[Passage]
+
+
+class Collections(BaseModel):
+    collections: list[Collection]
+
+
+class Deleted(BaseModel):
+    deleted: str
+
+
+class Queued(BaseModel):
+    queued: int
+
+
+@router.post("/documents", status_code=202)
+def upload(
+    services: AppServices,
+    user: ActingUser,
+    files: list[UploadFile],
+    collection: Annotated[str | None, Form()] = None,
+) -> Documents:
+    """Store files and queue them. A file's name may be a relative path. The collection is created if need be."""
+    collection = services.library.collection_name(collection)
+    documents = []
+    for file in files:
+        name = file.filename or ""
+        try:
+            documents.append(services.library.add(user, name, file.file, collection))
+        except InvalidInput as error:
+            documents.append(
+                Document(id="", name=name, collection=collection, status="failed", error=error.message)
+            )
+    return Documents(documents=documents)
+
+
+@router.get("/documents")
+def list_documents(
+    services: AppServices,
+    user: ActingUser,
+    collection: str | None = None,
+    offset: Annotated[int, Query(ge=0)] = 0,
+    limit: Annotated[int | None, Query(ge=1)] = None,
+) -> Documents:
+    """By name. All of them, unless `limit` is given."""
+    return Documents(documents=services.library.documents(user, collection)[offset:][:limit])
+
+
+@router.get("/documents/{document_id}")
+def get_document(services: AppServices, user: ActingUser, document_id: str) -> Document:
+    return services.library.document(user, document_id)
+
+
+@router.get("/documents/{document_id}/passages")
+def list_passages(services: AppServices, user: ActingUser, document_id: str) -> Passages:
+    """The document as it was read, in reading order."""
+    return Passages(passages=services.library.passages(user, document_id))
+
+
+@router.get("/documents/{document_id}/file", response_class=FileResponse)
+def download(services: AppServices, user: ActingUser, document_id: str) -> FileResponse:
+    """The file as it was uploaded."""
+    path, name = services.library.original(user, document_id)
+    # Never its own type: an uploaded HTML file would run on this origin.
+    return FileResponse(
+        path,
+        media_type="application/octet-stream",
+        filename=PurePosixPath(name).name,
+        headers={"X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"},
+    )
+
+
+@router.delete("/documents/{document_id}")
+def delete_document(services: AppServices, user: ActingUser, document_id: str) -> Deleted:
+    services.library.remove(user, document_id)
+    return Deleted(deleted=document_id)
+
+
+@router.get("/collections")
+def list_collections(services: AppServices, user: ActingUser) -> Collections:
+    return Collections(collections=services.library.collections(user))
+
+
+@router.post("/reindex", status_code=202)
+def reindex(services: AppServices, user: ActingUser) -> Queued:
+    """Queue the files that failed, or that another reader, chunker or embedding model made."""
+    return Queued(queued=services.library.reindex(user))

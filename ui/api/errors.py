@@ -1,0 +1,50 @@
+"""Every failure leaves as `{"error": {"type", "message"}}`."""
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+
+from rag.errors import FootnoteError
+from rag.events import Error
+from rag.failures import to_failure
+from rag.types import Failure
+from storage.errors import StorageError
+
+# Any other type is a provider's failure.
+STATUS = {
+    "invalid_input": 400,
+    "missing_key": 400,
+    "missing_address": 400,
+    "forbidden": 403,
+    "not_found": 404,
+    "conflict": 409,
+    "rate_limited": 429,
+    "internal": 500,
+    "unavailable": 503,
+}
+
+
+def error_response(error: Error, status: int | None = None) -> JSONResponse:
+    body = error.model_dump(mode="json", exclude=None if error.partial else {"partial"})
+    return JSONResponse(body, status or STATUS.get(error.error.type, 502))
+
+
+def refusal(type: str, message: str, status: int | None = None) -> JSONResponse:
+    return error_response(Error(error=Failure(type=type, message=message)), status)
+
+
+def handle_errors(app: FastAPI) -> None:
+    for kind in (FootnoteError, StorageError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, _respond)
+
+
+async def _respond(_request: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, RequestValidationError):
+        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+        return refusal("invalid_input", "; ".join(faults), 422)
+    if isinstance(error, HTTPException):
+        return refusal(
+            "not_found" if error.status_code == 404 else "invalid_input", error.detail, error.status_code
+        )
+    return error_response(Error(error=to_failure(error)))

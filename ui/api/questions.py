@@ -1,0 +1,78 @@
+"""Routes that search and answer."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel, Field
+
+from rag.events import Error, Event
+from rag.retrieval.search import DEFAULT_SIZE
+from rag.types import Answer, Question, ScoredPassage, Turn
+from ui.api.context import ActingUser, AppServices
+from ui.api.errors import error_response
+from ui.api.sse import EventStream
+
+router = APIRouter(prefix="/rag", tags=["questions"])
+
+CLIENT_LEFT = 499
+
+
+class SearchRequest(BaseModel):
+    query: str
+    collection: str | None = None
+    documents: list[str] | None = Field(default=None, description="Names or ids. Absent: all. Empty: none.")
+    size: int = DEFAULT_SIZE
+    history: list[Turn] | None = None
+
+
+class SearchResult(BaseModel):
+    passages: list[ScoredPassage]
+
+
+@router.post("/search")
+def search(services: AppServices, user: ActingUser, asked: SearchRequest) -> SearchResult:
+    """The best passages first. No language model is called."""
+    passages = services.search.search(
+        user,
+        asked.query,
+        collection=asked.collection,
+        documents=asked.documents,
+        size=asked.size,
+        history=asked.history or (),
+    )
+    return SearchResult(passages=passages)
+
+
+@router.post("/query", response_model=Answer)
+async def query(services: AppServices, user: ActingUser, question: Question, request: Request) -> Any:
+    """The whole answer at once. Hanging up stops it."""
+    ending = asyncio.create_task(_last(services.chat.stream(user, question)))
+    hang_up = asyncio.create_task(request.receive())  # the body has been read, so only a disconnect can come
+    try:
+        await asyncio.wait([ending, hang_up], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        hang_up.cancel()
+        stopped = ending.cancel()
+    if stopped:
+        return Response(status_code=CLIENT_LEFT)
+    result = ending.result()
+    return error_response(result) if isinstance(result, Error) else result
+
+
+@router.post("/stream", response_class=Response, responses={200: {"content": {"text/event-stream": {}}}})
+async def stream(services: AppServices, user: ActingUser, question: Question) -> Response:
+    """The answer as server-sent events. A question that cannot be started is an ordinary HTTP error."""
+    events = services.chat.stream(user, question)
+    first = await anext(events)
+    if isinstance(first, Error):
+        await events.aclose()
+        return error_response(first)
+    return EventStream(first, events)
+
+
+async def _last(events: AsyncGenerator[Event, None]) -> Event:
+    async with aclosing(events):
+        return [event async for event in events][-1]
