@@ -171,9 +171,10 @@ class _Chunker:
 
     def _small_pieces(self, pending: list[_Piece]) -> list[_Piece]:
         """Count the pieces, and break up those that would leave no room for a heading before them."""
-        done = []
+        done: list[_Piece] = []
         while pending:
-            short, large = [], []
+            short: list[_Piece] = []
+            large: list[_Piece] = []
             for piece in pending:
                 chars = self._room(piece.block, piece.start)[0]
                 (short if piece.end - piece.start <= max(1, chars * 0.7) else large).append(piece)

@@ -5,7 +5,9 @@ import chardet
 from rag.errors import ReadError
 from rag.reading.detect import unsupported
 
-DOUBTFUL_CONFIDENCE = 0.1
+DOUBTFUL_CONFIDENCE = 0.2
+NOISE_CONFIDENCE = 0.1
+_BINARY = "The file holds binary data of a kind that is not supported, or is damaged."
 
 
 def decode(data: bytes) -> tuple[str, list[str]]:
@@ -15,9 +17,11 @@ def decode(data: bytes) -> tuple[str, list[str]]:
     if encoding is None:
         kind = (found["mime_type"] or "").rpartition("/")[2].removeprefix("x-")
         if kind in {"", "octet-stream"}:
-            raise ReadError("The file holds binary data of a kind that is not supported, or is damaged.")
+            raise ReadError(_BINARY)
         raise unsupported(kind)
     text = data.decode(encoding, errors="replace").removeprefix("\ufeff")
+    if found["confidence"] < NOISE_CONFIDENCE and _is_noise(text[:100_000]):
+        raise ReadError(_BINARY)
     warnings = []
     if lost := text.count("\ufffd"):
         warnings.append(f"{lost:,} of its characters could not be read as {encoding}.")
@@ -25,4 +29,10 @@ def decode(data: bytes) -> tuple[str, list[str]]:
         warnings.append(
             f"Its encoding was guessed to be {encoding}. If letters look wrong, save it as UTF-8."
         )
-    return text.replace("\r\n", "\n").replace("\r", "\n"), warnings
+    return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n"), warnings
+
+
+def _is_noise(text: str) -> bool:
+    """Old code pages give every byte a letter, so noise decodes too: to strange letters without spaces."""
+    strange = len(text) - len(text.encode("ascii", errors="ignore"))
+    return strange > len(text) * 0.3 and text.count(" ") < len(text) * 0.05

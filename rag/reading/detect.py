@@ -56,7 +56,7 @@ def _container_format(path: Path) -> str:
 
     data = path.read_bytes()
     if kind := anydoc.format_from_bytes(data):
-        return kind
+        return "xls" if kind == "xlsx" and data.startswith(_OLE) else kind
     if data.startswith(_OLE):
         if _ENCRYPTED_STREAM in data:
             raise ReadError("The file is protected by a password. Save a copy without the password.")
@@ -79,11 +79,11 @@ def text_format(text: str, suffix: str) -> str:
         return "html"
     if _JSON_START.match(sample) and (suffix == ".json" or _is_json(text)):
         return "json"
-    if suffix == ".json" and sample.lstrip().startswith(("[", "{")):
+    if suffix == ".json" and re.search(r"^[ \t]*[\[{]", sample, re.MULTILINE):
         return "json"
     # As plain text, a message would be indexed in its transfer encoding.
     if re.match(r"From |[\w-]+:", sample) and _MAIL_HEADER.search(sample.partition("\n\n")[0]):
-        raise unsupported("mail (EML and MHTML)")
+        raise unsupported("mhtml" if suffix.startswith(".mht") else "eml")
     if suffix in _MARKDOWN_SUFFIXES:
         return "markdown"
     if suffix in _HTML_SUFFIXES and _HTML_TAG.search(sample):

@@ -14,7 +14,7 @@ from rag.reading.blocks import Progress, Reading
 from rag.reading.office import office_parts
 from rag.reading.parts import Part, one_line, raised, to_blocks
 
-MAX_UNPACKED_XML_BYTES = 256 * 2**20
+MAX_UNPACKED_BYTES = 256 * 2**20
 
 _BODY = re.compile(r"word/(?:document\d*|footnotes|endnotes)\.xml")
 _PICTURE = re.compile(r"word/media/")
@@ -27,8 +27,8 @@ def read_docx(path: Path, progress: Progress) -> Reading:
     try:
         with zipfile.ZipFile(path) as package:
             members = [member for member in package.infolist() if not _PICTURE.match(member.filename)]
-            if sum(member.file_size for member in members) > MAX_UNPACKED_XML_BYTES:
-                limit = MAX_UNPACKED_XML_BYTES // 2**20
+            if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
+                limit = MAX_UNPACKED_BYTES // 2**20
                 raise ReadError(
                     f"Unpacked and without pictures, the file is larger than the limit of {limit} MB."
                 )

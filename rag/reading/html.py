@@ -12,6 +12,7 @@ from rag.reading.blocks import BlockKind, Reading
 from rag.reading.parts import Cell, Part, list_number, one_line, raised, table_parts, to_blocks
 
 MAX_COLUMN_SPAN = 100
+ICON_PIXELS = 48
 
 _NEVER_TEXT = re.compile(
     "script|style|template|noscript|noframes|noembed|iframe|svg|canvas|audio|video|select|datalist|title|rp|rt"
@@ -140,7 +141,8 @@ class _Walk:
             case "img":
                 # One or two words name an icon or a file, and would break the sentence around them.
                 alt = node.attributes.get("alt") or ""
-                self.words.append(f" {one_line(alt)} " if len(alt.split()) > 2 else "")
+                if len(alt.split()) > 2 and _number(node, "width", ICON_PIXELS + 1) > ICON_PIXELS:
+                    self.words.append(f" {one_line(alt)} ")
             case "input" if node.attributes.get("type") == "checkbox":
                 self.words.append("☑ " if "checked" in node.attributes else "☐ ")
             case "math" if formula := node.attributes.get("alttext"):

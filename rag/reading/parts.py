@@ -12,7 +12,8 @@ MAX_REPEATED_CELL_CHARS = 200
 MAX_CELL_CHARS = 1500
 MAX_HEADER_ROWS = 3
 
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff]")
+# A terminal's colour codes, control characters, soft hyphens and spaces without width.
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*[mK]|[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff]")
 _NUMBER = re.compile(r"[-−(]?[$€£]?\s?\d[\d.,\s]*[%)]?")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _RAISED = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")

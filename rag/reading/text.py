@@ -23,7 +23,7 @@ def read_text(text: str) -> Reading:
 
 def text_parts(text: str, top_level: int = 1) -> Iterator[Part]:
     """`top_level` is the level of a heading that is underlined with equals signs."""
-    lines = [line.rstrip() for line in text.splitlines()]
+    lines = [line.replace("\xa0", " ").rstrip() for line in text.splitlines()]
     margin = _margin(lines)
     words = set(re.findall(r"\w+", text.lower())) if margin and "-\n" in text else set()
     paragraph: list[str] = []

@@ -1,0 +1,130 @@
+import io
+import json
+import random
+import zipfile
+
+import pytest
+
+from rag.errors import ReadError
+from rag.reading import formats
+from rag.reading.blocks import Block, Reading
+
+FRENCH = "Le café du port ouvre très tôt. L’équipage y prend une crêpe à 4,50 € avant le départ de l’été."
+RUSSIAN = "Портовое кафе открывается рано утром, и команда завтракает там перед отплытием."
+JAPANESE = "港の食堂は朝早くに開きます。乗組員は出港の前にそこで朝食をとります。"
+
+
+def archive(members):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as target:
+        for name, content in members.items():
+            target.writestr(name, content)
+    return data.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (FRENCH, name)
+        for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+    ]
+    + [(RUSSIAN, "cp1251"), (RUSSIAN, "koi8-r"), (JAPANESE, "shift_jis"), (JAPANESE, "euc-jp")],
+)
+def test_any_encoding(read, text, encoding):
+    assert read(f"{text}\r\n".encode(encoding)).text == text
+
+
+def test_the_encoding_is_judged_from_the_whole_file(read):
+    assert read("plain\n" * 40_000 + JAPANESE).text.endswith(JAPANESE)
+
+
+def test_a_doubtful_encoding_and_lost_characters_are_reported(read):
+    assert "guessed" in read("naïve".encode("cp1252")).warnings[0]
+    assert "1 of its characters" in read(JAPANESE.encode()[:-1]).warnings[0]
+    assert read(FRENCH).warnings == []
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "cause"),
+    [
+        (b"", "a.txt", "empty"),
+        (b" \r\n\t\r\n", "a.txt", "no text"),
+        (b"<html><script>go()</script></html>", "a.html", "no text"),
+        (b"[]", "a.json", "no text"),
+        (random.Random(1).randbytes(5000), "a.txt", "binary"),
+        (bytes(random.Random(1).choices(range(128, 256), k=5000)), "a.txt", "binary"),
+        (b"\xff" * 5000, "a.md", "binary"),
+        (bytes(5000), "a.pdf", "binary"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(100), "a.txt", "PNG files are not supported"),
+        (b"{\\rtf1\\ansi Quay}", "a.txt", "RTF files are not supported"),
+        (b"From: port@example.org\nMIME-Version: 1.0\n\nUXVheQ==", "a.txt", "EML files are not supported"),
+        (archive({"a.txt": "Quay"}), "a.docx", "ZIP files are not supported"),
+        (archive({"word/document.xml": "<a>" * 99})[:120], "a.docx", "cut short"),
+        (archive({"word/document.xml": "<a><b>"}), "a.docx", "damaged"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + "EncryptedPackage".encode("utf-16-le"), "a.docx", "password"),
+        (b'[{"title": "Quay", "content": "Op', "a.json", "cut short at line 1"),
+        (b'// export\n[{"title": "Quay"}]', "a.json", "not valid at line 1"),
+        (b"[" * 100_000, "a.json", "nested too deeply"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_refusal_names_its_cause(read, content, name, cause):
+    with pytest.raises(ReadError, match=cause):
+        read(content, name)
+
+
+def test_a_missing_or_oversized_file(read, tmp_path, monkeypatch):
+    with pytest.raises(ReadError, match="cannot be opened"):
+        formats.read_file(tmp_path / "gone", "a.txt", print)
+    monkeypatch.setattr(formats, "MAX_FILE_BYTES", 2**20)
+    with pytest.raises(ReadError, match="limit of 1 MB"):
+        read(b"a" * (2**20 + 1))
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "text"),
+    [
+        ("<!DOCTYPE html><p>Quay <b>four</b>", "a.pdf", "Quay four"),
+        ("<p>Quay <b>four</b></p>", "a", "Quay four"),
+        ('[{"title": "Quay", "content": "Four"}]', "a.txt", "Quay\nFour"),
+        ("# Quay\n\n**Four**", "README", "Quay\nFour"),
+        ("*Quay*", "A.MD", "Quay"),
+        ("*Quay*", "a.txt", "*Quay*"),
+        ("# set up\n\nx = 2**n", "a.py", "# set up\nx = 2**n"),
+        ("Files begin with %PDF-1.7", "a.docx", "Files begin with %PDF-1.7"),
+        ("[draft] Quay four", "a.txt", "[draft] Quay four"),
+    ],
+)
+def test_content_decides_and_the_name_is_a_hint(read, content, name, text):
+    assert read(content, name).text == text
+
+
+def test_a_pdf_is_known_by_its_content(read):
+    from reportlab.pdfgen.canvas import Canvas
+
+    canvas = Canvas(io.BytesIO())
+    canvas.drawString(72, 500, "Quay four is closed.")
+    reading = read(canvas.getpdfdata(), "a.txt")
+    assert (reading.text, reading.pages) == ("Quay four is closed.", 1)
+
+
+def test_no_nuls_or_lone_surrogates(read):
+    reading = read(json.dumps([{"title": "A\ud800", "content": "b\0c\udfff"}]))
+    assert reading.blocks[1] == Block("bc\ufffd", section=("A\ufffd",))
+
+
+def test_a_reading_survives_storage():
+    blocks = [
+        Block("Fees", "heading", 1, ("Fees",)),
+        Block("北 | 12", "row", 2, ("Fees",), "Quay | Fee"),
+        Block("南 | 9", "row", 2, ("Fees",), "Quay | Fee"),
+        Block("Plain"),
+    ]
+    reading = Reading(blocks, 3, ["Page 3 has no text."])
+    assert Reading.from_json(reading.to_json()) == reading
+    assert reading.to_json().count("Quay | Fee") == 1
+
+
+def test_stored_readings_of_other_versions_load():
+    stored = '{"blocks":[{"text":"A","page":2,"boxes":[1]},{"text":"B","section":["S"]}],"language":"en"}'
+    assert Reading.from_json(stored) == Reading([Block("A", page=2), Block("B", page=2, section=("S",))])

@@ -1,0 +1,56 @@
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("body", "text"),
+    [
+        (
+            "<p>Quay <b>f</b>our\n &amp; <a href=x>five</a><br>six<!-- no --></p>tail",
+            "Quay four & five\nsix\ntail",
+        ),
+        ("<script>a</script><style>b</style><noscript>c</noscript><p hidden>d</p>Quay", "Quay"),
+        ("<p style='DISPLAY: none'>a</p><div role=tabpanel hidden>Quay</div>", "Quay"),
+        ("<nav>Home</nav><header>Site</header><main><header>Quay</header></main><footer>©</footer>", "Quay"),
+        ("<ul class=site-menu><li><a href=a>Home</a></ul><ul class=menu><li>Soup, £4</ul>", "Soup, £4"),
+        ("<form><p>Quay</p><button>Send</button></form><footer>Open daily</footer>", "Quay\nOpen daily"),
+        ("<ol start=3><li>a<ol type=i><li value=4><p>b</ol><li>c</ol>", "3. a\niv. b\n4. c"),
+        ("10<sup>6</sup> t<sup><a href='#n'>[2]</a></sup>, see <a href='#c'>4</a>", "10⁶ t, see 4"),
+        ("Fee: <del>10</del> <ins>12</ins>", "Fee: 12"),
+        ("<pre>if a:\n    <b>go</b>()</pre>", "if a:\n    go()"),
+        ("<img alt=logo><img alt='A crane lifts a boat'>", "A crane lifts a boat"),
+        ("<font>" * 3000 + "Quay", "Quay"),
+    ],
+    ids=range(12),
+)
+def test_text(read, body, text):
+    assert read(f"<html><body>{body}").text == text
+
+
+def test_sections(read):
+    page = "<html><title>Port</title><h2>Fees<a href='#f'>¶</a></h2><h3>Cranes</h3>a<h2><p>Hours</p></h2>b"
+    sections = {block.text: block.section for block in read(page).blocks}
+    assert (sections["a"], sections["b"]) == (("Port", "Fees", "Cranes"), ("Port", "Hours"))
+
+
+def test_rows_keep_their_header_and_spanning_cells(read):
+    page = """<html><table><caption>Fees</caption>
+        <tr><th rowspan=2>Quay<th colspan=2>Fee<tr><th>Day<th>Night
+        <tr><td rowspan=2>North<td>12<td>15<tr><td><td><p>9<p>net</table>"""
+    caption, *rows = read(page).blocks
+    assert caption.text == "Fees"
+    assert [row.text for row in rows[2:]] == ["North | 12 | 15", "North | | 9 net"]
+    assert {(row.kind, row.header) for row in rows} == {("row", "Quay | Fee | Fee\nQuay | Day | Night")}
+
+
+@pytest.mark.parametrize(
+    ("first_row", "header"),
+    [("<td><td>2023<td>2024", "| 2023 | 2024"), ("<td>North<td>12<td>15", ""), ("<th>Quay<td>North", "")],
+)
+def test_a_header_that_is_not_marked(read, first_row, header):
+    assert read(f"<html><table><tr>{first_row}<tr><td>South<td>7</table>").blocks[-1].header == header
+
+
+def test_a_table_that_lays_out_the_page_is_not_data(read):
+    page = "<html><table><tr><td>Side<td><h1>Fees</h1>Due<table><tr><td>North<td>12</table></table>"
+    blocks = [(block.kind, block.text) for block in read(page).blocks]
+    assert blocks == [("paragraph", "Side"), ("heading", "Fees"), ("paragraph", "Due"), ("row", "North | 12")]

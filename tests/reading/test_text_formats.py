@@ -1,0 +1,89 @@
+import json
+import textwrap
+
+import pytest
+
+from rag.reading.blocks import Block
+
+PROSE = (
+    "The harbour office lets each berth by the month and collects the fee on the first working day. "
+    "Owners who pay late lose their place to the next boat on the list of the Northern Harbour Trust, "
+    "which the office keeps at its counter for anyone to read."
+)
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        ("A **bold**\n[link](x.html), `a<b` &amp; \\*", "A bold link, a<b & *"),
+        ("Use List<String> in <your folder> or <title>x", "Use List<String> in <your folder> or <title>x"),
+        ("<div align=center><b>Quay</b></div>\n\n<script>go()</script>\n\n<!-- no -->", "Quay"),
+        ("3. a\n   - b\n4. c\n\n> d", "3. a\nb\n4. c\nd"),
+        ("```html\n<p>\n  *a*\n```", "<p>\n  *a*"),
+        ("Fee[^1]\n\n[^1]: Net.", "Fee[^1]\n[^1]: Net."),
+        ("Quay ![](data:image/svg+xml;base64,AAAA)", "Quay"),
+        ("---\ntitle: 'Port'\nyear: 2024\n---\nQuay", "Port\nyear: 2024\nQuay"),
+    ],
+)
+def test_markdown_becomes_plain_text(read, source, text):
+    assert read(source, "a.md").text == text
+
+
+def test_markdown_tables(read):
+    blocks = read("# Fees\n\n| Quay | Fee |\n|---|--:|\n| *North* | 12 |", "a.md").blocks
+    assert blocks[-1] == Block("North | 12", "row", None, ("Fees",), "Quay | Fee")
+
+
+@pytest.mark.parametrize("width", [45, 60, 72, 80, 100])
+@pytest.mark.parametrize("space", [" ", "\xa0"])
+def test_wrapped_lines_are_joined(read, width, space):
+    wrapped = textwrap.fill(PROSE, width).replace(" ", space)
+    assert (
+        read(f"Berths\n{wrapped}\n\n{wrapped}\n- Pay early").text == f"Berths\n{PROSE}\n{PROSE}\n- Pay early"
+    )
+
+
+def test_wrapped_japanese_is_joined_without_spaces(read):
+    text = "港の食堂は朝早くに開きますので乗組員は出港の前にそこで朝食をとります。" * 3
+    assert read(textwrap.fill(text, 24)).text == text
+
+
+def test_a_hyphen_at_the_margin_goes_only_if_the_word_is_known_without_it(read):
+    text = "The harbour office is in a well-\nknown house on the old inner har-\nbour wall."
+    assert read(text).text.endswith("well-known house on the old inner harbour wall.")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Harbour Office\n1 Quay Street\nExampleton",
+        "\n".join(f"2024-03-0{day} 10:00 the north gate was opened by the watch" for day in range(1, 8)),
+        "\n".join(f"Berth {number} is let by the month to a fishing boat." for number in range(8)),
+        "\n".join(f"north quay berth {number},let by the month,fishing boat" for number in range(8)),
+        "\n".join(f"total = total + fee_for_the_berth({number}) * months" for number in range(8)),
+    ],
+)
+def test_other_lines_stay_apart(read, text):
+    assert read(text).text == text
+
+
+def test_underlined_headings_and_colour_codes(read):
+    blocks = read(f"Port\n====\n\nFees\n----\n\x1b[32m{PROSE}\x1b[0m\n\n*****\n").blocks
+    assert blocks[2:] == [Block(PROSE, section=("Port", "Fees"))]
+
+
+def test_json_records_are_sections(read):
+    records = [{"title": "Fees", "content": "One.\n\nTwo.", "year": 2024}, {"Content": "No title."}]
+    assert [(block.text, block.section) for block in read(json.dumps(records)).blocks] == [
+        ("Fees", ("Fees",)),
+        ("One.", ("Fees",)),
+        ("Two.", ("Fees",)),
+        ("year: 2024", ("Fees",)),
+        ("No title.", ()),
+    ]
+
+
+def test_other_json_keeps_every_value_as_written(read):
+    source = '{"quays": [{"fee": 1.10, "fee": 2, "open": true, "tags": ["a", "b"], "crane": {"t": 1e3}}]}'
+    expected = "quays.fee: 1.10; quays.fee: 2; quays.open: true; quays.tags: a, b\nquays.crane.t: 1e3"
+    assert read(source).text == expected
