@@ -102,6 +102,11 @@ def from_connection(endpoint: Endpoint, error: BaseException) -> ProviderError:
     return ProviderError(message, type="unreachable")
 
 
+def missing_package(endpoint: Endpoint, error: ImportError) -> ProviderError:
+    """A SOCKS proxy needs one, and the HTTP library's message names it."""
+    return ProviderError(f"Cannot reach {endpoint.host}. {error}", type="unreachable")
+
+
 def cut(endpoint: Endpoint) -> ProviderError:
     return ProviderError(f"{endpoint.name} broke off before it had finished. Try again.", type="stream_cut")
 

@@ -105,6 +105,8 @@ async def connect(endpoint: Endpoint, seconds: float | None = None) -> AsyncIter
             yield client
     except (httpx.RequestError, httpx.InvalidURL) as error:
         raise faults.from_connection(endpoint, error) from None
+    except ImportError as error:
+        raise faults.missing_package(endpoint, error) from None
     except (ValueError, LookupError, TypeError, AttributeError):
         raise faults.unreadable(endpoint) from None
 

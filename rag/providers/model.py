@@ -54,7 +54,8 @@ class Chat:
                     yield Text(text)
         finally:
             request.cancel()
-            await asyncio.gather(request, return_exceptions=True)
+            # Shielded, since a web server may cancel us again, which would interrupt the hanging up.
+            await asyncio.shield(asyncio.gather(request, return_exceptions=True))
 
         finish = request.result()
         if finish is None:
@@ -72,6 +73,8 @@ class Chat:
         adapter = await asyncio.to_thread(importlib.import_module, module)
         try:
             return await adapter.generate(self, messages, emit)
+        except ImportError as error:
+            raise faults.missing_package(self.endpoint, error) from None
         except faults.TemperatureRejected:
             if self.temperature is None:
                 raise

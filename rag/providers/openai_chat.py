@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import httpx2
@@ -14,6 +15,8 @@ from rag.providers import faults
 from rag.providers.base import Finish, PromptMessage
 from rag.providers.model import Chat, Emit
 from rag.types import Usage
+
+PLAIN_HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"}
 
 
 async def generate(chat: Chat, messages: Sequence[PromptMessage], emit: Emit) -> Finish | None:
@@ -48,7 +51,7 @@ async def connect(chat: Chat) -> AsyncIterator[openai.AsyncOpenAI]:
         http_client=http,
     )
     if chat.provider != "openai":
-        client.organization = client.project = None  # read from OpenAI's variables
+        http.event_hooks = {"request": [partial(_drop_openai_headers, endpoint.key)]}
     try:
         async with client:
             yield client
@@ -61,6 +64,16 @@ async def connect(chat: Chat) -> AsyncIterator[openai.AsyncOpenAI]:
         raise faults.from_reply(endpoint, error.body, model=chat.model) from None
     except (ValueError, AttributeError, TypeError):  # the SDK does not validate chunks
         raise faults.unreadable(endpoint) from None
+
+
+async def _drop_openai_headers(key: str | None, request: httpx2.Request) -> None:
+    """The SDK fills headers from OPENAI_ORG_ID, OPENAI_CUSTOM_HEADERS and more, whatever the server."""
+    # A password in the address travels as the Authorization header.
+    kept = PLAIN_HEADERS | ({"authorization"} if request.url.username else set())
+    for name in set(request.headers) - kept:
+        del request.headers[name]
+    if key:
+        request.headers["authorization"] = f"Bearer {key}"
 
 
 class ChunkReader:

@@ -4,6 +4,7 @@ import asyncio
 import threading
 import traceback
 
+import anyio
 import pytest
 
 from rag.errors import ProviderError
@@ -201,6 +202,14 @@ async def test_cancelling_closes_the_socket(wire, model, tokens, headers):
         await task
     assert wire.disconnected.wait(10)
     assert len(wire.requests) == 1
+
+
+async def test_a_web_servers_repeated_cancelling_closes_the_socket(wire, model):
+    wire.reply("Begun", ending="hang")
+    with anyio.CancelScope() as scope:
+        async for _ in model.stream(PROMPT):
+            scope.cancel()
+    assert await asyncio.to_thread(wire.disconnected.wait, 10)
 
 
 async def test_a_server_that_went_away_is_unreachable(make, provider):
