@@ -20,7 +20,7 @@ _HTML_PAGE = re.compile(
 _HTML_TAG = re.compile(r"</[a-z][a-z0-9]*>|<(?:p|br|div|li|td|img|meta)[\s/>]", re.IGNORECASE)
 _HTML_FRAGMENT = re.compile(r"\s*<(?:div|p|h[1-6]|table|ul|ol|section|article|meta)[\s>]", re.IGNORECASE)
 _MARKDOWN_HEADING = re.compile(r"^#{1,6} \S.*\n\n", re.MULTILINE)
-_MARKDOWN_SYNTAX = re.compile(r"^(?:```|#{2,6} \S|\|? ?:?-{3,}:? ?\|)|\*\*\w|\]\(\S+\)", re.MULTILINE)
+_MARKDOWN_SYNTAX = re.compile(r"^(?:```|#{2,6} \S|\|? ?:?-{3,}:? ?\|)|\*\*\w|\]\(\S{1,200}\)", re.MULTILINE)
 _JSON_START = re.compile(r'\s*(?:\{\s*"|\[\s*[\[{"])')
 _MAIL_HEADER = re.compile(r"^(?:MIME-Version: 1\.0|Content-Type: multipart/)", re.IGNORECASE | re.MULTILINE)
 _SAMPLE_CHARS = 100_000
@@ -68,7 +68,7 @@ def _container_format(path: Path) -> str:
             if any(member.flag_bits & 1 for member in archive.infolist()):
                 raise ReadError("The archive is protected by a password. Unpack it and add its files.")
             return "docx" if "word/document.xml" in archive.namelist() else "zip"
-    except zipfile.BadZipFile:
+    except (zipfile.BadZipFile, UnicodeDecodeError):
         raise ReadError("The file is cut short or damaged. Copy or download it again.") from None
 
 

@@ -37,7 +37,7 @@ def read_docx(path: Path, progress: Progress) -> Reading:
             parts = office_parts(mended, "docx")
             progress(0.8)
             parts = [*_margins(package, "header"), *parts, *_closing_parts(package)]
-    except (zipfile.BadZipFile, zlib.error, EOFError, etree.XMLSyntaxError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, UnicodeDecodeError, etree.XMLSyntaxError) as error:
         raise ReadError(f"The file is cut short or damaged ({error}).") from None
     return Reading(to_blocks(parts), warnings=warnings)
 

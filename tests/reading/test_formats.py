@@ -60,6 +60,7 @@ def test_a_doubtful_encoding_and_lost_characters_are_reported(read):
         (b"From: port@example.org\nMIME-Version: 1.0\n\nUXVheQ==", "a.txt", "EML files are not supported"),
         (archive({"a.txt": "Quay"}), "a.docx", "ZIP files are not supported"),
         (archive({"word/document.xml": "<a>" * 99})[:120], "a.docx", "cut short"),
+        (archive({"é": "Quay"}).replace("é".encode(), b"\xff\xff"), "a.docx", "damaged"),
         (archive({"word/document.xml": "<a><b>"}), "a.docx", "damaged"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + "EncryptedPackage".encode("utf-16-le"), "a.docx", "password"),
         (b'[{"title": "Quay", "content": "Op', "a.json", "cut short at line 1"),
