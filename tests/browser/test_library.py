@@ -1,0 +1,133 @@
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from ui.web.panels.welcome import SAMPLES
+
+
+def collection_action(tab, name):
+    tab.button("Collection actions").click()
+    tab.button(name).click()
+
+
+def test_each_sample_question_gets_a_cited_answer_without_a_model(tab):
+    tab.page.get_by_label("Provider").select_option("quotes")
+    collection_action(tab, "New collection")
+    tab.confirm("Create", "Nothing yet")
+    for sample, fact in zip(SAMPLES, ["battery power", "28 days", "six months"], strict=True):
+        tab.page.get_by_role("button", name=sample.question).click()
+        tab.wait_for_answer()
+        expect(tab.answer).to_contain_text(fact)
+        tab.answer.locator(".citation").first.click()
+        expect(tab.source.locator("h3")).to_have_text(sample.file)
+        tab.button("New conversation").click()
+
+
+@pytest.mark.parametrize("way", ["drop", "pick"])
+def test_a_folder_keeps_its_paths_and_a_bad_file_fails_alone(tab, tmp_path, way):
+    folder = tmp_path / "docs"
+    (folder / "deep").mkdir(parents=True)
+    (folder / "deep" / "notes.txt").write_text("High tide is at noon.")
+    (folder / "broken.pdf").write_bytes(b"%PDF-1.7 and nothing more")
+    (folder / ".hidden.txt").write_text("Not a document.")
+    if way == "pick":
+        with tab.page.expect_file_chooser() as chooser:
+            tab.button("Add folder").click()
+        chooser.value.set_files(folder)
+    else:
+        devtools = tab.page.context.new_cdp_session(tab.page)
+        data = {"items": [], "files": [str(folder)], "dragOperationsMask": 1}
+        for step in ("dragEnter", "dragOver", "drop"):
+            devtools.send("Input.dispatchDragEvent", {"type": step, "x": 700, "y": 300, "data": data})
+    tab.wait_until_ready(2)
+    tab.button("1 failed").wait_for()
+    names = tab.documents.evaluate_all("(rows) => rows.map((row) => row.dataset.name)")
+    assert sorted(names) == ["docs/broken.pdf", "docs/deep/notes.txt", "fees.txt"]
+    tab.button("1 failed").click()
+    expect(tab.documents).to_have_count(1)
+    expect(tab.documents.locator(".detail")).to_contain_text("PDF")
+
+
+def test_progress_disturbs_neither_typing_nor_focus_nor_menus(tab):
+    collection = tab.page.get_by_label("Collection", exact=True).input_value()
+
+    def add_from_outside(name, total):
+        files = {"files": (name, f"A note called {name}.".encode())}
+        httpx.post(f"{tab.url}/rag/documents", data={"collection": collection}, files=files)
+        tab.page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")  # polls now
+        tab.wait_until_ready(total)
+
+    tab.question.fill("half a quest")
+    tick = tab.page.get_by_label("Include fees.txt")
+    tick.uncheck()
+    add_from_outside("a.txt", 2)
+    expect(tick).to_be_focused()
+    expect(tick).not_to_be_checked()
+    tab.button("Collection actions").click()
+    add_from_outside("b.txt", 3)
+    expect(tab.button("Rename collection")).to_be_visible()
+    expect(tab.question).to_have_value("half a quest")
+    expect(tab.page.locator(".tick-all")).to_have_text("2 of 3 included")
+
+
+def test_conversations_documents_and_collections_can_be_renamed_and_deleted(tab):
+    tab.ask("What is the mooring fee?")
+    row = tab.conversations.first
+    row.hover()
+    row.get_by_label("Rename conversation").click()
+    tab.confirm("Rename", "Zebra crossing")
+    expect(tab.page.get_by_role("heading", level=1)).to_have_text("Zebra crossing")
+    tab.page.get_by_label("Search conversations").fill("zebra")
+    expect(tab.conversations).to_have_text(["Zebra crossing"])
+
+    tab.documents.first.hover()
+    tab.button("Remove fees.txt").click()
+    tab.confirm("Remove")
+    expect(tab.documents).to_have_count(0)
+    tab.answer.locator(".citation").click()
+    expect(tab.source).to_contain_text("no longer in the library")
+    expect(tab.source).to_contain_text("$5 a night")
+
+    row.hover()
+    row.get_by_label("Delete conversation").click()
+    tab.confirm("Delete")
+    expect(tab.conversations).to_have_count(0)
+    expect(tab.turns).to_have_count(0)
+
+    select = tab.page.get_by_label("Collection", exact=True)
+    collection_action(tab, "Rename collection")
+    tab.confirm("Rename", "Quay")
+    expect(select).to_have_value("Quay")
+    collection_action(tab, "New collection")
+    tab.confirm("Create", "Quay")
+    expect(tab.dialog).to_contain_text("already a collection")
+    tab.confirm("Cancel")
+    collection_action(tab, "Delete collection")
+    tab.confirm("Delete")
+    expect(select).not_to_contain_text("Quay")
+
+
+def test_on_a_phone_the_side_panes_open_over_the_chat(tab):
+    tab.page.set_viewport_size({"width": 375, "height": 700})
+    expect(tab.documents.first).to_be_hidden()
+    tab.ask("What is the mooring fee?")
+    tab.answer.locator(".citation").click()
+    expect(tab.source.locator(".passage")).to_be_in_viewport(ratio=1)
+    tab.button("Close the source").click()
+    expect(tab.button("Send")).to_be_in_viewport(ratio=1)
+    tab.button("Open the library").click()
+    expect(tab.documents.first).to_be_in_viewport(ratio=1)
+
+
+def test_the_theme_is_kept_and_the_manifest_is_valid(tab):
+    paper = "getComputedStyle(document.querySelector('#chat')).backgroundColor"
+    light = tab.page.evaluate(paper)
+    tab.button("Switch between light and dark").click()
+    tab.reload()
+    assert tab.page.evaluate(paper) != light
+
+    manifest = tab.page.context.new_cdp_session(tab.page).send("Page.getAppManifest")
+    assert manifest["errors"] == []
+    assert manifest["manifest"]["startUrl"] == f"{tab.url}/"
+    icons = [httpx.get(icon["url"]) for icon in manifest["manifest"]["icons"]]
+    assert [icon.headers["content-type"] for icon in icons] == ["image/png", "image/png"]

@@ -1,0 +1,75 @@
+import io
+
+import pytest
+from fastapi import FastAPI
+from fastapi.testclient import TestClient
+
+from rag.types import LOCAL_USER
+from ui.web.page import mount_page
+from ui.web.panels.library import LibraryActions
+from ui.web.panels.welcome import SAMPLE_COLLECTION, WelcomeActions
+
+
+@pytest.fixture
+def client(services):
+    with TestClient(mount_page(FastAPI(), services)) as client:
+        yield client
+
+
+def call(client, action, **arguments):
+    components = client.get("/config").json()["components"]
+    owner = next(c["id"] for c in components if action in (c["props"].get("server_fns") or []))
+    body = {"session_hash": "tab", "component_id": owner, "fn_name": action, "data": arguments}
+    return client.post("/gradio_api/component_server/", json=body).json()
+
+
+def test_the_page_names_no_other_host_and_cannot_be_framed(client):
+    response = client.get("/")
+    policy = response.headers["content-security-policy"]
+    assert "default-src 'self'" in policy
+    assert "frame-ancestors 'none'" in policy
+    assert 'content="http' not in response.text
+    config = client.get("/config").json()
+    assert not config["analytics_enabled"]
+    assert not config["run_history"]
+
+
+def test_gradios_file_routes_are_closed(client):
+    for method, path in [
+        ("POST", "/gradio_api/upload"),
+        ("GET", "/gradio_api/file=README.md"),
+        ("GET", "/gradio_api/proxy=nothing"),
+        ("GET", "/gradio_api/runs"),
+        ("GET", "/monitoring"),
+    ]:
+        response = client.request(method, path)
+        assert (response.status_code, response.json()["error"]["type"]) == (404, "not_found"), path
+
+
+def test_an_action_checks_its_arguments_and_explains_failures(client):
+    assert call(client, "create_collection", name="Maps") == {"result": "Maps"}
+    assert "already a collection" in call(client, "create_collection", name="Maps")["error"]
+    refusal = call(client, "save_key", provider="groq", key=["secret"])["error"]
+    assert "key" in refusal
+    assert "secret" not in refusal
+
+
+def test_a_long_list_is_sent_in_part_and_can_be_searched(services):
+    added = [services.library.add(LOCAL_USER, f"note {n}.txt", io.BytesIO(b"A note.")) for n in range(12)]
+
+    def listed(search):
+        ticked = [added[0].id, "removed"]
+        return LibraryActions(services).list_documents(
+            LOCAL_USER, added[0].collection, search, False, 5, ticked
+        )
+
+    assert listed("")["html"].count("data-status") == 5
+    assert "7 left" in listed("")["html"]
+    found = listed("NOTE 11")
+    assert (found["html"].count("data-status"), found["total"], found["ticked"]) == (1, 12, [added[0].id])
+
+
+def test_samples_leave_the_default_collection_for_the_users_own_files(services):
+    WelcomeActions(services).add_samples(LOCAL_USER)
+    sizes = {collection.name: collection.documents for collection in services.library.collections(LOCAL_USER)}
+    assert sizes == {services.settings.collection: 0, SAMPLE_COLLECTION: 3}

@@ -1,0 +1,99 @@
+"""Joins a panel's three parts: its template, its script, and the Python that the script calls."""
+
+import asyncio
+import inspect
+from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import aclosing
+from typing import Any
+
+import gradio as gr
+from pydantic import ValidationError, validate_call
+
+from rag.errors import FootnoteError
+from rag.types import LOCAL_USER, User
+from ui.web.templating import render
+
+Json = dict[str, Any]
+
+LOAD_SCRIPT = """
+import(new URL("ui/js/bridge.js", document.baseURI))
+    .then((bridge) => bridge.connect("%s", {element, server, trigger, props, watch}));
+"""
+REPORT_FAILURE = '() => { dispatchEvent(new Event("stream-failed:%s")); }'
+
+
+def acting_user(request: gr.Request) -> User:
+    return LOCAL_USER
+
+
+def panel(
+    name: str,
+    actions: Sequence[Callable[..., Any]] = (),
+    stream: Callable[..., AsyncGenerator[Json, None]] | None = None,
+) -> gr.HTML:
+    """templates/panels/NAME.html, run by static/js/NAME.js.
+
+    Each action, and the stream, takes the acting user and then the script's arguments by name. Anyone who can
+    reach the page can send any arguments, so they are checked against the function's annotations.
+    """
+    component = gr.HTML(
+        html_template=render(f"panels/{name}.html"),
+        js_on_load=LOAD_SCRIPT % name,
+        server_functions=[_server_function(action) for action in actions],
+        apply_default_css=False,
+        elem_classes="panel",
+    )
+    if stream:
+        component.submit(  # type: ignore[attr-defined]
+            _event_handler(stream),
+            outputs=component,
+            concurrency_limit=None,  # the default, 1, would make each tab wait for every other
+            trigger_mode="multiple",
+            show_progress="hidden",
+            api_name=stream.__name__,
+            api_visibility="private",
+        ).failure(None, js=REPORT_FAILURE % name)
+    return component
+
+
+def _server_function(action: Callable[..., Any]) -> Callable[..., Any]:
+    checked = validate_call(action)
+
+    async def call(arguments: Json, request: gr.Request) -> Json:
+        user = acting_user(request)
+        try:
+            if inspect.iscoroutinefunction(action):
+                return {"result": await checked(user, **arguments)}
+            return {"result": await asyncio.to_thread(checked, user, **arguments)}
+        except (FootnoteError, ValidationError) as error:
+            return {"error": _explain(error)}
+
+    call.__name__ = action.__name__
+    return call
+
+
+def _event_handler(stream: Callable[..., AsyncGenerator[Json, None]]) -> Callable[..., Any]:
+    checked = validate_call(stream)
+
+    async def handle(event: gr.EventData, request: gr.Request) -> AsyncGenerator[Json, None]:
+        """Each value is the whole state, since the browser may skip some. Gradio sends only what changed."""
+        state: Json = {}
+        beat = 0
+        try:
+            async with aclosing(checked(acting_user(request), **event.arguments)) as states:
+                async for state in states:
+                    beat += 1
+                    yield {"ticket": event.ticket, "beat": beat, "state": state}
+        except (FootnoteError, ValidationError) as error:
+            yield {"ticket": event.ticket, "error": _explain(error)}
+        else:
+            yield {"ticket": event.ticket, "finished": True, "state": state}
+
+    return handle
+
+
+def _explain(error: FootnoteError | ValidationError) -> str:
+    if isinstance(error, FootnoteError):
+        return error.message
+    fault = error.errors()[0]  # never its input, which may be a key
+    return f"The page sent a bad value for {'.'.join(map(str, fault['loc']))}. {fault['msg']}."

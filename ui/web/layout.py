@@ -1,0 +1,61 @@
+"""The page: library on the left, chat in the middle, source on the right."""
+
+import gradio as gr
+
+from rag.services import Services
+from ui.web.bridge import panel
+from ui.web.panels.answering import Answering
+from ui.web.panels.conversations import ConversationActions
+from ui.web.panels.library import LibraryActions
+from ui.web.panels.providers import ProviderActions
+from ui.web.panels.source import SourceActions
+from ui.web.panels.welcome import WelcomeActions
+
+
+def build_blocks(services: Services) -> gr.Blocks:
+    """Nothing here is a user's data: Gradio sends one layout to everyone, and each panel fills itself."""
+    chats = ConversationActions(services)
+    library = LibraryActions(services)
+    providers = ProviderActions(services)
+    welcome = WelcomeActions(services)
+    answering = Answering(services)
+
+    with (
+        gr.Blocks(title="Footnote", analytics_enabled=False, fill_width=True) as blocks,
+        gr.Row(elem_id="footnote"),
+    ):
+        panel("frame")
+        with gr.Column(elem_id="sidebar", min_width=0):
+            panel(
+                "conversations",
+                [chats.list_conversations, chats.rename_conversation, chats.delete_conversation],
+            )
+            panel(
+                "collections",
+                [
+                    library.open_collection,
+                    library.create_collection,
+                    library.rename_collection,
+                    library.delete_collection,
+                ],
+            )
+            panel("documents", [library.list_documents, library.remove_document])
+        with gr.Column(elem_id="chat", min_width=0):
+            panel("header", [chats.export_conversation])
+            panel("welcome", [welcome.greet, welcome.add_samples])
+            panel("transcript", [chats.open_conversation, answering.stop_answer], stream=answering.ask)
+            with gr.Column(elem_id="dock", min_width=0):
+                panel("composer")
+                panel(
+                    "providers",
+                    [
+                        providers.show_provider,
+                        providers.choose_provider,
+                        providers.save_key,
+                        providers.forget_key,
+                    ],
+                    stream=providers.pull_model,
+                )
+        with gr.Column(elem_id="source", min_width=0):
+            panel("source", [SourceActions(services).show_source])
+    return blocks

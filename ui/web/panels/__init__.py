@@ -1,0 +1,1 @@
+"""The Python behind each panel of the page."""

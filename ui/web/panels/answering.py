@@ -1,0 +1,101 @@
+"""Streams one answer to the transcript, and stops it."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
+from uuid import uuid4
+
+from pydantic import BaseModel
+
+from rag import events
+from rag.services import Services
+from rag.types import Question, User
+from ui.web.bridge import Json
+from ui.web.turns import TurnView, stored_turns
+
+REDRAW_SECONDS = 0.05
+# Gradio notices a closed tab only between two values, so a silent provider must not silence the stream.
+HEARTBEAT_SECONDS = 1.0
+
+
+class Ticks(BaseModel):
+    """Which documents are ticked: all or none, but for the exceptions. It stays small for any library."""
+
+    all: bool = True
+    exceptions: set[str] = set()
+
+
+class Run:
+    """Reads the engine's events in a task of its own, which Stop can cancel at any moment."""
+
+    def __init__(self, user: User, question: Question, stream: AsyncGenerator[events.Event, None]) -> None:
+        self.user = user
+        self.turn = TurnView(question.question, live=True, status="Searching your documents")
+        self.conversation_id: str | None = None  # known once the question is stored
+        self.changed = asyncio.Event()
+        self.task = asyncio.create_task(self._read(stream))
+        self.task.add_done_callback(lambda _: self.changed.set())
+
+    def stop(self) -> None:
+        # A second cancellation would interrupt the engine while it stores the partial answer.
+        if not self.task.cancelling():
+            self.task.cancel()
+
+    async def _read(self, stream: AsyncGenerator[events.Event, None]) -> None:
+        async with aclosing(stream):
+            async for event in stream:
+                match event:
+                    case events.Status():
+                        self.conversation_id = event.conversation_id or self.conversation_id
+                        self.turn.status = event.message
+                    case events.Sources():
+                        self.turn.sources = event.sources
+                    case events.Token():
+                        self.turn.text += event.text
+                        self.turn.status = ""
+                    case events.Error():
+                        self.turn.error = event.error.message
+                self.changed.set()
+
+
+class Answering:
+    def __init__(self, services: Services) -> None:
+        self.services = services
+        self.runs: dict[str, Run] = {}
+
+    async def ask(self, user: User, question: Question, ticks: Ticks) -> AsyncGenerator[Json, None]:
+        """Yields only the turn being written. The last state has it as stored, or null if nothing was."""
+        question.documents = await asyncio.to_thread(self._ticked, user, question.collection, ticks)
+        run_id = uuid4().hex
+        run = self.runs[run_id] = Run(user, question, self.services.chat.stream(user, question))
+        try:
+            while not run.task.done():
+                run.changed.clear()
+                yield {"run": run_id, "conversation": run.conversation_id, "turn": run.turn.to_json()}
+                await asyncio.wait([run.task], timeout=REDRAW_SECONDS)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(run.changed.wait(), HEARTBEAT_SECONDS)
+        finally:
+            del self.runs[run_id]
+            run.stop()
+        if not run.task.cancelled():
+            run.task.result()
+        turn = None
+        if run.conversation_id:
+            messages = await asyncio.to_thread(
+                self.services.conversations.messages, user, run.conversation_id
+            )
+            # Another tab may have asked something in this conversation meanwhile.
+            asked = [t for t in stored_turns(messages) if t.question.strip() == question.question.strip()]
+            turn = asked[-1].to_json() if asked else None
+        yield {"run": run_id, "conversation": run.conversation_id, "turn": turn, "error": run.turn.error}
+
+    async def stop_answer(self, user: User, run: str) -> None:
+        if (running := self.runs.get(run)) and running.user == user:
+            running.stop()
+
+    def _ticked(self, user: User, collection: str | None, ticks: Ticks) -> list[str] | None:
+        if ticks.all and not ticks.exceptions:
+            return None
+        documents = self.services.library.documents(user, collection)
+        return [document.id for document in documents if ticks.all != (document.id in ticks.exceptions)]

@@ -1,0 +1,35 @@
+"""The list of conversations, and opening or exporting one."""
+
+from pydantic import PositiveInt
+
+from rag.services import Services
+from rag.types import User
+from ui.web.bridge import Json
+from ui.web.templating import render
+from ui.web.turns import stored_turns
+
+
+class ConversationActions:
+    def __init__(self, services: Services) -> None:
+        self.conversations = services.conversations
+
+    def list_conversations(self, user: User, search: str, limit: PositiveInt) -> Json:
+        found = self.conversations.list(user, search)
+        return {"html": render("conversation_list.html", conversations=found, limit=limit, search=search)}
+
+    def open_conversation(self, user: User, id: str) -> Json:
+        conversation = self.conversations.get(user, id)
+        return {
+            "title": conversation.title,
+            "collection": conversation.collection,
+            "turns": [turn.to_json() for turn in stored_turns(self.conversations.messages(user, id))],
+        }
+
+    def rename_conversation(self, user: User, id: str, title: str) -> None:
+        self.conversations.rename(user, id, title)
+
+    def delete_conversation(self, user: User, id: str) -> None:
+        self.conversations.delete(user, id)
+
+    def export_conversation(self, user: User, id: str) -> str:
+        return self.conversations.export_markdown(user, id)

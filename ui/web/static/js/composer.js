@@ -1,0 +1,53 @@
+// The box in which a question is written.
+
+import { onAction, submitOnEnter } from "./dom.js";
+import { pickFiles } from "./files.js";
+import { announce, follow, listen, state } from "./state.js";
+
+export function mount({ element }) {
+  const form = element.querySelector("form");
+  const text = form.querySelector("textarea");
+  const send = form.querySelector("[type=submit]");
+  const stop = form.querySelector(".stop");
+  const failure = element.querySelector(".composer-error");
+
+  function update() {
+    send.disabled = !text.value.trim() || !state.collection;
+    if (!state.answering && document.activeElement === stop) text.focus();
+    [send.hidden, stop.hidden] = [state.answering, !state.answering];
+    text.style.height = "auto";
+    text.style.height = `${text.scrollHeight}px`;
+  }
+
+  function focus() {
+    // On a phone this would cover half of the page with a keyboard.
+    if (matchMedia("(hover: hover)").matches) text.focus();
+  }
+
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    if (send.disabled || state.answering) return;
+    const question = text.value.trim();
+    text.value = "";
+    announce("ask", { question });
+    focus();
+  });
+  text.addEventListener("input", update);
+  submitOnEnter(text);
+  onAction(element, {
+    files: () => pickFiles(),
+    stop: () => announce("stop"),
+    dismiss: () => (failure.hidden = true),
+  });
+
+  listen("not-asked", ({ question, error }) => {
+    text.value = [question, text.value].filter(Boolean).join("\n");
+    failure.querySelector("span").textContent = error ?? "";
+    failure.hidden = !error;
+    update();
+  });
+  for (const name of ["ask", "open-conversation", "provider-changed"]) listen(name, () => (failure.hidden = true));
+  listen("open-conversation", focus);
+  follow(["answering", "collection"], update);
+  focus();
+}

@@ -1,0 +1,108 @@
+// The open collection's documents, with live progress.
+
+import { openDialog } from "./dialog.js";
+import { debounced, newestOnly, onAction, patch } from "./dom.js";
+import { pickFiles } from "./files.js";
+import { announce, follow, listen, set, state, until } from "./state.js";
+import { countTicked, isTicked, restoreTicks, setTicks, tick } from "./ticks.js";
+import { upload } from "./upload.js";
+
+const PAGE = 100;
+const SEARCH_FROM = 9; // documents; fewer are quicker to scan by eye
+const POLL_MILLISECONDS = { working: 700, idle: 5000 };
+
+export function mount({ element, call }) {
+  const list = element.querySelector(".rows");
+  const search = element.querySelector(".search input");
+  const tickAll = element.querySelector(".tick-all input");
+  let limit = PAGE;
+  let onlyFailed = false;
+  let timer;
+
+  const load = newestOnly(async () => {
+    const { collection, ticks } = state;
+    const filter = { search: search.value.trim(), only_failed: onlyFailed, limit };
+    return { collection, ticks, ...(await call("list_documents", { collection, ...filter, ticked: ticks.exceptions })) };
+  }, show);
+
+  async function refresh() {
+    clearTimeout(timer);
+    if (!state.collection) return;
+    // A failure may mean that another tab deleted the collection. Opening it again tells, and says so.
+    await load().catch(() => state.collection && announce("open-collection", state.collection));
+    clearTimeout(timer);
+    if (!document.hidden) timer = setTimeout(refresh, POLL_MILLISECONDS[state.library?.working ? "working" : "idle"]);
+  }
+
+  function show({ collection, ticks, html, summary, encoders, ticked, ...counts }) {
+    if (collection !== state.collection) return;
+    patch(list, html);
+    patch(element.querySelector(".summary"), summary);
+    patch(element.querySelector(".encoders"), encoders);
+    search.parentElement.hidden = counts.total < SEARCH_FROM && !search.value;
+    if (ticks === state.ticks && ticked.length < ticks.exceptions.length) setTicks(ticks.all, ticked);
+    set({ library: counts });
+  }
+
+  function showTicks() {
+    const { total = 0, usable = 0 } = state.library ?? {};
+    const ticked = countTicked(usable);
+    for (const box of list.querySelectorAll("input")) box.checked = isTicked(box.closest("li").dataset.key);
+    tickAll.closest(".tick-all").hidden = total === 0;
+    Object.assign(tickAll, { checked: ticked > 0, indeterminate: ticked > 0 && ticked < usable });
+    tickAll.nextElementSibling.textContent = `${ticked.toLocaleString()} of ${usable.toLocaleString()} included`;
+  }
+
+  onAction(element, {
+    files: () => pickFiles(),
+    folder: () => pickFiles({ folder: true }),
+    more: () => {
+      limit += PAGE;
+      refresh();
+    },
+    failed: (button) => {
+      onlyFailed = button.ariaPressed !== "true";
+      refresh();
+    },
+    remove: (button) => {
+      const { key: id, name } = button.closest("li").dataset;
+      openDialog({
+        title: "Remove this document?",
+        detail: `“${name}” will be removed from Footnote. Your own file stays where it is.`,
+        button: "Remove",
+        danger: true,
+        act: () => call("remove_document", { id }).then(refresh),
+      });
+    },
+  });
+  list.addEventListener("change", ({ target }) => tick(target.closest("li").dataset.key, target.checked));
+  tickAll.addEventListener("change", () => setTicks(countTicked(state.library.usable) < state.library.usable));
+  search.addEventListener("input", debounced(refresh));
+  document.addEventListener("visibilitychange", refresh);
+  listen("documents-changed", refresh);
+  follow(["ticks", "library"], showTicks);
+  follow(["collection"], () => {
+    [limit, onlyFailed, search.value] = [PAGE, false, ""];
+    list.replaceChildren();
+    restoreTicks();
+    refresh();
+  });
+  acceptUploads(element.querySelector(".uploading"));
+}
+
+function acceptUploads(box) {
+  let queue = Promise.resolve();
+  const showProgress = (sent, total) => {
+    box.hidden = false;
+    box.firstChild.textContent = total === 1 ? "Uploading" : `Uploaded ${sent} of ${total} files`;
+    if (sent) box.lastChild.value = sent / total;
+    else box.lastChild.removeAttribute("value");
+  };
+  listen("upload", async (files) => {
+    await until("collection", Boolean);
+    const { collection } = state;
+    if (matchMedia("(max-width: 860px)").matches) set({ sidebarOpen: true });
+    queue = queue.then(() => upload(files, collection, showProgress)).finally(() => (box.hidden = true));
+  });
+  addEventListener("beforeunload", (event) => box.hidden || event.preventDefault());
+}

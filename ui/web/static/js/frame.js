@@ -1,0 +1,41 @@
+// What belongs to the whole page: which panes are open, Escape, and dropping files anywhere.
+
+import { reporting } from "./dom.js";
+import { droppedFiles } from "./files.js";
+import { announce, follow, set, state } from "./state.js";
+
+export function mount({ element }) {
+  const page = element.closest("#footnote");
+  follow(["source", "sidebarOpen"], () => {
+    page.toggleAttribute("data-source-open", Boolean(state.source));
+    page.toggleAttribute("data-sidebar-open", state.sidebarOpen);
+  });
+  element.querySelector(".scrim").onclick = () => set({ sidebarOpen: false, source: null });
+
+  addEventListener("keydown", (event) => {
+    if (event.key !== "Escape" || event.defaultPrevented) return;
+    if (page.querySelector("dialog[open], :popover-open")) return;
+    if (state.sidebarOpen) set({ sidebarOpen: false });
+    else if (state.source) set({ source: null });
+    else announce("stop");
+  });
+
+  const veil = element.querySelector(".drop-veil");
+  let depth = 0; // each child entered fires its own dragenter and dragleave
+  const onDrag = (name, handler) =>
+    addEventListener(name, (event) => {
+      if (!event.dataTransfer?.types.includes("Files")) return;
+      event.preventDefault();
+      handler(event);
+      veil.hidden = depth === 0;
+    });
+  const upload = reporting(async (transfer) => announce("upload", await droppedFiles(transfer)));
+  follow(["collection"], () => (veil.querySelector(".drop-target").textContent = `into ${state.collection}`));
+  onDrag("dragenter", () => depth++);
+  onDrag("dragleave", () => (depth = Math.max(0, depth - 1)));
+  onDrag("dragover", (event) => (event.dataTransfer.dropEffect = "copy"));
+  onDrag("drop", (event) => {
+    depth = 0;
+    upload(event.dataTransfer);
+  });
+}

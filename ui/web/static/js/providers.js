@@ -1,0 +1,86 @@
+// The provider and model of this tab, and help in setting them up.
+
+import { openDialog } from "./dialog.js";
+import { newestOnly, onAction, patch, reporting } from "./dom.js";
+import { announce, listen, set, state } from "./state.js";
+import { toast } from "./toast.js";
+
+export function mount({ element, call, stream }) {
+  const picker = element.querySelector(".provider-picker");
+  const help = element.querySelector(".provider-help");
+  let problem = null;
+  let keyOpen = false;
+  let pulling = false;
+
+  const load = newestOnly(call, (view) => {
+    problem = view.problem;
+    set({ provider: view.provider, model: view.model });
+    patch(picker, view.picker);
+    showChoice();
+    if (pulling) return;
+    patch(help, view.help);
+    help.hidden = !problem && !keyOpen;
+  });
+  const check = reporting(() => load("show_provider", { provider: state.provider, model: state.model }));
+
+  function showChoice() {
+    for (const select of picker.querySelectorAll("select")) select.value = state[select.name] ?? "";
+  }
+
+  async function choose(provider, model) {
+    keyOpen = false;
+    // Listing models takes a while. A question asked meanwhile must not go to the provider just left.
+    set({ provider, model });
+    picker.ariaBusy = "true";
+    announce("provider-changed");
+    await load("choose_provider", { provider, model }).finally(() => (picker.ariaBusy = null));
+  }
+
+  picker.addEventListener(
+    "change",
+    reporting(({ target }) => {
+      if (target.name === "provider") return choose(target.value, null);
+      if (target.value) return choose(state.provider, target.value);
+      showChoice();
+      const detail = "Its name, exactly as the provider spells it.";
+      openDialog({ title: "Another model", detail, value: "", button: "Use it", act: (name) => choose(state.provider, name) });
+    }),
+  );
+
+  help.addEventListener(
+    "submit",
+    reporting(async (event) => {
+      event.preventDefault();
+      await call("save_key", { provider: state.provider, key: event.target.querySelector("input").value });
+      event.target.reset();
+      toast("Key saved");
+      await choose(state.provider, state.model);
+    }),
+  );
+
+  onAction(element, {
+    check,
+    key: () => {
+      keyOpen = !keyOpen;
+      help.hidden = !problem && !keyOpen;
+      help.querySelector("input")?.focus();
+    },
+    forget: () => call("forget_key", { provider: state.provider }).then(check),
+    pull: async (button) => {
+      const { provider } = state;
+      const { model } = button.dataset;
+      pulling = button.disabled = true;
+      try {
+        await stream({ model }, ({ html }) => patch(help, html));
+      } finally {
+        pulling = false;
+        await check();
+      }
+      if (state.provider === provider) await choose(provider, model);
+    },
+  });
+
+  addEventListener("focus", () => problem && check()); // back from starting Ollama
+  listen("answer-failed", check);
+  check();
+}

@@ -1,0 +1,49 @@
+// What this tab is looking at, shared between the panels. The address keeps what a reload needs.
+
+const IN_ADDRESS = ["conversation", "collection"];
+const address = () => new URLSearchParams(location.search);
+const bus = new EventTarget();
+
+export const state = {
+  conversation: address().get("conversation"),
+  title: "",
+  empty: !address().get("conversation"), // no turn is on show
+  collection: null, // set once the server has confirmed it
+  library: null, // counts of the collection's documents
+  ticks: { all: true, exceptions: [] },
+  provider: null,
+  model: null,
+  answering: false,
+  source: null, // {sources, n, opener}
+  sidebarOpen: false,
+};
+
+export function set(changes) {
+  const changed = Object.keys(changes).filter((key) => state[key] !== changes[key]);
+  Object.assign(state, changes);
+  const query = address();
+  for (const key of changed.filter((key) => IN_ADDRESS.includes(key))) {
+    if (state[key]) query.set(key, state[key]);
+    else query.delete(key);
+    history.replaceState(null, "", `?${query}`);
+  }
+  for (const key of changed) announce(`changed:${key}`);
+}
+
+/** Runs now and after each change, so the order in which panels load does not matter. */
+export function follow(keys, listener) {
+  for (const key of keys) listen(`changed:${key}`, listener);
+  listener();
+}
+
+export function until(key, test) {
+  return new Promise((resolve) => follow([key], () => test(state[key]) && resolve()));
+}
+
+export function announce(name, detail) {
+  bus.dispatchEvent(new CustomEvent(name, { detail }));
+}
+
+export function listen(name, listener) {
+  bus.addEventListener(name, (event) => listener(event.detail));
+}

@@ -1,0 +1,12 @@
+// A short message that goes away by itself, or on a click.
+
+export function toast(message, { problem = false } = {}) {
+  const shelf = document.querySelector("#footnote .toasts");
+  if ([...shelf.children].some((shown) => shown.textContent === message)) return;
+  const note = document.createElement("p");
+  note.textContent = message;
+  note.classList.toggle("problem", problem);
+  note.onclick = () => note.remove();
+  shelf.append(note);
+  setTimeout(() => note.remove(), problem ? 10000 : 3000);
+}

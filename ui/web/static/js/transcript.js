@@ -1,0 +1,132 @@
+// The open conversation's turns, and the answer that is being written.
+
+import { newestOnly, patch, reporting } from "./dom.js";
+import { announce, listen, set, state } from "./state.js";
+import { toast } from "./toast.js";
+import { handleTurnActions } from "./turn-actions.js";
+
+export function mount({ element, call, stream }) {
+  const scroller = element.querySelector(".transcript");
+  const turns = element.querySelector(".turns");
+  const followEnd = scrollFollower(scroller, turns);
+  let run = null; // {article, conversation, id, stopping}; it goes on while another conversation is on show
+
+  function showTurns(articles) {
+    turns.replaceChildren(...articles);
+    scroller.hidden = !articles.length;
+    set({ empty: !articles.length });
+    followEnd();
+  }
+
+  const load = newestOnly(
+    async (id, withCollection) => {
+      if (!id) return { id, turns: [] };
+      const opened = await call("open_conversation", { id }).catch((error) => {
+        toast(error.message, { problem: true });
+        return { id: null, turns: [] };
+      });
+      return { id, withCollection, ...opened };
+    },
+    ({ id, title = "", collection, withCollection, turns: stored }) => {
+      const articles = stored.map((turn) => draw(newArticle(), turn));
+      if (id && run?.conversation === id) articles.splice(-1, 1, run.article);
+      set({ conversation: id, title });
+      if (withCollection && collection) announce("open-collection", collection);
+      showTurns(articles);
+    },
+  );
+
+  async function ask({ question, replaces = null }) {
+    if (run) return toast("Wait for the answer that is being written, or stop it.");
+    const before = [...turns.children];
+    const article = newArticle(question);
+    const { collection, conversation, provider, model, ticks } = state;
+    const cut = before.findIndex(({ turn }) => replaces && turn.id === replaces);
+    run = { article };
+    set({ answering: true });
+    showTurns([...(cut < 0 ? before : before.slice(0, cut)), article]);
+
+    const values = { question: { question, collection, conversation_id: conversation, provider, model, replaces }, ticks };
+    const { turn, error } = await stream(values, progress).catch((error) => ({ error: error.message }));
+    if (turn) {
+      draw(article, turn);
+      element.querySelector(".announcer").textContent = error ?? turn.text;
+    } else if (run.conversation) {
+      article.querySelector(".status")?.remove();
+      if (error) announce("not-asked", { error });
+    } else {
+      if (article.isConnected) showTurns(before);
+      const unchanged = before[cut]?.turn.question === question;
+      announce("not-asked", { question: unchanged ? "" : question, error });
+    }
+    article.ariaBusy = null;
+    run = null;
+    set({ answering: false });
+    announce("conversations-changed");
+    if (error) announce("answer-failed");
+  }
+
+  function progress({ run: id, conversation, turn }) {
+    if (run.stopping && !run.id) stop(id);
+    run.id = id;
+    if (conversation && !run.conversation) {
+      run.conversation = conversation;
+      if (run.article.isConnected) set({ conversation });
+      announce("conversations-changed");
+    }
+    if (turn) draw(run.article, turn);
+  }
+
+  const stop = reporting((id) => call("stop_answer", { run: id }));
+  listen("stop", () => {
+    if (run?.id) stop(run.id);
+    else if (run) run.stopping = true;
+  });
+  listen("ask", ask);
+  listen("open-conversation", (id) => {
+    set({ source: null, sidebarOpen: false });
+    load(id, true);
+  });
+  handleTurnActions(turns);
+  if (state.conversation) load(state.conversation, !new URLSearchParams(location.search).has("collection"));
+}
+
+/** With a question, it shows that at once, before the server has heard of it. */
+function newArticle(question) {
+  const article = Object.assign(document.createElement("article"), { className: "turn" });
+  if (question) {
+    patch(article, '<div class="question"><p dir="auto"></p></div>');
+    article.querySelector("p").textContent = question;
+    article.turn = { question, sources: [] };
+    article.ariaBusy = "true";
+  }
+  return article;
+}
+
+function draw(article, turn) {
+  if (turn.html !== article.turn?.html) patch(article, turn.html);
+  article.turn = turn;
+  return article;
+}
+
+/** Keeps the end in view as the content grows, until the reader scrolls up. The result starts it again. */
+function scrollFollower(scroller, content) {
+  let following = true;
+  let top = 0;
+  const toEnd = () => {
+    scroller.scrollTop = scroller.scrollHeight;
+    top = scroller.scrollTop;
+  };
+  scroller.addEventListener("scroll", () => {
+    if (scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 8) following = true;
+    else if (scroller.scrollTop < top) following = false;
+    top = scroller.scrollTop;
+  });
+  const observer = new ResizeObserver(() => following && toEnd());
+  observer.observe(content);
+  observer.observe(scroller);
+  return () => {
+    following = true;
+    toEnd();
+  };
+}
