@@ -114,7 +114,7 @@ class Question(BaseModel):
     model: str | None = None
     replaces: str | None = Field(
         default=None,
-        description="The id of an earlier question in the conversation. It and all that follows are replaced.",
+        description="The id of an earlier question in the conversation: it and all after it are replaced.",
     )
 
 

@@ -20,7 +20,7 @@ class CollectionStore:
             .group_by(collections.c.name)
         )
         with self._database.read() as sql:
-            return {name: size for name, size in sql.execute(query)}
+            return {row[0]: row[1] for row in sql.execute(query)}
 
     def find(self, owner_id: str, name: str) -> str | None:
         with self._database.read() as sql:

@@ -9,7 +9,7 @@ from storage.schema import collections, contents, documents
 
 
 class DocumentRecord(NamedTuple):
-    """The first fields describe the latest upload; those from `served_id` on, the version that is searched."""
+    """The first fields describe the latest upload; from `served_id` on, the version that is searched."""
 
     id: str
     name: str

@@ -6,6 +6,7 @@ from rag.encoders.loader import Encoders
 from rag.services import Services
 from rag.settings import Settings
 from rag.types import LOCAL_USER
+from tests.support.ollama import ollama  # noqa: F401
 from tests.support.waiting import settled
 
 

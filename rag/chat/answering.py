@@ -45,7 +45,7 @@ class Chat:
         self._encoders = encoders
 
     async def stream(self, user: User, question: Question) -> AsyncGenerator[events.Event, None]:
-        """Ends with one `Done` or `Error`. Closing or cancelling it stops the answer and keeps what there is."""
+        """Ends with one `Done` or `Error`. Closing or cancelling it stops the answer, which is kept."""
         started = time.perf_counter()
         try:
             question = _checked(question)

@@ -1,4 +1,4 @@
-"""One conversation, for programs: Footnote's own events and answers, and LlamaIndex's chat engine interface."""
+"""One conversation, for programs: Footnote's events and answers, and LlamaIndex's chat engine interface."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Generator, Iterable
@@ -96,7 +96,8 @@ def _blocking(items: AsyncGenerator[T, None]) -> Generator[T, None, None]:
             while (item := portal.call(anext, items, None)) is not None:
                 yield item
         finally:
-            if not items.ag_running:  # if it is, Ctrl-C came, and leaving the portal cancels it
+            # It is still running only after Ctrl-C, and then leaving the portal cancels it.
+            if not getattr(items, "ag_running", False):
                 portal.call(items.aclose)
 
 

@@ -48,10 +48,6 @@ async def _write(model: ChatModel, prompt: Prompt, draft: Draft) -> AsyncGenerat
             elif isinstance(part, Waiting):
                 message = f"{part.reason.rstrip('.')}. Trying again in {part.seconds} s"
                 yield events.Status(stage="waiting", message=message, seconds=part.seconds)
-            elif part.reason == "complete" and not draft.text.strip():
-                raise ProviderError(
-                    f"{model.model} gave an empty answer. Try again, or choose another model."
-                )
             else:
                 draft.outcome, draft.usage = OUTCOMES[part.reason], part.usage
     if draft.outcome == "truncated":

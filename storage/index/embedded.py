@@ -30,14 +30,13 @@ WRITE_BATCH = 64  # Edge holds the GIL while it writes, so a large batch would s
 class EmbeddedIndex(BasePydanticVectorStore):
     """Searches exactly. Edge's `optimize()` is never called, since it freezes every thread for seconds."""
 
-    stores_text: bool = False
     _shard: edge.EdgeShard = PrivateAttr()
     _keywords: KeywordEncoder = PrivateAttr()
     _lock: threading.Lock = PrivateAttr(default_factory=threading.Lock)
 
     def __init__(self, root: Path, name: str, dimension: int, keywords: KeywordEncoder) -> None:
         """Open the index called `name`. One that is damaged, or has another name, is dropped."""
-        super().__init__()
+        super().__init__(stores_text=False)
         self._keywords = keywords
         for other in root.glob("*/"):
             if other.name != name:

@@ -10,14 +10,13 @@ from rag.providers.base import PromptMessage, Text
 from rag.providers.registry import Providers
 from rag.settings import Settings
 from rag.types import LOCAL_USER
-from tests.support.ollama import ollama  # noqa: F401
 from tests.support.providers import MemoryPreferences, ask, text_of
 
 LONG = [PromptMessage("user", "Write a very long story about a lighthouse.")]
 
 
 @pytest.fixture
-def make(ollama, tmp_path):  # noqa: F811
+def make(ollama, tmp_path):
     def make(**overrides):
         return Providers(
             Settings(data_dir=tmp_path, ollama_base_url=ollama.url, **overrides), MemoryPreferences()
@@ -26,14 +25,14 @@ def make(ollama, tmp_path):  # noqa: F811
     return make
 
 
-async def test_a_local_model_is_found_and_chosen(make, ollama):  # noqa: F811
+async def test_a_local_model_is_found_and_chosen(make, ollama):
     assert await make().current(LOCAL_USER) == "ollama"
     state = await make().state(LOCAL_USER, "ollama")
     assert (state.problem, state.model) == (None, ollama.model)
     assert [(model.local, model.privacy) for model in state.models] == [(True, "stays on this computer")]
 
 
-async def test_it_streams_an_answer_in_the_window_that_we_set(make, ollama):  # noqa: F811
+async def test_it_streams_an_answer_in_the_window_that_we_set(make, ollama):
     prompt = [
         PromptMessage("system", "Answer in one short sentence."),
         PromptMessage("user", "The ferry leaves from Pier 7. Which pier does the ferry leave from?"),

@@ -41,7 +41,7 @@ def upload(
     files: list[UploadFile],
     collection: Annotated[str | None, Form()] = None,
 ) -> Documents:
-    """Store files and queue them. A file's name may be a relative path. The collection is created if need be."""
+    """Store files and queue them. A name may be a relative path. A new collection is created."""
     collection = services.library.collection_name(collection)
     documents = []
     for file in files:

@@ -50,7 +50,9 @@ def search(services: AppServices, user: ActingUser, asked: SearchRequest) -> Sea
 async def query(services: AppServices, user: ActingUser, question: Question, request: Request) -> Any:
     """The whole answer at once. Hanging up stops it."""
     ending = asyncio.create_task(_last(services.chat.stream(user, question)))
-    hang_up = asyncio.create_task(request.receive())  # the body has been read, so only a disconnect can come
+    hang_up = asyncio.ensure_future(
+        request.receive()
+    )  # the body has been read, so only a disconnect can come
     try:
         await asyncio.wait([ending, hang_up], return_when=asyncio.FIRST_COMPLETED)
     finally:

@@ -20,7 +20,7 @@ def encode(event: Event) -> bytes:
 
 
 class EventStream(Response):
-    """Starlette's own would notice a client's leaving only at the next write; this stops the answer at once."""
+    """Stops the answer as soon as the client leaves; Starlette's own notices only at the next write."""
 
     media_type = "text/event-stream"
 

@@ -1,0 +1,1 @@
+from tests.support.scripted import settings, wire  # noqa: F401

@@ -1,0 +1,77 @@
+"""The same tests for both indexes. The server's run in-process, or against QDRANT_TEST_URL."""
+
+import os
+import uuid
+
+import pytest
+from llama_index.core.schema import NodeRelationship, RelatedNodeInfo, TextNode
+from llama_index.core.vector_stores.types import VectorStoreQuery, VectorStoreQueryMode
+from qdrant_client import QdrantClient
+
+from rag.retrieval.keywords import Keywords
+from storage.index.base import node_id, passage_id
+from storage.index.embedded import EmbeddedIndex
+from storage.index.server import ServerIndex
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*[Ll]ocal (mode|Qdrant)")
+
+
+def node(number, content, text, embedding=None):
+    source = {NodeRelationship.SOURCE: RelatedNodeInfo(node_id=str(content))}
+    return TextNode(id_=node_id(number), text=text, embedding=embedding, relationships=source)
+
+
+def by_words(index, words, within=None):
+    query = VectorStoreQuery(
+        query_str=words, mode=VectorStoreQueryMode.SPARSE, doc_ids=within, similarity_top_k=9
+    )
+    return [passage_id(found) for found in index.query(query).ids]
+
+
+def by_meaning(index, vector, within=None):
+    query = VectorStoreQuery(query_embedding=vector, doc_ids=within, similarity_top_k=9)
+    return [passage_id(found) for found in index.query(query).ids]
+
+
+@pytest.fixture(params=["embedded", "server"])
+def index(request, tmp_path):
+    if request.param == "embedded":
+        opened = EmbeddedIndex(tmp_path, "test", 2, Keywords())
+    else:
+        client = QdrantClient(os.environ.get("QDRANT_TEST_URL", ":memory:"))
+        opened = ServerIndex(client, uuid.uuid4().hex, "test", 2, Keywords())
+    opened.add(
+        [
+            node(1, 10, "apples are pruned in winter", [1.0, 0.0]),
+            node(2, 10, "plums are pruned in summer", [0.0, 1.0]),
+            node(3, 20, "the rent for apples"),
+        ]
+    )
+    yield opened
+    if request.param == "server":
+        client.delete_collection(opened.collection_name)
+    opened.close()
+
+
+def test_keywords_find_a_passage_before_it_has_a_vector(index):
+    assert by_words(index, "rent") == [3]
+    assert by_meaning(index, [0.6, 0.8]) == [2, 1]
+    index.add([node(3, 20, "the rent for apples", [0.6, 0.8])])
+    assert by_meaning(index, [0.6, 0.8]) == [3, 2, 1]
+
+
+def test_a_scope_limits_the_search_and_an_empty_one_finds_nothing(index):
+    assert sorted(by_words(index, "apple")) == [1, 3]
+    assert by_words(index, "apple", ["20"]) == [3]
+    assert by_words(index, "apple", []) == by_meaning(index, [1.0, 0.0], []) == []
+
+
+def test_a_query_without_terms_finds_nothing(index):
+    assert by_words(index, "?!", ["10"]) == []
+
+
+def test_deleting_one_content_leaves_the_others(index):
+    assert index.counts() == {10: (2, 2), 20: (1, 0)}
+    index.delete("10")
+    assert index.counts() == {20: (1, 0)}
+    assert by_words(index, "apple") == [3]

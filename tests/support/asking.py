@@ -1,0 +1,10 @@
+from rag.types import LOCAL_USER, Question
+
+
+async def events_of(services, question, **fields):
+    return [event async for event in services.chat.stream(LOCAL_USER, Question(question=question, **fields))]
+
+
+async def ask(services, question, **fields):
+    """The stream's last event."""
+    return (await events_of(services, question, **fields))[-1]
