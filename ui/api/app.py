@@ -6,7 +6,7 @@ from fastapi import FastAPI
 
 from rag.events import Error
 from rag.services import Services
-from ui.api import conversations, documents, questions
+from ui.api import conversations, documents, health, questions
 from ui.api.errors import handle_errors
 from ui.api.guard import LocalOnly
 
@@ -25,9 +25,9 @@ def create_api(services: Services, hosts: Set[str] = frozenset()) -> FastAPI:
     handle_errors(app)
 
     @app.get("/healthz", tags=["health"])
-    async def health() -> dict[str, str]:
+    async def healthz() -> dict[str, str]:
         return {"status": "ok"}
 
-    for routes in (documents, questions, conversations):
+    for routes in (documents, questions, conversations, health):
         app.include_router(routes.router)
     return app

@@ -1,16 +1,38 @@
-import argparse
+"""The `rag` command. It exits with 0 on success, 1 on a failure, and 2 on a usage error."""
 
-from rag.settings import Settings
+from argparse import Namespace
+from importlib import import_module
+
+from rag.errors import FootnoteError, Unavailable
+from storage.errors import StorageError
+from ui.cli import output
+from ui.cli.arguments import build_parser
+
+INTERRUPTED = 130  # as a shell reports Ctrl-C
 
 
 def main(argv: list[str] | None = None) -> int:
-    parser = argparse.ArgumentParser()
-    parser.add_argument("command")
-    parser.add_argument("--host", default="127.0.0.1")
-    parser.add_argument("--port", type=int, default=7860)
-    parser.add_argument("--no-browser", action="store_true")
-    args = parser.parse_args(argv)
-    from ui.server import serve
+    output.tolerate_any_text()
+    try:
+        args = build_parser().parse_args(argv)
+    except SystemExit as ending:  # argparse has printed the help, or the fault
+        return int(ending.code or 0)
+    try:
+        from rag.settings import Settings
 
-    serve(Settings.from_env(), args.host, args.port, not args.no_browser)
-    return 0
+        command = getattr(import_module(f"ui.cli.{args.module}"), args.command)
+        return int(command(Settings.from_env(), args))
+    except KeyboardInterrupt:
+        output.remark("rag: Interrupted.")
+        return INTERRUPTED
+    except FootnoteError as error:
+        return _fail(args, error.type, error.message)
+    except (StorageError, OSError) as error:
+        return _fail(args, Unavailable.type, str(error))
+
+
+def _fail(args: Namespace, kind: str, message: str) -> int:
+    if args.json:
+        output.result_json({"error": {"type": kind, "message": message}})
+    output.remark(f"rag: {message}")
+    return 1

@@ -1,0 +1,176 @@
+"""`rag ingest`, `docs`, `remove` and `reindex`."""
+
+import time
+import unicodedata
+from argparse import Namespace
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from rag import names
+from rag.errors import InvalidInput, NotFound, Unavailable
+from rag.files import find_files
+from rag.settings import Settings
+from rag.types import Document
+from ui.cli import choices, output
+from ui.cli.client import Client
+from ui.cli.progress import Bar, Bars, watching_models
+
+POLL_SECONDS = 0.1
+SETTLED = ("ready", "failed")
+READING_SHARE = 0.2  # of a document's bar; indexing takes the rest
+
+
+def ingest(settings: Settings, args: Namespace) -> int:
+    files, refused = _find(args.paths)
+    documents: list[Document] = []
+    collection = args.collection
+    if files:
+        with Client(settings) as client, watching_models(client) as bars:
+            collection = choices.collection(client, collection)
+            for number, (name, path) in enumerate(files.items()):
+                bars.show("documents", {"adding": Bar(f"Adding {name}", number / len(files))})
+                documents.append(_upload(client, name, path, collection))
+            documents = _wait_for(client, documents, bars)
+    documents += [_failed(name, collection or settings.collection, why) for name, why in refused.items()]
+    if args.json:
+        output.result_json({"documents": [document.model_dump(mode="json") for document in documents]})
+    return _report(documents, quiet=args.json)
+
+
+def docs(settings: Settings, args: Namespace) -> int:
+    with Client(settings) as client:
+        listing = client.get("/rag/documents", collection=choices.collection(client, args.collection))
+    if args.json:
+        output.result_json(listing)
+        return 0
+    if not listing["documents"]:
+        output.remark("There are no documents in this collection. Add some with `rag ingest PATH`.")
+    for document in map(Document.model_validate, listing["documents"]):
+        output.result(_line(document))
+        for note in filter(None, [document.error, *document.warnings]):
+            output.result(f"{'':12}{output.one_line(note)}")
+    return 0
+
+
+def remove(settings: Settings, args: Namespace) -> int:
+    wanted = unicodedata.normalize("NFC", args.name)
+    with Client(settings) as client:
+        listed = _listed(client, [choices.collection(client, args.collection)])
+        found = next((document for document in listed if wanted in (document.name, document.id)), None)
+        if found is None:
+            raise NotFound(f"There is no document “{args.name}” in this collection. `rag docs` lists them.")
+        deleted = client.delete(f"/rag/documents/{found.id}")
+    if args.json:
+        output.result_json(deleted)
+    else:
+        output.result(f"Removed {found.name} from “{found.collection}”.")
+    return 0
+
+
+def reindex(settings: Settings, args: Namespace) -> int:
+    with Client(settings) as client, watching_models(client) as bars:
+        collections = [each["name"] for each in client.get("/rag/collections")["collections"]]
+        before = {document.id: document for document in _listed(client, collections)}
+        queued = client.post("/rag/reindex")
+        # Quick work may be over before the second look.
+        redone = [
+            document
+            for document in _listed(client, collections)
+            if document.status != "ready" or document != before.get(document.id)
+        ]
+        redone = _wait_for(client, redone, bars)
+    if args.json:
+        output.result_json(queued)
+    elif not queued["queued"] and not redone:
+        output.result("Everything is up to date.")
+    return _report(redone, quiet=args.json)
+
+
+def _find(paths: Sequence[str]) -> tuple[dict[str, Path], dict[str, str]]:
+    """The files by name, and why each of the other paths gives none."""
+    refused = {}
+    for path in paths:
+        try:
+            find_files([path])
+        except InvalidInput as error:
+            refused[path] = error.message
+        except OSError as error:
+            refused[path] = f"It cannot be opened: {error.strerror}."
+    return find_files(path for path in paths if path not in refused), refused
+
+
+def _upload(client: Client, name: str, path: Path, collection: str | None) -> Document:
+    try:
+        name = names.document_name(name)
+        stream = path.open("rb")
+    except InvalidInput as error:
+        return _failed(name, collection or client.settings.collection, error.message)
+    except OSError as error:
+        why = f"It cannot be opened: {error.strerror}."
+        return _failed(name, collection or client.settings.collection, why)
+    with stream:
+        form = {} if collection is None else {"collection": collection}
+        added = client.post("/rag/documents", files={"files": (name, stream)}, data=form)
+    return Document.model_validate(added["documents"][0])
+
+
+def _failed(name: str, collection: str, why: str) -> Document:
+    return Document(id="", name=name, collection=collection, status="failed", error=why)
+
+
+def _listed(client: Client, collections: Iterable[str | None]) -> list[Document]:
+    listings = (client.get("/rag/documents", collection=name) for name in collections)
+    return [Document.model_validate(found) for listing in listings for found in listing["documents"]]
+
+
+def _wait_for(client: Client, documents: list[Document], bars: Bars) -> list[Document]:
+    """The same documents, once each is ready or has failed."""
+    while pending := [document for document in documents if document.status not in SETTLED]:
+        for document in pending:
+            if document.error:  # not the file's fault: a model or a store is down
+                kept = f"{output.counted(len(pending), 'document')} will be indexed once that is mended."
+                raise Unavailable(f"{document.error} {kept}")
+        bars.show("documents", _bars(documents))
+        time.sleep(POLL_SECONDS)
+        now = {found.id: found for found in _listed(client, {document.collection for document in pending})}
+        documents = [
+            document
+            if document.status in SETTLED
+            else now.get(document.id) or _failed(document.name, document.collection, "It was removed.")
+            for document in documents
+        ]
+    return documents
+
+
+def _bars(documents: Sequence[Document]) -> dict[str, Bar]:
+    def share(document: Document) -> float:
+        if document.status == "searchable":
+            return READING_SHARE + (1 - READING_SHARE) * (document.progress or 0)
+        return 1 if document.status in SETTLED else READING_SHARE * (document.progress or 0)
+
+    done = sum(document.status in SETTLED for document in documents)
+    label = f"{done} of {output.counted(len(documents), 'document')}"
+    return {"all": Bar(label, sum(map(share, documents)) / len(documents))} | {
+        document.id: Bar(f"{document.activity} {document.name}", document.progress)
+        for document in documents
+        if document.progress is not None
+    }
+
+
+def _line(document: Document) -> str:
+    sizes = (document.pages, "page"), (document.passages, "passage")
+    size = ", ".join(output.counted(number, noun) for number, noun in sizes if number)
+    return f"{document.status:12}{output.one_line(document.name)}" + (f"  ({size})" if size else "")
+
+
+def _report(documents: Sequence[Document], *, quiet: bool) -> int:
+    """Failures come last, where they are seen."""
+    failed = [document for document in documents if document.status == "failed"]
+    for document in documents:
+        if not quiet and document.status != "failed":
+            output.result(_line(document))
+        for warning in document.warnings:
+            output.remark(f"warning: {document.name}: {warning}")
+    for document in failed:
+        output.remark(f"failed: {document.name}: {document.error}")
+    return 1 if failed else 0

@@ -1,0 +1,113 @@
+"""`rag search` and `rag ask`."""
+
+import sys
+import textwrap
+from argparse import Namespace
+from collections.abc import Iterable
+from contextlib import ExitStack, closing
+from typing import Any
+
+from rag.errors import Unavailable
+from rag.events import Error
+from rag.markdown import unescape
+from rag.providers.vendors import QUOTES
+from rag.settings import Settings
+from rag.types import Answer, Failure, Passage, ScoredPassage
+from ui.cli import choices, output
+from ui.cli.client import Client
+from ui.cli.progress import watching_models
+
+UNFINISHED = {
+    "truncated": "The answer was cut off at the model's limit. A higher LLM_MAX_TOKENS gives it more room.",
+    "refused": "The model refused to answer.",
+    "stopped": "The answer was stopped before its end.",
+}
+BROKEN_OFF = Failure(type=Unavailable.type, message="Footnote stopped before the answer was finished.")
+
+
+def search(settings: Settings, args: Namespace) -> int:
+    with Client(settings) as client, watching_models(client):
+        collection = choices.collection(client, args.collection)
+        asked = {"query": args.query, "collection": collection, "documents": args.documents}
+        found = client.post("/rag/search", json=asked | ({"size": args.size} if args.size else {}))
+    if args.json:
+        output.result_json(found)
+        return 0
+    if not found["passages"]:
+        output.remark("Nothing was found. `rag docs` lists what there is to search.")
+    for rank, passage in enumerate(map(ScoredPassage.model_validate, found["passages"]), start=1):
+        output.result(f"{rank}. {_where(passage)}  (score {passage.score:.3f})")
+        output.result(textwrap.indent(passage.text, "   ") + "\n")
+    return 0
+
+
+def ask(settings: Settings, args: Namespace) -> int:
+    with Client(settings) as client:
+        provider, model = choices.provider_and_model(client, args.provider, args.model)
+        question = {
+            "question": args.question,
+            # A conversation stays in its own collection, whatever the default is.
+            "collection": args.collection
+            if args.conversation
+            else choices.collection(client, args.collection),
+            "documents": args.documents,
+            "conversation_id": args.conversation,
+            "provider": provider,
+            "model": model,
+        }
+        with closing(client.events("/rag/stream", question)) as events:
+            ending = _follow(client, events, live=output.is_terminal(sys.stdout) and not args.json)
+        answer = ending.partial if isinstance(ending, Error) else ending
+        if args.json:
+            output.result_json(ending.model_dump(mode="json"))
+        elif answer:
+            _print(answer)
+    complaint = ending.error.message if isinstance(ending, Error) else UNFINISHED.get(ending.outcome)
+    if complaint:
+        output.remark(f"rag: {complaint}")
+    return 1 if complaint else 0
+
+
+def _follow(client: Client, events: Iterable[tuple[str, Any]], *, live: bool) -> Answer | Error:
+    """Shows what happens until the last event, and then takes it off the screen."""
+    written, waiting, draft = "", False, None
+    with ExitStack() as showing:
+        showing.enter_context(watching_models(client))
+        for name, data in events:
+            if name == "done":
+                return Answer.model_validate(data)
+            if name == "error":
+                return Error.model_validate(data)
+            if name == "token":
+                written += data["text"]
+            if name == "sources" and live and draft is None:  # the search is over, and so is any download
+                from ui.cli.draft import live_draft
+
+                showing.close()
+                draft = showing.enter_context(live_draft())
+            if draft:
+                draft.text, draft.status = written, data["message"] if name == "status" else ""
+            elif name == "status":
+                if data["stage"] == "waiting" and not waiting:  # one line, not each second's
+                    output.remark(data["message"])
+                waiting = data["stage"] == "waiting"
+    return Error(error=BROKEN_OFF, partial=Answer(answer=written, outcome="stopped", provider=""))
+
+
+def _print(answer: Answer) -> None:
+    # Quotes are escaped for Markdown; a model's backslashes may be code.
+    if text := unescape(answer.answer) if answer.provider == QUOTES else answer.answer:
+        output.result(text)
+    if answer.sources:
+        output.result("\nSources:")
+    for source in answer.sources:
+        output.result(f"[{source.n}] {_where(source)}")
+    remarks = [remark for remark in (answer.coverage, answer.notice) if remark]
+    if answer.conversation_id:
+        remarks.append(f"To follow up: --conversation {answer.conversation_id}")
+    if remarks:
+        output.result("\n" + "\n".join(remarks))
+
+
+def _where(passage: Passage) -> str:
+    return output.one_line(f"{passage.place}: {passage.section}" if passage.section else passage.place)
