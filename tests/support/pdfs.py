@@ -1,9 +1,11 @@
 """Makes PDF fixtures."""
 
+from collections.abc import Callable
 from pathlib import Path
 
+from PIL import Image
 from reportlab.lib.pagesizes import letter
-from reportlab.lib.utils import simpleSplit
+from reportlab.lib.utils import ImageReader, simpleSplit
 from reportlab.pdfgen.canvas import Canvas
 
 LEFT, TOP, WIDTH = 72, 720, 468
@@ -43,3 +45,50 @@ def write(
         canvas.drawString(x, y, line)
         y -= size * 1.2
     return y - size * 0.8
+
+
+def draw_pdf(path: Path, *pages: Callable[[Canvas], object]) -> Path:
+    """Each function draws one page."""
+    canvas = Canvas(str(path), pagesize=letter)
+    for draw in pages:
+        draw(canvas)
+        canvas.showPage()
+    canvas.save()
+    return path
+
+
+def write_table(canvas: Canvas, rows: list[list[str]], *, y: float = TOP, step: float = 80) -> float:
+    """The first column is set left, and the others right. Returns where the next paragraph goes."""
+    canvas.setFont("Helvetica", 10)
+    for label, *cells in rows:
+        canvas.drawString(LEFT, y, label)
+        for column, cell in enumerate(cells):
+            canvas.drawRightString(300 + step * column, y, cell)
+        y -= 15
+    return y - 20
+
+
+def draw_scan(canvas: Canvas) -> None:
+    """A page that is one picture."""
+    canvas.drawImage(ImageReader(Image.linear_gradient("L")), 0, 0, *letter)
+
+
+def make_mapped_pdf(path: Path, content: str, letters: dict[str, str]) -> Path:
+    """One page in Helvetica as /F, whose glyphs stand for other letters, so that no font file is needed."""
+    pairs = "".join(
+        f"<{ord(code):02X}> <{text.encode('utf-16-be').hex()}>\n" for code, text in letters.items()
+    )
+    mapping = (
+        f"1 begincodespacerange <00> <FF> endcodespacerange {len(letters)} beginbfchar\n{pairs}endbfchar"
+    )
+    objects = [
+        "<< /Type /Catalog /Pages 2 0 R >>",
+        "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
+        "<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Contents 5 0 R"
+        " /Resources << /Font << /F 4 0 R >> >> >>",
+        "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /ToUnicode 6 0 R >>",
+        *(f"<< /Length {len(stream)} >>\nstream\n{stream}\nendstream" for stream in (content, mapping)),
+    ]
+    body = "".join(f"{number} 0 obj\n{text}\nendobj\n" for number, text in enumerate(objects, 1))
+    path.write_bytes(f"%PDF-1.4\n{body}trailer << /Root 1 0 R >>\n%%EOF\n".encode("latin-1"))
+    return path

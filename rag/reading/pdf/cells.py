@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from rag.reading.pdf.lines import Line, Row, joined
-from rag.reading.pdf.paragraphs import MARKER
+from rag.reading.pdf.paragraphs import CLAUSE, MARKER
 from rag.reading.pdf.scripts import in_reading_order
 
 _CURRENCIES = ("$", "€", "£", "¥", "₹", "($", "(", "US$")
@@ -65,7 +65,8 @@ def _attach_fragments(row: Row) -> Row:
             cells[-1] = joined(in_reading_order([before, line]))
         else:
             cells.append(line)
-    if len(cells) > 1 and MARKER.fullmatch(cells[0].text) and not is_figure(cells[1].text):
+    numbered = MARKER.fullmatch(cells[0].text) or (len(cells) == 2 and CLAUSE.fullmatch(cells[0].text))
+    if numbered and len(cells) > 1 and not is_figure(cells[1].text):
         return [joined(cells[:2]), *cells[2:]]
     return cells
 
@@ -73,12 +74,17 @@ def _attach_fragments(row: Row) -> Row:
 def _is_tabular(row: Row, neighbours: list[Row]) -> bool:
     if any(after.left - before.right > 2.5 * after.size for before, after in pairwise(row)):
         return True
+    if len(row) > 3 and 2 * sum(cell.text[0].islower() for cell in row) > len(row):
+        return False
+    left, right = row[0].left, row[-1].right
+    if any(len(o) == 1 and abs(o[0].left - left) < 1 and abs(o[0].right - right) < 2 for o in neighbours):
+        return False  # a loose line of justified text
     others = [cell for other in neighbours if len(other) > 1 for cell in other[1:]]
-    lined_up = sum(any(_line_up(cell, other) for other in others) for cell in row[1:])
+    lined_up = sum(any(line_up(cell, other) for other in others) for cell in row[1:])
     return 2 * lined_up >= len(row)
 
 
-def _line_up(one: Line, other: Line) -> bool:
+def line_up(one: Line, other: Line) -> bool:
     left, right = one.left - other.left, one.right - other.right
     # Justified lines all end at the same place, so right edges count for short cells only.
     return abs(left) < 1 or abs(left + right) < 2 or (abs(right) < 4 and len(one.text) < 16 > len(other.text))

@@ -25,7 +25,7 @@ def filled_lines(page: pdfium.PdfPage, form: Any, glyphs: Glyphs) -> list[Line]:
                 raw.FPDFAnnot_GetRect(annotation, box)
                 (x0, x1), (y0, y1) = sorted((box.left, box.right)), sorted((box.bottom, box.top))
                 (left,), (top,), (right,), (bottom,) = glyphs.upright([x0], [y1], [x1], [y0])
-                middle = min((top + bottom) / 2, top + _SIZE)
+                middle = glyphs.top - max((top + bottom) / 2, top - _SIZE)
                 right = min(right, left + len(text) * _SIZE / 2)
                 lines.append(Line(text, left, middle - _SIZE / 2, right, middle + _SIZE / 2, _SIZE))
         finally:

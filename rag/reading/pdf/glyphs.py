@@ -7,6 +7,7 @@ from array import array
 from collections import Counter, deque
 from collections.abc import Sequence
 from itertools import repeat
+from operator import neg
 from typing import Any
 
 import pypdfium2 as pdfium
@@ -43,7 +44,7 @@ class Scratch:
 
 
 class Glyphs:
-    """An index into `text` is pdfium's index of that character. Boxes are turned so that the text is upright."""
+    """An index into `text` is pdfium's index of that character. Boxes are turned to set the text upright."""
 
     def __init__(self, page: pdfium.PdfPage, scratch: Scratch) -> None:
         self._scratch = scratch
@@ -55,7 +56,8 @@ class Glyphs:
             page.set_rotation(90 * self.turns)
             self._page.close()
             self._load(page)
-        self._crop = left, bottom, right, top = page.get_bbox()
+        left, bottom, right, top = page.get_bbox()
+        self.top = (top, -left, -bottom, right)[self.turns]
         self.height = right - left if self.turns % 2 else top - bottom
         self.text = self._page.get_text_range(errors="replace")
         if len(self.text) != self._count:  # it left out control codes, or a character took two places
@@ -87,13 +89,8 @@ class Glyphs:
         values = self._boxes(indexes)
         return self.upright(*(values[side::4].tolist() for side in range(4)))
 
-    def sides(self, indexes: Sequence[int]) -> tuple[list[float], list[float]]:
-        """The left and right edges alone."""
-        if self.turns:
-            lefts, _, rights, _ = self.edges(indexes)
-            return lefts, rights
-        values = self._boxes(indexes)
-        return values[0::4].tolist(), values[2::4].tolist()
+    def rights(self, indexes: Sequence[int]) -> list[float]:
+        return self.edges(indexes)[2] if self.turns else self._boxes(indexes)[2::4].tolist()
 
     def _boxes(self, indexes: Sequence[int]) -> "array[float]":
         values = array("f")
@@ -104,15 +101,12 @@ class Glyphs:
         return values
 
     def upright(self, x0: list[float], y1: list[float], x1: list[float], y0: list[float]) -> Edges:
-        """From the left, top, right and bottom edges in the PDF's own space."""
-        _, bottom, right, top = self._crop
-        if self.turns == 0:
-            return x0, [top - y for y in y1], x1, [top - y for y in y0]
-        if self.turns == 1:
-            return y0, [x - self._crop[0] for x in x0], y1, [x - self._crop[0] for x in x1]
-        if self.turns == 2:
-            return [-x for x in x1], [y - bottom for y in y0], [-x for x in x0], [y - bottom for y in y1]
-        return [-y for y in y1], [right - x for x in x1], [-y for y in y0], [right - x for x in x0]
+        """From the left, top, right and bottom edges in the PDF's own space. y still grows upwards."""
+        edges = x0, y1, x1, y0
+        for _ in range(self.turns):
+            lefts, tops, rights, bottoms = edges
+            edges = bottoms, list(map(neg, lefts)), tops, list(map(neg, rights))
+        return edges
 
     def style(self, index: int, height: float) -> tuple[float, bool]:
         """The type's size, and whether it is bold."""

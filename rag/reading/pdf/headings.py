@@ -17,21 +17,28 @@ _KEYWORD = re.compile(
 )
 _KEYWORD_TIERS = {"article": 1, "item": 1, "section": 2, "note": 2}  # the others are 0
 _NUMBER = re.compile(r"(\d{1,2}(?:\.\d{1,2})*|[IVX]{1,5}(?=\.)|[A-Z](?:\.\d{1,2})+)\.? (?=[^\W\d])")
+_LABEL = re.compile(r"(?:\d+|[A-Z]|[IVX]+)(?:\.\d+)*\.? ")
+_ATTACHMENTS = ("appendix", "annex", "exhibit", "schedule")
 _RUN_IN = re.compile(
-    r"((?:(?:Section|SECTION|Article|ARTICLE) )?\d{1,2}(?:\.0)?\.? [A-Z][\w ,;&/'’-]{2,70}?[.:]) (?=[A-Z(\"“\d])"
+    r"((?:(?:Section|SECTION|Article|ARTICLE) )?\d{1,2}(?:\.0)?\.? "
+    r"[A-Z][\w ,;&/'’-]{2,70}?[.:]) (?=[A-Z(\"“\d])"
 )
 _NOT_A_HEADING = re.compile(
-    rf"[{BULLETS}(\[$*]|(?:figure|fig\.|table|abbildung|source:|by:|name:|title:|date:|/s/) ?\S|.*(?:[,;=]|\bcontinued\)?)$"
+    rf"[{BULLETS}(\[$*]|(?:figure|fig\.|table|abbildung|source:|by:|name:|title:|date:|/s/) ?\S"
+    r"|.*(?:[,;=]|\bcontinued\)?)$"
     r"|.*(?:[=@≤≥∈]|://|_{3})",
     re.I,
 )
+_FOOTNOTE = re.compile(r"\d+ .*[a-z].*:")
 _NOT_LETTERS = re.compile(r"[\W_]+")
 
 
 @dataclass(frozen=True, slots=True)
 class _Heading:
     text: str
-    rank: tuple[float, ...]  # the lower, the further out
+    depth: int | None  # in the outline
+    size: int  # 0 unless it is larger than the body's
+    rank: tuple[int, ...]  # among headings of one size; the lower, the further out
     series: str  # "item", "note", "1", "1.1": headings of one series are siblings, whatever their type
     page: int
 
@@ -43,57 +50,70 @@ class Sections:
         self.path: tuple[str, ...] = ()
         self._body_size, self._body_bold = body_size, body_bold
         self._has_cover = pages > 8
+        self._page, self._page_size, self._at_top = 0, body_size, True
+        self._previous = ""  # the last text that was no heading
         self._open: list[_Heading] = []
         self._stacked = 0  # headings since the last text
         self._bookmarks: dict[int, dict[str, int]] = defaultdict(dict)
         for bookmark in bookmarks:
             self._bookmarks[bookmark.page][_letters(bookmark.title)] = bookmark.depth
 
-    def note_text(self) -> None:
-        self._stacked = 0
+    def turn_page(self, number: int, usual_size: float) -> None:
+        """Some pages are set larger than the rest, and that does not make all their lines headings."""
+        self._page, self._page_size, self._at_top = number, usual_size, True
 
-    def take_heading(self, paragraph: Paragraph, text: str, page: int, page_size: float) -> str:
+    def note_text(self, text: str) -> None:
+        self._previous = text
+        self._at_top = self._at_top and len(text) < 30
+        if not (text.startswith("(") and text.endswith(")")):  # "(Unaudited)" does not end a title
+            self._stacked = 0
+
+    def take_heading(self, paragraph: Paragraph, text: str, following: str) -> str:
         """The heading that the paragraph is or begins with, now part of `path`; empty if there is none."""
-        if len(text) <= _LONGEST and len(paragraph.lines) <= 3:
-            depth = self._outline_depth(text, page)
-            if depth is not None or self._looks_like_heading(paragraph, text, page_size):
-                self._enter(self._describe(paragraph, text, page, depth))
-                return text
+        short = len(text) <= _LONGEST and len(paragraph.lines) <= 3
+        depth = self._outline_depth(text) if short else None
         # Contracts run a clause's title into its first sentence.
-        if (match := _RUN_IN.match(text)) and _is_title(match[1]):
-            self._enter(self._describe(paragraph, match[1], page, None))
-            return match[1]
-        return ""
+        run_in = _RUN_IN.match(text)
+        if depth is None and run_in and _is_title(run_in[1]):
+            text = run_in[1]
+        elif depth is None and not (short and self._looks_like_heading(paragraph, text, following)):
+            return ""
+        self._enter(self._describe(paragraph, text, depth))
+        return text
 
-    def _outline_depth(self, text: str, page: int) -> int | None:
-        titles = self._bookmarks.get(page)
-        if not titles or not (letters := _letters(text)):
+    def _outline_depth(self, text: str) -> int | None:
+        titles = self._bookmarks.get(self._page)
+        if not titles:
             return None
-        number = _NUMBER.match(text) or _KEYWORD.match(text)
-        return titles.pop(
-            _letters(text[number.end() :]) if number and letters not in titles else letters, None
-        )
+        label = _LABEL.match(text) or _KEYWORD.match(text)  # which outlines often leave out
+        forms = [_letters(text), _letters(text[label.end() :]) if label else ""]
+        return next((titles.pop(form) for form in forms if form and form in titles), None)
 
-    def _looks_like_heading(self, paragraph: Paragraph, text: str, page_size: float) -> bool:
+    def _looks_like_heading(self, paragraph: Paragraph, text: str, following: str) -> bool:
         letters = sum(map(str.isalpha, text))
         if letters < (3 if text.isascii() else 2) or letters < 0.4 * len(text) or text[0].islower():
             return False
-        if _NOT_A_HEADING.match(text):
+        if _NOT_A_HEADING.match(text) or _FOOTNOTE.fullmatch(text):
             return False
         words = text.count(" ") + 1
         numbered = _NUMBER.match(text) or _KEYWORD.match(text)
         sentence = text.endswith((".", "。")) and not (numbered and (words < 6 or _is_title(text)))
-        if paragraph.lines[0].size >= _LARGER * max(self._body_size, page_size):
+        if paragraph.lines[0].size >= _LARGER * max(self._body_size, self._page_size):
             return not sentence or words < 5
-        if sentence or paragraph.lines[0].size < 0.85 * min(self._body_size, page_size):
+        if sentence or paragraph.lines[0].size < 0.85 * min(self._body_size, self._page_size):
             return False
         if not self._body_bold and all(line.bold for line in paragraph.lines):
-            return bool(numbered) or words <= 16
+            return words <= (24 if numbered else 16)
         if numbered:
-            return words <= 14 and _is_title(text) and not text[-1].isdigit() or numbered.end() == len(text)
-        return text.isupper() and len(paragraph.lines) == 1 and paragraph.centred and words <= 10
+            return _is_plain_numbered_title(text, numbered, (self._previous, following))
+        after_bare_number = self._stacked and _KEYWORD.fullmatch(self._open[-1].text)
+        return (
+            text.isupper()
+            and words <= 10
+            and bool(after_bare_number or (paragraph.centred and len(paragraph.lines) == 1))
+        )
 
-    def _describe(self, paragraph: Paragraph, text: str, page: int, depth: int | None) -> _Heading:
+    def _describe(self, paragraph: Paragraph, text: str, depth: int | None) -> _Heading:
         line = paragraph.lines[0]
         size = round(line.size) if line.size >= _LARGER * self._body_size else 0
         series, tier = "", 3 if text.isupper() and paragraph.centred else 9
@@ -107,39 +127,63 @@ class Sections:
                 else "I" + "." * number[1].count(".")
             )
             tier = 3 + series.count(".")
-        rank = (-size, tier, not line.bold, not text.isupper(), not paragraph.centred)
-        return _Heading(text, (*rank, -1 if depth is None else depth), series, page)
+        rank = (tier, not line.bold, not text.isupper(), not paragraph.centred)
+        return _Heading(text, depth, size, rank, series, self._page)
 
     def _enter(self, heading: _Heading) -> None:
         if self._has_cover and heading.page > 1:  # a cover's large type would stand over everything
             self._open = [
-                other for other in self._open if other.page > 1 or other.series or other.rank[-1] >= 0
+                other for other in self._open if other.page > 1 or other.series or other.depth is not None
             ]
-        # A title printed as several lines, such as a firm's name over a statement's, stays together.
-        together = 0 < self._stacked < _MOST_STACKED and not heading.series and heading.rank[-1] < 0
-        if not (
-            together
-            and self._open
-            and self._open[-1].page == heading.page
-            and heading.rank[0] >= self._open[-1].rank[0]
-        ):
+        if not self._continues_title(heading):
             self._stacked = 0
-            closed = next(
-                (at for at, other in enumerate(self._open) if _closes(heading, other)), len(self._open)
-            )
-            del self._open[closed:]
+            closed = [at for at, other in enumerate(self._open) if _closes(heading, other, self._at_top)]
+            del self._open[min(closed, default=len(self._open)) :]
         self._open.append(heading)
         self._stacked += 1
+        self._previous, self._at_top = "", False
         self.path = tuple(other.text for other in self._open)
 
+    def _continues_title(self, heading: _Heading) -> bool:
+        """A title of several lines, such as a firm's name over a statement's, stays together."""
+        if (
+            not (self._open and 0 < self._stacked < _MOST_STACKED)
+            or heading.series
+            or heading.depth is not None
+        ):
+            return False
+        above = self._open[-1]
+        return above.page == heading.page and (
+            heading.size <= above.size or bool(_KEYWORD.fullmatch(above.text))
+        )
 
-def _closes(new: _Heading, old: _Heading) -> bool:
-    new_depth, old_depth = new.rank[-1], old.rank[-1]
-    if new_depth >= 0:
-        return old_depth < 0 or new_depth <= old_depth
-    if old_depth >= 0:
-        return new.rank[0] < old.rank[0] or (bool(new.series) and new.series == old.series)
-    return (bool(new.series) and new.series == old.series) or new.rank <= old.rank
+
+def _closes(new: _Heading, old: _Heading, at_top: bool) -> bool:
+    if new.depth is not None:
+        return old.depth is None or new.depth <= old.depth
+    siblings = bool(new.series) and new.series == old.series
+    if old.depth is not None:
+        return new.size > old.size or (
+            new.size == old.size and (siblings or (new.size > 0 and not new.series))
+        )
+    if at_top and new.series in _ATTACHMENTS:
+        return True
+    # A wrong heading over a passage does more harm than a missing one, so at a new page weak ones end.
+    if at_top and not old.series and (new.size >= old.size or old.text.endswith(":")):
+        return True
+    return siblings or (-new.size, new.rank) <= (-old.size, old.rank)
+
+
+def _is_plain_numbered_title(text: str, number: re.Match[str], neighbours: tuple[str, str]) -> bool:
+    """For type like the body's, where an address or an item of a list looks much the same."""
+    if number.end() == len(text):
+        return True
+    if text.count(" ") > 13 or not _is_title(text) or text[-1].isdigit():
+        return False
+    if number.re is _KEYWORD or text.isupper():
+        return True
+    others = [match for other in neighbours if len(other) < 100 and (match := _NUMBER.match(other))]
+    return "." in number[0] and not any(other[1].count(".") == number[1].count(".") for other in others)
 
 
 def _is_title(text: str) -> bool:

@@ -1,7 +1,8 @@
 """Lines with boxes in, blocks out. Nothing here or in what it imports knows where the lines came from."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from rag.reading.blocks import Block
 from rag.reading.pdf.cells import find_cells
@@ -15,7 +16,7 @@ from rag.reading.pdf.tables import Table, find_tables, read_table, same_columns
 
 
 def lay_out(pages: list[Page], bookmarks: Sequence[Bookmark] = ()) -> list[Block]:
-    body_size, body_bold = _commonest_type(line for page in pages for line in page.lines[::3])
+    body_size, body_bold = _commonest_type(line for page in pages for line in page.lines)
     rows_of = [group_rows(page.lines) for page in pages]
     strip_margins(pages, rows_of, body_size)
 
@@ -23,15 +24,15 @@ def lay_out(pages: list[Page], bookmarks: Sequence[Bookmark] = ()) -> list[Block
     blocks: list[Block] = []
     open_table: Table | None = None
     for page, rows in zip(pages, rows_of, strict=True):
-        # Some pages are set larger than the rest, and that does not make all their lines headings.
-        page_size = _commonest_type(page.lines)[0] if len(page.lines) > 5 else body_size
-        for part in _parts(rows):
+        sections.turn_page(page.number, _commonest_type(page.lines)[0] if len(page.lines) > 5 else body_size)
+        for part, following in pairwise([*_parts(rows), None]):
             if isinstance(part, Table):
                 _carry_header(open_table, part)
                 open_table = part
                 blocks += _table_blocks(part, page.number, sections)
-            else:
-                new = _paragraph_blocks(part, page.number, page_size, sections)
+            elif part:
+                next_line = following.lines[0].text if isinstance(following, Paragraph) else ""
+                new = _paragraph_blocks(part, next_line, page.number, sections)
                 if len(part.lines) > 1 or new[0].kind == "heading":
                     open_table = None
                 blocks += new
@@ -39,10 +40,10 @@ def lay_out(pages: list[Page], bookmarks: Sequence[Bookmark] = ()) -> list[Block
 
 
 def _commonest_type(lines: Iterable[Line]) -> tuple[float, bool]:
-    letters: Counter[tuple[float, bool]] = Counter()
+    letters: dict[tuple[float, bool], int] = defaultdict(int)
     for line in lines:
         letters[line.size, line.bold] += len(line.text)
-    return letters.most_common(1)[0][0] if letters else (10.0, False)
+    return max(letters, key=letters.__getitem__, default=(10.0, False))
 
 
 def _parts(rows: list[Row]) -> list[Paragraph | Table]:
@@ -93,19 +94,18 @@ def _carry_header(before: Table | None, table: Table) -> None:
 
 
 def _table_blocks(table: Table, page: int, sections: Sections) -> list[Block]:
-    sections.note_text()
+    sections.note_text(table.header)
     head = [Block(text, "row", page, sections.path) for text in table.head]
     return head + [Block(text, "row", page, sections.path, table.header) for text in table.rows]
 
 
-def _paragraph_blocks(paragraph: Paragraph, page: int, page_size: float, sections: Sections) -> list[Block]:
+def _paragraph_blocks(paragraph: Paragraph, following: str, page: int, sections: Sections) -> list[Block]:
     text = paragraph.text
     blocks = []
-    if heading := sections.take_heading(paragraph, text, page, page_size):
+    if heading := sections.take_heading(paragraph, text, following):
         blocks.append(Block(heading, "heading", page, sections.path))
     if rest := text[len(heading) :].lstrip():
-        if not (rest[0] == "(" and rest[-1] == ")"):  # "(Unaudited)" does not end a title
-            sections.note_text()
+        sections.note_text(rest)
         blocks.append(Block(rest, "paragraph", page, sections.path))
     return blocks
 

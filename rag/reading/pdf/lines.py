@@ -41,7 +41,7 @@ def group_rows(lines: list[Line]) -> list[Row]:
     top = bottom = float("-inf")
     for line in sorted(lines, key=lambda line: line.top + line.bottom):
         beside = line.top + line.bottom < 2 * bottom and top + bottom > 2 * line.top
-        if beside or (line.top < bottom and _is_raised_or_lowered(line, rows[-1][-1])):
+        if beside or (line.top < bottom and _is_offset(line, rows[-1], bottom - line.top)):
             rows[-1].append(line)
             if line.size <= rows[-1][0].size:
                 continue
@@ -54,10 +54,11 @@ def group_rows(lines: list[Line]) -> list[Row]:
     return rows
 
 
-def _is_raised_or_lowered(one: Line, other: Line) -> bool:
-    small, large = (one, other) if one.size < other.size else (other, one)
-    overlap = min(one.bottom, other.bottom) - max(one.top, other.top)
-    return small.size < 0.85 * large.size and overlap > 0.4 * small.size and len(small.text) < 6
+def _is_offset(line: Line, row: Row, overlap: float) -> bool:
+    """A raised or lowered mark, or a cell that is centred on two lines of its neighbour."""
+    return overlap > 0.35 * min(line.size, row[0].size) and all(
+        line.left >= other.right - 1 or line.right <= other.left + 1 for other in row
+    )
 
 
 def joined(lines: list[Line], separator: str = " ") -> Line:

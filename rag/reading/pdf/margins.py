@@ -1,6 +1,7 @@
 """Leaves out page numbers and running headers and footers."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
@@ -31,7 +32,7 @@ class _Candidate:
 
 
 def strip_margins(pages: list[Page], rows_of: list[list[Row]], body_size: float) -> None:
-    """Takes them out of `rows_of`. A repeated row that might be content is kept where it first appears."""
+    """Takes them out of `rows_of`. A repeated row that might be content stays where each run of it begins."""
     edges = [
         (rows, list(_candidates(page, inwards, at_top, body_size)))
         for page, rows in zip(pages, rows_of, strict=True)
@@ -41,7 +42,8 @@ def strip_margins(pages: list[Page], rows_of: list[list[Row]], body_size: float)
     for _, candidates in edges:
         for candidate in candidates:
             for key in candidate.keys:
-                seen[key].append(candidate.page)
+                if seen[key][-1:] != [candidate.page]:
+                    seen[key].append(candidate.page)
 
     needed = 2 if len(pages) < 4 else 3
     for rows, candidates in edges:
@@ -51,12 +53,12 @@ def strip_margins(pages: list[Page], rows_of: list[list[Row]], body_size: float)
             found_on = max((seen[key] for key in candidate.keys), key=len, default=[])
             if candidate.is_number:
                 own_number = ("number", 0) in candidate.keys and candidate.marginal
-                if len(set(found_on)) < needed and not own_number:
+                if len(found_on) < needed and not own_number:
                     break
-            elif len(set(found_on)) < needed or (len(pages) < 3 and not candidate.marginal):
+            elif len(found_on) < needed or (len(pages) < 3 and not candidate.marginal):
                 break
             certain = candidate.is_number or (candidate.marginal and len(found_on) >= 0.3 * len(pages))
-            if certain or candidate.page != found_on[0]:
+            if certain or candidate.page - 2 <= _previous(found_on, candidate.page):
                 pending.append(candidate.row)
             if candidate.set_apart or candidate.is_number:
                 dropped += pending
@@ -86,12 +88,17 @@ def _candidates(page: Page, inwards: list[Row], at_top: bool, body_size: float) 
         keys: list[Hashable] = [(place, text)]
         for match in _NUMBER.finditer(text):
             before, after = text[: match.start()], text[match.end() :]
-            # "Invoice 7" on page 7 is content. A page number is labelled, or stands alone, or is in small print.
+            # "Invoice 7" on page 7 is content. A page number is labelled, alone or in small print.
             alone = len(row) > 1 and match[0] in (row[0].text, row[-1].text)
             if alone or _LABELLED_NUMBER.search(before) or (marginal and line.size < 0.92 * body_size):
                 keys.append((place, before, int(match[0]) - page.number, after))
         set_apart = gap > (0.5 if marginal else 1.2) * body_size
         yield _Candidate(row, page.number, keys, False, set_apart, marginal)
+
+
+def _previous(pages: list[int], page: int) -> int:
+    at = bisect_left(pages, page)
+    return pages[at - 1] if at else -2
 
 
 def _gap(one: Row, other: Row) -> float:

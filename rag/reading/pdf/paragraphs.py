@@ -13,7 +13,7 @@ MARKER = re.compile(
     rf"[{BULLETS}]|(?:[-–*o]|\(?(?:\d{{1,3}}|[a-zA-Z]|[ivxIVX]{{2,5}})[.)]|\d{{1,2}}(?:\.\d{{1,2}})+\.?"
     rf"|\[\d{{1,3}}\])(?= |$)"
 )
-_CLAUSE = re.compile(r"(?:section|article|item|part|note) [\dIVX]+[\w.]*(?: |$)", re.I)
+CLAUSE = re.compile(r"(?:section|article|item|part|note) [\dIVX]+[\w.]*(?: |$)", re.I)
 _ENDS_SENTENCE = re.compile(r"(?:[.:;!?。：；！？][\"'”’)]?|[;,] (?:and|or))$")
 _BROKEN_WORD = re.compile(rf"(?<!\w)(\w*){BREAK}(\w*)")
 _WORD = re.compile(rf"[\w{BREAK}]+(?:-[\w{BREAK}]+)*")
@@ -62,6 +62,8 @@ def _is_centred(line: Line, left: float, right: float) -> bool:
 def _begins_paragraph(above: Line, line: Line, left: float, right: float, leading: float) -> bool:
     size, text = line.size, line.text
     gap = (line.top - above.bottom) / size
+    if line.left > above.right or line.right < above.left:
+        return True
     if text[0].islower() and text[1:2] not in ".)":
         wraps = above.text[-1] not in ".:" and right - above.right < 0.25 * (right - left)
         return gap > leading + (1.2 if wraps else 0.35) or abs(size - above.size) > 0.25 * size
@@ -72,7 +74,9 @@ def _begins_paragraph(above: Line, line: Line, left: float, right: float, leadin
     # Had the paragraph gone on, the next word would have fitted on the line above.
     spare = (room - first_word * (line.right - line.left) / len(text)) / size
     ended = _ENDS_SENTENCE.search(above.text[-6:]) is not None
-    if MARKER.match(text) or _CLAUSE.match(text):
+    if CLAUSE.match(text):  # or a reference to one, in mid-sentence
+        return ended or line.bold != above.bold or (spare > 1 and not above.text.rpartition(" ")[2].islower())
+    if MARKER.match(text):
         return ended or spare > 1 or text[0] in BULLETS or line.bold != above.bold or _is_item(above, line)
     if line.bold != above.bold:
         return ended or spare > 1
@@ -92,7 +96,7 @@ def usual_leading(lines: list[Line]) -> float:
     gaps = sorted(
         (line.top - above.bottom) / line.size
         for above, line in pairwise(lines)
-        if line.text[0].islower() or UNSPACED.match(above.text[-1]) and above.text[-1].isalpha()
+        if line.text[0].islower() or (UNSPACED.match(above.text[-1]) and above.text[-1].isalpha())
     )
     return min(max(gaps[len(gaps) // 2], 0.0), 1.5) if gaps else 0.25
 

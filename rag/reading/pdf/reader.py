@@ -17,6 +17,7 @@ from rag.reading.pdf.usable import Fault, describe, find_fault
 
 MAX_PAGES = 20_000
 _PAGES_PER_OPENING = 200  # pdfium keeps all that it has parsed, images too, until the file is closed
+_TAIL_BYTES = 8192  # some programs pad a file after its end mark
 _EXTRACTION_SHARE = 0.85  # of the time; layout takes the rest
 
 
@@ -42,6 +43,8 @@ def read_pdf(path: Path, progress: Callable[[float], None] = lambda fraction: No
                 progress(_EXTRACTION_SHARE * number / total)
 
     blocks, warnings = lay_out(pages, bookmarks), describe(faults)
+    if not _is_whole(path):
+        warnings.append("The file seems to be cut short, so its last pages may be missing.")
     if not blocks:
         raise ReadError(" ".join(["This PDF has no text that can be read.", *warnings]))
     if dynamic_form:
@@ -61,6 +64,13 @@ def _open(path: Path) -> pdfium.PdfDocument:
         if error.err_code == raw.FPDF_ERR_SECURITY:
             raise ReadError("This PDF is locked with a certificate or rights management.") from error
         raise ReadError("This PDF is damaged or cut short. Download or export it again.") from error
+
+
+def _is_whole(path: Path) -> bool:
+    """pdfium opens what it can of a cut file without saying so."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - _TAIL_BYTES, 0))
+        return b"%%EOF" in file.read()
 
 
 def _read_page(document: pdfium.PdfDocument, number: int, scratch: Scratch) -> tuple[Page, Fault | None]:

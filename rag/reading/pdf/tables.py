@@ -1,17 +1,13 @@
 """Finds tables among a flow's rows, and gives their rows and column headers."""
 
 import re
-from bisect import bisect_right
-from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
 from rag.reading.pdf.cells import is_figure, is_year
+from rag.reading.pdf.grid import Span, find_columns, group_wraps, name_columns, place
 from rag.reading.pdf.lines import Line, Row
-from rag.reading.pdf.paragraphs import join_texts
 from rag.reading.pdf.scripts import is_right_to_left
-
-Span = tuple[float, float]
 
 _UNITS = re.compile(r"(?:\bin|[$€£]) ?(?:thousands?|millions?|billions?)\b|\b000s\b|[$€£]['’]?000\b", re.I)
 _MOST_HEADER_ROWS = 8
@@ -53,7 +49,7 @@ def find_tables(rows: list[Row]) -> list[tuple[int, int]]:
 
 
 def _has_figures(row: Row) -> bool:
-    return any(is_figure(cell.text) for cell in row[1:])
+    return 4 * sum([is_figure(cell.text) for cell in row[1:]]) >= len(row)
 
 
 def _continues(rows: list[Row], stop: int, at: int) -> bool:
@@ -89,7 +85,9 @@ def _heads_columns(line: Line, below: Row, rows: list[Row]) -> bool:
     left = min(row[0].left for row in rows)
     centred = abs(line.left + line.right - left - widest[-1].right) < 2 * line.size
     close = below[0].top - line.bottom < 1.2 * line.size and line.size < 1.15 * below[0].size
-    return close and not centred and line.left > min(widest[0].right, left + 150) and len(line.text) < 70
+    second = min([row[1].left for row in rows if len(row) == len(widest)])
+    over_columns = line.left > min(widest[0].right, left + 150) and line.left + line.right > 2 * second
+    return close and over_columns and not centred and len(line.text) < 70
 
 
 def _with_wraps(rows: list[Row], stop: int, limit: int) -> int:
@@ -107,16 +105,18 @@ def _with_wraps(rows: list[Row], stop: int, limit: int) -> int:
 def read_table(rows: list[Row], lines_above: list[str]) -> Table:
     count, guessed = _count_header_rows(rows)
     head, body = rows[:count], rows[count:]
-    columns = _find_columns(body if any(len(row) > 1 for row in body) else rows, head)
+    columns = find_columns(body if any(len(row) > 1 for row in body) else rows, head)
     backwards = is_right_to_left(" ".join([cell.text for row in rows[:3] for cell in row]))
-    header = _format(_name_columns(head, columns), backwards)
+    unit_rows = [row for row in head if len(row) == 1 and _UNITS.search(row[0].text)]
+    header = _format(name_columns([row for row in head if row not in unit_rows], columns), backwards)
+    lines_above = lines_above + [row[0].text for row in unit_rows]
     units = [text for text in lines_above if len(text) < 120 and _UNITS.search(text) and text[-1] not in ".:"]
     if header and units and not _UNITS.search(header):
         header = f"{units[-1]} {header}"
     return Table(
         head=[_format([cell.text for cell in row], backwards) for row in head],
         header=header,
-        rows=[_format(_place(group, columns), backwards) for group in _group_wraps(body, columns)],
+        rows=[_format(place(group, columns), backwards) for group in group_wraps(body, columns)],
         columns=columns,
         guessed=guessed,
     )
@@ -136,9 +136,13 @@ def _count_header_rows(rows: list[Row]) -> tuple[int, bool]:
     first = next(at for at, row in enumerate(rows) if len(row) > 1)
     figures = next((at for at, row in enumerate(rows[: _MOST_HEADER_ROWS + 4]) if _has_figures(row)), None)
     if figures is not None:
-        margin = rows[figures][0].right
+        margin, second = rows[figures][0].right, rows[figures][1].left
         # Labels such as "Assets" between the header and the first figures belong to the body.
-        while figures and len(rows[figures - 1]) == 1 and rows[figures - 1][0].left < margin:
+        while (
+            figures
+            and len(rows[figures - 1]) == 1
+            and (rows[figures - 1][0].left < margin or rows[figures - 1][0].right < second)
+        ):
             if _UNITS.search(rows[figures - 1][0].text):
                 break
             figures -= 1
@@ -152,123 +156,3 @@ def _count_header_rows(rows: list[Row]) -> tuple[int, bool]:
     # Two plain columns are as often labels and values as they are a table with a header.
     names = all(len(cell.text) < 40 and not cell.text.endswith((":", ".")) for cell in rows[first])
     return (first + 1, True) if names and len(rows[first]) > 2 and len(rows) > first + 1 else (0, False)
-
-
-def _find_columns(body: list[Row], head: list[Row]) -> list[Span]:
-    """The commonest kind of row sets them out; other rows add the columns that it leaves empty."""
-    kinds = Counter(len(row) for row in body if len(row) > 1)
-    usual = max(kinds, key=lambda length: kinds[length] * length**2)
-    typical = [row for row in body if len(row) == usual]
-    columns = [
-        (
-            sorted(cell.left for cell in cells)[len(cells) // 4],
-            sorted(cell.right for cell in cells)[-1 - len(cells) // 4],
-        )
-        for cells in zip(*typical, strict=True)
-    ]
-    for row in [row for row in body if len(row) != usual or len(kinds) > 1] + head[-1:]:
-        if len(row) > 1 and len(set(_indexes(row, columns))) < len(row):
-            for cell in row:
-                if not any(left < cell.right and cell.left < right for left, right in columns):
-                    columns.append((cell.left, cell.right))
-            columns.sort()
-    return columns
-
-
-def _indexes(row: Row, columns: list[Span]) -> list[int]:
-    """The column of each cell."""
-    if len(row) == len(columns):
-        return list(range(len(row)))
-    borders = [(before[1] + after[0]) / 2 for before, after in pairwise(columns)]
-    return [
-        0 if cell.left < columns[0][1] else bisect_right(borders, (cell.left + cell.right) / 2)
-        for cell in row
-    ]
-
-
-def _place(rows: list[Row], columns: list[Span]) -> list[str]:
-    if len(rows) == 1 and len(rows[0]) == len(columns):
-        return [cell.text for cell in rows[0]]
-    texts: list[list[str]] = [[] for _ in columns]
-    for row in rows:
-        for index, cell in zip(_indexes(row, columns), row, strict=True):
-            texts[index].append(cell.text)
-    return [join_texts(parts) if parts else "" for parts in texts]
-
-
-def _name_columns(head: list[Row], columns: list[Span]) -> list[str]:
-    """A name that stands over several columns is given to each."""
-    names: list[list[str]] = [[] for _ in columns]
-    middles = [(left + right) / 2 for left, right in columns]
-    for depth, row in enumerate(head):
-        placed = list(zip(_indexes(row, columns), row, strict=True))
-        over = [cell for index, cell in placed if index]
-        below = max(
-            (len([i for i in _indexes(lower, columns) if i]) for lower in head[depth + 1 :]), default=0
-        )
-        spanning = 0 < 2 * len(over) <= below and any(_spans(cell, columns) for cell in over)
-        for index, cell in placed:
-            if not (spanning and index):
-                names[index].append(cell.text)
-        if spanning:
-            for index, cell in _spread(over, middles):
-                names[index].append(cell.text)
-    return [join_texts(parts) if parts else "" for parts in names]
-
-
-def _spans(cell: Line, columns: list[Span]) -> bool:
-    touched = sum(left < cell.right and cell.left < right for left, right in columns)
-    return touched != 1 or re.search(r"\bend(?:ed|ing)\b|^as (?:of|at)\b", cell.text, re.I) is not None
-
-
-def _spread(cells: list[Line], middles: list[float]) -> list[tuple[int, Line]]:
-    """Each name covers as many columns to its right as to its left."""
-    spread = []
-    centres = [(cell.left + cell.right) / 2 for cell in cells]
-    slack = (middles[-1] - middles[1]) / max(len(middles) - 2, 1) * 0.6 + 1
-    for number, (cell, centre) in enumerate(zip(cells, centres, strict=True)):
-        nearest = [
-            index
-            for index in range(1, len(middles))
-            if min(range(len(cells)), key=lambda other: abs(centres[other] - middles[index])) == number
-        ] or [len(middles) - 1]
-        reach = max(min(centre - middles[nearest[0]], middles[nearest[-1]] - centre), 0) + slack
-        spread += [
-            (index, cell) for index in [i for i in nearest if abs(middles[i] - centre) <= reach] or nearest
-        ]
-    return spread
-
-
-def _group_wraps(rows: list[Row], columns: list[Span]) -> list[list[Row]]:
-    """Gathers the printed lines of each row of the table."""
-    # Most tables are drawn cell by cell, so a line drawn before the end of the row above is part of that row.
-    orders = [[cell.order for cell in row] for row in rows]
-    by_cell = len(rows) < 4 or any(min(below) > max(above) for above, below in pairwise(orders))
-    by_cell = (
-        by_cell
-        and sum(
-            len(row) == len(columns) and max(o) - min(o) > 60 + len(o)
-            for row, o in zip(rows, orders, strict=True)
-        )
-        < 3
-    )
-    groups: list[list[Row]] = []
-    drawn = -1
-    filled: set[int] = set()
-    for row, order in zip(rows, orders, strict=True):
-        indexes = _indexes(row, columns)
-        figures = {index for index, cell in zip(indexes, row, strict=True) if is_figure(cell.text)}
-        above = groups[-1][-1] if groups else None
-        if above and not figures & filled and row[0].top - above[0].bottom < 0.6 * row[0].size:
-            wraps = (
-                row[0].text[0].islower()
-                and not (filled and figures)
-                and (len(row) < len(columns) or len(above) == 1)
-            )
-            if wraps or (by_cell and min(order) < drawn) or (indexes[0] > 0 and not figures):
-                groups[-1].append(row)
-                drawn, filled = max(drawn, *order), filled | figures
-                continue
-        groups.append([row])
-        drawn, filled = max(order), figures
-    return groups

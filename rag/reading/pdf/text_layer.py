@@ -1,33 +1,36 @@
-"""Cuts a page's characters into lines, by looking at the two ends of each word."""
+"""Turns a page's characters into lines of clean text."""
 
 import re
 import unicodedata
-from itertools import accumulate, compress, count
-from operator import add, sub
+from itertools import pairwise
 
 from rag.reading.pdf.glyphs import Glyphs
 from rag.reading.pdf.lines import Line
 from rag.reading.pdf.scripts import RIGHT_TO_LEFT
+from rag.reading.pdf.words import Words
 
-_WIDE_GAP = 0.7  # of the font's height; a wider gap may part columns or cells
 _SPACES = re.compile("[\t\x1c-\x1f\x85\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]")
 _UNUSUAL = re.compile(
     "[\x00-\x09\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u0590-\u200f\u2028-\u202f\u205f\u3000\ud800-\uffff]"
 )
-_NOISE = re.compile("[\x00-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\ue000-\uf8ff\ufeff\ufffd-\uffff]")
+_INVISIBLE = re.compile("[\xad\u200b\u200e\u200f\u202a-\u202e\ufeff]")
+_NAMELESS = re.compile("[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd-\uffff]+")
+_OUTSIDE_WORDS = re.compile(r"(?<![^\W\d])\ufffd(?![^\W\d])")
 _PRESENTATION_FORMS = re.compile("[\ufb00-\ufdff\ufe70-\ufefc\u2f00-\u2fd5]+")
 # TeX's fonts often name no letters for their ligatures, but keep them at fixed codes.
 _TEX_LIGATURES = dict(zip("\x0b\x0c\x0d\x0e\x0f\x1b\x1c\x1d\x1e\x1f", "ﬀﬁﬂﬃﬄ" * 2, strict=True))
-_UNMAPPED = re.compile("[\ufffe\x0b\x0c\x0e\x0f\x1b-\x1f]|\r(?!\n)")
+_CONTROL_CODE = re.compile("[\x0b\x0c\x0e\x0f\x1b-\x1f]|\r(?!\n)")
 
 
 def read_lines(glyphs: Glyphs) -> list[Line]:
     text = glyphs.text
     hyphens: list[int] = []
-    if "\ufffe" in text or _UNUSUAL.search(text) or text.count("\r") != text.count("\n"):
-        text = _SPACES.sub(" ", _UNMAPPED.sub(lambda match: _identify(match, glyphs, hyphens), text))
-    unusual = _UNUSUAL.search(text) is not None
+    if "\ufffe" in text:
+        text = re.sub("\ufffe", lambda match: _identify(match, glyphs, hyphens), text)
     text = text.replace("\xa0", " ")
+    unusual = _UNUSUAL.search(text) is not None or text.count("\r") != text.count("\n")
+    if unusual:
+        text = _SPACES.sub(" ", _CONTROL_CODE.sub(lambda match: _identify(match, glyphs, hyphens), text))
     if unusual and RIGHT_TO_LEFT.search(text):
         lines = _right_to_left_lines(text, glyphs)
     else:
@@ -44,9 +47,15 @@ def _identify(match: re.Match[str], glyphs: Glyphs, hyphens: list[int]) -> str:
     if glyphs.is_hyphen(index):
         hyphens.append(index)
         return "-"
-    if text[index - 1 : index].isalpha() or text[index + 1 : index + 2].islower():
-        return _TEX_LIGATURES.get(chr(glyphs.code(index)), "\ufffd")
-    return "\ufffd"
+    before, after = text[index - 1 : index], text[index + 1 : index + 2]
+    if not (before.isalpha() or after.islower()):
+        return "\ufffd"
+    (left,), (top,), (right,), (bottom,) = glyphs.edges([index])
+    width = (right - left) / glyphs.style(index, top - bottom)[0]
+    if 0.45 < width < 1 and (ligature := _TEX_LIGATURES.get(chr(glyphs.code(index)))):
+        return ligature
+    # Inside a word, the only usual ligature that is three letters wide.
+    return "ﬃ" if 0.78 < width < 0.98 and before.isalpha() and after.islower() else "\ufffd"
 
 
 def _clean(text: str) -> str:
@@ -56,80 +65,29 @@ def _clean(text: str) -> str:
     text = _PRESENTATION_FORMS.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
     if text.endswith("\xad"):
         text = text[:-1] + "-"
-    return " ".join(_NOISE.sub("", text.replace("\xad", "")).split())
-
-
-def _word_ends(text: str, hyphens: list[int]) -> tuple[list[int], list[int]]:
-    """The index of each word's first and last character."""
-    lengths = list(map(len, text.replace("\r", " ").replace("\n", " ").split(" ")))
-    stops = list(compress(map(add, accumulate(lengths), count(-1)), lengths))
-    starts = [stop - length + 1 for stop, length in zip(stops, filter(None, lengths), strict=True)]
-    # No space follows a hyphen at a line's end.
-    if inner := [index for index in hyphens if text[index + 1 : index + 2] not in " \r\n"]:
-        return sorted(starts + [index + 1 for index in inner]), sorted(stops + inner)
-    return starts, stops
+    # Within a word, a glyph without a name stays as U+FFFD, to show that a letter is missing.
+    text = _OUTSIDE_WORDS.sub("", _NAMELESS.sub("\ufffd", _INVISIBLE.sub("", text)))
+    return " ".join(text.split())
 
 
 def _left_to_right_lines(text: str, hyphens: list[int], glyphs: Glyphs) -> list[Line]:
-    starts, stops = _word_ends(text, hyphens)
-    if not starts:
+    words = Words(text, hyphens, glyphs)
+    if not words.starts:
         return []
-    lefts, tops, first_rights, bottoms = glyphs.edges(starts)
-    last_lefts, rights = glyphs.sides(stops)
-    heights = list(map(sub, bottoms, tops))
-    steps = zip(count(1), map(sub, lefts[1:], rights), map(sub, bottoms[1:], bottoms), heights)
-    cuts = [
-        word
-        for word, gap, drop, height in steps
-        if not -height < gap < _WIDE_GAP * height or (drop and abs(drop) > 0.5 * height)
-    ]
-
-    def is_false_cut(word: int) -> bool:
-        before = word - 1
-        if bottoms[word] != bottoms[before]:  # sideways text, as on a chart's axis, runs on
-            same_line = starts[word] - stops[before] == 2 and abs(lefts[word] - lefts[before]) < 2
-            return same_line and glyphs.turns_at(starts[word]) != glyphs.turns
-        # Typewritten text is justified, and its sentences are parted, with two or three spaces.
-        pitch = first_rights[word] - lefts[word]
-        return (
-            0 < lefts[word] - rights[before] < 3.3 * pitch
-            and abs(rights[before] - last_lefts[before] - pitch) < 0.01
-            and abs(first_rights[before] - lefts[before] - pitch) < 0.01
-            and text[starts[word]].isalpha()
-        )
-
     lines: list[Line] = []
-    first = 0
-    for end in [word for word in cuts if not is_false_cut(word)] + [len(starts)]:
-        last = end - 1
-        middle = (first + end) // 2
-        size, bold = glyphs.style(starts[middle], heights[middle])
+    for first, end in pairwise([0, *words.cuts(), len(words.starts)]):
+        last, middle = end - 1, (first + end) // 2
+        size, bold = glyphs.style(words.starts[middle], words.heights[middle])
         if bold and last > first:
-            bold = all(glyphs.style(starts[word], heights[word])[1] for word in (first, last))
-        words = text[starts[first] : stops[last] + 1]
-        if "\n" in words or "  " in words:
-            words = _rejoin(
-                text, starts[first:end], stops[first:end], lefts[first:end], rights[first:end], size
-            )
+            bold = all(glyphs.style(words.starts[at], words.heights[at])[1] for at in (first, last))
+        top, bottom = glyphs.top - words.tops[middle], glyphs.top - words.bottoms[middle]
         # Some fonts claim a great height for the sake of a few tall symbols.
-        top, bottom = tops[middle], bottoms[middle]
         if (excess := (bottom - top - 1.25 * size) / 2) > 0:
             top, bottom = top + excess, bottom - excess
-        left = lefts[first]
-        lines.append(Line(words, left, top, max(rights[last], left), bottom, size, bold, len(lines)))
-        first = end
+        left, right = words.lefts[first], words.rights[last]
+        phrase = words.phrase(first, end, size)
+        lines.append(Line(phrase, left, top, right if right > left else left, bottom, size, bold, len(lines)))
     return lines
-
-
-def _rejoin(
-    text: str, starts: list[int], stops: list[int], lefts: list[float], rights: list[float], size: float
-) -> str:
-    """pdfium breaks the line after a raised or lowered character, where there may be no space at all."""
-    parts = [text[starts[0] : stops[0] + 1]]
-    for start, stop, left, right in zip(starts[1:], stops[1:], lefts[1:], rights, strict=False):
-        touches = text[start - 1] == "\n" and left - right < 0.12 * size and not text[start].isalnum()
-        parts.append(text[start : stop + 1] if touches else " " + text[start : stop + 1])
-    return "".join(parts)
 
 
 def _right_to_left_lines(text: str, glyphs: Glyphs) -> list[Line]:
@@ -148,7 +106,7 @@ def _right_to_left_lines(text: str, glyphs: Glyphs) -> list[Line]:
         runs: list[list[int]] = []
         reach = float("-inf")
         for at in drawn:
-            if lefts[at] - reach > bottoms[at] - tops[at]:
+            if lefts[at] - reach > tops[at] - bottoms[at]:
                 runs.append([])
             runs[-1].append(at)
             reach = max(reach, rights[at])
@@ -158,7 +116,7 @@ def _right_to_left_lines(text: str, glyphs: Glyphs) -> list[Line]:
             words = re.sub(" (?=[\u064b-\u0652])", "", words)
             words = re.sub(f"(?<=[A-Za-z])(?={RIGHT_TO_LEFT.pattern})(?=\\w)", " ", words)
             at = run[len(run) // 2]
-            size, bold = glyphs.style(at, bottoms[at] - tops[at])
-            box = lefts[run[0]], tops[at], rights[run[-1]], bottoms[at]
+            size, bold = glyphs.style(at, tops[at] - bottoms[at])
+            box = lefts[run[0]], glyphs.top - tops[at], rights[run[-1]], glyphs.top - bottoms[at]
             lines.append(Line(words, *box, size, bold, len(lines)))
     return lines

@@ -12,7 +12,7 @@ from rag.reading.pdf.glyphs import Glyphs
 Fault = Literal["picture", "garbled", "damaged"]
 
 _CAUSES: dict[Fault, str] = {
-    "picture": "scanned or drawn as a picture, with no text to extract",
+    "picture": "scanned or drawn as a picture, with little or no text to extract",
     "garbled": "set in a font that does not say which letters it shows",
     "damaged": "damaged",
 }

@@ -1,0 +1,165 @@
+from collections import Counter
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rag.reading.pdf import read_pdf
+from rag.reading.pdf.layout import lay_out
+from rag.reading.pdf.lines import Line, Page
+from tests.support.pdfs import draw_pdf, make_pdf, write
+
+PROSE = (
+    "The mill grinds wheat and rye for the bakeries of the valley, and sells the bran to the farms nearby. "
+)
+LEFT = [
+    "The river rises in the hills and",
+    "runs down past the old mill to",
+    "the weir, where it is parted in",
+    "two streams of which the one",
+]
+RIGHT = [
+    "feeds the ponds and the other",
+    "turns the wheel, before they",
+    "meet again below the bridge",
+    "and flow on towards the sea.",
+]
+
+
+def line(text, x, y, order=0, size=10):
+    return Line(text, x, y, x + len(text) * size / 2, y + size, size, False, order)
+
+
+def texts(*lines):
+    return [block.text for block in lay_out([Page(1, 792, list(lines))])]
+
+
+@pytest.mark.parametrize(
+    "order", [lambda side, row: 1 + 4 * side + row, lambda side, row: 1 + 2 * row + side, lambda side, row: 0]
+)
+def test_columns_are_read_in_turn_however_they_were_drawn(order):
+    lines = [
+        line(text, 72 + 190 * side, 130 + 12 * row, order(side, row))
+        for side, column in enumerate((LEFT, RIGHT))
+        for row, text in enumerate(column)
+    ]
+    title = line("A short account of the river and its mill", 72, 90, size=16)
+    assert texts(title, *lines) == [title.text, " ".join(LEFT + RIGHT)]
+
+
+def test_clauses_and_items_begin_a_block_but_a_wrapped_reference_does_not():
+    lines = [
+        "4.1 The Buyer shall pay every invoice as set out in",
+        "Section 9 below, and shall then send the Seller:",
+        "(a) a receipt for all the goods that it took; and",
+        "(b) a list of the goods that were found damaged.",
+        "4.2 The Seller shall replace the damaged goods.",
+    ]
+    found = texts(*(line(text, 72, 100 + 12 * row) for row, text in enumerate(lines)))
+    assert found == [" ".join(lines[:2]), *lines[2:]]
+
+
+def test_double_spacing_is_not_a_paragraph_break():
+    lines = [*LEFT, "Example Mills has long owned."]
+    assert texts(*(line(text, 72, 100 + 24 * row) for row, text in enumerate(lines))) == [" ".join(lines)]
+
+
+def test_type_size_gives_the_path_of_headings(tmp_path):
+    pages = [f"# Guide\n## Milling\n{PROSE}", f"{PROSE}\n## Baking\n{PROSE}\n# Prices\n{PROSE}"]
+    blocks = read_pdf(make_pdf(tmp_path / "a.pdf", pages)).blocks
+    assert [block.section for block in blocks if block.kind == "paragraph"] == [
+        ("Guide", "Milling"),
+        ("Guide", "Milling"),
+        ("Guide", "Baking"),
+        ("Prices",),
+    ]
+
+
+def test_the_outline_finds_headings_in_plain_type(tmp_path):
+    def page(canvas):
+        y = 700
+        for level, title in enumerate(("Upkeep", "Oiling the wheel")):
+            canvas.bookmarkPage(title)
+            canvas.addOutlineEntry(title, title, level)
+            y = write(canvas, PROSE, y=write(canvas, title, y=y))
+
+    assert read_pdf(draw_pdf(tmp_path / "a.pdf", page)).blocks[-1].section == ("Upkeep", "Oiling the wheel")
+
+
+def test_clause_titles_are_headings_but_addresses_and_lists_are_not(tmp_path):
+    page = f"11. NOTICES\n24 Mill Street\n{PROSE}\n1. Red Wheat\n2. Dark Rye\n{PROSE}\n"
+    page += "12. TERMINATION. Either party may end it."
+    blocks = read_pdf(make_pdf(tmp_path / "a.pdf", [page])).blocks
+    assert [block.text for block in blocks if block.kind == "heading"] == ["11. NOTICES", "12. TERMINATION."]
+    assert (blocks[-1].text, blocks[-1].section) == ("Either party may end it.", ("12. TERMINATION.",))
+
+
+def test_a_title_of_several_lines_stays_together(tmp_path):
+    def page(canvas):
+        y = write(canvas, "Example Mills", font="Helvetica-Bold")
+        write(canvas, PROSE * 2, y=write(canvas, "Balance Sheet", font="Helvetica-Bold", y=y))
+
+    assert read_pdf(draw_pdf(tmp_path / "a.pdf", page)).blocks[-1].section == (
+        "Example Mills",
+        "Balance Sheet",
+    )
+
+
+def test_running_headers_footers_and_page_numbers_are_left_out():
+    pages = [
+        Page(
+            number,
+            792,
+            [
+                line("Example Mills handbook", 72, 30),
+                line(f"Batch {number} was milled on time.", 72, 100),
+                line(f"Confidential | Page {number}", 72, 740),
+                line(f"- {number + 10} -", 300, 765),
+            ],
+        )
+        for number in range(1, 6)
+    ]
+    assert [block.text for block in lay_out(pages)] == [f"Batch {n} was milled on time." for n in range(1, 6)]
+
+
+def test_content_that_repeats_or_counts_up_at_the_top_is_kept():
+    tops = ["Invoice 1", "Invoice 2", "Invoice 3", "Overview", *"ABCD", "Overview", *"EFG", "Overview"]
+    pages = [Page(n, 792, [line(top, 72, 40), line(f"Text {n}.", 72, 300)]) for n, top in enumerate(tops, 1)]
+    assert [block.text for block in lay_out(pages)][::2] == tops
+
+
+WORDS = [
+    "Total",
+    "mill",
+    "re-",
+    "2023",
+    "1,204",
+    "$",
+    "%",
+    "(a)",
+    "•",
+    "Item 7.",
+    "12. TERM. It",
+    "שלום",
+    "表",
+    ".......",
+    "(in millions)",
+]
+ANY_LINE = st.builds(
+    line,
+    st.lists(st.sampled_from(WORDS), min_size=1, max_size=5).map(" ".join),
+    st.sampled_from([72, 90, 200, 260, 330, 500]),
+    st.integers(25, 45).map(lambda row: 6 * row),
+    st.integers(0, 40),
+    st.sampled_from([6, 10, 10, 16]),
+)
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.lists(ANY_LINE, max_size=40))
+def test_no_letter_is_lost_or_doubled_in_any_layout(lines):
+    def letters(parts):
+        return Counter(filter(str.isalnum, "".join(parts)))
+
+    before = letters(each.text for each in lines)
+    assert letters(texts(*lines)) == before

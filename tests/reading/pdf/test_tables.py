@@ -1,0 +1,77 @@
+from reportlab.lib.styles import getSampleStyleSheet
+from reportlab.platypus import Paragraph, SimpleDocTemplate, Table
+
+from rag.reading.pdf import read_pdf
+from tests.support.pdfs import draw_pdf, write, write_table
+
+
+def rows_of(path):
+    return [(block.header, block.text) for block in read_pdf(path).blocks if block.header]
+
+
+def test_a_statement_keeps_its_units_periods_labels_and_empty_cells(tmp_path):
+    def page(canvas):
+        write(canvas, "(in millions)", y=730)
+        canvas.drawCentredString(330, 712, "Year ended June 30,")
+        rows = [["", "2024", "2023"], ["Revenue:"], ["Flour", "1,200", "(900)"], ["Bran", "", "45"]]
+        y = write_table(canvas, rows, y=697)
+        canvas.drawString(245, 667, "$")
+        write(canvas, "The notes are part of this statement.", y=y)
+
+    path = draw_pdf(tmp_path / "a.pdf", page)
+    header = "(in millions) | Year ended June 30, 2024 | Year ended June 30, 2023"
+    assert rows_of(path) == [
+        (header, "Revenue:"),
+        (header, "Flour | $ 1,200 | (900)"),
+        (header, "Bran |  | 45"),
+    ]
+    assert read_pdf(path).blocks[-1].kind == "paragraph"
+
+
+def test_the_header_follows_a_table_over_pages_but_not_to_another_table(tmp_path):
+    def last(canvas):
+        y = write_table(canvas, [["Pins", "5", "6"]])
+        write_table(canvas, [["Site", "Staff", "Vans"], ["North", "7", "8"]], y=y - 40)
+
+    path = draw_pdf(
+        tmp_path / "a.pdf",
+        lambda canvas: write_table(canvas, [["Part", "In", "Out"], ["Bolts", "1", "2"]]),
+        lambda canvas: write_table(canvas, [["Nuts", "3", "4"], ["Rods", "9", "0"]]),
+        last,
+    )
+    parts = ["Bolts | 1 | 2", "Nuts | 3 | 4", "Rods | 9 | 0", "Pins | 5 | 6"]
+    assert rows_of(path) == [
+        *(("Part | In | Out", row) for row in parts),
+        ("Site | Staff | Vans", "North | 7 | 8"),
+    ]
+
+
+def test_a_table_drawn_column_by_column_is_read_by_rows(tmp_path):
+    def page(canvas):
+        write_table(canvas, [["Part"], ["Bolts of hardened steel"], ["Nuts of polished brass"]])
+        write_table(canvas, [["", "Count"], ["", "12"], ["", "30"]])
+
+    assert [text for _, text in rows_of(draw_pdf(tmp_path / "a.pdf", page))] == [
+        "Bolts of hardened steel | 12",
+        "Nuts of polished brass | 30",
+    ]
+
+
+def test_wrapped_cells_stay_in_their_row(tmp_path):
+    rows = [
+        ["Fault", "Cure", "Who"],
+        [
+            "The wheel does not turn in the Spring",
+            "Open the sluice and clear the race of any branches",
+            "Miller",
+        ],
+        ["Coarse flour", "Lower the upper stone by a quarter turn of the screw", "Apprentice"],
+    ]
+    style = getSampleStyleSheet()["Normal"]
+    table = Table(
+        [[Paragraph(cell, style) for cell in row] for row in rows],
+        [120, 160, 90],
+        style=[("VALIGN", (0, 0), (-1, -1), "MIDDLE")],
+    )
+    SimpleDocTemplate(str(tmp_path / "a.pdf")).build([table])
+    assert rows_of(tmp_path / "a.pdf") == [("Fault | Cure | Who", " | ".join(row)) for row in rows[1:]]
