@@ -7,7 +7,7 @@ from rag.grounding.marks import CODE, find_marks, without_marks
 from rag.sentences import sentence_spans
 from rag.types import Sentence, Source
 
-SUPPORT = 0.6  # the share of a sentence's words that a source must hold for an unmarked sentence to cite it
+SUPPORT = 0.5  # the share of a sentence's words that a source must hold for an unmarked sentence to cite it
 
 
 def cite(answer: str, sources: Sequence[Source]) -> tuple[str, list[Sentence]]:
@@ -25,7 +25,7 @@ def cite(answer: str, sources: Sequence[Source]) -> tuple[str, list[Sentence]]:
             continue
         cited = sorted({n for at, numbers in marks if start < at <= end for n in numbers if n in words})
         mine = _words(text[start:end])
-        if not cited and words and len(mine) >= 3:
+        if not cited and words and mine:
             best = max(words, key=lambda n: len(mine & words[n]))
             cited = [best] if len(mine & words[best]) >= SUPPORT * len(mine) else []
         pieces.append(text[position:end] + (" " if cited else "") + "".join(f"[{n}]" for n in cited))
@@ -35,4 +35,4 @@ def cite(answer: str, sources: Sequence[Source]) -> tuple[str, list[Sentence]]:
 
 
 def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w{3,}", text.casefold()))
+    return set(re.findall(r"\d[\d.,]*\d|\w{3,}", text.casefold()))
