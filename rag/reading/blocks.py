@@ -3,12 +3,15 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal, Self
 
 BlockKind = Literal["heading", "paragraph", "row", "code"]
 BLOCK_SEPARATOR = "\n"
 CELL_SEPARATOR = " | "
 Progress = Callable[[float], None]  # takes the share of the file read so far, 0 to 1
+# Start and end in a block's text, then left, top, right and bottom as fractions of the displayed page.
+Box = tuple[int, int, float, float, float, float]
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +23,15 @@ class Block:
     page: int | None = None  # 1-based position of the page or slide
     section: tuple[str, ...] = ()  # headings above it, outermost first; a heading's path ends with itself
     header: str = ""  # of a row: its table's column headers, repeated in each passage of the table
+    boxes: tuple[Box, ...] = ()  # where OCR saw the text
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """A file that was unpacked from an archive or attached to a mail."""
+
+    name: str  # relative to its container, and unique in it
+    path: Path
 
 
 @dataclass(slots=True)
@@ -27,6 +39,8 @@ class Reading:
     blocks: list[Block]
     pages: int = 0  # 0 for a format without pages
     warnings: list[str] = field(default_factory=list)  # what could not be read, in sentences
+    scans: list[int] = field(default_factory=list)  # pages that still wait for OCR
+    members: list[Member] = field(default_factory=list)  # at any depth; not stored by `to_json`
 
     @property
     def text(self) -> str:
@@ -35,13 +49,15 @@ class Reading:
 
     def to_json(self) -> str:
         """A stored format. Each block lists only the fields that differ from the block before it."""
-        records = []
+        records: list[dict[str, Any]] = []
         previous = Block("")
         for block in self.blocks:
             changed = (name for name in _CARRIED if getattr(block, name) != getattr(previous, name))
             records.append({"text": block.text} | {name: getattr(block, name) for name in changed})
+            if block.boxes:
+                records[-1]["boxes"] = block.boxes
             previous = block
-        stored = {"blocks": records, "pages": self.pages, "warnings": self.warnings}
+        stored = {"blocks": records, "pages": self.pages, "warnings": self.warnings, "scans": self.scans}
         return json.dumps(stored, ensure_ascii=False, separators=(",", ":"))
 
     @classmethod
@@ -54,8 +70,9 @@ class Reading:
             if "section" in record:
                 record["section"] = tuple(record["section"])
             carried |= {name: record[name] for name in _CARRIED if name in record}
-            blocks.append(Block(record.get("text", ""), **carried))
-        return cls(blocks, stored.get("pages", 0), stored.get("warnings", []))
+            boxes = tuple(map(tuple, record.get("boxes", ())))
+            blocks.append(Block(record.get("text", ""), boxes=boxes, **carried))
+        return cls(blocks, stored.get("pages", 0), stored.get("warnings", []), stored.get("scans", []))
 
 
 _CARRIED = ("kind", "page", "section", "header")

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from rag.errors import FootnoteError
+from rag.reading.formats import recognize_file
 
 
 def serve(reader: str, stall_seconds: float) -> None:
@@ -34,7 +35,14 @@ def serve(reader: str, stall_seconds: float) -> None:
         request = json.loads(requests.get())
         progress(0)
         try:
-            send(reading=read(Path(request["path"]), request["name"], progress).to_json())
+            path = Path(request["path"])
+            if "pages" in request:
+                reading = recognize_file(path, request["pages"], progress)
+            else:
+                folder = request["unpack_to"]
+                reading = read(path, request["name"], progress, Path(folder) if folder else None)
+            members = [(member.name, str(member.path)) for member in reading.members]
+            send(reading=reading.to_json(), members=members)
         except FootnoteError as error:
             send(error=_encodable(error.message))
         except MemoryError:

@@ -9,6 +9,10 @@ from rag.errors import ReadError
 _ZIP = b"PK\x03\x04"
 _OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _RTF = b"{\\rtf"
+_IMAGE = re.compile(
+    rb"\x89PNG\r\n|\xff\xd8\xff|II[*+]\0|MM\0[*+]|RIFF....WEBP|GIF8[79]a.{0,64}[\0-\x08\x80-\xff]|BM.{12}[\x0c-\x7c]\0\0\0",
+    re.DOTALL,
+)
 # Office wraps a file that has a password in an OLE container with a stream of this name.
 _ENCRYPTED_STREAM = "EncryptedPackage".encode("utf-16-le")
 _OUTLOOK_STREAM = "__substg1.0_".encode("utf-16-le")
@@ -41,6 +45,8 @@ def binary_format(path: Path) -> str | None:
         tail = file.read()
     if head.startswith((_ZIP, _OLE, _RTF)):
         return _container_format(path)
+    if _IMAGE.match(head):
+        return "image"
     # Some servers put a few lines before the header, but a text may also just mention it.
     if head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"%PDF-") or (
         b"%PDF-" in head and b"startxref" in tail

@@ -15,6 +15,7 @@ MAX_FILE_BYTES = 500 * 2**20
 BINARY_READERS = {
     "pdf": "rag.reading.pdf:read_pdf",
     "docx": "rag.reading.docx:read_docx",
+    "image": "rag.reading.image:read_image",
 }
 # These take the decoded text.
 TEXT_READERS = {
@@ -27,7 +28,7 @@ TEXT_READERS = {
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
-def read_file(path: Path, name: str, progress: Progress) -> Reading:
+def read_file(path: Path, name: str, progress: Progress, unpack_to: Path | None = None) -> Reading:
     """Read in this process. `name` only helps to tell one text format from another."""
     try:
         reading = _storable(_read(path, name, progress))
@@ -35,9 +36,13 @@ def read_file(path: Path, name: str, progress: Progress) -> Reading:
         raise ReadError(f"The file cannot be opened: {error.strerror or error}.") from error
     except RecursionError:
         raise ReadError("The file's content is nested too deeply to read.") from None
-    if not any(block.text.strip() for block in reading.blocks):
+    if not (reading.scans or reading.members or any(block.text.strip() for block in reading.blocks)):
         raise ReadError(" ".join(["The file has no text.", *reading.warnings]))
     return reading
+
+
+def recognize_file(path: Path, pages: list[int], progress: Progress) -> Reading:
+    return _storable(pkgutil.resolve_name("rag.reading.ocr:recognize")(path, pages, progress))
 
 
 def _read(path: Path, name: str, progress: Progress) -> Reading:

@@ -15,7 +15,7 @@ from typing import Any
 import psutil
 
 from rag.errors import FootnoteError, ReadError
-from rag.reading.blocks import Progress, Reading
+from rag.reading.blocks import Member, Progress, Reading
 
 POLL_SECONDS = 0.1
 START_SECONDS = 60.0
@@ -53,12 +53,23 @@ class ReaderProcess:
         with contextlib.suppress(ReaderClosed):
             self._running_child()
 
-    def read(self, path: Path, name: str, progress: Progress) -> Reading:
-        """`name` is the user's name for the file. Raises ReadError, or ReaderClosed after `close`."""
+    def read(self, path: Path, name: str, progress: Progress, unpack_to: Path | None = None) -> Reading:
+        """`name` is the user's name for the file. Raises ReadError, or ReaderClosed after `close`.
+
+        The files in an archive or a mail are written into the folder `unpack_to`, which the caller clears.
+        """
+        folder = unpack_to and str(unpack_to.absolute())
+        return self._ask({"path": str(path.absolute()), "name": name, "unpack_to": folder}, progress)
+
+    def recognize(self, path: Path, pages: list[int], progress: Progress) -> Reading:
+        """Read `pages`, which are among the `scans` of the file's reading, by OCR."""
+        return self._ask({"path": str(path.absolute()), "pages": pages}, progress)
+
+    def _ask(self, request: dict[str, Any], progress: Progress) -> Reading:
         with self._read_lock:
             child = self._running_child()
             try:
-                outcome = self._exchange(child, {"path": str(path.absolute()), "name": name}, progress)
+                outcome = self._exchange(child, request, progress)
             except BaseException:
                 child.kill()
                 if self._closed:
@@ -69,7 +80,9 @@ class ReaderProcess:
                 child.kill()
         if "error" in outcome:
             raise ReadError(outcome["error"])
-        return Reading.from_json(outcome["reading"])
+        reading = Reading.from_json(outcome["reading"])
+        reading.members = [Member(name, Path(path)) for name, path in outcome["members"]]
+        return reading
 
     def close(self) -> None:
         """End the child for good. Any thread may call it, also during a read."""
@@ -88,7 +101,7 @@ class ReaderProcess:
                 self._child = _Child(self._reader, self._stall_seconds)
             return self._child
 
-    def _exchange(self, child: "_Child", request: dict[str, str], progress: Progress) -> dict[str, Any]:
+    def _exchange(self, child: "_Child", request: dict[str, Any], progress: Progress) -> dict[str, Any]:
         child.send(request)
         heard = measured = time.monotonic()
         while True:
@@ -148,7 +161,7 @@ class _Child:
                 self._messages.put(line)
         self._messages.put(b'{"ended": true}')
 
-    def send(self, request: dict[str, str]) -> None:
+    def send(self, request: dict[str, Any]) -> None:
         assert self.process.stdin
         with contextlib.suppress(OSError, ValueError):  # `receive` reports a child that has ended
             self.process.stdin.write(json.dumps(request).encode() + b"\n")

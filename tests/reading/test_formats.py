@@ -55,7 +55,6 @@ def test_a_doubtful_encoding_and_lost_characters_are_reported(read):
         (bytes(random.Random(1).choices(range(128, 256), k=5000)), "a.txt", "binary"),
         (b"\xff" * 5000, "a.md", "binary"),
         (bytes(5000), "a.pdf", "binary"),
-        (b"\x89PNG\r\n\x1a\n" + bytes(100), "a.txt", "PNG files are not supported"),
         (b"{\\rtf1\\ansi Quay}", "a.txt", "RTF files are not supported"),
         (b"From: port@example.org\nMIME-Version: 1.0\n\nUXVheQ==", "a.txt", "EML files are not supported"),
         (archive({"a.txt": "Quay"}), "a.docx", "ZIP files are not supported"),
@@ -119,13 +118,14 @@ def test_a_reading_survives_storage():
         Block("Fees", "heading", 1, ("Fees",)),
         Block("北 | 12", "row", 2, ("Fees",), "Quay | Fee"),
         Block("南 | 9", "row", 2, ("Fees",), "Quay | Fee"),
+        Block("Seen", boxes=((0, 4, 0.1, 0.2, 0.3, 0.25),)),
         Block("Plain"),
     ]
-    reading = Reading(blocks, 3, ["Page 3 has no text."])
+    reading = Reading(blocks, 3, ["Page 3 has no text."], scans=[3])
     assert Reading.from_json(reading.to_json()) == reading
     assert reading.to_json().count("Quay | Fee") == 1
 
 
 def test_stored_readings_of_other_versions_load():
-    stored = '{"blocks":[{"text":"A","page":2,"boxes":[1]},{"text":"B","section":["S"]}],"language":"en"}'
+    stored = '{"blocks":[{"text":"A","page":2,"font":[1]},{"text":"B","section":["S"]}],"language":"en"}'
     assert Reading.from_json(stored) == Reading([Block("A", page=2), Block("B", page=2, section=("S",))])

@@ -9,7 +9,7 @@ from rag.errors import ReadError
 from rag.reading.blocks import Block, Reading
 
 
-def read(path, name, progress):
+def read(path, name, progress, unpack_to):
     match name:
         case "crash":
             os._exit(9)
