@@ -79,7 +79,9 @@ def _is_tabular(row: Row, neighbours: list[Row]) -> bool:
     left, right = row[0].left, row[-1].right
     if any(len(o) == 1 and abs(o[0].left - left) < 1 and abs(o[0].right - right) < 2 for o in neighbours):
         return False  # a loose line of justified text
-    others = [cell for other in neighbours if len(other) > 1 for cell in other[1:]]
+    if len(row) > 3 and any(len(other) == len(row) for other in neighbours):
+        return True
+    others = [cell for other in neighbours if len(other) > 1 for cell in other]
     lined_up = sum(any(line_up(cell, other) for other in others) for cell in row[1:])
     return 2 * lined_up >= len(row)
 

@@ -10,6 +10,7 @@ from rag.reading.pdf.scripts import is_right_to_left
 _GUTTERS_TRIED = 5
 _NARROWEST_COLUMN = 50  # points
 _MOST_CUTS = 8
+_FEWEST_ROWS = 6
 
 
 def split_flows(rows: list[Row], cuts: int = 0) -> list[list[Row]]:
@@ -23,14 +24,14 @@ def split_flows(rows: list[Row], cuts: int = 0) -> list[list[Row]]:
 
 
 def _gutters(rows: list[Row]) -> list[float]:
-    """Just left of the places where much text begins."""
+    """A little left of the places where much text begins, as quotation marks may hang out."""
     margin = min([row[0].left for row in rows]) + _NARROWEST_COLUMN
     starts: Counter[int] = Counter()
     for row in rows:
         for line in row:
             if line.left > margin and len(line.text) > 12:
                 starts[int(line.left)] += len(line.text)
-    gutters = [left - 2.0 for left, letters in starts.most_common(_GUTTERS_TRIED) if letters > 40]
+    gutters = [left - 5.0 for left, letters in starts.most_common(_GUTTERS_TRIED) if letters > 40]
     # Right-to-left columns line up at their other edge.
     ends = Counter(int(row[0].right) for row in rows if len(row) > 1 and is_right_to_left(row[0].text))
     return gutters + [right + 3.0 for right, _ in ends.most_common(1)]
@@ -40,15 +41,20 @@ def _bands(rows: list[Row], gutter: float) -> list[tuple[int, int]]:
     """The runs of rows that leave the gutter free."""
     bands = []
     start = 0
-    for free, run in groupby(not any(line.left < gutter < line.right for line in row) for row in rows):
+    for free, run in groupby(not any(line.left < gutter < line.right - 3 for line in row) for row in rows):
         stop = start + len(list(run))
         if free and stop - start > 1:
             # A table or a header above or below the columns gives itself away by being drawn across them.
             own = [at for at in range(start, stop) if not _drawn_across(rows[at], gutter)]
             if len(own) > (stop - start) / 3:
                 bands.append((own[0], own[-1] + 1))
-            else:
+            if (start, stop) not in bands:
                 bands.append((start, stop))
+            # So does one that lies between them, or that has a caption.
+            runs = [
+                [at for _, at in run] for _, run in groupby(enumerate(own), lambda pair: pair[1] - pair[0])
+            ]
+            bands += [(run[0], run[-1] + 1) for run in runs if len(runs) > 1 and len(run) >= _FEWEST_ROWS]
         start = stop
     return bands
 

@@ -67,7 +67,8 @@ def name_columns(head: list[Row], columns: list[Span]) -> list[str]:
             (len([i for i in _indexes(lower, columns) if i]) for lower in head[depth + 1 :]), default=0
         )
         spanning = 0 < 2 * len(over) <= below and (
-            2 <= len(over) <= below / 3 or any(_spans(cell, columns, head[depth + 1 :]) for cell in over)
+            (depth == 0 and 2 <= len(over) <= below / 3)
+            or any(_spans(cell, columns, head[depth + 1 :]) for cell in over)
         )
         for index, cell in placed:
             if not (spanning and index):

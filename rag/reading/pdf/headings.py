@@ -10,6 +10,7 @@ from rag.reading.pdf.paragraphs import BULLETS, Paragraph
 _LARGER = 1.14  # times the body's type size
 _LONGEST = 160
 _MOST_STACKED = 3
+_FRONT_PAGES = 5  # where a page with little text is a title page
 _KEYWORD = re.compile(
     r"(part|chapter|appendix|annex|exhibit|schedule|article|item|section|note) "
     r"(?:\d+[A-Z]?(?:\.\d+)*|(?-i:[IVXL]+|[A-Z]))(?![\w(,])[.:]?",
@@ -17,7 +18,7 @@ _KEYWORD = re.compile(
 )
 _KEYWORD_TIERS = {"article": 1, "item": 1, "section": 2, "note": 2}  # the others are 0
 _NUMBER = re.compile(r"(\d{1,2}(?:\.\d{1,2})*|[IVX]{1,5}(?=\.)|[A-Z](?:\.\d{1,2})+)\.? (?=[^\W\d])")
-_LABEL = re.compile(r"(?:\d+|[A-Z]|[IVX]+)(?:\.\d+)*\.? ")
+_LABEL = re.compile(r"(?:\d+|[A-Z]|[IVX]+)(?:\.\d+)*\.? (?!\d)")
 _ATTACHMENTS = ("appendix", "annex", "exhibit", "schedule")
 _RUN_IN = re.compile(
     r"((?:(?:Section|SECTION|Article|ARTICLE) )?\d{1,2}(?:\.0)?\.? "
@@ -50,6 +51,8 @@ class Sections:
         self.path: tuple[str, ...] = ()
         self._body_size, self._body_bold = body_size, body_bold
         self._has_cover = pages > 8
+        self._covers: set[int] = set()
+        self._letters_on_page = 0
         self._page, self._page_size, self._at_top = 0, body_size, True
         self._previous = ""  # the last text that was no heading
         self._open: list[_Heading] = []
@@ -60,10 +63,15 @@ class Sections:
 
     def turn_page(self, number: int, usual_size: float) -> None:
         """Some pages are set larger than the rest, and that does not make all their lines headings."""
-        self._page, self._page_size, self._at_top = number, usual_size, True
+        if self._has_cover and (
+            self._page == 1 or (self._page <= _FRONT_PAGES and self._letters_on_page < 500)
+        ):
+            self._covers.add(self._page)
+        self._page, self._page_size, self._at_top, self._letters_on_page = number, usual_size, True, 0
 
     def note_text(self, text: str) -> None:
         self._previous = text
+        self._letters_on_page += len(text)
         self._at_top = self._at_top and len(text) < 30
         if not (text.startswith("(") and text.endswith(")")):  # "(Unaudited)" does not end a title
             self._stacked = 0
@@ -131,10 +139,10 @@ class Sections:
         return _Heading(text, depth, size, rank, series, self._page)
 
     def _enter(self, heading: _Heading) -> None:
-        if self._has_cover and heading.page > 1:  # a cover's large type would stand over everything
-            self._open = [
-                other for other in self._open if other.page > 1 or other.series or other.depth is not None
-            ]
+        # A cover's large type would stand over everything.
+        self._open = [
+            old for old in self._open if old.page not in self._covers or old.series or old.depth is not None
+        ]
         if not self._continues_title(heading):
             self._stacked = 0
             closed = [at for at, other in enumerate(self._open) if _closes(heading, other, self._at_top)]
@@ -163,9 +171,9 @@ def _closes(new: _Heading, old: _Heading, at_top: bool) -> bool:
         return old.depth is None or new.depth <= old.depth
     siblings = bool(new.series) and new.series == old.series
     if old.depth is not None:
-        return new.size > old.size or (
-            new.size == old.size and (siblings or (new.size > 0 and not new.series))
-        )
+        if new.size == old.size:
+            return siblings or (new.size > 0 and not new.series)
+        return new.size > old.size > 0
     if at_top and new.series in _ATTACHMENTS:
         return True
     # A wrong heading over a passage does more harm than a missing one, so at a new page weak ones end.

@@ -17,7 +17,9 @@ from rag.reading.pdf.tables import Table, find_tables, read_table, same_columns
 
 def lay_out(pages: list[Page], bookmarks: Sequence[Bookmark] = ()) -> list[Block]:
     body_size, body_bold = _commonest_type(line for page in pages for line in page.lines)
-    rows_of = [group_rows(page.lines) for page in pages]
+    rows_of = [
+        group_rows([line for line in page.lines if not (line.aside or _is_rule(line.text))]) for page in pages
+    ]
     strip_margins(pages, rows_of, body_size)
 
     sections = Sections(list(bookmarks), body_size, body_bold, len(pages))
@@ -36,7 +38,15 @@ def lay_out(pages: list[Page], bookmarks: Sequence[Bookmark] = ()) -> list[Block
                 if len(part.lines) > 1 or new[0].kind == "heading":
                     open_table = None
                 blocks += new
+        blocks += [
+            Block(line.text, "paragraph", page.number, sections.path) for line in page.lines if line.aside
+        ]
     return _mend_hyphens(blocks)
+
+
+def _is_rule(text: str) -> bool:
+    """As a typewriter draws one."""
+    return text.startswith(("----", "====")) and not text.strip("-= ")
 
 
 def _commonest_type(lines: Iterable[Line]) -> tuple[float, bool]:

@@ -16,6 +16,7 @@ class Line:
     size: float  # of the type
     bold: bool = False
     order: int = 0  # position in the order of drawing; 0 throughout if unknown
+    aside: bool = False  # runs up or down the page, like a stamp in the margin
 
 
 @dataclass(slots=True)

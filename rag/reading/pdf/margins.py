@@ -16,7 +16,7 @@ _PAGE_NUMBER = re.compile(
     r"(?: ?(?:of|/|von|de|sur|di) ?\d+| ?页)?[-–—)\] ]*",
     re.I,
 )
-_NUMBER = re.compile(r"\d{1,5}")
+_NUMBER = re.compile(r"\d{1,5}|\b[ivx]{1,6}\b")
 _LABELLED_NUMBER = re.compile(r"(?:\b(?:page|seite|página|pagina|p\.)|[|•·–—]) ?$", re.I)
 _ROMAN = {"i": 1, "v": 5, "x": 10}
 
@@ -57,7 +57,9 @@ def strip_margins(pages: list[Page], rows_of: list[list[Row]], body_size: float)
                     break
             elif len(found_on) < needed or (len(pages) < 3 and not candidate.marginal):
                 break
-            certain = candidate.is_number or (candidate.marginal and len(found_on) >= 0.3 * len(pages))
+            numbered = len(found_on) > len(seen[candidate.keys[0]])  # it repeats but for the page's number
+            widespread = len(found_on) >= 0.3 * len(pages)
+            certain = candidate.is_number or (candidate.marginal and (numbered or widespread))
             if certain or candidate.page - 2 <= _previous(found_on, candidate.page):
                 pending.append(candidate.row)
             if candidate.set_apart or candidate.is_number:
@@ -91,7 +93,7 @@ def _candidates(page: Page, inwards: list[Row], at_top: bool, body_size: float) 
             # "Invoice 7" on page 7 is content. A page number is labelled, alone or in small print.
             alone = len(row) > 1 and match[0] in (row[0].text, row[-1].text)
             if alone or _LABELLED_NUMBER.search(before) or (marginal and line.size < 0.92 * body_size):
-                keys.append((place, before, int(match[0]) - page.number, after))
+                keys.append((place, before, _value(match[0]) - page.number, after))
         set_apart = gap > (0.5 if marginal else 1.2) * body_size
         yield _Candidate(row, page.number, keys, False, set_apart, marginal)
 

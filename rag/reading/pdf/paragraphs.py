@@ -64,6 +64,8 @@ def _begins_paragraph(above: Line, line: Line, left: float, right: float, leadin
     gap = (line.top - above.bottom) / size
     if line.left > above.right or line.right < above.left:
         return True
+    if text[1:2] == " " and text[0].isalnum() and text[2:3].isupper() and above.text[-1] == ".":
+        return True  # an item with a bare letter or number
     if text[0].islower() and text[1:2] not in ".)":
         wraps = above.text[-1] not in ".:" and right - above.right < 0.25 * (right - left)
         return gap > leading + (1.2 if wraps else 0.35) or abs(size - above.size) > 0.25 * size
@@ -84,6 +86,8 @@ def _begins_paragraph(above: Line, line: Line, left: float, right: float, leadin
         return spare > 2 or (line.left - above.left > 0.8 * size and not MARKER.match(above.text))
     if size > 13 and abs(line.left + line.right - above.left - above.right) < size:
         return False  # a centred title, broken by hand
+    if len(above.text) > 30 and (above.text[-1] == "," or abs(above.right - line.right) < 3 * size):
+        return False  # text that is set narrower, as beside a picture
     return spare > max(4, 0.25 * (right - left) / size)
 
 

@@ -10,6 +10,7 @@ from rag.reading.pdf.lines import Line, Row
 from rag.reading.pdf.scripts import is_right_to_left
 
 _UNITS = re.compile(r"(?:\bin|[$€£]) ?(?:thousands?|millions?|billions?)\b|\b000s\b|[$€£]['’]?000\b", re.I)
+_CLOSING_BRACKETS = re.compile(r"(\([^()]+\))[.:]$")
 _MOST_HEADER_ROWS = 8
 _MOST_LABEL_ROWS = 4  # in a run, with nothing beside them
 
@@ -20,7 +21,7 @@ class Table:
     header: str  # one name for each column
     rows: list[str]
     columns: list[Span]
-    guessed: bool  # nothing but its place marks the first row as a header
+    guessed: bool  # the header is only units, or a first row that nothing but its place marks
 
 
 def find_tables(rows: list[Row]) -> list[tuple[int, int]]:
@@ -38,6 +39,8 @@ def find_tables(rows: list[Row]) -> list[tuple[int, int]]:
             while start > max(floor, at - 3) and _heads_columns(
                 rows[start - 1][0], rows[start], rows[at : at + 6]
             ):
+                start -= 1
+            if start == at > floor and _has_figures(row) and _names_columns(rows[at - 1][0], row):
                 start -= 1
             found.append((start, at + 1))
             has_figures = False
@@ -110,9 +113,9 @@ def read_table(rows: list[Row], lines_above: list[str]) -> Table:
     unit_rows = [row for row in head if len(row) == 1 and _UNITS.search(row[0].text)]
     header = _format(name_columns([row for row in head if row not in unit_rows], columns), backwards)
     lines_above = lines_above + [row[0].text for row in unit_rows]
-    units = [text for text in lines_above if len(text) < 120 and _UNITS.search(text) and text[-1] not in ".:"]
-    if header and units and not _UNITS.search(header):
-        header = f"{units[-1]} {header}"
+    if not _UNITS.search(header):
+        guessed = guessed or not header
+        header = f"{_units(lines_above)} {header}".strip()
     return Table(
         head=[_format([cell.text for cell in row], backwards) for row in head],
         header=header,
@@ -120,6 +123,23 @@ def read_table(rows: list[Row], lines_above: list[str]) -> Table:
         columns=columns,
         guessed=guessed,
     )
+
+
+def _units(lines_above: list[str]) -> str:
+    """From a line of its own, or from the brackets that end the sentence which introduces the table."""
+    for text in reversed(lines_above):
+        if len(text) < 120 and text[-1] not in ".:" and _UNITS.search(text):
+            return text
+        if (closing := _CLOSING_BRACKETS.search(text)) and _UNITS.search(closing[1]):
+            return closing[1]
+    return ""
+
+
+def _names_columns(line: Line, first: Row) -> bool:
+    """Names set so close together that they came as one line."""
+    across = line.left < first[0].right and first[-1].left < line.right < first[-1].right + 3 * line.size
+    brief = len(first) - 1 <= len(line.text.split()) <= 2 * len(first) and line.text[-1] not in ".:"
+    return len(first) > 3 and across and brief and first[0].top - line.bottom < line.size
 
 
 def same_columns(one: list[Span], other: list[Span]) -> bool:
@@ -143,7 +163,8 @@ def _count_header_rows(rows: list[Row]) -> tuple[int, bool]:
             and len(rows[figures - 1]) == 1
             and (rows[figures - 1][0].left < margin or rows[figures - 1][0].right < second)
         ):
-            if _UNITS.search(rows[figures - 1][0].text):
+            line = rows[figures - 1][0]
+            if _UNITS.search(line.text) or (figures == 1 and _names_columns(line, rows[1])):
                 break
             figures -= 1
         labelled = sum(len(row) > 1 and row[0].left < margin for row in rows[:figures])

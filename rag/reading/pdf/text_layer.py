@@ -9,6 +9,7 @@ from rag.reading.pdf.lines import Line
 from rag.reading.pdf.scripts import RIGHT_TO_LEFT
 from rag.reading.pdf.words import Words
 
+_LONGEST_SIDEWAYS_LABEL = 100  # points; shorter ones may head a table's column
 _SPACES = re.compile("[\t\x1c-\x1f\x85\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]")
 _UNUSUAL = re.compile(
     "[\x00-\x09\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u0590-\u200f\u2028-\u202f\u205f\u3000\ud800-\uffff]"
@@ -86,7 +87,8 @@ def _left_to_right_lines(text: str, hyphens: list[int], glyphs: Glyphs) -> list[
             top, bottom = top + excess, bottom - excess
         left, right = words.lefts[first], words.rights[last]
         phrase = words.phrase(first, end, size)
-        lines.append(Line(phrase, left, top, right if right > left else left, bottom, size, bold, len(lines)))
+        aside = abs(words.bottoms[last] - words.bottoms[first]) > _LONGEST_SIDEWAYS_LABEL
+        lines.append(Line(phrase, left, top, max(left, right), bottom, size, bold, len(lines), aside))
     return lines
 
 

@@ -5,7 +5,7 @@ from operator import add, sub
 
 from rag.reading.pdf.glyphs import Glyphs
 
-_WIDE_GAP = 0.7  # of the font's height; a wider gap may part columns or cells
+_WIDE_GAP = 0.62  # of the font's height; a wider gap may part columns or cells
 _TYPED_SPACES = 3.3  # typewritten text is justified, and its sentences are parted, with up to three spaces
 
 

@@ -163,3 +163,20 @@ def test_no_letter_is_lost_or_doubled_in_any_layout(lines):
 
     before = letters(each.text for each in lines)
     assert letters(texts(*lines)) == before
+
+
+def test_a_table_under_two_columns_does_not_pull_them_into_its_rows():
+    columns = [LEFT + RIGHT, RIGHT + LEFT]
+    lines = [
+        line(text, 72 + 190 * side, 100 + 12 * row, 1 + 8 * side + row)
+        for side, column in enumerate(columns)
+        for row, text in enumerate(column)
+    ]
+    for row in range(12):
+        lines += [
+            line(f"{row}{cell}", x, 240 + 12 * row, 20 + 4 * row + cell)
+            for cell, x in enumerate((72, 150, 270, 350))
+        ]
+    found = texts(*lines, line("Source: the ledger.", 72, 400, 99))
+    assert " ".join(found).startswith(" ".join(columns[0] + columns[1]))
+    assert "30 | 31 | 32 | 33" in found

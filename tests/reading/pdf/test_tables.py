@@ -75,3 +75,12 @@ def test_wrapped_cells_stay_in_their_row(tmp_path):
     )
     SimpleDocTemplate(str(tmp_path / "a.pdf")).build([table])
     assert rows_of(tmp_path / "a.pdf") == [("Fault | Cure | Who", " | ".join(row)) for row in rows[1:]]
+
+
+def test_a_table_without_a_header_keeps_the_units_of_its_introduction(tmp_path):
+    def page(canvas):
+        y = write(canvas, "The mill's debts fall due as follows (in thousands):")
+        write_table(canvas, [["2025", "650"], ["Later", "1,400"]], y=y)
+
+    rows = rows_of(draw_pdf(tmp_path / "a.pdf", page))
+    assert rows == [("(in thousands)", "2025 | 650"), ("(in thousands)", "Later | 1,400")]

@@ -84,3 +84,15 @@ def test_rotation_changes_nothing(tmp_path, drawn, shown):
         "Bolts | 12",
         "Nuts | 30",
     ]
+
+
+def test_a_sideways_stamp_in_the_margin_comes_after_the_text(tmp_path):
+    prose = "The stock was counted twice, by two separate teams. " * 20
+
+    def page(canvas):
+        write(canvas, prose, y=500)
+        canvas.rotate(90)
+        canvas.drawString(350, -30, "Filed with the registry of mills on the first of May")
+
+    lines = read_pdf(draw_pdf(tmp_path / "a.pdf", page)).text.splitlines()
+    assert lines == [prose.strip(), "Filed with the registry of mills on the first of May"]
