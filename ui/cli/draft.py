@@ -1,4 +1,4 @@
-"""An answer in a terminal while it is being written. It is erased for the final one, with mended citations."""
+"""An answer in a terminal while it is written. The final one, with mended citations, takes its place."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

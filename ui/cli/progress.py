@@ -1,4 +1,4 @@
-"""Progress on standard error: bars in a terminal, and elsewhere a plain line for each model that is fetched."""
+"""Progress on standard error: bars in a terminal, and elsewhere a line for each model that is fetched."""
 
 import sys
 import threading

@@ -1,0 +1,121 @@
+"""What only a real process shows: terminals, pipes, signals and imports."""
+
+import os
+import select
+import signal
+import sys
+import threading
+
+import pytest
+
+from rag.encoders.loader import ModelStatus
+from tests.support.waiting import eventually
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX terminal or signal")
+ASK = "ask", "What does a mooring cost?", "--provider", "openai"
+
+
+class Terminal:
+    def __init__(self):
+        self.screen, self.device = os.openpty()
+        self.shown = b""
+
+    def wait_for(self, text):
+        def probe():
+            while select.select([self.screen], [], [], 0)[0]:
+                self.shown += os.read(self.screen, 65536)
+            return text in self.shown
+
+        eventually(probe, 60)
+
+
+@pytest.fixture
+def terminal():
+    opened = Terminal()
+    yield opened
+    os.close(opened.screen)
+    os.close(opened.device)
+
+
+@posix_only
+def test_in_a_terminal_the_answer_streams_as_text_and_is_then_mended(stocked, spawn, wire, terminal):
+    gate = threading.Event()
+    wire.reply(["It is [/red] \x1b]0;title\x07 twelve ", "dollars a night, it says ", gate, "[1][99]."])
+    process = spawn(*ASK, stdout=terminal.device, stderr=terminal.device)
+    terminal.wait_for(b"twelve")
+    gate.set()
+    terminal.wait_for(b"--conversation")
+    assert process.wait(60) == 0
+    final = terminal.shown.rpartition(b"\x1b[2K")[2]  # after the last erased line
+    assert b"[/red]" in final and b"[1] boats/mooring.md" in final and b"[99]" not in final
+    assert b"\x1b]" not in terminal.shown and b"\x07" not in terminal.shown
+
+
+@pytest.fixture
+def downloading(stocked, monkeypatch):
+    """Searches wait, as for a first download, until the event is set."""
+    arrived, search = threading.Event(), stocked.search.within
+    status = ModelStatus("embedder", "maker/[small]", "downloading", 0.42, "")
+    monkeypatch.setattr(stocked.encoders, "status", lambda: [status])
+    monkeypatch.setattr(stocked.search, "within", lambda *given: arrived.wait(60) and search(*given))
+    yield arrived
+    arrived.set()
+
+
+@posix_only
+def test_a_download_has_a_bar_in_a_terminal(downloading, spawn, terminal):
+    process = spawn("search", "mooring", stderr=terminal.device)
+    terminal.wait_for(b"42%")
+    downloading.set()
+    assert process.communicate(timeout=60)[0].startswith(b"1. boats/mooring.md")
+    assert b"Downloading maker/[small]" in terminal.shown
+
+
+def test_a_download_is_one_plain_line_elsewhere(downloading, spawn):
+    process = spawn("search", "mooring")
+    assert process.stderr.readline().strip() == b"Downloading maker/[small] (once)"
+    downloading.set()
+    assert process.communicate(timeout=60)[1] == b""
+
+
+@posix_only
+def test_ingest_has_a_bar_in_a_terminal(app, spawn, notes, terminal):
+    process = spawn("ingest", notes, stderr=terminal.device)
+    terminal.wait_for(b"Adding bees.txt")
+    assert process.communicate(timeout=60)[0].count(b"ready") == 2
+
+
+@posix_only
+def test_ctrl_c_ends_the_providers_request_without_a_traceback(stocked, spawn, wire):
+    wire.reply("It begins", ending="hang")
+    # A test run in the background inherits an ignored SIGINT.
+    process = spawn(*ASK, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    eventually(lambda: wire.requests)
+    process.send_signal(signal.SIGINT)
+    assert process.communicate(timeout=60)[1] == b"rag: Interrupted.\n"
+    assert process.returncode == 130
+    assert wire.disconnected.wait(30)
+
+
+def test_a_console_that_lacks_the_characters_still_gets_the_answer(stocked, spawn, wire):
+    wire.reply("Café 日本 [1].")
+    out, err = spawn(*ASK, env={"PYTHONIOENCODING": "cp1252"}).communicate(timeout=60)
+    assert out.startswith(b"Caf\xe9 \\u65e5\\u672c")
+    assert err == b""
+
+
+def test_a_closed_pipe_is_no_failure(stocked, spawn):
+    reading, writing = os.pipe()
+    os.close(reading)
+    process = spawn("search", "mooring", stdout=writing)
+    os.close(writing)
+    assert (process.communicate(timeout=60)[1], process.returncode) == (b"", 0)
+
+
+def test_through_the_app_a_command_loads_no_heavy_library_and_uses_no_proxy(stocked, spawn, wire):
+    proxy = {"HTTP_PROXY": wire.url, "http_proxy": wire.url, "NO_PROXY": "", "no_proxy": ""}
+    out, err = spawn("ask", "mooring?", python=["-X", "importtime"], env=proxy).communicate(timeout=60)
+    imported = {line.split()[-1].split(".")[0] for line in err.decode().splitlines()}
+    assert b"$12" in out and "httpx" in imported
+    assert not imported & {"llama_index", "onnxruntime", "sqlalchemy", "fastapi", "gradio", "numpy"}
+    assert wire.calls == []

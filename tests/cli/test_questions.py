@@ -1,0 +1,74 @@
+import pytest
+
+from rag.types import LOCAL_USER, Answer
+
+QUESTION = "What does a mooring cost?"
+
+
+def test_search_ranks_and_narrows_and_calls_no_model(stocked, rag, wire):
+    ran = rag("search", QUESTION, "--size", 1, LLM_PROVIDER="openai")
+    assert ran.out.startswith("1. boats/mooring.md")
+    assert "$12 a night" in ran.out and "hives" not in ran.out
+    narrowed = rag("search", QUESTION, "--doc", "bees.txt", "--json").json()["passages"]
+    assert [passage["document"] for passage in narrowed] == ["bees.txt"]
+    assert wire.calls == []
+
+
+def test_piped_output_has_the_final_answer_once_with_its_sources(stocked, rag, wire):
+    wire.reply("A mooring costs $12 a night [1][99].")
+    ran = rag("ask", QUESTION, "--provider", "openai")
+    assert (ran.code, ran.err) == (0, "")
+    assert ran.out.count("$12 a night") == 1
+    assert "[99]" not in ran.out
+    assert "\n[1] boats/mooring.md" in ran.out
+
+
+def test_quotes_say_that_no_model_wrote_them(stocked, rag):
+    ran = rag("ask", QUESTION)
+    assert "A mooring costs $12 a night." in ran.out
+    assert "No language model wrote them" in ran.out
+
+
+def test_the_printed_id_continues_the_conversation_in_its_collection(stocked, rag, wire):
+    conversation = rag("ask", QUESTION).out.split()[-1]
+    options = "--conversation", conversation, "--provider", "openai", "--json"
+    answer = Answer.model_validate(rag("ask", "And for two nights?", *options, RAG_COLLECTION="Else").json())
+    assert answer.conversation_id == conversation
+    assert QUESTION in str(wire.requests[-1]["messages"])
+
+
+def test_the_callers_provider_and_model_apply_in_the_running_app(stocked, rag, wire):
+    variables = {"LLM_PROVIDER": "groq", "GROQ_MODEL": "of-groq", "OPENAI_MODEL": "of-openai"}
+    for options, expected in [
+        ((), ("groq", "of-groq")),
+        (("--provider", "openai"), ("openai", "of-openai")),
+        (("--model", "named"), ("groq", "named")),
+    ]:
+        answer = rag("ask", QUESTION, "--json", *options, **variables).json()
+        assert (answer["provider"], wire.requests[-1]["model"]) == expected
+
+
+def test_a_model_variable_alone_chooses_no_provider(stocked, rag, wire):
+    assert rag("ask", QUESTION, "--json", GROQ_MODEL="of-groq").json()["provider"] == "quotes"
+    stocked.providers.choose(LOCAL_USER, "groq")
+    assert rag("ask", QUESTION, "--json", GROQ_MODEL="of-groq").json()["model"] == "of-groq"
+
+
+@pytest.mark.parametrize("ending", ["truncated", "refused", "dropped"])
+def test_an_unfinished_answer_is_printed_and_exits_1(stocked, rag, wire, ending):
+    wire.reply("A mooring costs", ending=ending)
+    ran = rag("ask", QUESTION, "--provider", "openai")
+    assert ran.code == 1
+    assert ran.out.startswith("A mooring costs")
+    assert ran.err.startswith("rag: ") and len(ran.err.splitlines()) == 1
+
+
+def test_a_missing_key_is_named_with_whose_variables_count(stocked, rag):
+    ran = rag("ask", QUESTION, "--provider", "anthropic", ANTHROPIC_API_KEY="only-the-callers")
+    assert (ran.code, ran.out) == (1, "")
+    assert "ANTHROPIC_API_KEY" in ran.err and "only when it starts" in ran.err
+
+
+def test_an_empty_library_is_not_a_failure(app, rag):
+    ran = rag("ask", QUESTION, "--json")
+    assert (ran.code, ran.json()["outcome"]) == (0, "not_found")
