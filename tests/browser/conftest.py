@@ -35,13 +35,8 @@ def wire(shared_wire):
 
 
 @pytest.fixture(scope="session")
-def data_dir(tmp_path_factory):
-    return tmp_path_factory.mktemp("page")
-
-
-@pytest.fixture(scope="session")
-def server(data_dir, shared_wire):
-    with running_server(data_dir, shared_wire.environment("compatible")) as server:
+def server(tmp_path_factory, shared_wire):
+    with running_server(tmp_path_factory.mktemp("page"), shared_wire.environment("compatible")) as server:
         yield server
 
 

@@ -1,8 +1,12 @@
+import re
 import threading
+from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
+from tests.support.browser import Tab
 from tests.support.pdfs import make_pdf
+from tests.support.server import running_server
 
 FEE = "The mooring fee is $5 a night [1]."
 
@@ -48,7 +52,7 @@ def test_stop_and_leaving_end_the_request_and_keep_what_was_written(tab, wire):
     while not wire.requests:
         tab.page.wait_for_timeout(20)
     tab.button("Stop").click()
-    expect(tab.turns.last).to_contain_text("You stopped this answer.")
+    expect(tab.turns.last).to_contain_text("Stopped before the end.")
     assert wire.disconnected.wait(10)
 
     for leave in (tab.button("Stop").click, tab.reload):
@@ -58,9 +62,13 @@ def test_stop_and_leaving_end_the_request_and_keep_what_was_written(tab, wire):
         expect(tab.turns.last.locator(".status")).to_have_text("")
         leave()
         assert wire.disconnected.wait(10)
+    # Gradio logs the stream that the reload cut.
+    tab.faults[:] = [
+        fault for fault in tab.faults if not re.search("AbortError|Connection errored out", fault)
+    ]
     expect(tab.turns).to_have_count(3)
     expect(tab.turns.nth(1)).to_contain_text("The fee is")
-    expect(tab.turns.nth(1)).to_contain_text("You stopped this answer.")
+    expect(tab.turns.nth(1)).to_contain_text("Stopped before the end.")
 
 
 def test_two_tabs_neither_block_nor_mix(open_tab, wire):
@@ -115,7 +123,7 @@ def test_regenerate_edit_copy_and_export(tab, wire):
     tab.button("Copy answer").click()
     expect(tab.page.locator(".toasts")).to_have_text("Copied")
     copied = tab.page.evaluate("navigator.clipboard.readText()")
-    assert copied == "Boats may stay for ten nights [1].\n\n[1] fees.txt"
+    assert copied == "Boats may stay for ten nights. [1]\n\n[1] fees.txt"
     with tab.page.expect_download() as download:
         tab.button("Export").click()
     exported = download.value.path().read_text(encoding="utf-8")
@@ -128,7 +136,7 @@ def test_waits_and_bad_endings_are_named(tab, wire):
     wire.reply(FEE, ending="truncated")
     tab.send("What is the mooring fee?")
     expect(tab.turns.last.locator(".status")).to_contain_text("1")
-    expect(tab.turns.last).to_contain_text("cut short")
+    expect(tab.turns.last).to_contain_text("Cut short")
 
     wire.reply("The fee is", ending="dropped")
     tab.ask("Tell me the mooring fee again.")
@@ -164,3 +172,25 @@ def test_the_policy_blocks_an_image_from_elsewhere_and_inline_script(tab, wire):
     assert not [call for call in wire.calls if "leak" in call.path]
     assert any("Content Security Policy" in fault for fault in tab.faults)
     tab.faults.clear()
+
+
+def test_the_page_survives_a_server_that_dies_in_mid_answer(browser, wire, tmp_path):
+    environment = wire.environment("compatible")
+    with browser.new_context() as context:
+        with running_server(tmp_path, environment) as server:
+            tab = Tab(context, server.url)
+            tab.drop({"fees.txt": b"The mooring fee is $5 a night."})
+            tab.wait_until_ready(1)
+            wire.reply("The fee is", ending="hang")
+            tab.send("What is the mooring fee?")
+            expect(tab.answer).to_have_text("The fee is")
+            server.process.kill()
+            expect(tab.page.locator(".composer-error")).to_contain_text("did not answer")
+            expect(tab.answer).to_have_text("The fee is")
+            tab.question.fill("What is the mooring fee, again?")
+        with running_server(tmp_path, environment, port=urlsplit(server.url).port):
+            expect(tab.turns).to_contain_text("Stopped before the end.")  # the page has reloaded itself
+            wire.reply(FEE)
+            tab.button("Send").click()
+            expect(tab.answer).to_contain_text("$5 a night")
+            expect(tab.turns).to_have_count(2)

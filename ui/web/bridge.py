@@ -2,14 +2,15 @@
 
 import asyncio
 import inspect
+import itertools
 from collections.abc import AsyncGenerator, Callable, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import Any
 
 import gradio as gr
 from pydantic import ValidationError, validate_call
 
-from rag.errors import FootnoteError
+from rag.failures import to_failure
 from rag.types import LOCAL_USER, User
 from ui.web.templating import render
 
@@ -19,7 +20,8 @@ LOAD_SCRIPT = """
 import(new URL("ui/js/bridge.js", document.baseURI))
     .then((bridge) => bridge.connect("%s", {element, server, trigger, props, watch}));
 """
-REPORT_FAILURE = '() => { dispatchEvent(new Event("stream-failed:%s")); }'
+# Gradio notices a closed tab only between two values, and never tells a script that the server has gone.
+HEARTBEAT_SECONDS = 1.0
 
 
 def acting_user(request: gr.Request) -> User:
@@ -44,7 +46,7 @@ def panel(
         elem_classes="panel",
     )
     if stream:
-        component.submit(  # type: ignore[attr-defined]
+        component.submit(
             _event_handler(stream),
             outputs=component,
             concurrency_limit=None,  # the default, 1, would make each tab wait for every other
@@ -52,7 +54,7 @@ def panel(
             show_progress="hidden",
             api_name=stream.__name__,
             api_visibility="private",
-        ).failure(None, js=REPORT_FAILURE % name)
+        )
     return component
 
 
@@ -65,7 +67,7 @@ def _server_function(action: Callable[..., Any]) -> Callable[..., Any]:
             if inspect.iscoroutinefunction(action):
                 return {"result": await checked(user, **arguments)}
             return {"result": await asyncio.to_thread(checked, user, **arguments)}
-        except (FootnoteError, ValidationError) as error:
+        except Exception as error:
             return {"error": _explain(error)}
 
     call.__name__ = action.__name__
@@ -77,23 +79,38 @@ def _event_handler(stream: Callable[..., AsyncGenerator[Json, None]]) -> Callabl
 
     async def handle(event: gr.EventData, request: gr.Request) -> AsyncGenerator[Json, None]:
         """Each value is the whole state, since the browser may skip some. Gradio sends only what changed."""
-        state: Json = {}
-        beat = 0
+        message: Json = {"ticket": event.ticket}
+        changed = asyncio.Event()
+
+        async def read() -> None:
+            try:
+                async with aclosing(checked(acting_user(request), **event.arguments)) as states:
+                    async for state in states:
+                        message["state"] = state
+                        changed.set()
+            except Exception as error:
+                message["error"] = _explain(error)
+            message["finished"] = True
+            changed.set()
+
+        reader = asyncio.create_task(read())
         try:
-            async with aclosing(checked(acting_user(request), **event.arguments)) as states:
-                async for state in states:
-                    beat += 1
-                    yield {"ticket": event.ticket, "beat": beat, "state": state}
-        except (FootnoteError, ValidationError) as error:
-            yield {"ticket": event.ticket, "error": _explain(error)}
-        else:
-            yield {"ticket": event.ticket, "finished": True, "state": state}
+            for beat in itertools.count():
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(changed.wait(), HEARTBEAT_SECONDS)
+                changed.clear()
+                sent = message | {"beat": beat}
+                yield sent
+                if "finished" in sent:
+                    return
+        finally:
+            reader.cancel()
 
     return handle
 
 
-def _explain(error: FootnoteError | ValidationError) -> str:
-    if isinstance(error, FootnoteError):
-        return error.message
+def _explain(error: Exception) -> str:
+    if not isinstance(error, ValidationError):
+        return to_failure(error).message
     fault = error.errors()[0]  # never its input, which may be a key
     return f"The page sent a bad value for {'.'.join(map(str, fault['loc']))}. {fault['msg']}."

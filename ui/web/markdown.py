@@ -42,15 +42,16 @@ def _read_citation(state: StateInline, silent: bool) -> bool:
     if not all(number in state.env["places"] for number in numbers):
         return False
     if not silent:
-        for number in numbers:
-            state.push("citation", "", 0).meta = {"n": number}
+        state.pending = state.pending.rstrip(" ")
+        state.push("citation", "", 0).meta = {"numbers": numbers}
     state.pos = mark.end()
     return True
 
 
 def _write_citation(renderer: Any, tokens: list[Token], index: int, options: Any, env: dict) -> str:
-    n = tokens[index].meta["n"]
-    return str(BUTTON.format(n=n, place=env["places"][n]))
+    """Tied to the word before it, so that a number never starts a line alone."""
+    buttons = "".join(BUTTON.format(n=n, place=env["places"][n]) for n in tokens[index].meta["numbers"])
+    return f'<span class="citations">&#8239;{buttons}</span>'
 
 
 def _write_link(renderer: Any, tokens: list[Token], index: int, options: Any, env: dict) -> str:

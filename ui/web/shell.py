@@ -13,7 +13,7 @@ from ui.web.templating import render
 # All that the page uses. Gradio's other routes store uploads, serve files and fetch other hosts' URLs.
 OPEN_ROUTES = re.compile(
     r"/|/config/?|/theme\.css|/(assets|static)/.+"
-    r"|/gradio_api/(queue/join|queue/data|component_server/?|heartbeat/\w+|info/?)"
+    r"|/gradio_api/(queue/join|queue/data|component_server/?|heartbeat/\w+|info/?|app_id)"
 )
 GRADIO_BRANDING = re.compile(r'<meta\s+(property="og:|name="twitter:)[^>]*>|<link rel="manifest"[^>]*>')
 

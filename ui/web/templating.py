@@ -22,7 +22,7 @@ def count(number: int, noun: str) -> str:
 
 def commands(message: str) -> Markup:
     """Sets a message's `commands` as code, and leaves the rest as text."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(message)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(message))))
 
 
 @cache

@@ -8,11 +8,7 @@ from ui.web.bridge import Json
 from ui.web.markdown import render_answer
 from ui.web.templating import count, render
 
-OUTCOME_NOTES = {
-    "truncated": "The answer was cut short at the model's length limit.",
-    "refused": "The model refused to answer.",
-    "stopped": "You stopped this answer.",
-}
+OUTCOME_NOTES = {"truncated": "Cut short.", "refused": "Refused.", "stopped": "Stopped before the end."}
 
 
 @dataclass

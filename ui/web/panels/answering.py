@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from uuid import uuid4
 
 from pydantic import BaseModel
@@ -14,8 +14,6 @@ from ui.web.bridge import Json
 from ui.web.turns import TurnView, stored_turns
 
 REDRAW_SECONDS = 0.05
-# Gradio notices a closed tab only between two values, so a silent provider must not silence the stream.
-HEARTBEAT_SECONDS = 1.0
 
 
 class Ticks(BaseModel):
@@ -73,8 +71,7 @@ class Answering:
                 run.changed.clear()
                 yield {"run": run_id, "conversation": run.conversation_id, "turn": run.turn.to_json()}
                 await asyncio.wait([run.task], timeout=REDRAW_SECONDS)
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(run.changed.wait(), HEARTBEAT_SECONDS)
+                await run.changed.wait()
         finally:
             del self.runs[run_id]
             run.stop()

@@ -46,6 +46,8 @@ class ProviderActions:
         values = {"state": state, "model": model, "listed": listed}
         privacy = listed.privacy if listed else state.info.privacy
         local = privacy == STAYS_HERE
+        if local and model and not listed:
+            privacy = ""  # no promise about a model that could not be looked at
         return {
             "provider": state.info.name,
             "model": model,

@@ -1,10 +1,16 @@
 """The pane that shows where a citation points."""
 
+import re
+from itertools import groupby
+
 from rag.errors import NotFound
 from rag.services import Services
 from rag.types import Source, User
 from ui.web.bridge import Json
 from ui.web.templating import render
+
+# The readers' separator. A row whose first cell is empty begins with it, less the space.
+CELL_BOUNDARY = re.compile(r"(?:^| )\|(?= )")
 
 
 class SourceActions:
@@ -18,4 +24,18 @@ class SourceActions:
             file = "same" if source.version in versions else "changed"
         except NotFound:
             file = "gone"
-        return {"html": render("source_passage.html", source=source, file=file)}
+        return {
+            "html": render("source_passage.html", source=source, blocks=to_blocks(source.text), file=file)
+        }
+
+
+def to_blocks(text: str) -> list[str | list[list[str]]]:
+    """Paragraphs, and tables as rows of cells. One line with a bar in it is not yet a table."""
+    blocks: list[str | list[list[str]]] = []
+    for has_cells, group in groupby(text.splitlines(), lambda line: bool(CELL_BOUNDARY.search(line))):
+        lines = list(group)
+        if has_cells and len(lines) > 1:
+            blocks.append([[cell.strip() for cell in CELL_BOUNDARY.split(line)] for line in lines])
+        else:
+            blocks.extend(line for line in lines if line.strip())
+    return blocks

@@ -1,10 +1,11 @@
 // The browser's end of bridge.py: gives each panel's script its element, its actions and its stream.
 
 const UNREACHABLE = "Footnote's server did not answer. Check that it is still running.";
+const LOST_AFTER_SECONDS = 15; // of silence; the server sends a value each second
 
 export async function connect(name, gradio) {
   const { mount } = await import(`./${name}.js`);
-  mount({ element: gradio.element, call: caller(gradio), stream: streamer(name, gradio) });
+  mount({ element: gradio.element, call: caller(gradio), stream: streamer(gradio) });
 }
 
 function caller({ server }) {
@@ -17,24 +18,26 @@ function caller({ server }) {
 }
 
 /** One stream at a time. It calls `onState` for each state and resolves with the last. */
-function streamer(name, { trigger, props, watch }) {
+function streamer({ trigger, props, watch }) {
   let tickets = 0;
-  let open = null;
-  watch("value", () => {
-    const { ticket, state, finished, error } = props.value ?? {};
-    if (!open || ticket !== open.ticket) return;
-    const { onState, resolve, reject } = open;
-    if (finished || error) open = null;
-    if (error) reject(new Error(error));
-    else (finished ? resolve : onState)(JSON.parse(JSON.stringify(state)));
-  });
-  addEventListener(`stream-failed:${name}`, () => {
-    open?.reject(new Error(UNREACHABLE));
-    open = null;
-  });
+  let receive = () => {};
+  watch("value", () => props.value?.ticket === tickets && receive(JSON.parse(JSON.stringify(props.value))));
   return (values, onState) =>
     new Promise((resolve, reject) => {
-      open = { ticket: ++tickets, onState, resolve, reject };
-      trigger("submit", { ticket: open.ticket, arguments: values });
+      let silence = 0;
+      const watchdog = setInterval(async () => {
+        const lost = ++silence > LOST_AFTER_SECONDS || (silence > 2 && !(await fetch("healthz").catch(() => null)));
+        if (lost) deliver({ finished: true, error: UNREACHABLE });
+      }, 1000);
+      const deliver = ({ state, finished, error }) => {
+        silence = 0;
+        if (!finished) return state && onState(state);
+        clearInterval(watchdog);
+        if (receive === deliver) receive = () => {};
+        if (error) reject(new Error(error));
+        else resolve(state);
+      };
+      receive = deliver;
+      trigger("submit", { ticket: ++tickets, arguments: values });
     });
 }

@@ -4,6 +4,9 @@ import { onAction, submitOnEnter } from "./dom.js";
 import { pickFiles } from "./files.js";
 import { announce, follow, listen, state } from "./state.js";
 
+// Gradio reloads the page when a lost server comes back, and that must not cost a half-written question.
+const DRAFT = "footnote-draft";
+
 export function mount({ element }) {
   const form = element.querySelector("form");
   const text = form.querySelector("textarea");
@@ -11,7 +14,10 @@ export function mount({ element }) {
   const stop = form.querySelector(".stop");
   const failure = element.querySelector(".composer-error");
 
+  text.value = sessionStorage.getItem(DRAFT) ?? "";
+
   function update() {
+    sessionStorage.setItem(DRAFT, text.value);
     send.disabled = !text.value.trim() || !state.collection;
     if (!state.answering && document.activeElement === stop) text.focus();
     [send.hidden, stop.hidden] = [state.answering, !state.answering];
@@ -48,6 +54,7 @@ export function mount({ element }) {
   });
   for (const name of ["ask", "open-conversation", "provider-changed"]) listen(name, () => (failure.hidden = true));
   listen("open-conversation", focus);
+  addEventListener("resize", update);
   follow(["answering", "collection"], update);
   focus();
 }

@@ -38,6 +38,7 @@ export function mount({ element, call }) {
     if (collection !== state.collection) return;
     patch(list, html);
     patch(element.querySelector(".summary"), summary);
+    onlyFailed &&= Boolean(element.querySelector("[data-action=failed]"));
     patch(element.querySelector(".encoders"), encoders);
     search.parentElement.hidden = counts.total < SEARCH_FROM && !search.value;
     if (ticks === state.ticks && ticked.length < ticks.exceptions.length) setTicks(ticks.all, ticked);
