@@ -34,7 +34,10 @@ class Footnote:
         for name, path in find_files(paths).items():
             with path.open("rb") as stream:
                 added.append(self._services.library.add(LOCAL_USER, name, stream, collection))
-        return [self._settled(document.id) for document in added]
+        settled = [self._settled(document.id) for document in added]
+        ids = {document.id for document in settled}
+        members = [document for document in self.documents(collection) if document.parent_id in ids]
+        return settled + [self._settled(member.id) for member in members]
 
     def documents(self, collection: str | None = None) -> list[Document]:
         return self._services.library.documents(LOCAL_USER, collection)

@@ -139,7 +139,8 @@ class Library:
             id=record.id,
             name=record.name,
             collection=record.collection,
-            status=cast(DocumentStatus, record.status),
+            parent_id=record.parent_id,
+            status=public_status(record),
             pages=record.pages,
             passages=record.passages,
             error=record.error or activity.problem,
@@ -147,6 +148,12 @@ class Library:
             progress=activity.progress,
             activity=activity.label or None,
         )
+
+
+def public_status(record: DocumentRecord) -> DocumentStatus:
+    if record.status == "scanning":
+        return "searchable" if record.passages and record.served_id == record.content_id else "reading"
+    return cast(DocumentStatus, record.status)
 
 
 def to_passage(passage: PassageRecord, document: DocumentRecord) -> Passage:

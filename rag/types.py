@@ -28,6 +28,7 @@ class Document(BaseModel):
     id: str
     name: str = Field(description="The relative path within its collection.")
     collection: str
+    parent_id: str | None = Field(default=None, description="The archive or mail that it came in.")
     status: DocumentStatus
     pages: int = Field(default=0, description="0 for a format without pages.")
     passages: int = 0

@@ -12,6 +12,8 @@ class Job(NamedTuple):
     content_id: int
     sha256: str
     name: str  # of one of its documents: a hint at the format
+    scans: int
+    members: int
 
 
 class ContentStore:
@@ -21,7 +23,7 @@ class ContentStore:
     def next(self, status: str) -> Job | None:
         """The oldest content in this state."""
         query = (
-            select(contents.c.id, contents.c.sha256, documents.c.name)
+            select(contents.c.id, contents.c.sha256, documents.c.name, contents.c.scans, contents.c.members)
             .join(documents, documents.c.content_id == contents.c.id)
             .where(contents.c.status == status)
             .order_by(contents.c.id)
@@ -39,7 +41,9 @@ class ContentStore:
 
     def fail(self, content_id: int, error: str) -> None:
         with self._database.write() as sql:
-            sql.execute(update(contents).filter_by(id=content_id).values(status="failed", error=error))
+            # Without a reader's version, another try reads the file anew.
+            failed = {"status": "failed", "error": error, "reader_version": None}
+            sql.execute(update(contents).filter_by(id=content_id).values(failed))
 
     def requeue_interrupted(self) -> None:
         with self._database.write() as sql:

@@ -1,5 +1,6 @@
 """Documents: a name in a collection, pointing at a content."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, case, delete, func, insert, select, update
@@ -14,6 +15,7 @@ class DocumentRecord(NamedTuple):
     id: str
     name: str
     collection: str
+    parent_id: str | None
     content_id: int
     status: str
     error: str | None
@@ -38,6 +40,7 @@ _RECORDS = (
         documents.c.id,
         documents.c.name,
         collections.c.name,
+        documents.c.parent_id,
         *(_latest.c[column] for column in ("id", "status", "error", "warnings")),
         *(_served.c[column] for column in ("id", "sha256", "pages", "passages", "embedder")),
     )
@@ -62,31 +65,23 @@ class DocumentStore:
     def put(self, collection_id: str, name: str, sha256: str, size: int) -> Put:
         """Point the name at these bytes, which are queued if they are new or failed before."""
         with self._database.write() as sql:
-            content_id, searchable = _queue_content(sql, sha256, size)
-            old = sql.execute(
-                select(documents.c.id, case((contents.c.passages > 0, contents.c.id)))
-                .join(contents, contents.c.id == _served_id)
-                .where(documents.c.collection_id == collection_id, documents.c.name == name)
-            ).first()
-            if old is None:
-                document_id = new_id()
-                sql.execute(
-                    insert(documents).values(
-                        id=document_id,
-                        collection_id=collection_id,
-                        name=name,
-                        content_id=content_id,
-                        added_at=now(),
-                    )
-                )
-                return Put(document_id, replaced=False)
-            document_id, served_id = old
-            sql.execute(
-                update(documents)
-                .filter_by(id=document_id)
-                .values(content_id=content_id, previous_content_id=None if searchable else served_id)
-            )
-            return Put(document_id, replaced=True)
+            return _put(sql, collection_id, name, sha256, size, parent_id=None)
+
+    def adopt(self, content_id: int, members: Mapping[str, tuple[str, int]]) -> None:
+        """Give each newly uploaded document of this content a document for each member (name: hash, size).
+
+        Members of members are in the same flat list, so only uploaded documents have children.
+        """
+        parents = select(documents).filter_by(content_id=content_id, parent_id=None, unpacked=False)
+        with self._database.write() as sql:
+            for parent in sql.execute(parents).all():
+                kept = {
+                    _put(sql, parent.collection_id, f"{parent.name}/{name}", *file, parent.id).document_id
+                    for name, file in members.items()
+                }
+                for child in set(sql.scalars(select(documents.c.id).filter_by(parent_id=parent.id))) - kept:
+                    sql.execute(delete(documents).filter_by(id=child))
+                sql.execute(update(documents).filter_by(id=parent.id).values(unpacked=True))
 
     def delete(self, document_id: str) -> None:
         with self._database.write() as sql:
@@ -97,12 +92,42 @@ class DocumentStore:
             return [DocumentRecord(*row) for row in sql.execute(_RECORDS.where(*conditions))]
 
 
-def _queue_content(sql: Connection, sha256: str, size: int) -> tuple[int, bool]:
+def _put(
+    sql: Connection, collection_id: str, name: str, sha256: str, size: int, parent_id: str | None
+) -> Put:
+    content_id, searchable = _queue_content(sql, sha256, size, unpack=parent_id is None)
+    old = sql.execute(
+        select(documents.c.id, case((contents.c.passages > 0, contents.c.id)).label("served_id"))
+        .join(contents, contents.c.id == _served_id)
+        .where(documents.c.collection_id == collection_id, documents.c.name == name)
+    ).first()
+    values = {"content_id": content_id, "parent_id": parent_id, "unpacked": False}
+    if old is None:
+        document_id = new_id()
+        add = insert(documents).values(id=document_id, collection_id=collection_id, name=name, added_at=now())
+        sql.execute(add.values(values))
+        return Put(document_id, replaced=False)
+    values["previous_content_id"] = None if searchable else old.served_id
+    sql.execute(update(documents).filter_by(id=old.id).values(values))
+    # An archive that is replaced by a plain file that was read before loses its members here.
+    if searchable and not sql.scalar(select(contents.c.members).filter_by(id=content_id)):
+        sql.execute(delete(documents).filter_by(parent_id=old.id))
+    return Put(old.id, replaced=True)
+
+
+def _queue_content(sql: Connection, sha256: str, size: int, unpack: bool) -> tuple[int, bool]:
     """The content's id, and whether it has passages already."""
-    sql.execute(
-        update(contents).filter_by(sha256=sha256, status="failed").values(status="queued", error=None)
-    )
-    if known := sql.execute(select(contents.c.id, contents.c.passages).filter_by(sha256=sha256)).first():
-        return known.id, known.passages > 0
-    values = {"sha256": sha256, "size": size, "status": "queued", "warnings": [], "pages": 0, "passages": 0}
-    return sql.execute(insert(contents).values(values).returning(contents.c.id)).scalar_one(), False
+    known = sql.execute(select(contents).filter_by(sha256=sha256)).first()
+    if known is None:
+        values = {
+            "sha256": sha256,
+            "size": size,
+            "status": "queued",
+            "warnings": [],
+            "pages": 0,
+            "passages": 0,
+        }
+        return sql.execute(insert(contents).values(values).returning(contents.c.id)).scalar_one(), False
+    if known.status == "failed" or (unpack and known.members and known.status != "reading"):
+        sql.execute(update(contents).filter_by(id=known.id).values(status="queued", error=None))
+    return known.id, known.passages > 0

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator, Set
 from contextlib import contextmanager
@@ -48,6 +49,19 @@ class Originals:
         finally:
             Path(name).unlink(missing_ok=True)
 
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A temporary folder on the same disk, and as private, as the originals."""
+        with tempfile.TemporaryDirectory(dir=self._root, ignore_cleanup_errors=True) as folder:
+            yield Path(folder)
+
+    @staticmethod
+    def measure(path: Path) -> Received:
+        """Make a file in a scratch folder ready to be kept."""
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
+            return Received(path, hashlib.file_digest(file, "sha256").hexdigest(), file.tell())
+
     def keep(self, received: Received) -> None:
         if not self.path(received.sha256).exists():
             received.path.replace(self.path(received.sha256))
@@ -63,5 +77,7 @@ class Originals:
     def keep_only(self, hashes: Set[str]) -> None:
         """Delete what a crash left behind."""
         for path in self._root.iterdir():
-            if path.is_file() and path.name not in hashes:
+            if path.is_dir():
+                shutil.rmtree(path)
+            elif path.name not in hashes:
                 path.unlink()

@@ -62,7 +62,8 @@ class PassageStore:
                 {**draft._asdict(), "content_id": content_id, "position": position}
                 for position, draft in enumerate(drafts)
             ]
-            sql.execute(insert(passages), rows)
+            if rows:
+                sql.execute(insert(passages), rows)
             ids = sql.scalars(select(passages.c.id).filter_by(content_id=content_id).order_by("position"))
             _insert_vectors(
                 sql,
@@ -75,11 +76,16 @@ class PassageStore:
         return True
 
     def publish(self, content_id: int, **fields: Any) -> bool:
-        """Make a content searchable, in place of the versions that it replaces. False if it was deleted."""
+        """Record what was read. With passages, it takes over from the versions that it replaces.
+
+        False if it has been deleted meanwhile.
+        """
         with self._database.write() as sql:
-            sql.execute(update(documents).filter_by(content_id=content_id).values(previous_content_id=None))
-            change = update(contents).filter_by(id=content_id).values(status="searchable", **fields)
-            return sql.execute(change).rowcount > 0
+            if fields["passages"]:
+                sql.execute(
+                    update(documents).filter_by(content_id=content_id).values(previous_content_id=None)
+                )
+            return sql.execute(update(contents).filter_by(id=content_id).values(fields)).rowcount > 0
 
     def vectors(self, content_id: int) -> dict[int, Vector]:
         query = select(vectors).join(passages).where(passages.c.content_id == content_id)

@@ -3,6 +3,7 @@
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     Column,
     DateTime,
     ForeignKey,
@@ -56,6 +57,8 @@ contents = Table(
     Column("warnings", JSON, nullable=False),
     Column("pages", Integer, nullable=False),
     Column("passages", Integer, nullable=False),
+    Column("scans", Integer, nullable=False, server_default="0"),  # pages that wait for OCR
+    Column("members", Integer, nullable=False, server_default="0"),  # files packed or attached in it
     Column("reader_version", Integer),
     Column("chunker_version", String),
     Column("embedder", String),
@@ -78,6 +81,8 @@ documents = Table(
     Column("content_id", ForeignKey("contents.id"), nullable=False, index=True),
     # A replaced file is kept, and searched, until its successor has been read.
     Column("previous_content_id", ForeignKey("contents.id"), index=True),
+    Column("parent_id", ForeignKey("documents.id", ondelete="CASCADE"), index=True),  # its archive or mail
+    Column("unpacked", Boolean, nullable=False),  # whether its members have been made documents
     Column("added_at", DateTime, nullable=False),
     UniqueConstraint("collection_id", "name"),
 )

@@ -100,7 +100,7 @@ class Chat:
         with draft.timed("retrieval"):
             passages = await asyncio.to_thread(self._search.within, scope, question, size, history)
         sources = [Source(**dict(passage), n=n) for n, passage in enumerate(passages, start=1)]
-        if unread := sum(record.status in ("queued", "reading") for record in scope):
+        if unread := sum(record.status in ("queued", "reading", "scanning") for record in scope):
             draft.notices.append(f"{unread} of {len(scope)} documents are still being read.")
         if not sources:
             draft.write("There is nothing to search yet. Add a document, or tick one, and ask again.")

@@ -25,6 +25,7 @@ class Indexer:
         self._encoders = encoders
         self._index: PassageIndex | None = None
         self._opening = threading.Lock()
+        self._rewriting = threading.Lock()
         self.embedder: str | None = None  # its identity, once the index is open
 
     def index(self) -> PassageIndex:
@@ -70,9 +71,10 @@ class Indexer:
                 self._rewrite(index, content_id)
 
     def _rewrite(self, index: PassageIndex, content_id: int) -> None:
-        nodes = self.nodes(content_id)
-        index.delete(str(content_id))
-        index.add(nodes)
+        with self._rewriting:
+            nodes = self.nodes(content_id)
+            index.delete(str(content_id))
+            index.add(nodes)
 
     def _open(self, name: str, dimension: int) -> PassageIndex:
         if not self._settings.qdrant_url:

@@ -1,10 +1,17 @@
-"""Takes each content from `queued` through `reading` and `searchable` to `ready`.
+"""Takes each content from `queued` to `ready`.
 
-The state is in the catalog, so the work resumes after a restart. Reading and embedding have a thread
-each: a new file becomes searchable while earlier ones are still being embedded.
+    queued -> reading -> searchable -> ready
+                 |         ^    |
+                 +-----> scanning      while pages wait for OCR, a few at a time
+
+The state is in the catalog, so the work resumes after a restart. Reading, embedding and OCR have a thread
+each: a new file becomes searchable while earlier ones are still being embedded or recognised.
 """
 
+import math
 import threading
+from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from rag.encoders.loader import Encoders
@@ -12,6 +19,7 @@ from rag.errors import ReadError
 from rag.ingestion import pipeline
 from rag.ingestion.indexer import Indexer
 from rag.ingestion.stage import Stage
+from rag.names import document_name
 from rag.reading import READER_VERSION
 from rag.reading.blocks import Reading
 from rag.reading.worker import ReaderProcess
@@ -22,6 +30,8 @@ from storage.database import batches
 from storage.originals import Originals
 
 EMBED_BATCH = 64
+SCAN_BATCH = 10  # pages; each batch is stored and searchable before the next
+WAITING = {"searchable": "Waiting to be indexed", "scanning": "Waiting to read scanned pages"}
 
 
 class Activity(NamedTuple):
@@ -36,11 +46,12 @@ class IngestionQueue:
         self._originals = originals
         self._encoders = encoders
         self._indexer = indexer
-        self._reader = ReaderProcess()
+        self._reader, self._scanner = ReaderProcess(), ReaderProcess()
         self._activities: dict[int, Activity] = {}
         self._reading = Stage("queued", catalog.contents, self._read)
         self._embedding = Stage("searchable", catalog.contents, self._embed)
-        self._stages = self._reading, self._embedding
+        self._scanning = Stage("scanning", catalog.contents, self._scan)
+        self._stages = self._reading, self._embedding, self._scanning
         # Held from storing a file to recording it, so that a sweep cannot delete it in between.
         self.files_lock = threading.Lock()
 
@@ -59,17 +70,17 @@ class IngestionQueue:
         for stage in self._stages:
             stage.stop()
         self._reader.close()
+        self._scanner.close()
         for stage in self._stages:
             stage.join()
 
     def activity(self, content_id: int, status: str) -> Activity | None:
         if status in ("ready", "failed"):
             return None
-        stage = self._embedding if status == "searchable" else self._reading
+        stage = next((stage for stage in self._stages if stage.status == status), self._reading)
         if stage.problem:
             return Activity("Held up", problem=stage.problem)
-        waiting = Activity("Waiting to be indexed" if status == "searchable" else "Waiting")
-        return self._activities.get(content_id, waiting)
+        return self._activities.get(content_id, Activity(WAITING.get(status, "Waiting")))
 
     def reindex(self, user: User) -> int:
         """Queue the user's contents that failed or are out of date. Gives their number."""
@@ -94,7 +105,8 @@ class IngestionQueue:
         if not self._catalog.contents.advance(job.content_id, "queued", "reading"):
             return
         try:
-            self._publish(job, self._reading_of(job))
+            with self._originals.scratch() as folder:
+                self._publish(job, self._reading_of(job, folder))
         except ReadError:
             raise
         except BaseException:
@@ -102,37 +114,73 @@ class IngestionQueue:
             raise
         finally:
             self._activities.pop(job.content_id, None)
-        self._embedding.wake()
-        self.sweep()  # the version that this one replaces
 
-    def _reading_of(self, job: Job) -> Reading:
+    def _reading_of(self, job: Job, folder: Path) -> Reading:
         def report(progress: float) -> None:
             self._activities[job.content_id] = Activity("Reading", progress)
 
         report(0)
-        if stored := self._catalog.contents.reading(job.content_id, READER_VERSION):
+        stored = self._catalog.contents.reading(job.content_id, READER_VERSION)
+        if stored and not job.members:
             return Reading.from_json(stored)
-        return self._reader.read(self._originals.path(job.sha256), job.name, report)
+        return self._reader.read(self._originals.path(job.sha256), job.name, report, folder)
+
+    def _scan(self, job: Job) -> None:
+        stored = self._catalog.contents.reading(job.content_id)
+        if stored is None:
+            return  # deleted meanwhile
+        reading = Reading.from_json(stored)
+        pages = reading.scans[:SCAN_BATCH]
+
+        def report(progress: float) -> None:
+            left = len(reading.scans) - progress * len(pages)
+            label = f"Reading scanned pages, {math.ceil(left)} left"
+            self._activities[job.content_id] = Activity(label, 1 - left / max(reading.pages, 1))
+
+        try:
+            report(0)
+            try:
+                scanned = self._scanner.recognize(self._originals.path(job.sha256), pages, report)
+            except ReadError as error:
+                listed = f"Page {pages[0]}" if len(pages) == 1 else f"Pages {', '.join(map(str, pages))}"
+                scanned = Reading([], warnings=[f"{listed} could not be recognised. {error.message}"])
+            self._publish(job, _with_scanned(reading, pages, scanned))
+        finally:
+            self._activities.pop(job.content_id, None)
 
     def _publish(self, job: Job, reading: Reading) -> None:
         embedder = self._encoders.embedder()
         drafts = pipeline.split(reading, embedder)
-        if not drafts:
-            raise ReadError("It has no text.")
+        if not (drafts or reading.scans):
+            raise ReadError(" ".join(["The file has no text.", *reading.warnings]))
         if not self._catalog.passages.replace(job.content_id, reading.to_json(), drafts):
             return
         self._indexer.refresh(job.content_id)
-        published = self._catalog.passages.publish(
-            job.content_id,
-            pages=reading.pages,
-            passages=len(drafts),
-            warnings=reading.warnings,
-            reader_version=READER_VERSION,
-            chunker_version=pipeline.chunker_version(embedder),
-            embedder=embedder.identity,
-        )
+        members = {document_name(m.name): self._originals.measure(m.path) for m in reading.members}
+        with self.files_lock:
+            for received in members.values():
+                self._originals.keep(received)
+            files = {name: (received.sha256, received.size) for name, received in members.items()}
+            self._catalog.documents.adopt(job.content_id, files)
+            published = self._catalog.passages.publish(
+                job.content_id,
+                status="searchable" if drafts else "scanning",
+                pages=reading.pages,
+                passages=len(drafts),
+                scans=len(reading.scans),
+                members=len(members),
+                warnings=reading.warnings,
+                reader_version=READER_VERSION,
+                chunker_version=pipeline.chunker_version(embedder),
+                embedder=embedder.identity,
+            )
+            if members:  # some may have found no document, if the container was deleted or is a member itself
+                for sha256 in {sha256 for sha256, _ in files.values()} - self._catalog.contents.hashes():
+                    self._originals.delete(sha256)
         if not published:
             self._indexer.forget(job.content_id)
+        (self._embedding if drafts else self._scanning).wake()
+        self.sweep()  # the version that this one replaces
 
     def _embed(self, job: Job) -> None:
         embedder, index = self._encoders.embedder(), self._indexer.index()
@@ -150,4 +198,19 @@ class IngestionQueue:
                 done += len(some)
         finally:
             self._activities.pop(job.content_id, None)
-        self._catalog.contents.advance(job.content_id, "searchable", "ready", embedder=embedder.identity)
+        status = "scanning" if job.scans else "ready"
+        self._catalog.contents.advance(job.content_id, "searchable", status, embedder=embedder.identity)
+        if job.scans:
+            self._scanning.wake()
+
+
+def _with_scanned(reading: Reading, pages: list[int], scanned: Reading) -> Reading:
+    """What OCR found on a page takes the place of what its text layer gave."""
+    recognised = {block.page for block in scanned.blocks}
+    blocks = [block for block in reading.blocks if block.page not in recognised] + scanned.blocks
+    return replace(
+        reading,
+        blocks=sorted(blocks, key=lambda block: block.page or 0),
+        scans=[page for page in reading.scans if page not in pages],
+        warnings=reading.warnings + scanned.warnings,
+    )

@@ -18,6 +18,8 @@ def upgrade() -> None:
         sa.Column("warnings", sa.JSON(), nullable=False),
         sa.Column("pages", sa.Integer(), nullable=False),
         sa.Column("passages", sa.Integer(), nullable=False),
+        sa.Column("scans", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("members", sa.Integer(), server_default="0", nullable=False),
         sa.Column("reader_version", sa.Integer(), nullable=True),
         sa.Column("chunker_version", sa.String(), nullable=True),
         sa.Column("embedder", sa.String(), nullable=True),
@@ -101,11 +103,16 @@ def upgrade() -> None:
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("content_id", sa.Integer(), nullable=False),
         sa.Column("previous_content_id", sa.Integer(), nullable=True),
+        sa.Column("parent_id", sa.String(), nullable=True),
+        sa.Column("unpacked", sa.Boolean(), nullable=False),
         sa.Column("added_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(
             ["collection_id"], ["collections.id"], name=op.f("fk_documents_collection_id"), ondelete="CASCADE"
         ),
         sa.ForeignKeyConstraint(["content_id"], ["contents.id"], name=op.f("fk_documents_content_id")),
+        sa.ForeignKeyConstraint(
+            ["parent_id"], ["documents.id"], name=op.f("fk_documents_parent_id"), ondelete="CASCADE"
+        ),
         sa.ForeignKeyConstraint(
             ["previous_content_id"], ["contents.id"], name=op.f("fk_documents_previous_content_id")
         ),
@@ -113,6 +120,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("collection_id", "name", name=op.f("uq_documents_collection_id_name")),
     )
     op.create_index(op.f("ix_documents_content_id"), "documents", ["content_id"], unique=False)
+    op.create_index(op.f("ix_documents_parent_id"), "documents", ["parent_id"], unique=False)
     op.create_index(
         op.f("ix_documents_previous_content_id"), "documents", ["previous_content_id"], unique=False
     )
