@@ -8,7 +8,8 @@ from typing import IO, cast
 from rag import names
 from rag.errors import Conflict, NotFound
 from rag.ingestion.indexer import Indexer
-from rag.ingestion.queue import Activity, IngestionQueue
+from rag.ingestion.queue import IngestionQueue
+from rag.ingestion.stage import Activity
 from rag.settings import Settings
 from rag.types import Collection, Document, DocumentStatus, Passage, User
 from storage.catalog import Catalog

@@ -11,14 +11,14 @@ each: a new file becomes searchable while earlier ones are still being embedded 
 import math
 import threading
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from rag.encoders.loader import Encoders
 from rag.errors import ReadError
 from rag.ingestion import pipeline
 from rag.ingestion.indexer import Indexer
-from rag.ingestion.stage import Stage
+from rag.ingestion.stage import Activity, Stage
 from rag.names import document_name
 from rag.reading import READER_VERSION
 from rag.reading.blocks import Reading
@@ -31,13 +31,6 @@ from storage.originals import Originals
 
 EMBED_BATCH = 64
 SCAN_BATCH = 10  # pages; each batch is stored and searchable before the next
-WAITING = {"searchable": "Waiting to be indexed", "scanning": "Waiting to read scanned pages"}
-
-
-class Activity(NamedTuple):
-    label: str
-    progress: float | None = None
-    problem: str | None = None
 
 
 class IngestionQueue:
@@ -47,10 +40,9 @@ class IngestionQueue:
         self._encoders = encoders
         self._indexer = indexer
         self._reader, self._scanner = ReaderProcess(), ReaderProcess()
-        self._activities: dict[int, Activity] = {}
-        self._reading = Stage("queued", catalog.contents, self._read)
-        self._embedding = Stage("searchable", catalog.contents, self._embed)
-        self._scanning = Stage("scanning", catalog.contents, self._scan)
+        self._reading = Stage("queued", "Waiting", catalog.contents, self._read)
+        self._embedding = Stage("searchable", "Waiting to be indexed", catalog.contents, self._embed)
+        self._scanning = Stage("scanning", "Waiting to read scanned pages", catalog.contents, self._scan)
         self._stages = self._reading, self._embedding, self._scanning
         # Held from storing a file to recording it, so that a sweep cannot delete it in between.
         self.files_lock = threading.Lock()
@@ -78,9 +70,7 @@ class IngestionQueue:
         if status in ("ready", "failed"):
             return None
         stage = next((stage for stage in self._stages if stage.status == status), self._reading)
-        if stage.problem:
-            return Activity("Held up", problem=stage.problem)
-        return self._activities.get(content_id, Activity(WAITING.get(status, "Waiting")))
+        return stage.activity(content_id)
 
     def reindex(self, user: User) -> int:
         """Queue the user's contents that failed or are out of date. Gives their number."""
@@ -112,13 +102,9 @@ class IngestionQueue:
         except BaseException:
             self._catalog.contents.advance(job.content_id, "reading", "queued")
             raise
-        finally:
-            self._activities.pop(job.content_id, None)
 
     def _reading_of(self, job: Job, folder: Path) -> Reading:
-        def report(progress: float) -> None:
-            self._activities[job.content_id] = Activity("Reading", progress)
-
+        report = partial(self._reading.report, job, "Reading")
         report(0)
         stored = self._catalog.contents.reading(job.content_id, READER_VERSION)
         if stored and not job.members:
@@ -135,18 +121,15 @@ class IngestionQueue:
         def report(progress: float) -> None:
             left = len(reading.scans) - progress * len(pages)
             label = f"Reading scanned pages, {math.ceil(left)} left"
-            self._activities[job.content_id] = Activity(label, 1 - left / max(reading.pages, 1))
+            self._scanning.report(job, label, 1 - left / max(reading.pages, 1))
 
+        report(0)
         try:
-            report(0)
-            try:
-                scanned = self._scanner.recognize(self._originals.path(job.sha256), pages, report)
-            except ReadError as error:
-                listed = f"Page {pages[0]}" if len(pages) == 1 else f"Pages {', '.join(map(str, pages))}"
-                scanned = Reading([], warnings=[f"{listed} could not be recognised. {error.message}"])
-            self._publish(job, _with_scanned(reading, pages, scanned))
-        finally:
-            self._activities.pop(job.content_id, None)
+            scanned = self._scanner.recognize(self._originals.path(job.sha256), pages, report)
+        except ReadError as error:
+            listed = f"Page {pages[0]}" if len(pages) == 1 else f"Pages {', '.join(map(str, pages))}"
+            scanned = Reading([], warnings=[f"{listed} could not be recognised. {error.message}"])
+        self._publish(job, _with_scanned(reading, pages, scanned))
 
     def _publish(self, job: Job, reading: Reading) -> None:
         embedder = self._encoders.embedder()
@@ -187,17 +170,14 @@ class IngestionQueue:
         nodes = self._indexer.nodes(job.content_id)
         missing = [node for node in nodes if node.embedding is None]
         done = len(nodes) - len(missing)
-        try:
-            for some in batches(missing, EMBED_BATCH):
-                if self._embedding.stopping:
-                    return
-                self._activities[job.content_id] = Activity("Indexing", done / len(nodes))
-                if not self._catalog.passages.save_vectors(pipeline.embed(some, embedder, index)):
-                    self._indexer.refresh(job.content_id)  # deleted meanwhile: take these points out again
-                    return
-                done += len(some)
-        finally:
-            self._activities.pop(job.content_id, None)
+        for some in batches(missing, EMBED_BATCH):
+            if self._embedding.stopping:
+                return
+            self._embedding.report(job, "Indexing", done / len(nodes))
+            if not self._catalog.passages.save_vectors(pipeline.embed(some, embedder, index)):
+                self._indexer.refresh(job.content_id)  # deleted meanwhile: take these points out again
+                return
+            done += len(some)
         status = "scanning" if job.scans else "ready"
         self._catalog.contents.advance(job.content_id, "searchable", status, embedder=embedder.identity)
         if job.scans:

@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
+from typing import NamedTuple
 
 from rag.errors import ReadError, Unavailable
 from storage.contents import ContentStore, Job
@@ -14,12 +15,22 @@ FIRST_RETRY_SECONDS = 2.0
 LAST_RETRY_SECONDS = 60.0
 
 
+class Activity(NamedTuple):
+    label: str
+    progress: float | None = None
+    problem: str | None = None
+
+
 class Stage:
     """A fault in a file fails that file. A model or store that is down only holds the work up."""
 
-    def __init__(self, status: str, contents: ContentStore, work: Callable[[Job], None]) -> None:
+    def __init__(
+        self, status: str, waiting: str, contents: ContentStore, work: Callable[[Job], None]
+    ) -> None:
         self.status = status
-        self.problem: str | None = None  # what holds the work up
+        self._waiting = Activity(waiting)
+        self._current: dict[int, Activity] = {}
+        self._problem: str | None = None
         self._contents = contents
         self._work = work
         self._wanted = threading.Event()
@@ -30,11 +41,19 @@ class Stage:
     def stopping(self) -> bool:
         return self._stopping.is_set()
 
+    def report(self, job: Job, label: str, progress: float) -> None:
+        self._current = {job.content_id: Activity(label, progress)}
+
+    def activity(self, content_id: int) -> Activity:
+        if problem := self._problem:
+            return Activity("Held up", problem=problem)
+        return self._current.get(content_id, self._waiting)
+
     def start(self) -> None:
         self._thread.start()
 
     def wake(self) -> None:
-        self.problem = None
+        self._problem = None
         self._wanted.set()
 
     def stop(self) -> None:
@@ -56,11 +75,11 @@ class Stage:
                 if job:
                     self._attempt(job)
             except (Unavailable, StorageError) as error:
-                self.problem = str(error)
+                self._problem = str(error)
                 self._wanted.wait(pause)
                 pause = min(pause * 2, LAST_RETRY_SECONDS)
                 continue
-            self.problem, pause = None, FIRST_RETRY_SECONDS
+            self._problem, pause = None, FIRST_RETRY_SECONDS
             if job is None:
                 self._wanted.wait()
 
@@ -75,3 +94,5 @@ class Stage:
             if not self.stopping:
                 log.exception("Content %s could not be indexed", job.content_id)
                 self._contents.fail(job.content_id, f"Footnote could not index it ({type(error).__name__}).")
+        finally:
+            self._current = {}
