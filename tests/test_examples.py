@@ -14,7 +14,7 @@ from tests.support.wire import WireServer
 
 EXAMPLES = ROOT / "examples"
 QUESTION = "How much does membership cost?"
-REPLY = "Membership costs $24 a year [1]."
+REPLY = "Membership costs $24 a year. [1]"
 
 
 @pytest.fixture

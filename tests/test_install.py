@@ -102,7 +102,7 @@ def test_the_installed_command_does_the_main_job(installed, outside, tmp_path):
             assert answer["sources"][0]["document"] == "kiln.md"
 
             with httpx.Client(base_url=url, trust_env=False, timeout=60) as http:
-                assets = set(re.findall(r"/ui/[\w/.-]+\.\w+", http.get("/").raise_for_status().text))
+                assets = set(re.findall(r"\bui/[\w/.-]+\.\w+", http.get("/").raise_for_status().text))
                 assert {"css", "js"} <= {asset.rpartition(".")[2] for asset in assets}
                 assert {asset for asset in assets if not http.get(asset).is_success} == set()
         finally:

@@ -124,22 +124,28 @@ def _listed(client: Client, collections: Iterable[str | None]) -> list[Document]
 
 
 def _wait_for(client: Client, documents: list[Document], bars: Bars) -> list[Document]:
-    """The same documents, once each is ready or has failed."""
-    while pending := [document for document in documents if document.status not in SETTLED]:
+    """The documents and those that came inside them, once each is ready or has failed."""
+    ids = {document.id for document in documents}  # empty for a file that was never stored
+    collections = {document.collection for document in documents if document.id}
+    while True:
+        now = {found.id: found for found in _listed(client, collections)}
+        latest = [
+            now.get(document.id) or _failed(document.name, document.collection, "It was removed.")
+            if document.id
+            else document
+            for document in documents
+        ]
+        latest += [found for found in now.values() if found.parent_id in ids and found.id not in ids]
+        pending = [document for document in latest if document.status not in SETTLED]
+        if not pending:
+            return latest
         for document in pending:
             if document.error:  # not the file's fault: a model or a store is down
                 kept = f"{output.counted(len(pending), 'document')} will be indexed once that is mended."
                 raise Unavailable(f"{document.error} {kept}")
-        bars.show("documents", _bars(documents))
-        time.sleep(POLL_SECONDS)
-        now = {found.id: found for found in _listed(client, {document.collection for document in pending})}
-        documents = [
-            document
-            if document.status in SETTLED
-            else now.get(document.id) or _failed(document.name, document.collection, "It was removed.")
-            for document in documents
-        ]
-    return documents
+        bars.show("documents", _bars(latest))
+        # A long list is costly to fetch, and the indexer needs the processor more.
+        time.sleep(POLL_SECONDS + len(now) / 2000)
 
 
 def _bars(documents: Sequence[Document]) -> dict[str, Bar]:
