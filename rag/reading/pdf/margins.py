@@ -60,7 +60,7 @@ def strip_margins(pages: list[Page], rows_of: list[list[Row]], body_size: float)
             numbered = len(found_on) > len(seen[candidate.keys[0]])  # it repeats but for the page's number
             widespread = len(found_on) >= 0.3 * len(pages)
             certain = candidate.is_number or (candidate.marginal and (numbered or widespread))
-            if certain or candidate.page - 2 <= _previous(found_on, candidate.page):
+            if certain or _continues_run(candidate, found_on, len(pages)):
                 pending.append(candidate.row)
             if candidate.set_apart or candidate.is_number:
                 dropped += pending
@@ -98,9 +98,12 @@ def _candidates(page: Page, inwards: list[Row], at_top: bool, body_size: float) 
         yield _Candidate(row, page.number, keys, False, set_apart, marginal)
 
 
-def _previous(pages: list[int], page: int) -> int:
-    at = bisect_left(pages, page)
-    return pages[at - 1] if at else -2
+def _continues_run(candidate: _Candidate, found_on: list[int], pages: int) -> bool:
+    """A heading may top a few nearby pages by chance, so bold type needs a longer run."""
+    page = candidate.page
+    at = bisect_left(found_on, page)
+    nearby = bisect_left(found_on, page + 9) - bisect_left(found_on, page - 8)
+    return at > 0 and page - found_on[at - 1] <= 2 and nearby >= min(5 if candidate.row[0].bold else 3, pages)
 
 
 def _gap(one: Row, other: Row) -> float:

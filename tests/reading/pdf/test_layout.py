@@ -180,3 +180,9 @@ def test_a_table_under_two_columns_does_not_pull_them_into_its_rows():
     found = texts(*lines, line("Source: the ledger.", 72, 400, 99))
     assert " ".join(found).startswith(" ".join(columns[0] + columns[1]))
     assert "30 | 31 | 32 | 33" in found
+
+
+def test_a_heading_that_tops_a_few_nearby_pages_is_kept():
+    tops = ["Revenue", "Costs", "Revenue", *"ABCDEFGHIJKL", "Revenue"]
+    pages = [Page(n, 792, [line(top, 72, 40), line(f"Text {n}.", 72, 300)]) for n, top in enumerate(tops, 1)]
+    assert [block.text for block in lay_out(pages)][::2] == tops
