@@ -2,6 +2,7 @@ import re
 import threading
 from urllib.parse import urlsplit
 
+import httpx
 from playwright.sync_api import expect
 
 from tests.support.browser import Tab
@@ -194,3 +195,23 @@ def test_the_page_survives_a_server_that_dies_in_mid_answer(browser, wire, tmp_p
             tab.button("Send").click()
             expect(tab.answer).to_contain_text("$5 a night")
             expect(tab.turns).to_have_count(2)
+
+
+def test_a_long_conversation_opens_at_its_end_and_a_reader_can_scroll_away_from_the_stream(tab, wire):
+    collection = tab.page.get_by_label("Collection", exact=True).input_value()
+    body = {"question": "What is the mooring fee?", "collection": collection}
+    for _ in range(12):
+        body["conversation_id"] = httpx.post(f"{tab.url}/rag/query", json=body).json()["conversation_id"]
+    tab.page.goto(f"{tab.url}/?conversation={body['conversation_id']}")
+    expect(tab.turns).to_have_count(12)
+    expect(tab.turns.last).to_be_in_viewport(ratio=0.9)
+
+    rest = threading.Event()
+    wire.reply(["The fee ", rest, "is $5.\n\n" * 10])
+    tab.send("And the mooring fee now?")
+    expect(tab.answer).to_have_text("The fee")
+    tab.page.get_by_role("region", name="Conversation").press("Home")
+    expect(tab.turns.first).to_be_in_viewport()
+    rest.set()
+    tab.wait_for_answer()
+    expect(tab.turns.first).to_be_in_viewport()
