@@ -3,6 +3,7 @@
 import os
 import select
 import signal
+import socket
 import sys
 import threading
 
@@ -13,6 +14,11 @@ from tests.support.waiting import eventually
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX terminal or signal")
 ASK = "ask", "What does a mooring cost?", "--provider", "openai"
+
+
+def heed_ctrl_c():
+    """A test run in the background would pass on an ignored SIGINT."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 class Terminal:
@@ -88,13 +94,43 @@ def test_ingest_has_a_bar_in_a_terminal(app, spawn, notes, terminal):
 @posix_only
 def test_ctrl_c_ends_the_providers_request_without_a_traceback(stocked, spawn, wire):
     wire.reply("It begins", ending="hang")
-    # A test run in the background inherits an ignored SIGINT.
-    process = spawn(*ASK, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    process = spawn(*ASK, preexec_fn=heed_ctrl_c)
     eventually(lambda: wire.requests)
     process.send_signal(signal.SIGINT)
     assert process.communicate(timeout=60)[1] == b"rag: Interrupted.\n"
     assert process.returncode == 130
     assert wire.disconnected.wait(30)
+
+
+@posix_only
+def test_ctrl_c_does_not_wait_for_a_download(spawn, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as silent_hub:
+        silent_hub.settimeout(120)
+        variables = {
+            "HF_ENDPOINT": f"http://127.0.0.1:{silent_hub.getsockname()[1]}",
+            "RAG_CACHE_DIR": str(tmp_path / "empty"),
+        }
+        process = spawn("doctor", env=variables, preexec_fn=heed_ctrl_c)
+        with silent_hub.accept()[0]:
+            process.send_signal(signal.SIGINT)
+            assert b"Traceback" not in process.communicate(timeout=30)[1]
+    assert process.returncode == 130
+
+
+@posix_only
+def test_stopping_the_app_during_an_answer_is_quiet_there_and_reported_here(rag, spawn, wire, notes):
+    server = spawn(
+        "serve", "--port", 0, "--no-browser", env=wire.environment("openai"), preexec_fn=heed_ctrl_c
+    )
+    assert server.stdout.readline().startswith(b"Footnote is at")
+    assert rag("ingest", notes).code == 0
+    wire.reply("It begins", ending="hang")
+    asking = spawn(*ASK)
+    eventually(lambda: wire.requests)
+    server.send_signal(signal.SIGINT)
+    assert asking.communicate(timeout=60)[1] == b"rag: Footnote stopped before the answer was finished.\n"
+    assert b"Traceback" not in server.communicate(timeout=60)[1]
+    assert (asking.returncode, server.returncode) == (1, 0)
 
 
 def test_a_console_that_lacks_the_characters_still_gets_the_answer(stocked, spawn, wire):

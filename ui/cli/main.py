@@ -7,8 +7,7 @@ from rag.errors import FootnoteError, Unavailable
 from storage.errors import StorageError
 from ui.cli import output
 from ui.cli.arguments import build_parser
-
-INTERRUPTED = 130  # as a shell reports Ctrl-C
+from ui.cli.interrupts import INTERRUPTED, bounded_interrupt
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -18,10 +17,11 @@ def main(argv: list[str] | None = None) -> int:
     except SystemExit as ending:  # argparse has printed the help, or the fault
         return int(ending.code or 0)
     try:
-        from rag.settings import Settings
+        with bounded_interrupt():
+            from rag.settings import Settings
 
-        command = getattr(import_module(f"ui.cli.{args.module}"), args.command)
-        return int(command(Settings.from_env(), args))
+            command = getattr(import_module(f"ui.cli.{args.module}"), args.command)
+            return int(command(Settings.from_env(), args))
     except KeyboardInterrupt:
         output.remark("rag: Interrupted.")
         return INTERRUPTED
