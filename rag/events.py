@@ -1,15 +1,15 @@
-"""The stream behind every answer: status, sources and tokens, then exactly one `Done` or `Error`."""
+"""The stream behind every answer: status, sources, tokens and checks, then exactly one `Done` or `Error`."""
 
 from typing import ClassVar, Literal
 
 from pydantic import BaseModel
 
-from rag.types import Answer, Failure, Source
+from rag.types import Answer, Failure, Sentence, Source
 
 
 class Status(BaseModel):
     name: ClassVar[str] = "status"
-    stage: Literal["searching", "generating", "waiting", "checking"]
+    stage: Literal["searching", "generating", "waiting", "checking", "reviewing"]
     message: str
     conversation_id: str | None = None
     seconds: int | None = None  # left of a wait for the provider; sent again each second
@@ -29,6 +29,13 @@ class Token(BaseModel):
     text: str
 
 
+class Verification(BaseModel):
+    """Sentences that have been checked since the last such event. Provisional, like the tokens."""
+
+    name: ClassVar[str] = "verification"
+    sentences: list[Sentence]
+
+
 class Done(Answer):
     name: ClassVar[str] = "done"
 
@@ -39,4 +46,4 @@ class Error(BaseModel):
     partial: Answer | None = None  # what had been written when the stream died
 
 
-Event = Status | Sources | Token | Done | Error
+Event = Status | Sources | Token | Verification | Done | Error

@@ -10,6 +10,7 @@ from rag.errors import Conflict, NotFound
 from rag.ingestion.indexer import Indexer
 from rag.ingestion.queue import IngestionQueue
 from rag.ingestion.stage import Activity
+from rag.reading.blocks import Reading
 from rag.settings import Settings
 from rag.types import Collection, Document, DocumentStatus, Passage, User
 from storage.catalog import Catalog
@@ -113,6 +114,11 @@ class Library:
         record = self._record(user, document_id)
         return self._originals.path(record.sha256), record.name
 
+    def reading(self, user: User, document_id: str) -> Reading:
+        """The document as it was read: empty until then."""
+        stored = self._catalog.contents.reading(self._record(user, document_id).served_id)
+        return Reading.from_json(stored) if stored else Reading([])
+
     def remove(self, user: User, document_id: str) -> None:
         self._catalog.documents.delete(self._record(user, document_id).id)
         self._queue.sweep()
@@ -142,6 +148,7 @@ class Library:
             collection=record.collection,
             parent_id=record.parent_id,
             status=public_status(record),
+            version=record.sha256,
             pages=record.pages,
             passages=record.passages,
             error=record.error or activity.problem,

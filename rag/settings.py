@@ -53,6 +53,10 @@ class Settings(BaseModel):
     rerank_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     hf_endpoint: str = "https://huggingface.co"
 
+    review_provider: ProviderName | None = None
+    review_model: str | None = None
+    review_always: bool = False
+
     qdrant_url: str | None = None
     qdrant_api_key: SecretStr | None = None
 
@@ -61,7 +65,7 @@ class Settings(BaseModel):
     def _absolute(cls, path: Path) -> Path:
         return path.expanduser().absolute()
 
-    @field_validator("llm_provider", mode="before")
+    @field_validator("llm_provider", "review_provider", mode="before")
     @classmethod
     def _any_case(cls, name: Any) -> Any:
         return name.lower() if isinstance(name, str) else name

@@ -34,6 +34,7 @@ class Document(BaseModel):
     passages: int = 0
     error: str | None = None
     warnings: list[str] = []
+    version: str = Field(default="", description="SHA-256 of the file that is searched.")
     progress: float | None = Field(default=None, description="0 to 1, of the work named in `activity`.")
     activity: str | None = Field(default=None, description="What is being done to it now, in words.")
 
@@ -66,11 +67,37 @@ class Source(Passage):
     n: int = Field(description="The number in the answer's [n] marks.")
 
 
-class Sentence(BaseModel):
+class Evidence(BaseModel):
+    """A sentence or table row of a source."""
+
+    n: int = Field(description="The source's number.")
+    start: int = Field(description="Where it begins in the source's `text`.")
+    end: int
     text: str
+
+
+class Sentence(BaseModel):
+    text: str = Field(description="Without marks or Markdown.")
     citations: list[int] = []
     verdict: Verdict = "unchecked"
-    score: float | None = None
+    score: float | None = Field(default=None, description="The checker's belief in support, 0 to 1.")
+    reason: str | None = Field(default=None, description="Why it is not confirmed, in words.")
+    evidence: list[Evidence] = Field(default=[], description="What supports it, or else comes nearest.")
+    start: int = Field(default=0, description="Where it begins in the answer.")
+    end: int = Field(default=0, description="Where it ends there, after its marks.")
+
+
+class Review(BaseModel):
+    """A second model's opinion of an answer. Scores run from 0 to 1."""
+
+    passed: bool
+    score: float
+    criteria: dict[str, float]
+    issues: list[str]
+    suggestions: list[str]
+    confidence: float
+    provider: str
+    model: str
 
 
 class Usage(BaseModel):
@@ -89,6 +116,9 @@ class Answer(BaseModel):
     answer: str = Field(description="Markdown with [n] marks.")
     outcome: Outcome
     sources: list[Source] = []
+    nearest: list[Source] = Field(
+        default=[], description="Uncited passages that come nearest to the question, or to a sentence."
+    )
     sentences: list[Sentence] = []
     conversation_id: str | None = None
     provider: str
@@ -98,6 +128,11 @@ class Answer(BaseModel):
     route: str = "search"
     coverage: str | None = None
     notice: str | None = None
+    message_id: str | None = Field(default=None, description="Its place in a stored conversation.")
+    review: Review | None = None
+    previous: "Answer | None" = Field(
+        default=None, description="The version that this one was rewritten from."
+    )
 
 
 class Turn(BaseModel):
@@ -113,6 +148,9 @@ class Question(BaseModel):
     history: list[Turn] | None = Field(default=None, description="Earlier turns. With it, nothing is stored.")
     provider: str | None = None
     model: str | None = None
+    detail: Literal["tokens", "sources", "verification"] = Field(
+        default="verification", description="How much to stream. Below `verification`, nothing is checked."
+    )
     replaces: str | None = Field(
         default=None,
         description="The id of an earlier question in the conversation: it and all after it are replaced.",
