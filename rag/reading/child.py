@@ -11,7 +11,10 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from rag.errors import FootnoteError
+from rag.reading.blocks import Reading
 from rag.reading.formats import recognize_file
+
+BATCH_BLOCKS = 5000
 
 
 def serve(reader: str, stall_seconds: float) -> None:
@@ -42,6 +45,9 @@ def serve(reader: str, stall_seconds: float) -> None:
                 folder = request["unpack_to"]
                 reading = read(path, request["name"], progress, Path(folder) if folder else None)
             members = [(member.name, str(member.path)) for member in reading.members]
+            for start in range(0, len(reading.blocks), BATCH_BLOCKS):  # a whole copy might not fit in memory
+                send(blocks=Reading(reading.blocks[start : start + BATCH_BLOCKS]).to_json())
+            reading.blocks = []
             send(reading=reading.to_json(), members=members)
         except FootnoteError as error:
             send(error=_encodable(error.message))

@@ -6,16 +6,31 @@ from pathlib import Path
 
 from rag.errors import ReadError
 
-_ZIP = b"PK\x03\x04"
+_ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _RTF = b"{\\rtf"
 _IMAGE = re.compile(
     rb"\x89PNG\r\n|\xff\xd8\xff|II[*+]\0|MM\0[*+]|RIFF....WEBP|GIF8[79]a.{0,64}[\0-\x08\x80-\xff]|BM.{12}[\x0c-\x7c]\0\0\0",
     re.DOTALL,
 )
-# Office wraps a file that has a password in an OLE container with a stream of this name.
-_ENCRYPTED_STREAM = "EncryptedPackage".encode("utf-16-le")
-_OUTLOOK_STREAM = "__substg1.0_".encode("utf-16-le")
+# The stream that marks each format. Office wraps a newer file that has a password in this container too.
+_OLE_STREAMS = {"WordDocument": "doc", "PowerPoint Document": "ppt", "Workbook": "xls", "Book": "xls"}
+_OLE_STREAMS |= {"__properties_version1.0": "msg", "VisioDocument": "visio", "Quill": "publisher"}
+_ZIP_PARTS = {"word/document.xml": "docx", "ppt/presentation.xml": "pptx", "xl/workbook.xml": "xlsx"}
+_ZIP_PARTS |= {"xl/workbook.bin": "xlsx", "META-INF/container.xml": "epub", "Index/Document.iwa": "iwork"}
+_ZIP_PARTS |= {
+    "visio/document.xml": "visio",
+    "FixedDocumentSequence.fdseq": "xps",
+    "FixedDocSeq.fdseq": "xps",
+}
+_OPENDOCUMENT = {b"text": "odt", b"spreadsheet": "ods", b"presentation": "odp", b"graphics": "odg"}
+
+_MAIL_FIELD = re.compile(rb"^(from|to|subject|date|cc):", re.IGNORECASE | re.MULTILINE)
+_TRANSPORT_FIELD = re.compile(
+    rb"^(mime-version|received|message-id|return-path|content-type|delivered-to):",
+    re.IGNORECASE | re.MULTILINE,
+)
+_MAIL_SUFFIXES = {".eml", ".mbox", ".mht", ".mhtml", ".msg"}
 
 _HTML_PAGE = re.compile(
     r"\s*+(?:(?><\?xml.*?\?>|<!--.*?-->)\s*+)*+<(?:!doctype\s+html|html|head|body)[\s>]",
@@ -26,79 +41,138 @@ _HTML_FRAGMENT = re.compile(r"\s*<(?:div|p|h[1-6]|table|ul|ol|section|article|me
 _MARKDOWN_HEADING = re.compile(r"^#{1,6} \S.*\n\n", re.MULTILINE)
 _MARKDOWN_SYNTAX = re.compile(r"^(?:```|#{2,6} \S|\|? ?:?-{3,}:? ?\|)|\*\*\w|\]\(\S{1,200}\)", re.MULTILINE)
 _JSON_START = re.compile(r'\s*(?:\{\s*"|\[\s*[\[{"])')
-_MAIL_HEADER = re.compile(r"^(?:MIME-Version: 1\.0|Content-Type: multipart/)", re.IGNORECASE | re.MULTILINE)
+_XML_START = re.compile(r"\s*<(?:\?xml\s|!DOCTYPE\s|[\w:.-]+\s[^<>]*xmlns)")
+_SUBTITLES = re.compile(r"\s*(?:WEBVTT\b|\[Script Info\]|(?:\d+ *\n)?[\d:]+[.,]\d+ *--> *\d)")
 _SAMPLE_CHARS = 100_000
 
 _MARKDOWN_SUFFIXES = {".md", ".markdown", ".mdown", ".mkd", ".mdx", ".qmd", ".rmd"}
 _HTML_SUFFIXES = {".html", ".htm", ".xhtml"}
+_TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".psv"}
+_JSON_SUFFIXES = {".json", ".jsonl", ".ndjson", ".ipynb"}
+_CODE_SUFFIX = re.compile(
+    r"\.(?:pyi?|[cm]?[jt]sx?|java|kts?|scala|groovy|gradle|[ch](?:pp|xx)?|cc|cs|fs|go|rs|swift|mm?|rb|php|p[lm]|"
+    r"lua|r|jl|dart|exs?|erl|hs|clj|lisp|el|ml|zig|f90|vba?|asm|sql|(?:ba|z)?sh|ps1|bat|cmd|s?css|less|vue|svelte|"
+    r"ya?ml|toml|ini|cfg|conf|properties|tf|proto|graphql|cmake|mk|diff|patch)"
+)
 
 
 def unsupported(kind: str) -> ReadError:
     return ReadError(f"{kind.upper()} files are not supported. Save it as PDF, DOCX, HTML or text.")
 
 
-def binary_format(path: Path) -> str | None:
-    """The usual extension of the file's format, or None if it is no document container."""
+def protected() -> ReadError:
+    return ReadError("The file is protected by a password. Save a copy without the password.")
+
+
+def binary_format(path: Path, suffix: str) -> str | None:
+    """The usual extension of the file's format, or None if it is to be decoded as text."""
     with path.open("rb") as file:
-        head = file.read(1024)
+        start = file.read(_SAMPLE_CHARS)
         file.seek(max(0, path.stat().st_size - 2048))
         tail = file.read()
-    if head.startswith((_ZIP, _OLE, _RTF)):
-        return _container_format(path)
-    if _IMAGE.match(head):
+    head = start[:1024].lstrip(b"\xef\xbb\xbf \t\r\n")
+    if start.startswith(_ZIP):
+        return _zip_format(path)
+    if start.startswith(_OLE):
+        return _ole_format(path)
+    if head.startswith(_RTF):
+        return "rtf"
+    if _IMAGE.match(start):
         return "image"
+    if _is_mail(start, suffix):
+        return "eml"
     # Some servers put a few lines before the header, but a text may also just mention it.
-    if head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"%PDF-") or (
-        b"%PDF-" in head and b"startxref" in tail
-    ):
+    if head.startswith(b"%PDF-") or (b"%PDF-" in head and b"startxref" in tail):
         return "pdf"
     return None
 
 
-def _container_format(path: Path) -> str:
+def _is_mail(start: bytes, suffix: str) -> bool:
+    """Judged before decoding, since each part of a message has its own encoding."""
+    text = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+    if not re.match(rb"From |[\w-]+:", text):
+        return False
+    header = re.split(rb"\r?\n\r?\n", text, maxsplit=1)[0]
+    shown, transport = (
+        {name.lower() for name in field.findall(header)} for field in (_MAIL_FIELD, _TRANSPORT_FIELD)
+    )
+    if suffix in _MAIL_SUFFIXES:
+        return bool(shown or transport)
+    is_sent = text.startswith(b"From ") or bool(transport)
+    return b"mime-version" in transport or (is_sent and len(shown) > 1 and suffix not in {".yml", ".yaml"})
+
+
+def _ole_format(path: Path) -> str:
+    from rag.reading.office.ole import open_ole
+
+    with open_ole(path) as container:
+        if container.exists("EncryptedPackage"):
+            raise protected()
+        if kind := next((kind for name, kind in _OLE_STREAMS.items() if container.exists(name)), None):
+            return kind
+    raise ReadError("The file is a damaged Office file, or one of a kind that is not supported.")
+
+
+def _zip_format(path: Path) -> str:
     import zipfile
+    import zlib
 
-    import anydoc
-
-    data = path.read_bytes()
-    if kind := anydoc.format_from_bytes(data):
-        return "xls" if kind == "xlsx" and data.startswith(_OLE) else kind
-    if data.startswith(_OLE):
-        if _ENCRYPTED_STREAM in data:
-            raise ReadError("The file is protected by a password. Save a copy without the password.")
-        if _OUTLOOK_STREAM in data:
-            return "msg"
-        raise ReadError("The file is a damaged Office file, or one of a kind that is not supported.")
     try:
         with zipfile.ZipFile(path) as archive:
+            names = set(archive.namelist())
             if any(member.flag_bits & 1 for member in archive.infolist()):
-                raise ReadError("The archive is protected by a password. Unpack it and add its files.")
-            return "docx" if "word/document.xml" in archive.namelist() else "zip"
-    except (zipfile.BadZipFile, UnicodeDecodeError):
+                return "zip"
+            if "mimetype" in names:
+                with archive.open("mimetype") as file:
+                    declared = re.search(rb"opendocument\.([a-z]+)", file.read(100))
+                if declared and declared[1] in _OPENDOCUMENT:
+                    return _OPENDOCUMENT[declared[1]]
+    except (zipfile.BadZipFile, zlib.error, EOFError, UnicodeDecodeError, NotImplementedError):
         raise ReadError("The file is cut short or damaged. Copy or download it again.") from None
+    if kind := next((kind for name, kind in _ZIP_PARTS.items() if name in names), None):
+        return kind
+    if names & {"[Content_Types].xml", "content.xml"}:  # its parts have unusual names
+        import anydoc
+
+        return anydoc.format_from_bytes(path.read_bytes()) or "zip"
+    return "zip"
 
 
 def text_format(text: str, suffix: str) -> str:
     """Content that is plainly of one format decides. Otherwise the name's `suffix` does."""
     sample = text[:_SAMPLE_CHARS]
+    if _CODE_SUFFIX.fullmatch(suffix) or sample.startswith("#!/"):
+        return "code"
     if _HTML_PAGE.match(sample):
         return "html"
-    if _JSON_START.match(sample) and (suffix == ".json" or _is_json(text)):
-        return "json"
+    if _SUBTITLES.match(sample):
+        return "subtitles"
+    if _JSON_START.match(sample):
+        first, _, rest = sample.lstrip().partition("\n")
+        if rest.strip() and _is_json(first) and (suffix in _JSON_SUFFIXES or _JSON_START.match(rest)):
+            return "jsonl"
+        if suffix in _JSON_SUFFIXES or _is_json(text):
+            return "json"
+    is_xml = _XML_START.match(sample) or (suffix == ".xml" and sample.lstrip().startswith("<"))
+    if is_xml and suffix not in _HTML_SUFFIXES | _MARKDOWN_SUFFIXES:
+        return "xml"
+    if suffix in _TABLE_SUFFIXES:
+        return "csv"
     if suffix == ".json" and re.search(r"^[ \t]*[\[{]", sample, re.MULTILINE):
         return "json"
-    # As plain text, a message would be indexed in its transfer encoding.
-    if re.match(r"From |[\w-]+:", sample) and _MAIL_HEADER.search(sample.partition("\n\n")[0]):
-        raise unsupported("mhtml" if suffix.startswith(".mht") else "eml")
     if suffix in _MARKDOWN_SUFFIXES:
         return "markdown"
     if suffix in _HTML_SUFFIXES and _HTML_TAG.search(sample):
         return "html"
-    if suffix in {"", ".txt", ".pdf", ".docx", ".doc", ".json", *_HTML_SUFFIXES}:
+    if suffix in {"", ".txt", ".pdf", ".docx", ".doc", ".json", ".xls", ".xlsx", ".dat", *_HTML_SUFFIXES}:
         if _MARKDOWN_HEADING.search(sample) and _MARKDOWN_SYNTAX.search(sample):
             return "markdown"
         if _HTML_FRAGMENT.match(sample):
             return "html"
+        from rag.reading.sheets.delimited import is_delimited
+
+        if is_delimited(sample):
+            return "csv"
     return "text"
 
 

@@ -14,16 +14,32 @@ MAX_FILE_BYTES = 500 * 2**20
 # A reader is imported when it is first needed. These take (path, progress).
 BINARY_READERS = {
     "pdf": "rag.reading.pdf:read_pdf",
-    "docx": "rag.reading.docx:read_docx",
     "image": "rag.reading.image:read_image",
+    "doc": "rag.reading.office.doc:read_doc",
+    "docx": "rag.reading.office.docx:read_docx",
+    "odt": "rag.reading.office.odf:read_odt",
+    "rtf": "rag.reading.office.rtf:read_rtf",
+    "epub": "rag.reading.office.epub:read_epub",
+    "ppt": "rag.reading.office.ppt:read_ppt",
+    "pptx": "rag.reading.office.pptx:read_pptx",
+    "odp": "rag.reading.office.odp:read_odp",
+    "xls": "rag.reading.sheets.workbook:read_xls",
+    "xlsx": "rag.reading.sheets.workbook:read_xlsx",
+    "ods": "rag.reading.sheets.workbook:read_ods",
 }
-# These take the decoded text.
+# These take (decoded text, progress).
 TEXT_READERS = {
-    "html": "rag.reading.html:read_html",
-    "json": "rag.reading.json:read_json",
-    "markdown": "rag.reading.markdown:read_markdown",
-    "text": "rag.reading.text:read_text",
+    "code": "rag.reading.textual.code:read_code",
+    "csv": "rag.reading.sheets.delimited:read_delimited",
+    "html": "rag.reading.textual.html:read_html",
+    "json": "rag.reading.textual.json:read_json",
+    "jsonl": "rag.reading.textual.json:read_json_lines",
+    "markdown": "rag.reading.textual.markdown:read_markdown",
+    "subtitles": "rag.reading.textual.subtitles:read_subtitles",
+    "text": "rag.reading.textual.plain:read_text",
+    "xml": "rag.reading.textual.xml:read_xml",
 }
+CONTAINERS = {"zip", "eml", "msg"}
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -31,7 +47,7 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 def read_file(path: Path, name: str, progress: Progress, unpack_to: Path | None = None) -> Reading:
     """Read in this process. `name` only helps to tell one text format from another."""
     try:
-        reading = _storable(_read(path, name, progress))
+        reading = _storable(_read(path, name, progress, unpack_to))
     except OSError as error:
         raise ReadError(f"The file cannot be opened: {error.strerror or error}.") from error
     except RecursionError:
@@ -45,13 +61,18 @@ def recognize_file(path: Path, pages: list[int], progress: Progress) -> Reading:
     return _storable(pkgutil.resolve_name("rag.reading.ocr:recognize")(path, pages, progress))
 
 
-def _read(path: Path, name: str, progress: Progress) -> Reading:
+def _read(path: Path, name: str, progress: Progress, unpack_to: Path | None) -> Reading:
     size = path.stat().st_size
     if size == 0:
         raise ReadError("The file is empty.")
     if size > MAX_FILE_BYTES:
         raise ReadError(f"The file is larger than the limit of {MAX_FILE_BYTES // 2**20} MB. Split it.")
-    if kind := binary_format(path):
+    suffix = PurePosixPath(name).suffix.lower()
+    if kind := binary_format(path, suffix):
+        if kind in CONTAINERS:
+            from rag.reading.containers.unpack import read_container
+
+            return read_container(path, kind, progress, unpack_to)
         if kind not in BINARY_READERS:
             raise unsupported(kind)
         return pkgutil.resolve_name(BINARY_READERS[kind])(path, progress)
@@ -59,8 +80,8 @@ def _read(path: Path, name: str, progress: Progress) -> Reading:
     from rag.reading.decode import decode
 
     text, warnings = decode(path.read_bytes())
-    kind = text_format(text, PurePosixPath(name).suffix.lower())
-    reading: Reading = pkgutil.resolve_name(TEXT_READERS[kind])(text)
+    kind = text_format(text, suffix)
+    reading: Reading = pkgutil.resolve_name(TEXT_READERS[kind])(text, progress)
     reading.warnings += warnings
     return reading
 

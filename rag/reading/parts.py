@@ -5,7 +5,8 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from rag.reading.blocks import CELL_SEPARATOR, Block, BlockKind
+from rag.reading.blocks import Block, BlockKind
+from rag.reading.rows import join_cells
 
 MAX_HEADING_CHARS = 300
 MAX_REPEATED_CELL_CHARS = 200
@@ -43,6 +44,8 @@ class Cell:
 
 
 def one_line(text: str) -> str:
+    if text.isprintable() and "  " not in text:
+        return text.strip()
     return " ".join(_INVISIBLE.sub("", text).split())
 
 
@@ -63,12 +66,15 @@ def list_number(number: int, style: str) -> str:
     return (label.upper() if style.isupper() else label) or str(number)
 
 
-def to_blocks(parts: Iterable[Part]) -> list[Block]:
+def to_blocks(parts: Iterable[Part], page: int | None = None) -> list[Block]:
     """A heading without text only ends the sections of its level and below."""
     blocks = []
     headings: list[tuple[int, str]] = []
     section: tuple[str, ...] = ()
+    header = tidy_header = ""
     for part in parts:
+        if part.header != header:  # tidied once and shared, as a table can have millions of rows
+            header, tidy_header = part.header, _tidy(part.header, "row")
         kind, text = part.kind, _tidy(part.text, part.kind)
         if kind == "heading" and len(text) > MAX_HEADING_CHARS:  # contracts style whole clauses as headings
             kind = "paragraph"
@@ -77,7 +83,7 @@ def to_blocks(parts: Iterable[Part]) -> list[Block]:
             headings += [(part.level, text)] if kind == "heading" and text else []
             section = tuple(title for _, title in headings)
         if text:
-            blocks.append(Block(text, kind, None, section, part.header and _tidy(part.header, "row")))
+            blocks.append(Block(text, kind, page, section, tidy_header))
     return blocks
 
 
@@ -85,7 +91,7 @@ def _tidy(text: str, kind: BlockKind) -> str:
     text = unicodedata.normalize("NFC", text)
     if kind == "code":
         return _INVISIBLE.sub("", text).rstrip().lstrip("\n")
-    if kind == "heading":
+    if kind == "heading" or "\n" not in text:
         return one_line(text)
     return "\n".join(filter(None, map(one_line, text.split("\n"))))
 
@@ -108,7 +114,7 @@ def table_parts(rows: list[list[Cell]], header_rows: int) -> list[Part]:
             parts += [part for cell in row for part in cell.parts]
             has_begun = has_begun or not is_title
             continue
-        line = CELL_SEPARATOR.join(texts).rstrip(" |").strip()
+        line = join_cells(texts)
         is_header = index < header_rows or (not header and index + 1 < len(rows) and _could_be_header(texts))
         if is_header and not has_begun and len(header) < MAX_HEADER_ROWS:
             header.append(line)

@@ -15,7 +15,7 @@ from typing import Any
 import psutil
 
 from rag.errors import FootnoteError, ReadError
-from rag.reading.blocks import Member, Progress, Reading
+from rag.reading.blocks import Block, Member, Progress, Reading
 
 POLL_SECONDS = 0.1
 START_SECONDS = 60.0
@@ -81,6 +81,7 @@ class ReaderProcess:
         if "error" in outcome:
             raise ReadError(outcome["error"])
         reading = Reading.from_json(outcome["reading"])
+        reading.blocks = outcome["blocks"]
         reading.members = [Member(name, Path(path)) for name, path in outcome["members"]]
         return reading
 
@@ -103,18 +104,21 @@ class ReaderProcess:
 
     def _exchange(self, child: "_Child", request: dict[str, Any], progress: Progress) -> dict[str, Any]:
         child.send(request)
+        blocks: list[Block] = []
         heard = measured = time.monotonic()
         while True:
             message = child.receive()
             now = time.monotonic()
             if "reading" in message or "error" in message:
-                return message
+                return message | {"blocks": blocks}
             if "ended" in message:
                 raise ReadError(_why_it_ended(child))
             if message:
                 child.started = True
                 if "progress" in message:
                     progress(message["progress"])
+                if "blocks" in message:
+                    blocks += Reading.from_json(message["blocks"]).blocks
                 heard = time.monotonic()
             elif now - heard > (limit := self._stall_seconds if child.started else START_SECONDS):
                 raise ReadError(f"Reading made no progress for {limit:g} seconds, so it was stopped.")

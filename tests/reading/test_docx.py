@@ -5,7 +5,7 @@ import docx
 import pytest
 
 from rag.errors import ReadError
-from rag.reading import docx as reader
+from rag.reading.office import package as reader
 from rag.reading.blocks import Block
 
 OFFICE = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"

@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from rag.reading.blocks import BlockKind, Reading
+from rag.reading.blocks import BlockKind, Progress, Reading
 from rag.reading.parts import Cell, Part, list_number, one_line, raised, table_parts, to_blocks
 
 MAX_COLUMN_SPAN = 100
@@ -32,15 +32,26 @@ _NOTE_MARK = re.compile(r"\[\s*\w{0,4}\s*\d*\s*\]|\d{1,3}|[¶#§↩↑^]\ufe0e?"
 _SPACES = re.compile(r"\s+")
 
 
-def read_html(text: str) -> Reading:
+def read_html(text: str, progress: Progress) -> Reading:
+    has_frames = re.search(r"<frame\s", text, re.IGNORECASE)
+    warnings = ["Its frames show other files; add those."] if has_frames else []
+    return Reading(to_blocks(page_parts(text)), warnings=warnings)
+
+
+def page_parts(text: str) -> list[Part]:
     page = LexborHTMLParser(text)
     body = page.body
     parts = html_parts(body, skip=partial(_is_furniture, has_main=_has_main(page))) if body else []
     title = page.css_first("head > title")
     if parts and title and not any(part.level == 1 for part in parts):
         parts.insert(0, Part(title.text(), "heading", 1))
-    frames = len(page.css("frame"))
-    return Reading(to_blocks(parts), warnings=["Its frames show other files; add those."] if frames else [])
+    return parts
+
+
+def fragment_parts(text: str) -> list[Part]:
+    """HTML that is part of something else, such as a mail or a book, and so has no title of its own."""
+    body = LexborHTMLParser(text).body
+    return html_parts(body, skip=partial(_is_furniture, has_main=False)) if body else []
 
 
 def html_parts(root: LexborNode, skip: Callable[[LexborNode], bool]) -> list[Part]:

@@ -7,9 +7,9 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, reference
 from selectolax.lexbor import LexborHTMLParser
 
-from rag.reading.blocks import Reading
-from rag.reading.html import html_parts
+from rag.reading.blocks import Progress, Reading
 from rag.reading.parts import Part, to_blocks
+from rag.reading.textual.html import html_parts
 
 _FRONT_MATTER = re.compile(
     r"\s*(---|\+\+\+)[ \t]*\n(?=[\w-]+ ?[:=])(.*?)\n(?:\1|\.\.\.)[ \t]*(?:\n|$)", re.DOTALL
@@ -25,7 +25,11 @@ _NOT_A_TAG = re.compile(
 )
 
 
-def read_markdown(text: str) -> Reading:
+def read_markdown(text: str, progress: Progress) -> Reading:
+    return Reading(to_blocks(markdown_parts(text)))
+
+
+def markdown_parts(text: str) -> list[Part]:
     parts = []
     if front := _FRONT_MATTER.match(text):
         text = text[front.end() :]
@@ -35,7 +39,7 @@ def read_markdown(text: str) -> Reading:
     body = LexborHTMLParser("<body>" + _parser().render(text)).body
     if body:
         parts += html_parts(body, skip=lambda node: False)
-    return Reading(to_blocks(parts))
+    return parts
 
 
 def _parser() -> MarkdownIt:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import anydoc
 
 from rag.errors import ReadError
+from rag.reading.detect import protected
 from rag.reading.parts import Cell, Part, list_number, table_parts
 
 _LIST_STYLES = {
@@ -18,27 +19,36 @@ _LIST_STYLES = {
 
 
 def office_parts(data: bytes, kind: anydoc.Format) -> list[Part]:
+    document = office_document(data, kind)
+    return list(_Converter(document.notes).parts(document.blocks))
+
+
+def plain_text(blocks: list[anydoc.Block]) -> str:
+    if len(blocks) == 1 and len(inlines := blocks[0].content or ()) == 1 and (text := inlines[0].text):
+        return text  # nearly every cell of a sheet
+    return " ".join(part.text for part in _Converter([]).parts(blocks)) if blocks else ""
+
+
+def office_document(data: bytes, kind: anydoc.Format) -> anydoc.Document:
     try:
         # Unlike `to_markdown`, this call has no way to send the file anywhere.
-        document = anydoc.to_document(data, kind)
+        return anydoc.to_document(data, kind)
     except anydoc.EncryptedError:
-        raise ReadError("The file is protected by a password. Save a copy without the password.") from None
+        raise protected() from None
     except anydoc.ResourceLimitError as error:
         raise ReadError(f"The file is too large or too complex to read ({error}). Split it.") from None
     except anydoc.ConvertError as error:
         raise ReadError(f"The file is damaged ({error}).") from None
-    return list(_Converter(document).parts())
 
 
 class _Converter:
-    def __init__(self, document: anydoc.Document) -> None:
-        self.document = document
-        self.notes = {note.id: note for note in document.notes}
+    def __init__(self, notes: list[anydoc.Note]) -> None:
+        self.notes = {note.id: note for note in notes}
         self.cited: list[anydoc.Note] = []
         self.notes_given: Counter[str] = Counter()
 
-    def parts(self) -> Iterator[Part]:
-        yield from self._flow(self.document.blocks, with_notes=True)
+    def parts(self, blocks: list[anydoc.Block]) -> Iterator[Part]:
+        yield from self._flow(blocks, with_notes=True)
         self.cited += self.notes.values()
         self.notes.clear()
         yield from self._cited_notes()

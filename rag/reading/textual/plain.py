@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from rag.reading.blocks import Reading
+from rag.reading.blocks import Progress, Reading
+from rag.reading.decode import slices
 from rag.reading.parts import Part, to_blocks
 
 NARROWEST_MARGIN, WIDEST_MARGIN = 30, 135
@@ -17,8 +18,8 @@ _NOT_PROSE = re.compile(r"[{}=|]|\S(?:\t| {4,})\S|[,;][^\s\d\"'”’)]|\w\(.*\)
 _SENTENCE_END = tuple('.!?:。！？؟"”')
 
 
-def read_text(text: str) -> Reading:
-    return Reading(to_blocks(text_parts(text)))
+def read_text(text: str, progress: Progress) -> Reading:
+    return Reading(to_blocks(part for piece in slices(text, progress) for part in text_parts(piece)))
 
 
 def text_parts(text: str, top_level: int = 1) -> Iterator[Part]:

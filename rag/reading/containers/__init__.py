@@ -1,0 +1,1 @@
+"""Archives and mail, whose files become documents of their own."""

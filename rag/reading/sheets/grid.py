@@ -1,0 +1,217 @@
+"""Finds the tables in a grid of cells, each with its title, header and rows."""
+
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice, zip_longest
+
+from rag.reading.parts import MAX_HEADER_ROWS, Part, one_line
+from rag.reading.rows import join_cells
+
+Row = list[str]
+
+LOOKAHEAD_ROWS = 30
+SAMPLE_ROWS = 8
+PIECE_ROWS = 20_000
+MAX_LABEL_CHARS = 300
+MAX_TITLE_CHARS = 120
+
+_KINDS = {
+    "": re.compile(r"|[-–—?.]|#?n/?a|null|none|nan|tbd", re.IGNORECASE),
+    "year": re.compile(r"(?:19|20)\d\d"),
+    "date": re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{2,4}(?:[ T].{1,25})?|\d{1,2}:\d\d(?::\d\d)?"),
+    "number": re.compile(r"[-−+(]?[$€£¥]? ?[-−]?\.?\d[\d.,' ’]*(?:[eE][-+]?\d+)? ?[%)$€£¥-]?"),
+}
+_FIGURES = {"year", "date", "number"}
+
+
+@dataclass(slots=True)
+class Table:
+    """Header and rows are all of one width. Columns that are empty in both are left out."""
+
+    title: list[str] = field(default_factory=list)  # the lines above it
+    header: list[Row] = field(default_factory=list)  # none, or several with groups of columns first
+    rows: list[Row] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # the lines below it
+    continues: bool = False  # more rows of the table before, since a long one comes in pieces
+
+
+def find_tables(grid: Iterable[Sequence[str]]) -> Iterator[Table]:
+    """The tables from top to bottom. Every cell that has text is in exactly one of them."""
+    lines = _lines(grid)
+    ahead = deque(islice(lines, LOOKAHEAD_ROWS))
+    table: Table | None = None
+    columns: set[int] = set()  # that earlier pieces of the table have
+    loose = 0  # how many of its last rows are single cells under an empty row
+    while ahead:
+        follows_gap, row = ahead[0]
+        opening = _opening(list(ahead), table) if table is None or follows_gap else None
+        if opening:
+            if table:
+                yield _finished(table, loose, columns)
+            table, loose, columns = opening, 0, set()
+        assert table
+        taken = len(table.title) + len(table.header) if opening else 0
+        if not taken:
+            if len(table.rows) >= PIECE_ROWS:
+                yield _finished(table, 0, columns)
+                table, loose = Table(header=table.header, continues=True), 0
+            table.rows.append(row)
+            loose = loose + 1 if (follows_gap or loose) and _filled(row) == 1 else 0
+        for _ in range(taken or 1):
+            ahead.popleft()
+            ahead.extend(islice(lines, 1))
+    if table:
+        yield _finished(table, loose, columns)
+
+
+def grid_parts(grid: Iterable[Sequence[str]], level: int) -> Iterator[Part]:
+    """A table's title becomes a heading of `level`, so that it goes with each of the table's passages."""
+    for table in find_tables(grid):
+        header_lines = [join_cells(row) for row in table.header]
+        header = "\n".join(header_lines)
+        if not table.continues:
+            has_heading = bool(table.title and table.rows) and len(table.title[0]) <= MAX_TITLE_CHARS
+            yield Part(table.title[0] if has_heading else "", "heading", level)
+            yield from map(Part, table.title[has_heading:])
+            yield from (Part(line, "row", header=header) for line in header_lines)
+        yield from (Part(join_cells(row), "row", header=header) for row in table.rows)
+        yield from map(Part, table.notes)
+
+
+def _lines(grid: Iterable[Sequence[str]]) -> Iterator[tuple[bool, Row]]:
+    """Each row that has text, and whether an empty one lies above it."""
+    follows_gap = False
+    for cells in grid:
+        whole = "".join(cells)
+        is_tidy = whole.isprintable() and "  " not in whole  # as nearly all are, and much quicker
+        row = list(map(str.strip if is_tidy else one_line, cells))
+        if any(row):
+            yield follows_gap, row
+        follows_gap = not any(row)
+
+
+def _filled(row: Row) -> int:
+    return len(row) - row.count("")
+
+
+def _columns(rows: Iterable[Row]) -> list[int]:
+    return [index for index, cells in enumerate(zip_longest(*rows)) if any(cells)]
+
+
+def _kind(cell: str) -> str:
+    return next((kind for kind, pattern in _KINDS.items() if pattern.fullmatch(cell)), "text")
+
+
+def _kinds_over(row: Row, below: list[Row]) -> list[tuple[str, str]]:
+    """For each column, the kind of value in `row`, and the commonest kind in the rows `below`."""
+    pairs = []
+    for cell, *cells in zip_longest(row, *below, fillvalue=""):
+        kinds = Counter(filter(None, map(_kind, cells)))
+        pairs.append((_kind(cell), max(kinds, key=kinds.__getitem__, default="")))
+    return pairs
+
+
+def _labels_figures(row: Row, below: list[Row]) -> bool:
+    """Whether the row names columns of figures, instead of being one more row of them."""
+    over = [
+        own == usual or own == "number" for own, usual in _kinds_over(row, below) if own and usual in _FIGURES
+    ]
+    return over.count(False) > over.count(True)
+
+
+def _could_be_header(row: Row, below: list[Row]) -> bool:
+    if not below or max(map(len, row)) > MAX_LABEL_CHARS:
+        return False
+    pairs = _kinds_over(row, below)
+    is_like_data = any(own in _FIGURES and own == usual for own, usual in pairs)
+    return not is_like_data or any(own == "text" and usual in _FIGURES for own, usual in pairs)
+
+
+def _band(lines: list[tuple[bool, Row]], start: int) -> list[Row]:
+    """Some rows from `start` on, stopping at an empty row once there are two."""
+    rows: list[Row] = []
+    for follows_gap, row in lines[start : start + SAMPLE_ROWS]:
+        if follows_gap and len(rows) > 1:
+            break
+        rows.append(row)
+    return rows
+
+
+def _is_title(lines: list[tuple[bool, Row]], index: int) -> bool:
+    row = lines[index][1]
+    if _filled(row) > 2:
+        return False
+    later = [row for _, row in lines[index + 1 :]]
+    columns = _columns([row])
+    if len(columns) == 1:
+        wide = next((other for other in later if _filled(other) > 1), None)
+        # Over two columns, the first of which holds the rows' names, one cell is a whole header.
+        is_header = wide and wide is later[0] and _filled(wide) == 2 and _columns([wide])[1:] == columns
+        return bool(wide) and not is_header
+    # A name and its value, such as "Exported | 1 May", above a wider table.
+    wide_at = next((at for at, other in enumerate(later[:SAMPLE_ROWS]) if _filled(other) > 2), None)
+    if wide_at is None or columns[1] != columns[0] + 1:
+        return False
+    wide, below = later[wide_at], _band(lines, index + wide_at + 2)
+    is_set_apart = lines[index + wide_at + 1][0] or row[columns[0]].endswith(":")
+    is_apart_from_data = wide_at < 2 or not _labels_figures(row, later[:wide_at])
+    return is_apart_from_data and (
+        _labels_figures(wide, below) or (is_set_apart and _could_be_header(wide, below))
+    )
+
+
+def _opening(lines: list[tuple[bool, Row]], current: Table | None) -> Table | None:
+    """The title and header of a table that begins here, or None if the `current` one goes on."""
+    start = 0
+    while _is_title(lines, start):
+        start += 1
+    end = start + _header_height(lines, start)
+    rows = [row for _, row in lines[:end]]
+    if current and (end == start or not _is_new(rows[start:], _band(lines, end), current, bool(start))):
+        return None
+    return Table([" ".join(filter(None, row)) for row in rows[:start]], rows[start:])
+
+
+def _header_height(lines: list[tuple[bool, Row]], start: int) -> int:
+    if not _could_be_header(lines[start][1], _band(lines, start + 1)):
+        return 0
+    end = start + 1
+    while end - start < MAX_HEADER_ROWS and end + 1 < len(lines) and not lines[end][0]:
+        above, row = lines[end - 1][1], lines[end][1]
+        fills_gaps = not set(_columns([row])) <= set(_columns([above]))
+        if not (fills_gaps and _labels_figures(row, _band(lines, end + 1))):
+            break
+        end += 1
+    return end - start
+
+
+def _is_new(header: list[Row], below: list[Row], current: Table, has_title: bool) -> bool:
+    """People leave empty rows inside a table too, so one alone does not end it."""
+    if _filled(header[-1]) < 2:
+        return False
+    if header == current.header or _labels_figures(header[-1], below):
+        return True
+    own = set(_columns([*header, *below]))
+    before = set(_columns([*current.header, *current.rows[-SAMPLE_ROWS:]]))
+    is_whole = own == set(_columns(header)) and not any(_kind(cell) in _FIGURES for cell in header[-1])
+    return is_whole and (not own <= before or (has_title and own != before))
+
+
+def _finished(table: Table, loose: int, columns: set[int]) -> Table:
+    """Adds the table's columns to `columns`."""
+    last = len(table.rows) - loose
+    columns.update(_columns([*table.header, *table.rows[:last]]))
+    if len(columns) < 2:
+        last = len(table.rows)
+        columns.update(_columns(table.rows))
+    kept = sorted(columns)
+
+    def shaped(row: Row) -> Row:
+        if len(row) == len(kept) == kept[-1] + 1:
+            return row
+        return [row[column] if column < len(row) else "" for column in kept]
+
+    header, rows = list(map(shaped, table.header)), list(map(shaped, table.rows[:last]))
+    return Table(table.title, header, rows, ["".join(row) for row in table.rows[last:]], table.continues)

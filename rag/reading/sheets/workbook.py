@@ -1,0 +1,188 @@
+"""Workbooks. anydoc gives the cells as they are displayed, once what is hidden has been shown."""
+
+import io
+import re
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import anydoc
+
+from rag.errors import ReadError
+from rag.reading.blocks import Progress, Reading
+from rag.reading.detect import protected
+from rag.reading.office.convert import office_document, plain_text
+from rag.reading.office.document import comment_parts, picture_warnings
+from rag.reading.office.odf import TABLE, odf_content, paragraphs, take_comments
+from rag.reading.office.ole import open_ole, stream
+from rag.reading.office.package import Package, attribute, drawn_text, open_package
+from rag.reading.parts import MAX_REPEATED_CELL_CHARS, Part, to_blocks
+from rag.reading.sheets.grid import grid_parts
+
+_HIDDEN_LINE = re.compile(rb"""(<(?:\w+:)?(?:row|col)\s[^<>]*?)\bhidden=["'](?:1|true)["']""")
+_NO_RESULT = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+# Records of [MS-XLS], with the place and the bits that hide a sheet, a row or a column.
+_SHEET, _PASSWORD, _NOTE, _TEXT_BOX = 0x85, 0x2F, 0x1C, 0x1B6
+_HIDING_BITS = {_SHEET: (4, 0x03), 0x208: (12, 0x20), 0x7D: (8, 0x01)}
+
+
+@dataclass
+class Sheet:
+    name: str
+    grid: list[list[str]] = field(default_factory=list)
+    remarks: list[Part] = field(default_factory=list)  # comments and text boxes
+
+
+@dataclass
+class Workbook:
+    sheets: list[Sheet]
+    warnings: list[str] = field(default_factory=list)
+    pictures: int = 0
+
+    def reading(self, progress: Progress) -> Reading:
+        reading = Reading([], warnings=self.warnings)
+        for index, sheet in enumerate(self.sheets):
+            parts = [*grid_parts(sheet.grid, 2), Part("", "heading", 2), *sheet.remarks]
+            if any(part.text for part in parts):
+                reading.blocks += to_blocks([Part(sheet.name, "heading", 1), *parts])
+            progress(0.6 + 0.4 * index / len(self.sheets))
+        reading.warnings += picture_warnings(self.pictures, reading)
+        return reading
+
+
+def read_xlsx(path: Path, progress: Progress) -> Reading:
+    return open_xlsx(path, progress).reading(progress)
+
+
+def read_xls(path: Path, progress: Progress) -> Reading:
+    return open_xls(path, progress).reading(progress)
+
+
+def read_ods(path: Path, progress: Progress) -> Reading:
+    return open_ods(path, progress).reading(progress)
+
+
+def open_xlsx(path: Path, progress: Progress) -> Workbook:
+    with open_package(path) as package:
+        main = (package.related_of_kind("", "officeDocument") or ["xl/workbook.xml"])[0]
+        workbook = Workbook([], pictures=package.pictures())
+        if main.endswith(".bin"):
+            workbook.warnings.append("Any hidden sheets, rows and columns were not read. Save it as XLSX.")
+        else:
+            root, related = package.xml(main), package.related(main)
+            for entry in root.iterfind("{*}sheets/{*}sheet"):
+                entry.attrib.pop("state", None)
+                part = related.get(attribute(entry, "id"), ("", ""))[1]
+                workbook.sheets.append(_xlsx_sheet(package, part, entry.get("name", ""), workbook.warnings))
+            package.replace(main, root)
+        data = package.mended()
+    return _filled(workbook, data, "xlsx", progress)
+
+
+def _xlsx_sheet(package: Package, part: str, name: str, warnings: list[str]) -> Sheet:
+    sheet = Sheet(name)
+    cells = package.read(part) if part in package.sizes else b""
+    if not re.search(
+        rb"(?:</[\w:]*[sS]heet>|<[\w:]*sheet\b[^<>]*/>)\s*(?:<!--.*)?$", cells[-2000:].replace(b"\0", b"")
+    ):
+        warnings.append(f"The sheet “{name}” is missing or damaged, so cells may be missing.")
+    if b"hidden=" in cells:
+        package.replace(part, _HIDDEN_LINE.sub(rb"\1", cells))
+    if b"</f>" in cells and (count := len(_NO_RESULT.findall(cells))):
+        warnings.append(
+            f"Formulas on the sheet “{name}” have no stored result ({count:,}). "
+            "Open the file in a spreadsheet program and save it."
+        )
+    for drawing in package.related_of_kind(part, "drawing"):
+        for shown in [drawing, *package.related_of_kind(drawing, "chart", "diagramData")]:
+            sheet.remarks += map(Part, drawn_text(package.xml(shown)))
+    for comments in package.related_of_kind(part, "comments"):
+        for comment in package.xml(comments).iter("{*}comment"):
+            text = "".join(run.text or "" for run in comment.iter("{*}t"))
+            sheet.remarks.append(Part(f"Comment on {comment.get('ref')}: {text}"))
+    return sheet
+
+
+def open_xls(path: Path, progress: Progress) -> Workbook:
+    file = io.BytesIO(path.read_bytes())
+    workbook = Workbook([])
+    with open_ole(file) as container:
+        name = "Workbook" if container.exists("Workbook") else "Book"
+        records = bytearray(stream(container, name))
+        for kind, body in _xls_records(records):
+            if kind == _PASSWORD:
+                raise protected()
+            if kind in _HIDING_BITS and len(body) > _HIDING_BITS[kind][0]:
+                body[_HIDING_BITS[kind][0]] &= ~_HIDING_BITS[kind][1]
+            if kind == _SHEET and name == "Workbook":
+                workbook.sheets.append(
+                    Sheet(str(body[8:], "utf-16-le" if body[7] & 1 else "latin-1", "replace"))
+                )
+            if kind in {_NOTE, _TEXT_BOX}:
+                workbook.warnings = ["Its comments and text boxes were not read. Save it as XLSX."]
+        container.write_stream(name, bytes(records))
+        data = file.getvalue()
+    return _filled(workbook, data, "xlsx", progress)
+
+
+def _xls_records(records: bytearray) -> Iterator[tuple[int, memoryview]]:
+    at = 0
+    while at + 4 <= len(records):
+        kind, size = struct.unpack_from("<HH", records, at)
+        yield kind, memoryview(records)[at + 4 : at + 4 + size]
+        at += 4 + size
+
+
+def open_ods(path: Path, progress: Progress) -> Workbook:
+    with open_package(path) as package:
+        content = odf_content(package)
+        workbook = Workbook([], pictures=package.pictures())
+        for element in content.iter(f"{TABLE}table-row", f"{TABLE}table-column", "{*}table-properties"):
+            element.attrib.pop(f"{TABLE}visibility", None)
+            element.attrib.pop(f"{TABLE}display", None)
+        for table in content.iterfind(f".//{{*}}spreadsheet/{TABLE}table"):
+            sheet = Sheet(table.get(f"{TABLE}name", ""), remarks=comment_parts(take_comments(table)))
+            for shapes in table.findall(f"{TABLE}shapes"):
+                sheet.remarks += map(Part, paragraphs(shapes))
+                table.remove(shapes)
+            workbook.sheets.append(sheet)
+        package.replace("content.xml", content)
+        data = package.mended()
+    return _filled(workbook, data, "ods", progress)
+
+
+def _filled(workbook: Workbook, data: bytes, kind: anydoc.Format, progress: Progress) -> Workbook:
+    """anydoc names the sheets only if there are several, and leaves out those without cells."""
+    progress(0.2)
+    by_name = {" ".join(sheet.name.split()): sheet for sheet in workbook.sheets}
+    name = next(iter(by_name), "") if len(by_name) == 1 else ""
+    for block in office_document(data, kind).blocks:
+        if block.kind == "heading":
+            name = " ".join(plain_text([block]).split())
+            continue
+        if name not in by_name:
+            by_name[name] = Sheet(name)
+            workbook.sheets.append(by_name[name])
+        if table := block.table:
+            by_name[name].grid += _grid(table, progress)
+        else:
+            by_name[name].remarks.append(Part(plain_text([block])))
+    if not any(sheet.grid or sheet.remarks for sheet in workbook.sheets) and not workbook.pictures:
+        raise ReadError(" ".join(["The workbook has no text: its sheets are empty.", *workbook.warnings]))
+    return workbook
+
+
+def _grid(table: anydoc.Table, progress: Progress) -> list[list[str]]:
+    """A cell that is merged downwards is repeated, so that each row stands alone."""
+    grid: list[list[str]] = []
+    for index, slots in enumerate(table.grid):
+        row = [plain_text(cell.blocks) if (cell := slot.cell) else "" for slot in slots]
+        for column, slot in enumerate(slots if "" in row and any(row) else ()):
+            if slot.origin_col == column and slot.origin_row is not None:
+                text = grid[slot.origin_row][column]
+                row[column] = text if len(text) <= MAX_REPEATED_CELL_CHARS else ""
+        grid.append(row)
+        if index % 10_000 == 0:
+            progress(0.5)
+    return grid

@@ -1,0 +1,1 @@
+"""Formats that are text. Each reader takes the decoded text."""

@@ -1,0 +1,40 @@
+"""Jupyter notebooks: prose, code, and the text that the code put out."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rag.reading.parts import Part
+from rag.reading.textual.html import fragment_parts
+from rag.reading.textual.markdown import markdown_parts
+
+
+def notebook_parts(notebook: dict[str, Any]) -> Iterator[Part]:
+    for sheet in notebook.get("worksheets") or [notebook]:  # version 3 has worksheets
+        for cell in sheet.get("cells", []):
+            source = _joined(cell.get("source") or cell.get("input"))
+            match cell.get("cell_type"):
+                case "markdown":
+                    yield from markdown_parts(source)
+                case "heading":
+                    yield Part(source, "heading", cell.get("level", 1))
+                case _:
+                    yield Part(source, "code")
+            for output in cell.get("outputs", []):
+                yield from _output_parts(output)
+
+
+def _output_parts(output: dict[str, Any]) -> list[Part]:
+    data = output.get("data", {})
+    if "ename" in output:
+        return [Part(f"{output['ename']}: {output.get('evalue', '')}", "code")]
+    if "text/markdown" in data:
+        return markdown_parts(_joined(data["text/markdown"]))
+    if parts := fragment_parts(_joined(data.get("text/html"))):
+        return parts
+    if any(kind.startswith("image/") for kind in data):
+        return []  # its text is only "<Figure size 640x480>"
+    return [Part(_joined(output.get("text") or data.get("text/plain")), "code")]
+
+
+def _joined(lines: str | list[str] | None) -> str:
+    return "".join(lines or "")
