@@ -1,0 +1,86 @@
+"""What a sentence of an answer asserts, if anything."""
+
+import re
+
+from rag.grounding.words import FUNCTION_WORDS, tokens
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    return re.compile(text, re.IGNORECASE)
+
+
+_SOURCE = (
+    r"(?:(?:the|these|this|those|your|my|both) )?(?:(?:provided|given|available|above|supplied|uploaded"
+    r"|retrieved|attached|cited) )*(?:documents?|sources?|passages?|context|texts?|excerpts?|articles?"
+    r"|information|files?)(?: \d{1,2}(?:(?:,| and|, and) \d{1,2})*\b)?(?: (?:provided|given|above|you "
+    r"(?:provided|shared|gave me)))?"
+)
+_MARKUP = re.compile(
+    r" ?(?<![A-Za-z_]{1})\[\d{1,3}(?:[,–-] ?\d{1,3})*\]|\[\d{1,3}\](?=[.,;]?(?:\s|\[|$))|\*+|`+|__"
+    r"|^\s*(?:[-•+>]|#{1,6}|\d{1,2}[.)])\s+"
+)
+_ATTRIBUTION = _pattern(
+    rf"^(?:(?:according to|based on|as (?:stated|mentioned|described|noted|shown) in) {_SOURCE}(?:[,:]|(?= the ))"
+    rf"|(?:in|from|per) {_SOURCE},"
+    rf"|{_SOURCE} (?:also )?(?:says?|states?|mentions?|notes?|indicates?|shows?|explains?|reports?)"
+    r"(?: that\b|:)|(?:sure|certainly|of course|in summary|in short|in conclusion|to summari[sz]e|answer)[,:!])\s*"
+    rf"|,? \(?(?:according to|as (?:stated|mentioned|described|noted) in) {_SOURCE}\)?(?=[.,]|$)"
+)
+_PLEASANTRY = _pattern(
+    r"(?:(?:hi|hello|hey|greetings|good (?:morning|afternoon|evening|luck|question)|great question|sure"
+    r"|certainly|of course|okay|ok|thanks|thank you|you(?:'re| are) (?:very )?welcome|no problem|goodbye|bye"
+    r"|sorry|my pleasure|enjoy|have a (?:nice|good|great) day|hallo|danke|hola|gracias|bonjour|merci|привет"
+    r"|спасибо|你好|谢谢|こんにちは|مرحبا)(?: there| again| very much| so much| for \w+(?: \w+)?)?\W*)+"
+)
+_REMARK = _pattern(
+    r"(?:(?:i )?hope (?:this|that)|(?:please )?(?:let me know|feel free to)|(?:happy|glad) to help"
+    r"|if you (?:have|need|want|would like) (?:any )?(?:more|other|further|additional)\b.*"
+    r"(?:ask|let me know|help)|i(?:'m| am|'d be| would be) (?:happy|glad|here|ready) to"
+    r"|i (?:can|will|could) (?:help|answer|assist)|i apologi[sz]e|you (?:just |previously )?asked"
+    r"|your (?:first|last|previous|earlier) (?:question|message)|ask me\b|as an ai\b)"
+)
+_TELL = (
+    r"(?:say|state|mention|specify|contain|provide|include|give|address|discuss|cover|indicate|answer|describe"
+    r"|explain|list|offer)"
+)
+_SILENCE = _pattern(
+    r"(?:(?:unfortunately|however|sorry|i(?:'m| am) (?:sorry|afraid))[, ]+(?:but )?)?(?:"
+    r"i(?: can(?:not|'t)| could(?: not|n't)| do(?: not|n't)| did(?: not|n't)|(?: am|'m| was) (?:unable|not able) to)"
+    r" (?:find|see|know|answer|tell|say|determine|have|locate|provide|confirm)|i found no|unable to answer"
+    rf"|{_SOURCE} (?:do|does|did)(?: not|n't) (?:\w+ly )?{_TELL}|{_SOURCE} (?:is|are) silent"
+    rf"|{_SOURCE} (?:says?|contains?|gives?|makes?|provides?) (?:nothing|no (?:information|mention|details?))"
+    rf"|none of {_SOURCE} {_TELL}|there is (?:no|not enough) (?:\w+ )?(?:information|mention)\b"
+    rf"|.{{0,120}} (?:is|are)(?: not|n't) (?:\w+ly )?(?:mentioned|stated|specified|found|given|provided) in {_SOURCE})"
+)
+_GOES_ON = _pattern(r"(?:[,;] (?:but|however|although|though|yet),?|;) (?=\w)")
+_POINTS_AHEAD = _pattern(r"\b(?:here (?:is|are)|here's|following|follows?|below|steps)\b")
+_ENDS_OPEN = _pattern(r"\b(?:is|are|were|was|includes?|including|says?|states?|by|to|of|as|that|can|must):$")
+_QUESTION = re.compile(r"[?？؟][)\s]*$")
+_SHORT_LEAD_IN = 5  # content words
+
+
+def claim_in(sentence: str) -> str | None:
+    """The assertion without marks, Markdown and "According to the document"; None if there is none."""
+    is_heading = sentence.lstrip().startswith("#")
+    text = " ".join(_MARKUP.sub("", sentence).replace("’", "'").split())
+    if len(text) < 80 and _PLEASANTRY.fullmatch(text):
+        return None
+    text = _ATTRIBUTION.sub("", _ATTRIBUTION.sub("", text)).strip()
+    if not tokens(text) or _QUESTION.search(text):
+        return None
+    if aside := _SILENCE.match(text) or _REMARK.match(text):
+        rest = _GOES_ON.search(text, aside.end())
+        return claim_in(text[rest.end() :]) if rest else None
+    if (is_heading or text.endswith((":", "："))) and _only_leads_in(text):
+        return None
+    return text
+
+
+def _only_leads_in(text: str) -> bool:
+    words = [word for word in tokens(text) if word not in FUNCTION_WORDS]
+    if text.lower().startswith(("here is", "here are", "here's")):
+        return True
+    if _POINTS_AHEAD.search(text) or _ENDS_OPEN.search(text):
+        # A year names the topic; any other figure is a claim.
+        return not any(word[0].isdigit() and len(word) != 4 for word in words)
+    return len(words) <= _SHORT_LEAD_IN

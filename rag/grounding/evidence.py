@@ -1,0 +1,134 @@
+"""Cuts passages into sentences and rows, and finds those that hold a claim's words."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from rag.grounding.judgement import Span
+from rag.grounding.words import content_stems, tokens
+from rag.sentences import sentence_spans, trimmed
+
+CELL_BORDER = " | "
+_LINE = re.compile(r"[^\n]+")
+_LONGEST_TITLE = 200
+_LONGEST_PIECE = 700  # characters; text without stops is cut, or the model would not read its end
+_CONTEXT_WORTH = 0.5
+_CITED_BONUS = 1.1
+_LEAST_GAIN = 0.12  # of the claim's weight, for one more sentence to count as evidence
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """A sentence or a table row."""
+
+    span: Span
+    text: str
+    words: list[str]
+    stems: frozenset[str]
+    title: "Piece | None" = None  # the passage's first line, if that names the file and section
+    header: "Piece | None" = None  # of a row's table
+    is_context: bool = False
+
+    def cells(self) -> list[tuple[str, str]]:
+        """Each cell of a row, after its column's name."""
+        names = self.header.text.strip("| ").split("|") if self.header else []
+        values = self.text.strip("| ").split("|")
+        # An empty corner cell is lost with the border.
+        names = [""] * (len(values) - len(names)) + names
+        return [(name.strip(), value.strip()) for name, value in zip(names, values, strict=False)]
+
+    def prose(self) -> str:
+        if not self.header:
+            return self.text
+        (name, subject), *rest = self.cells()
+        facts = ", ".join(f"{name} is {value}" if name else value for name, value in rest if value)
+        return f"{name} {subject}: {facts}.".strip()
+
+    def context_stems(self) -> frozenset[str]:
+        return frozenset().union(*(piece.stems for piece in (self.title, self.header) if piece))
+
+
+class Search:
+    """One claim against some passages. A word weighs more the fewer sentences hold it."""
+
+    def __init__(self, claim: str, passages: Sequence[str], cited: Collection[int] = ()) -> None:
+        self.words = tokens(claim)
+        self.stems = frozenset(content_stems(self.words))
+        self.pieces = [piece for index, text in enumerate(passages) for piece in _pieces(index, text)]
+        self.cited = cited
+        holders = Counter(stem for piece in self.pieces for stem in piece.stems & self.stems)
+        self.weights = {
+            stem: math.log(1 + (len(self.pieces) + 1) / (holders[stem] + 1)) for stem in sorted(self.stems)
+        }
+
+    def held(self, pieces: Iterable[Piece]) -> frozenset[str]:
+        return self.stems & frozenset().union(*(piece.stems | piece.context_stems() for piece in pieces))
+
+    def overlap(self, pieces: Iterable[Piece]) -> float:
+        return len(self.held(pieces)) / max(len(self.stems), 1)
+
+    def share(self, stems: Iterable[str]) -> float:
+        """Of the claim's weight."""
+        return math.fsum(self.weights[stem] for stem in stems) / (sum(self.weights.values()) or 1)
+
+    def ranked(self) -> list[Piece]:
+        return sorted(self.pieces, key=lambda piece: -self._worth(piece, self.stems))
+
+    def cover(self, most: int = 3, least_gain: float = _LEAST_GAIN) -> list[Piece]:
+        """Few sentences that hold the claim's words between them, the best first."""
+        chosen: list[Piece] = []
+        wanted = self.stems
+        while len(chosen) < most and (useful := [piece for piece in self.pieces if piece.stems & wanted]):
+            best = max(useful, key=lambda piece: self._worth(piece, wanted, chosen))
+            if chosen and self.share(best.stems & wanted) < least_gain:
+                break
+            chosen.append(best)
+            wanted -= self.held([best])
+        return chosen
+
+    def _worth(self, piece: Piece, wanted: frozenset[str], chosen: Sequence[Piece] = ()) -> float:
+        own = piece.stems & wanted
+        if not own:
+            return 0.0
+        worth = self.share(own) + _CONTEXT_WORTH * self.share(piece.context_stems() & wanted - own)
+        if chosen:  # A sentence on the same subject is likelier to go on with it.
+            worth += 0.2 * self.share(piece.stems & self.stems - own)
+        if piece.span.passage in self.cited or any(piece.span.passage == c.span.passage for c in chosen):
+            worth *= _CITED_BONUS
+        return worth * (_CONTEXT_WORTH if piece.is_context else 1) - 1e-5 * len(piece.stems)
+
+
+def spans_of(pieces: Iterable[Piece]) -> tuple[Span, ...]:
+    return tuple(piece.span for piece in pieces)
+
+
+def _pieces(index: int, passage: str) -> Iterator[Piece]:
+    def piece(start: int, end: int, is_context: bool = False) -> Piece:
+        words = tokens(text := passage[start:end])
+        span = Span(index, start, end)
+        return Piece(span, text, words, frozenset(content_stems(words)), title, header, is_context)
+
+    title = header = None
+    lines = [span for line in _LINE.finditer(passage) for span in trimmed(passage, *line.span())]
+    for number, (start, end) in enumerate(lines):
+        line = passage[start:end]
+        has_more = number + 1 < len(lines)
+        if CELL_BORDER in line or line.startswith("| "):
+            heads_rows = not header and has_more and "|" in passage[slice(*lines[number + 1])]
+            yield (row := piece(start, end, heads_rows))
+            header = row if heads_rows else header
+            continue
+        header = None
+        if number == 0 and has_more and len(line) < _LONGEST_TITLE and line[-1] not in '.!?。"”':
+            yield (title := piece(start, end, True))
+            continue
+        for first, last in sentence_spans(line):
+            while last - first > _LONGEST_PIECE:
+                limit = first + _LONGEST_PIECE
+                cuts = (line.rfind(mark, first + _LONGEST_PIECE // 2, limit) + 1 for mark in ";, ")
+                cut = next(filter(None, cuts), limit)
+                yield piece(start + first, start + cut)
+                first = cut + (line[cut] == " ")
+            yield piece(start + first, start + last)

@@ -1,0 +1,50 @@
+"""Tells English from other languages by script and function words, in microseconds."""
+
+import re
+
+_WORD = re.compile(r"[^\W\d_]+")
+_LAST_LATIN_LETTER = "\u024f"
+_ENOUGH = 2_000  # characters
+
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# Words that another language also uses often ("a", "in", "was", "no", "die") are in neither list.
+_ENGLISH = word_set(
+    "the and that with from this these those which what when where who whom whose why how are were been "
+    "being be have has had does did not it its they their them there you your she his would should could "
+    "can may must shall than then into about after before between during each any many much by or if but "
+    "our only also other within without under through"
+)
+# These are common in English, but not in English alone.
+_LIKELY_ENGLISH = word_set("of to is for at on in as was will an")
+_FOREIGN = word_set(
+    "der das und ist nicht ein eine einen einem einer mit von für auf dem des sich wird werden wurde sind "
+    "wie wer wann welche welcher welches warum wo im zu zum zur bei nach auch oder aus viele ich beträgt "
+    "el los las una que qué del por para con es está fue cuál cuándo cómo dónde quién cuántos cuánto se "
+    "y en de la al su sus más le les est une dans pour qui sur pas au aux du et ce cette sont quel quelle "
+    "combien avec il di che è della delle nel sono gli non quale quanto um uma não são foi em da dos os "
+    "qual quem het een van zijn niet voor hoe wat op dat och att är som för på av inte og er ikke til "
+    "hvad hva jest nie się że czy jak na je ve bir bu için ile nedir ja ei että yang dan untuk dengan ini "
+    "adalah apa và của là không este și în"
+)
+
+
+def is_english(text: str) -> bool | None:
+    """None if there is too little to tell by, as in "Three months." or a row of figures."""
+    words = _WORD.findall(text[:_ENOUGH])
+    # Capitalised words are left out where they may be names: "the Banco de la Nación" is English.
+    lower = [word.lower() for place, word in enumerate(words) if place == 0 or not word.istitle()]
+    english = sum(1 if word in _ENGLISH else 0.5 if word in _LIKELY_ENGLISH else 0 for word in lower)
+    foreign = sum(1 if word in _FOREIGN else 0 if word.isascii() else 0.5 for word in lower)
+    other_script = sum(len(word) for word in words if len(word) > 1 and min(word) > _LAST_LATIN_LETTER)
+    share = other_script / max(sum(map(len, words)), 1)
+    if share > 0.5 or (share > 0.15 and not english):
+        return False
+    if english >= 1 and english > foreign:
+        return True
+    if foreign > english and (foreign >= 2 or (foreign >= 1 and not english and len(words) >= 3)):
+        return False
+    return None
