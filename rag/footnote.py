@@ -30,14 +30,18 @@ class Footnote:
 
     def ingest(self, *paths: Path | str, collection: str | None = None) -> list[Document]:
         """Add files and folders, and wait until each is `ready` or has `failed`."""
-        added = []
+        added, unopened = [], []
         for name, path in find_files(paths).items():
-            with path.open("rb") as stream:
-                added.append(self._services.library.add(LOCAL_USER, name, stream, collection))
+            try:
+                with path.open("rb") as stream:
+                    added.append(self._services.library.add(LOCAL_USER, name, stream, collection))
+            except OSError as error:
+                where, cause = self._services.library.collection_name(collection), error.strerror
+                unopened.append(Document(id="", name=name, collection=where, status="failed", error=cause))
         settled = [self._settled(document.id) for document in added]
         ids = {document.id for document in settled}
         members = [document for document in self.documents(collection) if document.parent_id in ids]
-        return settled + [self._settled(member.id) for member in members]
+        return settled + [self._settled(member.id) for member in members] + unopened
 
     def documents(self, collection: str | None = None) -> list[Document]:
         return self._services.library.documents(LOCAL_USER, collection)

@@ -9,8 +9,10 @@ import truststore
 
 from rag.chat.answering import Chat
 from rag.chat.conversations import Conversations
+from rag.chat.reviews import Reviews
 from rag.encoders.loader import Encoders
 from rag.errors import FootnoteError
+from rag.grounding.checker import Checker
 from rag.ingestion.indexer import Indexer
 from rag.ingestion.queue import IngestionQueue
 from rag.library import Library
@@ -18,6 +20,7 @@ from rag.providers.registry import Providers
 from rag.retrieval.search import Search
 from rag.settings import Settings
 from rag.types import LOCAL_USER
+from rag.viewing.viewer import Viewer
 from storage.catalog import Catalog
 from storage.errors import StorageError
 from storage.folder import DataFolder
@@ -49,10 +52,22 @@ class Services:
             self.preferences = catalog.preferences
             self.providers = Providers(settings, catalog.preferences)
             self.library = Library(settings, catalog, originals, queue, self.indexer)
+            self.viewer = Viewer(self.library)
+            opened.callback(self.viewer.close)
             self.search = Search(self.library, catalog.passages, self.indexer, self.encoders)
             self.conversations = Conversations(catalog.conversations)
+            self.checker = Checker(self.encoders)
+            self.reviews = Reviews(
+                settings, self.preferences, self.conversations, self.providers, self.checker
+            )
             self.chat = Chat(
-                settings, self.library, self.search, self.conversations, self.providers, self.encoders
+                settings,
+                self.library,
+                self.search,
+                self.conversations,
+                self.providers,
+                self.reviews,
+                self.checker,
             )
             queue.start()
             self._opened = opened.pop_all()

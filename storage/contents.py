@@ -42,7 +42,7 @@ class ContentStore:
     def fail(self, content_id: int, error: str) -> None:
         with self._database.write() as sql:
             # Without a reader's version, another try reads the file anew.
-            failed = {"status": "failed", "error": error, "reader_version": None}
+            failed = {"status": "failed", "error": error, "reader_version": None, "scans": 0}
             sql.execute(update(contents).filter_by(id=content_id).values(failed))
 
     def requeue_interrupted(self) -> None:

@@ -20,6 +20,7 @@ class DocumentRecord(NamedTuple):
     status: str
     error: str | None
     warnings: list[str]
+    scans: int
     served_id: int
     sha256: str
     pages: int
@@ -41,7 +42,7 @@ _RECORDS = (
         documents.c.name,
         collections.c.name,
         documents.c.parent_id,
-        *(_latest.c[column] for column in ("id", "status", "error", "warnings")),
+        *(_latest.c[column] for column in ("id", "status", "error", "warnings", "scans")),
         *(_served.c[column] for column in ("id", "sha256", "pages", "passages", "embedder")),
     )
     .join_from(documents, collections)

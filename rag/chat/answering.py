@@ -1,30 +1,32 @@
 """Answers a question, as the one event stream that every way in renders."""
 
 import asyncio
-import logging
 import time
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
+from functools import partial
 
 from rag import events
-from rag.chat import quotes
+from rag.chat import quotes, smalltalk
 from rag.chat.conversations import Conversations, Exchange
 from rag.chat.draft import Draft
 from rag.chat.generation import generate
-from rag.encoders.loader import Encoders
+from rag.chat.prompts import CANNOT_ANSWER, build_prompt
+from rag.chat.recording import record
+from rag.chat.reviews import Reviews
 from rag.errors import InvalidInput
 from rag.failures import to_failure
+from rag.grounding.checker import Checker
+from rag.grounding.citations import Grounded
 from rag.library import Library
 from rag.providers.base import ChatModel
 from rag.providers.registry import Providers
-from rag.retrieval.search import DEFAULT_SIZE, Search, check_question
+from rag.retrieval.search import DEFAULT_SIZE, Found, Search, check_question
 from rag.settings import Settings
-from rag.types import Question, Source, Turn, User
+from rag.types import Outcome, Question, Source, Turn, User
 from storage.documents import DocumentRecord
 
-log = logging.getLogger(__name__)
-
-SAVE_EVERY_SECONDS = 2.0  # so that a killed server keeps most of a partial answer
+NOTHING_TO_SEARCH = "There is nothing to search yet. Add a document, or tick one, and ask again."
 
 
 class Chat:
@@ -35,14 +37,16 @@ class Chat:
         search: Search,
         conversations: Conversations,
         providers: Providers,
-        encoders: Encoders,
+        reviews: Reviews,
+        checker: Checker,
     ) -> None:
         self._settings = settings
         self._library = library
         self._search = search
         self._conversations = conversations
         self._providers = providers
-        self._encoders = encoders
+        self._reviews = reviews
+        self._checker = checker
 
     async def stream(self, user: User, question: Question) -> AsyncGenerator[events.Event, None]:
         """Ends with one `Done` or `Error`. Closing or cancelling it stops the answer, which is kept."""
@@ -55,28 +59,15 @@ class Chat:
             yield events.Error(error=to_failure(error))
             return
         provider, name = (model.provider, model.model) if model else ("quotes", None)
-        draft = Draft(provider, name, exchange.conversation_id, started)
-        ending: events.Done | events.Error
-        try:
-            async with aclosing(
-                self._compose(question.question, scope, exchange.history, model, draft)
-            ) as steps:
-                saved = 0.0
-                async for event in steps:
-                    if time.monotonic() - saved > SAVE_EVERY_SECONDS:
-                        await asyncio.to_thread(exchange.save, draft.answer())
-                        saved = time.monotonic()
+        verify = question.detail == "verification"
+        draft = Draft(
+            question.question, provider, name, self._checker, exchange.conversation_id, verify, started
+        )
+        steps = self._compose(user, scope, exchange.history, model, draft)
+        async with aclosing(record(steps, draft, exchange.save)) as stream:
+            async for event in stream:
+                if question.detail != "tokens" or not isinstance(event, events.Sources):
                     yield event
-            answer = draft.answer()
-            await asyncio.to_thread(exchange.save, answer)
-            ending = events.Done(**dict(answer))
-        except (asyncio.CancelledError, GeneratorExit):
-            exchange.save(draft.answer())  # not awaited: a cancelled task may get no further turn
-            raise
-        except Exception as error:
-            ending = events.Error(error=to_failure(error), partial=draft.answer())
-            await asyncio.to_thread(_save_failure, exchange, ending)
-        yield ending
 
     def _open(self, user: User, question: Question) -> tuple[list[DocumentRecord], Exchange]:
         collection = question.collection
@@ -89,38 +80,67 @@ class Chat:
 
     async def _compose(
         self,
-        question: str,
+        user: User,
         scope: Sequence[DocumentRecord],
         history: Sequence[Turn],
         model: ChatModel | None,
         draft: Draft,
     ) -> AsyncGenerator[events.Event, None]:
         yield events.Status(stage="searching", message="Searching", conversation_id=draft.conversation_id)
+        if greeting := smalltalk.reply_to(draft.question):
+            draft.route = "chat"
+            yield _say(draft, greeting, "answered")
+            return
         size = model.limits.passages if model else self._settings.top_k_chunks or DEFAULT_SIZE
         with draft.timed("retrieval"):
-            passages = await asyncio.to_thread(self._search.within, scope, question, size, history)
-        sources = [Source(**dict(passage), n=n) for n, passage in enumerate(passages, start=1)]
-        if unread := sum(record.status in ("queued", "reading", "scanning") for record in scope):
-            draft.notices.append(f"{unread} of {len(scope)} documents are still being read.")
-        if not sources:
-            draft.write("There is nothing to search yet. Add a document, or tick one, and ask again.")
-            draft.outcome = "not_found"
+            found = await asyncio.to_thread(self._search.within, scope, draft.question, size, history)
+        sources = [Source(**dict(passage), n=n) for n, passage in enumerate(found.passages, start=1)]
+        draft.notices += [*found.notices, *_unread(scope)]
+        if not found.relevant:
+            draft.cite_from(sources)
             yield events.Sources(sources=[])
-            yield events.Token(text=draft.text)
-        elif model is None:
-            draft.sources = sources
-            draft.notices.append(quotes.NOTICE)
-            yield events.Sources(sources=sources)
-            with draft.timed("generation"):
-                for quote in await asyncio.to_thread(quotes.best_quotes, question, sources, self._encoders):
-                    draft.write(quote)
-                    yield events.Token(text=quote)
-            draft.outcome = "answered"
+            yield _say(draft, CANNOT_ANSWER if sources else NOTHING_TO_SEARCH, "not_found")
+            return
+        if model:
+            steps = generate(model, partial(build_prompt, draft.question, sources, history), draft)
         else:
-            with draft.timed("generation"):
-                async with aclosing(generate(model, question, sources, history, draft)) as steps:
-                    async for event in steps:
-                        yield event
+            steps = _quote(found, sources, draft)
+        for stage in (steps, self._reviews.review_if_wanted(user, draft)):
+            async with aclosing(stage):
+                async for event in stage:
+                    yield event
+
+
+async def _quote(found: Found, sources: list[Source], draft: Draft) -> AsyncGenerator[events.Event, None]:
+    draft.cite_from(sources)
+    draft.notices.append(quotes.NOTICE)
+    yield events.Sources(sources=sources)
+    with draft.timed("generation"):
+        chosen = await asyncio.to_thread(quotes.choose_quotes, found.query, sources, found.scorer)
+    grounded = quotes.as_answer(chosen, draft.verify)
+    for line in grounded.text.splitlines(keepends=True):
+        draft.write(line)
+        yield events.Token(text=line)
+    draft.grounded, draft.outcome = grounded, "answered"
+    if draft.verify:
+        yield events.Verification(sentences=grounded.sentences)
+
+
+def _say(draft: Draft, text: str, outcome: Outcome) -> events.Token:
+    """Footnote's own words, which claim nothing."""
+    draft.write(text)
+    draft.grounded, draft.outcome = Grounded(text, []), outcome
+    return events.Token(text=text)
+
+
+def _unread(scope: Sequence[DocumentRecord]) -> list[str]:
+    names = [
+        record.name for record in scope if record.status in ("queued", "reading", "scanning") or record.scans
+    ]
+    if not names:
+        return []
+    subject = f"{names[0]} is" if len(names) == 1 else f"{len(names):,} documents are"
+    return [f"{subject} still being read, so there may be more to find in a moment."]
 
 
 def _checked(question: Question) -> Question:
@@ -128,11 +148,3 @@ def _checked(question: Question) -> Question:
         raise InvalidInput("Give either a conversation_id or a history, not both.")
     history = None if question.conversation_id else question.history
     return question.model_copy(update={"question": check_question(question.question), "history": history})
-
-
-def _save_failure(exchange: Exchange, ending: events.Error) -> None:
-    try:
-        if ending.partial:
-            exchange.save(ending.partial, ending.error)
-    except Exception:  # the stream must still end with the first cause
-        log.exception("A failed answer could not be stored")

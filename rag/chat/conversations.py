@@ -4,11 +4,12 @@ import builtins
 import textwrap
 import threading
 from datetime import UTC
+from itertools import pairwise
 
 from rag import names
 from rag.chat.export import to_markdown
 from rag.errors import NotFound
-from rag.types import Answer, Conversation, Failure, Message, Question, Source, Turn, User
+from rag.types import Answer, Conversation, Failure, Message, Question, Review, Source, Turn, User
 from storage.conversations import ConversationRecord, ConversationStore, MessageRecord
 
 TITLE_LENGTH = 80
@@ -34,6 +35,24 @@ class Conversations:
         conversation_id = conversation_id or next((found.id for found in self.list(user)), None)
         messages = self.messages(user, conversation_id) if conversation_id else []
         return messages[-1].sources if messages else []
+
+    def answer(self, user: User, conversation_id: str, message_id: str) -> tuple[str, Answer]:
+        """A stored answer, after its question."""
+        for asked, told in pairwise(self.messages(user, conversation_id)):
+            if told.id == message_id and told.answer:
+                return asked.content, told.answer
+        raise NotFound(f"There is no answer with the id “{message_id}” in this conversation.")
+
+    def replace_answer(self, user: User, answer: Answer) -> None:
+        self.answer(user, answer.conversation_id or "", answer.message_id or "")
+        self._store.save_answer(answer.message_id or "", answer.model_dump(mode="json"), None)
+
+    def attach_review(self, user: User, reviewed: Answer, review: Review) -> None:
+        """Unless the answer has been rewritten meanwhile."""
+        for message in self.messages(user, reviewed.conversation_id or ""):
+            if message.answer == reviewed:
+                stored = reviewed.model_copy(update={"review": review}).model_dump(mode="json")
+                self._store.save_answer(message.id, stored, message.error and message.error.model_dump())
 
     def rename(self, user: User, conversation_id: str, title: str) -> None:
         self._store.rename(self.get(user, conversation_id).id, names.title(title, "conversation"))
@@ -87,13 +106,14 @@ class Exchange:
         """May be called again as the answer grows. What it replaces stays until there is some answer."""
         if self.conversation_id is None or (self._replaced and not answer.answer):
             return
-        stored = answer.model_dump(mode="json")
         with self._saving:
             if self._answer_id is None:
                 self._answer_id = self._store.open_turn(
                     self.conversation_id, self._collection_id, self._question, self._replaced
                 )
             if self._answer_id:
+                answer.message_id = self._answer_id
+                stored = answer.model_dump(mode="json")
                 self._store.save_answer(self._answer_id, stored, error.model_dump() if error else None)
 
 

@@ -1,25 +1,26 @@
-"""Has a language model write the answer."""
+"""Has a language model write the answer, and checks it as it comes."""
 
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 
 from rag import events
 from rag.chat.budget import count_tokens
 from rag.chat.draft import Draft
-from rag.chat.prompts import Prompt, build_prompt
+from rag.chat.prompts import Prompt
 from rag.errors import InvalidInput, ProviderError
+from rag.grounding.live import LiveCheck
 from rag.providers.base import ChatModel, Text, Waiting
-from rag.types import Outcome, Source, Turn
+from rag.types import Outcome
 
 OUTCOMES: dict[str, Outcome] = {"complete": "answered", "truncated": "truncated", "refused": "refused"}
 
+FitPrompt = Callable[[int], Prompt]  # takes the budget in tokens
 
-async def generate(
-    model: ChatModel, question: str, sources: Sequence[Source], history: Sequence[Turn], draft: Draft
-) -> AsyncGenerator[events.Event, None]:
-    prompt = build_prompt(question, sources, history, model.limits.prompt_tokens)
+
+async def generate(model: ChatModel, fit: FitPrompt, draft: Draft) -> AsyncGenerator[events.Event, None]:
+    prompt = fit(model.limits.prompt_tokens)
     for last_try in (False, True):
-        draft.sources = prompt.sources
+        draft.cite_from(prompt.sources)
         yield events.Sources(sources=prompt.sources)
         yield events.Status(stage="generating", message=f"Asking {model.model}")
         try:
@@ -31,26 +32,39 @@ async def generate(
             if error.type != "too_large" or last_try or draft.text:
                 raise
             # Waiting never helps with a request that is too large.
-            half = sum(count_tokens(message.content) for message in prompt.messages) // 2
             try:
-                prompt = build_prompt(question, sources, history, half)
+                prompt = fit(sum(count_tokens(message.content) for message in prompt.messages) // 2)
             except InvalidInput:
                 raise error from None
             draft.notices.append("The provider found the request too large, so it was given fewer passages.")
 
 
+def countdown(waiting: Waiting) -> events.Status:
+    message = f"{waiting.reason.rstrip('.')}. Trying again in {waiting.seconds} s"
+    return events.Status(stage="waiting", message=message, seconds=waiting.seconds)
+
+
 async def _write(model: ChatModel, prompt: Prompt, draft: Draft) -> AsyncGenerator[events.Event, None]:
-    async with aclosing(model.stream(prompt.messages)) as parts:
-        async for part in parts:
-            if isinstance(part, Text):
-                draft.write(part.text)
-                yield events.Token(text=part.text)
-            elif isinstance(part, Waiting):
-                message = f"{part.reason.rstrip('.')}. Trying again in {part.seconds} s"
-                yield events.Status(stage="waiting", message=message, seconds=part.seconds)
-            else:
-                draft.outcome, draft.usage = OUTCOMES[part.reason], part.usage
+    check = LiveCheck(draft.grounder) if draft.verify else None
+    with draft.timed("generation"):
+        async with aclosing(model.stream(prompt.messages)) as parts:
+            async for part in parts:
+                if isinstance(part, Text):
+                    draft.write(part.text)
+                    yield events.Token(text=part.text)
+                    if check and (sentences := check.poll(draft.text)):
+                        yield events.Verification(sentences=sentences)
+                elif isinstance(part, Waiting):
+                    yield countdown(part)
+                else:
+                    draft.outcome, draft.usage = OUTCOMES[part.reason], part.usage
     if draft.outcome == "truncated":
         draft.notices.append("The answer reached the length limit. LLM_MAX_TOKENS raises it.")
     elif draft.outcome == "refused":
         draft.notices.append(f"{model.model} declined to answer.")
+    if check:
+        yield events.Status(stage="checking", message="Checking against the sources")
+        with draft.timed("verification"):
+            sentences = await check.finish(draft.text)
+        if sentences:
+            yield events.Verification(sentences=sentences)

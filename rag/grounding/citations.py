@@ -1,38 +1,113 @@
-"""Mends an answer's citations, whatever the model wrote."""
+"""Gives each statement of an answer its verdict and its true citations, whatever the model marked."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
 
-from rag.grounding.marks import CODE, find_marks, without_marks
-from rag.sentences import sentence_spans
-from rag.types import Sentence, Source
+from rag.grounding.checker import Checker
+from rag.grounding.judgement import Judgement
+from rag.grounding.statements import Statement, split_answer
+from rag.types import Evidence, Sentence, Source
 
-SUPPORT = 0.5  # the share of a sentence's words that a source must hold for an unmarked sentence to cite it
+# Shares of a statement's words that its evidence must hold, for a statement that is not confirmed:
+KEEPS_MARK = 0.5  # to keep the mark that the model gave it
+EARNS_MARK = 0.6  # to be given one, when it could not be checked
 
-
-def cite(answer: str, sources: Sequence[Source]) -> tuple[str, list[Sentence]]:
-    """The answer with a plain [n] after each sentence that has a source, and its sentences."""
-    marks, removed = [], 0
-    for mark in find_marks(answer):
-        marks.append((mark.start - removed, mark.numbers))
-        removed += mark.end - mark.start
-    text = without_marks(answer)
-    code = [match.span() for match in CODE.finditer(text) if match[1]]
-    words = {source.n: _words(source.text) for source in sources}
-    pieces, sentences, position = [], [], 0
-    for start, end in sentence_spans(text):
-        if any(first <= start < last for first, last in code):
-            continue
-        cited = sorted({n for at, numbers in marks if start < at <= end for n in numbers if n in words})
-        mine = _words(text[start:end])
-        if not cited and words and mine:
-            best = max(words, key=lambda n: len(mine & words[n]))
-            cited = [best] if len(mine & words[best]) >= SUPPORT * len(mine) else []
-        pieces.append(text[position:end] + (" " if cited else "") + "".join(f"[{n}]" for n in cited))
-        sentences.append(Sentence(text=text[start:end], citations=cited))
-        position = end
-    return "".join(pieces) + text[position:], sentences
+NOT_ASKED = "No check was asked for."
+UNFINISHED = "The answer ended before this could be checked."
 
 
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\d[\d.,]*\d|\w{3,}", text.casefold()))
+@dataclass(frozen=True)
+class Grounded:
+    text: str  # with a plain [n] after each statement that has a source
+    sentences: list[Sentence]
+
+
+class Grounder:
+    """For one answer. It remembers its judgements, so grounding a longer draft checks only what is new."""
+
+    def __init__(self, checker: Checker, sources: Sequence[Source], question: str = "") -> None:
+        self._checker = checker
+        self._sources = list(sources)
+        self._question = question
+        self._headings = [_heading(source) for source in sources]
+        self._passages = [
+            heading + source.text for heading, source in zip(self._headings, sources, strict=True)
+        ]
+        self._judged: dict[tuple[str, tuple[int, ...]], Judgement] = {}
+
+    def ground(self, answer: str, unchecked: str | None = None) -> Grounded:
+        """With `unchecked`, no model runs: a statement not judged before is `unchecked`, for that reason."""
+        text, statements = split_answer(answer)
+        written, position, sentences = "", 0, []
+        for statement in statements:
+            sentence = self.sentence(statement, unchecked)
+            written += text[position : statement.start]
+            sentence.start = len(written)
+            written += text[statement.start : statement.end]
+            written += "".join(f"[{n}]" if later else f" [{n}]" for later, n in enumerate(sentence.citations))
+            sentence.end, position = len(written), statement.end
+            sentences.append(sentence)
+        return Grounded((written + text[position:]).rstrip(), sentences)
+
+    def sentence(self, statement: Statement, unchecked: str | None = None) -> Sentence:
+        judgement = self._judge(statement, unchecked)
+        evidence = self._evidence(judgement)
+        # Support may lie in a source's heading alone, which is no part of its text.
+        holders = sorted({self._sources[span.passage].n for span in judgement.evidence})
+        if judgement.verdict == "supported":
+            citations = holders
+        elif judgement.verdict == "unchecked":
+            # Words cannot match across languages, so there the model's marks are all there is to go by.
+            real = sorted(source.n for source in self._sources if source.n in statement.marked)
+            citations = holders if judgement.overlap >= EARNS_MARK else real
+        elif judgement.verdict == "unsupported" and judgement.overlap >= KEEPS_MARK:
+            citations = [n for n in holders if n in statement.marked]
+        else:
+            citations = []
+        return Sentence(
+            text=statement.text,
+            citations=citations,
+            verdict=judgement.verdict,
+            score=None if judgement.score is None else round(judgement.score, 3),
+            reason=judgement.reason,
+            evidence=evidence,
+        )
+
+    def _judge(self, statement: Statement, unchecked: str | None) -> Judgement:
+        cited = tuple(index for index, source in enumerate(self._sources) if source.n in statement.marked)
+        key = statement.text, cited
+        if key not in self._judged:
+            if unchecked:
+                return self._checker.nearest(statement.text, self._passages, cited, reason=unchecked)
+            self._judged[key] = self._checker.check(statement.text, self._passages, cited, self._question)
+        return self._judged[key]
+
+    def _evidence(self, judgement: Judgement) -> list[Evidence]:
+        found = []
+        for span in judgement.evidence:
+            source, shift = self._sources[span.passage], len(self._headings[span.passage])
+            start, end = max(span.start - shift, 0), span.end - shift
+            if end > start:
+                found.append(Evidence(n=source.n, start=start, end=end, text=source.text[start:end]))
+        return found
+
+
+def verify(checker: Checker, text: str, passages: Sequence[str]) -> list[Sentence]:
+    """Check any text against any passages, which are numbered from 1."""
+    blank = {"id": "", "document_id": "", "document": "", "pages": [], "section": "", "version": ""}
+    sources = [
+        Source.model_validate(blank | {"n": n, "text": passage, "start": 0, "end": len(passage)})
+        for n, passage in enumerate(passages, start=1)
+    ]
+    return Grounder(checker, sources).ground(text).sentences
+
+
+def _heading(source: Source) -> str:
+    """A model is told a passage's file and section too, and may rightly take a name or a year from them."""
+    name = (
+        re.sub(r"[_/]+", " ", str(PurePosixPath(source.document).with_suffix(""))) if source.document else ""
+    )
+    heading = " › ".join(part for part in (name, source.section) if part)
+    return f"{' '.join(heading.split())}\n" if heading else ""

@@ -84,7 +84,11 @@ class Indexer:
         from storage.index.server import ServerIndex
 
         key = self._settings.qdrant_api_key
-        client = QdrantClient(url=self._settings.qdrant_url, api_key=key.get_secret_value() if key else None)
+        client = QdrantClient(
+            url=self._settings.qdrant_url,
+            check_compatibility=False,
+            api_key=key.get_secret_value() if key else None,
+        )
         return ServerIndex(client, self._library_id(), name, dimension, Keywords())
 
     def _library_id(self) -> str:

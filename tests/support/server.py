@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 import subprocess
 import sys
 import tempfile
@@ -15,6 +16,9 @@ from rag.settings import Settings
 from tests.support.waiting import eventually
 
 ROOT = Path(__file__).parents[2]
+# Ours, and never listening, so that it stands for an Ollama that is down.
+_CLOSED_PORT = socket.socket()
+_CLOSED_PORT.bind(("127.0.0.1", 0))
 
 
 @dataclass
@@ -29,7 +33,12 @@ def clean_environment(data_dir, environment=None):
     ours = {Settings.variable(field) for field in Settings.model_fields} - {"RAG_CACHE_DIR"}
     kept = {name: value for name, value in os.environ.items() if name not in ours}
     return (
-        kept | {"RAG_DATA_DIR": str(data_dir), "OLLAMA_BASE_URL": "http://127.0.0.1:9"} | (environment or {})
+        kept
+        | {
+            "RAG_DATA_DIR": str(data_dir),
+            "OLLAMA_BASE_URL": f"http://127.0.0.1:{_CLOSED_PORT.getsockname()[1]}",
+        }
+        | (environment or {})
     )
 
 

@@ -45,7 +45,7 @@ def upload(
     collection = services.library.collection_name(collection)
     documents = []
     for file in files:
-        name = file.filename or ""
+        name = (file.filename or "").replace("%22", '"')  # how multipart spells a quote
         try:
             documents.append(services.library.add(user, name, file.file, collection))
         except InvalidInput as error:

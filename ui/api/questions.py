@@ -13,7 +13,7 @@ from rag.retrieval.search import DEFAULT_SIZE
 from rag.types import Answer, Question, ScoredPassage, Turn
 from ui.api.context import ActingUser, AppServices
 from ui.api.errors import error_response
-from ui.api.sse import EventStream
+from ui.api.sse import EVENT_STREAM, respond_with
 
 router = APIRouter(prefix="/rag", tags=["questions"])
 
@@ -64,15 +64,10 @@ async def query(services: AppServices, user: ActingUser, question: Question, req
     return error_response(result) if isinstance(result, Error) else result
 
 
-@router.post("/stream", response_class=Response, responses={200: {"content": {"text/event-stream": {}}}})
+@router.post("/stream", response_class=Response, responses=EVENT_STREAM)
 async def stream(services: AppServices, user: ActingUser, question: Question) -> Response:
-    """The answer as server-sent events. A question that cannot be started is an ordinary HTTP error."""
-    events = services.chat.stream(user, question)
-    first = await anext(events)
-    if isinstance(first, Error):
-        await events.aclose()
-        return error_response(first)
-    return EventStream(first, events)
+    """The answer as server-sent events."""
+    return await respond_with(services.chat.stream(user, question))
 
 
 async def _last(events: AsyncGenerator[Event, None]) -> Event:

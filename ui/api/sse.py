@@ -3,13 +3,25 @@
 import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from typing import Any
 
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from rag.events import Event
+from rag.events import Error, Event
+from ui.api.errors import error_response
 
 HEARTBEAT_SECONDS = 10.0  # a local model may read for a minute, and proxies drop silent connections
+EVENT_STREAM: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream": {}}}}
+
+
+async def respond_with(events: AsyncGenerator[Event, None]) -> Response:
+    """An answer that cannot be started is an ordinary HTTP error."""
+    first = await anext(events)
+    if isinstance(first, Error):
+        await events.aclose()
+        return error_response(first)
+    return EventStream(first, events)
 
 
 def encode(event: Event) -> bytes:

@@ -1,0 +1,77 @@
+"""Finds the statements in an answer's Markdown, and the sources that the model marked each with."""
+
+import re
+from dataclasses import dataclass
+
+from rag.grounding.marks import CODE, find_marks, without_marks
+from rag.markdown import unescape
+from rag.sentences import sentence_spans
+
+_LINE = re.compile(r"[^\n]+")
+_LEAD = re.compile(r"\s*(?:>\s*)*(?:(?:[-*+•]|\d{1,3}[.)])\s+)?")
+_DECORATION = re.compile(r"\s*(?:#{1,6}\s.*|[-*_=|:\s]*|\*\*[^*.\d]{1,60}\*\*:?)\s*")
+_TABLE_RULE = re.compile(r"\n[ \t]*\|?[ \t]*:?-{2,}:?[ \t]*\|")
+_EMPHASIS = re.compile(r"(?<!\\)(?:\*{1,3}|`+|(?<!\w)_{1,2}|_{1,2}(?!\w))")
+_LINK = re.compile(r"(?<!\\)!?\[([^\]]*)\]\([^)]*\)")
+# A model's own list of sources, which ours replaces.
+_BIBLIOGRAPHY = re.compile(
+    r"\n[ \t#*_]*(?:sources?|references?|citations?)[*_: \t]*(?:\n?[ \t*-]*\[\d{1,2}\][^\n]*\n*)+\Z",
+    re.IGNORECASE,
+)
+_SOURCE_TAG = re.compile(r"</?source>")
+
+
+@dataclass(frozen=True)
+class Statement:
+    start: int  # in the text without marks
+    end: int
+    text: str  # plain
+    marked: tuple[int, ...]
+
+
+def split_answer(answer: str) -> tuple[str, list[Statement]]:
+    """The answer without its marks, and its sentences, list items and table rows."""
+    answer = _BIBLIOGRAPHY.sub("", _SOURCE_TAG.sub("", answer)).strip()
+    marks, removed = [], 0
+    for mark in find_marks(answer):
+        marks.append((mark.start - removed, mark.numbers))
+        removed += mark.end - mark.start
+    text = without_marks(answer)
+    spans = _spans(text)
+    marked: list[list[int]] = [[] for _ in spans]
+    for position, numbers in marks if spans else []:
+        marked[_owner(text, spans, position)] += numbers
+    return text, [
+        Statement(start, end, plain(text[start:end]), tuple(dict.fromkeys(numbers)))
+        for (start, end), numbers in zip(spans, marked, strict=True)
+    ]
+
+
+def plain(markdown: str) -> str:
+    return " ".join(unescape(_EMPHASIS.sub("", _LINK.sub(r"\1", markdown))).split())
+
+
+def _spans(text: str) -> list[tuple[int, int]]:
+    fenced = [match.span() for match in CODE.finditer(text) if match[1]]
+    spans = []
+    for line in _LINE.finditer(text):
+        if any(first <= line.start() < last for first, last in fenced) or _DECORATION.fullmatch(line[0]):
+            continue
+        if line[0].lstrip().startswith("|"):
+            if not _TABLE_RULE.match(text, line.end()):  # the header row states nothing
+                inner = line[0].strip(" \t|")
+                start = line.start() + line[0].index(inner)
+                spans.append((start, start + len(inner)))
+            continue
+        lead = _LEAD.match(line[0])
+        offset = line.start() + (lead.end() if lead else 0)
+        spans += [(offset + start, offset + end) for start, end in sentence_spans(text[offset : line.end()])]
+    return [(start, end) for start, end in spans if any(char.isalnum() for char in text[start:end])]
+
+
+def _owner(text: str, spans: list[tuple[int, int]], position: int) -> int:
+    """A mark belongs to the statement that it is in or follows, unless it opens the next one's line."""
+    before = max((index for index, (start, _) in enumerate(spans) if start < position), default=-1)
+    opens_line = before < 0 or "\n" in text[spans[before][1] : position]
+    has_next = before + 1 < len(spans) and "\n" not in text[position : spans[before + 1][0]]
+    return before + 1 if opens_line and has_next else max(before, 0)
