@@ -51,6 +51,7 @@ class Settings(BaseModel):
 
     embedding_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     rerank_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
+    check_model: str = "cross-encoder/nli-deberta-v3-xsmall"
     hf_endpoint: str = "https://huggingface.co"
 
     review_provider: ProviderName | None = None

@@ -35,16 +35,27 @@ def convert(folder: Path, target: Path, *, classify: bool, quantised: bool) -> N
 def _write_graph(folder: str, target: str, classify: bool, quantised: bool) -> None:
     from safetensors.numpy import load_file
 
+    from rag.encoders import pieces
     from rag.encoders.bert import build_bert
+    from rag.encoders.deberta import build_deberta
 
     config = json.loads(Path(folder, "config.json").read_bytes())
     weights = load_file(Path(folder, "model.safetensors"))
-    graph = build_bert(config, weights, classify=classify, quantised=quantised)
+    if config["model_type"] == "bert":
+        graph = build_bert(config, weights, classify=classify, quantised=quantised)
+    else:
+        graph = build_deberta(config, weights, quantised=quantised)
+        tokenizer = json.loads(Path(folder, "tokenizer.json").read_bytes())
+        _write_whole(Path(target).with_suffix(pieces.SUFFIX), pieces.build_pieces(tokenizer))
+    _write_whole(Path(target), graph)
+
+
+def _write_whole(target: Path, content: bytes) -> None:
     # Named by process: a converter whose parent was killed no longer holds the lock.
     partial = Path(f"{target}.{os.getpid()}.partial")
     try:
         with partial.open("wb") as file:
-            file.write(graph)
+            file.write(content)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(target)

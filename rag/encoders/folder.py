@@ -19,6 +19,18 @@ OPTIONAL = (
     "1_Pooling/config.json",
 )
 POOLING_FLAGS = {"cls_token": "cls", "mean_tokens": "mean", "max_tokens": "max"}
+DEBERTA_V3 = {
+    "architectures": ["DebertaV2ForSequenceClassification"],
+    "hidden_act": "gelu",
+    "pooler_hidden_act": "gelu",
+    "max_relative_positions": -1,
+    "norm_rel_ebd": "layer_norm",
+    "pos_att_type": ["p2c", "c2p"],
+    "position_biased_input": False,
+    "relative_attention": True,
+    "share_att_key": True,
+    "type_vocab_size": 0,
+}
 # E5 models need prefixes, but their configuration files do not say so.
 E5_NAME = re.compile(r"(^|[-_/])e5[-_](small|base|large)(?!.*instruct)", re.IGNORECASE)
 
@@ -55,20 +67,24 @@ def require_basics(files: Collection[str]) -> None:
 def choose_weights(config: Mapping[str, Any], files: Collection[str], *, quantised: bool) -> list[str]:
     """The file to run, then its external data if it has any. Our own graph is the fastest, so it leads."""
     architecture = _architecture(config)
-    if SAFETENSORS in files and architecture == "bert":
+    if SAFETENSORS in files and architecture in ("bert", "deberta-v3"):
         return [SAFETENSORS]
     for graph in QUANTISED_ONNX + FULL_ONNX if quantised else FULL_ONNX + QUANTISED_ONNX:
         if graph in files:
             return [name for name in (graph, f"{graph}_data") if name in files]
     if SAFETENSORS in files:
         raise ValueError(
-            f"its architecture is {architecture}, and only BERT runs from safetensors; "
-            "choose an ONNX export of it"
+            f"its architecture is {architecture}, and only BERT and DeBERTa-v3 classifiers run from "
+            "safetensors; choose an ONNX export of it"
         )
     raise ValueError(f"it has neither {SAFETENSORS} nor {FULL_ONNX[0]}")
 
 
 def _architecture(config: Mapping[str, Any]) -> str:
+    if all(config.get(key) == value for key, value in DEBERTA_V3.items()) and not config.get(
+        "conv_kernel_size"
+    ):
+        return "deberta-v3"
     usual = {"hidden_act": "gelu", "position_embedding_type": "absolute", "is_decoder": False}
     oddities = [f"{key}={config[key]}" for key, value in usual.items() if config.get(key, value) != value]
     return " with ".join([config.get("model_type", "unknown"), *oddities])

@@ -50,10 +50,12 @@ class Graph:
         return self.op("DynamicQuantizeMatMul", states, integers.T, scales, "", bias, domain=FUSED)
 
     def add_and_normalise(self, states: str, residual: str, layer: str, epsilon: float) -> str:
-        scale, shift = self.weight(f"{layer}.weight"), self.weight(f"{layer}.bias")
         # The fused SkipLayerNormalization is five times slower on the CPU than these two.
-        total = self.op("Add", states, residual)
-        return self.op("LayerNormalization", total, scale, shift, epsilon=epsilon)
+        return self.normalise(self.op("Add", states, residual), layer, epsilon)
+
+    def normalise(self, states: str, layer: str, epsilon: float) -> str:
+        scale, shift = self.weight(f"{layer}.weight"), self.weight(f"{layer}.bias")
+        return self.op("LayerNormalization", states, scale, shift, epsilon=epsilon)
 
     def split(self, states: str, parts: int) -> list[str]:
         results = [f"Split_{len(self._nodes)}_{part}" for part in range(parts)]

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, TypeVar
 
@@ -14,6 +14,7 @@ from rag.settings import Settings
 
 if TYPE_CHECKING:
     from rag.encoders.embedder import Embedder
+    from rag.encoders.entailment import Entailment
     from rag.encoders.reranker import Reranker
 
 Model = TypeVar("Model")
@@ -28,7 +29,7 @@ MESSAGES: dict[State, str] = {
 
 @dataclass(frozen=True)
 class ModelStatus:
-    role: str  # "embedder" or "reranker"
+    role: str  # "embedder", "reranker" or "checker"
     name: str
     state: State
     progress: float | None
@@ -44,6 +45,11 @@ class Encoders:
             if settings.rerank_model.lower() == "off"
             else _Slot("reranker", "rerank_model", settings, self._open_reranker)
         )
+        self._checker = (
+            None
+            if settings.check_model.lower() == "off"
+            else _Slot("checker", "check_model", settings, self._open_checker)
+        )
 
     def embedder(self) -> "Embedder":
         return self._embedder.get()
@@ -51,9 +57,15 @@ class Encoders:
     def reranker(self) -> "Reranker | None":
         return self._reranker.get() if self._reranker else None
 
+    def checker(self, *, download: bool = True) -> "Entailment | None":
+        """Without `download`, a model that is not on disk is fetched in the background, and this raises."""
+        if self._checker is None:
+            return None
+        return self._checker.get() if download else self._checker.get_from_disk()
+
     def status(self) -> list[ModelStatus]:
         """Never waits for a load, and never uses the network."""
-        return [slot.status() for slot in (self._embedder, self._reranker) if slot]
+        return [slot.status() for slot in (self._embedder, self._reranker, self._checker) if slot]
 
     def foreground(self) -> AbstractContextManager[None]:
         """Holds off other threads' `embed_passages`."""
@@ -68,6 +80,11 @@ class Encoders:
         from rag.encoders.reranker import Reranker
 
         return Reranker(model, self._scheduler)
+
+    def _open_checker(self, model: PreparedModel) -> "Entailment":
+        from rag.encoders.entailment import Entailment
+
+        return Entailment(model, self._scheduler)
 
 
 class _Slot(Generic[Model]):
@@ -99,6 +116,20 @@ class _Slot(Generic[Model]):
                 raise Unavailable(self._latest.message) from error
             self._report("ready")
             return self._model
+
+    def get_from_disk(self) -> Model:
+        if self._model is not None or self._source.downloaded():
+            return self.get()
+        latest = self._latest
+        if not self._loading.locked():
+            threading.Thread(target=self._try_to_get, name=f"fetch-{self._role}", daemon=True).start()
+        if latest and latest.state == "failed":
+            raise Unavailable(latest.message)
+        raise Unavailable(f"The {self._role} is still being downloaded.")
+
+    def _try_to_get(self) -> None:
+        with suppress(Unavailable):  # The status keeps the cause.
+            self.get()
 
     def status(self) -> ModelStatus:
         if latest := self._latest:
@@ -133,4 +164,6 @@ class _Slot(Generic[Model]):
             )
         if self._role == "reranker":
             message += f" {self._variable}=off searches without it."
+        elif self._role == "checker":
+            message += f" {self._variable}=off answers without it."
         return ModelStatus(self._role, self._name, "failed", None, message)

@@ -12,6 +12,8 @@ import numpy as np
 if TYPE_CHECKING:
     from tokenizers import Encoding
 
+    from rag.encoders.pieces import Tokens
+
 # Core ML is left out: it has none of the fused operators in our graphs.
 GPU_PROVIDERS = ("CUDAExecutionProvider", "DmlExecutionProvider")
 SLOWER_ON_CPU = ["SkipLayerNormFusion"]
@@ -58,7 +60,7 @@ class Session:
                 f"its graph needs inputs that a text encoder lacks: {', '.join(sorted(unknown))}"
             )
 
-    def run(self, encoding: "Encoding") -> np.ndarray:
+    def run(self, encoding: "Encoding | Tokens") -> np.ndarray:
         """The graph's first output for one text, without the batch axis."""
         rows = dict(zip(INPUTS, (encoding.ids, encoding.type_ids, encoding.attention_mask), strict=True))
         feed = {name: np.array([rows[name]], dtype=np.int64) for name in self._inputs}

@@ -1,6 +1,6 @@
 """Text to token ids, from a model's tokenizer.json."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from tokenizers import Encoding, Tokenizer, Truncation
@@ -16,14 +16,12 @@ class TextTokenizer:
     def __init__(self, file: Path, window: int) -> None:
         self._tokenizer = Tokenizer.from_file(file).compile()
         self._truncation = Truncation(max_length=window)
-        pieces = [piece.lstrip(WORD_MARKERS) for piece in self._tokenizer.get_vocab()]
-        foreign = sum(len(piece) > 1 and not piece.isascii() for piece in pieces)
-        self.english_only = foreign < MOST_FOREIGN_PIECES_IN_ENGLISH * len(pieces)
+        self.english_only = is_english_vocabulary(self._tokenizer.get_vocab())
 
     def count(self, texts: Sequence[str]) -> list[int]:
         """Whole lengths, without special tokens."""
         encodings = self._tokenizer.encode_batch(
-            [_well_formed(text) for text in texts],
+            [well_formed(text) for text in texts],
             add_special_tokens=False,
             encode_special_tokens=True,
             padding=None,
@@ -34,13 +32,19 @@ class TextTokenizer:
     def encode(self, text: str, second: str | None = None) -> Encoding:
         """One text or a pair, cut to the window; of a pair, the longer loses its end first."""
         return self._tokenizer.encode(
-            _well_formed(text) if second is None else (_well_formed(text), _well_formed(second)),
+            well_formed(text) if second is None else (well_formed(text), well_formed(second)),
             encode_special_tokens=True,
             padding=None,
             truncation=self._truncation,
         )
 
 
-def _well_formed(text: str) -> str:
+def is_english_vocabulary(pieces: Iterable[str]) -> bool:
+    bare = (piece.lstrip(WORD_MARKERS) for piece in pieces)
+    foreign = [len(piece) > 1 and not piece.isascii() for piece in bare]
+    return sum(foreign) < MOST_FOREIGN_PIECES_IN_ENGLISH * len(foreign)
+
+
+def well_formed(text: str) -> str:
     # JSON and PDFs can yield lone surrogates, which the tokenizer refuses.
     return text.encode(errors="replace").decode()

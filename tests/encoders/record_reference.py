@@ -24,6 +24,8 @@ EMBEDDERS = {
     "intfloat/e5-small-v2": (512, "query: ", "passage: "),
 }
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+CHECKER = "cross-encoder/nli-deberta-v3-xsmall"
+CLAIMS = ["The ferry runs in winter.", "Revenue fell.", "Berth 2 is inspected on day 6."]
 
 
 def rounded(vector):
@@ -51,9 +53,23 @@ def rerank():
     return [round(model(**given).logits.item(), 4) for given in inputs]
 
 
+def entail():
+    tokenizer = AutoTokenizer.from_pretrained(CHECKER)
+    model = AutoModelForSequenceClassification.from_pretrained(CHECKER)
+    recorded = []
+    for premise in PASSAGES:
+        for claim in CLAIMS:
+            given = tokenizer(premise, claim, truncation=True, max_length=512, return_tensors="pt")
+            odds = model(**given).logits[0].log_softmax(0).tolist()
+            named = {model.config.id2label[index]: round(value, 4) for index, value in enumerate(odds)}
+            recorded.append({"premise": PASSAGES.index(premise), "claim": claim, **named})
+    return recorded
+
+
 if __name__ == "__main__":
     with torch.inference_mode():
         embedders = {name: embed(name, *recipe) for name, recipe in EMBEDDERS.items()}
         reference = {"query": QUERY, "passages": PASSAGES, "embedders": embedders, "logits": rerank()}
+        reference["entailment"] = entail()
     text = json.dumps(reference, ensure_ascii=False, separators=(",", ":"))
     Path(__file__).with_name("reference.json").write_text(text + "\n", encoding="utf-8")

@@ -17,7 +17,12 @@ from rag.settings import Settings
 def encoders_for(tmp_path):
     def build(folder):
         return Encoders(
-            Settings(embedding_model=str(folder), rerank_model="off", cache_dir=tmp_path / "cache")
+            Settings(
+                embedding_model=str(folder),
+                rerank_model="off",
+                check_model="off",
+                cache_dir=tmp_path / "cache",
+            )
         )
 
     return build
@@ -75,7 +80,7 @@ def test_an_embedder_is_no_reranker(tiny_model, tmp_path):
 def test_the_reranker_can_be_off():
     encoders = Encoders(Settings.from_env({"RERANK_MODEL": "Off"}))
     assert encoders.reranker() is None
-    assert [status.role for status in encoders.status()] == ["embedder"]
+    assert [status.role for status in encoders.status()] == ["embedder", "checker"]
 
 
 def test_identity_follows_the_content_not_the_place(encoders_for, tiny_model, tmp_path):

@@ -57,6 +57,7 @@ def hub(tiny_model, tmp_path, monkeypatch):
         server.settings = Settings(
             embedding_model=NAME,
             rerank_model="off",
+            check_model="off",
             cache_dir=tmp_path / "cache",
             hf_endpoint=f"http://127.0.0.1:{server.server_port}",
         )
