@@ -1,8 +1,10 @@
 """Makes PDF fixtures."""
 
+import io
 from collections.abc import Callable
 from pathlib import Path
 
+import pypdfium2 as pdfium
 from PIL import Image
 from reportlab.lib.pagesizes import letter
 from reportlab.lib.utils import ImageReader, simpleSplit
@@ -68,9 +70,25 @@ def write_table(canvas: Canvas, rows: list[list[str]], *, y: float = TOP, step: 
     return y - 20
 
 
-def draw_scan(canvas: Canvas) -> None:
-    """A page that is one picture."""
-    canvas.drawImage(ImageReader(Image.linear_gradient("L")), 0, 0, *letter)
+def draw_scan(canvas: Canvas, width: float = letter[0], height: float = letter[1]) -> None:
+    """A picture without text, which fills the page unless it is given a size."""
+    canvas.drawImage(ImageReader(Image.linear_gradient("L")), 0, 0, width, height)
+
+
+def photograph(draw: Callable[[Canvas], object], *, dpi: int = 120) -> Image.Image:
+    """The page that `draw` draws, as pixels."""
+    file = io.BytesIO()
+    canvas = Canvas(file, pagesize=letter)
+    draw(canvas)
+    canvas.showPage()
+    canvas.save()
+    with pdfium.PdfDocument(file.getvalue()) as document:
+        return document[0].render(scale=dpi / 72).to_pil().convert("RGB")
+
+
+def scanned(draw: Callable[[Canvas], object]) -> Callable[[Canvas], object]:
+    """Draws the same page with no text layer."""
+    return lambda canvas: canvas.drawImage(ImageReader(photograph(draw)), 0, 0, *letter)
 
 
 def make_mapped_pdf(path: Path, content: str, letters: dict[str, str]) -> Path:

@@ -75,15 +75,25 @@ def _columns(rows: list[Row], gutter: float) -> tuple[list[Line], list[Line]] | 
     sides = [line.left < gutter for line in sorted(lines, key=lambda line: line.order)]
     crossings = sum(one != other for one, other in pairwise(sides))
     fewer = min(len(left), len(right))
-    if crossings <= max(1, fewer // 6):  # drawn one after the other
+    if not any(line.order for line in lines):
+        apart = fewer > 3 and _look_like_columns(left, right)
+    elif crossings <= max(1, fewer // 6):  # drawn one after the other
         apart = (_is_prose(left) and _is_prose(right)) or not _share_baselines(left, right)
-    elif crossings >= 1.5 * fewer:  # drawn line by line across the page, or found by OCR
+    elif crossings >= 1.5 * fewer:  # drawn line by line across the page
         apart = fewer > 3 and all(_is_prose(side) and _runs_on(side) for side in (left, right))
     else:
         apart = crossings <= fewer // 2 and not _share_baselines(left, right, 0.3)
     if not apart:
         return None
     return (right, left) if is_right_to_left(" ".join([line.text for line in lines[:8]])) else (left, right)
+
+
+def _look_like_columns(left: list[Line], right: list[Line]) -> bool:
+    """For OCR, which knows no order of drawing. One side may hold a figure or a list."""
+    flowing = [side for side in (left, right) if _is_prose(side) and _runs_on(side)]
+    if len(flowing) == 1 and not _share_baselines(left, right):
+        return flowing[0] is left or len(left) > len(right) / 2  # a few labels may be centred on their text
+    return len(flowing) == 2
 
 
 def _is_prose(lines: list[Line]) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
@@ -14,6 +15,9 @@ from rag.reading.pdf.layout import lay_out
 from rag.reading.pdf.lines import Bookmark, Page
 from rag.reading.pdf.text_layer import read_lines
 from rag.reading.pdf.usable import Fault, describe, find_fault
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 MAX_PAGES = 20_000
 _PAGES_PER_OPENING = 200  # pdfium keeps all that it has parsed, images too, until the file is closed
@@ -45,14 +49,39 @@ def read_pdf(path: Path, progress: Callable[[float], None] = lambda fraction: No
     blocks, warnings = lay_out(pages, bookmarks), describe(faults)
     if not _is_whole(path):
         warnings.append("The file seems to be cut short, so its last pages may be missing.")
-    if not blocks:
+    scans = [number for number, fault in faults.items() if fault in ("picture", "garbled")]
+    if not (blocks or scans):
         raise ReadError(" ".join(["This PDF has no text that can be read.", *warnings]))
     if dynamic_form:
         warnings.append(
             "This is a dynamic (XFA) form, whose fields could not be read. Print it to a new PDF."
         )
     progress(1.0)
-    return Reading(blocks, pages=total, warnings=warnings)
+    return Reading(blocks, pages=total, warnings=warnings, scans=scans)
+
+
+def render_scan(path: Path, number: int, pixels: int) -> tuple["Image", Page]:
+    """The page as a viewer displays it but for its typed text, and that text, which OCR could only spoil."""
+    with _open(path) as document:
+        document.init_forms()
+        typed, fault = _read_page(document, number, Scratch())
+    with _open(path) as document:  # anew, since reading may have turned the page
+        document.init_forms()
+        try:
+            page = document[number - 1]
+            texts = list(page.get_objects(filter=[raw.FPDF_PAGEOBJ_TEXT]))
+            modes = {raw.FPDFTextObj_GetTextRenderMode(text) for text in texts}
+            # Invisible text is what an earlier OCR made of the same picture.
+            if fault == "garbled" or raw.FPDF_TEXTRENDERMODE_INVISIBLE in modes:
+                typed.lines = []
+            for text in texts if typed.lines else ():
+                raw.FPDFPageObj_SetIsActive(text, False)
+            # A scan's page size says little, so every page gets about as many pixels.
+            scale = (pixels / max(page.get_width() * page.get_height(), 1)) ** 0.5
+            bitmap = page.render(scale=scale, draw_annots=not typed.lines, may_draw_forms=not typed.lines)
+            return bitmap.to_pil().convert("RGB"), typed
+        except (pdfium.PdfiumError, ValueError) as error:
+            raise ReadError("It is damaged.") from error
 
 
 def _open(path: Path) -> pdfium.PdfDocument:

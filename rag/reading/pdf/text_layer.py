@@ -86,7 +86,7 @@ def _left_to_right_lines(text: str, hyphens: list[int], glyphs: Glyphs) -> list[
         if (excess := (bottom - top - 1.25 * size) / 2) > 0:
             top, bottom = top + excess, bottom - excess
         left, right = words.lefts[first], words.rights[last]
-        phrase = words.phrase(first, end, size)
+        phrase = words.title(first, end, size) if bold else words.phrase(first, end, size)
         aside = abs(words.bottoms[last] - words.bottoms[first]) > _LONGEST_SIDEWAYS_LABEL
         lines.append(Line(phrase, left, top, max(left, right), bottom, size, bold, len(lines), aside))
     return lines

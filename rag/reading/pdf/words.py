@@ -1,5 +1,6 @@
 """Finds where a page's lines and cells end, by looking at the two ends of each word."""
 
+import re
 from itertools import accumulate, compress, count
 from operator import add, sub
 
@@ -7,6 +8,7 @@ from rag.reading.pdf.glyphs import Glyphs
 
 _WIDE_GAP = 0.62  # of the font's height; a wider gap may part columns or cells
 _TYPED_SPACES = 3.3  # typewritten text is justified, and its sentences are parted, with up to three spaces
+_SPLIT_TITLE_WORD = re.compile(r"\b[A-Z][a-z]{3,} [nrsty](?=[.,:;](?!\w)|$)")
 
 
 class Words:
@@ -79,6 +81,16 @@ class Words:
         )
         narrow = self.lefts[word] - self.rights[word - 1] < 0.23 * size
         return after_word and narrow and self._text[self.starts[word]] in "degnrst"
+
+    def title(self, first: int, end: int, size: float) -> str:
+        """In a bold title the gap may be as wide as a narrow space, and anywhere: "Director s, Officers"."""
+        phrase = self.phrase(first, end, size)
+        for match in reversed(list(_SPLIT_TITLE_WORD.finditer(phrase))):
+            space = match.end() - 2
+            word = first + phrase.count(" ", 0, space + 1)
+            if word < end and self.lefts[word] - self.rights[word - 1] < 0.275 * size:
+                phrase = phrase[:space] + phrase[space + 1 :]
+        return phrase
 
     def phrase(self, first: int, end: int, size: float) -> str:
         text = self._text

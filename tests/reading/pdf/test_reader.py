@@ -54,25 +54,67 @@ def test_too_many_pages_are_refused(tmp_path, monkeypatch):
         read_pdf(make_pdf(tmp_path / "a.pdf", ["Text."] * 3))
 
 
-def test_scanned_pages_are_named_and_blank_ones_are_not(tmp_path):
+def test_scanned_pages_wait_for_ocr_and_blank_ones_do_not(tmp_path):
     def stamped_scan(canvas):
         draw_scan(canvas)
         write(canvas, "Received by the registry")
 
     pages = [lambda c: write(c, "Typed."), draw_scan, draw_scan, lambda c: None, stamped_scan]
-    (warning,) = read_pdf(draw_pdf(tmp_path / "a.pdf", *pages)).warnings
-    assert warning.startswith("Pages 2–3, 5 could not be read") and "scanned" in warning
+    reading = read_pdf(draw_pdf(tmp_path / "a.pdf", *pages))
+    assert (reading.scans, reading.warnings) == ([2, 3, 5], [])
 
 
-def test_a_file_of_scans_fails_and_says_why(tmp_path):
-    with pytest.raises(ReadError, match=r"no text.*scanned"):
-        read_pdf(draw_pdf(tmp_path / "a.pdf", draw_scan))
+def test_a_scan_inside_a_form_object_is_found(tmp_path):
+    def wrapped(canvas):
+        canvas.beginForm("scan")
+        draw_scan(canvas)
+        canvas.endForm()
+        canvas.doForm("scan")
+        write(canvas, "Case 24-117, document 3, filed with the registry. " * 4)
+
+    assert read_pdf(draw_pdf(tmp_path / "a.pdf", wrapped)).scans == [1]
+
+
+def test_a_blank_file_fails(tmp_path):
+    with pytest.raises(ReadError, match="no text"):
+        read_pdf(make_pdf(tmp_path / "a.pdf", [""]))
+
+
+def test_large_pictures_are_named_but_not_logos_or_backgrounds(tmp_path):
+    def page(width, height):
+        def draw(canvas):
+            draw_scan(canvas, width, height)
+            write(canvas, "The ferry leaves the harbour at seven every morning. " * 14)
+
+        return draw
+
+    reading = read_pdf(draw_pdf(tmp_path / "a.pdf", page(120, 60), page(600, 400), page(612, 792)))
+    assert reading.warnings == ["Large pictures beside the text on page 2 were not read."]
+    assert reading.scans == []
+
+
+@pytest.mark.parametrize(
+    ("pieces", "expected"),
+    [
+        ("(Item 1. Busines)-260(s.)", "Item 1. Business."),
+        ("(Director)-240(s, Officers and Staff)", "Directors, Officers and Staff"),
+        ("(Spaces of Dimension)-380(n.)", "Spaces of Dimension n."),
+    ],
+)
+def test_a_letter_pushed_off_a_title_is_put_back(tmp_path, pieces, expected):
+    def draw(canvas):
+        canvas.setFont("Times-Bold", 10)
+        canvas.addLiteral(f"BT 72 700 Td [{pieces}] TJ ET")
+
+    assert read_pdf(draw_pdf(tmp_path / "a.pdf", draw)).text == expected
 
 
 def test_glyphs_without_letters_are_not_indexed(tmp_path):
     letters = {code: chr(0xE000 + ord(code)) for code in "abcdef"}
-    with pytest.raises(ReadError, match=r"Page 1 .* font"):
-        read_pdf(make_mapped_pdf(tmp_path / "a.pdf", "BT /F 10 Tf 72 700 Td (abc def fed) Tj ET", letters))
+    reading = read_pdf(
+        make_mapped_pdf(tmp_path / "a.pdf", "BT /F 10 Tf 72 700 Td (abc def fed) Tj ET", letters)
+    )
+    assert (reading.blocks, reading.scans) == ([], [1])
 
 
 def test_filled_fields_stand_beside_their_labels(tmp_path):

@@ -1,0 +1,5 @@
+"""Reads scanned pages and pictures."""
+
+from rag.reading.ocr.reader import recognize
+
+__all__ = ["recognize"]

@@ -1,0 +1,91 @@
+"""Pages of a PDF or an image in, blocks out."""
+
+import contextlib
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from rag.errors import ReadError
+from rag.reading.blocks import Block, Progress, Reading
+from rag.reading.detect import binary_format
+from rag.reading.image import load_page
+from rag.reading.ocr.boxes import in_row_order, with_boxes
+from rag.reading.ocr.legibility import Shortfall, sift
+from rag.reading.ocr.models import Models
+from rag.reading.ocr.pieces import Sighting
+from rag.reading.ocr.sight import sight_lines
+from rag.reading.ocr.typeset import set_page
+from rag.reading.pdf.layout import lay_out
+from rag.reading.pdf.lines import Page
+from rag.reading.pdf.reader import render_scan
+from rag.reading.pdf.usable import name_pages
+
+_PDF_PIXELS = 6_000_000  # 250 to the inch on office paper
+_IMAGE_PIXELS = 24_000_000
+_NICENESS = 10  # Windows has priority classes instead
+_CAUSES = "The text may be faint, handwritten or in a script that OCR cannot read."
+_WARNINGS: dict[Shortfall, str] = {
+    "empty": "OCR found no text on {pages}.",
+    "illegible": f"The text on {{pages}} could not be recognised. {_CAUSES}",
+    "partial": f"Some of the text on {{pages}} could not be recognised. {_CAUSES}",
+}
+
+
+def recognize(path: Path, pages: list[int], progress: Progress) -> Reading:
+    """For a worker process, whose priority stays low afterwards."""
+    with contextlib.suppress(psutil.Error):  # it may be lower already
+        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", _NICENESS))
+    return read_scans(path, pages, Models(), progress)
+
+
+def read_scans(path: Path, numbers: list[int], models: Models, progress: Progress) -> Reading:
+    is_pdf = binary_format(path, "") == "pdf"
+    pages = []
+    typed: dict[int, Page] = {}
+    seen_on: dict[int, tuple[list[Sighting], int, int]] = {}
+    shortfalls: dict[int, Shortfall | None] = {}
+    warnings = []
+    for done, number in enumerate(numbers):
+
+        def report(share: float, done: int = done) -> None:
+            progress((done + share) / len(numbers))
+
+        report(0)
+        try:
+            if is_pdf:
+                picture, typed[number] = render_scan(path, number, _PDF_PIXELS)
+            else:
+                picture = load_page(path, number, _IMAGE_PIXELS)
+        except ReadError as error:
+            warnings.append(f"Page {number} could not be read. {error.message}")
+            continue
+        sightings, angle = sight_lines(np.asarray(picture), models, report)
+        kept, shortfalls[number] = sift(sightings)
+        if shortfalls[number] == "empty" and is_pdf and _has_words(typed[number]):
+            del shortfalls[number]  # a photograph with a caption
+        if kept:
+            pages.append(set_page(number, kept, angle, *picture.size))
+            seen_on[number] = in_row_order(pages[-1], kept), *picture.size
+
+    laid_out = lay_out(pages)
+    blocks = []
+    for number, seen in seen_on.items():
+        scanned = with_boxes([block for block in laid_out if block.page == number], *seen)
+        blocks += _with_typed(scanned, typed[number]) if is_pdf and scanned else scanned
+    for shortfall, warning in _WARNINGS.items():
+        if affected := [number for number in shortfalls if shortfalls[number] == shortfall]:
+            warnings.append(warning.format(pages=name_pages(affected)))
+    progress(1.0)
+    return Reading(blocks, warnings=warnings)
+
+
+def _has_words(page: Page) -> bool:
+    return any(character.isalpha() for line in page.lines for character in line.text)
+
+
+def _with_typed(scanned: list[Block], page: Page) -> list[Block]:
+    """A title or a stamp goes before or after the picture's text, by where it begins."""
+    typed = lay_out([page])
+    at_top = any(line.top < page.height / 3 for line in page.lines)
+    return typed + scanned if at_top else scanned + typed

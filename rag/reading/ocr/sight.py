@@ -1,0 +1,110 @@
+"""Finds and reads the lines of one picture, whichever way up it is."""
+
+import math
+from dataclasses import replace
+from statistics import median
+
+import cv2
+import numpy as np
+
+from rag.reading.blocks import Progress
+from rag.reading.ocr.models import LINE_HEIGHT, Letter, Models, Strip
+from rag.reading.ocr.pieces import Sighting, split_line
+
+_FIRST_LOOK = 1_200_000  # pixels that the detector is shown
+_CLOSEST_LOOK = 4_000_000
+_THIN = 13  # pixels; the detector runs thinner lines together
+_LONGEST_LINE = 6400  # pixels that the recogniser is shown
+_SQUEEZE = 0.8  # of a line's length; the recogniser is quicker so, and keeps the spaces of small type
+_SAMPLE = 5  # lines that decide which way up a page is
+_OVERRUN = 0.6  # times a line's thickness
+
+
+def sight_lines(picture: np.ndarray, models: Models, progress: Progress) -> tuple[list[Sighting], float]:
+    """The lines, and the angle at which the page's text runs."""
+    strips = _find(picture, models, progress)
+    if not strips:
+        return [], 0.0
+    angle = _direction(picture, strips, models)
+    sightings = []
+    for done, found in enumerate(strips):
+        progress(0.2 + 0.8 * done / len(strips))
+        readings = [(strip, *_read(picture, strip, models)) for strip in _ways(found, angle)]
+        sightings += split_line(*max(readings, key=lambda reading: _evidence(reading[2])))
+    return sightings, angle
+
+
+def turn_between(one: float, other: float, period: float = 360) -> float:
+    return (one - other + period / 2) % period - period / 2
+
+
+def _find(picture: np.ndarray, models: Models, progress: Progress) -> list[Strip]:
+    pixels = picture.shape[0] * picture.shape[1]
+    closest = min(math.sqrt(_CLOSEST_LOOK / pixels), 2.0)
+    # A long receipt or screenshot is as wide as any page.
+    scale = min(max(math.sqrt(_FIRST_LOOK / pixels), 700 / min(picture.shape[:2])), closest, 1.5)
+    strips = models.find_text(picture, scale)
+    progress(0.1)
+    thickness = median(strip.thickness for strip in strips) * scale if strips else _THIN
+    if thickness < _THIN and closest > 1.2 * scale:
+        return models.find_text(picture, min(closest, scale * 1.4 * _THIN / thickness))
+    return strips
+
+
+def _direction(picture: np.ndarray, strips: list[Strip], models: Models) -> float:
+    lines = [strip for strip in strips if strip.length > 2.5 * strip.thickness]
+    if not lines:
+        return 0.0
+    # The angle that most length agrees with. A line looks the same after half a turn.
+    lines = sorted(lines, key=lambda strip: -strip.length)[:200]
+    groups = ([s for s in lines if abs(turn_between(s.angle, one.angle, 180)) < 5] for one in lines)
+    agreed = max(groups, key=lambda group: sum(strip.length for strip in group))
+    longer = agreed[: len(agreed) // 2 + 1]
+    offset = median(turn_between(strip.angle, agreed[0].angle, 180) for strip in longer)
+    angle = turn_between(agreed[0].angle + offset, 0, 180)
+
+    def legibility(way: float) -> float:
+        sample = (_ways(strip, way)[0] for strip in longer[:: len(longer) // _SAMPLE + 1])
+        starts = (replace(strip, length=min(strip.length, 10 * strip.thickness)) for strip in sample)
+        return sum(_evidence(models.read_line(_cut_out(picture, strip))) for strip in starts)
+
+    benefit_of_doubt = 1.1 if abs(angle) < 45 else 1.0
+    return angle + 180 if legibility(angle + 180) > benefit_of_doubt * legibility(angle) else angle
+
+
+def _evidence(letters: list[Letter]) -> float:
+    return sum(letter.confidence**4 for letter in letters if letter.text != " ")
+
+
+def _ways(strip: Strip, page_angle: float) -> list[Strip]:
+    """The directions in which the strip may have to be read."""
+    turn = turn_between(strip.angle, page_angle, 180)
+    if strip.length > 2.5 * strip.thickness:
+        along = replace(strip, angle=page_angle + turn)
+        return [along] if abs(turn) < 45 else [along, replace(along, angle=along.angle + 180)]
+    # Too short to show its own direction.
+    if abs(turn) < 45:
+        return [replace(strip, angle=page_angle)]
+    return [Strip(strip.x, strip.y, strip.thickness, strip.length, page_angle)]
+
+
+def _cut_out(picture: np.ndarray, strip: Strip) -> np.ndarray:
+    cos, sin = math.cos(math.radians(strip.angle)), math.sin(math.radians(strip.angle))
+    width, height = max(round(strip.length), 1), max(round(strip.thickness), 1)
+    x = strip.x - 0.5 - (cos * (width - 1) - sin * (height - 1)) / 2
+    y = strip.y - 0.5 - (sin * (width - 1) + cos * (height - 1)) / 2
+    matrix = np.array([[cos, -sin, x], [sin, cos, y]])
+    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    line = cv2.warpAffine(picture, matrix, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    size = min(max(round(_SQUEEZE * width * LINE_HEIGHT / height / 8) * 8, 16), _LONGEST_LINE), LINE_HEIGHT
+    return cv2.resize(line, size, interpolation=cv2.INTER_AREA if height > LINE_HEIGHT else cv2.INTER_CUBIC)
+
+
+def _read(picture: np.ndarray, strip: Strip, models: Models) -> tuple[np.ndarray, list[Letter]]:
+    """Looks a little past the line's end, where the detector often leaves out a comma or a full stop."""
+    reach = 1 + _OVERRUN * strip.thickness / strip.length
+    line = _cut_out(picture, strip.part(0, reach))
+    letters = [replace(letter, place=letter.place * reach) for letter in models.read_line(line)]
+    end = 1 + 0.1 * strip.thickness / strip.length
+    own = [letter for letter in letters if letter.place < end or letter.text in ",.;:，。"]
+    return line[:, : max(round(line.shape[1] / reach), 1)], own
