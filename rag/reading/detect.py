@@ -9,6 +9,9 @@ from rag.errors import ReadError
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _RTF = b"{\\rtf"
+_OTHER_ARCHIVE = re.compile(
+    rb"\x1f\x8b\x08|BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|.{257}ustar[\0 ][0 ]", re.DOTALL
+)
 _IMAGE = re.compile(
     rb"\x89PNG\r\n|\xff\xd8\xff|II[*+]\0|MM\0[*+]|RIFF....WEBP|GIF8[79]a.{0,64}[\0-\x08\x80-\xff]|BM.{12}[\x0c-\x7c]\0\0\0",
     re.DOTALL,
@@ -24,6 +27,7 @@ _ZIP_PARTS |= {
     "FixedDocSeq.fdseq": "xps",
 }
 _OPENDOCUMENT = {b"text": "odt", b"spreadsheet": "ods", b"presentation": "odp", b"graphics": "odg"}
+_FLAT_OPENDOCUMENT = re.compile(rb'<\?xml[^<]*<office:document\s[^>]*mimetype="[^"]*opendocument\.([a-z]+)')
 
 _MAIL_FIELD = re.compile(rb"^(from|to|subject|date|cc):", re.IGNORECASE | re.MULTILINE)
 _TRANSPORT_FIELD = re.compile(
@@ -77,8 +81,12 @@ def binary_format(path: Path, suffix: str) -> str | None:
         return _ole_format(path)
     if head.startswith(_RTF):
         return "rtf"
+    if _OTHER_ARCHIVE.match(start):
+        raise ReadError("Of archives, only ZIP is supported. Unpack it and add its files.")
     if _IMAGE.match(start):
         return "image"
+    if (flat := _FLAT_OPENDOCUMENT.match(start)) and flat[1] in _OPENDOCUMENT:
+        return _OPENDOCUMENT[flat[1]]
     if _is_mail(start, suffix):
         return "eml"
     # Some servers put a few lines before the header, but a text may also just mention it.

@@ -10,6 +10,6 @@ def read(tmp_path):
     def read(content, name="file"):
         path = tmp_path / "stored"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_file(path, name, lambda share: None)
+        return read_file(path, name, lambda share: None, tmp_path / "unpacked")
 
     return read

@@ -1,3 +1,4 @@
+import gzip
 import io
 import json
 import random
@@ -8,6 +9,7 @@ import pytest
 from rag.errors import ReadError
 from rag.reading import formats
 from rag.reading.blocks import Block, Reading
+from tests.support.files import ole
 
 FRENCH = "Le café du port ouvre très tôt. L’équipage y prend une crêpe à 4,50 € avant le départ de l’été."
 RUSSIAN = "Портовое кафе открывается рано утром, и команда завтракает там перед отплытием."
@@ -55,13 +57,11 @@ def test_a_doubtful_encoding_and_lost_characters_are_reported(read):
         (bytes(random.Random(1).choices(range(128, 256), k=5000)), "a.txt", "binary"),
         (b"\xff" * 5000, "a.md", "binary"),
         (bytes(5000), "a.pdf", "binary"),
-        (b"{\\rtf1\\ansi Quay}", "a.txt", "RTF files are not supported"),
-        (b"From: port@example.org\nMIME-Version: 1.0\n\nUXVheQ==", "a.txt", "EML files are not supported"),
-        (archive({"a.txt": "Quay"}), "a.docx", "ZIP files are not supported"),
         (archive({"word/document.xml": "<a>" * 99})[:120], "a.docx", "cut short"),
         (archive({"é": "Quay"}).replace("é".encode(), b"\xff\xff"), "a.docx", "damaged"),
         (archive({"word/document.xml": "<a><b>"}), "a.docx", "damaged"),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + "EncryptedPackage".encode("utf-16-le"), "a.docx", "password"),
+        (ole({"VisioDocument": b"x"}), "a.docx", "VISIO files are not supported"),
+        (gzip.compress(b"Quay" * 99), "a.txt", "only ZIP is supported"),
         (b'[{"title": "Quay", "content": "Op', "a.json", "cut short at line 1"),
         (b'// export\n[{"title": "Quay"}]', "a.json", "not valid at line 1"),
         (b"[" * 100_000, "a.json", "nested too deeply"),

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from email import message_from_bytes
 from pathlib import Path
-from typing import Any
 
 from rag.reading.containers.message import Mail, mail_policy, read_message
 from rag.reading.decode import decode
@@ -25,6 +24,6 @@ def mails_in(path: Path, kind: str) -> Iterator[tuple[float, Mail]]:
         data = decode(data)[0].encode()
     data = data.removeprefix(b"\xef\xbb\xbf").lstrip()
     messages = list(filter(None, _NEXT_MESSAGE.split(data))) if data.startswith(b"From ") else [data]
-    policy: Any = mail_policy()
+    policy = mail_policy()
     for number, message in enumerate(messages, 1):
         yield number / len(messages), read_message(message_from_bytes(message, policy=policy))

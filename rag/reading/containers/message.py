@@ -4,6 +4,7 @@ import io
 import mimetypes
 import re
 from dataclasses import dataclass, field
+from email.errors import CloseBoundaryNotFoundDefect
 from email.headerregistry import HeaderRegistry, UnstructuredHeader
 from email.message import EmailMessage
 from email.policy import EmailPolicy
@@ -25,7 +26,7 @@ _ENCRYPTED = re.compile(r"multipart/encrypted|application/(?:x-)?pkcs7-mime")
 _SUPERSETS = {"iso-8859-1": "cp1252", "gb2312": "gb18030", "ks_c_5601-1987": "cp949", "shift_jis": "cp932"}
 
 
-def mail_policy() -> EmailPolicy:
+def mail_policy() -> "EmailPolicy[Any]":
     """Addresses and dates stay as written: parsing them loses or fails on those that break the rules."""
     registry = HeaderRegistry()
     unstructured: Any = UnstructuredHeader
@@ -71,15 +72,13 @@ def _content(part: Any) -> Mail:
         _add_children(part, mail)
     elif _is_body(part):
         mail.parts += _body(part, mail)
-    elif (
-        not _SIGNATURE.fullmatch(kind)
-        and (data := part.get_payload(decode=True))
-        and not _is_logo(part, data)
-    ):
-        mail.attachments.append(
-            (part.get_filename() or f"attachment{mimetypes.guess_extension(kind) or ''}", data)
-        )
-    if any(type(defect).__name__ == "CloseBoundaryNotFoundDefect" for defect in part.defects):
+    elif not _SIGNATURE.fullmatch(kind):
+        name = part.get_filename() or f"attachment{mimetypes.guess_extension(kind) or ''}"
+        if not (data := part.get_payload(decode=True)):
+            mail.warnings.append(f"The attachment “{name}” is empty, a link or an object, and was not read.")
+        elif not _is_logo(part, data):
+            mail.attachments.append((name, data))
+    if any(isinstance(defect, CloseBoundaryNotFoundDefect) for defect in part.defects):
         mail.warnings.append("The message seems to be cut short, so its end may be missing.")
     return mail
 

@@ -122,5 +122,5 @@ def _attach(item: _Item, message: EmailMessage) -> None:
         )
     else:
         message.add_attachment(
-            f"[The attachment “{name}” is a link or an object, and was not read.]", disposition="inline"
+            b"", maintype="application", subtype="octet-stream", filename=name or "attachment"
         )

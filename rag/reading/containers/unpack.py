@@ -40,10 +40,7 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, UnicodeDeco
 def read_container(path: Path, kind: str, progress: Progress, unpack_to: Path | None) -> Reading:
     """Without `unpack_to`, only the container's own text is read, which names its files."""
     unpacker = _Unpacker(unpack_to, progress)
-    if kind == "zip":
-        parts = unpacker.read_archive(path)
-    else:
-        parts = unpacker.read_mail(path, kind)
+    parts = unpacker.read_archive(path) if kind == "zip" else unpacker.read_mail(path, kind)
     warnings = list(dict.fromkeys(unpacker.warnings))
     if len(warnings) > MAX_WARNINGS:
         warnings[MAX_WARNINGS:] = [f"There are {len(warnings) - MAX_WARNINGS:,} more such problems."]

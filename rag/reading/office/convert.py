@@ -18,13 +18,20 @@ _LIST_STYLES = {
 }
 
 
+class TooComplex(ReadError):
+    def __init__(self, error: anydoc.ResourceLimitError) -> None:
+        super().__init__(f"The file is too large or too complex to read ({error}). Split it.")
+        self.limit = error.limit
+
+
 def office_parts(data: bytes, kind: anydoc.Format) -> list[Part]:
     document = office_document(data, kind)
     return list(_Converter(document.notes).parts(document.blocks))
 
 
 def plain_text(blocks: list[anydoc.Block]) -> str:
-    if len(blocks) == 1 and len(inlines := blocks[0].content or ()) == 1 and (text := inlines[0].text):
+    inlines = blocks[0].content if len(blocks) == 1 else None
+    if inlines and len(inlines) == 1 and (text := inlines[0].text):
         return text  # nearly every cell of a sheet
     return " ".join(part.text for part in _Converter([]).parts(blocks)) if blocks else ""
 
@@ -36,7 +43,7 @@ def office_document(data: bytes, kind: anydoc.Format) -> anydoc.Document:
     except anydoc.EncryptedError:
         raise protected() from None
     except anydoc.ResourceLimitError as error:
-        raise ReadError(f"The file is too large or too complex to read ({error}). Split it.") from None
+        raise TooComplex(error) from None
     except anydoc.ConvertError as error:
         raise ReadError(f"The file is damaged ({error}).") from None
 

@@ -1,5 +1,6 @@
 """OpenDocument text, and the mending that all OpenDocument formats need before anydoc reads them."""
 
+import re
 from pathlib import Path
 
 from lxml import etree
@@ -9,6 +10,7 @@ from rag.reading.detect import protected
 from rag.reading.office.convert import office_parts
 from rag.reading.office.document import Document
 from rag.reading.office.package import Package, attribute, open_package, resolved
+from rag.reading.parts import raised
 
 TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 DRAW = "{urn:oasis:names:tc:opendocument:xmlns:drawing:1.0}"
@@ -22,6 +24,7 @@ def read_odt(path: Path, progress: Progress) -> Reading:
         comments = take_comments(content)
         objects = show_objects(package, content)
         _lift_frames(content)
+        _end_shape_names(content)
         package.replace("content.xml", content)
         progress(0.3)
         return Document(
@@ -39,7 +42,19 @@ def odf_content(package: Package) -> etree._Element:
         raise protected()
     content = package.xml("content.xml")
     etree.strip_elements(content, f"{TEXT}page-number", with_tail=False)
+    _raise_superscripts(content)
     return content
+
+
+def _raise_superscripts(content: etree._Element) -> None:
+    styles = {
+        attribute(properties.getparent(), "name")
+        for properties in content.iter("{*}text-properties")
+        if re.match("super|[1-9]", attribute(properties, "text-position"))
+    }
+    for span in content.iter(f"{TEXT}span"):
+        if span.get(f"{TEXT}style-name") in styles:
+            span.text = raised(span.text or "")
 
 
 def take_comments(root: etree._Element) -> list[str]:
@@ -96,6 +111,13 @@ def _lift_frames(content: etree._Element) -> None:
             paragraph = etree.Element(f"{TEXT}p")
             paragraph.append(frame)
             heading.addnext(paragraph)
+
+
+def _end_shape_names(content: etree._Element) -> None:
+    """anydoc would run a shape's name and description into its text."""
+    for name in content.iter("{*}title", "{*}desc"):
+        if name.text and name.getparent().tag.startswith(DRAW):
+            name.text += " "
 
 
 def _margins(package: Package, kind: str) -> list[str]:

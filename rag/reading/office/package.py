@@ -82,11 +82,25 @@ class Package:
 
 @contextmanager
 def open_package(path: Path) -> Iterator[Package]:
+    with path.open("rb") as file:
+        is_flat = file.read(2) != b"PK"
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(_zipped(path) if is_flat else path) as archive:
             yield Package(archive)
     except (zipfile.BadZipFile, zlib.error, EOFError, UnicodeDecodeError, etree.XMLSyntaxError) as error:
         raise ReadError(f"The file is cut short or damaged ({error}).") from None
+
+
+def _zipped(path: Path) -> io.BytesIO:
+    """A flat OpenDocument file is all the parts of a package in one."""
+    root = etree.fromstring(path.read_bytes(), etree.XMLParser(resolve_entities=False, huge_tree=True))
+    etree.strip_elements(root, "{*}binary-data")
+    whole, data = root.tag, io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        for part in ("content", "styles"):
+            root.tag = f"{whole}-{part}"
+            archive.writestr(f"{part}.xml", etree.tostring(root, encoding="UTF-8"))
+    return data
 
 
 def relations_of(name: str) -> str:

@@ -15,6 +15,7 @@ from rag.reading.office.package import (
     relations_of,
 )
 from rag.reading.office.slides import Slide, deal_out, new_divider, slides_reading
+from rag.reading.parts import raised
 
 _RELATIONS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 _DIVIDER = (
@@ -55,6 +56,10 @@ def _slide(package: Package, name: str) -> Slide:
     except etree.XMLSyntaxError:
         package.replace(name, b"<damaged/>")
         return Slide(is_damaged=True)
+    for run in root.iterfind(".//{*}r/{*}rPr[@baseline]"):
+        if run.get("baseline")[:1] not in "-0" and (text := run.getparent().find("{*}t")) is not None:
+            text.text = raised(text.text or "")
+            package.replace(name, root)
     footers = (shape for shape in root.iter("{*}sp") if shape.find(".//{*}ph[@type='ftr']") is not None)
     comments = (package.xml(part) for part in package.related_of_kind(name, "comments"))
     pictures = package.related_of_kind(name, "image")

@@ -7,14 +7,22 @@ from rag.reading.blocks import Progress, Reading
 from rag.reading.office.convert import office_parts
 from rag.reading.office.document import Document
 from rag.reading.office.package import MIN_PICTURE_BYTES
+from rag.reading.parts import raised
 
 _TOKEN = re.compile(rb"\\bin(\d+) ?|\\[\\{}]|\{(?:\s*(?:\\\*\s*)?\\([a-z]+))?|\}")
+# A number after \super and any other formatting, up to the end of its group or of that setting.
+_SUPERSCRIPT = re.compile(
+    rb"(\\super(?![a-z])(?:\s*\\(?!nosupersub|plain|u-?\d)[a-z]++-?\d*+)*+\s+)([-+]?\d+)(?=\}|\\nosupersub)"
+)
+_ANY_TOKEN = re.compile(rb"\\([a-zA-Z]+)(-?\d+)? ?|\\'..|\\.|[{}]|[^\\{}]+", re.DOTALL)
+_CHARACTER = re.compile(rb"u|tab|line|bullet|e[mn](?:dash|space)|[lr](?:dbl)?quote")
 _WANTED = re.compile(rb"(header|footer)[lrf]?|(fonttbl|annotation|pict|object)")
 
 
 def read_rtf(path: Path, progress: Progress) -> Reading:
     data = path.read_bytes().removeprefix(b"\xef\xbb\xbf").lstrip()
-    body = office_parts(data, "rtf")
+    data = _without_deletions(data) if b"\\deleted" in data else data
+    body = office_parts(_SUPERSCRIPT.sub(_raised, data), "rtf")
     progress(0.6)
     groups, is_whole = _groups(data)
     fonts = b"".join(b"{\\fonttbl%b}" % table for table in groups.get(b"fonttbl", []))
@@ -35,6 +43,33 @@ def read_rtf(path: Path, progress: Progress) -> Reading:
     if not is_whole:
         reading.warnings.append("The file is cut short, so its end is missing.")
     return reading
+
+
+def _without_deletions(data: bytes) -> bytes:
+    """anydoc would read tracked deletions as text. The setting lasts until its group ends or it is reset."""
+    kept = bytearray()
+    deleted = [False]  # for each open group
+    at = 0
+    while token := _ANY_TOKEN.match(data, at):
+        word, value = token[1], token[2]
+        at = token.end() + (abs(int(value or 0)) if word == b"bin" else 0)
+        if token[0] == b"{":
+            deleted.append(deleted[-1])
+        elif token[0] == b"}":
+            deleted = deleted[:-1] or [False]
+        elif word in {b"deleted", b"plain"}:
+            deleted[-1] = word == b"deleted" and value != b"0"
+        elif deleted[-1] and token[0] != b"\\*" and (not word or _CHARACTER.fullmatch(word)):
+            continue
+        kept += data[token.start() : at]
+        if word and word != b"bin" and deleted[-1] and not token[0].endswith(b" "):
+            kept += b" "  # what ended the word may be left out
+    return bytes(kept)
+
+
+def _raised(match: re.Match[bytes]) -> bytes:
+    digits = "".join(f"\\u{ord(digit)} " for digit in raised(match[2].decode()))
+    return b"%b{\\uc0%b}" % (match[1], digits.encode())
 
 
 def _groups(data: bytes) -> tuple[dict[bytes, list[bytes]], bool]:

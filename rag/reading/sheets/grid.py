@@ -4,7 +4,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice, zip_longest
+from itertools import accumulate, islice, zip_longest
 
 from rag.reading.parts import MAX_HEADER_ROWS, Part, one_line
 from rag.reading.rows import join_cells
@@ -72,9 +72,9 @@ def grid_parts(grid: Iterable[Sequence[str]], level: int) -> Iterator[Part]:
         header_lines = [join_cells(row) for row in table.header]
         header = "\n".join(header_lines)
         if not table.continues:
-            has_heading = bool(table.title and table.rows) and len(table.title[0]) <= MAX_TITLE_CHARS
-            yield Part(table.title[0] if has_heading else "", "heading", level)
-            yield from map(Part, table.title[has_heading:])
+            fitting = sum(end <= MAX_TITLE_CHARS for end in accumulate(map(len, table.title)))
+            yield Part(" – ".join(table.title[:fitting]), "heading", level)
+            yield from map(Part, table.title[fitting:])
             yield from (Part(line, "row", header=header) for line in header_lines)
         yield from (Part(join_cells(row), "row", header=header) for row in table.rows)
         yield from map(Part, table.notes)
@@ -146,20 +146,20 @@ def _is_title(lines: list[tuple[bool, Row]], index: int) -> bool:
     later = [row for _, row in lines[index + 1 :]]
     columns = _columns([row])
     if len(columns) == 1:
-        wide = next((other for other in later if _filled(other) > 1), None)
         # Over two columns, the first of which holds the rows' names, one cell is a whole header.
-        is_header = wide and wide is later[0] and _filled(wide) == 2 and _columns([wide])[1:] == columns
-        return bool(wide) and not is_header
-    # A name and its value, such as "Exported | 1 May", above a wider table.
+        is_header = _columns(later[:SAMPLE_ROWS])[1:] == columns and _filled(later[0]) == 2
+        return any(_filled(other) > 1 for other in later) and not is_header
+    # A name and its value, such as "Exported: | 1 May", above a wider table.
     wide_at = next((at for at, other in enumerate(later[:SAMPLE_ROWS]) if _filled(other) > 2), None)
     if wide_at is None or columns[1] != columns[0] + 1:
         return False
     wide, below = later[wide_at], _band(lines, index + wide_at + 2)
-    is_set_apart = lines[index + wide_at + 1][0] or row[columns[0]].endswith(":")
-    is_apart_from_data = wide_at < 2 or not _labels_figures(row, later[:wide_at])
-    return is_apart_from_data and (
-        _labels_figures(wide, below) or (is_set_apart and _could_be_header(wide, below))
-    )
+    name, value = filter(None, row)
+    if wide_at > 1 and _labels_figures(row, later[:wide_at]):
+        return False  # the header of a table of two columns
+    if lines[index + wide_at + 1][0] or name.endswith(":"):
+        return _could_be_header(wide, below)
+    return (wide_at > 0 or _kind(value) in _FIGURES) and _labels_figures(wide, below)
 
 
 def _opening(lines: list[tuple[bool, Row]], current: Table | None) -> Table | None:
@@ -181,7 +181,9 @@ def _header_height(lines: list[tuple[bool, Row]], start: int) -> int:
     while end - start < MAX_HEADER_ROWS and end + 1 < len(lines) and not lines[end][0]:
         above, row = lines[end - 1][1], lines[end][1]
         fills_gaps = not set(_columns([row])) <= set(_columns([above]))
-        if not (fills_gaps and _labels_figures(row, _band(lines, end + 1))):
+        below = _band(lines, end + 1)
+        has_only_units = all(usual in _FIGURES for own, usual in _kinds_over(row, below) if own)
+        if not ((fills_gaps or (has_only_units and not row[0])) and _labels_figures(row, below)):
             break
         end += 1
     return end - start

@@ -3,21 +3,20 @@
 import io
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import anydoc
 
-from rag.errors import ReadError
 from rag.reading.blocks import Progress, Reading
 from rag.reading.detect import protected
-from rag.reading.office.convert import office_document, plain_text
+from rag.reading.office.convert import TooComplex, office_document, plain_text
 from rag.reading.office.document import comment_parts, picture_warnings
 from rag.reading.office.odf import TABLE, odf_content, paragraphs, take_comments
 from rag.reading.office.ole import open_ole, stream
 from rag.reading.office.package import Package, attribute, drawn_text, open_package
-from rag.reading.parts import MAX_REPEATED_CELL_CHARS, Part, to_blocks
+from rag.reading.parts import MAX_REPEATED_CELL_CHARS, Part, one_line, to_blocks
 from rag.reading.sheets.grid import grid_parts
 
 _HIDDEN_LINE = re.compile(rb"""(<(?:\w+:)?(?:row|col)\s[^<>]*?)\bhidden=["'](?:1|true)["']""")
@@ -30,7 +29,7 @@ _HIDING_BITS = {_SHEET: (4, 0x03), 0x208: (12, 0x20), 0x7D: (8, 0x01)}
 @dataclass
 class Sheet:
     name: str
-    grid: list[list[str]] = field(default_factory=list)
+    grid: Iterable[list[str]] = field(default_factory=list)
     remarks: list[Part] = field(default_factory=list)  # comments and text boxes
 
 
@@ -155,21 +154,32 @@ def open_ods(path: Path, progress: Progress) -> Workbook:
 def _filled(workbook: Workbook, data: bytes, kind: anydoc.Format, progress: Progress) -> Workbook:
     """anydoc names the sheets only if there are several, and leaves out those without cells."""
     progress(0.2)
-    by_name = {" ".join(sheet.name.split()): sheet for sheet in workbook.sheets}
-    name = next(iter(by_name), "") if len(by_name) == 1 else ""
-    for block in office_document(data, kind).blocks:
+    by_name = {one_line(sheet.name): sheet for sheet in workbook.sheets}
+
+    def sheet(name: str) -> Sheet:
+        if one_line(name) not in by_name:
+            workbook.sheets.append(by_name.setdefault(one_line(name), Sheet(name)))
+        return by_name[one_line(name)]
+
+    try:
+        blocks = office_document(data, kind).blocks
+    except TooComplex as error:
+        if not error.limit.startswith(("max_xml_nodes", "max_entry", "max_total")):
+            raise  # such as one stray cell a million rows down, which no reader could hold in memory
+        from rag.reading.sheets.large import WARNING, large_grids
+
+        for name, grid in large_grids(data, progress).items():
+            sheet(name).grid = grid
+        workbook.warnings.append(WARNING)
+        return workbook
+    name = next(iter(by_name)) if len(by_name) == 1 else ""
+    for block in blocks:
         if block.kind == "heading":
-            name = " ".join(plain_text([block]).split())
-            continue
-        if name not in by_name:
-            by_name[name] = Sheet(name)
-            workbook.sheets.append(by_name[name])
-        if table := block.table:
-            by_name[name].grid += _grid(table, progress)
+            name = plain_text([block])
+        elif table := block.table:
+            sheet(name).grid = [*sheet(name).grid, [], *_grid(table, progress)]
         else:
-            by_name[name].remarks.append(Part(plain_text([block])))
-    if not any(sheet.grid or sheet.remarks for sheet in workbook.sheets) and not workbook.pictures:
-        raise ReadError(" ".join(["The workbook has no text: its sheets are empty.", *workbook.warnings]))
+            sheet(name).remarks.append(Part(plain_text([block])))
     return workbook
 
 

@@ -1,4 +1,4 @@
-"""JSON and JSON Lines. An object with a title and content is a section; any other value is listed with its keys."""
+"""JSON and JSON Lines. An object with a title and content is a section; others are listed with their keys."""
 
 import json
 import re

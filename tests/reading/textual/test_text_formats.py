@@ -59,7 +59,7 @@ def test_a_hyphen_at_the_margin_goes_only_if_the_word_is_known_without_it(read):
         "Harbour Office\n1 Quay Street\nExampleton",
         "\n".join(f"2024-03-0{day} 10:00 the north gate was opened by the watch" for day in range(1, 8)),
         "\n".join(f"Berth {number} is let by the month to a fishing boat." for number in range(8)),
-        "\n".join(f"north quay berth {number},let by the month,fishing boat" for number in range(8)),
+        "\n".join(f"north quay berth {number},let by the month to a fishing boat" for number in range(8)),
         "\n".join(f"total = total + fee_for_the_berth({number}) * months" for number in range(8)),
     ],
 )

@@ -5,8 +5,8 @@ import docx
 import pytest
 
 from rag.errors import ReadError
-from rag.reading.office import package as reader
 from rag.reading.blocks import Block
+from rag.reading.office import package as reader
 
 OFFICE = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 NAMESPACES = (
