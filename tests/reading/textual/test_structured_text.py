@@ -36,15 +36,12 @@ def test_a_notebook(read):
 
 
 def test_xml_prose_records_and_tables(read):
-    reading = read(
-        """<?xml version="1.0" encoding="UTF-16"?><!DOCTYPE a SYSTEM "a.dtd"><a>
+    text = """<?xml version="1.0" encoding="UTF-16"?><!DOCTYPE a SYSTEM "a.dtd"><a>
         <sec><title>Fees</title><p>The caf&#xe9; is <i>open</i>&nbsp;<b>late</b>.</p>
         <table><tr><th>Quay</th><th>Fee</th><th>Depth</th></tr>
         <tr><td>North</td><td/><td>9</td></tr></table></sec>
-        <boat id="7"><name>Tern</name><fee unit="EUR">3</fee><note>&lt;p&gt;Paid&lt;/p&gt;</note></boat></a>""".encode(
-            "utf-16"
-        )
-    )
+        <boat id="7"><name>Tern</name><fee unit="EUR">3</fee><note>&lt;p&gt;Paid&lt;/p&gt;</note></boat></a>"""
+    reading = read(text.encode("utf-16"))
     assert [(block.text, block.section) for block in reading.blocks[1:]] == [
         ("The café is open late.", ("Fees",)),
         ("Quay | Fee | Depth", ("Fees",)),
