@@ -40,7 +40,8 @@ def test_xml_prose_records_and_tables(read):
         <sec><title>Fees</title><p>The caf&#xe9; is <i>open</i>&nbsp;<b>late</b>.</p>
         <table><tr><th>Quay</th><th>Fee</th><th>Depth</th></tr>
         <tr><td>North</td><td/><td>9</td></tr></table></sec>
-        <boat id="7"><name>Tern</name><fee unit="EUR">3</fee><note>&lt;p&gt;Paid&lt;/p&gt;</note></boat></a>"""
+        <boat id="7"><name>Tern</name><fee unit="EUR">3</fee><note>&lt;p&gt;Paid&lt;/p&gt;</note></boat>
+        </a>"""
     reading = read(text.encode("utf-16"))
     assert [(block.text, block.section) for block in reading.blocks[1:]] == [
         ("The café is open late.", ("Fees",)),
