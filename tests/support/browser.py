@@ -46,7 +46,7 @@ class Tab:
         page.on("request", self._check_host)
         self.question = page.get_by_role("textbox", name="Question", exact=True)
         self.turns = page.locator(".turn")
-        self.answer = page.locator(".turn:last-child .answer")
+        self.answer = page.locator(".turn:last-child > .answer")
         self.documents = page.locator(".document")
         self.conversations = page.locator(".conversations .item")
         self.source = page.get_by_role("complementary", name="Source")

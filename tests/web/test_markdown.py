@@ -54,4 +54,4 @@ def test_a_file_name_cannot_leave_its_attribute():
     name = '"><img src=x>.pdf'
     body = rendered("Fact [1].", name)
     assert body.css("img") == []
-    assert body.css_first("button").attributes["title"] == f"{name}, p. 1"
+    assert body.css_first("button").attributes["aria-label"] == f"Source 1: {name}, p. 1"

@@ -8,6 +8,7 @@ from ui.web.panels.answering import Answering
 from ui.web.panels.conversations import ConversationActions
 from ui.web.panels.library import LibraryActions
 from ui.web.panels.providers import ProviderActions
+from ui.web.panels.reviewer import ReviewerActions
 from ui.web.panels.source import SourceActions
 from ui.web.panels.welcome import WelcomeActions
 
@@ -18,6 +19,8 @@ def build_blocks(services: Services) -> gr.Blocks:
     library = LibraryActions(services)
     providers = ProviderActions(services)
     welcome = WelcomeActions(services)
+    reviewer = ReviewerActions(services)
+    source = SourceActions(services)
     answering = Answering(services)
 
     with (
@@ -25,6 +28,7 @@ def build_blocks(services: Services) -> gr.Blocks:
         gr.Row(elem_id="footnote"),
     ):
         panel("frame")
+        panel("reviewer", [reviewer.show_reviewer, reviewer.choose_reviewer, reviewer.review_answer])
         with gr.Column(elem_id="sidebar", min_width=0):
             panel(
                 "conversations",
@@ -43,7 +47,7 @@ def build_blocks(services: Services) -> gr.Blocks:
         with gr.Column(elem_id="chat", min_width=0):
             panel("header", [chats.export_conversation])
             panel("welcome", [welcome.greet, welcome.add_samples])
-            panel("transcript", [chats.open_conversation, answering.stop_answer], stream=answering.ask)
+            panel("transcript", [chats.open_conversation, answering.stop_answer], stream=answering.write)
             with gr.Column(elem_id="dock", min_width=0):
                 panel("composer")
                 panel(
@@ -57,5 +61,5 @@ def build_blocks(services: Services) -> gr.Blocks:
                     stream=providers.pull_model,
                 )
         with gr.Column(elem_id="source", min_width=0):
-            panel("source", [SourceActions(services).show_source])
+            panel("source", [source.show_source, source.show_document])
     return blocks

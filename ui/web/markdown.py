@@ -6,21 +6,49 @@ from functools import cache
 from typing import Any
 
 from markdown_it import MarkdownIt
+from markdown_it.common.utils import escapeHtml
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup
 
-from rag.types import Source
+from rag.types import Sentence, Source
+from ui.web.templating import icon
+from ui.web.verdicts import LABELS, marked
 
 CITATION = re.compile(r"\[(\d{1,4}(?:, ?\d{1,4})*)\]")
+MARKUP_LINE = re.compile(r"[\s`~|:=*_>-]*")  # a fence or a rule, which a tag would undo
 BUTTON = Markup(
-    '<button type="button" class="citation" data-action="cite" data-n="{n}" title="{place}" '
+    '<button type="button" class="citation" data-action="cite" data-n="{n}" data-sentence="{sentence}" '
     'aria-label="Source {n}: {place}">{n}</button>'
 )
+VERDICT = Markup(
+    '<span class="citations">&#8239;<button type="button" class="verdict" data-action="cite" '
+    'data-verdict="{verdict}" data-sentence="{sentence}" aria-label="{label}">{icon}</button></span>'
+)
+# Stands around a sentence's index at its end. It is punctuation, so `**bold.**` before it still closes.
+TAG = "\u2e3b"
+SENTENCE_END = re.compile(rf"{TAG}(\d+){TAG}")
 
 
-def render_answer(text: str, sources: Sequence[Source]) -> Markup:
-    return Markup(_parser().render(text, {"places": {source.n: source.place for source in sources}}))
+def render_answer(text: str, sources: Sequence[Source], sentences: Sequence[Sentence] = ()) -> Markup:
+    """Each citation names its sentence, and a sentence that is not confirmed ends in a mark."""
+    env = {
+        "places": {source.n: source.place for source in sources},
+        "sentences": sentences,
+        "marked": marked(sentences),
+        "current": 0,
+    }
+    return Markup(SENTENCE_END.sub("", _parser().render(_tagged(text, sentences), env)))
+
+
+def _tagged(text: str, sentences: Sequence[Sentence]) -> str:
+    text = text.replace(TAG, "—")
+    ends = ((sentence.end, index) for index, sentence in enumerate(sentences) if sentence.end)
+    for end, index in sorted(ends, reverse=True):
+        end = len(text[:end].rstrip(" \t\r\n|"))  # what follows a row's last bar is not shown
+        if not MARKUP_LINE.fullmatch(text, text.rfind("\n", 0, end) + 1, end):
+            text = f"{text[:end]}{TAG}{index}{TAG}{text[end:]}"
+    return text
 
 
 @cache
@@ -30,6 +58,7 @@ def _parser() -> MarkdownIt:
     parser.disable(["image", "reference"])
     parser.inline.ruler.before("link", "citation", _read_citation)
     parser.add_render_rule("citation", _write_citation)
+    parser.add_render_rule("text", _write_text)
     parser.add_render_rule("link_open", _write_link)
     return parser
 
@@ -50,8 +79,24 @@ def _read_citation(state: StateInline, silent: bool) -> bool:
 
 def _write_citation(renderer: Any, tokens: list[Token], index: int, options: Any, env: dict) -> str:
     """Tied to the word before it, so that a number never starts a line alone."""
-    buttons = "".join(BUTTON.format(n=n, place=env["places"][n]) for n in tokens[index].meta["numbers"])
+    buttons = "".join(
+        BUTTON.format(n=n, place=env["places"][n], sentence=env["current"] if env["sentences"] else "")
+        for n in tokens[index].meta["numbers"]
+    )
     return f'<span class="citations">&#8239;{buttons}</span>'
+
+
+def _write_text(renderer: Any, tokens: list[Token], index: int, options: Any, env: dict) -> str:
+    def end_sentence(tag: re.Match[str]) -> str:
+        number = int(tag[1])
+        env["current"] = number + 1
+        if number not in env["marked"]:
+            return ""
+        verdict = env["sentences"][number].verdict
+        label = f"{LABELS[verdict]}. {env['sentences'][number].reason or ''}".strip()
+        return VERDICT.format(verdict=verdict, sentence=number, label=label, icon=icon(verdict))
+
+    return SENTENCE_END.sub(end_sentence, escapeHtml(tokens[index].content))
 
 
 def _write_link(renderer: Any, tokens: list[Token], index: int, options: Any, env: dict) -> str:

@@ -22,7 +22,7 @@ def content_policy(nonce: str) -> str:
     # gr.HTML compiles its templates with Function(), hence 'unsafe-eval'.
     return (
         f"default-src 'self'; script-src 'self' 'unsafe-eval' 'nonce-{nonce}'; "
-        "style-src 'self' 'unsafe-inline'; img-src 'self' data:; object-src 'none'; frame-src 'none'; "
+        "style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; object-src 'none'; frame-src 'none'; "
         "base-uri 'self'; form-action 'none'; frame-ancestors 'none'"
     )
 

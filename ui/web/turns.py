@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from rag.errors import NotFound
 from rag.types import Answer, Message, Source
 from ui.web.bridge import Json
 from ui.web.markdown import render_answer
 from ui.web.templating import count, render
+from ui.web.verdicts import LABELS, has_findings, tally
 
 OUTCOME_NOTES = {"truncated": "Cut short.", "refused": "Refused.", "stopped": "Stopped before the end."}
 
@@ -21,22 +23,44 @@ class TurnView:
     error: str | None = None
     live: bool = False
     status: str = ""
+    answer_id: str | None = None
+    previous: Answer | None = None  # the first version of an answer that was, or is being, rewritten
 
     def to_json(self) -> Json:
+        answer, previous = self.answer, self.previous
         html = render(
             "turn.html",
             turn=self,
-            body=render_answer(self.text, self.sources),
-            outcome_note=OUTCOME_NOTES.get(self.answer.outcome) if self.answer and not self.error else None,
-            facts=_facts(self.answer) if self.answer else "",
+            body=render_answer(self.text, self.sources, answer.sentences if answer else ()),
+            previous_body=previous and render_answer(previous.answer, previous.sources, previous.sentences),
+            tally=tally,
+            fixable=answer is not None and has_findings(answer),
+            outcome_note=OUTCOME_NOTES.get(answer.outcome) if answer and not self.error else None,
+            facts=_facts(answer) if answer else "",
         )
         return {
             "id": self.id,
+            "answer_id": self.answer_id,
             "question": self.question,
             "text": self.text,
-            "sources": [source.model_dump() | {"place": source.place} for source in self.sources],
+            **_grounds(self.sources, answer),
+            "previous": previous and _grounds(previous.sources, previous),
             "html": html,
         }
+
+
+def _grounds(sources: Sequence[Source], answer: Answer | None) -> Json:
+    """What the script needs to explain and open a citation or a mark."""
+
+    def described(sources: Sequence[Source]) -> list[Json]:
+        return [source.model_dump() | {"place": source.place} for source in sources]
+
+    sentences = answer.sentences if answer else []
+    return {
+        "sources": described(sources),
+        "nearest": described(answer.nearest if answer else []),
+        "sentences": [each.model_dump() | {"label": LABELS.get(each.verdict)} for each in sentences],
+    }
 
 
 def stored_turns(messages: Sequence[Message]) -> list[TurnView]:
@@ -47,8 +71,23 @@ def stored_turns(messages: Sequence[Message]) -> list[TurnView]:
             continue
         turn = turns[-1]
         turn.text, turn.sources, turn.answer = message.content, message.sources, message.answer
+        turn.answer_id, turn.previous = message.id, _first_version(message.answer)
         turn.error = message.error.message if message.error else None
     return turns
+
+
+def turn_of(turns: Sequence[TurnView], answer_id: str) -> TurnView:
+    for turn in turns:
+        if turn.answer_id == answer_id:
+            return turn
+    raise NotFound("This answer is no longer in the conversation.")
+
+
+def _first_version(answer: Answer | None) -> Answer | None:
+    first = answer.previous if answer else None
+    while first and first.previous:
+        first = first.previous
+    return first
 
 
 def _facts(answer: Answer) -> str:

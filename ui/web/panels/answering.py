@@ -11,7 +11,7 @@ from rag import events
 from rag.services import Services
 from rag.types import Question, User
 from ui.web.bridge import Json
-from ui.web.turns import TurnView, stored_turns
+from ui.web.turns import TurnView, stored_turns, turn_of
 
 REDRAW_SECONDS = 0.05
 
@@ -23,12 +23,21 @@ class Ticks(BaseModel):
     exceptions: set[str] = set()
 
 
+class Fix(BaseModel):
+    """A stored answer, and the model that is to rewrite it."""
+
+    conversation_id: str
+    answer_id: str
+    provider: str | None
+    model: str | None
+
+
 class Run:
     """Reads the engine's events in a task of its own, which Stop can cancel at any moment."""
 
-    def __init__(self, user: User, question: Question, stream: AsyncGenerator[events.Event, None]) -> None:
+    def __init__(self, user: User, turn: TurnView, stream: AsyncGenerator[events.Event, None]) -> None:
         self.user = user
-        self.turn = TurnView(question.question, live=True, status="Searching your documents")
+        self.turn = turn
         self.conversation_id: str | None = None  # known once the question is stored
         self.changed = asyncio.Event()
         self.task = asyncio.create_task(self._read(stream))
@@ -61,11 +70,13 @@ class Answering:
         self.services = services
         self.runs: dict[str, Run] = {}
 
-    async def ask(self, user: User, question: Question, ticks: Ticks) -> AsyncGenerator[Json, None]:
+    async def write(self, user: User, request: Question | Fix, ticks: Ticks) -> AsyncGenerator[Json, None]:
         """Yields only the turn being written. The last state has it as stored, or null if nothing was."""
-        question.documents = await asyncio.to_thread(self._ticked, user, question.collection, ticks)
+        run = await (
+            self._fix(user, request) if isinstance(request, Fix) else self._ask(user, request, ticks)
+        )
         run_id = uuid4().hex
-        run = self.runs[run_id] = Run(user, question, self.services.chat.stream(user, question))
+        self.runs[run_id] = run
         try:
             while not run.task.done():
                 run.changed.clear()
@@ -79,13 +90,33 @@ class Answering:
             run.task.result()
         turn = None
         if run.conversation_id:
-            messages = await asyncio.to_thread(
-                self.services.conversations.messages, user, run.conversation_id
-            )
             # Another tab may have asked something in this conversation meanwhile.
-            asked = [t for t in stored_turns(messages) if t.question.strip() == question.question.strip()]
+            asked = [
+                stored
+                for stored in await self._turns(user, run.conversation_id)
+                if stored.question.strip() == run.turn.question.strip() and run.turn.id in (None, stored.id)
+            ]
             turn = asked[-1].to_json() if asked else None
         yield {"run": run_id, "conversation": run.conversation_id, "turn": turn, "error": run.turn.error}
+
+    async def _ask(self, user: User, question: Question, ticks: Ticks) -> Run:
+        question.documents = await asyncio.to_thread(self._ticked, user, question.collection, ticks)
+        turn = TurnView(question.question, live=True, status="Searching your documents")
+        return Run(user, turn, self.services.chat.stream(user, question))
+
+    async def _fix(self, user: User, fix: Fix) -> Run:
+        old = turn_of(await self._turns(user, fix.conversation_id), fix.answer_id)
+        first = old.previous or old.answer
+        turn = TurnView(old.question, id=old.id, live=True, status="Rewriting the answer", previous=first)
+        stream = self.services.reviews.fix(user, fix.conversation_id, fix.answer_id, fix.provider, fix.model)
+        run = Run(user, turn, stream)
+        run.conversation_id = fix.conversation_id
+        return run
+
+    async def _turns(self, user: User, conversation_id: str) -> list[TurnView]:
+        return stored_turns(
+            await asyncio.to_thread(self.services.conversations.messages, user, conversation_id)
+        )
 
     async def stop_answer(self, user: User, run: str) -> None:
         if (running := self.runs.get(run)) and running.user == user:

@@ -5,7 +5,7 @@ from collections import Counter
 from pydantic import PositiveInt
 
 from rag.services import Services
-from rag.types import User
+from rag.types import Document, User
 from ui.web.bridge import Json
 from ui.web.templating import render
 
@@ -58,7 +58,13 @@ class LibraryActions:
         encoders = [encoder for encoder in self.services.encoders.status() if encoder.state != "ready"]
         unread = states["queued"] + states["reading"]
         return {
-            "html": render("document_list.html", documents=matches, limit=limit, search=search),
+            "html": render(
+                "document_list.html",
+                documents=_members_after_parents(matches),
+                members=Counter(document.parent_id for document in documents),
+                limit=limit,
+                search=search,
+            ),
             "summary": render("document_summary.html", states=states, only_failed=only_failed),
             "encoders": render("encoders.html", encoders=encoders),
             "ticked": list(
@@ -73,3 +79,11 @@ class LibraryActions:
 
     def remove_document(self, user: User, id: str) -> None:
         self.library.remove(user, id)
+
+
+def _members_after_parents(documents: list[Document]) -> list[tuple[Document, Document | None]]:
+    """Each with the archive or mail that it came in, if that is listed too."""
+    listed = {document.id: document for document in documents}
+    places = {id: place for place, id in enumerate(listed)}
+    rows = [(document, listed.get(document.parent_id or "")) for document in documents]
+    return sorted(rows, key=lambda row: (places[(row[1] or row[0]).id], row[1] is not None))

@@ -42,22 +42,20 @@ class ProviderActions:
                 yield {"html": render("pull_progress.html", model=model, step=step)}
 
     def _view(self, user: User, state: ProviderState, model: str | None) -> Json:
-        listed = next((info for info in state.models if info.name == model), None)
-        values = {"state": state, "model": model, "listed": listed}
-        privacy = listed.privacy if listed else state.info.privacy
-        local = privacy == STAYS_HERE
-        if local and model and not listed:
-            privacy = ""  # no promise about a model that could not be looked at
+        values = picker_values(state, model)
         return {
             "provider": state.info.name,
             "model": model,
             "problem": state.problem,
-            "picker": render(
-                "provider_picker.html",
-                infos=self.providers.infos(user),
-                privacy=privacy,
-                local=local,
-                **values,
-            ),
+            "picker": render("provider_picker.html", infos=self.providers.infos(user), **values),
             "help": render("provider_help.html", **values),
         }
+
+
+def picker_values(state: ProviderState, model: str | None) -> Json:
+    listed = next((info for info in state.models if info.name == model), None)
+    privacy = listed.privacy if listed else state.info.privacy
+    local = privacy == STAYS_HERE
+    if local and model and not listed:
+        privacy = ""  # no promise about a model that could not be looked at
+    return {"state": state, "model": model, "listed": listed, "privacy": privacy, "local": local}

@@ -1,41 +1,42 @@
-"""The pane that shows where a citation points."""
+"""The pane that shows where a citation points, or a whole document as it was read."""
 
-import re
-from itertools import groupby
+from pydantic import NonNegativeInt
 
-from rag.errors import NotFound
 from rag.services import Services
 from rag.types import Source, User
+from rag.viewing.excerpts import excerpt, plain_blocks
+from rag.viewing.shapes import Span
 from ui.web.bridge import Json
 from ui.web.templating import render
 
-# The readers' separator. A row whose first cell is empty begins with it, less the space.
-CELL_BOUNDARY = re.compile(r"(?:^| )\|(?= )")
+PASSAGES_AT_ONCE = 25
+MEMBERS_AT_MOST = 200
 
 
 class SourceActions:
     def __init__(self, services: Services) -> None:
         self.library = services.library
+        self.viewer = services.viewer
 
-    def show_source(self, user: User, source: Source) -> Json:
+    def show_source(self, user: User, source: Source, quotes: list[Span], doubt: str | None = None) -> Json:
         """The passage is the answer's own copy, so it outlives a change to its file."""
-        try:
-            versions = {passage.version for passage in self.library.passages(user, source.document_id)}
-            file = "same" if source.version in versions else "changed"
-        except NotFound:
-            file = "gone"
-        return {
-            "html": render("source_passage.html", source=source, blocks=to_blocks(source.text), file=file)
-        }
+        place = self.viewer.place(user, source, quotes)
+        return {"html": render("source_passage.html", source=source, place=place, doubt=doubt)}
 
-
-def to_blocks(text: str) -> list[str | list[list[str]]]:
-    """Paragraphs, and tables as rows of cells. One line with a bar in it is not yet a table."""
-    blocks: list[str | list[list[str]]] = []
-    for has_cells, group in groupby(text.splitlines(), lambda line: bool(CELL_BOUNDARY.search(line))):
-        lines = list(group)
-        if has_cells and len(lines) > 1:
-            blocks.append([[cell.strip() for cell in CELL_BOUNDARY.split(line)] for line in lines])
-        else:
-            blocks.extend(line for line in lines if line.strip())
-    return blocks
+    def show_document(self, user: User, id: str, first: NonNegativeInt) -> Json:
+        document = self.library.document(user, id)
+        passages = self.library.passages(user, id)
+        first = min(first, max(len(passages) - 1, 0)) // PASSAGES_AT_ONCE * PASSAGES_AT_ONCE
+        shown = passages[first : first + PASSAGES_AT_ONCE]
+        html = render(
+            "source_document.html",
+            document=document,
+            parent=document.parent_id and self.library.document(user, document.parent_id),
+            members=[d for d in self.library.documents(user, document.collection) if d.parent_id == id],
+            most_members=MEMBERS_AT_MOST,
+            passages=[(passage, excerpt(plain_blocks(passage.text))) for passage in shown],
+            first=first,
+            step=PASSAGES_AT_ONCE,
+            total=len(passages),
+        )
+        return {"html": html, "working": document.status not in ("ready", "failed")}

@@ -1,7 +1,7 @@
 // Asks for a name or a confirmation. If `act` fails, the dialog stays open and says why.
 
 export function openDialog({ title, detail = "", value = null, button, danger = false, act }) {
-  const dialog = document.querySelector("#footnote dialog");
+  const dialog = document.querySelector("#footnote dialog.asking");
   const field = dialog.querySelector("input");
   const failure = dialog.querySelector(".dialog-error");
   const submit = dialog.querySelector("[type=submit]");

@@ -57,6 +57,7 @@ export function mount({ element, call }) {
   onAction(element, {
     files: () => pickFiles(),
     folder: () => pickFiles({ folder: true }),
+    open: (button) => set({ source: { document: button.closest("li").dataset.key, opener: button }, sidebarOpen: false }),
     more: () => {
       limit += PAGE;
       refresh();

@@ -1,46 +1,76 @@
-// The pane that opens on a citation.
+// The pane that opens on a citation, or on a document in the list.
 
 import { newestOnly, onAction, patch, reporting } from "./dom.js";
+import { showPlace } from "./pages.js";
 import { follow, set, state } from "./state.js";
+
+const POLL_MILLISECONDS = 1500; // while the document on show is still being read
 
 export function mount({ element, call }) {
   const pane = element.querySelector(".source");
   const body = pane.querySelector(".source-body");
   let opener = null;
+  let view = null;
+  let timer;
 
-  const show = reporting(
+  const load = reporting(
     newestOnly(
-      (source) => call("show_source", { source }),
-      ({ html }) => {
-        patch(body, html);
-        body.scrollTop = 0;
+      async (action, values) => ({ wanted: state.source, ...(await call(action, values).finally(() => (body.ariaBusy = null))) }),
+      ({ wanted, html, working }) => {
+        if (wanted !== state.source) return;
+        patch(view, html);
+        if (!wanted.document) return showPlace(view);
+        const select = view.querySelector(".passage-pages select");
+        if (select) select.value = select.querySelector("[selected]").value;
+        if (working) timer = setTimeout(showDocument, POLL_MILLISECONDS);
       },
     ),
   );
+  const showDocument = () => load("show_document", { id: state.source.document, first: state.source.first ?? 0 });
+
+  function showSource() {
+    const { sources, n, evidence, doubt } = state.source;
+    const source = sources.find((source) => source.n === n);
+    load("show_source", { source, doubt, quotes: evidence(source).map(({ start, end }) => [start, end]) });
+  }
 
   function step(by) {
     const { sources, n } = state.source;
     const next = sources.at((sources.findIndex((source) => source.n === n) + by) % sources.length);
-    set({ source: { ...state.source, n: next.n } });
+    set({ source: { ...state.source, n: next.n, doubt: null } });
   }
 
-  onAction(pane, { close: () => set({ source: null }), previous: () => step(-1), next: () => step(1) });
+  const turnTo = (first) => set({ source: { ...state.source, first: Number(first) } });
+  onAction(pane, {
+    close: () => set({ source: null }),
+    previous: () => step(-1),
+    next: () => step(1),
+    document: (button) => set({ source: { document: button.dataset.id, opener } }),
+    passages: (button) => turnTo(button.dataset.first),
+  });
+  pane.addEventListener("change", ({ target }) => target.matches(".passage-pages select") && turnTo(target.value));
+
   follow(["source"], () => {
-    for (const shown of document.querySelectorAll("[data-n][aria-current]")) shown.ariaCurrent = null;
-    if (!state.source) {
-      body.replaceChildren();
-      opener?.focus({ preventScroll: true });
-      return;
+    clearTimeout(timer);
+    for (const shown of document.querySelectorAll("[data-action=cite][aria-current]")) shown.ariaCurrent = null;
+    if (state.source?.first === undefined) {
+      view = Object.assign(document.createElement("div"), { className: "source-view" });
+      body.replaceChildren(view);
+      body.ariaBusy = "true";
     }
-    const { sources, n } = state.source;
+    if (!state.source) return opener?.focus({ preventScroll: true });
+    const { sources = [], n, doubt, document: whole } = state.source;
     opener = state.source.opener;
-    for (const mark of opener.closest(".turn")?.querySelectorAll(`[data-n="${n}"]`) ?? []) mark.ariaCurrent = "true";
-    pane.querySelector("h2").textContent = `Source ${n}`;
+    const current = opener.closest(".turn")?.querySelectorAll(`:is(.cited, .nearest) [data-n="${n}"]`) ?? [];
+    for (const mark of [...current, ...(opener.dataset.n === String(n) ? [opener] : [])]) mark.ariaCurrent = "true";
+    const near = doubt ? "Nearest evidence" : opener.closest(".nearest") && "Nearest passage";
+    pane.querySelector("h2").textContent = whole ? "As it was read" : near || `Source ${n}`;
     for (const arrow of pane.querySelectorAll("[data-action=previous], [data-action=next]")) {
-      arrow.hidden = sources.length < 2;
+      arrow.hidden = sources.length < 2 || Boolean(doubt);
     }
     // The frame makes the pane visible in its own listener, which may come after this one.
     queueMicrotask(() => pane.contains(document.activeElement) || pane.focus());
-    show(sources.find((source) => source.n === n));
+    if (whole) showDocument();
+    else showSource();
   });
 }

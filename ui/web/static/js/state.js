@@ -14,7 +14,7 @@ export const state = {
   provider: null,
   model: null,
   answering: false,
-  source: null, // {sources, n, opener}
+  source: null, // {opener, sources, n, evidence, doubt}, or {opener, document}
   sidebarOpen: false,
 };
 

@@ -5,11 +5,13 @@ import { announce, listen, set, state } from "./state.js";
 import { toast } from "./toast.js";
 import { handleTurnActions } from "./turn-actions.js";
 
+const BUSY = "Wait for the answer that is being written, or stop it.";
+
 export function mount({ element, call, stream }) {
   const scroller = element.querySelector(".transcript");
   const turns = element.querySelector(".turns");
   const followEnd = scrollFollower(scroller, turns);
-  let run = null; // {article, conversation, id, stopping}; it goes on while another conversation is on show
+  let run = null; // {article, conversation, id, stopping, fixing}; it goes on while another conversation is on show
 
   function showTurns(articles) {
     turns.replaceChildren(...articles);
@@ -29,7 +31,9 @@ export function mount({ element, call, stream }) {
     },
     ({ id, title = "", collection, withCollection, turns: stored }) => {
       const articles = stored.map((turn) => draw(newArticle(), turn));
-      if (id && run?.conversation === id) articles.splice(-1, 1, run.article);
+      if (id && run?.conversation === id) {
+        articles.splice(articles.findIndex(({ turn }) => turn.answer_id === run.fixing), 1, run.article);
+      }
       set({ conversation: id, title });
       if (withCollection && collection) announce("open-collection", collection);
       showTurns(articles);
@@ -37,7 +41,7 @@ export function mount({ element, call, stream }) {
   );
 
   async function ask({ question, replaces = null }) {
-    if (run) return toast("Wait for the answer that is being written, or stop it.");
+    if (run) return toast(BUSY);
     const before = [...turns.children];
     const article = newArticle(question);
     const { collection, conversation, provider, model, ticks } = state;
@@ -46,7 +50,7 @@ export function mount({ element, call, stream }) {
     set({ answering: true });
     showTurns([...(cut < 0 ? before : before.slice(0, cut)), article]);
 
-    const values = { question: { question, collection, conversation_id: conversation, provider, model, replaces }, ticks };
+    const values = { request: { question, collection, conversation_id: conversation, provider, model, replaces }, ticks };
     const { turn, error } = await stream(values, progress).catch((error) => ({ error: error.message }));
     if (turn) {
       draw(article, turn);
@@ -66,6 +70,21 @@ export function mount({ element, call, stream }) {
     if (error) announce("answer-failed");
   }
 
+  async function fix(article) {
+    if (run) return toast(BUSY);
+    const before = article.turn;
+    const { conversation, provider, model, ticks } = state;
+    run = { article, conversation, fixing: before.answer_id };
+    set({ answering: true, source: null });
+    const request = { conversation_id: conversation, answer_id: before.answer_id, provider, model };
+    const { turn, error } = await stream({ request, ticks }, progress).catch((error) => ({ error: error.message }));
+    draw(article, turn ?? before);
+    if (error) toast(error, { problem: true });
+    else element.querySelector(".announcer").textContent = article.turn.text;
+    run = null;
+    set({ answering: false });
+  }
+
   function progress({ run: id, conversation, turn }) {
     if (run.stopping && !run.id) stop(id);
     run.id = id;
@@ -83,6 +102,11 @@ export function mount({ element, call, stream }) {
     else if (run) run.stopping = true;
   });
   listen("ask", ask);
+  listen("fix", fix);
+  listen("reviewed", (reviewed) => {
+    const article = [...turns.children].find(({ turn }) => turn.answer_id === reviewed.answer_id);
+    if (article) draw(article, reviewed);
+  });
   listen("open-conversation", (id) => {
     set({ source: null, sidebarOpen: false });
     load(id, true);

@@ -2,6 +2,7 @@
 
 import { openDialog } from "./dialog.js";
 import { onAction, submitOnEnter } from "./dom.js";
+import { groundsOf, showTip, showTips } from "./grounds.js";
 import { announce, set } from "./state.js";
 import { toast } from "./toast.js";
 
@@ -14,9 +15,15 @@ const EDITOR = `
 
 export function handleTurnActions(turns) {
   const articleOf = (control) => control.closest(".turn");
+  showTips(turns);
   onAction(turns, {
-    cite: (button) =>
-      set({ source: { sources: articleOf(button).turn.sources, n: Number(button.dataset.n), opener: button } }),
+    cite: (button) => {
+      const grounds = groundsOf(button);
+      if (grounds.n === undefined) showTip(button);
+      else set({ source: { ...grounds, opener: button } });
+    },
+    review: (button) => announce("review", articleOf(button)),
+    fix: (button) => announce("fix", articleOf(button)),
     copy: (button) => copy(articleOf(button).turn),
     regenerate: (button) => askAgain(articleOf(button), articleOf(button).turn.question),
     edit: (button) => edit(articleOf(button), button),

@@ -1,0 +1,43 @@
+"""Choosing who gives a second opinion, and asking for one."""
+
+import asyncio
+
+from rag.providers.vendors import VENDORS
+from rag.services import Services
+from rag.types import User
+from ui.web.bridge import Json
+from ui.web.panels.providers import picker_values
+from ui.web.templating import render
+from ui.web.turns import stored_turns, turn_of
+
+
+class ReviewerActions:
+    def __init__(self, services: Services) -> None:
+        self.services = services
+        self.providers = services.providers
+
+    async def show_reviewer(self, user: User, provider: str | None, model: str | None) -> Json:
+        """Without a provider: the reviewer last chosen, else the provider that writes the answers."""
+        choice = await asyncio.to_thread(self.services.reviews.choice, user)
+        if provider is None:
+            provider, model = choice.provider or await self.providers.current(user), choice.model
+        state = await self.providers.state(user, provider if provider in VENDORS else next(iter(VENDORS)))
+        values = picker_values(state, model or state.model)
+        infos = [info for info in self.providers.infos(user) if info.name in VENDORS]
+        return {
+            "html": render("reviewer_picker.html", infos=infos, **values),
+            "provider": state.info.name,
+            "model": values["model"],
+            "ready": bool(values["listed"] or (values["model"] and not state.problem)),
+            "always": choice.always,
+        }
+
+    def choose_reviewer(self, user: User, provider: str, model: str | None, always: bool) -> None:
+        self.services.reviews.choose(user, provider, model, always)
+
+    async def review_answer(
+        self, user: User, conversation_id: str, answer_id: str, provider: str, model: str | None
+    ) -> Json:
+        await self.services.reviews.review(user, conversation_id, answer_id, provider, model)
+        messages = await asyncio.to_thread(self.services.conversations.messages, user, conversation_id)
+        return turn_of(stored_turns(messages), answer_id).to_json()

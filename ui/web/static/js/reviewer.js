@@ -1,0 +1,62 @@
+// The dialog that picks who gives a second opinion, and asks for it.
+
+import { newestOnly, onAction, patch, reporting } from "./dom.js";
+import { announce, listen, state } from "./state.js";
+
+export function mount({ element, call }) {
+  const dialog = element.querySelector("dialog");
+  const form = dialog.querySelector("form");
+  const picker = form.querySelector(".reviewer-picker");
+  const failure = form.querySelector(".dialog-error");
+  const submit = form.querySelector("[type=submit]");
+  const saveButton = form.querySelector("[data-action=save]");
+  let article = null;
+  let choice = null; // what the dialog shows, with where its text goes
+
+  const load = newestOnly(
+    async (provider, model) => {
+      submit.disabled = saveButton.disabled = true;
+      return { opening: !provider, ...(await call("show_reviewer", { provider, model })) };
+    },
+    ({ opening, html, provider, model, ready, always }) => {
+      choice = { provider, model };
+      patch(picker, html);
+      form.elements.provider.value = provider;
+      form.elements.model.value = model ?? "";
+      submit.disabled = !ready;
+      saveButton.disabled = false;
+      if (!opening) return;
+      form.elements.always.checked = always;
+      if (ready) submit.focus();
+    },
+  );
+  const explaining = (work) => work.then(() => true).catch((error) => void (failure.textContent = error.message));
+  const save = () => explaining(call("choose_reviewer", { ...choice, always: form.elements.always.checked }));
+
+  const review = reporting(async (article, values) => {
+    const button = article.querySelector("[data-action=review]");
+    Object.assign(button, { disabled: true, ariaBusy: "true" });
+    const turn = await call("review_answer", values).finally(() => Object.assign(button, { disabled: false, ariaBusy: null }));
+    announce("reviewed", turn);
+  });
+
+  picker.addEventListener("change", ({ target }) => {
+    failure.textContent = "";
+    explaining(target.name === "provider" ? load(target.value, null) : load(choice.provider, target.value));
+  });
+  form.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    if (!(await save())) return;
+    dialog.close();
+    review(article, { ...choice, conversation_id: state.conversation, answer_id: article.turn.answer_id });
+  });
+  onAction(form, { cancel: () => dialog.close(), save: async () => (await save()) && dialog.close() });
+  // Out of the page while closed, so that it never shows an earlier choice.
+  dialog.addEventListener("close", () => picker.replaceChildren());
+  listen("review", (asked) => {
+    article = asked;
+    failure.textContent = "";
+    dialog.showModal();
+    explaining(load(null, null));
+  });
+}
