@@ -1,29 +1,72 @@
 """Gives a sentence its verdict against some passages."""
 
+import logging
+import math
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from rag.encoders.loader import Encoders
+from rag.errors import Unavailable
+from rag.grounding import fragments, support
 from rag.grounding.claims import claim_in
-from rag.grounding.evidence import Search, spans_of
+from rag.grounding.evidence import Piece, Search, spans_of
+from rag.grounding.exact import Details, Fault
 from rag.grounding.judgement import Judgement
+from rag.grounding.wording import dropped_condition, flipped_negation, quoted_from
+from rag.language import is_english
+from rag.types import Verdict
+
+log = logging.getLogger(__name__)
 
 NOT_CHECKED = "This sentence has not been checked."
+NOT_FOUND = "The sources do not seem to say this."
+_YES_OR_NO = re.compile(r"(?:yes|no)(?:[.!]?$|[,:;] | [-–—] )", re.IGNORECASE)
+_LONGEST_CLAIM = 1500  # characters; the model would not read the end of a longer one
+_PASS = 0.5
+_NEAR_COPY = 0.75
+_SURELY_CONTRADICTED = 0.98
+_SAME_SUBJECT = 0.5
 
 
 class Checker:
+    """Holds no state of its own, so threads may share it."""
+
     def __init__(self, encoders: Encoders) -> None:
         self._encoders = encoders
 
     def check(
         self, sentence: str, passages: Sequence[str], cited: Sequence[int] = (), question: str = ""
     ) -> Judgement:
+        """`cited` are the passages to prefer as evidence. `question` completes a fragment."""
         if (claim := claim_in(sentence)) is None:
             return Judgement("no_claim")
+
+        def unchecked(reason: str) -> Judgement:
+            return self.nearest(sentence, passages, cited, reason)
+
+        try:
+            model = self._encoders.checker(download=False)
+        except Unavailable as error:
+            return unchecked(error.message)
+        if model is None:
+            return unchecked("The checker is off.")
+        if opening := _YES_OR_NO.match(claim):
+            claim = claim[opening.end() :]
         search = Search(claim, passages, cited)
-        for piece in search.ranked():
-            if piece.words == search.words:
-                return Judgement("supported", 1.0, None, (piece.span,), 1.0)
-        return self.nearest(sentence, passages, cited)
+        if not search.words:
+            return unchecked("A bare yes or no cannot be checked.")
+        if len(claim) > _LONGEST_CLAIM:
+            return unchecked("This sentence is too long to check.")
+        if not search.pieces:
+            return Judgement("unsupported", 0.0, "There is no source for this.")
+        if model.english_only and not _in_english(claim, search, passages):
+            return unchecked("The checker reads only English.")
+        try:
+            return _judge(claim, search, passages, question, model.infer)
+        except Exception:  # The runtime raises bare Exceptions, and the answer must still arrive.
+            log.exception("The checker failed")
+            return unchecked("The checker failed on this sentence.")
 
     def nearest(
         self, sentence: str, passages: Sequence[str], cited: Sequence[int] = (), reason: str = NOT_CHECKED
@@ -32,5 +75,78 @@ class Checker:
         if (claim := claim_in(sentence)) is None:
             return Judgement("no_claim")
         search = Search(claim, passages, cited)
-        evidence = search.cover()
-        return Judgement("unchecked", None, reason, spans_of(evidence), search.overlap(evidence))
+        return _judgement("unchecked", None, reason, search, search.cover())
+
+
+def _in_english(claim: str, search: Search, passages: Sequence[str]) -> bool:
+    if is_english(claim) is False:
+        return False
+    nearest = search.cover()[:1]
+    if nearest and (known := is_english(nearest[0].text)) is not None:
+        return known
+    if nearest:
+        return is_english(passages[nearest[0].span.passage]) is not False
+    # With no word in common, the support could be in any passage.
+    return all(is_english(passage) is not False for passage in passages)
+
+
+def _judge(
+    claim: str, search: Search, passages: Sequence[str], question: str, infer: support.Infer
+) -> Judgement:
+    details = Details(claim, search, passages)
+    if fault := details.fault() or flipped_negation(claim, search):
+        return _faulted(fault, search)
+    # The model cannot tell that 1.2 billion is 1,200 million, so it reads the source's form.
+    if (reworded := details.in_source_terms()) != claim:
+        claim, search = reworded, Search(reworded, passages, search.cited)
+    quoted = quoted_from(search)
+    if question and fragments.is_fragment(claim) and not (quoted and quoted.words == search.words):
+        fragment, claim = claim, fragments.completed(claim, question)
+        search = Search(claim, passages, search.cited)
+        if fault := Details(claim, search, passages).fault(start=len(claim) - len(fragment)):
+            return _faulted(fault, search)
+        if piece := fragments.answering(fragment, search):
+            doubt = math.exp(infer([(piece.prose(), claim)])[0].contradiction)
+            if doubt < _PASS:
+                return _judgement("supported", 1 - doubt, None, search, [piece])
+    elif quoted:
+        return _judgement("supported", 1.0, None, search, [quoted])
+    elif fault := dropped_condition(search, question):
+        return _faulted(fault, search)
+    return _weighed(claim, search, passages, details, infer)
+
+
+def _weighed(
+    claim: str, search: Search, passages: Sequence[str], details: Details, infer: support.Infer
+) -> Judgement:
+    unknown = details.unknown_names()
+    reading = support.read(claim, search, passages, infer, bool(unknown))
+    signals, score = reading.signals, reading.score()
+    if signals.copied >= _NEAR_COPY and (unknown or signals.best_odds < 0):
+        # The few words that differ are the whole question, so the many that agree count for nothing.
+        score = min(score, _PASS / (1 + math.exp(-signals.best_odds)))
+    evidence = reading.evidence if search.held(reading.evidence) or score > _PASS else []
+    judgement = _judgement("supported", score, None, search, evidence)
+    if score > _PASS:
+        return judgement
+    if (
+        reading.contradiction > _SURELY_CONTRADICTED
+        and signals.covered >= _SAME_SUBJECT
+        and signals.best_odds < 0
+    ):
+        return replace(judgement, verdict="contradicted", reason="The source seems to say otherwise.")
+    reason = f"The sources do not mention {unknown[0].text}." if unknown else NOT_FOUND
+    return replace(judgement, verdict="unsupported", reason=reason)
+
+
+def _faulted(fault: Fault, search: Search) -> Judgement:
+    if fault.against:
+        return _judgement("contradicted", 0.0, fault.reason, search, [fault.against])
+    return _judgement("unsupported", 0.0, fault.reason, search, search.cover())
+
+
+def _judgement(
+    verdict: Verdict, score: float | None, reason: str | None, search: Search, evidence: list[Piece]
+) -> Judgement:
+    score = None if score is None else round(score, 3)
+    return Judgement(verdict, score, reason, spans_of(evidence), search.overlap(evidence))

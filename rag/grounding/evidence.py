@@ -86,7 +86,7 @@ class Search:
                 break
             chosen.append(best)
             wanted -= self.held([best])
-        return chosen
+        return [piece for piece in chosen if not any(piece in (c.title, c.header) for c in chosen)]
 
     def _worth(self, piece: Piece, wanted: frozenset[str], chosen: Sequence[Piece] = ()) -> float:
         own = piece.stems & wanted

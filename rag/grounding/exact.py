@@ -1,0 +1,213 @@
+"""Checks that need no model: figures, dates and names against the source's."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+from rag.grounding.evidence import Piece, Search
+from rag.grounding.mentions import HEDGE, Date, Figure, Mention, Name, mentions, stated_scale
+from rag.grounding.words import content_stems, stems, tokens
+
+_SAME_SUBJECT = 0.7  # of the claim's other words, for a sentence to be about the same thing
+_COPIED = 0.7  # of the claim's other words, in order around the mention
+_LISTING = re.compile(r"(?:[\s,/()\0]|\b(?:and|or|the|at|on|in)\b)*")
+_DOWNWARD = re.compile(
+    r"\b(?:minus|negative|below|loss|lost|deficit|fell|fall|down|drop|decl|decr|reduc)", re.I
+)
+_MOST_PIECES = 40  # read for mentions: those nearest to the claim
+
+
+@dataclass(frozen=True)
+class Fault:
+    reason: str
+    against: Piece | None = None  # the sentence that plainly says otherwise
+
+
+@dataclass(frozen=True)
+class _Found:
+    mention: Mention
+    piece: Piece
+
+
+class Details:
+    """The mentions of a claim beside those of its sources."""
+
+    def __init__(self, claim: str, search: Search, passages: Sequence[str]) -> None:
+        self._claim, self._search = claim, search
+        self.claimed = mentions(claim)
+        self._known = frozenset().union(*(piece.stems for piece in search.pieces))
+        scales = [stated_scale(passage) for passage in passages] if self.claimed else []
+        ranked = search.ranked() if self.claimed else []
+        pieces = ranked[:_MOST_PIECES] + [piece for piece in ranked[_MOST_PIECES:] if piece.is_context]
+        self._found = [
+            _Found(m, piece) for piece in pieces for m in mentions(piece.text, scales[piece.span.passage])
+        ]
+
+    def fault(self, start: int = 0) -> Fault | None:
+        """The gravest, among the mentions from `start` on."""
+        faults = [fault for m in self.claimed if m.start >= start and (fault := self._fault(m))]
+        return next((fault for fault in faults if fault.against), faults[0] if faults else None)
+
+    def in_source_terms(self) -> str:
+        """The claim with each figure, date and time written as the source writes it."""
+        claim = self._claim
+        for mention in reversed(self.claimed):
+            if isinstance(mention, Name) or (isinstance(mention, Figure) and mention.vague):
+                continue
+            forms = [f.mention for f in self._fitting(mention) if type(f.mention) is type(mention)]
+            words = set(tokens(mention.text))
+            if not forms or any(words <= set(tokens(form.text)) for form in forms):
+                continue
+            form, before = forms[0], claim[: mention.start]
+            if isinstance(mention, Date) and isinstance(form, Date) and mention.year and not form.year:
+                continue
+            if isinstance(mention, Figure) and isinstance(form, Figure) and mention.hedge != form.hedge:
+                before = HEDGE.sub("", before)
+            claim = before + form.text + claim[mention.end :]
+        return claim
+
+    def unknown_names(self) -> list[Name]:
+        """Those with a word that no source has. A sentence's first word may be no name."""
+        names = [mention for mention in self.claimed if isinstance(mention, Name)]
+        return [name for name in names if not self._opens(name) and self._is_unknown(name)]
+
+    def _opens(self, mention: Mention) -> bool:
+        return isinstance(mention, Name) and mention.start == 0 and mention.text.isalpha()
+
+    def _is_unknown(self, name: Name) -> bool:
+        words = content_stems(tokens(name.text))
+        return not self._known.issuperset(words) and not any(
+            isinstance(found.mention, Name)
+            and found.mention.initials == name.initials
+            and name.fits(found.mention)
+            for found in self._found
+        )
+
+    def _fitting(self, mention: Mention) -> list[_Found]:
+        fitting = [found for found in self._found if mention.fits(found.mention)]
+        if isinstance(mention, Figure):
+            return [found for found in fitting if not self._sign_differs(mention, found)]
+        return fitting
+
+    def _sign_differs(self, figure: Figure, found: _Found) -> bool:
+        if not isinstance(found.mention, Figure) or figure.negative == found.mention.negative:
+            return False
+        if figure.negative:
+            return not (_DOWNWARD.search(found.piece.text) or "(" in found.piece.text)
+        return not _DOWNWARD.search(self._claim)
+
+    def _fault(self, mention: Mention) -> Fault | None:
+        fitting = self._fitting(mention)
+        own = frozenset(content_stems(tokens(mention.text)))
+        subject = self._search.stems - own
+
+        def on_subject(found: _Found) -> float:
+            held = self._search.held([found.piece]) - own
+            return self._search.share(held) / (self._search.share(subject) or 1)
+
+        rivals = [
+            found
+            for found in self._found
+            if mention.rivals(found.mention) and found not in fitting and on_subject(found) >= _SAME_SUBJECT
+        ]
+        rivals.sort(key=lambda found: (-round(on_subject(found), 1), -sum(self._agreement(mention, found))))
+        loose = isinstance(mention, Name) or (isinstance(mention, Figure) and mention.vague)
+        for rival in rivals:
+            if fitting or loose:
+                # The value is in the sources, so only its place in the sentence can show it to be wrong.
+                near = [
+                    f for f in fitting if f.piece is rival.piece or on_subject(f) >= on_subject(rival) - 0.01
+                ]
+                wrong = self._takes_place_of(mention, rival, near) and self._is_name_or_figure(mention, rival)
+            else:
+                wrong = not any(other.fits(rival.mention) for other in self.claimed if other is not mention)
+                wrong = wrong and self._is_comparable(mention, rival)
+            if wrong:
+                return Fault(self._correction(mention, rival), rival.piece)
+        if isinstance(mention, Date) and mention.year and str(mention.year) not in self._known:
+            return Fault(f"The sources do not give {mention.text}.")
+        if fitting or loose or (isinstance(mention, Date) and own <= self._known and not rivals):
+            return None
+        return Fault(f"The sources do not give {mention.text}.")
+
+    def _is_name_or_figure(self, mention: Mention, rival: _Found) -> bool:
+        """Two capitalised first words may be mere synonyms. The model judges those."""
+        if isinstance(mention, Name) and set(mention.stems) <= rival.piece.context_stems():
+            return False
+        if isinstance(mention, Name) and rival.piece.header:
+            return mention.start > 0 or rival.mention.start > 0
+        return not (self._opens(mention) and rival.mention.start == 0)
+
+    def _is_comparable(self, mention: Mention, rival: _Found) -> bool:
+        theirs = rival.mention
+        if isinstance(mention, Figure) and isinstance(theirs, Figure):
+            if mention.written == theirs.written and theirs.scale == theirs.table_scale == 1 != mention.scale:
+                return rival.piece.header is None  # The table's scale may be on another page.
+            same_unit = mention.unit and theirs.unit and mention.unit.dimension == theirs.unit.dimension
+            return bool(
+                same_unit or mention.written == theirs.written or sum(self._agreement(mention, rival))
+            )
+        return True
+
+    def _takes_place_of(self, mention: Mention, rival: _Found, fitting: Sequence[_Found]) -> bool:
+        before, after = self._agreement(mention, rival)
+        if rival.piece.header:
+            return (
+                before > 0
+                and all(sum(self._agreement(mention, f)) < before for f in fitting if f.piece.header)
+                and all(found.piece.header for found in fitting)
+            )
+        left, right = self._around(self._claim, mention)
+        copied = set(left[:before] + right[:after])
+        others = {stem for m in self.claimed if not isinstance(m, Name) for stem in stems(tokens(m.text))}
+        wanted = (self._search.stems & set(left + right)) - others - set(stems(tokens(rival.mention.text)))
+        if not wanted or len(copied & wanted) < _COPIED * len(wanted):
+            return False
+        for found in fitting:
+            theirs = self._agreement(mention, found)
+            if (
+                theirs[0] > before
+                or theirs[1] > after
+                or theirs == (before, after)
+                or self._listed(found, rival)
+            ):
+                return False
+        return True
+
+    def _listed(self, one: _Found, other: _Found) -> bool:
+        """Whether the two stand in one list, as in "at 7:40, 9:15 and 15:10"."""
+        if one.piece is not other.piece:
+            return False
+        first, last = sorted((one.mention, other.mention), key=lambda mention: mention.start)
+        gap = one.piece.text[first.end : last.start]
+        for found in self._found:
+            if found.piece is one.piece and first.end <= found.mention.start < last.start:
+                gap = gap.replace(found.mention.text, "\0", 1)
+        return bool(_LISTING.fullmatch(gap))
+
+    def _agreement(self, mention: Mention, found: _Found) -> tuple[int, int]:
+        """How many words on each side are the same. For a cell: how many of its column's name are claimed."""
+        if found.piece.header:
+            text = found.piece.text
+            cells = found.piece.cells()
+            column = text[: found.mention.start].lstrip("| ").count("|")
+            name = content_stems(tokens(cells[min(column, len(cells) - 1)][0]))
+            return len(self._search.stems.intersection(name)), 0
+        mine, theirs = self._around(self._claim, mention), self._around(found.piece.text, found.mention)
+        before, after = (
+            sum(takewhile(bool, map(str.__eq__, ours, other)))
+            for ours, other in zip(mine, theirs, strict=True)
+        )
+        return before, after
+
+    @staticmethod
+    def _around(text: str, mention: Mention) -> tuple[list[str], list[str]]:
+        """The words on each side, the nearest first."""
+        return stems(tokens(text[: mention.start]))[::-1], stems(tokens(text[mention.end :]))
+
+    def _correction(self, mention: Mention, rival: _Found) -> str:
+        theirs, mine = rival.mention.text, mention.text
+        if theirs == mine:  # The bounds differ.
+            return f"The source sets the opposite limit at {mine}."
+        return f"The source says {theirs}, not {mine}."
