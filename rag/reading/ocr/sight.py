@@ -15,8 +15,12 @@ _FIRST_LOOK = 1_200_000  # pixels that the detector is shown
 _CLOSEST_LOOK = 4_000_000
 _THIN = 13  # pixels; the detector runs thinner lines together
 _LONGEST_LINE = 6400  # pixels that the recogniser is shown
-_SQUEEZE = 0.8  # of a line's length; the recogniser is quicker so, and keeps the spaces of small type
+_SQUEEZE = 0.8  # of a line's length, at which the recogniser keeps the spaces of blurred type
+_SHARP = 26  # pixels; a thinner line is blurred once it is enlarged
+_ROOM = 20  # pixels that the recogniser needs for a letter, or it drops narrow ones
 _SAMPLE = 5  # lines that decide which way up a page is
+_STOPS = ",.;:，。"
+_SURE_STOP = 0.7
 _OVERRUN = 0.6  # times a line's thickness
 
 
@@ -61,7 +65,7 @@ def _direction(picture: np.ndarray, strips: list[Strip], models: Models) -> floa
     agreed = max(groups, key=lambda group: sum(strip.length for strip in group))
     longer = agreed[: len(agreed) // 2 + 1]
     offset = median(turn_between(strip.angle, agreed[0].angle, 180) for strip in longer)
-    angle = turn_between(agreed[0].angle + offset, 0, 180)
+    angle = _sharpest_angle(picture, turn_between(agreed[0].angle + offset, 0, 180), strips)
 
     def legibility(way: float) -> float:
         sample = (_ways(strip, way)[0] for strip in longer[:: len(longer) // _SAMPLE + 1])
@@ -70,6 +74,28 @@ def _direction(picture: np.ndarray, strips: list[Strip], models: Models) -> floa
 
     benefit_of_doubt = 1.1 if abs(angle) < 45 else 1.0
     return angle + 180 if legibility(angle + 180) > benefit_of_doubt * legibility(angle) else angle
+
+
+def _sharpest_angle(picture: np.ndarray, rough: float, strips: list[Strip]) -> float:
+    """Along which the ink falls most cleanly into rows. Half a degree off would shift a wide table's rows."""
+    scale = min(1.0, 16 / median(strip.thickness for strip in strips))
+    size = max(round(picture.shape[1] * scale), 1), max(round(picture.shape[0] * scale), 1)
+    grey = cv2.resize(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), size, interpolation=cv2.INTER_AREA)
+    written = np.zeros(grey.shape, np.uint8)
+    for s in strips:
+        box = (s.x * scale, s.y * scale), (s.length * scale, s.thickness * scale), s.angle
+        cv2.fillConvexPoly(written, cv2.boxPoints(box).astype(np.int32), 1)
+    ink = np.argwhere((cv2.absdiff(grey, cv2.medianBlur(grey, 31)) > 25) & (written > 0))
+    if not len(ink):
+        return rough
+    ink = ink[:: len(ink) // 100_000 + 1]
+    ys, xs = (ink + np.random.default_rng(0).random(ink.shape)).T  # or the grid of pixels would win
+
+    def sharpness(angle: float) -> float:
+        depths = ys * math.cos(math.radians(angle)) - xs * math.sin(math.radians(angle))
+        return float((np.diff(np.bincount((depths - depths.min()).astype(int))) ** 2).sum())
+
+    return max((rough + step / 10 for step in range(-25, 26)), key=sharpness)
 
 
 def _evidence(letters: list[Letter]) -> float:
@@ -88,7 +114,7 @@ def _ways(strip: Strip, page_angle: float) -> list[Strip]:
     return [Strip(strip.x, strip.y, strip.thickness, strip.length, page_angle)]
 
 
-def _cut_out(picture: np.ndarray, strip: Strip) -> np.ndarray:
+def _cut_out(picture: np.ndarray, strip: Strip, squeeze: float = _SQUEEZE) -> np.ndarray:
     cos, sin = math.cos(math.radians(strip.angle)), math.sin(math.radians(strip.angle))
     width, height = max(round(strip.length), 1), max(round(strip.thickness), 1)
     x = strip.x - 0.5 - (cos * (width - 1) - sin * (height - 1)) / 2
@@ -96,15 +122,22 @@ def _cut_out(picture: np.ndarray, strip: Strip) -> np.ndarray:
     matrix = np.array([[cos, -sin, x], [sin, cos, y]])
     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
     line = cv2.warpAffine(picture, matrix, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    size = min(max(round(_SQUEEZE * width * LINE_HEIGHT / height / 8) * 8, 16), _LONGEST_LINE), LINE_HEIGHT
+    size = min(max(round(squeeze * width * LINE_HEIGHT / height / 8) * 8, 16), _LONGEST_LINE), LINE_HEIGHT
     return cv2.resize(line, size, interpolation=cv2.INTER_AREA if height > LINE_HEIGHT else cv2.INTER_CUBIC)
 
 
 def _read(picture: np.ndarray, strip: Strip, models: Models) -> tuple[np.ndarray, list[Letter]]:
     """Looks a little past the line's end, where the detector often leaves out a comma or a full stop."""
     reach = 1 + _OVERRUN * strip.thickness / strip.length
-    line = _cut_out(picture, strip.part(0, reach))
-    letters = [replace(letter, place=letter.place * reach) for letter in models.read_line(line)]
+    sharp = strip.thickness >= _SHARP
+    line = _cut_out(picture, strip.part(0, reach), 1.0 if sharp else _SQUEEZE)
+    letters = models.read_line(line)
+    if sharp and (crowding := _ROOM * len(letters) / line.shape[1]) > 1.25:
+        line = _cut_out(picture, strip.part(0, reach), crowding)
+        letters = models.read_line(line)
+    letters = [replace(letter, place=letter.place * reach) for letter in letters]
     end = 1 + 0.1 * strip.thickness / strip.length
-    own = [letter for letter in letters if letter.place < end or letter.text in ",.;:，。"]
+    own = [letter for letter in letters if letter.place < end or letter.text in _STOPS]
+    if own and own[-1].text in _STOPS and own[-1].confidence < _SURE_STOP:
+        own.pop()  # blank paper tempts the model to end the sentence
     return line[:, : max(round(line.shape[1] / reach), 1)], own

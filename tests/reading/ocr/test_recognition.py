@@ -92,6 +92,15 @@ def test_table_rows_keep_their_header(read):
     assert blocks[1].boxes[2][3] < blocks[2].boxes[1][3]
 
 
+@pytest.mark.parametrize("degrees", [1.2, -0.8])
+def test_a_slight_skew_does_not_shift_the_rows_of_a_wide_table(read, degrees):
+    labels = "Diesel", "Wages", "Repairs", "Mooring", "Permits", "Cleaning"
+    rows = [[label, f"{at + 2},480", f"{at + 3}15"] for at, label in enumerate(labels)]
+    page = photograph(lambda canvas: write_table(canvas, rows, step=270))
+    reading = read(page.rotate(degrees, Image.Resampling.BICUBIC, fillcolor="white"))
+    assert [block.text for block in reading.blocks] == [" | ".join(row) for row in rows]
+
+
 def test_boxes_follow_a_pdf_page_as_it_is_displayed(read, tmp_path):
     with pdfium.PdfDocument(draw_pdf(tmp_path / "a.pdf", draw_scan, scanned(notice))) as document:
         document[1].set_rotation(90)
@@ -140,6 +149,12 @@ def test_ink_that_the_model_passes_over_counts_as_lost():
     letters = [Letter(text, 0.01 + 0.02 * at, 1.0) for at, text in enumerate("Payment is due")]
     kept, shortfall = sift(split_line(Strip(480, 24, 960, 48, 0), line, letters))
     assert ([seen.text for seen in kept], shortfall) == (["Payment is due"], "partial")
+
+
+def test_a_doubtful_figure_is_reported_and_a_doubtful_mark_is_not():
+    line, mark = Sighting("Total assets", 1.0, Strip(0, 0, 400, 20, 0)), Strip(500, 0, 30, 20, 0)
+    assert sift([line, Sighting("98", 0.75, mark)]) == ([line], "partial")
+    assert sift([line, Sighting("S", 0.9, mark)]) == ([line], None)
 
 
 def test_a_language_with_letters_that_the_model_lacks_is_reported():
