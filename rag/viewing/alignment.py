@@ -28,6 +28,7 @@ class _Word:
     end: int
     letters: str
     line: int
+    opens_with_mark: bool  # such as a bracket; otherwise a mark before it is the previous word's
     at: int | None = None  # among the page's letters
 
 
@@ -58,7 +59,7 @@ def _words(text: str) -> Iterator[_Word]:
     for match in _WORD.finditer(text):
         line, seen = line + text.count("\n", seen, match.start()), match.start()
         if letters := "".join(map(_letters, match[0])):
-            yield _Word(*match.span(), letters, line)
+            yield _Word(*match.span(), letters, line, not _letters(match[0][0]))
 
 
 class _Page:
@@ -75,7 +76,7 @@ class _Page:
         if word.at is None:
             return None
         start, end = self.origins[word.at], self.origins[word.at + len(word.letters) - 1] + 1
-        while start and self._is_punctuation(start - 1):
+        while word.opens_with_mark and start and self._is_punctuation(start - 1):
             start -= 1
         while end < len(self.drawn) and self._is_punctuation(end):
             end += 1
@@ -136,16 +137,26 @@ class _Page:
             ]
         return self._places[letters]
 
+    def _anagrams(self, letters: str) -> list[int]:
+        """pdfium may give a right-to-left word backwards, or just the ligatures in it."""
+        windows = re.finditer(f"(?=([{re.escape(letters)}]{{{len(letters)}}}))", self.letters)
+        return [window.start() for window in windows if sorted(window[1]) == sorted(letters)]
+
     def _free_places(self, word: _Word) -> list[int]:
-        """Whole words, if there are any. Right-to-left text may be drawn backwards."""
-        backwards = unicodedata.bidirectional(word.letters[0]) in ("R", "AL")
-        spellings = [word.letters, word.letters[::-1]] if backwards else [word.letters]
-        places = [at for letters in spellings for at in self._occurrences(letters) if self._fits(letters, at)]
+        """Whole words, if there are any."""
+        letters = word.letters
+        is_right_to_left = unicodedata.bidirectional(letters[0]) in ("R", "AL")
+        found = self._anagrams(letters) if is_right_to_left else self._occurrences(letters)
+        places = [at for at in found if self.taken.find(1, at, at + len(letters)) < 0]
         whole = [at for at in places if self._is_boundary(at) and self._is_boundary(at + len(word.letters))]
         return whole or places
 
     def _is_boundary(self, at: int) -> bool:
-        return not 0 < at < len(self.letters) or self.origins[at] - self.origins[at - 1] > 1
+        """pdfium puts no break between single digits that stand below each other."""
+        if not 0 < at < len(self.letters) or self.origins[at] - self.origins[at - 1] > 1:
+            return True
+        before, box = self.boxes[self.origins[at - 1]], self.boxes[self.origins[at]]
+        return abs(box.bottom - before.bottom) > (box.bottom - box.top) / 2
 
     def _is_punctuation(self, index: int) -> bool:
         return unicodedata.category(self.drawn[index])[0] in "PS"

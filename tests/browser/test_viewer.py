@@ -47,13 +47,15 @@ def test_the_highlight_covers_the_cited_sentence_and_no_other(tab, wire, tmp_pat
     expect(highlights.last).to_be_in_viewport(ratio=0.99)
 
     tab.page.set_viewport_size({"width": 1700, "height": 1300})
+    tab.button("Zoom out").click()  # until all of the page is in view
+    expect(tab.source.locator(".desk")).not_to_have_attribute("aria-busy", "true")
     sheet = tab.source.locator(".sheet")
     picture = sheet.locator("img").screenshot(style="#footnote .highlight { opacity: 0; }")
     assert_covers_the_blue(picture, sheet.evaluate(SHARES_OF_THE_PAGE), stray=0.1)
 
     width = sheet.bounding_box()["width"]
     tab.button("Zoom in").click()
-    assert sheet.bounding_box()["width"] > 1.3 * width
+    assert sheet.bounding_box()["width"] > 1.2 * width
     expect(highlights.first).to_be_in_viewport()
     tab.button("Previous page").click()
     expect(sheet.get_by_alt_text("Page 1")).to_be_visible()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rag.types import Answer, Sentence, Verdict
 from ui.web.templating import count
 
-LABELS = {"unsupported": "Not confirmed", "contradicted": "The source disagrees", "unchecked": "Not checked"}
+LABELS = {"unsupported": "Not confirmed", "contradicted": "Contradicted", "unchecked": "Not checked"}
 
 
 @dataclass(frozen=True)

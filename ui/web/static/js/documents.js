@@ -73,7 +73,11 @@ export function mount({ element, call }) {
         detail: `“${name}” will be removed from Footnote. Your own file stays where it is.`,
         button: "Remove",
         danger: true,
-        act: () => call("remove_document", { id }).then(refresh),
+        act: async () => {
+          await call("remove_document", { id });
+          if (state.source?.document === id) set({ source: null });
+          await refresh();
+        },
       });
     },
   });

@@ -2,7 +2,8 @@
 
 import { onAction } from "./dom.js";
 
-const ZOOMS = [0.6, 0.8, 1, 1.4, 2, 3]; // 1 fits the pane's width
+const ZOOMS = [0.6, 0.8, 1, 1.25, 1.6, 2.2, 3]; // 1 fits the pane's width
+const NARROW_PANE = 700; // pixels; in it, a page opens with its margins out of view if the quote allows
 const PIXELS = { least: 1e6, most: 16e6 };
 const USUAL_SHAPE = 1.35; // height by width
 
@@ -21,7 +22,9 @@ export function showPlace(view) {
   const control = (action) => view.querySelector(`[data-action=${action}]`) ?? {};
   const [home, last] = [Number(desk.dataset.page), Number(desk.dataset.pages)];
   let page = home;
-  let zoom = ZOOMS.indexOf(1);
+  const closer = desk.clientWidth < NARROW_PANE && highlights.length && [...highlights].every(isClearOfMargins);
+  let zoom = ZOOMS.indexOf(1) + (closer ? 1 : 0);
+  sheet.style.width = `${100 * ZOOMS[zoom]}%`;
   let shown = null;
 
   // One request at a time: quick turning skips pages instead of queueing them for the server's one worker.
@@ -107,9 +110,12 @@ export function showPlace(view) {
   draw();
 }
 
+const isClearOfMargins = ({ style }) => Math.min(parseFloat(style.left), parseFloat(style.right)) > 9;
+
 /** Scrolls `parts` to the middle, or their beginning into view if they don't all fit. */
 function centre(scroller, parts) {
-  if (!parts.length) return scroller.scrollTo(0, 0);
+  scroller.scrollTo(scroller.matches(".desk") ? (scroller.scrollWidth - scroller.clientWidth) / 2 : 0, 0);
+  if (!parts.length) return;
   const frame = scroller.getBoundingClientRect();
   const boxes = [...parts].map((part) => part.getBoundingClientRect());
   const shift = (from, to, room) => {
@@ -117,5 +123,6 @@ function centre(scroller, parts) {
     const size = Math.max(...boxes.map((box) => box[to])) - start;
     return start - frame[from] - Math.max((room - size) / 2, 16);
   };
-  scroller.scrollBy(shift("left", "right", scroller.clientWidth), shift("top", "bottom", scroller.clientHeight));
+  const inView = boxes.every(({ left, right }) => left >= frame.left && right <= frame.left + scroller.clientWidth);
+  scroller.scrollBy(inView ? 0 : shift("left", "right", scroller.clientWidth), shift("top", "bottom", scroller.clientHeight));
 }
