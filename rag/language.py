@@ -45,6 +45,6 @@ def is_english(text: str) -> bool | None:
         return False
     if english >= 1 and english > foreign:
         return True
-    if foreign > english and (foreign >= 2 or (foreign >= 1 and not english and len(words) >= 3)):
+    if foreign >= 2 * english + 1 and len(words) >= 3:
         return False
     return None

@@ -4,7 +4,6 @@ import logging
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 from rag.encoders.loader import Encoders
 from rag.errors import Unavailable
@@ -24,7 +23,6 @@ NOT_FOUND = "The sources do not seem to say this."
 _YES_OR_NO = re.compile(r"(?:yes|no)(?:[.!]?$|[,:;] | [-–—] )", re.IGNORECASE)
 _LONGEST_CLAIM = 1500  # characters; the model would not read the end of a longer one
 _PASS = 0.5
-_NEAR_COPY = 0.75
 _SURELY_CONTRADICTED = 0.98
 _SAME_SUBJECT = 0.5
 
@@ -63,10 +61,11 @@ class Checker:
         if model.english_only and not _in_english(claim, search, passages):
             return unchecked("The checker reads only English.")
         try:
-            return _judge(claim, search, passages, question, model.infer)
+            outcome = examine(claim, search, passages, question, model.infer)
         except Exception:  # The runtime raises bare Exceptions, and the answer must still arrive.
             log.exception("The checker failed")
             return unchecked("The checker failed on this sentence.")
+        return outcome if isinstance(outcome, Judgement) else _weighed(outcome)
 
     def nearest(
         self, sentence: str, passages: Sequence[str], cited: Sequence[int] = (), reason: str = NOT_CHECKED
@@ -90,9 +89,10 @@ def _in_english(claim: str, search: Search, passages: Sequence[str]) -> bool:
     return all(is_english(passage) is not False for passage in passages)
 
 
-def _judge(
+def examine(
     claim: str, search: Search, passages: Sequence[str], question: str, infer: support.Infer
-) -> Judgement:
+) -> Judgement | support.Reading:
+    """The verdict if rules settle it, or else what the fitted weights must decide on."""
     details = Details(claim, search, passages)
     if fault := details.fault() or flipped_negation(claim, search):
         return _faulted(fault, search)
@@ -113,30 +113,22 @@ def _judge(
         return _judgement("supported", 1.0, None, search, [quoted])
     elif fault := dropped_condition(search, question):
         return _faulted(fault, search)
-    return _weighed(claim, search, passages, details, infer)
-
-
-def _weighed(
-    claim: str, search: Search, passages: Sequence[str], details: Details, infer: support.Infer
-) -> Judgement:
     unknown = details.unknown_names()
-    reading = support.read(claim, search, passages, infer, bool(unknown))
-    signals, score = reading.signals, reading.score()
-    if signals.copied >= _NEAR_COPY and (unknown or signals.best_odds < 0):
-        # The few words that differ are the whole question, so the many that agree count for nothing.
-        score = min(score, _PASS / (1 + math.exp(-signals.best_odds)))
-    evidence = reading.evidence if search.held(reading.evidence) or score > _PASS else []
-    judgement = _judgement("supported", score, None, search, evidence)
+    return support.read(claim, search, passages, infer, unknown[0].text if unknown else None)
+
+
+def _weighed(reading: support.Reading) -> Judgement:
+    search, score = reading.search, reading.score()
     if score > _PASS:
-        return judgement
-    if (
-        reading.contradiction > _SURELY_CONTRADICTED
-        and signals.covered >= _SAME_SUBJECT
-        and signals.best_odds < 0
-    ):
-        return replace(judgement, verdict="contradicted", reason="The source seems to say otherwise.")
-    reason = f"The sources do not mention {unknown[0].text}." if unknown else NOT_FOUND
-    return replace(judgement, verdict="unsupported", reason=reason)
+        return _judgement("supported", score, None, search, reading.evidence)
+    held = search.held(reading.evidence)
+    opposed = reading.contradiction > _SURELY_CONTRADICTED and reading.signals.best_odds < 0
+    if opposed and search.share(held) >= _SAME_SUBJECT:
+        return _judgement(
+            "contradicted", score, "The source seems to say otherwise.", search, reading.evidence
+        )
+    reason = f"The sources do not mention {reading.unknown_name}." if reading.unknown_name else NOT_FOUND
+    return _judgement("unsupported", score, reason, search, reading.evidence if held else [])
 
 
 def _faulted(fault: Fault, search: Search) -> Judgement:

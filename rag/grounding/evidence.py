@@ -12,6 +12,8 @@ from rag.sentences import sentence_spans, trimmed
 
 CELL_BORDER = " | "
 _LINE = re.compile(r"[^\n]+")
+# A long line that stops in mid-sentence. The first line may be a title, which is short or has a "›".
+_WRAPPED = re.compile(r"^[^\n|›]{40,}[\w,]\n(?=[a-z]+\b[^\n|]*$)", re.MULTILINE)
 _LONGEST_TITLE = 200
 _LONGEST_PIECE = 700  # characters; text without stops is cut, or the model would not read its end
 _CONTEXT_WORTH = 0.5
@@ -80,13 +82,24 @@ class Search:
         """Few sentences that hold the claim's words between them, the best first."""
         chosen: list[Piece] = []
         wanted = self.stems
-        while len(chosen) < most and (useful := [piece for piece in self.pieces if piece.stems & wanted]):
+        while len(chosen) < most:
+            useful = [piece for piece in self.pieces if piece.stems & wanted]
+            if chosen:  # One word in common does not make another passage evidence.
+                used = {piece.span.passage for piece in chosen}
+                useful = [p for p in useful if p.span.passage in used or len(p.stems & self.stems) > 1]
+            if not useful:
+                break
             best = max(useful, key=lambda piece: self._worth(piece, wanted, chosen))
             if chosen and self.share(best.stems & wanted) < least_gain:
                 break
             chosen.append(best)
             wanted -= self.held([best])
-        return [piece for piece in chosen if not any(piece in (c.title, c.header) for c in chosen)]
+        # Later picks may hold all that an earlier one gave, as a row does with its header.
+        for piece in chosen[::-1]:
+            others = [other for other in chosen if other is not piece]
+            if others and self.held(others) == self.held(chosen):
+                chosen = others
+        return chosen
 
     def _worth(self, piece: Piece, wanted: frozenset[str], chosen: Sequence[Piece] = ()) -> float:
         own = piece.stems & wanted
@@ -110,6 +123,7 @@ def _pieces(index: int, passage: str) -> Iterator[Piece]:
         span = Span(index, start, end)
         return Piece(span, text, words, frozenset(content_stems(words)), title, header, is_context)
 
+    passage = _WRAPPED.sub(lambda wrap: wrap[0].replace("\n", " "), passage)
     title = header = None
     lines = [span for line in _LINE.finditer(passage) for span in trimmed(passage, *line.span())]
     for number, (start, end) in enumerate(lines):

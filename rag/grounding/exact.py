@@ -7,13 +7,19 @@ from itertools import takewhile
 
 from rag.grounding.evidence import Piece, Search
 from rag.grounding.mentions import HEDGE, Date, Figure, Mention, Name, mentions, stated_scale
+from rag.grounding.units import CURRENCIES, currencies_in
 from rag.grounding.words import content_stems, stems, tokens
+from rag.language import word_set
 
 _SAME_SUBJECT = 0.7  # of the claim's other words, for a sentence to be about the same thing
 _COPIED = 0.7  # of the claim's other words, in order around the mention
 _LISTING = re.compile(r"(?:[\s,/()\0]|\b(?:and|or|the|at|on|in)\b)*")
 _DOWNWARD = re.compile(
     r"\b(?:minus|negative|below|loss|lost|deficit|fell|fall|down|drop|decl|decr|reduc)", re.I
+)
+_STAND_INS = word_set(
+    "company corporation group firm bank party buyer seller supplier vendor customer client contractor "
+    "consultant distributor licensor licensee landlord tenant lessor lessee lender borrower employer employee"
 )
 _MOST_PIECES = 40  # read for mentions: those nearest to the claim
 
@@ -34,7 +40,7 @@ class Details:
     """The mentions of a claim beside those of its sources."""
 
     def __init__(self, claim: str, search: Search, passages: Sequence[str]) -> None:
-        self._claim, self._search = claim, search
+        self._claim, self._search, self._passages = claim, search, passages
         self.claimed = mentions(claim)
         self._known = frozenset().union(*(piece.stems for piece in search.pieces))
         scales = [stated_scale(passage) for passage in passages] if self.claimed else []
@@ -45,8 +51,8 @@ class Details:
         ]
 
     def fault(self, start: int = 0) -> Fault | None:
-        """The gravest, among the mentions from `start` on."""
-        faults = [fault for m in self.claimed if m.start >= start and (fault := self._fault(m))]
+        """The gravest. Text before `start` is a question that the rest answers."""
+        faults = [fault for m in self.claimed if m.start >= start and (fault := self._fault(m, start > 0))]
         return next((fault for fault in faults if fault.against), faults[0] if faults else None)
 
     def in_source_terms(self) -> str:
@@ -87,19 +93,32 @@ class Details:
     def _fitting(self, mention: Mention) -> list[_Found]:
         fitting = [found for found in self._found if mention.fits(found.mention)]
         if isinstance(mention, Figure):
-            return [found for found in fitting if not self._sign_differs(mention, found)]
+            fitting = [found for found in fitting if not self._sign_differs(mention, found)]
+            return [found for found in fitting if not self._currency_differs(mention, found)]
         return fitting
+
+    def _currency_differs(self, figure: Figure, found: _Found) -> bool:
+        """A table names its currency once, above its bare figures."""
+        is_bare_cell = found.piece.header and isinstance(found.mention, Figure) and not found.mention.unit
+        if not (is_bare_cell and figure.unit and figure.unit.dimension in CURRENCIES):
+            return False
+        named = currencies_in(self._passages[found.piece.span.passage])
+        return bool(named) and figure.unit.dimension not in named
 
     def _sign_differs(self, figure: Figure, found: _Found) -> bool:
         if not isinstance(found.mention, Figure) or figure.negative == found.mention.negative:
             return False
         if figure.negative:
             return not (_DOWNWARD.search(found.piece.text) or "(" in found.piece.text)
-        return not _DOWNWARD.search(self._claim)
+        return set(_DOWNWARD.findall(self._claim.lower())) <= set(_DOWNWARD.findall(found.piece.text.lower()))
 
-    def _fault(self, mention: Mention) -> Fault | None:
+    def _fault(self, mention: Mention, is_answer: bool) -> Fault | None:
         fitting = self._fitting(mention)
         own = frozenset(content_stems(tokens(mention.text)))
+        if fault := self._from_another_row(mention, fitting):
+            return fault
+        if isinstance(mention, Figure) and (hedge := HEDGE.search(self._claim[: mention.start])):
+            own |= set(stems(tokens(hedge[0])))
         subject = self._search.stems - own
 
         def on_subject(found: _Found) -> float:
@@ -119,7 +138,8 @@ class Details:
                 near = [
                     f for f in fitting if f.piece is rival.piece or on_subject(f) >= on_subject(rival) - 0.01
                 ]
-                wrong = self._takes_place_of(mention, rival, near) and self._is_name_or_figure(mention, rival)
+                wrong = self._takes_place_of(mention, rival, near) and self._can_differ(mention, rival)
+                wrong = wrong or (is_answer and not loose and not near and _same_kind(mention, rival.mention))
             else:
                 wrong = not any(other.fits(rival.mention) for other in self.claimed if other is not mention)
                 wrong = wrong and self._is_comparable(mention, rival)
@@ -131,8 +151,26 @@ class Details:
             return None
         return Fault(f"The sources do not give {mention.text}.")
 
-    def _is_name_or_figure(self, mention: Mention, rival: _Found) -> bool:
-        """Two capitalised first words may be mere synonyms. The model judges those."""
+    def _from_another_row(self, mention: Mention, fitting: Sequence[_Found]) -> Fault | None:
+        """The claim names one row of a table, and takes its value from a row that it does not name."""
+        claimed = self._search.stems
+        if not fitting or any(not f.piece.header or _label(f.piece) & claimed for f in fitting):
+            return None
+        for found in self._found:
+            beside = any(
+                f.piece.header is found.piece.header and _column(f) == _column(found) for f in fitting
+            )
+            if beside and set() < _label(found.piece) <= claimed and mention.rivals(found.mention):
+                return Fault(self._correction(mention, found), found.piece)
+        return None
+
+    def _can_differ(self, mention: Mention, rival: _Found) -> bool:
+        """Two capitalised first words may be synonyms, and "the Company" may stand for a name."""
+        if isinstance(mention, Name) and rival.mention.text.lower() in _STAND_INS:
+            is_role = (
+                self._claim[: mention.start].lower().endswith("the ") or mention.text.lower() in _STAND_INS
+            )
+            return is_role or self._is_unknown(mention)
         if isinstance(mention, Name) and set(mention.stems) <= rival.piece.context_stems():
             return False
         if isinstance(mention, Name) and rival.piece.header:
@@ -189,10 +227,8 @@ class Details:
     def _agreement(self, mention: Mention, found: _Found) -> tuple[int, int]:
         """How many words on each side are the same. For a cell: how many of its column's name are claimed."""
         if found.piece.header:
-            text = found.piece.text
             cells = found.piece.cells()
-            column = text[: found.mention.start].lstrip("| ").count("|")
-            name = content_stems(tokens(cells[min(column, len(cells) - 1)][0]))
+            name = content_stems(tokens(cells[min(_column(found), len(cells) - 1)][0]))
             return len(self._search.stems.intersection(name)), 0
         mine, theirs = self._around(self._claim, mention), self._around(found.piece.text, found.mention)
         before, after = (
@@ -211,3 +247,15 @@ class Details:
         if theirs == mine:  # The bounds differ.
             return f"The source sets the opposite limit at {mine}."
         return f"The source says {theirs}, not {mine}."
+
+
+def _same_kind(one: Mention, other: Mention) -> bool:
+    return bool(getattr(one, "unit", None)) == bool(getattr(other, "unit", None))
+
+
+def _column(found: _Found) -> int:
+    return found.piece.text[: found.mention.start].lstrip("| ").count("|")
+
+
+def _label(row: Piece) -> set[str]:
+    return set(content_stems(tokens(row.cells()[0][1])))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from rag.grounding.evidence import Piece, Search
-from rag.grounding.wording import copied_share
+from rag.grounding.wording import copied_share, swaps_a_word
 
 if TYPE_CHECKING:
     from rag.encoders.entailment import Inference
@@ -17,56 +17,71 @@ Infer = Callable[[Sequence[tuple[str, str]]], list["Inference"]]
 _WIDE_PREMISE = 160  # words; longer premises measured worse
 _SHORTEST_PART = 6  # words
 _MOST_PARTS = 6
+_NEAR_COPY = 0.75
+_DISPUTED = 0.9
 _JOINT = re.compile(r"(?<=[,;]) | (?=(?:and|but|which|while|because|after) )")
 
 
 class Signals(NamedTuple):
     best_odds: float  # log-odds of entailment, from the premise that gives the highest
+    core_odds: float  # the same from every sentence that adds a word of the claim
     wide_entailment: float  # its probability from the widest premise
     part_contradiction: float  # the highest probability that a clause is contradicted
     copied: float  # the share of the claim that stands, in order, in one sentence
-    covered: float  # the share of its words' weight that the evidence holds
     unknown_name: float
 
 
 # From benchmarks/fit_checker.py. The intercept includes the threshold, so 0.5 divides the verdicts.
-INTERCEPT = -1.6
-WEIGHTS = Signals(0.17, 0.8, -0.9, 1.5, 0.5, -0.7)
+INTERCEPT = 0.138
+WEIGHTS = Signals(0.135, 0.059, 0.871, -1.203, 1.471, -0.605)
 
 
 @dataclass(frozen=True)
 class Reading:
+    search: Search
     signals: Signals
     evidence: list[Piece]
     contradiction: float  # its probability, from the nearest sentences
+    unknown_name: str | None
+    # The few words that differ are then the whole question, and the many that agree count for nothing.
+    is_altered_copy: bool
 
     def score(self) -> float:
         total = INTERCEPT + sum(weight * signal for weight, signal in zip(WEIGHTS, self.signals, strict=True))
-        return 1 / (1 + math.exp(-total))
+        score = 1 / (1 + math.exp(-total))
+        return score / 2 if self.is_altered_copy else score
 
 
-def read(claim: str, search: Search, passages: Sequence[str], infer: Infer, unknown_name: bool) -> Reading:
-    """Runs the model on the best sentence, on the few that cover the claim, and on those with neighbours."""
+def read(
+    claim: str, search: Search, passages: Sequence[str], infer: Infer, unknown_name: str | None
+) -> Reading:
+    """Runs the model on ever wider premises, from the best sentence to a paragraph, and on each clause."""
     cover = search.cover() or search.pieces[:1]
-    core = search.cover(most=5, least_gain=0.04) or cover
-    wholes = [(premise(pieces), claim) for pieces in (cover[:1], cover, _widened(search, core, cover))]
-    parts = [(premise(Search(part, passages).cover() or cover), part) for part in _parts(claim)] or wholes[
-        1:2
-    ]
+    full_cover = search.cover(most=5, least_gain=0.04) or cover
+    core = list(dict.fromkeys(full_cover[:4] + search.ranked()[:2]))
+    premises = (cover[:1], cover, core, _widened(search, full_cover, cover))
+    wholes = [(premise(pieces), claim) for pieces in premises]
+    parts = [(premise(Search(part, passages).cover() or cover), part) for part in _parts(claim)]
     pairs = list(dict.fromkeys(wholes + parts))
     found = dict(zip(pairs, infer(pairs), strict=True))
-    one, few, wide = odds = [_log_odds(found[pair]) for pair in wholes]
+    _, by_cover, by_core, by_wide = by_premise = [found[pair] for pair in wholes]
+    odds = [_log_odds(inference) for inference in by_premise]
     signals = Signals(
         best_odds=max(odds),
-        wide_entailment=math.exp(found[wholes[2]].entailment),
-        part_contradiction=max(math.exp(found[pair].contradiction) for pair in parts),
+        core_odds=_log_odds(by_core),
+        wide_entailment=math.exp(by_wide.entailment),
+        part_contradiction=math.exp(
+            max((found[p].contradiction for p in parts), default=by_cover.contradiction)
+        ),
         copied=copied_share(search, cover[0]),
-        covered=search.share(search.held(cover)),
-        unknown_name=float(unknown_name),
+        unknown_name=float(bool(unknown_name)),
     )
-    one_is_enough = one > 0 and search.overlap(cover[:1]) >= 0.75 * search.overlap(cover)
-    evidence = cover[:1] if one_is_enough else core if few < 0 < wide else cover
-    return Reading(signals, evidence, math.exp(found[wholes[1]].contradiction))
+    one_is_enough = odds[0] > 0 and search.overlap(cover[:1]) >= 0.75 * search.overlap(cover)
+    evidence = cover[:1] if one_is_enough else full_cover if odds[1] < 0 < max(odds) else cover
+    is_disputed = odds[0] < 0 or by_cover.contradiction > math.log(_DISPUTED)
+    doubted = max(odds) < 0 or (is_disputed and swaps_a_word(claim, search, cover[0]))
+    is_altered_copy = signals.copied >= _NEAR_COPY and (doubted or bool(unknown_name))
+    return Reading(search, signals, evidence, math.exp(by_cover.contradiction), unknown_name, is_altered_copy)
 
 
 def premise(pieces: Iterable[Piece]) -> str:

@@ -1,5 +1,6 @@
 """English words for numbers, scales, units and currencies."""
 
+import re
 from typing import NamedTuple
 
 
@@ -88,3 +89,8 @@ UNITS = {name: Unit(currency) for currency, names in _CURRENCIES.items() for nam
     for names, size in sizes.items()
     for name in names.split(",")
 }
+
+
+def currencies_in(text: str) -> set[str]:
+    names = (word.removesuffix("s") for word in re.findall(r"[a-z]+|[$€£¥₹]", text.lower()))
+    return {UNITS[name].dimension for name in names if name in UNITS} & CURRENCIES

@@ -81,6 +81,16 @@ def copied_share(search: Search, piece: Piece) -> float:
     return min(sum(block.size for block in blocks) / max(len(search.words) - auxiliaries, 1), 1.0)
 
 
+def swaps_a_word(claim: str, search: Search, piece: Piece) -> bool:
+    """Whether the claim is this sentence but for a common word, as "tenant" for "landlord"."""
+    mine, theirs = content_stems(search.words), content_stems(piece.words)
+    edits = SequenceMatcher(None, mine, theirs, autojunk=False).get_opcodes()
+    changed = [(kind, mine[start:end]) for kind, start, end, _, _ in edits if kind in ("replace", "delete")]
+    # Another sentence may tell that a name stands for "the company".
+    common = stems(re.findall(r"\b[a-z]+", claim))
+    return len(changed) == 1 and changed[0][0] == "replace" and set(changed[0][1]) <= set(common)
+
+
 def _beyond(words: list[str], piece: Piece) -> list[str] | None:
     before, found, after = f" {' '.join(piece.words)} ".partition(f" {' '.join(words)} ")
     return (before + " " + after).split() if found else None

@@ -143,3 +143,19 @@ def test_with_no_network_the_error_says_how_to_use_a_folder(tmp_path):
             Encoders(settings).embedder()
     for words in (settings.embedding_model, "cannot be reached", "EMBEDDING_MODEL to a folder"):
         assert words in failure.value.message
+
+
+def test_an_answer_never_waits_for_the_checkers_download(hub):
+    settings = hub.settings.model_copy(update={"check_model": NAME})
+    hub.may_finish.clear()
+    encoders = Encoders(settings)
+    with pytest.raises(Unavailable, match="still being downloaded"):
+        encoders.checker(download=False)
+    hub.may_finish.set()
+    # The background fetch goes as far as learning that this model is no cross-encoder.
+    for thread in threading.enumerate():
+        if thread.name == "fetch-checker":
+            thread.join()
+    assert states(encoders)[-1] == "failed"
+    with pytest.raises(Unavailable, match="not a cross-encoder"):
+        encoders.checker(download=False)

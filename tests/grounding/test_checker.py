@@ -66,8 +66,7 @@ def quotes(judgement, passages=PASSAGES):
 def test_what_the_source_says_in_other_words_is_supported(checker, sentence, evidence):
     judgement = checker.check(sentence, PASSAGES)
     assert (judgement.verdict, judgement.reason) == ("supported", None)
-    (quote,) = quotes(judgement)
-    assert evidence in quote
+    assert [evidence in quote for quote in quotes(judgement)] == [True], quotes(judgement)
 
 
 @pytest.mark.parametrize(
@@ -150,6 +149,36 @@ def test_what_the_source_does_not_say_never_passes(checker, sentence):
 )
 def test_a_fragment_is_judged_with_its_question(checker, question, fragment, passes):
     assert (checker.check(fragment, PASSAGES, question=question).verdict == "supported") == passes
+
+
+@pytest.mark.parametrize(
+    ("sentence", "reason"),
+    [
+        ("The pilot works in Operations.", None),
+        ("The pilot works in Finance.", "The source says Operations, not Finance."),
+        ("The hold must stay below -18 °C.", None),
+        ("The hold must stay below 18 °C.", "The source says -18 °C, not 18 °C."),
+        ("The hold must stay above -18 °C.", "The source sets the opposite limit at -18 °C."),
+        ("Northgate reimburses the travel costs of all staff.", None),
+        ("Southgate reimburses the travel costs of all staff.", "The source says Company, not Southgate."),
+    ],
+)
+def test_rows_signs_and_the_name_in_a_title(checker, sentence, reason):
+    passages = [
+        "Northgate handbook › Rules\nThe Company reimburses the travel costs of all staff. "
+        "The hold must stay below -18 °C.",
+        "Role | Team\nClerk | Finance\nPilot | Operations",
+    ]
+    assert checker.check(sentence, passages).reason == reason
+
+
+def test_a_line_break_inside_a_sentence_does_not_split_the_evidence(checker):
+    passage = (
+        "Dogs are carried on the lower deck of the ferry and must\nnot enter the cabin.\nBicycles are free."
+    )
+    judgement = checker.check("Dogs must enter the cabin.", [passage])
+    assert judgement.verdict == "contradicted"
+    assert quotes(judgement, [passage]) == [passage.rpartition("\n")[0]]
 
 
 def test_a_quotation_needs_no_model_and_a_failure_is_no_pass(checker, monkeypatch):
