@@ -20,7 +20,7 @@ class Piece:
 
     kind: BlockKind
     text: Marked = field(default_factory=list)
-    header: list[list[str]] = field(default_factory=list)
+    header: list[list[Marked]] = field(default_factory=list)
     rows: list[list[Marked]] = field(default_factory=list)
 
 
@@ -56,10 +56,11 @@ def excerpt(blocks: Sequence[Block], spans: Sequence[Span] = (), window: Span | 
             continue
         header = block.header.splitlines()
         if table != (table := (block.header, block.section)):
-            pieces.append(Piece("row", header=[[line[a:b] for a, b in _cells(line)] for line in header]))
-        if quoted or block.text not in (*header, block.header):
-            cells = _cells(block.text)
-            pieces[-1].rows.append([_marked(block.text[a:b], within(quoted, a, b)) for a, b in cells])
+            pieces.append(Piece("row", header=[_row(line, []) for line in header]))
+        if block.text in header:
+            pieces[-1].header[header.index(block.text)] = _row(block.text, quoted)
+        elif block.text != block.header:
+            pieces[-1].rows.append(_row(block.text, quoted))
     return pieces
 
 
@@ -81,10 +82,11 @@ def _in_window(blocks: Sequence[Block], start: int, end: int) -> Iterator[tuple[
         yield offset, replace(block, text=text)
 
 
-def _cells(row: str) -> list[Span]:
+def _row(row: str, spans: Sequence[Span]) -> list[Marked]:
     edges = [0, *(edge for bar in CELL_BOUNDARY.finditer(row) for edge in bar.span()), len(row)]
     bounds = zip(edges[::2], edges[1::2], strict=True)
-    return [(end - len(row[start:end].lstrip()), end) for start, end in bounds]
+    cells = [(end - len(row[start:end].lstrip()), end) for start, end in bounds]
+    return [_marked(row[start:end], within(spans, start, end)) for start, end in cells]
 
 
 def _marked(text: str, spans: Sequence[Span]) -> Marked:

@@ -4,6 +4,8 @@ from playwright.sync_api import expect
 
 from ui.web.panels.welcome import SAMPLES
 
+FEE = "The mooring fee is $5 a night [1]."
+
 
 def collection_action(tab, name):
     tab.button("Collection actions").click()
@@ -70,7 +72,8 @@ def test_progress_disturbs_neither_typing_nor_focus_nor_menus(tab):
     expect(tab.page.locator(".tick-all")).to_have_text("2 of 3 included")
 
 
-def test_conversations_documents_and_collections_can_be_renamed_and_deleted(tab):
+def test_conversations_documents_and_collections_can_be_renamed_and_deleted(tab, wire):
+    wire.reply(FEE)
     tab.ask("What is the mooring fee?")
     row = tab.conversations.first
     row.hover()
@@ -107,7 +110,8 @@ def test_conversations_documents_and_collections_can_be_renamed_and_deleted(tab)
     expect(select).not_to_contain_text("Quay")
 
 
-def test_on_a_phone_the_side_panes_open_over_the_chat(tab):
+def test_on_a_phone_the_side_panes_open_over_the_chat(tab, wire):
+    wire.reply(FEE)
     tab.page.set_viewport_size({"width": 375, "height": 700})
     expect(tab.documents.first).to_be_hidden()
     tab.ask("What is the mooring fee?")

@@ -74,6 +74,7 @@ def test_a_table_shows_the_row_under_its_header(tab, wire):
     wire.reply("The fee at Quince Quay is 77 crowns [1].")
     tab.ask("What is the fee at Quince Quay?")
     tab.answer.locator("button").first.focus()
+    expect(tab.page.get_by_role("tooltip")).to_contain_text("Quince Quay")
     tab.page.keyboard.press("Enter")
     row = tab.source.locator("tr:has(mark)", has_text="Quince")
     expect(row.locator("td")).to_have_text(["Quince Quay", "14 m", "77 crowns"])

@@ -6,7 +6,7 @@ from rag.viewing.excerpts import excerpt, plain_blocks
 
 
 def cells(piece):
-    return [["".join(text for text, _ in cell) for cell in row] for row in piece.rows]
+    return [["".join(text for text, _ in cell) for cell in row] for row in piece.header + piece.rows]
 
 
 def test_rows_become_a_table_whose_empty_cells_keep_their_place():
@@ -19,7 +19,8 @@ def test_rows_become_a_table_whose_empty_cells_keep_their_place():
 def test_a_table_has_its_header_once_wherever_the_window_begins():
     blocks = [Block(text, "row", header="Item | Cost") for text in ("Item | Cost", "Rope | 3", "Fuel | 7")]
     (whole,) = excerpt(blocks)
-    assert (whole.header, cells(whole)) == ([["Item", "Cost"]], [["Rope", "3"], ["Fuel", "7"]])
+    assert (len(whole.header), cells(whole)) == (1, [["Item", "Cost"], ["Rope", "3"], ["Fuel", "7"]])
+    assert cells(excerpt(blocks, [(0, 29)])[0]) == cells(whole)
     (last,) = excerpt(blocks, [(21, 29)], window=(22, 29))
     assert (last.header, last.rows) == (whole.header, [[[("Fuel", True)], [("7", True)]]])
 

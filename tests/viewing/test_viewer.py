@@ -3,6 +3,7 @@ import io
 import pytest
 from fastapi.testclient import TestClient
 from PIL import Image
+from reportlab.lib.utils import ImageReader
 
 from rag.errors import NotFound
 from rag.types import LOCAL_USER, User
@@ -37,7 +38,7 @@ def test_a_row_under_a_header_that_is_on_the_page_before(services, add, tmp_path
     assert passage.text.startswith("Berth | Length | Fee\n")
     assert (place.page, place.pages) == (2, 2)
     assert_covers_the_blue(services.viewer.draw_page(LOCAL_USER, document.id, 2, 2_000_000), place.highlights)
-    assert place.text[-1].header == [["Berth", "Length", "Fee"]]
+    assert place.text[-1].header == [[[(title, False)] for title in ("Berth", "Length", "Fee")]]
 
 
 def test_a_scan(services, add, tmp_path):
@@ -54,6 +55,23 @@ def test_a_scan(services, add, tmp_path):
     _, place = place_of(services, document, "The crane lifts nine tonnes.")
     picture = services.viewer.draw_page(LOCAL_USER, document.id, 1, 1_000_000)
     assert_covers_the_blue(picture, place.highlights, stray=0.15)
+
+
+def test_typed_text_on_a_scanned_page(services, add, tmp_path):
+    lines = ["The harbour office opens at six each morning.", "It shuts at noon on Sundays."]
+    scan = picture_of(
+        draw_pdf(tmp_path / "a.pdf", lambda canvas: write_lines(canvas, lines, size=18)), 1, 10**6
+    )
+
+    def stamped(canvas):
+        canvas.drawImage(ImageReader(scan), 0, 0, 612, 792)
+        write_lines(canvas, ["*Received by the registry.*"], y=100)
+
+    document = add("stamped.pdf", draw_pdf(tmp_path / "b.pdf", stamped).read_bytes())
+    _, place = place_of(services, document, "Received by the registry.")
+    assert_covers_the_blue(services.viewer.draw_page(LOCAL_USER, document.id, 1, 10**6), place.highlights)
+    (line,) = place_of(services, document, lines[0])[1].highlights
+    assert line.top < 1 - 705 / 792 < line.bottom
 
 
 def test_text_is_shown_with_its_surroundings_until_the_file_changes_or_goes(services, add):
