@@ -11,7 +11,7 @@ def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# Words that another language also uses often ("a", "in", "was", "no", "die") are in neither list.
+# Words that another language also uses often ("a", "in", "no") are in no list.
 _ENGLISH = word_set(
     "the and that with from this these those which what when where who whom whose why how are were been "
     "being be have has had does did not it its they their them there you your she his would should could "
@@ -23,6 +23,7 @@ _LIKELY_ENGLISH = word_set("of to is for at on in as was will an")
 _FOREIGN = word_set(
     "der das und ist nicht ein eine einen einem einer mit von für auf dem des sich wird werden wurde sind "
     "wie wer wann welche welcher welches warum wo im zu zum zur bei nach auch oder aus viele ich beträgt "
+    "die welchen welchem wurden waren gibt kann können hatte haben über als sie durch sein seine wessen "
     "el los las una que qué del por para con es está fue cuál cuándo cómo dónde quién cuántos cuánto se "
     "y en de la al su sus más le les est une dans pour qui sur pas au aux du et ce cette sont quel quelle "
     "combien avec il di che è della delle nel sono gli non quale quanto um uma não são foi em da dos os "

@@ -18,7 +18,7 @@ class Tokens(NamedTuple):
 
 def build_pieces(tokenizer: Mapping[str, Any]) -> bytes:
     """A SentencePiece model from the contents of a tokenizer.json."""
-    from sentencepiece.sentencepiece_model_pb2 import ModelProto
+    from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
     if tokenizer["model"]["type"] != "Unigram":
         raise ValueError("its tokenizer is not of the Unigram kind")

@@ -16,14 +16,16 @@ _SOURCE = (
     r"(?:provided|shared|gave me)))?"
 )
 _MARKUP = re.compile(
-    r" ?(?<![A-Za-z_]{1})\[\d{1,3}(?:[,–-] ?\d{1,3})*\]|\[\d{1,3}\](?=[.,;]?(?:\s|\[|$))|\*+|`+|__"
+    r" ?(?<![A-Za-z_])\[\d{1,3}(?:[,–-] ?\d{1,3})*\]|\[\d{1,3}\](?=[.,;]?(?:\s|\[|$))|\*+|`+|__"
     r"|^\s*(?:[-•+>]|#{1,6}|\d{1,2}[.)])\s+"
 )
 _ATTRIBUTION = _pattern(
-    rf"^(?:(?:according to|based on|as (?:stated|mentioned|described|noted|shown) in) {_SOURCE}(?:[,:]|(?= the ))"
+    rf"^(?:(?:according to|based on|as (?:stated|mentioned|described|noted|shown) in) {_SOURCE}"
+    r"(?:[,:]|(?= the ))"
     rf"|(?:in|from|per) {_SOURCE},"
     rf"|{_SOURCE} (?:also )?(?:says?|states?|mentions?|notes?|indicates?|shows?|explains?|reports?)"
-    r"(?: that\b|:)|(?:sure|certainly|of course|in summary|in short|in conclusion|to summari[sz]e|answer)[,:!])\s*"
+    r"(?: that\b|:)|(?:sure|certainly|of course|in summary|in short|in conclusion|to summari[sz]e"
+    r"|answer)[,:!])\s*"
     rf"|,? \(?(?:according to|as (?:stated|mentioned|described|noted) in) {_SOURCE}\)?(?=[.,]|$)"
 )
 _PLEASANTRY = _pattern(
@@ -45,12 +47,14 @@ _TELL = (
 )
 _SILENCE = _pattern(
     r"(?:(?:unfortunately|however|sorry|i(?:'m| am) (?:sorry|afraid))[, ]+(?:but )?)?(?:"
-    r"i(?: can(?:not|'t)| could(?: not|n't)| do(?: not|n't)| did(?: not|n't)|(?: am|'m| was) (?:unable|not able) to)"
+    r"i(?: can(?:not|'t)| could(?: not|n't)| do(?: not|n't)| did(?: not|n't)"
+    r"|(?: am|'m| was) (?:unable|not able) to)"
     r" (?:find|see|know|answer|tell|say|determine|have|locate|provide|confirm)|i found no|unable to answer"
     rf"|{_SOURCE} (?:do|does|did)(?: not|n't) (?:\w+ly )?{_TELL}|{_SOURCE} (?:is|are) silent"
     rf"|{_SOURCE} (?:says?|contains?|gives?|makes?|provides?) (?:nothing|no (?:information|mention|details?))"
     rf"|none of {_SOURCE} {_TELL}|there is (?:no|not enough) (?:\w+ )?(?:information|mention)\b"
-    rf"|.{{0,120}} (?:is|are)(?: not|n't) (?:\w+ly )?(?:mentioned|stated|specified|found|given|provided) in {_SOURCE})"
+    rf"|.{{0,120}} (?:is|are)(?: not|n't) (?:\w+ly )?(?:mentioned|stated|specified|found|given|provided)"
+    rf" in {_SOURCE})"
 )
 _GOES_ON = _pattern(r"(?:[,;] (?:but|however|although|though|yet),?|;) (?=\w)")
 _POINTS_AHEAD = _pattern(r"\b(?:here (?:is|are)|here's|following|follows?|below|steps)\b")

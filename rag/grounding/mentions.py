@@ -39,17 +39,21 @@ _NUMBER_WORD = _any_of([*CARDINALS, *SCALES])
 _FIGURE = re.compile(
     r"(?P<minus>(?<![^\s(|])[-−])?"
     r"(?:(?P<currency>(?:\b(?:US|C|A))?\$|[€£¥₹]|\b(?:USD|EUR|GBP|JPY|CNY|RMB|INR|CHF|CAD|AUD)) ?\(?)?"
-    r"(?:(?P<digits>\d+(?:\.\d+){2,}|\d{1,3}(?:[,\u202f]\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|(?<![\w.])\.\d+)"
+    r"(?:(?P<digits>\d+(?:\.\d+){2,}|\d{1,3}(?:[,\u202f]\d{3})+(?!\d)(?:\.\d+)?"
+    r"|\d+(?:\.\d+)?|(?<![\w.])\.\d+)"
     rf"(?:st\b|nd\b|rd\b|th\b)?(?:[ -]?(?P<scale>{_any_of(SCALES)})s?\b|(?P<short> ?[bmt]n|mm|[kmb])\b(?!/))?"
-    rf"|\b(?P<words>(?:(?:half )?a (?={_any_of(SCALES)}))?{_NUMBER_WORD}(?:(?:[ -]|(?<=hundred) and |(?<=thousand) and ){_NUMBER_WORD})*"
+    rf"|\b(?P<words>(?:(?:half )?a (?={_any_of(SCALES)}))?{_NUMBER_WORD}"
+    rf"(?:(?:[ -]|(?<=hundred) and |(?<=thousand) and ){_NUMBER_WORD})*"
     rf"|{_any_of(ORDINALS)})\b(?: \([\d,.]+%?(?=\)))?)"
     rf"(?:\)?[ \u00a0-]?(?P<unit>{_any_of(UNITS)})s?(?![^\W\d]))?",
     re.IGNORECASE,
 )
 HEDGE = re.compile(
-    r"(?:\b(?P<least>(?:no|not) (?:less|fewer) than|at least|over|more than|above|exceed(?:s|ed|ing)?|minimum of)"
-    r"|\b(?P<most>(?:no|not) more than|not (?:to )?exceed(?:ing)?|at most|up to|under|(?:less|fewer) than|below"
-    r"|maximum of)|(?P<about>~|\b(?:about|around|approximately|roughly|nearly|almost|some|close to|estimated))) ?$",
+    r"(?:\b(?P<least>(?:no|not) (?:less|fewer) than|at least|over|more than|above"
+    r"|exceed(?:s|ed|ing)?|minimum of)"
+    r"|\b(?P<most>(?:no|not) more than|not (?:to )?exceed(?:ing)?|at most|up to|under"
+    r"|(?:less|fewer) than|below|maximum of)"
+    r"|(?P<about>~|\b(?:about|around|approximately|roughly|nearly|almost|some|close to|estimated))) ?$",
     re.IGNORECASE,
 )
 _STATED_SCALE = re.compile(
