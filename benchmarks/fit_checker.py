@@ -163,6 +163,7 @@ def main() -> None:
     if arguments.report:
         report(load(arguments.folder, REPORTED_ON, held_out=True), encoders)
         return
+    cache: MutableMapping[str, Inference]
     with shelve.open(arguments.cache) if arguments.cache else nullcontext({}) as cache:
         fit(load(arguments.folder, FITTED_ON, held_out=False), encoders, cache)
 
