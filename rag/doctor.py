@@ -114,7 +114,11 @@ def _index(services: Services, *, embedder_works: bool) -> Check:
 
 def _models(encoders: Encoders) -> list[Check]:
     """The embedder first. Nothing can be searched without it."""
-    loaders: dict[str, Callable[[], object]] = {"embedder": encoders.embedder, "reranker": encoders.reranker}
+    loaders: dict[str, Callable[[], object]] = {
+        "embedder": encoders.embedder,
+        "reranker": encoders.reranker,
+        "checker": encoders.checker,
+    }
     checks = []
     for model in encoders.status():
         name = model.role.capitalize()
