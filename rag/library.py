@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
+from datetime import UTC
 from pathlib import Path
 from typing import IO, cast
 
@@ -147,6 +148,7 @@ class Library:
             name=record.name,
             collection=record.collection,
             parent_id=record.parent_id,
+            added_at=record.added_at.replace(tzinfo=UTC),
             status=public_status(record),
             version=record.sha256,
             pages=record.pages,

@@ -13,6 +13,7 @@ from rag.chat.reviews import Reviews
 from rag.encoders.loader import Encoders
 from rag.errors import FootnoteError
 from rag.grounding.checker import Checker
+from rag.ingestion.chunking import Chunking
 from rag.ingestion.indexer import Indexer
 from rag.ingestion.queue import IngestionQueue
 from rag.library import Library
@@ -46,7 +47,7 @@ class Services:
             originals = Originals(self.folder.originals)
             self.indexer = Indexer(settings, self.folder.index, catalog, self.encoders)
             opened.callback(self.indexer.close)
-            queue = IngestionQueue(catalog, originals, self.encoders, self.indexer)
+            queue = IngestionQueue(catalog, originals, self.encoders, self.indexer, Chunking.of(settings))
             opened.callback(queue.close)
 
             self.preferences = catalog.preferences
@@ -78,6 +79,8 @@ class Services:
         def load() -> None:
             try:
                 self.indexer.index()
+                self.encoders.reranker()
+                self.encoders.checker()
             except (FootnoteError, StorageError) as error:
                 log.warning("%s", error)
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 import platformdirs
 from dotenv import dotenv_values
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, ValidationInfo, field_validator
 
 from rag.errors import InvalidInput
 
@@ -52,6 +52,11 @@ class Settings(BaseModel):
     embedding_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     rerank_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     check_model: str = "cross-encoder/nli-deberta-v3-xsmall"
+    chunk_strategy: Literal["structure", "paragraph", "fixed"] = "structure"
+    chunk_size: int = Field(default=1100, ge=100, le=8000)
+    chunk_overlap: int = Field(default=0, ge=0)
+    multi_query: bool = False
+    hyde: bool = False
     hf_endpoint: str = "https://huggingface.co"
 
     review_provider: ProviderName | None = None
@@ -70,6 +75,13 @@ class Settings(BaseModel):
     @classmethod
     def _any_case(cls, name: Any) -> Any:
         return name.lower() if isinstance(name, str) else name
+
+    @field_validator("chunk_overlap")
+    @classmethod
+    def _leaves_room(cls, overlap: int, info: ValidationInfo) -> int:
+        if 2 * overlap > info.data.get("chunk_size", 2 * overlap):
+            raise ValueError("it must be at most half of CHUNK_SIZE")
+        return overlap
 
     @classmethod
     def variable(cls, field: str) -> str:

@@ -1,7 +1,7 @@
 """The shapes that the page, the HTTP API, the command line and the Python API share."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -29,6 +29,7 @@ class Document(BaseModel):
     name: str = Field(description="The relative path within its collection.")
     collection: str
     parent_id: str | None = Field(default=None, description="The archive or mail that it came in.")
+    added_at: datetime | None = None
     status: DocumentStatus
     pages: int = Field(default=0, description="0 for a format without pages.")
     passages: int = 0
@@ -140,7 +141,15 @@ class Turn(BaseModel):
     content: str
 
 
-class Question(BaseModel):
+class Filters(BaseModel):
+    """Narrows the documents that are searched."""
+
+    file_types: list[str] | None = Field(default=None, description="Endings of names, such as `pdf`.")
+    added_from: date | None = Field(default=None, description="The first day of upload, in local time.")
+    added_to: date | None = Field(default=None, description="The last such day.")
+
+
+class Question(Filters):
     question: str
     collection: str | None = None
     documents: list[str] | None = Field(default=None, description="Names or ids. Absent: all. Empty: none.")

@@ -1,6 +1,7 @@
 """Documents: a name in a collection, pointing at a content."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, case, delete, func, insert, select, update
@@ -16,6 +17,7 @@ class DocumentRecord(NamedTuple):
     name: str
     collection: str
     parent_id: str | None
+    added_at: datetime
     content_id: int
     status: str
     error: str | None
@@ -42,6 +44,7 @@ _RECORDS = (
         documents.c.name,
         collections.c.name,
         documents.c.parent_id,
+        documents.c.added_at,
         *(_latest.c[column] for column in ("id", "status", "error", "warnings", "scans")),
         *(_served.c[column] for column in ("id", "sha256", "pages", "passages", "embedder")),
     )

@@ -14,6 +14,7 @@ from rag.chat.generation import generate
 from rag.chat.prompts import CANNOT_ANSWER, build_prompt
 from rag.chat.recording import record
 from rag.chat.reviews import Reviews
+from rag.chat.rewording import reword
 from rag.errors import InvalidInput
 from rag.failures import to_failure
 from rag.grounding.checker import Checker
@@ -21,11 +22,14 @@ from rag.grounding.citations import Grounded
 from rag.library import Library
 from rag.providers.base import ChatModel
 from rag.providers.registry import Providers
+from rag.retrieval.filters import narrowed
+from rag.retrieval.follow_ups import with_subject
 from rag.retrieval.search import DEFAULT_SIZE, Found, Search, check_question
 from rag.settings import Settings
 from rag.types import Outcome, Question, Source, Turn, User
 from storage.documents import DocumentRecord
 
+CHARACTERS_A_TOKEN = 2  # of passages, in a prompt that holds more than them
 NOTHING_TO_SEARCH = "There is nothing to search yet. Add a document, or tick one, and ask again."
 
 
@@ -73,7 +77,7 @@ class Chat:
         collection = question.collection
         if collection is None and question.conversation_id:
             collection = self._conversations.get(user, question.conversation_id).collection
-        scope = self._library.scope(user, collection, question.documents)
+        scope = narrowed(self._library.scope(user, collection, question.documents), question)
         return scope, self._conversations.exchange(
             user, question, self._library.collection_id(user, collection)
         )
@@ -92,8 +96,17 @@ class Chat:
             yield _say(draft, greeting, "answered")
             return
         size = model.limits.passages if model else self._settings.top_k_chunks or DEFAULT_SIZE
+        if model and scope:
+            async with aclosing(
+                reword(model, self._settings, with_subject(draft.question, history), draft)
+            ) as steps:
+                async for event in steps:
+                    yield event
+        room = CHARACTERS_A_TOKEN * model.limits.prompt_tokens if model else None
         with draft.timed("retrieval"):
-            found = await asyncio.to_thread(self._search.within, scope, draft.question, size, history)
+            found = await asyncio.to_thread(
+                self._search.within, scope, draft.question, size, history, draft.wordings, room=room
+            )
         sources = [Source(**dict(passage), n=n) for n, passage in enumerate(found.passages, start=1)]
         draft.notices += [*found.notices, *_unread(scope)]
         if not found.relevant:

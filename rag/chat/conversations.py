@@ -52,7 +52,8 @@ class Conversations:
         for message in self.messages(user, reviewed.conversation_id or ""):
             if message.answer == reviewed:
                 stored = reviewed.model_copy(update={"review": review}).model_dump(mode="json")
-                self._store.save_answer(message.id, stored, message.error and message.error.model_dump())
+                error = message.error.model_dump() if message.error else None
+                self._store.save_answer(message.id, stored, error)
 
     def rename(self, user: User, conversation_id: str, title: str) -> None:
         self._store.rename(self.get(user, conversation_id).id, names.title(title, "conversation"))

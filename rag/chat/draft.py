@@ -23,6 +23,7 @@ class Draft:
     conversation_id: str | None = None
     verify: bool = True
     started: float = field(default_factory=time.perf_counter)
+    wordings: list[str] = field(default_factory=list)  # searched beside the question
     text: str = ""
     sources: list[Source] = field(default_factory=list)
     outcome: Outcome = "stopped"  # until it ends in some other way

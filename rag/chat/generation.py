@@ -1,6 +1,6 @@
 """Has a language model write the answer, and checks it as it comes."""
 
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
 
 from rag import events
@@ -9,7 +9,7 @@ from rag.chat.draft import Draft
 from rag.chat.prompts import Prompt
 from rag.errors import InvalidInput, ProviderError
 from rag.grounding.live import LiveCheck
-from rag.providers.base import ChatModel, Text, Waiting
+from rag.providers.base import ChatModel, PromptMessage, Text, Waiting
 from rag.types import Outcome
 
 OUTCOMES: dict[str, Outcome] = {"complete": "answered", "truncated": "truncated", "refused": "refused"}
@@ -37,6 +37,30 @@ async def generate(model: ChatModel, fit: FitPrompt, draft: Draft) -> AsyncGener
             except InvalidInput:
                 raise error from None
             draft.notices.append("The provider found the request too large, so it was given fewer passages.")
+
+
+class Reply:
+    """A model call whose text is for Footnote, and is not streamed to the user."""
+
+    def __init__(
+        self, model: ChatModel, messages: Sequence[PromptMessage], longest: int | None = None
+    ) -> None:
+        """The request is ended after `longest` characters."""
+        self._model = model
+        self._messages = messages
+        self._longest = longest
+        self.text = ""
+
+    async def waits(self) -> AsyncGenerator[events.Status, None]:
+        """Makes the call, and gives a countdown whenever the provider must be waited for."""
+        async with aclosing(self._model.stream(self._messages)) as parts:
+            async for part in parts:
+                if isinstance(part, Text):
+                    self.text += part.text
+                    if self._longest and len(self.text) >= self._longest:
+                        return
+                elif isinstance(part, Waiting):
+                    yield countdown(part)
 
 
 def countdown(waiting: Waiting) -> events.Status:

@@ -9,10 +9,10 @@ from typing import Annotated
 from pydantic import BaseModel, Field, ValidationError
 
 from rag import events
-from rag.chat.generation import countdown
+from rag.chat.generation import Reply
 from rag.chat.prompts import review_prompt
 from rag.errors import ProviderError
-from rag.providers.base import ChatModel, Text, Waiting
+from rag.providers.base import ChatModel
 from rag.types import Answer, Review, Source
 
 Mark = Annotated[float, Field(ge=0, le=10)]
@@ -36,14 +36,11 @@ async def ask_opinion(
     """Ends with the review. A reply that is no review is an error, never a pass."""
     yield events.Status(stage="reviewing", message=f"Asking {model.model} for a second opinion")
     prompt = review_prompt(question, answer.answer, passages_of(answer), model.limits.prompt_tokens)
-    reply = ""
-    async with aclosing(model.stream(prompt.messages)) as parts:
-        async for part in parts:
-            if isinstance(part, Text):
-                reply += part.text
-            elif isinstance(part, Waiting):
-                yield countdown(part)
-    opinion = _parse(reply)
+    reply = Reply(model, prompt.messages)
+    async with aclosing(reply.waits()) as waits:
+        async for status in waits:
+            yield status
+    opinion = _parse(reply.text)
     if opinion is None:
         raise ProviderError(
             f"{model.model} gave no opinion in the form asked for. Try again, or choose a larger model.",

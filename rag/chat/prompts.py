@@ -92,7 +92,7 @@ def fit_prompt(
     remember(1)
     for source in sources[1:]:
         if (cost := count_tokens(_quote(source))) > left:
-            break
+            continue  # a shorter one may still fit
         kept.append(source)
         left -= cost
     remember(len(exchanges))

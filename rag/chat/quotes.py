@@ -9,7 +9,7 @@ from rag.grounding.citations import NOT_ASKED, Grounded
 from rag.markdown import escape
 from rag.reading.rows import split_cells
 from rag.retrieval.keywords import query_terms, terms
-from rag.retrieval.reranking import Scorer
+from rag.retrieval.ranking import Scorer
 from rag.sentences import sentence_spans
 from rag.types import Evidence, Sentence, Source
 

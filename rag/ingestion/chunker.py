@@ -6,9 +6,11 @@ where the costs of the cuts and of the passages' sizes add up to the least.
 
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, takewhile
+from typing import Literal
 
 from rag.reading.blocks import BLOCK_SEPARATOR, CELL_SEPARATOR, Block, Reading
 from rag.sentences import sentence_spans, trimmed
@@ -17,6 +19,7 @@ from rag.sentences import sentence_spans, trimmed
 CHUNKER_VERSION: int = 1
 
 CountTokens = Callable[[Sequence[str]], list[int]]
+Strategy = Literal["structure", "paragraph", "fixed"]
 
 MAX_PATH_CHARS = 120
 MAX_HEADING_CHARS = 200
@@ -24,7 +27,9 @@ MAX_HEADING_CHARS = 200
 # The cost of a cut. One before a heading is a gain, so a section stands alone unless it is a crumb.
 SECTION, PARAGRAPH, ROW, SENTENCE, LEAD_IN = -0.7, 0.0, 0.1, 0.6, 0.9
 CELL, WORD, AFTER_HEADING, LETTER = 5.0, 6.0, 10.0, 12.0
+ALWAYS = -3.0  # outweighs any crumb
 CRUMB = 0.3  # a passage that is less full than this costs more, the emptier it is
+MOST = 0.75
 
 _LINES = re.compile(r"[^\n]+")
 _CELLS = re.compile(rf".+?(?:{re.escape(CELL_SEPARATOR)}|$)", re.DOTALL)
@@ -50,11 +55,17 @@ class _Piece:
     tokens: int = 0
 
 
-def chunk(reading: Reading, count_tokens: CountTokens, max_tokens: int, max_chars: int = 1100) -> list[Chunk]:
+def chunk(
+    reading: Reading,
+    count_tokens: CountTokens,
+    max_tokens: int,
+    max_chars: int = 1100,
+    strategy: Strategy = "structure",
+) -> list[Chunk]:
     """Passages in reading order, each within `max_chars`, and within `max_tokens` as `index_text`."""
     if max_tokens < 8 or max_chars < 8:
         raise ValueError("max_tokens and max_chars must be at least 8.")
-    return _Chunker(reading, count_tokens, max_tokens, max_chars).chunks()
+    return _Chunker(reading, count_tokens, max_tokens, max_chars).chunks(strategy)
 
 
 def index_text(chunk: Chunk) -> str:
@@ -94,6 +105,10 @@ def _holds(text: str, lines: str) -> bool:
     return f"\n{lines}\n" in f"\n{text}\n"
 
 
+def _found(pattern: re.Pattern[str], text: str) -> list[tuple[int, int]]:
+    return [span for match in pattern.finditer(text) for span in trimmed(text, *match.span())]
+
+
 class _Chunker:
     def __init__(self, reading: Reading, count_tokens: CountTokens, max_tokens: int, max_chars: int) -> None:
         self.blocks = reading.blocks
@@ -104,10 +119,35 @@ class _Chunker:
         self.sections = self._fitted_sections()
         self.headers = self._fitted_headers()
 
-    def chunks(self) -> list[Chunk]:
-        pieces = self._small_pieces(list(self._structural_pieces()))
+    def chunks(self, strategy: Strategy) -> list[Chunk]:
+        pieces = list(self._structural_pieces())
+        if strategy == "fixed":
+            pieces = [part for piece in pieces for part in self._phrases(piece)]
+        pieces = self._small_pieces(pieces)
+        if strategy == "paragraph":
+            for piece in pieces:
+                if piece.cut == PARAGRAPH:
+                    piece.cut = ALWAYS
+        divide = self._filled if strategy == "fixed" else self._divided
         pages = groupby(pieces, key=lambda piece: piece.block.page)
-        return self._verified([run for _, page in pages for run in self._divided(list(page))])
+        return self._verified([run for _, page in pages for run in divide(list(page))])
+
+    def _phrases(self, piece: _Piece) -> list[_Piece]:
+        spans = _found(_PHRASES, self.text[piece.start : piece.end])
+        return [_Piece(piece.start + start, piece.start + end, piece.block, WORD) for start, end in spans]
+
+    def _filled(self, pieces: list[_Piece]) -> list[list[_Piece]]:
+        """Runs that are as long as they may be, wherever that ends."""
+        runs, tokens = [pieces[:1]], pieces[0].tokens
+        for piece in pieces[1:]:
+            opening = runs[-1][0]
+            max_chars, max_tokens = self._room(opening.block, opening.start)
+            if piece.end - opening.start > max_chars or tokens + piece.tokens > max_tokens:
+                runs.append([])
+                tokens = 0
+            runs[-1].append(piece)
+            tokens += piece.tokens
+        return runs
 
     def _count(self, texts: list[str]) -> list[int]:
         return self.count_tokens(texts) if texts else []
@@ -194,15 +234,12 @@ class _Chunker:
         ]
 
     def _finer_spans(self, text: str, block: Block) -> tuple[list[tuple[int, int]], float]:
-        def found(pattern: re.Pattern[str]) -> list[tuple[int, int]]:
-            return [span for match in pattern.finditer(text) for span in trimmed(text, *match.span())]
-
-        if block.kind == "row" and len(spans := found(_CELLS)) > 1:
+        if block.kind == "row" and len(spans := _found(_CELLS, text)) > 1:
             return spans, CELL
         if block.kind != "paragraph" and len(spans := sentence_spans(text)) > 1:
             return spans, CELL + 0.5
         for pattern in (_PHRASES, re.compile(r"\S+")):
-            if len(spans := found(pattern)) > 1:
+            if len(spans := _found(pattern, text)) > 1:
                 return spans, WORD
         step = min(48, math.ceil(len(text) / 2))
         return [(start, min(start + step, len(text))) for start in range(0, len(text), step)], LETTER
@@ -275,12 +312,15 @@ class _Chunker:
         return Chunk(f"{header}\n{text}" if header else text, start, end, pages, self._section(run), header)
 
     def _section(self, run: list[_Piece]) -> tuple[str, ...]:
-        """The section that the passage starts in, or the one above it if it holds several whole ones."""
-        body = [piece.block.section for piece in run if piece.block.kind != "heading"]
-        first = self.sections[body[0] if body else run[0].block.section][0]
-        if body and run[0].block.kind == "heading":
-            levels = zip(first, self.sections[body[-1]][0], strict=False)
-            return (
-                tuple(heading for heading, _ in takewhile(lambda pair: pair[0] == pair[1], levels)) or first
-            )
-        return first
+        """The section that holds most of it, or the one above if it holds several whole ones."""
+        lengths: Counter[tuple[str, ...]] = Counter()
+        for piece in run:
+            if piece.block.kind != "heading":
+                lengths[self.sections[piece.block.section][0]] += piece.end - piece.start
+        if not lengths:
+            return self.sections[run[0].block.section][0]
+        main, length = lengths.most_common(1)[0]
+        if run[0].block.kind != "heading" or length >= MOST * lengths.total():
+            return main
+        shared = takewhile(lambda level: len(set(level)) == 1, zip(*lengths, strict=False))
+        return tuple(level[0] for level in shared) or main

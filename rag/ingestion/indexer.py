@@ -2,6 +2,7 @@
 
 import hashlib
 import threading
+from collections.abc import Callable
 from pathlib import Path
 
 from llama_index.core.schema import TextNode
@@ -26,6 +27,7 @@ class Indexer:
         self._index: PassageIndex | None = None
         self._opening = threading.Lock()
         self._rewriting = threading.Lock()
+        self._listeners: list[Callable[[], None]] = []
         self.embedder: str | None = None  # its identity, once the index is open
 
     def index(self) -> PassageIndex:
@@ -51,12 +53,21 @@ class Indexer:
 
     def refresh(self, content_id: int) -> None:
         self._rewrite(self.index(), content_id)
+        self.changed()
 
     def forget(self, content_id: int) -> None:
         """An index that is not open yet is put right when it opens."""
         with self._opening:
             if self._index:
                 self._index.delete(str(content_id))
+        self.changed()
+
+    def on_change(self, listener: Callable[[], None]) -> None:
+        self._listeners.append(listener)
+
+    def changed(self) -> None:
+        for listener in self._listeners:
+            listener()
 
     def close(self) -> None:
         with self._opening:

@@ -1,6 +1,8 @@
 """The two LlamaIndex pipelines: a reading into passages, and passages into vectors in the index."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import astuple
 from typing import Any, cast
 
 from llama_index.core.ingestion import IngestionPipeline
@@ -8,19 +10,23 @@ from llama_index.core.schema import BaseNode, Document, TextNode, TransformCompo
 from llama_index.core.vector_stores.types import BasePydanticVectorStore
 
 from rag.encoders.embedder import Embedder
-from rag.ingestion.chunker import CHUNKER_VERSION, chunk, index_text
+from rag.ingestion.chunker import CHUNKER_VERSION, Chunk, index_text
+from rag.ingestion.chunking import Chunking
 from rag.ingestion.nodes import to_vector, vector_key
+from rag.language import is_english
 from rag.reading.blocks import Reading
 from storage.index.base import PassageIndex, passage_id
 from storage.passages import PassageDraft, Vector
 
 SECTION_SEPARATOR = " › "
+_IDEOGRAPH = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 
 
 class PassageSplitter(TransformComponent):
     """LlamaIndex's own splitters find offsets by text search, which goes wrong on repetitive text."""
 
     embedder: Embedder
+    chunking: Chunking
 
     def __call__(self, nodes: Sequence[BaseNode], **kwargs: Any) -> list[BaseNode]:
         return [
@@ -35,17 +41,36 @@ class PassageSplitter(TransformComponent):
                 },
             )
             for node in nodes
-            for piece in chunk(node.metadata["reading"], self.embedder.count_tokens, self.embedder.max_tokens)
+            for piece in self._chunks(node.metadata["reading"])
         ]
 
+    def _chunks(self, reading: Reading) -> list[Chunk]:
+        count = self.embedder.count_tokens
+        if self.embedder.english_only and is_english(_sample(reading)) is False:
+            count = _rough_tokens
+        return self.chunking.cut(reading, count, self.embedder.max_tokens)
 
-def chunker_version(embedder: Embedder) -> str:
-    return f"{CHUNKER_VERSION}/{embedder.max_tokens}"
+
+def _sample(reading: Reading) -> str:
+    return " ".join(block.text[:100] for block in reading.blocks[:: len(reading.blocks) // 20 + 1])
 
 
-def split(reading: Reading, embedder: Embedder) -> list[PassageDraft]:
+def _rough_tokens(texts: Sequence[str]) -> list[int]:
+    """An English-only model spells other languages letter by letter, which would make crumbs of them.
+
+    Its vectors of them get no weight in a search, so their passages need not fit its window.
+    """
+    return [max(len(text) // 4, len(_IDEOGRAPH.findall(text)) * 2 // 3) for text in texts]
+
+
+def chunker_version(embedder: Embedder, chunking: Chunking) -> str:
+    return "/".join(map(str, (CHUNKER_VERSION, embedder.max_tokens, *astuple(chunking))))
+
+
+def split(reading: Reading, embedder: Embedder, chunking: Chunking) -> list[PassageDraft]:
+    splitter = PassageSplitter(embedder=embedder, chunking=chunking)
     # The pipeline's cache would keep every document's text in memory, also after it is deleted.
-    pipeline = IngestionPipeline(transformations=[PassageSplitter(embedder=embedder)], disable_cache=True)
+    pipeline = IngestionPipeline(transformations=[splitter], disable_cache=True)
     nodes = cast(list[TextNode], pipeline.run(documents=[Document(metadata={"reading": reading})]))
     return [
         PassageDraft(

@@ -17,6 +17,7 @@ from pathlib import Path
 from rag.encoders.loader import Encoders
 from rag.errors import ReadError
 from rag.ingestion import pipeline
+from rag.ingestion.chunking import Chunking
 from rag.ingestion.indexer import Indexer
 from rag.ingestion.stage import Activity, Stage
 from rag.names import document_name
@@ -34,7 +35,10 @@ SCAN_BATCH = 10  # pages; each batch is stored and searchable before the next
 
 
 class IngestionQueue:
-    def __init__(self, catalog: Catalog, originals: Originals, encoders: Encoders, indexer: Indexer) -> None:
+    def __init__(
+        self, catalog: Catalog, originals: Originals, encoders: Encoders, indexer: Indexer, chunking: Chunking
+    ) -> None:
+        self._chunking = chunking
         self._catalog = catalog
         self._originals = originals
         self._encoders = encoders
@@ -76,7 +80,7 @@ class IngestionQueue:
         """Queue the user's contents that failed or are out of date. Gives their number."""
         embedder = self._encoders.embedder()
         count = self._catalog.contents.requeue_outdated(
-            user.id, READER_VERSION, pipeline.chunker_version(embedder), embedder.identity
+            user.id, READER_VERSION, pipeline.chunker_version(embedder, self._chunking), embedder.identity
         )
         self.wake()
         return count
@@ -133,7 +137,7 @@ class IngestionQueue:
 
     def _publish(self, job: Job, reading: Reading) -> None:
         embedder = self._encoders.embedder()
-        drafts = pipeline.split(reading, embedder)
+        drafts = pipeline.split(reading, embedder, self._chunking)
         if not (drafts or reading.scans):
             raise ReadError(" ".join(["The file has no text.", *reading.warnings]))
         if not self._catalog.passages.replace(job.content_id, reading.to_json(), drafts):
@@ -154,7 +158,7 @@ class IngestionQueue:
                 members=len(members),
                 warnings=reading.warnings,
                 reader_version=READER_VERSION,
-                chunker_version=pipeline.chunker_version(embedder),
+                chunker_version=pipeline.chunker_version(embedder, self._chunking),
                 embedder=embedder.identity,
             )
             if members:  # some may have found no document, if the container was deleted or is a member itself
@@ -177,6 +181,7 @@ class IngestionQueue:
             if not self._catalog.passages.save_vectors(pipeline.embed(some, embedder, index)):
                 self._indexer.refresh(job.content_id)  # deleted meanwhile: take these points out again
                 return
+            self._indexer.changed()
             done += len(some)
         status = "scanning" if job.scans else "ready"
         self._catalog.contents.advance(job.content_id, "searchable", status, embedder=embedder.identity)

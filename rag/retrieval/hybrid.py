@@ -1,7 +1,8 @@
-"""The first stage: keyword and dense search, fused by rank."""
+"""The first stage: keyword and dense search, fused by their scaled scores."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from typing import Any
 
 from llama_index.core.base.base_retriever import BaseRetriever
 from llama_index.core.callbacks import CallbackManager
@@ -11,44 +12,52 @@ from llama_index.core.vector_stores.types import VectorStoreQuery, VectorStoreQu
 from rag.encoders.embedder import Embedder
 from storage.index.base import PassageIndex
 
-RANK_SMOOTHING = 60
+DEPTH = 50
 
 
 class HybridRetriever(BaseRetriever):
-    """Searches each of a bundle's `embedding_strs`. Its nodes carry ids only: the text is in the catalog."""
+    """Its nodes carry ids and scores only: the text is in the catalog.
+
+    Without an embedder it searches by keyword alone. A node that dense search found has its `cosine`.
+    """
 
     def __init__(
-        self, index: PassageIndex, embedder: Embedder, content_ids: Iterable[int], depth: int
+        self,
+        index: PassageIndex,
+        embedder: Embedder | None,
+        content_ids: Iterable[int],
+        depth: int = DEPTH,
+        keywords: bool = True,
     ) -> None:
         super().__init__(callback_manager=CallbackManager())
         self._index = index
         self._embedder = embedder
         self._scope = [str(content_id) for content_id in content_ids]
         self._depth = depth
+        self._keywords = keywords
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
-        texts = query_bundle.embedding_strs
-        rankings = [
-            self._index.query(
-                VectorStoreQuery(
-                    query_str=text,
-                    query_embedding=vector.tolist(),
-                    mode=mode,
-                    doc_ids=self._scope,
-                    similarity_top_k=self._depth,
-                )
-            ).ids
-            or []
-            for text, vector in zip(texts, self._embedder.embed_queries(texts), strict=True)
-            for mode in (VectorStoreQueryMode.SPARSE, VectorStoreQueryMode.DEFAULT)
+        text = query_bundle.query_str
+        by_words = self._search(mode=VectorStoreQueryMode.SPARSE, query_str=text) if self._keywords else {}
+        cosines = {}
+        if self._embedder:
+            cosines = self._search(query_embedding=self._embedder.embed_queries([text])[0].tolist())
+        # Scores keep how far ahead a hit is, which ranks lose: this found more than reciprocal rank fusion.
+        fused: dict[str, float] = defaultdict(float)
+        for scores in (by_words, cosines):
+            if scores:
+                is_complete = scores is by_words and len(scores) < self._depth  # all others scored 0
+                floor = 0 if is_complete else min(scores.values())
+                spread = max(scores.values()) - floor
+                for node_id, score in scores.items():
+                    fused[node_id] += (score - floor) / spread if spread else 1
+        return [
+            NodeWithScore(node=TextNode(id_=node_id, metadata={"cosine": cosines.get(node_id)}), score=score)
+            for node_id, score in sorted(fused.items(), key=lambda item: (-item[1], item[0]))
         ]
-        return [NodeWithScore(node=TextNode(id_=node_id), score=score) for node_id, score in fuse(rankings)]
 
-
-def fuse(rankings: Iterable[Sequence[str]]) -> list[tuple[str, float]]:
-    """Reciprocal rank fusion, best first."""
-    scores: dict[str, float] = defaultdict(float)
-    for ranking in rankings:
-        for rank, node_id in enumerate(ranking, start=1):
-            scores[node_id] += 1 / (RANK_SMOOTHING + rank)
-    return sorted(scores.items(), key=lambda item: -item[1])
+    def _search(self, **query: Any) -> dict[str, float]:
+        result = self._index.query(
+            VectorStoreQuery(doc_ids=self._scope, similarity_top_k=self._depth, **query)
+        )
+        return dict(zip(result.ids or [], result.similarities or [], strict=True))

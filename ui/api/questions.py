@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from rag.events import Error, Event
 from rag.retrieval.search import DEFAULT_SIZE
-from rag.types import Answer, Question, ScoredPassage, Turn
+from rag.types import Answer, Filters, Question, ScoredPassage, Turn
 from ui.api.context import ActingUser, AppServices
 from ui.api.errors import error_response
 from ui.api.sse import EVENT_STREAM, respond_with
@@ -20,7 +20,7 @@ router = APIRouter(prefix="/rag", tags=["questions"])
 CLIENT_LEFT = 499
 
 
-class SearchRequest(BaseModel):
+class SearchRequest(Filters):
     query: str
     collection: str | None = None
     documents: list[str] | None = Field(default=None, description="Names or ids. Absent: all. Empty: none.")
@@ -42,6 +42,7 @@ def search(services: AppServices, user: ActingUser, asked: SearchRequest) -> Sea
         documents=asked.documents,
         size=asked.size,
         history=asked.history or (),
+        filters=asked,
     )
     return SearchResult(passages=passages)
 

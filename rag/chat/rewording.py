@@ -1,0 +1,43 @@
+"""Has the chosen model write further things to search for. The user's own words are searched anyway."""
+
+import re
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+
+from rag import events
+from rag.chat.draft import Draft
+from rag.chat.generation import Reply
+from rag.errors import ProviderError
+from rag.providers.base import ChatModel, PromptMessage
+from rag.settings import Settings
+
+MULTI_QUERY = "Write three other wordings of the user's question, one on each line, and nothing else."
+HYDE = "Write two sentences from a document that would answer the user's question, and nothing else."
+MOST_WORDINGS = 3
+LONGEST = 600  # characters
+
+_LIST_MARK = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s*")
+
+
+async def reword(
+    model: ChatModel, settings: Settings, question: str, draft: Draft
+) -> AsyncGenerator[events.Event, None]:
+    """Adds to `draft.wordings`."""
+    for wanted, instructions in ((settings.multi_query, MULTI_QUERY), (settings.hyde, HYDE)):
+        if not wanted:
+            continue
+        yield events.Status(stage="searching", message=f"Asking {model.model} what to search for")
+        reply = Reply(
+            model, [PromptMessage("system", instructions), PromptMessage("user", question)], LONGEST
+        )
+        try:
+            with draft.timed("rewording"):
+                async with aclosing(reply.waits()) as waits:
+                    async for status in waits:
+                        yield status
+        except ProviderError as error:
+            draft.notices.append(f"Only your own words were searched. {error.message}")
+            return
+        lines = [reply.text] if instructions == HYDE else reply.text.splitlines()
+        wordings = (_LIST_MARK.sub("", line).strip() for line in lines)
+        draft.wordings += [wording for wording in wordings if wording][:MOST_WORDINGS]

@@ -1,0 +1,71 @@
+"""Notices that a question names documents: by a company, a year or a word of the file's name."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+from rag.grounding.words import FUNCTION_WORDS
+
+CLOSE_ENOUGH = 0.75  # of the best name's score
+SHORTEST_PREFIX = 3
+
+_PART = re.compile(r"\d+[^\W\d_]\b|\d+|[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
+_WORD = re.compile(r"\w+(?:['’]s)?")
+_SUFFIX = re.compile(r"\.\w{1,5}$")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+
+
+@dataclass(frozen=True)
+class Named:
+    contents: frozenset[int]
+    rest: str  # the question without those words, which within these documents tell nothing apart
+
+
+def find_named(question: str, names: Mapping[int, str]) -> Named | None:
+    holders: dict[str, set[int]] = defaultdict(set)
+    for content_id, name in names.items():
+        for part in _name_parts(name):
+            holders[part].add(content_id)
+    matches = _matches(question, holders)
+    scores: dict[int, float] = defaultdict(float)
+    # A year alone picks among the documents that other words name, or among all if they name none.
+    for part in {part for _, part in matches}:
+        weight = math.log(1 + len(names) / len(holders[part]))
+        for content_id in holders[part]:
+            scores[content_id] += weight / 2 if _YEAR.fullmatch(part) else weight
+    if not scores:
+        return None
+    best = max(scores.values())
+    contents = frozenset(key for key, score in scores.items() if score >= CLOSE_ENOUGH * best)
+    used = {start for start, part in matches if holders[part] >= contents}
+    rest = _WORD.sub(lambda word: "" if word.start() in used else word[0], question)
+    return Named(contents, " ".join(rest.split()))
+
+
+@lru_cache(maxsize=20_000)
+def _name_parts(name: str) -> frozenset[str]:
+    return frozenset(_parts(_SUFFIX.sub("", name).replace("_", " ")))
+
+
+def _parts(text: str) -> list[str]:
+    parts = (part.lower() for part in _PART.findall(text))
+    # Short numbers in a name are mostly counters and days.
+    return [part for part in parts if part not in FUNCTION_WORDS and len(part) > (3 if part.isdigit() else 1)]
+
+
+def _matches(question: str, holders: Mapping[str, set[int]]) -> set[tuple[int, str]]:
+    """Where a word of the question begins, and the part of a name that it matches."""
+    words = list(_WORD.finditer(question))
+    found = {(word.start(), part) for word in words for part in _parts(word[0]) if part in holders}
+    for word, following in zip(words, [*words[1:], None], strict=False):
+        # File names run proper names together, as in NORTHWINDTRADERS.
+        bare = re.sub(r"['’]s$", "", word[0]).lower()
+        joined = bare + re.sub(r"['’]s$", "", following[0]).lower() if following else ""
+        if following and joined in holders:
+            found |= {(word.start(), joined), (following.start(), joined)}
+        elif word[0].isupper() and len(bare) >= SHORTEST_PREFIX and bare.isalpha():
+            found |= {(word.start(), part) for part in holders if part.startswith(bare)}
+    return found

@@ -1,0 +1,27 @@
+"""What is searched for a question."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rag.retrieval.follow_ups import earlier_questions, leans_on_history, with_subject
+from rag.types import Turn
+
+
+@dataclass(frozen=True)
+class Queries:
+    whole: str  # the question, with what a follow-up refers to
+    weighted: tuple[tuple[str, float], ...]  # `whole` first; the user's own words are always among them
+
+
+def plan_queries(question: str, history: Sequence[Turn] = (), extra: Sequence[str] = ()) -> Queries:
+    """`extra` are further wordings, such as a model's."""
+    whole = with_subject(question, history)
+    weighted = {whole: 1.0, question: 1.0}
+    if earlier := earlier_questions(history):
+        if not leans_on_history(question):
+            # Too light to outweigh a new topic, but enough to choose among its passages.
+            weighted[f"{earlier[0]} {question}"] = 0.5
+        weighted.setdefault(" ".join(earlier), 0.3)
+    for wording in extra:
+        weighted.setdefault(wording, 1.0 / len(extra))
+    return Queries(whole, tuple(weighted.items()))

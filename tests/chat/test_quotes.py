@@ -1,0 +1,44 @@
+import pytest
+
+from rag.chat.quotes import as_answer, choose_quotes
+from tests.support.sources import sources_of
+
+
+@pytest.fixture
+def answer(encoders):
+    reranker = encoders.reranker().score
+
+    def answer(question, *texts, scorer=reranker):
+        return as_answer(choose_quotes(question, sources_of(*texts), scorer)).text
+
+    return answer
+
+
+def test_only_the_sentence_that_answers_is_quoted(answer):
+    text = "Ladders\nLadders are inspected every six months by the site manager. The canteen opens at noon."
+    assert answer("How often are ladders inspected?", text, "Parking is free.") == (
+        "Ladders are inspected every six months by the site manager. [1]"
+    )
+
+
+def test_a_row_is_quoted_with_its_columns(answer):
+    table = "(in millions) | 2023 | 2022\nNet sales | 18.4 | 16.9\nFuel costs | 2.1 | 2.7"
+    assert answer("What were fuel costs?", table).startswith(
+        "Fuel costs (in millions) — 2023: 2.1; 2022: 2.7 [1]"
+    )
+
+
+def test_a_lead_in_brings_its_list(answer):
+    text = "The company has two reportable segments:\nFerries\nFreight"
+    assert answer("What are the reportable segments?", text).endswith("Ferries [1]\n\nFreight [1]")
+
+
+def test_a_quote_stays_text(answer):
+    assert answer("What is the fee?", "The fee [2] is *five* <b>euros</b>.") == (
+        r"The fee \[2\] is \*five\* \<b>euros\</b>. [1]"
+    )
+
+
+def test_other_languages_are_quoted_by_their_words(answer):
+    text = "Die Kantine öffnet um zwölf Uhr. Die Leitern werden alle sechs Monate geprüft."
+    assert answer("Wie oft wird eine Leiter geprüft?", text, scorer=None).startswith("Die Leitern werden")
