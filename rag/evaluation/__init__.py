@@ -1,0 +1,1 @@
+"""Measures retrieval and answers on questions with known evidence."""
