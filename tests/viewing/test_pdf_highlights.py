@@ -15,18 +15,18 @@ PROSE = [
 ]
 
 
-def highlights(path, quote, nth=0, text=None):
-    text = text or read_pdf(path).text
+def highlights(path, quote, nth=0):
+    text = read_pdf(path).text
     start = -1
     for _ in range(nth + 1):
         start = text.index(quote, start + 1)
     return pdf_highlights(path, 1, text, [(start, start + len(quote))])
 
 
-def check(path, quote, nth=0, text=None):
+def check(path, quote, nth=0):
     picture = io.BytesIO()
     picture_of(path, 1, 2_000_000).save(picture, "BMP")
-    assert_covers_the_blue(picture.getvalue(), highlights(path, quote, nth, text))
+    assert_covers_the_blue(picture.getvalue(), highlights(path, quote, nth))
 
 
 @pytest.mark.parametrize("rotation", [0, 90, 180, 270])
@@ -66,8 +66,7 @@ def test_a_row_of_a_table_that_is_drawn_column_by_column_with_repeated_values(tm
         write_lines(canvas, ["2030", "7", "12", "*7*", "7"], x=250)
         write_lines(canvas, ["2031", "12", "7", "*12*", "127"], x=400)
 
-    text = "Item | 2030 | 2031\nRope | 7 | 12\nFuel | 12 | 7\nPaint | 7 | 12\nNails | 7 | 127"
-    check(draw_pdf(tmp_path / "a.pdf", draw), "Paint | 7 | 12", text=text)
+    check(draw_pdf(tmp_path / "a.pdf", draw), "Paint | 7 | 12")
 
 
 def test_a_value_in_a_form_field(tmp_path):

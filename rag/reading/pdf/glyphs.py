@@ -17,6 +17,7 @@ _BOLD_NAME = re.compile(rb"bold|black|heavy|demi|-medi$|-mediital|cmbx|sfbx|sfsx
 _LIGHT_NAME = re.compile(rb"regular|roman|light|book|regu|arial|times|helvetica|courier|cm[a-z]+\d", re.I)
 _FORCE_BOLD = 1 << 18
 _BATCH = 4096
+LINE_STEP = 0.7  # of the font's height; a raised or lowered character is moved by less
 
 Edges = tuple[list[float], list[float], list[float], list[float]]  # lefts, tops, rights, bottoms
 
@@ -89,8 +90,25 @@ class Glyphs:
         values = self._boxes(indexes)
         return self.upright(*(values[side::4].tolist() for side in range(4)))
 
-    def rights(self, indexes: Sequence[int]) -> list[float]:
-        return self.edges(indexes)[2] if self.turns else self._boxes(indexes)[2::4].tolist()
+    def rights_and_bottoms(self, indexes: Sequence[int]) -> tuple[list[float], list[float]]:
+        if self.turns:
+            return self.edges(indexes)[2:]
+        values = self._boxes(indexes)
+        return values[2::4].tolist(), values[3::4].tolist()
+
+    def stacked(self, indexes: Sequence[int]) -> list[int]:
+        """Of characters that pdfium gives as one line, those that stand a line away from the one before.
+
+        It takes lone characters under one another, as in a column of digits, for vertical writing.
+        """
+        _, tops, _, bottoms = self.edges(indexes)
+        return [
+            indexes[at]
+            for at in range(1, len(indexes))
+            if abs(bottoms[at] - bottoms[at - 1])
+            > LINE_STEP * max(tops[at] - bottoms[at], tops[at - 1] - bottoms[at - 1])
+            and self.turns_at(indexes[at]) == self.turns
+        ]
 
     def _boxes(self, indexes: Sequence[int]) -> "array[float]":
         values = array("f")

@@ -112,13 +112,19 @@ def _spread(cells: list[Line], middles: list[float]) -> list[tuple[int, Line]]:
     return [(index, cell) for group, cell in zip(groups, cells, strict=True) for index in group]
 
 
-def group_wraps(rows: list[Row], columns: list[Span]) -> list[list[Row]]:
+def _is_drawn_by_column(head: list[Row], body: list[Row]) -> bool:
+    """The body is then begun before the header is finished."""
+    return bool(head and body) and head[-1][0].order < body[0][0].order < head[-1][-1].order
+
+
+def group_wraps(head: list[Row], rows: list[Row], columns: list[Span]) -> list[list[Row]]:
     """Gathers the printed lines of each row of the table."""
     # Most tables are drawn cell by cell, so a line drawn before the end of the row above is part of that row.
     orders = [[cell.order for cell in row] for row in rows]
     by_cell = len(rows) < 4 or any(min(below) > max(above) for above, below in pairwise(orders))
     by_cell = (
         by_cell
+        and not _is_drawn_by_column(head, rows)
         and sum(
             len(row) == len(columns) and max(o) - min(o) > 60 + len(o)
             for row, o in zip(rows, orders, strict=True)

@@ -82,12 +82,16 @@ class Sections:
         depth = self._outline_depth(text) if short else None
         # Contracts run a clause's title into its first sentence.
         run_in = _RUN_IN.match(text)
-        if depth is None and run_in and _is_title(run_in[1]):
+        is_footnote = run_in and _FOOTNOTE.fullmatch(run_in[1]) and self._is_small(paragraph)
+        if depth is None and run_in and _is_title(run_in[1]) and not is_footnote:
             text = run_in[1]
         elif depth is None and not (short and self._looks_like_heading(paragraph, text, following)):
             return ""
         self._enter(self._describe(paragraph, text, depth))
         return text
+
+    def _is_small(self, paragraph: Paragraph) -> bool:
+        return paragraph.lines[0].size < 0.85 * min(self._body_size, self._page_size)
 
     def _outline_depth(self, text: str) -> int | None:
         titles = self._bookmarks.get(self._page)
@@ -108,7 +112,7 @@ class Sections:
         sentence = text.endswith((".", "。")) and not (numbered and (words < 6 or _is_title(text)))
         if paragraph.lines[0].size >= _LARGER * max(self._body_size, self._page_size):
             return not sentence or words < 5
-        if sentence or paragraph.lines[0].size < 0.85 * min(self._body_size, self._page_size):
+        if sentence or self._is_small(paragraph):
             return False
         if not self._body_bold and all(line.bold for line in paragraph.lines):
             return words <= (24 if numbered else 16)

@@ -37,6 +37,8 @@ def join_texts(texts: list[str]) -> str:
             if before[-2].isalpha() and text[0].islower():
                 suspended = text.startswith(("and ", "or ", "und ", "oder "))  # "short- and long-term"
                 parts[-1] = parts[-1] + " " if suspended else parts[-1][:-1] + BREAK
+            elif before[-3:-1].isalpha() and before[-3:-1].isupper() and text[:2].isupper():
+                parts[-1] = parts[-1][:-1] + BREAK
         elif last < "\u0e00" or not (UNSPACED.match(last) and UNSPACED.match(text)):
             parts.append(" ")
         parts.append(text)
@@ -130,6 +132,7 @@ class Hyphens:
     def _mend_word(self, match: re.Match[str]) -> str:
         head, tail = match[1].lower(), match[2].lower()
         words = self._words
-        two_words = len(head) > 2 and len(tail) > 2 and head in words and tail in words
+        # Capitals are seldom hyphenated for want of room, and often as in "NON-GAAP".
+        two_words = match[2][:1].isupper() or (min(len(head), len(tail)) > 2 and {head, tail} <= words)
         compound = f"{head}-{tail}" in words or (two_words and head + tail not in words)
         return f"{match[1]}-{match[2]}" if compound else match[1] + match[2]

@@ -119,7 +119,7 @@ def read_table(rows: list[Row], lines_above: list[str]) -> Table:
     return Table(
         head=[_format([cell.text for cell in row], backwards) for row in head],
         header=header,
-        rows=[_format(place(group, columns), backwards) for group in group_wraps(body, columns)],
+        rows=[_format(place(group, columns), backwards) for group in group_wraps(head, body, columns)],
         columns=columns,
         guessed=guessed,
     )

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from itertools import pairwise
 
 from rag.reading.pdf.glyphs import Glyphs
@@ -92,6 +93,13 @@ def _left_to_right_lines(text: str, hyphens: list[int], glyphs: Glyphs) -> list[
     return lines
 
 
+def _line_spans(text: str, glyphs: Glyphs) -> Iterator[tuple[int, int]]:
+    for match in re.finditer("[^\r\n]+", text):
+        # Vowel marks stand high above their letters.
+        letters = [at for at in range(*match.span()) if unicodedata.category(text[at])[0] not in "MZ"]
+        yield from pairwise([match.start(), *glyphs.stacked(letters), match.end()])
+
+
 def _right_to_left_lines(text: str, glyphs: Glyphs) -> list[Line]:
     """pdfium has put each line in reading order, so neighbours in the text need not be so on the page."""
     lefts, tops, rights, bottoms = glyphs.edges(range(len(text)))
@@ -103,8 +111,8 @@ def _right_to_left_lines(text: str, glyphs: Glyphs) -> list[Line]:
 
     text = re.sub("[اأإآ]ل", unligate, text)
     lines: list[Line] = []
-    for match in re.finditer("[^\r\n]+", text):
-        drawn = sorted((at for at in range(*match.span()) if text[at] != " "), key=lefts.__getitem__)
+    for start, end in _line_spans(text, glyphs):
+        drawn = sorted((at for at in range(start, end) if text[at] != " "), key=lefts.__getitem__)
         runs: list[list[int]] = []
         reach = float("-inf")
         for at in drawn:

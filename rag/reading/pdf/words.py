@@ -2,9 +2,10 @@
 
 import re
 from itertools import accumulate, compress, count
-from operator import add, sub
+from operator import add, ne, sub
 
-from rag.reading.pdf.glyphs import Glyphs
+from rag.reading.pdf.glyphs import LINE_STEP, Glyphs
+from rag.reading.pdf.scripts import UNSPACED
 
 _WIDE_GAP = 0.62  # of the font's height; a wider gap may part columns or cells
 _TYPED_SPACES = 3.3  # typewritten text is justified, and its sentences are parted, with up to three spaces
@@ -22,11 +23,30 @@ class Words:
         self.stops = [end - 1 for end in ends]
         # No space follows a hyphen at a line's end.
         if inner := [index for index in hyphens if text[index + 1 : index + 2] not in " \r\n"]:
-            self.starts = sorted(self.starts + [index + 1 for index in inner])
-            self.stops = sorted(self.stops + inner)
-        self.lefts, self.tops, _, self.bottoms = glyphs.edges(self.starts)
-        self.rights = glyphs.rights(self.stops)
+            self._split_at([index + 1 for index in inner])
+        self._measure()
+        if stacked := self._stacked():
+            self._split_at(stacked)
+            self._measure()
+
+    def _split_at(self, starts: list[int]) -> None:
+        self.starts = sorted(self.starts + starts)
+        self.stops = sorted(self.stops + [start - 1 for start in starts])
+
+    def _measure(self) -> None:
+        self.lefts, self.tops, _, self.bottoms = self._glyphs.edges(self.starts)
+        self.rights, self._last_bottoms = self._glyphs.rights_and_bottoms(self.stops)
         self.heights = list(map(sub, self.tops, self.bottoms))
+
+    def _stacked(self) -> list[int]:
+        """Where a word goes on in another line. Chinese and Japanese may really be written downwards."""
+        return [
+            index
+            for word in compress(count(), map(ne, self.bottoms, self._last_bottoms))
+            if abs(self.bottoms[word] - self._last_bottoms[word]) > LINE_STEP * self.heights[word]
+            and not UNSPACED.search(self._text, self.starts[word], self.stops[word] + 1)
+            for index in self._glyphs.stacked(range(self.starts[word], self.stops[word] + 1))
+        ]
 
     def cuts(self) -> list[int]:
         """The words that begin a new line, the first apart."""

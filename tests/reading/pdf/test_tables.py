@@ -1,3 +1,4 @@
+import pytest
 from reportlab.lib.styles import getSampleStyleSheet
 from reportlab.platypus import Paragraph, SimpleDocTemplate, Table
 
@@ -55,6 +56,37 @@ def test_a_table_drawn_column_by_column_is_read_by_rows(tmp_path):
         "Bolts of hardened steel | 12",
         "Nuts of polished brass | 30",
     ]
+
+
+@pytest.mark.parametrize("turned", [False, True])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["Item | 2030 | 2031", "Rope | 7 | 12", "Fuel | 12 | 7", "Paint | 7 | 12", "Nails | 7 | 127"],
+        ["Item | A | B", "Rope | 1 | 5", "Fuel | 2 | 6", "Paint | 3 | 7", "Nails | 4 | 8"],
+        ["Boat | Insured | Moored", "Tern | Y | N", "Skua | N | N", "Gull | Y | Y"],
+    ],
+)
+def test_lone_characters_under_one_another_stay_in_their_rows(tmp_path, rows, turned):
+    def page(canvas):
+        if turned:
+            canvas.translate(612, 0)
+            canvas.rotate(90)
+        for column, cells in enumerate(zip(*(row.split(" | ") for row in rows), strict=True)):
+            for line, cell in enumerate(cells):
+                canvas.drawString(72 + 150 * column, 500 - 15 * line, cell)
+
+    assert rows_of(draw_pdf(tmp_path / "a.pdf", page)) == [(rows[0], row) for row in rows[1:]]
+
+
+def test_a_footnote_does_not_become_the_section_of_the_table_after_it(tmp_path):
+    def page(canvas):
+        y = write(canvas, "The mill sold more flour than in any year before. " * 6)
+        y = write(canvas, "3 At Average Exchange Rate: March 2030 = 1.10", y=y, size=7)
+        write_table(canvas, [["Part", "In", "Out"], ["Bolts", "1", "2"]], y=y - 20)
+
+    last = read_pdf(draw_pdf(tmp_path / "a.pdf", page)).blocks[-1]
+    assert (last.text, last.section) == ("Bolts | 1 | 2", ())
 
 
 def test_wrapped_cells_stay_in_their_row(tmp_path):

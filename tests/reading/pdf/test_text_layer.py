@@ -32,6 +32,12 @@ def test_split_words_are_joined_and_compounds_keep_their_hyphen(tmp_path):
     assert read_lines(tmp_path, lines) == expected
 
 
+def test_capitals_are_joined_only_into_a_word_that_the_document_has(tmp_path):
+    lines = ["the rules of navigation say NAVI-", "GATION is barred to all NON-", "MEMBERS of the club."]
+    expected = "the rules of navigation say NAVIGATION is barred to all NON-MEMBERS of the club."
+    assert read_lines(tmp_path, lines) == expected
+
+
 def test_typewritten_text_justified_with_spaces_is_no_table(tmp_path):
     lines = ["The  Buyer   shall  pay  Example  Mills", "Ltd  within  sixty  days of  Delivery."]
     text = read_lines(tmp_path, [line.replace(" ", "\xa0") for line in lines], "Courier")
@@ -56,6 +62,14 @@ def test_letters_beyond_the_basic_plane_do_not_shift_the_rest(tmp_path):
 def test_arabic_is_in_reading_order_with_lam_alef_the_right_way_round(tmp_path):
     letters = {"a": "م", "b": "لا", "c": "س", "d": "ل", "e": "ا"}
     assert read_mapped(tmp_path, "abcde", letters) == "السلام"
+
+
+def test_a_column_of_digits_on_a_page_with_hebrew_is_not_one_number(tmp_path):
+    content = " ".join(
+        f"BT /F 10 Tf 72 {700 - 14 * line} Td ({text}) Tj ET" for line, text in enumerate(["ab", *"45678"])
+    )
+    path = make_mapped_pdf(tmp_path / "a.pdf", content, {"a": "ם", "b": "ש"})
+    assert read_pdf(path).text.split() == ["שם", *"45678"]
 
 
 def test_chinese_lines_are_joined_without_a_space(tmp_path):
