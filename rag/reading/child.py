@@ -32,6 +32,13 @@ def serve(reader: str, stall_seconds: float) -> None:
         faulthandler.dump_traceback_later(stall_seconds * 2 + 1, exit=True, file=2)
         send(progress=float(share))
 
+    def send_reading(reading: Reading) -> None:
+        members = [(member.name, str(member.path)) for member in reading.members]
+        for start in range(0, len(reading.blocks), BATCH_BLOCKS):  # a whole copy might not fit in memory
+            send(blocks=Reading(reading.blocks[start : start + BATCH_BLOCKS]).to_json())
+        reading.blocks = []
+        send(reading=reading.to_json(), members=members)
+
     read = pkgutil.resolve_name(reader)
     send(ready=True)
     while True:
@@ -39,16 +46,13 @@ def serve(reader: str, stall_seconds: float) -> None:
         progress(0)
         try:
             path = Path(request["path"])
-            if "pages" in request:
-                reading = recognize_file(path, request["pages"], progress)
+            if "function" in request:
+                send(result=pkgutil.resolve_name(request["function"])(path, *request["arguments"]))
+            elif "pages" in request:
+                send_reading(recognize_file(path, request["pages"], progress))
             else:
                 folder = request["unpack_to"]
-                reading = read(path, request["name"], progress, Path(folder) if folder else None)
-            members = [(member.name, str(member.path)) for member in reading.members]
-            for start in range(0, len(reading.blocks), BATCH_BLOCKS):  # a whole copy might not fit in memory
-                send(blocks=Reading(reading.blocks[start : start + BATCH_BLOCKS]).to_json())
-            reading.blocks = []
-            send(reading=reading.to_json(), members=members)
+                send_reading(read(path, request["name"], progress, Path(folder) if folder else None))
         except FootnoteError as error:
             send(error=_encodable(error.message))
         except MemoryError:

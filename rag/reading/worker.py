@@ -59,13 +59,19 @@ class ReaderProcess:
         The files in an archive or a mail are written into the folder `unpack_to`, which the caller clears.
         """
         folder = unpack_to and str(unpack_to.absolute())
-        return self._ask({"path": str(path.absolute()), "name": name, "unpack_to": folder}, progress)
+        request = {"path": str(path.absolute()), "name": name, "unpack_to": folder}
+        return _reading(self._ask(request, progress))
 
     def recognize(self, path: Path, pages: list[int], progress: Progress) -> Reading:
         """Read `pages`, which are among the `scans` of the file's reading, by OCR."""
-        return self._ask({"path": str(path.absolute()), "pages": pages}, progress)
+        return _reading(self._ask({"path": str(path.absolute()), "pages": pages}, progress))
 
-    def _ask(self, request: dict[str, Any], progress: Progress) -> Reading:
+    def call(self, function: str, path: Path, *arguments: Any) -> Any:
+        """Run "module:function" on a file, under the same limits. Arguments and result travel as JSON."""
+        request = {"path": str(path.absolute()), "function": function, "arguments": arguments}
+        return self._ask(request, lambda share: None)["result"]
+
+    def _ask(self, request: dict[str, Any], progress: Progress) -> dict[str, Any]:
         with self._read_lock:
             child = self._running_child()
             try:
@@ -80,10 +86,7 @@ class ReaderProcess:
                 child.kill()
         if "error" in outcome:
             raise ReadError(outcome["error"])
-        reading = Reading.from_json(outcome["reading"])
-        reading.blocks = outcome["blocks"]
-        reading.members = [Member(name, Path(path)) for name, path in outcome["members"]]
-        return reading
+        return outcome
 
     def close(self) -> None:
         """End the child for good. Any thread may call it, also during a read."""
@@ -109,7 +112,7 @@ class ReaderProcess:
         while True:
             message = child.receive()
             now = time.monotonic()
-            if "reading" in message or "error" in message:
+            if message.keys() & {"reading", "result", "error"}:
                 return message | {"blocks": blocks}
             if "ended" in message:
                 raise ReadError(_why_it_ended(child))
@@ -127,6 +130,13 @@ class ReaderProcess:
                 if child.memory() > self._memory_bytes:
                     megabytes = self._memory_bytes // 2**20
                     raise ReadError(f"Reading needs more than {megabytes:,} MB of memory. Split the file.")
+
+
+def _reading(outcome: dict[str, Any]) -> Reading:
+    reading = Reading.from_json(outcome["reading"])
+    reading.blocks = outcome["blocks"]
+    reading.members = [Member(name, Path(path)) for name, path in outcome["members"]]
+    return reading
 
 
 def _why_it_ended(child: "_Child") -> str:

@@ -45,6 +45,15 @@ def ends(pid):
     return False
 
 
+def test_a_call_returns_its_result_and_a_failed_one_costs_only_itself(start, tmp_path):
+    (tmp_path / "a").write_bytes(b"Quay")
+    reader = start()
+    assert reader.call("rag.reading.detect:binary_format", tmp_path / "a", ".txt") is None
+    with pytest.raises(ReadError, match="FileNotFoundError"):
+        reader.call("os.path:getsize", tmp_path / "gone")
+    assert reader.call("os.path:getsize", tmp_path / "a") == 4
+
+
 def test_reads_a_real_file_whatever_the_working_folder_holds(tmp_path, monkeypatch):
     for module in ("rag", "json", "chardet"):
         (tmp_path / f"{module}.py").write_text("raise SystemExit(3)")
