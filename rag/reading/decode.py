@@ -13,16 +13,22 @@ DOUBTFUL_CONFIDENCE = 0.2
 NOISE_CONFIDENCE = 0.1
 _BINARY = "The file holds binary data of a kind that is not supported, or is damaged."
 
+# Files in the wider encoding are often labelled as the narrower one. chardet's `prefer_superset` also pairs
+# encodings that put letters in different places, such as ISO-8859-5 and Windows-1251.
+_SUPERSETS = {"iso-8859-1": "Windows-1252", "iso-8859-9": "Windows-1254", "euc-kr": "CP949"}
+_SUPERSETS |= {"ascii": "Windows-1252", "tis-620": "CP874", "iso-8859-11": "CP874"}
+
 
 def decode(data: bytes) -> tuple[str, list[str]]:
     """The text, with "\\n" for line ends, and any warning about it."""
-    found = chardet.detect(data, max_bytes=len(data), prefer_superset=True)
+    found = chardet.detect(data, max_bytes=len(data))
     encoding = found["encoding"]
     if encoding is None:
         kind = (found["mime_type"] or "").rpartition("/")[2].removeprefix("x-")
         if kind in {"", "octet-stream"}:
             raise ReadError(_BINARY)
         raise unsupported(kind)
+    encoding = _SUPERSETS.get(encoding.lower(), encoding)
     text = data.decode(encoding, errors="replace").removeprefix("\ufeff")
     if found["confidence"] < NOISE_CONFIDENCE and _is_noise(text[:100_000]):
         raise ReadError(_BINARY)

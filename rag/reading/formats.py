@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from rag.errors import ReadError
 from rag.reading.blocks import Progress, Reading
 from rag.reading.detect import binary_format, text_format, unsupported
+from rag.reading.misnamed import name_warnings
 
 MAX_FILE_BYTES = 500 * 2**20
 
@@ -41,11 +42,12 @@ TEXT_READERS = {
 }
 CONTAINERS = {"zip", "eml", "msg"}
 
+_LOCK_FILE_BYTES = 165
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def read_file(path: Path, name: str, progress: Progress, unpack_to: Path | None = None) -> Reading:
-    """Read in this process. `name` only helps to tell one text format from another."""
+    """Read in this process. `name` tells one text format from another, and is checked against the content."""
     try:
         reading = _storable(_read(path, name, progress, unpack_to))
     except OSError as error:
@@ -67,23 +69,30 @@ def _read(path: Path, name: str, progress: Progress, unpack_to: Path | None) -> 
         raise ReadError("The file is empty.")
     if size > MAX_FILE_BYTES:
         raise ReadError(f"The file is larger than the limit of {MAX_FILE_BYTES // 2**20} MB. Split it.")
+    if PurePosixPath(name).name.startswith("~$") and size <= _LOCK_FILE_BYTES:
+        raise ReadError("This is the lock file that Office keeps beside an open document. Add the document.")
     suffix = PurePosixPath(name).suffix.lower()
     if kind := binary_format(path, suffix):
-        if kind in CONTAINERS:
-            from rag.reading.containers.unpack import read_container
+        reading = _read_binary(path, kind, progress, unpack_to)
+    else:
+        from rag.reading.decode import decode
 
-            return read_container(path, kind, progress, unpack_to)
-        if kind not in BINARY_READERS:
-            raise unsupported(kind)
-        return pkgutil.resolve_name(BINARY_READERS[kind])(path, progress)
-
-    from rag.reading.decode import decode
-
-    text, warnings = decode(path.read_bytes())
-    kind = text_format(text, suffix)
-    reading: Reading = pkgutil.resolve_name(TEXT_READERS[kind])(text, progress)
-    reading.warnings += warnings
+        text, warnings = decode(path.read_bytes())
+        kind = text_format(text, suffix)
+        reading = pkgutil.resolve_name(TEXT_READERS[kind])(text, progress)
+        reading.warnings += warnings
+    reading.warnings[:0] = name_warnings(suffix, kind)
     return reading
+
+
+def _read_binary(path: Path, kind: str, progress: Progress, unpack_to: Path | None) -> Reading:
+    if kind in CONTAINERS:
+        from rag.reading.containers.unpack import read_container
+
+        return read_container(path, kind, progress, unpack_to)
+    if kind not in BINARY_READERS:
+        raise unsupported(kind)
+    return pkgutil.resolve_name(BINARY_READERS[kind])(path, progress)
 
 
 def _storable(reading: Reading) -> Reading:

@@ -13,6 +13,7 @@ from tests.support.files import ole
 
 FRENCH = "Le café du port ouvre très tôt. L’équipage y prend une crêpe à 4,50 € avant le départ de l’été."
 RUSSIAN = "Портовое кафе открывается рано утром, и команда завтракает там перед отплытием."
+POLISH = "Załoga je śniadanie w kawiarni, która otwiera się wcześnie. Łódź wypływa później."
 JAPANESE = "港の食堂は朝早くに開きます。乗組員は出港の前にそこで朝食をとります。"
 
 
@@ -30,10 +31,15 @@ def archive(members):
         (FRENCH, name)
         for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
     ]
-    + [(RUSSIAN, "cp1251"), (RUSSIAN, "koi8-r"), (JAPANESE, "shift_jis"), (JAPANESE, "euc-jp")],
+    + [(RUSSIAN, "cp1251"), (RUSSIAN, "koi8-r"), (JAPANESE, "shift_jis"), (JAPANESE, "euc-jp")]
+    + [(RUSSIAN, "iso-8859-5"), (POLISH, "iso-8859-2"), (POLISH, "cp1250")],
 )
 def test_any_encoding(read, text, encoding):
     assert read(f"{text}\r\n".encode(encoding)).text == text
+
+
+def test_a_page_that_calls_windows_1252_latin_1(read):
+    assert read(f'<html><meta charset="iso-8859-1">{FRENCH}'.encode("cp1252")).text == FRENCH
 
 
 def test_the_encoding_is_judged_from_the_whole_file(read):
@@ -57,6 +63,7 @@ def test_a_doubtful_encoding_and_lost_characters_are_reported(read):
         (bytes(random.Random(1).choices(range(128, 256), k=5000)), "a.txt", "binary"),
         (b"\xff" * 5000, "a.md", "binary"),
         (bytes(5000), "a.pdf", "binary"),
+        (b"\x04Tern".ljust(54) + "\x04Tern".ljust(54).encode("utf-16-le"), "a/~$rules.docx", "lock file"),
         (archive({"word/document.xml": "<a>" * 99})[:120], "a.docx", "cut short"),
         (archive({"é": "Quay"}).replace("é".encode(), b"\xff\xff"), "a.docx", "damaged"),
         (archive({"word/document.xml": "<a><b>"}), "a.docx", "damaged"),
@@ -90,6 +97,8 @@ def test_a_missing_or_oversized_file(read, tmp_path, monkeypatch):
         ("# Quay\n\n**Four**", "README", "Quay\nFour"),
         ("*Quay*", "A.MD", "Quay"),
         ("*Quay*", "a.txt", "*Quay*"),
+        ("A box of 2*3*4 is *5* or **6**", "a.md", "A box of 2*3*4 is 5 or 6"),
+        ('{"rain": [1, null, 3], "snow": [null], "hail": null}', "a.json", "rain: 1, null, 3"),
         ("# set up\n\nx = 2**n", "a.py", "# set up\nx = 2**n"),
         ("Files begin with %PDF-1.7", "a.docx", "Files begin with %PDF-1.7"),
         ("[draft] Quay four", "a.txt", "[draft] Quay four"),
@@ -97,6 +106,33 @@ def test_a_missing_or_oversized_file(read, tmp_path, monkeypatch):
 )
 def test_content_decides_and_the_name_is_a_hint(read, content, name, text):
     assert read(content, name).text == text
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "told"),
+    [
+        ("nope", "bad.pdf", "ends in .pdf, but it holds plain text"),
+        ("<html><h1>403 Forbidden</h1></html>", "Report.PDF", "ends in .pdf, but it holds a web page"),
+        ('{"error": "Sign in"}', "a.xlsx", "ends in .xlsx, but it holds JSON"),
+        ("Not found", "a.jpg", "ends in .jpg, but it holds plain text"),
+        (archive({"a.txt": "Quay"}), "a.docx", "ends in .docx, but it holds a ZIP archive"),
+        (r"{\rtf1 Quay four}", "a.pdf", "ends in .pdf, but it holds a word processor's document"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_that_is_not_what_its_name_promises_says_so(read, content, name, told):
+    (warning,) = read(content, name).warnings
+    assert told in warning
+
+
+def test_a_misnamed_file_without_text_says_both(read):
+    with pytest.raises(ReadError, match=r"no text.*holds a web page"):
+        read("<html><script>signIn()</script></html>", "a.pdf")
+
+
+@pytest.mark.parametrize("name", ["a.doc", "a.rtf", "a.txt", "pdf"])
+def test_a_kindred_name_or_one_that_promises_no_binary_format_gets_no_warning(read, name):
+    assert read(r"{\rtf1 Quay four}", name).warnings == []
 
 
 def test_a_pdf_is_known_by_its_content(read):

@@ -15,12 +15,13 @@ MAX_COLUMN_SPAN = 100
 ICON_PIXELS = 48
 
 _NEVER_TEXT = re.compile(
-    "script|style|template|noscript|noframes|noembed|iframe|svg|canvas|audio|video|select|datalist|title|rp|rt"
+    "script|style|template|noscript|noframes|noembed|iframe|svg|canvas|audio|video|datalist|title|rp|rt"
 )
 _BLOCK = re.compile(
     "address|article|aside|blockquote|caption|center|dd|details|dialog|div|dl|dt|fieldset|figcaption|figure|"
     "footer|form|header|hgroup|hr|legend|main|menu|nav|p|section|summary|textarea"
 )
+_FILLED_IN = {"text", "number", "date", "datetime-local", "time", "month", "week", "email", "tel", "url"}
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _NAVIGATION_NAME = re.compile(
@@ -156,6 +157,12 @@ class _Walk:
                     self.words.append(f" {one_line(alt)} ")
             case "input" if node.attributes.get("type") == "checkbox":
                 self.words.append("☑ " if "checked" in node.attributes else "☐ ")
+            case "input" if node.attributes.get("type") == "radio":
+                self.words.append("◉ " if "checked" in node.attributes else "○ ")
+            case "input" if (node.attributes.get("type") or "text").lower() in _FILLED_IN:
+                self.words.append(f" {node.attributes.get('value') or ''} ")
+            case "select":
+                self.words.append(f" {', '.join(option.text() for option in node.css('option[selected]'))} ")
             case "math" if formula := node.attributes.get("alttext"):
                 self.words.append(formula)
             case "annotation" | "del":

@@ -129,5 +129,8 @@ def _is_nested(value: Any) -> bool:
 
 def _scalar(value: Any) -> str:
     if isinstance(value, list):
-        return ", ".join(filter(None, map(_scalar, value)))
+        texts = list(map(_scalar, value))
+        # A gap keeps its place, or the values after it would seem to belong to other columns or months.
+        kept = ("null" if item is None else text for item, text in zip(value, texts, strict=True))
+        return ", ".join(filter(None, kept)) if any(texts) else ""
     return "" if value is None else value if isinstance(value, str) else json.dumps(value)

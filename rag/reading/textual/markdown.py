@@ -5,6 +5,7 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, reference
+from markdown_it.rules_inline import StateInline
 from selectolax.lexbor import LexborHTMLParser
 
 from rag.reading.blocks import Progress, Reading
@@ -15,6 +16,7 @@ _FRONT_MATTER = re.compile(
     r"\s*(---|\+\+\+)[ \t]*\n(?=[\w-]+ ?[:=])(.*?)\n(?:\1|\.\.\.)[ \t]*(?:\n|$)", re.DOTALL
 )
 _TITLE = re.compile(r"title ?[:=] *[\"']?(.*?)[\"']? *", re.IGNORECASE)
+_TIMES_SIGN = re.compile(r"(?<=\d)\*(?=\d)")
 _SCRIPT = re.compile(r"\s*<(script|style)\b.*?</\1>", re.IGNORECASE | re.DOTALL)
 # Any other name in angle brackets is text, such as List<String> or <your name>.
 _NOT_A_TAG = re.compile(
@@ -45,6 +47,7 @@ def markdown_parts(text: str) -> list[Part]:
 def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"maxNesting": 200}).enable(["table", "strikethrough"])
     parser.block.ruler.at("reference", _link_reference)
+    parser.inline.ruler.before("emphasis", "times_sign", _times_sign)
     parser.add_render_rule("html_block", _raw_html)
     parser.add_render_rule("html_inline", _raw_html)
     # Links are never followed, and one that is refused would leave its address, often base64, in the text.
@@ -56,6 +59,16 @@ def _link_reference(state: StateBlock, start: int, end: int, silent: bool) -> bo
     """CommonMark would take the footnote "[^1]: Ibid." for a link's address and drop it."""
     is_footnote = state.src.startswith("[^", state.bMarks[start] + state.tShift[start])
     return not is_footnote and reference(state, start, end, silent)
+
+
+def _times_sign(state: StateInline, silent: bool) -> bool:
+    """CommonMark would take the asterisks in 2*3*4 for emphasis, and leave 234."""
+    if not _TIMES_SIGN.match(state.src, state.pos):
+        return False
+    if not silent:
+        state.pending += "*"
+    state.pos += 1
+    return True
 
 
 def _raw_html(renderer: Any, tokens: Any, index: int, options: Any, environment: Any) -> str:

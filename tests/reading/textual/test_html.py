@@ -15,12 +15,15 @@ import pytest
         ("<form><p>Quay</p><button>Send</button></form><footer>Open daily</footer>", "Quay\nOpen daily"),
         ("<ol start=3><li>a<ol type=i><li value=4><p>b</ol><li>c</ol>", "3. a\niv. b\n4. c"),
         ("10<sup>6</sup> t<sup><a href='#n'>[2]</a></sup>, see <a href='#c'>4</a>", "10⁶ t, see 4"),
+        ("Boat: <input value=Tern><input type=hidden value=a><input type=password value=b>", "Boat: Tern"),
+        ("Quay: <select><option>North<option selected>South</select>", "Quay: South"),
+        ("<input type=radio>Yes <input type=radio checked>No", "○ Yes ◉ No"),
         ("Fee: <del>10</del> <ins>12</ins>", "Fee: 12"),
         ("<pre>if a:\n    <b>go</b>()</pre>", "if a:\n    go()"),
         ("<img alt=logo><img alt='A crane lifts a boat'>", "A crane lifts a boat"),
         ("<font>" * 3000 + "Quay", "Quay"),
     ],
-    ids=range(12),
+    ids=range(15),
 )
 def test_text(read, body, text):
     assert read(f"<html><body>{body}").text == text
