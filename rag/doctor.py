@@ -46,7 +46,7 @@ async def examine(
 
     def local() -> list[Check]:
         folder, models = _folder(services.settings.data_dir), _models(services.encoders)
-        index = _index(services, embedder_works=models[0].status == "ok")
+        index = _index(services, user, embedder_works=models[0].status == "ok")
         return [folder, _catalog(services, user), index, *models]
 
     providers = await _providers(services.providers, user, provider, model)
@@ -93,7 +93,7 @@ def _catalog(services: Services, user: User) -> Check:
     return Check(name="Catalog", status="warning" if failed else "ok", detail=detail)
 
 
-def _index(services: Services, *, embedder_works: bool) -> Check:
+def _index(services: Services, user: User, *, embedder_works: bool) -> Check:
     if not embedder_works:
         return Check(name="Index", status="warning", detail="Not checked, since it needs the embedder.")
     on_server = bool(services.settings.qdrant_url)
@@ -107,15 +107,18 @@ def _index(services: Services, *, embedder_works: bool) -> Check:
         )
         return Check(name="Index", status="problem", detail=f"{error} {cure}")
     where = "the Qdrant server" if on_server else "embedded Qdrant"
-    return Check(
-        name="Index", status="ok", detail=f"{points} passage{'' if points == 1 else 's'} in {where}."
-    )
+    detail = f"{points} passage{'' if points == 1 else 's'} in {where}."
+    if outdated := services.library.outdated(user):
+        detail += (
+            f" Another embedder, reader or chunk setting made {outdated} of the files: run `rag reindex`."
+        )
+    return Check(name="Index", status="warning" if outdated else "ok", detail=detail)
 
 
 def _models(encoders: Encoders) -> list[Check]:
     """The embedder first. Nothing can be searched without it."""
     loaders: dict[str, Callable[[], object]] = {
-        "embedder": encoders.embedder,
+        "embedder": lambda: encoders.embedder().embed_queries(["Is it there?"]),
         "reranker": encoders.reranker,
         "checker": encoders.checker,
     }
@@ -128,7 +131,10 @@ def _models(encoders: Encoders) -> list[Check]:
             needed = model.role == "embedder"
             checks.append(Check(name=name, status="problem" if needed else "warning", detail=error.message))
         else:
-            checks.append(Check(name=name, status="ok", detail=f"{model.name} loads."))
+            detail = f"{model.name} loads."
+            if model.role == "embedder" and encoders.sent_to:
+                detail += f" The text of every document and question is sent to {encoders.sent_to}."
+            checks.append(Check(name=name, status="ok", detail=detail))
     return checks
 
 

@@ -82,10 +82,10 @@ class Library:
         return self.document(user, put.document_id)
 
     def documents(self, user: User, collection: str | None = None) -> list[Document]:
-        return [self._describe(record) for record in self.scope(user, collection)]
+        return [self.describe(record) for record in self.scope(user, collection)]
 
     def document(self, user: User, document_id: str) -> Document:
-        return self._describe(self._record(user, document_id))
+        return self.describe(self._record(user, document_id))
 
     def scope(
         self, user: User, collection: str | None, documents: Sequence[str] | None = None
@@ -124,6 +124,10 @@ class Library:
         self._catalog.documents.delete(self._record(user, document_id).id)
         self._queue.sweep()
 
+    def outdated(self, user: User) -> int:
+        """How many files `reindex` would bring up to date. They are searched meanwhile."""
+        return self._queue.outdated(user)
+
     def reindex(self, user: User) -> int:
         return self._queue.reindex(user)
 
@@ -136,7 +140,7 @@ class Library:
             raise NotFound(f"There is no document with the id “{document_id}”.")
         return record
 
-    def _describe(self, record: DocumentRecord) -> Document:
+    def describe(self, record: DocumentRecord) -> Document:
         warnings = list(record.warnings)
         if record.status == "failed" and record.served_id != record.content_id:
             warnings.append("The earlier version of this file is kept, and is the one that is searched.")

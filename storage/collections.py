@@ -27,6 +27,8 @@ class CollectionStore:
             return sql.scalar(select(collections.c.id).filter_by(owner_id=owner_id, name=name))
 
     def ensure(self, owner_id: str, name: str) -> str:
+        if found := self.find(owner_id, name):
+            return found
         with self._database.write() as sql:
             found = sql.scalar(select(collections.c.id).filter_by(owner_id=owner_id, name=name))
             if found is None:

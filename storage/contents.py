@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import delete, exists, or_, select, update
+from sqlalchemy import ColumnElement, and_, delete, exists, func, or_, select, update
 
 from storage.database import Database
 from storage.schema import collections, contents, documents, readings
@@ -14,21 +14,33 @@ class Job(NamedTuple):
     name: str  # of one of its documents: a hint at the format
     scans: int
     members: int
+    passages: int
+
+
+class Recipe(NamedTuple):
+    """The versions of what makes passages and vectors of a file."""
+
+    reader_version: int
+    chunker_version: str
+    embedder: str
 
 
 class ContentStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def next(self, status: str) -> Job | None:
+    def next(self, status: str, most_passages: int | None = None) -> Job | None:
         """The oldest content in this state."""
+        counts = contents.c.scans, contents.c.members, contents.c.passages
         query = (
-            select(contents.c.id, contents.c.sha256, documents.c.name, contents.c.scans, contents.c.members)
+            select(contents.c.id, contents.c.sha256, documents.c.name, *counts)
             .join(documents, documents.c.content_id == contents.c.id)
             .where(contents.c.status == status)
             .order_by(contents.c.id)
             .limit(1)
         )
+        if most_passages is not None:
+            query = query.where(contents.c.passages <= most_passages)
         with self._database.read() as sql:
             row = sql.execute(query).first()
         return Job(*row) if row else None
@@ -49,17 +61,15 @@ class ContentStore:
         with self._database.write() as sql:
             sql.execute(update(contents).filter_by(status="reading").values(status="queued"))
 
-    def requeue_outdated(self, owner_id: str, reader: int, chunker: str, embedder: str) -> int:
-        """Queue what failed, or was made by another reader, chunker or embedder. Gives their number."""
-        owned = select(documents.c.content_id).join(collections).where(collections.c.owner_id == owner_id)
-        outdated = or_(
-            contents.c.status == "failed",
-            contents.c.reader_version != reader,
-            contents.c.chunker_version != chunker,
-            contents.c.embedder != embedder,
-        )
+    def count_outdated(self, owner_id: str, recipe: Recipe) -> int:
+        query = select(func.count()).where(_outdated(recipe), _owned(owner_id))
+        with self._database.read() as sql:
+            return sql.scalar(query) or 0
+
+    def requeue_outdated(self, owner_id: str, recipe: Recipe) -> int:
+        """Queue what failed, or was made by another recipe. Gives their number."""
         change = update(contents).where(
-            contents.c.id.in_(owned), contents.c.status.in_(["ready", "failed"]), outdated
+            or_(contents.c.status == "failed", _outdated(recipe)), _owned(owner_id)
         )
         with self._database.write() as sql:
             return sql.execute(change.values(status="queued", error=None)).rowcount
@@ -88,3 +98,16 @@ class ContentStore:
     def hashes(self) -> set[str]:
         with self._database.read() as sql:
             return set(sql.scalars(select(contents.c.sha256)))
+
+
+def _owned(owner_id: str) -> ColumnElement[bool]:
+    return exists().where(
+        documents.c.content_id == contents.c.id,
+        documents.c.collection_id == collections.c.id,
+        collections.c.owner_id == owner_id,
+    )
+
+
+def _outdated(recipe: Recipe) -> ColumnElement[bool]:
+    differences = (contents.c[column] != value for column, value in recipe._asdict().items())
+    return and_(contents.c.status == "ready", or_(*differences))

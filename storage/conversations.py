@@ -31,7 +31,7 @@ class ConversationStore:
 
     def create(self, owner_id: str, title: str) -> str:
         conversation_id = new_id()
-        with self._database.write() as sql:
+        with self._database.write(lists=False) as sql:
             sql.execute(
                 insert(conversations).values(
                     id=conversation_id, owner_id=owner_id, title=title, updated_at=now()
@@ -58,11 +58,11 @@ class ConversationStore:
         return self._select(conversations.c.owner_id == owner_id, *matches)
 
     def rename(self, conversation_id: str, title: str) -> None:
-        with self._database.write() as sql:
+        with self._database.write(lists=False) as sql:
             sql.execute(update(conversations).filter_by(id=conversation_id).values(title=title))
 
     def delete(self, conversation_id: str) -> None:
-        with self._database.write() as sql:
+        with self._database.write(lists=False) as sql:
             sql.execute(delete(conversations).filter_by(id=conversation_id))
         self._database.erase_deleted()
 
@@ -81,7 +81,7 @@ class ConversationStore:
         """
         collection = select(collections.c.id).filter_by(id=collection_id).scalar_subquery()
         touch = update(conversations).filter_by(id=conversation_id)
-        with self._database.write() as sql:
+        with self._database.write(lists=False) as sql:
             if not sql.execute(touch.values(updated_at=now(), collection_id=collection)).rowcount:
                 return None
             sql.execute(delete(messages).where(messages.c.id.in_(replaced)))
@@ -96,7 +96,7 @@ class ConversationStore:
 
     def save_answer(self, message_id: str, answer: dict[str, Any], error: dict[str, Any] | None) -> None:
         change = update(messages).filter_by(id=message_id)
-        with self._database.write() as sql:
+        with self._database.write(lists=False) as sql:
             sql.execute(change.values(content=answer["answer"], answer=answer, error=error))
 
     def _select(self, *conditions: ColumnElement[bool]) -> list[ConversationRecord]:

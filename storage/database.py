@@ -20,6 +20,13 @@ T = TypeVar("T")
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 SCHEMA_VERSION = "0001"
+PRAGMAS = (
+    "journal_mode=WAL",
+    "journal_size_limit=16000000",  # or the log stays as large as the largest document
+    "foreign_keys=ON",
+    "secure_delete=ON",
+    "busy_timeout=30000",
+)
 
 
 def new_id() -> str:
@@ -39,6 +46,7 @@ class Database:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._writer = threading.Lock()
+        self.revision = 0  # rises after each write that may have changed a list of documents
         self._engine = create_engine(
             URL.create("sqlite", database=str(path)),
             max_overflow=-1,
@@ -61,9 +69,12 @@ class Database:
             raise StorageError(f"The catalog {self._path} cannot be used: {error.orig}.") from error
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        with self._writer, self.read() as connection:
-            yield connection
+    def write(self, *, lists: bool = True) -> Iterator[Connection]:
+        """`lists=False` promises to change no collection, document or content."""
+        with self._writer:
+            with self.read() as connection:
+                yield connection
+            self.revision += lists
 
     def erase_deleted(self) -> None:
         """Empty the write-ahead log, which still holds the pages of deleted rows."""
@@ -95,7 +106,7 @@ class Database:
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None
-    for pragma in ("journal_mode=WAL", "foreign_keys=ON", "secure_delete=ON", "busy_timeout=30000"):
+    for pragma in PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
     # SQLite's own lower() knows only ASCII.
     connection.create_function("lower", 1, str.lower, deterministic=True)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, case, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, case, delete, exists, func, insert, select, update
 
 from storage.database import Database, new_id, now
 from storage.schema import collections, contents, documents
@@ -36,6 +36,7 @@ class Put(NamedTuple):
 
 
 _latest = contents.alias("latest")
+_child = documents.alias("child")
 _served = contents.alias("served")
 _served_id = func.coalesce(documents.c.previous_content_id, documents.c.content_id)
 _RECORDS = (
@@ -58,9 +59,16 @@ _RECORDS = (
 class DocumentStore:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._listed: dict[str, tuple[int, list[DocumentRecord]]] = {}
 
     def in_collection(self, collection_id: str) -> list[DocumentRecord]:
-        return self._select(documents.c.collection_id == collection_id)
+        """Kept until the next change, since every question and every look at the page asks."""
+        revision = self._database.revision
+        current = {key: kept for key, kept in self._listed.items() if kept[0] == revision}
+        if collection_id not in current:
+            current[collection_id] = revision, self._select(documents.c.collection_id == collection_id)
+            self._listed = current
+        return list(current[collection_id][1])
 
     def find(self, owner_id: str, document_id: str) -> DocumentRecord | None:
         found = self._select(collections.c.owner_id == owner_id, documents.c.id == document_id)
@@ -71,12 +79,19 @@ class DocumentStore:
         with self._database.write() as sql:
             return _put(sql, collection_id, name, sha256, size, parent_id=None)
 
-    def adopt(self, content_id: int, members: Mapping[str, tuple[str, int]]) -> None:
+    def adopt(self, content_id: int, members: Mapping[str, tuple[str, int]]) -> bool:
         """Give each newly uploaded document of this content a document for each member (name: hash, size).
 
         Members of members are in the same flat list, so only uploaded documents have children.
+        True if a content may have lost its last document.
         """
         parents = select(documents).filter_by(content_id=content_id, parent_id=None, unpacked=False)
+        loosened = bool(members)
+        if not members:  # most files: there is nothing to write unless one replaces a container
+            children = exists().where(_child.c.parent_id == documents.c.id)
+            with self._database.read() as sql:
+                if sql.execute(parents.where(children)).first() is None:
+                    return False
         with self._database.write() as sql:
             for parent in sql.execute(parents).all():
                 kept = {
@@ -85,7 +100,9 @@ class DocumentStore:
                 }
                 for child in set(sql.scalars(select(documents.c.id).filter_by(parent_id=parent.id))) - kept:
                     sql.execute(delete(documents).filter_by(id=child))
+                    loosened = True
                 sql.execute(update(documents).filter_by(id=parent.id).values(unpacked=True))
+        return loosened
 
     def delete(self, document_id: str) -> None:
         with self._database.write() as sql:
@@ -93,7 +110,7 @@ class DocumentStore:
 
     def _select(self, *conditions: ColumnElement[bool]) -> list[DocumentRecord]:
         with self._database.read() as sql:
-            return [DocumentRecord(*row) for row in sql.execute(_RECORDS.where(*conditions))]
+            return list(map(DocumentRecord._make, sql.execute(_RECORDS.where(*conditions)).all()))
 
 
 def _put(

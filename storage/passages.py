@@ -1,12 +1,17 @@
 """Passages and their vectors. The index can be rebuilt from these without reading or embedding."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Select, delete, func, insert, select, update
 
 from storage.database import Database, batches
 from storage.schema import contents, documents, passages, readings, vectors
+
+GRACE_SECONDS = 60.0  # far longer than a search takes from the index to the catalog
 
 
 class PassageDraft(NamedTuple):
@@ -36,71 +41,115 @@ class Vector(NamedTuple):
     data: bytes
 
 
+class Published(NamedTuple):
+    alive: bool  # False if the content has been deleted meanwhile
+    took_over: bool  # from an earlier version of a file
+
+
+class _Retired(NamedTuple):
+    passages: dict[int, PassageRecord]
+    until: float
+
+
 class PassageStore:
     def __init__(self, database: Database) -> None:
         self._database = database
+        # Replaced passages, by content. The index still finds them until it has their successors.
+        self._retired: dict[int, _Retired] = {}
+        self._retiring = threading.Lock()
 
     def of_content(self, content_id: int) -> list[PassageRecord]:
         return self._select(passages.c.content_id == content_id)
 
+    def with_vectors(self, content_id: int, size: int) -> Iterator[list[tuple[PassageRecord, Vector | None]]]:
+        """In reading order, `size` at a time, so that a huge document is never in memory whole."""
+        query = (
+            select(passages, vectors.c.key, vectors.c.vector)
+            .outerjoin(vectors)
+            .where(passages.c.content_id == content_id)
+            .order_by(passages.c.position)
+            .limit(size)
+        )
+        last = -1
+        while True:
+            with self._database.read() as sql:
+                rows = sql.execute(query.where(passages.c.position > last)).all()
+            if rows:
+                yield [(PassageRecord(*row[:-2]), Vector(*row[-2:]) if row.key else None) for row in rows]
+                last = rows[-1].position
+            if len(rows) < size:
+                return
+
     def by_id(self, ids: Sequence[int]) -> dict[int, PassageRecord]:
-        return {found.id: found for some in batches(ids) for found in self._select(passages.c.id.in_(some))}
+        """For the ids that the index gave, so also of passages that have just been replaced."""
+        found = {each.id: each for some in batches(ids) for each in self._select(passages.c.id.in_(some))}
+        if missing := set(ids) - found.keys():
+            with self._retiring:
+                for retired in self._retired.values():
+                    found |= {key: retired.passages[key] for key in missing if key in retired.passages}
+        return found
 
     def replace(self, content_id: int, reading: str, drafts: Sequence[PassageDraft]) -> bool:
-        """Swap in a content's passages, each with its vector if the same text was embedded before.
+        """Swap in a content's passages. One whose text is unchanged keeps its id, and so its point.
 
+        Each gets its vector if the same text was embedded before, in any document.
         False if the content has been deleted meanwhile.
         """
-        with self._database.write() as sql:
+        with self._database.write(lists=False) as sql:
             if not _exists(sql, content_id):
                 return False
             known = _vectors_by_key(sql, [draft.vector_key for draft in drafts])
+            old = [PassageRecord(*row) for row in sql.execute(_in_order(passages.c.content_id == content_id))]
+            kept = _kept_ids(old, drafts)
+            self._retire(content_id, old, set(kept))
             sql.execute(delete(passages).filter_by(content_id=content_id))
             sql.execute(delete(readings).filter_by(content_id=content_id))
             sql.execute(insert(readings).values(content_id=content_id, reading=reading))
-            rows = [
-                {**draft._asdict(), "content_id": content_id, "position": position}
-                for position, draft in enumerate(drafts)
-            ]
-            if rows:
-                sql.execute(insert(passages), rows)
-            ids = sql.scalars(select(passages.c.id).filter_by(content_id=content_id).order_by("position"))
-            _insert_vectors(
-                sql,
-                {
-                    passage_id: Vector(draft.vector_key, known[draft.vector_key])
-                    for passage_id, draft in zip(ids.all(), drafts, strict=True)
-                    if draft.vector_key in known
-                },
-            )
+            for positions in batches(range(len(drafts))):
+                rows = [{**drafts[n]._asdict(), "content_id": content_id, "position": n} for n in positions]
+                same = [row | {"id": kept[n]} for n, row in zip(positions, rows, strict=True) if kept[n]]
+                new = [row for n, row in zip(positions, rows, strict=True) if not kept[n]]
+                for some in filter(None, (same, new)):
+                    sql.execute(insert(passages), some)
+            if known:
+                ids = sql.scalars(select(passages.c.id).filter_by(content_id=content_id).order_by("position"))
+                keys = zip(ids.all(), (draft.vector_key for draft in drafts), strict=True)
+                _insert_vectors(sql, {owner: Vector(key, known[key]) for owner, key in keys if key in known})
         return True
 
-    def publish(self, content_id: int, **fields: Any) -> bool:
-        """Record what was read. With passages, it takes over from the versions that it replaces.
+    def release(self, content_id: int, seconds: float = GRACE_SECONDS) -> None:
+        """The index no longer finds the content's replaced passages. Searches under way get `seconds`."""
+        now = time.monotonic()
+        with self._retiring:
+            if content_id in self._retired:
+                self._retired[content_id] = self._retired[content_id]._replace(until=now + seconds)
+            self._retired = {key: each for key, each in self._retired.items() if each.until > now}
 
-        False if it has been deleted meanwhile.
-        """
+    def publish(self, content_id: int, **fields: Any) -> Published:
+        """Record what was read. With passages, it takes over from the versions that it replaces."""
+        waiting = update(documents).where(
+            documents.c.content_id == content_id, documents.c.previous_content_id.is_not(None)
+        )
         with self._database.write() as sql:
-            if fields["passages"]:
-                sql.execute(
-                    update(documents).filter_by(content_id=content_id).values(previous_content_id=None)
-                )
-            return sql.execute(update(contents).filter_by(id=content_id).values(fields)).rowcount > 0
-
-    def vectors(self, content_id: int) -> dict[int, Vector]:
-        query = select(vectors).join(passages).where(passages.c.content_id == content_id)
-        with self._database.read() as sql:
-            return {row.passage_id: Vector(row.key, row.vector) for row in sql.execute(query)}
+            took_over = fields["passages"] and sql.execute(waiting.values(previous_content_id=None)).rowcount
+            alive = sql.execute(update(contents).filter_by(id=content_id).values(fields)).rowcount
+        return Published(bool(alive), bool(took_over))
 
     def save_vectors(self, made: Mapping[int, Vector]) -> bool:
         """False if the passages have been deleted meanwhile."""
-        with self._database.write() as sql:
+        with self._database.write(lists=False) as sql:
             alive = sql.scalar(select(func.count()).where(passages.c.id.in_(made)))
             if alive != len(made):
                 return False
             sql.execute(delete(vectors).where(vectors.c.passage_id.in_(made)))
             _insert_vectors(sql, made)
         return True
+
+    def newest(self) -> dict[int, int]:
+        """The highest passage id of each content."""
+        query = select(passages.c.content_id, func.max(passages.c.id)).group_by(passages.c.content_id)
+        with self._database.read() as sql:
+            return {row[0]: row[1] for row in sql.execute(query)}
 
     def counts(self, embedder: str) -> dict[int, tuple[int, int]]:
         """For each content: its passages, and how many of them have a vector from this embedder."""
@@ -114,10 +163,27 @@ class PassageStore:
         with self._database.read() as sql:
             return {content_id: (total, dense) for content_id, total, dense in sql.execute(query)}
 
+    def _retire(self, content_id: int, old: Sequence[PassageRecord], kept: set[int | None]) -> None:
+        if gone := {passage.id: passage for passage in old if passage.id not in kept}:
+            with self._retiring:
+                earlier = self._retired[content_id].passages if content_id in self._retired else {}
+                self._retired[content_id] = _Retired(earlier | gone, float("inf"))
+
     def _select(self, condition: ColumnElement[bool]) -> list[PassageRecord]:
         with self._database.read() as sql:
-            rows = sql.execute(select(passages).where(condition).order_by(passages.c.position))
-            return [PassageRecord(*row) for row in rows]
+            return [PassageRecord(*row) for row in sql.execute(_in_order(condition))]
+
+
+def _in_order(condition: ColumnElement[bool]) -> Select[Any]:
+    return select(passages).where(condition).order_by(passages.c.position)
+
+
+def _kept_ids(old: Sequence[PassageRecord], drafts: Sequence[PassageDraft]) -> list[int | None]:
+    """For each draft, the id of an old passage with the same text."""
+    free: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for passage in reversed(old):
+        free[passage.context, passage.text].append(passage.id)
+    return [ids.pop() if (ids := free.get((draft.context, draft.text))) else None for draft in drafts]
 
 
 def _exists(sql: Connection, content_id: int) -> bool:

@@ -11,7 +11,7 @@ class UserStore:
         self._database = database
 
     def ensure(self, user_id: str) -> None:
-        with self._database.write() as sql:
+        with self._database.write(lists=False) as sql:
             if not sql.scalar(select(users.c.id).where(users.c.id == user_id)):
                 sql.execute(insert(users).values(id=user_id))
 
@@ -25,6 +25,6 @@ class PreferenceStore:
             return sql.scalar(select(preferences.c.value).filter_by(user_id=user_id, key=key))
 
     def set(self, user_id: str, key: str, value: str) -> None:
-        with self._database.write() as sql:
+        with self._database.write(lists=False) as sql:
             sql.execute(delete(preferences).filter_by(user_id=user_id, key=key))
             sql.execute(insert(preferences).values(user_id=user_id, key=key, value=value))

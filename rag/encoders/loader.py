@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, TypeVar
 
+from rag.encoders.errors import EmbedderDown
 from rag.encoders.hub import DownloadError
 from rag.encoders.scheduling import Scheduler
 from rag.encoders.source import ModelSource, PreparedModel, State
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from rag.encoders.reranker import Reranker
 
 Model = TypeVar("Model")
+
+REMOTE = ("ollama:", "openai:")
 
 MESSAGES: dict[State, str] = {
     "missing": "Not downloaded yet. It is fetched once, when first needed.",
@@ -39,7 +42,13 @@ class ModelStatus:
 class Encoders:
     def __init__(self, settings: Settings) -> None:
         self._scheduler = Scheduler()
-        self._embedder = _Slot("embedder", "embedding_model", settings, self._open_embedder)
+        self._embedder: _Slot[Embedder] | _RemoteSlot
+        self.sent_to: str | None = None  # who receives passages and questions, if they leave this computer
+        if settings.embedding_model.lower().startswith(REMOTE):
+            self._embedder = _RemoteSlot(settings, self._scheduler)
+            self.sent_to = self._embedder.remote.destination
+        else:
+            self._embedder = _Slot("embedder", "embedding_model", settings, self._open_embedder)
         self._reranker = (
             None
             if settings.rerank_model.lower() == "off"
@@ -71,10 +80,14 @@ class Encoders:
         """Holds off other threads' `embed_passages`."""
         return self._scheduler.foreground()
 
-    def _open_embedder(self, model: PreparedModel) -> "Embedder":
-        from rag.encoders.embedder import Embedder
+    def give_way(self) -> None:
+        """Background work calls this between its steps."""
+        self._scheduler.give_way()
 
-        return Embedder.load(model, self._scheduler)
+    def _open_embedder(self, model: PreparedModel) -> "Embedder":
+        from rag.encoders.local_embedder import LocalEmbedder
+
+        return LocalEmbedder.load(model, self._scheduler)
 
     def _open_reranker(self, model: PreparedModel) -> "Reranker":
         from rag.encoders.reranker import Reranker
@@ -85,6 +98,35 @@ class Encoders:
         from rag.encoders.entailment import Entailment
 
         return Entailment(model, self._scheduler)
+
+
+class _RemoteSlot:
+    def __init__(self, settings: Settings, scheduler: Scheduler) -> None:
+        from rag.encoders.remote import RemoteModel
+
+        self.remote = RemoteModel(settings)
+        self._folder = settings.data_dir
+        self._scheduler = scheduler
+        self._loading = threading.Lock()
+        self._model: Embedder | None = None
+        self._problem: str | None = None
+
+    def get(self) -> "Embedder":
+        from rag.encoders.remote_embedder import RemoteEmbedder
+
+        with self._loading:
+            if self._model is None:
+                try:
+                    self._model = RemoteEmbedder.load(self.remote, self._folder, self._scheduler)
+                except EmbedderDown as error:
+                    self._problem = error.message
+                    raise
+                self._problem = None
+            return self._model
+
+    def status(self) -> ModelStatus:
+        state: State = "failed" if self._problem else "ready"
+        return ModelStatus("embedder", self.remote.setting, state, None, self._problem or "On a server.")
 
 
 class _Slot(Generic[Model]):

@@ -46,11 +46,16 @@ class Scheduler:
             return self._spread(work, items)
 
         def give_way_then_work(item: Item) -> Result:
-            with self._changed:
-                self._changed.wait_for(lambda: not self._holders, self._patience)
+            self.give_way()
             return work(item)
 
         return self._spread(give_way_then_work, items)
+
+    def give_way(self) -> None:
+        """Wait while another thread serves a question."""
+        with self._changed:
+            if threading.get_ident() not in self._holders:
+                self._changed.wait_for(lambda: not self._holders, self._patience)
 
     def _spread(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         threads = min(self._threads, len(items))

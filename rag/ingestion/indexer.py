@@ -5,8 +5,6 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from llama_index.core.schema import TextNode
-
 from rag.encoders.loader import Encoders
 from rag.ingestion.nodes import to_node
 from rag.retrieval.keywords import KEYWORDS_VERSION, Keywords
@@ -16,6 +14,8 @@ from storage.catalog import Catalog
 from storage.database import new_id
 from storage.index.base import PassageIndex
 from storage.index.embedded import EmbeddedIndex
+
+BATCH = 256  # passages
 
 
 class Indexer:
@@ -45,12 +45,6 @@ class Indexer:
                 self._index, self.embedder = index, embedder.identity
             return self._index
 
-    def nodes(self, content_id: int) -> list[TextNode]:
-        embedder = self._encoders.embedder().identity
-        vectors = self._catalog.passages.vectors(content_id)
-        passages = self._catalog.passages.of_content(content_id)
-        return [to_node(passage, embedder, vectors.get(passage.id)) for passage in passages]
-
     def refresh(self, content_id: int) -> None:
         self._rewrite(self.index(), content_id)
         self.changed()
@@ -58,8 +52,10 @@ class Indexer:
     def forget(self, content_id: int) -> None:
         """An index that is not open yet is put right when it opens."""
         with self._opening:
-            if self._index:
-                self._index.delete(str(content_id))
+            index = self._index
+        if index:
+            index.delete(str(content_id))
+        self._catalog.passages.release(content_id, seconds=0)
         self.changed()
 
     def on_change(self, listener: Callable[[], None]) -> None:
@@ -77,15 +73,24 @@ class Indexer:
 
     def _repair(self, index: PassageIndex, embedder: str) -> None:
         wanted, held = self._catalog.passages.counts(embedder), index.counts()
+        # A crash can lose a change that left the number of passages as it was.
+        newest = self._catalog.passages.newest()
+        present = index.holding(list(newest.values()))
         for content_id in wanted.keys() | held.keys():
-            if wanted.get(content_id) != held.get(content_id):
+            if wanted.get(content_id) != held.get(content_id) or newest.get(content_id) not in present:
                 self._rewrite(index, content_id)
 
     def _rewrite(self, index: PassageIndex, content_id: int) -> None:
+        """The new points go in before the old ones go out, so the content can be found throughout."""
+        embedder = self._encoders.embedder().identity
         with self._rewriting:
-            nodes = self.nodes(content_id)
-            index.delete(str(content_id))
-            index.add(nodes)
+            stale = index.passage_ids(content_id)
+            for some in self._catalog.passages.with_vectors(content_id, BATCH):
+                self._encoders.give_way()
+                index.add([to_node(passage, embedder, vector) for passage, vector in some])
+                stale.difference_update(passage.id for passage, _ in some)
+            index.drop(content_id, sorted(stale))
+            self._catalog.passages.release(content_id)
 
     def _open(self, name: str, dimension: int) -> PassageIndex:
         if not self._settings.qdrant_url:

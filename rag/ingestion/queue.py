@@ -19,6 +19,7 @@ from rag.errors import ReadError
 from rag.ingestion import pipeline
 from rag.ingestion.chunking import Chunking
 from rag.ingestion.indexer import Indexer
+from rag.ingestion.nodes import to_node
 from rag.ingestion.stage import Activity, Stage
 from rag.names import document_name
 from rag.reading import READER_VERSION
@@ -26,11 +27,11 @@ from rag.reading.blocks import Reading
 from rag.reading.worker import ReaderProcess
 from rag.types import User
 from storage.catalog import Catalog
-from storage.contents import Job
-from storage.database import batches
+from storage.contents import Job, Recipe
 from storage.originals import Originals
 
 EMBED_BATCH = 64
+LARGE = 2000  # passages; smaller files do not wait until one of these has been embedded
 SCAN_BATCH = 10  # pages; each batch is stored and searchable before the next
 
 
@@ -76,13 +77,18 @@ class IngestionQueue:
         stage = next((stage for stage in self._stages if stage.status == status), self._reading)
         return stage.activity(content_id)
 
+    def outdated(self, user: User) -> int:
+        """How many of the user's contents another reader, chunker or embedder made.
+
+        Never waits for the embedder: it is 0 until the index is open.
+        """
+        return self._catalog.contents.count_outdated(user.id, self._recipe()) if self._indexer.embedder else 0
+
     def reindex(self, user: User) -> int:
         """Queue the user's contents that failed or are out of date. Gives their number."""
-        embedder = self._encoders.embedder()
-        count = self._catalog.contents.requeue_outdated(
-            user.id, READER_VERSION, pipeline.chunker_version(embedder, self._chunking), embedder.identity
-        )
-        self.wake()
+        count = self._catalog.contents.requeue_outdated(user.id, self._recipe())
+        for stage in self._stages:
+            stage.wake()
         return count
 
     def sweep(self) -> None:
@@ -93,6 +99,10 @@ class IngestionQueue:
                 self._originals.delete(sha256)
         for content_id, _ in gone:
             self._indexer.forget(content_id)
+
+    def _recipe(self) -> Recipe:
+        embedder = self._encoders.embedder()
+        return Recipe(READER_VERSION, pipeline.chunker_version(embedder, self._chunking), embedder.identity)
 
     def _read(self, job: Job) -> None:
         self._indexer.index()  # before the state changes, since a first run waits here for its download
@@ -113,7 +123,13 @@ class IngestionQueue:
         stored = self._catalog.contents.reading(job.content_id, READER_VERSION)
         if stored and not job.members:
             return Reading.from_json(stored)
-        return self._reader.read(self._originals.path(job.sha256), job.name, report, folder)
+        reading = self._reader.read(self._originals.path(job.sha256), job.name, report, folder)
+        if reading.scans and (stored := self._catalog.contents.reading(job.content_id)):
+            # What OCR found before is searched until these pages have been recognised again.
+            waiting = set(reading.scans)
+            earlier = [block for block in Reading.from_json(stored).blocks if block.page in waiting]
+            return _with_scanned(reading, [], Reading(earlier))
+        return reading
 
     def _scan(self, job: Job) -> None:
         stored = self._catalog.contents.reading(job.content_id)
@@ -148,7 +164,7 @@ class IngestionQueue:
             for received in members.values():
                 self._originals.keep(received)
             files = {name: (received.sha256, received.size) for name, received in members.items()}
-            self._catalog.documents.adopt(job.content_id, files)
+            loosened = self._catalog.documents.adopt(job.content_id, files)
             published = self._catalog.passages.publish(
                 job.content_id,
                 status="searchable" if drafts else "scanning",
@@ -157,36 +173,39 @@ class IngestionQueue:
                 scans=len(reading.scans),
                 members=len(members),
                 warnings=reading.warnings,
-                reader_version=READER_VERSION,
-                chunker_version=pipeline.chunker_version(embedder, self._chunking),
-                embedder=embedder.identity,
+                **self._recipe()._asdict(),
             )
             if members:  # some may have found no document, if the container was deleted or is a member itself
                 for sha256 in {sha256 for sha256, _ in files.values()} - self._catalog.contents.hashes():
                     self._originals.delete(sha256)
-        if not published:
+        if not published.alive:
             self._indexer.forget(job.content_id)
         (self._embedding if drafts else self._scanning).wake()
-        self.sweep()  # the version that this one replaces
+        if published.took_over or loosened:
+            self.sweep()
 
     def _embed(self, job: Job) -> None:
         embedder, index = self._encoders.embedder(), self._indexer.index()
-        nodes = self._indexer.nodes(job.content_id)
-        missing = [node for node in nodes if node.embedding is None]
-        done = len(nodes) - len(missing)
-        for some in batches(missing, EMBED_BATCH):
+        for some in self._catalog.passages.with_vectors(job.content_id, EMBED_BATCH):
+            if job.passages > LARGE:
+                self._embed_smaller_ones()
             if self._embedding.stopping:
                 return
-            self._embedding.report(job, "Indexing", done / len(nodes))
-            if not self._catalog.passages.save_vectors(pipeline.embed(some, embedder, index)):
-                self._indexer.refresh(job.content_id)  # deleted meanwhile: take these points out again
-                return
-            self._indexer.changed()
-            done += len(some)
+            self._embedding.report(job, "Indexing", min(some[0][0].position / max(job.passages, 1), 1))
+            nodes = [to_node(passage, embedder.identity, vector) for passage, vector in some]
+            if missing := [node for node in nodes if node.embedding is None]:
+                if not self._catalog.passages.save_vectors(pipeline.embed(missing, embedder, index)):
+                    self._indexer.refresh(job.content_id)  # deleted meanwhile: take these points out again
+                    return
+                self._indexer.changed()
         status = "scanning" if job.scans else "ready"
         self._catalog.contents.advance(job.content_id, "searchable", status, embedder=embedder.identity)
         if job.scans:
             self._scanning.wake()
+
+    def _embed_smaller_ones(self) -> None:
+        while not self._embedding.stopping and (job := self._catalog.contents.next("searchable", LARGE)):
+            self._embedding.attempt(job)
 
 
 def _with_scanned(reading: Reading, pages: list[int], scanned: Reading) -> Reading:

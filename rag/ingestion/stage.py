@@ -73,7 +73,7 @@ class Stage:
             try:
                 job = self._contents.next(self.status)
                 if job:
-                    self._attempt(job)
+                    self.attempt(job)
             except (Unavailable, StorageError) as error:
                 self._problem = str(error)
                 self._wanted.wait(pause)
@@ -83,7 +83,7 @@ class Stage:
             if job is None:
                 self._wanted.wait()
 
-    def _attempt(self, job: Job) -> None:
+    def attempt(self, job: Job) -> None:
         try:
             self._work(job)
         except (Unavailable, StorageError):

@@ -28,9 +28,20 @@ class KeywordEncoder(Protocol):
 
 class PassageIndex(Protocol):
     def add(self, nodes: Sequence[BaseNode], **kwargs: Any) -> list[str]:
-        """Index nodes by keyword, and by meaning too where they have an embedding."""
+        """Index nodes by keyword, and by meaning too where they have an embedding.
+
+        An id always stands for the same text.
+        """
 
     def delete(self, ref_doc_id: str, **kwargs: Any) -> None: ...
+
+    def drop(self, content_id: int, passage_ids: Sequence[int]) -> None:
+        """Delete some of the points that a content has."""
+
+    def passage_ids(self, content_id: int) -> set[int]: ...
+
+    def holding(self, passage_ids: Sequence[int]) -> set[int]:
+        """Those of them that have a point."""
 
     def query(self, query: VectorStoreQuery, **kwargs: Any) -> VectorStoreQueryResult:
         """`doc_ids` of None searches everything, and an empty list nothing."""

@@ -3,6 +3,7 @@
 import logging
 import shutil
 import threading
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,6 +26,10 @@ from storage.index.base import CONTENT_KEY, DENSE, SPARSE, KeywordEncoder, node_
 log = logging.getLogger(__name__)
 
 WRITE_BATCH = 64  # Edge holds the GIL while it writes, so a large batch would stall the page
+READ_BATCH = 4000
+FLUSH_EVERY = 2000  # points. There is no write-ahead log: what a crash loses is put back from the catalog.
+NEARLY_ALL = 0.9  # of the points
+NEGLIGIBLE = 0.01
 
 
 class EmbeddedIndex(BasePydanticVectorStore):
@@ -33,6 +38,9 @@ class EmbeddedIndex(BasePydanticVectorStore):
     _shard: edge.EdgeShard = PrivateAttr()
     _keywords: KeywordEncoder = PrivateAttr()
     _lock: threading.Lock = PrivateAttr(default_factory=threading.Lock)
+    _sizes: Counter[str] = PrivateAttr()  # points, by content
+    _dropped: int = PrivateAttr(default=0)  # Edge's overall word counts include these until it is reopened
+    _unflushed: int = PrivateAttr(default=0)
 
     def __init__(self, root: Path, name: str, dimension: int, keywords: KeywordEncoder) -> None:
         """Open the index called `name`. One that is damaged, or has another name, is dropped."""
@@ -43,6 +51,7 @@ class EmbeddedIndex(BasePydanticVectorStore):
                 shutil.rmtree(other)
         with self._using():
             self._shard = _load(root / name) or _create(root / name, dimension)
+            self._sizes = self._tally(None)
 
     @property
     def client(self) -> edge.EdgeShard:
@@ -50,46 +59,113 @@ class EmbeddedIndex(BasePydanticVectorStore):
 
     def add(self, nodes: Sequence[BaseNode], **kwargs: Any) -> list[str]:
         for some in batches(nodes, WRITE_BATCH):
-            points = [self._point(node) for node in some]
+            by_id = {passage_id(node.node_id): node for node in some}
             with self._using():
-                self._shard.update(edge.UpdateOperation.upsert_points(points))
+                held = self._holding(list(by_id))
+                # Writing a point's keywords again takes up to a hundred times as long as adding its vector.
+                vectors = [
+                    edge.PointVectors(key, {DENSE: node.embedding})
+                    for key, node in by_id.items()
+                    if key in held and node.embedding is not None
+                ]
+                if vectors:
+                    self._write(edge.UpdateOperation.update_vectors(vectors), len(vectors))
+            if new := [node for key, node in by_id.items() if key not in held]:
+                self._insert(new)
         return [node.node_id for node in nodes]
 
     def delete(self, ref_doc_id: str, **delete_kwargs: Any) -> None:
+        self.drop(int(ref_doc_id), sorted(self.passage_ids(int(ref_doc_id))))
+
+    def drop(self, content_id: int, passage_ids: Sequence[int]) -> None:
+        for some in batches(passage_ids, WRITE_BATCH):
+            with self._using():
+                held = self._holding(some)
+                self._write(edge.UpdateOperation.delete_points(list(held)), len(held))
+                self._dropped += len(held)
+                self._sizes[str(content_id)] -= len(held)
+                if self._sizes[str(content_id)] <= 0:
+                    del self._sizes[str(content_id)]
+
+    def passage_ids(self, content_id: int) -> set[int]:
+        found: set[int] = set()
+        only, offset = _within([str(content_id)]), None
+        while str(content_id) in self._sizes:
+            with self._using():
+                points, offset = self._shard.scroll(edge.ScrollRequest(offset, READ_BATCH, only, False))
+            found.update(int(point.id) for point in points)
+            if offset is None:
+                break
+        return found
+
+    def holding(self, passage_ids: Sequence[int]) -> set[int]:
         with self._using():
-            self._shard.update(edge.UpdateOperation.delete_points_by_filter(_within([ref_doc_id])))
+            return self._holding(passage_ids)
 
     def query(self, query: VectorStoreQuery, **kwargs: Any) -> VectorStoreQueryResult:
         if query.doc_ids == []:
             return VectorStoreQueryResult(ids=[], similarities=[])
-        scope = None if query.doc_ids is None else _within(query.doc_ids)
         if query.mode == VectorStoreQueryMode.SPARSE:
             terms = edge.SparseVector(*self._keywords.encode_query(query.query_str or ""))
             nearest = edge.Query.Nearest(terms, using=SPARSE)
-            # A word is rare or common among the documents searched, whatever other collections hold.
-            params = edge.SearchParams(idf=edge.IdfParams(corpus=scope))
         else:
-            nearest, params = edge.Query.Nearest(query.query_embedding or [], using=DENSE), None
-        request = edge.QueryRequest(limit=query.similarity_top_k, query=nearest, filter=scope, params=params)
+            nearest = edge.Query.Nearest(query.query_embedding or [], using=DENSE)
         with self._using():
-            hits = self._shard.query(request)
+            scope, corpus = self._filters(query.doc_ids)
+            by_words = query.mode == VectorStoreQueryMode.SPARSE
+            params = edge.SearchParams(idf=edge.IdfParams(corpus=corpus)) if by_words else None
+            hits = self._shard.query(
+                edge.QueryRequest(limit=query.similarity_top_k, query=nearest, filter=scope, params=params)
+            )
         return VectorStoreQueryResult(
             ids=[node_id(int(hit.id)) for hit in hits], similarities=[hit.score for hit in hits]
         )
 
     def counts(self) -> dict[int, tuple[int, int]]:
-        def tally(only: edge.Filter | None) -> dict[int, int]:
-            request = edge.FacetRequest(CONTENT_KEY, limit=max(points, 1), exact=True, filter=only)
-            return {int(hit.value): hit.count for hit in self._shard.facet(request).hits if hit.count}
-
         with self._using():
-            points = self._shard.info().points_count
-            total, dense = tally(None), tally(edge.Filter(must=[edge.HasVectorCondition(DENSE)]))
-        return {content_id: (count, dense.get(content_id, 0)) for content_id, count in total.items()}
+            dense = self._tally(edge.Filter(must=[edge.HasVectorCondition(DENSE)]))
+            return {int(content): (count, dense[content]) for content, count in self._sizes.items()}
 
     def close(self) -> None:
         with self._using():
             self._shard.close()
+
+    def _filters(self, content_ids: list[str] | None) -> tuple[edge.Filter | None, edge.Filter | None]:
+        """What is searched, and among what a word counts as rare or common.
+
+        Both are the scope, whatever other collections hold. But a filter on thousands of contents takes
+        longer than the search, so a scope of nearly everything is given by what it leaves out, and
+        words are counted afresh only if that could matter.
+        """
+        total = self._sizes.total()
+        others = set() if content_ids is None else self._sizes.keys() - set(content_ids)
+        outside = sum(self._sizes[other] for other in others)
+        if content_ids and outside > (1 - NEARLY_ALL) * total:
+            return _within(content_ids), _within(content_ids)
+        scope = edge.Filter(must_not=[_one_of(list(others))])
+        return scope if others else None, scope if outside + self._dropped > NEGLIGIBLE * total else None
+
+    def _insert(self, nodes: Sequence[BaseNode]) -> None:
+        points = [self._point(node) for node in nodes]
+        with self._using():
+            held = self._holding([passage_id(node.node_id) for node in nodes])
+            self._write(edge.UpdateOperation.upsert_points(points), len(points))
+            self._sizes.update(str(node.ref_doc_id) for node in nodes if passage_id(node.node_id) not in held)
+
+    def _holding(self, passage_ids: Sequence[int]) -> set[int]:
+        return {int(point.id) for point in self._shard.retrieve(list(passage_ids), False, False)}
+
+    def _tally(self, only: edge.Filter | None) -> Counter[str]:
+        limit = max(self._shard.info().points_count, 1)
+        hits = self._shard.facet(edge.FacetRequest(CONTENT_KEY, limit=limit, exact=True, filter=only)).hits
+        return Counter({str(hit.value): hit.count for hit in hits if hit.count})
+
+    def _write(self, operation: edge.UpdateOperation, points: int) -> None:
+        self._shard.update(operation)
+        self._unflushed += points
+        if self._unflushed >= FLUSH_EVERY:
+            self._shard.flush()
+            self._unflushed = 0
 
     def _point(self, node: BaseNode) -> edge.Point:
         vectors: dict[str, Any] = {
@@ -108,8 +184,12 @@ class EmbeddedIndex(BasePydanticVectorStore):
                 raise StorageError(f"The search index failed: {error}") from error
 
 
+def _one_of(content_ids: list[str]) -> edge.FieldCondition:
+    return edge.FieldCondition(CONTENT_KEY, match=edge.MatchAny(content_ids))
+
+
 def _within(content_ids: list[str]) -> edge.Filter:
-    return edge.Filter(must=[edge.FieldCondition(CONTENT_KEY, match=edge.MatchAny(content_ids))])
+    return edge.Filter(must=[_one_of(content_ids)])
 
 
 def _load(path: Path) -> edge.EdgeShard | None:
@@ -130,7 +210,9 @@ def _create(path: Path, dimension: int) -> edge.EdgeShard:
     config = edge.EdgeConfig(
         vectors={DENSE: edge.EdgeVectorParams(dimension, edge.Distance.Dot)},
         sparse_vectors={SPARSE: edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)},
+        wal_enabled=False,
     )
     shard = edge.EdgeShard.create(str(path), config)
     shard.update(edge.UpdateOperation.create_field_index(CONTENT_KEY, edge.PayloadSchemaType.Keyword))
+    shard.flush()
     return shard

@@ -15,8 +15,9 @@ from pydantic import PrivateAttr
 from qdrant_client import QdrantClient, models
 from qdrant_client.http.exceptions import ApiException
 
+from storage.database import batches
 from storage.errors import StorageError
-from storage.index.base import CONTENT_KEY, DENSE, SPARSE, KeywordEncoder
+from storage.index.base import CONTENT_KEY, DENSE, SPARSE, KeywordEncoder, node_id, passage_id
 
 
 class ServerIndex(QdrantVectorStore):
@@ -52,13 +53,37 @@ class ServerIndex(QdrantVectorStore):
         with _reaching():
             super().delete(ref_doc_id)
 
+    def drop(self, content_id: int, passage_ids: Sequence[int]) -> None:
+        with _reaching():
+            for some in batches(passage_ids):
+                self.client.delete(self.collection_name, [node_id(each) for each in some])
+
+    def passage_ids(self, content_id: int) -> set[int]:
+        found: set[int] = set()
+        offset = None
+        while True:
+            with _reaching():
+                points, offset = self.client.scroll(
+                    self.collection_name, _within([str(content_id)]), 2000, offset=offset, with_payload=False
+                )
+            found.update(passage_id(str(point.id)) for point in points)
+            if offset is None:
+                return found
+
+    def holding(self, passage_ids: Sequence[int]) -> set[int]:
+        with _reaching():
+            return {
+                passage_id(str(point.id))
+                for some in batches(passage_ids)
+                for point in self.client.retrieve(
+                    self.collection_name, [node_id(each) for each in some], with_payload=False
+                )
+            }
+
     def query(self, query: VectorStoreQuery, **kwargs: Any) -> VectorStoreQueryResult:
         if query.doc_ids == []:
             return VectorStoreQueryResult(ids=[], similarities=[])
-        scope = None
-        if query.doc_ids is not None:
-            match = models.MatchAny(any=query.doc_ids)
-            scope = models.Filter(must=[models.FieldCondition(key=CONTENT_KEY, match=match)])
+        scope = None if query.doc_ids is None else _within(query.doc_ids)
         search: dict[str, Any] = {"query": query.query_embedding, "using": DENSE}
         if query.mode == VectorStoreQueryMode.SPARSE:
             terms = self._keywords.encode_query(query.query_str or "")
@@ -104,6 +129,11 @@ class ServerIndex(QdrantVectorStore):
                 models.PointStruct(id=node.node_id, vector=vectors, payload={CONTENT_KEY: node.ref_doc_id})
             )
         return points, [node.node_id for node in nodes]
+
+
+def _within(content_ids: list[str]) -> models.Filter:
+    match = models.MatchAny(any=content_ids)
+    return models.Filter(must=[models.FieldCondition(key=CONTENT_KEY, match=match)])
 
 
 @contextmanager

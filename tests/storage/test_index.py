@@ -70,6 +70,40 @@ def test_a_query_without_terms_finds_nothing(index):
     assert by_words(index, "?!", ["10"]) == []
 
 
+def test_some_points_of_a_content_can_be_dropped(index):
+    assert index.passage_ids(10) == index.holding([1, 2, 9]) == {1, 2}
+    index.drop(10, [1])
+    assert index.counts() == {10: (1, 1), 20: (1, 0)}
+    assert by_words(index, "apple", ["10", "20"]) == [3]
+
+
+def test_a_scope_of_nearly_everything_still_leaves_the_rest_out(index):
+    index.add([node(number, 30, "pears", [0.0, -1.0]) for number in range(100, 140)])
+    assert by_words(index, "apple", ["20", "30"]) == [3]
+    assert min(by_meaning(index, [1.0, 0.0], ["20", "30"])) >= 100
+
+
+def test_deleted_passages_do_not_make_a_word_common(index):
+    query = VectorStoreQuery(query_str="rent", mode=VectorStoreQueryMode.SPARSE, doc_ids=["10", "20"])
+    before = index.query(query).similarities
+    index.add([node(number, 30, "rent") for number in range(100, 140)])
+    index.delete("30")
+    assert index.query(query).similarities == pytest.approx(before)
+
+
+def test_nor_do_they_after_a_restart(tmp_path):
+    query = VectorStoreQuery(query_str="rent", mode=VectorStoreQueryMode.SPARSE)
+    index = EmbeddedIndex(tmp_path, "test", 2, Keywords())
+    index.add([node(1, 10, "rent"), node(2, 10, "plums")])
+    before = index.query(query).similarities
+    index.add([node(number, 30, "rent") for number in range(100, 140)])
+    index.delete("30")
+    index.close()
+    index = EmbeddedIndex(tmp_path, "test", 2, Keywords())
+    assert index.query(query).similarities == pytest.approx(before)
+    index.close()
+
+
 def test_deleting_one_content_leaves_the_others(index):
     assert index.counts() == {10: (2, 2), 20: (1, 0)}
     index.delete("10")

@@ -64,7 +64,8 @@ def list_documents(
     limit: Annotated[int | None, Query(ge=1)] = None,
 ) -> Documents:
     """By name. All of them, unless `limit` is given."""
-    return Documents(documents=services.library.documents(user, collection)[offset:][:limit])
+    records = services.library.scope(user, collection)[offset:][:limit]
+    return Documents(documents=[services.library.describe(record) for record in records])
 
 
 @router.get("/documents/{document_id}")
