@@ -5,7 +5,7 @@ import os
 import socket
 import threading
 import webbrowser
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import uvicorn
@@ -19,18 +19,22 @@ from ui.api.app import create_api
 SHUTDOWN_SECONDS = 2  # an open page never closes its event stream by itself
 
 
-def serve(settings: Settings, host: str, port: int, open_browser: bool) -> None:
+def serve(
+    settings: Settings, host: str, port: int, open_browser: bool, on_ready: Callable[[], None] = lambda: None
+) -> None:
     """Run until interrupted."""
     with Services(settings) as services, _listen(host, port) as listener:
         url = _url(listener)
         services.folder.announce(url)
+        # Importing Gradio keeps one core busy for seconds. The models and the browser start on the others.
         services.warm_up()
+        if open_browser:
+            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
         from ui.web.page import mount_page
 
         app = mount_page(create_api(services, {host}), services)
         print(f"Footnote is at {url} and keeps its data in {settings.data_dir}. Ctrl-C stops it.", flush=True)
-        if open_browser:
-            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+        on_ready()
         _server(app).run([listener])
 
 

@@ -1,5 +1,6 @@
 """`rag serve`."""
 
+import gc
 import signal
 from argparse import Namespace
 from contextlib import suppress
@@ -10,8 +11,17 @@ from rag.settings import Settings
 def serve(settings: Settings, args: Namespace) -> int:
     # uvicorn raises the signal again when it has stopped, and the default would leave the stores unclosed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
-        from ui import server
+    gc.disable()  # imports leave little garbage, and looking for it takes an eighth of the start
+    try:
+        with suppress(KeyboardInterrupt):
+            from ui import server
 
-        server.serve(settings, args.host, args.port, open_browser=not args.no_browser)
+            server.serve(settings, args.host, args.port, not args.no_browser, on_ready=_resume_collecting)
+    finally:
+        gc.enable()
     return 0
+
+
+def _resume_collecting() -> None:
+    gc.freeze()  # or each full collection would stop every thread to look through the imported modules
+    gc.enable()
