@@ -113,8 +113,8 @@ def _spread(cells: list[Line], middles: list[float]) -> list[tuple[int, Line]]:
 
 
 def _is_drawn_by_column(head: list[Row], body: list[Row]) -> bool:
-    """The body is then begun before the header is finished."""
-    return bool(head and body) and head[-1][0].order < body[0][0].order < head[-1][-1].order
+    """The last row is then begun before the header is finished."""
+    return bool(head and body) and head[-1][0].order < body[-1][0].order < head[-1][-1].order
 
 
 def group_wraps(head: list[Row], rows: list[Row], columns: list[Span]) -> list[list[Row]]:
