@@ -54,7 +54,9 @@ _SILENCE = _pattern(
     rf"|{_SOURCE} (?:says?|contains?|gives?|makes?|provides?) (?:nothing|no (?:information|mention|details?))"
     rf"|none of {_SOURCE} {_TELL}|there is (?:no|not enough) (?:\w+ )?(?:information|mention)\b"
     rf"|.{{0,120}} (?:is|are)(?: not|n't) (?:\w+ly )?(?:mentioned|stated|specified|found|given|provided)"
-    rf" in {_SOURCE})"
+    rf" in {_SOURCE}|(?:the|this|that) (?:answer|information) is(?: not|n't) (?:available )?in {_SOURCE}"
+    rf"|.{{0,60}} can(?:not|'t) be (?:answered|determined) (?:from|with|using|based on) {_SOURCE}"
+    r"|no information is (?:given|provided|available)\b|i(?:'m| am) not sure\b)"
 )
 _GOES_ON = _pattern(r"(?:[,;] (?:but|however|although|though|yet),?|;) (?=\w)")
 _POINTS_AHEAD = _pattern(r"\b(?:here (?:is|are)|here's|following|follows?|below|steps)\b")
@@ -78,6 +80,11 @@ def claim_in(sentence: str) -> str | None:
     if (is_heading or text.endswith((":", "："))) and _only_leads_in(text):
         return None
     return text
+
+
+def admits_silence(sentence: str) -> bool:
+    """Whether it opens by saying that the sources, or the model, cannot tell."""
+    return bool(_SILENCE.match(_ATTRIBUTION.sub("", sentence.replace("’", "'"))))
 
 
 def _only_leads_in(text: str) -> bool:

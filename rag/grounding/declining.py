@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from rag.grounding.claims import admits_silence
 from rag.types import Sentence
 
 _SOURCES = r"(?:documents?|sources?|texts?|passages?|context|excerpts?|files?|materials?)"
@@ -39,4 +40,6 @@ def declines(sentences: Sequence[Sentence]) -> bool:
 
 
 def _says_so(sentence: Sentence) -> bool:
+    if sentence.verdict == "no_claim" and admits_silence(sentence.text):
+        return True
     return bool(_DECLINES.search(sentence.text.replace("’", "'")))

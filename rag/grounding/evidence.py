@@ -12,6 +12,7 @@ from rag.sentences import sentence_spans, trimmed
 
 CELL_BORDER = " | "
 _LINE = re.compile(r"[^\n]+")
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 # A long line that stops in mid-sentence. The first line may be a title, which is short or has a "›".
 _WRAPPED = re.compile(r"^[^\n|›]{40,}[\w,]\n(?=[a-z]+\b[^\n|]*$)", re.MULTILINE)
 _LONGEST_TITLE = 200
@@ -117,6 +118,12 @@ def spans_of(pieces: Iterable[Piece]) -> tuple[Span, ...]:
     return tuple(piece.span for piece in pieces)
 
 
+def _are_alike(row: str, next_row: str) -> bool:
+    """Whether a column holds the same kind of amount in both, as "70 m" and "75 m". A header does not."""
+    shapes = (_NUMBER.sub("0", line.strip("| ")).split(CELL_BORDER)[1:] for line in (row, next_row))
+    return any(one == other != "0" and "0" in one for one, other in zip(*shapes, strict=False))
+
+
 def _pieces(index: int, passage: str) -> Iterator[Piece]:
     def piece(start: int, end: int, is_context: bool = False) -> Piece:
         words = tokens(text := passage[start:end])
@@ -131,6 +138,8 @@ def _pieces(index: int, passage: str) -> Iterator[Piece]:
         has_more = number + 1 < len(lines)
         if CELL_BORDER in line or line.startswith("| "):
             heads_rows = not header and has_more and "|" in passage[slice(*lines[number + 1])]
+            if heads_rows and _are_alike(line, passage[slice(*lines[number + 1])]):
+                header, heads_rows = piece(start, start), False  # a table with no header has a blank one
             yield (row := piece(start, end, heads_rows))
             header = row if heads_rows else header
             continue

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
+from rag.grounding import rows
 from rag.grounding.evidence import Piece, Search
 from rag.grounding.mentions import HEDGE, Date, Figure, Mention, Name, mentions, stated_scale
 from rag.grounding.units import CURRENCIES, currencies_in
@@ -12,8 +13,10 @@ from rag.grounding.words import content_stems, stems, tokens
 from rag.language import word_set
 
 _SAME_SUBJECT = 0.7  # of the claim's other words, for a sentence to be about the same thing
+_NEAR_SUBJECT = 0.25
 _COPIED = 0.7  # of the claim's other words, in order around the mention
 _LISTING = re.compile(r"(?:[\s,/()\0]|\b(?:and|or|the|at|on|in)\b)*")
+_ELLIPSIS = re.compile(r"(?:[,;]|\b(?:and|or|but|then)) $")
 _DOWNWARD = re.compile(
     r"\b(?:minus|negative|below|loss|lost|deficit|fell|fall|down|drop|decl|decr|reduc)", re.I
 )
@@ -34,6 +37,14 @@ class Fault:
 class _Found:
     mention: Mention
     piece: Piece
+
+    @property
+    def column(self) -> int:
+        return rows.column(self.piece, self.mention)
+
+    @property
+    def numbered_thing(self) -> str | None:
+        return rows.numbered_thing(self.piece, self.mention)
 
 
 class Details:
@@ -93,6 +104,7 @@ class Details:
     def _fitting(self, mention: Mention) -> list[_Found]:
         fitting = [found for found in self._found if mention.fits(found.mention)]
         if isinstance(mention, Figure):
+            fitting = [found for found in fitting if not (mention.unit and found.numbered_thing)]
             fitting = [found for found in fitting if not self._sign_differs(mention, found)]
             return [found for found in fitting if not self._currency_differs(mention, found)]
         return fitting
@@ -115,6 +127,9 @@ class Details:
     def _fault(self, mention: Mention, is_answer: bool) -> Fault | None:
         fitting = self._fitting(mention)
         own = frozenset(content_stems(tokens(mention.text)))
+        thing = rows.word_before(self._claim, mention)
+        if thing and any(found.numbered_thing == thing for found in fitting):
+            return None
         if fault := self._from_another_row(mention, fitting):
             return fault
         if isinstance(mention, Figure) and (hedge := HEDGE.search(self._claim[: mention.start])):
@@ -128,11 +143,16 @@ class Details:
         rivals = [
             found
             for found in self._found
-            if mention.rivals(found.mention) and found not in fitting and on_subject(found) >= _SAME_SUBJECT
+            if mention.rivals(found.mention) and found not in fitting and on_subject(found) >= _NEAR_SUBJECT
         ]
+        is_borrowed = bool(fitting) and not any(map(on_subject, fitting))
+        is_borrowed = is_borrowed and any(self._is_unclaimed_twin(mention, rival) for rival in rivals)
+        rivals = [r for r in rivals if on_subject(r) >= _SAME_SUBJECT and r.numbered_thing in (None, thing)]
         rivals.sort(key=lambda found: (-round(on_subject(found), 1), -sum(self._agreement(mention, found))))
         loose = isinstance(mention, Name) or (isinstance(mention, Figure) and mention.vague)
         for rival in rivals:
+            if rival.piece.header and any(self._is_own_cell(mention, found, rival) for found in fitting):
+                continue
             if fitting or loose:
                 # The value is in the sources, so only its place in the sentence can show it to be wrong.
                 near = [
@@ -141,26 +161,38 @@ class Details:
                 wrong = self._takes_place_of(mention, rival, near) and self._can_differ(mention, rival)
                 wrong = wrong or (is_answer and not loose and not near and _same_kind(mention, rival.mention))
             else:
-                wrong = not any(other.fits(rival.mention) for other in self.claimed if other is not mention)
-                wrong = wrong and self._is_comparable(mention, rival)
+                wrong = not self._is_claimed(rival, mention) and self._is_comparable(mention, rival)
             if wrong:
                 return Fault(self._correction(mention, rival), rival.piece)
+        if is_borrowed:
+            return Fault(f"The sources give {mention.text} only for something else.")
         if isinstance(mention, Date) and mention.year and str(mention.year) not in self._known:
             return Fault(f"The sources do not give {mention.text}.")
         if fitting or loose or (isinstance(mention, Date) and own <= self._known and not rivals):
             return None
         return Fault(f"The sources do not give {mention.text}.")
 
+    def _is_claimed(self, found: _Found, besides: Mention) -> bool:
+        return any(other.fits(found.mention) for other in self.claimed if other is not besides)
+
+    def _is_unclaimed_twin(self, mention: Mention, rival: _Found) -> bool:
+        """The same kind of amount, which the claim leaves out."""
+        mine, theirs = getattr(mention, "unit", None), getattr(rival.mention, "unit", None)
+        return bool(mine and theirs and mine.dimension == theirs.dimension) and not self._is_claimed(
+            rival, mention
+        )
+
     def _from_another_row(self, mention: Mention, fitting: Sequence[_Found]) -> Fault | None:
         """The claim names one row of a table, and takes its value from a row that it does not name."""
-        claimed = self._search.stems
-        if not fitting or any(not f.piece.header or _label(f.piece) & claimed for f in fitting):
+        if not all(found.piece.header for found in fitting):
             return None
         for found in self._found:
-            beside = any(
-                f.piece.header is found.piece.header and _column(f) == _column(found) for f in fitting
-            )
-            if beside and set() < _label(found.piece) <= claimed and mention.rivals(found.mention):
+            if (
+                any(f.piece.header is found.piece.header and f.column == found.column for f in fitting)
+                and mention.rivals(found.mention)
+                and rows.is_named(found.piece, self._search)
+                and not any(rows.may_be_meant(f.piece, found.piece, self._search) for f in fitting)
+            ):
                 return Fault(self._correction(mention, found), found.piece)
         return None
 
@@ -209,9 +241,19 @@ class Details:
                 or theirs[1] > after
                 or theirs == (before, after)
                 or self._listed(found, rival)
+                or (theirs[1] == after and _goes_on_from(rival, found))
             ):
                 return False
         return True
+
+    def _is_own_cell(self, mention: Mention, cell: _Found, rival: _Found) -> bool:
+        """A claim that restates a row names several columns, so the rival's being named proves nothing."""
+        mine, own, other = (getattr(each, "unit", None) for each in (mention, cell.mention, rival.mention))
+        if mine and own and not (other and other.dimension == mine.dimension):
+            return True
+        if cell.piece is rival.piece:
+            return self._is_claimed(rival, mention)
+        return rows.is_named(cell.piece, self._search) and not rows.is_named(rival.piece, self._search)
 
     def _listed(self, one: _Found, other: _Found) -> bool:
         """Whether the two stand in one list, as in "at 7:40, 9:15 and 15:10"."""
@@ -228,7 +270,7 @@ class Details:
         """How many words on each side are the same. For a cell: how many of its column's name are claimed."""
         if found.piece.header:
             cells = found.piece.cells()
-            name = content_stems(tokens(cells[min(_column(found), len(cells) - 1)][0]))
+            name = content_stems(tokens(cells[min(found.column, len(cells) - 1)][0]))
             return len(self._search.stems.intersection(name)), 0
         mine, theirs = self._around(self._claim, mention), self._around(found.piece.text, found.mention)
         before, after = (
@@ -253,9 +295,7 @@ def _same_kind(one: Mention, other: Mention) -> bool:
     return bool(getattr(one, "unit", None)) == bool(getattr(other, "unit", None))
 
 
-def _column(found: _Found) -> int:
-    return found.piece.text[: found.mention.start].lstrip("| ").count("|")
-
-
-def _label(row: Piece) -> set[str]:
-    return set(content_stems(tokens(row.cells()[0][1])))
+def _goes_on_from(first: _Found, second: _Found) -> bool:
+    """In "the rent is $900 this year and $950 later", the words before the first amount serve both."""
+    gap = first.piece.text[first.mention.end : second.mention.start]
+    return first.piece is second.piece and bool(_ELLIPSIS.search(gap))

@@ -18,15 +18,50 @@ CODE = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1[ \t]*$|\Z)|(`+)[^`\n]+\2", r
 # `a[1]` and `row_2[0]` outside backticks, as against "the fee[1]".
 _VARIABLE = re.compile(r"(?:(?<![\w'’.])[b-zA-Z]|(?<![\w'’.])a|[A-Za-z0-9]_\w+)(?:\[\w+\])*$")
 _INDEXED = re.compile(r"\s*(?:[=+*/<>]|\.[a-z_])")
+_BETWEEN = re.compile(r"[,;]|,? (?:and|&)")
+_ASIDE = re.compile(r"[ \t]*\((?:see(?: also)?|cf\.|sources?:?|from|per)?$", re.IGNORECASE)
+_SENTENCE_START = r"(?:(?<![^\n])[ \t>*-]*|(?<!\bal)[.!?]\s+)"
+_TRAILING_LABEL = re.compile(r"(?:(?<![^\n])|(?<=[.!?]))\s*\**(?:Sources?|References?|Citations?):\**\Z")
+# "According to [1], ..." and "[1] says ...", where the sentence needs a word in the mark's place.
+_OBJECT_OF = re.compile(
+    rf"(?:\b(?i:according to|as (?:stated|mentioned|described|noted|shown) in)"
+    rf"|{_SENTENCE_START}(?:Based on|In|From|Per))(?P<noun> (?i:source|document|passage)s?)?\Z"
+)
+_SUBJECT = re.compile(rf"{_SENTENCE_START}(?P<noun>(?:Source|Document|Passage)s?)?\Z")
+_REPORTS = re.compile(r" (?:also )?(?:say|state|mention|note|indicate|show|explain|report)(s?)\b")
+_LOOK_BACK = 40  # characters
 
 
 class Mark(NamedTuple):
     start: int  # with the space before it
     end: int
     numbers: list[int]
+    stand_in: str = ""  # the words that take its place, where it is part of the sentence
 
 
 def find_marks(text: str) -> Iterator[Mark]:
+    """Each with whatever would be left dangling without it, as in "(see [1], [2])"."""
+    marks: list[Mark] = []
+    for mark in _bare_marks(text):
+        if marks and (marks[-1].end == mark.start or _BETWEEN.fullmatch(text, marks[-1].end, mark.start)):
+            marks[-1] = Mark(marks[-1].start, mark.end, marks[-1].numbers + mark.numbers)
+        else:
+            marks.append(mark)
+    floor = 0
+    for mark in marks:
+        yield (mark := _in_context(text, mark, max(floor, mark.start - _LOOK_BACK)))
+        floor = mark.end
+
+
+def without_marks(text: str) -> str:
+    pieces, position = [], 0
+    for mark in find_marks(text):
+        pieces += [text[position : mark.start], mark.stand_in]
+        position = mark.end
+    return "".join(pieces) + text[position:]
+
+
+def _bare_marks(text: str) -> Iterator[Mark]:
     code = [match.span() for match in CODE.finditer(text)]
     for match in _MARK.finditer(text):
         start, end = match.span()
@@ -37,12 +72,22 @@ def find_marks(text: str) -> Iterator[Mark]:
         yield Mark(start, end, _numbers(match["double"] or match["bracket"] or match["round"]))
 
 
-def without_marks(text: str) -> str:
-    pieces, position = [], 0
-    for mark in find_marks(text):
-        pieces.append(text[position : mark.start])
-        position = mark.end
-    return "".join(pieces) + text[position:]
+def _in_context(text: str, mark: Mark, floor: int) -> Mark:
+    start, end = mark.start, mark.end
+    if text[end : end + 1] == ")" and (aside := _ASIDE.search(text, floor, start)):
+        return mark._replace(start=aside.start(), end=end + 1)
+    rest = text[end:].partition("\n")[0]
+    if not rest.strip(". ") and (label := _TRAILING_LABEL.search(text, floor, start)):
+        return mark._replace(start=label.start(), end=end + len(rest))
+    if lead := _OBJECT_OF.search(text, floor, start):
+        noun = "sources" if len(mark.numbers) > 1 else "source"
+        return mark._replace(start=lead.start("noun") if lead["noun"] else start, stand_in=f" the {noun}")
+    if verb := _REPORTS.match(text, end):
+        opening = end - len(text[start:end].lstrip())
+        if lead := _SUBJECT.search(text, floor, start) or _SUBJECT.search(text, floor, opening):
+            start = lead.start("noun") if lead["noun"] else opening
+            return mark._replace(start=start, stand_in="The source" if verb[1] else "The sources")
+    return mark
 
 
 def _is_subscript(text: str, start: int, end: int) -> bool:

@@ -45,7 +45,7 @@ _FIGURE = re.compile(
     rf"|\b(?P<words>(?:(?:half )?a (?={_any_of(SCALES)}))?{_NUMBER_WORD}"
     rf"(?:(?:[ -]|(?<=hundred) and |(?<=thousand) and ){_NUMBER_WORD})*"
     rf"|{_any_of(ORDINALS)})\b(?: \([\d,.]+%?(?=\)))?)"
-    rf"(?:\)?[ \u00a0-]?(?P<unit>{_any_of(UNITS)})s?(?![^\W\d]))?",
+    rf"(?:\)?[ \u00a0-]?(?!has\b|vs\b)(?P<unit>{_any_of(UNITS)})s?(?![^\W\d]))?",
     re.IGNORECASE,
 )
 HEDGE = re.compile(

@@ -34,8 +34,8 @@ def split_answer(answer: str) -> tuple[str, list[Statement]]:
     answer = _BIBLIOGRAPHY.sub("", _SOURCE_TAG.sub("", answer)).strip()
     marks, removed = [], 0
     for mark in find_marks(answer):
-        marks.append((mark.start - removed, mark.numbers))
-        removed += mark.end - mark.start
+        marks.append((mark.start - removed + len(mark.stand_in), mark.numbers))
+        removed += mark.end - mark.start - len(mark.stand_in)
     text = without_marks(answer)
     spans = _spans(text)
     marked: list[list[int]] = [[] for _ in spans]

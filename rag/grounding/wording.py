@@ -1,4 +1,4 @@
-"""Checks of a sentence that follows the source's wording: quotation, negation and dropped conditions."""
+"""Checks of a sentence that follows the source's wording: quotation, negation, parties and conditions."""
 
 import re
 from difflib import SequenceMatcher
@@ -33,6 +33,19 @@ _SAME_WORDS = 0.8
 _SAME_ORDER = 0.7
 # A negation reaches past these to the word that it bears on.
 _LIGHT = frozenset(stems(tokens("allow permit able entitled any yet ever longer always currently actually")))
+_PAIRS = [
+    pair.split("/")
+    for pair in word_set(
+        "landlord/tenant lessor/lessee buyer/seller purchaser/vendor supplier/customer licensor/licensee "
+        "lender/borrower employer/employee franchisor/franchisee contractor/client plaintiff/defendant"
+    )
+]
+_OTHER_PARTY = {party: other for pair in _PAIRS for party, other in (pair, pair[::-1])}
+_PARTY_ACTS = re.compile(
+    rf"\b({'|'.join(sorted(_OTHER_PARTY))}) (?:shall|must|will|may|can|should"
+    r"|(?:has|needs|agrees|is (?:required|obliged|allowed|entitled)) to) (?!be\b|not\b|have\b)(\w+)",
+    re.IGNORECASE,
+)
 
 
 def quoted_from(search: Search) -> Piece | None:
@@ -72,6 +85,22 @@ def flipped_negation(claim: str, search: Search) -> Fault | None:
         reason = "The source denies this." if theirs > mine else "The source says this without the negation."
         fault = fault or Fault(reason, piece)
     return fault
+
+
+def swapped_party(claim: str, search: Search) -> Fault | None:
+    """A contract's duty or right, given to the other side. The model takes the two for synonyms."""
+
+    def acts(text: str) -> list[tuple[str, ...]]:
+        return [tuple(map(str.lower, found)) for found in _PARTY_ACTS.findall(text)]
+
+    for party, verb in acts(claim):
+        if any((party, verb) in acts(piece.text) for piece in search.ranked()[:3]):
+            continue
+        other, best = _OTHER_PARTY[party], search.ranked()[0]
+        rest = search.stems.difference(stems([party]))
+        if (other, verb) in acts(best.text) and len(rest & best.stems) >= _SAME_WORDS * len(rest):
+            return Fault(f"The source says this of the {other}, not the {party}.", best)
+    return None
 
 
 def copied_share(search: Search, piece: Piece) -> float:

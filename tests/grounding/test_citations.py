@@ -29,6 +29,9 @@ def ground(encoders):
         (" (source 2)", [2]),
         (" [2, p. 14]", [2]),
         ("[^2]", [2]),
+        (" [1], [2]", [1, 2]),
+        (" ([1] and [3])", [1, 3]),
+        (" (see [2])", [2]),
         ("【1†L4-L9】", [1]),
         ("\u202f［2］", [2]),
     ],
@@ -103,6 +106,10 @@ def test_an_unchecked_statement_is_cited_but_not_passed(ground):
         ("I can’t find this in the documents.", True),
         ("Sorry. The provided sources do not mention a deposit [1].", True),
         ("There is no information about pets in the documents.", True),
+        ("The answer is not in the documents.", True),
+        ("None of the sources mention pets.", True),
+        ("The question cannot be answered from the given sources.", True),
+        ("I found no information on pets.", True),
         ("Ich kann das in den Dokumenten nicht finden.", True),
         (f"{RENT} The sources do not mention a deposit.", False),
         ("The tenant cannot find a replacement without consent.", False),
@@ -110,3 +117,25 @@ def test_an_unchecked_statement_is_cited_but_not_passed(ground):
 )
 def test_a_model_that_says_it_does_not_know(ground, answer, declined):
     assert declines(ground(answer).sentences) is declined
+
+
+@pytest.mark.parametrize(
+    ("written", "mended"),
+    [
+        ("According to [2], the {}.", "According to the source, the {}. [1]"),
+        ("As stated in sources [1] and [2], the {}.", "As stated in the sources, the {}. [1]"),
+        ("The {}, as stated in [1].", "The {}, as stated in the source. [1]"),
+        ("[1] states that the {}.", "The source states that the {}. [1]"),
+        ("Sure. Source [1] says that the {}.", "Sure. The source says that the {}. [1]"),
+        ("Sure. [1] says that the {}.", "Sure. The source says that the {}. [1]"),
+        ("The {}. Source: [1]", "The {}. [1]"),
+        ("The {}. Sources: [1], [2].\nThanks!", "The {}. [1]\nThanks!"),
+    ],
+)
+def test_a_mark_used_as_a_word_leaves_a_whole_sentence(ground, written, mended):
+    fact = "monthly rent is 2,400 euros"
+    assert ground(written.format(fact)).text == mended.format(fact)
+
+
+def test_a_mark_after_authors_is_no_subject():
+    assert without_marks("Tarn et al. [1] show a rise.") == "Tarn et al. show a rise."
