@@ -2,24 +2,28 @@
 
 import time
 from collections.abc import Generator, Sequence
+from datetime import date
 from pathlib import Path
 from typing import Any, Self
 
+from pydantic import ValidationError
+
 from rag.chat.engine import ChatEngine
-from rag.errors import Unavailable
+from rag.errors import InvalidInput, Unavailable
 from rag.events import Event
 from rag.files import find_files
 from rag.retrieval.search import DEFAULT_SIZE
 from rag.services import Services
 from rag.settings import Settings
-from rag.types import LOCAL_USER, Answer, Document, Question, ScoredPassage
+from rag.types import LOCAL_USER, Answer, Document, Filters, Question, ScoredPassage
 from storage.errors import StorageError
 
 
 class Footnote:
     """A library of documents. It owns the data folder until it is closed, so use it in a `with` block.
 
-    `documents` holds names or ids, and `None` means all. Without `settings`, the environment is read.
+    `documents` holds names or ids, and `None` means all. `file_types` holds endings such as "pdf", and
+    `added_from` and `added_to` are days of upload. Without `settings`, the environment is read.
     """
 
     def __init__(self, settings: Settings | None = None) -> None:
@@ -57,9 +61,13 @@ class Footnote:
         size: int = DEFAULT_SIZE,
         collection: str | None = None,
         documents: Sequence[str] | None = None,
+        file_types: Sequence[str] | None = None,
+        added_from: date | str | None = None,
+        added_to: date | str | None = None,
     ) -> list[ScoredPassage]:
+        filters = _filters(file_types=file_types, added_from=added_from, added_to=added_to)
         return self._services.search.search(
-            LOCAL_USER, query, collection=collection, documents=documents, size=size
+            LOCAL_USER, query, collection=collection, documents=documents, size=size, filters=filters
         )
 
     def chat(
@@ -70,6 +78,9 @@ class Footnote:
         provider: str | None = None,
         model: str | None = None,
         conversation_id: str | None = None,
+        file_types: Sequence[str] | None = None,
+        added_from: date | str | None = None,
+        added_to: date | str | None = None,
     ) -> ChatEngine:
         """Start a conversation, or go on with a stored one."""
         template = Question(
@@ -79,6 +90,7 @@ class Footnote:
             provider=provider,
             model=model,
             conversation_id=conversation_id,
+            **dict(_filters(file_types=file_types, added_from=added_from, added_to=added_to)),
         )
         return ChatEngine(self._services, LOCAL_USER, template)
 
@@ -108,3 +120,11 @@ class Footnote:
                 raise Unavailable(document.error)
             time.sleep(0.05)
         return document
+
+
+def _filters(**given: object) -> Filters:
+    try:
+        return Filters.model_validate(given)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InvalidInput(f"{fault['loc'][0]} cannot be {fault['input']!r}. {fault['msg']}.") from None

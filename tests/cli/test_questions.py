@@ -1,6 +1,10 @@
+from datetime import date, timedelta
+
 import pytest
 
+from rag import Footnote, FootnoteError
 from rag.types import LOCAL_USER, Answer
+from ui.cli.arguments import build_parser
 
 QUESTION = "What does a mooring cost?"
 
@@ -72,3 +76,49 @@ def test_a_missing_key_is_named_with_whose_variables_count(stocked, rag):
 def test_an_empty_library_is_not_a_failure(app, rag):
     ran = rag("ask", QUESTION, "--json")
     assert (ran.code, ran.json()["outcome"]) == (0, "not_found")
+
+
+def test_unconfirmed_statements_are_listed_with_their_reason(stocked, rag, wire):
+    stocked.encoders.checker()
+    wire.reply("A mooring costs $12 a night. A mooring costs $15 a night. The moon is made of cheese [1].")
+    out = rag("ask", QUESTION, "--provider", "openai").out
+    assert "\n1 of 3 statements confirmed · 1 contradicted\n" in out
+    assert "- Contradicted: A mooring costs $15 a night.\n  The source says $12, not $15.\n" in out
+    assert "  boats/mooring.md: A mooring costs $12 a night.\n" in out
+    assert "- Not confirmed: The moon is made of cheese.\n" in out
+
+
+def test_not_found_shows_the_nearest_passages(stocked, rag, wire):
+    wire.reply("I can't find this in the documents.")
+    out = rag("ask", QUESTION, "--provider", "openai").out
+    assert "Nearest passages:\n- boats/mooring.md" in out and "$12 a night" in out
+    assert "confirmed" not in out
+
+
+def test_filters_narrow_search_and_ask(stocked, rag):
+    def found(*options):
+        return {each["document"] for each in rag("search", QUESTION, "--json", *options).json()["passages"]}
+
+    yesterday, tomorrow = (date.today() + timedelta(days) for days in (-1, 1))
+    assert found("--type", "txt") == {"bees.txt"}
+    assert len(found("--type", "txt,md", "--from", yesterday, "--to", tomorrow)) == 2
+    assert found("--from", tomorrow) == found("--to", yesterday - timedelta(1)) == set()
+    assert "$12" not in rag("ask", QUESTION, "--type", "txt").out
+    backwards = rag("ask", QUESTION, "--from", tomorrow, "--to", yesterday)
+    assert backwards.code == 1 and "is after the last" in backwards.err
+
+
+def test_a_day_that_could_be_misread_is_a_usage_error(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        build_parser().parse_args(["search", "rent", "--from", "03/05/2025"])
+    assert "is not a day such as" in capsys.readouterr().err
+
+
+def test_python_takes_the_same_filters(settings, notes):
+    with Footnote(settings) as footnote:
+        footnote.ingest(notes)
+        assert [each.document for each in footnote.search(QUESTION, file_types=["txt"])] == ["bees.txt"]
+        assert footnote.ask(QUESTION, added_from="2001-01-01").outcome == "answered"
+        assert footnote.ask(QUESTION, added_to=date(2001, 1, 1)).outcome == "not_found"
+        with pytest.raises(FootnoteError, match="file_types cannot be 'pdf'"):
+            footnote.search(QUESTION, file_types="pdf")

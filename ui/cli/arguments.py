@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
+from datetime import date
 
 from rag.providers.vendors import QUOTES, VENDORS
 from rag.version import __version__
@@ -32,11 +33,12 @@ def build_parser() -> ArgumentParser:
     ingest = command("ingest", "documents", "add files and folders, and wait for them", _collection, _json)
     ingest.add_argument("paths", nargs="+", type=_path, metavar="PATH")
 
-    search = command("search", "questions", "find passages, with no language model", _collection, _doc, _json)
+    asking = _collection, _doc, _filters, _json
+    search = command("search", "questions", "find passages, with no language model", *asking)
     search.add_argument("query", type=_text, metavar="QUERY")
     search.add_argument("--size", type=_number(1, 100), metavar="N", help="how many passages")
 
-    ask = command("ask", "questions", "answer a question, with sources", _collection, _doc, _json)
+    ask = command("ask", "questions", "answer a question, with sources", *asking)
     ask.add_argument("question", type=_text, metavar="QUESTION")
     ask.add_argument("--provider", type=str.lower, choices=[*VENDORS, QUOTES], help="default: LLM_PROVIDER")
     ask.add_argument("--model", type=_text, help="one of the provider's models")
@@ -59,6 +61,16 @@ def _doc(parser: ArgumentParser) -> None:
     parser.add_argument("--doc", dest="documents", action="append", type=_text, metavar="NAME", help=help)
 
 
+def _filters(parser: ArgumentParser) -> None:
+    help = "only in files with this ending, such as pdf; may be repeated"
+    parser.add_argument(
+        "--type", dest="file_types", action="extend", type=_endings, metavar="ENDING", help=help
+    )
+    for option, side in (("from", "after"), ("to", "before")):
+        help = f"only in files added on or {side} this day"
+        parser.add_argument(f"--{option}", dest=f"added_{option}", type=_day, metavar="YYYY-MM-DD", help=help)
+
+
 def _json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the HTTP API's JSON")
 
@@ -77,6 +89,17 @@ def _text(given: str) -> str:
     except UnicodeEncodeError:
         raise ArgumentTypeError("it is not text in this terminal's encoding") from None
     return given
+
+
+def _endings(given: str) -> list[str]:
+    return [_text(ending) for ending in given.split(",")]
+
+
+def _day(given: str) -> date:
+    try:
+        return date.fromisoformat(given)
+    except ValueError:
+        raise ArgumentTypeError(f"{given!r} is not a day such as 2025-03-31") from None
 
 
 def _number(least: int, most: int) -> Callable[[str], int]:

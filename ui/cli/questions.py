@@ -9,10 +9,11 @@ from typing import Any
 
 from rag.errors import Unavailable
 from rag.events import Error
+from rag.grounding.tally import LABELS, marked, tally
 from rag.markdown import unescape
 from rag.providers.vendors import QUOTES
 from rag.settings import Settings
-from rag.types import Answer, Failure, Passage, ScoredPassage
+from rag.types import Answer, Failure, Filters, Passage, ScoredPassage
 from ui.cli import choices, output
 from ui.cli.client import Client
 from ui.cli.progress import watching_models
@@ -22,13 +23,14 @@ UNFINISHED = {
     "refused": "The model refused to answer.",
     "stopped": "The answer was stopped before its end.",
 }
+EXCERPT_CHARACTERS = 200
 BROKEN_OFF = Failure(type=Unavailable.type, message="Footnote stopped before the answer was finished.")
 
 
 def search(settings: Settings, args: Namespace) -> int:
     with Client(settings) as client, watching_models(client):
         collection = choices.collection(client, args.collection)
-        asked = {"query": args.query, "collection": collection, "documents": args.documents}
+        asked = {"query": args.query, "collection": collection, "documents": args.documents, **_filters(args)}
         found = client.post("/rag/search", json=asked | ({"size": args.size} if args.size else {}))
     if args.json:
         output.result_json(found)
@@ -54,6 +56,7 @@ def ask(settings: Settings, args: Namespace) -> int:
             "conversation_id": args.conversation,
             "provider": provider,
             "model": model,
+            **_filters(args),
         }
         with closing(client.events("/rag/stream", question)) as events:
             ending = _follow(client, events, live=output.is_terminal(sys.stdout) and not args.json)
@@ -66,6 +69,10 @@ def ask(settings: Settings, args: Namespace) -> int:
     if complaint:
         output.remark(f"rag: {complaint}")
     return 1 if complaint else 0
+
+
+def _filters(args: Namespace) -> dict[str, Any]:
+    return Filters.model_validate(args, from_attributes=True).model_dump(mode="json")
 
 
 def _follow(client: Client, events: Iterable[tuple[str, Any]], *, live: bool) -> Answer | Error:
@@ -102,11 +109,45 @@ def _print(answer: Answer) -> None:
         output.result("\nSources:")
     for source in answer.sources:
         output.result(f"[{source.n}] {_where(source)}")
+    if answer.outcome == "not_found":
+        _print_nearest(answer)
+    else:
+        _print_checks(answer)
     remarks = [remark for remark in (answer.coverage, answer.notice) if remark]
     if answer.conversation_id:
         remarks.append(f"To follow up: --conversation {answer.conversation_id}")
     if remarks:
         output.result("\n" + "\n".join(remarks))
+
+
+def _print_nearest(answer: Answer) -> None:
+    if answer.nearest:
+        output.result("\nNearest passages:")
+    for source in answer.nearest:
+        output.result(f"- {_where(source)}\n  {_excerpt(source.text)}")
+
+
+def _print_checks(answer: Answer) -> None:
+    if counted := tally(answer.sentences):
+        output.result(f"\n{counted.line}")
+    sources = {source.n: source for source in (*answer.sources, *answer.nearest)}
+    for index in sorted(marked(answer.sentences)):
+        sentence = answer.sentences[index]
+        output.result(f"- {LABELS[sentence.verdict]}: {output.one_line(sentence.text)}")
+        if sentence.reason:
+            output.result(f"  {output.one_line(sentence.reason)}")
+        for evidence in sentence.evidence[:1]:
+            output.result(f"  {output.one_line(sources[evidence.n].place)}: {_excerpt(evidence.text)}")
+    if review := answer.review:
+        result = "passed" if review.passed else "not passed"
+        output.result(f"\nSecond opinion of {review.model}: {result}, {review.score:.0%}")
+        for finding in (*review.issues, *review.suggestions):
+            output.result(f"- {output.one_line(finding)}")
+
+
+def _excerpt(text: str) -> str:
+    text = output.one_line(text)
+    return text if len(text) <= EXCERPT_CHARACTERS else f"{text[:EXCERPT_CHARACTERS].rstrip()}…"
 
 
 def _where(passage: Passage) -> str:
