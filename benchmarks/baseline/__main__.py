@@ -98,7 +98,8 @@ class Baseline:
         for start in range(0, len(lines), 1000):
             ids = list(range(start, min(start + 1000, len(lines))))
             both = {"dense": dense[ids].tolist(), "sparse": [_terms(lines[at]) for at in ids]}
-            self.client.upsert("passages", models.Batch.model_construct(ids=ids, vectors=both, payloads=None))
+            batch = models.Batch.model_construct(ids=ids, vectors=both, payloads=None)
+            self.client._client.upsert("passages", batch)  # the wrapper would search it for texts to embed
         return self.client.count("passages").count
 
     def first_stage(self, question: str) -> dict[str, float]:

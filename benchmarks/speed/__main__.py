@@ -45,7 +45,7 @@ def parse_options() -> argparse.Namespace:
     add("--passages", type=positive, default=100_000, help="in the large library (default: %(default)s)")
     add("--questions", type=positive, default=500, help="over which memory is watched (default: %(default)s)")
     add("--searches", type=positive, default=len(QUESTIONS), help="for a median (default: all %(default)s)")
-    add("--starts", type=positive, default=3, help="for a median (default: %(default)s)")
+    add("--starts", type=positive, default=2, help="for a median (default: %(default)s)")
     options = parser.parse_args()
     for path in (options.pdf, options.baseline_python):
         if path and not path.is_file():

@@ -34,7 +34,7 @@ def start(bench: Bench) -> Iterator[Line]:
     with sync_playwright() as playwright:
         context = playwright.chromium.launch(executable_path=program).new_context()
         context.set_default_timeout(PATIENCE * 1000)
-        for _ in range(1 + bench.options.starts):
+        for run in range(1 + bench.options.starts):
             page = context.new_page()
             started = time.perf_counter()
             with closing(Server(bench.folder / "start")) as server:
@@ -45,9 +45,10 @@ def start(bench: Bench) -> Iterator[Line]:
                 page.locator(".documents .rows li").first.wait_for(state="attached")
                 usable.append(time.perf_counter() - started)
                 page.close()
-            imports.append(seconds(subprocess.run, [sys.executable, "-c", IMPORT_GRADIO], check=True))
+            if run:
+                imports.append(seconds(subprocess.run, [sys.executable, "-c", IMPORT_GRADIO], check=True))
     # The first start makes the data folder and fills the system's file cache.
-    gradio = median(imports[1:])
+    gradio = median(imports)
     yield within("Start until the page is served", median(served[1:]), "`import gradio`", gradio, None)
     yield within("Start until the page is usable", median(usable[1:]), "`import gradio`", gradio, 1.7)
 

@@ -49,7 +49,8 @@ class Server:
             "HF_ENDPOINT",
         }
         environment = {name: value for name, value in os.environ.items() if name not in ours}
-        environment |= {"RAG_DATA_DIR": str(folder), "LLM_PROVIDER": "quotes", **settings}
+        environment |= {"RAG_DATA_DIR": str(folder), "LLM_PROVIDER": "quotes"}
+        environment |= {"OLLAMA_BASE_URL": self.url, **settings}  # it finds no Ollama unless one is named
         command = [sys.executable, str(ROOT / "app.py"), "--no-browser", "--port", str(self.port)]
         self.process = subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL)
 
