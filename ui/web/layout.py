@@ -43,7 +43,15 @@ def build_blocks(services: Services) -> gr.Blocks:
                     library.delete_collection,
                 ],
             )
-            panel("documents", [library.list_documents, library.remove_document])
+            panel(
+                "documents",
+                [
+                    library.list_documents,
+                    library.matching_documents,
+                    library.remove_document,
+                    library.rebuild_index,
+                ],
+            )
         with gr.Column(elem_id="chat", min_width=0):
             panel("header", [chats.export_conversation])
             panel("welcome", [welcome.greet, welcome.add_samples])

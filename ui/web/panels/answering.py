@@ -125,5 +125,6 @@ class Answering:
     def _ticked(self, user: User, collection: str | None, ticks: Ticks) -> list[str] | None:
         if ticks.all and not ticks.exceptions:
             return None
-        documents = self.services.library.documents(user, collection)
-        return [document.id for document in documents if ticks.all != (document.id in ticks.exceptions)]
+        exceptions = set(ticks.exceptions)
+        scope = self.services.library.scope(user, collection)
+        return [document.id for document in scope if ticks.all != (document.id in exceptions)]

@@ -1,15 +1,16 @@
 """Collections, and the documents of the open one."""
 
-from collections import Counter
-
 from pydantic import PositiveInt
 
+from rag.listing import list_page
+from rag.retrieval.filters import narrowed
 from rag.services import Services
-from rag.types import Document, User
+from rag.types import Filters, User
 from ui.web.bridge import Json
 from ui.web.templating import render
 
 LAST_COLLECTION = "page.collection"
+NO_FILTERS = Filters()
 
 
 class LibraryActions:
@@ -44,46 +45,40 @@ class LibraryActions:
         only_failed: bool,
         limit: PositiveInt,
         ticked: list[str],
+        filters: Filters = NO_FILTERS,
     ) -> Json:
         """At most `limit` rows, however large the collection. `ticked` comes back less any that are gone."""
-        documents = self.library.documents(user, collection)
-        states = Counter(document.status for document in documents)
-        only_failed = only_failed and states["failed"] > 0
-        matches = [
-            document
-            for document in documents
-            if search.casefold() in document.name.casefold()
-            and (document.status == "failed" or not only_failed)
-        ]
+        listing = list_page(self.library, user, collection, limit, search, only_failed, filters)
+        states = listing.states
         encoders = [encoder for encoder in self.services.encoders.status() if encoder.state != "ready"]
         unread = states["queued"] + states["reading"]
         return {
             "html": render(
                 "document_list.html",
-                documents=_members_after_parents(matches),
-                members=Counter(document.parent_id for document in documents),
-                limit=limit,
-                search=search,
+                listing=listing,
+                narrowed=bool(search) or filters != NO_FILTERS,
             ),
             "summary": render("document_summary.html", states=states, only_failed=only_failed),
-            "encoders": render("encoders.html", encoders=encoders),
-            "ticked": list(
-                {document.id for document in documents if document.status != "failed"} & set(ticked)
-            ),
-            "total": len(documents),
-            "usable": len(documents) - states["failed"],
+            "encoders": render("encoders.html", encoders=encoders, outdated=self.library.outdated(user)),
+            "types": render("file_types.html", types=listing.file_types, chosen=filters.file_types or []),
+            "ticked": [id for id in ticked if id in listing.usable],
+            "total": states.total(),
+            "usable": len(listing.usable),
             "unread": unread,
             "working": bool(unread or states["searchable"])
             or any(encoder.state in ("downloading", "preparing") for encoder in encoders),
         }
 
+    def matching_documents(self, user: User, collection: str, filters: Filters) -> list[str]:
+        """Their ids, for ticking."""
+        return [
+            each.id
+            for each in narrowed(self.library.scope(user, collection), filters)
+            if each.status != "failed"
+        ]
+
     def remove_document(self, user: User, id: str) -> None:
         self.library.remove(user, id)
 
-
-def _members_after_parents(documents: list[Document]) -> list[tuple[Document, Document | None]]:
-    """Each with the archive or mail that it came in, if that is listed too."""
-    listed = {document.id: document for document in documents}
-    places = {id: place for place, id in enumerate(listed)}
-    rows = [(document, listed.get(document.parent_id or "")) for document in documents]
-    return sorted(rows, key=lambda row: (places[(row[1] or row[0]).id], row[1] is not None))
+    def rebuild_index(self, user: User) -> int:
+        return self.library.reindex(user)

@@ -15,6 +15,7 @@ from ui.web.templating import render
 class ProviderActions:
     def __init__(self, services: Services) -> None:
         self.providers = services.providers
+        self.embedded_by = services.encoders.sent_to
 
     async def show_provider(self, user: User, provider: str | None, model: str | None) -> Json:
         """A tab keeps its own provider and model, whatever another tab has chosen since."""
@@ -47,7 +48,12 @@ class ProviderActions:
             "provider": state.info.name,
             "model": model,
             "problem": state.problem,
-            "picker": render("provider_picker.html", infos=self.providers.infos(user), **values),
+            "picker": render(
+                "provider_picker.html",
+                infos=self.providers.infos(user),
+                embedded_by=self.embedded_by,
+                **values,
+            ),
             "help": render("provider_help.html", **values),
         }
 

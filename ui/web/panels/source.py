@@ -32,7 +32,11 @@ class SourceActions:
             "source_document.html",
             document=document,
             parent=document.parent_id and self.library.document(user, document.parent_id),
-            members=[d for d in self.library.documents(user, document.collection) if d.parent_id == id],
+            members=[
+                self.library.describe(d)
+                for d in self.library.scope(user, document.collection)
+                if d.parent_id == id
+            ],
             most_members=MEMBERS_AT_MOST,
             passages=[(passage, excerpt(plain_blocks(passage.text))) for passage in shown],
             first=first,

@@ -3,6 +3,7 @@
 import { openDialog } from "./dialog.js";
 import { debounced, newestOnly, onAction, patch } from "./dom.js";
 import { pickFiles } from "./files.js";
+import { mountFilters } from "./filters.js";
 import { announce, follow, listen, set, state, until } from "./state.js";
 import { countTicked, isTicked, restoreTicks, setTicks, tick } from "./ticks.js";
 import { upload } from "./upload.js";
@@ -18,10 +19,11 @@ export function mount({ element, call }) {
   let limit = PAGE;
   let onlyFailed = false;
   let timer;
+  const filters = mountFilters({ element, call }, refresh);
 
   const load = newestOnly(async () => {
     const { collection, ticks } = state;
-    const filter = { search: search.value.trim(), only_failed: onlyFailed, limit };
+    const filter = { search: search.value.trim(), only_failed: onlyFailed, limit, filters: filters.values() };
     return { collection, ticks, ...(await call("list_documents", { collection, ...filter, ticked: ticks.exceptions })) };
   }, show);
 
@@ -34,13 +36,14 @@ export function mount({ element, call }) {
     if (!document.hidden) timer = setTimeout(refresh, POLL_MILLISECONDS[state.library?.working ? "working" : "idle"]);
   }
 
-  function show({ collection, ticks, html, summary, encoders, ticked, ...counts }) {
+  function show({ collection, ticks, html, summary, encoders, types, ticked, ...counts }) {
     if (collection !== state.collection) return;
     patch(list, html);
     patch(element.querySelector(".summary"), summary);
     onlyFailed &&= Boolean(element.querySelector("[data-action=failed]"));
     patch(element.querySelector(".encoders"), encoders);
-    search.parentElement.hidden = counts.total < SEARCH_FROM && !search.value;
+    filters.showTypes(types);
+    search.closest(".narrow").hidden = counts.total < SEARCH_FROM && !search.value && !filters.isOpen();
     if (ticks === state.ticks && ticked.length < ticks.exceptions.length) setTicks(ticks.all, ticked);
     set({ library: counts });
   }
@@ -58,6 +61,8 @@ export function mount({ element, call }) {
     files: () => pickFiles(),
     folder: () => pickFiles({ folder: true }),
     open: (button) => set({ source: { document: button.closest("li").dataset.key, opener: button }, sidebarOpen: false }),
+    filter: filters.toggle,
+    rebuild: () => call("rebuild_index").then(refresh),
     more: () => {
       limit += PAGE;
       refresh();
@@ -89,6 +94,7 @@ export function mount({ element, call }) {
   follow(["ticks", "library"], showTicks);
   follow(["collection"], () => {
     [limit, onlyFailed, search.value] = [PAGE, false, ""];
+    filters.forget();
     list.replaceChildren();
     restoreTicks();
     refresh();
