@@ -137,11 +137,14 @@ class EmbeddedIndex(BasePydanticVectorStore):
         longer than the search, so a scope of nearly everything is given by what it leaves out, and
         words are counted afresh only if that could matter.
         """
-        total = self._sizes.total()
-        others = set() if content_ids is None else self._sizes.keys() - set(content_ids)
-        outside = sum(self._sizes[other] for other in others)
+        sizes = self._sizes  # pydantic makes each read of a private attribute slow
+        total = sizes.total()
+        wanted = set(sizes if content_ids is None else content_ids)
+        outside = total - sum(sizes.get(content, 0) for content in wanted)
         if content_ids and outside > (1 - NEARLY_ALL) * total:
-            return _within(content_ids), _within(content_ids)
+            within = _within(content_ids)
+            return within, within
+        others = sizes.keys() - wanted
         scope = edge.Filter(must_not=[_one_of(list(others))])
         return scope if others else None, scope if outside + self._dropped > NEGLIGIBLE * total else None
 
