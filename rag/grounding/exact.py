@@ -151,7 +151,7 @@ class Details:
         rivals.sort(key=lambda found: (-round(on_subject(found), 1), -sum(self._agreement(mention, found))))
         loose = isinstance(mention, Name) or (isinstance(mention, Figure) and mention.vague)
         for rival in rivals:
-            if rival.piece.header and any(self._is_own_cell(mention, found, rival) for found in fitting):
+            if any(self._is_own_cell(mention, found, rival) for found in fitting):
                 continue
             if fitting or loose:
                 # The value is in the sources, so only its place in the sentence can show it to be wrong.
@@ -248,6 +248,8 @@ class Details:
 
     def _is_own_cell(self, mention: Mention, cell: _Found, rival: _Found) -> bool:
         """A claim that restates a row names several columns, so the rival's being named proves nothing."""
+        if not (cell.piece.header and rival.piece.header):
+            return False
         mine, own, other = (getattr(each, "unit", None) for each in (mention, cell.mention, rival.mention))
         if mine and own and not (other and other.dimension == mine.dimension):
             return True
