@@ -99,7 +99,7 @@ class Baseline:
             ids = list(range(start, min(start + 1000, len(lines))))
             both = {"dense": dense[ids].tolist(), "sparse": [_terms(lines[at]) for at in ids]}
             batch = models.Batch.model_construct(ids=ids, vectors=both, payloads=None)
-            self.client._client.upsert("passages", batch)  # the wrapper would search it for texts to embed
+            self.client.upsert("passages", batch)
         return self.client.count("passages").count
 
     def first_stage(self, question: str) -> dict[str, float]:
