@@ -9,6 +9,8 @@ from pydantic import BaseModel, Field
 DocumentStatus = Literal["queued", "reading", "searchable", "ready", "failed"]
 Verdict = Literal["supported", "unsupported", "contradicted", "no_claim", "unchecked"]
 Outcome = Literal["answered", "not_found", "truncated", "refused", "stopped"]
+Route = Literal["search", "summary", "outline", "catalog", "table", "compare", "rework"]
+SearchMode = Literal["mix", "naive", "hybrid", "local", "global"]
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class Passage(BaseModel):
     start: int = Field(description="Where it begins in the document's text, in characters.")
     end: int
     version: str = Field(description="SHA-256 of the file that it was read from.")
+    link: str | None = Field(default=None, description="Why it was brought along, such as 'Defines Fee'.")
 
     @property
     def place(self) -> str:
@@ -101,6 +104,35 @@ class Review(BaseModel):
     model: str
 
 
+class Table(BaseModel):
+    """A comparison, or the result of a query."""
+
+    columns: list[str]
+    rows: list[list[str]]
+    query: str | None = Field(default=None, description="The SQL that computed it.")
+
+
+class Ranks(BaseModel):
+    """A passage's place after each stage of a search, from 1. Null where the stage did not have it."""
+
+    place: str
+    passage_id: str
+    keywords: int | None = None
+    meaning: int | None = None
+    fused: int | None = None
+    reranked: int | None = None
+    final: int | None = None
+
+
+class Trace(BaseModel):
+    """How an answer came about."""
+
+    mode: SearchMode | None = Field(default=None, description="The search mode that was used.")
+    queries: list[str] = []
+    ranks: list[Ranks] = []
+    prompt: list[dict[str, str]] = Field(default=[], description="The messages that the model was sent.")
+
+
 class Usage(BaseModel):
     """Null where the provider reported nothing."""
 
@@ -129,6 +161,8 @@ class Answer(BaseModel):
     route: str = "search"
     coverage: str | None = None
     notice: str | None = None
+    table: Table | None = None
+    trace: Trace = Trace()
     message_id: str | None = Field(default=None, description="Its place in a stored conversation.")
     review: Review | None = None
     previous: "Answer | None" = Field(
@@ -157,6 +191,8 @@ class Question(Filters):
     history: list[Turn] | None = Field(default=None, description="Earlier turns. With it, nothing is stored.")
     provider: str | None = None
     model: str | None = None
+    route: Route | None = Field(default=None, description="The way to answer. Absent: Footnote picks it.")
+    mode: SearchMode = "mix"
     detail: Literal["tokens", "sources", "verification"] = Field(
         default="verification", description="How much to stream. Below `verification`, nothing is checked."
     )

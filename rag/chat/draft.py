@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from rag.grounding.checker import Checker
 from rag.grounding.citations import NOT_ASKED, UNFINISHED, Grounded, Grounder
 from rag.grounding.declining import declines
-from rag.types import Answer, Outcome, Review, Source, Usage
+from rag.types import Answer, Outcome, Review, Source, Table, Trace, Usage
 
 NEAREST = 3
 WHAT_TO_TRY = "Try the words that the document would use, tick more documents, or add the one that has it."
@@ -33,6 +33,8 @@ class Draft:
     notices: list[str] = field(default_factory=list)
     timings: dict[str, float] = field(default_factory=dict)
     grounded: Grounded | None = None  # set by whatever knows its own citations, as the quoter does
+    table: Table | None = None
+    trace: Trace = field(default_factory=Trace)
     review: Review | None = None
     previous: Answer | None = None
 
@@ -54,6 +56,12 @@ class Draft:
     def write(self, text: str) -> None:
         self.timings.setdefault("first_token", time.perf_counter() - self.started)
         self.text += text
+
+    def spend(self, usage: Usage) -> None:
+        """An answer may take several model calls."""
+        for name, tokens in usage:
+            if tokens is not None:
+                setattr(self.usage, name, (getattr(self.usage, name) or 0) + tokens)
 
     def answer(self) -> Answer:
         """As it stands. It runs no model: what has not been checked by now is `unchecked`."""
@@ -82,6 +90,8 @@ class Draft:
             route=self.route,
             coverage=self.coverage,
             notice=" ".join(notices) or None,
+            table=self.table,
+            trace=self.trace,
             review=self.review,
             previous=self.previous,
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
+from dataclasses import asdict
 
 from rag import events
 from rag.chat.budget import count_tokens
@@ -21,6 +22,7 @@ async def generate(model: ChatModel, fit: FitPrompt, draft: Draft) -> AsyncGener
     prompt = fit(model.limits.prompt_tokens)
     for last_try in (False, True):
         draft.cite_from(prompt.sources)
+        draft.trace.prompt = [asdict(message) for message in prompt.messages]
         yield events.Sources(sources=prompt.sources)
         yield events.Status(stage="generating", message=f"Asking {model.model}")
         try:
@@ -43,9 +45,14 @@ class Reply:
     """A model call whose text is for Footnote, and is not streamed to the user."""
 
     def __init__(
-        self, model: ChatModel, messages: Sequence[PromptMessage], longest: int | None = None
+        self,
+        model: ChatModel,
+        messages: Sequence[PromptMessage],
+        longest: int | None = None,
+        draft: Draft | None = None,
     ) -> None:
-        """The request is ended after `longest` characters."""
+        """The request is ended after `longest` characters. Its tokens are added to the draft's usage."""
+        self._draft = draft
         self._model = model
         self._messages = messages
         self._longest = longest
@@ -61,6 +68,8 @@ class Reply:
                         return
                 elif isinstance(part, Waiting):
                     yield countdown(part)
+                elif self._draft:
+                    self._draft.spend(part.usage)
 
 
 def countdown(waiting: Waiting) -> events.Status:
@@ -81,7 +90,8 @@ async def _write(model: ChatModel, prompt: Prompt, draft: Draft) -> AsyncGenerat
                 elif isinstance(part, Waiting):
                     yield countdown(part)
                 else:
-                    draft.outcome, draft.usage = OUTCOMES[part.reason], part.usage
+                    draft.outcome = OUTCOMES[part.reason]
+                    draft.spend(part.usage)
     if draft.outcome == "truncated":
         draft.notices.append("The answer reached the length limit. LLM_MAX_TOKENS raises it.")
     elif draft.outcome == "refused":

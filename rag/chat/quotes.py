@@ -9,7 +9,10 @@ from rag.grounding.citations import NOT_ASKED, Grounded
 from rag.markdown import escape
 from rag.reading.rows import split_cells
 from rag.retrieval.keywords import query_terms, terms
+from rag.retrieval.links import REFERRED_TO
 from rag.retrieval.ranking import Scorer
+from rag.retrieval.references import references_in
+from rag.retrieval.search import Found
 from rag.sentences import sentence_spans
 from rag.types import Evidence, Sentence, Source
 
@@ -21,6 +24,7 @@ MARGIN = 4.0  # how far below the best score a quote may be
 RANK_COST = 0.7  # for each place that its passage is below the first
 WORDS_WEIGHT = 4.0
 MOST_LISTED = 6
+MOST_REFERRED = 4
 _STOPS = tuple('.!?:;。！？؟।"”’)')
 
 
@@ -48,7 +52,22 @@ class Quote:
         return _pairs(columns, cells)
 
 
-def choose_quotes(question: str, sources: Sequence[Source], scorer: Scorer | None) -> list[Quote]:
+def quotes_for(found: Found, sources: Sequence[Source]) -> list[Quote]:
+    """A clause that is asked for by number comes whole, and each part of a question has its quotes."""
+    if found.asked_for:
+        return [quote for source in sources[: found.asked_for] for quote in quotes_in(source)]
+    hits = sources[: len(found.passages)]
+    most = MOST_QUOTES if len(found.queries) == 1 else 1
+    chosen = [quote for query in found.queries for quote in choose_quotes(query, hits, found.scorer, most)]
+    for source in sources:
+        if (source.link or "").startswith(REFERRED_TO):
+            chosen += _referred_to(source, chosen)
+    return list({(quote.source.n, quote.start): quote for quote in chosen}.values())
+
+
+def choose_quotes(
+    question: str, sources: Sequence[Source], scorer: Scorer | None, most: int = MOST_QUOTES
+) -> list[Quote]:
     """The best first, each followed by those from the same passage in their own order."""
     candidates = list(
         {quote.text: quote for source in reversed(sources) for quote in quotes_in(source)}.values()
@@ -59,7 +78,7 @@ def choose_quotes(question: str, sources: Sequence[Source], scorer: Scorer | Non
     chosen: list[Quote] = []
     for score, quote in ranked:
         length = sum(len(each.text) for each in [*chosen, quote])
-        if chosen and (score < ranked[0][0] - MARGIN or len(chosen) >= MOST_QUOTES):
+        if chosen and (score < ranked[0][0] - MARGIN or len(chosen) >= most):
             break
         if not chosen or length <= LENGTH:
             chosen += [each for each in _with_its_list(quote) if each not in chosen]
@@ -122,14 +141,26 @@ def _scores(question: str, candidates: Sequence[Quote], scorer: Scorer | None) -
         term: math.log(1 + len(held) / holders[term]) for term in query_terms(question) if term in holders
     }
     total = sum(rarity.values()) or 1
+    first = min((quote.source.n for quote in candidates), default=1)
     scores = [
-        WORDS_WEIGHT * sum(rarity.get(term, 0) for term in found) / total - RANK_COST * (quote.source.n - 1)
+        WORDS_WEIGHT * sum(rarity.get(term, 0) for term in found) / total
+        - RANK_COST * (quote.source.n - first)
         for quote, found in zip(candidates, held, strict=True)
     ]
     if scorer is None:
         return [4 * score for score in scores]  # words alone must span the margin
     fits = scorer(question, [quote.text for quote in candidates])
     return [score + fit for score, fit in zip(scores, fits, strict=True)]
+
+
+def _referred_to(source: Source, chosen: Sequence[Quote]) -> list[Quote]:
+    """The clause in this source, if a chosen quote is the one that refers to it."""
+    mention = (source.link or "").removeprefix(REFERRED_TO)
+    if not any(mention in quote.text for quote in chosen):
+        return []
+    quotes, label = quotes_in(source), references_in(mention, is_question=True)[0].label
+    first = next((place for place, quote in enumerate(quotes) if quote.raw.startswith(label)), 0)
+    return quotes[first : first + MOST_REFERRED]
 
 
 def _with_its_list(quote: Quote) -> list[Quote]:

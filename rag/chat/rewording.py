@@ -28,7 +28,7 @@ async def reword(
             continue
         yield events.Status(stage="searching", message=f"Asking {model.model} what to search for")
         reply = Reply(
-            model, [PromptMessage("system", instructions), PromptMessage("user", question)], LONGEST
+            model, [PromptMessage("system", instructions), PromptMessage("user", question)], LONGEST, draft
         )
         try:
             with draft.timed("rewording"):

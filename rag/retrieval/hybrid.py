@@ -18,7 +18,8 @@ DEPTH = 50
 class HybridRetriever(BaseRetriever):
     """Its nodes carry ids and scores only: the text is in the catalog.
 
-    Without an embedder it searches by keyword alone. A node that dense search found has its `cosine`.
+    Without an embedder it searches by keyword alone. A node has its `cosine` and its
+    `ranks` by keyword and by meaning, each None where that search did not find it.
     """
 
     def __init__(
@@ -51,9 +52,15 @@ class HybridRetriever(BaseRetriever):
                 spread = max(scores.values()) - floor
                 for node_id, score in scores.items():
                     fused[node_id] += (score - floor) / spread if spread else 1
+        ranks = [{key: rank for rank, key in enumerate(found, start=1)} for found in (by_words, cosines)]
         return [
-            NodeWithScore(node=TextNode(id_=node_id, metadata={"cosine": cosines.get(node_id)}), score=score)
-            for node_id, score in sorted(fused.items(), key=lambda item: (-item[1], item[0]))
+            NodeWithScore(
+                node=TextNode(
+                    id_=key, metadata={"cosine": cosines.get(key), "ranks": [each.get(key) for each in ranks]}
+                ),
+                score=score,
+            )
+            for key, score in sorted(fused.items(), key=lambda item: (-item[1], item[0]))
         ]
 
     def _search(self, **query: Any) -> dict[str, float]:

@@ -1,13 +1,14 @@
-"""Notices that a question names documents: by a company, a year or a word of the file's name."""
+"""Notices that a question names documents, by a company, a year or a word of a file's name, or a section."""
 
 import math
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from rag.grounding.words import FUNCTION_WORDS
+from rag.retrieval.keywords import query_terms, terms
 
 CLOSE_ENOUGH = 0.75  # of the best name's score
 SHORTEST_PREFIX = 3
@@ -43,6 +44,19 @@ def find_named(question: str, names: Mapping[int, str]) -> Named | None:
     used = {start for start, part in matches if holders[part] >= contents}
     rest = _WORD.sub(lambda word: "" if word.start() in used else word[0], question)
     return Named(contents, " ".join(rest.split()))
+
+
+def heading_match(question: str) -> Callable[[str], float]:
+    """Gives, for a passage's section, how nearly the question spells out one of its headings: 0 to 1."""
+    asked = set(query_terms(question))
+
+    @cache
+    def match(section: str) -> float:
+        headings = [{term for term in terms(heading) if term.isalpha()} for heading in section.split(" › ")]
+        # One shared word is chance, and keyword search has counted it already.
+        return max((len(h & asked) / len(h) for h in headings if len(h & asked) > 1), default=0) ** 2
+
+    return match
 
 
 @lru_cache(maxsize=20_000)

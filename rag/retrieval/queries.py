@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rag.retrieval.follow_ups import earlier_questions, leans_on_history, with_subject
+from rag.retrieval.subquestions import split_question
 from rag.types import Turn
 
 
@@ -25,3 +26,13 @@ def plan_queries(question: str, history: Sequence[Turn] = (), extra: Sequence[st
     for wording in extra:
         weighted.setdefault(wording, 1.0 / len(extra))
     return Queries(whole, tuple(weighted.items()))
+
+
+def plan_parts(question: str, history: Sequence[Turn] = (), extra: Sequence[str] = ()) -> tuple[Queries, ...]:
+    """A plan for each thing that is asked. A later part may lean on an earlier one."""
+    first, *others = parts = split_question(question)
+    plans = [plan_queries(first, history, extra)]
+    for place, part in enumerate(others, start=1):
+        earlier = [*history, *(Turn(role="user", content=each) for each in parts[:place])]
+        plans.append(plan_queries(part, earlier))
+    return tuple(plans)

@@ -2,8 +2,10 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any, TypeVar
 
 from rag.encoders.loader import Encoders
 from rag.encoders.reranker import Reranker
@@ -11,16 +13,24 @@ from rag.errors import InvalidInput, Unavailable
 from rag.ingestion.indexer import Indexer
 from rag.library import Library, to_passage
 from rag.retrieval.filters import narrowed
-from rag.retrieval.queries import Queries, plan_queries
-from rag.retrieval.ranking import Parts, Ranker, Ranking, Scorer
-from rag.types import Filters, ScoredPassage, Turn, User
+from rag.retrieval.links import Links
+from rag.retrieval.modes import Finder, Request, Result
+from rag.retrieval.outline import Part, parts_of
+from rag.retrieval.provisions import Provisions
+from rag.retrieval.queries import plan_parts, plan_queries
+from rag.retrieval.ranking import Parts, Ranker, Scorer
+from rag.retrieval.tidying import Hit
+from rag.types import Filters, Ranks, ScoredPassage, SearchMode, Trace, Turn, User
 from storage.documents import DocumentRecord
 from storage.passages import PassageStore
+
+T = TypeVar("T")
 
 DEFAULT_SIZE = 5
 MAX_SIZE = 100
 MAX_QUESTION = 10_000
-REMEMBERED = 64  # searches
+REMEMBERED = 128  # searches, and documents' clauses and outlines
+LARGEST_OUTLINED = 20_000  # passages; anything longer is a sheet of data
 ROOM_EACH = 1200  # characters for each passage that is asked for
 ALL_PARTS = Parts()
 
@@ -45,10 +55,13 @@ def check_question(text: str) -> str:
 @dataclass(frozen=True)
 class Found:
     passages: list[ScoredPassage]
-    query: str  # the question, with what a follow-up refers to
+    queries: list[str]  # each part of the question, with what a follow-up refers to
     relevant: bool = False  # whether any of the passages bears on it
     scorer: Scorer | None = None  # the cross-encoder, if it knows the language
     notices: tuple[str, ...] = ()
+    further: list[ScoredPassage] = field(default_factory=list)  # for a prompt that has room for more
+    asked_for: int = 0  # how many of the first passages are clauses that the question gives by number
+    trace: Trace = field(default_factory=Trace)
 
 
 class Search:
@@ -59,7 +72,7 @@ class Search:
         self._passages = passages
         self._indexer = indexer
         self._encoders = encoders
-        self._recent: OrderedDict[Hashable, Ranking] = OrderedDict()
+        self._recent: OrderedDict[Hashable, Any] = OrderedDict()
         self._recent_lock = threading.Lock()
         indexer.on_change(self._forget)
 
@@ -73,11 +86,12 @@ class Search:
         size: int = DEFAULT_SIZE,
         history: Sequence[Turn] = (),
         filters: Filters | None = None,
+        mode: SearchMode = "mix",
     ) -> list[ScoredPassage]:
         if not 1 <= size <= MAX_SIZE:
             raise InvalidInput(f"The size must be from 1 to {MAX_SIZE}.")
         scope = narrowed(self._library.scope(user, collection, documents), filters or Filters())
-        return self.within(scope, check_question(query), size, history).passages
+        return self.within(scope, check_question(query), size, history, mode=mode).passages
 
     def within(
         self,
@@ -88,47 +102,90 @@ class Search:
         extra: Sequence[str] = (),
         parts: Parts = ALL_PARTS,
         room: int | None = None,
+        mode: SearchMode = "mix",
     ) -> Found:
         """Best first. Bytes that several documents share are found once, under the first name."""
         holders = {record.served_id: record for record in reversed(scope) if record.passages}
-        queries = plan_queries(query, history, extra)
+        plans = (
+            (plan_queries(query, history, extra),) if mode == "naive" else plan_parts(query, history, extra)
+        )
+        queries = [plan.whole for plan in plans]
         if not holders:
-            return Found([], queries.whole)
+            return Found([], queries)
         reranker, notices = self._reranker()
+        request = Request(query, plans, size, min(room or ROOM_EACH * size, ROOM_EACH * size), mode, parts)
         names = {key: record.name for key, record in holders.items()}
-        room = min(room or ROOM_EACH * size, ROOM_EACH * size)
-        ranking = self._ranking(queries, names, size, room, reranker, parts)
+        key = request, hash(tuple(names.items())), reranker is None
+        result = self._remembered(key, lambda: self._find(request, holders, names, reranker))
+        ranking = result.ranking
         if not (ranking.relevant or ranking.english) and self._encoders.embedder().english_only:
             notices.append(ONLY_KEYWORDS)
-        passages = [
-            ScoredPassage(**dict(to_passage(passage, holders[passage.content_id])), score=round(score, 4))
-            for passage, score in ranking.hits
-        ]
-        scorer = reranker.score if reranker and (ranking.english or not reranker.english_only) else None
-        return Found(passages, queries.whole, ranking.relevant, scorer, tuple(notices))
 
-    def _ranking(
+        def described(hits: Sequence[Hit]) -> list[ScoredPassage]:
+            return [
+                ScoredPassage(
+                    **dict(to_passage(passage, holders[passage.content_id]))
+                    | {"link": result.reasons.get((passage.id, passage.start))},
+                    score=round(score, 4),
+                )
+                for passage, score in hits
+            ]
+
+        return Found(
+            described(ranking.hits),
+            queries,
+            ranking.relevant,
+            reranker.score if reranker and (ranking.english or not reranker.english_only) else None,
+            (*notices, *result.notices),
+            described(result.further),
+            result.asked_for,
+            _trace(request, result, holders),
+        )
+
+    def closeness(self, query: str, texts: Sequence[str]) -> list[float]:
+        """The cosine of each text. For a bare topic it tells more than the cross-encoder does."""
+        vectors = self._encoders.embedder().embed_queries([query, *texts])
+        return list(map(float, vectors[1:] @ vectors[0]))
+
+    def _find(
         self,
-        queries: Queries,
-        names: dict[int, str],
-        size: int,
-        room: int,
+        request: Request,
+        holders: Mapping[int, DocumentRecord],
+        names: Mapping[int, str],
         reranker: Reranker | None,
-        parts: Parts,
-    ) -> Ranking:
-        index = self._indexer.index()
-        key = queries, hash(tuple(names.items())), size, room, reranker is None, parts
-        recent = self._recent  # if the library changes meanwhile, the result goes into the discarded one
-        if ranking := recent.get(key):
-            return ranking
+    ) -> Result:
+        store = self._passages
+
+        def provisions(content: int) -> Provisions:
+            if holders[content].passages > LARGEST_OUTLINED:
+                return Provisions([])
+            return self._remembered(("provisions", content), lambda: Provisions(store.of_content(content)))
+
+        def outline(content: int) -> list[Part]:
+            if holders[content].passages > LARGEST_OUTLINED:
+                return []
+            return self._remembered(
+                ("outline", content), lambda: parts_of(chain(*store.with_vectors(content, LARGEST_OUTLINED)))
+            )
+
+        index, embedder = self._indexer.index(), self._encoders.embedder()
         with self._encoders.foreground():
-            ranker = Ranker(index, self._passages, self._encoders.embedder(), reranker, parts)
-            ranking = ranker.rank(queries, names, size, room)
+            ranker = Ranker(index, store, embedder, reranker, names)
+            links = Links(names, provisions, ranker.by_words)
+            return Finder(ranker, links, embedder, outline).find(request, list(names))
+
+    def _remembered(self, key: Hashable, make: Callable[[], T]) -> T:
+        self._indexer.index()  # opening it may change it
+        recent = self._recent  # if the library changes meanwhile, the result goes into the discarded one
+        value: T | None = recent.get(key)
+        if value is None:
+            value = make()
         with self._recent_lock:
-            recent[key] = ranking
+            recent[key] = value
+            recent.move_to_end(key)
             if len(recent) > REMEMBERED:
                 recent.popitem(last=False)
-        return ranking
+        return value
 
     def _forget(self) -> None:
         self._recent = OrderedDict()
@@ -145,3 +202,19 @@ class Search:
         except Unavailable as error:
             cause = error.message
         return None, [f"The passages were not reranked. {cause}"]
+
+
+def _trace(request: Request, result: Result, holders: Mapping[int, DocumentRecord]) -> Trace:
+    hits = [passage for passage, _ in result.ranking.hits]
+    stages = {passage.id: (passage, {}) for passage in hits} | result.ranking.stages
+    ranks = []
+    for record, places in stages.values():
+        passage = to_passage(record, holders[record.content_id])
+        holding = (
+            place
+            for place, hit in enumerate(hits, start=1)
+            if hit.content_id == record.content_id and hit.start < record.end and record.start < hit.end
+        )
+        ranks.append(Ranks(place=passage.place, passage_id=passage.id, final=next(holding, None), **places))
+    queries = list(dict.fromkeys(text for plan in request.plans for text, _ in plan.weighted))
+    return Trace(mode=result.mode, queries=queries, ranks=ranks)

@@ -41,6 +41,11 @@ def joined(hits: Iterable[Hit], size: int, room: int) -> list[Hit]:
     return places
 
 
+def own_text(passage: PassageRecord) -> str:
+    """Without the table header that is repeated in front of it."""
+    return passage.text[len(passage.text) - (passage.end - passage.start) :]
+
+
 def _repeats(words: set[str], other: set[str]) -> bool:
     differing = words ^ other
     if len(differing) > (1 - ALIKE) * len(words | other):
@@ -53,8 +58,7 @@ def _join(held: PassageRecord, other: PassageRecord) -> PassageRecord | None:
     gap = second.start - first.end
     if (first.content_id, first.pages) != (second.content_id, second.pages) or gap > 1:
         return None
-    # Only its own text: a repeated table header would land in the middle of the table.
-    own = second.text[len(second.text) - (second.end - second.start) :]
+    own = own_text(second)
     text = first.text + ("\n" + own if gap == 1 else own[-gap:])
     if len(text) > LONGEST_JOINED:
         return None

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from rag.events import Error, Event
 from rag.retrieval.search import DEFAULT_SIZE
-from rag.types import Answer, Filters, Question, ScoredPassage, Turn
+from rag.types import Answer, Filters, Question, ScoredPassage, SearchMode, Turn
 from ui.api.context import ActingUser, AppServices
 from ui.api.errors import error_response
 from ui.api.sse import EVENT_STREAM, respond_with
@@ -26,6 +26,7 @@ class SearchRequest(Filters):
     documents: list[str] | None = Field(default=None, description="Names or ids. Absent: all. Empty: none.")
     size: int = DEFAULT_SIZE
     history: list[Turn] | None = None
+    mode: SearchMode = "mix"
 
 
 class SearchResult(BaseModel):
@@ -43,6 +44,7 @@ def search(services: AppServices, user: ActingUser, asked: SearchRequest) -> Sea
         size=asked.size,
         history=asked.history or (),
         filters=asked,
+        mode=asked.mode,
     )
     return SearchResult(passages=passages)
 

@@ -1,0 +1,80 @@
+"""Reads a request to compare documents: on what, and which of them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rag.retrieval.keywords import terms
+from rag.retrieval.naming import find_named
+from storage.documents import DocumentRecord
+
+MOST_TOPICS = 4
+FEW_DOCUMENTS = 12  # among so few, "Compare the notice periods" can only mean all of them
+
+_KINDS = (
+    r"(?:document|file|contract|agreement|lease|nda|report|paper|polic(?:y|ie)|offer|proposal|quote|bid"
+    r"|filing|letter|invoice|cv|stud(?:y|ie)|article|version|draft|manual)"
+)
+_THEM = (
+    rf"(?:(?:each|every) (?:one )?(?:of (?:the|these|my|our) )?(?:\w+ )?{_KINDS}s?"
+    rf"|(?:(?:all|both) (?:of )?)?(?:the |these |those |my |our )?(?:\w+ )?{_KINDS}s|all of them|them all)"
+)
+_WHERE = re.compile(r"\s+(?:in|across|between|among|of|for|under|from)\s+", re.IGNORECASE)
+_LEADS = re.compile(
+    r"(?:(?:please|can you|could you) )*(?:compare|contrast|(?:make|give me) a (?:table|comparison) of"
+    r"|what(?: is|'s| are) the differences? (?:in|between|of)"
+    r"|how do(?:es)?(?=.* (?:differ|compare|vary)\b))\s+",
+    re.IGNORECASE,
+)
+_ASKS = re.compile(r"(?:what|which|who)(?: is| are| was| were|'s)\s+|(?:list|show|give)(?: me)?\s+", re.I)
+_DOCUMENTS_FIRST = re.compile(
+    rf"(?P<where>{_THEM}|.+ and .+?) (?:on|by|regarding|in terms of|with (?:respect|regard) to)"
+    r" (?P<topic>.+)",
+    re.I,
+)
+_DIFFER = re.compile(r"\s+(?:differ|compare|vary)\b", re.IGNORECASE)
+_AND = re.compile(r",? (?:and|vs\.?|versus|with) |, ", re.IGNORECASE)
+_ARTICLE = re.compile(r"^(?:the|their|its) ", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    topics: list[str]  # empty if the request gives none
+    documents: list[DocumentRecord]
+
+
+def read_comparison(question: str, scope: Sequence[DocumentRecord], insist: bool) -> Comparison | None:
+    text = " ".join(question.split()).rstrip("?.! ")
+    if not insist and (len(scope) < 2 or len(text) > 300):
+        return None
+    if lead := _LEADS.match(text):
+        text = _DIFFER.sub("", text[lead.end() :])
+        if (first := _DOCUMENTS_FIRST.fullmatch(text)) and (documents := _documents(first["where"], scope)):
+            return Comparison(_topics(first["topic"]), documents)
+    for gap in reversed(list(_WHERE.finditer(text))):
+        topic, where = text[: gap.start()], text[gap.end() :]
+        one_by_one = re.match(rf"(?=each|every){_THEM}$", where, re.IGNORECASE)
+        if (lead or one_by_one or insist) and (documents := _documents(where, scope)):
+            return Comparison(_topics(topic), documents)
+    if lead and (documents := _documents(text, scope)):
+        return Comparison([], documents)
+    is_plain = (
+        lead and len(scope) <= FEW_DOCUMENTS and not re.search(r" (?:and|to|with|vs|versus)\b|\d", text)
+    )
+    return Comparison(_topics(text), list(scope)) if insist or is_plain else None
+
+
+def _documents(words: str, scope: Sequence[DocumentRecord]) -> list[DocumentRecord]:
+    if re.fullmatch(_THEM, words, re.IGNORECASE):
+        return list(scope)
+    names = dict(enumerate(record.name for record in scope))
+    named = [find_named(piece, names) for piece in _AND.split(words)]
+    places = {place for each in named if each and len(each.contents) == 1 for place in each.contents}
+    return [scope[place] for place in sorted(places)] if len(places) == len(named) > 1 else []
+
+
+def _topics(words: str) -> list[str]:
+    if asks := _ASKS.match(words):
+        words = words[asks.end() :]
+    topics = [_ARTICLE.sub("", topic) for topic in _AND.split(words) if terms(topic)]
+    return topics if len(topics) <= MOST_TOPICS else [words]

@@ -1,0 +1,97 @@
+"""The usual way: find the best few passages, and answer from them."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import aclosing
+from functools import partial
+
+from rag import events
+from rag.chat import quotes
+from rag.chat.asking import Asking, Steps, say, telling
+from rag.chat.draft import Draft
+from rag.chat.generation import generate
+from rag.chat.prompts import CANNOT_ANSWER, build_prompt
+from rag.chat.rewording import reword
+from rag.retrieval.follow_ups import with_subject
+from rag.retrieval.links import REFERRED_TO
+from rag.retrieval.search import DEFAULT_SIZE, Found, Search
+from rag.settings import Settings
+from rag.types import Route, Source
+from rag.wording import count
+from storage.documents import DocumentRecord
+
+CHARACTERS_A_TOKEN = 2  # of passages, in a prompt that holds more than them
+NOTHING_TO_SEARCH = "There is nothing to search yet. Add a document, or tick one, and ask again."
+
+
+class Searching:
+    route: Route = "search"
+
+    def __init__(self, settings: Settings, search: Search) -> None:
+        self._settings = settings
+        self._search = search
+
+    async def take(self, asking: Asking, insist: bool) -> Steps:
+        model, draft = asking.model, asking.draft
+        if model and asking.scope:
+            subject = with_subject(asking.text, asking.history)
+            async with aclosing(reword(model, self._settings, subject, draft)) as steps:
+                async for event in steps:
+                    yield event
+        with draft.timed("retrieval"):
+            found = await asyncio.to_thread(self._find, asking)
+        passages = [*found.passages, *found.further]
+        sources = [Source(**dict(passage), n=n) for n, passage in enumerate(passages, start=1)]
+        draft.trace = found.trace
+        draft.notices += found.notices
+        draft.cite_from(sources)
+        if not found.relevant:
+            draft.coverage = _coverage(asking.scope, 0) if sources else None
+            yield events.Sources(sources=[])
+            yield say(draft, CANNOT_ANSWER if sources else NOTHING_TO_SEARCH, "not_found")
+            return
+        if model:
+            fit = partial(build_prompt, asking.text, _links_early(sources), asking.history)
+            steps = generate(model, fit, draft)
+        else:
+            steps = _quote(found, draft)
+        async with aclosing(steps):
+            async for event in steps:
+                if isinstance(event, events.Sources):
+                    draft.coverage = _coverage(asking.scope, len(event.sources))
+                yield event
+
+    def _find(self, asking: Asking) -> Found:
+        limits = asking.model.limits if asking.model else None
+        return self._search.within(
+            asking.scope,
+            asking.text,
+            limits.passages if limits else self._settings.top_k_chunks or DEFAULT_SIZE,
+            asking.history,
+            asking.draft.wordings,
+            room=CHARACTERS_A_TOKEN * limits.prompt_tokens if limits else None,
+            mode=asking.question.mode,
+        )
+
+
+async def _quote(found: Found, draft: Draft) -> Steps:
+    draft.notices.append(quotes.NOTICE)
+    with draft.timed("generation"):
+        chosen = await asyncio.to_thread(quotes.quotes_for, found, draft.sources)
+    async with aclosing(telling(draft, quotes.as_answer(chosen, draft.verify))) as steps:
+        async for event in steps:
+            yield event
+
+
+def _links_early(sources: Sequence[Source]) -> list[Source]:
+    """In a prompt that cannot hold all, a clause that the best passages depend on beats a weaker hit."""
+    return [
+        *sources[:2],
+        *sorted(sources[2:], key=lambda source: not (source.link or "").startswith(REFERRED_TO)),
+    ]
+
+
+def _coverage(scope: Sequence[DocumentRecord], read: int) -> str:
+    total = sum({record.served_id: record.passages for record in scope}.values())
+    searched = f"Searched {count(total, 'passage')} in {count(len(scope), 'document')}"
+    return f"{searched}, and read the best {read}." if 0 < read < total else f"{searched}."

@@ -1,0 +1,165 @@
+"""The search modes: what is done around the ranking of passages."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice, zip_longest
+
+from rag.encoders.embedder import Embedder
+from rag.retrieval.keywords import query_terms, terms
+from rag.retrieval.links import Link, Links
+from rag.retrieval.outline import Part
+from rag.retrieval.queries import Queries
+from rag.retrieval.ranking import Parts, Ranker, Ranking
+from rag.retrieval.tidying import Hit, joined
+from rag.types import SearchMode
+from storage.passages import PassageRecord
+
+FOLLOWED = 2  # the best passages, whose links are followed
+MOST_LINKS = {"mix": 3, "local": 5}
+WEAK = 0.45  # of the best score: in `mix`, only such a passage gives its place to a link
+OVERVIEWED = 30  # documents
+TITLE_WEIGHT, SAME_DOCUMENT_COST = 0.3, 0.15  # against a cosine
+
+_DENSE_ONLY = Parts(keywords=False, naming=False, headings=False, rerank=False, tidy=False)
+_BROAD = re.compile(
+    r"\b(?:themes?|topics?|patterns?|trends?)\b.*\b(?:across|throughout|in) (?:all )?(?:of )?"
+    r"(?:the|these|my|our|all) (?:documents|files|reports|papers)\b"
+    r"|\b(?:common|recurring|overall) (?:themes|topics)\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    question: str
+    plans: tuple[Queries, ...]  # one for each part of the question
+    size: int
+    room: int  # characters
+    mode: SearchMode
+    parts: Parts
+
+
+@dataclass(frozen=True)
+class Result:
+    ranking: Ranking
+    mode: SearchMode  # the one that `mix` chose
+    further: list[Hit] = field(default_factory=list)  # linked passages that got none of the places
+    reasons: dict[tuple[int, int], str] = field(default_factory=dict)  # by a linked passage's id and start
+    asked_for: int = 0  # how many of the first hits are clauses that the question gives by number
+    notices: tuple[str, ...] = ()
+
+
+class Finder:
+    def __init__(
+        self, ranker: Ranker, links: Links, embedder: Embedder, outline: Callable[[int], list[Part]]
+    ) -> None:
+        self._ranker = ranker
+        self._links = links
+        self._embedder = embedder
+        self._outline = outline
+
+    def find(self, request: Request, contents: Sequence[int]) -> Result:
+        if request.mode == "naive":
+            return Result(
+                self._ranker.rank(request.plans[0], request.size, request.room, _DENSE_ONLY), "naive"
+            )
+        if request.mode == "global" or (request.mode == "mix" and _BROAD.search(request.question)):
+            return Result(self._overview(request, contents), "global")
+        ranking = self._ranked(request)
+        return Result(ranking, "hybrid") if request.mode == "hybrid" else self._linked(request, ranking)
+
+    def _ranked(self, request: Request) -> Ranking:
+        """The parts of a question take turns at the places."""
+        each = [self._ranker.rank(plan, request.size, request.room, request.parts) for plan in request.plans]
+        if len(each) == 1:
+            return each[0]
+        useful = [ranking for ranking in each if ranking.relevant] or each
+        hits: list[Hit] = []
+        for hit in filter(None, chain(*zip_longest(*(ranking.hits for ranking in useful)))):
+            if not _is_held(hit[0], hits):
+                hits.append(hit)
+        stages = {key: stage for ranking in reversed(each) for key, stage in ranking.stages.items()}
+        return replace(useful[0], hits=hits[: request.size], stages=stages)
+
+    def _linked(self, request: Request, ranking: Ranking) -> Result:
+        size, reasons = request.size, {}
+        best = ranking.hits[0][1] if ranking.hits else 1.0
+
+        def placed(link: Link, pieces: Sequence[PassageRecord], score: float) -> list[Hit]:
+            hits = joined([(piece, score) for piece in pieces], len(pieces), 2**31)
+            reasons.update({(passage.id, passage.start): link.reason for passage, _ in hits})
+            return hits
+
+        clauses = list(self._links.asked_for(request.question, [each.content_id for each, _ in ranking.hits]))
+        asked = [hit for link in clauses for hit in placed(link, link.pieces, best)]
+        hits = [*asked, *(hit for hit in ranking.hits if not _is_held(hit[0], asked))][:size]
+        linked: list[Hit] = []
+        left = MOST_LINKS[request.mode]
+        for link in self._links_from(hits, request):
+            pieces = [piece for piece in link.pieces if not _is_held(piece, [*hits, *linked])]
+            linked += placed(link, pieces, 0.0)
+            for hit in hits[1:]:
+                if any(_is_held(piece, [hit]) for piece in link.pieces):
+                    reasons.setdefault((hit[0].id, hit[0].start), link.reason)
+            if not (left := left - bool(pieces)):
+                break
+        keep = len(hits)
+        while keep + len(linked) > size and keep > max(size // 2, len(asked), 1):
+            last, score = hits[keep - 1]
+            if (last.id, last.start) in reasons or (request.mode == "mix" and score >= WEAK * best):
+                break
+            keep -= 1
+        ordered = [*hits[:keep], *linked, *hits[keep:]]
+        is_cut = len(asked) > size or not all(link.is_whole for link in clauses)
+        return Result(
+            replace(ranking, hits=ordered[:size], relevant=ranking.relevant or bool(asked)),
+            "local" if reasons or request.mode == "local" else "hybrid",
+            ordered[size:],
+            reasons,
+            len(asked),
+            ("That part is long, so only its beginning was read. Ask for a summary of it.",) * is_cut,
+        )
+
+    def _links_from(self, hits: Sequence[Hit], request: Request) -> Iterator[Link]:
+        for passage, _ in hits[:FOLLOWED]:
+            yield from self._links.referred_to(passage)
+            yield from islice(self._links.defining(passage, request.question), 2)
+        for passage, _ in hits[:FOLLOWED] if request.mode == "local" else ():
+            yield from self._links.sharing_names(passage)
+
+    def _overview(self, request: Request, contents: Sequence[int]) -> Ranking:
+        """The most typical passage of the parts that fit best, spread over the documents."""
+        plan = request.plans[0]
+        ranking = self._ranker.rank(plan, 3 * OVERVIEWED, 0, replace(request.parts, rerank=False, tidy=False))
+        likely = list(dict.fromkeys([*(each.content_id for each, _ in ranking.hits), *contents]))[:OVERVIEWED]
+        wanted, vector = set(query_terms(plan.whole)), self._embedder.embed_queries([plan.whole])[0]
+        knows_language = ranking.english or not self._embedder.english_only
+
+        def fit(part: Part) -> float:
+            title = set(terms(part.title))
+            score = TITLE_WEIGHT * len(title & wanted) / max(len(title), 1)
+            if knows_language and part.centre is not None and len(part.centre) == len(vector):
+                return score + float(part.centre @ vector)
+            return score + len(wanted.intersection(terms(part.summary.text))) / max(len(wanted), 1)
+
+        hits: list[Hit] = []
+        for content in likely:
+            parts = sorted(
+                ((part.summary, fit(part)) for part in self._outline(content)), key=lambda hit: -hit[1]
+            )
+            hits += [
+                (passage, score - SAME_DOCUMENT_COST * place) for place, (passage, score) in enumerate(parts)
+            ]
+        hits.sort(key=lambda hit: -hit[1])
+        relevant = ranking.relevant or bool(_BROAD.search(request.question))
+        return Ranking(hits[: request.size], relevant, ranking.english)
+
+
+def _is_held(passage: PassageRecord, hits: Sequence[Hit]) -> bool:
+    """Most of it is in one of the hits."""
+    return any(
+        held.content_id == passage.content_id
+        and min(held.end, passage.end) - max(held.start, passage.start) > 0.7 * (passage.end - passage.start)
+        for held, _ in hits
+    )

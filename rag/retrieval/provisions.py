@@ -1,0 +1,139 @@
+"""Where a document's numbered clauses, annexes and definitions begin and end."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+from rag.retrieval.references import CLAUSE_WORDS, LABEL, NAMED_WORDS, Reference
+from rag.retrieval.tidying import own_text
+from storage.passages import PassageRecord
+
+Span = tuple[int, int]
+
+SHORT_CLAUSE = 1500  # characters; up to this, an item comes with the whole of its clause
+
+_OPENING = re.compile(
+    rf"^[ \t]*(?i:{CLAUSE_WORDS}|(?P<word>{NAMED_WORDS}))\s*(?P<label>{LABEL})(?![ \t]+[a-z]|,)"
+    r"|^[ \t]*(?P<number>\d{1,3}(?:\.\d{1,3})*)(?=[.)]\s|\.?\s*[(\"“A-ZÄÖÜ])"
+    r"|(?<=[.:;] )(?P<inline>\d{1,3}(?:\.\d{1,3})+)(?=\.? [\"“A-Z(])",  # a PDF may run clauses together
+    re.MULTILINE,
+)
+_ITEM = re.compile(r"(?:^[\d. \t]*\(?|(?<=[.:;,] )\(|(?<= and )\(|(?<= or )\()(\w{1,4})\)", re.MULTILINE)
+_TERM = r"[A-Z][\w’'&/-]*(?: (?:(?:of|and|for|in|to) )?[A-Z][\w’'&/-]*){0,5}"
+_MEANS = (
+    r",? (?:\([^)\n]{0,80}\) )?(?:shall |will )?(?:means?|ha(?:s|ve) the meaning|is defined|refers? to)\b"
+)
+_DEFINITION = re.compile(
+    rf"[\"“‘']([^\"“”‘\n]{{2,60}}?)[\"”’']{_MEANS}|^[ \t]*({_TERM}){_MEANS}", re.MULTILINE
+)
+_NAMED_IN_PASSING = re.compile(rf"[\"“]({_TERM}),?[\"”]")
+_LIST_GOES_ON = re.compile(r"\n[ \t]*(?:\(?\w{1,4}\)|[-•])[^\n\"“]*(?=\n|\Z)")
+
+
+class _Opening(NamedTuple):
+    start: int
+    word: str
+    label: str
+
+
+class Provisions:
+    def __init__(self, passages: Sequence[PassageRecord]) -> None:
+        self._passages = passages
+        pieces, end = [], 0
+        for passage in passages:
+            pieces += ["\n" * (passage.start - end), own_text(passage)[max(0, end - passage.start) :]]
+            end = passage.end
+        self._text = "".join(pieces) + "\n"
+
+    def clause(self, reference: Reference) -> Span | None:
+        """With its sub-items and whatever follows them. A table of contents loses, being shorter."""
+        spans = [
+            (opening.start, self._end(place))
+            for place, opening in enumerate(self._openings)
+            if (opening.word, opening.label) == (reference.word, reference.label)
+        ]
+        span = max(spans, key=lambda span: span[1] - span[0], default=None)
+        for item in reference.items:
+            if span and (inner := self._item(span, item)) is None:
+                return None
+            if span and inner and span[1] - span[0] > SHORT_CLAUSE:
+                span = inner
+        return span
+
+    def whole(self) -> Span:
+        return 0, len(self._text)
+
+    @cached_property
+    def definitions(self) -> dict[str, Span]:
+        matches = list(_DEFINITION.finditer(self._text))
+        found: dict[str, Span] = {}
+        for match, limit in zip(matches, [*(later.start() for later in matches[1:]), None], strict=False):
+            end = self._text.index("\n", match.end())
+            while item := _LIST_GOES_ON.match(self._text, end):
+                end = item.end()
+            found.setdefault(match[1] or match[2], (match.start(), min(end, limit or end)))
+        return found
+
+    @cached_property
+    def own_terms(self) -> set[str]:
+        """Also those given in passing, as in: Northwind Ltd (the "Supplier")."""
+        return {*self.definitions, *_NAMED_IN_PASSING.findall(self._text)}
+
+    def cut(self, span: Span, longest: int) -> list[PassageRecord]:
+        """The passages that hold the span, each cut down to it. Past `longest` characters, no more follow."""
+        pieces = []
+        for passage in self._passages:
+            start, end = max(span[0], passage.start), min(span[1], passage.end)
+            text = self._text[start:end]
+            if text.strip() and start < span[0] + longest:
+                start += len(text) - len(text.lstrip())
+                end = start + len(text.strip())
+                header = passage.text.removesuffix(own_text(passage)) if start == passage.start else ""
+                pieces.append(passage._replace(start=start, end=end, text=header + text.strip()))
+        return pieces
+
+    @cached_property
+    def _openings(self) -> list[_Opening]:
+        return [
+            _Opening(m.start(), (m["word"] or "").lower(), m["label"] or m["number"] or m["inline"])
+            for m in _OPENING.finditer(self._text)
+        ]
+
+    def _end(self, place: int) -> int:
+        first = self._openings[place]
+        ends = (later.start for later in self._openings[place + 1 :] if _ends(first, later))
+        return next(ends, len(self._text))
+
+    def _item(self, span: Span, item: str) -> Span | None:
+        marks = list(_ITEM.finditer(self._text, *span))
+        start = next((mark.start() for mark in marks if mark[1].lower() == item.lower()), None)
+        if start is None:
+            return None
+        ends = (mark.start() for mark in marks if mark.start() > start and mark[1] in _successors(item))
+        return start, next(ends, span[1])
+
+
+def _ends(first: _Opening, later: _Opening) -> bool:
+    if (later.word, later.label) == (first.word, first.label) or later.label.startswith(f"{first.label}."):
+        return False
+    if first.word or later.word:
+        return bool(later.word) and (later.word not in ("note", "item") or later.word == first.word)
+    own, other = _numbers(first.label), _numbers(later.label)
+    if not own:  # Article IV holds sections 4.1, 4.2 and so on
+        return not other
+    # A list that counts from 1 inside a clause does not end it, but the body does end a table of contents.
+    return not other or other > own or len(other) > 1
+
+
+def _numbers(label: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", label)] if label[0].isdigit() else []
+
+
+def _successors(item: str) -> set[str]:
+    if item.isdigit():
+        return {str(int(item) + 1)}
+    romans = ["i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x", "xi", "xii"]
+    following = dict(pairwise(romans)).get(item, "")
+    return {following, chr(ord(item[0]) + 1) * len(item)}
