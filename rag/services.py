@@ -10,6 +10,7 @@ import truststore
 from rag.chat.answering import Chat
 from rag.chat.conversations import Conversations
 from rag.chat.reviews import Reviews
+from rag.chat.routing import ways_of_answering
 from rag.encoders.loader import Encoders
 from rag.errors import FootnoteError
 from rag.grounding.checker import Checker
@@ -51,6 +52,7 @@ class Services:
             opened.callback(queue.close)
 
             self.preferences = catalog.preferences
+            self.derived = catalog.derived
             self.providers = Providers(settings, catalog.preferences)
             self.library = Library(settings, catalog, originals, queue, self.indexer)
             self.viewer = Viewer(self.library)
@@ -61,14 +63,9 @@ class Services:
             self.reviews = Reviews(
                 settings, self.preferences, self.conversations, self.providers, self.checker
             )
+            ways = ways_of_answering(settings, self.library, self.search, self.indexer, self.derived)
             self.chat = Chat(
-                settings,
-                self.library,
-                self.search,
-                self.conversations,
-                self.providers,
-                self.reviews,
-                self.checker,
+                ways, self.library, self.conversations, self.providers, self.reviews, self.checker
             )
             queue.start()
             self._opened = opened.pop_all()

@@ -6,6 +6,7 @@ from storage.collections import CollectionStore
 from storage.contents import ContentStore
 from storage.conversations import ConversationStore
 from storage.database import Database
+from storage.derived import DerivedStore
 from storage.documents import DocumentStore
 from storage.passages import PassageStore
 from storage.users import PreferenceStore, UserStore
@@ -20,6 +21,7 @@ class Catalog:
         self.documents = DocumentStore(self._database)
         self.contents = ContentStore(self._database)
         self.passages = PassageStore(self._database)
+        self.derived = DerivedStore(self._database)
         self.conversations = ConversationStore(self._database)
 
     def close(self) -> None:

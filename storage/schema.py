@@ -111,6 +111,14 @@ vectors = Table(
     Column("vector", LargeBinary, nullable=False),  # little-endian float32
 )
 
+derived = Table(
+    "derived",
+    metadata,
+    Column("content_id", ForeignKey("contents.id", ondelete="CASCADE"), primary_key=True),
+    Column("key", String, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
 conversations = Table(
     "conversations",
     metadata,

@@ -12,16 +12,14 @@ from rag.chat.conversations import Conversations, Exchange
 from rag.chat.draft import Draft
 from rag.chat.recording import record
 from rag.chat.reviews import Reviews
-from rag.chat.ways.comparing import Comparing
-from rag.chat.ways.searching import Searching
+from rag.chat.routing import choose_way
 from rag.errors import InvalidInput
 from rag.failures import to_failure
 from rag.grounding.checker import Checker
 from rag.library import Library
 from rag.providers.registry import Providers
 from rag.retrieval.filters import narrowed
-from rag.retrieval.search import Search, check_question
-from rag.settings import Settings
+from rag.retrieval.search import check_question
 from rag.types import Question, User
 from storage.documents import DocumentRecord
 
@@ -29,15 +27,14 @@ from storage.documents import DocumentRecord
 class Chat:
     def __init__(
         self,
-        settings: Settings,
+        ways: Sequence[Way],
         library: Library,
-        search: Search,
         conversations: Conversations,
         providers: Providers,
         reviews: Reviews,
         checker: Checker,
     ) -> None:
-        self._ways: Sequence[Way] = [Comparing(search), Searching(settings, search)]
+        self._ways = ways
         self._library = library
         self._conversations = conversations
         self._providers = providers
@@ -81,21 +78,12 @@ class Chat:
             draft.route = "chat"
             yield say(draft, greeting)
             return
-        steps = await asyncio.to_thread(self._choose, asking)
+        steps = await asyncio.to_thread(choose_way, self._ways, asking)
         draft.notices += _unread(asking.scope)
         for stage in (steps, self._reviews.review_if_wanted(asking.user, draft)):
             async with aclosing(stage):
                 async for event in stage:
                     yield event
-
-    def _choose(self, asking: Asking) -> Steps:
-        """The first way that takes the question, unless the user has chosen one."""
-        chosen = asking.question.route
-        for way in self._ways:
-            if chosen in (None, way.route) and (steps := way.take(asking, insist=chosen is not None)):
-                asking.draft.route = way.route
-                return steps
-        raise InvalidInput(f"The route “{chosen}” cannot answer this question.")
 
 
 def _unread(scope: Sequence[DocumentRecord]) -> list[str]:

@@ -23,6 +23,7 @@ class Draft:
     conversation_id: str | None = None
     verify: bool = True
     started: float = field(default_factory=time.perf_counter)
+    rewritten: str | None = None  # a follow-up, as the model spelled it out
     wordings: list[str] = field(default_factory=list)  # searched beside the question
     text: str = ""
     sources: list[Source] = field(default_factory=list)

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rag.types import Sentence, Verdict
+from rag.types import Answer, Sentence, Verdict
+from rag.wording import count
 
 LABELS = {"unsupported": "Not confirmed", "contradicted": "Contradicted", "unchecked": "Not checked"}
 
@@ -24,8 +25,7 @@ def tally(sentences: Sequence[Sentence]) -> Tally | None:
     if found["unchecked"] == len(claims):
         reasons = dict.fromkeys(sentence.reason for sentence in claims if sentence.reason)
         return Tally("unchecked", " ".join(["Not checked against the sources.", *reasons]))
-    noun = "statement" if len(claims) == 1 else "statements"
-    parts = [f"{found['supported']} of {len(claims):,} {noun} confirmed"]
+    parts = [f"{found['supported']} of {count(len(claims), 'statement')} confirmed"]
     if found["contradicted"]:
         parts.append(f"{found['contradicted']} contradicted")
     if found["unchecked"]:
@@ -39,3 +39,8 @@ def marked(sentences: Sequence[Sentence]) -> set[int]:
     if all(sentence.verdict in ("unchecked", "no_claim") for sentence in sentences):
         return set()
     return {index for index, sentence in enumerate(sentences) if sentence.verdict in LABELS}
+
+
+def has_findings(answer: Answer) -> bool:
+    doubted = any(sentence.verdict in ("unsupported", "contradicted") for sentence in answer.sentences)
+    return doubted or bool(answer.review and answer.review.issues)

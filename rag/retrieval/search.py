@@ -3,16 +3,20 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any, TypeVar
 
+from rag.encoders.errors import EmbedderDown
 from rag.encoders.loader import Encoders
 from rag.encoders.reranker import Reranker
 from rag.errors import InvalidInput, Unavailable
 from rag.ingestion.indexer import Indexer
+from rag.language import is_english
 from rag.library import Library, to_passage
 from rag.retrieval.filters import narrowed
+from rag.retrieval.follow_ups import earlier_questions, leans_on_history
+from rag.retrieval.keywords import terms
 from rag.retrieval.links import Links
 from rag.retrieval.modes import Finder, Request, Result
 from rag.retrieval.outline import Part, parts_of
@@ -32,6 +36,7 @@ MAX_QUESTION = 10_000
 REMEMBERED = 128  # searches, and documents' clauses and outlines
 LARGEST_OUTLINED = 20_000  # passages; anything longer is a sheet of data
 ROOM_EACH = 1200  # characters for each passage that is asked for
+SAME_TOPIC = 0.2  # the cosine between two questions
 ALL_PARTS = Parts()
 
 ONLY_KEYWORDS = (
@@ -106,6 +111,8 @@ class Search:
     ) -> Found:
         """Best first. Bytes that several documents share are found once, under the first name."""
         holders = {record.served_id: record for record in reversed(scope) if record.passages}
+        if holders and self._changes_topic(query, history):
+            history = ()
         plans = (
             (plan_queries(query, history, extra),) if mode == "naive" else plan_parts(query, history, extra)
         )
@@ -116,7 +123,12 @@ class Search:
         request = Request(query, plans, size, min(room or ROOM_EACH * size, ROOM_EACH * size), mode, parts)
         names = {key: record.name for key, record in holders.items()}
         key = request, hash(tuple(names.items())), reranker is None
-        result = self._remembered(key, lambda: self._find(request, holders, names, reranker))
+        try:
+            result = self._remembered(key, lambda: self._find(request, holders, names, reranker))
+        except EmbedderDown as error:
+            request = replace(request, mode="hybrid", parts=replace(parts, dense=False))
+            result = self._find(request, holders, names, reranker)
+            notices.append(f"This was searched by its words alone. {error.message}")
         ranking = result.ranking
         if not (ranking.relevant or ranking.english) and self._encoders.embedder().english_only:
             notices.append(ONLY_KEYWORDS)
@@ -146,6 +158,16 @@ class Search:
         """The cosine of each text. For a bare topic it tells more than the cross-encoder does."""
         vectors = self._encoders.embedder().embed_queries([query, *texts])
         return list(map(float, vectors[1:] @ vectors[0]))
+
+    def _changes_topic(self, query: str, history: Sequence[Turn]) -> bool:
+        earlier = earlier_questions(history)
+        if not earlier or leans_on_history(query) or set(terms(query)) & set(terms(" ".join(earlier[:2]))):
+            return False
+        is_judged = is_english(query) is not False or not self._encoders.embedder().english_only
+        try:
+            return not is_judged or max(self.closeness(query, earlier[:2])) < SAME_TOPIC
+        except EmbedderDown:  # the search itself will say so
+            return True
 
     def _find(
         self,

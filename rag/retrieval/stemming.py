@@ -8,7 +8,7 @@ from rag.language import word_set
 _MARKERS = {
     "english": word_set("the and of to is that for with are this by from be or was which shall"),
     "german": word_set(
-        "der die das und ist nicht ein eine mit von für auf dem den des im zu wird wurde sich"
+        "der die das und ist nicht ein eine mit von für auf dem den des im zu wird wurde sich wie wer wann"
     ),
     "spanish": word_set("el los las la de que del por para con una es y en se su al fue"),
     "french": word_set("le les la de des est une dans pour qui sur pas au du et en que"),
@@ -32,13 +32,16 @@ _SCRIPTS = (
 
 def latin_language(words: Sequence[str]) -> str:
     """English unless another language's commonest words clearly outnumber its own."""
-    counts = Counter(words)
-    votes = {
-        language: sum(counts[word] for word in markers if word in counts)
-        for language, markers in _MARKERS.items()
-    }
+    votes = latin_votes(words)
     best = max(votes, key=lambda language: votes[language])
     return best if votes[best] > votes["english"] + 1 else "english"
+
+
+def latin_votes(words: Sequence[str]) -> Counter[str]:
+    counts = Counter(words)
+    return Counter(
+        {name: sum(counts[word] for word in markers if word in counts) for name, markers in _MARKERS.items()}
+    )
 
 
 def script_language(word: str) -> str | None:

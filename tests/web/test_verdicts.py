@@ -1,10 +1,10 @@
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
+from rag.grounding.tally import tally
 from rag.types import Sentence
 from tests.support.sources import sources_of
 from ui.web.markdown import TAG, render_answer
-from ui.web.verdicts import tally
 
 
 def rendered(text, **verdicts):

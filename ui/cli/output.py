@@ -20,10 +20,6 @@ def one_line(text: str) -> str:
     return harmless(" ".join(text.split()))
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
 def tolerate_any_text() -> None:
     """A console's encoding may lack a document's characters."""
     for stream in (sys.stdout, sys.stderr):

@@ -11,9 +11,9 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup
 
+from rag.grounding.tally import LABELS, marked
 from rag.types import Sentence, Source
 from ui.web.templating import icon
-from ui.web.verdicts import LABELS, marked
 
 CITATION = re.compile(r"\[(\d{1,4}(?:, ?\d{1,4})*)\]")
 MARKUP_LINE = re.compile(r"[\s`~|:=*_>-]*")  # a fence or a rule, which a tag would undo

@@ -35,6 +35,9 @@ class PageShell:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = scope.get("path", "").removeprefix(scope.get("root_path", ""))
         app = self.app
+        if scope["type"] == "http":
+            # Compressing takes longer than sending on loopback, and the index must stay readable below.
+            scope["headers"] = [pair for pair in scope["headers"] if pair[0] != b"accept-encoding"]
         if scope["type"] == "http" and path == "/":
             app = self.index
         elif scope["type"] == "http" and not OPEN_ROUTES.fullmatch(path):
@@ -44,7 +47,6 @@ class PageShell:
 
 async def _dress_index(request: Request, call_next: RequestResponseEndpoint) -> Response:
     """Gradio adds its `head` only once its scripts have run, too late for styles and the manifest."""
-    request.scope["headers"] = [pair for pair in request.scope["headers"] if pair[0] != b"accept-encoding"]
     response = await call_next(request)
     if response.status_code != 200:
         return response

@@ -7,6 +7,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from rag.wording import count
+
 
 def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(values)
@@ -14,10 +16,6 @@ def render(template: str, **values: Any) -> str:
 
 def icon(name: str) -> Markup:
     return Markup('<svg class="icon" aria-hidden="true"><use href="#icon-{}"/></svg>').format(name)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def commands(message: str) -> Markup:

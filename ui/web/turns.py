@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from rag.errors import NotFound
+from rag.grounding.tally import LABELS, has_findings, tally
 from rag.types import Answer, Message, Source
+from rag.wording import count
 from ui.web.bridge import Json
 from ui.web.markdown import render_answer
-from ui.web.templating import count, render
-from ui.web.verdicts import LABELS, has_findings, tally
+from ui.web.templating import render
 
 OUTCOME_NOTES = {"truncated": "Cut short.", "refused": "Refused.", "stopped": "Stopped before the end."}
 

@@ -10,8 +10,11 @@ from rag.chat import quotes
 from rag.chat.asking import Asking, Steps, say, telling
 from rag.chat.draft import Draft
 from rag.chat.generation import generate
-from rag.chat.prompts import CANNOT_ANSWER, build_prompt
+from rag.chat.languages import cannot_answer
+from rag.chat.prompts import build_prompt
 from rag.chat.rewording import reword
+from rag.chat.rewriting import needs_rewrite, rewrite
+from rag.providers.base import ChatModel
 from rag.retrieval.follow_ups import with_subject
 from rag.retrieval.links import REFERRED_TO
 from rag.retrieval.search import DEFAULT_SIZE, Found, Search
@@ -34,8 +37,7 @@ class Searching:
     async def take(self, asking: Asking, insist: bool) -> Steps:
         model, draft = asking.model, asking.draft
         if model and asking.scope:
-            subject = with_subject(asking.text, asking.history)
-            async with aclosing(reword(model, self._settings, subject, draft)) as steps:
+            async with aclosing(self._ask_what_to_search(model, asking)) as steps:
                 async for event in steps:
                     yield event
         with draft.timed("retrieval"):
@@ -48,7 +50,7 @@ class Searching:
         if not found.relevant:
             draft.coverage = _coverage(asking.scope, 0) if sources else None
             yield events.Sources(sources=[])
-            yield say(draft, CANNOT_ANSWER if sources else NOTHING_TO_SEARCH, "not_found")
+            yield say(draft, cannot_answer(asking.text) if sources else NOTHING_TO_SEARCH, "not_found")
             return
         if model:
             fit = partial(build_prompt, asking.text, _links_early(sources), asking.history)
@@ -61,14 +63,26 @@ class Searching:
                     draft.coverage = _coverage(asking.scope, len(event.sources))
                 yield event
 
+    async def _ask_what_to_search(self, model: ChatModel, asking: Asking) -> Steps:
+        """Most questions need none of these calls."""
+        if needs_rewrite(asking.text, asking.history):
+            async with aclosing(rewrite(model, asking)) as steps:
+                async for event in steps:
+                    yield event
+        subject = asking.draft.rewritten or with_subject(asking.text, asking.history)
+        async with aclosing(reword(model, self._settings, subject, asking.draft)) as steps:
+            async for event in steps:
+                yield event
+
     def _find(self, asking: Asking) -> Found:
         limits = asking.model.limits if asking.model else None
+        rewritten, wordings = asking.draft.rewritten, asking.draft.wordings
         return self._search.within(
             asking.scope,
-            asking.text,
+            rewritten or asking.text,
             limits.passages if limits else self._settings.top_k_chunks or DEFAULT_SIZE,
-            asking.history,
-            asking.draft.wordings,
+            () if rewritten else asking.history,
+            [asking.text, *wordings] if rewritten else wordings,
             room=CHARACTERS_A_TOKEN * limits.prompt_tokens if limits else None,
             mode=asking.question.mode,
         )

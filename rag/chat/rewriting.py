@@ -1,0 +1,57 @@
+"""Has the model spell out a follow-up that points into the last answer, where joining questions cannot."""
+
+import re
+from collections.abc import Sequence
+from contextlib import aclosing
+
+from rag import events
+from rag.chat.asking import Asking, Steps
+from rag.chat.generation import Reply
+from rag.chat.memory import exchanges_of
+from rag.chat.prompts import rewrite_prompt
+from rag.errors import ProviderError
+from rag.providers.base import ChatModel
+from rag.retrieval.keywords import terms
+from rag.types import Turn
+
+LONGEST = 300  # characters
+
+_INTO_THE_ANSWER = re.compile(
+    r"\bthe (?:former|latter|(?:first|second|third|fourth|last|other)"
+    r"(?: ones?\b| of (?:these|those|them)|\W*$))"
+    r"|\b(?:point|item|option|number) \d\W*$|\byou (?:just )?(?:mentioned|said|listed|named)\b",
+    re.IGNORECASE,
+)
+_PERSON = re.compile(r"\b(?:he|him|his|she|her)\b", re.IGNORECASE)
+
+
+def needs_rewrite(question: str, history: Sequence[Turn]) -> bool:
+    exchanges = exchanges_of(history[-2:])
+    if not exchanges:
+        return False
+    asked_who = exchanges[0].asked.lower().startswith("who")
+    return bool(_INTO_THE_ANSWER.search(question) or (asked_who and _PERSON.search(question)))
+
+
+async def rewrite(model: ChatModel, asking: Asking) -> Steps:
+    """Sets `draft.rewritten`, unless the model fails or its rewrite is absurd."""
+    draft, (last,) = asking.draft, exchanges_of(asking.history[-2:])
+    yield events.Status(stage="searching", message=f"Asking {model.model} what this refers to")
+    reply = Reply(model, rewrite_prompt(asking.text, last), LONGEST, draft)
+    try:
+        with draft.timed("rewriting"):
+            async with aclosing(reply.waits()) as waits:
+                async for status in waits:
+                    yield status
+    except ProviderError as error:
+        draft.notices.append(f"The question was searched as you wrote it. {error.message}")
+        return
+    rewritten = reply.text.strip().partition("\n")[0].strip('"“” ')
+    found, known = set(terms(rewritten)), set(terms(f"{last.asked} {last.told}"))
+    known_share = len(found & {*known, *terms(asking.text)}) / max(len(found), 1)
+    if len(reply.text) < LONGEST and found & known and known_share >= 0.6:
+        draft.rewritten = rewritten
+    else:
+        draft.notices.append(
+            "The question was searched as you wrote it, as the model's rewrite of it strayed."
+        )
