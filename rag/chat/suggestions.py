@@ -1,0 +1,94 @@
+"""First questions for a collection, made from its newest documents without a model."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice, zip_longest
+
+from rag.errors import NotFound
+from rag.library import Library
+from rag.reading.blocks import Block
+from rag.reading.rows import split_cells
+from rag.summaries.extracting import BACK_MATTER
+from rag.summaries.headings import chapters
+from rag.summaries.requests import outline_request, summary_request
+from rag.summaries.subjects import Subjects, Unclear
+from rag.types import User
+from storage.documents import DocumentRecord
+
+LARGEST_OPENED = 1500  # passages; opening a larger document would hold the page up
+LONGEST_LABEL = 60  # characters of a heading, a column's name or a cell
+SHORTEST_SECTION = 60  # characters under the heading
+ENOUGH_CHAPTERS = 4
+
+
+def suggest_questions(library: Library, user: User, collection: str | None, limit: int = 3) -> list[str]:
+    """The newest documents take turns, and the newest of all goes first."""
+    scope = library.scope(user, collection)
+    newest = heapq.nlargest(limit, (each for each in scope if each.passages), key=lambda each: each.added_at)
+    subjects = Subjects(library, user, scope)
+    # Each begins with another kind of question, so that three documents do not give one question thrice.
+    each = [_questions(subjects, record, place) for place, record in enumerate(newest)]
+    return list(dict.fromkeys(filter(None, chain(*zip_longest(*(islice(some, limit) for some in each))))))[
+        :limit
+    ]
+
+
+def _questions(subjects: Subjects, record: DocumentRecord, place: int) -> Iterator[str]:
+    about = f"What is {record.name} about?"
+    with suppress(NotFound):  # it has just been deleted
+        if record.passages > LARGEST_OPENED:
+            questions = [about]
+        elif lookups := _lookups(subjects.reading(record).blocks):
+            yield from lookups
+            return
+        else:
+            questions = [about, *_on_headings(subjects, record)]
+        turn = place % len(questions)
+        yield from (each for each in questions[turn:] + questions[:turn] if _leads_to(each, record, subjects))
+
+
+def _on_headings(subjects: Subjects, record: DocumentRecord) -> list[str]:
+    headings = chapters(subjects.headings(record))
+    worthy = [
+        heading
+        for heading in sorted(headings, key=lambda heading: heading.start - heading.end)
+        if _is_label(heading.title)
+        and not BACK_MATTER.search(heading.title)
+        and heading.end - heading.start - len(heading.title) >= SHORTEST_SECTION
+    ]
+    questions = [f"What are the key points of “{heading.title}” in {record.name}?" for heading in worthy]
+    if len(headings) >= ENOUGH_CHAPTERS:
+        questions.insert(1, f"What are the sections of {record.name}?")
+    return questions if len(headings) > 1 else []
+
+
+def _leads_to(question: str, record: DocumentRecord, subjects: Subjects) -> bool:
+    """An odd name or heading may not be understood, so each question is read as the chat would read it."""
+    request = summary_request(question) or outline_request(question)
+    try:
+        portions = subjects.find(request.subject) if request else None
+    except Unclear:
+        return False
+    return [portion.record.id for portion in portions or []] == [record.id]
+
+
+def _lookups(blocks: Sequence[Block]) -> list[str]:
+    """For a document that is mostly a table: cells of a row that its first column tells from all others."""
+    rows = [block for block in blocks if block.header and block.text not in block.header.split("\n")]
+    if 2 * len(rows) < len(blocks):
+        return []
+    columns = split_cells(rows[0].header.rpartition("\n")[2]) if rows else []
+    table = [split_cells(row.text) for row in rows if row.header == rows[0].header]
+    table = [cells for cells in table if len(cells) == len(columns)]
+    keys = Counter(cells[0] for cells in table)
+    row = next((cells for cells in table if keys[cells[0]] == 1 and _is_label(cells[0])), None)
+    if row is None:
+        return []
+    asked = [column for column, cell in zip(columns[1:], row[1:], strict=True) if cell and _is_label(column)]
+    return [f"What is the {column} of {row[0]}?" for column in reversed(asked)]
+
+
+def _is_label(text: str) -> bool:
+    return 2 < len(text) <= LONGEST_LABEL and any(char.isalpha() for char in text)

@@ -1,0 +1,90 @@
+import pytest
+
+from rag.chat.budget import count_tokens
+from rag.reading.blocks import Block, Reading
+from rag.summaries.condensing import Note, _batches
+from rag.summaries.extracting import representative
+from rag.summaries.headings import find_heading, headings_of
+from rag.summaries.parts import Part
+from rag.summaries.requests import Request, catalog_request, outline_request, summary_request
+from rag.types import Passage
+from tests.support.sources import sources_of
+
+
+def passages_of(*texts):
+    return [Passage(**dict(source)) for source in sources_of(*texts)]
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("Summarize", Request("", "English")),
+        ("Can you please summarise report.pdf for me?", Request("report.pdf", "English")),
+        ("What's this about?", Request("this", "English")),
+        ("Key points", Request("", "English")),
+        ("TL;DR", Request("", "English", 3)),
+        ("Give me an overview of chapter 2 in German", Request("chapter 2", "German")),
+        ("Sum up the lease in five bullet points.", Request("the lease", "English", 5)),
+        ("Summary in 100 words", Request("", "English", 4)),
+        ("Fasse das Dokument kurz zusammen", Request("das Dokument", "German", 3)),
+        ("Worum geht es?", Request("", "German")),
+        ("¿De qué trata este documento?", Request("este documento", "Spanish")),
+        ("Résume ce document", Request("ce document", "French")),
+        ("请总结一下这份文档。", Request("这份文档", "Chinese")),
+        ("What is summary judgment?", None),
+        ("Who wrote the summary?", None),
+        ("Resume", None),
+    ],
+)
+def test_requests_for_a_summary(question, expected):
+    assert summary_request(question) == expected
+
+
+def test_requests_for_the_outline_and_the_catalog():
+    assert outline_request("How many chapters does the book have?") == Request("the book")
+    assert outline_request("Show me the table of contents") == Request()
+    assert outline_request("Which sections mention rent?") is None
+    assert catalog_request("What files are in this collection?") == Request()
+    assert catalog_request("Which PDFs have I uploaded?") == Request("pdf")
+    assert catalog_request("Which documents do I have to submit?") is None
+    assert catalog_request("Which documents mention rent?") is None
+
+
+@pytest.mark.parametrize(
+    ("words", "title"),
+    [
+        ("chapter two", "Chapter II: Termination"),
+        ("the termination section", "Chapter II: Termination"),
+        ("the first chapter", "Chapter I: Rent"),
+        ("section 1.1", "1.1 Late payments"),
+        ("late payment", "1.1 Late payments"),
+        ("annex 3", "Annex 3 Plans"),
+        ("chapter 3", None),
+        ("the termination rights", None),
+    ],
+)
+def test_headings_by_number_place_or_whole_title(words, title):
+    paths = [("Chapter I: Rent",), ("Chapter I: Rent", "1.1 Late payments")]
+    paths += [("Chapter II: Termination",), ("Annex 3 Plans",)]
+    headings = headings_of(Reading([Block(path[-1], "heading", None, path) for path in paths]))
+    assert getattr(find_heading(words, headings), "title", None) == title
+
+
+def test_quotes_pass_over_boilerplate():
+    notice = "This river survey is confidential and is for the river survey team only."
+    facts = [
+        "The river was surveyed in spring.",
+        "Otters came back to the lower river.",
+        "A new weir will open next year.",
+    ]
+    passages = passages_of(
+        "Copyright 2020 River Survey, all rights reserved.", *(f"{notice}\n{fact}" for fact in facts)
+    )
+    assert [quote.text for quote in representative([Part("", passages)])[0]] == facts
+
+
+def test_a_passage_longer_than_a_prompt_is_split_and_none_of_it_lost():
+    text = "".join(chr(0x4E00 + place) for place in range(900))
+    batches = _batches([Note(text, tuple(passages_of(text)))], room=400)
+    assert "".join(note.text for batch in batches for note in batch) == text
+    assert all(sum(count_tokens(note.text) for note in batch) < 400 for batch in batches)
