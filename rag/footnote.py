@@ -15,7 +15,7 @@ from rag.files import find_files
 from rag.retrieval.search import DEFAULT_SIZE
 from rag.services import Services
 from rag.settings import Settings
-from rag.types import LOCAL_USER, Answer, Document, Filters, Question, ScoredPassage
+from rag.types import LOCAL_USER, Answer, Document, Filters, Question, Route, ScoredPassage, SearchMode
 from storage.errors import StorageError
 
 
@@ -64,10 +64,17 @@ class Footnote:
         file_types: Sequence[str] | None = None,
         added_from: date | str | None = None,
         added_to: date | str | None = None,
+        mode: SearchMode = "mix",
     ) -> list[ScoredPassage]:
         filters = _filters(file_types=file_types, added_from=added_from, added_to=added_to)
         return self._services.search.search(
-            LOCAL_USER, query, collection=collection, documents=documents, size=size, filters=filters
+            LOCAL_USER,
+            query,
+            collection=collection,
+            documents=documents,
+            size=size,
+            filters=filters,
+            mode=mode,
         )
 
     def chat(
@@ -81,6 +88,8 @@ class Footnote:
         file_types: Sequence[str] | None = None,
         added_from: date | str | None = None,
         added_to: date | str | None = None,
+        mode: SearchMode = "mix",
+        route: Route | None = None,
     ) -> ChatEngine:
         """Start a conversation, or go on with a stored one."""
         template = Question(
@@ -90,6 +99,8 @@ class Footnote:
             provider=provider,
             model=model,
             conversation_id=conversation_id,
+            mode=mode,
+            route=route,
             **dict(_filters(file_types=file_types, added_from=added_from, added_to=added_to)),
         )
         return ChatEngine(self._services, LOCAL_USER, template)

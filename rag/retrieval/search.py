@@ -5,7 +5,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from rag.encoders.errors import EmbedderDown
 from rag.encoders.loader import Encoders
@@ -95,6 +95,8 @@ class Search:
     ) -> list[ScoredPassage]:
         if not 1 <= size <= MAX_SIZE:
             raise InvalidInput(f"The size must be from 1 to {MAX_SIZE}.")
+        if mode not in get_args(SearchMode):
+            raise InvalidInput(f"The mode must be one of {', '.join(get_args(SearchMode))}.")
         scope = narrowed(self._library.scope(user, collection, documents), filters or Filters())
         return self.within(scope, check_question(query), size, history, mode=mode).passages
 
