@@ -11,7 +11,7 @@ from rag.library import Library
 from rag.reading.blocks import Block
 from rag.reading.rows import split_cells
 from rag.summaries.extracting import BACK_MATTER
-from rag.summaries.headings import chapters
+from rag.summaries.headings import chapters, without_number
 from rag.summaries.requests import outline_request, summary_request
 from rag.summaries.subjects import Subjects, Unclear
 from rag.types import User
@@ -50,18 +50,21 @@ def _questions(subjects: Subjects, record: DocumentRecord, place: int) -> Iterat
 
 
 def _on_headings(subjects: Subjects, record: DocumentRecord) -> list[str]:
-    headings = chapters(subjects.headings(record))
-    worthy = [
-        heading
-        for heading in sorted(headings, key=lambda heading: heading.start - heading.end)
-        if _is_label(heading.title)
+    headings = subjects.headings(record)
+    if len(outermost := chapters(headings)) < 2:
+        return []
+    shortest = max(SHORTEST_SECTION, headings[-1].end // 50)
+    questions = [
+        f"What are the key points of “{heading.title}” in {record.name}?"
+        for heading in headings
+        if heading.depth - outermost[0].depth in (0, 1)
+        and _is_label(without_number(heading.title).strip(" .:"))
         and not BACK_MATTER.search(heading.title)
-        and heading.end - heading.start - len(heading.title) >= SHORTEST_SECTION
+        and heading.end - heading.start - len(heading.title) >= shortest
     ]
-    questions = [f"What are the key points of “{heading.title}” in {record.name}?" for heading in worthy]
-    if len(headings) >= ENOUGH_CHAPTERS:
+    if len(outermost) >= ENOUGH_CHAPTERS:
         questions.insert(1, f"What are the sections of {record.name}?")
-    return questions if len(headings) > 1 else []
+    return questions
 
 
 def _leads_to(question: str, record: DocumentRecord, subjects: Subjects) -> bool:

@@ -68,6 +68,11 @@ def find_heading(words: str, headings: Sequence[Heading]) -> Heading | None:
     return max(found, key=lambda heading: heading.end - heading.start, default=None)
 
 
+def without_number(title: str) -> str:
+    numbered = _NUMBERED.match(title)
+    return title[numbered.end() :] if numbered else title
+
+
 def _by_number(words: str, headings: Sequence[Heading]) -> list[Heading]:
     if place := _BY_PLACE.fullmatch(words):
         ordinal = place[1].lower()
@@ -106,5 +111,4 @@ def _by_title(words: str, headings: Sequence[Heading]) -> list[Heading]:
 
 
 def _wordings(title: str) -> list[list[str]]:
-    numbered = _NUMBERED.match(title)
-    return [content_stems(tokens(text)) for text in (title, title[numbered.end() if numbered else 0 :])]
+    return [content_stems(tokens(text)) for text in (title, without_number(title))]

@@ -26,7 +26,8 @@ def server():
 
 @pytest.fixture(scope="module")
 def services(tmp_path_factory, server, encoders):
-    settings = Settings(data_dir=tmp_path_factory.mktemp("data"), **server.settings("quotes"))
+    providers = server.settings("openai") | {"llm_provider": "quotes"}
+    settings = Settings(data_dir=tmp_path_factory.mktemp("data"), **providers)
     with Services(settings, encoders) as opened:
         library = opened.library
         ways = [Listing(library), Outlining(library), Summarising(library, opened.derived)]

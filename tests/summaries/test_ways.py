@@ -94,6 +94,22 @@ async def test_a_model_is_given_every_page_and_citations_survive_without_marks(s
     assert (again.answer, len(wire.requests)) == (stream[-1].answer, len(prompts))
 
 
+async def test_a_model_with_a_large_window_streams_only_its_own_summary(services, wire):
+    stream = await events_of(services, "Summarise", provider="openai")
+    assert_whole(services, stream[-1])
+    assert "".join(each.text for each in stream if isinstance(each, events.Token)) == stream[-1].answer
+    wire.fail(401)
+    failed = await ask(services, "Summarise pages 2-3", provider="openai")
+    assert (failed.error.type, failed.partial.answer, failed.partial.coverage) == ("auth", "", None)
+
+
+async def test_in_another_language_the_models_marks_lead_to_the_passages(services, wire, model):
+    wire.reply("Der Rat hat die Brücken in diesem Jahr repariert [2].")
+    done = await ask(services, "Fasse die Seiten 4 bis 5 zusammen", **model)
+    assert "Write in German" in wire.requests[0]["messages"][-1]["content"]
+    assert cited_pages(done) == [5] and done.sentences[0].verdict == "unchecked"
+
+
 async def test_notes_are_reduced_to_the_length_that_was_asked_for(services, wire, model):
     done = await ask(services, "Summarise the document in three sentences", **model)
     assert_whole(services, done)

@@ -83,6 +83,13 @@ def test_quotes_pass_over_boilerplate():
     assert [quote.text for quote in representative([Part("", passages)])[0]] == facts
 
 
+def test_a_table_of_contents_gets_no_quote():
+    contents = "\n".join(f"Section {n}.01 {name} {n}" for n, name in enumerate(["Rent", "Pets", "Keys"] * 2))
+    facts = "The rent is due on Mondays. One cat may live in the flat. The keys stay with the porter."
+    chosen = representative([Part("", passages_of(contents, facts))])[0]
+    assert " ".join(quote.text for quote in chosen) == facts
+
+
 def test_a_passage_longer_than_a_prompt_is_split_and_none_of_it_lost():
     text = "".join(chr(0x4E00 + place) for place in range(900))
     batches = _batches([Note(text, tuple(passages_of(text)))], room=400)
