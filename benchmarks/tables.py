@@ -1,0 +1,125 @@
+"""How many questions about tables are answered without a language model, and how many of those rightly.
+
+    python benchmarks/tables.py SET [--show even] [--provider ollama --limit N] [--texts SET...]
+
+A set is a folder with `docs/` and `questions.jsonl`. Nothing is embedded. With `--provider`, a model writes
+the query for the first N of the other questions. `--texts` counts the questions of other sets that would be
+taken from search if these sheets were in their collection.
+"""
+
+import argparse
+import asyncio
+import json
+import re
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from rag.chat.ways.tabulating import Tabulating
+from rag.reading.blocks import Reading
+from rag.reading.formats import read_file
+from rag.tables import words
+from rag.tables.database import Result
+from rag.tables.planning import compute, plan
+from rag.tables.sheets import Sheet, read_sheets
+from rag.tables.values import typed
+from rag.tables.writing import Writing
+from rag.types import LOCAL_USER
+
+Item = dict[str, Any]
+
+
+def questions(folder: Path) -> list[Item]:
+    return [json.loads(line) for line in (folder / "questions.jsonl").read_text("utf-8").split("\n") if line]
+
+
+def normal(text: str) -> str:
+    cell = typed([text])
+    value = cell.values[0] or ""
+    return f"{float(value):.2f}" if cell.kind == "number" else words.key(value)
+
+
+def is_right(result: Result, answers: list[str]) -> bool:
+    """The result's first column must be the labelled answer: no more and no less."""
+    cells = list(dict.fromkeys(row[0] or "" for row in result["rows"]))
+    found = sorted(map(normal, cells))
+    return any(found in ([normal(each)], sorted(map(normal, re.split(", ", each)))) for each in answers)
+
+
+def share(right: int, of: int) -> str:
+    return f"{right} of {of} ({right / max(of, 1):.1%})"
+
+
+def without_model(items: list[Item], sheets: dict[str, Sheet], show: str | None) -> list[Item]:
+    """Gives the questions that were not taken."""
+    left, marks = [], dict[str, list[bool]](even=[], odd=[])
+    for index, item in enumerate(items):
+        name, half = item["scope"][0], "odd" if index % 2 else "even"
+        if made := plan([item["question"]], sheets[name], name):
+            result = compute(made).result
+            marks[half].append(is_right(result, item["answers"]))
+            if half == show:
+                print(marks[half][-1], item["question"], item["answers"], result["rows"][:3], made.heading)
+        else:
+            left.append(item)
+    for half, some in (*marks.items(), ("all", marks["even"] + marks["odd"])):
+        print(f"{half}: took {len(some)}, right {share(sum(some), len(some))}")
+    return left
+
+
+async def with_model(items: list[Item], sheets: dict[str, Sheet], provider: str, name: str | None) -> None:
+    from rag.providers.registry import Providers
+    from rag.settings import Settings
+
+    with tempfile.TemporaryDirectory() as folder:
+        nothing_kept: Any = SimpleNamespace(get=lambda *_: None, set=lambda *_: None)
+        providers = Providers(Settings(data_dir=Path(folder)), nothing_kept)
+        model = await providers.resolve(LOCAL_USER, provider, name)
+        if model is None:
+            raise SystemExit("Name a provider with a language model.")
+        ran = right = 0
+        for item in items:
+            writing = Writing(model, item["question"], [(item["scope"][0], sheets[item["scope"][0]])])
+            async for _ in writing.steps():
+                pass
+            mark = bool(writing.result and is_right(writing.result, item["answers"]))
+            ran, right = ran + bool(writing.result), right + mark
+            print(mark, item["question"], item["answers"], repr(writing.sql), writing.failure, flush=True)
+    print(f"{model.model}: ran {share(ran, len(items))}, right {share(right, len(items))}")
+
+
+def wrongly_taken(folder: Path, readings: dict[str, Reading]) -> None:
+    scope = [SimpleNamespace(id=n, name=n, sha256=n, passages=1, collection="") for n in (*readings, "a.txt")]
+    library: Any = SimpleNamespace(scope=lambda *_: scope, reading=lambda _, name: readings[name])
+    indexer: Any = SimpleNamespace(on_change=lambda _: None)
+    way, items, taken = Tabulating(library, indexer), questions(folder), 0
+    for item in items:
+        asking: Any = SimpleNamespace(
+            user=LOCAL_USER, text=item["question"], scope=scope, history=[], model=None, draft=None
+        )
+        taken += way.take(asking, insist=False) is not None
+    print(f"{folder.name}: taken from search {share(taken, len(items))}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("set", type=Path)
+    parser.add_argument("--show", choices=["even", "odd"], help="print that half's results")
+    parser.add_argument("--provider")
+    parser.add_argument("--model")
+    parser.add_argument("--limit", type=int)
+    parser.add_argument("--texts", type=Path, nargs="+", default=[])
+    options = parser.parse_args()
+    paths = sorted((options.set / "docs").iterdir())
+    readings = {path.name: read_file(path, path.name, lambda _: None) for path in paths}
+    sheets = {name: max(read_sheets(each), key=lambda sheet: sheet.rows) for name, each in readings.items()}
+    left = without_model(questions(options.set), sheets, options.show)
+    for folder in options.texts:
+        wrongly_taken(folder, readings)
+    if options.provider:
+        asyncio.run(with_model(left[: options.limit], sheets, options.provider, options.model))
+
+
+if __name__ == "__main__":
+    main()

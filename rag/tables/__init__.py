@@ -1,0 +1,1 @@
+"""Sheets as typed tables, and questions about them as SQL."""

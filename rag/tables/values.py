@@ -1,0 +1,161 @@
+"""Decides what a column of cells holds: numbers, dates or text."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from typing import Literal, NamedTuple
+
+Kind = Literal["number", "date", "text"]
+
+TYPED_SHARE = 0.8  # of the filled cells
+MOST_DECIMALS, MOST_DIGITS = 15, 18
+
+_MONTH_NAMES = "january february march april may june july august september october november december"
+MONTHS = {form: n for n, name in enumerate(_MONTH_NAMES.split(), 1) for form in (name, name[:3])} | {
+    "sept": 9
+}
+_MONEY = r"[A-Z]{0,2}[$€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|SEK|NOK|DKK|PLN|kr\.?|zł"
+_MEASURES = r"%|[kmc]?m[²³]?|[km]?g|m?l|t|lbs?|oz|mi|ft|h|hours?|min|days?|pcs|k?Wh?|[KMGT]B|°[CF]"
+CURRENCY = re.compile(_MONEY)
+_BLANK = re.compile(r"|[-–—?.]|#?n/?a|null|none|nan|tbd", re.IGNORECASE)
+_NUMBER = re.compile(
+    rf"([-−–+(]?) ?({_MONEY})? ?([-−–(]?)([.,]?\d(?:[\d.,'’ ]*\d)?)([eE][-+]?\d{{1,2}})?"
+    rf"(\)?) ?({_MONEY}|{_MEASURES})?([-)]?)"
+)
+_POINT = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:(?:,\d\d)*(?:,\d{3})+|(?:['’ ]\d{3})+))(?:\.\d+)?")
+_COMMA = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[.'’ ]\d{3})+)(?:,\d+)?")
+_FROM_POINT = str.maketrans("", "", ",'’ ")
+_FROM_COMMA = str.maketrans(",", ".", ".'’ ")
+_DATE = re.compile(
+    r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?([-/. ]) ?(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ] ?(\d{1,4})"
+    r"(?:,?[ t](\d\d?):(\d\d)(?::(\d\d)(?:\.\d+)?)? ?([ap]m)?(?:z|[-+]\d\d:?\d\d)?)?"
+)
+
+
+@dataclass(frozen=True)
+class Typed:
+    kind: Kind
+    sql_type: str
+    values: list[str | None]  # as DuckDB reads them; None where a cell is empty or unreadable
+    unit: str = ""
+    unreadable: Sequence[str] = ()
+    assumed: str = ""  # ends a sentence that begins with the column's name
+
+
+class _Figure(NamedTuple):
+    digits: str
+    is_negative: bool
+    exponent: str
+    unit: str
+
+
+def decimal_comma(cells: Iterable[str]) -> bool | None:
+    """Whether the figures have decimal commas. None if all of them can be read either way."""
+    votes = 0
+    for cell in cells:
+        if ("," in cell or "." in cell) and (figure := _figure(cell)):
+            votes += bool(_COMMA.fullmatch(figure.digits)) - bool(_POINT.fullmatch(figure.digits))
+    return votes > 0 if votes else None
+
+
+def number(cell: str, comma: bool) -> Decimal | None:
+    figure = _figure(cell)
+    if figure is None or not (_COMMA if comma else _POINT).fullmatch(figure.digits):
+        return None
+    value = Decimal(figure.digits.translate(_FROM_COMMA if comma else _FROM_POINT) + figure.exponent)
+    return -value if figure.is_negative else value
+
+
+def typed(cells: Sequence[str], sheet_comma: bool | None = None) -> Typed:
+    """`sheet_comma` is how the sheet's other columns write decimals."""
+    filled = Counter({cell: n for cell, n in Counter(cells).items() if not _BLANK.fullmatch(cell)})
+    found = filled and (_numbers(cells, filled, sheet_comma) or _dates(cells, filled, bool(sheet_comma)))
+    return found or _text(cells)
+
+
+def _text(cells: Sequence[str], assumed: str = "") -> Typed:
+    return Typed("text", "VARCHAR COLLATE NOCASE", [cell or None for cell in cells], assumed=assumed)
+
+
+def _figure(cell: str) -> _Figure | None:
+    found = _NUMBER.fullmatch(cell)
+    if not found:
+        return None
+    sign, before, inner, digits, exponent, closing, after, last = found.groups("")
+    marks = sign + inner + closing + last
+    if ("(" in marks) != (")" in marks) or (before and after and not CURRENCY.fullmatch(after)):
+        return None
+    return _Figure(digits, bool(marks.strip("+")), exponent, before or after)
+
+
+def _unreadable(filled: Counter[str], read: dict[str, str]) -> list[str] | None:
+    """None if they are too many for the column to be of this type."""
+    if sum(filled[cell] for cell in read) < TYPED_SHARE * filled.total():
+        return None
+    return [cell for cell in filled.elements() if cell not in read]
+
+
+def _numbers(cells: Sequence[str], filled: Counter[str], sheet_comma: bool | None) -> Typed | None:
+    figures = {cell: figure for cell in filled if (figure := _figure(cell))}
+    if any(re.fullmatch(r"0\d+", cell) for cell in figures):
+        return None  # codes, whose zeros matter
+    own = decimal_comma(figures)
+    comma = bool(sheet_comma) if own is None else own
+    numbers = {cell: value for cell in figures if (value := number(cell, comma)) is not None}
+    read = {cell: f"{value:f}" for cell, value in numbers.items()}
+    if (unreadable := _unreadable(filled, read)) is None:
+        return None
+    units = sorted({figures[cell].unit for cell in read} - {""})
+    if len(units) > 1:
+        return _text(cells, f"mixes {' and '.join(units[:3])}, so it is not computed with.")
+    decimals = max(len(text.partition(".")[2]) for text in read.values())
+    is_wide = decimals > MOST_DECIMALS or max(value.adjusted() for value in numbers.values()) >= MOST_DIGITS
+    if is_wide and all(cell.isdigit() for cell in read):
+        return None  # long identifiers, which a float would run together
+    sql_type = "DOUBLE" if is_wide else f"DECIMAL(38,{decimals})" if decimals else "BIGINT"
+    assumed = ""
+    if own is None and (doubtful := next((cell for cell in read if {",", "."} & set(cell)), None)):
+        assumed = f"has figures such as {doubtful}, which was read as {numbers[doubtful].normalize():f}."
+    return Typed("number", sql_type, list(map(read.get, cells)), "".join(units), unreadable, assumed)
+
+
+def _dates(cells: Sequence[str], filled: Counter[str], prefer_day: bool) -> Typed | None:
+    parts = {cell: found.groups("") for cell in filled if (found := _DATE.fullmatch(cell.lower()))}
+    by_day, by_month = (
+        {cell: when for cell, each in parts.items() if (when := _moment(each, day_first))}
+        for day_first in (True, False)
+    )
+    prefer_day = prefer_day or any(each[1] == "." for each in parts.values())
+    moments = by_day if (len(by_day), prefer_day) > (len(by_month), False) else by_month
+    has_time = any(when.hour or when.minute or when.second for when in moments.values())
+    read = {cell: str(when if has_time else when.date()) for cell, when in moments.items()}
+    if (unreadable := _unreadable(filled, read)) is None:
+        return None
+    assumed = ""
+    doubtful = next((cell for cell in read if by_day.get(cell) != by_month.get(cell)), None)
+    if doubtful and len(by_day) == len(by_month):
+        assumed = f"has dates such as {doubtful}, which was read as {moments[doubtful]:%d %B %Y}."
+    sql_type = "TIMESTAMP" if has_time else "DATE"
+    return Typed("date", sql_type, list(map(read.get, cells)), "", unreadable, assumed)
+
+
+def _moment(parts: Sequence[str], day_first: bool) -> datetime | None:
+    first, _, second, third, hour, minute, seconds, half = parts
+    if first.isdigit() and len(first) == 4:
+        year, month, day = first, second, third
+    elif second.isalpha() or (day_first and first.isdigit()):
+        day, month, year = first, second, third
+    else:
+        month, day, year = first, second, third
+    if len(year) not in (2, 4):
+        return None
+    century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000
+    hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour or 0)
+    try:
+        clock = hours, int(minute or 0), int(seconds or 0)
+        return datetime(century + int(year), MONTHS.get(month) or int(month), int(day), *clock)
+    except ValueError:
+        return None
