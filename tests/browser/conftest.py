@@ -1,5 +1,7 @@
-"""One server and one browser for the folder. Each test gets a collection of its own."""
+"""One server for the folder, and one browser for a file. Each test gets a collection of its own."""
 
+from contextlib import ExitStack
+from urllib.parse import urlsplit
 from uuid import uuid4
 
 import httpx
@@ -12,11 +14,36 @@ from tests.support.wire import MODEL, WireServer
 FEES = b"The mooring fee at Pebble Harbour is $5 a night. Visiting boats may stay for ten nights."
 
 
+class SharedServer(ExitStack):
+    """A start is the dearest step here, so the test that kills the server hands its successor to the rest."""
+
+    def __init__(self, data_dir, environment):
+        super().__init__()
+        self._setup = (data_dir, environment)
+        self.url, self.process = "", None
+
+    def ensure_running(self):
+        if self.process is None or self.process.poll() is not None:
+            running = self.enter_context(running_server(*self._setup, port=urlsplit(self.url).port or 0))
+            self.url, self.process, self.log = running.url, running.process, running.log
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
 # Module scope, since Playwright's sync API holds this thread's event loop, which async tests need.
 @pytest.fixture(scope="module")
 def browser():
     with chromium() as browser:
         yield browser
+
+
+@pytest.fixture(scope="module")
+def context(browser):
+    """Shared, so that Gradio's scripts are fetched and compiled once."""
+    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
+        yield context
 
 
 @pytest.fixture(scope="session")
@@ -36,14 +63,14 @@ def wire(shared_wire):
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory, shared_wire):
-    with running_server(tmp_path_factory.mktemp("page"), shared_wire.environment("compatible")) as server:
+    with SharedServer(tmp_path_factory.mktemp("page"), shared_wire.environment("compatible")) as server:
         yield server
 
 
 @pytest.fixture
-def open_tab(browser, server, wire):
+def open_tab(context, server, wire):
     """Opens tabs on a new collection that holds fees.txt, with the scripted provider chosen."""
-    context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
+    server.ensure_running()
     collection = f"Harbour {uuid4().hex[:6]}"
     httpx.post(
         f"{server.url}/rag/documents", data={"collection": collection}, files={"files": ("fees.txt", FEES)}
@@ -59,7 +86,9 @@ def open_tab(browser, server, wire):
 
     yield open_tab
     faults = [fault for tab in tabs for fault in tab.faults]
-    context.close()
+    for page in context.pages:
+        page.evaluate("localStorage.clear()")
+        page.close()
     assert faults == []
 
 

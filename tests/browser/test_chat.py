@@ -1,13 +1,10 @@
 import re
 import threading
-from urllib.parse import urlsplit
 
 import httpx
 from playwright.sync_api import expect
 
-from tests.support.browser import Tab
 from tests.support.pdfs import make_pdf
-from tests.support.server import running_server
 
 FEE = "The mooring fee is $5 a night [1]."
 
@@ -175,26 +172,22 @@ def test_the_policy_blocks_an_image_from_elsewhere_and_inline_script(tab, wire):
     tab.faults.clear()
 
 
-def test_the_page_survives_a_server_that_dies_in_mid_answer(browser, wire, tmp_path):
-    environment = wire.environment("compatible")
-    with browser.new_context() as context:
-        with running_server(tmp_path, environment) as server:
-            tab = Tab(context, server.url)
-            tab.drop({"fees.txt": b"The mooring fee is $5 a night."})
-            tab.wait_until_ready(1)
-            wire.reply("The fee is", ending="hang")
-            tab.send("What is the mooring fee?")
-            expect(tab.answer).to_have_text("The fee is")
-            server.process.kill()
-            expect(tab.page.locator(".composer-error")).to_contain_text("did not answer")
-            expect(tab.answer).to_have_text("The fee is")
-            tab.question.fill("What is the mooring fee, again?")
-        with running_server(tmp_path, environment, port=urlsplit(server.url).port):
-            expect(tab.turns).to_contain_text("Stopped before the end.")  # the page has reloaded itself
-            wire.reply(FEE)
-            tab.button("Send").click()
-            expect(tab.answer).to_contain_text("$5 a night")
-            expect(tab.turns).to_have_count(2)
+def test_the_page_survives_a_server_that_dies_in_mid_answer(tab, wire, server):
+    wire.reply("The fee is", ending="hang")
+    tab.send("What is the mooring fee?")
+    expect(tab.answer).to_have_text("The fee is")
+    server.kill()
+    expect(tab.page.locator(".composer-error")).to_contain_text("did not answer")
+    expect(tab.answer).to_have_text("The fee is")
+    tab.question.fill("What is the mooring fee, again?")
+
+    server.ensure_running()
+    expect(tab.turns).to_contain_text("Stopped before the end.")  # the page has reloaded itself
+    tab.faults.clear()  # the requests that found no server
+    wire.reply(FEE)
+    tab.button("Send").click()
+    expect(tab.answer).to_contain_text("$5 a night")
+    expect(tab.turns).to_have_count(2)
 
 
 def test_a_long_conversation_opens_at_its_end_and_a_reader_can_scroll_away_from_the_stream(tab, wire):

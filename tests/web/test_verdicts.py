@@ -41,6 +41,7 @@ def test_a_greeting_has_no_line():
         ("- One.¦\n- Two.¦", "li"),
         ("**One.**¦ *Two.¦*", "p"),
         ("| A | B |\n|-|-|\n| x | 1 |¦\n| y | 2 |¦", "td:last-child"),
+        ("| A | B |\n|-|-|\n| x \\|¦ | 1¦ |", "td"),
         (f"A {TAG}0{TAG} sign.¦ `code`¦", "p"),
     ],
 )

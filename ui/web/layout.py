@@ -55,7 +55,11 @@ def build_blocks(services: Services) -> gr.Blocks:
         with gr.Column(elem_id="chat", min_width=0):
             panel("header", [chats.export_conversation])
             panel("welcome", [welcome.greet, welcome.add_samples])
-            panel("transcript", [chats.open_conversation, answering.stop_answer], stream=answering.write)
+            panel(
+                "transcript",
+                [chats.open_conversation, chats.export_table, answering.stop_answer],
+                stream=answering.write,
+            )
             with gr.Column(elem_id="dock", min_width=0):
                 panel("composer")
                 panel(
@@ -69,5 +73,5 @@ def build_blocks(services: Services) -> gr.Blocks:
                     stream=providers.pull_model,
                 )
         with gr.Column(elem_id="source", min_width=0):
-            panel("source", [source.show_source, source.show_document])
+            panel("source", [source.show_source, source.show_document, source.explain_answer])
     return blocks

@@ -25,6 +25,7 @@ VERDICT = Markup(
     '<span class="citations">&#8239;<button type="button" class="verdict" data-action="cite" '
     'data-verdict="{verdict}" data-sentence="{sentence}" aria-label="{label}">{icon}</button></span>'
 )
+TABLE_OPEN = '<div class="grid" role="group" aria-label="Table" tabindex="0"><table>'  # keys can scroll it
 # Stands around a sentence's index at its end. It is punctuation, so `**bold.**` before it still closes.
 TAG = "\u2e3b"
 SENTENCE_END = re.compile(rf"{TAG}(\d+){TAG}")
@@ -46,6 +47,7 @@ def _tagged(text: str, sentences: Sequence[Sentence]) -> str:
     ends = ((sentence.end, index) for index, sentence in enumerate(sentences) if sentence.end)
     for end, index in sorted(ends, reverse=True):
         end = len(text[:end].rstrip(" \t\r\n|"))  # what follows a row's last bar is not shown
+        end += text[:end].endswith("\\") and text.startswith("|", end)  # an escaped bar belongs to the cell
         if not MARKUP_LINE.fullmatch(text, text.rfind("\n", 0, end) + 1, end):
             text = f"{text[:end]}{TAG}{index}{TAG}{text[end:]}"
     return text
@@ -60,6 +62,8 @@ def _parser() -> MarkdownIt:
     parser.add_render_rule("citation", _write_citation)
     parser.add_render_rule("text", _write_text)
     parser.add_render_rule("link_open", _write_link)
+    parser.add_render_rule("table_open", lambda *_: TABLE_OPEN)
+    parser.add_render_rule("table_close", lambda *_: "</table></div>")
     return parser
 
 

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from rag.wording import count
+from ui.web.choices import MODES, ROUTES
 
 
 def render(template: str, **values: Any) -> str:
@@ -33,6 +34,6 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals.update(icon=icon, count=count)
+    environment.globals.update(icon=icon, count=count, routes=ROUTES, modes=MODES)
     environment.filters["commands"] = commands
     return environment

@@ -49,17 +49,20 @@ class Run:
             self.task.cancel()
 
     async def _read(self, stream: AsyncGenerator[events.Event, None]) -> None:
+        is_progress = False  # of work that goes on behind the text, as in a long summary
         async with aclosing(stream):
             async for event in stream:
                 match event:
                     case events.Status():
                         self.conversation_id = event.conversation_id or self.conversation_id
                         self.turn.status = event.message
+                        is_progress = bool(self.turn.text) and event.stage != "waiting"
                     case events.Sources():
                         self.turn.sources = event.sources
                     case events.Token():
                         self.turn.text += event.text
-                        self.turn.status = ""
+                        if not is_progress:
+                            self.turn.status = ""
                     case events.Error():
                         self.turn.error = event.error.message
                 self.changed.set()

@@ -2,6 +2,8 @@
 
 from pydantic import PositiveInt
 
+from rag.csv_text import to_csv
+from rag.errors import NotFound
 from rag.services import Services
 from rag.types import User
 from ui.web.bridge import Json
@@ -33,3 +35,9 @@ class ConversationActions:
 
     def export_conversation(self, user: User, id: str) -> str:
         return self.conversations.export_markdown(user, id)
+
+    def export_table(self, user: User, conversation_id: str, answer_id: str) -> str:
+        _, answer = self.conversations.answer(user, conversation_id, answer_id)
+        if answer.table is None:
+            raise NotFound("This answer has no table.")
+        return to_csv([answer.table.columns, *answer.table.rows])

@@ -1,4 +1,4 @@
-"""The pane that shows where a citation points, or a whole document as it was read."""
+"""The pane that shows where a citation points, a document as it was read, or how an answer came about."""
 
 from pydantic import NonNegativeInt
 
@@ -17,11 +17,16 @@ class SourceActions:
     def __init__(self, services: Services) -> None:
         self.library = services.library
         self.viewer = services.viewer
+        self.conversations = services.conversations
 
     def show_source(self, user: User, source: Source, quotes: list[Span], doubt: str | None = None) -> Json:
         """The passage is the answer's own copy, so it outlives a change to its file."""
         place = self.viewer.place(user, source, quotes)
         return {"html": render("source_passage.html", source=source, place=place, doubt=doubt)}
+
+    def explain_answer(self, user: User, conversation_id: str, answer_id: str) -> Json:
+        question, answer = self.conversations.answer(user, conversation_id, answer_id)
+        return {"html": render("source_why.html", question=question, answer=answer)}
 
     def show_document(self, user: User, id: str, first: NonNegativeInt) -> Json:
         document = self.library.document(user, id)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from rag.chat.suggestions import suggest_questions
 from rag.services import Services
 from rag.types import User
 from ui.web.bridge import Json
@@ -30,9 +31,11 @@ class WelcomeActions:
     def __init__(self, services: Services) -> None:
         self.library = services.library
 
-    def greet(self, user: User, collection: str, documents: int) -> Json:
+    def greet(self, user: User, collection: str, documents: int, reading: bool) -> Json:
         samples = SAMPLES if not documents or collection == SAMPLE_COLLECTION else ()
-        return {"html": render("greeting.html", collection=collection, documents=documents, samples=samples)}
+        suggested = [] if samples or reading else suggest_questions(self.library, user, collection)
+        values = {"collection": collection, "documents": documents, "samples": samples}
+        return {"html": render("greeting.html", suggested=suggested, **values)}
 
     def add_samples(self, user: User) -> str:
         """They get a collection of their own, so that fiction never turns up in answers about real files."""

@@ -2,6 +2,7 @@
 
 import { openDialog } from "./dialog.js";
 import { newestOnly, onAction, reporting } from "./dom.js";
+import { openMenu } from "./menu.js";
 import { listen, set, state } from "./state.js";
 import { toast } from "./toast.js";
 
@@ -23,14 +24,8 @@ export function mount({ element, call }) {
     ),
   );
 
-  menu.addEventListener("click", () => menu.hidePopover());
   onAction(element, {
-    menu: (button) => {
-      const { bottom, right } = button.getBoundingClientRect();
-      menu.showPopover();
-      Object.assign(menu.style, { top: `${bottom + 4}px`, left: `${right - menu.offsetWidth}px` });
-      menu.querySelector("button").focus();
-    },
+    menu: (button) => openMenu(menu, button),
     create: () =>
       openDialog({
         title: "New collection",

@@ -2,7 +2,8 @@
 
 import { onAction, submitOnEnter } from "./dom.js";
 import { pickFiles } from "./files.js";
-import { announce, follow, listen, state } from "./state.js";
+import { openMenu } from "./menu.js";
+import { announce, follow, listen, set, state } from "./state.js";
 
 // Gradio reloads the page when a lost server comes back, and that must not cost a half-written question.
 const DRAFT = "footnote-draft";
@@ -13,6 +14,7 @@ export function mount({ element }) {
   const send = form.querySelector("[type=submit]");
   const stop = form.querySelector(".stop");
   const failure = element.querySelector(".composer-error");
+  const modes = element.querySelector(".modes");
 
   text.value = sessionStorage.getItem(DRAFT) ?? "";
 
@@ -44,6 +46,13 @@ export function mount({ element }) {
     files: () => pickFiles(),
     stop: () => announce("stop"),
     dismiss: () => (failure.hidden = true),
+    modes: (button) => openMenu(modes, button, state.mode),
+    mode: ({ value }) => set({ mode: value }),
+  });
+  follow(["mode"], () => {
+    sessionStorage.setItem("footnote-mode", state.mode);
+    const label = modes.querySelector(`[value="${state.mode}"] b`).textContent;
+    form.querySelector(".mode span").textContent = state.mode === "mix" ? "" : label;
   });
 
   listen("not-asked", ({ question, error }) => {

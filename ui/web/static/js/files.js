@@ -40,3 +40,11 @@ export function pickFiles({ folder = false } = {}) {
   };
   input.click();
 }
+
+export function download(title, ending, text) {
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
+  link.download = `${title.replace(/[\\/:*?"<>|]/g, "").slice(0, 80).replace(/[.\s]+$/, "").trim() || "Footnote"}.${ending}`;
+  link.click();
+  URL.revokeObjectURL(link.href);
+}

@@ -31,6 +31,7 @@ export function showTip(button) {
   if (source) {
     const quote = [...new Set(evidence(source).map(({ text }) => text))].join(" … ") || source.text;
     tip.append(line("blockquote", quote), line("small", `${doubt ? "Nearest evidence: " : ""}${source.place}`));
+    if (source.link) tip.append(line("small", `Brought along: ${source.link}`));
   }
   tip.hidden = false;
   button.setAttribute("aria-describedby", tip.id);

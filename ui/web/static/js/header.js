@@ -1,6 +1,7 @@
 // The conversation's title, and export.
 
 import { onAction } from "./dom.js";
+import { download } from "./files.js";
 import { follow, set, state } from "./state.js";
 
 export function mount({ element, call }) {
@@ -11,13 +12,6 @@ export function mount({ element, call }) {
   });
   onAction(element, {
     library: () => set({ sidebarOpen: true }),
-    export: async () => {
-      const markdown = await call("export_conversation", { id: state.conversation });
-      const link = document.createElement("a");
-      link.href = URL.createObjectURL(new Blob([markdown], { type: "text/markdown" }));
-      link.download = `${state.title.replace(/[\\/:*?"<>|]/g, "").slice(0, 80).trim() || "Conversation"}.md`;
-      link.click();
-      URL.revokeObjectURL(link.href);
-    },
+    export: async () => download(state.title, "md", await call("export_conversation", { id: state.conversation })),
   });
 }

@@ -13,8 +13,9 @@ export const state = {
   ticks: { all: true, exceptions: [] },
   provider: null,
   model: null,
+  mode: sessionStorage.getItem("footnote-mode") ?? "mix",
   answering: false,
-  source: null, // {opener, sources, n, evidence, doubt}, or {opener, document}
+  source: null, // {opener, sources, n, evidence, doubt}, {opener, document} or {opener, why}
   sidebarOpen: false,
 };
 

@@ -40,18 +40,18 @@ export function mount({ element, call, stream }) {
     },
   );
 
-  async function ask({ question, replaces = null }) {
+  async function ask({ question, replaces = null, route = null }) {
     if (run) return toast(BUSY);
     const before = [...turns.children];
-    const article = newArticle(question);
-    const { collection, conversation, provider, model, ticks } = state;
+    const article = Object.assign(newArticle(question), { chosenRoute: route });
+    const { collection, conversation, provider, model, mode, ticks } = state;
     const cut = before.findIndex(({ turn }) => replaces && turn.id === replaces);
     run = { article };
-    set({ answering: true });
+    set({ answering: true, ...(replaces && state.source?.why && { source: null }) });
     showTurns([...(cut < 0 ? before : before.slice(0, cut)), article]);
 
-    const values = { request: { question, collection, conversation_id: conversation, provider, model, replaces }, ticks };
-    const { turn, error } = await stream(values, progress).catch((error) => ({ error: error.message }));
+    const request = { question, collection, conversation_id: conversation, provider, model, mode, route, replaces };
+    const { turn, error } = await stream({ request, ticks }, progress).catch((error) => ({ error: error.message }));
     if (turn) {
       draw(article, turn);
       element.querySelector(".announcer").textContent = error ?? turn.text;
@@ -111,7 +111,7 @@ export function mount({ element, call, stream }) {
     set({ source: null, sidebarOpen: false });
     load(id, true);
   });
-  handleTurnActions(turns);
+  handleTurnActions(element, call);
   if (state.conversation) load(state.conversation, !new URLSearchParams(location.search).has("collection"));
 }
 

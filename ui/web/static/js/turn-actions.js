@@ -2,8 +2,10 @@
 
 import { openDialog } from "./dialog.js";
 import { onAction, submitOnEnter } from "./dom.js";
+import { download } from "./files.js";
 import { groundsOf, showTip, showTips } from "./grounds.js";
-import { announce, set } from "./state.js";
+import { openMenu } from "./menu.js";
+import { announce, set, state } from "./state.js";
 import { toast } from "./toast.js";
 
 const EDITOR = `
@@ -13,8 +15,12 @@ const EDITOR = `
     <button type="submit" class="button primary">Ask again</button>
   </div>`;
 
-export function handleTurnActions(turns) {
+export function handleTurnActions(element, call) {
+  const turns = element.querySelector(".turns");
+  const ways = element.querySelector(".ways");
   const articleOf = (control) => control.closest(".turn");
+  const stored = (control) => ({ conversation_id: state.conversation, answer_id: articleOf(control).turn.answer_id });
+  let rerouted = null; // the turn whose menu of ways is open
   showTips(turns);
   onAction(turns, {
     cite: (button) => {
@@ -25,9 +31,17 @@ export function handleTurnActions(turns) {
     review: (button) => announce("review", articleOf(button)),
     fix: (button) => announce("fix", articleOf(button)),
     copy: (button) => copy(articleOf(button).turn),
-    regenerate: (button) => askAgain(articleOf(button), articleOf(button).turn.question),
+    regenerate: (button) => askAgain(articleOf(button), { route: articleOf(button).chosenRoute }),
     edit: (button) => edit(articleOf(button), button),
+    why: (button) => set({ source: { why: stored(button), opener: button } }),
+    csv: async (button) => download(articleOf(button).turn.question, "csv", await call("export_table", stored(button))),
+    ways: (button) => {
+      rerouted = articleOf(button);
+      ways.querySelector("[value=rework]").hidden = !rerouted.previousElementSibling;
+      openMenu(ways, button, button.value);
+    },
   });
+  onAction(ways, { route: ({ value }) => askAgain(rerouted, { route: value }) });
 }
 
 async function copy({ text, sources }) {
@@ -36,10 +50,10 @@ async function copy({ text, sources }) {
   toast("Copied");
 }
 
-function askAgain(article, question, beforeAsking = () => {}) {
+function askAgain(article, changes, beforeAsking = () => {}) {
   const act = () => {
     beforeAsking();
-    announce("ask", { question, replaces: article.turn.id });
+    announce("ask", { question: article.turn.question, replaces: article.turn.id, ...changes });
   };
   if (!article.nextElementSibling) return act();
   const detail = "This answer and everything after it will be replaced.";
@@ -63,7 +77,7 @@ function edit(article, opener) {
   };
   form.onsubmit = (event) => {
     event.preventDefault();
-    if (text.value.trim()) askAgain(article, text.value.trim(), close);
+    if (text.value.trim()) askAgain(article, { question: text.value.trim() }, close);
   };
   article.prepend(form);
   text.focus();

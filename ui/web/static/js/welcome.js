@@ -1,4 +1,4 @@
-// The empty conversation: where to drop files, and sample questions.
+// The empty conversation: where to drop files, and questions to try.
 
 import { newestOnly, onAction, patch, reporting } from "./dom.js";
 import { pickFiles } from "./files.js";
@@ -14,13 +14,14 @@ export function mount({ element, call }) {
   follow(["empty", "library"], () => {
     section.hidden = !state.empty;
     if (!state.empty || !state.library || preparing) return;
-    const values = { collection: state.collection, documents: state.library.usable };
+    const values = { collection: state.collection, documents: state.library.usable, reading: state.library.unread > 0 };
     if (JSON.stringify(values) !== greeted) greet(values);
     greeted = JSON.stringify(values);
   });
 
   onAction(element, {
     files: () => pickFiles(),
+    suggested: ({ value }) => announce("ask", { question: value }),
     sample: async ({ dataset: { question } }) => {
       if (preparing) return;
       const status = section.querySelector(".sample-status");

@@ -1,0 +1,50 @@
+from typing import get_args
+
+import pytest
+from selectolax.lexbor import LexborHTMLParser
+
+from rag import events
+from rag.types import LOCAL_USER, Answer, Route, SearchMode, Table
+from tests.support.sources import sources_of
+from ui.web.choices import MODES, ROUTES
+from ui.web.panels.answering import Run
+from ui.web.turns import TurnView
+
+MARKUP = "<img src=x>"
+
+
+def shown(**fields):
+    answer = Answer(**{"answer": "It is so [1].", "outcome": "answered", "provider": "quotes"} | fields)
+    turn = TurnView("Is it?", text=answer.answer, sources=answer.sources, answer=answer)
+    return LexborHTMLParser(turn.to_json()["html"]).body
+
+
+def test_every_way_and_mode_is_explained():
+    assert (set(ROUTES), set(MODES)) == (set(get_args(Route)), set(get_args(SearchMode)))
+
+
+def test_a_greeting_offers_no_other_way():
+    assert shown(route="chat").css(".way") == []
+
+
+def test_a_linked_source_says_why_and_a_query_stays_text():
+    linked = sources_of("a")[0].model_copy(update={"link": f"Defines {MARKUP}"})
+    body = shown(sources=[linked], table=Table(columns=[MARKUP], rows=[[MARKUP]] * 101, query=MARKUP))
+    assert body.css_first(".cited .linked").text() == f"Defines {MARKUP}"
+    assert body.css_first(".query pre").text() == MARKUP
+    assert "first 100 of 101 rows" in body.css_first(".query").text()
+    assert body.css("img") == []
+
+
+@pytest.mark.parametrize(
+    ("steps", "status"),
+    [("generating token", ""), ("token generating token", "generating"), ("token waiting token", "")],
+)
+async def test_only_progress_behind_a_text_outlasts_the_next_words(steps, status):
+    async def stream():
+        for step in steps.split():
+            yield events.Token(text="Words.") if step == "token" else events.Status(stage=step, message=step)
+
+    run = Run(LOCAL_USER, TurnView("Is it?"), stream())
+    await run.task
+    assert run.turn.status == status
