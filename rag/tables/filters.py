@@ -111,7 +111,7 @@ def _values(tags: list[Tag], start: int) -> Filter:
 def _beside(tags: Sequence[Tag], start: int, end: int) -> int | None:
     """The place after a column of numbers that follows the figure at once, or else comes before it."""
     for at in (end, start - 1):
-        column = tags[at].column if _kind(tags, at) == "column" else None
+        column = tags[at].column if _kind(tags, at) == "column" and not tags[at].names_rows else None
         if (
             column
             and column.cells.kind == "number"

@@ -20,7 +20,7 @@ _MEANINGS = {
     "distinct": "distinct,different,unique",
     "by": "by,per,each,for every,grouped by,broken down by,breakdown by,split by",
     "which": "which",
-    "what": "what",
+    "what": "what,break down,breakdown",
     "who": "who",
     "when": "when",
     "list": "list,show,name",
@@ -48,7 +48,7 @@ FILLERS = word_set(
     "can could would find calculate compute get got where whose across among during overall only just as "
     "listed shown recorded represented appear appears contain contains made make placed held played came "
     "come comes now about table sheet spreadsheet worksheet workbook file csv xlsx xls ods tsv data dataset "
-    "chart column field according"
+    "chart column field according work works"
 )
 # These say nothing more once an amount is named: "units sold", "goals scored".
 WITH_AMOUNTS = word_set(

@@ -79,7 +79,7 @@ def plan(questions: Sequence[str], sheet: Sheet, name: str) -> Plan | None:
             request = request.followed_by(read_request(tag(change, sheet, name), sheet))
         made = Plan(sheet, table_name(name, sheet, set()), request)
         made.assumed = request.assumed + [each for one in request.filters for each in one.assumed]
-        if request.counted and is_look_up(questions[0], sheet, name):
+        if request.counted and request.counted.column.has_lists and is_look_up(questions[0], sheet, name):
             raise NotUnderstood  # "how many authors has this book" is about the inside of one cell
         if not (request.asked or request.wants_rows):
             _summarise(made, request)

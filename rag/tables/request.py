@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from rag.tables import words
 from rag.tables.filters import Filter, NotUnderstood, date_column, take_filters
 from rag.tables.phrases import MONEY, RATES
 from rag.tables.sheets import Column, Sheet
@@ -98,6 +97,7 @@ def read_request(tagged: Sequence[Tag], sheet: Sheet) -> Request:
     for at, each in enumerate(tags):
         # "The region with the highest revenue" asks which.
         is_ranked = at < ranked_at and each.after != "many" and each.kind != "name"
+        is_ranked |= previous in _EXTREMES and at + 1 < len(tags) and tags[at + 1].after == "by"
         _account_for(each, "list" if is_ranked else previous, kinds, sheet, request)
         previous = previous if each.kind in ("distinct", "name") else each.kind
     _settle_count(tags, kinds, request)
@@ -124,6 +124,10 @@ def _settled(tagged: Sequence[Tag]) -> list[Tag]:
         )
         if not governs and (each is not tags[0] or each.kind != "list"):
             each.kind = "column"
+    if not any(each.column and each.column.is_measure for each in tags):
+        for each, following in pairwise(tags):
+            if each.text == "total" and following.names_rows and following.text not in MONEY:
+                each.kind = "count"  # "total orders"
     return tags
 
 
@@ -182,7 +186,7 @@ def _take_date(tags: list[Tag], sheet: Sheet, request: Request) -> None:
 def _account_for(tag: Tag, previous: str, kinds: set[str], sheet: Sheet, request: Request) -> None:
     is_asked_for = previous in ("which", "list", "common") or (previous == "what" and tag.after == "what")
     is_asked_for |= tag.after in ("top", "bottom") or (request.top > 1 and previous in _EXTREMES)
-    is_plural = words.singular(tag.text) != tag.text and tag.text.endswith("s")
+    is_plural = tag.is_plural
     is_amount = tag.column is not None and tag.column is request.measure
     if tag.kind in ("rows", "record", "name"):
         if tag.kind == "record" or (tag.kind == "name" and previous == "count"):

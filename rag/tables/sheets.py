@@ -53,6 +53,10 @@ class Column:
         return len(set(filled)) == len(filled)
 
     @cached_property
+    def has_lists(self) -> bool:
+        return any(value and re.search(r"[,;&]| and ", value) for value in self.cells.values)
+
+    @cached_property
     def index(self) -> dict[str, list[str]]:
         """The text values by their words, and by each item of a list such as "Lyon, France"."""
         index = defaultdict(list)

@@ -38,6 +38,16 @@ class Tag:
     unit: str = ""
     after: str = ""  # the word before it
 
+    @property
+    def is_plural(self) -> bool:
+        return self.text.endswith("s") and words.singular(self.text) != self.text
+
+    @property
+    def names_rows(self) -> bool:
+        """As "orders" does beside a column of order numbers."""
+        column = self.column if self.kind == "column" and self.is_plural else None
+        return self.kind in ("rows", "record") or bool(column and IDENTIFYING.intersection(column.words[-1:]))
+
 
 def tag(question: str, sheet: Sheet, name: str) -> list[Tag]:
     """The longest phrase wins at each place. Words that say nothing are left out."""
@@ -64,6 +74,7 @@ class _Lexicon:
             *words.name_words(f"{name} {sheet.title}"),
             *words.key(f"{name} {sheet.title}").split(),
         }
+        self._has_times = any(each.cells.kind == "date" or "year" in each.words for each in sheet.columns)
         self._whole: dict[str, list[Column]] = defaultdict(list)
         self._partial: dict[str, list[Column]] = defaultdict(list)
         for column in sheet.columns:
@@ -91,6 +102,8 @@ class _Lexicon:
                 return Tag("column", text, columns[0])
             return Tag("rows" if key in self._subjects else "unknown", text)
         if found := _period(text) or _number(said):
+            if not (values or self._has_times) and (found.span or found.months) and self._names >= set(said):
+                return Tag("name", text)  # the worksheet "March", or the file "sales 2024"
             found.values = values
             return found
         if values:
@@ -129,6 +142,8 @@ def _short_forms(column: Column) -> Iterator[str]:
     if len(title) < 2:
         return
     last = title[-1]
+    if last == "date" and len(title) == 2:  # hired, ordered, shipped
+        yield from (title[0] + ending for ending in ("d", "ed", f"{title[0][-1]}ed"))
     says_little = last in WITH_AMOUNTS - {"amount", "value", "score"} or CURRENCY.fullmatch(last.upper())
     if last in IDENTIFYING or last in ("by", "%") or says_little:
         title = title[:-1]

@@ -65,6 +65,9 @@ def rows_of(sheet, *questions):
         ("Which region sold more units, North or South?", "South 13"),
         ("What is the region with the lowest revenue?", "North East 100.00"),
         ("What were total sales in 2023?", "220.00"),
+        ("Total orders per product", "Gadget 2; Widget 3"),
+        ("What is the largest order by revenue?", "3 150.00"),
+        ("How many customers are in the North East?", "1"),
         ("Revenue by year", "2023 220.00; 2024 220.00"),
         ("How many orders are there for each product?", "Gadget 2; Widget 3"),
         ("Which customers have a price over 20?", "Birch Ltd; Cedar"),
@@ -95,6 +98,7 @@ def test_questions(sales, question, expected):
         "How many customers have widgets and gadgets?",
         "What percentage of revenue is from the North?",
         "How many orders have the highest price?",
+        "How many orders over 100?",
         "Which customer placed order 3?",
     ],
 )
@@ -162,3 +166,15 @@ def test_five_thousand_rows_equal_a_direct_calculation(sheets_of, spelling):
     assert rows_of(sheet, "What is the total amount?") == [[str(sums.total())]]
     assert rows_of(sheet, "What is the total amount in the East in May 2024?") == [[str(in_may)]]
     assert rows_of(sheet, "Total amount by region") == [[key, str(sums[key])] for key in sorted(sums)]
+
+
+def test_a_period_may_be_in_the_name_of_the_file(sheets_of):
+    [sheet] = sheets_of("Shop,Tax\nAsh,1\nElm,2\n")
+    assert plan(["Total tax in March 2024"], sheet, "march_2024.csv")
+    assert not plan(["Total tax in March 2024"], sheet, "march_2023.csv")
+
+
+def test_a_verb_picks_among_columns_of_dates(sheets_of):
+    [sheet] = sheets_of("Item,Order Date,Ship Date\nPen,2023-12-30,2024-01-02\nInk,2024-01-05,2024-01-06\n")
+    assert rows_of(sheet, "How many items were shipped in 2024?") == [["2"]]
+    assert rows_of(sheet, "How many items were ordered in 2024?") == [["1"]]
