@@ -74,7 +74,7 @@ async def with_model(items: list[Item], sheets: dict[str, Sheet], provider: str,
 
     with tempfile.TemporaryDirectory() as folder:
         nothing_kept: Any = SimpleNamespace(get=lambda *_: None, set=lambda *_: None)
-        providers = Providers(Settings(data_dir=Path(folder)), nothing_kept)
+        providers = Providers(Settings.from_env(data_dir=Path(folder)), nothing_kept)
         model = await providers.resolve(LOCAL_USER, provider, name)
         if model is None:
             raise SystemExit("Name a provider with a language model.")
