@@ -3,6 +3,7 @@
 import re
 
 _WORD = re.compile(r"[^\W\d_]+")
+IDEOGRAPH = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 _LAST_LATIN_LETTER = "\u024f"
 _ENOUGH = 2_000  # characters
 
@@ -20,7 +21,7 @@ _ENGLISH = word_set(
 )
 # These are common in English, but not in English alone.
 _LIKELY_ENGLISH = word_set("of to is for at on in as was will an")
-_FOREIGN = word_set(
+FOREIGN_WORDS = word_set(
     "der das und ist nicht ein eine einen einem einer mit von für auf dem des sich wird werden wurde sind "
     "wie wer wann welche welcher welches warum wo im zu zum zur bei nach auch oder aus viele ich beträgt "
     "die welchen welchem wurden waren gibt kann können hatte haben über als sie durch sein seine wessen "
@@ -39,7 +40,7 @@ def is_english(text: str) -> bool | None:
     # Capitalised words are left out where they may be names: "the Banco de la Nación" is English.
     lower = [word.lower() for place, word in enumerate(words) if place == 0 or not word.istitle()]
     english = sum(1 if word in _ENGLISH else 0.5 if word in _LIKELY_ENGLISH else 0 for word in lower)
-    foreign = sum(1 if word in _FOREIGN else 0 if word.isascii() else 0.5 for word in lower)
+    foreign = sum(1 if word in FOREIGN_WORDS else 0 if word.isascii() else 0.5 for word in lower)
     other_script = sum(len(word) for word in words if len(word) > 1 and min(word) > _LAST_LATIN_LETTER)
     share = other_script / max(sum(map(len, words)), 1)
     if share > 0.5 or (share > 0.15 and not english):

@@ -80,7 +80,7 @@ def review_prompt(question: str, answer: str, sources: Sequence[Source], budget:
 def fix_prompt(
     question: str, answer: str, findings: Sequence[str], sources: Sequence[Source], budget: int
 ) -> Prompt:
-    faults = cut_to_tokens("\n".join(f"- {_as_data(finding)}" for finding in findings), budget // 4)
+    faults = cut_to_tokens("\n".join(f"- {as_data(finding)}" for finding in findings), budget // 4)
     request = (
         f"Question: {question}\n\n{_quote_answer(cut_to_tokens(answer, budget // 4))}\n\n"
         f"That answer has these faults:\n{faults}\n\n"
@@ -129,27 +129,27 @@ def fit_prompt(
     summary = rolling_summary(
         exchanges, ask, min(SUMMARY_TOKENS, left - count_tokens(EARLIER) - MESSAGE_OVERHEAD)
     )
-    request = (f"{EARLIER}{_as_data(summary)}\n" if summary else "") + "".join(map(_quote, kept)) + ask
+    request = (f"{EARLIER}{as_data(summary)}\n" if summary else "") + "".join(map(_quote, kept)) + ask
     return Prompt([PromptMessage("system", instructions), *remembered, PromptMessage("user", request)], kept)
 
 
 def _quote(source: Source) -> str:
     place = f"{source.place}, {source.section[-120:]}" if source.section else source.place
-    return f"<source>\n[{source.n}] {_as_data(place)}\n{_as_data(source.text)}\n</source>\n\n"
+    return f"<source>\n[{source.n}] {as_data(place)}\n{as_data(source.text)}\n</source>\n\n"
 
 
 def _quote_answer(answer: str) -> str:
-    return f"<answer>\n{_as_data(answer)}\n</answer>"
+    return f"<answer>\n{as_data(answer)}\n</answer>"
 
 
-def _as_data(text: str) -> str:
+def as_data(text: str) -> str:
     return _TEMPLATE_MARK.sub(r"\g<0> ", _SOURCE_TAG.sub("‹", text))
 
 
 def _messages(exchange: Exchanged) -> list[PromptMessage]:
     return [
         PromptMessage("user", cut_to_tokens(exchange.asked, LONGEST_TURN_TOKENS)),
-        PromptMessage("assistant", cut_to_tokens(_as_data(exchange.told), LONGEST_TURN_TOKENS)),
+        PromptMessage("assistant", cut_to_tokens(as_data(exchange.told), LONGEST_TURN_TOKENS)),
     ]
 
 

@@ -4,8 +4,12 @@ from collections.abc import Sequence
 
 from rag.chat.asking import Asking, Steps, Way
 from rag.chat.ways.comparing import Comparing
+from rag.chat.ways.listing import Listing
+from rag.chat.ways.outlining import Outlining
 from rag.chat.ways.reworking import Reworking
 from rag.chat.ways.searching import Searching
+from rag.chat.ways.summarising import Summarising
+from rag.chat.ways.tabulating import Tabulating
 from rag.errors import InvalidInput
 from rag.ingestion.indexer import Indexer
 from rag.library import Library
@@ -20,6 +24,10 @@ def ways_of_answering(
     """The choosiest first. The last takes any question."""
     return [
         Reworking(search),
+        Listing(library),
+        Outlining(library),
+        Summarising(library, derived),
+        Tabulating(library, indexer),
         Comparing(search),
         Searching(settings, search),
     ]

@@ -1,6 +1,5 @@
 """The two LlamaIndex pipelines: a reading into passages, and passages into vectors in the index."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import astuple
 from typing import Any, cast
@@ -13,13 +12,12 @@ from rag.encoders.embedder import Embedder
 from rag.ingestion.chunker import CHUNKER_VERSION, Chunk, index_text
 from rag.ingestion.chunking import Chunking
 from rag.ingestion.nodes import to_vector, vector_key
-from rag.language import is_english
+from rag.language import IDEOGRAPH, is_english
 from rag.reading.blocks import Reading
 from storage.index.base import PassageIndex, passage_id
 from storage.passages import PassageDraft, Vector
 
 SECTION_SEPARATOR = " › "
-_IDEOGRAPH = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 
 
 class PassageSplitter(TransformComponent):
@@ -60,7 +58,7 @@ def _rough_tokens(texts: Sequence[str]) -> list[int]:
 
     Its vectors of them get no weight in a search, so their passages need not fit its window.
     """
-    return [max(len(text) // 4, len(_IDEOGRAPH.findall(text)) * 2 // 3) for text in texts]
+    return [max(len(text) // 4, len(IDEOGRAPH.findall(text)) * 2 // 3) for text in texts]
 
 
 def chunker_version(embedder: Embedder, chunking: Chunking) -> str:

@@ -4,12 +4,14 @@ import re
 from collections.abc import Sequence
 
 from rag.grounding.words import FUNCTION_WORDS, tokens
+from rag.language import FOREIGN_WORDS, IDEOGRAPH, is_english
 from rag.retrieval.keywords import query_terms, terms
 
 # Weights beside the best cosine, which has 1.
 LOGIT, COVERAGE, POINTS_AT_DOCUMENT, ABSENT_NAME = 0.02, 0.2, 0.15, -0.1
-ENOUGH = 0.30
-ENOUGH_WORDS = 0.36  # where no model knows the language
+ENOUGH = 0.26
+# Where no model knows the language. Pairs of ideographs often straddle two words, and so match less.
+ENOUGH_WORDS, ENOUGH_PAIRS = 0.3, 0.2
 
 _THE_DOCUMENT = re.compile(
     r"\b(?:the|this|these|my|our) (?:document|file|text|contract|agreement|report|paper|article|manual"
@@ -28,7 +30,7 @@ def is_relevant(question: str, texts: Sequence[str], cosine: float | None, logit
     if max(shares) == 1:
         return True
     if cosine is None:
-        return max(shares) >= ENOUGH_WORDS
+        return max(shares) >= (ENOUGH_PAIRS if IDEOGRAPH.search(question) else ENOUGH_WORDS)
     return strength(question, held, max(shares), cosine, logit) >= ENOUGH
 
 
@@ -48,7 +50,8 @@ def strength(
 
 def _shares(question: str, held: Sequence[set[str]]) -> list[float]:
     """How much of the question's words each passage holds. Long words say more, and count more."""
-    words = {word: query_terms(word) for word in tokens(question) if word not in FUNCTION_WORDS}
+    empty = FUNCTION_WORDS if is_english(question) is not False else FOREIGN_WORDS
+    words = {word: query_terms(word) for word in tokens(question) if word not in empty}
     total = sum(map(len, words))
     if not total:
         return [1.0]  # "What is this?" asks about whatever there is

@@ -9,7 +9,7 @@ from rag import events
 from rag.chat.budget import count_tokens, cut_to_tokens
 from rag.chat.draft import Draft
 from rag.chat.generation import Reply
-from rag.chat.prompts import _as_data as as_data
+from rag.chat.prompts import as_data
 from rag.errors import InvalidInput
 from rag.providers.base import ChatModel, PromptMessage
 from rag.tables.database import QueryFailed, Result

@@ -6,9 +6,6 @@ import re
 
 import pytest
 
-from rag.chat.ways.listing import Listing
-from rag.chat.ways.outlining import Outlining
-from rag.chat.ways.summarising import Summarising
 from rag.services import Services
 from rag.settings import Settings
 from rag.types import LOCAL_USER
@@ -29,9 +26,6 @@ def services(tmp_path_factory, server, encoders):
     providers = server.settings("openai") | {"llm_provider": "quotes"}
     settings = Settings(data_dir=tmp_path_factory.mktemp("data"), **providers)
     with Services(settings, encoders) as opened:
-        library = opened.library
-        ways = [Listing(library), Outlining(library), Summarising(library, opened.derived)]
-        opened.chat._ways = [*ways, *opened.chat._ways]
         yield opened
 
 

@@ -2,7 +2,6 @@ from functools import partial
 
 import pytest
 
-from rag.chat.ways.tabulating import Tabulating
 from rag.settings import Settings
 from rag.types import LOCAL_USER
 from tests.support.asking import ask
@@ -21,11 +20,9 @@ def settings(tmp_path, wire):  # noqa: F811
     return Settings(data_dir=tmp_path / "data", **wire.settings("ollama") | {"llm_provider": "quotes"})
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def way(services):
-    way = Tabulating(services.library, services.indexer)
-    services.chat._ways = [way, *services.chat._ways]
-    return way
+    return next(way for way in services.chat._ways if way.route == "table")
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import textwrap
 import pytest
 
 from rag.reading.blocks import Block
+from rag.reading.decode import decode
 
 PROSE = (
     "The harbour office lets each berth by the month and collects the fee on the first working day. "
@@ -87,3 +88,9 @@ def test_other_json_keeps_every_value_as_written(read):
     source = '{"quays": [{"fee": 1.10, "fee": 2, "open": true, "tags": ["a", "b"], "crane": {"t": 1e3}}]}'
     expected = "quays.fee: 1.10; quays.fee: 2; quays.open: true; quays.tags: a, b\nquays.crane.t: 1e3"
     assert read(source).text == expected
+
+
+@pytest.mark.parametrize("sign", ["€", "£", "§", "°C"])
+def test_a_lone_sign_is_not_taken_for_another_alphabet(sign):
+    text = "Artikel;Preis\n" + "".join(f"A{n};{n},50 {sign}\n" for n in range(200))
+    assert decode(text.encode("cp1252")) == (text, [])
