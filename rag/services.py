@@ -13,6 +13,10 @@ from rag.chat.reviews import Reviews
 from rag.chat.routing import ways_of_answering
 from rag.encoders.loader import Encoders
 from rag.errors import FootnoteError
+from rag.evaluation.defaults import Defaults, Ways
+from rag.evaluation.service import Evaluations
+from rag.evaluation.shelves import Shelf
+from rag.evaluation.workshop import Workshop
 from rag.grounding.checker import Checker
 from rag.ingestion.chunking import Chunking
 from rag.ingestion.indexer import Indexer
@@ -36,15 +40,16 @@ class Services:
 
     def __init__(self, settings: Settings, encoders: Encoders | None = None) -> None:
         truststore.inject_into_ssl()  # a company's proxy signs with a certificate that only the system knows
-        self.settings = settings
         self.folder = DataFolder(settings.data_dir)
-        self.encoders = encoders or Encoders(settings)
         with ExitStack() as opened:
             self.folder.acquire()
             opened.callback(self.folder.release)
             catalog = Catalog(self.folder.catalog)
             opened.callback(catalog.close)
             catalog.users.ensure(LOCAL_USER.id)
+            defaults = Defaults(settings, catalog.preferences)
+            self.settings = settings = defaults.settings  # with a promoted chunking and embedder
+            self.encoders = encoders or Encoders(settings)
             originals = Originals(self.folder.originals)
             self.indexer = Indexer(settings, self.folder.index, catalog, self.encoders)
             opened.callback(self.indexer.close)
@@ -63,15 +68,33 @@ class Services:
             self.reviews = Reviews(
                 settings, self.preferences, self.conversations, self.providers, self.checker
             )
-            ways = ways_of_answering(settings, self.library, self.search, self.indexer, self.derived)
+            ways = Ways(
+                settings,
+                lambda each: ways_of_answering(each, self.library, self.search, self.indexer, self.derived),
+            ).following(defaults.in_force)
             self.chat = Chat(
                 ways, self.library, self.conversations, self.providers, self.reviews, self.checker
             )
+            live = Shelf(settings, catalog, self.library, self.indexer, self.encoders)
+            self.evaluations = Evaluations(
+                Workshop(
+                    settings,
+                    self.folder.evaluation,
+                    catalog,
+                    live,
+                    self.providers,
+                    self.conversations,
+                    self.checker,
+                    defaults,
+                )
+            )
+            opened.callback(self.evaluations.close)
             queue.start()
             self._opened = opened.pop_all()
 
     def warm_up(self) -> None:
-        """Download and load the models in the background, so that the first question does not wait."""
+        """For a process that stays: load the models before the first question, and watch for changes."""
+        self.evaluations.watch()
 
         def load() -> None:
             try:

@@ -13,6 +13,7 @@ class DataFolder:
         self.catalog = root / "catalog.sqlite"
         self.originals = root / "originals"
         self.index = root / "index"
+        self.evaluation = root / "evaluation"
         self._address = root / "address"
         self._lock: FileLock | None = None
 

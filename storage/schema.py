@@ -142,3 +142,143 @@ messages = Table(
     Column("created_at", DateTime, nullable=False),
     UniqueConstraint("conversation_id", "position"),
 )
+
+# The files that evaluations have used. One that the library holds too is deleted when the library drops it,
+# and with it every row below that names it.
+evaluation_contents = Table(
+    "evaluation_contents",
+    metadata,
+    Column("sha256", String, primary_key=True),
+    Column("content_id", ForeignKey("contents.id", ondelete="CASCADE"), index=True),
+)
+
+evaluation_uploads = Table(
+    "evaluation_uploads",
+    metadata,
+    Column("sha256", ForeignKey("evaluation_contents.sha256", ondelete="CASCADE"), primary_key=True),
+    Column("owner_id", ForeignKey("users.id", ondelete="CASCADE"), primary_key=True),
+)
+
+evaluation_files = Table(
+    "evaluation_files",
+    metadata,
+    Column("sha256", ForeignKey("evaluation_contents.sha256", ondelete="CASCADE"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+evaluation_readings = Table(
+    "evaluation_readings",
+    metadata,
+    Column("sha256", ForeignKey("evaluation_contents.sha256", ondelete="CASCADE"), primary_key=True),
+    Column("reader_version", Integer, primary_key=True),
+    Column("reading", Text, nullable=False),
+)
+
+evaluation_vectors = Table(
+    "evaluation_vectors",
+    metadata,
+    Column("sha256", ForeignKey("evaluation_contents.sha256", ondelete="CASCADE"), primary_key=True),
+    Column("key", String, primary_key=True, index=True),
+    Column("vector", LargeBinary, nullable=False),
+)
+
+# Whatever may quote a document: questions, retrieved passages and answers, by a hash of what made them.
+evaluation_texts = Table(
+    "evaluation_texts",
+    metadata,
+    Column("key", String, primary_key=True),
+    Column("value", JSON, nullable=False),
+)
+
+# What a text quotes: a content or a document. A row that has lost it marks its text for deletion.
+evaluation_quotes = Table(
+    "evaluation_quotes",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("text_key", ForeignKey("evaluation_texts.key", ondelete="CASCADE"), nullable=False, index=True),
+    Column("sha256", ForeignKey("evaluation_contents.sha256", ondelete="SET NULL"), index=True),
+    Column("document_id", ForeignKey("documents.id", ondelete="SET NULL"), index=True),
+)
+
+evaluation_saved = Table(
+    "evaluation_saved",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("owner_id", ForeignKey("users.id"), nullable=False),
+    Column("collection_id", ForeignKey("collections.id", ondelete="CASCADE"), nullable=False),
+    Column("name", String, nullable=False),
+    Column("plan", JSON, nullable=False),  # without its questions
+    Column("on_change", Boolean, nullable=False),
+    Column("snapshot", String, nullable=False),  # of the collection when it was saved, or last run
+    Column("webhook", Text),
+    Column("problem", Text),
+    UniqueConstraint("owner_id", "name"),
+)
+
+evaluation_saved_cases = Table(
+    "evaluation_saved_cases",
+    metadata,
+    Column("saved_id", ForeignKey("evaluation_saved.id", ondelete="CASCADE"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column(
+        "question_key", ForeignKey("evaluation_texts.key", ondelete="CASCADE"), nullable=False, index=True
+    ),
+)
+
+evaluation_runs = Table(
+    "evaluation_runs",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("owner_id", ForeignKey("users.id"), nullable=False, index=True),
+    Column("collection_id", ForeignKey("collections.id", ondelete="SET NULL")),
+    Column("saved_id", ForeignKey("evaluation_saved.id", ondelete="SET NULL")),
+    Column("status", String, nullable=False),
+    Column("activity", Text),
+    Column("error", Text),
+    Column("setup", JSON, nullable=False),
+    Column("created_at", DateTime, nullable=False),
+)
+
+evaluation_documents = Table(
+    "evaluation_documents",
+    metadata,
+    Column("run_id", ForeignKey("evaluation_runs.id", ondelete="CASCADE"), primary_key=True),
+    Column("name", String, primary_key=True),
+    Column(
+        "sha256", ForeignKey("evaluation_contents.sha256", ondelete="CASCADE"), nullable=False, index=True
+    ),
+    Column("member", Boolean, nullable=False),  # of an archive or a mail
+)
+
+evaluation_cases = Table(
+    "evaluation_cases",
+    metadata,
+    Column("run_id", ForeignKey("evaluation_runs.id", ondelete="CASCADE"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("fingerprint", String, nullable=False),  # the same question has the same one in every run
+    Column("question_key", ForeignKey("evaluation_texts.key", ondelete="SET NULL"), index=True),
+    Column("retrieval_key", ForeignKey("evaluation_texts.key", ondelete="SET NULL"), index=True),
+    Column("answer_key", ForeignKey("evaluation_texts.key", ondelete="SET NULL"), index=True),
+    Column("grade", JSON(none_as_null=True)),  # numbers and verdicts only: it outlives the texts
+)
+
+evaluation_decisions = Table(
+    "evaluation_decisions",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("owner_id", ForeignKey("users.id"), nullable=False, index=True),
+    Column("created_at", DateTime, nullable=False),
+    Column("undone", Boolean, nullable=False),
+    Column("entry", JSON, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+evaluation_marks = Table(
+    "evaluation_marks",
+    metadata,
+    Column("message_id", ForeignKey("messages.id", ondelete="CASCADE"), primary_key=True),
+    Column("is_right", Boolean, nullable=False),
+    Column("correction", Text),
+    Column("answer_hash", String, nullable=False),  # an answer can be rewritten after it was marked
+)

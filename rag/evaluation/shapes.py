@@ -61,7 +61,10 @@ class Plan(BaseModel):
     )
     configurations: list[Configuration] = Field(default=[Configuration()], min_length=1, max_length=50)
     judge: Judge | None = None
-    per_minute: int | None = Field(default=None, ge=1, description="The most questions a minute for a model.")
+    per_minute: int | None = Field(
+        default=None, ge=1, description="The most questions and judgements a minute."
+    )
+    fresh: bool = Field(default=False, description="Ask the model even what an earlier run has asked it.")
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

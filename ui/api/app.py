@@ -6,7 +6,7 @@ from fastapi import FastAPI
 
 from rag.events import Error
 from rag.services import Services
-from ui.api import checks, conversations, documents, health, pages, questions
+from ui.api import checks, conversations, documents, evaluations, health, pages, questions
 from ui.api.errors import handle_errors
 from ui.api.guard import LocalOnly
 
@@ -28,6 +28,6 @@ def create_api(services: Services, hosts: Set[str] = frozenset()) -> FastAPI:
     async def healthz() -> dict[str, str]:
         return {"status": "ok"}
 
-    for routes in (documents, pages, questions, checks, conversations, health):
+    for routes in (documents, pages, questions, checks, conversations, evaluations, health):
         app.include_router(routes.router)
     return app

@@ -28,9 +28,15 @@ class Client:
         # Plain HTTP on loopback: no proxy, and no certificates to load. An answer may take any time.
         self._http = httpx.Client(trust_env=False, verify=False, timeout=httpx.Timeout(None, connect=10))
 
-    def get(self, path: str, **parameters: str | None) -> Any:
+    def get(self, path: str, **parameters: str | list[str] | None) -> Any:
+        return json.loads(self.download(path, **parameters))
+
+    def download(self, path: str, **parameters: str | list[str] | None) -> bytes:
         given = {name: value for name, value in parameters.items() if value is not None}
-        return self._send("GET", path, params=given).json()
+        return self._send("GET", path, params=given).content
+
+    def put(self, path: str, body: dict[str, Any]) -> Any:
+        return self._send("PUT", path, json=body).json()
 
     def post(self, path: str, **options: Any) -> Any:
         return self._send("POST", path, **options).json()

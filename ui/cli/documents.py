@@ -11,6 +11,7 @@ from rag.errors import InvalidInput, NotFound, Unavailable
 from rag.files import find_files
 from rag.settings import Settings
 from rag.types import Document
+from rag.wording import count
 from ui.cli import choices, output
 from ui.cli.client import Client
 from ui.cli.progress import Bar, Bars, watching_models
@@ -141,7 +142,7 @@ def _wait_for(client: Client, documents: list[Document], bars: Bars) -> list[Doc
             return latest
         for document in pending:
             if document.error:  # not the file's fault: a model or a store is down
-                kept = f"{output.count(len(pending), 'document')} will be indexed once that is mended."
+                kept = f"{count(len(pending), 'document')} will be indexed once that is mended."
                 raise Unavailable(f"{document.error} {kept}")
         bars.show("documents", _bars(latest))
         # A long list is costly to fetch, and the indexer needs the processor more.
@@ -155,7 +156,7 @@ def _bars(documents: Sequence[Document]) -> dict[str, Bar]:
         return 1 if document.status in SETTLED else READING_SHARE * (document.progress or 0)
 
     done = sum(document.status in SETTLED for document in documents)
-    label = f"{done} of {output.count(len(documents), 'document')}"
+    label = f"{done} of {count(len(documents), 'document')}"
     return {"all": Bar(label, sum(map(share, documents)) / len(documents))} | {
         document.id: Bar(f"{document.activity} {document.name}", document.progress)
         for document in documents
@@ -165,7 +166,7 @@ def _bars(documents: Sequence[Document]) -> dict[str, Bar]:
 
 def _line(document: Document) -> str:
     sizes = (document.pages, "page"), (document.passages, "passage")
-    size = ", ".join(output.count(number, noun) for number, noun in sizes if number)
+    size = ", ".join(count(number, noun) for number, noun in sizes if number)
     return f"{document.status:12}{output.one_line(document.name)}" + (f"  ({size})" if size else "")
 
 

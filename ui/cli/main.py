@@ -20,7 +20,7 @@ def main(argv: list[str] | None = None) -> int:
         with bounded_interrupt():
             from rag.settings import Settings
 
-            command = getattr(import_module(f"ui.cli.{args.module}"), args.command)
+            command = getattr(import_module(f"ui.cli.{args.module}"), args.function)
             return int(command(Settings.from_env(), args))
     except KeyboardInterrupt:
         output.remark("rag: Interrupted.")

@@ -39,6 +39,13 @@ def result_json(value: Any) -> None:
     _write(sys.stdout, json.dumps(value, indent=2))  # ASCII, so it is valid in any encoding
 
 
+def either(as_json: bool, value: Any, text: str) -> None:
+    if as_json:
+        result_json(value)
+    else:
+        result(text)
+
+
 def remark(text: str) -> None:
     _write(sys.stderr, one_line(text))
 

@@ -31,6 +31,7 @@ def search(settings: Settings, args: Namespace) -> int:
     with Client(settings) as client, watching_models(client):
         collection = choices.collection(client, args.collection)
         asked = {"query": args.query, "collection": collection, "documents": args.documents, **_filters(args)}
+        asked["mode"] = args.mode or client.get("/rag/eval/decisions")["defaults"]["mode"]
         found = client.post("/rag/search", json=asked | ({"size": args.size} if args.size else {}))
     if args.json:
         output.result_json(found)
@@ -56,7 +57,9 @@ def ask(settings: Settings, args: Namespace) -> int:
             "conversation_id": args.conversation,
             "provider": provider,
             "model": model,
+            "route": args.route,
             **_filters(args),
+            **({"mode": args.mode} if args.mode else {}),
         }
         with closing(client.events("/rag/stream", question)) as events:
             ending = _follow(client, events, live=output.is_terminal(sys.stdout) and not args.json)

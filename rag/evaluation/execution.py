@@ -1,0 +1,294 @@
+"""Takes one run through ingest, embed, retrieve, generate and evaluate."""
+
+import asyncio
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, aclosing
+
+from rag import events
+from rag.chat import prompts
+from rag.chat.answering import Chat
+from rag.errors import Conflict, ProviderError, Unavailable
+from rag.evaluation import grading, judging, metrics, versions
+from rag.evaluation.defaults import INDEX_FIELDS, changed
+from rag.evaluation.planning import CHANGED, quoted_by
+from rag.evaluation.shapes import Case, Stage
+from rag.evaluation.shelves import OtherEmbedder, Shelf, passing_shelf
+from rag.evaluation.stored import Attempt, Setup
+from rag.evaluation.versions import digest
+from rag.evaluation.workshop import Workshop
+from rag.ingestion.chunking import Chunking
+from rag.ingestion.pipeline import chunker_version
+from rag.providers.base import ChatModel
+from rag.reading import READER_VERSION
+from rag.types import Answer, Failure, Passage, Question, User
+from rag.wording import count
+from storage.documents import DocumentRecord
+from storage.evaluations import CaseRecord, Held, Quoting, RunRecord
+
+POLL_SECONDS = 0.1
+ERRORS_IN_A_ROW = 5
+ANSWER_SETTINGS = {"temperature", "check_model", "multi_query", "hyde", "ollama_host"}
+
+
+class Execution:
+    """Raises `Conflict` if it can never finish. After any other failure it can be resumed."""
+
+    def __init__(self, workshop: Workshop, record: RunRecord) -> None:
+        self._workshop = workshop
+        self._runs, self._cache = workshop.catalog.evaluation_runs, workshop.catalog.evaluation_cache
+        self._record = record
+        self._user = User(record.owner_id)
+        self._setup = Setup.model_validate(record.setup)
+        self._configuration = self._setup.configuration
+        self._settings = changed(workshop.settings, self._configuration.model_dump(include=set(INDEX_FIELDS)))
+        self._documents = self._runs.documents(record.id)
+        self._shelf: Shelf = workshop.live
+        self._collection = record.collection
+        self._activity: str | None = None
+        self._next_turn = 0.0
+
+    def is_intact(self) -> bool:
+        """Whether the library has dropped none of its documents."""
+        return len(self._runs.documents(self._record.id)) >= self._setup.documents
+
+    async def run(self, opened: ExitStack) -> None:
+        """What it opens is left to the caller, who can wait for this task's threads before closing it."""
+        if not self.is_intact() or not (self._setup.from_files or self._collection):
+            raise Conflict(CHANGED)
+        self._say("Loading the search models")
+        await asyncio.to_thread(self._open, opened)
+        if self._shelf is not self._workshop.live:
+            for name, held in self._documents.items():
+                if not held.member:
+                    await asyncio.to_thread(self._add, name, held.sha256)
+        records = await self._indexed()
+        resolve = self._workshop.providers.resolve
+        model = await resolve(self._user, self._configuration.provider, self._configuration.model)
+        wanted = self._setup.judge
+        judge = await resolve(self._user, wanted.provider, wanted.model) if wanted else None
+        self._describe(records, self._shelf.ways.fitted(model, self._configuration.passages))
+        await self._ask_all(self._workshop.chat(self._shelf, self._configuration), judge)
+
+    def _open(self, opened: ExitStack) -> None:
+        live, usual = self._workshop.live, self._workshop.settings
+        encoders = live.encoders
+        if self._settings.embedding_model != usual.embedding_model:
+            encoders = OtherEmbedder(self._settings, encoders)
+        elif not self._setup.from_files and Chunking.of(self._settings) == Chunking.of(usual):
+            live.indexer.index()
+            if not live.library.outdated(self._user):
+                return self._load_models()
+        self._shelf = opened.enter_context(
+            passing_shelf(self._workshop.folder, self._user, self._settings, encoders, self._cache)
+        )
+        self._collection = None
+        return self._load_models()
+
+    def _load_models(self) -> None:
+        """Before any timing, and so that a run without them fails rather than measures something else."""
+        self._shelf.search.start_afresh()
+        self._shelf.indexer.index()
+        self._shelf.encoders.reranker()
+        self._shelf.encoders.checker()
+
+    def _add(self, name: str, sha256: str) -> None:
+        self._say("Reading the documents")
+        if self._setup.from_files:
+            with tempfile.TemporaryFile(dir=self._workshop.folder) as stream:
+                self._cache.copy_file(sha256, stream)
+                stream.seek(0)
+                self._shelf.library.add(self._user, name, stream)
+            return
+        library = self._workshop.live.library
+        found = [each for each in library.scope(self._user, self._record.collection) if each.name == name]
+        if not found or found[0].sha256 != sha256:
+            raise Conflict(CHANGED)
+        with library.original(self._user, found[0].id)[0].open("rb") as original:
+            self._shelf.library.add(self._user, name, original)
+
+    async def _indexed(self) -> list[DocumentRecord]:
+        while True:
+            records = self._shelf.library.scope(self._user, self._collection)
+            if not self._setup.from_files:
+                records = [record for record in records if record.name in self._documents]
+            elif new := {r.name: Held(r.sha256, True) for r in records if r.name not in self._documents}:
+                self._setup.documents += len(new)
+                self._runs.add_documents(self._record.id, new, self._setup.model_dump(mode="json"))
+                self._documents |= new
+            waiting = [record for record in records if record.status not in ("ready", "failed")]
+            if not waiting:
+                return records
+            if problem := self._shelf.library.describe(waiting[0]).error:
+                raise Unavailable(problem)
+            self._say(f"Indexing: {len(records) - len(waiting):,} of {count(len(records), 'document')}")
+            await asyncio.sleep(POLL_SECONDS + len(records) / 2000)
+
+    def _describe(self, records: Sequence[DocumentRecord], model: ChatModel | None) -> None:
+        setup, settings, embedder = self._setup, self._settings, self._shelf.encoders.embedder()
+        inputs = {
+            "snapshot": versions.snapshot({name: held.sha256 for name, held in self._documents.items()}),
+            "reader": str(READER_VERSION),
+            "chunker": chunker_version(embedder, Chunking.of(settings)),
+            "embedder": embedder.identity,
+            "reranker": settings.rerank_model,
+            "prompt": digest(prompts.INSTRUCTIONS),
+            "model": f"{model.provider} {model.model}" if model else "quotes",
+        }
+        unread = sorted(record.name for record in records if not record.passages)
+        ingest = digest(inputs["snapshot"], inputs["reader"], inputs["chunker"], unread)
+        embed = digest(ingest, embedder.identity)
+        retrieve = digest(embed, settings.rerank_model, self._configuration.mode, versions.code("retrieval"))
+        generate = digest(
+            retrieve,
+            inputs["model"],
+            model.limits if model else self._configuration.passages,
+            settings.model_dump(include={*ANSWER_SETTINGS, f"{self._configuration.provider}_base_url"}),
+            versions.code("chat", "grounding", "providers", "summaries", "tables"),
+            self._record.id if setup.fresh else None,
+        )
+        questions = [case.fingerprint for case in self._runs.cases(self._record.id)]
+        evaluate = digest(generate, questions, setup.judge, versions.code("evaluation"))
+        if setup.versions and setup.versions["generate"] != generate:
+            raise Conflict("Footnote or its settings have changed since this run began. Start a new run.")
+        if unread and not setup.versions:
+            setup.notices.append(f"{count(len(unread), 'document')} could not be read.")
+        setup.inputs = inputs
+        setup.versions = {
+            "ingest": ingest,
+            "embed": embed,
+            "retrieve": retrieve,
+            "generate": generate,
+            "evaluate": evaluate,
+        }
+        self._runs.change(self._record.id, ["running"], setup=setup.model_dump(mode="json"))
+
+    async def _ask_all(self, chat: Chat, judge: ChatModel | None) -> None:
+        cases = self._runs.cases(self._record.id)
+        # Errors come last, so that questions which always fail cannot keep a resumed run from the others.
+        unasked = [case for case in cases if not case.grade]
+        failed = [case for case in cases if case.grade and case.grade["error_type"]]
+        in_a_row = 0
+        for done, case in enumerate([*unasked, *failed], start=len(cases) - len(unasked) - len(failed)):
+            self._say(f"Question {done + 1:,} of {len(cases):,}")
+            error = await self._evaluate(case, chat, judge)
+            in_a_row = in_a_row + 1 if error else 0
+            if error and done + 1 < len(cases):
+                if error.type == "rate_limited":
+                    raise ProviderError("The provider's rate limit is used up. Resume the run later.")
+                if in_a_row == ERRORS_IN_A_ROW:
+                    raise ProviderError(f"{in_a_row} questions in a row ended in an error ({error.type}).")
+
+    async def _evaluate(self, record: CaseRecord, chat: Chat, judge: ChatModel | None) -> Failure | None:
+        written = self._cache.text(record.question_key)
+        if written is None:
+            raise Conflict(CHANGED)
+        case, library = Case.model_validate(written), self._shelf.library
+        held = {each.name: each.sha256 for each in library.scope(self._user, self._collection)}
+        if any(held.get(name) != each.sha256 for name, each in self._documents.items()):
+            raise Conflict(CHANGED)
+        if absent := set(case.scope or ()) - held.keys():
+            raise Conflict(f"Question “{case.id}” names “{min(absent)}”, which is not among the documents.")
+        scope = case.scope or list(self._documents)
+        asked = self._user.id, case.question, case.history, case.scope
+        retrieval_key = digest(self._setup.versions["retrieve"], *asked)
+        answer_key = digest(self._setup.versions["generate"], *asked)
+        known = self._cache.texts([retrieval_key, answer_key])
+        attempt = Attempt.model_validate(known.get(answer_key, {}))
+        reused: list[Stage] = ["retrieve"] if retrieval_key in known else []
+        if attempt.answer:
+            reused.append("generate")
+        else:
+            attempt = await self._answer(chat, case, scope)
+        if retrieval_key in known:
+            retrieved = [Passage.model_validate(passage) for passage in known[retrieval_key]]
+        else:
+            retrieved = await asyncio.to_thread(self._retrieve, case, scope)
+        judged = await self._judged(judge, case, attempt)
+        grade = await asyncio.to_thread(grading.grade, case, retrieved, attempt, judged, self._as_read)
+        grade.reused = reused
+
+        own = quoted_by(case, self._documents)
+        answer = attempt.answer
+        if answer and answer.route == "search":
+            quoted = {source.version for source in (*attempt.given, *answer.sources, *answer.nearest)}
+        else:  # a summary, say, draws on more than its sources
+            quoted = {held[name] for name in scope}
+        passages = [passage.model_dump(mode="json") for passage in retrieved]
+        self._runs.finish_case(
+            self._record.id,
+            record.position,
+            Quoting(retrieval_key, passages, {passage.version for passage in retrieved}),
+            Quoting(answer_key, attempt.model_dump(mode="json"), own | quoted),
+            grade.model_dump(mode="json"),
+        )
+        return attempt.error
+
+    def _retrieve(self, case: Case, scope: Sequence[str]) -> list[Passage]:
+        records = self._shelf.library.scope(self._user, self._collection, scope)
+        mode = self._configuration.mode or "mix"
+        return [
+            *self._shelf.search.within(
+                records, case.question, metrics.DEPTH, case.history, mode=mode
+            ).passages
+        ]
+
+    async def _answer(self, chat: Chat, case: Case, scope: list[str]) -> Attempt:
+        if self._configuration.model:
+            await self._take_turn()
+        question = Question(
+            question=case.question,
+            collection=self._collection,
+            documents=scope,
+            history=case.history,  # a list, even an empty one, keeps it out of the conversations
+            provider=self._configuration.provider,
+            model=self._configuration.model,
+        )
+        attempt = Attempt()
+        async with aclosing(chat.stream(self._user, question)) as stream:
+            async for event in stream:
+                if isinstance(event, events.Sources):
+                    attempt.given = event.sources
+                elif isinstance(event, events.Status) and event.stage == "waiting":
+                    attempt.waited += 1
+                    self._say(event.message)
+                elif isinstance(event, events.Done):
+                    attempt.answer = Answer(**dict(event))
+                elif isinstance(event, events.Error):
+                    attempt.error = event.error
+        return attempt
+
+    async def _judged(self, judge: ChatModel | None, case: Case, attempt: Attempt) -> bool | None:
+        """If the judge fails, the attempt gets the error, and keeps its answer for the next try."""
+        if attempt.answer is None:
+            return None
+        attempt.error = None
+        if judge is None or not case.answers or attempt.answer.outcome in grading.REFUSALS:
+            return None
+        key = digest(self._setup.judge, judging.INSTRUCTIONS, case.answers)
+        if key not in attempt.judgements:
+            await self._take_turn()
+            try:
+                attempt.judgements[key] = await judging.judge(
+                    judge, case, grading.plain(attempt.answer), self._say
+                )
+            except ProviderError as error:
+                attempt.error = Failure(type=error.type, message=f"The judge failed. {error.message}")
+        return attempt.judgements.get(key)
+
+    async def _take_turn(self) -> None:
+        if per_minute := self._setup.per_minute:
+            await asyncio.sleep(self._next_turn - time.monotonic())
+            self._next_turn = time.monotonic() + 60 / per_minute
+
+    def _as_read(self, names: Sequence[str] | None) -> Iterator[Passage]:
+        wanted = self._documents if names is None else names
+        for record in self._shelf.library.scope(self._user, self._collection):
+            if record.name in wanted:
+                yield from self._shelf.library.passages(self._user, record.id)
+
+    def _say(self, activity: str) -> None:
+        if activity != self._activity:
+            self._activity = activity
+            self._runs.change(self._record.id, ["running"], activity=activity)

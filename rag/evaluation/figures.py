@@ -1,0 +1,100 @@
+"""A run's figures, from its questions' scores, and the words for them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from rag.evaluation import uncertainty
+from rag.evaluation.shapes import Difference, Figure
+
+Scores = Mapping[str, float]
+
+
+class Measure(NamedTuple):
+    name: str
+    label: str
+    layer: Literal["retrieval", "answers", "running"]
+    unit: Literal["share", "score", "seconds", "tokens", "dollars"]
+    higher_is_better: bool = True
+
+
+MEASURES = (
+    Measure("recall@1", "Recall@1", "retrieval", "share"),
+    Measure("recall@5", "Recall@5", "retrieval", "share"),
+    Measure("recall@10", "Recall@10", "retrieval", "share"),
+    Measure("mrr", "MRR@10", "retrieval", "score"),
+    Measure("ndcg", "nDCG@10", "retrieval", "score"),
+    Measure("correct", "Correct", "answers", "share"),
+    Measure("exact_match", "Exact match", "answers", "share"),
+    Measure("f1", "F1", "answers", "score"),
+    Measure("rouge_l", "ROUGE-L", "answers", "score"),
+    Measure("supported", "Supported sentences", "answers", "share"),
+    Measure("right_refusals", "Right refusals", "answers", "share"),
+    Measure("wrong_refusals", "Wrong refusals", "answers", "share", False),
+    Measure("factuality", "Factuality (judge)", "answers", "share"),
+    Measure("first_token_seconds", "First token, median", "running", "seconds", False),
+    Measure("total_seconds", "Whole answer, median", "running", "seconds", False),
+    Measure("prompt_tokens", "Tokens in, a question", "running", "tokens", False),
+    Measure("completion_tokens", "Tokens out, a question", "running", "tokens", False),
+    Measure("cost", "Cost, a question", "running", "dollars", False),
+)
+_INTERVALS = {"share": uncertainty.share, "score": uncertainty.share, "seconds": uncertainty.median}
+
+
+def figures(scores: Sequence[Scores]) -> list[Figure]:
+    return [_figure(measure, scores) for measure in MEASURES]
+
+
+def differences(pairs: Sequence[tuple[Scores, Scores]]) -> list[Difference]:
+    """Each pair is one question's scores, before and after."""
+    found = []
+    for measure in MEASURES:
+        name = measure.name
+        if changes := [
+            after[name] - before[name] for before, after in pairs if name in before and name in after
+        ]:
+            found.append(_difference(measure, changes))
+    return found
+
+
+def shown(value: float, unit: str) -> str:
+    if unit == "dollars":
+        return f"${value:.{2 if value == 0 or value >= 1 else 5 if value >= 1e-4 else 7}f}"
+    return {"share": "{:.0%}", "score": "{:.2f}", "seconds": "{:.2f} s", "tokens": "{:,.0f}"}[unit].format(
+        value
+    )
+
+
+def _figure(measure: Measure, scores: Sequence[Scores]) -> Figure:
+    values = [each[measure.name] for each in scores if measure.name in each]
+    answered = sum("total_seconds" in each for each in scores)
+    # A mean without the answers that reported no tokens would look cheap.
+    is_unknown = measure.unit in ("tokens", "dollars") and len(values) < answered
+    if is_unknown or not values:
+        return Figure(
+            **measure._asdict(), value=None, count=0, text="unknown" if is_unknown else "–", interval=""
+        )
+    value, low, high = _INTERVALS.get(measure.unit, uncertainty.mean)(values)
+    return Figure(
+        **measure._asdict(),
+        value=value,
+        low=low,
+        high=high,
+        count=len(values),
+        text=shown(value, measure.unit),
+        interval=f"{shown(low, measure.unit)} to {shown(high, measure.unit)}" if low < high else "",
+    )
+
+
+def _difference(measure: Measure, changes: Sequence[float]) -> Difference:
+    change, low, high = uncertainty.mean(changes)
+    verdict: Literal["better", "worse", "unclear"] = "unclear"
+    if (low > 0 or high < 0) and uncertainty.is_beyond_chance(changes):
+        verdict = "better" if (change > 0) == measure.higher_is_better else "worse"
+
+    def signed(value: float) -> str:
+        return ("−" if value < 0 else "+") + shown(abs(value), measure.unit).removesuffix("%")
+
+    text = f"{signed(change)}{' points' * (measure.unit == 'share')} ({signed(low)} to {signed(high)})"
+    return Difference(
+        name=measure.name, change=change, low=low, high=high, count=len(changes), verdict=verdict, text=text
+    )

@@ -1,0 +1,95 @@
+"""Chat answers that a user has marked right or corrected, and the questions that they make."""
+
+from collections.abc import Collection, Sequence
+
+from rag.errors import InvalidInput
+from rag.evaluation.evidence import Label
+from rag.evaluation.grading import REFUSALS, plain
+from rag.evaluation.shapes import Case, Mark
+from rag.evaluation.versions import digest
+from rag.evaluation.workshop import Workshop
+from rag.retrieval.search import MAX_QUESTION
+from rag.types import Answer, Message, Turn, User
+from storage.evaluations_records import MarkRecord
+
+HISTORY = 4  # turns that go with a question
+
+
+class Marks:
+    def __init__(self, workshop: Workshop) -> None:
+        self._store = workshop.catalog.evaluation_marks
+        self._conversations = workshop.conversations
+        self._library = workshop.live.library
+
+    def mark(
+        self, user: User, conversation_id: str, message_id: str, right: bool, correction: str | None
+    ) -> Mark:
+        _, answer = self._conversations.answer(user, conversation_id, message_id)
+        correction = (correction or "").strip().encode(errors="replace").decode() or None
+        if right and correction:
+            raise InvalidInput("An answer is either right or corrected, not both.")
+        if right and not answer.answer:
+            raise InvalidInput("An empty answer cannot be right. Correct it instead.")
+        if correction and len(correction) > MAX_QUESTION:
+            raise InvalidInput(f"A correction may have {MAX_QUESTION:,} characters at most.")
+        self._store.put(message_id, right, correction, digest(answer.answer))
+        return Mark(message_id=message_id, right=right, correction=correction)
+
+    def unmark(self, user: User, conversation_id: str, message_id: str) -> None:
+        self._conversations.answer(user, conversation_id, message_id)
+        self._store.delete(message_id)
+
+    def of(self, user: User, conversation_id: str) -> list[Mark]:
+        """A correction still holds when the answer is rewritten. A bare mark does not."""
+        texts = {each.id: each.content for each in self._conversations.messages(user, conversation_id)}
+        return [
+            Mark(message_id=mark.message_id, right=mark.is_right, correction=mark.correction)
+            for mark in self._store.where(id=conversation_id)
+            if mark.correction or mark.answer_hash == digest(texts.get(mark.message_id))
+        ]
+
+    def cases(self, user: User, collection: str | None) -> list[Case]:
+        collection_id = self._library.collection_id(user, collection)
+        marks = self._store.where(owner_id=user.id, collection_id=collection_id) if collection_id else []
+        names = {record.name for record in self._library.scope(user, collection)}
+        conversations = {
+            each: self._conversations.messages(user, each)
+            for each in {mark.conversation_id for mark in marks}
+        }
+        found = (_case(mark, conversations[mark.conversation_id], names) for mark in marks)
+        return [case for case in found if case]
+
+
+def _case(mark: MarkRecord, messages: Sequence[Message], documents: Collection[str]) -> Case | None:
+    place = next((place for place, each in enumerate(messages) if each.id == mark.message_id), 0)
+    answer = messages[place].answer if place else None
+    if answer is None:
+        return None
+    earlier = messages[max(place - 1 - HISTORY, 0) : place - 1]
+    if any(source.document not in documents for each in earlier for source in each.sources):
+        return None
+    case = Case(
+        id=f"chat-{mark.message_id[:8]}",
+        question=messages[place - 1].content,
+        history=[Turn(role=each.role, content=each.content) for each in earlier],
+        origin="marked",
+    )
+    if mark.correction:
+        return case.model_copy(update={"answers": [mark.correction]})
+    if not mark.is_right or mark.answer_hash != digest(answer.answer):
+        return None
+    if answer.outcome in REFUSALS:
+        return case.model_copy(update={"answerable": False})
+    if any(source.document not in documents for source in answer.sources):
+        return None
+    return case.model_copy(update={"answers": [plain(answer)], "evidence": _evidence(answer)})
+
+
+def _evidence(answer: Answer) -> list[Label]:
+    """The sentences that support it, or else the whole of each source."""
+    spans = [span for each in answer.sentences if each.verdict == "supported" for span in each.evidence]
+    return [
+        Label(file=source.document, page=source.pages[0] if len(source.pages) == 1 else None, text=text)
+        for source in answer.sources
+        for text in dict.fromkeys([span.text for span in spans if span.n == source.n] or [source.text])
+    ]

@@ -1,0 +1,129 @@
+"""Approves, rejects and rolls back a run's configuration, and logs who did it, when and why."""
+
+import threading
+from datetime import UTC
+from typing import Any
+
+from rag.errors import Conflict, InvalidInput, NotFound
+from rag.evaluation.defaults import INDEX_FIELDS
+from rag.evaluation.shapes import Configuration, Decision, Run
+from rag.evaluation.workshop import Workshop
+from rag.settings import Settings
+from rag.types import User
+from storage.evaluations_records import DecisionRecord
+
+LONGEST_REASON = 2000
+
+
+class Promotion:
+    def __init__(self, workshop: Workshop) -> None:
+        self._store = workshop.catalog.evaluation_decisions
+        self._providers = workshop.providers
+        self._defaults = workshop.defaults
+        self._deciding = threading.Lock()
+
+    async def approve(self, user: User, run: Run, why: str) -> Decision:
+        entry, chosen = _entry("approved", run, why), run.configuration
+        if run.status != "done" or run.errors == run.questions:
+            raise Conflict("Only a run that has finished, with some answers, can be promoted.")
+        provider = await self._providers.current(user)
+        model = (await self._providers.state(user, chosen.provider or provider)).model
+        configured = self._defaults.configured
+        values = chosen.model_dump(include=set(INDEX_FIELDS))
+        index = {name: value for name, value in values.items() if value != getattr(configured, name)}
+        with self._deciding:
+            before = {
+                "provider": provider,
+                "model": model,  # that of the promoted provider
+                "answering": self._defaults.answering(user),
+                "index": self._defaults.index(),
+            }
+            self._providers.choose(user, chosen.provider or provider, chosen.model)
+            self._defaults.set(user, chosen.model_dump(include={"mode", "passages"}), index)
+            notices = self._overridden(chosen) + self._index_notices()
+            return _decision(self._store.add(user.id, entry | {"before": before, "notices": notices}))
+
+    def reject(self, user: User, run: Run, why: str) -> Decision:
+        entry = _entry("rejected", run, why)
+        if any(
+            each.run_id == run.id and each.action == "approved" and not each.undone for each in self.log(user)
+        ):
+            raise Conflict("This run has been promoted. Roll that back instead.")
+        return _decision(self._store.add(user.id, entry))
+
+    def roll_back(self, user: User, why: str, decision_id: int | None) -> Decision:
+        why = _reason(why)
+        with self._deciding:
+            standing = [each for each in self._store.of(user.id) if not each.undone]
+            approvals = [each for each in standing if each.entry["action"] == "approved"]
+            rejections = [each for each in standing if each.entry["action"] == "rejected"]
+            named = (
+                approvals
+                if decision_id is None
+                else [e for e in approvals + rejections if e.id == decision_id]
+            )
+            if not named:
+                raise NotFound("There is no such decision to roll back.")
+            undone, notices = named[0], []
+            if undone in approvals[1:]:
+                raise Conflict("A later approval stands. Roll that back first.")
+            if before := undone.entry.get("before"):
+                self._providers.choose(user, undone.entry["configuration"]["provider"], before["model"])
+                self._providers.choose(user, before["provider"])
+                self._defaults.set(user, before["answering"], before["index"])
+                notices = self._index_notices()
+            entry = undone.entry | {"action": "rolled_back", "why": why, "notices": notices, "before": None}
+            return _decision(self._store.add(user.id, entry, undoes=undone.id))
+
+    def log(self, user: User) -> list[Decision]:
+        return [_decision(record) for record in self._store.of(user.id)]
+
+    def _overridden(self, chosen: Configuration) -> list[str]:
+        wanted = {
+            "llm_provider": chosen.provider,
+            f"{chosen.provider}_model": chosen.model,
+            "top_k_chunks": chosen.passages,
+        }
+        return [
+            f"{Settings.variable(name)}={set_to} overrides this after a restart. Remove it to keep this."
+            for name, value in wanted.items()
+            if (set_to := getattr(self._defaults.configured, name, None)) not in (None, value)
+        ]
+
+    def _index_notices(self) -> list[str]:
+        configured, promoted = self._defaults.configured, self._defaults.index()
+        notices, pending = [], []
+        for name in INDEX_FIELDS:
+            variable, value = Settings.variable(name), promoted.get(name, getattr(configured, name))
+            if name in promoted and name in configured.model_fields_set:
+                notices.append(
+                    f"{variable}={getattr(configured, name)} overrides the promoted {value}. Remove it."
+                )
+            if value != getattr(self._defaults.settings, name):
+                pending.append(f"{variable} {value}")
+        if pending:
+            notices.append(f"Not in use yet: {', '.join(pending)}. Restart Footnote, then run `rag reindex`.")
+        return notices
+
+
+def _entry(action: str, run: Run, why: str) -> dict[str, Any]:
+    return {
+        "action": action,
+        "run_id": run.id,
+        "label": run.label,
+        "why": _reason(why),
+        "configuration": run.configuration.model_dump(),
+    }
+
+
+def _reason(why: str) -> str:
+    if not 0 < len(why.strip()) <= LONGEST_REASON:
+        raise InvalidInput(f"Say why, in at most {LONGEST_REASON:,} characters. It goes in the log.")
+    return why.strip().encode(errors="replace").decode()
+
+
+def _decision(record: DecisionRecord) -> Decision:
+    when = record.created_at.replace(tzinfo=UTC)
+    return Decision.model_validate(
+        record.entry | {"id": record.id, "who": record.owner_id, "when": when, "undone": record.undone}
+    )

@@ -1,0 +1,128 @@
+"""Stored runs, as the public shapes."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC
+from typing import cast
+
+from rag.errors import InvalidInput, NotFound
+from rag.evaluation import figures, grading
+from rag.evaluation.evidence import is_found
+from rag.evaluation.prices import Prices
+from rag.evaluation.shapes import Case, Detail, Result, Run, RunStatus
+from rag.evaluation.stored import Attempt, Grade, Setup
+from rag.types import Failure, User
+from storage.catalog import Catalog
+from storage.evaluations import CaseRecord, RunRecord
+
+DELETED = "A document of this run has been changed or deleted, and the texts that quote it with it."
+
+
+class Reports:
+    def __init__(self, catalog: Catalog, prices: Prices) -> None:
+        self._runs, self._cache = catalog.evaluation_runs, catalog.evaluation_cache
+        self._prices = prices
+
+    def record(self, user: User, run_id: str) -> RunRecord:
+        found = self._runs.of(user.id, run_id) if run_id else []
+        if not found:
+            raise NotFound(f"There is no run with the id “{run_id}”.")
+        if len(found) > 1:
+            raise InvalidInput(f"The ids of {len(found)} runs start with “{run_id}”. Give more of it.")
+        return found[0]
+
+    def runs(self, user: User) -> list[Run]:
+        return [self.describe(record) for record in reversed(self._runs.of(user.id))]
+
+    def run(self, user: User, run_id: str) -> Run:
+        return self.describe(self.record(user, run_id))
+
+    def describe(self, record: RunRecord) -> Run:
+        setup, cases = Setup.model_validate(record.setup), self._runs.cases(record.id)
+        grades = [grade for grade in self._grades(record, cases) if grade]
+        has_lost = any(not case.question_key or (case.grade and not case.answer_key) for case in cases)
+        return Run(
+            **setup.model_dump(include=Run.model_fields.keys() - {"notices"}),
+            id=record.id,
+            created_at=record.created_at.replace(tzinfo=UTC),
+            status=cast(RunStatus, record.status),
+            activity=record.activity,
+            error=record.error,
+            collection=record.collection,
+            saved_id=record.saved_id,
+            questions=len(cases),
+            finished=len(grades),
+            errors=sum(bool(grade.error_type) for grade in grades),
+            misses=Counter(grade.cause for grade in grades if grade.cause),
+            reused=Counter(stage for grade in grades for stage in grade.reused),
+            figures=figures.figures([grade.scores for grade in grades]),
+            notices=setup.notices + [DELETED] * has_lost,
+        )
+
+    def results(self, user: User, run_id: str) -> list[Result]:
+        record = self.record(user, run_id)
+        return self._results(record, self._runs.cases(record.id))
+
+    def by_question(self, user: User, run_id: str) -> dict[tuple[str, int], Result]:
+        """Keyed alike in every run that has the same question."""
+        record, seen = self.record(user, run_id), Counter[str]()
+        cases, keyed = self._runs.cases(record.id), {}
+        for case, result in zip(cases, self._results(record, cases), strict=True):
+            seen[case.fingerprint] += 1
+            keyed[case.fingerprint, seen[case.fingerprint]] = result
+        return keyed
+
+    def detail(self, user: User, run_id: str, position: int) -> Detail:
+        record = self.record(user, run_id)
+        cases = self._runs.cases(record.id, position) if 0 <= position < 2**31 else []
+        if not cases:
+            raise NotFound(f"This run has no question at position {position}.")
+        written, text = cases[0], self._cache.text
+        case = Case.model_validate(asked) if (asked := text(written.question_key)) else None
+        attempt = Attempt.model_validate(text(written.answer_key) or {})
+        detail = Detail(
+            result=self._results(record, cases)[0],
+            case=case,
+            answer=attempt.answer,
+            retrieved=text(written.retrieval_key) or [],
+            given=attempt.given,
+            holding_evidence=[],
+        )
+        labels = case.evidence if case else []
+        passages = (*detail.retrieved, *detail.given)
+        holding = {each.id for each in passages if any(is_found(label, [each]) for label in labels)}
+        detail.holding_evidence = sorted(holding)
+        return detail
+
+    def _results(self, record: RunRecord, cases: Sequence[CaseRecord]) -> list[Result]:
+        results = []
+        for case, found in zip(cases, self._grades(record, cases), strict=True):
+            texts, grade = self._cache.texts([case.question_key, case.answer_key]), found or Grade()
+            asked = texts.get(case.question_key, {})
+            attempt = Attempt.model_validate(texts.get(case.answer_key, {}))
+            error = None
+            if grade.error_type:
+                error = attempt.error or Failure(type=grade.error_type, message="It failed in this run.")
+            results.append(
+                Result(
+                    **grade.model_dump(exclude={"error_type", "reused"}),
+                    position=case.position,
+                    id=asked.get("id", f"#{case.position + 1}"),
+                    question=asked.get("question"),
+                    expected=asked.get("answers", []),
+                    answer=grading.plain(attempt.answer) if attempt.answer and not error else None,
+                    error=error,
+                )
+            )
+        return results
+
+    def _grades(self, record: RunRecord, cases: Sequence[CaseRecord]) -> list[Grade | None]:
+        """With the cost at today's prices."""
+        price = self._prices.of(User(record.owner_id), Setup.model_validate(record.setup))
+        grades = [Grade.model_validate(case.grade) if case.grade else None for case in cases]
+        for scores in (grade.scores for grade in grades if grade and not grade.error_type):
+            if price == (0, 0):
+                scores["cost"] = 0
+            elif price and {"prompt_tokens", "completion_tokens"} <= scores.keys():
+                scores["cost"] = price[0] * scores["prompt_tokens"] + price[1] * scores["completion_tokens"]
+        return grades

@@ -1,0 +1,28 @@
+import pytest
+
+from rag.evaluation.shapes import Configuration, Plan
+from rag.types import LOCAL_USER
+from tests.support.evaluating import BEES, CASES, MOORING, ended
+from tests.support.scripted import settings, wire  # noqa: F401
+
+
+@pytest.fixture
+def evaluations(services):
+    return services.evaluations
+
+
+@pytest.fixture
+def stocked(add):
+    return add("mooring.md", MOORING), add("bees.txt", BEES)
+
+
+@pytest.fixture
+def evaluate(evaluations):
+    """Runs one configuration to its end."""
+
+    async def evaluate(questions=CASES, plan=None, **configuration):
+        planned = Plan(questions=questions, configurations=[Configuration(**configuration)], **plan or {})
+        (run,) = await evaluations.start(LOCAL_USER, planned)
+        return ended(evaluations, run)
+
+    return evaluate

@@ -1,0 +1,40 @@
+"""Two documents, questions on them, and a scripted model that knows the answers."""
+
+from rag.evaluation.evidence import Label
+from rag.evaluation.shapes import Case
+from rag.types import LOCAL_USER
+from tests.support.waiting import eventually
+
+FEE = "A mooring at Quillhaven costs $12 a night."
+HIVES = "The hives are inspected every ninth day in summer."
+MOORING, BEES = f"# Moorings\n\n{FEE}\n", f"{HIVES}\n"
+CASES = [
+    Case(
+        id="fee",
+        question="What does a mooring cost?",
+        answers=["$12"],
+        evidence=[Label(file="mooring.md", text=FEE)],
+    ),
+    Case(
+        id="hives",
+        question="How often are the hives inspected?",
+        answers=["every ninth day"],
+        evidence=[Label(file="bees.txt", text=HIVES)],
+    ),
+]
+
+
+def knowing(request):
+    return FEE if CASES[0].question in request["messages"][-1]["content"] else HIVES
+
+
+def ended(evaluations, run):
+    def probe():
+        now = evaluations.run(LOCAL_USER, run.id)
+        return now if now.status not in ("queued", "running") else None
+
+    return eventually(probe)
+
+
+def files_holding(folder, text):
+    return [file.name for file in folder.rglob("*") if file.is_file() and text.encode() in file.read_bytes()]

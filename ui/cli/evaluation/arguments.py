@@ -1,0 +1,134 @@
+"""The grammar of `rag eval`."""
+
+import math
+from argparse import ArgumentParser, ArgumentTypeError
+
+from rag.providers.vendors import QUOTES, VENDORS
+from ui.cli import options
+from ui.cli.options import number, path, text
+
+MODEL = "P[:MODEL]"
+
+
+def add_eval(parser: ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
+
+    def action(name: str, module: str, summary: str, function: str | None = None) -> ArgumentParser:
+        added = actions.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        added.set_defaults(module=f"evaluation.{module}", function=function or name)
+        options.add_json(added)
+        return added
+
+    run = action("run", "running", "ask questions with known answers, and print the figures")
+    _plan(run, files=True)
+    run.add_argument("--name", type=text, help="default: that of the questions' file")
+    _thresholds(run)
+    resume = action("resume", "running", "go on with an interrupted run, or ask its errors again")
+    resume.add_argument("run", type=text, metavar="RUN")
+    _thresholds(resume)
+    make = action("make", "running", "have a language model draft questions from the documents")
+    options.add_collection(make)
+    make.add_argument("--count", type=number(1, 500), default=20, metavar="N", help="default: %(default)s")
+    make.add_argument("--provider", type=_model, metavar=MODEL, help="default: LLM_PROVIDER")
+    make.add_argument("--marked", action="store_true", help="take the chat's marked answers instead")
+    make.add_argument("--output", "-o", type=path, metavar="FILE", help="default: standard output")
+
+    action("list", "records", "list the runs", "list_runs")
+    show = action("show", "records", "show a run's figures and misses, or one question of it")
+    show.add_argument("run", type=text, metavar="RUN", help="its id, or the start of it")
+    show.add_argument("question", nargs="?", type=text, metavar="QUESTION", help="a question's id")
+    compare = action("compare", "records", "set runs against the first of them")
+    compare.add_argument("runs", nargs="*", type=text, metavar="RUN", help="default: the latest two")
+    export = action("export", "records", "write runs as JSON, CSV or one HTML file")
+    export.add_argument("runs", nargs="+", type=text, metavar="RUN")
+    export.add_argument(
+        "--output", "-o", type=_export, required=True, metavar="FILE", help=".json, .csv or .html"
+    )
+    action("delete", "records", "delete a run").add_argument("run", type=text, metavar="RUN")
+    prices = action("prices", "records", "show or edit the prices, in dollars for a million tokens")
+    prices.add_argument("--set", nargs=3, metavar=("P:MODEL", "INPUT", "OUTPUT"))
+    prices.add_argument("--remove", type=_model, metavar="P:MODEL")
+
+    promote = action("promote", "decisions", "make a run's configuration the default", "decide")
+    reject = action("reject", "decisions", "log that a run's configuration is not wanted", "decide")
+    rollback = action("rollback", "decisions", "undo the latest promotion")
+    rollback.add_argument("--decision", type=number(1, 2**31), metavar="N", help="undo this one of the log")
+    for deciding in (promote, reject):
+        deciding.add_argument("run", type=text, metavar="RUN")
+    for deciding in (promote, reject, rollback):
+        deciding.add_argument("--why", type=text, required=True, help="the reason, for the log")
+    action("log", "decisions", "list the decisions")
+
+    save = action("save", "saved", "keep an evaluation, to run it again")
+    save.add_argument("name", type=text, metavar="NAME")
+    _plan(save, files=False)
+    save.add_argument("--on-change", action="store_true", help="run it when its collection changes")
+    action("saved", "saved", "list the saved evaluations")
+    rerun = action("rerun", "saved", "run a saved evaluation")
+    _thresholds(rerun)
+    webhook = action("webhook", "saved", "post its summaries to the address given on standard input")
+    webhook.add_argument("--remove", action="store_true")
+    for named in (rerun, webhook, action("forget", "saved", "delete a saved evaluation")):
+        named.add_argument("name", type=text, metavar="NAME")
+
+
+def _plan(parser: ArgumentParser, files: bool) -> None:
+    questions = parser.add_mutually_exclusive_group(required=True)
+    questions.add_argument("questions", nargs="?", type=path, metavar="QUESTIONS", help="JSON Lines or CSV")
+    questions.add_argument("--marked", action="store_true", help="the chat's marked answers instead")
+    where = parser.add_mutually_exclusive_group()
+    options.add_collection(where)
+    parser.set_defaults(docs=None)
+    if files:
+        where.add_argument("--docs", type=path, metavar="DIR", help="files that stay outside the library")
+    parser.add_argument("--limit", type=number(1, 10_000), metavar="N", help="N questions, evenly spaced")
+    parser.add_argument("--judge", type=_model, metavar=MODEL, help="a model that marks the answers")
+    parser.add_argument(
+        "--per-minute", type=number(1, 10_000), metavar="N", help="at most N questions a minute"
+    )
+    parser.add_argument("--fresh", action="store_true", help="reuse no earlier answer")
+    tried = parser.add_argument_group("what to try", "Each may be repeated. Every combination is one run.")
+    tried.add_argument("--provider", action="append", type=_model, metavar=MODEL)
+    tried.add_argument("--model", action="append", type=text, help="for a provider that is given without one")
+    tried.add_argument("--mode", action="append", type=str.lower, choices=options.MODES)
+    tried.add_argument("--passages", action="append", type=number(1, 50), metavar="N")
+    tried.add_argument("--chunk-strategy", action="append", choices=("structure", "paragraph", "fixed"))
+    tried.add_argument("--chunk-size", action="append", type=number(100, 8000), metavar="N")
+    tried.add_argument("--chunk-overlap", action="append", type=number(0, 4000), metavar="N")
+    tried.add_argument("--embedder", dest="embedding_model", action="append", type=text, metavar="NAME")
+
+
+def _thresholds(parser: ArgumentParser) -> None:
+    help = "exit with 1 if a figure (default: correct) is under X, from 0 to 1; may be repeated"
+    parser.add_argument(
+        "--fail-under", action="append", default=[], type=_threshold, metavar="[FIGURE=]X", help=help
+    )
+
+
+def _threshold(given: str) -> tuple[str, float]:
+    from rag.evaluation.figures import MEASURES
+
+    name, _, value = given.rpartition("=")
+    names = [measure.name for measure in MEASURES if measure.higher_is_better]
+    if name and name not in names:
+        raise ArgumentTypeError(f"{name!r} is not one of {', '.join(names)}")
+    try:
+        least = float(value)
+    except ValueError:
+        least = math.nan
+    if not 0 <= least <= 1:
+        raise ArgumentTypeError(f"{value!r} is not a number from 0 to 1")
+    return name or "correct", least
+
+
+def _model(given: str) -> tuple[str, str | None]:
+    provider, _, model = text(given).partition(":")
+    if provider.lower() not in (*VENDORS, QUOTES):
+        raise ArgumentTypeError(f"{provider!r} is not one of {', '.join(VENDORS)}, {QUOTES}")
+    return provider.lower(), model or None
+
+
+def _export(given: str) -> str:
+    if not given.lower().endswith((".json", ".csv", ".html")):
+        raise ArgumentTypeError("its name must end in .json, .csv or .html")
+    return given

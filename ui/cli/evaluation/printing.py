@@ -1,0 +1,98 @@
+"""Runs, comparisons and results as text."""
+
+import textwrap
+from collections.abc import Sequence
+
+from rag.evaluation.shapes import Comparison, Detail, Result, Run
+from ui.cli import output
+
+SHORT_ID = 8
+LISTED_CHANGES = 10
+
+
+def table(rows: Sequence[Sequence[str]]) -> None:
+    cells = [[output.one_line(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        output.result("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def comparison(compared: Comparison) -> None:
+    runs = compared.runs
+    rows = [["", *(run.label for run in runs)], ["Run", *(run.id[:SHORT_ID] for run in runs)]]
+    rows.append(["Questions", *(f"{run.finished} of {run.questions}" for run in runs)])
+    rows.append(["Errors", *(str(run.errors) for run in runs)])
+    for figures in zip(*(run.figures for run in runs), strict=True):
+        if any(figure.count or figure.text == "unknown" for figure in figures):
+            cells = (f"{each.text} ({each.interval})" if each.interval else each.text for each in figures)
+            rows.append([figures[0].label, *cells])
+    for cause in sorted({cause for run in runs for cause in run.misses}):
+        rows.append([f"Misses: {cause}", *(str(run.misses.get(cause, 0)) for run in runs)])
+    table(rows)
+    output.result("\nIn brackets: the 95% confidence interval.")
+    for notice in dict.fromkeys(notice for run in runs for notice in run.notices):
+        output.result(notice)
+    for run, contrast in zip(runs[1:], compared.contrasts, strict=True):
+        output.result(f"\n{output.one_line(run.label)} against {output.one_line(runs[0].label)}:")
+        for notice in contrast.notices:
+            output.result(f"  {notice}")
+        for change in contrast.differences:
+            if change.verdict != "unclear" or change.name == "correct":
+                verdict = "may be noise" if change.verdict == "unclear" else change.verdict
+                label = run.figure(change.name).label.replace("median", "mean")
+                output.result(f"  {label}: {change.text}, {verdict}")
+        for title, changes in (("Got better", contrast.better), ("Got worse", contrast.worse)):
+            output.result(f"  {title}: {len(changes)}")
+            for each in changes[:LISTED_CHANGES]:
+                output.result(f"    {_named(each.after)}")
+
+
+def provenance(run: Run) -> None:
+    output.result()
+    reused = {stage: f"{number} reused" for stage, number in run.reused.items()}
+    stages = [[stage, version, reused.get(stage, "")] for stage, version in run.versions.items()]
+    table([*([name, value, ""] for name, value in run.inputs.items()), *stages])
+
+
+def misses(results: Sequence[Result]) -> None:
+    for result in results:
+        if result.error or result.cause:
+            output.result(f"\n{_named(result)}\n  {_verdict(result)}")
+
+
+def detail(opened: Detail) -> None:
+    result = opened.result
+    output.result(f"{_named(result)}\n{_verdict(result)}")
+    _block("Expected", " | ".join(result.expected))
+    _block("Answer", result.answer or "")
+    for label in opened.case.evidence if opened.case else ():
+        _block(
+            f"Evidence in {label.file}" + (f", p. {label.page}" if label.page else ""), label.text or "(any)"
+        )
+    for source in opened.given:
+        held = " (holds the evidence)" * (source.id in opened.holding_evidence)
+        _block(f"Given [{source.n}] {source.place}{held}", source.text)
+    ranked = enumerate(opened.retrieved, start=1)
+    lines = (f"{n}. {each.place}{' (evidence)' * (each.id in opened.holding_evidence)}" for n, each in ranked)
+    _block("Retrieved", "\n".join(lines))
+    if opened.answer:
+        _block("Queries", "\n".join(opened.answer.trace.queries))
+        for message in opened.answer.trace.prompt:
+            _block(f"Prompt, {message['role']}", message["content"])
+
+
+def _block(title: str, text: str) -> None:
+    if text:
+        output.result(f"\n{output.one_line(title)}:\n{textwrap.indent(text, '  ')}")
+
+
+def _named(result: Result) -> str:
+    return output.one_line(f"{result.id}: {result.question or '(deleted with its document)'}")
+
+
+def _verdict(result: Result) -> str:
+    if result.error:
+        return output.one_line(f"Error: {result.error.message}")
+    if result.cause:
+        return f"Miss, put down to {result.cause}. {result.reason}"
+    return "Correct." if result.correct else "Not scored."
