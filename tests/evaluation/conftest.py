@@ -2,8 +2,9 @@ import pytest
 
 from rag.evaluation.shapes import Configuration, Plan
 from rag.types import LOCAL_USER
+from tests.support.embedding_wire import EmbeddingWire
 from tests.support.evaluating import BEES, CASES, MOORING, ended
-from tests.support.scripted import settings, wire  # noqa: F401
+from tests.support.scripted import settings  # noqa: F401
 
 
 @pytest.fixture
@@ -26,3 +27,9 @@ def evaluate(evaluations):
         return ended(evaluations, run)
 
     return evaluate
+
+
+@pytest.fixture
+def wire():
+    with EmbeddingWire() as server:
+        yield server

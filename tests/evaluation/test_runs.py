@@ -153,3 +153,24 @@ async def test_deleting_a_document_removes_its_text_and_keeps_the_figures(
         evaluations.resume(USER, under_way.id)
     with pytest.raises(InvalidInput, match=r"“fee” names “mooring\.md”"):
         await evaluate()
+
+
+async def test_another_embedder_is_tried_beside_the_library(services, stocked, wire, evaluate):
+    usual = services.indexer.embedder
+    for mode in ("naive", "hybrid"):
+        run = await evaluate(provider="quotes", embedding_model=f"ollama:{MODEL}", mode=mode)
+        assert (run.status, run.figure("recall@1").value) == ("done", 1)
+    assert wire.embedded.count(BEES.strip()) == 1
+    assert services.indexer.embedder == usual != run.inputs["embedder"]
+
+
+async def test_a_run_waits_for_a_rate_limit_and_can_be_stopped(stocked, wire, evaluations, evaluate):
+    wire.fail(429, retry_after=60)
+    (run,) = await evaluations.start(USER, Plan(questions=CASES))
+    eventually(lambda: "Trying again" in (evaluations.run(USER, run.id).activity or ""))
+    assert evaluations.stop(USER, run.id).status == "interrupted"
+
+    wire.fail(429, retry_after=3600)
+    run = ended(evaluations, evaluations.resume(USER, run.id))
+    assert (run.status, run.errors, len(wire.requests)) == ("interrupted", 1, 2)
+    assert "rate limit" in run.error
