@@ -20,7 +20,7 @@ NOTICE = "These are quotes from your documents. No language model wrote them."
 
 LENGTH = 380  # characters; the best quote may be longer
 MOST_QUOTES = 3
-MARGIN = 4.0  # how far below the best score a quote may be
+MARGIN = 7.0  # how far below the best score a quote may be
 RANK_COST = 0.7  # for each place that its passage is below the first
 WORDS_WEIGHT = 4.0
 MOST_LISTED = 6
@@ -148,7 +148,7 @@ def _scores(question: str, candidates: Sequence[Quote], scorer: Scorer | None) -
         for quote, found in zip(candidates, held, strict=True)
     ]
     if scorer is None:
-        return [4 * score for score in scores]  # words alone must span the margin
+        return [MARGIN * score for score in scores]  # words alone must span the margin
     fits = scorer(question, [quote.text for quote in candidates])
     return [score + fit for score, fit in zip(scores, fits, strict=True)]
 

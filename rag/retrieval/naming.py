@@ -1,4 +1,4 @@
-"""Notices that a question names documents, by a company, a year or a word of a file's name, or a section."""
+"""Notices that a question names documents (by a word or year of a file's name), a section or a page."""
 
 import math
 import re
@@ -12,10 +12,13 @@ from rag.retrieval.keywords import query_terms, terms
 
 CLOSE_ENOUGH = 0.75  # of the best name's score
 SHORTEST_PREFIX = 3
+MOST_PAGES = 10
 
 _PART = re.compile(r"\d+[^\W\d_]\b|\d+|[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
 _WORD = re.compile(r"\w+(?:['’]s)?")
 _SUFFIX = re.compile(r"\.\w{1,5}$")
+_PAGES = re.compile(r"\b(?:pages?|slides?|pp?\.|seite|página) ?(\d{1,4})\b(?: ?(?:-|–|to) ?(\d{1,4}))?", re.I)
+_END_PAGE = re.compile(r"\bthe (cover|title|front|first|last|final) (?:page|slide)\b", re.IGNORECASE)
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
 
@@ -44,6 +47,14 @@ def find_named(question: str, names: Mapping[int, str]) -> Named | None:
     used = {start for start, part in matches if holders[part] >= contents}
     rest = _WORD.sub(lambda word: "" if word.start() in used else word[0], question)
     return Named(contents, " ".join(rest.split()))
+
+
+def named_pages(question: str) -> set[int]:
+    """-1 is the last."""
+    pages = {-1 if word.lower() in ("last", "final") else 1 for word in _END_PAGE.findall(question)}
+    for first, last in _PAGES.findall(question):
+        pages.update(range(int(first), int(last or first) + 1)[:MOST_PAGES])
+    return pages
 
 
 def heading_match(question: str) -> Callable[[str], float]:

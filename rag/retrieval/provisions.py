@@ -29,6 +29,7 @@ _DEFINITION = re.compile(
     rf"[\"“‘']([^\"“”‘\n]{{2,60}}?)[\"”’']{_MEANS}|^[ \t]*({_TERM}){_MEANS}", re.MULTILINE
 )
 _NAMED_IN_PASSING = re.compile(rf"[\"“]({_TERM}),?[\"”]")
+_WITH_PAGE_NUMBER = re.compile(r"[^\n]{1,150}(?:\.{3}|…|\|) ?\d{1,3}\n")
 _LIST_GOES_ON = re.compile(r"\n[ \t]*(?:\(?\w{1,4}\)|[-•])[^\n\"“]*(?=\n|\Z)")
 
 
@@ -48,17 +49,22 @@ class Provisions:
         self._text = "".join(pieces) + "\n"
 
     def clause(self, reference: Reference) -> Span | None:
-        """With its sub-items and whatever follows them. A table of contents loses, being shorter."""
-        spans = [
-            (opening.start, self._end(place))
+        """With its sub-items and whatever follows them. Of several, the longest in the body."""
+        found = [
+            (not self._is_in_contents(place), self._end(place) - opening.start, opening.start)
             for place, opening in enumerate(self._openings)
             if (opening.word, opening.label) == (reference.word, reference.label)
         ]
-        span = max(spans, key=lambda span: span[1] - span[0], default=None)
+        if not found:
+            return None
+        in_body, length, start = max(found)
+        if not in_body and length > SHORT_CLAUSE:
+            return None  # the last entry of a table of contents, followed by the whole text
+        span = start, start + length
         for item in reference.items:
-            if span and (inner := self._item(span, item)) is None:
+            if (inner := self._item(span, item)) is None:
                 return None
-            if span and inner and span[1] - span[0] > SHORT_CLAUSE:
+            if span[1] - span[0] > SHORT_CLAUSE:
                 span = inner
         return span
 
@@ -100,6 +106,15 @@ class Provisions:
             _Opening(m.start(), (m["word"] or "").lower(), m["label"] or m["number"] or m["inline"])
             for m in _OPENING.finditer(self._text)
         ]
+
+    def _is_in_contents(self, place: int) -> bool:
+        """Its line ends in a page number, or it is one of a list of annexes or chapters."""
+        start, word, _ = self._openings[place]
+        before = self._openings[place - 1]
+        is_listed = (
+            word and place and before.word == word and self._text.count("\n", before.start, start) == 1
+        )
+        return bool(is_listed or _WITH_PAGE_NUMBER.match(self._text, start))
 
     def _end(self, place: int) -> int:
         first = self._openings[place]

@@ -11,7 +11,7 @@ from rag.language import is_english
 from rag.retrieval import relevance
 from rag.retrieval.hybrid import DEPTH, HybridRetriever
 from rag.retrieval.keywords import terms
-from rag.retrieval.naming import find_named, heading_match
+from rag.retrieval.naming import find_named, heading_match, named_pages
 from rag.retrieval.queries import Queries
 from rag.retrieval.tidying import Hit, joined, without_repeats
 from storage.index.base import PassageIndex, passage_id
@@ -21,6 +21,7 @@ CANDIDATES = 12  # what the cross-encoder reads
 # Against a first-stage score from 0 to 1:
 RERANK_WEIGHT = 0.1  # of a logit
 HEADING_WEIGHT = 0.4
+PAGE_WEIGHT = 3.0  # more than the cross-encoder can make up
 LANGUAGE_SAMPLE = 3
 
 Scorer = Callable[[str, Sequence[str]], list[float]]
@@ -70,6 +71,9 @@ class Ranker:
         dense = parts.dense and (english or not self._embedder.english_only or not parts.keywords)
         scores, first = self._first_stage(queries, dense, max(DEPTH, size), parts)
         found = self._passages.by_id(list(scores))
+        on_pages = self._on_pages(named_pages(queries.whole), scores, found) if parts.naming else {}
+        found |= on_pages
+        scores |= {key: scores.get(key, 0) + PAGE_WEIGHT for key in on_pages}
         if parts.headings:
             match = heading_match(queries.whole)
             scores = {key: scores[key] + HEADING_WEIGHT * match(each.section) for key, each in found.items()}
@@ -90,7 +94,7 @@ class Ranker:
                 stages[passage.id][1]["reranked"] = rank
         texts = [f"{self._names[each.content_id]} {each.context}{each.text}" for each, _ in hits[:CANDIDATES]]
         cosine = max((each["cosine"] for each in first.values() if each["cosine"] is not None), default=None)
-        relevant = relevance.is_relevant(queries.whole, texts, cosine, logit)
+        relevant = bool(on_pages) or relevance.is_relevant(queries.whole, texts, cosine, logit)
         return Ranking(joined(hits, size, room) if parts.tidy else hits[:size], relevant, english, stages)
 
     def by_words(self, words: str, count: int) -> list[PassageRecord]:
@@ -100,6 +104,16 @@ class Ranker:
         ]
         found = self._passages.by_id(ids)
         return [found[key] for key in ids if key in found]
+
+    def _on_pages(
+        self, pages: set[int], scores: Mapping[int, float], found: Mapping[int, PassageRecord]
+    ) -> dict[int, PassageRecord]:
+        """The passages on these pages of the likeliest document."""
+        if not (pages and found):
+            return {}
+        passages = self._passages.of_content(found[max(found, key=lambda key: scores[key])].content_id)
+        wanted = {*pages, *passages[-1].pages} if passages and -1 in pages else pages
+        return {passage.id: passage for passage in passages if wanted.intersection(passage.pages)}
 
     def _first_stage(
         self, queries: Queries, dense: bool, depth: int, parts: Parts

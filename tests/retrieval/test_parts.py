@@ -5,11 +5,14 @@ import pytest
 from rag.errors import InvalidInput
 from rag.retrieval.follow_ups import with_subject
 from rag.retrieval.keywords import query_terms, terms
-from rag.retrieval.naming import find_named
+from rag.retrieval.naming import find_named, named_pages
+from rag.retrieval.provisions import Provisions
 from rag.retrieval.queries import plan_queries
+from rag.retrieval.references import references_in
 from rag.retrieval.tidying import joined, without_repeats
 from rag.types import LOCAL_USER, Filters, Turn
 from storage.passages import PassageRecord
+from tests.support.pdfs import make_pdf
 from tests.support.texts import BRIDGE, LEASE
 
 NAMES = {1: "NORTHWIND_2021_report.pdf", 2: "NORTHWIND_2022_report.pdf", 3: "Harbour Ferries 2022.pdf"}
@@ -105,3 +108,34 @@ def test_a_repeated_question_is_not_searched_again_until_the_library_changes(ser
     assert services.search.search(LOCAL_USER, "What is the rent?") == first and len(calls) == 1
     add("lease.md", LEASE.replace("2,400", "2,600"))
     assert "2,600" in services.search.search(LOCAL_USER, "What is the rent?")[0].text
+
+
+@pytest.mark.parametrize(
+    ("question", "pages"),
+    [
+        ("The date on page 14?", {14}),
+        ("See pp. 3-5", {3, 4, 5}),
+        ("Who signs the last page?", {-1}),
+        ("Page on", set()),
+    ],
+)
+def test_a_question_names_pages(question, pages):
+    assert named_pages(question) == pages
+
+
+def test_a_named_page_comes_first(services, add, tmp_path):
+    add(
+        "log.pdf",
+        make_pdf(
+            tmp_path / "log.pdf",
+            ["The date of arrival was in March.", "Sailed on 4 May.", "The date of sale is open."],
+        ).read_bytes(),
+    )
+    assert services.search.search(LOCAL_USER, "What date is given on page 2?")[0].pages == [2]
+
+
+def test_a_table_of_contents_is_not_taken_for_the_annex():
+    text = "Annex A Prices\nAnnex B Ports\n" + "Body text. " * 200 + "\nAnnex B Ports\nTromsø and Bodø."
+    provisions = Provisions([hit(1, text)[0]])
+    start, end = provisions.clause(references_in("see Annex B")[0])
+    assert text[start:end] == "Annex B Ports\nTromsø and Bodø."

@@ -11,6 +11,7 @@ from rag.chat.asking import Asking, Steps, say, telling
 from rag.chat.draft import Draft
 from rag.chat.generation import generate
 from rag.chat.languages import cannot_answer
+from rag.chat.near_misses import near_miss
 from rag.chat.prompts import build_prompt
 from rag.chat.rewording import reword
 from rag.chat.rewriting import needs_rewrite, rewrite
@@ -47,7 +48,13 @@ class Searching:
         draft.trace = found.trace
         draft.notices += found.notices
         draft.cite_from(sources)
-        if not found.relevant:
+        miss = (
+            await asyncio.to_thread(near_miss, asking.text, found, sources)
+            if found.relevant and not model
+            else None
+        )
+        if miss or not found.relevant:
+            draft.notices += [miss] if miss else []
             draft.coverage = _coverage(asking.scope, 0) if sources else None
             yield events.Sources(sources=[])
             yield say(draft, cannot_answer(asking.text) if sources else NOTHING_TO_SEARCH, "not_found")
