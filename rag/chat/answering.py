@@ -1,9 +1,10 @@
 """Answers a question, as the one event stream that every way in renders."""
 
 import asyncio
+import logging
 import time
 from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, nullcontext
 
 from rag import events
 from rag.chat import smalltalk
@@ -17,11 +18,16 @@ from rag.errors import InvalidInput
 from rag.failures import to_failure
 from rag.grounding.checker import Checker
 from rag.library import Library
+from rag.limits import AnswerSlots, Busy
+from rag.logs import Public
+from rag.metrics import Metrics
 from rag.providers.registry import Providers
 from rag.retrieval.filters import narrowed
 from rag.retrieval.search import check_question
 from rag.types import Question, User
 from storage.documents import DocumentRecord
+
+log = logging.getLogger(__name__)
 
 
 class Chat:
@@ -33,6 +39,8 @@ class Chat:
         providers: Providers,
         reviews: Reviews,
         checker: Checker,
+        metrics: Metrics | None = None,
+        most_at_once: int | None = None,
     ) -> None:
         self._ways = ways
         self._library = library
@@ -40,9 +48,41 @@ class Chat:
         self._providers = providers
         self._reviews = reviews
         self._checker = checker
+        self._metrics = metrics or Metrics()
+        self._slot = AnswerSlots(most_at_once).taken if most_at_once else nullcontext
 
     async def stream(self, user: User, question: Question) -> AsyncGenerator[events.Event, None]:
         """Ends with one `Done` or `Error`. Closing or cancelling it stops the answer, which is kept."""
+        ended = False
+        try:
+            with self._slot(), self._metrics.answering.track_inprogress():
+                async with aclosing(self._answer(user, question)) as stream:
+                    async for event in stream:
+                        if isinstance(event, events.Done | events.Error):
+                            ended = True
+                            self._count(event)
+                        yield event
+        except Busy as error:
+            ended, refusal = True, events.Error(error=to_failure(error))
+            self._count(refusal)
+            yield refusal
+        finally:
+            if not ended:
+                self._metrics.stopped()
+
+    def _count(self, ending: events.Done | events.Error) -> None:
+        if isinstance(ending, events.Error):
+            self._metrics.failed(ending.error.type)
+            log.info("A question failed: %(type)s", {"type": Public(ending.error.type)})
+            return
+        self._metrics.answered(ending)
+        named = {name: Public(getattr(ending, name)) for name in ("outcome", "route", "provider")}
+        log.info(
+            "A question took %(seconds).1f s: %(outcome)s, by %(route)s, with %(provider)s",
+            {"seconds": ending.timings["total"], **named},
+        )
+
+    async def _answer(self, user: User, question: Question) -> AsyncGenerator[events.Event, None]:
         started = time.perf_counter()
         try:
             question = _checked(question)

@@ -19,15 +19,19 @@ STATUS = {
     "forbidden": 403,
     "not_found": 404,
     "conflict": 409,
+    "request_too_large": 413,
     "rate_limited": 429,
     "internal": 500,
     "unavailable": 503,
+    "busy": 503,
 }
+RETRY_SECONDS = 5
 
 
 def error_response(error: Error, status: int | None = None) -> JSONResponse:
     body = error.model_dump(mode="json", exclude=None if error.partial else {"partial"})
-    return JSONResponse(body, status or STATUS.get(error.error.type, 502))
+    headers = {"Retry-After": str(RETRY_SECONDS)} if error.error.type == "busy" else None
+    return JSONResponse(body, status or STATUS.get(error.error.type, 502), headers)
 
 
 def refusal(type: str, message: str, status: int | None = None) -> JSONResponse:
