@@ -64,7 +64,7 @@ class Footnote:
         file_types: Sequence[str] | None = None,
         added_from: date | str | None = None,
         added_to: date | str | None = None,
-        mode: SearchMode = "mix",
+        mode: SearchMode | None = None,
     ) -> list[ScoredPassage]:
         filters = _filters(file_types=file_types, added_from=added_from, added_to=added_to)
         return self._services.search.search(
@@ -88,7 +88,7 @@ class Footnote:
         file_types: Sequence[str] | None = None,
         added_from: date | str | None = None,
         added_to: date | str | None = None,
-        mode: SearchMode = "mix",
+        mode: SearchMode | None = None,
         route: Route | None = None,
     ) -> ChatEngine:
         """Start a conversation, or go on with a stored one."""
