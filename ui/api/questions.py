@@ -26,7 +26,7 @@ class SearchRequest(Filters):
     documents: list[str] | None = Field(default=None, description="Names or ids. Absent: all. Empty: none.")
     size: int = DEFAULT_SIZE
     history: list[Turn] | None = None
-    mode: SearchMode = "mix"
+    mode: SearchMode | None = Field(default=None, description="Absent: `mix`, unless another was promoted.")
 
 
 class SearchResult(BaseModel):
@@ -44,7 +44,7 @@ def search(services: AppServices, user: ActingUser, asked: SearchRequest) -> Sea
         size=asked.size,
         history=asked.history or (),
         filters=asked,
-        mode=asked.mode,
+        mode=asked.mode or services.evaluations.defaults(user).mode,
     )
     return SearchResult(passages=passages)
 
