@@ -1,12 +1,14 @@
 """Wires the services, the HTTP API and the page into one server."""
 
 import ipaddress
+import logging
 import os
 import socket
 import threading
 import webbrowser
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI
@@ -16,14 +18,23 @@ from rag.services import Services
 from rag.settings import Settings
 from ui.api.app import create_api
 
+log = logging.getLogger(__name__)
+
 SHUTDOWN_SECONDS = 2  # an open page never closes its event stream by itself
+EVERY_INTERFACE = "0.0.0.0"
+CONTAINER_MARKS = (Path("/.dockerenv"), Path("/run/.containerenv"))  # Docker's and Podman's
 
 
 def serve(
-    settings: Settings, host: str, port: int, open_browser: bool, on_ready: Callable[[], None] = lambda: None
+    settings: Settings,
+    host: str,
+    port: int,
+    open_browser: bool,
+    on_ready: Callable[[], None] = lambda: None,
+    in_container: bool = False,
 ) -> None:
-    """Run until interrupted."""
-    with Services(settings) as services, _listen(host, port) as listener:
+    """Run until interrupted. `in_container` widens where it listens, but not the names that it answers to."""
+    with Services(settings) as services, _listen(host, port, in_container) as listener:
         url = _url(listener)
         services.folder.announce(url)
         # Importing Gradio keeps one core busy for seconds. The models and the browser start on the others.
@@ -55,18 +66,32 @@ def background_api(services: Services) -> Iterator[str]:
 
 
 def _server(app: FastAPI) -> uvicorn.Server:
-    return uvicorn.Server(
-        uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=SHUTDOWN_SECONDS)
+    # Without its own log: that would print exceptions' messages, and addresses hold search words.
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        log_level="warning",
+        access_log=False,
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
     )
+    return uvicorn.Server(config)
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def _listen(host: str, port: int, in_container: bool = False) -> socket.socket:
     """Bound before the slow start, so that a taken port is reported at once and early callers wait."""
     if not _is_loopback(host):
         raise InvalidInput(
             f"Footnote has no accounts, so listening on {host} would open your documents to the network. "
             "Use 127.0.0.1, and an SSH tunnel to reach it from elsewhere."
         )
+    if in_container:
+        if not any(mark.exists() for mark in CONTAINER_MARKS):
+            raise InvalidInput(
+                "This is not a Docker or Podman container, so --in-container would open your documents "
+                "to the network. Leave it out."
+            )
+        log.warning("Footnote listens on all of this container's addresses. Publish it on 127.0.0.1 only.")
+        host = EVERY_INTERFACE  # a published port does not arrive on the container's loopback
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -90,4 +115,6 @@ def _is_loopback(host: str) -> bool:
 
 def _url(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
+    if host == EVERY_INTERFACE:
+        host = "127.0.0.1"
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

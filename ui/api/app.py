@@ -6,9 +6,10 @@ from fastapi import FastAPI
 
 from rag.events import Error
 from rag.services import Services
-from ui.api import checks, conversations, documents, evaluations, health, pages, questions
+from ui.api import backups, checks, conversations, documents, evaluations, health, metrics, pages, questions
 from ui.api.errors import handle_errors
 from ui.api.guard import LocalOnly
+from ui.api.limits import RequestLimits
 
 
 def create_api(services: Services, hosts: Set[str] = frozenset()) -> FastAPI:
@@ -21,13 +22,12 @@ def create_api(services: Services, hosts: Set[str] = frozenset()) -> FastAPI:
         responses={"4XX": {"model": Error}, "5XX": {"model": Error}},
     )
     app.state.services = services
+    # The last is the first to see a request.
+    app.add_middleware(RequestLimits, services=services)
     app.add_middleware(LocalOnly, hosts=hosts)
+    app.add_middleware(metrics.CountResponses, metrics=services.metrics)
     handle_errors(app)
-
-    @app.get("/healthz", tags=["health"])
-    async def healthz() -> dict[str, str]:
-        return {"status": "ok"}
-
-    for routes in (documents, pages, questions, checks, conversations, evaluations, health):
+    app.include_router(health.probes)
+    for routes in (documents, pages, questions, checks, conversations, evaluations, backups, health, metrics):
         app.include_router(routes.router)
     return app

@@ -1,12 +1,14 @@
-"""Routes that tell how Footnote is set up."""
+"""Routes that tell whether Footnote works, and how it is set up."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
 from rag import doctor
 from rag.encoders.loader import ModelStatus
+from rag.readiness import Ready
 from ui.api.context import ActingUser, AppServices
 
+probes = APIRouter(tags=["health"])
 router = APIRouter(prefix="/rag", tags=["health"])
 
 
@@ -16,6 +18,20 @@ class Models(BaseModel):
 
 class CurrentProvider(BaseModel):
     provider: str
+
+
+@probes.get("/healthz")
+async def healthz() -> dict[str, str]:
+    """The process accepts requests. Nothing else is checked."""
+    return {"status": "ok"}
+
+
+@probes.get("/readyz", responses={503: {"model": Ready}})
+async def readyz(services: AppServices, response: Response) -> Ready:
+    """Uses the catalog, the embedder and the index. 503 unless all three answer."""
+    report = await services.readiness.check()
+    response.status_code = 200 if report.ready else 503
+    return report
 
 
 @router.get("/models")

@@ -30,6 +30,12 @@ def build_parser() -> ArgumentParser:
         "--port", type=options.number(0, 65535), default=7860, help="0 takes any (default: %(default)s)"
     )
     serve.add_argument("--no-browser", action="store_true", help="do not open a browser")
+    serve.add_argument(
+        "--in-container",
+        action="store_true",
+        help="listen on all of a container's addresses; publish the port on 127.0.0.1 only",
+    )
+    command("worker", "worker", "read and index files for a library on DATABASE_URL and QDRANT_URL")
 
     ingest = command(
         "ingest",
@@ -61,6 +67,20 @@ def build_parser() -> ArgumentParser:
     remove.add_argument(
         "name", type=options.text, metavar="NAME", help="its name, as in `rag docs`, or its id"
     )
+    remove.add_argument(
+        "--forget-quotes",
+        action="store_true",
+        help="also remove the answers that quote it from conversations",
+    )
+    command(
+        "forget", "documents", "remove the answers that quote deleted or replaced documents", options.add_json
+    )
+    backup = command(
+        "backup", "backup", "write the library and its conversations to one file", options.add_json
+    )
+    backup.add_argument("file", type=options.path, metavar="FILE")
+    restore = command("restore", "backup", "put a backup in the library's place", options.add_json)
+    restore.add_argument("file", type=options.path, metavar="FILE")
     command("reindex", "documents", "redo the documents that failed or are out of date", options.add_json)
     command("doctor", "doctor", "check the stores, models and providers", options.add_json)
     add_eval(command("eval", "evaluation", "measure answers, compare runs, and promote one"))

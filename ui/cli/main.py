@@ -2,12 +2,19 @@
 
 from argparse import Namespace
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from rag.errors import FootnoteError, Unavailable
+from rag.logs import private_log
 from storage.errors import StorageError
 from ui.cli import output
 from ui.cli.arguments import build_parser
 from ui.cli.interrupts import INTERRUPTED, bounded_interrupt
+
+if TYPE_CHECKING:
+    from rag.settings import Settings
+
+LASTING = ("serve", "worker")
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -20,8 +27,9 @@ def main(argv: list[str] | None = None) -> int:
         with bounded_interrupt():
             from rag.settings import Settings
 
-            command = getattr(import_module(f"ui.cli.{args.module}"), args.function)
-            return int(command(Settings.from_env(), args))
+            settings = Settings.from_env()
+            with private_log(settings.log_format, lasting=args.command in LASTING):
+                return _run(settings, args)
     except KeyboardInterrupt:
         output.remark("rag: Interrupted.")
         return INTERRUPTED
@@ -29,6 +37,18 @@ def main(argv: list[str] | None = None) -> int:
         return _fail(args, error.type, error.message)
     except (StorageError, OSError) as error:
         return _fail(args, Unavailable.type, str(error))
+
+
+def _run(settings: "Settings", args: Namespace) -> int:
+    try:
+        return int(getattr(import_module(f"ui.cli.{args.module}"), args.function)(settings, args))
+    except (FootnoteError, StorageError, OSError):
+        raise
+    except Exception as error:  # Python's own report would print its message, which may quote anything
+        from rag.failures import to_failure
+
+        failure = to_failure(error)
+        return _fail(args, failure.type, failure.message)
 
 
 def _fail(args: Namespace, kind: str, message: str) -> int:

@@ -16,7 +16,14 @@ def serve(settings: Settings, args: Namespace) -> int:
         with suppress(KeyboardInterrupt):
             from ui import server
 
-            server.serve(settings, args.host, args.port, not args.no_browser, on_ready=_resume_collecting)
+            server.serve(
+                settings,
+                args.host,
+                args.port,
+                not args.no_browser,
+                _resume_collecting,
+                in_container=args.in_container,
+            )
     finally:
         gc.enable()
     return 0

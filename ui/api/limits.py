@@ -1,0 +1,85 @@
+"""Refuses a request that is too large, or an upload to a full queue, before its body is read."""
+
+from contextlib import suppress
+
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers
+from starlette.requests import ClientDisconnect
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from rag.events import Error
+from rag.failures import to_failure
+from rag.limits import Busy
+from rag.services import Services
+from storage.errors import StorageError
+from ui.api.errors import error_response, refusal
+
+MB = 2**20
+MAX_REQUEST_MB = 16  # of anything but an upload, which alone is not held in memory
+LIBRARY_UPLOAD = "/rag/documents"
+UPLOADS = (LIBRARY_UPLOAD, "/rag/eval/files")
+
+
+class RequestLimits:
+    """Starlette's own limiter answers in plain text, and does not say what the limit is."""
+
+    def __init__(self, app: ASGIApp, services: Services) -> None:
+        self._app = app
+        self._services = services
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        posted_to = scope["path"] if scope["method"] == "POST" else None
+        is_upload = posted_to in UPLOADS
+        megabytes = self._services.settings.max_upload_mb if is_upload else MAX_REQUEST_MB
+        declared = Headers(scope=scope).get("content-length", "")
+        if declared.isdecimal() and int(declared) > megabytes * MB:
+            await _too_large(megabytes, is_upload)(scope, receive, send)
+        elif posted_to == LIBRARY_UPLOAD and (no_room := await run_in_threadpool(self._no_room)):
+            await no_room(scope, receive, send)
+        elif await self._cut_off(scope, receive, send, megabytes * MB):
+            await _too_large(megabytes, is_upload)(scope, receive, send)
+
+    def _no_room(self) -> Response | None:
+        try:
+            self._services.library.check_room()
+        except (Busy, StorageError) as error:
+            return error_response(Error(error=to_failure(error)))
+        return None
+
+    async def _cut_off(self, scope: Scope, receive: Receive, send: Send, most: int) -> bool:
+        """Runs the route. True if a chunked body passed the limit, and the refusal is still to be sent.
+
+        To the route it looks as if the client had left, so it keeps nothing.
+        """
+        received, responding = 0, False
+
+        async def counted() -> Message:
+            nonlocal received
+            if received <= most:
+                message = await receive()
+                received += len(message.get("body", b""))
+                if received <= most:
+                    return message
+            return {"type": "http.disconnect"}
+
+        async def unless_cut(message: Message) -> None:
+            nonlocal responding
+            if responding or received <= most:
+                responding = True
+                await send(message)
+
+        with suppress(ClientDisconnect):
+            await self._app(scope, counted, unless_cut)
+        return received > most and not responding
+
+
+def _too_large(megabytes: int, is_upload: bool) -> Response:
+    limit = f"The request is larger than the limit of {megabytes:,} MB"
+    cure = (
+        " (MAX_UPLOAD_MB). Send fewer files at a time." if is_upload else ". Add a long text as a document."
+    )
+    return refusal("request_too_large", limit + cure)
