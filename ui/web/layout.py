@@ -1,4 +1,4 @@
-"""The page: library on the left, chat in the middle, source on the right."""
+"""The page: library on the left, chat or Evaluate in the middle, source on the right."""
 
 import gradio as gr
 
@@ -6,9 +6,12 @@ from rag.services import Services
 from ui.web.bridge import panel
 from ui.web.panels.answering import Answering
 from ui.web.panels.conversations import ConversationActions
+from ui.web.panels.deciding import DecidingActions
 from ui.web.panels.library import LibraryActions
+from ui.web.panels.planning import PlanningActions
 from ui.web.panels.providers import ProviderActions
 from ui.web.panels.reviewer import ReviewerActions
+from ui.web.panels.runs import RunActions
 from ui.web.panels.source import SourceActions
 from ui.web.panels.welcome import WelcomeActions
 
@@ -22,6 +25,8 @@ def build_blocks(services: Services) -> gr.Blocks:
     reviewer = ReviewerActions(services)
     source = SourceActions(services)
     answering = Answering(services)
+    runs = RunActions(services)
+    deciding = DecidingActions(services)
 
     with (
         gr.Blocks(title="Footnote", analytics_enabled=False, fill_width=True) as blocks,
@@ -54,14 +59,15 @@ def build_blocks(services: Services) -> gr.Blocks:
             )
         with gr.Column(elem_id="chat", min_width=0):
             panel("header", [chats.export_conversation])
+            _evaluate_panel(PlanningActions(services), runs, deciding)
             panel("welcome", [welcome.greet, welcome.add_samples])
             panel(
                 "transcript",
-                [chats.open_conversation, chats.export_table, answering.stop_answer],
+                [chats.open_conversation, chats.export_table, chats.mark_answer, answering.stop_answer],
                 stream=answering.write,
             )
             with gr.Column(elem_id="dock", min_width=0):
-                panel("composer")
+                panel("composer", [deciding.default_mode])
                 panel(
                     "providers",
                     [
@@ -73,5 +79,23 @@ def build_blocks(services: Services) -> gr.Blocks:
                     stream=providers.pull_model,
                 )
         with gr.Column(elem_id="source", min_width=0):
-            panel("source", [source.show_source, source.show_document, source.explain_answer])
+            panel(
+                "source", [source.show_source, source.show_document, source.explain_answer, runs.show_result]
+            )
     return blocks
+
+
+def _evaluate_panel(planning: PlanningActions, runs: RunActions, deciding: DecidingActions) -> None:
+    panel(
+        "evaluate",
+        [
+            *(planning.show_form, planning.show_model, planning.start_runs, planning.save_evaluation),
+            *(planning.read_questions, planning.marked_questions, planning.draft_questions),
+            planning.show_questions,
+            *(runs.show_runs, runs.show_run, runs.show_comparison, runs.export_runs),
+            *(runs.stop_run, runs.resume_run, runs.delete_run),
+            *(deciding.promote_run, deciding.reject_run, deciding.roll_back, deciding.show_log),
+            *(deciding.show_saved, deciding.rerun_saved, deciding.set_webhook, deciding.delete_saved),
+            *(deciding.show_prices, deciding.save_prices),
+        ],
+    )

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from rag.errors import NotFound
+from rag.evaluation.shapes import Mark
 from rag.grounding.tally import LABELS, has_findings, tally
-from rag.types import Answer, Message, Source
+from rag.services import Services
+from rag.types import Answer, Source, User
 from rag.wording import count
 from ui.web.bridge import Json
 from ui.web.markdown import render_answer
@@ -26,6 +28,7 @@ class TurnView:
     status: str = ""
     answer_id: str | None = None
     previous: Answer | None = None  # the first version of an answer that was, or is being, rewritten
+    mark: Mark | None = None
 
     def to_json(self) -> Json:
         answer, previous = self.answer, self.previous
@@ -64,7 +67,9 @@ def _grounds(sources: Sequence[Source], answer: Answer | None) -> Json:
     }
 
 
-def stored_turns(messages: Sequence[Message]) -> list[TurnView]:
+def stored_turns(services: Services, user: User, conversation_id: str) -> list[TurnView]:
+    messages = services.conversations.messages(user, conversation_id)
+    marks = {mark.message_id: mark for mark in services.evaluations.marks(user, conversation_id)}
     turns: list[TurnView] = []
     for message in messages:
         if message.role == "user":
@@ -74,6 +79,7 @@ def stored_turns(messages: Sequence[Message]) -> list[TurnView]:
         turn.text, turn.sources, turn.answer = message.content, message.sources, message.answer
         turn.answer_id, turn.previous = message.id, _first_version(message.answer)
         turn.error = message.error.message if message.error else None
+        turn.mark = marks.get(message.id)
     return turns
 
 

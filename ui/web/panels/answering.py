@@ -117,9 +117,7 @@ class Answering:
         return run
 
     async def _turns(self, user: User, conversation_id: str) -> list[TurnView]:
-        return stored_turns(
-            await asyncio.to_thread(self.services.conversations.messages, user, conversation_id)
-        )
+        return await asyncio.to_thread(stored_turns, self.services, user, conversation_id)
 
     async def stop_answer(self, user: User, run: str) -> None:
         if (running := self.runs.get(run)) and running.user == user:

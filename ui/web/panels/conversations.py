@@ -8,11 +8,12 @@ from rag.services import Services
 from rag.types import User
 from ui.web.bridge import Json
 from ui.web.templating import render
-from ui.web.turns import stored_turns
+from ui.web.turns import stored_turns, turn_of
 
 
 class ConversationActions:
     def __init__(self, services: Services) -> None:
+        self.services = services
         self.conversations = services.conversations
 
     def list_conversations(self, user: User, search: str, limit: PositiveInt) -> Json:
@@ -24,7 +25,7 @@ class ConversationActions:
         return {
             "title": conversation.title,
             "collection": conversation.collection,
-            "turns": [turn.to_json() for turn in stored_turns(self.conversations.messages(user, id))],
+            "turns": [turn.to_json() for turn in stored_turns(self.services, user, id)],
         }
 
     def rename_conversation(self, user: User, id: str, title: str) -> None:
@@ -41,3 +42,13 @@ class ConversationActions:
         if answer.table is None:
             raise NotFound("This answer has no table.")
         return to_csv([answer.table.columns, *answer.table.rows])
+
+    def mark_answer(
+        self, user: User, conversation_id: str, answer_id: str, right: bool | None, correction: str | None
+    ) -> Json:
+        """`right` is None to take the mark away."""
+        if right is None:
+            self.services.evaluations.unmark(user, conversation_id, answer_id)
+        else:
+            self.services.evaluations.mark(user, conversation_id, answer_id, right, correction)
+        return turn_of(stored_turns(self.services, user, conversation_id), answer_id).to_json()

@@ -39,5 +39,5 @@ class ReviewerActions:
         self, user: User, conversation_id: str, answer_id: str, provider: str, model: str | None
     ) -> Json:
         await self.services.reviews.review(user, conversation_id, answer_id, provider, model)
-        messages = await asyncio.to_thread(self.services.conversations.messages, user, conversation_id)
-        return turn_of(stored_turns(messages), answer_id).to_json()
+        turns = await asyncio.to_thread(stored_turns, self.services, user, conversation_id)
+        return turn_of(turns, answer_id).to_json()

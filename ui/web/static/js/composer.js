@@ -1,14 +1,15 @@
 // The box in which a question is written.
 
-import { onAction, submitOnEnter } from "./dom.js";
+import { onAction, reporting, submitOnEnter } from "./dom.js";
 import { pickFiles } from "./files.js";
 import { openMenu } from "./menu.js";
 import { announce, follow, listen, set, state } from "./state.js";
 
 // Gradio reloads the page when a lost server comes back, and that must not cost a half-written question.
 const DRAFT = "footnote-draft";
+const MODE = "footnote-mode";
 
-export function mount({ element }) {
+export function mount({ element, call }) {
   const form = element.querySelector("form");
   const text = form.querySelector("textarea");
   const send = form.querySelector("[type=submit]");
@@ -47,13 +48,25 @@ export function mount({ element }) {
     stop: () => announce("stop"),
     dismiss: () => (failure.hidden = true),
     modes: (button) => openMenu(modes, button, state.mode),
-    mode: ({ value }) => set({ mode: value }),
+    mode: ({ value }) => {
+      sessionStorage.setItem(MODE, value);
+      set({ mode: value });
+    },
+  });
+
+  const loadMode = reporting(async () => {
+    const usual = sessionStorage.getItem(MODE) ?? (await call("default_mode"));
+    set({ mode: sessionStorage.getItem(MODE) ?? usual ?? undefined });
   });
   follow(["mode"], () => {
-    sessionStorage.setItem("footnote-mode", state.mode);
-    const label = modes.querySelector(`[value="${state.mode}"] b`).textContent;
-    form.querySelector(".mode span").textContent = state.mode === "mix" ? "" : label;
+    const label = modes.querySelector(`[value="${state.mode}"]:not([value=mix]) b`)?.textContent;
+    form.querySelector(".mode span").textContent = label ?? "";
   });
+  listen("defaults-changed", () => {
+    sessionStorage.removeItem(MODE);
+    loadMode();
+  });
+  loadMode();
 
   listen("not-asked", ({ question, error }) => {
     text.value = [question, text.value].filter(Boolean).join("\n");
@@ -65,5 +78,6 @@ export function mount({ element }) {
   listen("open-conversation", focus);
   addEventListener("resize", update);
   follow(["answering", "collection"], update);
+  listen("changed:view", () => requestAnimationFrame(update)); // a hidden box has no height
   focus();
 }

@@ -1,6 +1,6 @@
 // Asks for a name or a confirmation. If `act` fails, the dialog stays open and says why.
 
-export function openDialog({ title, detail = "", value = null, button, danger = false, act }) {
+export function openDialog({ title, detail = "", value = null, optional = false, button, danger = false, act }) {
   const dialog = document.querySelector("#footnote dialog.asking");
   const field = dialog.querySelector("input");
   const failure = dialog.querySelector(".dialog-error");
@@ -9,7 +9,7 @@ export function openDialog({ title, detail = "", value = null, button, danger = 
   dialog.querySelector("h2").textContent = title;
   dialog.querySelector(".dialog-detail").textContent = detail;
   failure.textContent = "";
-  Object.assign(field, { value: value ?? "", hidden: value === null, required: value !== null });
+  Object.assign(field, { value: value ?? "", hidden: value === null, required: value !== null && !optional });
   submit.textContent = button;
   submit.classList.toggle("danger", danger);
   cancel.onclick = () => dialog.close();

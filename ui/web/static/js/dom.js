@@ -38,6 +38,7 @@ function drop(node) {
 
 function patchNode(node, wanted) {
   if (node.nodeType !== Node.ELEMENT_NODE) return void (node.data = wanted.data);
+  if (node.nodeName === "DETAILS") wanted.open = node.open; // the reader's choice
   for (const name of node.getAttributeNames()) if (!wanted.hasAttribute(name)) node.removeAttribute(name);
   for (const { name, value } of wanted.attributes) {
     if (node.getAttribute(name) !== value) node.setAttribute(name, value);
@@ -92,4 +93,10 @@ export function submitOnEnter(textarea) {
     event.preventDefault();
     textarea.form.requestSubmit();
   });
+}
+
+/** The named fields within `box` that are not blank. */
+export function fieldValues(box) {
+  const filled = [...box.querySelectorAll("[name]")].filter(({ value }) => value.trim());
+  return Object.fromEntries(filled.map(({ name, value }) => [name, value.trim()]));
 }

@@ -6,9 +6,10 @@ import { announce, follow, set, state } from "./state.js";
 
 export function mount({ element }) {
   const page = element.closest("#footnote");
-  follow(["source", "sidebarOpen"], () => {
+  follow(["source", "sidebarOpen", "view"], () => {
     page.toggleAttribute("data-source-open", Boolean(state.source));
     page.toggleAttribute("data-sidebar-open", state.sidebarOpen);
+    page.toggleAttribute("data-evaluating", state.view === "evaluate");
   });
   element.querySelector(".scrim").onclick = () => set({ sidebarOpen: false, source: null });
 
@@ -17,7 +18,7 @@ export function mount({ element }) {
     if (page.querySelector("dialog[open], :popover-open")) return;
     if (state.sidebarOpen) set({ sidebarOpen: false });
     else if (state.source) set({ source: null });
-    else announce("stop");
+    else if (!state.view) announce("stop");
   });
 
   const veil = element.querySelector(".drop-veil");

@@ -82,5 +82,6 @@ export function mount({ element, call, stream }) {
 
   addEventListener("focus", () => problem && check()); // back from starting Ollama
   listen("answer-failed", check);
+  listen("defaults-changed", reporting(() => load("show_provider", { provider: null, model: null })));
   check();
 }

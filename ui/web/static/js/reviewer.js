@@ -37,7 +37,7 @@ export function mount({ element, call }) {
     const button = article.querySelector("[data-action=review]");
     Object.assign(button, { disabled: true, ariaBusy: "true" });
     const turn = await call("review_answer", values).finally(() => Object.assign(button, { disabled: false, ariaBusy: null }));
-    announce("reviewed", turn);
+    announce("turn-changed", turn);
   });
 
   picker.addEventListener("change", ({ target }) => {

@@ -1,4 +1,4 @@
-// The pane that opens on a citation, on a document in the list, or on “Why this answer?”.
+// The pane that opens on a citation, on a document in the list, or on how an answer came about.
 
 import { newestOnly, onAction, patch, reporting } from "./dom.js";
 import { showPlace } from "./pages.js";
@@ -19,7 +19,7 @@ export function mount({ element, call }) {
       ({ wanted, html, working }) => {
         if (wanted !== state.source) return;
         patch(view, html);
-        if (wanted.why) return;
+        if (wanted.report) return;
         if (!wanted.document) return showPlace(view);
         const select = view.querySelector(".passage-pages select");
         if (select) select.value = select.querySelector("[selected]").value;
@@ -60,18 +60,18 @@ export function mount({ element, call }) {
       body.ariaBusy = "true";
     }
     if (!state.source) return opener?.focus({ preventScroll: true });
-    const { sources = [], n, doubt, document: whole, why } = state.source;
+    const { sources = [], n, doubt, document: whole, report } = state.source;
     opener = state.source.opener;
     const current = opener.closest(".turn")?.querySelectorAll(`:is(.cited, .nearest) [data-n="${n}"]`) ?? [];
     for (const mark of [...current, ...(opener.dataset.n === String(n) ? [opener] : [])]) mark.ariaCurrent = "true";
     const near = doubt ? "Nearest evidence" : opener.closest(".nearest") && "Nearest passage";
-    pane.querySelector("h2").textContent = why ? "Why this answer?" : whole ? "As it was read" : near || `Source ${n}`;
+    pane.querySelector("h2").textContent = report ? report.title : whole ? "As it was read" : near || `Source ${n}`;
     for (const arrow of pane.querySelectorAll("[data-action=previous], [data-action=next]")) {
       arrow.hidden = sources.length < 2 || Boolean(doubt);
     }
     // The frame makes the pane visible in its own listener, which may come after this one.
     queueMicrotask(() => pane.contains(document.activeElement) || pane.focus());
-    if (why) load("explain_answer", why);
+    if (report) load(report.action, report.values);
     else if (whole) showDocument();
     else showSource();
   });

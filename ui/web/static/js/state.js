@@ -1,6 +1,6 @@
 // What this tab is looking at, shared between the panels. The address keeps what a reload needs.
 
-const IN_ADDRESS = ["conversation", "collection"];
+const IN_ADDRESS = ["conversation", "collection", "view"];
 const address = () => new URLSearchParams(location.search);
 const bus = new EventTarget();
 
@@ -13,9 +13,10 @@ export const state = {
   ticks: { all: true, exceptions: [] },
   provider: null,
   model: null,
-  mode: sessionStorage.getItem("footnote-mode") ?? "mix",
+  mode: undefined, // the server's default, until it is known
   answering: false,
-  source: null, // {opener, sources, n, evidence, doubt}, {opener, document} or {opener, why}
+  source: null, // {opener, sources, n, evidence, doubt}, {opener, document} or {opener, report: {title, action, values}}
+  view: address().get("view"), // "evaluate", or null for the chat
   sidebarOpen: false,
 };
 

@@ -47,7 +47,7 @@ export function mount({ element, call, stream }) {
     const { collection, conversation, provider, model, mode, ticks } = state;
     const cut = before.findIndex(({ turn }) => replaces && turn.id === replaces);
     run = { article };
-    set({ answering: true, ...(replaces && state.source?.why && { source: null }) });
+    set({ answering: true, ...(replaces && state.source?.report && { source: null }) });
     showTurns([...(cut < 0 ? before : before.slice(0, cut)), article]);
 
     const request = { question, collection, conversation_id: conversation, provider, model, mode, route, replaces };
@@ -103,12 +103,12 @@ export function mount({ element, call, stream }) {
   });
   listen("ask", ask);
   listen("fix", fix);
-  listen("reviewed", (reviewed) => {
-    const article = [...turns.children].find(({ turn }) => turn.answer_id === reviewed.answer_id);
-    if (article) draw(article, reviewed);
+  listen("turn-changed", (changed) => {
+    const article = [...turns.children].find(({ turn }) => turn.answer_id === changed.answer_id);
+    if (article) draw(article, changed);
   });
   listen("open-conversation", (id) => {
-    set({ source: null, sidebarOpen: false });
+    set({ source: null, sidebarOpen: false, view: null });
     load(id, true);
   });
   handleTurnActions(element, call);

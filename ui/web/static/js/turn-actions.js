@@ -20,6 +20,8 @@ export function handleTurnActions(element, call) {
   const ways = element.querySelector(".ways");
   const articleOf = (control) => control.closest(".turn");
   const stored = (control) => ({ conversation_id: state.conversation, answer_id: articleOf(control).turn.answer_id });
+  const mark = async (control, right, correction = null) =>
+    announce("turn-changed", await call("mark_answer", { ...stored(control), right, correction }));
   let rerouted = null; // the turn whose menu of ways is open
   showTips(turns);
   onAction(turns, {
@@ -33,7 +35,22 @@ export function handleTurnActions(element, call) {
     copy: (button) => copy(articleOf(button).turn),
     regenerate: (button) => askAgain(articleOf(button), { route: articleOf(button).chosenRoute }),
     edit: (button) => edit(articleOf(button), button),
-    why: (button) => set({ source: { why: stored(button), opener: button } }),
+    why: (button) => {
+      const report = { title: "Why this answer?", action: "explain_answer", values: stored(button) };
+      set({ source: { report, opener: button } });
+    },
+    right: (button) => mark(button, button.ariaPressed === "true" ? null : true),
+    wrong: (button) => {
+      if (button.ariaPressed === "true") return mark(button, null);
+      openDialog({
+        title: "What is the right answer?",
+        detail: "With it, the question can be used under Evaluate. Leave it empty to only mark this answer as wrong.",
+        value: "",
+        optional: true,
+        button: "Save",
+        act: (correction) => mark(button, false, correction || null),
+      });
+    },
     csv: async (button) => download(articleOf(button).turn.question, "csv", await call("export_table", stored(button))),
     ways: (button) => {
       rerouted = articleOf(button);

@@ -1,0 +1,124 @@
+// The Evaluate tab: one of its pages at a time, redrawn while a run is going.
+
+import { openDialog } from "./dialog.js";
+import { fieldValues, newestOnly, onAction, patch, reporting } from "./dom.js";
+import { download } from "./files.js";
+import { mountPlan } from "./plan.js";
+import { announce, follow, set, state } from "./state.js";
+import { toast } from "./toast.js";
+
+const POLL_MILLISECONDS = 1000;
+
+export function mount({ element, call }) {
+  const section = element.querySelector(".evaluate");
+  const shown = section.querySelector(".shown");
+  const form = section.querySelector(".plan");
+  let page = { name: "runs", values: {} }; // null while the form is on show
+  let planned = null;
+  let timer;
+
+  const refresh = reporting(
+    newestOnly(
+      async (wanted = page) => wanted && { wanted, ...(await call(`show_${wanted.name}`, wanted.values)) },
+      (view) => {
+        clearTimeout(timer);
+        if (!view || view.wanted !== page) return;
+        patch(shown, view.html);
+        if (view.working && !section.hidden) timer = setTimeout(refresh, POLL_MILLISECONDS);
+      },
+    ),
+  );
+
+  function go(name, values = {}) {
+    page = name && { name, values };
+    shown.replaceChildren();
+    [shown.hidden, form.hidden, section.scrollTop] = [!page, Boolean(page), 0];
+    const tab = ["run", "comparison"].includes(name) ? "runs" : name;
+    for (const button of section.querySelectorAll("[data-action=go]")) button.ariaCurrent = button.value === tab ? "page" : null;
+    set({ source: null });
+    return refresh();
+  }
+
+  function change(values) {
+    page = { ...page, values: { ...page.values, ...values } };
+    return refresh();
+  }
+
+  const started = (ids) => (ids.length === 1 ? go("run", { id: ids[0] }) : go("runs"));
+  const labelOf = (button) => button.closest("[data-label]").dataset.label;
+  const decide = (action, title, detail, word) => (button) =>
+    openDialog({
+      title,
+      detail: `${detail(labelOf(button))} Say why, for the log.`,
+      value: "",
+      button: word,
+      act: async (why) => {
+        const notices = await call(action, { id: button.value, why });
+        if (action !== "reject_run") announce("defaults-changed");
+        await go("log", { notices });
+      },
+    });
+  const confirmDeletion = (action, title, detail, next) => ({ value: id }) =>
+    openDialog({ title, detail, button: "Delete", danger: true, act: () => call(action, { id }).then(() => go(next)) });
+
+  onAction(section, {
+    go: ({ value }) => go(value),
+    new: () => {
+      go(null);
+      planned ??= mountPlan(form, call, started);
+      return planned.catch((error) => {
+        if (!form.children.length) planned = null;
+        throw error;
+      });
+    },
+    run: ({ value }) => go("run", { id: value }),
+    more: () => change({ pages: (page.values.pages ?? 1) + 1 }),
+    everything: ({ value }) => change({ everything: Boolean(value) }),
+    result: (button) => {
+      const values = { id: button.dataset.id, position: button.value };
+      set({ source: { report: { title: "One question", action: "show_result", values }, opener: button } });
+    },
+    compare: () => {
+      const ids = [...shown.querySelectorAll(":checked")].map(({ value }) => value).reverse(); // the oldest is the baseline
+      return ids.length < 2 ? toast("Tick at least two runs.") : go("comparison", { ids });
+    },
+    baseline: ({ value }) => change({ ids: [value, ...page.values.ids.filter((id) => id !== value)] }),
+    export: async ({ value: format, dataset }) => {
+      const { file_name: name, text } = await call("export_runs", { ids: dataset.ids.split(" "), format });
+      download(name.replace(/\.\w+$/, ""), format, text);
+    },
+    stop: ({ value: id }) => call("stop_run", { id }).then(() => refresh()),
+    resume: ({ value: id }) => call("resume_run", { id }).then(() => refresh()),
+    delete: confirmDeletion("delete_run", "Delete this run?", "Its answers and figures will be gone. Decisions on it stay in the log.", "runs"),
+    promote: decide("promote_run", "Make this the default?", (label) => `“${label}” will answer in the chat from now on.`, "Approve"),
+    reject: decide("reject_run", "Reject this run?", (label) => `“${label}” is noted as not good enough. Nothing else changes.`, "Reject"),
+    rollback: decide("roll_back", "Roll this decision back?", (label) => `Things return to how they were before the decision on “${label}”.`, "Roll back"),
+    rerun: ({ value: id }) => call("rerun_saved", { id }).then(started),
+    unsave: confirmDeletion("delete_saved", "Delete this saved evaluation?", "Its runs stay.", "saved"),
+    webhook: ({ value: id }) =>
+      openDialog({
+        title: "Webhook",
+        detail: "The Slack or Teams address to which each run's summary is posted. Leave it empty to post nothing.",
+        value: "",
+        optional: true,
+        button: "Save",
+        act: (address) => call("set_webhook", { id, address: address || null }).then(() => refresh()),
+      }),
+    price: () => shown.querySelector("ul").append(shown.querySelector("template").content.cloneNode(true)),
+    unprice: (button) => button.closest("li").remove(),
+  });
+  shown.addEventListener(
+    "submit",
+    reporting(async (event) => {
+      event.preventDefault();
+      await call("save_prices", { prices: [...shown.querySelectorAll("li")].map(fieldValues) });
+      toast("Prices saved");
+    }),
+  );
+
+  follow(["view"], () => {
+    section.hidden = state.view !== "evaluate";
+    if (section.hidden) clearTimeout(timer);
+    else if (page && page.name !== "prices") go(page.name, page.values); // prices may be half edited
+  });
+}

@@ -1,0 +1,125 @@
+// The form that starts an evaluation. It keeps what was entered, so that a second run is one change away.
+
+import { fieldValues, newestOnly, onAction, patch, reporting } from "./dom.js";
+import { follow, state } from "./state.js";
+
+export async function mountPlan(form, call, onStarted) {
+  patch(form, (await call("show_form")).html);
+  const find = (selector) => form.querySelector(selector);
+  const [questionsFailure, startFailure] = form.querySelectorAll("[role=alert]");
+  const { title, count, judged, keep, on_change: onChange, webhook, per_minute: perMinute } = form.elements;
+  const submit = find("[type=submit]");
+  const rows = find(".configurations");
+  let cases = [];
+
+  async function working(button, failure, work) {
+    Object.assign(button, { disabled: true, ariaBusy: "true" });
+    failure.hidden = true;
+    try {
+      await work();
+    } catch (error) {
+      failure.querySelector("span").textContent = error.message;
+      failure.hidden = false;
+    }
+    Object.assign(button, { disabled: false, ariaBusy: null });
+    submit.disabled = !cases.length;
+  }
+
+  const takeQuestions = (button, name, request) =>
+    working(button, questionsFailure, async () => {
+      const taken = await request();
+      cases = taken.cases;
+      title.placeholder = name;
+      patch(find(".cases"), taken.html);
+      find(".drafter").hidden = true;
+    });
+
+  function addRow(provider, model) {
+    rows.append(find("template").content.cloneNode(true));
+    return mountModel(rows.lastElementChild.querySelector(".model"), call, provider, model);
+  }
+
+  onAction(form, {
+    file: (button) => {
+      const input = Object.assign(document.createElement("input"), { type: "file", accept: ".jsonl,.csv,.tsv,.json,.txt" });
+      input.onchange = () => {
+        const [file] = input.files;
+        takeQuestions(button, file.name, async () => call("read_questions", { name: file.name, data: await base64(file) }));
+      };
+      input.click();
+    },
+    marked: (button) => takeQuestions(button, "Marked answers", () => call("marked_questions", { collection: state.collection })),
+    drafter: () => {
+      find(".drafter").hidden = false;
+      return mountModel(find(".drafter .model"), call);
+    },
+    draft: (button) =>
+      count.reportValidity() &&
+      takeQuestions(button, "Drafted questions", async () =>
+        call("draft_questions", { collection: state.collection, count: count.value, ...(await find(".drafter .model").choice) }),
+      ),
+    drop: (button) => {
+      const row = button.closest("li");
+      const kept = cases.toSpliced([...row.parentElement.children].indexOf(row), 1);
+      return takeQuestions(button, title.placeholder, () => call("show_questions", { cases: kept }));
+    },
+    another: () => addRow("quotes", null),
+    less: (button) => button.closest("li").remove(),
+  });
+  judged.onchange = () => {
+    find(".judge").hidden = !judged.checked;
+    if (judged.checked) mountModel(find(".judge"), call);
+  };
+  keep.onchange = () => (find(".keeping").hidden = !keep.checked);
+  form.addEventListener("invalid", ({ target }) => target.closest("details")?.toggleAttribute("open", true), true);
+
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    working(submit, startFailure, async () => {
+      const configured = async (row) => ({ ...fieldValues(row.querySelector(".fields")), ...(await row.querySelector(".model").choice) });
+      const plan = {
+        name: title.value.trim() || title.placeholder,
+        questions: cases,
+        collection: state.collection,
+        configurations: await Promise.all([...rows.children].map(configured)),
+        judge: judged.checked ? await find(".judge").choice : null,
+        per_minute: perMinute.value || null,
+      };
+      if (!keep.checked) return onStarted(await call("start_runs", { plan }));
+      const id = await call("save_evaluation", { plan, on_change: onChange.checked });
+      if (webhook.value.trim()) await call("set_webhook", { id, address: webhook.value.trim() });
+      webhook.value = ""; // it is a secret
+      await onStarted(await call("rerun_saved", { id }));
+    });
+  };
+  follow(["collection"], () => (find(".collection").textContent = state.collection));
+  await addRow(state.provider, state.model);
+}
+
+/** A provider and its model, with where the text goes. `box.choice` resolves with what is on show. */
+function mountModel(box, call, provider = null, model = null) {
+  const draw = newestOnly(
+    (shown) => shown,
+    ({ html, ...choice }) => {
+      patch(box, html);
+      for (const select of box.querySelectorAll("select")) select.value = choice[select.name] ?? "";
+    },
+  );
+  function load(provider, model) {
+    const shown = call("show_model", { provider, model, writes: "writes" in box.dataset });
+    box.choice = shown.then(({ provider, model }) => ({ provider, model }));
+    return reporting(() => Promise.all([draw(shown), box.choice]))();
+  }
+  box.onchange = ({ target }) => load(box.querySelector("[name=provider]").value, target.name === "model" ? target.value : null);
+  return box.choice ?? load(provider, model);
+}
+
+/** Bytes, so that the server can tell the file's encoding. */
+function base64(file) {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(reader.result.split("base64,")[1] ?? "");
+    reader.onerror = () => reject(reader.error);
+    reader.readAsDataURL(file);
+  });
+}
