@@ -11,6 +11,7 @@ from rag.errors import Conflict, NotFound
 from rag.ingestion.indexer import Indexer
 from rag.ingestion.queue import IngestionQueue
 from rag.ingestion.stage import Activity
+from rag.limits import check_queue
 from rag.reading.blocks import Reading
 from rag.settings import Settings
 from rag.types import Collection, Document, DocumentStatus, Passage, User
@@ -32,6 +33,7 @@ class Library:
         indexer: Indexer,
     ) -> None:
         self._default = names.title(settings.collection, "collection")
+        self._most_queued = settings.max_queued_files
         self._catalog = catalog
         self._originals = originals
         self._queue = queue
@@ -72,6 +74,7 @@ class Library:
     def add(self, user: User, name: str, stream: IO[bytes], collection: str | None = None) -> Document:
         """Store a file and queue it. It replaces a document of the same name once it has been read."""
         name, collection = names.document_name(name), self.collection_name(collection)
+        self.check_room()
         with self._originals.receive(stream) as received, self._queue.files_lock:
             self._originals.keep(received)
             collection_id = self._catalog.collections.ensure(user.id, collection)
@@ -80,6 +83,13 @@ class Library:
             self._queue.sweep()
         self._queue.wake()
         return self.document(user, put.document_id)
+
+    def queue_depth(self) -> dict[str, int]:
+        """How many files, of all users, are in each state short of ready."""
+        return self._catalog.contents.depth()
+
+    def check_room(self) -> None:
+        check_queue(self.queue_depth(), self._most_queued)
 
     def documents(self, user: User, collection: str | None = None) -> list[Document]:
         return [self.describe(record) for record in self.scope(user, collection)]

@@ -1,12 +1,15 @@
 """Conversations and their messages."""
 
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, delete, exists, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Select, delete, exists, func, insert, or_, select, update
 
 from storage.database import Database, new_id, now
-from storage.schema import collections, conversations, messages
+from storage.schema import collections, contents, conversations, documents, messages
+
+DRAWN_ON = "drawn_on"  # in a stored answer: the id and hash of each document that went into it
 
 
 class ConversationRecord(NamedTuple):
@@ -67,10 +70,8 @@ class ConversationStore:
         self._database.erase_deleted()
 
     def messages(self, conversation_id: str) -> list[MessageRecord]:
-        columns = (messages.c[name] for name in MessageRecord._fields)
-        query = select(*columns).filter_by(conversation_id=conversation_id).order_by(messages.c.position)
         with self._database.read() as sql:
-            return [MessageRecord(*row) for row in sql.execute(query)]
+            return [MessageRecord(*row) for row in sql.execute(_messages_of(conversation_id))]
 
     def open_turn(
         self, conversation_id: str, collection_id: str | None, question: str, replaced: list[str]
@@ -99,6 +100,49 @@ class ConversationStore:
         with self._database.write(lists=False) as sql:
             sql.execute(change.values(content=answer["answer"], answer=answer, error=error))
 
+    def revise(
+        self, conversation_id: str, change: Callable[[list[MessageRecord]], Sequence[MessageRecord]]
+    ) -> int:
+        """In one transaction, store the messages that `change` makes of the present ones. Counts them."""
+        with self._database.write(lists=False) as sql:
+            changed = change([MessageRecord(*row) for row in sql.execute(_messages_of(conversation_id))])
+            for each in changed:
+                values = {"content": each.content, "answer": each.answer, "error": each.error}
+                sql.execute(update(messages).filter_by(id=each.id).values(values))
+        return len(changed)
+
+    def erase_revised(self) -> None:
+        with self._database.read() as sql:
+            sql.engine.clear_compiled_cache()  # it keeps the values of each statement's first use
+        self._database.erase_deleted()
+
+    def drawn_on(self, owner_id: str) -> dict[str, set[tuple[str, str]]]:
+        """By conversation: the ids and hashes of the documents that went into its answers."""
+        query = (
+            select(messages.c.conversation_id, messages.c.answer[DRAWN_ON])
+            .join_from(messages, conversations)
+            .where(conversations.c.owner_id == owner_id, messages.c.answer.is_not(None))
+        )
+        found: dict[str, set[tuple[str, str]]] = {}
+        with self._database.read() as sql:
+            for conversation_id, versions in sql.execute(query):
+                found.setdefault(conversation_id, set()).update(map(tuple, versions or ()))
+        return found
+
+    def versions(
+        self, collection_id: str | None, ids: Collection[str], endings: Collection[str]
+    ) -> dict[str, str]:
+        """The hash of the searched file, by id, of the documents with one of these ids or endings."""
+        served = func.coalesce(documents.c.previous_content_id, documents.c.content_id)
+        wanted = or_(documents.c.id.in_(ids), *(documents.c.name.iendswith(ending) for ending in endings))
+        query = (
+            select(documents.c.id, contents.c.sha256)
+            .join_from(documents, contents, contents.c.id == served)
+            .where(documents.c.collection_id == collection_id, wanted)
+        )
+        with self._database.read() as sql:
+            return {row.id: row.sha256 for row in sql.execute(query)}
+
     def _select(self, *conditions: ColumnElement[bool]) -> list[ConversationRecord]:
         query = (
             select(conversations.c.id, conversations.c.title, collections.c.name, conversations.c.updated_at)
@@ -108,3 +152,8 @@ class ConversationStore:
         )
         with self._database.read() as sql:
             return [ConversationRecord(*row) for row in sql.execute(query)]
+
+
+def _messages_of(conversation_id: str) -> Select[Any]:
+    columns = (messages.c[name] for name in MessageRecord._fields)
+    return select(*columns).filter_by(conversation_id=conversation_id).order_by(messages.c.position)

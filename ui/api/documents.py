@@ -8,6 +8,7 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel
 
 from rag.errors import InvalidInput
+from rag.forgetting import Quotes
 from rag.types import Collection, Document, Passage
 from ui.api.context import ActingUser, AppServices
 
@@ -28,6 +29,10 @@ class Collections(BaseModel):
 
 class Deleted(BaseModel):
     deleted: str
+
+
+class DeletedDocument(Deleted):
+    quotes: Quotes
 
 
 class Queued(BaseModel):
@@ -93,9 +98,29 @@ def download(services: AppServices, user: ActingUser, document_id: str) -> FileR
 
 
 @router.delete("/documents/{document_id}")
-def delete_document(services: AppServices, user: ActingUser, document_id: str) -> Deleted:
-    services.library.remove(user, document_id)
-    return Deleted(deleted=document_id)
+def delete_document(
+    services: AppServices, user: ActingUser, document_id: str, forget_quotes: bool = False
+) -> DeletedDocument:
+    """With `forget_quotes`, what conversations hold of it goes too."""
+    quotes = services.forgetting.remove_document(user, document_id, forget_quotes)
+    return DeletedDocument(deleted=document_id, quotes=quotes)
+
+
+@router.get("/documents/{document_id}/quotes")
+def count_quotes(services: AppServices, user: ActingUser, document_id: str) -> Quotes:
+    """How many stored answers `forget_quotes` would change."""
+    return services.forgetting.quotes_of_document(user, document_id)
+
+
+@router.get("/quotes")
+def count_leftover_quotes(services: AppServices, user: ActingUser) -> Quotes:
+    """How many stored answers still draw on documents that were deleted or replaced."""
+    return services.forgetting.leftovers(user)
+
+
+@router.delete("/quotes")
+def remove_leftover_quotes(services: AppServices, user: ActingUser) -> Quotes:
+    return services.forgetting.leftovers(user, remove=True)
 
 
 @router.get("/collections")

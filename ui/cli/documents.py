@@ -1,4 +1,4 @@
-"""`rag ingest`, `docs`, `remove` and `reindex`."""
+"""`rag ingest`, `docs`, `remove`, `forget` and `reindex`."""
 
 import time
 import unicodedata
@@ -60,11 +60,28 @@ def remove(settings: Settings, args: Namespace) -> int:
         found = next((document for document in listed if wanted in (document.name, document.id)), None)
         if found is None:
             raise NotFound(f"There is no document “{args.name}” in this collection. `rag docs` lists them.")
-        deleted = client.delete(f"/rag/documents/{found.id}")
+        deleted = client.delete(f"/rag/documents/{found.id}?forget_quotes={args.forget_quotes}")
     if args.json:
         output.result_json(deleted)
     else:
         output.result(f"Removed {found.name} from “{found.collection}”.")
+        quotes = deleted["quotes"]
+        if quotes["answers"] and quotes["removed"]:
+            output.result(f"Removed its quotes from {_places(quotes)}.")
+        elif quotes["answers"]:
+            output.remark(f"Its text may remain in {_places(quotes)}. `rag forget` removes such quotes.")
+    return 0
+
+
+def forget(settings: Settings, args: Namespace) -> int:
+    with Client(settings) as client:
+        quotes = client.delete("/rag/quotes")
+    if args.json:
+        output.result_json(quotes)
+    elif quotes["answers"]:
+        output.result(f"Removed the quotes of deleted and replaced documents from {_places(quotes)}.")
+    else:
+        output.result("No conversation quotes a deleted or replaced document.")
     return 0
 
 
@@ -85,6 +102,11 @@ def reindex(settings: Settings, args: Namespace) -> int:
     elif not queued["queued"] and not redone:
         output.result("Everything is up to date.")
     return _report(redone, quiet=args.json)
+
+
+def _places(quotes: dict[str, int]) -> str:
+    answers, conversations = quotes["answers"], quotes["conversations"]
+    return f"{count(answers, 'answer')} in {count(conversations, 'conversation')}"
 
 
 def _find(paths: Sequence[str]) -> tuple[dict[str, Path], dict[str, str]]:

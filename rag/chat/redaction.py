@@ -1,0 +1,93 @@
+"""Takes what came from a deleted document out of stored answers, and leaves what other documents support."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from rag.types import Answer, Sentence, Trace
+
+Version = tuple[str, str]  # a document's id, and the hash of its file at the time
+IsGone = Callable[[Version], bool]
+
+ALL_REMOVED = "This answer was removed, because it drew on a document that was deleted or replaced."
+PART_REMOVED = "Part of this answer was removed, because it drew on a document that was deleted or replaced."
+WITHOUT_HISTORY = ("chat", "catalog")  # these routes see neither documents' text nor earlier turns
+
+
+class Told(NamedTuple):
+    answer: Answer
+    drawn_on: frozenset[Version]  # what it cites, and whatever else was found for it or shown to the model
+
+
+def cited_versions(answer: Answer) -> set[Version]:
+    own = {(source.document_id, source.version) for source in (*answer.sources, *answer.nearest)}
+    return own | (cited_versions(answer.previous) if answer.previous else set())
+
+
+def redact(conversation: Sequence[Told], is_gone: IsGone) -> Iterator[Told]:
+    """Each answer in turn. Text that is removed from one was in the prompts of those after it."""
+    is_in_history = False
+    for told in conversation:
+        gone = set(filter(is_gone, told.drawn_on))
+        if gone or (is_in_history and told.answer.route not in WITHOUT_HISTORY):
+            answer = _without(told.answer, is_gone)
+            is_in_history |= answer.answer != told.answer.answer
+            yield Told(answer, told.drawn_on - gone)
+        else:
+            yield told
+
+
+def _without(answer: Answer, is_gone: IsGone) -> Answer:
+    lost = {
+        each.n for each in (*answer.sources, *answer.nearest) if is_gone((each.document_id, each.version))
+    }
+    kept = answer.model_copy(
+        update={
+            "sources": [each for each in answer.sources if each.n not in lost],
+            "nearest": [each for each in answer.nearest if each.n not in lost],
+            "sentences": [_without_evidence(each, lost) for each in answer.sentences],
+            "trace": Trace(mode=answer.trace.mode),
+            "review": None if lost else answer.review,
+            "previous": answer.previous and _without(answer.previous, is_gone),
+        }
+    )
+    safe = [each for each in kept.sentences if _stands_on_others(each, lost)]
+    claims = [each for each in kept.sentences if each.verdict != "no_claim"]
+    # A model may repeat what it was shown without citing it, and a declined computation names columns.
+    may_hold_uncited = answer.model is not None or answer.route == "table"
+    is_clean = kept.sources == answer.sources and (not may_hold_uncited or (safe and safe == claims))
+    return kept if is_clean or not answer.answer else _reduced_to(kept, safe)
+
+
+def _without_evidence(sentence: Sentence, lost: set[int]) -> Sentence:
+    evidence = [each for each in sentence.evidence if each.n not in lost]
+    if evidence == sentence.evidence:
+        return sentence
+    return sentence.model_copy(update={"evidence": evidence, "reason": None})
+
+
+def _stands_on_others(sentence: Sentence, lost: set[int]) -> bool:
+    is_cited = bool(sentence.citations) and lost.isdisjoint(sentence.citations)
+    return is_cited and sentence.verdict in ("supported", "unchecked")
+
+
+def _reduced_to(answer: Answer, sentences: Sequence[Sentence]) -> Answer:
+    text, moved = "", []
+    for sentence in sentences:
+        start = len(text)
+        text += answer.answer[sentence.start : sentence.end]
+        moved.append(sentence.model_copy(update={"start": start, "end": len(text)}))
+        text += "\n\n"
+    cited = {n for sentence in sentences for n in sentence.citations}
+    near = {evidence.n for sentence in sentences for evidence in sentence.evidence} - cited
+    return answer.model_copy(
+        update={
+            "answer": text.removesuffix("\n\n"),
+            "sentences": moved,
+            "sources": [each for each in answer.sources if each.n in cited],
+            "nearest": [each for each in (*answer.sources, *answer.nearest) if each.n in near],
+            "notice": PART_REMOVED if sentences else ALL_REMOVED,
+            "coverage": None,
+            "table": None,
+            "review": None,
+        }
+    )

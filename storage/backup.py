@@ -1,0 +1,167 @@
+"""Writes a backup: a ZIP file of the catalog's rows, the original files, and a manifest with checksums.
+
+Rows are JSON lines, so a backup of SQLite can be restored into PostgreSQL and the other way round.
+"""
+
+import base64
+import hashlib
+import json
+import os
+import sqlite3
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from pydantic import BaseModel
+from sqlalchemy import Connection, Table, null, select
+
+from storage.database import Database
+from storage.disk import sync_folder
+from storage.errors import StorageError
+from storage.formats import tables_of, version_of
+
+MANIFEST = "manifest.json"
+SECRETS = {"evaluation_saved": ("webhook", "problem")}  # written as null; a problem may name the host
+PASSING: frozenset[str] = frozenset()  # tables that mean something only while processes run
+PIECE = 1 << 20
+ATTEMPTS = 10
+
+Snapshot = Callable[[], AbstractContextManager[Connection]]
+
+
+class NoLibrary(StorageError):
+    pass
+
+
+class Manifest(BaseModel):
+    format: str
+    made_at: datetime
+    rows: dict[str, int]
+    members: dict[str, str]  # path: SHA-256
+    lost: list[str]  # names of documents whose original file was missing or damaged
+
+
+@contextmanager
+def snapshot_of_file(catalog: Path, scratch: Path) -> Iterator[Connection]:
+    """Of a copy, because a long read would keep a delete from emptying the write-ahead log."""
+    with tempfile.TemporaryDirectory(dir=scratch, prefix=".footnote-") as folder:
+        copy = Path(folder) / catalog.name
+        try:
+            with closing(sqlite3.connect(catalog)) as source, closing(sqlite3.connect(copy)) as target:
+                source.backup(target)
+        except sqlite3.Error as error:
+            raise StorageError(f"The catalog {catalog} cannot be copied: {error}.") from error
+        with closing(Database(copy, migrate=False)) as database, database.read() as sql:
+            yield sql
+
+
+@contextmanager
+def snapshot_of_server(url: str) -> Iterator[Connection]:
+    with closing(Database(url, migrate=False)) as database, database.read() as sql:
+        yield sql
+
+
+@contextmanager
+def appearing_whole(path: Path) -> Iterator[IO[bytes]]:
+    """A file that only its owner can read, and that has its name once it is complete and on the disk."""
+    handle, draft = tempfile.mkstemp(dir=path.parent, prefix=".footnote-", suffix=".part")
+    try:
+        with os.fdopen(handle, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        Path(draft).replace(path)
+        sync_folder(path.parent)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
+def write_backup(file: IO[bytes], snapshot: Snapshot, originals: Path, *, secrets: bool = False) -> Manifest:
+    """A file may be deleted between a snapshot and its copying. Then a newer snapshot takes over."""
+    with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        members: dict[str, str] = {}
+        missed: set[int] = set()
+        for _ in range(ATTEMPTS):
+            with snapshot() as sql:
+                version = version_of(sql)
+                if version is None:
+                    raise NoLibrary("There is no library to back up: the catalog is empty.")
+                tables = tables_of(version).tables
+                before, missed = missed, _add_originals(archive, members, sql, tables["contents"], originals)
+                if missed - before:  # only a file that two snapshots want is really lost
+                    continue
+                rows = {
+                    name: _add_table(archive, members, sql, table, () if secrets else SECRETS.get(name, ()))
+                    for name, table in tables.items()
+                    if name not in PASSING
+                }
+                documents = tables["documents"].c
+                lost = list(sql.scalars(select(documents.name).where(documents.content_id.in_(missed))))
+            manifest = Manifest(
+                format=version, made_at=datetime.now(UTC), rows=rows, members=members, lost=sorted(lost)
+            )
+            archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))
+            return manifest
+    raise StorageError("Documents are being deleted faster than they can be backed up. Try again afterwards.")
+
+
+def _add_originals(
+    archive: ZipFile, members: dict[str, str], sql: Connection, contents: Table, folder: Path
+) -> set[int]:
+    """Gives the contents whose file is missing or damaged."""
+    missed = set()
+    for content_id, sha256 in sql.execute(select(contents.c.id, contents.c.sha256)).all():
+        if (member := f"originals/{sha256}") in members:
+            continue
+        try:
+            with (folder / sha256).open("rb") as original:
+                if hashlib.file_digest(original, "sha256").hexdigest() == sha256:
+                    original.seek(0)
+                    members[member] = _add(archive, member, iter(partial(original.read, PIECE), b""))
+                    continue
+        except FileNotFoundError:
+            pass
+        missed.add(content_id)
+    return missed
+
+
+def _add_table(
+    archive: ZipFile, members: dict[str, str], sql: Connection, table: Table, hidden: Iterable[str]
+) -> int:
+    """The first line names the columns."""
+    columns = [null().label(column.name) if column.name in hidden else column for column in table.columns]
+    count = 0
+
+    def lines() -> Iterator[bytes]:
+        nonlocal count
+        yield _line(table.columns.keys())
+        # Few at a time: one row may hold a whole book.
+        for rows in sql.execute(select(*columns).execution_options(yield_per=50)).partitions():
+            count += len(rows)
+            yield b"".join(_line(list(row)) for row in rows)
+
+    member = f"tables/{table.name}.jsonl"
+    members[member] = _add(archive, member, lines())
+    return count
+
+
+def _add(archive: ZipFile, member: str, pieces: Iterable[bytes]) -> str:
+    digest = hashlib.sha256()
+    with archive.open(member, "w", force_zip64=True) as target:
+        for piece in pieces:
+            digest.update(piece)
+            target.write(piece)
+    return digest.hexdigest()
+
+
+def _line(values: list[Any]) -> bytes:
+    return json.dumps(values, default=_as_text, separators=(",", ":")).encode() + b"\n"
+
+
+def _as_text(value: datetime | bytes) -> str:
+    return value.isoformat() if isinstance(value, datetime) else base64.b64encode(value).decode()

@@ -1,0 +1,109 @@
+"""A small library with something of everything, and a way to see all that a library holds."""
+
+import asyncio
+import hashlib
+import io
+
+from rag.evaluation.shapes import Case, Plan
+from rag.types import LOCAL_USER
+from tests.support.asking import ask
+from tests.support.evaluating import ended
+from tests.support.files import zipped
+from tests.support.waiting import eventually
+
+FILES = {
+    "mooring.md": "# Moorings\n\nA mooring costs $12 a night.\n\n# Fuel\n\nDiesel is sold on Fridays.\n",
+    "Straße/蜂.txt": "The hives are inspected every ninth day in summer.\n",
+    "sales.csv": "Region,Revenue\nNorth,10\nSouth,20\nNorth,3\n",
+    "empty.txt": "",
+}
+
+
+def put(services, name, content, collection=None):
+    data = content.encode() if isinstance(content, str) else content
+    return services.library.add(LOCAL_USER, name, io.BytesIO(data), collection)
+
+
+def all_documents(services):
+    library = services.library
+    return [
+        each
+        for found in library.collections(LOCAL_USER)
+        for each in library.documents(LOCAL_USER, found.name)
+    ]
+
+
+def settle(services):
+    def is_settled():
+        return all(document.status in ("ready", "failed") for document in all_documents(services))
+
+    eventually(is_settled)
+
+
+def stock(services):
+    for name, content in FILES.items():
+        put(services, name, content)
+    put(services, "copy.md", FILES["mooring.md"], "Harbour")
+    put(services, "post.zip", zipped({"tides.txt": b"High tide is at noon on the quay."}), "Harbour")
+    settle(services)
+    services.preferences.set(LOCAL_USER.id, "colour", "grün")
+
+    async def use():
+        first = await ask(services, "What does a mooring cost?")
+        await ask(services, "What is the total revenue in the North?", conversation_id=first.conversation_id)
+        await ask(services, "When is high tide?", collection="Harbour")
+        services.evaluations.mark(LOCAL_USER, first.conversation_id, first.message_id, right=True)
+        plan = Plan(
+            name="Fees", questions=[Case(id="fee", question="What does a mooring cost?", answers=["$12"])]
+        )
+        services.evaluations.save(LOCAL_USER, plan)
+        (run,) = await services.evaluations.start(LOCAL_USER, plan)
+        assert ended(services.evaluations, run).status == "done"
+
+    asyncio.run(use())
+
+
+def inventory(services):
+    """As JSON. What it gives for an existing library must not change: stored folders are compared with it."""
+    library, conversations, evaluations = services.library, services.conversations, services.evaluations
+    return {
+        "documents": [
+            {
+                **document.model_dump(
+                    mode="json", include={"id", "name", "collection", "parent_id", "added_at"}
+                ),
+                "status": document.status,
+                "file": hashlib.sha256(library.original(LOCAL_USER, document.id)[0].read_bytes()).hexdigest(),
+                "passages": [passage.text for passage in library.passages(LOCAL_USER, document.id)],
+            }
+            for document in all_documents(services)
+        ],
+        "conversations": [
+            {
+                "title": conversation.title,
+                "collection": conversation.collection,
+                "messages": [
+                    [message.role, message.content, [source.text for source in message.sources]]
+                    for message in conversations.messages(LOCAL_USER, conversation.id)
+                ],
+                "marks": [mark.right for mark in evaluations.marks(LOCAL_USER, conversation.id)],
+            }
+            for conversation in conversations.list(LOCAL_USER)
+        ],
+        "runs": [
+            [[each.question, each.answer, each.correct] for each in evaluations.results(LOCAL_USER, run.id)]
+            for run in evaluations.runs(LOCAL_USER)
+        ],
+        "saved": [saved.name for saved in evaluations.saved(LOCAL_USER)],
+        "preference": services.preferences.get(LOCAL_USER.id, "colour"),
+    }
+
+
+def best_match(services, query, collection=None):
+    return services.search.search(LOCAL_USER, query, collection=collection, size=1)[0].document
+
+
+def fingerprint(folder):
+    """Of every file but the lock."""
+    files = (path for path in folder.rglob("*") if path.is_file() and not path.name.endswith("lock"))
+    return {str(path.relative_to(folder)): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
