@@ -120,6 +120,7 @@ class Reviews:
             yield events.Error(error=to_failure(error))
             return
         draft = Draft(question, writer.provider, writer.model, self._checker, conversation_id, previous=first)
+        draft.coverage = "Rewritten from the passages of the first version."
 
         def save(answer: Answer, error: Failure | None) -> None:
             answer.message_id = message_id
