@@ -7,6 +7,7 @@ from typing import Self
 
 import truststore
 
+from rag.backups import Backups
 from rag.chat.answering import Chat
 from rag.chat.conversations import Conversations
 from rag.chat.reviews import Reviews
@@ -17,16 +18,21 @@ from rag.evaluation.defaults import Defaults, Ways
 from rag.evaluation.service import Evaluations
 from rag.evaluation.shelves import Shelf
 from rag.evaluation.workshop import Workshop
+from rag.forgetting import Forgetting
 from rag.grounding.checker import Checker
 from rag.ingestion.chunking import Chunking
 from rag.ingestion.indexer import Indexer
 from rag.ingestion.queue import IngestionQueue
 from rag.library import Library
+from rag.logs import Public
+from rag.metrics import Metrics
 from rag.providers.registry import Providers
+from rag.readiness import Readiness
 from rag.retrieval.search import Search
 from rag.settings import Settings
 from rag.types import LOCAL_USER
 from rag.viewing.viewer import Viewer
+from storage import pairing
 from storage.catalog import Catalog
 from storage.errors import StorageError
 from storage.folder import DataFolder
@@ -36,34 +42,47 @@ log = logging.getLogger(__name__)
 
 
 class Services:
-    """Owns the data folder until it is closed. Raises `FolderInUse` if another process does."""
+    """Owns the data folder until it is closed. Raises `FolderInUse` if another process does.
+
+    With both stores on servers, it shares the folder instead.
+    """
 
     def __init__(self, settings: Settings, encoders: Encoders | None = None) -> None:
         truststore.inject_into_ssl()  # a company's proxy signs with a certificate that only the system knows
         self.folder = DataFolder(settings.data_dir)
+        self.metrics = Metrics()
+        self.backups = Backups(settings)
         with ExitStack() as opened:
-            self.folder.acquire()
+            self.folder.acquire(shared=settings.shared)
             opened.callback(self.folder.release)
-            catalog = Catalog(self.folder.catalog)
+            url = settings.database_url.get_secret_value() if settings.database_url else None
+            pairing.check_folder(self.folder, on_server=bool(url))
+            catalog = Catalog(url or self.folder.catalog, before_migration=self.backups.before_migration)
             opened.callback(catalog.close)
             catalog.users.ensure(LOCAL_USER.id)
+            if url:
+                pairing.pair(self.folder, catalog, LOCAL_USER.id)
             defaults = Defaults(settings, catalog.preferences)
             self.settings = settings = defaults.settings  # with a promoted chunking and embedder
             self.encoders = encoders or Encoders(settings)
             originals = Originals(self.folder.originals)
             self.indexer = Indexer(settings, self.folder.index, catalog, self.encoders)
             opened.callback(self.indexer.close)
-            queue = IngestionQueue(catalog, originals, self.encoders, self.indexer, Chunking.of(settings))
+            queue = IngestionQueue(
+                catalog, originals, self.encoders, self.indexer, Chunking.of(settings), self.metrics.timed
+            )
             opened.callback(queue.close)
 
             self.preferences = catalog.preferences
             self.derived = catalog.derived
             self.providers = Providers(settings, catalog.preferences)
             self.library = Library(settings, catalog, originals, queue, self.indexer)
+            self.readiness = Readiness(self.library, self.indexer, self.encoders)
             self.viewer = Viewer(self.library)
             opened.callback(self.viewer.close)
             self.search = Search(self.library, catalog.passages, self.indexer, self.encoders)
             self.conversations = Conversations(catalog.conversations)
+            self.forgetting = Forgetting(self.library, self.conversations)
             self.checker = Checker(self.encoders)
             self.reviews = Reviews(
                 settings, self.preferences, self.conversations, self.providers, self.checker
@@ -73,24 +92,42 @@ class Services:
                 lambda each: ways_of_answering(each, self.library, self.search, self.indexer, self.derived),
             ).following(defaults.in_force)
             self.chat = Chat(
-                ways, self.library, self.conversations, self.providers, self.reviews, self.checker
+                ways,
+                self.library,
+                self.conversations,
+                self.providers,
+                self.reviews,
+                self.checker,
+                self.metrics,
+                settings.max_answers,
             )
             live = Shelf(settings, catalog, self.library, self.indexer, self.encoders)
-            self.evaluations = Evaluations(
-                Workshop(
-                    settings,
-                    self.folder.evaluation,
-                    catalog,
-                    live,
-                    self.providers,
-                    self.conversations,
-                    self.checker,
-                    defaults,
-                )
+            self._workshop = Workshop(
+                settings,
+                self.folder.evaluation,
+                catalog,
+                live,
+                self.providers,
+                self.conversations,
+                self.checker,
+                defaults,
             )
-            opened.callback(self.evaluations.close)
+            self._evaluations: Evaluations | None = None
+            self._starting = threading.Lock()
+            opened.callback(lambda: self._evaluations and self._evaluations.close())
+            if settings.shared:
+                self.indexer.on_change(catalog.evaluation_cache.follow_library)
+            else:
+                self._evaluations = Evaluations(self._workshop)
             queue.start()
             self._opened = opened.pop_all()
+
+    @property
+    def evaluations(self) -> Evaluations:
+        """On a shared library they start at first use, because starting interrupts the runs under way."""
+        with self._starting:
+            self._evaluations = self._evaluations or Evaluations(self._workshop)
+            return self._evaluations
 
     def warm_up(self) -> None:
         """For a process that stays: load the models before the first question, and watch for changes."""
@@ -102,7 +139,7 @@ class Services:
                 self.encoders.reranker()
                 self.encoders.checker()
             except (FootnoteError, StorageError) as error:
-                log.warning("%s", error)
+                log.warning("%s", Public(str(error)))
 
         threading.Thread(target=load, name="warm-up", daemon=True).start()
 

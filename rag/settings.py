@@ -65,6 +65,21 @@ class Settings(BaseModel):
 
     qdrant_url: str | None = None
     qdrant_api_key: SecretStr | None = None
+    qdrant_shards: int | None = Field(default=None, gt=0)
+    qdrant_replicas: int | None = Field(default=None, gt=0)
+    qdrant_batch_size: int = Field(default=128, gt=0, le=2048)
+    qdrant_retries: int = Field(default=3, ge=0, le=10)
+    database_url: SecretStr | None = None
+
+    log_format: Literal["auto", "json", "text"] = "auto"
+    max_answers: int = Field(default=64, gt=0)
+    max_queued_files: int = Field(default=20_000, gt=0)
+    max_upload_mb: int = Field(default=2048, gt=0)
+
+    @property
+    def shared(self) -> bool:
+        """Whether several processes may use the library at once."""
+        return bool(self.database_url and self.qdrant_url)
 
     @field_validator("data_dir", "cache_dir")
     @classmethod

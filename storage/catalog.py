@@ -1,6 +1,9 @@
 """The catalog's stores, on one database."""
 
+from collections.abc import Callable
 from pathlib import Path
+
+from sqlalchemy import Connection
 
 from storage.collections import CollectionStore
 from storage.contents import ContentStore
@@ -17,25 +20,30 @@ from storage.users import PreferenceStore, UserStore
 
 
 class Catalog:
-    def __init__(self, path: Path, borrow_from: EvaluationCache | None = None) -> None:
+    def __init__(
+        self,
+        location: Path | str,
+        borrow_from: EvaluationCache | None = None,
+        before_migration: Callable[[Connection], None] | None = None,
+    ) -> None:
         """An evaluation's own catalog borrows readings and vectors."""
-        self._database = Database(path)
-        self.users = UserStore(self._database)
-        self.preferences = PreferenceStore(self._database)
-        self.collections = CollectionStore(self._database)
-        self.documents = DocumentStore(self._database)
-        self.contents = ContentStore(self._database)
-        self.passages = PassageStore(self._database)
-        self.derived = DerivedStore(self._database)
-        self.conversations = ConversationStore(self._database)
-        self.evaluation_cache = EvaluationCache(self._database)
-        self.evaluation_runs = RunStore(self._database)
-        self.evaluation_saved = SavedStore(self._database)
-        self.evaluation_decisions = DecisionStore(self._database)
-        self.evaluation_marks = MarkStore(self._database)
+        self.database = Database(location, before_migration)
+        self.users = UserStore(self.database)
+        self.preferences = PreferenceStore(self.database)
+        self.collections = CollectionStore(self.database)
+        self.documents = DocumentStore(self.database)
+        self.contents = ContentStore(self.database)
+        self.passages = PassageStore(self.database)
+        self.derived = DerivedStore(self.database)
+        self.conversations = ConversationStore(self.database)
+        self.evaluation_cache = EvaluationCache(self.database)
+        self.evaluation_runs = RunStore(self.database)
+        self.evaluation_saved = SavedStore(self.database)
+        self.evaluation_decisions = DecisionStore(self.database)
+        self.evaluation_marks = MarkStore(self.database)
         if borrow_from:
-            self.contents = BorrowingContents(self._database, borrow_from)
-            self.passages = BorrowingPassages(self._database, borrow_from)
+            self.contents = BorrowingContents(self.database, borrow_from)
+            self.passages = BorrowingPassages(self.database, borrow_from)
 
     def close(self) -> None:
-        self._database.close()
+        self.database.close()

@@ -1,5 +1,7 @@
 """Contents: each distinct file, and how far the work on it has come. This table is the queue."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, and_, delete, exists, func, or_, select, update
@@ -15,6 +17,7 @@ class Job(NamedTuple):
     scans: int
     members: int
     passages: int
+    status: str
 
 
 class Recipe(NamedTuple):
@@ -29,21 +32,33 @@ class ContentStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def next(self, status: str, most_passages: int | None = None) -> Job | None:
-        """The oldest content in this state."""
-        counts = contents.c.scans, contents.c.members, contents.c.passages
-        query = (
-            select(contents.c.id, contents.c.sha256, documents.c.name, *counts)
-            .join(documents, documents.c.content_id == contents.c.id)
-            .where(contents.c.status == status)
-            .order_by(contents.c.id)
-            .limit(1)
-        )
-        if most_passages is not None:
-            query = query.where(contents.c.passages <= most_passages)
+    @contextmanager
+    def claim(self, status: str, most_passages: int | None = None) -> Iterator[Job | None]:
+        """The oldest content in this state that no other process is working on.
+
+        One that is `reading` counts as `queued`: if nobody holds it, its reader has died or given up.
+        """
+        small = [] if most_passages is None else [contents.c.passages <= most_passages]
+        for state in ("reading", status) if status == "queued" else (status,):
+            wanted, last = [contents.c.status == state, *small], 0
+            while seen := self._first(*wanted, contents.c.id > last):
+                if not self._database.shared:
+                    yield seen
+                    return
+                last = seen.content_id
+                with self._database.hold(f"job {status}", last, wait=False) as held:
+                    # Another process may have finished it since it was seen.
+                    if held and (job := self._first(*wanted, contents.c.id == last)):
+                        yield job
+                        return
+        yield None
+
+    def depth(self) -> dict[str, int]:
+        """How many contents are in each state short of `ready` and `failed`."""
+        unfinished = contents.c.status.in_(("queued", "reading", "scanning", "searchable"))
+        query = select(contents.c.status, func.count()).where(unfinished).group_by(contents.c.status)
         with self._database.read() as sql:
-            row = sql.execute(query).first()
-        return Job(*row) if row else None
+            return {row[0]: row[1] for row in sql.execute(query)}
 
     def advance(self, content_id: int, was: str, status: str, **fields: Any) -> bool:
         """False if it has been deleted or has left the state `was` meanwhile."""
@@ -56,10 +71,6 @@ class ContentStore:
             # Without a reader's version, another try reads the file anew.
             failed = {"status": "failed", "error": error, "reader_version": None, "scans": 0}
             sql.execute(update(contents).filter_by(id=content_id).values(failed))
-
-    def requeue_interrupted(self) -> None:
-        with self._database.write() as sql:
-            sql.execute(update(contents).filter_by(status="reading").values(status="queued"))
 
     def count_outdated(self, owner_id: str, recipe: Recipe) -> int:
         query = select(func.count()).where(_outdated(recipe), _owned(owner_id))
@@ -90,14 +101,24 @@ class ContentStore:
         )
         with self._database.write() as sql:
             deleted = sql.execute(unused.returning(contents.c.id, contents.c.sha256))
-            gone = [(row.id, row.sha256) for row in deleted]
-        if gone:
-            self._database.erase_deleted()
-        return gone
+            return [(row.id, row.sha256) for row in deleted]
 
     def hashes(self) -> set[str]:
         with self._database.read() as sql:
             return set(sql.scalars(select(contents.c.sha256)))
+
+    def _first(self, *conditions: ColumnElement[bool]) -> Job | None:
+        counts = contents.c.scans, contents.c.members, contents.c.passages
+        query = (
+            select(contents.c.id, contents.c.sha256, documents.c.name, *counts, contents.c.status)
+            .join(documents, documents.c.content_id == contents.c.id)
+            .where(*conditions)
+            .order_by(contents.c.id)
+            .limit(1)
+        )
+        with self._database.read() as sql:
+            row = sql.execute(query).first()
+        return Job(*row) if row else None
 
 
 def _owned(owner_id: str) -> ColumnElement[bool]:

@@ -1,32 +1,27 @@
-"""The catalog's connection: its settings, its transactions and its migrations."""
+"""The catalog's connection: its transactions, its locks and its migrations."""
 
 import json
-import sqlite3
 import threading
 import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from sqlalchemy import URL, Connection, create_engine, event, inspect, text
-from sqlalchemy.exc import DatabaseError, IntegrityError
+from sqlalchemy import Connection, exc, inspect, text
 
 from storage.errors import StorageError
+from storage.sqlite import Sqlite
+
+if TYPE_CHECKING:
+    from storage.postgres import Postgres
 
 T = TypeVar("T")
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 SCHEMA_VERSION = "0001"
-PRAGMAS = (
-    "journal_mode=WAL",
-    "journal_size_limit=16000000",  # or the log stays as large as the largest document
-    "foreign_keys=ON",
-    "secure_delete=ON",
-    "busy_timeout=30000",
-)
 
 
 def new_id() -> str:
@@ -43,70 +38,132 @@ def batches(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(
+        self,
+        location: Path | str,
+        before_migration: Callable[[Connection], None] | None = None,
+        *,
+        migrate: bool = True,
+    ) -> None:
+        """`location` is a SQLite file's path, or a PostgreSQL URL.
+
+        `before_migration` gets the connection that is about to upgrade an older schema. If it raises,
+        nothing is upgraded. Without `migrate`, the schema is neither made nor checked.
+        """
+        self._backend = _backend(location)
         self._writer = threading.Lock()
-        self.revision = 0  # rises after each write that may have changed a list of documents
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(path)),
-            max_overflow=-1,
-            hide_parameters=True,  # or errors, and so logs, would quote documents
-            json_serializer=partial(json.dumps, ensure_ascii=False),
-        )
-        event.listen(self._engine, "connect", _configure)
-        # sqlite3 would begin a transaction only at the first write, and never for a migration.
-        event.listen(self._engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
-        self._migrate()
+        self.shared = self._backend.shared  # whether other processes may be using it
+        self.unerased = False  # whether `erase_deleted` was held up, and should be called again
+        try:
+            if migrate:
+                self._migrate(before_migration)
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def revision(self) -> int:
+        """Rises after each write, by any process, that may have changed a list of documents."""
+        with self._explained():
+            return self._backend.revision()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        try:
-            with self._engine.begin() as connection:
-                yield connection
-        except IntegrityError:
-            raise
-        except DatabaseError as error:
-            raise StorageError(f"The catalog {self._path} cannot be used: {error.orig}.") from error
+        """All that is read in the block is of one moment."""
+        with self._explained(), self._backend.read() as connection:
+            yield connection
 
     @contextmanager
     def write(self, *, lists: bool = True) -> Iterator[Connection]:
-        """`lists=False` promises to change no collection, document or content."""
-        with self._writer:
-            with self.read() as connection:
-                yield connection
-            self.revision += lists
+        """One at a time. `lists=False` promises to change no collection, document or content."""
+        with self._writer, self._explained(), self._backend.write(lists) as connection:
+            yield connection
+
+    @contextmanager
+    def hold(self, name: str, number: int = 0, *, wait: bool = True) -> Iterator[bool]:
+        """Keeps other processes out of a block of the same name and number. Not for use inside `write`.
+
+        Gives False if one is in it and `wait` is off. It does nothing unless the database is shared.
+        """
+        with self._explained(), self._backend.hold(name, number, wait) as held:
+            yield held
 
     def erase_deleted(self) -> None:
-        """Empty the write-ahead log, which still holds the pages of deleted rows."""
-        with self._writer, self._engine.connect() as connection:
-            connection.connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        """Remove the last copies of deleted rows from the disk."""
+        with self._writer, self._explained():
+            self.unerased = not self._backend.erase_deleted()
 
     def close(self) -> None:
-        self._engine.dispose()
+        self._backend.engine.dispose()
 
-    def _migrate(self) -> None:
-        with self.write() as connection:
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except exc.IntegrityError:
+            raise
+        except exc.TimeoutError as error:
+            raise StorageError(f"{self._backend.name} is too busy. Try again.") from error
+        except exc.DBAPIError as error:
+            cause = error.orig.args[0] if error.orig and error.orig.args else error.orig
+            if isinstance(cause, dict):  # PostgreSQL's other fields can quote a row
+                raise StorageError(f"{self._backend.name} cannot be used: {cause['M']}.") from None
+            raise StorageError(f"{self._backend.name} cannot be used: {cause}.") from error
+
+    def _migrate(self, before_migration: Callable[[Connection], None] | None) -> None:
+        self._refuse_if_newer(self._backend.peek_version())
+        with self.write(lists=False) as connection:
             version = None
             if inspect(connection).has_table("alembic_version"):
                 version = connection.scalar(text("SELECT version_num FROM alembic_version"))
-            if version == SCHEMA_VERSION:
-                return
-            if version is not None and version > SCHEMA_VERSION:
-                raise StorageError(
-                    f"The library in {self._path.parent} was made by a newer Footnote, and was left "
-                    "untouched. Upgrade Footnote to open it."
-                )
-            from alembic import command
-            from alembic.config import Config
+            self._refuse_if_newer(version)
+            if version != SCHEMA_VERSION:
+                if version is not None and before_migration:
+                    before_migration(connection)
+                upgrade(connection, SCHEMA_VERSION)
+            self._backend.prepare(connection)
 
-            config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-            command.upgrade(config, SCHEMA_VERSION)
+    def _refuse_if_newer(self, version: str | None) -> None:
+        if version is not None and version > SCHEMA_VERSION:
+            raise StorageError(
+                f"{self._backend.name} was made by a newer Footnote, and was left untouched. "
+                "Upgrade Footnote to open it."
+            )
 
 
-def _configure(connection: sqlite3.Connection, _record: object) -> None:
-    connection.isolation_level = None
-    for pragma in PRAGMAS:
-        connection.execute(f"PRAGMA {pragma}")
-    # SQLite's own lower() knows only ASCII.
-    connection.create_function("lower", 1, str.lower, deterministic=True)
+class SharedLock:
+    """Keeps out other threads, and the other processes of a shared database."""
+
+    def __init__(self, database: Database, name: str) -> None:
+        self._hold = partial(database.hold, name)
+        self._threads = threading.Lock()
+
+    def __enter__(self) -> None:
+        with ExitStack() as held:
+            held.enter_context(self._threads)
+            held.enter_context(self._hold())
+            self._held = held.pop_all()
+
+    def __exit__(self, *_exception: object) -> None:
+        self._held.close()
+
+
+def _backend(location: Path | str) -> "Sqlite | Postgres":
+    options: dict[str, Any] = {
+        "hide_parameters": True,  # or errors, and so logs, would quote documents
+        "json_serializer": partial(json.dumps, ensure_ascii=False),
+    }
+    if isinstance(location, Path):
+        return Sqlite(location, **options)
+    from storage.postgres import Postgres
+
+    return Postgres(location, **options)
+
+
+def upgrade(connection: Connection, version: str) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, version)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from operator import attrgetter
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, case, delete, exists, func, insert, select, update
@@ -52,7 +53,6 @@ _RECORDS = (
     .join_from(documents, collections)
     .join(_latest, _latest.c.id == documents.c.content_id)
     .join(_served, _served.c.id == _served_id)
-    .order_by(documents.c.name)
 )
 
 
@@ -110,7 +110,9 @@ class DocumentStore:
 
     def _select(self, *conditions: ColumnElement[bool]) -> list[DocumentRecord]:
         with self._database.read() as sql:
-            return list(map(DocumentRecord._make, sql.execute(_RECORDS.where(*conditions)).all()))
+            rows = sql.execute(_RECORDS.where(*conditions)).all()
+        # Here, since a database server would sort by its own locale.
+        return sorted(map(DocumentRecord._make, rows), key=attrgetter("name"))
 
 
 def _put(

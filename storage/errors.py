@@ -1,5 +1,8 @@
 """Failures of a store, in words fit for the user."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class StorageError(Exception):
     pass
@@ -7,3 +10,12 @@ class StorageError(Exception):
 
 class FolderInUse(StorageError):
     pass
+
+
+@contextmanager
+def explained(what: str) -> Iterator[None]:
+    """Turns a failure of the disk into "`what`: its cause."."""
+    try:
+        yield
+    except OSError as error:
+        raise StorageError(f"{what}: {error.strerror or error}.") from error

@@ -1,6 +1,8 @@
-"""The data folder, which one process owns at a time."""
+"""The data folder, which one process owns at a time, unless both stores are servers."""
 
+import sys
 from pathlib import Path
+from typing import IO
 
 from filelock import FileLock, Timeout
 
@@ -16,13 +18,18 @@ class DataFolder:
         self.evaluation = root / "evaluation"
         self._address = root / "address"
         self._lock: FileLock | None = None
+        self._share: IO[bytes] | None = None
 
-    def acquire(self) -> None:
+    def acquire(self, *, shared: bool = False) -> None:
+        """Those that share the folder keep out, and are kept out by, one that would own it."""
         try:
             self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if shared:
+                self._share = _share(self.root / "lock")
+                return
             self._lock = FileLock(self.root / "lock", thread_local=False)
             self._lock.acquire(blocking=False)
-        except Timeout:
+        except (Timeout, BlockingIOError):
             self._lock = None
             where = f" at {address}" if (address := self.address()) else ""
             raise FolderInUse(
@@ -36,6 +43,9 @@ class DataFolder:
         self._address.unlink(missing_ok=True)  # left by an owner that was killed
 
     def release(self) -> None:
+        if self._share:
+            self._share.close()
+            self._share = None
         if self._lock:
             self._address.unlink(missing_ok=True)
             self._lock.release()
@@ -43,7 +53,8 @@ class DataFolder:
 
     def announce(self, url: str) -> None:
         """Tell other processes where the owner listens."""
-        self._address.write_text(url, "utf-8")
+        if not self._share:  # a process that shares it may be on another machine
+            self._address.write_text(url, "utf-8")
 
     def address(self) -> str | None:
         """Where the owner listens. To be trusted only after `acquire` has raised `FolderInUse`."""
@@ -51,3 +62,17 @@ class DataFolder:
             return self._address.read_text("utf-8") or None
         except FileNotFoundError:
             return None
+
+
+def _share(lock: Path) -> IO[bytes]:
+    if sys.platform == "win32":
+        raise StorageError("Several processes can share a library only on Linux or macOS. Use containers.")
+    import fcntl
+
+    file = lock.open("a+b")
+    try:
+        fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError:
+        file.close()
+        raise
+    return file

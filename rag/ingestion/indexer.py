@@ -1,19 +1,27 @@
 """Keeps the search index equal to the catalog."""
 
 import hashlib
+import shutil
 import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rag.encoders.loader import Encoders
+from rag.errors import Unavailable
 from rag.ingestion.nodes import to_node
 from rag.retrieval.keywords import KEYWORDS_VERSION, Keywords
 from rag.settings import Settings
 from rag.types import LOCAL_USER
 from storage.catalog import Catalog
 from storage.database import new_id
+from storage.errors import StorageError
 from storage.index.base import PassageIndex
 from storage.index.embedded import EmbeddedIndex
+
+if TYPE_CHECKING:
+    from rag.encoders.embedder import Embedder
 
 BATCH = 256  # passages
 
@@ -23,53 +31,119 @@ class Indexer:
         self._settings = settings
         self._folder = folder
         self._catalog = catalog
+        self._database = catalog.database
         self._encoders = encoders
         self._index: PassageIndex | None = None
         self._opening = threading.Lock()
         self._rewriting = threading.Lock()
         self._listeners: list[Callable[[], None]] = []
+        self._owed: set[int] = set()  # deleted contents whose points are still there
+        self._seen: int | None = None  # a shared catalog's revision, when the listeners were last told
         self.embedder: str | None = None  # its identity, once the index is open
 
     def index(self) -> PassageIndex:
         """Opened at first use, because its name and shape depend on the embedder."""
         embedder = self._encoders.embedder()
         with self._opening:
-            if self._index is None:
-                name = hashlib.sha256(f"{KEYWORDS_VERSION} {embedder.identity}".encode()).hexdigest()[:12]
-                index = self._open(name, embedder.dimension)
-                try:
-                    self._repair(index, embedder.identity)
-                except BaseException:
-                    index.close()
-                    raise
-                self._index, self.embedder = index, embedder.identity
-            return self._index
+            index = self._index
+            if opening := index is None or index.lost:
+                self._index = self._open_and_repair(embedder, index)
+                self.embedder = embedder.identity
+            index = self._index
+        assert index is not None
+        if opening and self._database.shared:
+            self.changed()  # the others may have searched it while it was being repaired
+        self.keep_up()
+        return index
 
     def refresh(self, content_id: int) -> None:
         self._rewrite(self.index(), content_id)
         self.changed()
 
-    def forget(self, content_id: int) -> None:
-        """An index that is not open yet is put right when it opens."""
+    def forget(self, *content_ids: int) -> None:
+        """An index that is not open yet is put right when it opens, and one that is down when it is back."""
+        if not content_ids:
+            return
+        self._owed.update(content_ids)
+        with suppress(StorageError):  # no search finds them meanwhile: each names the contents that it wants
+            self.delete_owed()
+        for content_id in content_ids:
+            self._catalog.passages.release(content_id, seconds=0)
+        self.changed()
+
+    def delete_owed(self) -> None:
+        if not self._owed:
+            return
         with self._opening:
             index = self._index
-        if index:
-            index.delete(str(content_id))
-        self._catalog.passages.release(content_id, seconds=0)
-        self.changed()
+        for content_id in self._owed.copy():
+            if index and not index.lost:
+                with self.writing(content_id):
+                    index.delete(str(content_id))
+            self._owed.discard(content_id)
+
+    def writing(self, content_id: int) -> AbstractContextManager[object]:
+        """Keeps other processes from changing a content's points meanwhile."""
+        return self._database.hold("points", content_id)
 
     def on_change(self, listener: Callable[[], None]) -> None:
         self._listeners.append(listener)
 
     def changed(self) -> None:
-        for listener in self._listeners:
-            listener()
+        try:
+            if self._database.shared:
+                with self._database.write():  # raises the revision, which the other processes watch
+                    pass
+        finally:
+            self._tell()
+
+    def keep_up(self) -> None:
+        """Tell the listeners if another process has changed the library."""
+        if self._database.shared and (revision := self._database.revision) != self._seen:
+            self._tell()
+            self._seen = revision
 
     def close(self) -> None:
         with self._opening:
             if self._index:
                 self._index.close()
                 self._index = None
+
+    def _tell(self) -> None:
+        for listener in self._listeners:
+            listener()
+
+    def _open_and_repair(self, embedder: "Embedder", lost: PassageIndex | None) -> PassageIndex:
+        settings = self._settings
+        recipe = f"{KEYWORDS_VERSION} {embedder.identity}"
+        if settings.qdrant_url and (settings.qdrant_shards or settings.qdrant_replicas):
+            recipe += f" {settings.qdrant_shards} {settings.qdrant_replicas}"  # fixed when it is made
+        name = hashlib.sha256(recipe.encode()).hexdigest()[:12]
+        with self._database.hold("index"):
+            if self._database.shared:
+                self._take_name(name, reopening=lost is not None)
+            if lost:
+                with suppress(StorageError):
+                    lost.close()
+            index = self._open(name, embedder.dimension)
+        try:
+            self._repair(index, embedder.identity)
+        except BaseException:
+            with suppress(StorageError):
+                index.close()
+            raise
+        if settings.qdrant_url:  # nothing would delete from the embedded index any more
+            shutil.rmtree(self._folder, ignore_errors=True)
+        return index
+
+    def _take_name(self, name: str, reopening: bool) -> None:
+        """Opening an index drops the others, so processes with different settings would do so in turn."""
+        if reopening and self._catalog.preferences.get(LOCAL_USER.id, "index_name") != name:
+            raise Unavailable(
+                "Another process has rebuilt the index with another embedding model or other Qdrant "
+                "settings. Restart this one with the same settings."
+            )
+        self._catalog.preferences.set(LOCAL_USER.id, "index_name", name)
 
     def _repair(self, index: PassageIndex, embedder: str) -> None:
         wanted, held = self._catalog.passages.counts(embedder), index.counts()
@@ -83,7 +157,7 @@ class Indexer:
     def _rewrite(self, index: PassageIndex, content_id: int) -> None:
         """The new points go in before the old ones go out, so the content can be found throughout."""
         embedder = self._encoders.embedder().identity
-        with self._rewriting:
+        with self.writing(content_id), self._rewriting:
             stale = index.passage_ids(content_id)
             for some in self._catalog.passages.with_vectors(content_id, BATCH):
                 self._encoders.give_way()
@@ -93,19 +167,24 @@ class Indexer:
             self._catalog.passages.release(content_id)
 
     def _open(self, name: str, dimension: int) -> PassageIndex:
-        if not self._settings.qdrant_url:
+        settings = self._settings
+        if not settings.qdrant_url:
             return EmbeddedIndex(self._folder, name, dimension, Keywords())
-        from qdrant_client import QdrantClient
+        from storage.index import server
 
-        from storage.index.server import ServerIndex
-
-        key = self._settings.qdrant_api_key
-        client = QdrantClient(
-            url=self._settings.qdrant_url,
-            check_compatibility=False,
-            api_key=key.get_secret_value() if key else None,
+        key = settings.qdrant_api_key
+        client = server.connect(settings.qdrant_url, key.get_secret_value() if key else None)
+        tuning = server.Tuning(
+            settings.qdrant_shards,
+            settings.qdrant_replicas,
+            settings.qdrant_batch_size,
+            settings.qdrant_retries,
         )
-        return ServerIndex(client, self._library_id(), name, dimension, Keywords())
+        try:
+            return server.ServerIndex(client, self._library_id(), name, dimension, Keywords(), tuning)
+        except BaseException:
+            client.close()
+            raise
 
     def _library_id(self) -> str:
         """Keeps libraries that share a Qdrant server apart."""

@@ -6,10 +6,12 @@
 
 The state is in the catalog, so the work resumes after a restart. Reading, embedding and OCR have a thread
 each: a new file becomes searchable while earlier ones are still being embedded or recognised.
+With a shared catalog, every process does the same, and each job goes to one of them.
 """
 
 import math
-import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,10 +19,12 @@ from pathlib import Path
 from rag.encoders.loader import Encoders
 from rag.errors import ReadError
 from rag.ingestion import pipeline
+from rag.ingestion.attempts import persistently
 from rag.ingestion.chunking import Chunking
 from rag.ingestion.indexer import Indexer
 from rag.ingestion.nodes import to_node
 from rag.ingestion.stage import Activity, Stage
+from rag.ingestion.upkeep import Upkeep
 from rag.names import document_name
 from rag.reading import READER_VERSION
 from rag.reading.blocks import Reading
@@ -37,25 +41,30 @@ SCAN_BATCH = 10  # pages; each batch is stored and searchable before the next
 
 class IngestionQueue:
     def __init__(
-        self, catalog: Catalog, originals: Originals, encoders: Encoders, indexer: Indexer, chunking: Chunking
+        self,
+        catalog: Catalog,
+        originals: Originals,
+        encoders: Encoders,
+        indexer: Indexer,
+        chunking: Chunking,
+        timed: Callable[[str], AbstractContextManager[object]] = nullcontext,
     ) -> None:
+        self._timed = timed
         self._chunking = chunking
         self._catalog = catalog
         self._originals = originals
         self._encoders = encoders
         self._indexer = indexer
         self._reader, self._scanner = ReaderProcess(), ReaderProcess()
-        self._reading = Stage("queued", "Waiting", catalog.contents, self._read)
-        self._embedding = Stage("searchable", "Waiting to be indexed", catalog.contents, self._embed)
-        self._scanning = Stage("scanning", "Waiting to read scanned pages", catalog.contents, self._scan)
+        self._reading = Stage("queued", "Waiting", catalog, self._read)
+        self._embedding = Stage("searchable", "Waiting to be indexed", catalog, self._embed)
+        self._scanning = Stage("scanning", "Waiting to read scanned pages", catalog, self._scan)
         self._stages = self._reading, self._embedding, self._scanning
-        # Held from storing a file to recording it, so that a sweep cannot delete it in between.
-        self.files_lock = threading.Lock()
+        self._upkeep = Upkeep(catalog, originals, indexer, self.wake)
+        self.files_lock = self._upkeep.files_lock
 
     def start(self) -> None:
-        self._catalog.contents.requeue_interrupted()
-        self.sweep()
-        self._originals.keep_only(self._catalog.contents.hashes())
+        self._upkeep.start()
         self._reader.start()
         for stage in self._stages:
             stage.start()
@@ -70,12 +79,16 @@ class IngestionQueue:
         self._scanner.close()
         for stage in self._stages:
             stage.join()
+        self._upkeep.close()
 
     def activity(self, content_id: int, status: str) -> Activity | None:
         if status in ("ready", "failed"):
             return None
         stage = next((stage for stage in self._stages if stage.status == status), self._reading)
-        return stage.activity(content_id)
+        activity = stage.activity(content_id)
+        if status == "reading" and activity.progress is None and not activity.problem:
+            return Activity("Reading")  # in another process
+        return activity
 
     def outdated(self, user: User) -> int:
         """How many of the user's contents another reader, chunker or embedder made.
@@ -86,19 +99,14 @@ class IngestionQueue:
 
     def reindex(self, user: User) -> int:
         """Queue the user's contents that failed or are out of date. Gives their number."""
+        self._indexer.index()  # opening it copies the library to a Qdrant server that lacks it
         count = self._catalog.contents.requeue_outdated(user.id, self._recipe())
         for stage in self._stages:
             stage.wake()
         return count
 
     def sweep(self) -> None:
-        """Delete every trace of the contents that no document holds any more."""
-        with self.files_lock:
-            gone = self._catalog.contents.delete_unused()
-            for _, sha256 in gone:
-                self._originals.delete(sha256)
-        for content_id, _ in gone:
-            self._indexer.forget(content_id)
+        self._upkeep.sweep()
 
     def _recipe(self) -> Recipe:
         embedder = self._encoders.embedder()
@@ -106,7 +114,7 @@ class IngestionQueue:
 
     def _read(self, job: Job) -> None:
         self._indexer.index()  # before the state changes, since a first run waits here for its download
-        if not self._catalog.contents.advance(job.content_id, "queued", "reading"):
+        if not self._catalog.contents.advance(job.content_id, job.status, "reading"):
             return
         try:
             with self._originals.scratch() as folder:
@@ -123,7 +131,9 @@ class IngestionQueue:
         stored = self._catalog.contents.reading(job.content_id, READER_VERSION)
         if stored and not job.members:
             return Reading.from_json(stored)
-        reading = self._reader.read(self._originals.path(job.sha256), job.name, report, folder)
+        path = self._originals.path(job.sha256)
+        with self._timed("read"):
+            reading = persistently(lambda: self._reader.read(path, job.name, report, folder))
         if reading.scans and (stored := self._catalog.contents.reading(job.content_id)):
             # What OCR found before is searched until these pages have been recognised again.
             waiting = set(reading.scans)
@@ -145,7 +155,11 @@ class IngestionQueue:
 
         report(0)
         try:
-            scanned = self._scanner.recognize(self._originals.path(job.sha256), pages, report)
+            scanned = Reading([])
+            if pages:  # none are left if a crash came between storing the last ones and saying so
+                path = self._originals.path(job.sha256)
+                with self._timed("ocr"):
+                    scanned = persistently(lambda: self._scanner.recognize(path, pages, report))
         except ReadError as error:
             listed = f"Page {pages[0]}" if len(pages) == 1 else f"Pages {', '.join(map(str, pages))}"
             scanned = Reading([], warnings=[f"{listed} could not be recognised. {error.message}"])
@@ -153,12 +167,14 @@ class IngestionQueue:
 
     def _publish(self, job: Job, reading: Reading) -> None:
         embedder = self._encoders.embedder()
-        drafts = pipeline.split(reading, embedder, self._chunking)
+        with self._timed("chunk"):
+            drafts = pipeline.split(reading, embedder, self._chunking)
         if not (drafts or reading.scans):
             raise ReadError(" ".join(["The file has no text.", *reading.warnings]))
-        if not self._catalog.passages.replace(job.content_id, reading.to_json(), drafts):
-            return
-        self._indexer.refresh(job.content_id)
+        with self._timed("index"):
+            if not self._catalog.passages.replace(job.content_id, reading.to_json(), drafts):
+                return
+            self._indexer.refresh(job.content_id)
         members = {document_name(m.name): self._originals.measure(m.path) for m in reading.members}
         with self.files_lock:
             for received in members.values():
@@ -194,8 +210,10 @@ class IngestionQueue:
             self._embedding.report(job, "Indexing", min(some[0][0].position / max(job.passages, 1), 1))
             nodes = [to_node(passage, embedder.identity, vector) for passage, vector in some]
             if missing := [node for node in nodes if node.embedding is None]:
-                if not self._catalog.passages.save_vectors(pipeline.embed(missing, embedder, index)):
-                    self._indexer.refresh(job.content_id)  # deleted meanwhile: take these points out again
+                with self._timed("embed"), self._indexer.writing(job.content_id):
+                    saved = self._catalog.passages.save_vectors(pipeline.embed(missing, embedder, index))
+                if not saved or index.lost:  # take these points out again, or put them in the new index
+                    self._indexer.refresh(job.content_id)
                     return
                 self._indexer.changed()
         status = "scanning" if job.scans else "ready"
@@ -204,8 +222,8 @@ class IngestionQueue:
             self._scanning.wake()
 
     def _embed_smaller_ones(self) -> None:
-        while not self._embedding.stopping and (job := self._catalog.contents.next("searchable", LARGE)):
-            self._embedding.attempt(job)
+        while not self._embedding.stopping and self._embedding.take(LARGE):
+            pass
 
 
 def _with_scanned(reading: Reading, pages: list[int], scanned: Reading) -> Reading:

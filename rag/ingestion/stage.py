@@ -6,13 +6,16 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from rag.errors import ReadError, Unavailable
-from storage.contents import ContentStore, Job
+from rag.failures import to_failure
+from storage.catalog import Catalog
+from storage.contents import Job
 from storage.errors import StorageError
 
 log = logging.getLogger(__name__)
 
 FIRST_RETRY_SECONDS = 2.0
 LAST_RETRY_SECONDS = 60.0
+POLL_SECONDS = 0.5  # for work that another process has queued, or has left by dying
 
 
 class Activity(NamedTuple):
@@ -24,14 +27,13 @@ class Activity(NamedTuple):
 class Stage:
     """A fault in a file fails that file. A model or store that is down only holds the work up."""
 
-    def __init__(
-        self, status: str, waiting: str, contents: ContentStore, work: Callable[[Job], None]
-    ) -> None:
+    def __init__(self, status: str, waiting: str, catalog: Catalog, work: Callable[[Job], None]) -> None:
         self.status = status
         self._waiting = Activity(waiting)
         self._current: dict[int, Activity] = {}
         self._problem: str | None = None
-        self._contents = contents
+        self._contents = catalog.contents
+        self._idle_seconds = POLL_SECONDS if catalog.database.shared else None
         self._work = work
         self._wanted = threading.Event()
         self._stopping = threading.Event()
@@ -71,19 +73,24 @@ class Stage:
             if self.stopping:
                 return
             try:
-                job = self._contents.next(self.status)
-                if job:
-                    self.attempt(job)
-            except (Unavailable, StorageError) as error:
-                self._problem = str(error)
+                worked = self.take()
+            except Exception as error:  # this thread must outlive it, or nothing would move again
+                self._problem = to_failure(error).message
                 self._wanted.wait(pause)
                 pause = min(pause * 2, LAST_RETRY_SECONDS)
                 continue
             self._problem, pause = None, FIRST_RETRY_SECONDS
-            if job is None:
-                self._wanted.wait()
+            if not worked:
+                self._wanted.wait(self._idle_seconds)
 
-    def attempt(self, job: Job) -> None:
+    def take(self, most_passages: int | None = None) -> bool:
+        """Work on one content. False if there is none."""
+        with self._contents.claim(self.status, most_passages) as job:
+            if job:
+                self._attempt(job)
+        return job is not None
+
+    def _attempt(self, job: Job) -> None:
         try:
             self._work(job)
         except (Unavailable, StorageError):

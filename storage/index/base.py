@@ -27,6 +27,10 @@ class KeywordEncoder(Protocol):
 
 
 class PassageIndex(Protocol):
+    @property
+    def lost(self) -> bool:
+        """Whether it has turned out to be missing or damaged. Opening it again gives an empty one."""
+
     def add(self, nodes: Sequence[BaseNode], **kwargs: Any) -> list[str]:
         """Index nodes by keyword, and by meaning too where they have an embedding.
 

@@ -5,7 +5,7 @@ import shutil
 import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,14 +20,17 @@ from llama_index.core.vector_stores.types import (
 from pydantic import PrivateAttr
 
 from storage.database import batches
-from storage.errors import StorageError
+from storage.errors import StorageError, explained
+from storage.index import seal
 from storage.index.base import CONTENT_KEY, DENSE, SPARSE, KeywordEncoder, node_id, passage_id
 
 log = logging.getLogger(__name__)
 
 WRITE_BATCH = 64  # Edge holds the GIL while it writes, so a large batch would stall the page
 READ_BATCH = 4000
-FLUSH_EVERY = 2000  # points. There is no write-ahead log: what a crash loses is put back from the catalog.
+FLUSH_EVERY = 2000  # points
+SEAL_SECONDS = 5.0  # after a write. A crash in between costs a rebuild from the catalog.
+SPARE_BYTES = 32 * 2**20  # Edge writes to mapped files, so a full disk would end the process
 NEARLY_ALL = 0.9  # of the points
 NEGLIGIBLE = 0.01
 
@@ -41,17 +44,27 @@ class EmbeddedIndex(BasePydanticVectorStore):
     _sizes: Counter[str] = PrivateAttr()  # points, by content
     _dropped: int = PrivateAttr(default=0)  # Edge's overall word counts include these until it is reopened
     _unflushed: int = PrivateAttr(default=0)
+    _path: Path = PrivateAttr()
+    _sealing: threading.Timer | None = PrivateAttr(default=None)  # while the seal is off
+    _lost: bool = PrivateAttr(default=False)
+    _closed: bool = PrivateAttr(default=False)
 
     def __init__(self, root: Path, name: str, dimension: int, keywords: KeywordEncoder) -> None:
         """Open the index called `name`. One that is damaged, or has another name, is dropped."""
         super().__init__(stores_text=False)
         self._keywords = keywords
-        for other in root.glob("*/"):
-            if other.name != name:
-                shutil.rmtree(other)
+        self._path = root / name
         with self._using():
-            self._shard = _load(root / name) or _create(root / name, dimension)
-            self._sizes = self._tally(None)
+            for other in root.glob("*/"):
+                if other.name != name:
+                    shutil.rmtree(other)
+            self._shard, self._sizes = _load(self._path) or (_create(self._path, dimension), Counter())
+            with suppress(OSError):  # it can be searched on a full disk
+                seal.put_on(self._path)
+
+    @property
+    def lost(self) -> bool:
+        return self._lost
 
     @property
     def client(self) -> edge.EdgeShard:
@@ -60,6 +73,7 @@ class EmbeddedIndex(BasePydanticVectorStore):
     def add(self, nodes: Sequence[BaseNode], **kwargs: Any) -> list[str]:
         for some in batches(nodes, WRITE_BATCH):
             by_id = {passage_id(node.node_id): node for node in some}
+            self._check()
             with self._using():
                 held = self._holding(list(by_id))
                 # Writing a point's keywords again takes up to a hundred times as long as adding its vector.
@@ -123,12 +137,30 @@ class EmbeddedIndex(BasePydanticVectorStore):
 
     def counts(self) -> dict[int, tuple[int, int]]:
         with self._using():
-            dense = self._tally(edge.Filter(must=[edge.HasVectorCondition(DENSE)]))
+            dense = _tally(self._shard, edge.Filter(must=[edge.HasVectorCondition(DENSE)]))
             return {int(content): (count, dense[content]) for content, count in self._sizes.items()}
 
     def close(self) -> None:
         with self._using():
+            if self._closed:
+                return
+            self._closed = True
+            if self._sealing:
+                self._sealing.cancel()
+            try:
+                if not self._lost:
+                    self._shard.flush()  # closing would too, but would not say that it had failed
+            except Exception:
+                self._lost = True
             self._shard.close()
+            if not self._lost:
+                with suppress(OSError):
+                    seal.put_on(self._path)
+
+    def _check(self) -> None:
+        if not self._path.exists():
+            self._lost = True
+        _check_room(self._path)
 
     def _filters(self, content_ids: list[str] | None) -> tuple[edge.Filter | None, edge.Filter | None]:
         """What is searched, and among what a word counts as rare or common.
@@ -158,17 +190,32 @@ class EmbeddedIndex(BasePydanticVectorStore):
     def _holding(self, passage_ids: Sequence[int]) -> set[int]:
         return {int(point.id) for point in self._shard.retrieve(list(passage_ids), False, False)}
 
-    def _tally(self, only: edge.Filter | None) -> Counter[str]:
-        limit = max(self._shard.info().points_count, 1)
-        hits = self._shard.facet(edge.FacetRequest(CONTENT_KEY, limit=limit, exact=True, filter=only)).hits
-        return Counter({str(hit.value): hit.count for hit in hits if hit.count})
-
     def _write(self, operation: edge.UpdateOperation, points: int) -> None:
-        self._shard.update(operation)
-        self._unflushed += points
-        if self._unflushed >= FLUSH_EVERY:
-            self._shard.flush()
-            self._unflushed = 0
+        if self._closed or self._lost:
+            raise StorageError("The search index is being opened again. Try again.")
+        if self._sealing is None:
+            seal.take_off(self._path)
+            self._sealing = threading.Timer(SEAL_SECONDS, self._seal)
+            self._sealing.daemon = True
+            self._sealing.start()
+        try:
+            self._shard.update(operation)
+            self._unflushed += points
+            if self._unflushed >= FLUSH_EVERY:
+                self._shard.flush()
+                self._unflushed = 0
+        except BaseException:
+            self._lost = True  # half a write
+            raise
+
+    def _seal(self) -> None:
+        # If it fails, the next write or `close` tries again.
+        with suppress(StorageError), self._using():
+            self._sealing = None
+            if not (self._closed or self._lost):
+                self._shard.flush()
+                self._unflushed = 0
+                seal.put_on(self._path)
 
     def _point(self, node: BaseNode) -> edge.Point:
         vectors: dict[str, Any] = {
@@ -183,7 +230,13 @@ class EmbeddedIndex(BasePydanticVectorStore):
         with self._lock:
             try:
                 yield
-            except Exception as error:  # Edge raises bare `Exception`
+            except (KeyboardInterrupt, SystemExit, StorageError):
+                raise
+            except BaseException as error:  # Edge raises bare `Exception`, and a panic is not even that
+                if not isinstance(error, Exception):
+                    self._lost = True
+                    with suppress(OSError):
+                        seal.take_off(self._path)
                 raise StorageError(f"The search index failed: {error}") from error
 
 
@@ -195,21 +248,40 @@ def _within(content_ids: list[str]) -> edge.Filter:
     return edge.Filter(must=[_one_of(content_ids)])
 
 
-def _load(path: Path) -> edge.EdgeShard | None:
+def _tally(shard: edge.EdgeShard, only: edge.Filter | None) -> Counter[str]:
+    limit = max(shard.info().points_count, 1)
+    hits = shard.facet(edge.FacetRequest(CONTENT_KEY, limit=limit, exact=True, filter=only)).hits
+    return Counter({str(hit.value): hit.count for hit in hits if hit.count})
+
+
+def _check_room(path: Path) -> None:
+    with explained(f"The search index in {path} cannot be used"):
+        if shutil.disk_usage(path).free < SPARE_BYTES:
+            raise StorageError(f"The disk that holds {path} is full. Free some space.")
+
+
+def _load(path: Path) -> tuple[edge.EdgeShard, Counter[str]] | None:
     if not path.exists():
         return None
+    cause: object = "it was not closed, or its files have changed since"
     try:
-        return edge.EdgeShard.load(str(path))
+        if seal.is_intact(path):
+            shard = edge.EdgeShard.load(str(path))
+            return shard, _tally(shard, None)
     except (KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # a panic in Rust is no `Exception`
-        log.warning("The search index is damaged and will be rebuilt from the catalog: %s", error)
-        shutil.rmtree(path)
-        return None
+        cause = str(error)
+    log.warning("The search index will be rebuilt from the catalog: %s", cause)
+    seal.take_off(path)
+    shutil.rmtree(path)
+    return None
 
 
 def _create(path: Path, dimension: int) -> edge.EdgeShard:
-    path.mkdir(parents=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    _check_room(path.parent)
+    path.mkdir()
     config = edge.EdgeConfig(
         vectors={DENSE: edge.EdgeVectorParams(dimension, edge.Distance.Dot)},
         sparse_vectors={SPARSE: edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)},

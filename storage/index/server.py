@@ -1,8 +1,9 @@
 """The index on a Qdrant server or cluster."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+import time
+from collections.abc import Callable, Sequence
+from itertools import count
+from typing import Any, NamedTuple, TypeVar
 
 from llama_index.core.schema import BaseNode
 from llama_index.core.vector_stores.types import (
@@ -13,11 +14,32 @@ from llama_index.core.vector_stores.types import (
 from llama_index.vector_stores.qdrant import QdrantVectorStore
 from pydantic import PrivateAttr
 from qdrant_client import QdrantClient, models
-from qdrant_client.http.exceptions import ApiException
+from qdrant_client.common.client_exceptions import QdrantException
+from qdrant_client.http.exceptions import ApiException, UnexpectedResponse
 
 from storage.database import batches
 from storage.errors import StorageError
 from storage.index.base import CONTENT_KEY, DENSE, SPARSE, KeywordEncoder, node_id, passage_id
+
+T = TypeVar("T")
+
+ANSWER_SECONDS = 30
+FIRST_RETRY_SECONDS = 0.2
+LAST_RETRY_SECONDS = 5.0
+
+
+class Tuning(NamedTuple):
+    shards: int | None = None  # None leaves it to the server
+    replicas: int | None = None
+    batch_size: int = 128  # points in a request
+    retries: int = 3
+
+
+def connect(url: str, key: str | None) -> QdrantClient:
+    try:
+        return QdrantClient(url=url, api_key=key, timeout=ANSWER_SECONDS, check_compatibility=False)
+    except ValueError:
+        raise StorageError("QDRANT_URL must have the form http://HOST:PORT or https://HOST:PORT.") from None
 
 
 class ServerIndex(QdrantVectorStore):
@@ -25,60 +47,72 @@ class ServerIndex(QdrantVectorStore):
 
     stores_text: bool = False
     _keywords: KeywordEncoder = PrivateAttr()
+    _tuning: Tuning = PrivateAttr()
+    _lost: bool = PrivateAttr(default=False)
 
     def __init__(
-        self, client: QdrantClient, library: str, name: str, dimension: int, keywords: KeywordEncoder
+        self,
+        client: QdrantClient,
+        library: str,
+        name: str,
+        dimension: int,
+        keywords: KeywordEncoder,
+        tuning: Tuning = Tuning(),  # noqa: B008 - it is immutable
     ) -> None:
         """Open the library's index called `name`, and drop its others."""
         prefix = f"footnote-{library}-"
-        with _reaching():
-            for other in client.get_collections().collections:
-                if other.name.startswith(prefix) and other.name != prefix + name:
-                    client.delete_collection(other.name)
-            if not client.collection_exists(prefix + name):
+        start = super().__init__
+
+        def set_up() -> None:
+            names = {each.name for each in client.get_collections().collections}
+            if prefix + name not in names:
                 client.create_collection(
                     prefix + name,
                     vectors_config={DENSE: models.VectorParams(size=dimension, distance=models.Distance.DOT)},
                     sparse_vectors_config={SPARSE: models.SparseVectorParams(modifier=models.Modifier.IDF)},
+                    shard_number=tuning.shards,
+                    replication_factor=tuning.replicas,
                 )
             client.create_payload_index(prefix + name, CONTENT_KEY, models.PayloadSchemaType.KEYWORD)
-            super().__init__(prefix + name, client=client, dense_vector_name=DENSE, sparse_vector_name=SPARSE)
-        self._keywords = keywords
+            for other in names - {prefix + name}:
+                if other.startswith(prefix):
+                    client.delete_collection(other)
+            start(prefix + name, client=client, dense_vector_name=DENSE, sparse_vector_name=SPARSE)
+
+        _patiently(set_up, tuning.retries)
+        self._keywords, self._tuning = keywords, tuning
+
+    @property
+    def lost(self) -> bool:
+        return self._lost
 
     def add(self, nodes: Sequence[BaseNode], shard_identifier: Any = None, **kwargs: Any) -> list[str]:
-        with _reaching():
-            return super().add(list(nodes))
+        for some in batches(nodes, self._tuning.batch_size):
+            self._call(self.client.upsert, [self._point(node) for node in some], wait=True)
+        return [node.node_id for node in nodes]
 
     def delete(self, ref_doc_id: str, shard_identifier: Any = None, **kwargs: Any) -> None:
-        with _reaching():
-            super().delete(ref_doc_id)
+        self._call(self.client.delete, _within([ref_doc_id]))
 
     def drop(self, content_id: int, passage_ids: Sequence[int]) -> None:
-        with _reaching():
-            for some in batches(passage_ids):
-                self.client.delete(self.collection_name, [node_id(each) for each in some])
+        for some in batches(passage_ids):
+            self._call(self.client.delete, [node_id(each) for each in some])
 
     def passage_ids(self, content_id: int) -> set[int]:
         found: set[int] = set()
-        offset = None
+        only, offset = _within([str(content_id)]), None
         while True:
-            with _reaching():
-                points, offset = self.client.scroll(
-                    self.collection_name, _within([str(content_id)]), 2000, offset=offset, with_payload=False
-                )
+            points, offset = self._call(self.client.scroll, only, 2000, offset=offset, with_payload=False)
             found.update(passage_id(str(point.id)) for point in points)
             if offset is None:
                 return found
 
     def holding(self, passage_ids: Sequence[int]) -> set[int]:
-        with _reaching():
-            return {
-                passage_id(str(point.id))
-                for some in batches(passage_ids)
-                for point in self.client.retrieve(
-                    self.collection_name, [node_id(each) for each in some], with_payload=False
-                )
-            }
+        return {
+            passage_id(str(point.id))
+            for some in batches(passage_ids)
+            for point in self._call(self.client.retrieve, list(map(node_id, some)), with_payload=False)
+        }
 
     def query(self, query: VectorStoreQuery, **kwargs: Any) -> VectorStoreQueryResult:
         if query.doc_ids == []:
@@ -90,45 +124,50 @@ class ServerIndex(QdrantVectorStore):
             search = {"query": models.SparseVector(**terms._asdict()), "using": SPARSE}
             if scope:
                 search["search_params"] = models.SearchParams(idf=models.IdfCorpusParams(corpus=scope))
-        with _reaching():
-            hits = self.client.query_points(
-                self.collection_name,
-                query_filter=scope,
-                limit=query.similarity_top_k,
-                with_payload=False,
-                **search,
-            ).points
+        hits = self._call(
+            self.client.query_points,
+            query_filter=scope,
+            limit=query.similarity_top_k,
+            with_payload=False,
+            **search,
+        ).points
         return VectorStoreQueryResult(
             ids=[str(hit.id) for hit in hits], similarities=[hit.score for hit in hits]
         )
 
     def counts(self) -> dict[int, tuple[int, int]]:
+        limit = max(self._call(self.client.count).count, 1)
+
         def tally(only: models.Filter | None) -> dict[int, int]:
-            facet = self.client.facet(
-                self.collection_name, CONTENT_KEY, only, limit=max(points, 1), exact=True
-            )
+            facet = self._call(self.client.facet, CONTENT_KEY, only, limit=limit, exact=True)
             return {int(hit.value): hit.count for hit in facet.hits if hit.count}
 
-        with _reaching():
-            points = self.client.count(self.collection_name).count
-            total = tally(None)
-            dense = tally(models.Filter(must=[models.HasVectorCondition(has_vector=DENSE)]))
-        return {content_id: (count, dense.get(content_id, 0)) for content_id, count in total.items()}
+        total = tally(None)
+        dense = tally(models.Filter(must=[models.HasVectorCondition(has_vector=DENSE)]))
+        return {content_id: (points, dense.get(content_id, 0)) for content_id, points in total.items()}
 
     def close(self) -> None:
         self.client.close()
 
-    def _build_points(self, nodes: list[BaseNode], sparse_vector_name: str) -> tuple[list[Any], list[str]]:
-        points = []
-        for node in nodes:
-            terms = self._keywords.encode_passage(node.get_content())
-            vectors: dict[str, Any] = {SPARSE: models.SparseVector(**terms._asdict())}
-            if node.embedding is not None:
-                vectors[DENSE] = node.embedding
-            points.append(
-                models.PointStruct(id=node.node_id, vector=vectors, payload={CONTENT_KEY: node.ref_doc_id})
+    def _point(self, node: BaseNode) -> models.PointStruct:
+        terms = self._keywords.encode_passage(node.get_content())
+        vectors: dict[str, Any] = {SPARSE: models.SparseVector(**terms._asdict())}
+        if node.embedding is not None:
+            vectors[DENSE] = node.embedding
+        return models.PointStruct(id=node.node_id, vector=vectors, payload={CONTENT_KEY: node.ref_doc_id})
+
+    def _call(self, method: Callable[..., T], *arguments: Any, **options: Any) -> T:
+        try:
+            return _patiently(
+                lambda: method(self.collection_name, *arguments, **options), self._tuning.retries
             )
-        return points, [node.node_id for node in nodes]
+        except StorageError as error:
+            if _status(error.__cause__) != 404:
+                raise
+            self._lost = True
+            raise StorageError(
+                "The Qdrant server at QDRANT_URL has lost the index. Try again, which rebuilds it."
+            ) from error
 
 
 def _within(content_ids: list[str]) -> models.Filter:
@@ -136,9 +175,23 @@ def _within(content_ids: list[str]) -> models.Filter:
     return models.Filter(must=[models.FieldCondition(key=CONTENT_KEY, match=match)])
 
 
-@contextmanager
-def _reaching() -> Iterator[None]:
-    try:
-        yield
-    except ApiException as error:
-        raise StorageError(f"The Qdrant server at QDRANT_URL cannot be used: {error}") from error
+def _status(error: BaseException | None) -> int | None:
+    return error.status_code if isinstance(error, UnexpectedResponse) else None
+
+
+def _patiently(request: Callable[[], T], retries: int) -> T:
+    """Every request here can be sent twice. One that the server has refused is not."""
+    attempts = count()
+    while True:
+        try:
+            return request()
+        except (ApiException, QdrantException) as error:
+            status, attempt = _status(error), next(attempts)
+            if attempt >= retries or (status and status < 500 and status not in (408, 429)):
+                cause = " ".join(str(error).split()).rstrip(".") or type(error).__name__
+                cure = " Check QDRANT_API_KEY." if status in (401, 403) else ""
+                raise StorageError(
+                    f"The Qdrant server at QDRANT_URL cannot be used: {cause}.{cure}"
+                ) from error
+            asked = getattr(error, "retry_after_s", 0)
+            time.sleep(min(max(FIRST_RETRY_SECONDS * 2**attempt, asked), LAST_RETRY_SECONDS))

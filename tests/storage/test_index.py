@@ -1,7 +1,9 @@
 """The same tests for both indexes. The server's run in-process, or against QDRANT_TEST_URL."""
 
 import os
+import shutil
 import uuid
+from contextlib import closing
 
 import pytest
 from llama_index.core.schema import NodeRelationship, RelatedNodeInfo, TextNode
@@ -9,9 +11,11 @@ from llama_index.core.vector_stores.types import VectorStoreQuery, VectorStoreQu
 from qdrant_client import QdrantClient
 
 from rag.retrieval.keywords import Keywords
+from storage.index import embedded, seal
 from storage.index.base import node_id, passage_id
 from storage.index.embedded import EmbeddedIndex
 from storage.index.server import ServerIndex
+from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*[Ll]ocal (mode|Qdrant)")
 
@@ -109,3 +113,25 @@ def test_deleting_one_content_leaves_the_others(index):
     index.delete("10")
     assert index.counts() == {20: (1, 0)}
     assert by_words(index, "apple") == [3]
+
+
+@pytest.mark.parametrize("harm", ["none", "killed", "killed at rest", "file cut short", "file deleted"])
+def test_an_embedded_index_is_trusted_only_if_it_is_whole(tmp_path, monkeypatch, harm):
+    monkeypatch.setattr(embedded, "SEAL_SECONDS", 0.01 if harm == "killed at rest" else 600)
+    index = EmbeddedIndex(tmp_path / "live", "test", 2, Keywords())
+    index.add([node(1, 10, "rent", [1.0, 0.0])])
+    if harm == "killed":
+        index.client.flush()  # so that Edge itself would load it
+    elif harm == "killed at rest":
+        eventually(lambda: seal.is_intact(tmp_path / "live" / "test"))
+    else:
+        index.close()
+    shutil.copytree(tmp_path / "live", tmp_path / "found")
+    index.close()
+    largest = max((tmp_path / "found").rglob("*"), key=lambda path: path.stat().st_size)
+    if harm == "file cut short":
+        os.truncate(largest, 1)
+    elif harm == "file deleted":
+        largest.unlink()
+    with closing(EmbeddedIndex(tmp_path / "found", "test", 2, Keywords())) as found:
+        assert found.counts() == ({10: (1, 1)} if harm in ("none", "killed at rest") else {})
