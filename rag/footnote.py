@@ -74,7 +74,7 @@ class Footnote:
             documents=documents,
             size=size,
             filters=filters,
-            mode=self._mode(mode),
+            mode=mode or self._services.evaluations.search_mode(LOCAL_USER),
         )
 
     def chat(
@@ -99,7 +99,7 @@ class Footnote:
             provider=provider,
             model=model,
             conversation_id=conversation_id,
-            mode=self._mode(mode),
+            mode=mode or self._services.evaluations.search_mode(LOCAL_USER),
             route=route,
             **dict(_filters(file_types=file_types, added_from=added_from, added_to=added_to)),
         )
@@ -121,9 +121,6 @@ class Footnote:
 
     def __exit__(self, *_exception: object) -> None:
         self.close()
-
-    def _mode(self, mode: SearchMode | None) -> SearchMode:
-        return mode or self._services.evaluations.defaults(LOCAL_USER).mode
 
     def _settled(self, document_id: str) -> Document:
         while (document := self._services.library.document(LOCAL_USER, document_id)).status not in (

@@ -137,7 +137,7 @@ class RunStore:
             .order_by(evaluation_runs.c.created_at)
         )
         with self._database.read() as sql:
-            return [RunRecord(*row) for row in sql.execute(query)]
+            return [RunRecord._make(row) for row in sql.execute(query)]
 
 
 def _add_documents(sql: Connection, run_id: str, documents: Mapping[str, Held]) -> None:

@@ -85,7 +85,7 @@ class SavedStore:
             .order_by(evaluation_saved.c.name)
         )
         with self._database.read() as sql:
-            return [SavedRecord(*row) for row in sql.execute(query)]
+            return [SavedRecord._make(row) for row in sql.execute(query)]
 
     def questions(self, saved_id: str) -> list[Any]:
         query = select(evaluation_texts.c.value).join(evaluation_saved_cases).filter_by(saved_id=saved_id)
@@ -116,7 +116,7 @@ class DecisionStore:
         with self._database.write(lists=False) as sql:
             if undoes is not None:
                 sql.execute(update(evaluation_decisions).filter_by(id=undoes).values(undone=True))
-            return DecisionRecord(*sql.execute(add.returning(evaluation_decisions)).one())
+            return DecisionRecord._make(sql.execute(add.returning(evaluation_decisions)).one())
 
     def of(self, owner_id: str) -> list[DecisionRecord]:
         """Newest first."""

@@ -99,7 +99,7 @@ class SavedEvaluations:
             try:
                 webhook.post(record.webhook, self._reports.describe(run))
             except FootnoteError as error:
-                log.warning("%s", error.message)
+                log.warning("The webhook of a saved evaluation failed. The evaluation shows why.")
                 self._store.change(record.id, problem=error.message)
 
     def _find(self, user: User, saved: str) -> SavedRecord:

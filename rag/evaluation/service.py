@@ -31,7 +31,7 @@ from rag.evaluation.shapes import (
     Saved,
 )
 from rag.evaluation.workshop import Workshop
-from rag.types import User
+from rag.types import SearchMode, User
 
 
 class Evaluations:
@@ -153,6 +153,9 @@ class Evaluations:
     def defaults(self, user: User) -> Configuration:
         """The search mode, passages, chunking and embedder in force. `providers` knows the rest."""
         return self._workshop.defaults.in_force(user)
+
+    def search_mode(self, user: User) -> SearchMode:
+        return self.defaults(user).mode or "mix"
 
     def save(self, user: User, plan: Plan, on_change: bool = False) -> Saved:
         """Under the plan's name, in place of an earlier one of that name. It needs a collection."""

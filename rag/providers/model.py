@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator, Callable, Sequence
 from dataclasses import dataclass, replace
 
 from rag.errors import ProviderError
+from rag.logs import Public
 from rag.providers import faults
 from rag.providers.base import Finish, Limits, ModelFacts, PromptMessage, Text, Waiting
 from rag.providers.endpoint import Endpoint
@@ -78,5 +79,7 @@ class Chat:
         except faults.TemperatureRejected:
             if self.temperature is None:
                 raise
-        log.warning("%s does not take TEMPERATURE=%s; asking without it.", self.model, self.temperature)
+        log.warning(
+            "%s does not take TEMPERATURE=%s; asking without it.", Public(self.model), self.temperature
+        )
         return await adapter.generate(replace(self, temperature=None), messages, emit)

@@ -22,7 +22,7 @@ from rag.retrieval.modes import Finder, Request, Result
 from rag.retrieval.outline import Part, parts_of
 from rag.retrieval.provisions import Provisions
 from rag.retrieval.queries import plan_parts, plan_queries
-from rag.retrieval.ranking import Parts, Ranker, Scorer
+from rag.retrieval.ranking import Parts, Ranker, Scorer, Stages
 from rag.retrieval.tidying import Hit
 from rag.types import Filters, Ranks, ScoredPassage, SearchMode, Trace, Turn, User
 from storage.documents import DocumentRecord
@@ -230,7 +230,8 @@ class Search:
 
 def _trace(request: Request, result: Result, holders: Mapping[int, DocumentRecord]) -> Trace:
     hits = [passage for passage, _ in result.ranking.hits]
-    stages = {passage.id: (passage, {}) for passage in hits} | result.ranking.stages
+    stages: Stages = {passage.id: (passage, {}) for passage in hits}
+    stages |= result.ranking.stages
     ranks = []
     for record, places in stages.values():
         passage = to_passage(record, holders[record.content_id])

@@ -44,7 +44,7 @@ def search(services: AppServices, user: ActingUser, asked: SearchRequest) -> Sea
         size=asked.size,
         history=asked.history or (),
         filters=asked,
-        mode=asked.mode or services.evaluations.defaults(user).mode,
+        mode=asked.mode or services.evaluations.search_mode(user),
     )
     return SearchResult(passages=passages)
 
