@@ -89,7 +89,8 @@ class Database:
             yield held
 
     def erase_deleted(self) -> None:
-        """Remove the last copies of deleted rows from the disk."""
+        """Remove the last copies of deleted rows from memory and from the disk."""
+        self._backend.engine.clear_compiled_cache()  # it keeps the values of each statement's first use
         with self._writer, self._explained():
             self.unerased = not self._backend.erase_deleted()
 
