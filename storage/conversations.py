@@ -112,8 +112,6 @@ class ConversationStore:
         return len(changed)
 
     def erase_revised(self) -> None:
-        with self._database.read() as sql:
-            sql.engine.clear_compiled_cache()  # it keeps the values of each statement's first use
         self._database.erase_deleted()
 
     def drawn_on(self, owner_id: str) -> dict[str, set[tuple[str, str]]]:

@@ -46,6 +46,8 @@ def build_blocks(services: Services) -> gr.Blocks:
                     library.create_collection,
                     library.rename_collection,
                     library.delete_collection,
+                    library.collection_quotes,
+                    library.old_quotes,
                 ],
             )
             panel(
@@ -54,6 +56,7 @@ def build_blocks(services: Services) -> gr.Blocks:
                     library.list_documents,
                     library.matching_documents,
                     library.remove_document,
+                    library.document_quotes,
                     library.rebuild_index,
                 ],
             )

@@ -10,6 +10,8 @@ from ui.web.bridge import Json
 from ui.web.templating import render
 from ui.web.turns import stored_turns, turn_of
 
+TURNS_AT_ONCE = 30
+
 
 class ConversationActions:
     def __init__(self, services: Services) -> None:
@@ -20,12 +22,15 @@ class ConversationActions:
         found = self.conversations.list(user, search)
         return {"html": render("conversation_list.html", conversations=found, limit=limit, search=search)}
 
-    def open_conversation(self, user: User, id: str) -> Json:
+    def open_conversation(self, user: User, id: str, before: PositiveInt | None = None) -> Json:
+        """Its last turns, or the last of its first `before`. `earlier` counts those that come before them."""
         conversation = self.conversations.get(user, id)
+        turns = stored_turns(self.services, user, id)[:before]
         return {
             "title": conversation.title,
             "collection": conversation.collection,
-            "turns": [turn.to_json() for turn in stored_turns(self.services, user, id)],
+            "turns": [turn.to_json() for turn in turns[-TURNS_AT_ONCE:]],
+            "earlier": max(len(turns) - TURNS_AT_ONCE, 0),
         }
 
     def rename_conversation(self, user: User, id: str, title: str) -> None:

@@ -2,10 +2,12 @@
 
 from pydantic import PositiveInt
 
+from rag.forgetting import Quotes
 from rag.listing import list_page
 from rag.retrieval.filters import narrowed
 from rag.services import Services
 from rag.types import Filters, User
+from rag.wording import count
 from ui.web.bridge import Json
 from ui.web.templating import render
 
@@ -34,8 +36,14 @@ class LibraryActions:
     def rename_collection(self, user: User, name: str, new_name: str) -> str:
         return self.library.rename_collection(user, name, new_name)
 
-    def delete_collection(self, user: User, name: str) -> None:
-        self.library.delete_collection(user, name)
+    def delete_collection(self, user: User, name: str, forget_quotes: bool = False) -> None:
+        self.services.forgetting.delete_collection(user, name, forget_quotes)
+
+    def collection_quotes(self, user: User, name: str) -> str | None:
+        return _places(self.services.forgetting.quotes_of_collection(user, name))
+
+    def old_quotes(self, user: User, remove: bool) -> str | None:
+        return _places(self.services.forgetting.leftovers(user, remove))
 
     def list_documents(
         self,
@@ -77,8 +85,17 @@ class LibraryActions:
             if each.status != "failed"
         ]
 
-    def remove_document(self, user: User, id: str) -> None:
-        self.library.remove(user, id)
+    def remove_document(self, user: User, id: str, forget_quotes: bool = False) -> None:
+        self.services.forgetting.remove_document(user, id, forget_quotes)
+
+    def document_quotes(self, user: User, id: str) -> str | None:
+        return _places(self.services.forgetting.quotes_of_document(user, id))
 
     def rebuild_index(self, user: User) -> int:
         return self.library.reindex(user)
+
+
+def _places(quotes: Quotes) -> str | None:
+    if not quotes.answers:
+        return None
+    return f"{count(quotes.answers, 'answer')} in {count(quotes.conversations, 'conversation')}"

@@ -3,7 +3,7 @@
 import { openDialog } from "./dialog.js";
 import { newestOnly, onAction, reporting } from "./dom.js";
 import { openMenu } from "./menu.js";
-import { listen, set, state } from "./state.js";
+import { announce, listen, set, state } from "./state.js";
 import { toast } from "./toast.js";
 
 export function mount({ element, call }) {
@@ -42,18 +42,33 @@ export function mount({ element, call }) {
         act: (name) =>
           call("rename_collection", { name: state.collection, new_name: name }).then(open),
       }),
-    delete: () =>
+    quotes: async () => {
+      const quoted = await call("old_quotes", { remove: false });
+      if (!quoted) return toast("No conversation quotes a deleted or replaced document.");
+      openDialog({
+        title: "Remove old quotes?",
+        detail: `What came from deleted or replaced documents will be removed for good from ${quoted}.`,
+        button: "Remove",
+        danger: true,
+        act: () => call("old_quotes", { remove: true }).then(() => announce("quotes-removed")),
+      });
+    },
+    delete: async () => {
+      const quoted = await call("collection_quotes", { name: state.collection });
       openDialog({
         title: "Delete this collection?",
         detail: `“${state.collection}” and its documents will be removed from Footnote. Your own files stay where they are.`,
+        option: quoted && `Also remove their quotes, and what rests on them, from ${quoted}`,
         button: "Delete",
         danger: true,
-        act: async () => {
-          await call("delete_collection", { name: state.collection });
+        act: async (_, forget_quotes) => {
+          await call("delete_collection", { name: state.collection, forget_quotes });
+          if (forget_quotes) announce("quotes-removed");
           set({ collection: null, library: null });
           await open(null);
         },
-      }),
+      });
+    },
   });
 
   select.addEventListener("change", () => open(select.value));

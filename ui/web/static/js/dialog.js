@@ -1,8 +1,10 @@
 // Asks for a name or a confirmation. If `act` fails, the dialog stays open and says why.
+// `option` labels a tick box. `act` gets the name, and whether the box is ticked.
 
-export function openDialog({ title, detail = "", value = null, optional = false, button, danger = false, act }) {
+export function openDialog({ title, detail = "", value = null, optional = false, option = null, button, danger = false, act }) {
   const dialog = document.querySelector("#footnote dialog.asking");
   const field = dialog.querySelector("input");
+  const box = dialog.querySelector("[type=checkbox]");
   const failure = dialog.querySelector(".dialog-error");
   const submit = dialog.querySelector("[type=submit]");
   const cancel = dialog.querySelector("[data-action=cancel]");
@@ -10,6 +12,9 @@ export function openDialog({ title, detail = "", value = null, optional = false,
   dialog.querySelector(".dialog-detail").textContent = detail;
   failure.textContent = "";
   Object.assign(field, { value: value ?? "", hidden: value === null, required: value !== null && !optional });
+  box.checked = false;
+  box.parentElement.hidden = !option;
+  box.nextElementSibling.textContent = option;
   submit.textContent = button;
   submit.classList.toggle("danger", danger);
   cancel.onclick = () => dialog.close();
@@ -17,7 +22,7 @@ export function openDialog({ title, detail = "", value = null, optional = false,
     event.preventDefault();
     submit.disabled = true;
     try {
-      await act(field.value.trim());
+      await act(field.value.trim(), box.checked);
       dialog.close();
     } catch (error) {
       failure.textContent = error.message;

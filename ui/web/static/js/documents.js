@@ -71,15 +71,18 @@ export function mount({ element, call }) {
       onlyFailed = button.ariaPressed !== "true";
       refresh();
     },
-    remove: (button) => {
+    remove: async (button) => {
       const { key: id, name } = button.closest("li").dataset;
+      const quoted = await call("document_quotes", { id });
       openDialog({
         title: "Remove this document?",
         detail: `“${name}” will be removed from Footnote. Your own file stays where it is.`,
+        option: quoted && `Also remove its quotes, and what rests on them, from ${quoted}`,
         button: "Remove",
         danger: true,
-        act: async () => {
-          await call("remove_document", { id });
+        act: async (_, forget_quotes) => {
+          await call("remove_document", { id, forget_quotes });
+          if (forget_quotes) announce("quotes-removed");
           if (state.source?.document === id) set({ source: null });
           await refresh();
         },

@@ -10,14 +10,36 @@ const BUSY = "Wait for the answer that is being written, or stop it.";
 export function mount({ element, call, stream }) {
   const scroller = element.querySelector(".transcript");
   const turns = element.querySelector(".turns");
+  const earlier = element.querySelector(".earlier");
   const followEnd = scrollFollower(scroller, turns);
   let run = null; // {article, conversation, id, stopping, fixing}; it goes on while another conversation is on show
 
   function showTurns(articles) {
-    turns.replaceChildren(...articles);
+    // Those that stay are not put in again, which would lay all of them out anew.
+    const kept = articles.findIndex((article, place) => article !== turns.children[place]);
+    const same = kept < 0 ? articles.length : kept;
+    for (const article of [...turns.children].slice(same)) article.remove();
+    turns.append(...articles.slice(same));
     scroller.hidden = !articles.length;
     set({ empty: !articles.length });
     followEnd();
+  }
+
+  function offerEarlier(count) {
+    const textContent = `Show earlier turns (${count.toLocaleString()})`;
+    Object.assign(earlier, { value: count, hidden: !count, textContent });
+  }
+
+  async function showEarlier() {
+    if (run?.article.isConnected) return toast(BUSY);
+    const first = turns.firstElementChild;
+    const opened = await call("open_conversation", { id: state.conversation, before: Number(earlier.value) });
+    if (first !== turns.firstElementChild) return; // another click or another conversation came first
+    const { top } = first.getBoundingClientRect();
+    turns.prepend(...opened.turns.map((turn) => draw(newArticle(), turn)));
+    offerEarlier(opened.earlier);
+    scroller.scrollTop += first.getBoundingClientRect().top - top;
+    if (earlier.hidden) scroller.focus({ preventScroll: true });
   }
 
   const load = newestOnly(
@@ -29,11 +51,13 @@ export function mount({ element, call, stream }) {
       });
       return { id, withCollection, ...opened };
     },
-    ({ id, title = "", collection, withCollection, turns: stored }) => {
+    ({ id, title = "", collection, withCollection, turns: stored, earlier: unshown = 0 }) => {
       const articles = stored.map((turn) => draw(newArticle(), turn));
       if (id && run?.conversation === id) {
-        articles.splice(articles.findIndex(({ turn }) => turn.answer_id === run.fixing), 1, run.article);
+        const place = articles.findIndex(({ turn }) => turn.answer_id === run.fixing);
+        if (place >= 0 || !run.fixing) articles.splice(place, 1, run.article);
       }
+      offerEarlier(unshown);
       set({ conversation: id, title });
       if (withCollection && collection) announce("open-collection", collection);
       showTurns(articles);
@@ -111,6 +135,11 @@ export function mount({ element, call, stream }) {
     set({ source: null, sidebarOpen: false, view: null });
     load(id, true);
   });
+  listen("quotes-removed", () => {
+    set({ source: null });
+    load(state.conversation, false);
+  });
+  earlier.addEventListener("click", reporting(showEarlier));
   handleTurnActions(element, call);
   if (state.conversation) load(state.conversation, !new URLSearchParams(location.search).has("collection"));
 }
