@@ -50,9 +50,9 @@ class Footnote:
     def documents(self, collection: str | None = None) -> list[Document]:
         return self._services.library.documents(LOCAL_USER, collection)
 
-    def remove(self, document: str, *, collection: str | None = None) -> None:
+    def remove(self, document: str, *, collection: str | None = None, forget_quotes: bool = False) -> None:
         (found,) = self._services.library.scope(LOCAL_USER, collection, [document])
-        self._services.library.remove(LOCAL_USER, found.id)
+        self._services.forgetting.remove_document(LOCAL_USER, found.id, forget_quotes)
 
     def search(
         self,

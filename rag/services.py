@@ -114,7 +114,7 @@ class Services:
             )
             self._evaluations: Evaluations | None = None
             self._starting = threading.Lock()
-            opened.callback(lambda: self._evaluations and self._evaluations.close())
+            opened.callback(lambda: self._evaluations.close() if self._evaluations else None)
             if settings.shared:
                 self.indexer.on_change(catalog.evaluation_cache.follow_library)
             else:

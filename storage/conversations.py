@@ -71,7 +71,7 @@ class ConversationStore:
 
     def messages(self, conversation_id: str) -> list[MessageRecord]:
         with self._database.read() as sql:
-            return [MessageRecord(*row) for row in sql.execute(_messages_of(conversation_id))]
+            return [MessageRecord._make(row) for row in sql.execute(_messages_of(conversation_id))]
 
     def open_turn(
         self, conversation_id: str, collection_id: str | None, question: str, replaced: list[str]
@@ -105,7 +105,7 @@ class ConversationStore:
     ) -> int:
         """In one transaction, store the messages that `change` makes of the present ones. Counts them."""
         with self._database.write(lists=False) as sql:
-            changed = change([MessageRecord(*row) for row in sql.execute(_messages_of(conversation_id))])
+            changed = change([MessageRecord._make(row) for row in sql.execute(_messages_of(conversation_id))])
             for each in changed:
                 values = {"content": each.content, "answer": each.answer, "error": each.error}
                 sql.execute(update(messages).filter_by(id=each.id).values(values))

@@ -99,7 +99,10 @@ class PassageStore:
             if not _exists(sql, content_id):
                 return False
             known = _vectors_by_key(sql, [draft.vector_key for draft in drafts])
-            old = [PassageRecord(*row) for row in sql.execute(_in_order(passages.c.content_id == content_id))]
+            old = [
+                PassageRecord._make(row)
+                for row in sql.execute(_in_order(passages.c.content_id == content_id))
+            ]
             kept = _kept_ids(old, drafts)
             self._retire(content_id, old, set(kept))
             sql.execute(delete(passages).filter_by(content_id=content_id))
@@ -171,7 +174,7 @@ class PassageStore:
 
     def _select(self, condition: ColumnElement[bool]) -> list[PassageRecord]:
         with self._database.read() as sql:
-            return [PassageRecord(*row) for row in sql.execute(_in_order(condition))]
+            return [PassageRecord._make(row) for row in sql.execute(_in_order(condition))]
 
 
 def _in_order(condition: ColumnElement[bool]) -> Select[Any]:

@@ -59,7 +59,7 @@ def check(file: Path) -> Manifest:
             raise BadBackup(file, f"it lacks {min(absent)}")
         for name, sha256 in manifest.members.items():
             with archive.open(name) as member:
-                found = hashlib.file_digest(member, "sha256").hexdigest()  # type: ignore[arg-type]
+                found = hashlib.file_digest(member, "sha256").hexdigest()  # type: ignore[call-overload]
             if found != sha256 or (name.startswith("originals/") and not name.endswith(found)):
                 raise BadBackup(file, f"{name} is damaged, for its checksum is wrong")
     return manifest

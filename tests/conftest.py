@@ -9,6 +9,16 @@ from rag.types import LOCAL_USER
 from tests.support.ollama import ollama  # noqa: F401
 from tests.support.waiting import settled
 
+SHARING_A_SERVER = {"browser", "ollama", "servers"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a costly fixture go to the same process."""
+    for item in items:
+        folder = item.path.parent.name
+        item.add_marker(pytest.mark.xdist_group(folder if folder in SHARING_A_SERVER else item.path.stem))
+
 
 @pytest.fixture(scope="session")
 def encoders():

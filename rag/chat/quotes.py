@@ -23,6 +23,7 @@ MOST_QUOTES = 3
 MARGIN = 7.0  # how far below the best score a quote may be
 RANK_COST = 0.7  # for each place that its passage is below the first
 WORDS_WEIGHT = 4.0
+MOST_READ = 12  # by the cross-encoder
 MOST_LISTED = 6
 MOST_REFERRED = 4
 _STOPS = tuple('.!?:;。！？؟।"”’)')
@@ -149,8 +150,11 @@ def _scores(question: str, candidates: Sequence[Quote], scorer: Scorer | None) -
     ]
     if scorer is None:
         return [MARGIN * score for score in scores]  # words alone must span the margin
-    fits = scorer(question, [quote.text for quote in candidates])
-    return [score + fit for score, fit in zip(scores, fits, strict=True)]
+    likeliest = sorted(range(len(scores)), key=lambda place: -scores[place])[:MOST_READ]
+    fits = dict(
+        zip(likeliest, scorer(question, [candidates[place].text for place in likeliest]), strict=True)
+    )
+    return [score + fits.get(place, -math.inf) for place, score in enumerate(scores)]
 
 
 def _referred_to(source: Source, chosen: Sequence[Quote]) -> list[Quote]:

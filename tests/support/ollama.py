@@ -37,6 +37,7 @@ CHATML = """TEMPLATE \"\"\"{{- range .Messages }}<|im_start|>{{ .Role }}
 PARAMETER stop <|im_end|>
 PARAMETER stop <|im_start|>
 """
+ONE_THREAD = "PARAMETER num_thread 1"  # its threads spin while they wait for a core that other tests use
 MISSING = "`ollama` is not on PATH: install it from https://ollama.com/download"
 
 
@@ -104,7 +105,7 @@ def _create_model(environment):
     with tempfile.TemporaryDirectory() as folder:
         for name in FILES:  # Ollama refuses the links in the hub's cache
             shutil.copyfile(weights / name, Path(folder, name))
-        Path(folder, "Modelfile").write_text(f"FROM .\n{CHATML}")
+        Path(folder, "Modelfile").write_text(f"FROM .\n{CHATML}{ONE_THREAD}\n")
         command = ["ollama", "create", MODEL, "-q", "q8_0"]
         made = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     if made.returncode:

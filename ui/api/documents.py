@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from rag.errors import InvalidInput
 from rag.forgetting import Quotes
+from rag.limits import Busy
 from rag.types import Collection, Document, Passage
 from ui.api.context import ActingUser, AppServices
 
@@ -53,7 +54,7 @@ def upload(
         name = (file.filename or "").replace("%22", '"')  # how multipart spells a quote
         try:
             documents.append(services.library.add(user, name, file.file, collection))
-        except InvalidInput as error:
+        except (InvalidInput, Busy) as error:
             documents.append(
                 Document(id="", name=name, collection=collection, status="failed", error=error.message)
             )

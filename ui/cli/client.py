@@ -99,6 +99,8 @@ class Client:
         raise FootnoteError(message, type=kind)
 
     def _find_owner(self) -> str:
+        if self.settings.shared:  # nobody owns it, so this command joins the others
+            return self._become_owner()
         folder = DataFolder(self.settings.data_dir)
         deadline = time.monotonic() + OWNER_SECONDS
         while True:
