@@ -1,3 +1,4 @@
+import gc
 import io
 
 import pytest
@@ -18,6 +19,10 @@ def pytest_collection_modifyitems(items):
     for item in items:
         folder = item.path.parent.name
         item.add_marker(pytest.mark.xdist_group(folder if folder in SHARING_A_SERVER else item.path.stem))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks all that has been imported
 
 
 @pytest.fixture(scope="session")

@@ -53,15 +53,29 @@ def read_comparison(question: str, scope: Sequence[DocumentRecord], insist: bool
             return Comparison(_topics(first["topic"]), documents)
     for gap in reversed(list(_WHERE.finditer(text))):
         topic, where = text[: gap.start()], text[gap.end() :]
-        one_by_one = re.match(rf"(?=each|every){_THEM}$", where, re.IGNORECASE)
-        if (lead or one_by_one or insist) and (documents := _documents(where, scope)):
+        if (lead or insist or _is_each_of_them(where, scope)) and (documents := _documents(where, scope)):
             return Comparison(_topics(topic), documents)
     if lead and (documents := _documents(text, scope)):
         return Comparison([], documents)
     is_plain = (
-        lead and len(scope) <= FEW_DOCUMENTS and not re.search(r" (?:and|to|with|vs|versus)\b|\d", text)
+        re.search(r"(?i)\b(?:compare|contrast)\s+$", lead[0] if lead else "")
+        and len(scope) <= FEW_DOCUMENTS
+        and not re.search(r" (?:and|to|with|vs|versus)\b|\d", text)
     )
     return Comparison(_topics(text), list(scope)) if insist or is_plain else None
+
+
+def _is_each_of_them(words: str, scope: Sequence[DocumentRecord]) -> bool:
+    """In "the fee for each invoice", the invoices need not be the documents."""
+    if not re.fullmatch(rf"(?=each|every){_THEM}", words, re.IGNORECASE):
+        return False
+    kind = words.split()[-1].lower().removesuffix("s")
+    is_said = " of " in words or kind in ("document", "file")
+    return (
+        is_said
+        or sum(kind in record.name.lower() for record in scope) > 1
+        or (kind in ("contract", "agreement") and len(scope) <= FEW_DOCUMENTS)
+    )
 
 
 def _documents(words: str, scope: Sequence[DocumentRecord]) -> list[DocumentRecord]:

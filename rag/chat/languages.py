@@ -1,5 +1,6 @@
 """The language of a question, so that the answer can be in it."""
 
+import re
 from collections import Counter
 
 from rag.grounding.words import tokens
@@ -18,13 +19,15 @@ _CANNOT_ANSWER_IN = {
     "Chinese": "我在文档中找不到相关内容。",
     "Japanese": "文書の中に見つかりません。",
 }
-# Letters that neighbouring languages in the same script have, and these do not.
-_NOT_RUSSIAN_OR_ARABIC = set("іїєґўјљњћђџ" + "پچژگکیٹڈڑںے")
+# What neighbouring languages have, and those that are named here do not.
+_OF_A_NEIGHBOUR = re.compile(
+    r"[іїєґўјљњћђџپچژگکیٹڈڑںےąęłśżźćńřěůőűșțčšž]|ъ(?![еёюя])|\b(?:hva|hvem|ikke|е)\b", re.IGNORECASE
+)
 
 
 def foreign_language(question: str) -> str | None:
     """Such as "German". None for English, and where it is not clear."""
-    if is_english(question) is not False or _NOT_RUSSIAN_OR_ARABIC & set(question.lower()):
+    if is_english(question) is not False or _OF_A_NEIGHBOUR.search(question):
         return None
     if any("\u3040" <= char <= "\u30ff" for char in question):
         return "Japanese"

@@ -15,7 +15,9 @@ from rag.types import Source
 LONGEST_FACTUAL = 25  # words
 
 _FACTUAL = re.compile(r"\b(?:what|which|who|whom|when|where|how m(?:any|uch))\b", re.IGNORECASE)
-_ASKS_FOR_A_NEGATIVE = {"not", "never", "no"}
+_YEAR = re.compile(r"1[1-9]\d\d|20\d\d")
+_ASKS_FOR_A_NEGATIVE = {"not", "never"}
+_CONDITIONS = {"if", "unless", "when"}
 _NEGATIVE = re.compile(
     r"n['’]t\b|\b(?:no|not|cannot|never|none|neither|nor|without|except\w*|exclu\w+|exempt\w*|unless|only|void"
     r"|prohibit\w*|forbid\w*|ban(?:s|ned)?|fail\w*|lack\w*|refus\w+|other than|non-?\w+|un\w+(?:ed|ble))\b",
@@ -34,11 +36,11 @@ def near_miss(question: str, found: Found, sources: Sequence[Source]) -> str | N
     ):
         return None
     held = set(tokens(" ".join(f"{source.document} {source.section} {source.text}" for source in sources)))
-    # Smaller numbers are often spelled out, or count what is wanted: "the top 3".
-    absent = [word for word in words if word.isdigit() and len(word) > 2 and word not in held]
+    # Other numbers may be the user's own case: "the fee for 250 euros".
+    absent = [word for word in words if _YEAR.fullmatch(word) and word not in held]
     if absent and not named_pages(question):
         return f"The nearest passages do not mention {absent[0]}."
-    if _ASKS_FOR_A_NEGATIVE.intersection(words):
+    if _ASKS_FOR_A_NEGATIVE.intersection(words) and _CONDITIONS.isdisjoint(words[1:]):
         best = choose_quotes(question, sources, found.scorer, most=1)
         if not any(_NEGATIVE.search(f"{quote.source.section} {quote.text}") for quote in best):
             return "The nearest passages say what is so, but not what is not."

@@ -17,6 +17,9 @@ _POINTS_BACK = re.compile(
     r"|(?<!\bis )(?<!\bare )(?<!\bwas )(?<!\bwere )\bthere\W*$",
     re.IGNORECASE,
 )
+_WHOLE_QUESTION = re.compile(
+    r"(?:what|who|when|where|which|how \w+) (?:is|are|was|were) the \w", re.IGNORECASE
+)
 _FOREIGN_POINTS_BACK = re.compile(
     r"^\W*(?:und|y|et|e|и|а)\b|\b(?:er|sie|es|ihn|ihm|ihre?[nmrs]?|seine?[nmrs]?|dies\w*|davon|dazu|dort"
     r"|él|ella|ellos|eso|esto|sus?|il|elle|ils|cela|ça|он|она|оно|они|его|её|их|это\w*|هو|هي|هذا|هذه|ذلك)\b|[它他她这那其]",
@@ -36,6 +39,12 @@ def leans_on_history(question: str) -> bool:
     if is_english(question) is False:
         return bool(_FOREIGN_POINTS_BACK.search(question)) or len(terms(question)) <= 2 * FEW_TERMS
     return bool(_POINTS_BACK.search(question)) or len(terms(question)) <= FEW_TERMS
+
+
+def may_stand_alone(question: str) -> bool:
+    """A short but whole question may follow on or open a new topic, which only its meaning can tell."""
+    is_whole = bool(_WHOLE_QUESTION.match(question)) and not _POINTS_BACK.search(question)
+    return is_whole or not leans_on_history(question)
 
 
 def with_subject(question: str, history: Sequence[Turn]) -> str:

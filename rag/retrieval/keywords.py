@@ -19,7 +19,7 @@ TYPICAL_TERMS = 90  # in one passage
 
 # "14.3(b)", "10-K", "AB-1234" and "ISO 27001" are also terms as wholes, and so outweigh their parts.
 _IDENTIFIER = re.compile(
-    r"\b(?:\d+(?:\.\d+)*(?: ?\(\w{1,4}\))+|[A-Z]{2,6} ?\d[\d-]*\d"
+    r"\b(?:\d+(?:\.\d+){0,6}(?: ?\(\w{1,4}\))+|[A-Z]{2,6} ?\d[\d-]*\d"
     r"|(?=[A-Za-z/-]{0,20}\d)[A-Za-z\d]+(?:[-/][A-Za-z\d]+)+"
     r"|[A-Za-z]{1,6}\d+[A-Za-z\d]*|\d+[A-Za-z]{1,3}\b)"
 )

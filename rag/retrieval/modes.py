@@ -11,6 +11,7 @@ from rag.retrieval.links import Link, Links
 from rag.retrieval.outline import Part
 from rag.retrieval.queries import Queries
 from rag.retrieval.ranking import Parts, Ranker, Ranking
+from rag.retrieval.references import asks_only_for_parts
 from rag.retrieval.tidying import Hit, joined
 from rag.types import SearchMode
 from storage.passages import PassageRecord
@@ -93,6 +94,11 @@ class Finder:
 
         clauses = list(self._links.asked_for(request.question, [each.content_id for each, _ in ranking.hits]))
         asked = [hit for link in clauses for hit in placed(link, link.pieces, best)]
+        is_all = bool(asked) and asks_only_for_parts(request.question)
+        is_cut = len(asked) > size or not all(link.is_whole for link in clauses)
+        # The answer to a question about a long part may lie beyond the beginning that is brought.
+        first = ranking.hits[:FOLLOWED] if is_cut and not is_all else []
+        asked = [*first, *(hit for hit in asked if not _is_held(hit[0], first))]
         hits = [*asked, *(hit for hit in ranking.hits if not _is_held(hit[0], asked))][:size]
         linked: list[Hit] = []
         left = MOST_LINKS[request.mode]
@@ -111,14 +117,14 @@ class Finder:
                 break
             keep -= 1
         ordered = [*hits[:keep], *linked, *hits[keep:]]
-        is_cut = len(asked) > size or not all(link.is_whole for link in clauses)
         return Result(
             replace(ranking, hits=ordered[:size], relevant=ranking.relevant or bool(asked)),
             "local" if reasons or request.mode == "local" else "hybrid",
             ordered[size:],
             reasons,
-            len(asked),
-            ("That part is long, so only its beginning was read. Ask for a summary of it.",) * is_cut,
+            len(asked) if is_all else 0,
+            ("That part is long, so only its beginning was read. Ask for a summary of it.",)
+            * (is_cut and is_all),
         )
 
     def _links_from(self, hits: Sequence[Hit], request: Request) -> Iterator[Link]:

@@ -12,10 +12,11 @@ from storage.passages import PassageRecord
 
 Span = tuple[int, int]
 
+MOST_ALIKE = 30  # parts with one number that are looked at; lists that count from 1 can be countless
 SHORT_CLAUSE = 1500  # characters; up to this, an item comes with the whole of its clause
 
 _OPENING = re.compile(
-    rf"^[ \t]*(?i:{CLAUSE_WORDS}|(?P<word>{NAMED_WORDS}))\s*(?P<label>{LABEL})(?![ \t]+[a-z]|,)"
+    rf"^[ \t]*(?i:{CLAUSE_WORDS}|(?P<word>{NAMED_WORDS}))(?:\s+|(?=\d))(?P<label>{LABEL})(?![ \t]+[a-z]|,)"
     r"|^[ \t]*(?P<number>\d{1,3}(?:\.\d{1,3})*)(?=[.)]\s|\.?\s*[(\"“A-ZÄÖÜ])"
     r"|(?<=[.:;] )(?P<inline>\d{1,3}(?:\.\d{1,3})+)(?=\.? [\"“A-Z(])",  # a PDF may run clauses together
     re.MULTILINE,
@@ -50,10 +51,15 @@ class Provisions:
 
     def clause(self, reference: Reference) -> Span | None:
         """With its sub-items and whatever follows them. Of several, the longest in the body."""
+        wanted = reference.word, reference.label
+        places = [place for place, (_, *name) in enumerate(self._openings) if tuple(name) == wanted]
         found = [
-            (not self._is_in_contents(place), self._end(place) - opening.start, opening.start)
-            for place, opening in enumerate(self._openings)
-            if (opening.word, opening.label) == (reference.word, reference.label)
+            (
+                not self._is_in_contents(place),
+                self._end(place) - self._openings[place].start,
+                self._openings[place].start,
+            )
+            for place in places[:MOST_ALIKE]
         ]
         if not found:
             return None
@@ -138,8 +144,8 @@ def _ends(first: _Opening, later: _Opening) -> bool:
     own, other = _numbers(first.label), _numbers(later.label)
     if not own:  # Article IV holds sections 4.1, 4.2 and so on
         return not other
-    # A list that counts from 1 inside a clause does not end it, but the body does end a table of contents.
-    return not other or other > own or len(other) > 1
+    # A list that counts from 1, an address or a date does not end it, but the body ends a table of contents.
+    return not other or len(other) > 1 or own[0] < other[0] <= own[0] + 3
 
 
 def _numbers(label: str) -> list[int]:

@@ -10,6 +10,7 @@ from rag.types import Turn
 
 @dataclass(frozen=True)
 class Queries:
+    own: str  # as it was asked
     whole: str  # the question, with what a follow-up refers to
     weighted: tuple[tuple[str, float], ...]  # `whole` first; the user's own words are always among them
 
@@ -25,7 +26,7 @@ def plan_queries(question: str, history: Sequence[Turn] = (), extra: Sequence[st
         weighted.setdefault(" ".join(earlier), 0.3)
     for wording in extra:
         weighted.setdefault(wording, 1.0 / len(extra))
-    return Queries(whole, tuple(weighted.items()))
+    return Queries(question, whole, tuple(weighted.items()))
 
 
 def plan_parts(question: str, history: Sequence[Turn] = (), extra: Sequence[str] = ()) -> tuple[Queries, ...]:

@@ -71,7 +71,7 @@ class Ranker:
         dense = parts.dense and (english or not self._embedder.english_only or not parts.keywords)
         scores, first = self._first_stage(queries, dense, max(DEPTH, size), parts)
         found = self._passages.by_id(list(scores))
-        on_pages = self._on_pages(named_pages(queries.whole), scores, found) if parts.naming else {}
+        on_pages = self._on_pages(named_pages(queries.own), scores, found) if parts.naming else {}
         found |= on_pages
         scores |= {key: scores.get(key, 0) + PAGE_WEIGHT for key in on_pages}
         if parts.headings:

@@ -18,6 +18,7 @@ _THE_DOCUMENT = re.compile(
     r"|policy|letter|presentation|slide|book|study)s?\b",
     re.IGNORECASE,
 )
+_PRONOUN = re.compile(r"\b(?:it|its|this|they|their|he|she)\b", re.IGNORECASE)
 _NAME = re.compile(r"(?<![.?!] )(?<!^)\b[A-Z][a-z]{2,}")
 
 
@@ -39,6 +40,8 @@ def strength(
 ) -> float:
     known = set().union(*held)
     names = [name for name in _NAME.findall(question) if name.lower() not in FUNCTION_WORDS]
+    if _PRONOUN.search(question) and len(terms(question)) <= 2:
+        return cosine + POINTS_AT_DOCUMENT  # "How hot is it?" gives the cross-encoder nothing to go on
     return (
         cosine
         + LOGIT * (logit or 0)

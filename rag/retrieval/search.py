@@ -15,7 +15,7 @@ from rag.ingestion.indexer import Indexer
 from rag.language import is_english
 from rag.library import Library, to_passage
 from rag.retrieval.filters import narrowed
-from rag.retrieval.follow_ups import earlier_questions, leans_on_history
+from rag.retrieval.follow_ups import earlier_questions, may_stand_alone
 from rag.retrieval.keywords import terms
 from rag.retrieval.links import Links
 from rag.retrieval.modes import Finder, Request, Result
@@ -163,7 +163,7 @@ class Search:
 
     def _changes_topic(self, query: str, history: Sequence[Turn]) -> bool:
         earlier = earlier_questions(history)
-        if not earlier or leans_on_history(query) or set(terms(query)) & set(terms(" ".join(earlier[:2]))):
+        if not earlier or not may_stand_alone(query) or set(terms(query)) & set(terms(" ".join(earlier[:2]))):
             return False
         is_judged = is_english(query) is not False or not self._encoders.embedder().english_only
         try:

@@ -20,6 +20,8 @@ def split_question(question: str) -> list[str]:
     for gap in _BETWEEN.finditer(question):
         if gap[0].strip() == "," and _RELATIVE.match(question, gap.end()):
             continue  # "the bridge, which opened in May"
+        if question.startswith("was ", gap.end()) and "und" not in gap[0] and gap[0].strip():
+            continue  # English, not German
         parts.append(question[start : gap.start()].strip())
         start = gap.end()
     parts.append(question[start:].strip())

@@ -3,12 +3,17 @@
 from collections.abc import Iterable
 
 from rag.grounding.words import tokens
+from rag.language import word_set
 from storage.passages import PassageRecord
 
 LONGEST_JOINED = 3000  # characters
 USUAL_LENGTH = 700  # kept free for each place that is not filled yet
 ALIKE = 0.9
-_NEGATIONS = {"no", "not", "never", "neither", "nor", "without"}
+_TELLING = word_set(
+    "no not never neither nor without one two three four five six seven eight nine ten eleven twelve "
+    "fourteen fifteen eighteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand "
+    "million billion days weeks months years"
+)
 
 Hit = tuple[PassageRecord, float]
 
@@ -50,7 +55,7 @@ def _repeats(words: set[str], other: set[str]) -> bool:
     differing = words ^ other
     if len(differing) > (1 - ALIKE) * len(words | other):
         return False
-    return not any(word[0].isdigit() or word in _NEGATIONS for word in differing)
+    return not any(word[0].isdigit() or word in _TELLING for word in differing)
 
 
 def _join(held: PassageRecord, other: PassageRecord) -> PassageRecord | None:

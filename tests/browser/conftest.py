@@ -42,7 +42,8 @@ def browser():
 @pytest.fixture(scope="module")
 def context(browser):
     """Shared, so that Gradio's scripts are fetched and compiled once."""
-    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
+    permissions = ["clipboard-read", "clipboard-write"]
+    with browser.new_context(permissions=permissions, reduced_motion="reduce") as context:
         yield context
 
 

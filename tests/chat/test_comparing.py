@@ -44,6 +44,9 @@ def test_requests(question, topics, documents):
         "Compare timber and paper",
         "How does the tax rate in 2022 compare to 2021?",
         "Who signed the contracts?",
+        "What is the late fee for each invoice?",
+        "How does pay vary by grade?",
+        "Make a table of the public holidays",
     ],
 )
 def test_other_questions_are_left_to_search(question):

@@ -40,6 +40,8 @@ def test_the_prompt_stops_growing_and_still_recalls_an_early_turn():
         ("¿Cuál es el precio del alquiler?", "Spanish"),
         ("Какова арендная плата?", "Russian"),
         ("Якою є орендна плата?", None),
+        ("Ile wynosi czynsz za miesiąc?", None),
+        ("Какъв е срокът на предизвестие?", None),
         ("租金是多少？", "Chinese"),
         ("What is the rent?", None),
     ],
@@ -66,6 +68,8 @@ async def test_a_change_of_topic_drops_the_old_one(services, library):
     history = turns("How long is the Tarn bridge?", "410 metres.")
     done = await ask(services, "When are plum trees pruned?", history=history, provider="quotes")
     assert done.trace.queries == ["When are plum trees pruned?"] and "July" in done.answer
+    done = await ask(services, "What is the monthly rent?", history=history, provider="quotes")
+    assert done.trace.queries == ["What is the monthly rent?"]
 
 
 async def test_reworking_keeps_the_citations(services, library, wire):
@@ -78,6 +82,7 @@ async def test_reworking_keeps_the_citations(services, library, wire):
         return done
 
     assert "takes a language model" in (await rework("In German, please", provider="quotes")).answer
+    await ask(services, "Thanks", conversation_id=first.conversation_id)
     table = await rework("make that a table", provider="quotes")
     assert [row[1] for row in table.table.rows] == ["lease.md"] * 2 and table.sources == first.sources
     wire.reply("Die Miete ist 2.400 Euro im Monat. Sie wird am ersten Werktag des Monats fällig.")

@@ -46,7 +46,9 @@ def terminal():
 @posix_only
 def test_in_a_terminal_the_answer_streams_as_text_and_is_then_mended(stocked, spawn, wire, terminal):
     gate = threading.Event()
-    wire.reply(["It is [/red] \x1b]0;title\x07 twelve ", "dollars a night, it says ", gate, "[1][99]."])
+    wire.reply(
+        ["Odd [/red] \x1b]0;title\x07 text.\n\nA mooring costs twelve ", "dollars a night ", gate, "[1][99]."]
+    )
     process = spawn(*ASK, stdout=terminal.device, stderr=terminal.device)
     terminal.wait_for(b"twelve")
     gate.set()
@@ -63,7 +65,9 @@ def downloading(stocked, monkeypatch):
     arrived, search = threading.Event(), stocked.search.within
     status = ModelStatus("embedder", "maker/[small]", "downloading", 0.42, "")
     monkeypatch.setattr(stocked.encoders, "status", lambda: [status])
-    monkeypatch.setattr(stocked.search, "within", lambda *given: arrived.wait(60) and search(*given))
+    monkeypatch.setattr(
+        stocked.search, "within", lambda *given, **named: arrived.wait(60) and search(*given, **named)
+    )
     yield arrived
     arrived.set()
 

@@ -1,6 +1,6 @@
 import pytest
 
-from rag.retrieval.references import references_in
+from rag.retrieval.references import asks_only_for_parts, references_in
 from rag.retrieval.subquestions import split_question
 from rag.types import LOCAL_USER
 from tests.support.asking import ask
@@ -87,6 +87,7 @@ async def test_by_default_an_answer_has_the_exception_that_it_is_subject_to(sear
         ("as in Section 4.2(a)(ii) and Schedule 3", ["Section 4.2(a)(ii)", "Schedule 3"]),
         ("under Section 13 of the Securities Exchange Act", []),
         ("Annex G\nInsurance", []),
+        ("any SCHEDULED DOWNTIME", []),
         ("the schedule a month ahead, note 2,400 euros", []),
     ],
 )
@@ -102,6 +103,7 @@ def test_references(text, written):
         ("What did the bridge, which opened in May, cost?", 1),
         ("What are the terms and conditions?", 1),
         ("Who pays and when?", 1),
+        ("What is the fee if it was sent and was never delivered?", 1),
     ],
 )
 def test_questions_in_parts(question, parts):
@@ -123,3 +125,9 @@ def test_naive_is_by_meaning_alone_and_global_spreads_over_documents(search, ser
     broad = services.search.within(scope, "What are the common themes?", 5)
     assert broad.trace.mode == "global" and broad.relevant
     assert len({passage.document for passage in broad.passages}) == 4
+
+
+def test_a_question_about_something_in_a_clause_is_no_request_for_all_of_it():
+    assert asks_only_for_parts("What does clause 12.4 of the contract say?")
+    assert not asks_only_for_parts("According to Item 7, what was capital expenditure?")
+    assert references_in("Does it comply with section 5 of the Data Act?", is_question=True) == []

@@ -73,9 +73,15 @@ def test_the_users_own_words_are_always_searched():
 
 def test_repeats_go_but_not_clauses_that_differ_in_a_number_or_a_not():
     clause = "The tenant shall pay " + " ".join(f"w{chr(97 + n)}" for n in range(26)) + " within 10 days"
-    texts = [clause, clause + " too", clause.replace("10", "30"), clause.replace("shall", "shall not")]
+    texts = [
+        clause,
+        clause + " too",
+        clause.replace("10", "30"),
+        clause.replace("shall", "shall not"),
+        clause.replace("days", "months"),
+    ]
     kept = without_repeats(hit(n, text) for n, text in enumerate(texts, start=1))
-    assert [passage.id for passage, _ in kept] == [1, 3, 4]
+    assert [passage.id for passage, _ in kept] == [1, 3, 4, 5]
 
 
 def test_neighbours_on_a_page_share_a_place_while_there_is_room():
@@ -132,6 +138,8 @@ def test_a_named_page_comes_first(services, add, tmp_path):
         ).read_bytes(),
     )
     assert services.search.search(LOCAL_USER, "What date is given on page 2?")[0].pages == [2]
+    history = asked("What date is given on page 2?")
+    assert services.search.search(LOCAL_USER, "And the sale?", history=history)[0].pages == [3]
 
 
 def test_a_table_of_contents_is_not_taken_for_the_annex():
@@ -139,3 +147,8 @@ def test_a_table_of_contents_is_not_taken_for_the_annex():
     provisions = Provisions([hit(1, text)[0]])
     start, end = provisions.clause(references_in("see Annex B")[0])
     assert text[start:end] == "Annex B Ports\nTromsø and Bodø."
+
+
+def test_an_address_does_not_end_a_clause():
+    text = "12. Notices\n221 Baker Street\n12.1 Email is no notice.\n13. Law"
+    assert Provisions([hit(1, text)[0]]).clause(references_in("see clause 12")[0]) == (0, text.index("13."))

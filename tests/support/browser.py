@@ -32,7 +32,7 @@ def chromium():
         give_up(f"Chromium is not installed: none of {', '.join(PROGRAMS)} is on PATH.")
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
 
 
 class Tab:

@@ -22,7 +22,8 @@ def settings(tmp_path, wire):  # noqa: F811
 
 @pytest.fixture
 def way(services):
-    return next(way for way in services.chat._ways if way.route == "table")
+    following = next(way for way in services.chat._ways if way.route == "table")
+    return following.ways.with_passages(None)[following.place]
 
 
 @pytest.fixture

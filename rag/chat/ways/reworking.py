@@ -16,7 +16,7 @@ from rag.providers.base import ChatModel
 from rag.retrieval.search import DEFAULT_SIZE, Search
 from rag.types import Answer, Message, Route, Sentence, Source, Table
 
-NOTHING_TO_REWORK = "There is no answer to rework yet. Ask a question first."
+NOTHING_TO_REWORK = "I can only rework an answer that was drawn from the documents. Ask a question first."
 NEEDS_A_MODEL = "That takes a language model. Without one I can make the answer shorter, a list or a table."
 
 _LANGUAGES = (
@@ -61,7 +61,7 @@ class Reworking:
         draft.coverage = "Reworked the last answer, from its sources."
         if asking.model:
             return _rewritten(asking.model, asking, last)
-        if request is None or request.lastgroup == "other" or not last.sentences:
+        if request is None or request.lastgroup == "other" or last.route == "compare" or not last.sentences:
             return saying(draft, NEEDS_A_MODEL, "not_found")
         return telling(draft, _rearranged(last, request.lastgroup or "", draft))
 
@@ -69,8 +69,10 @@ class Reworking:
         if not asking.history or asking.history[-1].role != "assistant":
             return None
         stored = [turn.answer for turn in asking.history if isinstance(turn, Message) and turn.answer]
-        # Past requests of this kind that came to nothing.
-        stored = [each for each in stored if each.route != self.route or each.outcome != "not_found"]
+        # Past thanks, and requests of this kind that came to nothing.
+        stored = [
+            x for x in stored if x.route != "chat" and (x.route, x.outcome) != (self.route, "not_found")
+        ]
         if stored:
             return stored[-1] if stored[-1].sentences and stored[-1].outcome != "not_found" else None
         # A caller's own history has no sources, so they are found again.

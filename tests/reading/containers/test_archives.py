@@ -28,7 +28,7 @@ def test_the_list_is_flat_and_comes_through_the_worker(tmp_path):
     (tmp_path / "file").write_bytes(zipped(content | litter))
     reader = ReaderProcess()
     try:
-        reading = reader.read(tmp_path / "file", "a.docx", lambda share: None, tmp_path / "out")
+        reading = reader.read(tmp_path / "file", "a.zip", lambda share: None, tmp_path / "out")
     finally:
         reader.close()
     assert files(reading) == {
