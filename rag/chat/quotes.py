@@ -1,6 +1,7 @@
 """Answers without a language model: the few sentences from the sources that best fit the question."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ WORDS_WEIGHT = 4.0
 MOST_READ = 12  # by the cross-encoder
 MOST_LISTED = 6
 MOST_REFERRED = 4
+_YEARS = re.compile(r"[^|]*(?:\| (?:19|20)\d\d ?){2,}")  # the second line of a header
 _STOPS = tuple('.!?:;。！？؟।"”’)')
 
 
@@ -126,7 +128,7 @@ def quotes_in(source: Source) -> list[Quote]:
                 titles.append(whole)
             else:
                 quotes += [Quote(source, offset + start, offset + end) for start, end in sentence_spans(line)]
-        elif not header and " | " in following:
+        elif " | " in following and (not header or _YEARS.fullmatch(line)):
             header = line
             titles.append(whole)
         else:

@@ -1,6 +1,6 @@
 import pytest
 
-from rag.chat.quotes import as_answer, choose_quotes
+from rag.chat.quotes import as_answer, choose_quotes, quotes_in
 from tests.support.sources import sources_of
 
 
@@ -42,3 +42,8 @@ def test_a_quote_stays_text(answer):
 def test_other_languages_are_quoted_by_their_words(answer):
     text = "Die Kantine öffnet um zwölf Uhr. Die Leitern werden alle sechs Monate geprüft."
     assert answer("Wie oft wird eine Leiter geprüft?", text, scorer=None).startswith("Die Leitern werden")
+
+
+def test_a_line_of_years_is_a_header_and_no_quote():
+    (source,) = sources_of("| Staff | Spending\n(Millions) | 2031 | 2030\nNorth | 40 | 35")
+    assert [quote.text for quote in quotes_in(source)] == ["North (Millions) — 2031: 40; 2030: 35"]
