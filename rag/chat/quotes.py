@@ -21,7 +21,7 @@ NOTICE = "These are quotes from your documents. No language model wrote them."
 
 LENGTH = 380  # characters; the best quote may be longer
 MOST_QUOTES = 3
-MARGIN = 4.0  # how far below the best score a quote may be
+MARGIN = 7.0  # how far below the best score a quote may be
 RANK_COST = 0.7  # for each place that its passage is below the first
 WORDS_WEIGHT = 4.0
 MOST_READ = 12  # by the cross-encoder
