@@ -140,7 +140,7 @@ def _models(encoders: Encoders) -> list[Check]:
 
 async def _providers(providers: Providers, user: User, chosen: str | None, model: str | None) -> list[Check]:
     try:
-        infos = providers.infos(user)
+        infos = providers.infos()
     except Unavailable as error:  # the pasted keys cannot be read
         return [Check(name="Providers", status="problem", detail=error.message)]
     state = await providers.state(user, chosen or await providers.current(user))

@@ -17,6 +17,16 @@ class InvalidInput(FootnoteError):
     type = "invalid_input"
 
 
+class Unauthorized(FootnoteError):
+    """It is not known who is asking."""
+
+    type = "unauthorized"
+
+
+class Forbidden(FootnoteError):
+    type = "forbidden"
+
+
 class NotFound(FootnoteError):
     type = "not_found"
 

@@ -14,6 +14,7 @@ from rag.ingestion.stage import Activity
 from rag.limits import check_queue
 from rag.reading.blocks import Reading
 from rag.settings import Settings
+from rag.teams.access import Access
 from rag.types import Collection, Document, DocumentStatus, Passage, User
 from storage.catalog import Catalog
 from storage.documents import DocumentRecord
@@ -32,7 +33,7 @@ class Library:
         queue: IngestionQueue,
         indexer: Indexer,
     ) -> None:
-        self._default = names.title(settings.collection, "collection")
+        self.access = Access(catalog, settings.collection)
         self._most_queued = settings.max_queued_files
         self._catalog = catalog
         self._originals = originals
@@ -40,19 +41,21 @@ class Library:
         self._indexer = indexer
 
     def collections(self, user: User) -> list[Collection]:
-        sizes = self._catalog.collections.sizes(user.id) or {self._default: 0}
-        return [Collection(name=name, documents=sizes[name]) for name in sorted(sizes, key=str.casefold)]
+        return self.access.collections(user)
 
     def collection_id(self, user: User, collection: str | None) -> str | None:
         """None for the default collection while it is not stored."""
+        found = self.access.collection(user, collection, "read")
+        return found.id if found else None
+
+    def writable_collection_id(self, user: User, collection: str | None) -> str:
+        """A collection that does not exist is made."""
+        found = self.access.writable(user, collection)
         name = self.collection_name(collection)
-        found = self._catalog.collections.find(user.id, name)
-        if found is None and name != self._default:
-            raise NotFound(f"There is no collection called “{name}”.")
-        return found
+        return found.id if found else self._catalog.collections.ensure(user.id, name)
 
     def create_collection(self, user: User, name: str) -> Collection:
-        name = names.title(name, "collection")
+        name = self.access.new_name(name)
         if any(existing.name == name for existing in self.collections(user)):
             raise Conflict(f"There is already a collection called “{name}”.")
         self._catalog.collections.ensure(user.id, name)
@@ -60,24 +63,25 @@ class Library:
 
     def rename_collection(self, user: User, name: str, new_name: str) -> str:
         """Gives the name as it was stored."""
-        new_name = names.title(new_name, "collection")
-        found = self.collection_id(user, name) or self._catalog.collections.ensure(user.id, self._default)
-        if not self._catalog.collections.rename(found, new_name):
+        self.access.collection(user, name, "own")
+        new_name = self.access.new_name(new_name)
+        if not self._catalog.collections.rename(self.access.stored(user, name, "own"), new_name):
             raise Conflict(f"There is already a collection called “{new_name}”.")
         return new_name
 
     def delete_collection(self, user: User, name: str) -> None:
-        if found := self.collection_id(user, name):
-            self._catalog.collections.delete(found)
+        if found := self.access.collection(user, name, "own"):
+            self._catalog.collections.delete(found.id)
             self._queue.sweep()
 
     def add(self, user: User, name: str, stream: IO[bytes], collection: str | None = None) -> Document:
         """Store a file and queue it. It replaces a document of the same name once it has been read."""
-        name, collection = names.document_name(name), self.collection_name(collection)
+        name = names.document_name(name)
+        self.access.writable(user, collection)
         self.check_room()
         with self._originals.receive(stream) as received, self._queue.files_lock:
+            collection_id = self.writable_collection_id(user, collection)
             self._originals.keep(received)
-            collection_id = self._catalog.collections.ensure(user.id, collection)
             put = self._catalog.documents.put(collection_id, name, received.sha256, received.size)
         if put.replaced:
             self._queue.sweep()
@@ -101,8 +105,7 @@ class Library:
         self, user: User, collection: str | None, documents: Sequence[str] | None = None
     ) -> list[DocumentRecord]:
         """The collection's documents, or those of them that are named by name or id."""
-        collection_id = self.collection_id(user, collection)
-        records = self._catalog.documents.in_collection(collection_id) if collection_id else []
+        records = self.access.documents(user, collection)
         if documents is None:
             return records
         known = {key: record for record in records for key in (record.name, record.id)}
@@ -130,8 +133,15 @@ class Library:
         stored = self._catalog.contents.reading(self._record(user, document_id).served_id)
         return Reading.from_json(stored) if stored else Reading([])
 
+    def rename(self, user: User, document_id: str, name: str) -> Document:
+        """It keeps its id, so citations still open it, and nothing is read or embedded again."""
+        name = names.document_name(name)
+        if not self._catalog.documents.rename(self.access.document(user, document_id, "write").id, name):
+            raise Conflict(f"There is already a document called “{name}”.")
+        return self.document(user, document_id)
+
     def remove(self, user: User, document_id: str) -> None:
-        self._catalog.documents.delete(self._record(user, document_id).id)
+        self._catalog.documents.delete(self.access.document(user, document_id, "write").id)
         self._queue.sweep()
 
     def outdated(self, user: User) -> int:
@@ -142,13 +152,10 @@ class Library:
         return self._queue.reindex(user)
 
     def collection_name(self, collection: str | None) -> str:
-        return names.title(collection, "collection") if collection else self._default
+        return self.access.name(collection)
 
     def _record(self, user: User, document_id: str) -> DocumentRecord:
-        record = self._catalog.documents.find(user.id, document_id)
-        if record is None:
-            raise NotFound(f"There is no document with the id “{document_id}”.")
-        return record
+        return self.access.document(user, document_id, "read")
 
     def describe(self, record: DocumentRecord) -> Document:
         warnings = list(record.warnings)

@@ -30,6 +30,7 @@ from rag.providers.registry import Providers
 from rag.readiness import Readiness
 from rag.retrieval.search import Search
 from rag.settings import Settings
+from rag.sync.folders import SyncedFolders
 from rag.types import LOCAL_USER
 from rag.viewing.viewer import Viewer
 from storage import pairing
@@ -77,6 +78,8 @@ class Services:
             self.derived = catalog.derived
             self.providers = Providers(settings, catalog.preferences)
             self.library = Library(settings, catalog, originals, queue, self.indexer)
+            self.folders = SyncedFolders(settings, catalog, self.library)
+            opened.callback(self.folders.close)
             self.readiness = Readiness(self.library, self.indexer, self.encoders)
             self.viewer = Viewer(self.library)
             opened.callback(self.viewer.close)
@@ -132,6 +135,7 @@ class Services:
     def warm_up(self) -> None:
         """For a process that stays: load the models before the first question, and watch for changes."""
         self.evaluations.watch()
+        self.folders.watch()
 
         def load() -> None:
             try:

@@ -14,7 +14,7 @@ from rag.errors import InvalidInput
 ProviderName = Literal["ollama", "groq", "openai", "anthropic", "compatible", "quotes"]
 
 # Every other variable is its field's name in capitals.
-PREFIXED = {"data_dir", "cache_dir", "collection"}
+PREFIXED = {"data_dir", "cache_dir", "collection", "url", "token"}
 
 
 class Settings(BaseModel):
@@ -25,6 +25,9 @@ class Settings(BaseModel):
     data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("footnote", appauthor=False))
     cache_dir: Path = Field(default_factory=lambda: platformdirs.user_cache_path("footnote", appauthor=False))
     collection: str = "My documents"
+    url: str | None = None
+    token: SecretStr | None = None
+    root_path: str = Field(default="", pattern=r"^(/[\w.~-]+)*/?$")
 
     llm_provider: ProviderName | None = None
     llm_max_tokens: int | None = Field(default=None, gt=0)

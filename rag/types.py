@@ -1,6 +1,6 @@
 """The shapes that the page, the HTTP API, the command line and the Python API share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Literal
 
@@ -10,20 +10,26 @@ DocumentStatus = Literal["queued", "reading", "searchable", "ready", "failed"]
 Verdict = Literal["supported", "unsupported", "contradicted", "no_claim", "unchecked"]
 Outcome = Literal["answered", "not_found", "truncated", "refused", "stopped"]
 Route = Literal["search", "summary", "outline", "catalog", "table", "compare", "rework"]
+Right = Literal["read", "write", "own"]
 SearchMode = Literal["mix", "naive", "hybrid", "local", "global"]
 
 
 @dataclass(frozen=True)
 class User:
     id: str
+    name: str | None = field(default=None, compare=False)  # None for someone who works alone
+    is_admin: bool = field(default=False, compare=False)
 
 
-LOCAL_USER = User("local")
+# Whoever holds the data folder: the one user while there are no accounts, and then the first account.
+LOCAL_USER = User("local", is_admin=True)
 
 
 class Collection(BaseModel):
-    name: str
+    name: str = Field(description="Another user's begins with that user's name, as in `ada/Contracts`.")
     documents: int
+    owner: str | None = Field(default=None, description="Who shares it. Null for one's own.")
+    access: Right = "own"
 
 
 class Document(BaseModel):

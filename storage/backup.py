@@ -27,7 +27,7 @@ from storage.formats import tables_of, version_of
 
 MANIFEST = "manifest.json"
 SECRETS = {"evaluation_saved": ("webhook", "problem")}  # written as null; a problem may name the host
-PASSING: frozenset[str] = frozenset()  # tables that mean something only while processes run
+PASSING = frozenset({"tokens", "sign_in_attempts"})  # left out: a restore must not bring back a revoked token
 PIECE = 1 << 20
 ATTEMPTS = 10
 

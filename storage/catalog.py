@@ -5,6 +5,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
+from storage.accounts import AccountStore, AttemptStore, TokenStore
 from storage.collections import CollectionStore
 from storage.contents import ContentStore
 from storage.conversations import ConversationStore
@@ -16,6 +17,7 @@ from storage.evaluations_borrowing import BorrowingContents, BorrowingPassages
 from storage.evaluations_cache import EvaluationCache
 from storage.evaluations_records import DecisionStore, MarkStore, SavedStore
 from storage.passages import PassageStore
+from storage.synced import SyncStore
 from storage.users import PreferenceStore, UserStore
 
 
@@ -29,12 +31,16 @@ class Catalog:
         """An evaluation's own catalog borrows readings and vectors."""
         self.database = Database(location, before_migration)
         self.users = UserStore(self.database)
+        self.accounts = AccountStore(self.database)
+        self.tokens = TokenStore(self.database)
+        self.attempts = AttemptStore(self.database)
         self.preferences = PreferenceStore(self.database)
         self.collections = CollectionStore(self.database)
         self.documents = DocumentStore(self.database)
         self.contents = ContentStore(self.database)
         self.passages = PassageStore(self.database)
         self.derived = DerivedStore(self.database)
+        self.synced = SyncStore(self.database)
         self.conversations = ConversationStore(self.database)
         self.evaluation_cache = EvaluationCache(self.database)
         self.evaluation_runs = RunStore(self.database)

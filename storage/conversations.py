@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Select, delete, exists, func, insert, or_, select, update
 
+from storage.collections import name_for
 from storage.database import Database, new_id, now
 from storage.schema import collections, contents, conversations, documents, messages
 
@@ -142,8 +143,9 @@ class ConversationStore:
             return {row.id: row.sha256 for row in sql.execute(query)}
 
     def _select(self, *conditions: ColumnElement[bool]) -> list[ConversationRecord]:
+        collection = name_for(conversations.c.owner_id)
         query = (
-            select(conversations.c.id, conversations.c.title, collections.c.name, conversations.c.updated_at)
+            select(conversations.c.id, conversations.c.title, collection, conversations.c.updated_at)
             .outerjoin_from(conversations, collections)
             .where(*conditions)
             .order_by(conversations.c.updated_at.desc())

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 MIGRATIONS = Path(__file__).parent / "migrations"
-SCHEMA_VERSION = "0001"
+SCHEMA_VERSION = "0002"
 
 
 def new_id() -> str:

@@ -5,7 +5,8 @@ from datetime import datetime
 from operator import attrgetter
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, case, delete, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, case, delete, exists, func, insert, or_, select, update
+from sqlalchemy.exc import IntegrityError
 
 from storage.database import Database, new_id, now
 from storage.schema import collections, contents, documents
@@ -70,8 +71,8 @@ class DocumentStore:
             self._listed = current
         return list(current[collection_id][1])
 
-    def find(self, owner_id: str, document_id: str) -> DocumentRecord | None:
-        found = self._select(collections.c.owner_id == owner_id, documents.c.id == document_id)
+    def find(self, document_id: str) -> DocumentRecord | None:
+        found = self._select(documents.c.id == document_id)
         return found[0] if found else None
 
     def put(self, collection_id: str, name: str, sha256: str, size: int) -> Put:
@@ -103,6 +104,19 @@ class DocumentStore:
                     loosened = True
                 sql.execute(update(documents).filter_by(id=parent.id).values(unpacked=True))
         return loosened
+
+    def rename(self, document_id: str, name: str) -> bool:
+        """With its members, whose names begin with its own. False if a name is taken."""
+        try:
+            with self._database.write() as sql:
+                old = sql.scalar(select(documents.c.name).filter_by(id=document_id)) or ""
+                is_moved = or_(documents.c.id == document_id, documents.c.parent_id == document_id)
+                for row in sql.execute(select(documents.c.id, documents.c.name).where(is_moved)).all():
+                    moved = name + row.name.removeprefix(old)
+                    sql.execute(update(documents).filter_by(id=row.id).values(name=moved))
+        except IntegrityError:
+            return False
+        return True
 
     def delete(self, document_id: str) -> None:
         with self._database.write() as sql:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
+from storage.collections import name_for
 from storage.database import Database, new_id, now
 from storage.evaluations_cache import drop_unused, put_text, register
 from storage.schema import collections, evaluation_cases, evaluation_documents, evaluation_runs
@@ -131,7 +132,7 @@ class RunStore:
     def _select(self, *conditions: ColumnElement[bool]) -> list[RunRecord]:
         columns = (evaluation_runs.c[name] for name in RunRecord._fields[:-1])
         query = (
-            select(*columns, collections.c.name)
+            select(*columns, name_for(evaluation_runs.c.owner_id))
             .outerjoin_from(evaluation_runs, collections)
             .where(*conditions)
             .order_by(evaluation_runs.c.created_at)

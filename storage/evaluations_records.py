@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import delete, func, insert, select, update
 
+from storage.collections import name_for
 from storage.database import Database, new_id, now
 from storage.evaluations_cache import drop_unused, put_text
 from storage.schema import (
@@ -79,7 +80,7 @@ class SavedStore:
         columns = (evaluation_saved.c[name] for name in SavedRecord._fields[:-2])
         size = select(func.count()).where(evaluation_saved_cases.c.saved_id == evaluation_saved.c.id)
         query = (
-            select(*columns, collections.c.name, size.scalar_subquery())
+            select(*columns, name_for(evaluation_saved.c.owner_id), size.scalar_subquery())
             .join_from(evaluation_saved, collections)
             .where(*(evaluation_saved.c[name] == value for name, value in values.items()))
             .order_by(evaluation_saved.c.name)

@@ -27,6 +27,37 @@ metadata = MetaData(
 
 users = Table("users", metadata, Column("id", String, primary_key=True))
 
+# A user without one is the person who works alone. The first account is given to that user.
+accounts = Table(
+    "accounts",
+    metadata,
+    Column("user_id", ForeignKey("users.id", ondelete="CASCADE"), primary_key=True),
+    Column("name", String, nullable=False, unique=True),
+    Column("password_hash", String, nullable=False),
+    Column("is_admin", Boolean, nullable=False),
+    Column("created_at", DateTime, nullable=False),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("user_id", ForeignKey("users.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("digest", String, nullable=False, unique=True),
+    Column("name", String),  # null for a browser's session
+    Column("created_at", DateTime, nullable=False),
+    Column("expires_at", DateTime),
+)
+
+sign_in_attempts = Table(
+    "sign_in_attempts",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name_digest", String, nullable=False),  # people type passwords into the wrong field
+    Column("address", String, nullable=False),
+    Column("at", DateTime, nullable=False),
+)
+
 preferences = Table(
     "preferences",
     metadata,
@@ -42,6 +73,15 @@ collections = Table(
     Column("owner_id", ForeignKey("users.id"), nullable=False),
     Column("name", String, nullable=False),
     UniqueConstraint("owner_id", "name"),
+)
+
+shares = Table(
+    "shares",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("collection_id", ForeignKey("collections.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("user_id", ForeignKey("users.id", ondelete="CASCADE")),  # null: everyone with an account
+    Column("may_write", Boolean, nullable=False),
 )
 
 # One row for each distinct file, however many documents hold it. Ids of contents and passages are
@@ -85,6 +125,30 @@ documents = Table(
     Column("unpacked", Boolean, nullable=False),  # whether its members have been made documents
     Column("added_at", DateTime, nullable=False),
     UniqueConstraint("collection_id", "name"),
+)
+
+synced_folders = Table(
+    "synced_folders",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("collection_id", ForeignKey("collections.id", ondelete="CASCADE"), nullable=False),
+    Column("owner_id", ForeignKey("users.id", ondelete="CASCADE"), nullable=False),
+    Column("path", Text, nullable=False),
+    Column("watched", Boolean, nullable=False),
+    Column("synced_at", DateTime),
+    Column("problem", Text),
+    UniqueConstraint("collection_id", "path"),
+)
+
+synced_files = Table(
+    "synced_files",
+    metadata,
+    Column("folder_id", ForeignKey("synced_folders.id", ondelete="CASCADE"), primary_key=True),
+    Column("path", String, primary_key=True),
+    Column("document_id", ForeignKey("documents.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("size", BigInteger, nullable=False),
+    Column("modified_ns", BigInteger, nullable=False),
+    Column("sha256", String, nullable=False),
 )
 
 passages = Table(

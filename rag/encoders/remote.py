@@ -17,7 +17,6 @@ from rag.providers.keys import KeyStore, is_well_formed
 from rag.providers.listing import checked, unlisted
 from rag.providers.vendors import OLLAMA, VENDORS
 from rag.settings import Settings
-from rag.types import LOCAL_USER
 
 QUESTION_SECONDS = 30  # Ollama may have to load the model
 PASSAGES_SECONDS = 300
@@ -124,7 +123,7 @@ class RemoteModel:
         if self._vendor.hosted:
             # The index is one for the whole library, and so is the key that fills it.
             given = self._settings.openai_api_key
-            pasted = KeyStore(self._settings.data_dir).get(LOCAL_USER, self._vendor.name)
+            pasted = KeyStore(self._settings.data_dir).get(self._vendor.name)
             key = pasted or (given.get_secret_value() if given else "")
             if not is_well_formed(key):
                 raise ProviderError("OpenAI needs a key. Set OPENAI_API_KEY, or paste a key in the page.")

@@ -1,13 +1,11 @@
-"""Keys pasted in the page: one file each, which only its owner can read."""
+"""Keys pasted in the page, which serve every user: one file each, which only its owner can read."""
 
 import os
 import re
 import tempfile
 from pathlib import Path
-from urllib.parse import quote
 
 from rag.errors import InvalidInput, Unavailable
-from rag.types import User
 
 
 def is_well_formed(key: str) -> bool:
@@ -19,15 +17,15 @@ class KeyStore:
     def __init__(self, data_dir: Path) -> None:
         self._folder = data_dir / "keys"
 
-    def get(self, user: User, provider: str) -> str | None:
+    def get(self, provider: str) -> str | None:
         try:
-            return self._path(user, provider).read_text("ascii", errors="replace").strip() or None
+            return self._path(provider).read_text("ascii", errors="replace").strip() or None
         except FileNotFoundError:
             return None
         except OSError as error:
             raise Unavailable(f"Cannot read the keys in {self._folder}: {error.strerror}.") from None
 
-    def save(self, user: User, provider: str, key: str) -> None:
+    def save(self, provider: str, key: str) -> None:
         key = key.strip()
         if not is_well_formed(key):
             raise InvalidInput("That is not a key: a key is one word of plain characters. Copy it again.")
@@ -37,14 +35,14 @@ class KeyStore:
             try:
                 with os.fdopen(handle, "w", encoding="ascii") as file:
                     file.write(key)
-                Path(draft).replace(self._path(user, provider))
+                Path(draft).replace(self._path(provider))
             finally:
                 Path(draft).unlink(missing_ok=True)
         except OSError as error:
             raise Unavailable(f"Cannot save the key in {self._folder}: {error.strerror}.") from None
 
-    def forget(self, user: User, provider: str) -> None:
-        self._path(user, provider).unlink(missing_ok=True)
+    def forget(self, provider: str) -> None:
+        self._path(provider).unlink(missing_ok=True)
 
-    def _path(self, user: User, provider: str) -> Path:
-        return self._folder / f"{provider}-{quote(user.id, safe='')}"
+    def _path(self, provider: str) -> Path:
+        return self._folder / f"{provider}-local"

@@ -21,7 +21,8 @@ from rag.providers.listing import ModelLists, find, unlisted
 from rag.providers.model import Chat
 from rag.providers.vendors import OLLAMA, QUOTES, STAYS_HERE, VENDORS, Vendor
 from rag.settings import Settings
-from rag.types import LOCAL_USER, User
+from rag.teams.access import require_admin
+from rag.types import User
 
 QUOTES_INFO = ProviderInfo(QUOTES, "Quotes (no language model)", STAYS_HERE, free=True)
 
@@ -34,15 +35,15 @@ class Providers:
         self._lists = ModelLists()
         self._chosen_since_start: set[tuple[str, str]] = set()
 
-    def infos(self, user: User = LOCAL_USER) -> list[ProviderInfo]:
-        return [*(self._info(user, vendor) for vendor in VENDORS.values()), QUOTES_INFO]
+    def infos(self) -> list[ProviderInfo]:
+        return [*(self._info(vendor) for vendor in VENDORS.values()), QUOTES_INFO]
 
     async def current(self, user: User) -> str:
         chosen = self._choice(user, "provider", self._settings.llm_provider)
         if chosen and (chosen == QUOTES or chosen in VENDORS):
             return chosen
         try:
-            ollama = self._endpoint(user, OLLAMA)
+            ollama = self._endpoint(OLLAMA)
         except ProviderError:
             return QUOTES
         # An address in the environment is no more a choice than a key is.
@@ -54,9 +55,9 @@ class Providers:
         vendor = _vendor(provider)
         if vendor is None:
             return ProviderState(QUOTES_INFO, [], None)
-        info, named = self._info(user, vendor), self._named_model(user, vendor)
+        info, named = self._info(vendor), self._named_model(user, vendor)
         try:
-            endpoint = self._endpoint(user, vendor)
+            endpoint = self._endpoint(vendor)
         except ProviderError as error:
             if error.type == "missing_key":
                 return ProviderState(info, [], named, "missing_key", error.message)
@@ -94,22 +95,25 @@ class Providers:
         vendor = _vendor(provider or await self.current(user))
         if vendor is None:
             return None
-        endpoint = self._endpoint(user, vendor)
+        endpoint = self._endpoint(vendor)
         facts = await self._facts(endpoint, (model or "").strip() or self._named_model(user, vendor))
         limits, window = plan(vendor, facts, self._settings)
         return Chat(endpoint, facts, limits, window, self._settings.temperature)
 
     def save_key(self, user: User, provider: str, key: str) -> None:
-        self._keys.save(user, _keyed_vendor(provider).name, key)
+        require_admin(user, "set keys")
+        self._keys.save(_keyed_vendor(provider).name, key)
 
     def forget_key(self, user: User, provider: str) -> None:
         """Forgets the pasted key. One in the environment stays."""
-        self._keys.forget(user, _keyed_vendor(provider).name)
+        require_admin(user, "set keys")
+        self._keys.forget(_keyed_vendor(provider).name)
 
     async def pull(self, user: User, model: str) -> AsyncGenerator[PullProgress, None]:
+        require_admin(user, "download models")
         if not model.strip():
             raise InvalidInput(f"Name the model to pull, such as {OLLAMA.preferred[0]}.")
-        endpoint = self._endpoint(user, OLLAMA)
+        endpoint = self._endpoint(OLLAMA)
         async with aclosing(ollama_pull.pull(endpoint, model.strip())) as steps:
             async for step in steps:
                 if step.status == "success":
@@ -131,8 +135,8 @@ class Providers:
             raise ProviderError(_cannot_chat(name), type="model_not_found")
         return facts
 
-    def _endpoint(self, user: User, vendor: Vendor) -> Endpoint:
-        key, variable = self._key(user, vendor), vendor.variable("API_KEY")
+    def _endpoint(self, vendor: Vendor) -> Endpoint:
+        key, variable = self._key(vendor), vendor.variable("API_KEY")
         if vendor.hosted and not key:
             cure = f"Set {variable}, or paste a key in the page. Get one at {vendor.key_url}."
             raise ProviderError(f"{vendor.label} needs a key. {cure}", type="missing_key")
@@ -143,13 +147,13 @@ class Providers:
         workspace = self._settings.anthropic_workspace_id if vendor.name == "anthropic" else None
         return Endpoint(vendor, address(vendor, self._settings), key, workspace)
 
-    def _key(self, user: User, vendor: Vendor) -> str | None:
+    def _key(self, vendor: Vendor) -> str | None:
         if vendor is OLLAMA:
             return None
         secret = getattr(self._settings, f"{vendor.name}_api_key")
-        return self._keys.get(user, vendor.name) or (secret.get_secret_value() if secret else None)
+        return self._keys.get(vendor.name) or (secret.get_secret_value() if secret else None)
 
-    def _info(self, user: User, vendor: Vendor) -> ProviderInfo:
+    def _info(self, vendor: Vendor) -> ProviderInfo:
         try:
             privacy = Endpoint(vendor, address(vendor, self._settings)).privacy
         except ProviderError:
@@ -161,7 +165,7 @@ class Providers:
             free=vendor.free,
             key_variable=None if vendor is OLLAMA else vendor.variable("API_KEY"),
             key_url=vendor.key_url,
-            has_key=bool(self._key(user, vendor)),
+            has_key=bool(self._key(vendor)),
             needs_key=vendor.hosted,
         )
 

@@ -51,7 +51,7 @@ def test_a_backup_of_a_running_library_restores_whole_without_secrets(
     tmp_path,
 ):
     with Services(settings, encoders) as services, background_api(services) as url:
-        KeyStore(settings.data_dir).save(LOCAL_USER, "groq", KEY)
+        KeyStore(settings.data_dir).save("groq", KEY)
         services.evaluations.set_webhook(LOCAL_USER, "Fees", webhook)
         assert rag("backup", "one.zip").out.startswith("Backed up 7 documents and 2 conversations to ")
         (tmp_path / "two.zip").write_bytes(httpx.get(f"{url}/rag/backup", trust_env=False).content)

@@ -5,7 +5,6 @@ from rag.encoders.errors import EmbedderDown
 from rag.encoders.loader import Encoders
 from rag.providers.keys import KeyStore
 from rag.settings import Settings
-from rag.types import LOCAL_USER
 from tests.support.embedding_wire import EmbeddingWire
 from tests.support.wire import KEY, MODEL, Failure
 
@@ -40,7 +39,7 @@ def test_a_key_is_needed_and_may_be_pasted_later(open_encoders, wire, tmp_path):
     with pytest.raises(EmbedderDown, match="OPENAI_API_KEY"):
         encoders.embedder()
     assert (encoders.status()[0].state, wire.calls) == ("failed", [])
-    KeyStore(tmp_path).save(LOCAL_USER, "openai", "pasted")
+    KeyStore(tmp_path).save("openai", "pasted")
     assert encoders.embedder().dimension == 64
     assert (encoders.status()[0].state, wire.calls[0].headers["authorization"]) == ("ready", "Bearer pasted")
 

@@ -3,7 +3,8 @@ from pathlib import Path
 
 from ui.api.app import create_api
 
-MANUAL = Path(__file__).parents[2] / "docs" / "api.md"
+DOCS = Path(__file__).parents[2] / "docs"
+PAGES = ("api.md", "folders.md", "openai.md", "teams.md")
 
 
 def test_the_manual_lists_exactly_the_routes_that_exist(services):
@@ -12,5 +13,7 @@ def test_the_manual_lists_exactly_the_routes_that_exist(services):
 
     paths = create_api(services).openapi()["paths"]
     existing = {(method.upper(), unnamed(path)) for path, methods in paths.items() for method in methods}
-    listed = re.findall(r"`(GET|POST|PUT|PATCH|DELETE) (/\S+?)`", MANUAL.read_text())
+    listed = re.findall(
+        r"`(GET|POST|PUT|PATCH|DELETE) (/\S+?)`", "".join((DOCS / page).read_text() for page in PAGES)
+    )
     assert {(method, unnamed(path)) for method, path in listed} == existing

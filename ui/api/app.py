@@ -6,10 +6,36 @@ from fastapi import FastAPI
 
 from rag.events import Error
 from rag.services import Services
-from ui.api import backups, checks, conversations, documents, evaluations, health, metrics, pages, questions
+from ui.api import (
+    backups,
+    checks,
+    completions,
+    conversations,
+    documents,
+    evaluations,
+    folders,
+    health,
+    metrics,
+    pages,
+    questions,
+)
 from ui.api.errors import handle_errors
 from ui.api.guard import LocalOnly
 from ui.api.limits import RequestLimits
+
+ROUTES = (
+    documents,
+    pages,
+    folders,
+    questions,
+    completions,
+    checks,
+    conversations,
+    evaluations,
+    backups,
+    health,
+    metrics,
+)
 
 
 def create_api(services: Services, hosts: Set[str] = frozenset()) -> FastAPI:
@@ -28,6 +54,6 @@ def create_api(services: Services, hosts: Set[str] = frozenset()) -> FastAPI:
     app.add_middleware(metrics.CountResponses, metrics=services.metrics)
     handle_errors(app)
     app.include_router(health.probes)
-    for routes in (documents, pages, questions, checks, conversations, evaluations, backups, health, metrics):
+    for routes in ROUTES:
         app.include_router(routes.router)
     return app

@@ -46,6 +46,19 @@ def build_parser() -> ArgumentParser:
     )
     ingest.add_argument("paths", nargs="+", type=options.path, metavar="PATH")
 
+    sync = command(
+        "sync", "sync", "keep a collection in step with a folder", options.add_collection, options.add_json
+    )
+    sync.add_argument(
+        "folder", nargs="?", type=options.path, metavar="DIR", help="without it, list the synced folders"
+    )
+    how = sync.add_mutually_exclusive_group()
+    how.add_argument("--watch", action="store_true", help="go on following changes until interrupted")
+    how.add_argument("--stop", action="store_true", help="forget the folder, and keep its documents")
+    how.add_argument(
+        "--allow-empty", action="store_true", help="the folder was emptied on purpose: remove its documents"
+    )
+
     asking = options.add_collection, options.add_doc, options.add_filters, options.add_mode, options.add_json
     search = command("search", "questions", "find passages, with no language model", *asking)
     search.add_argument("query", type=options.text, metavar="QUERY")
@@ -83,5 +96,6 @@ def build_parser() -> ArgumentParser:
     restore.add_argument("file", type=options.path, metavar="FILE")
     command("reindex", "documents", "redo the documents that failed or are out of date", options.add_json)
     command("doctor", "doctor", "check the stores, models and providers", options.add_json)
+    command("mcp", "mcp", "offer the library to other programs over MCP, on stdio", options.add_collection)
     add_eval(command("eval", "evaluation", "measure answers, compare runs, and promote one"))
     return parser

@@ -7,6 +7,7 @@ from ui.web.bridge import panel
 from ui.web.panels.answering import Answering
 from ui.web.panels.conversations import ConversationActions
 from ui.web.panels.deciding import DecidingActions
+from ui.web.panels.folders import FolderActions
 from ui.web.panels.library import LibraryActions
 from ui.web.panels.planning import PlanningActions
 from ui.web.panels.providers import ProviderActions
@@ -50,6 +51,7 @@ def build_blocks(services: Services) -> gr.Blocks:
                     library.old_quotes,
                 ],
             )
+            panel("folders", FolderActions(services).all)
             panel(
                 "documents",
                 [

@@ -38,7 +38,7 @@ class DecidingActions:
         self.services.evaluations.delete_saved(user, id)
 
     def show_prices(self, user: User) -> Json:
-        infos = [info for info in self.services.providers.infos(user) if info.name != "quotes"]
+        infos = [info for info in self.services.providers.infos() if info.name != "quotes"]
         prices = self.services.evaluations.prices(user)
         return {"html": render("evaluate/prices.html", prices=prices, infos=infos)}
 

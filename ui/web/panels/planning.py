@@ -21,7 +21,7 @@ class PlanningActions:
     async def show_model(self, user: User, provider: str | None, model: str | None, writes: bool) -> Json:
         """`writes`: only a language model will do. Looking changes nothing in the chat."""
         providers = self.services.providers
-        infos = [info for info in providers.infos(user) if not (writes and info.name == "quotes")]
+        infos = [info for info in providers.infos() if not (writes and info.name == "quotes")]
         provider = provider or await providers.current(user)
         state = await providers.state(
             user, provider if provider in (i.name for i in infos) else infos[0].name

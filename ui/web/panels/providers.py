@@ -50,7 +50,7 @@ class ProviderActions:
             "problem": state.problem,
             "picker": render(
                 "provider_picker.html",
-                infos=self.providers.infos(user),
+                infos=self.providers.infos(),
                 embedded_by=self.embedded_by,
                 **values,
             ),

@@ -23,7 +23,7 @@ class ReviewerActions:
             provider, model = choice.provider or await self.providers.current(user), choice.model
         state = await self.providers.state(user, provider if provider in VENDORS else next(iter(VENDORS)))
         values = picker_values(state, model or state.model)
-        infos = [info for info in self.providers.infos(user) if info.name in VENDORS]
+        infos = [info for info in self.providers.infos() if info.name in VENDORS]
         return {
             "html": render("reviewer_picker.html", infos=infos, **values),
             "provider": state.info.name,

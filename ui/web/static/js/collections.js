@@ -42,6 +42,7 @@ export function mount({ element, call }) {
         act: (name) =>
           call("rename_collection", { name: state.collection, new_name: name }).then(open),
       }),
+    sync: () => announce("sync-folder"),
     quotes: async () => {
       const quoted = await call("old_quotes", { remove: false });
       if (!quoted) return toast("No conversation quotes a deleted or replaced document.");

@@ -1,0 +1,112 @@
+"""Who may do what. Every collection and document is reached through `Access`, whatever the way in."""
+
+from rag import names
+from rag.errors import Forbidden, InvalidInput, NotFound
+from rag.types import Collection, Right, User
+from storage.catalog import Catalog
+from storage.collections import OWNER_SEPARATOR, CollectionRecord
+from storage.documents import DocumentRecord
+
+
+def require_admin(user: User, to: str) -> None:
+    if not user.is_admin:
+        raise Forbidden(f"Only an administrator may {to}.")
+
+
+class Access:
+    """What a user may not read is reported as missing, so that even its existence stays private."""
+
+    def __init__(self, catalog: Catalog, default_collection: str) -> None:
+        self._catalog = catalog
+        self._default = names.title(default_collection, "collection")
+
+    def name(self, collection: str | None) -> str:
+        return names.title(collection, "collection") if collection else self._default
+
+    def collections(self, user: User) -> list[Collection]:
+        """The user's own first."""
+        found = [
+            Collection(name=each.name, documents=size, owner=each.owner, access=_right(each))
+            for each, size in self._catalog.collections.visible(user.id)
+        ]
+        if all(each.owner for each in found):
+            found.append(Collection(name=self._default, documents=0))
+        return sorted(found, key=lambda each: (bool(each.owner), each.name.casefold()))
+
+    def collection(self, user: User, collection: str | None, need: Right) -> CollectionRecord | None:
+        """None for the default collection while it is not stored."""
+        name = self.name(collection)
+        found = self._find(user, name)
+        if found is None and name != self._default:
+            raise self._missing(user, name)
+        return _allowing(found, need) if found else None
+
+    def stored(self, user: User, collection: str | None, need: Right) -> str:
+        """The collection's id. The default one is stored now, if it was not."""
+        found = self.collection(user, collection, need)
+        return found.id if found else self._catalog.collections.ensure(user.id, self._default)
+
+    def writable(self, user: User, collection: str | None) -> CollectionRecord | None:
+        """None if the user may make a collection of this name."""
+        name = self.name(collection)
+        if found := self._find(user, name):
+            return _allowing(found, "write")
+        if self._names_an_account(name):
+            raise self._missing(user, name)
+        return None
+
+    def new_name(self, name: str) -> str:
+        name = names.title(name, "collection")
+        if self._names_an_account(name):
+            start = name.partition(OWNER_SEPARATOR)[0] + OWNER_SEPARATOR
+            raise InvalidInput(f"A name that begins with “{start}” means a collection that this user shares.")
+        return name
+
+    def documents(self, user: User, collection: str | None) -> list[DocumentRecord]:
+        found = self.collection(user, collection, "read")
+        if found is None:
+            return []
+        records = self._catalog.documents.in_collection(found.id)
+        return [each._replace(collection=found.name) for each in records] if found.owner else records
+
+    def document(self, user: User, document_id: str, need: Right) -> DocumentRecord:
+        collection = self._catalog.collections.holding(user.id, document_id)
+        record = collection and self._catalog.documents.find(document_id)
+        if not (collection and record):
+            raise NotFound(f"There is no document with the id “{document_id}”.")
+        return record._replace(collection=_allowing(collection, need).name)
+
+    def _find(self, user: User, name: str) -> CollectionRecord | None:
+        """`ada/Contracts` is the same collection for everyone, Ada included."""
+        owner, _, rest = name.partition(OWNER_SEPARATOR)
+        found = self._catalog.collections.named(user.id, name)
+        if not found and rest and self._catalog.accounts.where(user_id=user.id, name=owner):
+            own = self._catalog.collections.named(user.id, rest)
+            return own if own and not own.owner else None
+        return found
+
+    def _names_an_account(self, name: str) -> bool:
+        owner, separator, _ = name.partition(OWNER_SEPARATOR)
+        return bool(separator and self._catalog.accounts.where(name=owner))
+
+    def _missing(self, user: User, name: str) -> NotFound:
+        # A bare name never means another's collection: an upload would go where others can read it.
+        meant = [
+            each.name
+            for each in self.collections(user)
+            if each.name == f"{each.owner}{OWNER_SEPARATOR}{name}"
+        ]
+        hint = f" “{meant[0]}” is shared with you." if meant else ""
+        return NotFound(f"There is no collection called “{name}”.{hint}")
+
+
+def _right(collection: CollectionRecord) -> Right:
+    return "own" if not collection.owner else "write" if collection.may_write else "read"
+
+
+def _allowing(collection: CollectionRecord, need: Right) -> CollectionRecord:
+    if need == "own" and collection.owner:
+        raise Forbidden(f"Only {collection.owner} may rename, share or delete “{collection.name}”.")
+    if need == "write" and not collection.may_write:
+        raise Forbidden(f"“{collection.name}” is shared with you for reading only.")
+    return collection

@@ -1,0 +1,5 @@
+"""Routes for synced folders."""
+
+from fastapi import APIRouter
+
+router = APIRouter(prefix="/rag", tags=["folders"])
