@@ -61,6 +61,16 @@ class PassageStore:
     def of_content(self, content_id: int) -> list[PassageRecord]:
         return self._select(passages.c.content_id == content_id)
 
+    def texts(self, content_id: int) -> Sequence[tuple[int, int, str]]:
+        """The start, end and text of each passage, in reading order. Far quicker than `of_content`."""
+        query = (
+            select(passages.c.start, passages.c.end, passages.c.text)
+            .filter_by(content_id=content_id)
+            .order_by(passages.c.position)
+        )
+        with self._database.read() as sql:
+            return sql.execute(query).all()
+
     def with_vectors(self, content_id: int, size: int) -> Iterator[list[tuple[PassageRecord, Vector | None]]]:
         """In reading order, `size` at a time, so that a huge document is never in memory whole."""
         query = (
@@ -154,6 +164,12 @@ class PassageStore:
         with self._database.read() as sql:
             return {row[0]: row[1] for row in sql.execute(query)}
 
+    def contents_of_size(self, least: int, most: int) -> list[int]:
+        """In passages."""
+        query = select(contents.c.id).where(contents.c.passages.between(least, most))
+        with self._database.read() as sql:
+            return list(sql.scalars(query))
+
     def counts(self, embedder: str) -> dict[int, tuple[int, int]]:
         """For each content: its passages, and how many of them have a vector from this embedder."""
         embedded = func.count(vectors.c.passage_id).filter(contents.c.embedder == embedder)
@@ -174,7 +190,7 @@ class PassageStore:
 
     def _select(self, condition: ColumnElement[bool]) -> list[PassageRecord]:
         with self._database.read() as sql:
-            return [PassageRecord._make(row) for row in sql.execute(_in_order(condition))]
+            return [PassageRecord._make(row) for row in sql.execute(_in_order(condition)).all()]
 
 
 def _in_order(condition: ColumnElement[bool]) -> Select[Any]:

@@ -5,6 +5,7 @@ import random
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import accumulate
 from pathlib import Path
 from statistics import median
 
@@ -70,9 +71,10 @@ def _fill_catalog(folder: Path, texts: list[str], vectors: np.ndarray, embedder:
             catalog.documents.put(collection, name, hashlib.sha256(name.encode()).hexdigest(), 1)
         for record in catalog.documents.in_collection(collection):
             part = slice(starts[record.name], starts[record.name] + PASSAGES_A_DOCUMENT)
+            offsets = accumulate((len(text) + 2 for text in texts[part]), initial=0)  # a paragraph each
             drafts = [
-                PassageDraft(0, len(text), [], "", "", text, vector_key(embedder, text))
-                for text in texts[part]
+                PassageDraft(offset, offset + len(text), [], "", "", text, vector_key(embedder, text))
+                for offset, text in zip(offsets, texts[part], strict=False)
             ]
             catalog.passages.replace(record.content_id, "{}", drafts)
             stored = zip(catalog.passages.of_content(record.content_id), drafts, vectors[part], strict=True)

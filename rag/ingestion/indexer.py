@@ -3,7 +3,7 @@
 import hashlib
 import shutil
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -37,6 +37,7 @@ class Indexer:
         self._opening = threading.Lock()
         self._rewriting = threading.Lock()
         self._listeners: list[Callable[[], None]] = []
+        self._text_listeners: list[Callable[[Collection[int] | None], None]] = []
         self._owed: set[int] = set()  # deleted contents whose points are still there
         self._seen: int | None = None  # a shared catalog's revision, when the listeners were last told
         self.embedder: str | None = None  # its identity, once the index is open
@@ -57,6 +58,7 @@ class Indexer:
         return index
 
     def refresh(self, content_id: int) -> None:
+        self._tell_of_text([content_id])
         self._rewrite(self.index(), content_id)
         self.changed()
 
@@ -64,6 +66,7 @@ class Indexer:
         """An index that is not open yet is put right when it opens, and one that is down when it is back."""
         if not content_ids:
             return
+        self._tell_of_text(content_ids)
         self._owed.update(content_ids)
         with suppress(StorageError):  # no search finds them meanwhile: each names the contents that it wants
             self.delete_owed()
@@ -89,6 +92,10 @@ class Indexer:
     def on_change(self, listener: Callable[[], None]) -> None:
         self._listeners.append(listener)
 
+    def on_text_change(self, listener: Callable[[Collection[int] | None], None]) -> None:
+        """It is given the contents whose passages were replaced or deleted, or None if any may have been."""
+        self._text_listeners.append(listener)
+
     def changed(self) -> None:
         try:
             if self._database.shared:
@@ -100,6 +107,7 @@ class Indexer:
     def keep_up(self) -> None:
         """Tell the listeners if another process has changed the library."""
         if self._database.shared and (revision := self._database.revision) != self._seen:
+            self._tell_of_text(None)
             self._tell()
             self._seen = revision
 
@@ -112,6 +120,10 @@ class Indexer:
     def _tell(self) -> None:
         for listener in self._listeners:
             listener()
+
+    def _tell_of_text(self, content_ids: Collection[int] | None) -> None:
+        for listener in self._text_listeners:
+            listener(content_ids)
 
     def _open_and_repair(self, embedder: "Embedder", lost: PassageIndex | None) -> PassageIndex:
         settings = self._settings

@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from rag.retrieval.definitions import Span, Vocabulary
 from rag.retrieval.naming import find_named
-from rag.retrieval.provisions import Provisions, Span
+from rag.retrieval.provisions import Provisions
 from rag.retrieval.references import Reference, references_in
 from storage.passages import PassageRecord
 
@@ -28,11 +29,13 @@ class Links:
         self,
         names: Mapping[int, str],
         provisions: Callable[[int], Provisions],
+        vocabulary: Callable[[int], Vocabulary],
         by_words: Callable[[str, int], list[PassageRecord]],
     ) -> None:
         """`names` holds a name for each content that is searched."""
         self._names = names
         self._provisions = provisions
+        self._vocabulary = vocabulary
         self._by_words = by_words
 
     def asked_for(self, question: str, likely: Sequence[int]) -> Iterator[Link]:
@@ -60,21 +63,20 @@ class Links:
 
     def defining(self, passage: PassageRecord, question: str) -> Iterator[Link]:
         """The question's terms first, then the longer ones, which are the less obvious."""
-        own = self._provisions(passage.content_id)
-        phrases = [phrase for phrase in _CAPITALISED.findall(passage.text) if phrase not in own.own_terms]
+        here = self._vocabulary(passage.content_id)
+        phrases = [phrase for phrase in _CAPITALISED.findall(passage.text) if phrase not in here.own]
         definers: dict[str, list[int]] = {}
         for content in self._holding(" ".join([*phrases, "means"])) if phrases else ():
-            for term in self._provisions(content).definitions.keys() - own.own_terms:
+            for term in self._vocabulary(content).defined - here.own:
                 definers.setdefault(term, []).append(content)
-        definers |= {term: [passage.content_id] for term in own.definitions}
+        definers |= {term: [passage.content_id] for term in here.defined}
         used = [
             term for term, contents in definers.items() if len(contents) == 1 and _uses(passage.text, term)
         ]
         for term in sorted(used, key=lambda term: (term.lower() not in question.lower(), -len(term), term)):
             (content,) = definers[term]
-            yield self._link(
-                f"Defines {term}", content, self._provisions(content).definitions[term], LONGEST_LINKED
-            )
+            if span := self._provisions(content).definitions.get(term):  # unless it was read again meanwhile
+                yield self._link(f"Defines {term}", content, span, LONGEST_LINKED)
 
     def sharing_names(self, passage: PassageRecord) -> Iterator[Link]:
         names = [name for name in dict.fromkeys(_CAPITALISED.findall(passage.text)) if " " in name]

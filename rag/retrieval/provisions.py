@@ -1,16 +1,15 @@
 """Where a document's numbered clauses, annexes and definitions begin and end."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
+from rag.retrieval.definitions import Span, definitions_in
 from rag.retrieval.references import CLAUSE_WORDS, LABEL, NAMED_WORDS, Reference
 from rag.retrieval.tidying import own_text
 from storage.passages import PassageRecord
-
-Span = tuple[int, int]
 
 MOST_ALIKE = 30  # parts with one number that are looked at; lists that count from 1 can be countless
 SHORT_CLAUSE = 1500  # characters; up to this, an item comes with the whole of its clause
@@ -22,16 +21,7 @@ _OPENING = re.compile(
     re.MULTILINE,
 )
 _ITEM = re.compile(r"(?:^[\d. \t]*\(?|(?<=[.:;,] )\(|(?<= and )\(|(?<= or )\()(\w{1,4})\)", re.MULTILINE)
-_TERM = r"[A-Z][\w’'&/-]*(?: (?:(?:of|and|for|in|to) )?[A-Z][\w’'&/-]*){0,5}"
-_MEANS = (
-    r",? (?:\([^)\n]{0,80}\) )?(?:shall |will )?(?:means?|ha(?:s|ve) the meaning|is defined|refers? to)\b"
-)
-_DEFINITION = re.compile(
-    rf"[\"“‘']([^\"“”‘\n]{{2,60}}?)[\"”’']{_MEANS}|^[ \t]*({_TERM}){_MEANS}", re.MULTILINE
-)
-_NAMED_IN_PASSING = re.compile(rf"[\"“]({_TERM}),?[\"”]")
 _WITH_PAGE_NUMBER = re.compile(r"[^\n]{1,150}(?:\.{3}|…|\|) ?\d{1,3}\n")
-_LIST_GOES_ON = re.compile(r"\n[ \t]*(?:\(?\w{1,4}\)|[-•])[^\n\"“]*(?=\n|\Z)")
 
 
 class _Opening(NamedTuple):
@@ -40,14 +30,21 @@ class _Opening(NamedTuple):
     label: str
 
 
+def whole_text(passages: Iterable[tuple[int, int, str]]) -> str:
+    """A document's text, from the start, end and text of its passages. Line breaks fill the gaps."""
+    pieces, reached = [], 0
+    for start, end, text in passages:
+        # Counted from the end, since a table's header may be repeated in front.
+        pieces += ["\n" * (start - reached), text[len(text) - (end - start) :][max(0, reached - start) :]]
+        reached = end
+    pieces.append("\n")
+    return "".join(pieces)
+
+
 class Provisions:
     def __init__(self, passages: Sequence[PassageRecord]) -> None:
         self._passages = passages
-        pieces, end = [], 0
-        for passage in passages:
-            pieces += ["\n" * (passage.start - end), own_text(passage)[max(0, end - passage.start) :]]
-            end = passage.end
-        self._text = "".join(pieces) + "\n"
+        self._text = whole_text((passage.start, passage.end, passage.text) for passage in passages)
 
     def clause(self, reference: Reference) -> Span | None:
         """With its sub-items and whatever follows them. Of several, the longest in the body."""
@@ -79,19 +76,7 @@ class Provisions:
 
     @cached_property
     def definitions(self) -> dict[str, Span]:
-        matches = list(_DEFINITION.finditer(self._text))
-        found: dict[str, Span] = {}
-        for match, limit in zip(matches, [*(later.start() for later in matches[1:]), None], strict=False):
-            end = self._text.index("\n", match.end())
-            while item := _LIST_GOES_ON.match(self._text, end):
-                end = item.end()
-            found.setdefault(match[1] or match[2], (match.start(), min(end, limit or end)))
-        return found
-
-    @cached_property
-    def own_terms(self) -> set[str]:
-        """Also those given in passing, as in: Northwind Ltd (the "Supplier")."""
-        return {*self.definitions, *_NAMED_IN_PASSING.findall(self._text)}
+        return definitions_in(self._text)
 
     def cut(self, span: Span, longest: int) -> list[PassageRecord]:
         """The passages that hold the span, each cut down to it. Past `longest` characters, no more follow."""

@@ -14,6 +14,7 @@ from rag.errors import InvalidInput, Unavailable
 from rag.ingestion.indexer import Indexer
 from rag.language import is_english
 from rag.library import Library, to_passage
+from rag.retrieval.definitions import Vocabulary
 from rag.retrieval.filters import narrowed
 from rag.retrieval.follow_ups import earlier_questions, may_stand_alone
 from rag.retrieval.keywords import terms
@@ -24,6 +25,7 @@ from rag.retrieval.provisions import Provisions
 from rag.retrieval.queries import plan_parts, plan_queries
 from rag.retrieval.ranking import Parts, Ranker, Scorer, Stages
 from rag.retrieval.tidying import Hit
+from rag.retrieval.vocabularies import Vocabularies
 from rag.types import Filters, Ranks, ScoredPassage, SearchMode, Trace, Turn, User
 from storage.documents import DocumentRecord
 from storage.passages import PassageStore
@@ -35,6 +37,7 @@ MAX_SIZE = 100
 MAX_QUESTION = 10_000
 REMEMBERED = 128  # searches, and documents' clauses and outlines
 LARGEST_OUTLINED = 20_000  # passages; anything longer is a sheet of data
+SMALLEST_PREPARED = 50  # passages; a search looks through a shorter document in no time
 ROOM_EACH = 1200  # characters for each passage that is asked for
 SAME_TOPIC = 0.2  # the cosine between two questions
 ALL_PARTS = Parts()
@@ -79,7 +82,15 @@ class Search:
         self._encoders = encoders
         self._recent: OrderedDict[Hashable, Any] = OrderedDict()
         self._recent_lock = threading.Lock()
+        self._vocabularies = Vocabularies(passages)
         indexer.on_change(self._forget)
+        indexer.on_text_change(self._vocabularies.forget)
+
+    def warm_up(self) -> None:
+        """Finds the terms that the long documents define, which the first searches would else wait for."""
+        for content in self._passages.contents_of_size(SMALLEST_PREPARED, LARGEST_OUTLINED):
+            self._encoders.give_way()
+            self._vocabularies.of(content)
 
     def search(
         self,
@@ -185,6 +196,11 @@ class Search:
                 return Provisions([])
             return self._remembered(("provisions", content), lambda: Provisions(store.of_content(content)))
 
+        def vocabulary(content: int) -> Vocabulary:
+            if holders[content].passages > LARGEST_OUTLINED:
+                return Vocabulary()
+            return self._vocabularies.of(content)
+
         def outline(content: int) -> list[Part]:
             if holders[content].passages > LARGEST_OUTLINED:
                 return []
@@ -195,7 +211,7 @@ class Search:
         index, embedder = self._indexer.index(), self._encoders.embedder()
         with self._encoders.foreground():
             ranker = Ranker(index, store, embedder, reranker, names)
-            links = Links(names, provisions, ranker.by_words)
+            links = Links(names, provisions, vocabulary, ranker.by_words)
             return Finder(ranker, links, embedder, outline).find(request, list(names))
 
     def _remembered(self, key: Hashable, make: Callable[[], T]) -> T:

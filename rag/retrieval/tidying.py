@@ -52,10 +52,11 @@ def own_text(passage: PassageRecord) -> str:
 
 
 def _repeats(words: set[str], other: set[str]) -> bool:
-    differing = words ^ other
-    if len(differing) > (1 - ALIKE) * len(words | other):
+    shared = len(words & other)
+    either = len(words) + len(other) - shared
+    if either - shared > (1 - ALIKE) * either:
         return False
-    return not any(word[0].isdigit() or word in _TELLING for word in differing)
+    return not any(word[0].isdigit() or word in _TELLING for word in words ^ other)
 
 
 def _join(held: PassageRecord, other: PassageRecord) -> PassageRecord | None:
