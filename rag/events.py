@@ -36,6 +36,14 @@ class Verification(BaseModel):
     sentences: list[Sentence]
 
 
+class Settled(BaseModel):
+    """The answer from its start, as far as it is final. Only for a caller that asks for it."""
+
+    name: ClassVar[str] = "settled"
+    answer: str
+    sentences: list[Sentence]
+
+
 class Done(Answer):
     name: ClassVar[str] = "done"
 
@@ -46,4 +54,4 @@ class Error(BaseModel):
     partial: Answer | None = None  # what had been written when the stream died
 
 
-Event = Status | Sources | Token | Verification | Done | Error
+Event = Status | Sources | Token | Verification | Settled | Done | Error

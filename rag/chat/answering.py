@@ -14,6 +14,7 @@ from rag.chat.draft import Draft
 from rag.chat.recording import record
 from rag.chat.reviews import Reviews
 from rag.chat.routing import choose_way
+from rag.chat.settling import settling
 from rag.errors import InvalidInput
 from rag.failures import to_failure
 from rag.grounding.checker import Checker
@@ -51,12 +52,17 @@ class Chat:
         self._metrics = metrics or Metrics()
         self._slot = AnswerSlots(most_at_once).taken if most_at_once else nullcontext
 
-    async def stream(self, user: User, question: Question) -> AsyncGenerator[events.Event, None]:
-        """Ends with one `Done` or `Error`. Closing or cancelling it stops the answer, which is kept."""
+    async def stream(
+        self, user: User, question: Question, *, settled: bool = False
+    ) -> AsyncGenerator[events.Event, None]:
+        """Ends with one `Done` or `Error`. Closing or cancelling it stops the answer, which is kept.
+
+        `settled` adds `Settled` events, for a caller that cannot take text back.
+        """
         ended = False
         try:
             with self._slot(), self._metrics.answering.track_inprogress():
-                async with aclosing(self._answer(user, question)) as stream:
+                async with aclosing(self._answer(user, question, settled)) as stream:
                     async for event in stream:
                         if isinstance(event, events.Done | events.Error):
                             ended = True
@@ -82,7 +88,7 @@ class Chat:
             {"seconds": ending.timings["total"], **named},
         )
 
-    async def _answer(self, user: User, question: Question) -> AsyncGenerator[events.Event, None]:
+    async def _answer(self, user: User, question: Question, settled: bool) -> Steps:
         started = time.perf_counter()
         try:
             question = _checked(question)
@@ -97,6 +103,8 @@ class Chat:
             question.question, provider, name, self._checker, exchange.conversation_id, verify, started
         )
         steps = self._compose(Asking(user, question, scope, exchange.history, model, draft))
+        if settled:
+            steps = settling(steps, draft)
         async with aclosing(record(steps, draft, exchange.save)) as stream:
             async for event in stream:
                 if question.detail != "tokens" or not isinstance(event, events.Sources):

@@ -1,6 +1,7 @@
 """Gives each statement of an answer its verdict and its true citations, whatever the model marked."""
 
 import re
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -36,10 +37,14 @@ class Grounder:
             heading + source.text for heading, source in zip(self._headings, sources, strict=True)
         ]
         self._judged: dict[tuple[str, tuple[int, ...]], Judgement] = {}
+        self._checking = threading.Lock()  # two threads may want the same statement, and one check will do
 
     def ground(self, answer: str, unchecked: str | None = None) -> Grounded:
         """With `unchecked`, no model runs: a statement not judged before is `unchecked`, for that reason."""
-        text, statements = split_answer(answer)
+        return self.mend(*split_answer(answer), unchecked)
+
+    def mend(self, text: str, statements: Sequence[Statement], unchecked: str | None = None) -> Grounded:
+        """Takes what `split_answer` gives, or an opening part of it."""
         written, position, sentences = "", 0, []
         for statement in statements:
             sentence = self.sentence(statement, unchecked)
@@ -81,7 +86,10 @@ class Grounder:
         if key not in self._judged:
             if unchecked:
                 return self._checker.nearest(statement.text, self._passages, cited, reason=unchecked)
-            self._judged[key] = self._checker.check(statement.text, self._passages, cited, self._question)
+            with self._checking:
+                if key not in self._judged:
+                    judgement = self._checker.check(statement.text, self._passages, cited, self._question)
+                    self._judged[key] = judgement
         return self._judged[key]
 
     def _evidence(self, judgement: Judgement) -> list[Evidence]:

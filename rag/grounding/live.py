@@ -24,7 +24,9 @@ class LiveCheck:
 
     async def finish(self, text: str) -> list[Sentence]:
         sentences = await self._running if self._running else []
-        return sentences + await asyncio.to_thread(self._check, text, slice(self._checked, None))
+        # All of it: a sentence that was checked before its mark had come is another statement now.
+        reported = self._checked
+        return sentences + (await asyncio.to_thread(self._check, text, slice(None)))[reported:]
 
     def _check(self, text: str, which: slice) -> list[Sentence]:
         sentences = [self._grounder.sentence(statement) for statement in split_answer(text)[1][which]]

@@ -1,9 +1,9 @@
 """An answer's events as a server-sent event stream."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
@@ -14,6 +14,8 @@ from ui.api.errors import error_response
 HEARTBEAT_SECONDS = 10.0  # a local model may read for a minute, and proxies drop silent connections
 EVENT_STREAM: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream": {}}}}
 
+T = TypeVar("T")
+
 
 async def respond_with(events: AsyncGenerator[Event, None]) -> Response:
     """An answer that cannot be started is an ordinary HTTP error."""
@@ -21,39 +23,67 @@ async def respond_with(events: AsyncGenerator[Event, None]) -> Response:
     if isinstance(first, Error):
         await events.aclose()
         return error_response(first)
-    return EventStream(first, events)
+    return EventStream(events, encode, opening=encode(first))
 
 
 def encode(event: Event) -> bytes:
-    data = event.model_dump_json()
+    return f"event: {event.name}\n".encode() + data_line(event.model_dump_json())
+
+
+def data_line(data: str) -> bytes:
     for separator in "\x85\u2028\u2029":  # legal in JSON, but many clients split lines on them
         data = data.replace(separator, f"\\u{ord(separator):04x}")
-    return f"event: {event.name}\ndata: {data}\n\n".encode()
+    return f"data: {data}\n\n".encode()
 
 
-class EventStream(Response):
-    """Stops the answer as soon as the client leaves; Starlette's own notices only at the next write."""
+class EventStream(Response, Generic[T]):
+    """Stops the answer as soon as the client leaves; Starlette's own notices only at the next write.
+
+    It begins with its first bytes, be they a heartbeat. An `Error` before then is left to `refuse`.
+    """
 
     media_type = "text/event-stream"
 
-    def __init__(self, first: Event, rest: AsyncGenerator[Event, None]) -> None:
+    def __init__(
+        self,
+        events: AsyncGenerator[T, None],
+        encode: Callable[[T], bytes],
+        opening: bytes = b"",
+        refuse: Callable[[Error], Response] = error_response,
+    ) -> None:
         self.status_code = 200
         self.background = None
         self.init_headers({"Cache-Control": "no-store", "X-Accel-Buffering": "no"})
-        self._first = first
-        self._rest = rest
+        self._events = events
+        self._encode = encode
+        self._opening = opening
+        self._refuse = refuse
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        begun, writing = False, asyncio.Lock()
+        failure: Error | None = None
+
         async def write(data: bytes, more: bool = True) -> None:
-            await send({"type": "http.response.body", "body": data, "more_body": more})
+            nonlocal begun
+            async with writing:
+                if failure:
+                    return
+                if not begun:
+                    begun = True
+                    await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
+                await send({"type": "http.response.body", "body": data, "more_body": more})
 
         async def relay() -> None:
-            await write(encode(self._first))
-            async for event in self._rest:
-                await write(encode(event))
+            nonlocal failure
+            if self._opening:
+                await write(self._opening)
+            async for event in self._events:
+                if isinstance(event, Error) and not begun:
+                    failure = event
+                else:
+                    await write(self._encode(event))
 
-        async with aclosing(self._rest):
-            await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
+        async with aclosing(self._events):
             tasks = asyncio.create_task(relay()), asyncio.ensure_future(receive())
             try:
                 while not (
@@ -64,6 +94,7 @@ class EventStream(Response):
                 for task in tasks:
                     task.cancel()
                 await asyncio.wait(tasks)
-            if not tasks[0].cancelled():
-                tasks[0].result()
-                await write(b"", more=False)
+            if tasks[0].cancelled():
+                return
+            tasks[0].result()
+            await (self._refuse(failure)(scope, receive, send) if failure else write(b"", more=False))

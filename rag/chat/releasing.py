@@ -1,0 +1,46 @@
+"""An answer's transcript in pieces that are never taken back."""
+
+import logging
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+
+from rag import events
+from rag.chat.answering import Chat
+from rag.chat.transcript import RULE, body, footer, source_list
+from rag.types import Question, User
+
+log = logging.getLogger(__name__)
+
+CORRECTED = "\n\n**Correction. The answer is:**\n\n"
+
+Released = str | events.Done | events.Error
+
+
+async def release(chat: Chat, user: User, question: Question) -> AsyncGenerator[Released, None]:
+    """Each sentence once it is checked and its citations are final, then the footer, then the ending."""
+    sent, cited = "", set[int]()
+    async with aclosing(chat.stream(user, question, settled=True)) as stream:
+        async for event in stream:
+            if isinstance(event, events.Settled):
+                text = body(event.answer, event.sentences)
+                if text.startswith(sent) and text != sent:
+                    yield text[len(sent) :]
+                    sent, cited = text, {n for each in event.sentences for n in each.citations}
+            elif isinstance(event, events.Done):
+                if rest := _rest(event, sent):
+                    yield rest
+                yield event
+            elif isinstance(event, events.Error):
+                known = event.partial.sources if event.partial else []
+                if listed := source_list([source for source in known if source.n in cited]):
+                    yield RULE + listed  # the marks that went out still need their meaning
+                yield event
+
+
+def _rest(answer: events.Done, sent: str) -> str:
+    text = body(answer.answer, answer.sentences)
+    ending = footer(answer, after=text)
+    if text.startswith(sent):
+        return text[len(sent) :] + ending
+    log.warning("An answer changed after a part of it had been released, so it was sent again")
+    return CORRECTED + text + ending

@@ -1,0 +1,60 @@
+"""Finds the statements of a growing answer that no further token can change."""
+
+import re
+
+from rag.grounding.marks import CODE
+from rag.grounding.statements import Statement, split_answer
+
+# Endings that may yet become something other than a statement. Their marks would go to the one before.
+_UNDECIDED = re.compile(
+    "|".join(
+        [
+            r"[\[［【][^\]］】\n]{0,200}\Z",  # a mark
+            r"[\[［【]\s*\w*\.?\s*[:#]?[\s\d,;&–-]*\Z",  # one that runs over a line's end
+            r"\[\[\d{1,2}\]\Z",  # half the end of "[[1]]"
+            r"(?<=[\]］】)])(?:[,;]|,? (?:and|&))[ \t]*\Z",  # what joins two marks
+            r"\((?:(?:see|cf|source|from|per)[^)\n]{0,200})?\Z",  # "(see [1])"
+            r"(?<=\])\(\S*\Z",  # a link, which "[1]" was only the text of
+            r"</?[a-z]{0,6}\Z",  # a <source> tag
+            r"\**\b(?:source|reference|citation|document|passage)s?(?::\**)?[ \t]*\Z",  # "Source: [1]"
+            r"^[ \t>]*\d{1,3}[.)]?[ \t]*\Z",  # an item's number
+            # The model's own list of sources, which is dropped if nothing follows it.
+            r"\n[ \t#*_]*(?:source|reference|citation)s?[*_: \t]*"
+            r"(?:\n?[ \t*-]*\[\d{1,2}\][^\n]*+\n*+)*[\s*-]*\Z",
+        ]
+    ),
+    re.IGNORECASE | re.MULTILINE,
+)
+# A last line that may turn out to be a heading in bold, or a table's header.
+_UNDECIDED_LINE = re.compile(
+    r"^[ \t]*(?:\*\*[^*.\d\n]{0,60}(?:\*\*?:?)?[ \t]*|\|[^\n]*(?:\n[ \t|:-]*)?)\Z", re.MULTILINE
+)
+# Whether a stop ends a sentence depends on the word after it. Scripts without spaces have stops of their own.
+_SPACED_LETTER = r"[^\W\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]"
+_GROWING_WORD = re.compile(rf"(?<!{_SPACED_LETTER}){_SPACED_LETTER}++\Z")
+
+
+def final_statements(answer: str) -> tuple[str, list[Statement]]:
+    """As `split_answer`, up to the last statement whose words and marks are final.
+
+    That is known once the next has surely begun: until then a mark may follow, even lines later.
+    """
+    text, statements = split_answer(_decided(answer))
+    line = _UNDECIDED_LINE.search(text)
+    final = [each for each in statements if not line or each.start < line.start()][:-1]
+    return text[: final[-1].end] if final else "", final
+
+
+def _decided(answer: str) -> str:
+    while True:
+        starts = [found.start() for ending in (_UNDECIDED, _GROWING_WORD) if (found := ending.search(answer))]
+        if (cut := min([*starts, _open_code(answer)])) == len(answer):
+            return answer
+        answer = answer[:cut]
+
+
+def _open_code(answer: str) -> int:
+    """Where the last line has a backtick that is not closed, or else the end. Code holds no marks."""
+    closed = max((code.end() for code in CODE.finditer(answer)), default=0)
+    tick = answer.find("`", max(closed, answer.rfind("\n")))
+    return len(answer) if tick < 0 else tick

@@ -1,0 +1,74 @@
+from types import SimpleNamespace
+
+from rag import events
+from rag.chat.releasing import CORRECTED, release
+from rag.chat.transcript import RULE, bare_answer, body, footer
+from rag.grounding.citations import Grounder
+from rag.grounding.judgement import Judgement
+from rag.grounding.live import LiveCheck
+from rag.types import LOCAL_USER, Answer, Question, Sentence, Source
+
+SOURCE = Source(
+    n=1,
+    id="p",
+    document_id="d",
+    document="![a](b) *c*.pdf",
+    pages=[4],
+    section="Rent\nand fees",
+    text="",
+    start=0,
+    end=0,
+    version="",
+)
+
+
+def written(text, sentences=(), **fields):
+    answer = Answer(answer=text, outcome="answered", provider="ollama", sentences=sentences, **fields)
+    shown = body(text, sentences)
+    return shown + footer(answer, after=shown)
+
+
+def test_doubts_sources_and_remarks_are_in_the_text_and_come_off_again():
+    sentences = [
+        Sentence(text="One.", verdict="supported", citations=[1], end=8),
+        Sentence(text="Two.", verdict="contradicted", reason="It says 3.", end=13),
+        Sentence(text="Drei.", verdict="unchecked", end=19),
+    ]
+    text = written("One. [1] Two. Drei.", sentences, sources=[SOURCE], notice="Mind *this*.")
+    assert text.split("\n\n") == [
+        "One. [1] Two. *(contradicted)* Drei.",
+        "---",
+        "**Sources**",
+        r"- [1] !\[a\](b) \*c\*.pdf, p. 4: Rent and fees",
+        "*1 of 3 statements confirmed · 1 contradicted · 1 not checked*",
+        "*Contradicted: “Two.” It says 3.*",
+        "*Not checked: “Drei.”*",
+        r"*Mind \*this\*.*",
+    ]
+    assert bare_answer(text) == bare_answer(text.replace("\n", "\r\n") + "\n") == "One. [1] Two. Drei."
+    assert bare_answer(f"Above{RULE}Below") == f"Above{RULE}Below"
+
+
+def test_a_models_images_and_html_stay_text_and_open_code_is_closed():
+    assert (
+        written("![x](http://a.example) <img src=x> `<b>`") == r"!\[x](http://a.example) \<img src=x> `<b>`"
+    )
+    assert written("```py\nx = 1", notice="Cut.") == f"```py\nx = 1\n```{RULE}*Cut.*"
+    assert written("```py\nx = 1\n```", notice="Whole.") == f"```py\nx = 1\n```{RULE}*Whole.*"
+
+
+async def test_an_answer_that_changes_after_all_is_corrected_in_the_open():
+    async def stream(*_, **__):
+        yield events.Settled(answer="One. [1]", sentences=[])
+        yield events.Done(answer="One. [2] Two.", outcome="answered", provider="ollama")
+
+    released = release(SimpleNamespace(stream=stream), LOCAL_USER, Question(question="?"))
+    assert [each async for each in released][:-1] == ["One. [1]", f"{CORRECTED}One. [2] Two."]
+
+
+async def test_a_sentence_checked_before_its_mark_came_is_checked_with_it():
+    grounder = Grounder(SimpleNamespace(check=lambda *_: Judgement("supported")), [SOURCE])
+    check, whole = LiveCheck(grounder), "It is due. [1] Pay it."
+    check.poll("It is due. [1")
+    assert len(await check.finish(whole)) == 2
+    assert [each.verdict for each in grounder.ground(whole, "unfinished").sentences] == ["supported"] * 2
