@@ -7,11 +7,27 @@ from pathlib import Path
 from rag.errors import InvalidInput
 
 _LITTER = {"thumbs.db", "desktop.ini", "__macosx", "__pycache__"}
+_OF_THE_DRIVE = {"lost+found", "$recycle.bin", "system volume information", "@eadir", "#recycle"}
+_UNFINISHED = (".part", ".partial", ".filepart", ".crdownload", ".download", ".opdownload", ".!qb")
+_TEMPORARY = (".tmp", ".temp", ".swp", ".crswap", "~", "___jb_tmp___", "___jb_old___")
 
 
 def is_litter(relative: Path | str) -> bool:
     """Hidden files, and what operating systems and Office leave in folders."""
-    return any(part.startswith((".", "~$")) or part.lower() in _LITTER for part in Path(relative).parts)
+    return any(map(_is_litter, Path(relative).parts))
+
+
+def is_passed_over(name: str) -> bool:
+    """Whether a sync leaves out a file or folder: litter, or the work of a program that is not done."""
+    lower = name.lower()
+    is_autosave = name.startswith("#") and name.endswith("#")
+    return (
+        _is_litter(name) or is_autosave or lower in _OF_THE_DRIVE or lower.endswith(_UNFINISHED + _TEMPORARY)
+    )
+
+
+def _is_litter(name: str) -> bool:
+    return name.startswith((".", "~$")) or name.lower() in _LITTER
 
 
 def find_files(paths: Iterable[Path | str]) -> dict[str, Path]:

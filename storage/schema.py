@@ -137,18 +137,22 @@ synced_folders = Table(
     Column("watched", Boolean, nullable=False),
     Column("synced_at", DateTime),
     Column("problem", Text),
+    Column("can_confirm", Boolean, nullable=False),  # whether the problem is removals that are held back
+    Column("skipped", JSON, nullable=False),
+    Column("identity", Text),  # tells the folder from another at the same path
+    Column("mounts", JSON, nullable=False),  # sub-folders that are other drives
+    Column("taking", JSON(none_as_null=True)),  # the file being added, so that a crash cannot orphan it
     UniqueConstraint("collection_id", "path"),
 )
 
+# A file's name is its document's, so a rename is one write.
 synced_files = Table(
     "synced_files",
     metadata,
     Column("folder_id", ForeignKey("synced_folders.id", ondelete="CASCADE"), primary_key=True),
-    Column("path", String, primary_key=True),
-    Column("document_id", ForeignKey("documents.id", ondelete="CASCADE"), nullable=False, index=True),
-    Column("size", BigInteger, nullable=False),
-    Column("modified_ns", BigInteger, nullable=False),
+    Column("document_id", ForeignKey("documents.id", ondelete="CASCADE"), primary_key=True, index=True),
     Column("sha256", String, nullable=False),
+    Column("stamp", String, nullable=False),  # the file's size, times and inode when it had that hash
 )
 
 passages = Table(

@@ -31,11 +31,11 @@ def ingest(settings: Settings, args: Namespace) -> int:
             for number, (name, path) in enumerate(files.items()):
                 bars.show("documents", {"adding": Bar(f"Adding {name}", number / len(files))})
                 documents.append(_upload(client, name, path, collection))
-            documents = _wait_for(client, documents, bars)
+            documents = wait_for(client, documents, bars)
     documents += [_failed(name, collection or settings.collection, why) for name, why in refused.items()]
     if args.json:
         output.result_json({"documents": [document.model_dump(mode="json") for document in documents]})
-    return _report(documents, quiet=args.json)
+    return report(documents, quiet=args.json)
 
 
 def docs(settings: Settings, args: Namespace) -> int:
@@ -96,12 +96,12 @@ def reindex(settings: Settings, args: Namespace) -> int:
             for document in _listed(client, collections)
             if document.status != "ready" or document != before.get(document.id)
         ]
-        redone = _wait_for(client, redone, bars)
+        redone = wait_for(client, redone, bars)
     if args.json:
         output.result_json(queued)
     elif not queued["queued"] and not redone:
         output.result("Everything is up to date.")
-    return _report(redone, quiet=args.json)
+    return report(redone, quiet=args.json)
 
 
 def _places(quotes: dict[str, int]) -> str:
@@ -146,7 +146,7 @@ def _listed(client: Client, collections: Iterable[str | None]) -> list[Document]
     return [Document.model_validate(found) for listing in listings for found in listing["documents"]]
 
 
-def _wait_for(client: Client, documents: list[Document], bars: Bars) -> list[Document]:
+def wait_for(client: Client, documents: list[Document], bars: Bars) -> list[Document]:
     """The documents and those that came inside them, once each is ready or has failed."""
     ids = {document.id for document in documents}  # empty for a file that was never stored
     collections = {document.collection for document in documents if document.id}
@@ -192,7 +192,7 @@ def _line(document: Document) -> str:
     return f"{document.status:12}{output.one_line(document.name)}" + (f"  ({size})" if size else "")
 
 
-def _report(documents: Sequence[Document], *, quiet: bool) -> int:
+def report(documents: Sequence[Document], *, quiet: bool) -> int:
     """Failures come last, where they are seen."""
     failed = [document for document in documents if document.status == "failed"]
     for document in documents:

@@ -72,6 +72,11 @@ def _synced_folders() -> None:
         sa.Column("watched", sa.Boolean(), nullable=False),
         sa.Column("synced_at", sa.DateTime()),
         sa.Column("problem", sa.Text()),
+        sa.Column("can_confirm", sa.Boolean(), nullable=False),
+        sa.Column("skipped", sa.JSON(), nullable=False),
+        sa.Column("identity", sa.Text()),
+        sa.Column("mounts", sa.JSON(), nullable=False),
+        sa.Column("taking", sa.JSON(none_as_null=True)),
         _belongs("synced_folders", "collection_id", "collections"),
         _belongs("synced_folders", "owner_id", "users"),
         sa.PrimaryKeyConstraint("id", name="pk_synced_folders"),
@@ -80,14 +85,12 @@ def _synced_folders() -> None:
     op.create_table(
         "synced_files",
         sa.Column("folder_id", sa.String(), nullable=False),
-        sa.Column("path", sa.String(), nullable=False),
         sa.Column("document_id", sa.String(), nullable=False),
-        sa.Column("size", sa.BigInteger(), nullable=False),
-        sa.Column("modified_ns", sa.BigInteger(), nullable=False),
         sa.Column("sha256", sa.String(), nullable=False),
+        sa.Column("stamp", sa.String(), nullable=False),
         _belongs("synced_files", "folder_id", "synced_folders"),
         _belongs("synced_files", "document_id", "documents"),
-        sa.PrimaryKeyConstraint("folder_id", "path", name="pk_synced_files"),
+        sa.PrimaryKeyConstraint("folder_id", "document_id", name="pk_synced_files"),
     )
     op.create_index("ix_synced_files_document_id", "synced_files", ["document_id"])
 
