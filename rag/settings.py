@@ -3,21 +3,48 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import platformdirs
 from dotenv import dotenv_values
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, ValidationInfo, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    create_model,
+    field_validator,
+)
 
 from rag.errors import InvalidInput
-
-ProviderName = Literal["ollama", "groq", "openai", "anthropic", "compatible", "quotes"]
+from rag.providers.vendors import QUOTES, VENDORS
 
 # Every other variable is its field's name in capitals.
 PREFIXED = {"data_dir", "cache_dir", "collection", "url", "token"}
 
 
-class Settings(BaseModel):
+def _provider_fields() -> dict[str, Any]:
+    """Each provider has NAME_MODEL, NAME_BASE_URL and, if it takes one, NAME_API_KEY."""
+    fields: dict[str, Any] = {}
+    for name, vendor in VENDORS.items():
+        fields[f"{name}_model"] = str | None, None
+        fields[f"{name}_base_url"] = str if vendor.base_url else str | None, vendor.base_url
+        if vendor.takes_key:
+            fields[f"{name}_api_key"] = SecretStr | None, None
+    return fields
+
+
+if TYPE_CHECKING:
+    ProviderName = str
+    ProviderSettings = BaseModel
+else:
+    ProviderName = Literal[(*VENDORS, QUOTES)]
+    ProviderSettings = create_model("ProviderSettings", **_provider_fields())
+
+
+class Settings(ProviderSettings):
     """`Settings()` gives the defaults; only `Settings.from_env()` looks at the environment."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -35,22 +62,8 @@ class Settings(BaseModel):
     context_window: int | None = Field(default=None, ge=1024)
     top_k_chunks: int | None = Field(default=None, gt=0, le=50)
 
-    ollama_model: str | None = None
-    ollama_base_url: str | None = None
     ollama_host: str | None = None
-    groq_model: str | None = None
-    groq_api_key: SecretStr | None = None
-    groq_base_url: str = "https://api.groq.com/openai/v1"
-    openai_model: str | None = None
-    openai_api_key: SecretStr | None = None
-    openai_base_url: str = "https://api.openai.com/v1"
-    anthropic_model: str | None = None
-    anthropic_api_key: SecretStr | None = None
     anthropic_workspace_id: str | None = None
-    anthropic_base_url: str = "https://api.anthropic.com"
-    compatible_model: str | None = None
-    compatible_api_key: SecretStr | None = None
-    compatible_base_url: str | None = None
 
     embedding_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     rerank_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -118,3 +131,8 @@ class Settings(BaseModel):
             fault = error.errors()[0]
             name = cls.variable(str(fault["loc"][0]))
             raise InvalidInput(f"{name} cannot be {fault['input']!r}. {fault['msg']}.") from None
+
+
+# A provider named "qdrant" would be sent QDRANT_API_KEY.
+if _taken := sorted(Settings.__annotations__.keys() & ProviderSettings.model_fields.keys()):
+    raise ImportError(f"{_taken[0].upper()} already means something else. Give the provider another name.")

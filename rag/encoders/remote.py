@@ -12,9 +12,10 @@ import numpy as np
 from rag.encoders.errors import EmbedderDown
 from rag.errors import ProviderError
 from rag.providers import faults
-from rag.providers.endpoint import Endpoint, address
-from rag.providers.keys import KeyStore, is_well_formed
-from rag.providers.listing import checked, unlisted
+from rag.providers.configured import address, endpoint_of
+from rag.providers.endpoint import Endpoint
+from rag.providers.listing import unlisted
+from rag.providers.plain_http import checked, connect_blocking
 from rag.providers.vendors import OLLAMA, VENDORS
 from rag.settings import Settings
 
@@ -54,7 +55,7 @@ class RemoteModel:
             return None  # nothing can be sent
         if endpoint.local:
             return None
-        is_official = self._vendor.hosted and endpoint.url == Settings().openai_base_url
+        is_official = self._vendor.hosted and endpoint.url == self._vendor.base_url
         return self._vendor.label if is_official else endpoint.host
 
     def describe(self) -> RemoteFacts:
@@ -96,38 +97,18 @@ class RemoteModel:
         until, reason = self._pause
         if time.monotonic() < until:
             raise self._down(f"{reason}, for another {faults.duration(until - time.monotonic())}.")
+        if not self.name:
+            raise self._down("EMBEDDING_MODEL needs the model's name after the colon.")
         try:
-            endpoint = self._endpoint()
-            headers = {"authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
-            try:
-                options = endpoint.client_options(seconds)
-                with httpx.Client(base_url=endpoint.url, headers=headers, **options) as client:
-                    yield endpoint, client
-            except (httpx.RequestError, httpx.InvalidURL) as error:
-                raise faults.from_connection(endpoint, error) from None
-            except ImportError as error:
-                raise faults.missing_package(endpoint, error) from None
-            except (ValueError, LookupError, TypeError, AttributeError):
-                raise faults.unreadable(endpoint) from None
+            endpoint = endpoint_of(self._vendor, self._settings)
+            with connect_blocking(endpoint, seconds) as client:
+                yield endpoint, client
         except faults.Passing as error:
             self._pause = time.monotonic() + min(error.retry_after or 0, LONGEST_PAUSE), error.reason
             raise self._down(f"{error.reason}.") from None
         except ProviderError as error:
             cause = "The text was too long for it. Lower CHUNK_SIZE." if error.type == "too_large" else None
             raise self._down(cause or error.message) from None
-
-    def _endpoint(self) -> Endpoint:
-        if not self.name:
-            raise ProviderError("EMBEDDING_MODEL needs the model's name after the colon.")
-        key = None
-        if self._vendor.hosted:
-            # The index is one for the whole library, and so is the key that fills it.
-            given = self._settings.openai_api_key
-            pasted = KeyStore(self._settings.data_dir).get(self._vendor.name)
-            key = pasted or (given.get_secret_value() if given else "")
-            if not is_well_formed(key):
-                raise ProviderError("OpenAI needs a key. Set OPENAI_API_KEY, or paste a key in the page.")
-        return Endpoint(self._vendor, address(self._vendor, self._settings), key)
 
     def _down(self, cause: str) -> EmbedderDown:
         return EmbedderDown(f"The embedder {self.setting} cannot be used now. {cause}")

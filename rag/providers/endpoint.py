@@ -8,9 +8,7 @@ from urllib.parse import urlsplit
 
 import truststore
 
-from rag.errors import ProviderError
-from rag.providers.vendors import STAYS_HERE, Vendor
-from rag.settings import Settings
+from rag.providers.vendor import STAYS_HERE, Vendor
 
 CONNECT_SECONDS = 10
 
@@ -54,6 +52,11 @@ class Endpoint:
     def workspace_header(self) -> dict[str, str]:
         return {"anthropic-workspace-id": self.workspace} if self.workspace else {}
 
+    @property
+    def headers(self) -> dict[str, str]:
+        """For a request that no SDK makes."""
+        return (self.vendor.key_headers(self.key) if self.key else {}) | self.workspace_header
+
     def client_options(self, seconds: float | None = None) -> dict[str, Any]:
         """For an httpx or httpx2 client that waits `seconds` for each read.
 
@@ -67,32 +70,3 @@ class Endpoint:
             "trust_env": not self.on_loopback,  # HTTP_PROXY would carry local prompts off the machine
             "follow_redirects": False,  # and so could a redirect
         }
-
-
-def address(vendor: Vendor, settings: Settings) -> str:
-    variable = vendor.variable("BASE_URL")
-    given = getattr(settings, variable.lower())
-    if vendor.name == "ollama" and not given:
-        variable, given = "OLLAMA_HOST", settings.ollama_host or "127.0.0.1"
-    if not given:
-        raise ProviderError(f"Set {variable} to the server's address, such as http://localhost:8080/v1.")
-    try:
-        url = _ollama_url(given) if vendor.name == "ollama" else given
-        parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            return url.rstrip("/")
-    except ValueError:
-        pass
-    raise ProviderError(f"{variable} is not a valid address. Write it as http://host:port or https://host.")
-
-
-def _ollama_url(given: str) -> str:
-    """Ollama's own rules: a bare host means port 11434, but http://host means 80."""
-    bare = "://" not in given
-    parts = urlsplit(f"http://{given}" if bare else given)
-    # OLLAMA_HOST is also the server's bind address, and "every interface" is no place to connect to.
-    host = {None: "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(parts.hostname) or str(parts.hostname)
-    port = parts.port or (11434 if bare else None)
-    login, at, _ = parts.netloc.rpartition("@")
-    netloc = login + at + (f"[{host}]" if ":" in host else host) + (f":{port}" if port else "")
-    return f"{parts.scheme}://{netloc}{parts.path}"

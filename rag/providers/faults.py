@@ -135,8 +135,9 @@ def _key_cure(endpoint: Endpoint) -> str:
 
 
 def _address_cure(endpoint: Endpoint) -> str:
-    ending = "does not end" if endpoint.vendor.name in ("ollama", "anthropic") else "ends"
-    return f"Check {endpoint.vendor.variable('BASE_URL')}, which {ending} in /v1."
+    vendor = endpoint.vendor
+    has_v1 = vendor.base_url.endswith("/v1") if vendor.base_url else vendor.name != "ollama"
+    return f"Check {vendor.variable('BASE_URL')}, which {'ends' if has_v1 else 'does not end'} in /v1."
 
 
 def _quote(endpoint: Endpoint, body: object) -> str:

@@ -1,7 +1,7 @@
 """How one request's tokens are shared between the prompt and the answer."""
 
 from rag.providers.base import Limits, ModelFacts
-from rag.providers.vendors import Vendor
+from rag.providers.vendor import Vendor
 from rag.settings import Settings
 
 PASSAGE_TOKENS = 300

@@ -3,17 +3,15 @@
 import asyncio
 import re
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any
 
 import httpx
 
 from rag.errors import ProviderError
-from rag.providers import faults
 from rag.providers.base import ModelFacts
 from rag.providers.endpoint import Endpoint
+from rag.providers.plain_http import checked, connect
 
 TIMEOUT_SECONDS = 5
 LIST_SECONDS = 300  # how long a list is reused
@@ -22,9 +20,6 @@ NO_LIST_SECONDS = 10  # and how long a failure is
 # These lists have no field for a model's kind, so the name must tell.
 NOT_FOR_CHAT = re.compile(
     r"embed|rerank|whisper|orpheus|guard|moderation|transcribe|dall-e|\btts\b|\bsora\b", re.IGNORECASE
-)
-NOT_FOR_OPENAI_CHAT = re.compile(
-    r"audio|realtime|image|search|codex|instruct|davinci|babbage|computer-use|-pro\b"
 )
 
 
@@ -89,43 +84,12 @@ def unlisted(name: str) -> ModelFacts:
     return ModelFacts(name, cloud=_has_cloud_tag(name))
 
 
-@asynccontextmanager
-async def connect(endpoint: Endpoint, seconds: float | None = None) -> AsyncIterator[httpx.AsyncClient]:
-    """A client whose failures, and replies of the wrong shape, leave as `ProviderError`."""
-    headers = {"authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
-    if endpoint.vendor.name == "anthropic":
-        headers = {
-            "x-api-key": endpoint.key or "",
-            "anthropic-version": "2023-06-01",
-            **endpoint.workspace_header,
-        }
-    try:
-        options = endpoint.client_options(seconds)
-        async with httpx.AsyncClient(base_url=endpoint.url, headers=headers, **options) as client:
-            yield client
-    except (httpx.RequestError, httpx.InvalidURL) as error:
-        raise faults.from_connection(endpoint, error) from None
-    except ImportError as error:
-        raise faults.missing_package(endpoint, error) from None
-    except (ValueError, LookupError, TypeError, AttributeError):
-        raise faults.unreadable(endpoint) from None
-
-
-def checked(endpoint: Endpoint, response: httpx.Response) -> httpx.Response:
-    if response.is_success:
-        return response
-    try:
-        body = response.json()
-    except ValueError:
-        body = response.text
-    raise faults.from_reply(endpoint, body, response.status_code, response.headers)
-
-
 async def _hosted(endpoint: Endpoint, client: httpx.AsyncClient) -> list[ModelFacts]:
     """Newest first."""
-    provider = endpoint.vendor.name
-    response = await client.get("v1/models?limit=1000" if provider == "anthropic" else "models")
-    body = checked(endpoint, response).json()
+    vendor = endpoint.vendor
+    if vendor.models_path is None:
+        return [ModelFacts(name) for name in vendor.preferred]
+    body = checked(endpoint, await client.get(vendor.models_path)).json()
     entries = (body if isinstance(body, list) else body["data"]) or []
     return [
         ModelFacts(
@@ -133,7 +97,7 @@ async def _hosted(endpoint: Endpoint, client: httpx.AsyncClient) -> list[ModelFa
             window=_number(entry, "context_window", "max_input_tokens", "max_model_len", "context_length"),
             longest_answer=_number(entry, "max_completion_tokens", "max_tokens"),
             chats=not NOT_FOR_CHAT.search(entry["id"])
-            and not (provider == "openai" and NOT_FOR_OPENAI_CHAT.search(entry["id"])),
+            and not (vendor.not_for_chat and re.search(vendor.not_for_chat, entry["id"])),
             cloud=_has_cloud_tag(entry["id"]),  # the compatible server may be Ollama
         )
         for entry in sorted(entries, key=lambda entry: -(_number(entry, "created") or 0))

@@ -70,8 +70,7 @@ class Chat:
         yield finish
 
     async def _request(self, messages: Sequence[PromptMessage], emit: Emit) -> Finish | None:
-        module = f"{__package__}.{self.endpoint.vendor.adapter}"
-        adapter = await asyncio.to_thread(importlib.import_module, module)
+        adapter = await asyncio.to_thread(importlib.import_module, self.endpoint.vendor.adapter)
         try:
             return await adapter.generate(self, messages, emit)
         except ImportError as error:

@@ -7,7 +7,7 @@ from rag.errors import ProviderError
 from rag.providers import faults
 from rag.providers.base import PullProgress
 from rag.providers.endpoint import Endpoint
-from rag.providers.listing import checked, connect
+from rag.providers.plain_http import checked, connect
 
 
 async def pull(endpoint: Endpoint, model: str) -> AsyncGenerator[PullProgress, None]:

@@ -14,8 +14,9 @@ from rag.providers.base import (
     ProviderState,
     PullProgress,
 )
-from rag.providers.endpoint import Endpoint, address
-from rag.providers.keys import KeyStore, is_well_formed
+from rag.providers.configured import address, endpoint_of, key_of
+from rag.providers.endpoint import Endpoint
+from rag.providers.keys import KeyStore
 from rag.providers.limits import plan
 from rag.providers.listing import ModelLists, find, unlisted
 from rag.providers.model import Chat
@@ -43,7 +44,7 @@ class Providers:
         if chosen and (chosen == QUOTES or chosen in VENDORS):
             return chosen
         try:
-            ollama = self._endpoint(OLLAMA)
+            ollama = endpoint_of(OLLAMA, self._settings)
         except ProviderError:
             return QUOTES
         # An address in the environment is no more a choice than a key is.
@@ -57,7 +58,7 @@ class Providers:
             return ProviderState(QUOTES_INFO, [], None)
         info, named = self._info(vendor), self._named_model(user, vendor)
         try:
-            endpoint = self._endpoint(vendor)
+            endpoint = endpoint_of(vendor, self._settings)
         except ProviderError as error:
             if error.type == "missing_key":
                 return ProviderState(info, [], named, "missing_key", error.message)
@@ -95,7 +96,7 @@ class Providers:
         vendor = _vendor(provider or await self.current(user))
         if vendor is None:
             return None
-        endpoint = self._endpoint(vendor)
+        endpoint = endpoint_of(vendor, self._settings)
         facts = await self._facts(endpoint, (model or "").strip() or self._named_model(user, vendor))
         limits, window = plan(vendor, facts, self._settings)
         return Chat(endpoint, facts, limits, window, self._settings.temperature)
@@ -113,7 +114,7 @@ class Providers:
         require_admin(user, "download models")
         if not model.strip():
             raise InvalidInput(f"Name the model to pull, such as {OLLAMA.preferred[0]}.")
-        endpoint = self._endpoint(OLLAMA)
+        endpoint = endpoint_of(OLLAMA, self._settings)
         async with aclosing(ollama_pull.pull(endpoint, model.strip())) as steps:
             async for step in steps:
                 if step.status == "success":
@@ -123,7 +124,8 @@ class Providers:
     async def _facts(self, endpoint: Endpoint, name: str | None) -> ModelFacts:
         vendor = endpoint.vendor
         models = await self._lists.recent(endpoint)
-        if vendor.hosted and not models:  # a key may be allowed to chat but not to list
+        # A key may be allowed to chat but not to list.
+        if vendor.hosted and not models and (name or vendor.preferred):
             return unlisted(name or vendor.preferred[0])
         if not (name or _default(vendor, models)) or (vendor is OLLAMA and name and not find(models, name)):
             models = await self._lists.live(endpoint)  # it may have just been started, or the model pulled
@@ -135,24 +137,6 @@ class Providers:
             raise ProviderError(_cannot_chat(name), type="model_not_found")
         return facts
 
-    def _endpoint(self, vendor: Vendor) -> Endpoint:
-        key, variable = self._key(vendor), vendor.variable("API_KEY")
-        if vendor.hosted and not key:
-            cure = f"Set {variable}, or paste a key in the page. Get one at {vendor.key_url}."
-            raise ProviderError(f"{vendor.label} needs a key. {cure}", type="missing_key")
-        if key and not is_well_formed(key):
-            raise ProviderError(
-                f"{variable} holds a space or an odd character. Copy it again.", type="missing_key"
-            )
-        workspace = self._settings.anthropic_workspace_id if vendor.name == "anthropic" else None
-        return Endpoint(vendor, address(vendor, self._settings), key, workspace)
-
-    def _key(self, vendor: Vendor) -> str | None:
-        if vendor is OLLAMA:
-            return None
-        secret = getattr(self._settings, f"{vendor.name}_api_key")
-        return self._keys.get(vendor.name) or (secret.get_secret_value() if secret else None)
-
     def _info(self, vendor: Vendor) -> ProviderInfo:
         try:
             privacy = Endpoint(vendor, address(vendor, self._settings)).privacy
@@ -163,9 +147,9 @@ class Providers:
             vendor.label,
             privacy,
             free=vendor.free,
-            key_variable=None if vendor is OLLAMA else vendor.variable("API_KEY"),
+            key_variable=vendor.variable("API_KEY") if vendor.takes_key else None,
             key_url=vendor.key_url,
-            has_key=bool(self._key(vendor)),
+            has_key=bool(key_of(vendor, self._settings)),
             needs_key=vendor.hosted,
         )
 
@@ -194,7 +178,7 @@ def _vendor(provider: str) -> Vendor | None:
 
 def _keyed_vendor(provider: str) -> Vendor:
     vendor = _vendor(provider)
-    if vendor is None or vendor is OLLAMA:
+    if vendor is None or not vendor.takes_key:
         raise InvalidInput(f"The provider {provider} takes no key.")
     return vendor
 

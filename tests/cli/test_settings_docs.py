@@ -4,12 +4,22 @@ import re
 
 import pytest
 
+from rag.providers.vendors import VENDORS
 from rag.settings import Settings
 from tests.support.server import ROOT
 
+# A provider that someone has added for their own use is not in the manual, and need not be listed.
+MANUAL = (ROOT / "docs/providers.md").read_text("utf-8")
+UNSHIPPED = {
+    vendor.variable(suffix)
+    for vendor in VENDORS.values()
+    if f"\n| `{vendor.name}` |" not in MANUAL
+    for suffix in ("MODEL", "API_KEY", "BASE_URL")
+}
 DEFAULTS = {
     Settings.variable(name): "" if field.default_factory or field.default is None else str(field.default)
     for name, field in Settings.model_fields.items()
+    if Settings.variable(name) not in UNSHIPPED
 }
 
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from rag.errors import ProviderError
-from rag.providers.endpoint import address
+from rag.providers.configured import address
 from rag.providers.vendors import OLLAMA
 from rag.settings import Settings
 from rag.types import LOCAL_USER

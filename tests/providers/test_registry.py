@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from rag.errors import InvalidInput, ProviderError
+from rag.errors import Forbidden, InvalidInput, ProviderError
 from rag.providers.base import PullProgress
 from rag.types import LOCAL_USER, User
 from tests.support.providers import ask
@@ -18,7 +18,8 @@ CLOUD = {"big:cloud": {}, "big:120b-cloud": {}, "renamed:latest": {"remote_host"
 
 def test_infos_need_no_network(wire, make):
     infos = {info.name: info for info in make("groq").infos()}
-    assert list(infos) == ["ollama", "groq", "openai", "anthropic", "compatible", "quotes"]
+    shipped = ["ollama", "groq", "openai", "anthropic", "compatible", "quotes"]
+    assert [name for name in infos if name in shipped] == shipped
     assert (infos["groq"].privacy, infos["groq"].free, infos["groq"].has_key) == ("sent to Groq", True, True)
     assert (infos["openai"].has_key, infos["openai"].needs_key) == (False, True)
     assert infos["ollama"].privacy == infos["quotes"].privacy == "stays on this computer"
@@ -161,7 +162,9 @@ async def test_ollama_names_may_leave_out_latest_but_must_exist_and_chat(wire, m
 
 
 async def test_a_pasted_key_is_private_and_comes_first(wire, make, tmp_path):
-    make("groq").save_key(OTHER, "groq", " pasted-key\n")
+    with pytest.raises(Forbidden):
+        make("groq").save_key(OTHER, "groq", "refused")
+    make("groq").save_key(ME, "groq", " pasted-key\n")
     [file] = [path for path in tmp_path.rglob("*") if path.is_file()]
     assert file.parent == tmp_path / "keys"
     assert os.name == "nt" or stat.S_IMODE(file.stat().st_mode) == 0o600
@@ -170,8 +173,8 @@ async def test_a_pasted_key_is_private_and_comes_first(wire, make, tmp_path):
         await ask(await make("groq").resolve(user))
         return wire.calls[-1].headers["authorization"]
 
-    assert (await sent_for(OTHER), await sent_for(ME)) == ("Bearer pasted-key", f"Bearer {KEY}")
-    make().forget_key(OTHER, "groq")
+    assert (await sent_for(OTHER), await sent_for(ME)) == ("Bearer pasted-key", "Bearer pasted-key")
+    make().forget_key(ME, "groq")
     assert await sent_for(OTHER) == f"Bearer {KEY}" and not file.exists()
 
 
