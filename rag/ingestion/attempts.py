@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 from rag.errors import ReadError
 from rag.reading.blocks import Reading
+from rag.reading.worker import ReaderEnded
 from storage.errors import StorageError
 
 ATTEMPTS = 3
-READER_ENDED = ("The reader crashed", "The reader could not start")
 NO_ROOM = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
 
 
@@ -18,10 +18,10 @@ def persistently(read: Callable[[], Reading]) -> Reading:
     for _ in range(ATTEMPTS):
         try:
             return read()
+        except ReaderEnded as error:
+            reason = error.message
         except ReadError as error:
             if any(words in error.message for words in NO_ROOM):
                 raise StorageError("The disk that holds the data folder is full. Free some space.") from error
-            if not error.message.startswith(READER_ENDED):
-                raise
-            reason = error.message
+            raise
     raise ReadError(f"{reason} It was tried {ATTEMPTS} times.")

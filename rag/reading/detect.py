@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from rag.errors import ReadError
+from rag.reading.format import BinaryFormat, TextFormat, known_formats
 
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
@@ -46,7 +47,6 @@ _MARKDOWN_HEADING = re.compile(r"^#{1,6} \S.*\n\n", re.MULTILINE)
 _MARKDOWN_SYNTAX = re.compile(r"^(?:```|#{2,6} \S|\|? ?:?-{3,}:? ?\|)|\*\*\w|\]\(\S{1,200}\)", re.MULTILINE)
 _JSON_START = re.compile(r'\s*(?:\{\s*"|\[\s*[\[{"])')
 _XML_START = re.compile(r"\s*<(?:\?xml\s|!DOCTYPE\s|[\w:.-]+\s[^<>]*xmlns)")
-_SUBTITLES = re.compile(r"\s*(?:WEBVTT\b|\[Script Info\]|(?:\d+ *\n)?[\d:]+[.,]\d+ *--> *\d)")
 _SAMPLE_CHARS = 100_000
 
 _MARKDOWN_SUFFIXES = {".md", ".markdown", ".mdown", ".mkd", ".mdx", ".qmd", ".rmd"}
@@ -69,11 +69,14 @@ def protected() -> ReadError:
 
 
 def binary_format(path: Path, suffix: str) -> str | None:
-    """The usual extension of the file's format, or None if it is to be decoded as text."""
+    """The name of the file's format, or None if it is to be decoded as text."""
     with path.open("rb") as file:
         start = file.read(_SAMPLE_CHARS)
         file.seek(max(0, path.stat().st_size - 2048))
         tail = file.read()
+    for kind in known_formats().values():
+        if isinstance(kind, BinaryFormat) and kind.recognises and kind.recognises(path, start):
+            return kind.name
     head = start[:1024].lstrip(b"\xef\xbb\xbf \t\r\n")
     if start.startswith(_ZIP):
         return _zip_format(path)
@@ -149,12 +152,13 @@ def _zip_format(path: Path) -> str:
 def text_format(text: str, suffix: str) -> str:
     """Content that is plainly of one format decides. Otherwise the name's `suffix` does."""
     sample = text[:_SAMPLE_CHARS]
-    if _CODE_SUFFIX.fullmatch(suffix) or sample.startswith("#!/"):
+    for kind in known_formats().values():
+        if isinstance(kind, TextFormat) and kind.recognises and kind.recognises(sample, suffix):
+            return kind.name
+    if is_code(sample, suffix):
         return "code"
     if _HTML_PAGE.match(sample):
         return "html"
-    if _SUBTITLES.match(sample):
-        return "subtitles"
     if _JSON_START.match(sample):
         first, _, rest = sample.lstrip().partition("\n")
         if rest.strip() and _is_json(first) and (suffix in _JSON_SUFFIXES or _JSON_START.match(rest)):
@@ -182,6 +186,10 @@ def text_format(text: str, suffix: str) -> str:
         if is_delimited(sample):
             return "csv"
     return "text"
+
+
+def is_code(start: str, suffix: str) -> bool:
+    return bool(_CODE_SUFFIX.fullmatch(suffix)) or start.startswith("#!/")
 
 
 def _is_json(text: str) -> bool:

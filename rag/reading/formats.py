@@ -8,39 +8,10 @@ from pathlib import Path, PurePosixPath
 from rag.errors import ReadError
 from rag.reading.blocks import Progress, Reading
 from rag.reading.detect import binary_format, text_format, unsupported
+from rag.reading.format import BinaryFormat, TextFormat, known_formats
 from rag.reading.misnamed import name_warnings
 
 MAX_FILE_BYTES = 500 * 2**20
-
-# A reader is imported when it is first needed. These take (path, progress).
-BINARY_READERS = {
-    "pdf": "rag.reading.pdf:read_pdf",
-    "image": "rag.reading.image:read_image",
-    "doc": "rag.reading.office.doc:read_doc",
-    "docx": "rag.reading.office.docx:read_docx",
-    "odt": "rag.reading.office.odf:read_odt",
-    "rtf": "rag.reading.office.rtf:read_rtf",
-    "epub": "rag.reading.office.epub:read_epub",
-    "ppt": "rag.reading.office.ppt:read_ppt",
-    "pptx": "rag.reading.office.pptx:read_pptx",
-    "odp": "rag.reading.office.odp:read_odp",
-    "xls": "rag.reading.sheets.workbook:read_xls",
-    "xlsx": "rag.reading.sheets.workbook:read_xlsx",
-    "ods": "rag.reading.sheets.workbook:read_ods",
-}
-# These take (decoded text, progress).
-TEXT_READERS = {
-    "code": "rag.reading.textual.code:read_code",
-    "csv": "rag.reading.sheets.delimited:read_delimited",
-    "html": "rag.reading.textual.html:read_html",
-    "json": "rag.reading.textual.json:read_json",
-    "jsonl": "rag.reading.textual.json:read_json_lines",
-    "markdown": "rag.reading.textual.markdown:read_markdown",
-    "subtitles": "rag.reading.textual.subtitles:read_subtitles",
-    "text": "rag.reading.textual.plain:read_text",
-    "xml": "rag.reading.textual.xml:read_xml",
-}
-CONTAINERS = {"zip", "eml", "msg"}
 
 _LOCK_FILE_BYTES = 165
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -72,27 +43,29 @@ def _read(path: Path, name: str, progress: Progress, unpack_to: Path | None) -> 
     if PurePosixPath(name).name.startswith("~$") and size <= _LOCK_FILE_BYTES:
         raise ReadError("This is the lock file that Office keeps beside an open document. Add the document.")
     suffix = PurePosixPath(name).suffix.lower()
-    if kind := binary_format(path, suffix):
+    if binary := binary_format(path, suffix):
+        kind = known_formats().get(binary)
+        if not isinstance(kind, BinaryFormat):
+            raise unsupported(binary)
         reading = _read_binary(path, kind, progress, unpack_to)
     else:
         from rag.reading.decode import decode
 
         text, warnings = decode(path.read_bytes())
-        kind = text_format(text, suffix)
-        reading = pkgutil.resolve_name(TEXT_READERS[kind])(text, progress)
+        kind = known_formats()[text_format(text, suffix)]
+        assert isinstance(kind, TextFormat)
+        reading = kind.read(text, progress)
         reading.warnings += warnings
     reading.warnings[:0] = name_warnings(suffix, kind)
     return reading
 
 
-def _read_binary(path: Path, kind: str, progress: Progress, unpack_to: Path | None) -> Reading:
-    if kind in CONTAINERS:
-        from rag.reading.containers.unpack import read_container
+def _read_binary(path: Path, kind: BinaryFormat, progress: Progress, unpack_to: Path | None) -> Reading:
+    if kind.read:
+        return kind.read(path, progress)
+    from rag.reading.containers.unpack import read_container
 
-        return read_container(path, kind, progress, unpack_to)
-    if kind not in BINARY_READERS:
-        raise unsupported(kind)
-    return pkgutil.resolve_name(BINARY_READERS[kind])(path, progress)
+    return read_container(path, kind.name, progress, unpack_to)
 
 
 def _storable(reading: Reading) -> Reading:

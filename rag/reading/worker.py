@@ -30,6 +30,10 @@ class ReaderClosed(FootnoteError):
         super().__init__("Reading was stopped because Footnote is closing.")
 
 
+class ReaderEnded(ReadError):
+    """The child crashed, was killed or could not start, which need not be the file's fault."""
+
+
 class ReaderProcess:
     """Reads one file at a time. `reader` names the function that the child calls for each."""
 
@@ -115,7 +119,7 @@ class ReaderProcess:
             if message.keys() & {"reading", "result", "error"}:
                 return message | {"blocks": blocks}
             if "ended" in message:
-                raise ReadError(_why_it_ended(child))
+                raise ReaderEnded(_why_it_ended(child))
             if message:
                 child.started = True
                 if "progress" in message:

@@ -5,14 +5,21 @@ import re
 from collections.abc import Iterator
 
 from rag.reading.blocks import Progress, Reading
+from rag.reading.detect import is_code
+from rag.reading.format import TextFormat
 from rag.reading.parts import Part, one_line, to_blocks
 
 PARAGRAPH_CHARS = 300
 
+_START = re.compile(r"\s*(?:WEBVTT\b|\[Script Info\]|(?:\d+ *\n)?[\d:]+[.,]\d+ *--> *\d)")
 _CUE = re.compile(r"^ *([\d:]+)[.,]\d+ *-->.*\n((?:(?!.*-->|\d+ *\n.*-->).*\S.*\n?)*)", re.MULTILINE)
 _DIALOGUE = re.compile(r"^Dialogue:[^,]*,([\d:]+)\.\d+,(?:[^,\n]*,){7}(.*)", re.MULTILINE)
 _VOICE = re.compile(r"<v(?:\.\S+)? ([^<>]+)>")
 _MARKUP = re.compile(r"</?(?:[biucv]|font|ruby|rt|lang)\b[^<>]*>|<[\d:.]+>|\{\\[^{}]*\}")
+
+
+def is_subtitles(start: str, suffix: str) -> bool:
+    return bool(_START.match(start)) and not is_code(start, suffix)
 
 
 def read_subtitles(text: str, progress: Progress) -> Reading:
@@ -33,3 +40,6 @@ def _paragraphs(text: str) -> Iterator[Part]:
             yield Part(paragraph)
             paragraph = ""
     yield Part(paragraph)
+
+
+FORMATS = [TextFormat("subtitles", "plain text", read_subtitles, is_subtitles)]
