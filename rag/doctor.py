@@ -16,6 +16,7 @@ from rag.providers.registry import Providers
 from rag.providers.vendors import OLLAMA, QUOTES, STAYS_HERE, VENDORS
 from rag.services import Services
 from rag.settings import Settings
+from rag.teams.access import require_admin
 from rag.types import LOCAL_USER, User
 from storage.errors import StorageError
 
@@ -43,6 +44,7 @@ async def examine(
     services: Services, user: User, provider: str | None = None, model: str | None = None
 ) -> Report:
     """Loads the models, and so downloads any that is missing."""
+    require_admin(user, "check the server's set-up")
 
     def local() -> list[Check]:
         folder, models = _folder(services.settings.data_dir), _models(services.encoders)
