@@ -6,13 +6,13 @@ from contextlib import aclosing
 
 from rag import events
 from rag.chat.draft import Draft
-from rag.chat.generation import Reply
-from rag.errors import ProviderError
+from rag.chat.side_call import SideCall
 from rag.providers.base import ChatModel, PromptMessage
 from rag.settings import Settings
 
 MULTI_QUERY = "Write three other wordings of the user's question, one on each line, and nothing else."
 HYDE = "Write two sentences from a document that would answer the user's question, and nothing else."
+WITHOUT = "Only your own words were searched."
 MOST_WORDINGS = 3
 LONGEST = 600  # characters
 
@@ -26,18 +26,14 @@ async def reword(
     for wanted, instructions in ((settings.multi_query, MULTI_QUERY), (settings.hyde, HYDE)):
         if not wanted:
             continue
-        yield events.Status(stage="searching", message=f"Asking {model.model} what to search for")
-        reply = Reply(
-            model, [PromptMessage("system", instructions), PromptMessage("user", question)], LONGEST, draft
-        )
-        try:
-            with draft.timed("rewording"):
-                async with aclosing(reply.waits()) as waits:
-                    async for status in waits:
-                        yield status
-        except ProviderError as error:
-            draft.notices.append(f"Only your own words were searched. {error.message}")
+        prompt = [PromptMessage("system", instructions), PromptMessage("user", question)]
+        call = SideCall(model, prompt, LONGEST, draft)
+        steps = call.steps(asks="what to search for", timing="rewording", instead=WITHOUT)
+        async with aclosing(steps):
+            async for status in steps:
+                yield status
+        if call.text is None:
             return
-        lines = [reply.text] if instructions == HYDE else reply.text.splitlines()
+        lines = [call.text] if instructions == HYDE else call.text.splitlines()
         wordings = (_LIST_MARK.sub("", line).strip() for line in lines)
         draft.wordings += [wording for wording in wordings if wording][:MOST_WORDINGS]

@@ -4,16 +4,15 @@ import re
 from collections.abc import Sequence
 from contextlib import aclosing
 
-from rag import events
 from rag.chat.asking import Asking, Steps
-from rag.chat.generation import Reply
 from rag.chat.memory import exchanges_of
 from rag.chat.prompts import rewrite_prompt
-from rag.errors import ProviderError
+from rag.chat.side_call import SideCall
 from rag.providers.base import ChatModel
 from rag.retrieval.keywords import terms
 from rag.types import Turn
 
+WITHOUT = "The question was searched as you wrote it."
 LONGEST = 300  # characters
 
 _INTO_THE_ANSWER = re.compile(
@@ -36,20 +35,17 @@ def needs_rewrite(question: str, history: Sequence[Turn]) -> bool:
 async def rewrite(model: ChatModel, asking: Asking) -> Steps:
     """Sets `draft.rewritten`, unless the model fails or its rewrite is absurd."""
     draft, (last,) = asking.draft, exchanges_of(asking.history[-2:])
-    yield events.Status(stage="searching", message=f"Asking {model.model} what this refers to")
-    reply = Reply(model, rewrite_prompt(asking.text, last), LONGEST, draft)
-    try:
-        with draft.timed("rewriting"):
-            async with aclosing(reply.waits()) as waits:
-                async for status in waits:
-                    yield status
-    except ProviderError as error:
-        draft.notices.append(f"The question was searched as you wrote it. {error.message}")
+    call = SideCall(model, rewrite_prompt(asking.text, last), LONGEST, draft)
+    steps = call.steps(asks="what this refers to", timing="rewriting", instead=WITHOUT)
+    async with aclosing(steps):
+        async for status in steps:
+            yield status
+    if call.text is None:
         return
-    rewritten = reply.text.strip().partition("\n")[0].strip('"“” ')
+    rewritten = call.text.strip().partition("\n")[0].strip('"“” ')
     found, known = set(terms(rewritten)), set(terms(f"{last.asked} {last.told}"))
     known_share = len(found & {*known, *terms(asking.text)}) / max(len(found), 1)
-    if len(reply.text) < LONGEST and found & known and known_share >= 0.6:
+    if len(call.text) < LONGEST and found & known and known_share >= 0.6:
         draft.rewritten = rewritten
     else:
         draft.notices.append(
