@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from rag.grounding.citations import NOT_ASKED, Grounded
 from rag.markdown import escape
 from rag.reading.rows import split_cells
+from rag.retrieval.follow_ups import only_names_something
 from rag.retrieval.keywords import query_terms, terms
 from rag.retrieval.links import REFERRED_TO
 from rag.retrieval.ranking import Scorer
@@ -24,6 +25,10 @@ MOST_QUOTES = 3
 MARGIN = 7.0  # how far below the best score a quote may be
 RANK_COST = 0.7  # for each place that its passage is below the first
 WORDS_WEIGHT = 4.0
+JOINED_SHARE = 0.4  # of a follow-up's score: a quote's fit to it and the earlier question together
+SUBJECT_WEIGHT = 8.0  # for being in the section that has all the words of the earlier question
+REPEAT_COST = 0.15  # for each point by which a quote fits the earlier question better than the follow-up
+FOLLOW_UP_MARGIN = 2.0
 MOST_READ = 12  # by the cross-encoder
 MOST_LISTED = 6
 MOST_REFERRED = 4
@@ -61,7 +66,11 @@ def quotes_for(found: Found, sources: Sequence[Source]) -> list[Quote]:
         return [quote for source in sources[: found.asked_for] for quote in quotes_in(source)]
     hits = sources[: len(found.passages)]
     most = MOST_QUOTES if len(found.queries) == 1 else 1
-    chosen = [quote for query in found.queries for quote in choose_quotes(query, hits, found.scorer, most)]
+    chosen = [
+        quote
+        for earlier, question in _as_asked(found)
+        for quote in choose_quotes(question, hits, found.scorer, most, earlier)
+    ]
     for source in sources:
         if (source.link or "").startswith(REFERRED_TO):
             chosen += _referred_to(source, chosen)
@@ -69,19 +78,28 @@ def quotes_for(found: Found, sources: Sequence[Source]) -> list[Quote]:
 
 
 def choose_quotes(
-    question: str, sources: Sequence[Source], scorer: Scorer | None, most: int = MOST_QUOTES
+    question: str,
+    sources: Sequence[Source],
+    scorer: Scorer | None,
+    most: int = MOST_QUOTES,
+    earlier: str = "",
 ) -> list[Quote]:
-    """The best first, each followed by those from the same passage in their own order."""
+    """The best first, each followed by those from the same passage in their own order.
+
+    `earlier` is what was asked before, if the question leans on it.
+    """
     candidates = list(
         {quote.text: quote for source in reversed(sources) for quote in quotes_in(source)}.values()
     )
-    ranked = sorted(
-        zip(_scores(question, candidates, scorer), candidates, strict=True), key=lambda pair: -pair[0]
-    )
+    if earlier:
+        scores, margin = _follow_up_scores(question, earlier, candidates, scorer), FOLLOW_UP_MARGIN
+    else:
+        scores, margin = _scores(question, candidates, scorer), MARGIN
+    ranked = sorted(zip(scores, candidates, strict=True), key=lambda pair: -pair[0])
     chosen: list[Quote] = []
     for score, quote in ranked:
         length = sum(len(each.text) for each in [*chosen, quote])
-        if chosen and (score < ranked[0][0] - MARGIN or len(chosen) >= most):
+        if chosen and (score < ranked[0][0] - margin or len(chosen) >= most):
             break
         if not chosen or length <= LENGTH:
             chosen += [each for each in _with_its_list(quote) if each not in chosen]
@@ -137,25 +155,101 @@ def quotes_in(source: Source) -> list[Quote]:
     return quotes or titles
 
 
+def _as_asked(found: Found) -> list[tuple[str, str]]:
+    """Each part of the question as the earlier questions that it leans on, and the user's own words."""
+    parts = []
+    for query in found.queries:
+        # The own words are always searched too, and are what the joined query ends with.
+        own = min(
+            (text for text in found.trace.queries if query.endswith(f" {text}")), key=len, default=query
+        )
+        parts.append((query.removesuffix(own).strip(), own))
+    is_follow_up = bool(parts and parts[0][0])
+    return parts if is_follow_up else [("", query) for query in found.queries]
+
+
 def _scores(question: str, candidates: Sequence[Quote], scorer: Scorer | None) -> list[float]:
-    held = [set(terms(quote.text)) for quote in candidates]
-    holders = Counter(term for found in held for term in found)
+    scores = _by_words(question, candidates)
+    return _with_fit(question, candidates, scores, scorer, _likeliest(scores))
+
+
+def _follow_up_scores(
+    question: str, earlier: str, candidates: Sequence[Quote], scorer: Scorer | None
+) -> list[float]:
+    """The earlier question tells whose sentences are meant, but its own answer is not asked for again."""
+    texts = question, f"{earlier} {question}", earlier
+    words = [_by_words(text, candidates) for text in texts]
+    subject = [
+        SUBJECT_WEIGHT * share for share in _on_subject(earlier, [quote.source for quote in candidates])
+    ]
+    read = _likeliest([sum(parts) for parts in zip(words[0], words[1], subject, strict=True)])
+    fits = [_with_fit(text, candidates, some, scorer, read) for text, some in zip(texts, words, strict=True)]
+    scores = [
+        (1 - JOINED_SHARE) * own
+        + JOINED_SHARE * joined
+        - REPEAT_COST * (before - own if before > own else 0)
+        + on_subject
+        for own, joined, before, on_subject in zip(*fits, subject, strict=True)
+    ]
+    if scores and only_names_something(question):
+        # "And the Vell viaduct?" may put the earlier question to another subject. Its answer comes too.
+        best = scores.index(max(scores))
+        beside = [
+            place for place, quote in enumerate(candidates) if quote.source.n == candidates[best].source.n
+        ]
+        shares = _shares(earlier, [candidates[place].text for place in beside])
+        if subject[best] < max(subject) and max(shares) > 0:
+            scores[beside[shares.index(max(shares))]] = scores[best]
+    return scores
+
+
+def _on_subject(earlier: str, sources: Sequence[Source]) -> list[float]:
+    """From 0 to 1: half for how well each one's document fits the earlier question, half for its section."""
+    shares = _shares(earlier, [f"{source.document} {source.section} {source.text}" for source in sources])
+    best: dict[tuple[str, ...], float] = {}
+    for source, share in zip(sources, shares, strict=True):
+        for part in (source.document_id,), (source.document_id, source.section):
+            best[part] = max(share, best.get(part, 0))
+    return [
+        (best[(source.document_id,)] + best[source.document_id, source.section]) / 2 for source in sources
+    ]
+
+
+def _by_words(question: str, candidates: Sequence[Quote]) -> list[float]:
+    shares = _shares(question, [quote.text for quote in candidates])
+    first = min((quote.source.n for quote in candidates), default=1)
+    return [
+        WORDS_WEIGHT * share - RANK_COST * (quote.source.n - first)
+        for quote, share in zip(candidates, shares, strict=True)
+    ]
+
+
+def _shares(question: str, texts: Sequence[str]) -> list[float]:
+    """How much of the question's words each text has, from 0 to 1. A rare word counts for more."""
+    held = {text: set(terms(text)) for text in set(texts)}
+    holders = Counter(term for found in held.values() for term in found)
     rarity = {
         term: math.log(1 + len(held) / holders[term]) for term in query_terms(question) if term in holders
     }
     total = sum(rarity.values()) or 1
-    first = min((quote.source.n for quote in candidates), default=1)
-    scores = [
-        WORDS_WEIGHT * sum(rarity.get(term, 0) for term in found) / total
-        - RANK_COST * (quote.source.n - first)
-        for quote, found in zip(candidates, held, strict=True)
-    ]
+    return [sum(weight for term, weight in rarity.items() if term in held[text]) / total for text in texts]
+
+
+def _likeliest(scores: Sequence[float]) -> list[int]:
+    return sorted(range(len(scores)), key=lambda place: -scores[place])[:MOST_READ]
+
+
+def _with_fit(
+    question: str,
+    candidates: Sequence[Quote],
+    scores: Sequence[float],
+    scorer: Scorer | None,
+    read: Sequence[int],
+) -> list[float]:
+    """Adds the cross-encoder's score. The candidates whose places are not in `read` drop out."""
     if scorer is None:
         return [MARGIN * score for score in scores]  # words alone must span the margin
-    likeliest = sorted(range(len(scores)), key=lambda place: -scores[place])[:MOST_READ]
-    fits = dict(
-        zip(likeliest, scorer(question, [candidates[place].text for place in likeliest]), strict=True)
-    )
+    fits = dict(zip(read, scorer(question, [candidates[place].text for place in read]), strict=True))
     return [score + fits.get(place, -math.inf) for place, score in enumerate(scores)]
 
 
