@@ -29,7 +29,7 @@ services:
     <<: *footnote
     command: [serve, --no-browser, --in-container]
     ports:
-      # Footnote has no accounts. Without 127.0.0.1, the whole network could read the documents.
+      # Keep 127.0.0.1 until `rag users add` has been run, or the network could read the documents.
       - 127.0.0.1:7860:7860
     depends_on:
       postgres: {condition: service_healthy}

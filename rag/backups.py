@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from pydantic import BaseModel, Field
 
-from rag.errors import Conflict, FootnoteError, InvalidInput, NotFound, Unavailable
+from rag.errors import Conflict, Forbidden, InvalidInput, NotFound, Unavailable
 from rag.settings import Settings
 from rag.types import LOCAL_USER, User
 from storage import backup, pairing, restore
@@ -139,7 +139,7 @@ class Backups:
 
 def _require_owner(user: User) -> None:
     if user != LOCAL_USER:
-        raise FootnoteError("A backup holds every user's data, so only the owner may.", type="forbidden")
+        raise Forbidden("A backup holds every user's data, so only the first account may make one.")
 
 
 @contextmanager

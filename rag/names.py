@@ -1,4 +1,4 @@
-"""The names that users give to documents, collections and conversations."""
+"""The names that users give to documents, collections, conversations and accounts."""
 
 import re
 import unicodedata
@@ -30,3 +30,17 @@ def title(text: str, of: str) -> str:
     if len(cleaned) > MAX_TITLE:
         raise InvalidInput(f"A {of}'s name may have {MAX_TITLE} characters at most.")
     return cleaned
+
+
+def account_key(text: str) -> str:
+    """Whatever was typed, as an account's name would be stored."""
+    return _UNPRINTABLE.sub("\ufffd", text).strip().lower()[:MAX_TITLE]
+
+
+def account_name(text: str) -> str:
+    """ASCII, so that no name can pass for another."""
+    if not re.fullmatch(r"[a-z0-9][a-z0-9._@+-]{0,63}", name := account_key(text)):
+        raise InvalidInput(
+            "An account's name is a letter from a to z or a digit, then up to 63 more, or . _ @ + -."
+        )
+    return name

@@ -11,6 +11,7 @@ from rag.encoders.loader import Encoders
 from rag.failures import to_failure
 from rag.ingestion.indexer import Indexer
 from rag.library import Library
+from rag.types import User
 
 OK = "ok"
 PATIENCE_SECONDS = 3.0
@@ -32,7 +33,8 @@ class Readiness:
         self._latest: dict[str, Future[str]] = {}
         self._starting = threading.Lock()
 
-    async def check(self, patience: float = PATIENCE_SECONDS) -> Ready:
+    async def check(self, user: User | None, patience: float = PATIENCE_SECONDS) -> Ready:
+        """A cause may name a folder or a host, so only an administrator is told it."""
         attempts = {name: self._attempt(name) for name in self._probes}
         clock = asyncio.get_running_loop().time
         deadline = clock() + patience
@@ -40,6 +42,8 @@ class Readiness:
             await asyncio.sleep(POLL_SECONDS)
         silent = f"No reply in {patience:g} seconds. It may still be loading."
         checks = {name: attempt.result() if attempt.done() else silent for name, attempt in attempts.items()}
+        if not (user and user.is_admin):
+            checks = {name: OK if state == OK else "Not ready." for name, state in checks.items()}
         return Ready(ready=all(state == OK for state in checks.values()), checks=checks)
 
     def _attempt(self, name: str) -> Future[str]:

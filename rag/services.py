@@ -31,6 +31,10 @@ from rag.readiness import Readiness
 from rag.retrieval.search import Search
 from rag.settings import Settings
 from rag.sync.folders import SyncedFolders
+from rag.teams.accounts import Accounts
+from rag.teams.sessions import Sessions
+from rag.teams.sharing import Sharing
+from rag.teams.tokens import Tokens
 from rag.types import LOCAL_USER
 from rag.viewing.viewer import Viewer
 from storage import pairing
@@ -78,6 +82,10 @@ class Services:
             self.derived = catalog.derived
             self.providers = Providers(settings, catalog.preferences)
             self.library = Library(settings, catalog, originals, queue, self.indexer)
+            self.sessions = Sessions(catalog)
+            self.accounts = Accounts(catalog, self.sessions, queue.sweep)
+            self.tokens = Tokens(catalog)
+            self.sharing = Sharing(catalog, self.library.access)
             self.folders = SyncedFolders(settings, catalog, self.library)
             opened.callback(self.folders.close)
             self.readiness = Readiness(self.library, self.indexer, self.encoders)

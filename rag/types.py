@@ -17,12 +17,13 @@ SearchMode = Literal["mix", "naive", "hybrid", "local", "global"]
 @dataclass(frozen=True)
 class User:
     id: str
-    name: str | None = field(default=None, compare=False)  # None for someone who works alone
+    name: str | None = field(default=None, compare=False)  # None while there are no accounts
     is_admin: bool = field(default=False, compare=False)
+    holds_data: bool = field(default=False, compare=False)  # known by the data folder, not by a password
 
 
 # Whoever holds the data folder: the one user while there are no accounts, and then the first account.
-LOCAL_USER = User("local", is_admin=True)
+LOCAL_USER = User("local", is_admin=True, holds_data=True)
 
 
 class Collection(BaseModel):

@@ -1,5 +1,6 @@
 """The data folder, which one process owns at a time, unless both stores are servers."""
 
+import os
 import sys
 from pathlib import Path
 from typing import IO
@@ -17,6 +18,7 @@ class DataFolder:
         self.index = root / "index"
         self.evaluation = root / "evaluation"
         self._address = root / "address"
+        self._pass = root / "pass"
         self._lock: FileLock | None = None
         self._share: IO[bytes] | None = None
 
@@ -48,20 +50,31 @@ class DataFolder:
             self._share = None
         if self._lock:
             self._address.unlink(missing_ok=True)
+            self._pass.unlink(missing_ok=True)
             self._lock.release()
             self._lock = None
 
-    def announce(self, url: str) -> None:
-        """Tell other processes where the owner listens."""
+    def announce(self, url: str, secret: str) -> None:
+        """Tell other processes where the owner listens, and the pass that lets them in."""
         if not self._share:  # a process that shares it may be on another machine
+            self._pass.unlink(missing_ok=True)
+            with os.fdopen(os.open(self._pass, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+                file.write(secret)
             self._address.write_text(url, "utf-8")
 
     def address(self) -> str | None:
         """Where the owner listens. To be trusted only after `acquire` has raised `FolderInUse`."""
-        try:
-            return self._address.read_text("utf-8") or None
-        except FileNotFoundError:
-            return None
+        return _announced(self._address)
+
+    def owners_pass(self) -> str | None:
+        return _announced(self._pass)
+
+
+def _announced(file: Path) -> str | None:
+    try:
+        return file.read_text("utf-8") or None
+    except FileNotFoundError:
+        return None
 
 
 def _share(lock: Path) -> IO[bytes]:

@@ -1,6 +1,5 @@
 """Wires the services, the HTTP API and the page into one server."""
 
-import ipaddress
 import logging
 import os
 import socket
@@ -17,6 +16,7 @@ from rag.errors import InvalidInput, Unavailable
 from rag.services import Services
 from rag.settings import Settings
 from ui.api.app import create_api
+from ui.api.guard import is_loopback
 
 log = logging.getLogger(__name__)
 
@@ -34,9 +34,12 @@ def serve(
     in_container: bool = False,
 ) -> None:
     """Run until interrupted. `in_container` widens where it listens, but not the names that it answers to."""
-    with Services(settings) as services, _listen(host, port, in_container) as listener:
+    with (
+        Services(settings) as services,
+        _listen(allowed_host(services, host, in_container), port) as listener,
+    ):
         url = _url(listener)
-        services.folder.announce(url)
+        services.folder.announce(url, services.sessions.folder_pass)
         # Importing Gradio keeps one core busy for seconds. The models and the browser start on the others.
         services.warm_up()
         if open_browser:
@@ -57,7 +60,7 @@ def background_api(services: Services) -> Iterator[str]:
         thread = threading.Thread(target=server.run, args=[[listener]], name="api", daemon=True)
         thread.start()
         url = _url(listener)
-        services.folder.announce(url)
+        services.folder.announce(url, services.sessions.folder_pass)
         try:
             yield url
         finally:
@@ -77,12 +80,13 @@ def _server(app: FastAPI) -> uvicorn.Server:
     return uvicorn.Server(config)
 
 
-def _listen(host: str, port: int, in_container: bool = False) -> socket.socket:
-    """Bound before the slow start, so that a taken port is reported at once and early callers wait."""
-    if not _is_loopback(host):
+def allowed_host(services: Services, host: str, in_container: bool) -> str:
+    """The address to listen on."""
+    has_accounts = services.sessions.required()
+    if not (has_accounts or is_loopback(host)):
         raise InvalidInput(
             f"Footnote has no accounts, so listening on {host} would open your documents to the network. "
-            "Use 127.0.0.1, and an SSH tunnel to reach it from elsewhere."
+            "Add one first, with `rag users add NAME`."
         )
     if in_container:
         if not any(mark.exists() for mark in CONTAINER_MARKS):
@@ -90,14 +94,22 @@ def _listen(host: str, port: int, in_container: bool = False) -> socket.socket:
                 "This is not a Docker or Podman container, so --in-container would open your documents "
                 "to the network. Leave it out."
             )
-        log.warning("Footnote listens on all of this container's addresses. Publish it on 127.0.0.1 only.")
         host = EVERY_INTERFACE  # a published port does not arrive on the container's loopback
+    if in_container and not has_accounts:
+        log.warning("Footnote listens on all of this container's addresses. Publish it on 127.0.0.1 only.")
+    elif not is_loopback(host):
+        log.warning("Footnote speaks plain HTTP. Put a reverse proxy with HTTPS in front of it.")
+    return host
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """Bound before the slow start, so that a taken port is reported at once and early callers wait."""
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
         )
     except OSError as error:
-        reason = os.strerror(error.errno) if error.errno else error
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
         raise Unavailable(
             f"Port {port} on {host} cannot be used: {reason}. Choose another with --port."
         ) from error
@@ -106,15 +118,7 @@ def _listen(host: str, port: int, in_container: bool = False) -> socket.socket:
     return listener
 
 
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
 def _url(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
-    if host == EVERY_INTERFACE:
-        host = "127.0.0.1"
+    host = {EVERY_INTERFACE: "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -8,7 +8,7 @@ from datetime import UTC
 from functools import partial
 from itertools import pairwise
 from typing import Any
-from weakref import WeakSet
+from weakref import WeakKeyDictionary
 
 from rag import names
 from rag.chat.export import to_markdown
@@ -24,7 +24,7 @@ TITLE_LENGTH = 80
 class Conversations:
     def __init__(self, store: ConversationStore) -> None:
         self._store = store
-        self._under_way: WeakSet[Exchange] = WeakSet()
+        self._under_way: WeakKeyDictionary[Exchange, User] = WeakKeyDictionary()
         self._lock = threading.Lock()
 
     def list(self, user: User, search: str = "") -> builtins.list[Conversation]:
@@ -83,7 +83,7 @@ class Conversations:
         """Take out what came from documents that are gone. Gives the number of answers, by conversation."""
         if not only_count:
             with self._lock:
-                under_way = [*self._under_way]
+                under_way = [exchange for exchange, asker in self._under_way.items() if asker == user]
             for exchange in under_way:
                 exchange.withhold(is_gone)
         found = [
@@ -123,7 +123,7 @@ class Conversations:
             self._store, conversation_id, collection_id, question.question, history, replaced, earlier[:cut]
         )
         with self._lock:
-            self._under_way.add(exchange)
+            self._under_way[exchange] = user
         return exchange
 
 

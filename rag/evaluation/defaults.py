@@ -15,11 +15,13 @@ from rag.providers.base import ChatModel, Preferences
 from rag.providers.limits import plan
 from rag.providers.model import Chat
 from rag.settings import Settings
+from rag.teams.access import require_admin
 from rag.types import LOCAL_USER, Route, User
 
 log = logging.getLogger(__name__)
 
 INDEX_FIELDS = ("chunk_strategy", "chunk_size", "chunk_overlap", "embedding_model")
+CHANGE_INDEX = "change the chunking or the embedder, which are everyone's"
 
 
 class Defaults:
@@ -50,9 +52,12 @@ class Defaults:
     def index(self) -> dict[str, Any]:
         return dict(json.loads(self._preferences.get(LOCAL_USER.id, "promoted.index") or "{}"))
 
-    def set(self, user: User, answering: dict[str, Any], index: dict[str, Any]) -> None:
+    def set(self, user: User, answering: dict[str, Any], index: dict[str, Any] | None) -> None:
+        """An `index` of None leaves it as it is."""
+        if index not in (None, self.index()):
+            require_admin(user, CHANGE_INDEX)
+            self._preferences.set(LOCAL_USER.id, "promoted.index", json.dumps(index))
         self._preferences.set(user.id, "promoted.answering", json.dumps(answering))
-        self._preferences.set(LOCAL_USER.id, "promoted.index", json.dumps(index))
         self._chosen_since_start.add(user.id)
 
 

@@ -15,6 +15,7 @@ from rag.evaluation.versions import digest
 from rag.evaluation.workshop import Workshop
 from rag.providers.model import Chat
 from rag.providers.vendors import OLLAMA, QUOTES
+from rag.teams.access import require_admin
 from rag.types import User
 from rag.wording import count
 from storage.evaluations import Held, Quoting
@@ -63,6 +64,8 @@ class Planner:
         filled = self._workshop.defaults.in_force(user).model_copy(
             update=wanted.model_dump(exclude_none=True)
         )
+        if filled.embedding_model != self._workshop.settings.embedding_model:
+            require_admin(user, "try another embedder, which is a download, a server folder or a provider")
         try:
             changed(self._workshop.settings, filled.model_dump(include=set(INDEX_FIELDS)))
         except ValidationError:

@@ -5,10 +5,11 @@ from datetime import UTC
 from typing import Any
 
 from rag.errors import Conflict, InvalidInput, NotFound
-from rag.evaluation.defaults import INDEX_FIELDS
+from rag.evaluation.defaults import CHANGE_INDEX, INDEX_FIELDS
 from rag.evaluation.shapes import Configuration, Decision, Run
 from rag.evaluation.workshop import Workshop
 from rag.settings import Settings
+from rag.teams.access import require_admin
 from rag.types import User
 from storage.evaluations_records import DecisionRecord
 
@@ -31,17 +32,20 @@ class Promotion:
         configured = self._defaults.configured
         values = chosen.model_dump(include=set(INDEX_FIELDS))
         index = {name: value for name, value in values.items() if value != getattr(configured, name)}
+        if values != self._defaults.settings.model_dump(include=set(INDEX_FIELDS)):
+            require_admin(user, CHANGE_INDEX)
         with self._deciding:
             before = {
                 "provider": provider,
                 "model": model,  # that of the promoted provider
                 "answering": self._defaults.answering(user),
-                "index": self._defaults.index(),
+                "index": self._defaults.index() if user.is_admin else None,
             }
             self._providers.choose(user, chosen.provider or provider, chosen.model)
-            self._defaults.set(user, chosen.model_dump(include={"mode", "passages"}), index)
+            answering = chosen.model_dump(include={"mode", "passages"})
+            self._defaults.set(user, answering, index if user.is_admin else None)
             notices = self._overridden(chosen) + self._index_notices()
-            return _decision(self._store.add(user.id, entry | {"before": before, "notices": notices}))
+            return self._record(user, entry | {"before": before, "notices": notices})
 
     def reject(self, user: User, run: Run, why: str) -> Decision:
         entry = _entry("rejected", run, why)
@@ -49,7 +53,7 @@ class Promotion:
             each.run_id == run.id and each.action == "approved" and not each.undone for each in self.log(user)
         ):
             raise Conflict("This run has been promoted. Roll that back instead.")
-        return _decision(self._store.add(user.id, entry))
+        return self._record(user, entry)
 
     def roll_back(self, user: User, why: str, decision_id: int | None) -> Decision:
         why = _reason(why)
@@ -68,15 +72,18 @@ class Promotion:
             if undone in approvals[1:]:
                 raise Conflict("A later approval stands. Roll that back first.")
             if before := undone.entry.get("before"):
+                self._defaults.set(user, before["answering"], before["index"])
                 self._providers.choose(user, undone.entry["configuration"]["provider"], before["model"])
                 self._providers.choose(user, before["provider"])
-                self._defaults.set(user, before["answering"], before["index"])
                 notices = self._index_notices()
             entry = undone.entry | {"action": "rolled_back", "why": why, "notices": notices, "before": None}
-            return _decision(self._store.add(user.id, entry, undoes=undone.id))
+            return self._record(user, entry, undoes=undone.id)
 
     def log(self, user: User) -> list[Decision]:
         return [_decision(record) for record in self._store.of(user.id)]
+
+    def _record(self, user: User, entry: dict[str, Any], undoes: int | None = None) -> Decision:
+        return _decision(self._store.add(user.id, entry | {"who": user.name or user.id}, undoes=undoes))
 
     def _overridden(self, chosen: Configuration) -> list[str]:
         wanted = {
@@ -125,5 +132,5 @@ def _reason(why: str) -> str:
 def _decision(record: DecisionRecord) -> Decision:
     when = record.created_at.replace(tzinfo=UTC)
     return Decision.model_validate(
-        record.entry | {"id": record.id, "who": record.owner_id, "when": when, "undone": record.undone}
+        {"who": record.owner_id} | record.entry | {"id": record.id, "when": when, "undone": record.undone}
     )

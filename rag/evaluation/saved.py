@@ -10,6 +10,7 @@ from rag.evaluation.planning import Planner, checked_cases
 from rag.evaluation.reports import Reports
 from rag.evaluation.shapes import Case, Plan, Saved
 from rag.evaluation.workshop import Workshop
+from rag.teams.access import require_admin, user_with_id
 from rag.types import User
 from storage.documents import DocumentRecord
 from storage.evaluations import RunRecord
@@ -17,9 +18,12 @@ from storage.evaluations_records import SavedRecord
 
 log = logging.getLogger(__name__)
 
+UNSHARED = "Its collection is no longer shared with you."
+
 
 class SavedEvaluations:
     def __init__(self, workshop: Workshop, planner: Planner, reports: Reports) -> None:
+        self._catalog = workshop.catalog
         self._store = workshop.catalog.evaluation_saved
         self._library = workshop.live.library
         self._planner = planner
@@ -57,6 +61,7 @@ class SavedEvaluations:
 
     def set_webhook(self, user: User, saved: str, address: str | None) -> Saved:
         if address is not None:
+            require_admin(user, "set webhooks")
             webhook.host(address := address.strip())
         self._store.change(self._find(user, saved).id, webhook=address, problem=None)
         return _saved(self._find(user, saved))
@@ -80,8 +85,13 @@ class SavedEvaluations:
         """Those whose collection has changed, and has been the same and indexed for two looks."""
         queued = False
         for record in self._store.where(on_change=True):
-            user = User(record.owner_id)
-            records = self._library.scope(user, record.collection)
+            user = user_with_id(self._catalog, record.owner_id)
+            try:
+                records = self._library.scope(user, record.collection)
+            except NotFound:
+                if record.problem != UNSHARED:
+                    self._store.change(record.id, problem=UNSHARED)
+                continue
             now, before = _snapshot(records), self._last_seen.get(record.id)
             self._last_seen[record.id] = now
             is_settled = now == before and all(each.status in ("ready", "failed") for each in records)
@@ -97,6 +107,7 @@ class SavedEvaluations:
             if not record.webhook:
                 continue
             try:
+                require_admin(user_with_id(self._catalog, record.owner_id), "use webhooks")
                 webhook.post(record.webhook, self._reports.describe(run))
             except FootnoteError as error:
                 log.warning("The webhook of a saved evaluation failed. The evaluation shows why.")

@@ -2,7 +2,8 @@
 
 from rag import names
 from rag.errors import Forbidden, InvalidInput, NotFound
-from rag.types import Collection, Right, User
+from rag.types import LOCAL_USER, Collection, Right, User
+from storage.accounts import AccountRecord
 from storage.catalog import Catalog
 from storage.collections import OWNER_SEPARATOR, CollectionRecord
 from storage.documents import DocumentRecord
@@ -11,6 +12,23 @@ from storage.documents import DocumentRecord
 def require_admin(user: User, to: str) -> None:
     if not user.is_admin:
         raise Forbidden(f"Only an administrator may {to}.")
+
+
+def as_user(account: AccountRecord) -> User:
+    return User(account.user_id, account.name, account.is_admin)
+
+
+def user_with_id(catalog: Catalog, user_id: str) -> User:
+    """With today's rights, for work that goes on in the background."""
+    found = catalog.accounts.where(user_id=user_id)
+    return as_user(found[0]) if found else User(user_id, is_admin=user_id == LOCAL_USER.id)
+
+
+def account_named(catalog: Catalog, name: str) -> AccountRecord:
+    found = catalog.accounts.where(name=names.account_key(name))
+    if not found:
+        raise NotFound(f"There is no account called “{names.account_key(name)}”.")
+    return found[0]
 
 
 class Access:

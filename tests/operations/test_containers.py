@@ -2,7 +2,6 @@
 
 import json
 import re
-import socket
 import tomllib
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -67,20 +66,10 @@ def test_there_is_no_default_password_and_footnote_is_not_root():
     assert int(re.findall(r"^USER (\S+)", DOCKERFILE, re.MULTILINE)[-1]) > 0
 
 
-def test_the_switch_widens_the_address_only_inside_a_container(tmp_path, monkeypatch):
-    mark, wanted, create = tmp_path / "mark", [], socket.create_server
-
-    def on_loopback_instead(address, family):
-        wanted.append(address[0])
-        return create(("127.0.0.1", 0))
-
-    monkeypatch.setattr(server, "CONTAINER_MARKS", [mark])
-    monkeypatch.setattr(socket, "create_server", on_loopback_instead)
+def test_the_switch_widens_the_address_only_inside_a_container(services, tmp_path, monkeypatch):
+    monkeypatch.setattr(server, "CONTAINER_MARKS", [mark := tmp_path / "mark"])
     with pytest.raises(InvalidInput, match="not a Docker or Podman container"):
-        server._listen("127.0.0.1", 0, in_container=True)
+        server.allowed_host(services, "127.0.0.1", in_container=True)
     mark.touch()
-    with pytest.raises(InvalidInput, match="no accounts"):
-        server._listen("0.0.0.0", 0)
-    server._listen("127.0.0.1", 0).close()
-    server._listen("127.0.0.1", 0, in_container=True).close()
-    assert wanted == ["127.0.0.1", "0.0.0.0"]
+    assert server.allowed_host(services, "127.0.0.1", in_container=False) == "127.0.0.1"
+    assert server.allowed_host(services, "127.0.0.1", in_container=True) == "0.0.0.0"

@@ -6,6 +6,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from rag.errors import Unavailable
 from rag.metrics import Metrics
 from rag.readiness import Readiness
+from rag.types import LOCAL_USER
 from storage.errors import StorageError
 from tests.support.waiting import eventually
 
@@ -91,7 +92,7 @@ async def test_a_store_that_hangs_is_not_waited_for_and_is_asked_only_once(servi
     monkeypatch.setattr(services.library, "queue_depth", lambda: (asked.append(1), back.wait(60)))
     readiness = Readiness(services.library, services.indexer, services.encoders)
     for _ in range(3):
-        assert (await readiness.check(patience=0.05)).checks["catalog"].startswith("No reply")
+        assert (await readiness.check(LOCAL_USER, patience=0.05)).checks["catalog"].startswith("No reply")
     back.set()
     assert asked == [1]
-    assert (await readiness.check(patience=60)).ready
+    assert (await readiness.check(LOCAL_USER, patience=60)).ready

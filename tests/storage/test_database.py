@@ -37,7 +37,7 @@ def test_a_file_that_is_no_catalog_is_named(tmp_path):
 def test_one_owner_at_a_time(tmp_path):
     first, second = DataFolder(tmp_path), DataFolder(tmp_path)
     first.acquire()
-    first.announce("http://127.0.0.1:1234")
+    first.announce("http://127.0.0.1:1234", "pass")
     with pytest.raises(FolderInUse, match=r"127\.0\.0\.1:1234"):
         second.acquire()
     first.release()

@@ -1,10 +1,10 @@
 import io
 
 import pytest
-from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
 from rag.types import LOCAL_USER
+from ui.api.app import create_api
 from ui.web.page import mount_page
 from ui.web.panels.library import LibraryActions
 from ui.web.panels.welcome import SAMPLE_COLLECTION, WelcomeActions
@@ -12,7 +12,7 @@ from ui.web.panels.welcome import SAMPLE_COLLECTION, WelcomeActions
 
 @pytest.fixture
 def client(services):
-    with TestClient(mount_page(FastAPI(), services)) as client:
+    with TestClient(mount_page(create_api(services), services), "http://localhost") as client:
         yield client
 
 

@@ -18,10 +18,12 @@ from ui.api import (
     metrics,
     pages,
     questions,
+    teams,
 )
 from ui.api.errors import handle_errors
-from ui.api.guard import LocalOnly
+from ui.api.gate import Gate
 from ui.api.limits import RequestLimits
+from ui.api.sub_path import SubPath
 
 ROUTES = (
     documents,
@@ -32,6 +34,7 @@ ROUTES = (
     checks,
     conversations,
     evaluations,
+    teams,
     backups,
     health,
     metrics,
@@ -39,7 +42,7 @@ ROUTES = (
 
 
 def create_api(services: Services, hosts: Set[str] = frozenset()) -> FastAPI:
-    """`hosts` are the names that it answers to besides localhost."""
+    """`hosts` are the names that it answers to besides localhost, while there are no accounts."""
     app = FastAPI(
         title="Footnote",
         version="1",
@@ -50,8 +53,9 @@ def create_api(services: Services, hosts: Set[str] = frozenset()) -> FastAPI:
     app.state.services = services
     # The last is the first to see a request.
     app.add_middleware(RequestLimits, services=services)
-    app.add_middleware(LocalOnly, hosts=hosts)
+    app.add_middleware(Gate, sessions=services.sessions, hosts=hosts)
     app.add_middleware(metrics.CountResponses, metrics=services.metrics)
+    app.add_middleware(SubPath, prefix=services.settings.root_path)
     handle_errors(app)
     app.include_router(health.probes)
     for routes in ROUTES:

@@ -5,7 +5,8 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from rag.services import Services
-from rag.types import LOCAL_USER, User
+from rag.types import User
+from ui.api.gate import user_of
 
 
 async def _services(request: Request) -> Services:
@@ -13,8 +14,8 @@ async def _services(request: Request) -> Services:
     return services
 
 
-async def _acting_user() -> User:
-    return LOCAL_USER
+async def _acting_user(request: Request) -> User:
+    return user_of(request.scope)
 
 
 AppServices = Annotated[Services, Depends(_services)]

@@ -16,6 +16,7 @@ STATUS = {
     "invalid_input": 400,
     "missing_key": 400,
     "missing_address": 400,
+    "unauthorized": 401,
     "forbidden": 403,
     "not_found": 404,
     "conflict": 409,
@@ -26,12 +27,12 @@ STATUS = {
     "busy": 503,
 }
 RETRY_SECONDS = 5
+HEADERS = {"busy": {"Retry-After": str(RETRY_SECONDS)}, "unauthorized": {"WWW-Authenticate": "Bearer"}}
 
 
 def error_response(error: Error, status: int | None = None) -> JSONResponse:
     body = error.model_dump(mode="json", exclude=None if error.partial else {"partial"})
-    headers = {"Retry-After": str(RETRY_SECONDS)} if error.error.type == "busy" else None
-    return JSONResponse(body, status or STATUS.get(error.error.type, 502), headers)
+    return JSONResponse(body, status or STATUS.get(error.error.type, 502), HEADERS.get(error.error.type))
 
 
 def refusal(type: str, message: str, status: int | None = None) -> JSONResponse:

@@ -1,12 +1,13 @@
 """Routes that tell whether Footnote works, and how it is set up."""
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
 from rag import doctor
 from rag.encoders.loader import ModelStatus
 from rag.readiness import Ready
 from ui.api.context import ActingUser, AppServices
+from ui.api.gate import USER
 
 probes = APIRouter(tags=["health"])
 router = APIRouter(prefix="/rag", tags=["health"])
@@ -27,9 +28,9 @@ async def healthz() -> dict[str, str]:
 
 
 @probes.get("/readyz", responses={503: {"model": Ready}})
-async def readyz(services: AppServices, response: Response) -> Ready:
+async def readyz(services: AppServices, request: Request, response: Response) -> Ready:
     """Uses the catalog, the embedder and the index. 503 unless all three answer."""
-    report = await services.readiness.check()
+    report = await services.readiness.check(request.scope.get(USER))
     response.status_code = 200 if report.ready else 503
     return report
 

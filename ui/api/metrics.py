@@ -4,15 +4,17 @@ from fastapi import APIRouter, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rag.metrics import CONTENT_TYPE, Metrics
+from rag.teams.access import require_admin
 from storage.errors import StorageError
-from ui.api.context import AppServices
+from ui.api.context import ActingUser, AppServices
 
 router = APIRouter(tags=["health"])
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
-def metrics(services: AppServices) -> Response:
+def metrics(services: AppServices, user: ActingUser) -> Response:
     """This process's counts and times, in Prometheus's text format."""
+    require_admin(user, "read the metrics")
     try:
         queue = services.library.queue_depth()
     except StorageError:  # the other figures matter most while a store is down

@@ -7,6 +7,7 @@ from rag.providers.vendors import QUOTES, VENDORS
 from rag.version import __version__
 from ui.cli import options
 from ui.cli.evaluation.arguments import add_eval
+from ui.cli.teams.arguments import add_users
 
 
 def build_parser() -> ArgumentParser:
@@ -25,7 +26,9 @@ def build_parser() -> ArgumentParser:
         return added
 
     serve = command("serve", "serve", "open the app and its HTTP API")
-    serve.add_argument("--host", default="127.0.0.1", help="a loopback address (default: %(default)s)")
+    serve.add_argument(
+        "--host", default="127.0.0.1", help="any but loopback needs accounts (default: %(default)s)"
+    )
     serve.add_argument(
         "--port", type=options.number(0, 65535), default=7860, help="0 takes any (default: %(default)s)"
     )
@@ -33,7 +36,7 @@ def build_parser() -> ArgumentParser:
     serve.add_argument(
         "--in-container",
         action="store_true",
-        help="listen on all of a container's addresses; publish the port on 127.0.0.1 only",
+        help="listen on all of a container's addresses; without accounts, publish it on 127.0.0.1 only",
     )
     command("worker", "worker", "read and index files for a library on DATABASE_URL and QDRANT_URL")
 
@@ -97,5 +100,6 @@ def build_parser() -> ArgumentParser:
     command("reindex", "documents", "redo the documents that failed or are out of date", options.add_json)
     command("doctor", "doctor", "check the stores, models and providers", options.add_json)
     command("mcp", "mcp", "offer the library to other programs over MCP, on stdio", options.add_collection)
+    add_users(command("users", "teams.users", "manage accounts, API tokens and sharing", options.add_json))
     add_eval(command("eval", "evaluation", "measure answers, compare runs, and promote one"))
     return parser

@@ -1,14 +1,17 @@
 """The commands' one way to the product: the HTTP API of whichever process owns the data folder."""
 
 import json
+import re
+import ssl
 import time
 from collections.abc import Generator
 from contextlib import ExitStack, closing, suppress
 from typing import Any, Self
 
 import httpx
+import truststore
 
-from rag.errors import FootnoteError, Unavailable
+from rag.errors import FootnoteError, InvalidInput, Unavailable
 from rag.settings import Settings
 from storage.errors import FolderInUse
 from storage.folder import DataFolder
@@ -24,9 +27,16 @@ class Client:
         self.settings = settings
         self._own = ExitStack()
         self._is_owner = False
+        self._own_pass: str | None = None
+        self._token = _token(settings)
         self._url = self._find_owner()
-        # Plain HTTP on loopback: no proxy, and no certificates to load. An answer may take any time.
-        self._http = httpx.Client(trust_env=False, verify=False, timeout=httpx.Timeout(None, connect=10))
+        is_secure = self._url.startswith("https:")
+        self._http = httpx.Client(
+            auth=self._authorise,
+            trust_env=is_secure,  # a proxy would see plain HTTP's token, and cannot reach loopback
+            verify=is_secure and truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+            timeout=httpx.Timeout(None, connect=10),  # an answer may take any time
+        )
 
     def get(self, path: str, **parameters: str | list[str] | None) -> Any:
         return json.loads(self.download(path, **parameters))
@@ -69,6 +79,14 @@ class Client:
         self._http.close()
         self._own.close()
 
+    def _authorise(self, request: httpx.Request) -> httpx.Request:
+        secret = self._token or self._own_pass
+        if not (secret or self.settings.url):  # read anew, since each owner has its own
+            secret = DataFolder(self.settings.data_dir).owners_pass()
+        if secret:
+            request.headers["Authorization"] = f"Bearer {secret}"
+        return request
+
     def _send(
         self, method: str, path: str, *, repeatable: bool = True, stream: bool = False, **options: Any
     ) -> httpx.Response:
@@ -81,6 +99,8 @@ class Client:
                 # The owner may have been another command, which has now finished.
                 deadline = deadline or time.monotonic() + OWNER_SECONDS
                 may_retry = repeatable or isinstance(error, httpx.ConnectError)
+                if self.settings.url:
+                    raise Unavailable(f"Footnote at {self._url} (RAG_URL) did not answer: {error}") from error
                 if self._is_owner or not may_retry or time.monotonic() > deadline:
                     raise Unavailable(f"Footnote at {self._url} stopped answering: {error}") from error
                 time.sleep(PAUSE_SECONDS)
@@ -96,9 +116,13 @@ class Client:
             raise Unavailable(f"Footnote at {self._url} answered {response.status_code}.") from None
         if kind in ("missing_key", "missing_address") and not self._is_owner:
             message += f" Footnote is running at {self._url}, and reads variables only when it starts."
+        if kind == "unauthorized":
+            message = f"Footnote at {self._url} needs a valid API token in RAG_TOKEN."
         raise FootnoteError(message, type=kind)
 
     def _find_owner(self) -> str:
+        if self.settings.url:
+            return _address(self.settings.url)
         if self.settings.shared:  # nobody owns it, so this command joins the others
             return self._become_owner()
         folder = DataFolder(self.settings.data_dir)
@@ -119,6 +143,22 @@ class Client:
         from rag.services import Services
         from ui.server import background_api
 
-        url = self._own.enter_context(background_api(self._own.enter_context(Services(self.settings))))
-        self._is_owner = True
+        services = self._own.enter_context(Services(self.settings))
+        url = self._own.enter_context(background_api(services))
+        self._is_owner, self._own_pass = True, services.sessions.folder_pass
         return url
+
+
+def _token(settings: Settings) -> str | None:
+    token = settings.token.get_secret_value() if settings.token else None
+    if token and not re.fullmatch(r"[!-~]+", token):
+        raise InvalidInput("RAG_TOKEN holds a space or an odd character. Copy it again.")
+    return token
+
+
+def _address(given: str) -> str:
+    with suppress(httpx.InvalidURL):
+        url = httpx.URL(given)
+        if url.scheme in ("http", "https") and url.host and not (url.userinfo or url.query or url.fragment):
+            return str(url).rstrip("/")
+    raise InvalidInput("RAG_URL is not a valid address. Write it as https://host or https://host/path.")

@@ -4,7 +4,7 @@ from argparse import Namespace
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from rag.errors import FootnoteError, Unavailable
+from rag.errors import FootnoteError, InvalidInput, Unavailable
 from rag.logs import private_log
 from storage.errors import StorageError
 from ui.cli import output
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from rag.settings import Settings
 
 LASTING = ("serve", "worker")
+ON_THE_SERVER = ("backup", "restore")
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -40,6 +41,8 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _run(settings: "Settings", args: Namespace) -> int:
+    if settings.url and args.command in ON_THE_SERVER:
+        raise InvalidInput(f"`rag {args.command}` needs the data folder. Run it there, without RAG_URL.")
     try:
         return int(getattr(import_module(f"ui.cli.{args.module}"), args.function)(settings, args))
     except (FootnoteError, StorageError, OSError):

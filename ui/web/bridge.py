@@ -11,7 +11,8 @@ import gradio as gr
 from pydantic import ValidationError, validate_call
 
 from rag.failures import to_failure
-from rag.types import LOCAL_USER, User
+from rag.types import User
+from ui.api.gate import user_of
 from ui.web.templating import render
 
 Json = dict[str, Any]
@@ -25,7 +26,8 @@ HEARTBEAT_SECONDS = 1.0
 
 
 def acting_user(request: gr.Request) -> User:
-    return LOCAL_USER
+    # An action is given Starlette's own request, and a stream Gradio's wrapper of it.
+    return user_of(getattr(request, "request", request).scope)
 
 
 def panel(

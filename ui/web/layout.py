@@ -14,6 +14,7 @@ from ui.web.panels.providers import ProviderActions
 from ui.web.panels.reviewer import ReviewerActions
 from ui.web.panels.runs import RunActions
 from ui.web.panels.source import SourceActions
+from ui.web.panels.team import TeamActions
 from ui.web.panels.welcome import WelcomeActions
 
 
@@ -28,6 +29,7 @@ def build_blocks(services: Services) -> gr.Blocks:
     answering = Answering(services)
     runs = RunActions(services)
     deciding = DecidingActions(services)
+    team = TeamActions(services)
 
     with (
         gr.Blocks(title="Footnote", analytics_enabled=False, fill_width=True) as blocks,
@@ -60,6 +62,13 @@ def build_blocks(services: Services) -> gr.Blocks:
                     library.remove_document,
                     library.document_quotes,
                     library.rebuild_index,
+                ],
+            )
+            panel(
+                "team",
+                [
+                    *(team.who_am_i, team.show_account, team.change_password),
+                    *(team.add_token, team.revoke_token, team.show_shares, team.set_share),
                 ],
             )
         with gr.Column(elem_id="chat", min_width=0):

@@ -16,6 +16,8 @@ OPEN_ROUTES = re.compile(
     r"|/gradio_api/(queue/join|queue/data|component_server/?|heartbeat/\w+|info/?|app_id)"
 )
 GRADIO_BRANDING = re.compile(r'<meta\s+(property="og:|name="twitter:)[^>]*>|<link rel="manifest"[^>]*>')
+# For a page in a frame, which this never is. It would be fetched from outside a proxy's sub-path.
+FRAME_RESIZER = re.compile(r"<script>(?:(?!</script>).)*iframeResizer\.contentWindow.*?</script>", re.DOTALL)
 
 
 def content_policy(nonce: str) -> str:
@@ -52,7 +54,7 @@ async def _dress_index(request: Request, call_next: RequestResponseEndpoint) -> 
         return response
     html = b"".join([part async for part in response.body_iterator]).decode()  # type: ignore[attr-defined]
     nonce = secrets.token_urlsafe(16)
-    html = GRADIO_BRANDING.sub("", html).replace("<script", f'<script nonce="{nonce}"')
+    html = FRAME_RESIZER.sub("", GRADIO_BRANDING.sub("", html)).replace("<script", f'<script nonce="{nonce}"')
     return HTMLResponse(
         html.replace("</head>", render("head.html") + "</head>", 1),
         headers={

@@ -22,13 +22,14 @@ class LibraryActions:
 
     def open_collection(self, user: User, name: str | None) -> Json:
         """Without a name, or if that one is gone: the one last opened, the default one, or the first."""
-        names = [collection.name for collection in self.library.collections(user)]
+        rights = {collection.name: collection.access for collection in self.library.collections(user)}
+        names = list(rights)
         last = self.services.preferences.get(user.id, LAST_COLLECTION)
         wishes = (name, last, self.services.settings.collection)
         opened = next((wish for wish in wishes if wish and wish in names), names[0])
         if opened != last:
             self.services.preferences.set(user.id, LAST_COLLECTION, opened)
-        return {"name": opened, "names": names}
+        return {"name": opened, "names": names, "access": rights[opened]}
 
     def create_collection(self, user: User, name: str) -> str:
         return self.library.create_collection(user, name).name

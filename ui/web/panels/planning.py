@@ -26,7 +26,7 @@ class PlanningActions:
         state = await providers.state(
             user, provider if provider in (i.name for i in infos) else infos[0].name
         )
-        values = picker_values(state, model or state.model)
+        values = picker_values(user, state, model or state.model)
         html = render("evaluate/model.html", infos=infos, **values)
         return {"html": html, "provider": state.info.name, "model": values["model"]}
 

@@ -43,7 +43,7 @@ class ProviderActions:
                 yield {"html": render("pull_progress.html", model=model, step=step)}
 
     def _view(self, user: User, state: ProviderState, model: str | None) -> Json:
-        values = picker_values(state, model)
+        values = picker_values(user, state, model)
         return {
             "provider": state.info.name,
             "model": model,
@@ -58,10 +58,12 @@ class ProviderActions:
         }
 
 
-def picker_values(state: ProviderState, model: str | None) -> Json:
+def picker_values(user: User, state: ProviderState, model: str | None) -> Json:
     listed = next((info for info in state.models if info.name == model), None)
     privacy = listed.privacy if listed else state.info.privacy
     local = privacy == STAYS_HERE
+    if local and user.name:
+        privacy = "stays on the server"
     if local and model and not listed:
         privacy = ""  # no promise about a model that could not be looked at
     return {"state": state, "model": model, "listed": listed, "privacy": privacy, "local": local}

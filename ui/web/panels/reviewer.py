@@ -22,7 +22,7 @@ class ReviewerActions:
         if provider is None:
             provider, model = choice.provider or await self.providers.current(user), choice.model
         state = await self.providers.state(user, provider if provider in VENDORS else next(iter(VENDORS)))
-        values = picker_values(state, model or state.model)
+        values = picker_values(user, state, model or state.model)
         infos = [info for info in self.providers.infos() if info.name in VENDORS]
         return {
             "html": render("reviewer_picker.html", infos=infos, **values),

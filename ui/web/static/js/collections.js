@@ -13,11 +13,12 @@ export function mount({ element, call }) {
   const open = reporting(
     newestOnly(
       async (wanted) => ({ wanted, ...(await call("open_collection", { name: wanted })) }),
-      ({ wanted, name, names }) => {
+      ({ wanted, name, names, access }) => {
         if (names.join("\n") !== [...select.options].map(({ value }) => value).join("\n")) {
           select.replaceChildren(...names.map((name) => new Option(name, name)));
         }
         select.value = name;
+        element.closest("#footnote").dataset.access = access;
         if (wanted && wanted !== name) toast(`There is no collection “${wanted}” now. Showing “${name}”.`);
         if (name !== state.collection) set({ collection: name, library: null });
       },
@@ -42,6 +43,7 @@ export function mount({ element, call }) {
         act: (name) =>
           call("rename_collection", { name: state.collection, new_name: name }).then(open),
       }),
+    share: () => announce("share-collection"),
     sync: () => announce("sync-folder"),
     quotes: async () => {
       const quoted = await call("old_quotes", { remove: false });

@@ -48,3 +48,16 @@ export function download(title, ending, text) {
   link.click();
   URL.revokeObjectURL(link.href);
 }
+
+/** A page on plain HTTP has no `navigator.clipboard`, unless it is on localhost. */
+export async function copyText(text) {
+  if (navigator.clipboard) return navigator.clipboard.writeText(text);
+  const fill = (event) => {
+    event.clipboardData.setData("text/plain", text);
+    event.preventDefault();
+  };
+  addEventListener("copy", fill);
+  const copied = document.execCommand("copy");
+  removeEventListener("copy", fill);
+  if (!copied) throw new Error("The browser did not allow copying.");
+}

@@ -2,7 +2,7 @@
 
 import { openDialog } from "./dialog.js";
 import { onAction, submitOnEnter } from "./dom.js";
-import { download } from "./files.js";
+import { copyText, download } from "./files.js";
 import { groundsOf, showTip, showTips } from "./grounds.js";
 import { openMenu } from "./menu.js";
 import { announce, set, state } from "./state.js";
@@ -63,7 +63,7 @@ export function handleTurnActions(element, call) {
 
 async function copy({ text, sources }) {
   const notes = sources.map(({ n, place }) => `[${n}] ${place}`).join("\n");
-  await navigator.clipboard.writeText(`${text}\n\n${notes}`.trim());
+  await copyText(`${text}\n\n${notes}`.trim());
   toast("Copied");
 }
 

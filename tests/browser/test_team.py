@@ -1,0 +1,75 @@
+"""Two people, through nginx and under a sub-path."""
+
+import httpx
+from playwright.sync_api import expect
+
+from tests.support.browser import Tab
+from tests.support.nginx import nginx_in_front_of
+from tests.support.server import running_server
+from tests.support.teams import PASSWORD, bearer
+
+FEES = b"The mooring fee at Pebble Harbour is $5 a night."
+
+
+def sign_in(page, name, password=PASSWORD):
+    page.get_by_label("Name").fill(name)
+    page.get_by_label("Password").fill(password)
+    page.get_by_role("button", name="Sign in").click()
+
+
+def test_two_people_share_a_collection_behind_a_proxy(browser, tmp_path):
+    with (
+        running_server(tmp_path, {"LLM_PROVIDER": "quotes"}) as server,
+        nginx_in_front_of(server.url) as url,
+        browser.new_context(reduced_motion="reduce") as context,
+    ):
+        for name in ("ada", "ben"):
+            holder, account = bearer((tmp_path / "pass").read_text()), {"name": name, "password": PASSWORD}
+            httpx.post(f"{server.url}/rag/users", json=account, headers=holder).raise_for_status()
+        door = context.new_page()
+        door.goto(url)
+        sign_in(door, "ada", "a wrong one")
+        expect(door.get_by_role("alert")).to_have_text("The name or the password is wrong.")
+        sign_in(door, "ada")
+        door.wait_for_url(f"{url}/*")
+        door.close()
+        (cookie,) = context.cookies()
+        assert (cookie["path"], cookie["httpOnly"], cookie["sameSite"]) == ("/footnote", True, "Lax")
+
+        tab = Tab(context, url)
+        tab.drop({"fees.txt": FEES})
+        tab.wait_until_ready(1)
+        tab.ask("What is the mooring fee?")
+        expect(tab.page.locator(".privacy")).to_have_text("stays on the server")
+        tab.button("Collection actions").click()
+        tab.button("Share collection").click()
+        with tab.page.expect_response("**/component_server/"):
+            tab.dialog.get_by_label("ben").select_option("read")
+        tab.confirm("Done")
+        assert tab.faults == []
+
+        tab.button("Sign out").click()
+        sign_in(tab.page, "ben")
+        tab.wait_until_loaded()
+        expect(tab.conversations).to_have_count(0)
+        tab.page.get_by_label("Collection", exact=True).select_option("ada/My documents")
+        expect(tab.page.get_by_text("Shared with you for reading.")).to_be_visible()
+        expect(tab.button("Add files")).to_be_hidden()
+        tab.wait_until_ready(1)
+        tab.ask("What is the mooring fee?")
+        expect(tab.answer).to_contain_text("$5")
+
+        tab.button("ben").click()
+        tab.confirm("Make a token", "A script")
+        signed = bearer(tab.dialog.get_by_label("Copy it now").input_value())
+        assert httpx.get(f"{url}/rag/me", headers=signed).json()["name"] == "ben"
+        tab.button("Revoke A script").click()
+        expect(tab.dialog.get_by_role("listitem")).to_have_count(0)
+        assert httpx.get(f"{url}/rag/me", headers=signed).status_code == 401
+
+        # A session that ends elsewhere leads to the form, and from there back to the conversation.
+        context.request.post(f"{url}/sign-out")
+        tab.page.evaluate("dispatchEvent(new Event('focus'))")
+        expect(tab.button("Sign in")).to_be_visible()
+        sign_in(tab.page, "ben")
+        expect(tab.answer).to_contain_text("$5")

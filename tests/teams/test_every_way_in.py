@@ -1,0 +1,225 @@
+"""Ada has one of everything. Each route and page event is called with her things, by others and by her."""
+
+import asyncio
+import base64
+import json
+import re
+
+import pytest
+from sqlalchemy import select
+from starlette.routing import Mount
+
+from rag.evaluation.shapes import Plan
+from rag.services import Services
+from rag.settings import Settings
+from rag.teams.sharing import Share
+from rag.types import LOCAL_USER as ADA
+from storage.schema import metadata
+from tests.support.asking import ask
+from tests.support.evaluating import ended
+from tests.support.pdfs import make_pdf
+from tests.support.teams import PASSWORD, bearer, hash_cheaply, join
+from tests.support.waiting import eventually
+from tests.support.wire import MODEL, WireServer
+from tests.teams import ways_in
+
+# No caller sends these, so a reply that holds one has leaked it.
+IN_HER_DOCUMENT, ONLY_HERS = "Zanzibar", "Quillfeather"
+COLLECTION, QUESTION = "ada/Deals", "What does a mooring cost?"
+CASES = [{"id": "fee", "question": QUESTION, "answers": ["$12"]}]
+OPEN = {"GET /healthz", "GET /readyz"}
+# They answer without an error and without her data: with the caller's own collection, or "the file is gone".
+HARMLESS = {"open_collection", "show_source", "list_folders", "greet", "stop_answer"}
+FOR_ADMINISTRATORS = {
+    *("GET /metrics", "GET /rag/doctor", "GET /rag/backup", "POST /rag/users", "POST /rag/folders"),
+    *("GET /rag/folders", "save_key", "forget_key", "pull_model", "add_folder"),
+}
+DESTRUCTIVE = re.compile("DELETE|delete|remove|revoke|rename|roll|promote|reject|password")
+NOT_REACHED = re.compile("bad value|There is no|Only |Footnote failed|Field required|Input should")
+
+
+class Belongings:
+    def __init__(self, services, wire, folder):
+        self.services, self.wire, self.folder = services, wire, folder
+        make_pdf(folder / f"{IN_HER_DOCUMENT}.pdf", [f"A mooring at {IN_HER_DOCUMENT} costs $12."])
+
+    def renew(self):
+        services, evaluations = self.services, self.services.evaluations
+        folder = services.folders.add(ADA, str(self.folder), "Deals")
+        services.folders.sync(ADA, folder.id)
+        eventually(lambda: all(each.status == "ready" for each in services.library.documents(ADA, "Deals")))
+        document = next(each for each in services.library.documents(ADA, "Deals") if each.pages).id
+        answer = asyncio.run(ask(services, QUESTION, collection="Deals", provider="quotes"))
+        conversation, message = answer.conversation_id, answer.message_id
+        services.conversations.rename(ADA, conversation, ONLY_HERS)
+        evaluations.mark(ADA, conversation, message, right=True)
+        plan = Plan(
+            name=ONLY_HERS, questions=CASES, collection="Deals", configurations=[{"provider": "quotes"}]
+        )
+        run = ended(evaluations, asyncio.run(evaluations.start(ADA, plan))[0]).id
+        decision = evaluations.reject(ADA, run, ONLY_HERS).id
+        saved, token = evaluations.save(ADA, plan).id, services.tokens.add(ADA, ONLY_HERS).id
+        fix = {"conversation_id": conversation, "answer_id": message, "provider": "ollama", "model": MODEL}
+        # The passage is the caller's own copy, so here it has no secret, but points at her document.
+        source = answer.sources[0].model_dump() | {"text": "A mooring", "document": "a.pdf", "section": ""}
+        self.hers = {
+            "collection": [COLLECTION],
+            "name": [COLLECTION, "ada"],
+            "model": [COLLECTION],
+            "id": [document, conversation, run, saved, token, folder.id, decision],
+            "document_id": [document],
+            "documents": [[document]],
+            "source": [source],
+            "conversation_id": [conversation],
+            **{key: [message] for key in ("message_id", "answer_id")},
+            **{key: [run] for key in ("run_id", "run")},
+            "ids": [[run]],
+            "decision_id": [decision],
+            "saved": [saved],
+            "token_id": [token],
+            "folder_id": [folder.id],
+            "plan": [{"questions": CASES, "collection": COLLECTION}],
+            "request": [
+                {"question": QUESTION, "collection": COLLECTION},
+                {"question": QUESTION, "conversation_id": conversation},
+                fix,
+            ],
+        }
+
+    def values(self, way):
+        line = json.dumps(CASES[0]).encode()
+        plain = {
+            **dict.fromkeys(("question", "query", "text"), QUESTION),
+            **dict.fromkeys(("title", "new_name", "label", "why", "key"), "Other"),
+            **dict.fromkeys(("right", "remove", "watch", "on_change", "writes", "is_admin"), True),
+            **dict.fromkeys(("only_failed", "reading", "always"), False),
+            **dict.fromkeys(("page", "limit", "count"), 1),
+            **dict.fromkeys(("position", "first"), 0),
+            **{key: [] for key in ("ticked", "quotes", "prices")},
+            **{key: {} for key in ("filters", "ticks")},
+            **dict.fromkeys(("questions", "cases"), CASES),
+            **dict.fromkeys(("file", "files"), line),
+            **dict.fromkeys(("password", "current"), PASSWORD),
+            "data": base64.b64encode(line).decode(),
+            "messages": [{"role": "user", "content": QUESTION}],
+            "passages": [QUESTION],
+            "search": "",
+            "correction": None,
+            "format": "json",
+            "provider": "compatible",
+            "address": self.wire.url,
+            "path": str(self.folder),
+            "user": "*",
+            "access": "write",
+            "share": {"user": "*", "access": "write"},
+        }
+        # The same name means something else here.
+        if "/v1/" not in way.name:
+            plain["model"] = MODEL
+        if re.search("read_questions|create_collection|/eval/|POST /rag/users$", way.name):
+            plain["name"] = "questions.jsonl"
+        if way.name == "greet":
+            plain["documents"] = 1
+        if re.search("POST /rag/eval/(runs|saved)$", way.name):
+            del plain["files"]
+        hers = {name: values for name, values in self.hers.items() if name not in plain}
+        return hers | {name: [value] for name, value in plain.items()}, hers.keys()
+
+    def state(self):
+        """Every row of the catalog, and what another could add to."""
+        with self.services.library._catalog.database.read() as sql:
+            rows = {
+                name: set(map(repr, sql.execute(select(table)))) for name, table in metadata.tables.items()
+            }
+        conversation = self.hers["conversation_id"][0]
+        counts = [len(rows[name]) for name in ("accounts", "synced_folders")] + [
+            self.services.sharing.of(ADA, "Deals"),
+            len(self.services.library.documents(ADA, "Deals")),
+            len(self.services.conversations.messages(ADA, conversation)),
+            len(self.services.tokens.all(ADA)),
+            len(list(self.services.folder.root.glob("keys/*"))),
+        ]
+        return {row for table in rows.values() for row in table}, counts
+
+
+@pytest.fixture(scope="module")
+def app(tmp_path_factory, encoders):
+    with WireServer() as wire:
+        settings = Settings(data_dir=tmp_path_factory.mktemp("data"), **wire.settings("quotes"))
+        with Services(settings, encoders) as services, ways_in.opened(services) as (client, routes, events):
+            hash_cheaply(services)
+            signed = bearer(join(services, "ada")[1])
+            belongings = Belongings(services, wire, tmp_path_factory.mktemp(ONLY_HERS))
+            belongings.renew()
+            yield client, [*routes(), *events(signed)], belongings, signed
+
+
+def walk(app, headers):
+    """Yields each way in, whether it was given something of hers, and its reply. Nothing of hers changes."""
+    _, ways, belongings, _ = app
+    rows, counts = belongings.state()
+    for way in ways:
+        if way.name == "change_password":  # one's own, which ends no token
+            continue
+        values, hers = belongings.values(way)
+        for arguments in way.variants(values):
+            yield way.name, bool(hers & arguments.keys()), way.call(arguments, headers)
+    rows_after, counts_after = belongings.state()
+    assert (rows - rows_after, counts_after) == (set(), counts)
+
+
+def test_a_stranger_gets_only_the_probes_and_the_sign_in_form(app):
+    client, ways, _, signed = app
+    assert {name for name, _, reply in walk(app, {}) if reply.status != 401} == OPEN
+    assert {name for name, _, reply in walk(app, bearer("fn_guess")) if reply.status != 401} == OPEN
+    (gradio,) = (each.app for each in client.app.routes if isinstance(each, Mount) and not each.path)
+    paths = {"/config", "/openapi.json", "/gradio_api/queue/data", *gradio.openapi()["paths"]} - {"/"}
+    for path in paths:
+        assert client.get(re.sub(r"{.*?}", "x", path)).status_code == 401, path
+    assert ("Sign in" in client.get("/").text, "gradio" in client.get("/").text) == (True, False)
+    assert "gradio" in client.get("/", headers=signed).text
+    assert len(ways) > 120
+
+
+def test_another_user_gets_nothing_of_hers(app):
+    for name, is_hers, reply in walk(app, bearer(join(app[2].services, "ben")[1])):
+        assert IN_HER_DOCUMENT not in reply.text and ONLY_HERS not in reply.text, name
+        assert reply.status not in (422, 500) and "Footnote failed" not in reply.text, name
+        if name in FOR_ADMINISTRATORS:
+            assert "only" in str(reply.error).lower(), name
+        assert reply.error or not is_hers or name in HARMLESS, name
+
+
+def test_a_reader_gets_her_documents_and_nothing_else(app):
+    services = app[2].services
+    headers = bearer(join(services, "cy")[1])
+    services.sharing.set(ADA, "Deals", Share(user="cy", access="read"))
+    replies = [(name, reply.text) for name, _, reply in walk(app, headers)]
+    assert [name for name, text in replies if ONLY_HERS in text] == []
+    reading = {name for name, text in replies if IN_HER_DOCUMENT in text}
+    assert {"POST /rag/search", "POST /v1/chat/completions", "show_document", "write"} <= reading
+
+
+def test_her_tabs_stream_is_not_given_to_another_who_names_it(app):
+    client, _, belongings, signed = app
+    (write,) = (
+        e["id"]
+        for e in client.get("/config", headers=signed).json()["dependencies"]
+        if e["api_name"] == "write"
+    )
+    arguments = {"request": belongings.hers["request"][0], "ticks": {}}
+    ways_in.join_queue(client, write, arguments, signed, "tab").raise_for_status()
+    for headers, is_given in ((bearer(join(belongings.services, "dee")[1]), False), (signed, True)):
+        assert (
+            IN_HER_DOCUMENT in client.get("/gradio_api/queue/data?session_hash=tab", headers=headers).text
+        ) == is_given
+
+
+def test_the_same_calls_get_through_when_she_makes_them(app):
+    """Or the walks above would pass for being malformed."""
+    _, ways, belongings, signed = app
+    for way in sorted(ways, key=lambda way: bool(DESTRUCTIVE.search(way.name))):
+        replies = (way.call(each, signed) for each in way.variants(belongings.values(way)[0]))
+        assert any(not NOT_REACHED.search(reply.error or "") for reply in replies), way.name
+        if DESTRUCTIVE.search(way.name):
+            belongings.renew()

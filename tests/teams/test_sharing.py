@@ -1,0 +1,127 @@
+import io
+
+import pytest
+
+from rag.errors import Forbidden, InvalidInput, NotFound
+from rag.evaluation.shapes import Case, Configuration, Plan
+from rag.teams.sharing import Share
+from rag.types import Question
+from tests.support.waiting import eventually
+
+SHARED = "ada/Harbour"
+QUESTION = "What does a mooring cost?"
+
+
+@pytest.fixture
+def fees(team, add):
+    return add("fees.txt", "A mooring costs $12 a night.", "Harbour")
+
+
+@pytest.fixture
+def share(services, team):
+    return lambda name, access: services.sharing.set(team[0], "Harbour", Share(user=name, access=access))
+
+
+async def ask(services, user, question=QUESTION, **fields):
+    return [event async for event in services.chat.stream(user, Question(question=question, **fields))][-1]
+
+
+def upload(services, user, collection, name="tides.txt", data=b"High tide is at noon."):
+    return services.library.add(user, name, io.BytesIO(data), collection)
+
+
+async def test_a_reader_asks_and_follows_up_until_the_share_ends(services, team, fees, share):
+    _, ben, cy = team
+    share("ben", "read")
+    assert [(each.name, each.access, each.documents) for each in services.library.collections(ben)] == [
+        ("My documents", "own", 0),
+        (SHARED, "read", 1),
+    ]
+    assert services.library.document(ben, fees.id).collection == SHARED
+    first = await ask(services, ben, collection=SHARED)
+    assert "$12" in (await ask(services, ben, conversation_id=first.conversation_id)).answer
+    assert services.conversations.list(team[0]) == []
+    assert (await ask(services, cy, collection=SHARED)).error.type == "not_found"  # though it is cached
+
+    share("ben", "none")
+    assert (await ask(services, ben, conversation_id=first.conversation_id)).error.type == "not_found"
+    assert services.viewer.place(ben, first.sources[0]).file == "gone"
+    assert services.forgetting.leftovers(ben, remove=True).answers == 2
+
+
+def test_a_writer_changes_documents_but_not_the_collection(services, team, fees, share):
+    ada, ben, cy = team
+    share("*", "read")
+    share("ben", "write")
+    added = upload(services, ben, SHARED)
+    services.library.remove(ben, fees.id)
+    assert [each.id for each in services.library.documents(ada, SHARED)] == [added.id]
+    for attempt in (
+        lambda: upload(services, cy, SHARED),
+        lambda: services.library.rename(cy, added.id, "mine.txt"),
+        lambda: services.library.rename_collection(ben, SHARED, "Mine"),
+        lambda: services.library.delete_collection(ben, SHARED),
+        lambda: services.sharing.set(ben, SHARED, Share(user="cy", access="write")),
+    ):
+        with pytest.raises(Forbidden):
+            attempt()
+
+
+def test_a_name_never_leads_into_the_wrong_collection(services, team, fees, share):
+    ada, ben, cy = team
+    share("ben", "write")
+    with pytest.raises(NotFound, match=f"“{SHARED}” is shared with you"):
+        services.library.documents(ben, "Harbour")
+    assert upload(services, ben, "Harbour").collection == "Harbour"
+    assert len(services.library.documents(ada, "Harbour")) == 1
+    with pytest.raises(NotFound):
+        upload(services, cy, SHARED)
+    with pytest.raises(InvalidInput, match="begins with “ada/”"):
+        services.library.create_collection(cy, SHARED)
+    assert upload(services, cy, "2024/Q1").collection == "2024/Q1"
+
+
+async def test_the_same_bytes_tell_nothing_of_their_other_holder(services, team, fees):
+    ben = team[1]
+    await ask(services, team[0], collection="Harbour")
+    own = upload(services, ben, None, "mine.txt", b"A mooring costs $12 a night.")
+    answer = await ask(services, ben)
+    assert [source.document_id for source in answer.sources] == [own.id]
+    assert not any(hers in answer.model_dump_json() for hers in ("fees.txt", fees.id, "Harbour"))
+
+
+async def test_removing_ones_own_quotes_leaves_anothers_answer_in_progress(services, team, fees):
+    ada, ben, _ = team
+    answer = await ask(services, ada, collection="Harbour")
+    exchange = services.conversations.exchange(ada, Question(question=QUESTION), None)
+    services.conversations.redact(ben, lambda version: True, only_count=False)
+    exchange.save(answer)
+    assert "$12" in services.conversations.messages(ada, exchange.conversation_id)[-1].content
+
+
+async def test_a_member_evaluates_but_changes_nothing_that_is_everyones(services, team, fees, share):
+    ben, evaluations = team[1], services.evaluations
+    share("ben", "read")
+
+    def plan(**wanted):
+        questions = [Case(id="fee", question=QUESTION, answers=["$12"])]
+        return Plan(questions=questions, collection=SHARED, configurations=[Configuration(**wanted)])
+
+    async def finished(**wanted):
+        (run,) = await evaluations.start(ben, plan(**wanted))
+        eventually(lambda: evaluations.run(ben, run.id).status == "done")
+        return run.id
+
+    with pytest.raises(Forbidden):
+        await evaluations.start(ben, plan(embedding_model="/some/folder"))
+    with pytest.raises(Forbidden):
+        await evaluations.promote(ben, await finished(chunk_size=300), "Smaller")
+    assert (await evaluations.promote(ben, await finished(mode="hybrid"), "Better")).who == "ben"
+    assert [evaluations.search_mode(user) for user in team] == ["mix", "hybrid", "mix"]
+    saved = evaluations.save(ben, plan(), on_change=True)
+    with pytest.raises(Forbidden):
+        evaluations.set_webhook(ben, saved.id, "https://hooks.example/1")
+
+    share("ben", "none")
+    evaluations.watch()
+    assert "no longer shared" in eventually(lambda: evaluations.saved(ben)[0].problem)
