@@ -4,10 +4,13 @@ import io
 import pytest
 
 from rag.encoders.loader import Encoders
+from rag.ingestion import queue
 from rag.services import Services
 from rag.settings import Settings
 from rag.types import LOCAL_USER
+from storage import database
 from tests.support.ollama import ollama  # noqa: F401
+from tests.support.reuse import ReusedReader, replaying
 from tests.support.waiting import settled
 
 SHARING_A_SERVER = {"browser", "ollama", "servers"}
@@ -23,6 +26,16 @@ def pytest_collection_modifyitems(items):
 
 def pytest_collection_finish():
     gc.freeze()  # or each full collection walks all that has been imported
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _reuse():
+    """Starting a reader and migrating a new catalog would be most of what a test with `Services` costs."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(queue, "ReaderProcess", ReusedReader)
+        patch.setattr(database, "upgrade", replaying(database.upgrade))
+        yield
+    ReusedReader.end_idle()
 
 
 @pytest.fixture(scope="session")
