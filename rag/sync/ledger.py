@@ -65,13 +65,9 @@ class Ledger:
         self._released.add(self.documents[name].id)
 
     def take(self, name: str, file: File, sha256: str, check: Callable[[], None]) -> None:
-        def check_all() -> None:
-            check()
-            self._check_unchanged(name)
-
         self._library.check_room()
         self.save(taking=[name, sha256, str(file.stamp)])
-        with open_steady(file, check_all) as stream:
+        with open_steady(file, check, lambda: self._check_unchanged(name)) as stream:
             added = self._library.add(self._user, name, stream, self._collection)
         kind: ChangeKind = "updated" if name in self.documents else "added"
         self.documents[name] = Entry(added.id, name, None, sha256, file.stamp.size)

@@ -16,19 +16,24 @@ class Unsettled(Exception):
 
 
 @contextmanager
-def open_steady(file: File, check: Callable[[], None]) -> Iterator[io.BufferedReader]:
-    """`check` is called after each piece, and may raise to end the reading."""
+def open_steady(
+    file: File, check: Callable[[], None], last_check: Callable[[], None] | None = None
+) -> Iterator[io.BufferedReader]:
+    """`check` is called after each piece, and `last_check` at the end. Both may raise to end the reading."""
     with _explained():
         raw = io.FileIO(file.path, opener=_without_waiting)
-    with raw, io.BufferedReader(_Steady(raw, file, check)) as stream:
+    with raw, io.BufferedReader(_Steady(raw, file, check, last_check)) as stream:
         yield stream
 
 
 class _Steady(io.RawIOBase):
-    def __init__(self, raw: io.FileIO, file: File, check: Callable[[], None]) -> None:
+    def __init__(
+        self, raw: io.FileIO, file: File, check: Callable[[], None], last_check: Callable[[], None] | None
+    ) -> None:
         self._raw = raw
         self._file = file
         self._check = check
+        self._last_check = last_check
 
     def readable(self) -> bool:
         return True
@@ -41,6 +46,9 @@ class _Steady(io.RawIOBase):
         if not is_same or Stamp.of(status) != self._file.stamp:
             raise Unsettled
         self._check()
+        if not size and self._last_check:
+            self._last_check()
+            self._last_check = None
         return size or 0
 
 
