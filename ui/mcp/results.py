@@ -1,0 +1,68 @@
+"""What the tools give. A model reads it, so it is less than the HTTP API's shapes hold."""
+
+from pydantic import BaseModel, Field
+
+from rag.types import Collection, DocumentStatus, Outcome, Verdict
+
+
+class Excerpt(BaseModel):
+    pages: list[int] = Field(description="From 1. Empty for a format without pages.")
+    section: str = Field(description="The headings above it.")
+    text: str
+
+
+class Located(Excerpt):
+    document: str
+    document_id: str
+
+
+class Hit(Located):
+    score: float = Field(description="Higher is better. It compares hits of one search only.")
+
+
+class Found(BaseModel):
+    passages: list[Hit] = Field(description="The best first.")
+
+
+class Cited(Located):
+    n: int = Field(description="The number in the answer's [n] marks.")
+
+
+class Checked(BaseModel):
+    text: str
+    citations: list[int]
+    verdict: Verdict = Field(description="Only `supported` means that a source confirms it.")
+    reason: str | None
+
+
+class Answered(BaseModel):
+    answer: str = Field(description="Markdown with [n] marks. A doubted sentence is followed by the doubt.")
+    outcome: Outcome = Field(description="`not_found`: the documents do not say. `truncated`: it is cut off.")
+    sources: list[Cited]
+    sentences: list[Checked]
+    coverage: str | None = Field(description="How much was read.")
+    notice: str | None
+
+
+class Entry(BaseModel):
+    id: str
+    name: str
+    collection: str
+    status: DocumentStatus = Field(description="`searchable` and `ready` ones are searched.")
+    pages: int = Field(description="0 for a format without pages.")
+    error: str | None
+    warnings: list[str] = Field(description="What could not be read.")
+
+
+class Listed(BaseModel):
+    collections: list[Collection]
+    documents: list[Entry] = Field(description="Of one collection, by name.")
+    total: int = Field(description="How many documents match, on all pages of this list.")
+    next_offset: int | None = Field(description="The `offset` that gives more. Null at the end.")
+
+
+class Read(BaseModel):
+    document: Entry
+    passages: list[Excerpt] = Field(description="In reading order.")
+    total: int = Field(description="How many passages the document, or the pages asked for, have.")
+    next_offset: int | None = Field(description="The `offset` that gives more. Null at the end.")
