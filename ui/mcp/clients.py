@@ -1,6 +1,8 @@
 """Lends each tool call a client, and closes them all when idle, since one may own the data folder."""
 
+import ctypes
 import gc
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -50,7 +52,7 @@ class Clients:
             if self._timer is not threading.current_thread():  # a call came while this waited for the lock
                 return
             self._close_all()
-        gc.collect()  # an idle process would not get round to freeing the models
+        _give_back_memory()
 
     def _close_all(self) -> None:
         self._free.clear()
@@ -60,3 +62,10 @@ class Clients:
         if self._timer:
             self._timer.cancel()
             self._timer = None
+
+
+def _give_back_memory() -> None:
+    """An idle process would not get round to freeing the models, and glibc would keep what they took."""
+    gc.collect()
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
