@@ -10,13 +10,19 @@ from rag.grounding.citations import NOT_ASKED, Grounded
 from rag.grounding.finality import final_statements
 from rag.grounding.statements import split_answer
 
+LOOK_AFTER = 1 / 200  # of new text: each look reads all of it, so a long answer has none for every token
+
 
 async def settling(steps: Steps, draft: Draft) -> Steps:
     """The steps, with a `Settled` whenever more is final. The answer in `Done` begins with each of them."""
-    told = Grounded("", [])
+    told, seen = Grounded("", []), 0
     async with aclosing(steps):
         async for event in steps:
             yield event
+            size = len(draft.text)
+            if isinstance(event, events.Token) and not draft.grounded and size - seen < LOOK_AFTER * size:
+                continue
+            seen = size
             final = await asyncio.to_thread(_final, draft, len(told.sentences)) if draft.text else None
             if final and len(final.text) > len(told.text):
                 told = final

@@ -5,6 +5,8 @@ import re
 from rag.grounding.marks import CODE
 from rag.grounding.statements import Statement, split_answer
 
+MOST_CUTS = 12  # an ending that needs more is a model repeating itself, and can wait
+
 # Endings that may yet become something other than a statement. Their marks would go to the one before.
 _UNDECIDED = re.compile(
     "|".join(
@@ -16,7 +18,7 @@ _UNDECIDED = re.compile(
             r"\((?:(?:see|cf|source|from|per)[^)\n]{0,200})?\Z",  # "(see [1])"
             r"(?<=\])\(\S*\Z",  # a link, which "[1]" was only the text of
             r"</?[a-z]{0,6}\Z",  # a <source> tag
-            r"\**\b(?:source|reference|citation|document|passage)s?(?::\**)?[ \t]*\Z",  # "Source: [1]"
+            r"\*{0,3}\b(?:source|reference|citation|document|passage)s?(?::\**)?[ \t]*\Z",  # "Source: [1]"
             r"^[ \t>]*\d{1,3}[.)]?[ \t]*\Z",  # an item's number
             # The model's own list of sources, which is dropped if nothing follows it.
             r"\n[ \t#*_]*(?:source|reference|citation)s?[*_: \t]*"
@@ -46,11 +48,12 @@ def final_statements(answer: str) -> tuple[str, list[Statement]]:
 
 
 def _decided(answer: str) -> str:
-    while True:
+    for _ in range(MOST_CUTS):
         starts = [found.start() for ending in (_UNDECIDED, _GROWING_WORD) if (found := ending.search(answer))]
         if (cut := min([*starts, _open_code(answer)])) == len(answer):
             return answer
         answer = answer[:cut]
+    return ""
 
 
 def _open_code(answer: str) -> int:
