@@ -29,7 +29,9 @@ class Backup(BaseModel):
     documents: int
     conversations: int
     lost: list[str] = Field(description="Documents whose original file was missing or damaged.")
+    accounts: int
     replaced: str | None = Field(default=None, description="Where a restore put the library that was there.")
+    login_removed: bool = Field(default=False, description="That library had accounts, and this has none.")
 
 
 class Backups:
@@ -81,13 +83,15 @@ class Backups:
         with self._alone(), (originals := Originals(self._folder.originals)).scratch() as scratch:
             unpacked = DataFolder(scratch)
             restore.unpack(file, manifest, unpacked)
-            replaced = self._keep_present()
+            replaced, had = self._keep_present()
             if self._url:
                 restore.replace_on_server(unpacked, self._folder, self._url)
             else:
                 restore.replace_files(unpacked, self._folder)
             originals.keep_only({Path(name).name for name in manifest.members})
-        return _described(file, manifest, replaced)
+        restored = _described(file, manifest, replaced)
+        restored.login_removed = bool(had and had.rows.get("accounts") and not restored.accounts)
+        return restored
 
     def _write(self, stream: IO[bytes], scratch: Path, secrets: bool = False) -> backup.Manifest:
         snapshot = (
@@ -97,7 +101,7 @@ class Backups:
         )
         return backup.write_backup(stream, snapshot, self._folder.originals, secrets=secrets)
 
-    def _keep_present(self) -> Path | None:
+    def _keep_present(self) -> tuple[Path | None, backup.Manifest | None]:
         """As a backup. What is damaged, or from a newer Footnote, is copied file by file."""
         file, saved = self._new_name("before-restore"), None
         try:
@@ -109,7 +113,7 @@ class Backups:
                 raise
         copies = file.with_suffix("")
         has_copies = restore.set_aside(self._folder, copies, saved)
-        return file if saved else copies if has_copies else None
+        return (file if saved else copies if has_copies else None), saved
 
     def _check_pairing(self) -> None:
         if self._url or (self._folder.root / pairing.MARK).exists():
@@ -157,6 +161,7 @@ def _described(file: Path, manifest: backup.Manifest, replaced: Path | None = No
         made_at=manifest.made_at,
         documents=manifest.rows.get("documents", 0),
         conversations=manifest.rows.get("conversations", 0),
+        accounts=manifest.rows.get("accounts", 0),
         lost=manifest.lost,
         replaced=str(replaced) if replaced else None,
     )

@@ -146,10 +146,14 @@ class Library:
 
     def outdated(self, user: User) -> int:
         """How many files `reindex` would bring up to date. They are searched meanwhile."""
-        return self._queue.outdated(user)
+        return self._queue.outdated(self.access.maintained(user))
+
+    def is_outdated(self, user: User, collection: str | None) -> bool:
+        found = self.collection_id(user, collection)
+        return bool(found and self._queue.outdated([found]))
 
     def reindex(self, user: User) -> int:
-        return self._queue.reindex(user)
+        return self._queue.reindex(self.access.maintained(user))
 
     def collection_name(self, collection: str | None) -> str:
         return self.access.name(collection)

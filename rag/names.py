@@ -23,11 +23,11 @@ def document_name(path: str) -> str:
     return name
 
 
-def title(text: str, of: str) -> str:
+def title(text: str, of: str, longest: int = MAX_TITLE) -> str:
     cleaned = " ".join(_UNPRINTABLE.sub(" ", unicodedata.normalize("NFC", text)).split())
     if not cleaned:
         raise InvalidInput(f"A {of} needs a name.")
-    if len(cleaned) > MAX_TITLE:
+    if len(cleaned) > longest:
         raise InvalidInput(f"A {of}'s name may have {MAX_TITLE} characters at most.")
     return cleaned
 

@@ -150,6 +150,7 @@ class Services:
                 self.indexer.index()
                 self.encoders.reranker()
                 self.encoders.checker()
+                self.search.warm_up()
             except (FootnoteError, StorageError) as error:
                 log.warning("%s", Public(str(error)))
 

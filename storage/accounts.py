@@ -6,13 +6,17 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, delete, func, insert, or_, select, update
 
 from storage.database import Database, new_id, now
+from storage.evaluations_cache import drop_unused
 from storage.schema import (
     accounts,
     collections,
     conversations,
     evaluation_decisions,
+    evaluation_documents,
     evaluation_runs,
     evaluation_saved,
+    evaluation_uploads,
+    shares,
     sign_in_attempts,
     tokens,
     users,
@@ -71,18 +75,25 @@ class AccountStore:
             sql.execute(update(accounts).filter_by(user_id=user_id).values(values))
 
     def remove(self, user_id: str, heir_id: str | None, suffix: str) -> None:
-        """With all that is the user's. An heir gets the collections, with `suffix` where a name is taken."""
+        """With all that is the user's. An heir gets the collections, each with `suffix` after its name."""
         with self._database.write() as sql:
+            uploaded = select(evaluation_uploads.c.sha256).filter_by(owner_id=user_id)
+            evaluated = (
+                select(evaluation_documents.c.sha256).join(evaluation_runs).filter_by(owner_id=user_id)
+            )
+            hashes = sql.scalars(uploaded.union(evaluated)).all()
             for table in _PERSONAL:
                 sql.execute(delete(table).filter_by(owner_id=user_id))
             if heir_id:
                 taken = set(sql.scalars(select(collections.c.name).filter_by(owner_id=heir_id)))
                 for row in sql.execute(select(collections).filter_by(owner_id=user_id)).all():
-                    name = row.name
+                    name = row.name + suffix
                     while name in taken:
                         name += suffix
                     taken.add(name)
                     sql.execute(update(collections).filter_by(id=row.id).values(owner_id=heir_id, name=name))
+                    sql.execute(delete(shares).filter_by(collection_id=row.id, user_id=heir_id))
+            drop_unused(sql, hashes)
             sql.execute(delete(collections).filter_by(owner_id=user_id))
             sql.execute(delete(users).filter_by(id=user_id))
         self._database.erase_deleted()

@@ -2,13 +2,27 @@
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, bindparam, case, delete, exists, func, insert, or_, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Exists,
+    and_,
+    bindparam,
+    case,
+    delete,
+    exists,
+    func,
+    insert,
+    or_,
+    select,
+    update,
+)
 from sqlalchemy.exc import IntegrityError
 
 from storage.database import Database, new_id
 from storage.schema import accounts, collections, documents, shares
 
 OWNER_SEPARATOR = "/"
+UNSHARED = f"{OWNER_SEPARATOR}(no longer shared)"
 
 
 class CollectionRecord(NamedTuple):
@@ -33,24 +47,32 @@ _owner_name = (
 )
 
 
-def name_for(user_id: ColumnElement[Any]) -> ColumnElement[str]:
+def _name_for(user_id: ColumnElement[Any]) -> ColumnElement[str]:
     """What a user calls a collection: another's has its owner in front, as in `ada/Contracts`."""
     theirs = _owner_name + OWNER_SEPARATOR + collections.c.name
     return case((collections.c.owner_id == user_id, collections.c.name), else_=theirs)
 
 
+def _shared_with(user_id: ColumnElement[Any]) -> Exists:
+    is_theirs = or_(shares.c.user_id == user_id, shares.c.user_id.is_(None))
+    return exists().where(shares.c.collection_id == collections.c.id, is_theirs).correlate_except(shares)
+
+
+def name_for(user_id: ColumnElement[Any]) -> ColumnElement[str]:
+    """For a user's own record that points at a collection. Once a share has ended, so has seeing its name."""
+    is_hidden = and_(collections.c.owner_id != user_id, ~_shared_with(user_id))
+    return case((is_hidden, _owner_name + UNSHARED), else_=_name_for(user_id))
+
+
 _user = bindparam("user_id", type_=collections.c.id.type)
-_is_own = collections.c.owner_id == _user
-_is_shared = exists().where(
-    shares.c.collection_id == collections.c.id, or_(shares.c.user_id == _user, shares.c.user_id.is_(None))
-)
+_is_own, _is_shared = collections.c.owner_id == _user, _shared_with(_user)
 _VISIBLE = select(
     collections.c.id,
-    name_for(_user),
+    _name_for(_user),
     case((~_is_own, _owner_name)),
     or_(_is_own, _is_shared.where(shares.c.may_write)),
 ).where(or_(_is_own, _is_shared))
-_NAMED = _VISIBLE.where(name_for(_user) == bindparam("name"))
+_NAMED = _VISIBLE.where(_name_for(_user) == bindparam("name"))
 _HOLDING = _VISIBLE.join(documents).where(documents.c.id == bindparam("document_id"))
 
 

@@ -1,13 +1,13 @@
 """Contents: each distinct file, and how far the work on it has come. This table is the queue."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, and_, delete, exists, func, or_, select, update
+from sqlalchemy import ColumnElement, and_, delete, exists, func, or_, select, true, update
 
 from storage.database import Database
-from storage.schema import collections, contents, documents, readings
+from storage.schema import contents, documents, readings
 
 
 class Job(NamedTuple):
@@ -72,15 +72,15 @@ class ContentStore:
             failed = {"status": "failed", "error": error, "reader_version": None, "scans": 0}
             sql.execute(update(contents).filter_by(id=content_id).values(failed))
 
-    def count_outdated(self, owner_id: str, recipe: Recipe) -> int:
-        query = select(func.count()).where(_outdated(recipe), _owned(owner_id))
+    def count_outdated(self, collection_ids: Sequence[str] | None, recipe: Recipe) -> int:
+        query = select(func.count()).where(_outdated(recipe), _within(collection_ids))
         with self._database.read() as sql:
             return sql.scalar(query) or 0
 
-    def requeue_outdated(self, owner_id: str, recipe: Recipe) -> int:
+    def requeue_outdated(self, collection_ids: Sequence[str] | None, recipe: Recipe) -> int:
         """Queue what failed, or was made by another recipe. Gives their number."""
         change = update(contents).where(
-            or_(contents.c.status == "failed", _outdated(recipe)), _owned(owner_id)
+            or_(contents.c.status == "failed", _outdated(recipe)), _within(collection_ids)
         )
         with self._database.write() as sql:
             return sql.execute(change.values(status="queued", error=None)).rowcount
@@ -121,11 +121,12 @@ class ContentStore:
         return Job(*row) if row else None
 
 
-def _owned(owner_id: str) -> ColumnElement[bool]:
+def _within(collection_ids: Sequence[str] | None) -> ColumnElement[bool]:
+    """None stands for all."""
+    if collection_ids is None:
+        return true()
     return exists().where(
-        documents.c.content_id == contents.c.id,
-        documents.c.collection_id == collections.c.id,
-        collections.c.owner_id == owner_id,
+        documents.c.content_id == contents.c.id, documents.c.collection_id.in_(collection_ids)
     )
 
 

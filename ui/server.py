@@ -17,6 +17,7 @@ from rag.services import Services
 from rag.settings import Settings
 from ui.api.app import create_api
 from ui.api.guard import is_loopback
+from ui.web.quick_import import import_gradio
 
 log = logging.getLogger(__name__)
 
@@ -38,12 +39,13 @@ def serve(
         Services(settings) as services,
         _listen(allowed_host(services, host, in_container), port) as listener,
     ):
-        url = _url(listener)
+        url = _url(listener) + services.settings.root_path.rstrip("/")
         services.folder.announce(url, services.sessions.folder_pass)
         # Importing Gradio keeps one core busy for seconds. The models and the browser start on the others.
         services.warm_up()
         if open_browser:
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+        import_gradio()
         from ui.web.page import mount_page
 
         app = mount_page(create_api(services, {host}), services)
@@ -59,7 +61,7 @@ def background_api(services: Services) -> Iterator[str]:
         server = _server(create_api(services))
         thread = threading.Thread(target=server.run, args=[[listener]], name="api", daemon=True)
         thread.start()
-        url = _url(listener)
+        url = _url(listener) + services.settings.root_path.rstrip("/")
         services.folder.announce(url, services.sessions.folder_pass)
         try:
             yield url

@@ -19,7 +19,8 @@ from benchmarks.speed.bench import REPORTS, Bench, Line, size, within
 from benchmarks.speed.processes import PATIENCE, ROOT, Server, seconds, wait_until
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
-IMPORT_GRADIO = "import gradio, os; os._exit(0)"  # without the time that Python takes to end
+# Without the time that Python takes to end, or the MCP SDK, which Gradio loads if it is there.
+IMPORT_GRADIO = "import os, sys; sys.modules['mcp'] = None; import gradio; os._exit(0)"
 MOST_GROWTH = 0.05
 NOTES = 20
 

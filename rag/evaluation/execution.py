@@ -78,7 +78,7 @@ class Execution:
             encoders = OtherEmbedder(self._settings, encoders)
         elif not self._setup.from_files and Chunking.of(self._settings) == Chunking.of(usual):
             live.indexer.index()
-            if not live.library.outdated(self._user):
+            if not live.library.is_outdated(self._user, self._collection):
                 return self._load_models()
         self._shelf = opened.enter_context(
             passing_shelf(self._workshop.folder, self._user, self._settings, encoders, self._cache)

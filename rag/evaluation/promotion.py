@@ -35,17 +35,18 @@ class Promotion:
         if values != self._defaults.settings.model_dump(include=set(INDEX_FIELDS)):
             require_admin(user, CHANGE_INDEX)
         with self._deciding:
+            moves_index = user.is_admin and index != self._defaults.index()
             before = {
                 "provider": provider,
                 "model": model,  # that of the promoted provider
                 "answering": self._defaults.answering(user),
-                "index": self._defaults.index() if user.is_admin else None,
+                "index": self._defaults.index() if moves_index else None,
             }
             self._providers.choose(user, chosen.provider or provider, chosen.model)
             answering = chosen.model_dump(include={"mode", "passages"})
-            self._defaults.set(user, answering, index if user.is_admin else None)
+            self._defaults.set(user, answering, index if moves_index else None)
             notices = self._overridden(chosen) + self._index_notices()
-            return self._record(user, entry | {"before": before, "notices": notices})
+            return self._record(user, entry | {"before": before, "index": index, "notices": notices})
 
     def reject(self, user: User, run: Run, why: str) -> Decision:
         entry = _entry("rejected", run, why)
@@ -72,6 +73,9 @@ class Promotion:
             if undone in approvals[1:]:
                 raise Conflict("A later approval stands. Roll that back first.")
             if before := undone.entry.get("before"):
+                in_force = self._defaults.index()
+                if before["index"] is not None and undone.entry.get("index", in_force) != in_force:
+                    raise Conflict("Another administrator has changed the chunking or the embedder since.")
                 self._defaults.set(user, before["answering"], before["index"])
                 self._providers.choose(user, undone.entry["configuration"]["provider"], before["model"])
                 self._providers.choose(user, before["provider"])

@@ -15,7 +15,7 @@ _EMPHASIS = re.compile(r"(?<!\\)(?:\*{1,3}|`+|(?<!\w)_{1,2}|_{1,2}(?!\w))")
 _LINK = re.compile(r"(?<!\\)!?\[([^\]]*)\]\([^)]*\)")
 # A model's own list of sources, which ours replaces.
 _BIBLIOGRAPHY = re.compile(
-    r"\n[ \t#*_]*(?:sources?|references?|citations?)[*_: \t]*(?:\n?[ \t*-]*\[\d{1,2}\][^\n]*\n*)+\Z",
+    r"\n[ \t#*_]*(?:sources?|references?|citations?)[*_: \t]*(?:\n?[ \t*-]*\[\d{1,2}\][^\n]*+\n*+)+\Z",
     re.IGNORECASE,
 )
 _SOURCE_TAG = re.compile(r"</?source>")

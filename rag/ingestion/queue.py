@@ -10,7 +10,7 @@ With a shared catalog, every process does the same, and each job goes to one of 
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -29,7 +29,6 @@ from rag.names import document_name
 from rag.reading import READER_VERSION
 from rag.reading.blocks import Reading
 from rag.reading.worker import ReaderProcess
-from rag.types import User
 from storage.catalog import Catalog
 from storage.contents import Job, Recipe
 from storage.originals import Originals
@@ -90,17 +89,19 @@ class IngestionQueue:
             return Activity("Reading")  # in another process
         return activity
 
-    def outdated(self, user: User) -> int:
-        """How many of the user's contents another reader, chunker or embedder made.
+    def outdated(self, collection_ids: Sequence[str] | None) -> int:
+        """How many contents of these collections, or of all, another reader, chunker or embedder made.
 
         Never waits for the embedder: it is 0 until the index is open.
         """
-        return self._catalog.contents.count_outdated(user.id, self._recipe()) if self._indexer.embedder else 0
+        if not self._indexer.embedder:
+            return 0
+        return self._catalog.contents.count_outdated(collection_ids, self._recipe())
 
-    def reindex(self, user: User) -> int:
-        """Queue the user's contents that failed or are out of date. Gives their number."""
+    def reindex(self, collection_ids: Sequence[str] | None) -> int:
+        """Queue the contents that failed or are out of date. Gives their number."""
         self._indexer.index()  # opening it copies the library to a Qdrant server that lacks it
-        count = self._catalog.contents.requeue_outdated(user.id, self._recipe())
+        count = self._catalog.contents.requeue_outdated(collection_ids, self._recipe())
         for stage in self._stages:
             stage.wake()
         return count

@@ -39,7 +39,8 @@ class Access:
         self._default = names.title(default_collection, "collection")
 
     def name(self, collection: str | None) -> str:
-        return names.title(collection, "collection") if collection else self._default
+        """Longer than a new name may be, since it can have an owner in front."""
+        return names.title(collection, "collection", 2 * names.MAX_TITLE) if collection else self._default
 
     def collections(self, user: User) -> list[Collection]:
         """The user's own first."""
@@ -71,7 +72,14 @@ class Access:
             return _allowing(found, "write")
         if self._names_an_account(name):
             raise self._missing(user, name)
+        self.new_name(name)
         return None
+
+    def maintained(self, user: User) -> list[str] | None:
+        """The ids of the collections that the user's `reindex` covers. None, for an administrator, is all."""
+        if user.is_admin:
+            return None
+        return [each.id for each, _ in self._catalog.collections.visible(user.id) if each.may_write]
 
     def new_name(self, name: str) -> str:
         name = names.title(name, "collection")

@@ -89,9 +89,9 @@ class Accounts:
                 f"{account.name} has {count(owned, 'collection')} with documents, so nothing was removed. "
                 "Add --give-to NAME, or --delete-collections."
             )
+        # Always renamed: they stay shared, and must not be taken for the heir's own default collection.
         self._store.remove(account.user_id, heir.user_id if heir else None, f" ({account.name})")
         self._sweep()
-        self._catalog.evaluation_cache.drop_unused()
 
     def _check_current(self, account: AccountRecord, current: str | None) -> None:
         if not current:

@@ -14,7 +14,6 @@ from rag.types import LOCAL_USER, User
 from storage.accounts import AccountRecord, Attempts
 from storage.catalog import Catalog
 from storage.database import now
-from storage.errors import StorageError
 
 log = logging.getLogger(__name__)
 
@@ -43,10 +42,7 @@ class Sessions:
     def required(self) -> bool:
         """Whether there are accounts. The first can never be removed, so once true it stays true."""
         if not self.known_to_be_required and self._catalog.database.shared:
-            try:
-                self.known_to_be_required = bool(self._catalog.accounts.where())
-            except StorageError:  # nothing can be read meanwhile, and /metrics should still answer
-                return False
+            self.known_to_be_required = bool(self._catalog.accounts.where())
         return self.known_to_be_required
 
     @property

@@ -5,10 +5,12 @@ import hashlib
 import io
 
 from rag.evaluation.shapes import Case, Plan
+from rag.teams.sharing import Share
 from rag.types import LOCAL_USER
 from tests.support.asking import ask
 from tests.support.evaluating import ended
 from tests.support.files import zipped
+from tests.support.teams import PASSWORD
 from tests.support.waiting import eventually
 
 FILES = {
@@ -63,6 +65,27 @@ def stock(services):
     asyncio.run(use())
 
 
+def add_team(services):
+    for name in ("ada", "ben"):
+        services.accounts.add(LOCAL_USER, name, PASSWORD)
+    services.sharing.set(LOCAL_USER, "Harbour", Share(user="ben", access="read"))
+    # Past the service, which wants a real path, and that would name the computer.
+    harbour = services.library.collection_id(LOCAL_USER, "Harbour")
+    services.library._catalog.synced.ensure(harbour, "/media/harbour", LOCAL_USER.id)
+
+
+def team(services):
+    """Nothing for a library without accounts."""
+    if not services.sessions.required():
+        return {}
+    ben = services.sessions.identify(services.sessions.sign_in("ben", PASSWORD, "here"))
+    return {
+        "accounts": [[each.name, each.is_admin] for each in services.accounts.all(ben)],
+        "shared": [[each.name, each.access] for each in services.library.collections(ben) if each.owner],
+        "folders": [[each.path, each.collection] for each in services.folders.listed(LOCAL_USER)],
+    }
+
+
 def inventory(services):
     """As JSON. What it gives for an existing library must not change: stored folders are compared with it."""
     library, conversations, evaluations = services.library, services.conversations, services.evaluations
@@ -96,6 +119,7 @@ def inventory(services):
         ],
         "saved": [saved.name for saved in evaluations.saved(LOCAL_USER)],
         "preference": services.preferences.get(LOCAL_USER.id, "colour"),
+        **team(services),
     }
 
 

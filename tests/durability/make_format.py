@@ -13,7 +13,7 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 from rag.services import Services
 from rag.settings import Settings
 from storage.database import SCHEMA_VERSION
-from tests.durability.libraries import inventory, stock
+from tests.durability.libraries import add_team, inventory, stock
 
 FORMATS = Path(__file__).parent / "formats"
 
@@ -23,6 +23,7 @@ def main():
         root = Path(scratch)
         with Services(Settings(data_dir=root, llm_provider="quotes")) as services:
             stock(services)
+            add_team(services)
             held, folder = inventory(services), services.folder
         with closing(sqlite3.connect(folder.catalog)) as catalog:
             catalog.execute("VACUUM")

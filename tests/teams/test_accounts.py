@@ -7,6 +7,7 @@ import pytest
 from rag.errors import Conflict, FootnoteError, Forbidden, InvalidInput, NotFound, Unauthorized
 from rag.services import Services
 from rag.teams import sessions
+from rag.teams.sharing import Share
 from rag.types import LOCAL_USER
 from storage.database import now
 from tests.support.asking import ask
@@ -134,7 +135,11 @@ def test_removing_an_account_loses_no_document_unasked(services, team):
     with pytest.raises(Conflict, match="--give-to"):
         services.accounts.remove(ada, "ben")
 
+    services.sharing.set(ben, None, Share(user="ada", access="read"))
+    pending = services.evaluations.add_file(ada, io.BytesIO(b"For a run that has not begun."))
     services.accounts.remove(ada, "ben", give_to="ada")
+    assert services.sharing.of(ada, "My documents (ben)") == []
+    assert pending in services.library._catalog.evaluation_cache.uploads(ada.id)
     original = services.library.original(cy, services.library.documents(cy)[0].id)[0]
     services.accounts.remove(ada, "cy", delete_collections=True)
 
@@ -147,9 +152,11 @@ def test_removing_an_account_loses_no_document_unasked(services, team):
 
 def test_a_restored_backup_has_the_accounts_but_no_tokens(settings, encoders, tmp_path):
     with Services(settings, encoders) as services:
+        services.backups.write(LOCAL_USER, tmp_path / "alone.zip")
         _, token = join(services, "ada")
         services.backups.write(LOCAL_USER, tmp_path / "backup.zip")
-    services.backups.restore(LOCAL_USER, tmp_path / "backup.zip")
+    assert services.backups.restore(LOCAL_USER, tmp_path / "alone.zip").login_removed
+    assert not services.backups.restore(LOCAL_USER, tmp_path / "backup.zip").login_removed
     with Services(settings, encoders) as services:
         assert outcome(services, "ada", PASSWORD) == "ada"
         with pytest.raises(Unauthorized):

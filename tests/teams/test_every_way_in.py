@@ -6,6 +6,7 @@ import json
 import re
 
 import pytest
+from fastapi.routing import iter_route_contexts
 from sqlalchemy import select
 from starlette.routing import Mount
 
@@ -45,6 +46,8 @@ class Belongings:
 
     def renew(self):
         services, evaluations = self.services, self.services.evaluations
+        if "colleague" not in (each.name for each in services.accounts.all(ADA)):
+            join(services, "colleague")  # since the first account has guards of its own
         folder = services.folders.add(ADA, str(self.folder), "Deals")
         services.folders.sync(ADA, folder.id)
         eventually(lambda: all(each.status == "ready" for each in services.library.documents(ADA, "Deals")))
@@ -64,7 +67,7 @@ class Belongings:
         source = answer.sources[0].model_dump() | {"text": "A mooring", "document": "a.pdf", "section": ""}
         self.hers = {
             "collection": [COLLECTION],
-            "name": [COLLECTION, "ada"],
+            "name": [COLLECTION, "ada", "colleague"],
             "model": [COLLECTION],
             "id": [document, conversation, run, saved, token, folder.id, decision],
             "document_id": [document],
@@ -179,6 +182,11 @@ def test_a_stranger_gets_only_the_probes_and_the_sign_in_form(app):
     assert ("Sign in" in client.get("/").text, "gradio" in client.get("/").text) == (True, False)
     assert "gradio" in client.get("/", headers=signed).text
     assert len(ways) > 120
+    hidden = {"/sign-in", "/sign-out", "/openapi.json"}
+    assert {route.path_format for route in iter_route_contexts(client.app.routes) if route.methods} == {
+        *hidden,
+        *client.app.openapi()["paths"],
+    }
 
 
 def test_another_user_gets_nothing_of_hers(app):

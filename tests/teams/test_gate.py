@@ -14,7 +14,9 @@ def settings(settings):
 @pytest.fixture
 def http(services):
     hash_cheaply(services)
-    with background_api(services) as url, httpx.Client(base_url=url, trust_env=False) as client:
+    with background_api(services) as url, httpx.Client(trust_env=False) as client:
+        client.base_url, sub_path = url.rsplit("/", 1)
+        assert sub_path == "footnote"  # or under /rag, a command's /rag/documents would lose its start
         yield client
 
 

@@ -43,7 +43,9 @@ async def test_a_reader_asks_and_follows_up_until_the_share_ends(services, team,
     assert services.conversations.list(team[0]) == []
     assert (await ask(services, cy, collection=SHARED)).error.type == "not_found"  # though it is cached
 
+    assert services.conversations.list(ben)[0].collection == SHARED
     share("ben", "none")
+    assert services.conversations.list(ben)[0].collection == "ada/(no longer shared)"
     assert (await ask(services, ben, conversation_id=first.conversation_id)).error.type == "not_found"
     assert services.viewer.place(ben, first.sources[0]).file == "gone"
     assert services.forgetting.leftovers(ben, remove=True).answers == 2
@@ -79,6 +81,25 @@ def test_a_name_never_leads_into_the_wrong_collection(services, team, fees, shar
     with pytest.raises(InvalidInput, match="begins with “ada/”"):
         services.library.create_collection(cy, SHARED)
     assert upload(services, cy, "2024/Q1").collection == "2024/Q1"
+    longest = services.library.rename_collection(ada, "Harbour", "x" * 200)
+    assert len(services.library.documents(ben, f"ada/{longest}")) == 1
+    with pytest.raises(InvalidInput, match="200 characters"):
+        upload(services, cy, "x" * 201)
+
+
+def test_reindex_covers_what_one_may_write_to_and_for_an_administrator_all(services, team, add, share):
+    ada, ben, cy = team
+
+    def retried_by(user):
+        eventually(lambda: not any(services.library.queue_depth().values()))
+        return services.library.reindex(user)
+
+    add("empty.txt", "", "Harbour")
+    upload(services, cy, None, "blank.txt", b" ")
+    share("ben", "read")
+    assert retried_by(ben) == 0
+    share("ben", "write")
+    assert [retried_by(user) for user in (ben, cy, ada)] == [1, 1, 2]
 
 
 async def test_the_same_bytes_tell_nothing_of_their_other_holder(services, team, fees):

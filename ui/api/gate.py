@@ -10,7 +10,7 @@ from rag.errors import FootnoteError, Forbidden, Unauthorized
 from rag.events import Error
 from rag.failures import to_failure
 from rag.teams.sessions import Sessions
-from rag.types import User
+from rag.types import LOCAL_USER, User
 from storage.errors import StorageError
 from ui.api import guard
 from ui.api.errors import error_response
@@ -51,20 +51,29 @@ class Gate:
 
     def _admit(self, scope: Scope) -> None:
         request, path = HTTPConnection(scope), scope["path"]
-        is_probe = path == "/healthz"  # which must answer while the catalog hangs
-        has_accounts = self._sessions.known_to_be_required if is_probe else self._sessions.required()
+        has_accounts = self._has_accounts(path)
         objection = None if has_accounts else guard.not_local(request.headers, self._hosts)
         if objection := objection or guard.from_another_page(request.headers, path):
             raise Forbidden(objection)
-        if is_probe or path.startswith(STATIC_FILES):
+        if path == "/healthz" or path.startswith(STATIC_FILES):
             return
         try:
-            scope[USER] = self._sessions.identify(_secret(request))
+            scope[USER] = self._sessions.identify(_secret(request)) if has_accounts else LOCAL_USER
         except (Unauthorized, StorageError) as error:
             if path == "/" and isinstance(error, Unauthorized) and scope.get("method") == "GET":
                 scope["path"] = SIGN_IN  # in place, so that a link to a conversation survives
             elif path not in OPEN_PATHS:
                 raise
+
+    def _has_accounts(self, path: str) -> bool:
+        """Another process may have added the first. Probes must answer while the catalog is down."""
+        if path != "/healthz":
+            try:
+                return self._sessions.required()
+            except StorageError:
+                if path not in ("/readyz", "/metrics"):
+                    raise
+        return self._sessions.known_to_be_required
 
 
 def _secret(request: HTTPConnection) -> str | None:

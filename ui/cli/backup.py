@@ -32,6 +32,8 @@ def _report(backup: Backup, args: Namespace, words: str) -> int:
         output.result_json(backup.model_dump(mode="json"))
     else:
         output.result(words)
+    if backup.login_removed:
+        output.remark("warning: This backup has no accounts, so there is no login until `rag users add`.")
     for name in backup.lost:
         output.remark(f"warning: {name}: Its file was missing or damaged, so the backup has only its text.")
     return 0
