@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from rag.chat.budget import count_tokens, cut_to_tokens
-from rag.grounding.marks import without_marks
+from rag.grounding.marks import HIGHEST_MARK, without_marks
 from rag.retrieval.keywords import terms
 from rag.sentences import sentence_spans
 from rag.types import Turn
@@ -24,7 +24,7 @@ class Exchanged(NamedTuple):
 def exchanges_of(history: Sequence[Turn]) -> list[Exchanged]:
     """Old [n] marks go, as they would point at the new sources."""
     return [
-        Exchanged(asked.content, without_marks(told.content))
+        Exchanged(asked.content, without_marks(told.content, HIGHEST_MARK))
         for asked, told in pairwise(history)
         if (asked.role, told.role) == ("user", "assistant") and asked.content.strip() and told.content.strip()
     ]

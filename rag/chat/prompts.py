@@ -43,7 +43,7 @@ REWRITER = (
 SHORTEST_PASSAGE_TOKENS = 60
 EARLIER = "Earlier in this conversation:\n"
 
-_SOURCE_TAG = re.compile(r"<(?=\s*/?\s*(?:source|answer)\b)", re.IGNORECASE)
+_SOURCE_TAG = re.compile(r"<(?=\s*+/?\s*+(?:source|answer)\b)", re.IGNORECASE)
 # Chat templates are plain text, so "<|im_start|>system" in a document would open a real turn.
 _TEMPLATE_MARK = re.compile(r"<(?=[|｜]|/?s>|(?:start|end)_of_turn>)|\[(?=/?(?:INST|SYSTEM_PROMPT)\])")
 

@@ -10,7 +10,7 @@ from rag.grounding.citations import NOT_ASKED, Grounded
 from rag.grounding.finality import final_statements
 from rag.grounding.statements import split_answer
 
-LOOK_AFTER = 1 / 200  # of new text: each look reads all of it, so a long answer has none for every token
+LOOK_AFTER = 1 / 200  # of the text must be new: a look reads all of it, too much for every token
 
 
 async def settling(steps: Steps, draft: Draft) -> Steps:
@@ -35,7 +35,8 @@ def _final(draft: Draft, known: int) -> Grounded | None:
     if draft.grounded:
         # A comparison only gains rows. Any other unfinished text is a stand-in, as a summary's quotes are.
         return draft.grounded if is_written or draft.route == "compare" else None
-    text, statements = split_answer(draft.text) if is_written else final_statements(draft.text)
+    split = split_answer if is_written else final_statements
+    text, statements = split(draft.text, draft.grounder.highest)
     if len(statements) <= known:
         return None
     final = draft.grounder.mend(text, statements, None if draft.verify else NOT_ASKED)

@@ -17,7 +17,8 @@ AsRead = Callable[[Sequence[str] | None], Iterable[Passage]]
 
 
 def plain(answer: Answer) -> str:
-    return unescape(without_marks(answer.answer))
+    highest = max((source.n for source in answer.sources), default=0)
+    return unescape(without_marks(answer.answer, highest))
 
 
 def grade(

@@ -31,6 +31,7 @@ class Grounder:
     def __init__(self, checker: Checker, sources: Sequence[Source], question: str = "") -> None:
         self._checker = checker
         self._sources = list(sources)
+        self.highest = max((source.n for source in sources), default=0)
         self._question = question
         self._headings = [_heading(source) for source in sources]
         self._passages = [
@@ -41,7 +42,7 @@ class Grounder:
 
     def ground(self, answer: str, unchecked: str | None = None) -> Grounded:
         """With `unchecked`, no model runs: a statement not judged before is `unchecked`, for that reason."""
-        return self.mend(*split_answer(answer), unchecked)
+        return self.mend(*split_answer(answer, self.highest), unchecked)
 
     def mend(self, text: str, statements: Sequence[Statement], unchecked: str | None = None) -> Grounded:
         """Takes what `split_answer` gives, or an opening part of it."""

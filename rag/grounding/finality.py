@@ -12,8 +12,8 @@ _UNDECIDED = re.compile(
     "|".join(
         [
             r"[\[［【][^\]］】\n]{0,200}\Z",  # a mark
-            r"[\[［【]\s*\w*\.?\s*[:#]?[\s\d,;&–-]*\Z",  # one that runs over a line's end
-            r"\[\[\d{1,2}\]\Z",  # half the end of "[[1]]"
+            r"[\[［【]\s*+\w*+\.?\s*+[:#]?[\s\d,;&–-]*+\Z",  # one that runs over a line's end
+            r"\[\[\d{1,3}\]\Z",  # half the end of "[[1]]"
             r"(?<=[\]］】)])(?:[,;]|,? (?:and|&))[ \t]*\Z",  # what joins two marks
             r"\((?:(?:see|cf|source|from|per)[^)\n]{0,200})?\Z",  # "(see [1])"
             r"(?<=\])\(\S*\Z",  # a link, which "[1]" was only the text of
@@ -22,7 +22,7 @@ _UNDECIDED = re.compile(
             r"^[ \t>]*\d{1,3}[.)]?[ \t]*\Z",  # an item's number
             # The model's own list of sources, which is dropped if nothing follows it.
             r"\n[ \t#*_]*(?:source|reference|citation)s?[*_: \t]*"
-            r"(?:\n?[ \t*-]*\[\d{1,2}\][^\n]*+\n*+)*[\s*-]*\Z",
+            r"(?:\n?[ \t*-]*\[\d{1,3}\][^\n]*+\n*+)*[\s*-]*\Z",
         ]
     ),
     re.IGNORECASE | re.MULTILINE,
@@ -36,12 +36,12 @@ _SPACED_LETTER = r"[^\W\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]"
 _GROWING_WORD = re.compile(rf"(?<!{_SPACED_LETTER}){_SPACED_LETTER}++\Z")
 
 
-def final_statements(answer: str) -> tuple[str, list[Statement]]:
+def final_statements(answer: str, highest: int = 0) -> tuple[str, list[Statement]]:
     """As `split_answer`, up to the last statement whose words and marks are final.
 
     That is known once the next has surely begun: until then a mark may follow, even lines later.
     """
-    text, statements = split_answer(_decided(answer))
+    text, statements = split_answer(_decided(answer), highest)
     line = _UNDECIDED_LINE.search(text)
     final = [each for each in statements if not line or each.start < line.start()][:-1]
     return text[: final[-1].end] if final else "", final

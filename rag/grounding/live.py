@@ -29,6 +29,7 @@ class LiveCheck:
         return sentences + (await asyncio.to_thread(self._check, text, slice(None)))[reported:]
 
     def _check(self, text: str, which: slice) -> list[Sentence]:
-        sentences = [self._grounder.sentence(statement) for statement in split_answer(text)[1][which]]
+        _, statements = split_answer(text, self._grounder.highest)
+        sentences = [self._grounder.sentence(statement) for statement in statements[which]]
         self._checked += len(sentences)
         return sentences

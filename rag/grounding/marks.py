@@ -4,17 +4,24 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_LABEL = r"(?:(?:sources?|src|documents?|doc|passages?|ref|quelle|fuente|s)\.?\s*[:#]?\s*|\^)"
-_NUMBERS = rf"\d{{1,2}}(?:\s*(?:[,;，、&–-]|,?\s*and)\s*{_LABEL}?\d{{1,2}})*"
+ALWAYS_A_MARK = 99  # a higher number is one only if there is such a source: "[0, 255]" and "[404]" are text
+HIGHEST_MARK = 999
+
+# Spaces are taken for good. With two ways to match each, an unclosed list would take exponential time.
+_LABEL = r"(?:(?:sources?|src|documents?|doc|passages?|ref|quelle|fuente|s)\.?\s*+[:#]?\s*+|\^)"
+_NUMBERS = rf"\d{{1,3}}(?:\s*+(?:[,;，、&–-]|,?\s*+and)\s*+{_LABEL}?\d{{1,3}})*"
 _MARK = re.compile(
-    rf"[ \t\u00a0\u202f]*(?:"
-    rf"\[\[(?P<double>\d{{1,2}})\]\]"
+    rf"(?<![ \t\u00a0\u202f])[ \t\u00a0\u202f]*+(?:"
+    rf"\[\[(?P<double>\d{{1,3}})\]\]"
     rf"|[\[［【]\s*{_LABEL}?(?P<bracket>{_NUMBERS})(?:\s*(?:†|,\s*(?:pp?\.|pages?))[^\]］】\n]*)?\s*[\]］】](?!\(\S+\))"
-    rf"|\(sources?\s*[:#]?\s*\[?(?P<round>{_NUMBERS})\]?\)"
+    rf"|\(sources?\s*+[:#]?\s*+\[?(?P<round>{_NUMBERS})\]?\)"
     rf")",
     re.IGNORECASE,
 )
-CODE = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1[ \t]*$|\Z)|(`+)[^`\n]+\2", re.MULTILINE | re.DOTALL)
+CODE = re.compile(
+    r"^[ \t]*(`{3,}+(?![^`\n]*`)|~{3,}+).*?(?:^[ \t]*\1[`~]*[ \t]*$|\Z)|(`+)[^`\n]+\2",
+    re.MULTILINE | re.DOTALL,
+)
 # `a[1]` and `row_2[0]` outside backticks, as against "the fee[1]".
 _VARIABLE = re.compile(r"(?:(?<![\w'’.])[b-zA-Z]|(?<![\w'’.])a|[A-Za-z0-9]_\w+)(?:\[\w+\])*$")
 _INDEXED = re.compile(r"\s*(?:[=+*/<>]|\.[a-z_])")
@@ -39,10 +46,10 @@ class Mark(NamedTuple):
     stand_in: str = ""  # the words that take its place, where it is part of the sentence
 
 
-def find_marks(text: str) -> Iterator[Mark]:
-    """Each with whatever would be left dangling without it, as in "(see [1], [2])"."""
+def find_marks(text: str, highest: int = 0) -> Iterator[Mark]:
+    """Each with whatever would dangle without it, as in "(see [1], [2])". `highest` is the last source."""
     marks: list[Mark] = []
-    for mark in _bare_marks(text):
+    for mark in _bare_marks(text, max(highest, ALWAYS_A_MARK)):
         if marks and (marks[-1].end == mark.start or _BETWEEN.fullmatch(text, marks[-1].end, mark.start)):
             marks[-1] = Mark(marks[-1].start, mark.end, marks[-1].numbers + mark.numbers)
         else:
@@ -53,15 +60,15 @@ def find_marks(text: str) -> Iterator[Mark]:
         floor = mark.end
 
 
-def without_marks(text: str) -> str:
+def without_marks(text: str, highest: int = 0) -> str:
     pieces, position = [], 0
-    for mark in find_marks(text):
+    for mark in find_marks(text, highest):
         pieces += [text[position : mark.start], mark.stand_in]
         position = mark.end
     return "".join(pieces) + text[position:]
 
 
-def _bare_marks(text: str) -> Iterator[Mark]:
+def _bare_marks(text: str, highest: int) -> Iterator[Mark]:
     code = [match.span() for match in CODE.finditer(text)]
     for match in _MARK.finditer(text):
         start, end = match.span()
@@ -69,7 +76,9 @@ def _bare_marks(text: str) -> Iterator[Mark]:
             continue
         if text[start] == "[" and _is_subscript(text, start, end):
             continue
-        yield Mark(start, end, _numbers(match["double"] or match["bracket"] or match["round"]))
+        listed = match["double"] or match["bracket"] or match["round"]
+        if max(map(int, re.findall(r"\d+", listed))) <= highest:
+            yield Mark(start, end, _numbers(listed))
 
 
 def _in_context(text: str, mark: Mark, floor: int) -> Mark:

@@ -9,13 +9,13 @@ from rag.sentences import sentence_spans
 
 _LINE = re.compile(r"[^\n]+")
 _LEAD = re.compile(r"\s*(?:>\s*)*(?:(?:[-*+•]|\d{1,3}[.)])\s+)?")
-_DECORATION = re.compile(r"\s*(?:#{1,6}\s.*|[-*_=|:\s]*|\*\*[^*.\d]{1,60}\*\*:?)\s*")
-_TABLE_RULE = re.compile(r"\n[ \t]*\|?[ \t]*:?-{2,}:?[ \t]*\|")
+_DECORATION = re.compile(r"\s*+(?:#{1,6}\s.*|[-*_=|:\s]*+|\*\*[^*.\d]{1,60}\*\*:?)\s*")
+_TABLE_RULE = re.compile(r"\n[ \t]*+\|?[ \t]*+:?-{2,}:?[ \t]*\|")
 _EMPHASIS = re.compile(r"(?<!\\)(?:\*{1,3}|`+|(?<!\w)_{1,2}|_{1,2}(?!\w))")
 _LINK = re.compile(r"(?<!\\)!?\[([^\]]*)\]\([^)]*\)")
-# A model's own list of sources, which ours replaces.
+# A model's own list of sources, which ours replaces. A line is taken whole, or the time is exponential.
 _BIBLIOGRAPHY = re.compile(
-    r"\n[ \t#*_]*(?:sources?|references?|citations?)[*_: \t]*(?:\n?[ \t*-]*\[\d{1,2}\][^\n]*+\n*+)+\Z",
+    r"\n[ \t#*_]*(?:sources?|references?|citations?)[*_: \t]*(?:\n?[ \t*-]*\[\d{1,3}\][^\n]*+\n*+)+\Z",
     re.IGNORECASE,
 )
 _SOURCE_TAG = re.compile(r"</?source>")
@@ -29,14 +29,17 @@ class Statement:
     marked: tuple[int, ...]
 
 
-def split_answer(answer: str) -> tuple[str, list[Statement]]:
-    """The answer without its marks, and its sentences, list items and table rows."""
+def split_answer(answer: str, highest: int = 0) -> tuple[str, list[Statement]]:
+    """The answer without its marks, and its sentences, list items and table rows.
+
+    `highest` is the number of its last source.
+    """
     answer = _BIBLIOGRAPHY.sub("", _SOURCE_TAG.sub("", answer)).strip()
     marks, removed = [], 0
-    for mark in find_marks(answer):
+    for mark in find_marks(answer, highest):
         marks.append((mark.start - removed + len(mark.stand_in), mark.numbers))
         removed += mark.end - mark.start - len(mark.stand_in)
-    text = without_marks(answer)
+    text = without_marks(answer, highest)
     spans = _spans(text)
     marked: list[list[int]] = [[] for _ in spans]
     for position, numbers in marks if spans else []:
