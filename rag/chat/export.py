@@ -1,9 +1,8 @@
 """A conversation as a Markdown file."""
 
-import re
 from collections.abc import Sequence
 
-from rag.grounding.marks import CODE
+from rag.chat.inert import closing_fence, inert
 from rag.markdown import escape
 from rag.types import Message, Source
 
@@ -12,8 +11,6 @@ ENDINGS = {
     "refused": "The model declined to answer.",
     "stopped": "The answer was stopped.",
 }
-# Whatever opens the file must not run a model's HTML or fetch its images.
-_ACTIVE = re.compile(rf"{CODE.pattern}|\\.|(?P<active><(?=[A-Za-z/!?])|!(?=\[))", CODE.flags)
 
 
 def to_markdown(title: str, messages: Sequence[Message]) -> str:
@@ -22,9 +19,7 @@ def to_markdown(title: str, messages: Sequence[Message]) -> str:
         if message.role == "user":
             parts.append(f"## {escape(' '.join(message.content.split()))}")
             continue
-        parts.append(
-            _ACTIVE.sub(lambda found: f"\\{found[0]}" if found["active"] else found[0], message.content)
-        )
+        parts.append(inert(message.content) + closing_fence(message.content))
         parts += [f"*{escape(remark)}*" for remark in _remarks(message) if remark]
         if message.sources:
             parts += ["### Sources", *map(_source, message.sources)]

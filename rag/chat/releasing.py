@@ -6,12 +6,10 @@ from contextlib import aclosing
 
 from rag import events
 from rag.chat.answering import Chat
-from rag.chat.transcript import RULE, body, footer, source_list
+from rag.chat.transcript import CORRECTED, RULE, body, footer, source_list
 from rag.types import Question, User
 
 log = logging.getLogger(__name__)
-
-CORRECTED = "\n\n**Correction. The answer is:**\n\n"
 
 Released = str | events.Done | events.Error
 

@@ -3,19 +3,18 @@
 import re
 from collections.abc import Sequence
 
-from rag.grounding.marks import CODE
+from rag.chat.inert import closing_fence, inert
 from rag.grounding.tally import LABELS, marked, tally
 from rag.markdown import escape
 from rag.types import Answer, Sentence, Source
 
 DOUBTS = {verdict: f" *({LABELS[verdict].lower()})*" for verdict in ("unsupported", "contradicted")}
 RULE = "\n\n---\n\n"
+CORRECTED = "\n\n**Correction. The answer is:**\n\n"
 SOURCES, NEAREST = "**Sources**", "**Nearest passages**"
 
 _BLOCK = rf"(?:(?:{re.escape(SOURCES)}|{re.escape(NEAREST)})\n(?:\n- [^\n]+)+|\*[^\n]+\*)"
 _FOOTER = re.compile(rf"{_BLOCK}(?:\n\n{_BLOCK})*")
-# The program that shows it must not run a model's HTML or fetch its images.
-_ACTIVE = re.compile(rf"{CODE.pattern}|\\.|(?P<active><(?=[A-Za-z/!?])|(?<=!)\[)", CODE.flags)
 
 
 def transcript(answer: Answer) -> str:
@@ -25,11 +24,11 @@ def transcript(answer: Answer) -> str:
 
 def body(text: str, sentences: Sequence[Sentence]) -> str:
     """Made sentence by sentence, so that an answer's opening gives the opening of the whole."""
-    pieces, position = [], 0
+    written, position = "", 0
     for sentence in sentences:
-        pieces += [_inert(text[position : sentence.end]), DOUBTS.get(sentence.verdict, "")]
+        written += inert(text[position : sentence.end], after=written) + DOUBTS.get(sentence.verdict, "")
         position = sentence.end
-    return "".join(pieces) + _inert(text[position:])
+    return written + inert(text[position:], after=written)
 
 
 def footer(answer: Answer, after: str) -> str:
@@ -39,7 +38,7 @@ def footer(answer: Answer, after: str) -> str:
     remarks = [*_checks(answer), answer.coverage, answer.notice]
     blocks += [f"*{_one_line(remark)}*" for remark in remarks if remark]
     written = "\n\n".join(filter(None, blocks))
-    return _closing_fence(after) + RULE + written if after and written else written
+    return closing_fence(after) + RULE + written if after and written else written
 
 
 def source_list(sources: Sequence[Source]) -> str:
@@ -49,7 +48,7 @@ def source_list(sources: Sequence[Source]) -> str:
 
 def bare_answer(text: str) -> str:
     """A transcript that comes back as an earlier turn, without what was added to the answer."""
-    text = text.replace("\r\n", "\n").strip()
+    text = text.replace("\r\n", "\n").rpartition(CORRECTED)[2].strip()
     answer, rule, rest = text.rpartition(RULE)
     if rule and _FOOTER.fullmatch(rest):
         text = answer
@@ -67,16 +66,6 @@ def _checks(answer: Answer) -> list[str]:
         result = "passed" if review.passed else "not passed"
         lines.append(" ".join([f"Second opinion of {review.model}: {result}.", *review.issues]))
     return lines
-
-
-def _closing_fence(text: str) -> str:
-    """An answer that was cut off inside code would make code of all that follows."""
-    fence = next((code[1] for code in CODE.finditer(f"{text}\n") if code.end() > len(text)), None)
-    return f"\n{fence}" if fence else ""
-
-
-def _inert(markdown: str) -> str:
-    return _ACTIVE.sub(lambda found: f"\\{found[0]}" if found["active"] else found[0], markdown)
 
 
 def _where(source: Source) -> str:

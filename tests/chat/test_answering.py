@@ -165,7 +165,7 @@ async def test_conversations_are_searched_renamed_exported_and_deleted(services,
     markdown = conversations.export_markdown(LOCAL_USER, conversation)
     assert markdown.startswith(f"# Rent\n\n## {RENT}\n\n{ANSWER}")
     assert "**[1]** lease.md" in markdown and "> The monthly rent is 2,400 euros." in markdown
-    assert r"\![x]" in markdown and r"\<b>" in markdown
+    assert r"!\[x]" in markdown and r"\<b>" in markdown
     with pytest.raises(NotFound):
         conversations.messages(User("stranger"), conversation)
     conversations.delete(LOCAL_USER, conversation)

@@ -1,12 +1,17 @@
 from types import SimpleNamespace
 
+import pytest
+from markdown_it import MarkdownIt
+
 from rag import events
-from rag.chat.releasing import CORRECTED, release
-from rag.chat.transcript import RULE, bare_answer, body, footer
+from rag.chat.export import to_markdown
+from rag.chat.releasing import release
+from rag.chat.transcript import CORRECTED, RULE, bare_answer, body, footer
 from rag.grounding.citations import Grounder
 from rag.grounding.judgement import Judgement
 from rag.grounding.live import LiveCheck
-from rag.types import LOCAL_USER, Answer, Question, Sentence, Source
+from rag.grounding.statements import split_answer
+from rag.types import LOCAL_USER, Answer, Message, Question, Sentence, Source
 
 SOURCE = Source(
     n=1,
@@ -57,6 +62,37 @@ def test_a_models_images_and_html_stay_text_and_open_code_is_closed():
     assert written("```py\nx = 1\n```", notice="Whole.") == f"```py\nx = 1\n```{RULE}*Whole.*"
 
 
+def exported(text):
+    return to_markdown("Title", [Message.model_construct(role="assistant", content=text, sources=[])] * 2)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Use `a. B` <img src=x> `c` here.",
+        "One. ``` <img src=x>",
+        "``<img src=x>`",
+        "`a\nb` ![x](y) `c`",
+        "- ```\n  a\n<img src=x>",
+        "| A | B | C |\n| --- | --- | --- |\n| `a | <img src=x> | b` |",
+    ],
+)
+def test_what_only_looks_like_code_brings_no_image(text):
+    sentences = [
+        Sentence(text=each.text, verdict="supported", end=each.end) for each in split_answer(text)[1]
+    ]
+    render = MarkdownIt("commonmark").enable("table").render
+    assert "<img" in render(text)
+    assert "<img" not in render(written(text, sentences)) + render(exported(text))
+
+
+@pytest.mark.parametrize("text", ["```\nx", "````\nx", "1. Run:\n   ```\n   x"])
+def test_code_that_was_cut_off_does_not_take_in_what_follows(text):
+    render = MarkdownIt("commonmark").render
+    assert "<em>Cut.</em>" in render(written(text, notice="Cut."))
+    assert render(exported(text)).count("<code>x\n</code>") == 2
+
+
 async def test_an_answer_that_changes_after_all_is_corrected_in_the_open():
     async def stream(*_, **__):
         yield events.Settled(answer="One. [1]", sentences=[])
@@ -64,6 +100,7 @@ async def test_an_answer_that_changes_after_all_is_corrected_in_the_open():
 
     released = release(SimpleNamespace(stream=stream), LOCAL_USER, Question(question="?"))
     assert [each async for each in released][:-1] == ["One. [1]", f"{CORRECTED}One. [2] Two."]
+    assert bare_answer(f"One. [1]{CORRECTED}One. [2] Two.") == "One. [2] Two."
 
 
 async def test_a_sentence_checked_before_its_mark_came_is_checked_with_it():
