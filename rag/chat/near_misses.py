@@ -30,7 +30,7 @@ def near_miss(question: str, found: Found, sources: Sequence[Source]) -> str | N
     words = tokens(question)
     if (
         found.asked_for
-        or len(found.queries) > 1
+        or len(found.plans) > 1
         or len(words) > LONGEST_FACTUAL
         or not _FACTUAL.search(question)
     ):

@@ -65,7 +65,7 @@ def quotes_for(found: Found, sources: Sequence[Source]) -> list[Quote]:
     if found.asked_for:
         return [quote for source in sources[: found.asked_for] for quote in quotes_in(source)]
     hits = sources[: len(found.passages)]
-    most = MOST_QUOTES if len(found.queries) == 1 else 1
+    most = MOST_QUOTES if len(found.plans) == 1 else 1
     chosen = [
         quote
         for earlier, question in _as_asked(found)
@@ -157,15 +157,8 @@ def quotes_in(source: Source) -> list[Quote]:
 
 def _as_asked(found: Found) -> list[tuple[str, str]]:
     """Each part of the question as the earlier questions that it leans on, and the user's own words."""
-    parts = []
-    for query in found.queries:
-        # The own words are always searched too, and are what the joined query ends with.
-        own = min(
-            (text for text in found.trace.queries if query.endswith(f" {text}")), key=len, default=query
-        )
-        parts.append((query.removesuffix(own).strip(), own))
-    is_follow_up = bool(parts and parts[0][0])
-    return parts if is_follow_up else [("", query) for query in found.queries]
+    is_follow_up = bool(found.plans[0].earlier)
+    return [(plan.earlier, plan.own) if is_follow_up else ("", plan.whole) for plan in found.plans]
 
 
 def _scores(question: str, candidates: Sequence[Quote], scorer: Scorer | None) -> list[float]:

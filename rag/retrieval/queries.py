@@ -14,6 +14,11 @@ class Queries:
     whole: str  # the question, with what a follow-up refers to
     weighted: tuple[tuple[str, float], ...]  # `whole` first; the user's own words are always among them
 
+    @property
+    def earlier(self) -> str:
+        """The questions that it leans on, if it is a follow-up."""
+        return self.whole.removesuffix(self.own).strip()
+
 
 def plan_queries(question: str, history: Sequence[Turn] = (), extra: Sequence[str] = ()) -> Queries:
     """`extra` are further wordings, such as a model's."""

@@ -22,7 +22,7 @@ from rag.retrieval.links import Links
 from rag.retrieval.modes import Finder, Request, Result
 from rag.retrieval.outline import Part, parts_of
 from rag.retrieval.provisions import Provisions
-from rag.retrieval.queries import plan_parts, plan_queries
+from rag.retrieval.queries import Queries, plan_parts, plan_queries
 from rag.retrieval.ranking import Parts, Ranker, Scorer, Stages
 from rag.retrieval.tidying import Hit
 from rag.retrieval.vocabularies import Vocabularies
@@ -63,7 +63,7 @@ def check_question(text: str) -> str:
 @dataclass(frozen=True)
 class Found:
     passages: list[ScoredPassage]
-    queries: list[str]  # each part of the question, with what a follow-up refers to
+    plans: tuple[Queries, ...]  # one for each part of the question
     relevant: bool = False  # whether any of the passages bears on it
     scorer: Scorer | None = None  # the cross-encoder, if it knows the language
     notices: tuple[str, ...] = ()
@@ -129,9 +129,8 @@ class Search:
         plans = (
             (plan_queries(query, history, extra),) if mode == "naive" else plan_parts(query, history, extra)
         )
-        queries = [plan.whole for plan in plans]
         if not holders:
-            return Found([], queries)
+            return Found([], plans)
         reranker, notices = self._reranker()
         request = Request(query, plans, size, min(room or ROOM_EACH * size, ROOM_EACH * size), mode, parts)
         names = {key: record.name for key, record in holders.items()}
@@ -158,7 +157,7 @@ class Search:
 
         return Found(
             described(ranking.hits),
-            queries,
+            plans,
             ranking.relevant,
             reranker.score if reranker and (ranking.english or not reranker.english_only) else None,
             (*notices, *result.notices),
