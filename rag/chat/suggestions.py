@@ -29,10 +29,9 @@ def suggest_questions(library: Library, user: User, collection: str | None, limi
     newest = heapq.nlargest(limit, (each for each in scope if each.passages), key=lambda each: each.added_at)
     subjects = Subjects(library, user, scope)
     # Each begins with another kind of question, so that three documents do not give one question thrice.
-    each = [_questions(subjects, record, place) for place, record in enumerate(newest)]
-    return list(dict.fromkeys(filter(None, chain(*zip_longest(*(islice(some, limit) for some in each))))))[
-        :limit
-    ]
+    each = [islice(_questions(subjects, record, place), limit) for place, record in enumerate(newest)]
+    in_turns = filter(None, chain(*zip_longest(*each)))
+    return list(dict.fromkeys(in_turns))[:limit]
 
 
 def _questions(subjects: Subjects, record: DocumentRecord, place: int) -> Iterator[str]:

@@ -36,9 +36,9 @@ def compare(reports: Reports, user: User, run_ids: Sequence[str]) -> Comparison:
 
 def _notices(baseline: Run, run: Run, shared: int) -> list[str]:
     snapshots = {each.inputs["snapshot"] for each in (baseline, run) if each.inputs}
+    is_partial = shared < max(baseline.questions, run.questions)
     causes = {
-        f"The runs share {count(shared, 'question')}, and are compared on those alone.": shared
-        < max(baseline.questions, run.questions),
+        f"The runs share {count(shared, 'question')}, and are compared on those alone.": is_partial,
         "The runs had different documents.": len(snapshots) > 1,
         "The runs had different judges, so “Correct” is not measured alike.": baseline.judge != run.judge,
         "One of the runs is not finished.": {baseline.status, run.status} != {"done"},

@@ -59,6 +59,7 @@ class Execution:
             raise Conflict(CHANGED)
         self._say("Loading the search models")
         await asyncio.to_thread(self._open, opened)
+        await asyncio.to_thread(self._load_models)
         if self._shelf is not self._workshop.live:
             for name, held in self._documents.items():
                 if not held.member:
@@ -79,12 +80,11 @@ class Execution:
         elif not self._setup.from_files and Chunking.of(self._settings) == Chunking.of(usual):
             live.indexer.index()
             if not live.library.is_outdated(self._user, self._collection):
-                return self._load_models()
+                return
         self._shelf = opened.enter_context(
             passing_shelf(self._workshop.folder, self._user, self._settings, encoders, self._cache)
         )
         self._collection = None
-        return self._load_models()
 
     def _load_models(self) -> None:
         """Before any timing, and so that a run without them fails rather than measures something else."""
@@ -228,11 +228,8 @@ class Execution:
     def _retrieve(self, case: Case, scope: Sequence[str]) -> list[Passage]:
         records = self._shelf.library.scope(self._user, self._collection, scope)
         mode = self._configuration.mode or "mix"
-        return [
-            *self._shelf.search.within(
-                records, case.question, metrics.DEPTH, case.history, mode=mode
-            ).passages
-        ]
+        found = self._shelf.search.within(records, case.question, metrics.DEPTH, case.history, mode=mode)
+        return [*found.passages]
 
     async def _answer(self, chat: Chat, case: Case, scope: list[str]) -> Attempt:
         if self._configuration.model:

@@ -9,6 +9,7 @@ from rag.grounding.words import content_stems, stems, tokens
 from rag.language import word_set
 
 _NEGATIONS = word_set("not no never neither none nobody nothing without")
+_NEGATION_STEMS = frozenset(stems([*_NEGATIONS]))
 _NEGATIVE_VERBS = frozenset(
     stems(
         tokens("prohibit forbid forbidden fail refuse unable lack deny barred banned prevent exclude avoid")
@@ -29,6 +30,7 @@ _DOUBTS = frozenset(
         )
     )
 )
+_TAKING_BACK = _DOUBTS | _NEGATIVE_VERBS | _NEGATION_STEMS
 _SAME_WORDS = 0.8
 _SAME_ORDER = 0.7
 # A negation reaches past these to the word that it bears on.
@@ -52,9 +54,7 @@ def quoted_from(search: Search) -> Piece | None:
     """A sentence that is the claim, or holds it and nothing that could take it back."""
     for piece in search.ranked():
         rest = _beyond(search.words, piece)
-        if rest is not None and not set(stems(rest)) & (
-            _DOUBTS | _NEGATIVE_VERBS | set(stems([*_NEGATIONS]))
-        ):
+        if rest is not None and _TAKING_BACK.isdisjoint(stems(rest)):
             return piece
     return None
 
@@ -70,7 +70,7 @@ def dropped_condition(search: Search, question: str) -> Fault | None:
 
 
 def flipped_negation(claim: str, search: Search) -> Fault | None:
-    wanted = search.stems - set(stems([*_NEGATIONS]))
+    wanted = search.stems - _NEGATION_STEMS
     shares = {piece: len(search.held([piece]) & wanted) / max(len(wanted), 1) for piece in search.ranked()}
     best = max(shares.values(), default=0)
     if best < _SAME_WORDS:

@@ -32,15 +32,14 @@ async def generate(chat: Chat, messages: Sequence[PromptMessage], emit: Emit) ->
         headers.update(response.headers)  # the SDK's error leaves out Retry-After
 
     client = _Client(endpoint.url, event_hooks={"response": [keep_headers]}, **endpoint.client_options())
+    always_thinks = chat.facts.family == "gptoss" or "gpt-oss" in chat.model
     llm = Ollama(
         model=chat.model,
         base_url=endpoint.url,
         async_client=client,
         context_window=chat.window,
         temperature=LOW_TEMPERATURE if chat.temperature is None else chat.temperature,
-        thinking="low"
-        if chat.facts.family == "gptoss" or "gpt-oss" in chat.model
-        else False,  # it has no "off"
+        thinking="low" if always_thinks else False,
         keep_alive=KEEP_ALIVE,
         additional_kwargs={"num_predict": chat.limits.answer_tokens},
     )

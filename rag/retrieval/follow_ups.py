@@ -68,9 +68,8 @@ _FOREIGN_POINTS_BACK = re.compile(
 
 def earlier_questions(history: Sequence[Turn]) -> list[str]:
     """The latest first."""
-    return [turn.content for turn in reversed(history) if turn.role == "user" and turn.content.strip()][
-        :MOST_EARLIER
-    ]
+    asked = [turn.content for turn in reversed(history) if turn.role == "user" and turn.content.strip()]
+    return asked[:MOST_EARLIER]
 
 
 def leans_on_history(question: str) -> bool:

@@ -22,6 +22,8 @@ WEAK = 0.45  # of the best score: in `mix`, only such a passage gives its place 
 OVERVIEWED = 30  # documents
 TITLE_WEIGHT, SAME_DOCUMENT_COST = 0.3, 0.15  # against a cosine
 
+ONLY_THE_BEGINNING = "That part is long, so only its beginning was read. Ask for a summary of it."
+
 _DENSE_ONLY = Parts(keywords=False, naming=False, headings=False, rerank=False, tidy=False)
 _BROAD = re.compile(
     r"\b(?:themes?|topics?|patterns?|trends?)\b.*\b(?:across|throughout|in) (?:all )?(?:of )?"
@@ -123,8 +125,7 @@ class Finder:
             ordered[size:],
             reasons,
             len(asked) if is_all else 0,
-            ("That part is long, so only its beginning was read. Ask for a summary of it.",)
-            * (is_cut and is_all),
+            (ONLY_THE_BEGINNING,) if is_cut and is_all else (),
         )
 
     def _links_from(self, hits: Sequence[Hit], request: Request) -> Iterator[Link]:

@@ -24,9 +24,8 @@ class Citing:
         return list(self._sources.values())
 
     def quoted(self, quote: quotes.Quote) -> Sentence:
-        return quotes.as_answer([replace(quote, source=self._source(quote.source))], self._verify).sentences[
-            0
-        ]
+        numbered = replace(quote, source=self._source(quote.source))
+        return quotes.as_answer([numbered], self._verify).sentences[0]
 
     def checked(self, note: Note) -> Sentence:
         """Against the document's own words, never against the notes that it was written from."""

@@ -53,9 +53,8 @@ def run(tables: Tables, queries: Sequence[str]) -> list[Result]:
             database.execute("SET lock_configuration = true")
             database.execute("BEGIN TRANSACTION READ ONLY")
             for query in queries:
-                if [each.type for each in database.extract_statements(query)] != [
-                    duckdb.StatementType.SELECT
-                ]:
+                kinds = [each.type for each in database.extract_statements(query)]
+                if kinds != [duckdb.StatementType.SELECT]:
                     raise QueryFailed("Only a single SELECT is allowed.")
             return [_fetch(database.execute(query)) for query in queries]
     except duckdb.Error as error:

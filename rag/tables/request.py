@@ -12,6 +12,7 @@ from rag.tables.tagging import Tag
 AGGREGATES = ("sum", "avg", "median")
 _EXTREMES = {"max": "max", "more": "max", "common": "max", "latest": "max"}
 _EXTREMES |= {"min": "min", "less": "min", "earliest": "min"}
+_OPERATIONS = (*AGGREGATES, *_EXTREMES, "count", "much", "distinct", "which", "what", "who", "list")
 _PERIOD_SQL = {
     "year": "year({0})",
     "quarter": "year({0}) || '-Q' || quarter({0})",
@@ -211,17 +212,7 @@ def _account_for(tag: Tag, previous: str, kinds: set[str], sheet: Sheet, request
     elif tag.kind == "when":
         if not kinds & {"latest", "earliest"}:
             raise NotUnderstood
-    elif tag.kind not in (
-        *AGGREGATES,
-        *_EXTREMES,
-        "count",
-        "much",
-        "distinct",
-        "which",
-        "what",
-        "who",
-        "list",
-    ):
+    elif tag.kind not in _OPERATIONS:
         raise NotUnderstood
 
 

@@ -26,9 +26,8 @@ _MONTH, _YEAR, _DAY = "|".join(MONTHS), r"(?:1[89]|20)\d\d", r"(\d\d?)(?:st|nd|r
 
 @dataclass(eq=False)
 class Tag:
-    kind: (
-        str  # a meaning in PHRASES, or column, value, number, period, unit, rows, record, name, verb, unknown
-    )
+    # A meaning in PHRASES, or column, value, number, period, unit, rows, record, name, verb or unknown.
+    kind: str
     text: str
     column: Column | None = None
     values: dict[Column, list[str]] = field(default_factory=dict)

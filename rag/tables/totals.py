@@ -35,9 +35,8 @@ def find_totals(
     def adds_up(index: int) -> bool:
         """Whether a figure of the row is the sum since the last total, or of all above, or of all below."""
         spans = [range(since, index)]
-        if (
-            index in (0, len(rows) - 1) or len(totals) + len(doubtful) < MOST_CHECKS
-        ):  # or it would take n² steps
+        # Adding up all other rows for each would take n² steps.
+        if index in (0, len(rows) - 1) or len(totals) + len(doubtful) < MOST_CHECKS:
             spans += [range(index), range(index + 1, len(rows))]
         for span in spans:
             parts = [rows[at] for at in span if at not in totals]

@@ -26,7 +26,7 @@ INSTRUCTIONS = (
     "Reply with the SQL alone. If you had to assume something, add a last line: -- Assumed: what. "
     "If the tables do not hold the answer, reply only: NONE"
 )
-LONGEST_REPLY = 2000  # characters
+LONGEST_REPLY, LONGEST_ASSUMPTION = 2000, 300  # characters
 ROOM_FOR_REPAIR = 500  # tokens
 
 _FENCED = re.compile(r"```(?:[a-z]*\n)?(.*?)(?:```|$)", re.DOTALL | re.IGNORECASE)
@@ -122,6 +122,5 @@ def _read_reply(reply: str) -> tuple[str, str]:
     assumed, fenced = _ASSUMED.search(reply), _FENCED.search(reply)
     sql = _ASSUMED.sub("", fenced[1] if fenced else reply)
     start = _START.search(sql)
-    return sql[start.start() if start else 0 :].strip().rstrip(";"), assumed[1].strip()[
-        :300
-    ] if assumed else ""
+    sql = sql[start.start() if start else 0 :].strip().rstrip(";")
+    return sql, assumed[1].strip()[:LONGEST_ASSUMPTION] if assumed else ""

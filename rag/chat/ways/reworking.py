@@ -116,7 +116,8 @@ def _rearranged(last: Answer, form: str, draft: Draft) -> Grounded:
     places = {source.n: source.place for source in last.sources}
     if form == "shorter":
         stated = stated[: max(1, len(stated) // 2)]
-        draft.notices += ["It was one statement already."] * (len(last.sentences) == 1)
+        if len(last.sentences) == 1:
+            draft.notices.append("It was one statement already.")
     rows = [[each.text, "; ".join(places[n] for n in each.citations)] for each in stated]
     if form == "table":
         draft.table = Table(columns=["Statement", "Source"], rows=rows)
