@@ -27,6 +27,7 @@ def doubt_about_folder(folder: FolderRecord, identity: Identity, scan: Scan, los
 
 
 def unplugged(folder: FolderRecord, scan: Scan, missing: Set[str]) -> list[str]:
-    """The sub-folders that were drives, and are now empty or gone."""
-    gone = [mount for mount in folder.mounts if mount not in scan.mounts]
-    return [mount for mount in gone if under(missing, [mount]) and not under(scan.files, [mount])]
+    """The drives among the sub-folders that lack files, and are now unmounted or empty."""
+    # A file may be saved to a bare mount point, and an automounter's is a drive even with none behind it.
+    present = [mount for mount in scan.mounts if under(scan.files, [mount])]
+    return [mount for mount in folder.mounts if mount not in present and under(missing, [mount])]

@@ -8,12 +8,13 @@ from rag.errors import Forbidden, InvalidInput, NotFound
 from rag.failures import to_failure
 from rag.library import Library
 from rag.settings import Settings
+from rag.sync.identity import identity_of, is_at
 from rag.sync.scan import is_within
 from rag.sync.shapes import Folder, Skipped, SyncReport
-from rag.sync.syncer import OWN_FOLDER, Patience, Syncer, pause_after
+from rag.sync.syncer import NOT_SYNCED, OWN_FOLDER, Patience, Syncer, pause_after
 from rag.sync.watcher import Watcher
-from rag.teams.access import require_admin
-from rag.types import LOCAL_USER, User
+from rag.teams.access import require_admin, user_with_id
+from rag.types import User
 from storage.catalog import Catalog
 from storage.database import now
 from storage.synced import FolderRecord
@@ -51,6 +52,8 @@ class SyncedFolders:
         folder = _resolved(path)
         if not (found and self._store.where(collection_id=found.id, path=str(folder))):
             self._check_usable(folder)
+            if found:
+                self._follow_if_moved(found.id, folder)
         collection_id = self._library.writable_collection_id(user, collection)
         folder_id = self._store.ensure(collection_id, str(folder), user.id)
         if watch is not None:
@@ -100,7 +103,7 @@ class SyncedFolders:
         self._watcher.close()
 
     def _look(self, folder: FolderRecord) -> float:
-        user = self._owner(folder)
+        user = user_with_id(self._catalog, folder.owner_id)
         try:
             try:
                 _, collection = self._writable(user, folder.id)
@@ -117,18 +120,13 @@ class SyncedFolders:
                 self._store.change(folder.id, problem=to_failure(error).message, can_confirm=False)
             return RETRY_SECONDS
 
-    def _owner(self, folder: FolderRecord) -> User:
-        for account in self._catalog.accounts.where(user_id=folder.owner_id):
-            return User(account.user_id, account.name, account.is_admin)
-        return LOCAL_USER if folder.owner_id == LOCAL_USER.id else User(folder.owner_id)
-
     def _writable(self, user: User, folder_id: str) -> tuple[FolderRecord, str]:
         """The folder, and what the user calls its collection."""
         require_admin(user, TO_SYNC)
         folder = self._syncer.find(folder_id)
         collection = self._collection_name(user, folder)
         if collection is None:
-            raise NotFound("That folder is not synced, or no longer.")
+            raise NotFound(NOT_SYNCED)
         self._library.access.collection(user, collection, "write")
         return folder, collection
 
@@ -147,6 +145,14 @@ class SyncedFolders:
             raise InvalidInput(f"The folder {folder} cannot be opened: {error.strerror}.") from None
         if is_within(folder, self._syncer.private):
             raise InvalidInput(OWN_FOLDER)
+
+    def _follow_if_moved(self, collection_id: str, folder: Path) -> None:
+        """As a second folder, it could change none of the documents that its old path still claims."""
+        identity = identity_of(folder)
+        for known in self._store.where(collection_id=collection_id, identity=identity.text):
+            if identity.is_certain and not is_at(Path(known.path), identity):
+                self._store.change(known.id, path=str(folder))
+                return
 
     def _describe(self, user: User, folder: FolderRecord) -> Folder:
         return Folder(

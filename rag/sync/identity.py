@@ -26,6 +26,13 @@ def identity_of(folder: Path) -> Identity:
     return Identity(f"{status.st_ino}:{status.st_dev}:{platform.node()}", is_certain=False)
 
 
+def is_at(path: Path, identity: Identity) -> bool:
+    try:
+        return identity_of(path) == identity
+    except OSError:
+        return False
+
+
 def _birth(folder: Path, status: os.stat_result) -> int:
     """In nanoseconds; 0 if the file system does not keep it."""
     if (statx := _statx()) is None:

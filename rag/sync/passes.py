@@ -67,7 +67,7 @@ class Pass:
 
         lost = missing - moves.keys()
         if doubt := None if allow_empty else absences.doubt_about_folder(folder, identity, self._scan, lost):
-            self._settling.forget_absences()
+            self._settling.restart_absences()
             outcome.problem, outcome.can_confirm = doubt, True
             outcome.unsettled -= missing
             return outcome

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from rag.errors import ReadError
 from rag.sync.scan import File, Stamp
@@ -18,7 +18,7 @@ class Unsettled(Exception):
 @contextmanager
 def open_steady(
     file: File, check: Callable[[], None], last_check: Callable[[], None] | None = None
-) -> Iterator[IO[bytes]]:
+) -> Iterator["io.BufferedReader[_Steady]"]:
     """`check` is called after each piece, and `last_check` at the end. Both may raise to end the reading."""
     with _explained():
         raw = io.FileIO(file.path, opener=_without_waiting)

@@ -32,6 +32,7 @@ LONGEST_PAUSE = 300.0
 SETTLING_ROUNDS = 3  # how many times a file's settling time one sync waits for it
 QUEUE_SECONDS = 60.0  # how long one sync waits for a full queue that does not move
 OWN_FOLDER = "This is Footnote's own folder, or lies inside it. Choose another."
+NOT_SYNCED = "That folder is not synced, or no longer."
 
 
 class Syncer:
@@ -47,7 +48,7 @@ class Syncer:
     def find(self, folder_id: str) -> FolderRecord:
         for folder in self._catalog.synced.where(id=folder_id):
             return folder
-        raise NotFound("That folder is not synced, or no longer.")
+        raise NotFound(NOT_SYNCED)
 
     def once(self, user: User, folder: FolderRecord, collection: str, allow_empty: bool = False) -> Outcome:
         with self._turn(folder):
@@ -86,7 +87,7 @@ class Syncer:
             if identity_of(path) != identity:  # unplugged, or plugged in, meanwhile
                 raise FileNotFoundError
         except OSError as error:
-            seen.forget_absences()
+            seen.restart_absences()
             return self._stored(folder, Outcome(problem=_out_of_reach(error)))
         mounts = sorted({*folder.mounts, *found.mounts})
         if not folder.identity or mounts != folder.mounts:  # before any file is taken, in case of a crash
@@ -129,7 +130,9 @@ class Patience:
             self._worked = moment if outcome.changes else self._worked
             return moment - self._worked < QUEUE_SECONDS
         self._waiting_since = self._waiting_since or moment
-        return bool(outcome.unsettled) and moment - self._waiting_since <= SETTLING_ROUNDS * settling.SECONDS
+        has_time = moment - self._waiting_since <= SETTLING_ROUNDS * settling.SECONDS
+        # A pass that worked may have used the time up, while the rest settled unseen.
+        return bool(outcome.unsettled and (has_time or outcome.changes))
 
 
 def pause_after(outcome: Outcome, hurried: bool = False) -> float:

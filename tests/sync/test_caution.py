@@ -3,13 +3,15 @@
 import errno
 import os
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
 from rag.library import Library
 from rag.limits import Busy
-from rag.sync import identity, steady, syncer
+from rag.sync import identity, settling, steady, syncer
 from rag.sync.passes import Outcome
+from rag.sync.shapes import Change
 
 FILES = {"a.txt": "Ferries sail at six.", "b.txt": "Bees swarm in May.", "sub/c.txt": "Cats sleep."}
 HOUR = 3600
@@ -47,6 +49,13 @@ def test_one_sync_waits_for_fresh_files_even_of_the_future(folder, settle):
     folder.write(FILES)
     os.utime(folder.path / "a.txt", (2**32, 2**32))
     assert folder.sync() == {("added", name) for name in FILES}
+
+
+def test_work_that_uses_up_the_wait_is_followed_by_another_look(settle):
+    settle(-1)
+    patience, added = syncer.Patience(), Change(kind="added", name="b.txt", document_id="1")
+    assert patience.lasts(Outcome([added], unsettled={"a.txt"}))
+    assert not patience.lasts(Outcome(unsettled={"a.txt"}))
 
 
 def test_a_file_that_changes_while_it_is_copied_is_not_taken(folder, settle, monkeypatch):
@@ -99,25 +108,65 @@ def test_an_unplugged_drive_deletes_nothing(folder, tmp_path):
     assert (folder.sync(), folder.problem, list(folder.ids())) == (set(), None, ["a.txt"])
 
 
-def test_an_unplugged_drive_inside_the_folder_deletes_nothing(folder, monkeypatch):
-    lstat = os.lstat
+@pytest.mark.parametrize("leaves", ["an empty folder", "a stray file", "an automounter"])
+def test_an_unplugged_drive_inside_the_folder_deletes_nothing(folder, monkeypatch, leaves):
+    lstat, is_mounted = os.lstat, True
 
     def mounted(path):
         status = lstat(path)
-        return (
-            os.stat_result((*status[:2], status.st_dev + 1, *status[3:]))
-            if str(path).endswith("/sub")
-            else status
-        )
+        if is_mounted and str(path).endswith("/sub"):
+            return os.stat_result((*status[:2], status.st_dev + 1, *status[3:]))
+        return status
 
-    with monkeypatch.context() as patch:
-        patch.setattr(os, "lstat", mounted)
-        folder.sync(FILES)
+    monkeypatch.setattr(os, "lstat", mounted)
+    folder.sync(FILES | {"sub/d.txt": "Dogs bark."})
+    (folder.path / "sub/d.txt").unlink()
+    assert folder.sync() == {("removed", "sub/d.txt")}
+
+    is_mounted = leaves == "an automounter"
     (folder.path / "sub/c.txt").unlink()
+    if leaves == "a stray file":
+        assert folder.sync({"sub/stray.txt": "Saved while it was away."}) == {("added", "sub/stray.txt")}
     (folder.path / "b.txt").unlink()
     assert folder.sync() == {("removed", "b.txt")}
     assert (folder.sync(), "“sub” seems unplugged" in folder.problem) == (set(), True)
     assert (folder.sync(allow_empty=True), folder.problem) == ({("removed", "sub/c.txt")}, None)
+
+
+@pytest.fixture
+def look_later(folder, settle, monkeypatch):
+    """One look, on a clock that moves only here. Files settle in two of its seconds."""
+    clock = SimpleNamespace(seconds=0)
+    monkeypatch.setattr(settling, "time", SimpleNamespace(monotonic=lambda: clock.seconds, time_ns=int))
+
+    def look(seconds, files=None):
+        settle(2)
+        clock.seconds += seconds
+        return folder.sync(files, wait=False)
+
+    return look
+
+
+@pytest.mark.parametrize("others", [{}, FILES], ids=["the whole folder", "a sub-folder"])
+def test_files_that_are_slowly_copied_back_keep_their_documents(folder, look_later, others):
+    copies = {f"old/{n}.txt": f"Ferry {n} sails at six." for n in range(4)}
+    folder.sync(copies | others)
+    ids = folder.ids()
+    shutil.rmtree(folder.path / "old")
+    assert look_later(1) == set()
+    for name in list(copies)[:-1]:
+        for text in ("F", "Fer", copies[name]):
+            assert look_later(1.5, {name: text}) == set()
+    assert folder.ids() == ids
+    assert [look_later(2), look_later(2)].count({("removed", "old/3.txt")}) == 1
+
+
+def test_a_file_that_comes_back_and_never_settles_does_not_hold_up_deletions_for_ever(folder, look_later):
+    folder.sync(FILES)
+    for name in ("a.txt", "b.txt"):
+        (folder.path / name).unlink()
+    assert look_later(1) | look_later(1, {"a.txt": "A log"}) == set()
+    assert look_later(HOUR, {"a.txt": "A log grows"}) == {("removed", "b.txt")}
 
 
 def test_emptying_a_folder_must_be_confirmed(folder):

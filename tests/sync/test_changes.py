@@ -10,7 +10,7 @@ import pytest
 from rag.files import find_files
 from rag.ingestion import pipeline
 from rag.library import Library
-from rag.sync import passes, steady, syncer
+from rag.sync import identity, passes, steady, syncer
 from storage.synced import SyncStore
 from tests.support.files import zipped
 
@@ -182,6 +182,19 @@ def test_two_folders_feed_one_collection(folder, synced, tmp_path):
     assert folder.texts() == {"a.txt": A, "b.txt": B, "both.txt": C, "clash.txt": A}
     (other.path / "both.txt").unlink()
     assert other.sync() == {("removed", "both.txt")}
+
+
+def test_a_moved_folder_is_known_at_its_new_path_and_a_copy_is_another(folder, synced, tmp_path):
+    if not identity.identity_of(folder.path).is_certain:
+        pytest.skip("this file system keeps no time of birth")
+    folder.sync({"a.txt": A, "b.txt": B, "c.txt": C})
+    copy = shutil.copytree(folder.path, tmp_path / "copy")
+    new_path = folder.path.rename(tmp_path / "moved")
+    assert synced(folder.services, copy, folder.collection).id != folder.id
+    moved = synced(folder.services, new_path, folder.collection)
+    (moved.path / "b.txt").unlink()
+    assert moved.sync({"a.txt": "Changed."}) == {("updated", "a.txt"), ("removed", "b.txt")}
+    assert (moved.id, moved.report.folder.path) == (folder.id, str(new_path))
 
 
 def test_a_long_sync_goes_in_slices(folder, monkeypatch):
