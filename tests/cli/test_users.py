@@ -2,7 +2,10 @@ import io
 
 import pytest
 
+from rag.services import Services
+from rag.types import LOCAL_USER
 from tests.support.teams import PASSWORD, hash_cheaply
+from ui.server import background_api
 
 
 @pytest.fixture
@@ -40,6 +43,17 @@ def test_a_team_is_set_up_and_used_from_the_command_line(stocked, rag, typing, t
     assert "RAG_TOKEN" in rag(*shared, **ben).err
     assert rag("users", "remove", "ben").code == 0
     assert rag("users").out == "ada  an administrator\n"
+
+
+def test_share_means_the_default_collection_of_the_running_app(settings, encoders, rag):
+    with Services(settings.model_copy(update={"collection": "Work"}), encoders) as app, background_api(app):
+        hash_cheaply(app)
+        app.library.create_collection(LOCAL_USER, settings.collection)
+        for name in ("ada", "ben"):
+            app.accounts.add(LOCAL_USER, name, PASSWORD)
+        assert rag("users", "share", "ben").code == 0
+        assert [each.user for each in app.sharing.of(LOCAL_USER, "Work")] == ["ben"]
+        assert app.sharing.of(LOCAL_USER, settings.collection) == []
 
 
 def test_a_bad_address_or_token_is_named_and_not_repeated(rag):

@@ -8,7 +8,7 @@ from urllib.parse import quote, urlencode
 
 from rag.errors import InvalidInput
 from rag.settings import Settings
-from ui.cli import output
+from ui.cli import choices, output
 from ui.cli.client import Client
 
 RIGHTS = {"read": "may read", "write": "may read, add and remove documents"}
@@ -72,8 +72,8 @@ def revoke_token(settings: Settings, args: Namespace) -> int:
 
 
 def share(settings: Settings, args: Namespace) -> int:
-    collection = args.collection or settings.collection
     with Client(settings) as client:
+        collection = choices.collection(client, args.collection)
         if args.name:
             reply = client.put(
                 "/rag/shares", {"collection": collection, "user": args.name, "access": args.access}
@@ -81,7 +81,8 @@ def share(settings: Settings, args: Namespace) -> int:
         else:
             reply = client.get("/rag/shares", collection=collection)
     lines = [f"{each['user'].replace('*', 'Everyone')} {RIGHTS[each['access']]}." for each in reply["shares"]]
-    return _say(args, reply, "\n".join(lines) or f"“{collection}” is private.")
+    named = f"“{collection}”" if collection else "The default collection"
+    return _say(args, reply, "\n".join(lines) or f"{named} is private.")
 
 
 def _path(args: Namespace) -> str:
