@@ -1,36 +1,27 @@
 """The commands' one way to the product: the HTTP API of whichever process owns the data folder."""
 
 import json
-import re
 import ssl
 import time
 from collections.abc import Generator
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing, suppress
 from typing import Any, Self
 
 import httpx
 import truststore
 
-from rag.errors import FootnoteError, InvalidInput, Unavailable
+from rag.errors import FootnoteError, Unavailable
 from rag.settings import Settings
-from storage.errors import FolderInUse
-from storage.folder import DataFolder
-
-OWNER_SECONDS = 10.0  # for an owner that is starting to announce itself, or one that is ending to let go
-PAUSE_SECONDS = 0.05
+from ui.cli.owner import OWNER_SECONDS, Owner
 
 
 class Client:
-    """Goes through the running Footnote. If there is none, it starts the API in this process."""
+    """Sends the requests, and raises a refusal as the product's own error."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self._own = ExitStack()
-        self._is_owner = False
-        self._own_pass: str | None = None
-        self._token = _token(settings)
-        self._url = self._find_owner()
-        is_secure = self._url.startswith("https:")
+        self._owner = Owner(settings)
+        is_secure = self._owner.url.startswith("https:")
         self._http = httpx.Client(
             auth=self._authorise,
             trust_env=is_secure,  # a proxy would see plain HTTP's token, and cannot reach loopback
@@ -57,7 +48,7 @@ class Client:
     def peek(self, path: str) -> Any:
         """None on any failure. For another thread, which leaves finding an owner to the main one."""
         with suppress(httpx.HTTPError):
-            return self._http.get(self._url + path, timeout=2).raise_for_status().json()
+            return self._http.get(self._owner.url + path, timeout=2).raise_for_status().json()
         return None
 
     def events(self, path: str, body: dict[str, Any]) -> Generator[tuple[str, Any], None, None]:
@@ -77,13 +68,10 @@ class Client:
 
     def __exit__(self, *_exception: object) -> None:
         self._http.close()
-        self._own.close()
+        self._owner.close()
 
     def _authorise(self, request: httpx.Request) -> httpx.Request:
-        secret = self._token or self._own_pass
-        if not (secret or self.settings.url):  # read anew, since each owner has its own
-            secret = DataFolder(self.settings.data_dir).owners_pass()
-        if secret:
+        if secret := self._owner.secret():
             request.headers["Authorization"] = f"Bearer {secret}"
         return request
 
@@ -92,19 +80,18 @@ class Client:
     ) -> httpx.Response:
         deadline = None
         while True:
+            url = self._owner.url
             try:
-                request = self._http.build_request(method, self._url + path, **options)
+                request = self._http.build_request(method, url + path, **options)
                 return self._checked(self._http.send(request, stream=stream))
             except httpx.TransportError as error:
-                # The owner may have been another command, which has now finished.
+                if self.settings.url:
+                    raise Unavailable(f"Footnote at {url} (RAG_URL) did not answer: {error}") from error
                 deadline = deadline or time.monotonic() + OWNER_SECONDS
                 may_retry = repeatable or isinstance(error, httpx.ConnectError)
-                if self.settings.url:
-                    raise Unavailable(f"Footnote at {self._url} (RAG_URL) did not answer: {error}") from error
-                if self._is_owner or not may_retry or time.monotonic() > deadline:
-                    raise Unavailable(f"Footnote at {self._url} stopped answering: {error}") from error
-                time.sleep(PAUSE_SECONDS)
-                self._url = self._find_owner()
+                if self._owner.is_this_process or not may_retry or time.monotonic() > deadline:
+                    raise Unavailable(f"Footnote at {url} stopped answering: {error}") from error
+                self._owner.find_again()
 
     def _checked(self, response: httpx.Response) -> httpx.Response:
         if response.is_success:
@@ -113,52 +100,9 @@ class Client:
             failure = json.loads(response.read())["error"]
             kind, message = failure["type"], failure["message"]
         except (ValueError, KeyError, TypeError):
-            raise Unavailable(f"Footnote at {self._url} answered {response.status_code}.") from None
-        if kind in ("missing_key", "missing_address") and not self._is_owner:
-            message += f" Footnote is running at {self._url}, and reads variables only when it starts."
+            raise Unavailable(f"Footnote at {self._owner.url} answered {response.status_code}.") from None
+        if kind in ("missing_key", "missing_address") and not self._owner.is_this_process:
+            message += f" Footnote is running at {self._owner.url}, and reads variables only when it starts."
         if kind == "unauthorized":
-            message = f"Footnote at {self._url} needs a valid API token in RAG_TOKEN."
+            message = f"Footnote at {self._owner.url} needs a valid API token in RAG_TOKEN."
         raise FootnoteError(message, type=kind)
-
-    def _find_owner(self) -> str:
-        if self.settings.url:
-            return _address(self.settings.url)
-        if self.settings.shared:  # nobody owns it, so this command joins the others
-            return self._become_owner()
-        folder = DataFolder(self.settings.data_dir)
-        deadline = time.monotonic() + OWNER_SECONDS
-        while True:
-            try:
-                folder.acquire()
-                folder.release()
-                return self._become_owner()
-            except FolderInUse:
-                if address := folder.address():
-                    return address
-                if time.monotonic() > deadline:  # a Python program has it open, and serves no API
-                    raise
-                time.sleep(PAUSE_SECONDS)
-
-    def _become_owner(self) -> str:
-        from rag.services import Services
-        from ui.server import background_api
-
-        services = self._own.enter_context(Services(self.settings))
-        url = self._own.enter_context(background_api(services))
-        self._is_owner, self._own_pass = True, services.sessions.folder_pass
-        return url
-
-
-def _token(settings: Settings) -> str | None:
-    token = settings.token.get_secret_value() if settings.token else None
-    if token and not re.fullmatch(r"[!-~]+", token):
-        raise InvalidInput("RAG_TOKEN holds a space or an odd character. Copy it again.")
-    return token
-
-
-def _address(given: str) -> str:
-    with suppress(httpx.InvalidURL):
-        url = httpx.URL(given)
-        if url.scheme in ("http", "https") and url.host and not (url.userinfo or url.query or url.fragment):
-            return str(url).rstrip("/")
-    raise InvalidInput("RAG_URL is not a valid address. Write it as https://host or https://host/path.")
