@@ -18,6 +18,7 @@ from rag.services import Services
 from rag.settings import Settings
 from rag.teams.access import require_admin
 from rag.types import LOCAL_USER, User
+from rag.wording import count
 from storage.errors import StorageError
 
 LOW_DISK_BYTES = 500e6
@@ -89,7 +90,7 @@ def _catalog(services: Services, user: User) -> Check:
     except StorageError as error:
         return Check(name="Catalog", status="problem", detail=f"{error} Restore the data folder from a copy.")
     failed = sum(document.status == "failed" for document in documents)
-    detail = f"{len(documents)} document{'' if len(documents) == 1 else 's'}."
+    detail = f"{count(len(documents), 'document')}."
     if failed:
         detail += f" {failed} could not be read: `rag docs` says why, and `rag reindex` tries again."
     return Check(name="Catalog", status="warning" if failed else "ok", detail=detail)
@@ -109,7 +110,7 @@ def _index(services: Services, user: User, *, embedder_works: bool) -> Check:
         )
         return Check(name="Index", status="problem", detail=f"{error} {cure}")
     where = "the Qdrant server" if on_server else "embedded Qdrant"
-    detail = f"{points} passage{'' if points == 1 else 's'} in {where}."
+    detail = f"{count(points, 'passage')} in {where}."
     if outdated := services.library.outdated(user):
         detail += (
             f" Another embedder, reader or chunk setting made {outdated} of the files: run `rag reindex`."

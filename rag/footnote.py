@@ -18,6 +18,8 @@ from rag.settings import Settings
 from rag.types import LOCAL_USER, Answer, Document, Filters, Question, Route, ScoredPassage, SearchMode
 from storage.errors import StorageError
 
+POLL_SECONDS = 0.05
+
 
 class Footnote:
     """A library of documents. It owns the data folder until it is closed, so use it in a `with` block.
@@ -123,14 +125,13 @@ class Footnote:
         self.close()
 
     def _settled(self, document_id: str) -> Document:
-        while (document := self._services.library.document(LOCAL_USER, document_id)).status not in (
-            "ready",
-            "failed",
-        ):
+        while True:
+            document = self._services.library.document(LOCAL_USER, document_id)
+            if document.status in ("ready", "failed"):
+                return document
             if document.error:
                 raise Unavailable(document.error)
-            time.sleep(0.05)
-        return document
+            time.sleep(POLL_SECONDS)
 
 
 def _filters(**given: object) -> Filters:

@@ -2,6 +2,8 @@
 
 import re
 
+from rag.language import word_set
+
 _CLOSERS = "\"'”’»›)\\]」』）》】*_"
 _CITATIONS = r"(?: ?\[\d{1,3}(?:[,–-] ?\d{1,3})*\])*"
 # Line breaks and the stops of most scripts always end a sentence. ASCII's stops have other uses.
@@ -20,22 +22,17 @@ _CLAUSE_NUMBER = re.compile(
     re.IGNORECASE,
 )
 
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_NEVER_LAST = _words(
+_NEVER_LAST = word_set(
     "mr mrs ms messrs dr prof rev hon gen col capt lt sgt sen gov mt mme mlle sra hr vs v cf viz e.g i.e "
     "approx incl excl bzw z.b d.h vgl ggf"
 )
-_BEFORE_A_NUMBER = _words(
+_BEFORE_A_NUMBER = word_set(
     "no nos nr art arts sec secs para paras cl ch chap fig figs tab eq eqs vol p pp ref reg ca c abs "
     "rs tel ext est max min jan feb mar apr jun jul aug sep sept oct nov dec"
 )
-_SOMETIMES_LAST = _words("inc ltd co corp bros jr sr st ave dept univ etc al")
+_SOMETIMES_LAST = word_set("inc ltd co corp bros jr sr st ave dept univ etc al")
 # After "Inc." or "U.S.", only such a word shows that a new sentence has begun.
-_OPENERS = _words(
+_OPENERS = word_set(
     "The This That These Those It Its They Their We Our He She You I A An In On At As For If But And "
     "However There When While Each All Such No Any After Before Since Both"
 )

@@ -39,8 +39,7 @@ def serve(
         Services(settings) as services,
         _listen(allowed_host(services, host, in_container), port) as listener,
     ):
-        url = _url(listener) + services.settings.root_path.rstrip("/")
-        services.folder.announce(url, services.sessions.folder_pass)
+        url = _announce(services, listener)
         # Importing Gradio keeps one core busy for seconds. The models and the browser start on the others.
         services.warm_up()
         if open_browser:
@@ -61,13 +60,19 @@ def background_api(services: Services) -> Iterator[str]:
         server = _server(create_api(services))
         thread = threading.Thread(target=server.run, args=[[listener]], name="api", daemon=True)
         thread.start()
-        url = _url(listener) + services.settings.root_path.rstrip("/")
-        services.folder.announce(url, services.sessions.folder_pass)
+        url = _announce(services, listener)
         try:
             yield url
         finally:
             server.should_exit = True
             thread.join()
+
+
+def _announce(services: Services, listener: socket.socket) -> str:
+    """Tells commands where this process is. Gives its address."""
+    url = _url(listener) + services.settings.root_path.rstrip("/")
+    services.folder.announce(url, services.sessions.folder_pass)
+    return url
 
 
 def _server(app: FastAPI) -> uvicorn.Server:

@@ -21,5 +21,9 @@ def test_a_token_is_the_api_key_and_reaches_only_what_is_shared(http, services, 
         assert "in 1 document" in reply.footnote["coverage"]
         with pytest.raises(openai.NotFoundError):
             bob.chat.completions.create(model="ada/Private", messages=RENT, stream=True)
+        stranger = bob.with_options(api_key="unused")
         with pytest.raises(openai.AuthenticationError):
-            bob.with_options(api_key="unused").models.list()
+            stranger.models.list()
+        for stream in (False, True):
+            with pytest.raises(openai.AuthenticationError, match="unknown, revoked or expired"):
+                stranger.chat.completions.create(model="ada/Old leases", messages=RENT, stream=stream)

@@ -14,7 +14,7 @@ from ui.api.completion_replies import Completion, Reply
 from ui.api.completion_requests import CompletionRequest
 from ui.api.context import ActingUser, AppServices
 from ui.api.errors import error_response
-from ui.api.questions import CLIENT_LEFT
+from ui.api.hang_ups import unless_hung_up
 from ui.api.sse import EVENT_STREAM, EventStream
 
 router = APIRouter(prefix="/v1", tags=["openai"])
@@ -56,14 +56,7 @@ async def complete(
     released = release(services.chat, user, question)
     if asked.stream:
         return EventStream(released, reply.chunks, refuse=_refusal)
-    whole = asyncio.create_task(_whole(released, reply))
-    hang_up = asyncio.ensure_future(request.receive())  # the body has been read, so nothing else can come
-    try:
-        await asyncio.wait([whole, hang_up], return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        hang_up.cancel()
-        stopped = whole.cancel()
-    return Response(status_code=CLIENT_LEFT) if stopped else whole.result()
+    return await unless_hung_up(request, _whole(released, reply))
 
 
 async def _whole(released: AsyncGenerator[Released, None], reply: Reply) -> Completion | Response:

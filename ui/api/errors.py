@@ -35,6 +35,10 @@ def error_response(error: Error, status: int | None = None) -> JSONResponse:
     return JSONResponse(body, status or STATUS.get(error.error.type, 502), HEADERS.get(error.error.type))
 
 
+def failure_response(error: Exception) -> JSONResponse:
+    return error_response(Error(error=to_failure(error)))
+
+
 def refusal(type: str, message: str, status: int | None = None) -> JSONResponse:
     return error_response(Error(error=Failure(type=type, message=message)), status)
 
@@ -52,4 +56,4 @@ async def _respond(_request: Request, error: Exception) -> JSONResponse:
         return refusal(
             "not_found" if error.status_code == 404 else "invalid_input", error.detail, error.status_code
         )
-    return error_response(Error(error=to_failure(error)))
+    return failure_response(error)

@@ -7,13 +7,11 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from rag.errors import FootnoteError, Forbidden, Unauthorized
-from rag.events import Error
-from rag.failures import to_failure
 from rag.teams.sessions import Sessions
 from rag.types import LOCAL_USER, User
 from storage.errors import StorageError
 from ui.api import guard
-from ui.api.errors import error_response
+from ui.api.errors import failure_response
 
 COOKIE = "footnote-session"
 SIGN_IN = "/sign-in"
@@ -46,7 +44,7 @@ class Gate:
                 else:
                     self._admit(scope)
             except (FootnoteError, StorageError) as error:
-                app = error_response(Error(error=to_failure(error)))
+                app = failure_response(error)
         await app(scope, receive, send)
 
     def _admit(self, scope: Scope) -> None:

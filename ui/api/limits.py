@@ -8,12 +8,10 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from rag.events import Error
-from rag.failures import to_failure
 from rag.limits import Busy
 from rag.services import Services
 from storage.errors import StorageError
-from ui.api.errors import error_response, refusal
+from ui.api.errors import failure_response, refusal
 
 MB = 2**20
 MAX_REQUEST_MB = 16  # of anything but an upload, which alone is not held in memory
@@ -47,7 +45,7 @@ class RequestLimits:
         try:
             self._services.library.check_room()
         except (Busy, StorageError) as error:
-            return error_response(Error(error=to_failure(error)))
+            return failure_response(error)
         return None
 
     async def _cut_off(self, scope: Scope, receive: Receive, send: Send, most: int) -> bool:

@@ -1,6 +1,5 @@
 """Routes that search and answer."""
 
-import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Any
@@ -13,11 +12,10 @@ from rag.retrieval.search import DEFAULT_SIZE
 from rag.types import Answer, Filters, Question, ScoredPassage, SearchMode, Turn
 from ui.api.context import ActingUser, AppServices
 from ui.api.errors import error_response
+from ui.api.hang_ups import unless_hung_up
 from ui.api.sse import EVENT_STREAM, respond_with
 
 router = APIRouter(prefix="/rag", tags=["questions"])
-
-CLIENT_LEFT = 499
 
 
 class SearchRequest(Filters):
@@ -52,18 +50,7 @@ def search(services: AppServices, user: ActingUser, asked: SearchRequest) -> Sea
 @router.post("/query", response_model=Answer)
 async def query(services: AppServices, user: ActingUser, question: Question, request: Request) -> Any:
     """The whole answer at once. Hanging up stops it."""
-    ending = asyncio.create_task(_last(services.chat.stream(user, question)))
-    hang_up = asyncio.ensure_future(
-        request.receive()
-    )  # the body has been read, so only a disconnect can come
-    try:
-        await asyncio.wait([ending, hang_up], return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        hang_up.cancel()
-        stopped = ending.cancel()
-    if stopped:
-        return Response(status_code=CLIENT_LEFT)
-    result = ending.result()
+    result = await unless_hung_up(request, _last(services.chat.stream(user, question)))
     return error_response(result) if isinstance(result, Error) else result
 
 

@@ -84,17 +84,22 @@ class EventStream(Response, Generic[T]):
                     await write(self._encode(event))
 
         async with aclosing(self._events):
-            tasks = asyncio.create_task(relay()), asyncio.ensure_future(receive())
+            relaying = asyncio.create_task(relay())
+            tasks: list[asyncio.Future[Any]] = [relaying, asyncio.ensure_future(receive())]
             try:
-                while not (
-                    await asyncio.wait(tasks, timeout=HEARTBEAT_SECONDS, return_when="FIRST_COMPLETED")
-                )[0]:
+                while not await _one_ends(tasks):
                     await write(b": heartbeat\n\n")
             finally:
                 for task in tasks:
                     task.cancel()
                 await asyncio.wait(tasks)
-            if tasks[0].cancelled():
+            if relaying.cancelled():
                 return
-            tasks[0].result()
+            relaying.result()
             await (self._refuse(failure)(scope, receive, send) if failure else write(b"", more=False))
+
+
+async def _one_ends(tasks: list[asyncio.Future[Any]]) -> bool:
+    """Whether one does before the next heartbeat is due."""
+    done, _ = await asyncio.wait(tasks, timeout=HEARTBEAT_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+    return bool(done)

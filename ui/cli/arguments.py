@@ -11,7 +11,7 @@ from ui.cli.teams.arguments import add_users
 
 
 def build_parser() -> ArgumentParser:
-    """Each command is the function of its name in the module `ui.cli.<module>`."""
+    """Each command names the `function` that runs it, and its `module` under `ui.cli`."""
     parser = ArgumentParser(prog="rag", description="Footnote: cited answers from your own documents.")
     parser.add_argument("--version", action="version", version=f"footnote-rag {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")

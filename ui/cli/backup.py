@@ -28,10 +28,7 @@ def _contents(backup: Backup) -> str:
 
 
 def _report(backup: Backup, args: Namespace, words: str) -> int:
-    if args.json:
-        output.result_json(backup.model_dump(mode="json"))
-    else:
-        output.result(words)
+    output.either(args.json, backup.model_dump(mode="json"), words)
     if backup.login_removed:
         output.remark("warning: This backup has no accounts, so there is no login until `rag users add`.")
     for name in backup.lost:

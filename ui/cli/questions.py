@@ -31,7 +31,7 @@ def search(settings: Settings, args: Namespace) -> int:
     with Client(settings) as client, watching_models(client):
         collection = choices.collection(client, args.collection)
         asked = {"query": args.query, "collection": collection, "documents": args.documents, **_filters(args)}
-        asked["mode"] = args.mode or client.get("/rag/eval/decisions")["defaults"]["mode"]
+        asked["mode"] = args.mode
         found = client.post("/rag/search", json=asked | ({"size": args.size} if args.size else {}))
     if args.json:
         output.result_json(found)
@@ -47,12 +47,11 @@ def search(settings: Settings, args: Namespace) -> int:
 def ask(settings: Settings, args: Namespace) -> int:
     with Client(settings) as client:
         provider, model = choices.provider_and_model(client, args.provider, args.model)
+        # A conversation stays in its own collection, whatever the default is.
+        collection = args.collection if args.conversation else choices.collection(client, args.collection)
         question = {
             "question": args.question,
-            # A conversation stays in its own collection, whatever the default is.
-            "collection": args.collection
-            if args.conversation
-            else choices.collection(client, args.collection),
+            "collection": collection,
             "documents": args.documents,
             "conversation_id": args.conversation,
             "provider": provider,

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import threading
 from collections.abc import Callable
+from functools import partial
 from itertools import count
 from typing import Annotated, Any, TypeVar
 
@@ -74,7 +75,8 @@ class _Tools:
         with its document, pages and section. It is quick and calls no language model. The best passages
         are given even if none answers the query, so read them before relying on them.
         """
-        return await self._call(collection, lambda *to: calls.search(*to, query, documents, size))
+        work = partial(calls.search, query=query, documents=documents, size=size)
+        return await self._call(collection, work)
 
     async def ask(
         self,
@@ -112,7 +114,8 @@ class _Tools:
         """List every collection that the user can read, and the documents in one of them, with their ids,
         page counts and whether they can be searched yet.
         """
-        return await self._call(collection, lambda *to: calls.list_library(*to, containing, offset, limit))
+        work = partial(calls.list_library, containing=containing, offset=offset, limit=limit)
+        return await self._call(collection, work)
 
     async def read(
         self,
@@ -127,9 +130,8 @@ class _Tools:
         `next_offset` is not null, call again with it as `offset` and the other arguments unchanged.
         """
         pages = first_page, last_page
-        return await self._call(
-            collection, lambda *to: calls.read(*to, document, pages, offset, max_characters)
-        )
+        work = partial(calls.read, name=document, pages=pages, offset=offset, characters=max_characters)
+        return await self._call(collection, work)
 
     async def _call(self, collection: str | None, work: Callable[[Client, str | None], T]) -> T:
         def run() -> T:
