@@ -33,6 +33,7 @@ DEBERTA_V3 = {
 }
 # E5 models need prefixes, but their configuration files do not say so.
 E5_NAME = re.compile(r"(^|[-_/])e5[-_](small|base|large)(?!.*instruct)", re.IGNORECASE)
+E5_PREFIXES = "query: ", "passage: "
 
 
 @dataclass(frozen=True)
@@ -128,7 +129,7 @@ def _prefixes(folder: Path, name: str) -> tuple[str, str]:
     prompts = read_json(folder, "config_sentence_transformers.json").get("prompts") or {}
     query, passage = prompts.get("query") or "", prompts.get("document") or prompts.get("passage") or ""
     if not (query or passage) and E5_NAME.search(name):
-        return "query: ", "passage: "
+        return E5_PREFIXES
     return query, passage
 
 

@@ -39,6 +39,9 @@ class HubModel:
         revision, *files = self._receipt.read_text().splitlines()
         return revision if all((self.folder / name).is_file() for name in files) else None
 
+    def version(self) -> str:
+        return f"{self._name}@{self.revision()}"
+
     def download(self, on_progress: Callable[[float], None], *, classify: bool, quantised: bool) -> None:
         import httpx2
         from huggingface_hub import constants

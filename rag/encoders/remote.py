@@ -79,9 +79,8 @@ class RemoteModel:
                 data = self._post(endpoint, client, "embeddings", request)["data"]
                 rows = [entry["embedding"] for entry in sorted(data, key=lambda entry: entry["index"])]
             vectors = np.array(rows, dtype=np.float32)
-            if vectors.ndim != 2 or len(vectors) != len(texts) or not np.isfinite(vectors).all():
-                raise faults.unreadable(endpoint)
-            if not vectors.any():
+            has_a_row_each = vectors.ndim == 2 and len(vectors) == len(texts)
+            if not (has_a_row_each and np.isfinite(vectors).all() and vectors.any()):
                 raise faults.unreadable(endpoint)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
 

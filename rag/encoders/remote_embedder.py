@@ -13,7 +13,7 @@ from pydantic import PrivateAttr
 from rag.chat.budget import count_tokens, cut_to_tokens
 from rag.encoders.embedder import Embedder
 from rag.encoders.errors import EmbedderDown
-from rag.encoders.folder import E5_NAME
+from rag.encoders.folder import E5_NAME, E5_PREFIXES
 from rag.encoders.remote import PASSAGES_SECONDS, QUESTION_SECONDS, RemoteFacts, RemoteModel
 from rag.encoders.scheduling import Scheduler
 from rag.encoders.tokenizer import well_formed
@@ -24,7 +24,7 @@ SPECIAL_TOKENS = 2
 # For questions and for passages. These models were trained with them, and no server adds them.
 PREFIXES = {
     re.compile("nomic-embed", re.IGNORECASE): ("search_query: ", "search_document: "),
-    E5_NAME: ("query: ", "passage: "),
+    E5_NAME: E5_PREFIXES,
 }
 
 

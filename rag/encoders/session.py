@@ -1,13 +1,13 @@
 """One ONNX Runtime session, run by many threads at once with one unpadded text each."""
 
-import os
 import threading
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING
 
 import numpy as np
+
+from rag.encoders.runtime import onnx_runtime
 
 if TYPE_CHECKING:
     from tokenizers import Encoding
@@ -20,23 +20,14 @@ SLOWER_ON_CPU = ["SkipLayerNormFusion"]
 INPUTS = ("input_ids", "token_type_ids", "attention_mask")
 
 
-def _runtime() -> ModuleType:
-    # Official builds report to Microsoft unless this is set before the import.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    return onnxruntime
-
-
 def gpu_provider() -> str | None:
-    offered = _runtime().get_available_providers()
+    offered = onnx_runtime().get_available_providers()
     return next((provider for provider in GPU_PROVIDERS if provider in offered), None)
 
 
 class Session:
     def __init__(self, graph: Path) -> None:
-        runtime = _runtime()
+        runtime = onnx_runtime()
         options = runtime.SessionOptions()
         # The caller's thread does the work, so the runtime has no pool to keep spinning.
         options.intra_op_num_threads = 1

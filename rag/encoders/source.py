@@ -58,7 +58,7 @@ class ModelSource:
         if not graph.is_file():
             report("preparing", None)
             convert(self.folder, graph, classify=self._classify, quantised=quantised)
-        origin = f"{self._name}@{self._hub.revision()}" if self._hub else self._content_hash(weights)
+        origin = self._hub.version() if self._hub else self._content_hash(weights)
         return PreparedModel(self._name, self.folder, graph, f"{origin}:{_variant(weights)}")
 
     def _weights(self) -> list[str]:
@@ -74,7 +74,7 @@ class ModelSource:
         if weights[0] != model_folder.SAFETENSORS:
             return self.folder / weights[0]
         if self._hub:
-            origin = f"{self._name}@{self._hub.revision()}"
+            origin = self._hub.version()
         else:
             stats = [(self.folder / name).stat() for name in ("config.json", *weights)]
             origin = repr((str(self.folder), [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats]))

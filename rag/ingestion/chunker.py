@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby, takewhile
 from typing import Literal
 
-from rag.reading.blocks import BLOCK_SEPARATOR, CELL_SEPARATOR, Block, Reading
+from rag.reading.blocks import CELL_SEPARATOR, Block, Reading, placed
 from rag.sentences import sentence_spans, trimmed
 
 # Raise it when the same reading gives other chunks, so that stored passages are redone.
@@ -21,6 +21,7 @@ CHUNKER_VERSION: int = 1
 CountTokens = Callable[[Sequence[str]], list[int]]
 Strategy = Literal["structure", "paragraph", "fixed"]
 
+SECTION_SEPARATOR = " › "
 MAX_PATH_CHARS = 120
 MAX_HEADING_CHARS = 200
 
@@ -29,7 +30,8 @@ SECTION, PARAGRAPH, ROW, SENTENCE, LEAD_IN = -0.7, 0.0, 0.1, 0.6, 0.9
 CELL, WORD, AFTER_HEADING, LETTER = 5.0, 6.0, 10.0, 12.0
 ALWAYS = -3.0  # outweighs any crumb
 CRUMB = 0.3  # a passage that is less full than this costs more, the emptier it is
-MOST = 0.75
+MOST = 0.75  # of a passage; a section that holds this much gives it its name
+LARGEST_PIECE = 0.7  # of the room, so that a heading still fits before it
 
 _LINES = re.compile(r"[^\n]+")
 _CELLS = re.compile(rf".+?(?:{re.escape(CELL_SEPARATOR)}|$)", re.DOTALL)
@@ -75,9 +77,9 @@ def index_text(chunk: Chunk) -> str:
 
 
 def _path(section: tuple[str, ...]) -> str:
-    while len(section) > 1 and len(" › ".join(section)) > MAX_PATH_CHARS:
+    while len(section) > 1 and len(SECTION_SEPARATOR.join(section)) > MAX_PATH_CHARS:
         section = section[1:]
-    return _clipped(" › ".join(section), MAX_PATH_CHARS)
+    return _clipped(SECTION_SEPARATOR.join(section), MAX_PATH_CHARS)
 
 
 def _clipped(text: str, length: int) -> str:
@@ -194,20 +196,18 @@ class _Chunker:
         return self.max_chars - len(header) - 1, tokens - header_tokens
 
     def _structural_pieces(self) -> Iterator[_Piece]:
-        offset = 0
         previous = None
-        for block in self.blocks:
+        for offset, block in placed(self.blocks):
             cut = _cut_between(previous, block)
             if block.kind == "paragraph":
                 spans = sentence_spans(block.text)
             elif block.kind == "code":
-                spans = [s for line in _LINES.finditer(block.text) for s in trimmed(block.text, *line.span())]
+                spans = _found(_LINES, block.text)
             else:
                 spans = trimmed(block.text, 0, len(block.text))
             for start, end in spans:
                 yield _Piece(offset + start, offset + end, block, cut)
                 cut, previous = SENTENCE, block
-            offset += len(block.text) + len(BLOCK_SEPARATOR)
 
     def _small_pieces(self, pending: list[_Piece]) -> list[_Piece]:
         """Count the pieces, and break up those that would leave no room for a heading before them."""
@@ -217,11 +217,11 @@ class _Chunker:
             large: list[_Piece] = []
             for piece in pending:
                 chars = self._room(piece.block, piece.start)[0]
-                (short if piece.end - piece.start <= max(1, chars * 0.7) else large).append(piece)
+                (short if piece.end - piece.start <= max(1, chars * LARGEST_PIECE) else large).append(piece)
             counts = self._count([self.text[piece.start : piece.end] for piece in short])
             for piece, tokens in zip(short, counts, strict=True):
                 piece.tokens = tokens
-                fits = tokens <= self._room(piece.block, piece.start)[1] * 0.7
+                fits = tokens <= self._room(piece.block, piece.start)[1] * LARGEST_PIECE
                 (done if fits or piece.end - piece.start == 1 else large).append(piece)
             pending = [part for piece in large for part in self._broken(piece)]
         return sorted(done, key=lambda piece: piece.start)

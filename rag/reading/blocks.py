@@ -1,7 +1,7 @@
 """What every reader produces."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -12,6 +12,8 @@ CELL_SEPARATOR = " | "
 Progress = Callable[[float], None]  # takes the share of the file read so far, 0 to 1
 # Start and end in a block's text, then left, top, right and bottom as fractions of the displayed page.
 Box = tuple[int, int, float, float, float, float]
+
+_CARRIED = ("kind", "page", "section", "header")  # stored only where they change
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,4 +77,9 @@ class Reading:
         return cls(blocks, stored.get("pages", 0), stored.get("warnings", []), stored.get("scans", []))
 
 
-_CARRIED = ("kind", "page", "section", "header")
+def placed(blocks: Sequence[Block]) -> Iterator[tuple[int, Block]]:
+    """Each block, with its start in their joined text."""
+    offset = 0
+    for block in blocks:
+        yield offset, block
+        offset += len(block.text) + len(BLOCK_SEPARATOR)

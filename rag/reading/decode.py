@@ -1,15 +1,12 @@
 """Turns the bytes of a text file into text."""
 
 import re
-from collections.abc import Iterator
 
 import chardet
 
 from rag.errors import ReadError
-from rag.reading.blocks import Progress
 from rag.reading.detect import unsupported
 
-SLICE_CHARS = 2**20
 DOUBTFUL_CONFIDENCE = 0.2
 NOISE_CONFIDENCE = 0.1
 _BINARY = "The file holds binary data of a kind that is not supported, or is damaged."
@@ -46,17 +43,6 @@ def decode(data: bytes) -> tuple[str, list[str]]:
             f"Its encoding was guessed to be {encoding}. If letters look wrong, save it as UTF-8."
         )
     return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n"), warnings
-
-
-def slices(text: str, progress: Progress) -> Iterator[str]:
-    """The text in pieces of whole lines, cut at an empty line if one is near, to keep memory low."""
-    start = 0
-    while start < len(text):
-        least = start + SLICE_CHARS
-        end = text.find("\n\n", least, least + SLICE_CHARS) + 1 or text.find("\n", least) + 1 or len(text)
-        yield text[start:end]
-        progress(end / len(text))
-        start = end
 
 
 def _has_only_lone_signs(data: bytes) -> bool:

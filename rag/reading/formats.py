@@ -1,6 +1,5 @@
 """Decides what a file is from its content, and hands it to that format's reader."""
 
-import pkgutil
 import re
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -31,7 +30,9 @@ def read_file(path: Path, name: str, progress: Progress, unpack_to: Path | None 
 
 
 def recognize_file(path: Path, pages: list[int], progress: Progress) -> Reading:
-    return _storable(pkgutil.resolve_name("rag.reading.ocr:recognize")(path, pages, progress))
+    from rag.reading.ocr import recognize
+
+    return _storable(recognize(path, pages, progress))
 
 
 def _read(path: Path, name: str, progress: Progress, unpack_to: Path | None) -> Reading:

@@ -1,4 +1,4 @@
-"""The steps that formats without pages share: tidy text, tables into rows, headings into sections."""
+"""The steps that all formats but PDF and scans share: tidy text, tables into rows, headings into sections."""
 
 import re
 import unicodedata

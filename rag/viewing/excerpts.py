@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
-from rag.reading.blocks import BLOCK_SEPARATOR, Block, BlockKind
+from rag.reading.blocks import BLOCK_SEPARATOR, Block, BlockKind, placed
 from rag.viewing.shapes import Span, within
 
 # The readers' separator. A row whose first cell is empty begins with it, less the space.
@@ -33,14 +33,6 @@ def plain_blocks(text: str) -> list[Block]:
         lines = list(group)
         blocks += [Block(line, "row" if has_cells and len(lines) > 1 else "paragraph") for line in lines]
     return blocks
-
-
-def placed(blocks: Sequence[Block]) -> Iterator[tuple[int, Block]]:
-    """Each block, with its start in their joined text."""
-    offset = 0
-    for block in blocks:
-        yield offset, block
-        offset += len(block.text) + len(BLOCK_SEPARATOR)
 
 
 def excerpt(blocks: Sequence[Block], spans: Sequence[Span] = (), window: Span | None = None) -> list[Piece]:

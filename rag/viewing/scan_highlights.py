@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from statistics import median
 
-from rag.reading.blocks import BLOCK_SEPARATOR, Block
+from rag.reading.blocks import Block, placed
 from rag.viewing.shapes import Rect, Span, within
 
 SLACK = 1.5  # characters added at a cut within a line, whose letters are not equally wide
@@ -14,14 +14,13 @@ SLACK = 1.5  # characters added at a cut within a line, whose letters are not eq
 def scan_highlights(blocks: Sequence[Block], spans: Sequence[Span]) -> list[Rect]:
     """`blocks` are the page's, and `spans` are in their joined text."""
     turns = _turns([Rect(*box[2:]) for block in blocks for box in block.boxes])
-    rects, offset = [], 0
-    for block in blocks:
+    rects = []
+    for offset, block in placed(blocks):
         for start, end, *edges in block.boxes:
             line = block.text[start:end]
             for span in within(spans, offset + start, offset + end):
                 rect = Rect(*edges)
                 rects.append(rect if turns is None else _part(rect.turned(-turns), line, span).turned(turns))
-        offset += len(block.text) + len(BLOCK_SEPARATOR)
     return rects
 
 

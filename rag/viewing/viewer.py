@@ -6,9 +6,9 @@ from typing import Literal
 
 from rag.errors import Conflict, InvalidInput, NotFound, ReadError
 from rag.library import Library
-from rag.reading.blocks import BLOCK_SEPARATOR, Block, Reading
+from rag.reading.blocks import BLOCK_SEPARATOR, Block, Reading, placed
 from rag.types import Passage, User
-from rag.viewing.excerpts import Piece, excerpt, placed, plain_blocks
+from rag.viewing.excerpts import Piece, excerpt, plain_blocks
 from rag.viewing.scan_highlights import scan_highlights
 from rag.viewing.shapes import Rect, Span, within
 from rag.viewing.worker import PageWorker

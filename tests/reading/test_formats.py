@@ -2,27 +2,19 @@ import gzip
 import io
 import json
 import random
-import zipfile
 
 import pytest
+from reportlab.pdfgen.canvas import Canvas
 
 from rag.errors import ReadError
 from rag.reading import formats
 from rag.reading.blocks import Block, Reading
-from tests.support.files import ole
+from tests.support.files import ole, zipped
 
 FRENCH = "Le café du port ouvre très tôt. L’équipage y prend une crêpe à 4,50 € avant le départ de l’été."
 RUSSIAN = "Портовое кафе открывается рано утром, и команда завтракает там перед отплытием."
 POLISH = "Załoga je śniadanie w kawiarni, która otwiera się wcześnie. Łódź wypływa później."
 JAPANESE = "港の食堂は朝早くに開きます。乗組員は出港の前にそこで朝食をとります。"
-
-
-def archive(members):
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w") as target:
-        for name, content in members.items():
-            target.writestr(name, content)
-    return data.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -64,9 +56,9 @@ def test_a_doubtful_encoding_and_lost_characters_are_reported(read):
         (b"\xff" * 5000, "a.md", "binary"),
         (bytes(5000), "a.pdf", "binary"),
         (b"\x04Tern".ljust(54) + "\x04Tern".ljust(54).encode("utf-16-le"), "a/~$rules.docx", "lock file"),
-        (archive({"word/document.xml": "<a>" * 99})[:120], "a.docx", "cut short"),
-        (archive({"é": "Quay"}).replace("é".encode(), b"\xff\xff"), "a.docx", "damaged"),
-        (archive({"word/document.xml": "<a><b>"}), "a.docx", "damaged"),
+        (zipped({"word/document.xml": "<a>" * 99})[:120], "a.docx", "cut short"),
+        (zipped({"é": "Quay"}).replace("é".encode(), b"\xff\xff"), "a.docx", "damaged"),
+        (zipped({"word/document.xml": "<a><b>"}), "a.docx", "damaged"),
         (ole({"VisioDocument": b"x"}), "a.docx", "VISIO files are not supported"),
         (gzip.compress(b"Quay" * 99), "a.txt", "only ZIP is supported"),
         (b'[{"title": "Quay", "content": "Op', "a.json", "cut short at line 1"),
@@ -115,7 +107,7 @@ def test_content_decides_and_the_name_is_a_hint(read, content, name, text):
         ("<html><h1>403 Forbidden</h1></html>", "Report.PDF", "ends in .pdf, but it holds a web page"),
         ('{"error": "Sign in"}', "a.xlsx", "ends in .xlsx, but it holds JSON"),
         ("Not found", "a.jpg", "ends in .jpg, but it holds plain text"),
-        (archive({"a.txt": "Quay"}), "a.docx", "ends in .docx, but it holds a ZIP archive"),
+        (zipped({"a.txt": "Quay"}), "a.docx", "ends in .docx, but it holds a ZIP archive"),
         (r"{\rtf1 Quay four}", "a.pdf", "ends in .pdf, but it holds a word processor's document"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -136,8 +128,6 @@ def test_a_kindred_name_or_one_that_promises_no_binary_format_gets_no_warning(re
 
 
 def test_a_pdf_is_known_by_its_content(read):
-    from reportlab.pdfgen.canvas import Canvas
-
     canvas = Canvas(io.BytesIO())
     canvas.drawString(72, 500, "Quay four is closed.")
     reading = read(canvas.getpdfdata(), "a.txt")

@@ -9,6 +9,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+from rag.encoders.runtime import onnx_runtime
+
 LINE_HEIGHT = 48  # pixels, as the recogniser takes a line
 _STRIDE = 32  # the detector's sides are multiples of it
 _MOST_THREADS = 4
@@ -101,15 +103,11 @@ def _run(session: Any, picture: np.ndarray) -> np.ndarray:
 
 
 def _session(name: str) -> Any:
-    # Official builds report to Microsoft unless this is set before the import.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
+    runtime = onnx_runtime()
+    options = runtime.SessionOptions()
     options.intra_op_num_threads = min(os.cpu_count() or 1, _MOST_THREADS)
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.enable_mem_pattern = False  # it would keep a plan for every length of line
     options.log_severity_level = 3
     path = distribution("rapidocr").locate_file(f"rapidocr/models/{name}")
-    return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+    return runtime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])

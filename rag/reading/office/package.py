@@ -1,4 +1,4 @@
-"""The ZIP and OLE files that office formats are packed in."""
+"""The ZIP files that office formats and books are packed in."""
 
 import io
 import posixpath
@@ -48,7 +48,7 @@ class Package:
         return self._archive.read(name)
 
     def xml(self, name: str) -> etree._Element:
-        return etree.fromstring(self.read(name), etree.XMLParser(resolve_entities=False, huge_tree=True))
+        return _parsed(self.read(name))
 
     def related(self, name: str) -> dict[str, tuple[str, str]]:
         """By their ids, the kind and the name of the parts that an Office part refers to."""
@@ -91,9 +91,13 @@ def open_package(path: Path) -> Iterator[Package]:
         raise ReadError(f"The file is cut short or damaged ({error}).") from None
 
 
+def _parsed(xml: bytes) -> etree._Element:
+    return etree.fromstring(xml, etree.XMLParser(resolve_entities=False, huge_tree=True))
+
+
 def _zipped(path: Path) -> io.BytesIO:
     """A flat OpenDocument file is all the parts of a package in one."""
-    root = etree.fromstring(path.read_bytes(), etree.XMLParser(resolve_entities=False, huge_tree=True))
+    root = _parsed(path.read_bytes())
     etree.strip_elements(root, "{*}binary-data")
     whole, data = root.tag, io.BytesIO()
     with zipfile.ZipFile(data, "w") as archive:

@@ -1,6 +1,5 @@
 """A PDF file in, blocks out."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,7 +7,7 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from rag.errors import ReadError
-from rag.reading.blocks import Reading
+from rag.reading.blocks import Progress, Reading
 from rag.reading.pdf.forms import filled_lines
 from rag.reading.pdf.glyphs import Glyphs, Scratch
 from rag.reading.pdf.layout import lay_out
@@ -25,7 +24,7 @@ _TAIL_BYTES = 8192  # some programs pad a file after its end mark
 _EXTRACTION_SHARE = 0.85  # of the time; layout takes the rest
 
 
-def read_pdf(path: Path, progress: Callable[[float], None] = lambda fraction: None) -> Reading:
+def read_pdf(path: Path, progress: Progress = lambda share: None) -> Reading:
     with _open(path) as document:
         total = len(document)
         if total > MAX_PAGES:

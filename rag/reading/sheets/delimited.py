@@ -4,13 +4,14 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import Any
 
 from rag.reading.blocks import Progress, Reading
-from rag.reading.decode import slices
 from rag.reading.parts import to_blocks
 from rag.reading.sheets.grid import grid_parts
+from rag.reading.slices import slices
 
 SEPARATORS = "\t;|,\x1f"  # on a tie the earlier wins, since commas are also common inside cells
 SAMPLE_CHARS = 200_000
@@ -23,15 +24,14 @@ _DECIMAL_COLUMN = re.compile(r"[^,\n]*\n(?:\s*-?[\d.]+(?:,\d+)?(?:\n|$))+\s*")
 
 def read_delimited(text: str, progress: Progress) -> Reading:
     warnings: list[str] = []
-    return Reading(to_blocks(grid_parts(delimited_rows(text, progress, warnings), 1)), warnings=warnings)
+    return Reading(to_blocks(grid_parts(_rows(text, progress, warnings), 1)), warnings=warnings)
 
 
-def delimited_rows(text: str, progress: Progress, warnings: list[str]) -> Iterator[list[str]]:
+def _rows(text: str, progress: Progress, warnings: list[str]) -> Iterator[list[str]]:
     declared = _DECLARED.match(text)
     separator = declared[1] if declared else _separator(text)
     lines = (line for piece in slices(text, progress) for line in io.StringIO(piece))
-    csv.field_size_limit(2**31 - 1)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    reader = _reader(lines, separator)
     first_line = 1
     for row in islice(reader, bool(declared), None):
         # A quoted cell may hold line breaks, but hardly whole rows.
@@ -57,14 +57,18 @@ def is_delimited(text: str) -> bool:
     return not is_prose and not is_indented and sum(map(len, cells)) < len(cells) * 60
 
 
+def _reader(lines: Iterable[str], separator: str) -> Any:
+    csv.field_size_limit(2**31 - 1)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
 def _holds_rows(cell: str, separator: str) -> bool:
     lines = cell.strip().split("\n")[1:]
     return bool(lines) and all(re.search(rf"{re.escape(separator)}\S", line) for line in lines)
 
 
 def _sample(text: str, separator: str) -> list[list[str]]:
-    csv.field_size_limit(2**31 - 1)
-    rows = csv.reader(io.StringIO(text[:SAMPLE_CHARS]), delimiter=separator, skipinitialspace=True)
+    rows = _reader(io.StringIO(text[:SAMPLE_CHARS]), separator)
     return list(islice(filter(any, rows), SAMPLE_ROWS))
 
 

@@ -51,18 +51,6 @@ class Workbook:
 
 
 def read_xlsx(path: Path, progress: Progress) -> Reading:
-    return open_xlsx(path, progress).reading(progress)
-
-
-def read_xls(path: Path, progress: Progress) -> Reading:
-    return open_xls(path, progress).reading(progress)
-
-
-def read_ods(path: Path, progress: Progress) -> Reading:
-    return open_ods(path, progress).reading(progress)
-
-
-def open_xlsx(path: Path, progress: Progress) -> Workbook:
     with open_package(path) as package:
         main = (package.related_of_kind("", "officeDocument") or ["xl/workbook.xml"])[0]
         workbook = Workbook([], pictures=package.pictures())
@@ -76,7 +64,7 @@ def open_xlsx(path: Path, progress: Progress) -> Workbook:
                 workbook.sheets.append(_xlsx_sheet(package, part, entry.get("name", ""), workbook.warnings))
             package.replace(main, root)
         data = package.mended()
-    return _filled(workbook, data, "xlsx", progress)
+    return _filled(workbook, data, "xlsx", progress).reading(progress)
 
 
 def _xlsx_sheet(package: Package, part: str, name: str, warnings: list[str]) -> Sheet:
@@ -103,7 +91,7 @@ def _xlsx_sheet(package: Package, part: str, name: str, warnings: list[str]) -> 
     return sheet
 
 
-def open_xls(path: Path, progress: Progress) -> Workbook:
+def read_xls(path: Path, progress: Progress) -> Reading:
     file = io.BytesIO(path.read_bytes())
     workbook = Workbook([])
     with open_ole(file) as container:
@@ -122,7 +110,7 @@ def open_xls(path: Path, progress: Progress) -> Workbook:
                 workbook.warnings = ["Its comments and text boxes were not read. Save it as XLSX."]
         container.write_stream(name, bytes(records))
         data = file.getvalue()
-    return _filled(workbook, data, "xlsx", progress)
+    return _filled(workbook, data, "xlsx", progress).reading(progress)
 
 
 def _xls_records(records: bytearray) -> Iterator[tuple[int, memoryview]]:
@@ -133,7 +121,7 @@ def _xls_records(records: bytearray) -> Iterator[tuple[int, memoryview]]:
         at += 4 + size
 
 
-def open_ods(path: Path, progress: Progress) -> Workbook:
+def read_ods(path: Path, progress: Progress) -> Reading:
     with open_package(path) as package:
         content = odf_content(package)
         workbook = Workbook([], pictures=package.pictures())
@@ -148,7 +136,7 @@ def open_ods(path: Path, progress: Progress) -> Workbook:
             workbook.sheets.append(sheet)
         package.replace("content.xml", content)
         data = package.mended()
-    return _filled(workbook, data, "ods", progress)
+    return _filled(workbook, data, "ods", progress).reading(progress)
 
 
 def _filled(workbook: Workbook, data: bytes, kind: anydoc.Format, progress: Progress) -> Workbook:

@@ -3,8 +3,8 @@
 import re
 
 from rag.reading.blocks import Progress, Reading
-from rag.reading.decode import slices
 from rag.reading.parts import Part, to_blocks
+from rag.reading.slices import slices
 
 _BEFORE_TOP_LEVEL = re.compile(r"\n\n(?=\S)")  # so a function stays in one block
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from rag.reading.blocks import Progress, Reading
-from rag.reading.decode import slices
 from rag.reading.parts import Part, to_blocks
+from rag.reading.slices import slices
 
 NARROWEST_MARGIN, WIDEST_MARGIN = 30, 135
 

@@ -1,12 +1,10 @@
-import io
-import zipfile
-
 import docx
 import pytest
 
 from rag.errors import ReadError
 from rag.reading.blocks import Block
 from rag.reading.office import package as reader
+from tests.support.files import saved, zipped
 
 OFFICE = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 NAMESPACES = (
@@ -31,15 +29,13 @@ def package(body, **parts):
         )
         return f'<Relationships xmlns="{OFFICE.replace("officeDocument", "package")}">{links}</Relationships>'
 
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w") as target:
-        target.writestr("_rels/.rels", relationships({"officeDocument": "word/document.xml"}))
-        target.writestr(
-            "word/_rels/document.xml.rels", relationships({name: f"{name}.xml" for name in parts})
-        )
-        for name, content in {"document": f"<w:body>{body}</w:body>", **parts}.items():
-            target.writestr(f"word/{name}.xml", f"<w:{name} {NAMESPACES}>{content}</w:{name}>")
-    return data.getvalue()
+    members = {
+        "_rels/.rels": relationships({"officeDocument": "word/document.xml"}),
+        "word/_rels/document.xml.rels": relationships({name: f"{name}.xml" for name in parts}),
+    }
+    for name, content in {"document": f"<w:body>{body}</w:body>", **parts}.items():
+        members[f"word/{name}.xml"] = f"<w:{name} {NAMESPACES}>{content}</w:{name}>"
+    return zipped(members)
 
 
 def test_headings_tables_and_page_margins(read):
@@ -54,10 +50,8 @@ def test_headings_tables_and_page_margins(read):
     ):
         cell.text = text
     table.cell(1, 0).merge(table.cell(2, 0))
-    data = io.BytesIO()
-    document.save(data)
     rows = ["Quay | Time | Fee", "North | Day | 12", "North | Night | 15"]
-    assert read(data.getvalue(), "fees.txt").blocks == [
+    assert read(saved(document), "fees.txt").blocks == [
         Block("Harbour Trust Confidential"),
         Block("Fees", "heading", section=("Fees",)),
         *(Block(row, "row", None, ("Fees",), rows[0]) for row in rows),
