@@ -20,10 +20,10 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from pydantic import BaseModel
 from sqlalchemy import Connection, Table, null, select
 
-from storage.database import Database
+from storage.database import Database, version_of
 from storage.disk import sync_folder
 from storage.errors import StorageError
-from storage.formats import tables_of, version_of
+from storage.formats import tables_of
 
 MANIFEST = "manifest.json"
 SECRETS = {"evaluation_saved": ("webhook", "problem")}  # written as null; a problem may name the host

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Select, delete, exists, func, insert, or_,
 
 from storage.collections import name_for
 from storage.database import Database, new_id, now
+from storage.documents import SERVED_ID
 from storage.schema import collections, contents, conversations, documents, messages
 
 DRAWN_ON = "drawn_on"  # in a stored answer: the id and hash of each document that went into it
@@ -132,11 +133,10 @@ class ConversationStore:
         self, collection_id: str | None, ids: Collection[str], endings: Collection[str]
     ) -> dict[str, str]:
         """The hash of the searched file, by id, of the documents with one of these ids or endings."""
-        served = func.coalesce(documents.c.previous_content_id, documents.c.content_id)
         wanted = or_(documents.c.id.in_(ids), *(documents.c.name.iendswith(ending) for ending in endings))
         query = (
             select(documents.c.id, contents.c.sha256)
-            .join_from(documents, contents, contents.c.id == served)
+            .join_from(documents, contents, contents.c.id == SERVED_ID)
             .where(documents.c.collection_id == collection_id, wanted)
         )
         with self._database.read() as sql:

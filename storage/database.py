@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 SCHEMA_VERSION = "0002"
+VERSION_TABLE = "alembic_version"
 
 
 def new_id() -> str:
@@ -114,9 +115,7 @@ class Database:
     def _migrate(self, before_migration: Callable[[Connection], None] | None) -> None:
         self._refuse_if_newer(self._backend.peek_version())
         with self.write(lists=False) as connection:
-            version = None
-            if inspect(connection).has_table("alembic_version"):
-                version = connection.scalar(text("SELECT version_num FROM alembic_version"))
+            version = version_of(connection)
             self._refuse_if_newer(version)
             if version != SCHEMA_VERSION:
                 if version is not None and before_migration:
@@ -159,6 +158,14 @@ def _backend(location: Path | str) -> "Sqlite | Postgres":
     from storage.postgres import Postgres
 
     return Postgres(location, **options)
+
+
+def version_of(sql: Connection) -> str | None:
+    """None for an empty catalog."""
+    if not inspect(sql).has_table(VERSION_TABLE):
+        return None
+    version: str | None = sql.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))
+    return version
 
 
 def upgrade(connection: Connection, version: str) -> None:

@@ -40,7 +40,7 @@ class Put(NamedTuple):
 _latest = contents.alias("latest")
 _child = documents.alias("child")
 _served = contents.alias("served")
-_served_id = func.coalesce(documents.c.previous_content_id, documents.c.content_id)
+SERVED_ID = func.coalesce(documents.c.previous_content_id, documents.c.content_id)  # what is searched
 _RECORDS = (
     select(
         documents.c.id,
@@ -53,7 +53,7 @@ _RECORDS = (
     )
     .join_from(documents, collections)
     .join(_latest, _latest.c.id == documents.c.content_id)
-    .join(_served, _served.c.id == _served_id)
+    .join(_served, _served.c.id == SERVED_ID)
 )
 
 
@@ -135,7 +135,7 @@ def _put(
     content_id, searchable = _queue_content(sql, sha256, size, unpack=parent_id is None)
     old = sql.execute(
         select(documents.c.id, case((contents.c.passages > 0, contents.c.id)).label("served_id"))
-        .join(contents, contents.c.id == _served_id)
+        .join(contents, contents.c.id == SERVED_ID)
         .where(documents.c.collection_id == collection_id, documents.c.name == name)
     ).first()
     values = {"content_id": content_id, "parent_id": parent_id, "unpacked": False}

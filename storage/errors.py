@@ -14,7 +14,7 @@ class FolderInUse(StorageError):
 
 @contextmanager
 def explained(what: str) -> Iterator[None]:
-    """Turns a failure of the disk into "`what`: its cause."."""
+    """Turns a failure of the disk into a `StorageError` that says `what`, and then the cause."""
     try:
         yield
     except OSError as error:

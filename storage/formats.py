@@ -1,27 +1,17 @@
-"""The format version of a library, which is its catalog's last migration, and the tables of each version."""
+"""The format versions of a library, which are its catalog's migrations, and the tables of each."""
 
 from typing import Any
 
-from sqlalchemy import JSON, Connection, MetaData, create_engine, event, inspect, text
+from sqlalchemy import JSON, MetaData, create_engine, event
 
 from storage import database
 from storage.errors import StorageError
 from storage.schema import metadata
 
-VERSION_TABLE = "alembic_version"
-
 
 def known_versions() -> list[str]:
     """Oldest first. A migration's file begins with its version."""
     return sorted(path.name[:4] for path in (database.MIGRATIONS / "versions").glob("[0-9]*.py"))
-
-
-def version_of(sql: Connection) -> str | None:
-    """None for an empty catalog."""
-    if not inspect(sql).has_table(VERSION_TABLE):
-        return None
-    version: str | None = sql.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))
-    return version
 
 
 def tables_of(version: str) -> MetaData:
@@ -38,7 +28,7 @@ def tables_of(version: str) -> MetaData:
     engine = create_engine("sqlite://")
     with engine.begin() as sql:
         database.upgrade(sql, version)
-        tables.reflect(sql, only=lambda name, _: name != VERSION_TABLE)
+        tables.reflect(sql, only=lambda name, _: name != database.VERSION_TABLE)
     engine.dispose()
     return tables
 

@@ -24,6 +24,11 @@ class Received:
     size: int
 
 
+def hashes_in(root: Path) -> set[str]:
+    """Those of the files that are kept there, which leaves out temporary ones."""
+    return {path.name for path in root.glob("?" * HASH_LENGTH)}
+
+
 class Originals:
     def __init__(self, root: Path) -> None:
         self._root = root

@@ -10,7 +10,8 @@ from storage.database import new_id
 from storage.disk import write_durably
 from storage.errors import StorageError, explained
 from storage.folder import DataFolder
-from storage.originals import HASH_LENGTH
+from storage.originals import hashes_in
+from storage.users import LIBRARY_ID
 
 MARK = "library-id"
 
@@ -26,7 +27,7 @@ def check_folder(folder: DataFolder, *, on_server: bool) -> None:
         return
     if (folder.root / MARK).exists():
         raise StorageError(f"The catalog of {folder.root} is in PostgreSQL. Set DATABASE_URL.")
-    if _originals(folder):
+    if hashes_in(folder.originals):
         raise StorageError(
             f"The catalog {folder.catalog} is missing or empty. Put it back, restore a backup, "
             f"or move {folder.originals}, which holds your files, elsewhere to start afresh."
@@ -37,12 +38,12 @@ def pair(folder: DataFolder, catalog: Catalog, owner_id: str) -> None:
     """A new or restored PostgreSQL database takes the first folder that fits it, and no other."""
     mark = folder.root / MARK
     with explained(f"{mark} cannot be used"), catalog.database.hold("pairing"):
-        library = catalog.preferences.get(owner_id, "library_id")
+        library = catalog.preferences.get(owner_id, LIBRARY_ID)
         if library is None:
-            known, held = catalog.contents.hashes(), _originals(folder)
+            known, held = catalog.contents.hashes(), hashes_in(folder.originals)
             if known & held or not (known or held):
                 write_durably(mark, library := new_id())
-                catalog.preferences.set(owner_id, "library_id", library)
+                catalog.preferences.set(owner_id, LIBRARY_ID, library)
         if not mark.exists() or mark.read_text("utf-8") != library:
             raise StorageError(
                 f"{folder.root} and the database at DATABASE_URL belong to different libraries. "
@@ -52,7 +53,3 @@ def pair(folder: DataFolder, catalog: Catalog, owner_id: str) -> None:
 
 def _has_bytes(path: Path) -> bool:
     return path.exists() and path.stat().st_size > 0
-
-
-def _originals(folder: DataFolder) -> set[str]:
-    return {path.name for path in folder.originals.glob("?" * HASH_LENGTH)}

@@ -27,7 +27,9 @@ from storage.disk import sync_folder
 from storage.errors import FolderInUse, StorageError
 from storage.folder import DataFolder
 from storage.formats import known_versions, tables_of
+from storage.originals import hashes_in
 from storage.schema import metadata, preferences
+from storage.users import LIBRARY_ID
 
 BATCH = 50  # rows
 _MEMBER = re.compile(r"tables/\w+\.jsonl|originals/[0-9a-f]{64}", re.ASCII)
@@ -84,7 +86,7 @@ def unpack(file: Path, manifest: Manifest, into: DataFolder) -> None:
         with catalog.write() as sql:
             database.upgrade(sql, database.SCHEMA_VERSION)
             # Or it would share its points on a Qdrant server with the library that was backed up.
-            sql.execute(delete(preferences).filter_by(key="library_id"))
+            sql.execute(delete(preferences).filter_by(key=LIBRARY_ID))
         for name in manifest.members:
             if name.startswith("originals/"):
                 with archive.open(name) as member, (into.root / name).open("wb") as original:
@@ -139,7 +141,7 @@ def require_idle_server(url: str) -> None:
 def set_aside(folder: DataFolder, into: Path, saved: Manifest | None) -> bool:
     """Copies the library's files that are not in the backup `saved`. False if there are none."""
     files = [] if saved else [*folder.root.glob(f"{folder.catalog.name}*")]
-    files += folder.originals.glob("?" * 64)
+    files += (folder.originals / sha256 for sha256 in hashes_in(folder.originals))
     for path in files:
         name = path.relative_to(folder.root).as_posix()
         if not (saved and name in saved.members):

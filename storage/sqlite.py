@@ -44,7 +44,7 @@ class Sqlite:
             return None
 
     def prepare(self, connection: Connection) -> None:
-        pass
+        """With one process, the revision needs no table."""
 
     def read(self) -> AbstractContextManager[Connection]:
         return self.engine.begin()

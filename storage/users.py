@@ -5,6 +5,8 @@ from sqlalchemy import delete, insert, select
 from storage.database import Database
 from storage.schema import preferences, users
 
+LIBRARY_ID = "library_id"  # the preference that ties a catalog to its folder and its Qdrant collection
+
 
 class UserStore:
     def __init__(self, database: Database) -> None:

@@ -19,6 +19,7 @@ from storage.database import new_id
 from storage.errors import StorageError
 from storage.index.base import PassageIndex
 from storage.index.embedded import EmbeddedIndex
+from storage.users import LIBRARY_ID
 
 if TYPE_CHECKING:
     from rag.encoders.embedder import Embedder
@@ -200,8 +201,8 @@ class Indexer:
 
     def _library_id(self) -> str:
         """Keeps libraries that share a Qdrant server apart."""
-        library = self._catalog.preferences.get(LOCAL_USER.id, "library_id")
+        library = self._catalog.preferences.get(LOCAL_USER.id, LIBRARY_ID)
         if library is None:
             library = new_id()
-            self._catalog.preferences.set(LOCAL_USER.id, "library_id", library)
+            self._catalog.preferences.set(LOCAL_USER.id, LIBRARY_ID, library)
         return library

@@ -31,8 +31,7 @@ READ_BATCH = 4000
 FLUSH_EVERY = 2000  # points
 SEAL_SECONDS = 5.0  # after a write. A crash in between costs a rebuild from the catalog.
 SPARE_BYTES = 32 * 2**20  # Edge writes to mapped files, so a full disk would end the process
-NEARLY_ALL = 0.9  # of the points
-NEGLIGIBLE = 0.01
+NEARLY_ALL, NEGLIGIBLE = 0.9, 0.01  # of the points
 
 
 class EmbeddedIndex(BasePydanticVectorStore):
@@ -73,7 +72,7 @@ class EmbeddedIndex(BasePydanticVectorStore):
     def add(self, nodes: Sequence[BaseNode], **kwargs: Any) -> list[str]:
         for some in batches(nodes, WRITE_BATCH):
             by_id = {passage_id(node.node_id): node for node in some}
-            self._check()
+            self._check_folder()
             with self._using():
                 held = self._holding(list(by_id))
                 # Writing a point's keywords again takes up to a hundred times as long as adding its vector.
@@ -119,14 +118,14 @@ class EmbeddedIndex(BasePydanticVectorStore):
     def query(self, query: VectorStoreQuery, **kwargs: Any) -> VectorStoreQueryResult:
         if query.doc_ids == []:
             return VectorStoreQueryResult(ids=[], similarities=[])
-        if query.mode == VectorStoreQueryMode.SPARSE:
+        by_words = query.mode == VectorStoreQueryMode.SPARSE
+        if by_words:
             terms = edge.SparseVector(*self._keywords.encode_query(query.query_str or ""))
             nearest = edge.Query.Nearest(terms, using=SPARSE)
         else:
             nearest = edge.Query.Nearest(query.query_embedding or [], using=DENSE)
         with self._using():
             scope, corpus = self._filters(query.doc_ids)
-            by_words = query.mode == VectorStoreQueryMode.SPARSE
             params = edge.SearchParams(idf=edge.IdfParams(corpus=corpus)) if by_words else None
             hits = self._shard.query(
                 edge.QueryRequest(limit=query.similarity_top_k, query=nearest, filter=scope, params=params)
@@ -157,7 +156,7 @@ class EmbeddedIndex(BasePydanticVectorStore):
                 with suppress(OSError):
                     seal.put_on(self._path)
 
-    def _check(self) -> None:
+    def _check_folder(self) -> None:
         if not self._path.exists():
             self._lost = True
         _check_room(self._path)
