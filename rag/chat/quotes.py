@@ -12,6 +12,7 @@ from rag.reading.rows import split_cells
 from rag.retrieval.follow_ups import only_names_something
 from rag.retrieval.keywords import query_terms, terms
 from rag.retrieval.links import REFERRED_TO
+from rag.retrieval.naming import pointed_at
 from rag.retrieval.ranking import Scorer
 from rag.retrieval.references import references_in
 from rag.retrieval.search import Found
@@ -88,6 +89,11 @@ def choose_quotes(
 
     `earlier` is what was asked before, if the question leans on it.
     """
+    documents = dict(enumerate(dict.fromkeys(source.document for source in sources)))
+    if named := pointed_at(question, documents):
+        # Its name says where to look. Every sentence that repeats the name would seem to fit.
+        meant = {documents[place] for place in named.contents}
+        question, sources = named.rest, [source for source in sources if source.document in meant]
     candidates = list(
         {quote.text: quote for source in reversed(sources) for quote in quotes_in(source)}.values()
     )

@@ -131,7 +131,7 @@ def duration(seconds: float) -> str:
 def _key_cure(endpoint: Endpoint) -> str:
     if endpoint.vendor.name == "ollama":
         return "A cloud model needs `ollama signin`."
-    return f"Check {endpoint.vendor.variable('API_KEY')}, or the key pasted in the page, which comes first."
+    return f"Paste another key in the page. If none is pasted, check {endpoint.vendor.variable('API_KEY')}."
 
 
 def _address_cure(endpoint: Endpoint) -> str:

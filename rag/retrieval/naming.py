@@ -6,14 +6,19 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import takewhile
 
 from rag.grounding.words import FUNCTION_WORDS
 from rag.retrieval.keywords import query_terms, terms
 
 CLOSE_ENOUGH = 0.75  # of the best name's score
-SHORTEST_PREFIX = 3
+SHORTEST_ACRONYM, SHORTEST_NAME = 3, 4  # letters that may stand for a longer part of a file's name
 MOST_PAGES = 10
 
+KIND = (
+    r"(?:document|doc|file|pdf|text|contract|agreement|lease|report|paper|article|book|manual|handbook|letter"
+    r"|presentation|deck|transcript|e-?mail|memo|filing|thesis|spreadsheet|sheet|upload|attachment)"
+)
 _PART = re.compile(r"\d+[^\W\d_]\b|\d+|[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
 _WORD = re.compile(r"\w+(?:['’]s)?")
 _SUFFIX = re.compile(r"\.\w{1,5}$")
@@ -29,10 +34,7 @@ class Named:
 
 
 def find_named(question: str, names: Mapping[int, str]) -> Named | None:
-    holders: dict[str, set[int]] = defaultdict(set)
-    for content_id, name in names.items():
-        for part in _name_parts(name):
-            holders[part].add(content_id)
+    holders = _holders(names)
     matches = _matches(question, holders)
     scores: dict[int, float] = defaultdict(float)
     # A year alone picks among the documents that other words name, or among all if they name none.
@@ -47,6 +49,18 @@ def find_named(question: str, names: Mapping[int, str]) -> Named | None:
     used = {start for start, part in matches if holders[part] >= contents}
     rest = _WORD.sub(lambda word: "" if word.start() in used else word[0], question)
     return Named(contents, " ".join(rest.split()))
+
+
+def pointed_at(question: str, names: Mapping[int, str]) -> Named | None:
+    """Only a name before a word for a document: "the Acme supply contract" leaves "the contract"."""
+    matched = {start for start, _ in _matches(question, _holders(names))}
+    words = list(_WORD.finditer(question))
+    for place in reversed(range(len(words))):
+        if re.fullmatch(KIND, words[place][0], re.IGNORECASE):
+            name = list(takewhile(lambda word: word.start() in matched, reversed(words[:place])))
+            if name and (named := find_named(question, names)):
+                return Named(named.contents, question[: name[-1].start()] + question[words[place].start() :])
+    return None
 
 
 def named_pages(question: str) -> set[int]:
@@ -70,6 +84,14 @@ def heading_match(question: str) -> Callable[[str], float]:
     return match
 
 
+def _holders(names: Mapping[int, str]) -> dict[str, set[int]]:
+    holders: dict[str, set[int]] = defaultdict(set)
+    for content_id, name in names.items():
+        for part in _name_parts(name):
+            holders[part].add(content_id)
+    return holders
+
+
 @lru_cache(maxsize=20_000)
 def _name_parts(name: str) -> frozenset[str]:
     return frozenset(_parts(_SUFFIX.sub("", name).replace("_", " ")))
@@ -91,6 +113,17 @@ def _matches(question: str, holders: Mapping[str, set[int]]) -> set[tuple[int, s
         joined = bare + re.sub(r"['’]s$", "", following[0]).lower() if following else ""
         if following and joined in holders:
             found |= {(word.start(), joined), (following.start(), joined)}
-        elif word[0].isupper() and len(bare) >= SHORTEST_PREFIX and bare.isalpha():
-            found |= {(word.start(), part) for part in holders if part.startswith(bare)}
+        elif _may_begin_a_name(word[0], bare, holders):
+            begun = {part for part in holders if part.startswith(bare)}
+            found |= {(word.start(), part) for part in begun}
+            if following:
+                found |= {(following.start(), part) for part in begun if part.startswith(joined)}
     return found
+
+
+def _may_begin_a_name(written: str, bare: str, holders: Mapping[str, set[int]]) -> bool:
+    if not (written[0].isupper() and bare.isalpha()):
+        return False
+    if written.isupper():
+        return len(bare) >= SHORTEST_ACRONYM
+    return len(bare) >= SHORTEST_NAME and bare not in holders and bare not in FUNCTION_WORDS

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rag.grounding.words import FUNCTION_WORDS
 from rag.library import Library
 from rag.reading.blocks import Reading
-from rag.retrieval.naming import find_named
+from rag.retrieval.naming import KIND, find_named
 from rag.retrieval.provisions import Provisions, Span
 from rag.retrieval.references import references_in
 from rag.summaries.headings import Heading, find_heading, headings_of
@@ -19,14 +19,10 @@ from storage.passages import PassageRecord
 MOST_OPENED = 30  # documents, to look for a section in
 
 _QUOTES = "\"“”'‘’«»„《》` "
-_KIND = (
-    r"(?:document|doc|file|pdf|text|contract|agreement|lease|report|paper|article|book|manual|handbook|letter"
-    r"|presentation|deck|transcript|e-?mail|memo|filing|thesis|spreadsheet|sheet|upload|attachment)"
-)
 _FILLER = r"(?:whole|entire|full|complete|attached|uploaded|selected|ticked|annual|ganzen?|gesamten?)"
 _ONE = re.compile(
-    rf"(?:(?:the|my|our|this|that) )?(?:{_FILLER} )*(?:{_KIND}|policy|study|slides)"
-    rf"|this(?: \w+){{1,2}} {_KIND}"
+    rf"(?:(?:the|my|our|this|that) )?(?:{_FILLER} )*(?:{KIND}|policy|study|slides)"
+    rf"|this(?: \w+){{1,2}} {KIND}"
     rf"|(?:(?:d(?:as|e[mnrs]|ie)|diese[mnrs]?) )?(?:{_FILLER} )?(?:dokuments?|datei|texte?s?|vertrag|bericht)"
     r"|(?:(?:el|la|est[ea]) )?(?:documento|archivo|texto|contrato|informe)"
     r"|(?:(?:le|ce) )?(?:document|fichier|texte|contrat|rapport)"
@@ -34,8 +30,8 @@ _ONE = re.compile(
     re.IGNORECASE,
 )
 _ALL = re.compile(
-    rf"(?:(?:all|both|each)(?: of)? )?(?:(?:the|these|those|my|our) )?(?:{_FILLER} )*{_KIND}s"
-    rf"|(?:each|every) {_KIND}|(?:the|this|my|our) (?:{_FILLER} )?(?:collection|library)"
+    rf"(?:(?:all|both|each)(?: of)? )?(?:(?:the|these|those|my|our) )?(?:{_FILLER} )*{KIND}s"
+    rf"|(?:each|every) {KIND}|(?:the|this|my|our) (?:{_FILLER} )?(?:collection|library)"
     r"|everything|all|(?:all (?:of )?)?(?:this|these)|the whole thing|alles|das|todo|esto|tout|ceci"
     r"|(?:(?:alle|die|diese|meine) )+(?:dokumente|dateien)"
     r"|(?:(?:todos|los|estos|mis) )+(?:documentos|archivos)"
@@ -43,7 +39,7 @@ _ALL = re.compile(
     re.IGNORECASE,
 )
 _PRONOUN = re.compile(r"|it|this|that|them|they|es|eso|ça", re.IGNORECASE)
-_NAMELESS = re.compile(rf"{_KIND}s?|{_FILLER}|all|called|named|d(?:as|e[nr]|ie)|el|l[ae]", re.IGNORECASE)
+_NAMELESS = re.compile(rf"{KIND}s?|{_FILLER}|all|called|named|d(?:as|e[nr]|ie)|el|l[ae]", re.IGNORECASE)
 _WITHIN = re.compile(r",? (?:of|in|from|von|aus|im|des|del?|du|dans) |的", re.IGNORECASE)
 _QUOTED_PART = re.compile(r"[“\"](.+)[”\"] (?:of|in|from) (.+)")
 _TO = r"(?: ?[-–—到至] ?| (?:to|through|bis|al?|à) )(?:pages? )?"

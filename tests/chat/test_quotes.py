@@ -47,3 +47,16 @@ def test_other_languages_are_quoted_by_their_words(answer):
 def test_a_line_of_years_is_a_header_and_no_quote():
     (source,) = sources_of("| Staff | Spending\n(Millions) | 2031 | 2030\nNorth | 40 | 35")
     assert [quote.text for quote in quotes_in(source)] == ["North (Millions) — 2031: 40; 2030: 35"]
+
+
+def test_a_documents_name_picks_the_document_and_not_the_sentence(encoders):
+    texts = (
+        "Products made by Quill may be added to this Supply Agreement. The laws of Norway apply to it.",
+        "This agreement is governed by the law of Peru.",
+    )
+    sources = sources_of(*texts)
+    sources[0].document, sources[1].document = "QUILLINC_SUPPLY_AGREEMENT.pdf", "BIRCH_AGREEMENT.pdf"
+    quotes = choose_quotes(
+        "Which law governs the Quill supply agreement?", sources, encoders.reranker().score, most=1
+    )
+    assert [quote.text for quote in quotes] == ["The laws of Norway apply to it."]

@@ -18,6 +18,7 @@ from storage.errors import StorageError
 from tests.cli.conftest import environment, rag, wire  # noqa: F401
 from tests.durability.libraries import all_documents, best_match, fingerprint, inventory, put, settle
 from tests.support.files import unzipped, zipped
+from tests.support.teams import bearer
 from ui.server import background_api
 
 KEY = "gsk_never_in_a_backup"
@@ -54,7 +55,10 @@ def test_a_backup_of_a_running_library_restores_whole_without_secrets(
         KeyStore(settings.data_dir).save("groq", KEY)
         services.evaluations.set_webhook(LOCAL_USER, "Fees", webhook)
         assert rag("backup", "one.zip").out.startswith("Backed up 7 documents and 2 conversations to ")
-        (tmp_path / "two.zip").write_bytes(httpx.get(f"{url}/rag/backup", trust_env=False).content)
+        signed = bearer(services.sessions.folder_pass)
+        (tmp_path / "two.zip").write_bytes(
+            httpx.get(f"{url}/rag/backup", headers=signed, trust_env=False).content
+        )
         refused = rag("restore", "one.zip")
         assert refused.code == 1 and "in use" in refused.err
         assert inventory(services) == held
@@ -192,7 +196,7 @@ def test_refusals_leave_no_file(file, settings, tmp_path, monkeypatch):
         backups.write(LOCAL_USER, tmp_path / "no folder" / "b.zip")
     with pytest.raises(StorageError, match="no such file"):
         backups.restore(LOCAL_USER, tmp_path / "b.zip")
-    with pytest.raises(FootnoteError, match="only the owner"):
+    with pytest.raises(FootnoteError, match="only the first account"):
         backups.write(User("guest"), tmp_path / "b.zip")
 
     def disk_full(_handle):

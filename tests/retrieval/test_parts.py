@@ -5,7 +5,7 @@ import pytest
 from rag.errors import InvalidInput
 from rag.retrieval.follow_ups import with_subject
 from rag.retrieval.keywords import query_terms, terms
-from rag.retrieval.naming import find_named, named_pages
+from rag.retrieval.naming import Named, find_named, named_pages, pointed_at
 from rag.retrieval.provisions import Provisions
 from rag.retrieval.queries import plan_queries
 from rag.retrieval.references import references_in
@@ -15,7 +15,12 @@ from storage.passages import PassageRecord
 from tests.support.pdfs import make_pdf
 from tests.support.texts import BRIDGE, LEASE
 
-NAMES = {1: "NORTHWIND_2021_report.pdf", 2: "NORTHWIND_2022_report.pdf", 3: "Harbour Ferries 2022.pdf"}
+NAMES = {
+    1: "NORTHWIND_2021_report.pdf",
+    2: "NORTHWIND_2022_report.pdf",
+    3: "Harbour Ferries 2022.pdf",
+    4: "QUILLNETINC_AGREEMENT.pdf",
+}
 
 
 def hit(id, text, start=0, page=1):
@@ -32,6 +37,8 @@ def asked(*questions):
         ("What did Northwind earn in FY2022?", {2}),
         ("Who leads Northwind?", {1, 2}),
         ("How many ships has Harbour Ferries?", {3}),
+        ("Who signed for Quill?", {4}),
+        ("Who signed for Quill.net?", {4}),
     ],
 )
 def test_a_question_names_documents(question, contents):
@@ -40,6 +47,13 @@ def test_a_question_names_documents(question, contents):
 
 def test_most_questions_name_none():
     assert find_named("Who is the auditor?", NAMES) is None
+    assert find_named("Which way is north?", NAMES) is None
+
+
+def test_a_name_is_taken_out_only_where_it_points_at_a_document():
+    assert find_named("the Quill.net agreement", NAMES).rest == "the ."
+    assert pointed_at("Who signed the Quill.net agreement?", NAMES) == Named({4}, "Who signed the agreement?")
+    assert pointed_at("Who leads Quill, says the report?", NAMES) is None
 
 
 @pytest.mark.parametrize(

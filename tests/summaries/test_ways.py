@@ -253,3 +253,11 @@ async def test_every_suggestion_is_answered_from_its_document(services, add):
         done = await ask(services, question, collection="new")
         assert done.outcome == "answered" and done.sources, question
         assert done.route == "summary" or "14" in done.answer or "B2" in done.answer
+
+
+async def test_short_and_failed_files_are_not_put_forward(services, add):
+    for name, text in {"LEASEHOLDINC.md": LEASE, "signature.txt": "Sent by phone.", "empty.txt": ""}.items():
+        add(name, text, "mixed")
+    assert suggest_questions(services.library, LOCAL_USER, "mixed", 1) == ["What is LEASEHOLDINC.md about?"]
+    assert (await ask(services, "Summarise the Leasehold agreement", collection="mixed")).route == "summary"
+    assert "in 2 documents" in (await ask(services, "What is the rent?", collection="mixed")).coverage

@@ -114,5 +114,6 @@ def _links_early(sources: Sequence[Source]) -> list[Source]:
 
 def _coverage(scope: Sequence[DocumentRecord], read: int) -> str:
     total = sum({record.served_id: record.passages for record in scope}.values())
-    searched = f"Searched {count(total, 'passage')} in {count(len(scope), 'document')}"
+    readable = sum(record.status != "failed" or record.passages > 0 for record in scope)
+    searched = f"Searched {count(total, 'passage')} in {count(readable, 'document')}"
     return f"{searched}, and read the best {read}." if 0 < read < total else f"{searched}."
