@@ -82,6 +82,8 @@ async def test_reworking_keeps_the_citations(services, library, wire):
         return done
 
     assert "takes a language model" in (await rework("In German, please", provider="quotes")).answer
+    for counted in ("Put that in two bullet points", "As a short paragraph", "Say it in under 20 words"):
+        assert "takes a language model" in (await rework(counted, provider="quotes")).answer
     await ask(services, "Thanks", conversation_id=first.conversation_id)
     table = await rework("make that a table", provider="quotes")
     assert [row[1] for row in table.table.rows] == ["lease.md"] * 2 and table.sources == first.sources

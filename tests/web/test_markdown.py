@@ -55,3 +55,7 @@ def test_a_file_name_cannot_leave_its_attribute():
     body = rendered("Fact [1].", name)
     assert body.css("img") == []
     assert body.css_first("button").attributes["aria-label"] == f"Source 1: {name}, p. 1"
+
+
+def test_headings_of_any_depth_come_straight_under_the_title():
+    assert render_answer("# A\n\n#### B", ()) == "<h2>A</h2>\n<h2>B</h2>\n"

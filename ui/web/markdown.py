@@ -62,6 +62,9 @@ def _parser() -> MarkdownIt:
     parser.add_render_rule("citation", _write_citation)
     parser.add_render_rule("text", _write_text)
     parser.add_render_rule("link_open", _write_link)
+    # One level below the page's title, whichever a model chose: a skipped level misleads a screen reader.
+    parser.add_render_rule("heading_open", lambda *_: "<h2>")
+    parser.add_render_rule("heading_close", lambda *_: "</h2>\n")
     parser.add_render_rule("table_open", lambda *_: TABLE_OPEN)
     parser.add_render_rule("table_close", lambda *_: "</table></div>")
     return parser

@@ -31,11 +31,12 @@ _FORMS = {
     "list": r"(?:(?:in|into|as|als) )?(?:a )?(?:(?:bullet(?:ed)? |numbered )?liste?|bullets|bullet points)",
     "other": rf"(?:in|into|to|auf|en) (?:{_LANGUAGES})|simpler|simplify|more (?:simply|formal(?:ly)?)|longer"
     r"|rephrase|reword|in (?:plain|simple|simpler) (?:english|words|terms|language)|as an e-?mail"
-    r"|in (?:two|three|\d+) (?:sentences|words|lines)",
+    r"|(?:in|into|as) (?:(?:under|at most|about|just) )?(?:a few|an?|one|two|three|four|five|six|ten|\d+) "
+    r"(?:(?:short|brief) )?(?:sentence|word|line|paragraph|bullet point|bullet|point|step)s?",
 }
 _FILLER = (
     r"(?:please|bitte|now|and|ok(?:ay)?|can you|could you|make|put|say|turn|give|show|write|rewrite|explain"
-    r"|translate|format|answer|me|it|that|this|the (?:last )?answer|again|a bit|much|even)"
+    r"|translate|format|restate|answer|me|it|that|this|the (?:last )?answer|again|a bit|much|even)"
 )
 _REQUEST = re.compile(
     rf"(?:{_FILLER}[ ,]+)*(?:{'|'.join(f'(?P<{name}>{form})' for name, form in _FORMS.items())})"
