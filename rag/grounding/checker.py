@@ -12,6 +12,7 @@ from rag.grounding.claims import claim_in
 from rag.grounding.evidence import Piece, Search, spans_of
 from rag.grounding.exact import Details, Fault
 from rag.grounding.judgement import Judgement
+from rag.grounding.trends import reversed_trend
 from rag.grounding.wording import dropped_condition, flipped_negation, quoted_from, swapped_party
 from rag.language import is_english
 from rag.types import Verdict
@@ -94,7 +95,8 @@ def examine(
 ) -> Judgement | support.Reading:
     """The verdict if rules settle it, or else what the fitted weights must decide on."""
     details = Details(claim, search, passages)
-    if fault := details.fault() or flipped_negation(claim, search) or swapped_party(claim, search):
+    fault = details.fault() or flipped_negation(claim, search) or swapped_party(claim, search)
+    if fault := fault or reversed_trend(claim, search, passages):
         return _faulted(fault, search)
     # The model cannot tell that 1.2 billion is 1,200 million, so it reads the source's form.
     if (reworded := details.in_source_terms()) != claim:
