@@ -208,3 +208,16 @@ def test_a_long_conversation_opens_at_its_end_and_a_reader_can_scroll_away_from_
     rest.set()
     tab.wait_for_answer()
     expect(tab.turns.first).to_be_in_viewport()
+
+
+def test_an_answer_that_arrives_all_at_once_still_opens_its_conversation(tab, wire):
+    wire.reply("The mooring fee is $5 a night [1].")
+
+    def skip_to_the_end(route):
+        events = route.fetch().text().split("\n\n")
+        kept = [event for event in events if "process_generating" not in event]
+        route.fulfill(content_type="text/event-stream", body="\n\n".join(kept))
+
+    tab.page.route("**/queue/data*", skip_to_the_end)
+    tab.ask("What is the mooring fee?")
+    assert "conversation=" in tab.page.url

@@ -40,7 +40,8 @@ function streamer({ trigger, props, watch }) {
       }, 1000);
       const deliver = ({ state, finished, error }) => {
         silence = 0;
-        if (!finished) return state && onState(state);
+        if (state) onState(state); // the last one too: it may be the only one that is seen
+        if (!finished) return;
         clearInterval(watchdog);
         if (receive === deliver) receive = () => {};
         if (error) reject(new Error(error));
