@@ -12,8 +12,8 @@ FEES = b"The mooring fee at Pebble Harbour is $5 a night."
 
 
 def sign_in(page, name, password=PASSWORD):
-    page.get_by_label("Name").fill(name)
-    page.get_by_label("Password").fill(password)
+    page.get_by_label("Name", exact=True).fill(name)
+    page.get_by_label("Password", exact=True).fill(password)
     page.get_by_role("button", name="Sign in").click()
 
 
@@ -45,7 +45,10 @@ def test_two_people_share_a_collection_behind_a_proxy(browser, tmp_path):
         tab.button("Share collection").click()
         with tab.page.expect_response("**/component_server/"):
             tab.dialog.get_by_label("ben").select_option("read")
+        wide = tab.page.viewport_size
+        tab.page.set_viewport_size({"width": 390, "height": 800})
         tab.confirm("Done")
+        tab.page.set_viewport_size(wide)
         assert tab.faults == []
 
         tab.button("Sign out").click()
