@@ -10,6 +10,7 @@ from rag.reading.detect import unsupported
 DOUBTFUL_CONFIDENCE = 0.2
 NOISE_CONFIDENCE = 0.1
 _BINARY = "The file holds binary data of a kind that is not supported, or is damaged."
+_MIME_PREFIX = re.compile(r"^\w+/(?:x-|vnd\.(?:\w+\.)?)?")
 
 # Files in the wider encoding are often labelled as the narrower one. chardet's `prefer_superset` also pairs
 # encodings that put letters in different places, such as ISO-8859-5 and Windows-1251.
@@ -24,7 +25,7 @@ def decode(data: bytes) -> tuple[str, list[str]]:
     found = chardet.detect(data, max_bytes=len(data))
     encoding = found["encoding"]
     if encoding is None:
-        kind = (found["mime_type"] or "").rpartition("/")[2].removeprefix("x-")
+        kind = _MIME_PREFIX.sub("", found["mime_type"] or "")
         if kind in {"", "octet-stream"}:
             raise ReadError(_BINARY)
         raise unsupported(kind)

@@ -55,6 +55,7 @@ def test_a_doubtful_encoding_and_lost_characters_are_reported(read):
         (bytes(random.Random(1).choices(range(128, 256), k=5000)), "a.txt", "binary"),
         (b"\xff" * 5000, "a.md", "binary"),
         (bytes(5000), "a.pdf", "binary"),
+        (b"PAR1" + bytes(range(256)) * 20, "a.parquet", "^PARQUET files"),
         (b"\x04Tern".ljust(54) + "\x04Tern".ljust(54).encode("utf-16-le"), "a/~$rules.docx", "lock file"),
         (zipped({"word/document.xml": "<a>" * 99})[:120], "a.docx", "cut short"),
         (zipped({"é": "Quay"}).replace("é".encode(), b"\xff\xff"), "a.docx", "damaged"),
