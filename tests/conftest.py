@@ -41,7 +41,9 @@ def _reuse():
 @pytest.fixture(scope="session")
 def encoders():
     """The real models, loaded once."""
-    return Encoders(Settings())
+    encoders = Encoders(Settings())
+    encoders.checker()  # an answer does not wait for its download, and would be left unchecked
+    return encoders
 
 
 @pytest.fixture

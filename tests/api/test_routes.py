@@ -117,8 +117,7 @@ def test_the_routes_are_described(http):
     assert {"/healthz", "/rag/query", "/rag/stream"} <= set(http.get("/openapi.json").json()["paths"])
 
 
-def test_any_text_can_be_verified(http, encoders):
-    encoders.checker()
+def test_any_text_can_be_verified(http):
     passages = ["Pears are picked before they ripen.", "The monthly rent is 2,400 euros."]
     text = "The monthly rent is 2,400 euros. The moon is made of cheese [1]."
     sentences = http.post("/rag/verify", json={"text": text, "passages": passages}).json()["sentences"]

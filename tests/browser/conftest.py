@@ -63,7 +63,8 @@ def wire(shared_wire):
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory, shared_wire):
+def server(tmp_path_factory, shared_wire, encoders):
+    """`encoders` puts the checker on disk first."""
     with SharedServer(tmp_path_factory.mktemp("page"), shared_wire.environment("compatible")) as server:
         yield server
 

@@ -22,8 +22,7 @@ OPINION = {
 
 
 @pytest.fixture(autouse=True)
-def library(add, encoders):
-    encoders.checker()
+def library(add):
     add("lease.md", LEASE)
     add("orchard.md", HANDBOOK)
 

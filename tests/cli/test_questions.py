@@ -79,7 +79,6 @@ def test_an_empty_library_is_not_a_failure(app, rag):
 
 
 def test_unconfirmed_statements_are_listed_with_their_reason(stocked, rag, wire):
-    stocked.encoders.checker()
     wire.reply("A mooring costs $12 a night. A mooring costs $15 a night. The moon is made of cheese [1].")
     out = rag("ask", QUESTION, "--provider", "openai").out
     assert "\n1 of 3 statements confirmed · 1 contradicted\n" in out

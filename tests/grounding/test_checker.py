@@ -30,7 +30,6 @@ PASSAGES = [LEASE, REPORT, TABLE]
 
 @pytest.fixture
 def checker(encoders):
-    encoders.checker()
     return Checker(encoders)
 
 

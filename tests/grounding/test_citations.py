@@ -13,7 +13,6 @@ SOURCES = sources_of(f"The unit has a loading dock. {RENT}", NOTICE, "Apple tree
 
 @pytest.fixture
 def ground(encoders):
-    encoders.checker()
     return Grounder(Checker(encoders), SOURCES).ground
 
 

@@ -16,7 +16,6 @@ LEASE = (
 
 @pytest.fixture
 def check(encoders):
-    encoders.checker()
     return lambda sentence, passage: Checker(encoders).check(sentence, [passage])
 
 

@@ -54,7 +54,6 @@ def test_a_true_or_open_move_is_left_to_the_model(claim, passage):
 
 
 def test_the_checker_contradicts_it_and_shows_the_row(encoders):
-    encoders.checker()
     judgement = Checker(encoders).check("Fuel costs rose to 61 million in 2024.", [ACCOUNTS])
     assert judgement.verdict == "contradicted"
     assert [ACCOUNTS[span.start : span.end] for span in judgement.evidence] == ["Fuel costs | 61 | 77 | 52"]

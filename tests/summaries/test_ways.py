@@ -256,7 +256,8 @@ async def test_every_suggestion_is_answered_from_its_document(services, add):
 
 
 async def test_short_and_failed_files_are_not_put_forward(services, add):
-    for name, text in {"LEASEHOLDINC.md": LEASE, "signature.txt": "Sent by phone.", "empty.txt": ""}.items():
+    files = {"LEASEHOLDINC.md": LEASE * 5, "signature.txt": "Sent by phone.", "empty.txt": ""}
+    for name, text in files.items():
         add(name, text, "mixed")
     assert suggest_questions(services.library, LOCAL_USER, "mixed", 1) == ["What is LEASEHOLDINC.md about?"]
     assert (await ask(services, "Summarise the Leasehold agreement", collection="mixed")).route == "summary"
