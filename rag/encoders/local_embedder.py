@@ -15,6 +15,8 @@ from rag.encoders.session import Session
 from rag.encoders.source import PreparedModel
 from rag.encoders.tokenizer import TextTokenizer
 
+COUNT_BATCH = 256  # texts; an encoding is many times the size of its text
+
 
 class LocalEmbedder(Embedder):
     """Each text runs alone: int8 scales are set per run, so a batch would change its members' vectors."""
@@ -48,7 +50,12 @@ class LocalEmbedder(Embedder):
         return embedder
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
-        return self._tokenizer.count([self._cased(text) for text in texts])
+        counts: list[int] = []
+        for start in range(0, len(texts), COUNT_BATCH):
+            if start:
+                self._scheduler.give_way()  # the tokenizer takes every core
+            counts += self._tokenizer.count([self._cased(t) for t in texts[start : start + COUNT_BATCH]])
+        return counts
 
     def embed_passages(self, texts: Sequence[str]) -> np.ndarray:
         embed = partial(self._embed, self._recipe.passage_prefix)

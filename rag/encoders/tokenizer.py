@@ -5,7 +5,6 @@ from pathlib import Path
 
 from tokenizers import Encoding, Tokenizer, Truncation
 
-COUNT_BATCH = 512  # texts; an encoding is many times the size of its text
 WORD_MARKERS = "#▁Ġ"
 # English vocabularies hold single foreign letters but next to no foreign words or syllables.
 MOST_FOREIGN_PIECES_IN_ENGLISH = 0.02
@@ -21,17 +20,14 @@ class TextTokenizer:
 
     def count(self, texts: Sequence[str]) -> list[int]:
         """Whole lengths, without special tokens."""
-        counts: list[int] = []
-        for start in range(0, len(texts), COUNT_BATCH):
-            encodings = self._tokenizer.encode_batch(
-                [well_formed(text) for text in texts[start : start + COUNT_BATCH]],
-                add_special_tokens=False,
-                encode_special_tokens=True,
-                padding=None,
-                truncation=None,
-            )
-            counts += map(len, encodings)
-        return counts
+        encodings = self._tokenizer.encode_batch(
+            [well_formed(text) for text in texts],
+            add_special_tokens=False,
+            encode_special_tokens=True,
+            padding=None,
+            truncation=None,
+        )
+        return list(map(len, encodings))
 
     def encode(self, text: str, second: str | None = None) -> Encoding:
         """One text or a pair, cut to the window; of a pair, the longer loses its end first."""

@@ -59,8 +59,9 @@ async def test_the_asynchronous_interface_gives_the_same_vectors(embedder):
     assert await embedder.aget_text_embedding_batch(TEXTS) == embedder.embed_passages(TEXTS).tolist()
 
 
-def test_foreground_holds_off_passages_but_not_queries(embedder, default_encoders):
-    passages = threading.Thread(target=embedder.embed_passages, args=(["ferry"],))
+@pytest.mark.parametrize(("work", "count"), [("embed_passages", 1), ("count_tokens", 300)])
+def test_foreground_holds_off_passages_but_not_queries(embedder, default_encoders, work, count):
+    passages = threading.Thread(target=getattr(embedder, work), args=(["ferry"] * count,))
     queries = threading.Thread(target=embedder.embed_queries, args=(["ferry"],))
     with default_encoders.foreground():
         passages.start()
