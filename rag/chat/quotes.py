@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from rag.grounding.citations import NOT_ASKED, Grounded
 from rag.markdown import escape
+from rag.reading.blocks import SECTION_SEPARATOR
 from rag.reading.rows import split_cells
 from rag.retrieval.follow_ups import only_names_something
 from rag.retrieval.keywords import query_terms, terms
@@ -138,7 +139,7 @@ def as_answer(quotes: Sequence[Quote], verify: bool = True) -> Grounded:
 def quotes_in(source: Source) -> list[Quote]:
     """Its sentences and table rows, without its headings and table headers unless it has nothing else."""
     quotes, titles, header, offset = [], [], "", 0
-    headings = source.section.split(" › ")
+    headings = source.section.split(SECTION_SEPARATOR)
     lines = source.text.split("\n")
     for place, line in enumerate(lines):
         whole = Quote(source, offset, offset + len(line), header)

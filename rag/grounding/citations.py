@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from rag.grounding.checker import Checker
 from rag.grounding.judgement import Judgement
 from rag.grounding.statements import Statement, split_answer
+from rag.reading.blocks import SECTION_SEPARATOR
 from rag.types import Evidence, Sentence, Source
 
 # Shares of a statement's words that its evidence must hold, for a statement that is not confirmed:
@@ -118,5 +119,5 @@ def _heading(source: Source) -> str:
     name = (
         re.sub(r"[_/]+", " ", str(PurePosixPath(source.document).with_suffix(""))) if source.document else ""
     )
-    heading = " › ".join(part for part in (name, source.section) if part)
+    heading = SECTION_SEPARATOR.join(part for part in (name, source.section) if part)
     return f"{' '.join(heading.split())}\n" if heading else ""

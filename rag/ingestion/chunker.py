@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby, takewhile
 from typing import Literal
 
-from rag.reading.blocks import CELL_SEPARATOR, Block, Reading, placed
+from rag.reading.blocks import CELL_SEPARATOR, SECTION_SEPARATOR, Block, Reading, placed
 from rag.sentences import sentence_spans, trimmed
 
 # Raise it when the same reading gives other chunks, so that stored passages are redone.
@@ -21,7 +21,6 @@ CHUNKER_VERSION: int = 1
 CountTokens = Callable[[Sequence[str]], list[int]]
 Strategy = Literal["structure", "paragraph", "fixed"]
 
-SECTION_SEPARATOR = " › "
 MAX_PATH_CHARS = 120
 MAX_HEADING_CHARS = 200
 

@@ -9,11 +9,11 @@ from llama_index.core.schema import BaseNode, Document, TextNode, TransformCompo
 from llama_index.core.vector_stores.types import BasePydanticVectorStore
 
 from rag.encoders.embedder import Embedder
-from rag.ingestion.chunker import CHUNKER_VERSION, SECTION_SEPARATOR, Chunk, index_text
+from rag.ingestion.chunker import CHUNKER_VERSION, Chunk, index_text
 from rag.ingestion.chunking import Chunking
 from rag.ingestion.nodes import to_vector, vector_key
 from rag.language import IDEOGRAPH, is_english
-from rag.reading.blocks import Reading
+from rag.reading.blocks import SECTION_SEPARATOR, Reading
 from storage.index.base import PassageIndex, passage_id
 from storage.passages import PassageDraft, Vector
 

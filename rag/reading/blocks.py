@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 BlockKind = Literal["heading", "paragraph", "row", "code"]
 BLOCK_SEPARATOR = "\n"
 CELL_SEPARATOR = " | "
+SECTION_SEPARATOR = " › "
 Progress = Callable[[float], None]  # takes the share of the file read so far, 0 to 1
 # Start and end in a block's text, then left, top, right and bottom as fractions of the displayed page.
 Box = tuple[int, int, float, float, float, float]

@@ -9,6 +9,7 @@ from functools import cache, lru_cache
 from itertools import takewhile
 
 from rag.grounding.words import FUNCTION_WORDS
+from rag.reading.blocks import SECTION_SEPARATOR
 from rag.retrieval.keywords import query_terms, terms
 
 CLOSE_ENOUGH = 0.75  # of the best name's score
@@ -77,7 +78,8 @@ def heading_match(question: str) -> Callable[[str], float]:
 
     @cache
     def match(section: str) -> float:
-        headings = [{term for term in terms(heading) if term.isalpha()} for heading in section.split(" › ")]
+        path = section.split(SECTION_SEPARATOR)
+        headings = [{term for term in terms(heading) if term.isalpha()} for heading in path]
         # One shared word is chance, and keyword search has counted it already.
         return max((len(h & asked) / len(h) for h in headings if len(h & asked) > 1), default=0) ** 2
 

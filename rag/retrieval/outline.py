@@ -7,7 +7,7 @@ from itertools import groupby
 
 import numpy as np
 
-from rag.ingestion.pipeline import SECTION_SEPARATOR
+from rag.reading.blocks import SECTION_SEPARATOR
 from storage.database import batches
 from storage.passages import PassageRecord, Vector
 

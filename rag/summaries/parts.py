@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from rag.ingestion.pipeline import SECTION_SEPARATOR
+from rag.reading.blocks import SECTION_SEPARATOR
 from rag.types import Passage
 
 SHORT = 6000  # characters; such a text is one part

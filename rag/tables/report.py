@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from rag.grounding.citations import Grounded
 from rag.markdown import escape
+from rag.reading.blocks import SECTION_SEPARATOR
 from rag.reading.parts import one_line
 from rag.reading.rows import join_cells
 from rag.tables.database import Result
@@ -112,7 +113,7 @@ def _source(finding: Finding, n: int) -> tuple[Source, Evidence]:
         document_id=record.id,
         document=record.name,
         pages=[],
-        section=" › ".join(filter(None, [finding.sheet.title, "Query and result"])),
+        section=SECTION_SEPARATOR.join(filter(None, [finding.sheet.title, "Query and result"])),
         text=text,
         start=0,
         end=0,

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import groupby
 
 from rag.language import word_set
-from rag.reading.blocks import Reading
+from rag.reading.blocks import SECTION_SEPARATOR, Reading
 from rag.reading.rows import split_cells
 from rag.tables import words
 from rag.tables.totals import find_totals, label_of
@@ -132,7 +132,7 @@ def _tables(reading: Reading) -> Iterator[tuple[str, list[str], list[str]]]:
     for (kind, section, header), blocks in runs:
         lines = header.splitlines()
         if kind == "row" and (rows := [block.text for block in blocks if block.text not in lines]):
-            yield " › ".join(section), lines, rows
+            yield SECTION_SEPARATOR.join(section), lines, rows
 
 
 def _names_amounts(title: Sequence[str]) -> bool:

@@ -16,6 +16,7 @@ from rag.grounding.citations import NOT_ASKED, Grounded, Grounder
 from rag.grounding.declining import declines
 from rag.grounding.statements import plain
 from rag.markdown import escape, unescape
+from rag.reading.blocks import SECTION_SEPARATOR
 from rag.retrieval.keywords import terms
 from rag.retrieval.ranking import Scorer
 from rag.retrieval.search import Search
@@ -156,7 +157,7 @@ async def _write(asking: Asking, name: str, cell: _Cell) -> Steps:
 
 
 def _speaks_of(topic: str, quote: quotes.Quote, scorer: Scorer | None) -> bool:
-    text = f"{quote.source.section.rpartition(' › ')[2]} {quote.text}".strip()
+    text = f"{quote.source.section.rpartition(SECTION_SEPARATOR)[2]} {quote.text}".strip()
     wanted = set(terms(topic))
     shared = wanted.intersection(terms(text))
     if shared == wanted or scorer is None:
