@@ -194,6 +194,9 @@ class Question(Filters):
     question: str
     collection: str | None = None
     documents: list[str] | None = Field(default=None, description="Names or ids. Absent: all. Empty: none.")
+    excluded: list[str] = Field(
+        default=[], description="Ids of documents to leave out, without their members."
+    )
     conversation_id: str | None = Field(default=None, description="Absent, without `history`: a new one.")
     history: list[Turn] | None = Field(default=None, description="Earlier turns. With it, nothing is stored.")
     provider: str | None = None
@@ -205,7 +208,12 @@ class Question(Filters):
     )
     replaces: str | None = Field(
         default=None,
-        description="The id of an earlier question in the conversation: it and all after it are replaced.",
+        description="The id of an earlier question in the conversation. Once this one is answered in full it "
+        "takes that one's place, which is kept as a version with the turns after it.",
+    )
+    seen: str | None = Field(
+        default=None,
+        description="The conversation's `state` as last read. If it has changed, this is refused.",
     )
 
 
@@ -215,6 +223,9 @@ class Message(Turn):
     sources: list[Source] = []
     answer: Answer | None = Field(default=None, description="The whole Answer, on an assistant's message.")
     error: Failure | None = Field(default=None, description="Why the answer broke off, if it did.")
+    versions: list[str] = Field(
+        default=[], description="On a question: the ids of all versions of its turn, oldest first."
+    )
 
 
 class Conversation(BaseModel):

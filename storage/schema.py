@@ -155,6 +155,15 @@ synced_files = Table(
     Column("stamp", String, nullable=False),  # the file's size, times and inode when it had that hash
 )
 
+# Files whose documents the user removed. A sync does not bring them back.
+left_out_files = Table(
+    "left_out_files",
+    metadata,
+    Column("folder_id", ForeignKey("synced_folders.id", ondelete="CASCADE"), primary_key=True),
+    Column("name", String, primary_key=True),
+    Column("sha256", String, nullable=False),  # to know it again after a rename
+)
+
 passages = Table(
     "passages",
     metadata,
@@ -195,6 +204,7 @@ conversations = Table(
     Column("collection_id", ForeignKey("collections.id", ondelete="SET NULL")),
     Column("title", Text, nullable=False),
     Column("updated_at", DateTime, nullable=False),
+    Column("revision", Integer, nullable=False, server_default="0"),  # rises with every change
 )
 
 messages = Table(
@@ -209,6 +219,21 @@ messages = Table(
     Column("error", JSON(none_as_null=True)),
     Column("created_at", DateTime, nullable=False),
     UniqueConstraint("conversation_id", "position"),
+)
+
+# A conversation is a tree. Turns with the same `follows` are versions of each other, and the one with the
+# highest `priority` is current.
+turns = Table(
+    "turns",
+    metadata,
+    Column("question_id", ForeignKey("messages.id", ondelete="CASCADE"), primary_key=True),
+    Column("answer_id", ForeignKey("messages.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("conversation_id", ForeignKey("conversations.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("follows", String),  # the `branch` of the turn before; null for a first turn
+    Column(
+        "branch", String, nullable=False
+    ),  # a fixed answer shares it, and so its later turns, with the old
+    Column("priority", Integer, nullable=False),
 )
 
 # The files that evaluations have used. One that the library holds too is deleted when the library drops it,

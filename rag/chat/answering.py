@@ -114,7 +114,9 @@ class Chat:
         collection = question.collection
         if collection is None and question.conversation_id:
             collection = self._conversations.get(user, question.conversation_id).collection
-        scope = narrowed(self._library.scope(user, collection, question.documents), question)
+        named = narrowed(self._library.scope(user, collection, question.documents), question)
+        excluded = set(question.excluded)
+        scope = [record for record in named if record.id not in excluded]
         return scope, self._conversations.exchange(
             user, question, self._library.collection_id(user, collection)
         )

@@ -11,16 +11,10 @@ from rag import events
 from rag.services import Services
 from rag.types import Question, User
 from ui.web.bridge import Json
+from ui.web.ticks import Ticks
 from ui.web.turns import TurnView, stored_turns, turn_of
 
 REDRAW_SECONDS = 0.05
-
-
-class Ticks(BaseModel):
-    """Which documents are ticked: all or none, but for the exceptions. It stays small for any library."""
-
-    all: bool = True
-    exceptions: set[str] = set()
 
 
 class Fix(BaseModel):
@@ -103,7 +97,7 @@ class Answering:
         yield {"run": run_id, "conversation": run.conversation_id, "turn": turn, "error": run.turn.error}
 
     async def _ask(self, user: User, question: Question, ticks: Ticks) -> Run:
-        question.documents = await asyncio.to_thread(self._ticked, user, question.collection, ticks)
+        question = await asyncio.to_thread(ticks.apply, self.services.library, user, question)
         turn = TurnView(question.question, live=True, status="Searching your documents")
         return Run(user, turn, self.services.chat.stream(user, question))
 
@@ -122,10 +116,3 @@ class Answering:
     async def stop_answer(self, user: User, run: str) -> None:
         if (running := self.runs.get(run)) and running.user == user:
             running.stop()
-
-    def _ticked(self, user: User, collection: str | None, ticks: Ticks) -> list[str] | None:
-        if ticks.all and not ticks.exceptions:
-            return None
-        exceptions = set(ticks.exceptions)
-        scope = self.services.library.scope(user, collection)
-        return [document.id for document in scope if ticks.all != (document.id in exceptions)]
