@@ -9,7 +9,7 @@ from typing import Any, Self
 from pydantic import ValidationError
 
 from rag.chat.engine import ChatEngine
-from rag.errors import InvalidInput, Unavailable
+from rag.errors import InvalidInput, ReadError, Unavailable
 from rag.events import Event
 from rag.files import find_files
 from rag.retrieval.search import DEFAULT_SIZE
@@ -41,8 +41,9 @@ class Footnote:
             try:
                 with path.open("rb") as stream:
                     added.append(self._services.library.add(LOCAL_USER, name, stream, collection))
-            except OSError as error:
-                where, cause = self._services.library.collection_name(collection), error.strerror
+            except (OSError, ReadError) as error:
+                where = self._services.library.collection_name(collection)
+                cause = error.strerror if isinstance(error, OSError) else error.message
                 unopened.append(Document(id="", name=name, collection=where, status="failed", error=cause))
         settled = [self._settled(document.id) for document in added]
         ids = {document.id for document in settled}
@@ -53,7 +54,7 @@ class Footnote:
         return self._services.library.documents(LOCAL_USER, collection)
 
     def remove(self, document: str, *, collection: str | None = None, forget_quotes: bool = False) -> None:
-        (found,) = self._services.library.scope(LOCAL_USER, collection, [document])
+        found, *_members = self._services.library.scope(LOCAL_USER, collection, [document])
         self._services.forgetting.remove_document(LOCAL_USER, found.id, forget_quotes)
 
     def search(

@@ -1,7 +1,10 @@
 """A user's collections and documents."""
 
+import io
 import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC
 from pathlib import Path
 from typing import IO, cast
@@ -11,13 +14,16 @@ from rag.errors import Conflict, NotFound
 from rag.ingestion.indexer import Indexer
 from rag.ingestion.queue import IngestionQueue
 from rag.ingestion.stage import Activity
-from rag.limits import check_queue
+from rag.limits import check_disk, check_queue
 from rag.reading.blocks import Reading
 from rag.settings import Settings
 from rag.teams.access import Access
 from rag.types import Collection, Document, DocumentStatus, Passage, User
+from rag.uploads import IfExists, NameTaken, Upload, numbered, within_limit
 from storage.catalog import Catalog
 from storage.documents import DocumentRecord
+from storage.errors import StorageError
+from storage.index.embedded import SPARE_BYTES
 from storage.originals import Originals
 from storage.passages import PassageRecord
 
@@ -35,6 +41,7 @@ class Library:
     ) -> None:
         self.access = Access(catalog, settings.collection)
         self._most_queued = settings.max_queued_files
+        self._data_dir = settings.data_dir
         self._catalog = catalog
         self._originals = originals
         self._queue = queue
@@ -74,19 +81,44 @@ class Library:
             self._catalog.collections.delete(found.id)
             self._queue.sweep()
 
-    def add(self, user: User, name: str, stream: IO[bytes], collection: str | None = None) -> Document:
-        """Store a file and queue it. It replaces a document of the same name once it has been read."""
+    def add(
+        self,
+        user: User,
+        name: str,
+        stream: IO[bytes],
+        collection: str | None = None,
+        if_exists: IfExists = "replace",
+    ) -> Upload:
+        """Store a file and queue it. It replaces a document of the same name once it has been read.
+
+        `if_exists` counts only where that document has other bytes.
+        """
         name = names.document_name(name)
         self.access.writable(user, collection)
         self.check_room()
-        with self._originals.receive(stream) as received, self._queue.files_lock:
+        with self._originals.receive(within_limit(stream)) as received, self._queue.files_lock:
             collection_id = self.writable_collection_id(user, collection)
-            self._originals.keep(received)
-            put = self._catalog.documents.put(collection_id, name, received.sha256, received.size)
-        if put.replaced:
-            self._queue.sweep()
+            if if_exists != "replace":
+                name = self._free_name(collection_id, name, received.sha256, if_exists)
+            try:
+                self._originals.keep(received)
+                put = self._catalog.documents.put(collection_id, name, received.sha256, received.size)
+            except StorageError:
+                self._queue.discard_unheld({received.sha256})
+                raise
         self._queue.wake()
-        return self.document(user, put.document_id)
+        if put.replaced:
+            with suppress(StorageError):  # the file is stored, and a sweep that fails is tried again
+                self._queue.sweep()
+        return Upload(**dict(self.document(user, put.document_id)), replaced=put.replaced)
+
+    def _free_name(self, collection_id: str, name: str, sha256: str, if_exists: IfExists) -> str:
+        def is_free(candidate: str) -> bool:
+            return self._catalog.documents.latest_hash(collection_id, candidate) in (None, sha256)
+
+        if if_exists == "refuse" and not is_free(name):
+            raise NameTaken("The collection has a different file of this name.")
+        return next(filter(is_free, numbered(name)))
 
     def queue_depth(self) -> dict[str, int]:
         """How many files, of all users, are in each state short of ready."""
@@ -94,6 +126,16 @@ class Library:
 
     def check_room(self) -> None:
         check_queue(self.queue_depth(), self._most_queued)
+
+    def check_disk(self, size: int = 0) -> None:
+        """The index stops working without some room to spare, so no upload may take that."""
+        check_disk(self._data_dir, size, SPARE_BYTES)
+
+    def try_storing(self) -> None:
+        """Only a write shows a quota, or a disk that has become read-only."""
+        self.check_disk()
+        with self._originals.receive(io.BytesIO(b"?")):
+            pass
 
     def documents(self, user: User, collection: str | None = None) -> list[Document]:
         return [self.describe(record) for record in self.scope(user, collection)]
@@ -104,11 +146,15 @@ class Library:
     def scope(
         self, user: User, collection: str | None, documents: Sequence[str] | None = None
     ) -> list[DocumentRecord]:
-        """The collection's documents, or those of them that are named by name or id."""
+        """The collection's documents, or those of them that are named by name or id.
+
+        An archive or a mail that is named is followed by its members.
+        """
         records = self.access.documents(user, collection)
         if documents is None:
             return records
         known = {key: record for record in records for key in (record.name, record.id)}
+        members = _members_by_name(records)
         chosen = {}
         for wanted in documents:
             record = known.get(unicodedata.normalize("NFC", wanted))
@@ -116,7 +162,8 @@ class Library:
                 raise NotFound(
                     f"There is no document “{wanted}” in the collection “{self.collection_name(collection)}”."
                 )
-            chosen[record.id] = record
+            inside = members.get((record.parent_id or record.id, record.name), [])
+            chosen |= {each.id: each for each in (record, *inside)}
         return list(chosen.values())
 
     def passages(self, user: User, document_id: str) -> list[Passage]:
@@ -140,9 +187,19 @@ class Library:
             raise Conflict(f"There is already a document called “{name}”.")
         return self.document(user, document_id)
 
-    def remove(self, user: User, document_id: str) -> None:
-        self._catalog.documents.delete(self.access.document(user, document_id, "write").id)
+    def remove(self, user: User, document_id: str, leave_out: bool = True) -> None:
+        """With `leave_out`, a synced file does not come back."""
+        self._catalog.documents.delete(self.access.document(user, document_id, "write").id, leave_out)
         self._queue.sweep()
+
+    def unpack_again(self, user: User, document_id: str) -> None:
+        """An archive or a mail gets back the members that were removed."""
+        self._catalog.documents.unpack_again(self.access.document(user, document_id, "write").id)
+        self._queue.wake()
+
+    def drop_superseded(self) -> None:
+        """A synced file that can no longer be read must not go on answering with its earlier text."""
+        self._queue.drop_superseded()
 
     def outdated(self, user: User) -> int:
         """How many files `reindex` would bring up to date. They are searched meanwhile."""
@@ -183,6 +240,16 @@ class Library:
             progress=activity.progress,
             activity=activity.label or None,
         )
+
+
+def _members_by_name(records: Sequence[DocumentRecord]) -> dict[tuple[str, str], list[DocumentRecord]]:
+    """By the uploaded file's id and each name above the member: only its name puts it in a nested mail."""
+    members = defaultdict(list)
+    for record in records:
+        above = record.name
+        while record.parent_id and (above := above.rpartition("/")[0]):
+            members[record.parent_id, above].append(record)
+    return members
 
 
 def public_status(record: DocumentRecord) -> DocumentStatus:

@@ -1,4 +1,4 @@
-"""Whether a question could be answered now: the catalog, the embedder and the index are each used once."""
+"""Whether a question could be answered now: the catalog, embedder, index and disk are each used once."""
 
 import asyncio
 import threading
@@ -29,6 +29,7 @@ class Readiness:
             "catalog": library.queue_depth,
             "embedder": lambda: encoders.embedder().embed_queries(["Is it there?"]),
             "index": lambda: indexer.index().holding([0]),
+            "disk": library.try_storing,
         }
         self._latest: dict[str, Future[str]] = {}
         self._starting = threading.Lock()

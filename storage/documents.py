@@ -1,15 +1,43 @@
 """Documents: a name in a collection, pointing at a content."""
 
-from collections.abc import Mapping
+import time
+from collections.abc import Iterator, Mapping, Sequence, Set
 from datetime import datetime
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, case, delete, exists, func, insert, or_, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    bindparam,
+    case,
+    delete,
+    exists,
+    func,
+    insert,
+    literal,
+    or_,
+    select,
+    update,
+)
 from sqlalchemy.exc import IntegrityError
 
-from storage.database import Database, new_id, now
+from storage.database import Database, batches, new_id, now
 from storage.schema import collections, contents, documents
+from storage.synced import leave_out_file_of, left_out_among, rename_left_out_members
+
+T = TypeVar("T")
+
+ROWS_A_TURN = 250
+TURN_SECONDS = 0.01
+
+
+def in_turns(items: Sequence[T], size: int = ROWS_A_TURN) -> Iterator[Sequence[T]]:
+    """Batches for a transaction each. A lock is not fair, so waiting writers need the pause to get it."""
+    for number, some in enumerate(batches(items, size)):
+        if number:
+            time.sleep(TURN_SECONDS)
+        yield some
 
 
 class DocumentRecord(NamedTuple):
@@ -34,7 +62,7 @@ class DocumentRecord(NamedTuple):
 
 class Put(NamedTuple):
     document_id: str
-    replaced: bool
+    replaced: bool  # whether the name had other bytes
 
 
 _latest = contents.alias("latest")
@@ -78,32 +106,68 @@ class DocumentStore:
     def put(self, collection_id: str, name: str, sha256: str, size: int) -> Put:
         """Point the name at these bytes, which are queued if they are new or failed before."""
         with self._database.write() as sql:
-            return _put(sql, collection_id, name, sha256, size, parent_id=None)
+            return _put(sql, collection_id, {name: (sha256, size)}, parent_id=None)[name]
 
-    def adopt(self, content_id: int, members: Mapping[str, tuple[str, int]]) -> bool:
-        """Give each newly uploaded document of this content a document for each member (name: hash, size).
+    def latest_hash(self, collection_id: str, name: str) -> str | None:
+        query = select(contents.c.sha256).join(documents, documents.c.content_id == contents.c.id)
+        with self._database.read() as sql:
+            return sql.scalar(query.filter_by(collection_id=collection_id, name=name))
+
+    def packed(self, content_id: int, has_members: bool) -> list[str]:
+        """The uploaded documents of this content that have yet to get its members, or lose others.
 
         Members of members are in the same flat list, so only uploaded documents have children.
-        True if a content may have lost its last document.
         """
-        parents = select(documents).filter_by(content_id=content_id, parent_id=None, unpacked=False)
-        loosened = bool(members)
-        if not members:  # most files: there is nothing to write unless one replaces a container
-            children = exists().where(_child.c.parent_id == documents.c.id)
-            with self._database.read() as sql:
-                if sql.execute(parents.where(children)).first() is None:
-                    return False
+        query = select(documents.c.id).filter_by(content_id=content_id, parent_id=None, unpacked=False)
+        if not has_members:  # most files: there is nothing to do unless one replaces a container
+            query = query.where(exists().where(_child.c.parent_id == documents.c.id))
+        with self._database.read() as sql:
+            return list(sql.scalars(query))
+
+    def adopt(
+        self, content_id: int, parent_id: str, members: Mapping[str, tuple[str, int]]
+    ) -> list[str] | None:
+        """Make documents of some members (name: hash, size), and give their ids.
+
+        None if the parent has been deleted or replaced meanwhile.
+        """
         with self._database.write() as sql:
-            for parent in sql.execute(parents).all():
-                kept = {
-                    _put(sql, parent.collection_id, f"{parent.name}/{name}", *file, parent.id).document_id
-                    for name, file in members.items()
-                }
-                for child in set(sql.scalars(select(documents.c.id).filter_by(parent_id=parent.id))) - kept:
-                    sql.execute(delete(documents).filter_by(id=child))
-                    loosened = True
-                sql.execute(update(documents).filter_by(id=parent.id).values(unpacked=True))
-        return loosened
+            parent = sql.execute(select(documents).filter_by(id=parent_id, content_id=content_id)).first()
+            if parent is None:
+                return None
+            files = {f"{parent.name}/{name}": file for name, file in members.items()}
+            for name in left_out_among(sql, parent.collection_id, list(files)):
+                del files[name]
+            return [put.document_id for put in _put(sql, parent.collection_id, files, parent_id).values()]
+
+    def members(self, parent_id: str) -> list[str]:
+        with self._database.read() as sql:
+            return list(sql.scalars(select(documents.c.id).filter_by(parent_id=parent_id)))
+
+    def mark_unpacked(self, content_id: int, parent_id: str) -> None:
+        change = update(documents).filter_by(id=parent_id, content_id=content_id).values(unpacked=True)
+        with self._database.write() as sql:
+            sql.execute(change)
+
+    def unpack_again(self, document_id: str) -> None:
+        is_it = documents.c.id == document_id
+        content = select(contents.c.sha256, contents.c.size).join(
+            documents, documents.c.content_id == contents.c.id
+        )
+        with self._database.write() as sql:
+            sql.execute(update(documents).where(is_it).values(unpacked=False))
+            _queue_contents(
+                sql, {row.sha256: row.size for row in sql.execute(content.where(is_it))}, unpack=True
+            )
+
+    def delete_members(self, ids: Sequence[str]) -> None:
+        """One that an upload has replaced meanwhile is no member now, and stays."""
+        with self._database.write() as sql:
+            sql.execute(delete(documents).where(documents.c.id.in_(ids), documents.c.parent_id.is_not(None)))
+
+    def unknown_hashes(self, hashes: Set[str]) -> Set[str]:
+        with self._database.read() as sql:
+            return hashes - set(sql.scalars(select(contents.c.sha256).where(contents.c.sha256.in_(hashes))))
 
     def rename(self, document_id: str, name: str) -> bool:
         """With its members, whose names begin with its own. False if a name is taken."""
@@ -111,15 +175,18 @@ class DocumentStore:
             with self._database.write() as sql:
                 old = sql.scalar(select(documents.c.name).filter_by(id=document_id)) or ""
                 is_moved = or_(documents.c.id == document_id, documents.c.parent_id == document_id)
-                for row in sql.execute(select(documents.c.id, documents.c.name).where(is_moved)).all():
-                    moved = name + row.name.removeprefix(old)
-                    sql.execute(update(documents).filter_by(id=row.id).values(name=moved))
+                moved = literal(name).concat(func.substr(documents.c.name, len(old) + 1))
+                sql.execute(update(documents).where(is_moved).values(name=moved))
+                rename_left_out_members(sql, document_id, old, name)
         except IntegrityError:
             return False
         return True
 
-    def delete(self, document_id: str) -> None:
+    def delete(self, document_id: str, leave_out: bool = False) -> None:
+        """With `leave_out`, the folders that it came from do not bring it back."""
         with self._database.write() as sql:
+            if leave_out:
+                leave_out_file_of(sql, document_id)
             sql.execute(delete(documents).filter_by(id=document_id))
 
     def _select(self, *conditions: ColumnElement[bool]) -> list[DocumentRecord]:
@@ -130,41 +197,53 @@ class DocumentStore:
 
 
 def _put(
-    sql: Connection, collection_id: str, name: str, sha256: str, size: int, parent_id: str | None
-) -> Put:
-    content_id, searchable = _queue_content(sql, sha256, size, unpack=parent_id is None)
-    old = sql.execute(
-        select(documents.c.id, case((contents.c.passages > 0, contents.c.id)).label("served_id"))
+    sql: Connection, collection_id: str, files: Mapping[str, tuple[str, int]], parent_id: str | None
+) -> dict[str, Put]:
+    """`files` gives each name's hash and size. The number of statements does not grow with them."""
+    queued = _queue_contents(sql, dict(files.values()), unpack=parent_id is None)
+    served_id = case((contents.c.passages > 0, contents.c.id)).label("served_id")
+    rows = sql.execute(
+        select(documents.c.name, documents.c.id, documents.c.content_id, served_id)
         .join(contents, contents.c.id == SERVED_ID)
-        .where(documents.c.collection_id == collection_id, documents.c.name == name)
-    ).first()
-    values = {"content_id": content_id, "parent_id": parent_id, "unpacked": False}
-    if old is None:
-        document_id = new_id()
-        add = insert(documents).values(id=document_id, collection_id=collection_id, name=name, added_at=now())
-        sql.execute(add.values(values))
-        return Put(document_id, replaced=False)
-    values["previous_content_id"] = None if searchable else old.served_id
-    sql.execute(update(documents).filter_by(id=old.id).values(values))
-    # An archive that is replaced by a plain file that was read before loses its members here.
-    if searchable and not sql.scalar(select(contents.c.members).filter_by(id=content_id)):
-        sql.execute(delete(documents).filter_by(parent_id=old.id))
-    return Put(old.id, replaced=True)
+        .where(documents.c.collection_id == collection_id, documents.c.name.in_(files))
+    )
+    existing = {row.name: row for row in rows}
+    puts, added, changed, emptied = {}, [], [], []
+    for name, (sha256, _) in files.items():
+        content = queued[sha256]
+        values = {"content_id": content.id, "parent_id": parent_id, "unpacked": False}
+        if old := existing.get(name):
+            puts[name] = Put(old.id, replaced=old.content_id != content.id)
+            previous_id = None if content.passages else old.served_id
+            changed.append(values | {"old_id": old.id, "previous_content_id": previous_id})
+            # An archive that is replaced by a plain file that was read before loses its members here.
+            if content.passages and not content.members:
+                emptied.append(old.id)
+        else:
+            puts[name] = Put(new_id(), replaced=False)
+            added.append(values | {"id": puts[name].document_id, "name": name})
+    if added:
+        sql.execute(insert(documents).values(collection_id=collection_id, added_at=now()), added)
+    if changed:
+        sql.execute(update(documents).where(documents.c.id == bindparam("old_id")), changed)
+    if emptied:
+        sql.execute(delete(documents).where(documents.c.parent_id.in_(emptied)))
+    return puts
 
 
-def _queue_content(sql: Connection, sha256: str, size: int, unpack: bool) -> tuple[int, bool]:
-    """The content's id, and whether it has passages already."""
-    known = sql.execute(select(contents).filter_by(sha256=sha256)).first()
-    if known is None:
-        values = {
-            "sha256": sha256,
-            "size": size,
-            "status": "queued",
-            "warnings": [],
-            "pages": 0,
-            "passages": 0,
-        }
-        return sql.execute(insert(contents).values(values).returning(contents.c.id)).scalar_one(), False
-    if known.status == "failed" or (unpack and known.members and known.status != "reading"):
-        sql.execute(update(contents).filter_by(id=known.id).values(status="queued", error=None))
-    return known.id, known.passages > 0
+def _queue_contents(sql: Connection, sizes: Mapping[str, int], unpack: bool) -> dict[str, Any]:
+    """The contents' rows, by hash."""
+    columns = (contents.c[name] for name in ("id", "sha256", "status", "passages", "members"))
+    query = select(*columns).where(contents.c.sha256.in_(sizes))
+    known = {row.sha256: row for row in sql.execute(query)}
+    again = [
+        row.id
+        for row in known.values()
+        if row.status == "failed" or (unpack and row.members and row.status != "reading")
+    ]
+    if again:
+        sql.execute(update(contents).where(contents.c.id.in_(again)).values(status="queued", error=None))
+    if new := [{"sha256": sha256, "size": size} for sha256, size in sizes.items() if sha256 not in known]:
+        sql.execute(insert(contents).values(status="queued", warnings=[], pages=0, passages=0), new)
+        known = {row.sha256: row for row in sql.execute(query)}
+    return known

@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Select, delete, func, insert, select, update
 
 from storage.database import Database, batches
+from storage.documents import in_turns
 from storage.schema import contents, documents, passages, readings, vectors
 
 GRACE_SECONDS = 60.0  # far longer than a search takes from the index to the catalog
+PASSAGES_A_TURN = 2000
 
 
 class PassageDraft(NamedTuple):
@@ -105,10 +107,12 @@ class PassageStore:
         Each gets its vector if the same text was embedded before, in any document.
         False if the content has been deleted meanwhile.
         """
-        with self._database.write(lists=False) as sql:
-            if not _exists(sql, content_id):
-                return False
+        with self._database.read() as sql:
             known = _vectors_by_key(sql, [draft.vector_key for draft in drafts])
+        with self._database.write(lists=False) as sql:
+            published = sql.scalar(select(contents.c.passages).filter_by(id=content_id))
+            if published is None:
+                return False
             old = [
                 PassageRecord._make(row)
                 for row in sql.execute(_in_order(passages.c.content_id == content_id))
@@ -118,16 +122,14 @@ class PassageStore:
             sql.execute(delete(passages).filter_by(content_id=content_id))
             sql.execute(delete(readings).filter_by(content_id=content_id))
             sql.execute(insert(readings).values(content_id=content_id, reading=reading))
-            for positions in batches(range(len(drafts))):
-                rows = [{**drafts[n]._asdict(), "content_id": content_id, "position": n} for n in positions]
-                same = [row | {"id": kept[n]} for n, row in zip(positions, rows, strict=True) if kept[n]]
-                new = [row for n, row in zip(positions, rows, strict=True) if not kept[n]]
-                for some in filter(None, (same, new)):
-                    sql.execute(insert(passages), some)
-            if known:
-                ids = sql.scalars(select(passages.c.id).filter_by(content_id=content_id).order_by("position"))
-                keys = zip(ids.all(), (draft.vector_key for draft in drafts), strict=True)
-                _insert_vectors(sql, {owner: Vector(key, known[key]) for owner, key in keys if key in known})
+            # Passages that are being searched must change in one step. New ones can let other writers by.
+            at_once = len(drafts) if published else min(len(drafts), PASSAGES_A_TURN)
+            _insert_passages(sql, content_id, range(at_once), drafts, kept, known)
+        for positions in in_turns(range(at_once, len(drafts)), PASSAGES_A_TURN):
+            with self._database.write(lists=False) as sql:
+                if not _exists(sql, content_id):
+                    return False
+                _insert_passages(sql, content_id, positions, drafts, kept, known)
         return True
 
     def release(self, content_id: int, seconds: float = GRACE_SECONDS) -> None:
@@ -203,6 +205,26 @@ def _kept_ids(old: Sequence[PassageRecord], drafts: Sequence[PassageDraft]) -> l
     for passage in reversed(old):
         free[passage.context, passage.text].append(passage.id)
     return [ids.pop() if (ids := free.get((draft.context, draft.text))) else None for draft in drafts]
+
+
+def _insert_passages(
+    sql: Connection,
+    content_id: int,
+    positions: Sequence[int],
+    drafts: Sequence[PassageDraft],
+    kept: Sequence[int | None],
+    known: Mapping[str, bytes],
+) -> None:
+    for batch in batches(positions):
+        rows = {n: {**drafts[n]._asdict(), "content_id": content_id, "position": n} for n in batch}
+        same = [row | {"id": kept[n]} for n, row in rows.items() if kept[n]]
+        new = [row for n, row in rows.items() if not kept[n]]
+        for some in filter(None, (same, new)):
+            sql.execute(insert(passages), some)
+        if keys := {n: key for n in batch if (key := drafts[n].vector_key) in known}:
+            ids = select(passages.c.id, passages.c.position).filter_by(content_id=content_id)
+            found = sql.execute(ids.where(passages.c.position.in_(keys)))
+            _insert_vectors(sql, {owner: Vector(keys[n], known[keys[n]]) for owner, n in found})
 
 
 def _exists(sql: Connection, content_id: int) -> bool:

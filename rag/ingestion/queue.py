@@ -10,7 +10,7 @@ With a shared catalog, every process does the same, and each job goes to one of 
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -31,7 +31,8 @@ from rag.reading.blocks import Reading
 from rag.reading.worker import ReaderProcess
 from storage.catalog import Catalog
 from storage.contents import Job, Recipe
-from storage.originals import Originals
+from storage.documents import in_turns
+from storage.originals import Originals, Received
 
 EMBED_BATCH = 64
 LARGE = 2000  # passages; smaller files do not wait until one of these has been embedded
@@ -55,9 +56,9 @@ class IngestionQueue:
         self._encoders = encoders
         self._indexer = indexer
         self._reader, self._scanner = ReaderProcess(), ReaderProcess()
-        self._reading = Stage("queued", "Waiting", catalog, self._read)
-        self._embedding = Stage("searchable", "Waiting to be indexed", catalog, self._embed)
-        self._scanning = Stage("scanning", "Waiting to read scanned pages", catalog, self._scan)
+        self._reading = Stage("queued", "Waiting", catalog, self._read, self._fail)
+        self._embedding = Stage("searchable", "Waiting to be indexed", catalog, self._embed, self._fail)
+        self._scanning = Stage("scanning", "Waiting to read scanned pages", catalog, self._scan, self._fail)
         self._stages = self._reading, self._embedding, self._scanning
         self._upkeep = Upkeep(catalog, originals, indexer, self.wake)
         self.files_lock = self._upkeep.files_lock
@@ -108,6 +109,26 @@ class IngestionQueue:
 
     def sweep(self) -> None:
         self._upkeep.sweep()
+
+    def discard_unheld(self, hashes: Set[str]) -> None:
+        """Delete those of these files, just kept, that no content came to hold. Needs `files_lock`."""
+        for sha256 in self._catalog.documents.unknown_hashes(hashes):
+            self._originals.delete(sha256)
+
+    def drop_superseded(self) -> None:
+        """For files that had failed by the time that a folder claimed them."""
+        with self.files_lock:
+            dropped = self._catalog.synced.drop_superseded()
+        if dropped:
+            self.sweep()
+
+    def _fail(self, content_id: int, error: str) -> None:
+        """An upload keeps its earlier version, which may be the only copy. A synced file is the truth."""
+        with self.files_lock:
+            dropped = self._catalog.synced.drop_superseded(content_id)
+            self._catalog.contents.fail(content_id, error)
+        if dropped:
+            self.sweep()
 
     def _recipe(self) -> Recipe:
         embedder = self._encoders.embedder()
@@ -177,14 +198,15 @@ class IngestionQueue:
                 return
             self._indexer.refresh(job.content_id)
         members = {document_name(m.name): self._originals.measure(m.path) for m in reading.members}
+        parents = self._catalog.documents.packed(job.content_id, bool(members))
+        for parent_id in parents:
+            self._unpack(job, parent_id, members)
         with self.files_lock:
-            for received in members.values():
-                self._originals.keep(received)
-            files = {name: (received.sha256, received.size) for name, received in members.items()}
-            loosened = self._catalog.documents.adopt(job.content_id, files)
+            # The same archive may have been uploaded again while its members were being stored.
+            is_owed = self._catalog.documents.packed(job.content_id, bool(members))
             published = self._catalog.passages.publish(
                 job.content_id,
-                status="searchable" if drafts else "scanning",
+                status="queued" if is_owed else "searchable" if drafts else "scanning",
                 pages=reading.pages,
                 passages=len(drafts),
                 scans=len(reading.scans),
@@ -192,14 +214,37 @@ class IngestionQueue:
                 warnings=reading.warnings,
                 **self._recipe()._asdict(),
             )
-            if members:  # some may have found no document, if the container was deleted or is a member itself
-                for sha256 in {sha256 for sha256, _ in files.values()} - self._catalog.contents.hashes():
-                    self._originals.delete(sha256)
         if not published.alive:
             self._indexer.forget(job.content_id)
         (self._embedding if drafts else self._scanning).wake()
-        if published.took_over or loosened:
+        if published.took_over or parents:
             self.sweep()
+
+    def _unpack(self, job: Job, parent_id: str, members: Mapping[str, Received]) -> None:
+        """Make the members the document's only ones.
+
+        A few at a time, so that questions and uploads get their turn. After a crash it is done again.
+        """
+        store, adopted = self._catalog.documents, set()
+        for names in in_turns(list(members)):
+            files = {name: (members[name].sha256, members[name].size) for name in names}
+            with self.files_lock:
+                try:
+                    for name in names:
+                        self._originals.keep(members[name])
+                    ids = store.adopt(job.content_id, parent_id, files)
+                finally:
+                    self.discard_unheld({sha256 for sha256, _ in files.values()})
+            if ids is None:
+                return
+            adopted.update(ids)
+        stale = [member for member in store.members(parent_id) if member not in adopted]
+        for some in in_turns(stale):
+            with self.files_lock:
+                if parent_id not in store.packed(job.content_id, bool(members)):  # replaced meanwhile
+                    return
+                store.delete_members(some)
+        store.mark_unpacked(job.content_id, parent_id)
 
     def _embed(self, job: Job) -> None:
         embedder, index = self._encoders.embedder(), self._indexer.index()

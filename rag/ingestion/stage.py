@@ -27,7 +27,14 @@ class Activity(NamedTuple):
 class Stage:
     """A fault in a file fails that file. A model or store that is down only holds the work up."""
 
-    def __init__(self, status: str, waiting: str, catalog: Catalog, work: Callable[[Job], None]) -> None:
+    def __init__(
+        self,
+        status: str,
+        waiting: str,
+        catalog: Catalog,
+        work: Callable[[Job], None],
+        fail: Callable[[int, str], None],
+    ) -> None:
         self.status = status
         self._waiting = Activity(waiting)
         self._current: dict[int, Activity] = {}
@@ -35,6 +42,7 @@ class Stage:
         self._contents = catalog.contents
         self._idle_seconds = POLL_SECONDS if catalog.database.shared else None
         self._work = work
+        self._fail = fail
         self._wanted = threading.Event()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name=f"ingest-{status}", daemon=True)
@@ -96,10 +104,10 @@ class Stage:
         except (Unavailable, StorageError):
             raise
         except ReadError as error:
-            self._contents.fail(job.content_id, error.message)
+            self._fail(job.content_id, error.message)
         except Exception as error:
             if not self.stopping:
                 log.exception("Content %s could not be indexed", job.content_id)
-                self._contents.fail(job.content_id, f"Footnote could not index it ({type(error).__name__}).")
+                self._fail(job.content_id, f"Footnote could not index it ({type(error).__name__}).")
         finally:
             self._current = {}

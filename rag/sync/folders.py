@@ -1,12 +1,14 @@
 """`services.folders`: the folders that collections follow. Only administrators reach them."""
 
 import os
+from collections.abc import Sequence
 from datetime import UTC
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from rag.errors import Forbidden, InvalidInput, NotFound
 from rag.failures import to_failure
 from rag.library import Library
+from rag.names import document_name
 from rag.settings import Settings
 from rag.sync.identity import identity_of, is_at
 from rag.sync.scan import is_within
@@ -67,8 +69,20 @@ class SyncedFolders:
         self._watcher.wake(folder_id)
         return self._describe(user, self._syncer.find(folder_id))
 
-    def sync(self, user: User, folder_id: str, allow_empty: bool = False, wait: bool = True) -> SyncReport:
-        """Returns when the changes are stored and queued. Without `wait`, after one short pass."""
+    def sync(
+        self,
+        user: User,
+        folder_id: str,
+        allow_empty: bool = False,
+        wait: bool = True,
+        bring_back: Sequence[str] = (),
+    ) -> SyncReport:
+        """Returns when the changes are stored and queued. Without `wait`, after one short pass.
+
+        `bring_back` names files that are left out, and are to be synced again.
+        """
+        if bring_back:
+            self._bring_back(user, folder_id, set(map(document_name, bring_back)))
         changes, patience = [], Patience()
         while True:
             outcome = self._syncer.once(user, *self._writable(user, folder_id), allow_empty)
@@ -101,6 +115,14 @@ class SyncedFolders:
     def close(self) -> None:
         self._syncer.close()
         self._watcher.close()
+
+    def _bring_back(self, user: User, folder_id: str, names: set[str]) -> None:
+        folder, collection = self._writable(user, folder_id)
+        self._syncer.bring_back(folder, names)
+        above = {str(up) for name in names for up in PurePosixPath(name).parents}
+        for record in self._library.scope(user, collection):
+            if record.name in above and not record.parent_id:
+                self._library.unpack_again(user, record.id)
 
     def _look(self, folder: FolderRecord) -> float:
         user = user_with_id(self._catalog, folder.owner_id)
@@ -166,6 +188,7 @@ class SyncedFolders:
             problem=folder.problem,
             can_confirm=folder.can_confirm,
             skipped=[Skipped(**each) for each in folder.skipped],
+            left_out=sorted(self._store.left_out(folder.id)),
         )
 
 

@@ -27,6 +27,8 @@ class Ledger:
         self._is_taking = bool(folder.taking)
         self.changes: list[Change] = []
         self.documents = {entry.name: entry for entry in store.entries(folder.collection_id)}
+        # After the documents, so that one which is removed in between is not missing from both.
+        self.left_out = store.left_out(folder.id)
         self.stamps: dict[str, str] = {}  # of the folder's own documents, by name
         self.of_other_folders: set[str] = set()  # ids
         self._read_claims()
@@ -76,9 +78,15 @@ class Ledger:
 
     def remove(self, name: str) -> None:
         self._check_unchanged(name)
-        self._library.remove(self._user, self.documents[name].id)
+        self._library.remove(self._user, self.documents[name].id, leave_out=False)
         self._note("removed", name)
         del self.documents[name], self.stamps[name]
+
+    def leave_out(self, name: str, sha256: str, old_name: str | None = None) -> None:
+        """A file that is left out has been edited or renamed."""
+        self._store.leave_out(self._folder.id, name, sha256, old_name or name)
+        self.left_out.pop(old_name or name, None)
+        self.left_out[name] = sha256
 
     def move(self, name: str, new_name: str, stamp: Stamp, old_name: str) -> None:
         self._rename(name, new_name)

@@ -3,6 +3,7 @@
 import hashlib
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,8 +11,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from rag.errors import Conflict, NotFound, ReadError, Unavailable
-from rag.limits import Busy
-from rag.reading.formats import MAX_FILE_BYTES
+from rag.limits import Busy, check_file_size
 from rag.sync import absences
 from rag.sync.identity import Identity
 from rag.sync.ledger import Ledger
@@ -21,6 +21,8 @@ from rag.sync.settling import Settling
 from rag.sync.shapes import Change, Skipped
 from rag.sync.steady import Unsettled, open_steady
 from storage.synced import FolderRecord
+
+EMPTY = hashlib.sha256().hexdigest()
 
 
 @dataclass
@@ -44,14 +46,19 @@ class Pass:
         self._settling = settling
         self._stopping = stopping
         self._outcome = Outcome(ledger.changes, scan.skipped)
-        self._files = {name: self._one_of(name, files) for name, files in scan.files.items()}
+        self._ready: set[str] = set()  # changed files that have settled, and are still to be dealt with
+        self._files: dict[str, File] = {}
+        for name, files in scan.files.items():
+            with self._trying(name):  # one that has outgrown the limit counts as gone, as its old text is
+                file = self._one_of(name, files)
+                check_file_size(file.stamp.size)
+                self._files[name] = file
         self._changed = {
             name: file.stamp
             for name, file in self._files.items()
             if str(file.stamp) != ledger.stamps.get(name)
         }
         self._own_ids = {ledger.documents[name].id for name in ledger.stamps}
-        self._ready: set[str] = set()  # changed files that have settled, and are still to be dealt with
 
     def run(self, folder: FolderRecord, identity: Identity, allow_empty: bool, seconds: float) -> Outcome:
         """It begins no removal or addition after `seconds` of them, so that others get their turn."""
@@ -60,8 +67,11 @@ class Pass:
         missing = absent - absences.under(absent, self._scan.unseen)
         unplugged = [] if allow_empty else absences.unplugged(folder, self._scan, missing)
         missing -= absences.under(missing, unplugged)
+        if allow_empty and folder.can_confirm:
+            self._settling.confirm_absences(missing)
         outcome.unsettled = self._settling.look(self._changed, missing)
         self._ready = self._changed.keys() - outcome.unsettled
+        outcome.unsettled -= ledger.left_out.keys()
         displaced = missing | self._edited()
         moves, staying = self._find_moves(displaced)
 
@@ -144,7 +154,7 @@ class Pass:
         self._ready -= set(places.values())  # what could not move is not to be overwritten
 
     def _finish(self, gone: set[str], deadline: float) -> None:
-        outcome = self._outcome
+        outcome, moved_out = self._outcome, self._follow_left_out()
         removals = sorted((gone & self._ledger.stamps.keys()) - outcome.unsettled)
         for name in [*removals, *sorted(self._ready)]:
             with self._trying(name):
@@ -153,14 +163,35 @@ class Pass:
                     continue
                 if outcome.is_busy or (outcome.changes and time.monotonic() > deadline):
                     outcome.left += 1
-                elif name in self._files:
-                    self._ledger.take(name, self._files[name], self._hash(name), self._check_running)
-                else:
+                elif name not in self._files:
                     self._ledger.remove(name)
+                elif name not in self._ledger.stamps and self._hash(name) in moved_out:
+                    self._ledger.leave_out(name, self._hash(name), moved_out[self._hash(name)].pop())
+                    moved_out = {sha256: old_names for sha256, old_names in moved_out.items() if old_names}
+                else:
+                    self._ledger.take(name, self._files[name], self._hash(name), self._check_running)
+
+    def _follow_left_out(self) -> dict[str, list[str | None]]:
+        """The bytes that have gone from the names that are left out, with each name that is now free."""
+        moved_out: defaultdict[str, list[str | None]] = defaultdict(list)
+        for name, sha256 in list(self._ledger.left_out.items()):
+            if any(str(up) in self._ledger.documents for up in PurePosixPath(name).parents):
+                continue  # a member of an archive or a mail
+            if name not in self._files:
+                moved_out[sha256].append(name)
+            elif name in self._ready:
+                with self._trying(name):
+                    if self._hash(name) != sha256:
+                        self._ledger.leave_out(name, self._hash(name))
+                        moved_out[sha256].append(None)
+        moved_out.pop(EMPTY, None)  # any new file may begin so
+        return moved_out
 
     def _is_to_be_taken(self, name: str) -> bool:
         if self._is_in_collection(name):
             self._ledger.adopt(name, self._changed[name])
+        elif name in self._ledger.left_out and name not in self._ledger.stamps:
+            pass
         elif self._is_member_of_own(name):
             self._outcome.unsettled.add(name)  # a folder has taken an archive's name: the archive goes first
         elif clash := self._clash(name):
@@ -208,8 +239,6 @@ class Pass:
 
     def _hash(self, name: str) -> str:
         file, hashes = self._files[name], self._settling.hashes
-        if file.stamp.size > MAX_FILE_BYTES:
-            raise ReadError(f"It is larger than the limit of {MAX_FILE_BYTES // 2**20} MB.")
         if file.stamp not in hashes:
             with open_steady(file, self._check_running) as stream:
                 hashes[file.stamp] = hashlib.file_digest(stream, "sha256").hexdigest()

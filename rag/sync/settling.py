@@ -38,3 +38,7 @@ class Settling:
     def restart_absences(self) -> None:
         """They are timed from the next look."""
         self._missed = dict.fromkeys(self._missed, math.inf)
+
+    def confirm_absences(self, missing: Iterable[str]) -> None:
+        """The user's word needs no waiting, which a watch that is still in doubt would restart for ever."""
+        self._missed |= dict.fromkeys(missing, -math.inf)

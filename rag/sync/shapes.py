@@ -11,7 +11,7 @@ ChangeKind = Literal["added", "updated", "renamed", "removed", "adopted"]
 class Skipped(BaseModel):
     name: str
     reason: str
-    is_fault: bool = Field(default=True, description="False if it is left out by design, as a link is.")
+    is_fault: bool = Field(default=True, description="False if it is skipped by design, as a link is.")
 
 
 class Change(BaseModel):
@@ -32,6 +32,7 @@ class Folder(BaseModel):
     problem: str | None
     can_confirm: bool = Field(description="Whether `allow_empty` would remove documents that are kept now.")
     skipped: list[Skipped]
+    left_out: list[str] = Field(default=[], description="Files whose documents were removed, and stay out.")
 
 
 class SyncReport(BaseModel):

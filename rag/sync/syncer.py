@@ -4,7 +4,7 @@ import threading
 import time
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -57,6 +57,12 @@ class Syncer:
             self.left[folder.id] = outcome.left
             return outcome
 
+    def bring_back(self, folder: FolderRecord, names: Set[str]) -> None:
+        with self._turn(folder):
+            if unknown := names - self._catalog.synced.left_out(folder.id).keys():
+                raise NotFound(f"No file called “{min(unknown)}” is left out of this folder.")
+            self._catalog.synced.bring_back(folder.id, names)
+
     def forget(self, folder: FolderRecord) -> None:
         with self._turn(folder):
             self._catalog.synced.delete(folder.id)
@@ -98,6 +104,7 @@ class Syncer:
         looked = time.monotonic() - began
         outcome = this.run(folder, identity, allow_empty, max(SLICE_SECONDS, HURRIED_FACTOR * looked))
         outcome.look_seconds = looked
+        self._library.drop_superseded()
         return self._stored(folder, outcome)
 
     def _stored(self, folder: FolderRecord, outcome: Outcome) -> Outcome:

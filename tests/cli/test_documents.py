@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from rag.library import Library
 from rag.types import LOCAL_USER
+from storage.errors import StorageError
 
 
 def statuses(ran):
@@ -84,3 +86,19 @@ def test_reindex_retries_what_failed_in_any_collection(stocked, rag, tmp_path):
     ran = rag("reindex", "--json")
     assert (ran.code, ran.json()) == (1, {"queued": 1})
     assert ran.err.startswith("failed: broken.pdf: ")
+
+
+def test_ingest_says_what_it_replaced_and_what_found_no_room(stocked, rag, notes, monkeypatch):
+    (notes / "bees.txt").write_text("The hives were sold.")
+    ran = rag("ingest", notes, "--json")
+    assert ran.err == "replaced: bees.txt: The collection had a different file of this name.\n"
+    assert (ran.code, [each["replaced"] for each in ran.json()["documents"]]) == (0, [True, False])
+
+    def check_disk(_, size):
+        if size > 2000:
+            raise StorageError("The disk is full.")
+
+    monkeypatch.setattr(Library, "check_disk", check_disk)
+    (notes / "big.txt").write_text("Bees hum. " * 200)
+    ran = rag("ingest", notes)
+    assert (ran.code, ran.err, ran.out.count("ready")) == (1, "failed: big.txt: The disk is full.\n", 2)

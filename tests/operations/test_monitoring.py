@@ -72,7 +72,7 @@ def test_metrics_count_stages_outcomes_and_routes_without_the_users_words(
 
 def test_readiness_names_the_part_that_is_down_and_recovers(http, services, monkeypatch):
     eventually(lambda: http.get("/readyz").status_code == 200)
-    well = {"catalog": "ok", "embedder": "ok", "index": "ok"}
+    well = {"catalog": "ok", "embedder": "ok", "index": "ok", "disk": "ok"}
     for part, owner, method, error in (
         ("catalog", services.library._catalog.contents, "depth", StorageError("It is down.")),
         ("embedder", type(services.encoders.embedder()), "embed_queries", Unavailable("It is down.")),

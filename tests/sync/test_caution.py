@@ -177,6 +177,15 @@ def test_emptying_a_folder_must_be_confirmed(folder):
     assert (folder.sync(allow_empty=True), folder.problem) == ({("removed", name) for name in FILES}, None)
 
 
+def test_a_confirmation_counts_though_a_watch_is_still_in_doubt(folder, look_later):
+    folder.sync(FILES)
+    for name in FILES:
+        (folder.path / name).unlink()
+    assert (look_later(1) | look_later(5), folder.report.folder.can_confirm) == (set(), True)
+    assert folder.sync(allow_empty=True, wait=False) == {("removed", name) for name in FILES}
+    assert (look_later(1), folder.problem, folder.report.folder.left_out) == (set(), None, [])
+
+
 def test_the_last_file_follows_only_if_the_folder_is_certainly_the_same(folder, monkeypatch):
     if identity.identity_of(folder.path).is_certain:
         folder.sync({"a.txt": FILES["a.txt"]})

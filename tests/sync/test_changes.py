@@ -10,7 +10,8 @@ import pytest
 from rag.files import find_files
 from rag.ingestion import pipeline
 from rag.library import Library
-from rag.sync import identity, passes, steady, syncer
+from rag.reading import formats
+from rag.sync import identity, steady, syncer
 from storage.synced import SyncStore
 from tests.support.files import zipped
 
@@ -123,9 +124,10 @@ def test_the_data_folder_is_never_taken_in(shared, synced):
 
 
 def test_a_file_over_the_limit_is_not_copied(folder, monkeypatch):
-    monkeypatch.setattr(passes, "MAX_FILE_BYTES", len(C))
+    monkeypatch.setattr(formats, "MAX_FILE_BYTES", len(C))
     assert folder.sync({"a.txt": A, "c.txt": C}) == {("added", "c.txt")}
     assert "larger than" in folder.skipped["a.txt"]
+    assert folder.sync({"c.txt": A}) == {("removed", "c.txt")}
 
 
 def test_uploads_are_neither_replaced_nor_removed(folder):
@@ -214,9 +216,9 @@ def test_a_crash_after_any_write_loses_and_doubles_nothing(folder, monkeypatch):
     chance, fuse, crashes = random.Random(9), 0, set()
 
     def crashing(write):
-        def wrapped(*given):
+        def wrapped(*given, **named):
             nonlocal fuse
-            done = write(*given)
+            done = write(*given, **named)
             if (fuse := fuse - 1) == 0:
                 crashes.add(write.__name__)
                 raise Crash

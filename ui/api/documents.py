@@ -7,17 +7,24 @@ from fastapi import APIRouter, Form, Query, UploadFile
 from fastapi.responses import FileResponse
 from pydantic import BaseModel
 
-from rag.errors import InvalidInput
+from rag.errors import InvalidInput, ReadError
 from rag.forgetting import Quotes
 from rag.limits import Busy
 from rag.types import Collection, Document, Passage
+from rag.uploads import IfExists, NameTaken, Upload
+from storage.errors import StorageError
 from ui.api.context import ActingUser, AppServices
+from ui.api.limits import UploadRoute
 
-router = APIRouter(prefix="/rag", tags=["documents"])
+router = APIRouter(prefix="/rag", tags=["documents"], route_class=UploadRoute)
 
 
 class Documents(BaseModel):
     documents: list[Document]
+
+
+class Uploads(BaseModel):
+    documents: list[Upload]
 
 
 class Passages(BaseModel):
@@ -46,19 +53,25 @@ def upload(
     user: ActingUser,
     files: list[UploadFile],
     collection: Annotated[str | None, Form()] = None,
-) -> Documents:
-    """Store files and queue them. A name may be a relative path. A new collection is created."""
+    if_exists: Annotated[IfExists, Form(description="If a different file has the name.")] = "replace",
+) -> Uploads:
+    """Store files and queue them. A name may be a relative path. A new collection is created.
+
+    An error means that no file was stored. Otherwise each file has an entry, in order.
+    """
     collection = services.library.collection_name(collection)
-    documents = []
+    documents: list[Upload] = []
     for file in files:
         name = (file.filename or "").replace("%22", '"')  # how multipart spells a quote
         try:
-            documents.append(services.library.add(user, name, file.file, collection))
-        except (InvalidInput, Busy) as error:
-            documents.append(
-                Document(id="", name=name, collection=collection, status="failed", error=error.message)
-            )
-    return Documents(documents=documents)
+            documents.append(services.library.add(user, name, file.file, collection, if_exists))
+        except (InvalidInput, ReadError, NameTaken, Busy, StorageError) as error:
+            if isinstance(error, StorageError) and not any(each.id for each in documents):
+                raise
+            refused = Upload(id="", name=name, collection=collection, status="failed", error=str(error))
+            refused.name_taken = isinstance(error, NameTaken)
+            documents.append(refused)
+    return Uploads(documents=documents)
 
 
 @router.get("/documents")

@@ -23,6 +23,7 @@ class NewFolder(BaseModel):
 class SyncRequest(BaseModel):
     allow_empty: bool = Field(default=False, description="The missing files were deleted on purpose.")
     wait: bool = Field(default=True, description="False makes one short pass, and waits for no file.")
+    bring_back: list[str] = Field(default=[], description="Names from `left_out`, to be synced again.")
 
 
 @router.get("/folders")
@@ -43,7 +44,7 @@ def sync_folder(
 ) -> SyncReport:
     """Answers when the changes are stored and queued."""
     body = body or SyncRequest()
-    return services.folders.sync(user, folder_id, body.allow_empty, body.wait)
+    return services.folders.sync(user, folder_id, body.allow_empty, body.wait, body.bring_back)
 
 
 @router.delete("/folders/{folder_id}")

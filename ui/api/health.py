@@ -29,7 +29,7 @@ async def healthz() -> dict[str, str]:
 
 @probes.get("/readyz", responses={503: {"model": Ready}})
 async def readyz(services: AppServices, request: Request, response: Response) -> Ready:
-    """Uses the catalog, the embedder and the index. 503 unless all three answer."""
+    """Uses the catalog, the embedder, the index and the disk. 503 unless all four work."""
     report = await services.readiness.check(request.scope.get(USER))
     response.status_code = 200 if report.ready else 503
     return report

@@ -1,19 +1,22 @@
-"""Refuses a request that is too large, or an upload to a full queue, before its body is read."""
+"""Refuses a request that is too large, or an upload to a full queue or disk, before its body is read."""
 
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from typing import Any
 
+from fastapi.routing import APIRoute
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
-from starlette.requests import ClientDisconnect
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from rag.limits import Busy
+from rag.limits import MB, Busy
 from rag.services import Services
 from storage.errors import StorageError
 from ui.api.errors import failure_response, refusal
 
-MB = 2**20
 MAX_REQUEST_MB = 16  # of anything but an upload, which alone is not held in memory
 LIBRARY_UPLOAD = "/rag/documents"
 UPLOADS = (LIBRARY_UPLOAD, "/rag/eval/files")
@@ -34,16 +37,19 @@ class RequestLimits:
         is_upload = posted_to in UPLOADS
         megabytes = self._services.settings.max_upload_mb if is_upload else MAX_REQUEST_MB
         declared = Headers(scope=scope).get("content-length", "")
-        if declared.isdecimal() and int(declared) > megabytes * MB:
+        size = int(declared) if declared.isdecimal() else 0
+        if size > megabytes * MB:
             await _too_large(megabytes, is_upload)(scope, receive, send)
-        elif posted_to == LIBRARY_UPLOAD and (no_room := await run_in_threadpool(self._no_room)):
+        elif is_upload and (no_room := await run_in_threadpool(self._no_room, scope["path"], size)):
             await no_room(scope, receive, send)
         elif await self._cut_off(scope, receive, send, megabytes * MB):
             await _too_large(megabytes, is_upload)(scope, receive, send)
 
-    def _no_room(self) -> Response | None:
+    def _no_room(self, path: str, size: int) -> Response | None:
         try:
-            self._services.library.check_room()
+            self._services.library.check_disk(size)
+            if path == LIBRARY_UPLOAD:
+                self._services.library.check_room()
         except (Busy, StorageError) as error:
             return failure_response(error)
         return None
@@ -73,6 +79,26 @@ class RequestLimits:
         with suppress(ClientDisconnect):
             await self._app(scope, counted, unless_cut)
         return received > most and not responding
+
+
+class UploadRoute(APIRoute):
+    """FastAPI blames the request when the disk cannot take the temporary copy of a file."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def explaining(request: Request) -> Response:
+            try:
+                return await handle(request)
+            except HTTPException as error:
+                if not isinstance(cause := error.__cause__, OSError):
+                    raise
+                raise StorageError(
+                    f"The upload could not be held in the temporary folder (TMPDIR): {cause.strerror}. "
+                    "Nothing was stored."
+                ) from cause
+
+        return explaining
 
 
 def _too_large(megabytes: int, is_upload: bool) -> Response:

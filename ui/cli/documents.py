@@ -7,10 +7,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from rag import names
-from rag.errors import InvalidInput, NotFound, Unavailable
+from rag.errors import FootnoteError, InvalidInput, NotFound, ReadError, Unavailable
 from rag.files import find_files
+from rag.limits import check_file_size
 from rag.settings import Settings
 from rag.types import Document
+from rag.uploads import Upload
 from rag.wording import count
 from ui.cli import choices, output
 from ui.cli.client import Client
@@ -18,23 +20,31 @@ from ui.cli.progress import Bar, Bars, watching_models
 
 POLL_SECONDS = 0.1
 SETTLED = ("ready", "failed")
+NO_ROOM = ("unavailable", "request_too_large")
 READING_SHARE = 0.2  # of a document's bar; indexing takes the rest
 
 
 def ingest(settings: Settings, args: Namespace) -> int:
     files, refused = _find(args.paths)
     documents: list[Document] = []
+    replaced: set[str] = set()
     collection = args.collection
     if files:
         with Client(settings) as client, watching_models(client) as bars:
             collection = choices.collection(client, collection)
             for number, (name, path) in enumerate(files.items()):
                 bars.show("documents", {"adding": Bar(f"Adding {name}", number / len(files))})
-                documents.append(_upload(client, name, path, collection))
+                documents.append(added := _upload(client, name, path, collection))
+                if added.replaced:
+                    replaced.add(added.id)
+                    output.remark(
+                        f"replaced: {added.name}: The collection had a different file of this name."
+                    )
             documents = wait_for(client, documents, bars)
     documents += [_failed(name, collection or settings.collection, why) for name, why in refused.items()]
     if args.json:
-        output.result_json({"documents": [document.model_dump(mode="json") for document in documents]})
+        listed = [each.model_dump(mode="json") | {"replaced": each.id in replaced} for each in documents]
+        output.result_json({"documents": listed})
     return report(documents, quiet=args.json)
 
 
@@ -122,23 +132,32 @@ def _find(paths: Sequence[str]) -> tuple[dict[str, Path], dict[str, str]]:
     return find_files(path for path in paths if path not in refused), refused
 
 
-def _upload(client: Client, name: str, path: Path, collection: str | None) -> Document:
+def _upload(client: Client, name: str, path: Path, collection: str | None) -> Upload:
+    """A file that is refused does not keep the others from being added and reported."""
+    where = collection or client.settings.collection
     try:
         name = names.document_name(name)
+        check_file_size(path.stat().st_size)
         stream = path.open("rb")
-    except InvalidInput as error:
-        return _failed(name, collection or client.settings.collection, error.message)
+    except (InvalidInput, ReadError) as error:
+        return _failed(name, where, error.message)
     except OSError as error:
-        why = f"It cannot be opened: {error.strerror}."
-        return _failed(name, collection or client.settings.collection, why)
+        return _failed(name, where, f"It cannot be opened: {error.strerror}.")
     with stream:
         form = {} if collection is None else {"collection": collection}
-        added = client.post("/rag/documents", files={"files": (name, stream)}, data=form)
-    return Document.model_validate(added["documents"][0])
+        try:
+            added = client.post("/rag/documents", files={"files": (name, stream)}, data=form)
+        except Unavailable:  # the server did not answer
+            raise
+        except FootnoteError as error:
+            if error.type not in NO_ROOM:
+                raise
+            return _failed(name, where, error.message)
+    return Upload.model_validate(added["documents"][0])
 
 
-def _failed(name: str, collection: str, why: str) -> Document:
-    return Document(id="", name=name, collection=collection, status="failed", error=why)
+def _failed(name: str, collection: str, why: str) -> Upload:
+    return Upload(id="", name=name, collection=collection, status="failed", error=why)
 
 
 def _listed(client: Client, collections: Iterable[str | None]) -> list[Document]:

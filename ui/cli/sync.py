@@ -19,6 +19,7 @@ from ui.cli.client import Client
 from ui.cli.progress import Bar, watching_models
 
 TO_CONFIRM = "If the files were deleted on purpose, sync it with --allow-empty."
+TO_BRING_BACK = "Its document was removed. --bring-back NAME syncs it again."
 RETRY_SECONDS = 5.0
 
 
@@ -28,8 +29,9 @@ def sync(settings: Settings, args: Namespace) -> int:
             "RAG_URL is set, and that Footnote cannot see this machine's folders. "
             "Run `rag sync` on its own machine without RAG_URL, or upload the files with `rag ingest`."
         )
-    if args.folder is None and (args.watch or args.stop or args.allow_empty):
-        output.remark("rag sync: error: --watch, --stop and --allow-empty need a folder, DIR")
+    args.bring_back = getattr(args, "bring_back", None)
+    if args.folder is None and (args.watch or args.stop or args.allow_empty or args.bring_back):
+        output.remark("rag sync: error: --watch, --stop, --allow-empty and --bring-back need a folder, DIR")
         return 2
     with Client(settings) as client:
         if args.folder is None:
@@ -75,7 +77,7 @@ def _stop(client: Client, path: str, args: Namespace) -> int:
 def _once(client: Client, folder: Folder, args: Namespace) -> int:
     with watching_models(client) as bars:
         bars.show("documents", {"looking": Bar(f"Syncing {folder.path}", None)})
-        report = _ask(client, folder, allow_empty=args.allow_empty)
+        report = _ask(client, folder, allow_empty=args.allow_empty, bring_back=args.bring_back or [])
         folder = report.folder
         if not args.json:
             _print(report.changes)
@@ -138,7 +140,7 @@ def _still_awaited(client: Client, folder: Folder, ids: set[str]) -> set[str]:
     return {each.id for each in listed if each.status not in documents.SETTLED}
 
 
-def _ask(client: Client, folder: Folder, **how: bool) -> SyncReport:
+def _ask(client: Client, folder: Folder, **how: bool | list[str]) -> SyncReport:
     return SyncReport.model_validate(client.post(f"/rag/folders/{folder.id}/sync", json=how))
 
 
@@ -158,6 +160,7 @@ def _print(changes: Sequence[Change]) -> None:
 
 def _notes(folder: Folder) -> list[str]:
     notes = [f"skipped: {each.name}: {each.reason}" for each in folder.skipped]
+    notes += [f"left out: {name}: {TO_BRING_BACK}" for name in folder.left_out]
     if folder.problem:
         notes.append(f"problem: {folder.problem}" + (f" {TO_CONFIRM}" if folder.can_confirm else ""))
     return notes

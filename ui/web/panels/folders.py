@@ -38,9 +38,11 @@ class FolderActions:
     def add_folder(self, user: User, collection: str, path: str, watch: bool) -> str:
         return self.folders.add(user, path, collection, watch).id
 
-    def sync_folder(self, user: User, id: str, allow_empty: bool = False) -> str | None:
+    def sync_folder(
+        self, user: User, id: str, allow_empty: bool = False, bring_back: list[str] | None = None
+    ) -> str | None:
         """What to tell the user. A problem is shown in the folder's row."""
-        report = self.folders.sync(user, id, allow_empty)
+        report = self.folders.sync(user, id, allow_empty, bring_back=bring_back or ())
         if report.folder.problem:
             return None
         done = f"Synced {count(len(report.changes), 'change')}." if report.changes else "Nothing changed."

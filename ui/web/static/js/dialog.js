@@ -1,13 +1,25 @@
 // Asks for a name or a confirmation. If `act` fails, the dialog stays open and says why.
 // `option` labels a tick box. `act` gets the name, and whether the box is ticked.
+// `other` is a second choice, as {button, act}.
 
-export function openDialog({ title, detail = "", value = null, optional = false, option = null, button, danger = false, act }) {
-  const dialog = document.querySelector("#footnote dialog.asking");
+const find = () => document.querySelector("#footnote dialog.asking");
+const closed = (dialog) => new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
+
+/** For a question that no click led to: it waits for a dialog that is open, and resolves when it has closed. */
+export async function askInTurn(question) {
+  while (find().open) await closed(find());
+  openDialog(question);
+  while (find().open) await closed(find());
+}
+
+export function openDialog({ title, detail = "", value = null, optional = false, option = null, button, danger = false, act, other = null }) {
+  const dialog = find();
   const field = dialog.querySelector("input");
   const box = dialog.querySelector("[type=checkbox]");
   const failure = dialog.querySelector(".dialog-error");
   const submit = dialog.querySelector("[type=submit]");
   const cancel = dialog.querySelector("[data-action=cancel]");
+  const second = dialog.querySelector("[data-action=other]");
   dialog.querySelector("h2").textContent = title;
   dialog.querySelector(".dialog-detail").textContent = detail;
   failure.textContent = "";
@@ -18,17 +30,20 @@ export function openDialog({ title, detail = "", value = null, optional = false,
   submit.textContent = button;
   submit.classList.toggle("danger", danger);
   cancel.onclick = () => dialog.close();
-  dialog.querySelector("form").onsubmit = async (event) => {
+  Object.assign(second, { hidden: !other, textContent: other?.button ?? "" });
+  const choosing = (chosen) => async (event) => {
     event.preventDefault();
-    submit.disabled = true;
+    submit.disabled = second.disabled = true;
     try {
-      await act(field.value.trim(), box.checked);
+      await chosen(field.value.trim(), box.checked);
       dialog.close();
     } catch (error) {
       failure.textContent = error.message;
     }
-    submit.disabled = false;
+    submit.disabled = second.disabled = false;
   };
+  dialog.querySelector("form").onsubmit = choosing(act);
+  second.onclick = other && choosing(other.act);
   dialog.showModal();
   field.select();
 }

@@ -37,10 +37,10 @@ export function mount({ element, call }) {
 
   // A sync can be long, so no dialog waits for it.
   let running = 0;
-  const sync = reporting(async (id, allow_empty = false) => {
+  const sync = reporting(async (id, how = {}) => {
     section.ariaBusy = String(++running > 0);
     try {
-      const told = await call("sync_folder", { id, allow_empty });
+      const told = await call("sync_folder", { id, ...how });
       if (told) toast(told);
     } finally {
       section.ariaBusy = String(--running > 0);
@@ -57,6 +57,7 @@ export function mount({ element, call }) {
       openMenu(menu, button);
     },
     sync: () => sync(chosen.key),
+    "bring-back": (button) => sync(button.closest("li").dataset.key, { bring_back: [button.dataset.name] }),
     watch: () => setWatched(true),
     pause: () => setWatched(false),
     remove: () =>
@@ -73,7 +74,7 @@ export function mount({ element, call }) {
         detail: `Documents whose files are no longer in ${path} will be removed from Footnote. If a drive is unplugged, plug it in instead.`,
         button: "Remove",
         danger: true,
-        act: () => void sync(key, true),
+        act: () => void sync(key, { allow_empty: true }),
       });
     },
   });

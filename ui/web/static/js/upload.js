@@ -1,5 +1,6 @@
 // Sends files to the HTTP API a few at a time, so that the first are read while the rest are on their way.
 
+import { askInTurn } from "./dialog.js";
 import { announce } from "./state.js";
 import { toast } from "./toast.js";
 
@@ -9,22 +10,54 @@ const BATCH_BYTES = 20e6;
 export async function upload(files, collection, onProgress) {
   if (!files.length) return toast("There are no files in that folder.", { problem: true });
   const failures = [];
+  const clashing = [];
   let sent = 0;
-  for (const batch of batches(files)) {
-    onProgress(sent, files.length);
-    try {
-      const failed = (await post(batch, collection)).filter(({ status }) => status === "failed");
-      failures.push(...failed.map(({ name, error }) => `${name}: ${error}`));
-    } catch (error) {
-      failures.push(...batch.map(({ path }) => `${path} was not uploaded: ${error.message}`));
+
+  async function send(some, ifExists) {
+    for (const batch of batches(some)) {
+      onProgress(sent, files.length);
+      const before = clashing.length;
+      try {
+        for (const [index, { name, status, error, name_taken }] of (await post(batch, collection, ifExists)).entries()) {
+          if (name_taken) clashing.push(batch[index]);
+          else if (status === "failed") failures.push(`${name}: ${error}`);
+        }
+      } catch (error) {
+        failures.push(...batch.map(({ path }) => `${path} was not uploaded: ${error.message}`));
+      }
+      sent += batch.length - (clashing.length - before);
+      announce("documents-changed");
     }
-    sent += batch.length;
-    announce("documents-changed");
+  }
+
+  // Only the server knows whether the bytes differ, so a file whose name is taken is sent again.
+  await send(files, "refuse");
+  while (clashing.length) {
+    const { ifExists, forAll } = await askAbout(clashing, collection);
+    const decided = clashing.splice(0, forAll ? Infinity : 1);
+    if (ifExists) await send(decided, ifExists);
+    else failures.push(...decided.map(({ path }) => `${path} was not added: a different file has its name.`));
   }
   if (failures.length) {
     const others = failures.length > 1 ? ` (${failures.length - 1} more failed too.)` : "";
     toast(failures[0] + others, { problem: true });
   }
+}
+
+/** Cancelling leaves out all that are still to be decided. */
+async function askAbout([{ file, path }, ...others], collection) {
+  let choice = { ifExists: null, forAll: true };
+  const choosing = (ifExists) => (_, forAll) => (choice = { ifExists, forAll });
+  const changed = new Date(file.lastModified).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  await askInTurn({
+    title: "Replace the file, or keep both?",
+    detail: `“${collection}” already has a different file called “${path}”. The new one has ${file.size.toLocaleString()} bytes, and was changed on ${changed}.`,
+    option: others.length ? `Do the same with the ${others.length === 1 ? "other file" : `${others.length} other files`}` : null,
+    button: "Keep both",
+    act: choosing("keep_both"),
+    other: { button: "Replace", act: choosing("replace") },
+  });
+  return choice;
 }
 
 function* batches(files) {
@@ -41,9 +74,10 @@ function* batches(files) {
   yield batch;
 }
 
-async function post(batch, collection) {
+async function post(batch, collection, ifExists) {
   const body = new FormData();
   body.set("collection", collection);
+  body.set("if_exists", ifExists);
   for (const { file, path } of batch) body.append("files", file, path);
   const response = await fetch("rag/documents", { method: "POST", body });
   if (response.ok) return (await response.json()).documents;
