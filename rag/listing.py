@@ -1,11 +1,14 @@
 """One screen of a collection's documents, with the counts for all of them."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from rag.library import Library, public_status
 from rag.retrieval.filters import narrowed
 from rag.types import Document, DocumentStatus, Filters, User
+from storage.documents import DocumentRecord
 
 LONGEST_ENDING = 8
 
@@ -17,6 +20,7 @@ class Row:
     file: str
     is_member: bool
     members: int
+    holders: list[str]  # ids
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,24 @@ class Listing:
     left: int  # matches after the last row
     states: Counter[DocumentStatus]
     file_types: list[str]
-    usable: set[str]  # ids
+    records: list[DocumentRecord]  # all of the collection's
+
+
+def is_usable(record: DocumentRecord) -> bool:
+    """A file that failed is still searched if an earlier version of it was read."""
+    return record.status != "failed" or record.passages > 0
+
+
+def holders(records: Sequence[DocumentRecord]) -> dict[str, list[str]]:
+    """For each member's id, those of the archives and mails that it is in. Only its name tells inner ones."""
+    members = {(record.parent_id, record.name): record.id for record in records if record.parent_id}
+    return {
+        member: [
+            parent,
+            *(members[key] for up in PurePosixPath(name).parents if (key := (parent, str(up))) in members),
+        ]
+        for (parent, name), member in members.items()
+    }
 
 
 def list_page(
@@ -49,16 +70,25 @@ def list_page(
     parents = {record.id: record.name for record in matches if record.id in members}
     if parents:
         matches.sort(key=lambda record: (parents.get(record.parent_id or "", record.name), record.name))
-    rows = []
+    rows, within = [], holders(records)
     for record in matches[:limit]:
         parent = parents.get(record.parent_id or "")
         folder, _, file = record.name.removeprefix(f"{parent}/" if parent else "").rpartition("/")
-        rows.append(Row(library.describe(record), folder, file, bool(parent), members[record.id]))
+        rows.append(
+            Row(
+                library.describe(record),
+                folder,
+                file,
+                bool(parent),
+                members[record.id],
+                within.get(record.id, []),
+            )
+        )
     endings = {record.name.rpartition(".")[2].lower() for record in records if "." in record.name}
     return Listing(
         rows,
         left=len(matches) - len(rows),
         states=states,
         file_types=sorted(ending for ending in endings if ending.isalnum() and len(ending) <= LONGEST_ENDING),
-        usable={record.id for record in records if record.status != "failed"},
+        records=records,
     )

@@ -21,6 +21,7 @@ class RunRecord(NamedTuple):
     error: str | None
     setup: dict[str, Any]
     created_at: datetime
+    collection_id: str | None
     collection: str | None
 
 

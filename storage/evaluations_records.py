@@ -30,6 +30,7 @@ class SavedRecord(NamedTuple):
     snapshot: str
     webhook: str | None
     problem: str | None
+    collection_id: str
     collection: str
     questions: int
 

@@ -9,7 +9,7 @@ from itertools import chain, islice, zip_longest
 
 from rag.chat.budget import cut_to_tokens
 from rag.chat.generation import Reply
-from rag.errors import InvalidInput, ProviderError
+from rag.errors import InvalidInput, NotFound, ProviderError
 from rag.evaluation import metrics
 from rag.evaluation.evidence import Label
 from rag.evaluation.shapes import Case
@@ -40,8 +40,10 @@ async def draft(
     passages = await asyncio.to_thread(_sample, library, user, collection, TRIES_EACH * count)
     if not passages:
         raise InvalidInput("The collection has no text to draft questions from. Add a document first.")
-    cases: dict[str, Case] = {}
+    cases: dict[str, tuple[Case, Passage]] = {}
     for passage in passages:
+        if not await asyncio.to_thread(_may_read, library, user, passage):
+            continue
         try:
             reply = await _ask(model, passage)
         except ProviderError:
@@ -49,15 +51,27 @@ async def draft(
                 break
             raise
         if case := _case(f"draft-{len(cases) + 1}", reply, passage):
-            cases.setdefault(case.question.casefold(), case)
+            cases.setdefault(case.question.casefold(), (case, passage))
         if len(cases) == count:
             break
-    if not cases:
+    kept = [case for case, its in cases.values() if await asyncio.to_thread(_may_read, library, user, its)]
+    if not kept and (cases or not await asyncio.to_thread(_may_read, library, user, passages[-1])):
+        raise NotFound("The documents have been deleted, or are no longer shared with you.")
+    if not kept:
         raise ProviderError(
             f"{model.model} wrote no question whose answer is in its passage. Choose a larger model.",
             type="bad_draft",
         )
-    return list(cases.values())
+    return kept
+
+
+def _may_read(library: Library, user: User, passage: Passage) -> bool:
+    """Drafting takes minutes, in which a share can end."""
+    try:
+        library.document(user, passage.document_id)
+    except NotFound:
+        return False
+    return True
 
 
 def _sample(library: Library, user: User, collection: str | None, most: int) -> list[Passage]:

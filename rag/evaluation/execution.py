@@ -12,7 +12,7 @@ from rag.chat.answering import Chat
 from rag.errors import Conflict, ProviderError, Unavailable
 from rag.evaluation import grading, judging, metrics, versions
 from rag.evaluation.defaults import INDEX_FIELDS, changed
-from rag.evaluation.planning import CHANGED, quoted_by
+from rag.evaluation.planning import CHANGED, check_access, quoted_by
 from rag.evaluation.shapes import Case, Stage
 from rag.evaluation.shelves import OtherEmbedder, Shelf, passing_shelf
 from rag.evaluation.stored import Attempt, Setup
@@ -45,17 +45,30 @@ class Execution:
         self._settings = changed(workshop.settings, self._configuration.model_dump(include=set(INDEX_FIELDS)))
         self._documents = self._runs.documents(record.id)
         self._shelf: Shelf = workshop.live
-        self._collection = record.collection
         self._activity: str | None = None
         self._next_turn = 0.0
+
+    @property
+    def _collection(self) -> str | None:
+        """On the shelf. A passing one has only its default collection."""
+        return self._record.collection if self._shelf is self._workshop.live else None
 
     def is_intact(self) -> bool:
         """Whether the library has dropped none of its documents."""
         return len(self._runs.documents(self._record.id)) >= self._setup.documents
 
+    def check_access(self) -> None:
+        """Raises unless its user may still read the collection, whose name it then follows."""
+        found = self._runs.of(self._user.id, self._record.id)
+        if not found:  # it went with its account
+            raise Conflict(CHANGED)
+        check_access(self._workshop.catalog, found[0])
+        self._record = found[0]
+
     async def run(self, opened: ExitStack) -> None:
         """What it opens is left to the caller, who can wait for this task's threads before closing it."""
-        if not self.is_intact() or not (self._setup.from_files or self._collection):
+        self.check_access()
+        if not self.is_intact():
             raise Conflict(CHANGED)
         self._say("Loading the search models")
         await asyncio.to_thread(self._open, opened)
@@ -84,7 +97,6 @@ class Execution:
         self._shelf = opened.enter_context(
             passing_shelf(self._workshop.folder, self._user, self._settings, encoders, self._cache)
         )
-        self._collection = None
 
     def _load_models(self) -> None:
         """Before any timing, and so that a run without them fails rather than measures something else."""
@@ -184,8 +196,11 @@ class Execution:
         written = self._cache.text(record.question_key)
         if written is None:
             raise Conflict(CHANGED)
-        case, library = Case.model_validate(written), self._shelf.library
-        held = {each.name: each.sha256 for each in library.scope(self._user, self._collection)}
+        self.check_access()
+        case = Case.model_validate(written)
+        # Not its own copy of a collection, which would keep a document that has been removed from it.
+        library = (self._shelf if self._setup.from_files else self._workshop.live).library
+        held = {each.name: each.sha256 for each in library.scope(self._user, self._record.collection)}
         if any(held.get(name) != each.sha256 for name, each in self._documents.items()):
             raise Conflict(CHANGED)
         if absent := set(case.scope or ()) - held.keys():
@@ -278,6 +293,7 @@ class Execution:
         if per_minute := self._setup.per_minute:
             await asyncio.sleep(self._next_turn - time.monotonic())
             self._next_turn = time.monotonic() + 60 / per_minute
+        self.check_access()
 
     def _as_read(self, names: Sequence[str] | None) -> Iterator[Passage]:
         wanted = self._documents if names is None else names

@@ -15,12 +15,14 @@ from rag.evaluation.versions import digest
 from rag.evaluation.workshop import Workshop
 from rag.providers.model import Chat
 from rag.providers.vendors import OLLAMA, QUOTES
-from rag.teams.access import require_admin
+from rag.teams.access import may_read, require_admin
 from rag.types import User
 from rag.wording import count
-from storage.evaluations import Held, Quoting
+from storage.catalog import Catalog
+from storage.evaluations import Held, Quoting, RunRecord
 
 CHANGED = "A document of this run has been changed or deleted. Start a new run."
+UNSHARED = "Its collection is no longer shared with you."
 _WORDS = {"passages": "{} passages", "chunk_size": "chunks of {}", "chunk_overlap": "overlap {}"}
 
 
@@ -113,6 +115,16 @@ class Planner:
             is_free=model is None or (is_local and model.provider == OLLAMA.name),
             documents=documents,
         )
+
+
+def check_access(catalog: Catalog, run: RunRecord) -> None:
+    """A run may hold a copy of its collection, so the library's own check is not enough."""
+    if run.setup["from_files"]:
+        return
+    if run.collection_id is None:
+        raise Conflict(CHANGED)
+    if not may_read(catalog, run.owner_id, run.collection_id):
+        raise NotFound(UNSHARED)
 
 
 def checked_cases(cases: Sequence[Case], documents: Collection[str], packed: bool = False) -> list[Case]:

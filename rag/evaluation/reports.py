@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC
-from typing import cast
+from typing import Any, cast
 
 from rag.errors import InvalidInput, NotFound
 from rag.evaluation import figures, grading
@@ -11,16 +11,19 @@ from rag.evaluation.evidence import is_found
 from rag.evaluation.prices import Prices
 from rag.evaluation.shapes import Case, Detail, Result, Run, RunStatus
 from rag.evaluation.stored import Attempt, Grade, Setup
+from rag.teams.access import may_read
 from rag.types import Failure, User
 from storage.catalog import Catalog
 from storage.evaluations import CaseRecord, RunRecord
 
 DELETED = "A document of this run has been changed or deleted, and the texts that quote it with it."
+WITHHELD = "Its collection is gone or no longer shared with you, so the texts that quote it are not shown."
 
 
 class Reports:
     def __init__(self, catalog: Catalog, prices: Prices) -> None:
         self._runs, self._cache = catalog.evaluation_runs, catalog.evaluation_cache
+        self._catalog = catalog
         self._prices = prices
 
     def record(self, user: User, run_id: str) -> RunRecord:
@@ -56,7 +59,7 @@ class Reports:
             misses=Counter(grade.cause for grade in grades if grade.cause),
             reused=Counter(stage for grade in grades for stage in grade.reused),
             figures=figures.figures([grade.scores for grade in grades]),
-            notices=setup.notices + [DELETED] * has_lost,
+            notices=setup.notices + [DELETED] * has_lost + [WITHHELD] * (not self._is_open(record)),
         )
 
     def results(self, user: User, run_id: str) -> list[Result]:
@@ -77,14 +80,14 @@ class Reports:
         cases = self._runs.cases(record.id, position) if 0 <= position < 2**31 else []
         if not cases:
             raise NotFound(f"This run has no question at position {position}.")
-        written, text = cases[0], self._cache.text
-        case = Case.model_validate(asked) if (asked := text(written.question_key)) else None
-        attempt = Attempt.model_validate(text(written.answer_key) or {})
+        written, is_open = cases[0], self._is_open(record)
+        asked, attempt = self._texts(written, is_open)
+        case = Case.model_validate(asked) if asked else None
         detail = Detail(
             result=self._results(record, cases)[0],
             case=case,
             answer=attempt.answer,
-            retrieved=text(written.retrieval_key) or [],
+            retrieved=(self._cache.text(written.retrieval_key) if is_open else None) or [],
             given=attempt.given,
             holding_evidence=[],
         )
@@ -94,12 +97,21 @@ class Reports:
         detail.holding_evidence = sorted(holding)
         return detail
 
+    def _is_open(self, record: RunRecord) -> bool:
+        return record.setup["from_files"] or may_read(self._catalog, record.owner_id, record.collection_id)
+
+    def _texts(self, case: CaseRecord, is_open: bool) -> tuple[dict[str, Any], Attempt]:
+        """The question and what came of it. Without the collection, only a question that the user gave."""
+        texts = self._cache.texts([case.question_key, case.answer_key])
+        asked = texts.get(case.question_key, {})
+        if not is_open:
+            return asked if asked.get("origin") == "given" else {}, Attempt()
+        return asked, Attempt.model_validate(texts.get(case.answer_key, {}))
+
     def _results(self, record: RunRecord, cases: Sequence[CaseRecord]) -> list[Result]:
-        results = []
+        results, is_open = [], self._is_open(record)
         for case, found in zip(cases, self._grades(record, cases), strict=True):
-            texts, grade = self._cache.texts([case.question_key, case.answer_key]), found or Grade()
-            asked = texts.get(case.question_key, {})
-            attempt = Attempt.model_validate(texts.get(case.answer_key, {}))
+            (asked, attempt), grade = self._texts(case, is_open), found or Grade()
             error = None
             if grade.error_type:
                 error = attempt.error or Failure(type=grade.error_type, message="It failed in this run.")

@@ -18,6 +18,7 @@ from storage.evaluations import RunRecord
 log = logging.getLogger(__name__)
 
 LOOK_SECONDS = 0.05
+ACCESS_SECONDS = 0.5
 WATCH_SECONDS = 5.0
 ENDING_SECONDS = 10.0  # not for a download, which resumes next time
 STOPPED = "It was stopped."
@@ -112,12 +113,16 @@ class Runner:
                 self._runs.change(record.id, ["running"], status=status, error=why, activity=None)
 
     async def _supervise(self, execution: Execution, opened: ExitStack) -> None:
-        """Cancels the run when it is stopped, or when the library drops one of its documents."""
+        """Cancels the run when it is stopped or unshared, or the library drops one of its documents."""
         task = asyncio.create_task(execution.run(opened))
+        checked = time.monotonic()
         try:
             while not (await asyncio.wait([task], timeout=LOOK_SECONDS))[0]:
                 if self._closing.is_set() or self._stopping:
                     raise Unavailable(STOPPED if self._stopping else CLOSED)
+                if time.monotonic() - checked > ACCESS_SECONDS:
+                    execution.check_access()
+                    checked = time.monotonic()
                 if self._library_changed.is_set():
                     self._library_changed.clear()
                     if not execution.is_intact():

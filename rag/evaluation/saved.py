@@ -1,24 +1,24 @@
 """Saved evaluations: plans that run again on a call, or when their collection changes."""
 
+import itertools
 import logging
+import re
 from collections.abc import Sequence
 
 from rag import names
 from rag.errors import Conflict, FootnoteError, InvalidInput, NotFound
 from rag.evaluation import questions, versions, webhook
-from rag.evaluation.planning import Planner, checked_cases
+from rag.evaluation.planning import UNSHARED, Planner, checked_cases
 from rag.evaluation.reports import Reports
 from rag.evaluation.shapes import Case, Plan, Saved
 from rag.evaluation.workshop import Workshop
-from rag.teams.access import require_admin, user_with_id
+from rag.teams.access import may_read, require_admin, user_with_id
 from rag.types import User
 from storage.documents import DocumentRecord
 from storage.evaluations import RunRecord
 from storage.evaluations_records import SavedRecord
 
 log = logging.getLogger(__name__)
-
-UNSHARED = "Its collection is no longer shared with you."
 
 
 class SavedEvaluations:
@@ -30,7 +30,7 @@ class SavedEvaluations:
         self._reports = reports
         self._last_seen: dict[str, str] = {}
 
-    def save(self, user: User, plan: Plan, on_change: bool) -> Saved:
+    def save(self, user: User, plan: Plan, on_change: bool, spare_others: bool) -> Saved:
         if plan.files is not None:
             raise InvalidInput("A saved evaluation follows a collection, so it cannot have files of its own.")
         records = self._library.scope(user, plan.collection)
@@ -45,11 +45,13 @@ class SavedEvaluations:
             texts.append(
                 (versions.digest("saved", user.id, case, quoted), case.model_dump(mode="json"), quoted)
             )
+        name = names.title(plan.name, "saved evaluation")
+        collection_id = self._library.collection_id(user, plan.collection)
         saved_id = self._store.put(
             user.id,
-            names.title(plan.name, "saved evaluation"),
+            self._own_name(user, name, collection_id) if spare_others else name,
             texts,
-            collection_id=self._library.collection_id(user, plan.collection),
+            collection_id=collection_id,
             plan=plan.model_dump(mode="json", exclude={"name", "questions", "collection"}),
             on_change=on_change,
             snapshot=_snapshot(records),
@@ -71,6 +73,8 @@ class SavedEvaluations:
 
     async def queue(self, user: User, saved: str) -> list[str]:
         record = self._find(user, saved)
+        if not may_read(self._catalog, user.id, record.collection_id):
+            raise NotFound(f"“{record.name}” cannot run. {UNSHARED}")
         records = self._library.scope(user, record.collection)
         present = {each.name for each in records}
         cases = map(Case.model_validate, self._store.questions(record.id))
@@ -86,12 +90,12 @@ class SavedEvaluations:
         queued = False
         for record in self._store.where(on_change=True):
             user = user_with_id(self._catalog, record.owner_id)
-            try:
-                records = self._library.scope(user, record.collection)
-            except NotFound:
-                if record.problem != UNSHARED:
-                    self._store.change(record.id, problem=UNSHARED)
+            is_unshared = not may_read(self._catalog, user.id, record.collection_id)
+            if is_unshared != (record.problem == UNSHARED):
+                self._store.change(record.id, problem=UNSHARED if is_unshared else None)
+            if is_unshared:
                 continue
+            records = self._library.scope(user, record.collection)
             now, before = _snapshot(records), self._last_seen.get(record.id)
             self._last_seen[record.id] = now
             is_settled = now == before and all(each.status in ("ready", "failed") for each in records)
@@ -112,6 +116,16 @@ class SavedEvaluations:
             except FootnoteError as error:
                 log.warning("The webhook of a saved evaluation failed. The evaluation shows why.")
                 self._store.change(record.id, problem=error.message)
+
+    def _own_name(self, user: User, name: str, collection_id: str | None) -> str:
+        """The name, bare or numbered, that this collection already has. Else the first free one."""
+        taken = {record.name: record.collection_id for record in self._store.where(owner_id=user.id)}
+        for each, holder in taken.items():
+            if holder == collection_id and re.fullmatch(rf"{re.escape(name)}( \(\d+\))?", each):
+                return each
+        numbered = (f"{name} ({number})" for number in itertools.count(2))
+        free = next(each for each in itertools.chain([name], numbered) if each not in taken)
+        return names.title(free, "saved evaluation")
 
     def _find(self, user: User, saved: str) -> SavedRecord:
         for record in self._store.where(owner_id=user.id):

@@ -9,7 +9,7 @@ from typing import IO
 
 from rag.evaluation import comparison, drafting, export, questions
 from rag.evaluation.marks import Marks
-from rag.evaluation.planning import Planner
+from rag.evaluation.planning import Planner, check_access
 from rag.evaluation.prices import Prices
 from rag.evaluation.promotion import Promotion
 from rag.evaluation.reports import Reports
@@ -107,6 +107,7 @@ class Evaluations:
 
     def resume(self, user: User, run_id: str) -> Run:
         """Goes on with an interrupted run, or asks a finished run's errors again."""
+        check_access(self._workshop.catalog, self._reports.record(user, run_id))
         self._planner.requeue(self.run(user, run_id))
         return self._begun(user, [run_id])[0]
 
@@ -157,9 +158,12 @@ class Evaluations:
     def search_mode(self, user: User) -> SearchMode:
         return self.defaults(user).mode or "mix"
 
-    def save(self, user: User, plan: Plan, on_change: bool = False) -> Saved:
-        """Under the plan's name, in place of an earlier one of that name. It needs a collection."""
-        return self._saved.save(user, plan, on_change)
+    def save(self, user: User, plan: Plan, on_change: bool = False, spare_others: bool = False) -> Saved:
+        """Under the plan's name, in place of an earlier one of that name. It needs a collection.
+
+        With `spare_others`, or if the plan gives no name, another collection's stays, and this gets a number.
+        """
+        return self._saved.save(user, plan, on_change, spare_others or "name" not in plan.model_fields_set)
 
     def saved(self, user: User) -> list[Saved]:
         return self._saved.all(user)

@@ -117,7 +117,7 @@ class Run(BaseModel):
 
 
 class Result(BaseModel):
-    """One question of a run. Its texts are null once a document that they quote has been deleted."""
+    """One question of a run. Its texts are null once what they quote is deleted, or no longer shared."""
 
     position: int = Field(description="From 0; names it within the run.")
     id: str

@@ -13,6 +13,13 @@ from rag.providers.vendor import STAYS_HERE, Vendor
 CONNECT_SECONDS = 10
 
 
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
 @dataclass(frozen=True)
 class Endpoint:
     vendor: Vendor
@@ -27,21 +34,21 @@ class Endpoint:
 
     @property
     def on_loopback(self) -> bool:
-        name = urlsplit(self.url).hostname or ""
-        try:
-            return ipaddress.ip_address(name).is_loopback
-        except ValueError:
-            return name == "localhost"
+        return is_loopback(urlsplit(self.url).hostname or "")
 
     @property
     def local(self) -> bool:
         return self.on_loopback and not self.vendor.hosted
 
-    @property
-    def privacy(self) -> str:
-        if self.local:
-            return STAYS_HERE
-        return f"sent to {self.vendor.label if self.vendor.hosted else self.host}"
+    def recipient(self, cloud: bool = False) -> str | None:
+        """Who gets a prompt; None if it stays here. `cloud`: the model is one that Ollama passes on."""
+        if self.vendor.hosted:
+            is_own = self.url == self.vendor.base_url or self.on_loopback  # where a proxy passes it on
+            return self.vendor.label if is_own else self.host
+        return " and ".join([self.host] * (not self.local) + ["Ollama's cloud"] * cloud) or None
+
+    def privacy(self, cloud: bool = False) -> str:
+        return f"sent to {name}" if (name := self.recipient(cloud)) else STAYS_HERE
 
     @property
     def name(self) -> str:

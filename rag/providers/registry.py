@@ -52,11 +52,12 @@ class Providers:
             return OLLAMA.name
         return QUOTES
 
-    async def state(self, user: User, provider: str) -> ProviderState:
+    async def state(self, user: User, provider: str, model: str | None = None) -> ProviderState:
+        """With this model, or else the one that the user last chose."""
         vendor = _vendor(provider)
         if vendor is None:
             return ProviderState(QUOTES_INFO, [], None)
-        info, named = self._info(vendor), self._named_model(user, vendor)
+        info, named = self._info(vendor), (model or "").strip() or self._named_model(user, vendor)
         try:
             endpoint = endpoint_of(vendor, self._settings)
         except ProviderError as error:
@@ -69,7 +70,7 @@ class Providers:
             down = error.type == "unreachable"
             return ProviderState(info, [], named, "unreachable" if down else "failed", error.message)
 
-        offered = [_model_info(endpoint, model) for model in models if model.chats]
+        offered = [_model_info(endpoint, each) for each in models if each.chats]
         name = named or _default(vendor, models)
         if name is None:
             suggestion = OLLAMA.preferred[0] if vendor is OLLAMA else None
@@ -79,7 +80,7 @@ class Providers:
             return ProviderState(info, offered, name, "no_model", faults.missing_model(endpoint, name), name)
         if vendor is OLLAMA and not facts.chats:
             return ProviderState(info, offered, name, "no_model", _cannot_chat(name))
-        if name not in {model.name for model in offered}:
+        if name not in {each.name for each in offered}:
             offered.insert(0, _model_info(endpoint, facts))
         return ProviderState(info, offered, name)
 
@@ -100,6 +101,25 @@ class Providers:
         facts = await self._facts(endpoint, (model or "").strip() or self._named_model(user, vendor))
         limits, window = plan(vendor, facts, self._settings)
         return Chat(endpoint, facts, limits, window, self._settings.temperature)
+
+    async def recipient(self, user: User, provider: str, model: str | None) -> tuple[str | None, bool]:
+        """Who gets the prompts of what `resolve` gives (None: they stay here), and whether that is sure."""
+        vendor = _vendor(provider)
+        if vendor is None:
+            return None, True
+        try:
+            endpoint = Endpoint(vendor, address(vendor, self._settings))
+            if vendor.hosted:
+                return endpoint.recipient(), True
+            models = await self._lists.recent(endpoint_of(vendor, self._settings))
+        except ProviderError:
+            return None, False
+        name = (model or "").strip() or self._named_model(user, vendor) or _default(vendor, models)
+        if name is None:
+            return endpoint.recipient(), True  # a cloud model is never a default
+        listed = find(models, name)
+        # Only Ollama's list tells a cloud model that has been copied to another name.
+        return endpoint.recipient((listed or unlisted(name)).cloud), bool(listed) or vendor is not OLLAMA
 
     def save_key(self, user: User, provider: str, key: str) -> None:
         require_admin(user, "set keys")
@@ -139,7 +159,7 @@ class Providers:
 
     def _info(self, vendor: Vendor) -> ProviderInfo:
         try:
-            privacy = Endpoint(vendor, address(vendor, self._settings)).privacy
+            privacy = Endpoint(vendor, address(vendor, self._settings)).privacy()
         except ProviderError:
             privacy = f"sent to the address in {vendor.variable('BASE_URL')}"
         return ProviderInfo(
@@ -189,9 +209,7 @@ def _default(vendor: Vendor, models: list[ModelFacts]) -> str | None:
 
 
 def _model_info(endpoint: Endpoint, model: ModelFacts) -> ModelInfo:
-    if model.cloud and not endpoint.vendor.hosted:
-        return ModelInfo(model.name, local=False, privacy="sent to Ollama's cloud")
-    return ModelInfo(model.name, endpoint.local, endpoint.privacy)
+    return ModelInfo(model.name, not endpoint.recipient(model.cloud), endpoint.privacy(model.cloud))
 
 
 def _no_model(endpoint: Endpoint) -> str:

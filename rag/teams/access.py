@@ -24,6 +24,11 @@ def user_with_id(catalog: Catalog, user_id: str) -> User:
     return as_user(found[0]) if found else User(user_id, is_admin=user_id == LOCAL_USER.id)
 
 
+def may_read(catalog: Catalog, user_id: str, collection_id: str | None) -> bool:
+    """For a record that points at a collection, and outlives its name and its shares."""
+    return any(each.id == collection_id for each, _ in catalog.collections.visible(user_id))
+
+
 def account_named(catalog: Catalog, name: str) -> AccountRecord:
     found = catalog.accounts.where(name=names.account_key(name))
     if not found:

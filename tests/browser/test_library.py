@@ -2,6 +2,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.files import zipped
 from ui.web.panels.welcome import SAMPLES
 
 FEE = "The mooring fee is $5 a night [1]."
@@ -70,6 +71,35 @@ def test_progress_disturbs_neither_typing_nor_focus_nor_menus(tab):
     expect(tab.button("Rename collection")).to_be_visible()
     expect(tab.question).to_have_value("half a quest")
     expect(tab.page.locator(".tick-all")).to_have_text("2 of 3 included")
+
+
+def test_ticks_reach_members_and_outlast_a_filter_a_rename_and_a_reload(tab, wire):
+    members = {f"berth {n}.md": f"The mooring fee for berth {n} is a secret." for n in range(7)}
+    tab.drop({"pack.zip": zipped(members)})
+    tab.wait_until_ready(9)
+    count, member = tab.page.locator(".tick-all"), tab.page.get_by_label("Include pack.zip/berth 1.md")
+    tab.page.get_by_label("Include pack.zip", exact=True).uncheck()
+    expect(member).not_to_be_checked()
+    expect(count).to_have_text("1 of 9 included")
+
+    tab.button("Filter by type or date").click()
+    tab.page.get_by_label("File type").select_option("txt")
+    expect(tab.documents).to_have_count(1)
+    count.get_by_role("checkbox").uncheck()
+    expect(count).to_have_text("0 of 9 included")
+    count.get_by_role("checkbox").check()
+    expect(count).to_have_text("1 of 9 included")
+    tab.reload()
+    expect(tab.page.get_by_label("File type")).to_have_value("txt")
+    tab.button("Filter by type or date").click()
+    expect(tab.documents).to_have_count(9)
+    collection_action(tab, "Rename collection")
+    tab.confirm("Rename", "Slipway")
+    expect(tab.page.get_by_label("Collection", exact=True)).to_have_value("Slipway")
+    member.check()
+    expect(count).to_have_text("2 of 9 included")
+    tab.ask("What is the mooring fee for a berth?")
+    assert [n for n in range(7) if f"berth {n} is" in str(wire.requests)] == [1]
 
 
 def test_conversations_documents_and_collections_can_be_renamed_and_deleted(tab, wire):

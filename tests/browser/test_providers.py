@@ -48,3 +48,35 @@ def test_ollama_from_failing_to_a_pulled_model(tab, wire, monkeypatch):
 
     tab.page.get_by_label("Model", exact=True).select_option("big:cloud")
     expect(privacy).to_have_text("sent to Ollama's cloud")
+
+
+def test_a_tab_keeps_its_writer_and_says_so_when_another_turns_on_a_second_opinion(open_tab, wire):
+    tab, other = open_tab(), open_tab()
+    privacy = tab.page.locator(".provider-picker .privacy")
+    expect(privacy).to_have_text("stays on this computer")
+    other.ask("What is the mooring fee?")
+    other.page.get_by_label("Provider").select_option("openai")
+    expect(other.page.locator(".provider-picker .privacy")).to_have_text("sent to OpenAI")
+    tab.reload()
+    expect(tab.page.get_by_label("Provider")).to_have_value("compatible")
+
+    for always, said in [(True, "sent to Groq for a second opinion"), (False, "stays on this computer")]:
+        other.button("Second opinion").click()
+        other.dialog.get_by_label("Reviewer").select_option("groq" if always else "compatible")
+        expect(other.dialog).to_contain_text("The text is sent to Groq" if always else "The text stays")
+        other.page.get_by_label("After every answer").set_checked(always)
+        other.confirm("Only save")
+        expect(privacy).to_contain_text([said])
+        expect(privacy).to_have_count(1)
+
+    tab.button("Evaluate").click()
+    tab.button("New evaluation").click()
+    privacy = tab.page.locator(".configurations .privacy")
+    expect(privacy).to_have_text("stays on this computer")
+    tab.page.get_by_text("More options").click()
+    tab.page.get_by_label("Have a model judge").check()
+    tab.page.locator(".judge").get_by_label("Service").select_option("anthropic")
+    expect(privacy).to_contain_text("sent to Anthropic for judging")
+    tab.page.locator(".configurations").get_by_text("Settings").click()
+    tab.page.get_by_label("Embedder").fill("ollama:big:cloud")
+    expect(privacy).to_contain_text(["Anthropic", "sent to Ollama's cloud for embedding"])

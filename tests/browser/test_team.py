@@ -1,5 +1,7 @@
 """Two people, through nginx and under a sub-path."""
 
+from urllib.parse import parse_qs, urlsplit
+
 import httpx
 from playwright.sync_api import expect
 
@@ -9,6 +11,11 @@ from tests.support.server import running_server
 from tests.support.teams import PASSWORD, bearer
 
 FEES = b"The mooring fee at Pebble Harbour is $5 a night."
+UPLOAD = """() => {
+    const body = new FormData();
+    body.append("files", new File(["Ben's diary."], "diary.txt"));
+    fetch("rag/documents", {method: "POST", body});
+}"""
 
 
 def sign_in(page, name, password=PASSWORD):
@@ -51,7 +58,12 @@ def test_two_people_share_a_collection_behind_a_proxy(browser, tmp_path):
         tab.page.set_viewport_size(wide)
         assert tab.faults == []
 
+        behind = Tab(context, url, conversation=parse_qs(urlsplit(tab.page.url).query)["conversation"][0])
+        expect(behind.answer).to_contain_text("$5")
+        behind.question.fill("Ada's unsent question")
         tab.button("Sign out").click()
+        expect(behind.button("Sign in")).to_be_visible()
+        assert (behind.page.url, behind.page.evaluate("sessionStorage.length")) == (f"{url}/", 0)
         sign_in(tab.page, "ben")
         tab.wait_until_loaded()
         expect(tab.conversations).to_have_count(0)
@@ -69,10 +81,23 @@ def test_two_people_share_a_collection_behind_a_proxy(browser, tmp_path):
         tab.button("Revoke A script").click()
         expect(tab.dialog.get_by_role("listitem")).to_have_count(0)
         assert httpx.get(f"{url}/rag/me", headers=signed).status_code == 401
+        tab.confirm("Done")
 
         # A session that ends elsewhere leads to the form, and from there back to the conversation.
+        tab.question.fill("Ben's unsent question")
+        tab.page.get_by_label("Include fees.txt").uncheck()
         context.request.post(f"{url}/sign-out")
         tab.page.evaluate("dispatchEvent(new Event('focus'))")
         expect(tab.button("Sign in")).to_be_visible()
         sign_in(tab.page, "ben")
         expect(tab.answer).to_contain_text("$5")
+        expect(tab.question).to_have_value("Ben's unsent question")
+
+        # Ada's cookie takes the place of his, and no tab is told. His must not upload as her.
+        context.request.post(f"{url}/sign-in", form={"name": "ada", "password": PASSWORD}, max_redirects=0)
+        tab.page.evaluate(UPLOAD)
+        expect(tab.button("ada")).to_be_visible()
+        expect(tab.page.get_by_label("Include fees.txt")).to_be_checked()
+        expect(tab.question).to_have_value("")
+        expect(tab.documents).to_have_count(1)
+        assert "conversation" not in tab.page.url

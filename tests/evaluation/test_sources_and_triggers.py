@@ -12,6 +12,8 @@ from rag.types import LOCAL_USER as USER
 from rag.types import Question
 from tests.support.evaluating import CASES, FEE, MOORING, ended
 from tests.support.waiting import eventually
+from ui.api import evaluations as routes
+from ui.web.panels.planning import PlanningActions
 
 SECRET = "T000/B000/hush"
 
@@ -98,3 +100,18 @@ def test_a_bad_address_is_refused_and_not_repeated(address):
     with pytest.raises(InvalidInput) as refusal:
         webhook.host(address)
     assert "hush" not in refusal.value.message
+
+
+def test_saving_on_one_collection_spares_what_another_has_under_that_name(services, evaluations, add):
+    for collection in ("Quay", "Pier"):
+        add("mooring.md", MOORING, collection)
+    for collection in ("Quay", "Pier", "Pier"):
+        plan = {"questions": CASES[:1], "collection": collection}
+        PlanningActions(services).save_evaluation(USER, Plan(name="Marked answers", **plan), False)
+        routes.save(services, USER, routes.Saving(**plan))
+    assert {each.name: each.collection for each in evaluations.saved(USER)} == {
+        "Evaluation": "Quay",
+        "Evaluation (2)": "Pier",
+        "Marked answers": "Quay",
+        "Marked answers (2)": "Pier",
+    }

@@ -98,7 +98,7 @@ class Belongings:
             **dict.fromkeys(("only_failed", "reading", "always"), False),
             **dict.fromkeys(("page", "limit", "count"), 1),
             **dict.fromkeys(("position", "first"), 0),
-            **{key: [] for key in ("ticked", "quotes", "prices")},
+            **{key: [] for key in ("choices", "quotes", "prices")},
             **{key: {} for key in ("filters", "ticks")},
             **dict.fromkeys(("questions", "cases"), CASES),
             **dict.fromkeys(("file", "files"), line),
@@ -221,6 +221,14 @@ def test_her_tabs_stream_is_not_given_to_another_who_names_it(app):
         assert (
             IN_HER_DOCUMENT in client.get("/gradio_api/queue/data?session_hash=tab", headers=headers).text
         ) == is_given
+
+
+def test_a_tab_that_was_loaded_for_another_does_not_act_as_her(app):
+    client, ways, _, signed = app
+    (who,) = (way for way in ways if way.name == "who_am_i")
+    assert f'data-user="{ADA.id}"' in client.get("/", headers=signed).text
+    statuses = [who.call({}, signed | {"X-Footnote-User": owner}).status for owner in (ADA.id, "another")]
+    assert statuses == [200, 401]
 
 
 def test_the_same_calls_get_through_when_she_makes_them(app):

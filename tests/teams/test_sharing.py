@@ -1,4 +1,5 @@
 import io
+import re
 
 import pytest
 
@@ -7,6 +8,8 @@ from rag.evaluation.shapes import Case, Configuration, Plan
 from rag.teams.sharing import Share
 from rag.types import Question
 from tests.support.waiting import eventually
+from ui.cli.teams.users import _right
+from ui.web.panels.team import TeamActions
 
 SHARED = "ada/Harbour"
 QUESTION = "What does a mooring cost?"
@@ -146,3 +149,19 @@ async def test_a_member_evaluates_but_changes_nothing_that_is_everyones(services
     share("ben", "none")
     evaluations.watch()
     assert "no longer shared" in eventually(lambda: evaluations.saved(ben)[0].problem)
+
+
+def test_the_right_that_is_shown_is_the_one_in_force(services, team, fees, share):
+    share("ben", "read")
+    _, ben = share("*", "write")
+    assert (ben.access, ben.given) == (services.library.collections(team[1])[-1].access, "read")
+    assert _right(ben.model_dump()).startswith(
+        "ben may read, add and remove documents, because everyone may."
+    )
+    html = TeamActions(services).show_shares(team[0], "Harbour")["html"]
+    assert re.findall(r"selected>(.*?)<", html) == [
+        "Can write",
+        "Can write, for now",
+        "Can write, as everyone",
+    ]
+    assert [each.access for each in share("*", "none")] == ["read"]

@@ -8,6 +8,7 @@ from ui.api.app import create_api
 from ui.web.page import mount_page
 from ui.web.panels.library import LibraryActions
 from ui.web.panels.welcome import SAMPLE_COLLECTION, WelcomeActions
+from ui.web.ticks import Choice
 
 
 @pytest.fixture
@@ -58,15 +59,15 @@ def test_a_long_list_is_sent_in_part_and_can_be_searched(services):
     added = [services.library.add(LOCAL_USER, f"note {n}.txt", io.BytesIO(b"A note.")) for n in range(12)]
 
     def listed(search):
-        ticked = [added[0].id, "removed"]
+        unticked = [Choice(id=each, ticked=False) for each in (added[0].id, "removed")]
         return LibraryActions(services).list_documents(
-            LOCAL_USER, added[0].collection, search, False, 5, ticked
+            LOCAL_USER, added[0].collection, search, False, 5, unticked
         )
 
     assert listed("")["html"].count("data-status") == 5
     assert "7 left" in listed("")["html"]
     found = listed("NOTE 11")
-    assert (found["html"].count("data-status"), found["total"], found["ticked"]) == (1, 12, [added[0].id])
+    assert (found["html"].count("data-status"), found["total"], found["ticked"]) == (1, 12, 11)
 
 
 def test_samples_leave_the_default_collection_for_the_users_own_files(services):

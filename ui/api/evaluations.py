@@ -226,8 +226,8 @@ def set_prices(services: AppServices, user: ActingUser, table: Prices) -> Prices
 
 @router.post("/eval/saved")
 def save(services: AppServices, user: ActingUser, plan: Saving) -> Saved:
-    """It replaces one of the same name."""
-    kept = Plan(**{name: getattr(plan, name) for name in Plan.model_fields})
+    """It replaces one of the same name. Without a `name`, never one on another collection."""
+    kept = Plan(**{name: getattr(plan, name) for name in plan.model_fields_set - {"on_change"}})
     return services.evaluations.save(user, kept, plan.on_change)
 
 

@@ -4,7 +4,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field, SecretStr
 
 from rag.teams.accounts import Account
-from rag.teams.sharing import Share
+from rag.teams.sharing import Share, ShareInForce
 from rag.teams.tokens import NewToken, Token
 from ui.api.context import ActingUser, AppServices
 from ui.api.documents import Deleted
@@ -49,7 +49,7 @@ class Label(BaseModel):
 
 
 class Shares(BaseModel):
-    shares: list[Share]
+    shares: list[ShareInForce]
 
 
 class CollectionShare(Share):

@@ -8,6 +8,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from ui.api.gate import user_of
 from ui.web.templating import render
 
 # All that the page uses. Gradio's other routes store uploads, serve files and fetch other hosts' URLs.
@@ -56,7 +57,7 @@ async def _dress_index(request: Request, call_next: RequestResponseEndpoint) -> 
     nonce = secrets.token_urlsafe(16)
     html = FRAME_RESIZER.sub("", GRADIO_BRANDING.sub("", html)).replace("<script", f'<script nonce="{nonce}"')
     return HTMLResponse(
-        html.replace("</head>", render("head.html") + "</head>", 1),
+        html.replace("</head>", render("head.html", user=user_of(request.scope)) + "</head>", 1),
         headers={
             "Content-Security-Policy": content_policy(nonce),
             "Referrer-Policy": "same-origin",

@@ -33,6 +33,7 @@ def sign_in(services: AppServices, request: Request, name: Field = "", password:
         secret = services.sessions.sign_in(name, password, request.client.host if request.client else "")
     except FootnoteError as error:
         return _form(request, name, error.message, STATUS[error.type])
+    services.sessions.sign_out(request.cookies.get(COOKIE, ""))  # whose cookie this one replaces
     return _to_the_page(request, secret)
 
 

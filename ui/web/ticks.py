@@ -1,20 +1,77 @@
 """Which documents a tab has ticked."""
 
-from pydantic import BaseModel
+from collections import defaultdict
+from collections.abc import Sequence
+
+from pydantic import BaseModel, ConfigDict
 
 from rag.library import Library
-from rag.types import Question, User
+from rag.listing import holders
+from rag.retrieval.filters import narrowed
+from rag.types import Filters, Question, User
+from storage.documents import DocumentRecord
+
+
+class Choice(BaseModel):
+    """One click on a document's box. Its name and version find a document that was removed and came back."""
+
+    id: str
+    ticked: bool
+    name: str = ""
+    version: str = ""
+
+    @classmethod
+    def of(cls, record: DocumentRecord, ticked: bool) -> "Choice":
+        return cls(id=record.id, ticked=ticked, name=record.name, version=record.sha256)
 
 
 class Ticks(BaseModel):
-    """All or none, but for the exceptions. It stays small for any library."""
+    """All or none, then each choice in turn, within the filters. It stays small for any library.
+
+    A choice on an archive or a mail is also one on all that is in it, or comes to be.
+    """
+
+    model_config = ConfigDict(extra="forbid")  # a field that was passed over would widen the search
 
     all: bool = True
-    exceptions: set[str] = set()
+    choices: list[Choice] = []
+    filters: Filters = Filters()
 
     def apply(self, library: Library, user: User, question: Question) -> Question:
         """The question, narrowed to the ticked documents."""
-        scope = [] if self.all else library.scope(user, question.collection)
-        unticked = self.exceptions if self.all else {record.id for record in scope} - self.exceptions
-        documents = None if self.all else [record.id for record in scope if record.id not in unticked]
-        return question.model_copy(update={"documents": documents, "excluded": sorted(unticked)})
+        if self == Ticks():
+            return question.model_copy(update={"documents": None, "excluded": []})
+        records = library.scope(user, question.collection)
+        ticked = self.among(records)
+        # Both are named: what arrives before the search begins stays out, and so do unticked members.
+        documents = [record.id for record in records if record.id in ticked]
+        excluded = [record.id for record in records if record.id not in ticked]
+        return question.model_copy(update={"documents": documents, "excluded": excluded})
+
+    def among(self, records: Sequence[DocumentRecord]) -> set[str]:
+        """The ids of those of a collection's documents that are ticked."""
+        made = {choice.id: (turn, choice.ticked) for turn, choice in enumerate(self.followed(records))}
+        within, start = holders(records) if made else {}, (-1, self.all)
+        return {
+            record.id
+            for record in narrowed(records, self.filters)
+            if max(made.get(each, start) for each in (record.id, *within.get(record.id, ())))[1]
+        }
+
+    def followed(self, records: Sequence[DocumentRecord]) -> list[Choice]:
+        """The choices, on the documents as they are now. One whose document is gone waits for its return."""
+        if not self.choices:
+            return []
+        by_id, chosen = {record.id: record for record in records}, {choice.id for choice in self.choices}
+        heirs = defaultdict[str, list[DocumentRecord]](list)
+        for record in records:
+            if record.id not in chosen:
+                heirs[record.name].append(record)
+                heirs[record.sha256].append(record)
+        followed: list[Choice] = []
+        for choice in self.choices:
+            found = [by_id[choice.id]] if choice.id in by_id else []
+            if not found and not choice.ticked:  # a guess may leave a document out, but never let one in
+                found = heirs[choice.name] + heirs[choice.version]
+            followed += {each.id: Choice.of(each, choice.ticked) for each in found}.values() or [choice]
+        return followed

@@ -80,9 +80,16 @@ def share(settings: Settings, args: Namespace) -> int:
             )
         else:
             reply = client.get("/rag/shares", collection=collection)
-    lines = [f"{each['user'].replace('*', 'Everyone')} {RIGHTS[each['access']]}." for each in reply["shares"]]
+    lines = list(map(_right, reply["shares"]))
     named = f"“{collection}”" if collection else "The default collection"
     return _say(args, reply, "\n".join(lines) or f"{named} is private.")
+
+
+def _right(share: dict[str, str]) -> str:
+    line = f"{share['user'].replace('*', 'Everyone')} {RIGHTS[share['access']]}"
+    if share.get("given", share["access"]) == share["access"]:
+        return f"{line}."
+    return f"{line}, because everyone may. Without that: {RIGHTS[share['given']]}."
 
 
 def _path(args: Namespace) -> str:

@@ -3,13 +3,14 @@
 from pydantic import PositiveInt
 
 from rag.forgetting import Quotes
-from rag.listing import list_page
+from rag.listing import is_usable, list_page
 from rag.retrieval.filters import narrowed
 from rag.services import Services
 from rag.types import Filters, User
 from rag.wording import count
 from ui.web.bridge import Json
 from ui.web.templating import render
+from ui.web.ticks import Choice, Ticks
 
 LAST_COLLECTION = "page.collection"
 NO_FILTERS = Filters()
@@ -20,16 +21,21 @@ class LibraryActions:
         self.services = services
         self.library = services.library
 
-    def open_collection(self, user: User, name: str | None) -> Json:
-        """Without a name, or if that one is gone: the one last opened, the default one, or the first."""
+    def open_collection(self, user: User, name: str | None, collection_id: str | None = None) -> Json:
+        """If the name is gone: what that id is called now, the one last opened, the default, or the first."""
         rights = {collection.name: collection.access for collection in self.library.collections(user)}
         names = list(rights)
+        if collection_id and name not in names:
+            name = next(
+                (each for each in names if self.library.collection_id(user, each) == collection_id), None
+            )
         last = self.services.preferences.get(user.id, LAST_COLLECTION)
         wishes = (name, last, self.services.settings.collection)
         opened = next((wish for wish in wishes if wish and wish in names), names[0])
         if opened != last:
             self.services.preferences.set(user.id, LAST_COLLECTION, opened)
-        return {"name": opened, "names": names, "access": rights[opened]}
+        found = self.library.collection_id(user, opened)
+        return {"name": opened, "id": found, "names": names, "access": rights[opened]}
 
     def create_collection(self, user: User, name: str) -> str:
         return self.library.create_collection(user, name).name
@@ -53,12 +59,14 @@ class LibraryActions:
         search: str,
         only_failed: bool,
         limit: PositiveInt,
-        ticked: list[str],
+        choices: list[Choice],
         filters: Filters = NO_FILTERS,
+        all: bool = True,
     ) -> Json:
-        """At most `limit` rows, however large the collection. `ticked` comes back less any that are gone."""
+        """At most `limit` rows, however large the collection. The last three are the tab's ticks."""
         listing = list_page(self.library, user, collection, limit, search, only_failed, filters)
-        states = listing.states
+        states, ticks = listing.states, Ticks(all=all, choices=choices, filters=filters)
+        usable = list(filter(is_usable, listing.records))
         encoders = [encoder for encoder in self.services.encoders.status() if encoder.state != "ready"]
         unread = states["queued"] + states["reading"]
         return {
@@ -70,21 +78,21 @@ class LibraryActions:
             "summary": render("document_summary.html", states=states, only_failed=only_failed),
             "encoders": render("encoders.html", encoders=encoders, outdated=self.library.outdated(user)),
             "types": render("file_types.html", types=listing.file_types, chosen=filters.file_types or []),
-            "ticked": [id for id in ticked if id in listing.usable],
+            "id": self.library.collection_id(user, collection),
+            "choices": [choice.model_dump() for choice in ticks.followed(listing.records)],
+            "ticked": len(ticks.among(listing.records).intersection(record.id for record in usable)),
+            "matching": len(narrowed(usable, filters)),
             "total": states.total(),
-            "usable": len(listing.usable),
+            "usable": len(usable),
             "unread": unread,
             "working": bool(unread or states["searchable"])
             or any(encoder.state in ("downloading", "preparing") for encoder in encoders),
         }
 
-    def matching_documents(self, user: User, collection: str, filters: Filters) -> list[str]:
-        """Their ids, for ticking."""
-        return [
-            each.id
-            for each in narrowed(self.library.scope(user, collection), filters)
-            if each.status != "failed"
-        ]
+    def matching_documents(self, user: User, collection: str, filters: Filters) -> list[Json]:
+        """A tick for each."""
+        records = narrowed(self.library.scope(user, collection), filters)
+        return [Choice.of(record, ticked=True).model_dump() for record in records]
 
     def remove_document(self, user: User, id: str, forget_quotes: bool = False) -> None:
         self.services.forgetting.remove_document(user, id, forget_quotes)

@@ -4,6 +4,9 @@ import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
+from markupsafe import Markup
+
+from rag.privacy import Exposure, Privacy
 from rag.providers.base import ProviderState
 from rag.providers.vendors import STAYS_HERE
 from rag.services import Services
@@ -15,17 +18,25 @@ from ui.web.templating import render
 class ProviderActions:
     def __init__(self, services: Services) -> None:
         self.providers = services.providers
-        self.embedded_by = services.encoders.sent_to
+        self.privacy = Privacy(services)
 
-    async def show_provider(self, user: User, provider: str | None, model: str | None) -> Json:
+    async def show_provider(
+        self, user: User, provider: str | None, model: str | None, only_privacy: bool = False
+    ) -> Json:
         """A tab keeps its own provider and model, whatever another tab has chosen since."""
-        state = await self.providers.state(user, provider or await self.providers.current(user))
-        if model and not state.problem and model not in (info.name for info in state.models):
-            # Only the registry knows where an unlisted model runs: it may be one of Ollama's cloud models.
-            await asyncio.to_thread(self.providers.choose, user, state.info.name, model)
-            state = await self.providers.state(user, state.info.name)
-            model = state.model
-        return self._view(user, state, model or state.model)
+        provider = provider or await self.providers.current(user)
+        if only_privacy:  # asked for often, so without a fresh list of models
+            return {"privacy": await self._privacy(user, provider, model)}
+        state = await self.providers.state(user, provider, model)
+        values = picker_values(state)
+        privacy = await self._privacy(user, provider, state.model)
+        return {
+            "provider": state.info.name,
+            "model": state.model,
+            "problem": state.problem,
+            "picker": render("provider_picker.html", infos=self.providers.infos(), privacy=privacy, **values),
+            "help": render("provider_help.html", **values),
+        }
 
     async def choose_provider(self, user: User, provider: str, model: str | None) -> Json:
         await asyncio.to_thread(self.providers.choose, user, provider, model)
@@ -42,28 +53,15 @@ class ProviderActions:
             async for step in steps:
                 yield {"html": render("pull_progress.html", model=model, step=step)}
 
-    def _view(self, user: User, state: ProviderState, model: str | None) -> Json:
-        values = picker_values(user, state, model)
-        return {
-            "provider": state.info.name,
-            "model": model,
-            "problem": state.problem,
-            "picker": render(
-                "provider_picker.html",
-                infos=self.providers.infos(),
-                embedded_by=self.embedded_by,
-                **values,
-            ),
-            "help": render("provider_help.html", **values),
-        }
+    async def _privacy(self, user: User, provider: str, model: str | None) -> Markup:
+        return privacy_lines(user, await self.privacy.of_question(user, provider, model))
 
 
-def picker_values(user: User, state: ProviderState, model: str | None) -> Json:
-    listed = next((info for info in state.models if info.name == model), None)
-    privacy = listed.privacy if listed else state.info.privacy
-    local = privacy == STAYS_HERE
-    if local and user.name:
-        privacy = "stays on the server"
-    if local and model and not listed:
-        privacy = ""  # no promise about a model that could not be looked at
-    return {"state": state, "model": model, "listed": listed, "privacy": privacy, "local": local}
+def picker_values(state: ProviderState) -> Json:
+    listed = next((info for info in state.models if info.name == state.model), None)
+    return {"state": state, "model": state.model, "listed": listed}
+
+
+def privacy_lines(user: User, exposure: Exposure, subject: bool = False) -> Markup:
+    here = "stays on the server" if user.name else STAYS_HERE
+    return Markup(render("privacy.html", exposure=exposure, here=here, subject=subject))

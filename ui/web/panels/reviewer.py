@@ -2,11 +2,12 @@
 
 import asyncio
 
+from rag.privacy import Privacy
 from rag.providers.vendors import VENDORS
 from rag.services import Services
 from rag.types import User
 from ui.web.bridge import Json
-from ui.web.panels.providers import picker_values
+from ui.web.panels.providers import picker_values, privacy_lines
 from ui.web.templating import render
 from ui.web.turns import stored_turns, turn_of
 
@@ -21,8 +22,11 @@ class ReviewerActions:
         choice = await asyncio.to_thread(self.services.reviews.choice, user)
         if provider is None:
             provider, model = choice.provider or await self.providers.current(user), choice.model
-        state = await self.providers.state(user, provider if provider in VENDORS else next(iter(VENDORS)))
-        values = picker_values(user, state, model or state.model)
+        if provider not in VENDORS:
+            provider, model = next(iter(VENDORS)), None
+        state = await self.providers.state(user, provider, model)
+        exposure = await Privacy(self.services).of_call(user, provider, state.model)
+        values = picker_values(state) | {"privacy": privacy_lines(user, exposure, subject=True)}
         infos = [info for info in self.providers.infos() if info.name in VENDORS]
         return {
             "html": render("reviewer_picker.html", infos=infos, **values),

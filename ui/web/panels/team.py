@@ -28,7 +28,7 @@ class TeamActions:
         self.services.accounts.set_password(user, user.name or "", password, current)
 
     def show_shares(self, user: User, collection: str) -> Json:
-        given = {share.user: share.access for share in self.services.sharing.of(user, collection)}
+        given = {share.user: share.given for share in self.services.sharing.of(user, collection)}
         others = [each.name for each in self.services.accounts.all(user) if each.name != user.name]
         values = {"collection": collection, "given": given, "others": sorted(others), "everyone": EVERYONE}
         return {"html": render("team/shares.html", user=user, **values)}

@@ -8,19 +8,13 @@ export async function connect(name, gradio) {
   mount({ element: gradio.element, call: caller(gradio), stream: streamer(gradio) });
 }
 
-const whoAmI = () => fetch("rag/me").catch(() => null);
-
-/** A session that has ended leads to the sign-in form, at the same address. */
-async function whyNot() {
-  if ((await whoAmI())?.status !== 401) return UNREACHABLE;
-  location.reload();
-  return "Your session has ended. Sign in again.";
-}
+// A session that has ended is no failure here: session.js takes the tab to the sign-in form.
+const isReachable = () => fetch("rag/me").then(({ ok }) => ok, () => false);
 
 function caller({ server }) {
   return async (action, values = {}) => {
     const reply = await server[action](values); // Gradio gives undefined for any failure
-    if (!reply) throw new Error(await whyNot());
+    if (!reply) throw new Error(UNREACHABLE);
     if (reply.error) throw new Error(reply.error);
     return reply.result;
   };
@@ -35,8 +29,8 @@ function streamer({ trigger, props, watch }) {
     new Promise((resolve, reject) => {
       let silence = 0;
       const watchdog = setInterval(async () => {
-        const lost = ++silence > LOST_AFTER_SECONDS || (silence > 2 && !(await whoAmI())?.ok);
-        if (lost) deliver({ finished: true, error: await whyNot() });
+        const lost = ++silence > LOST_AFTER_SECONDS || (silence > 2 && !(await isReachable()));
+        if (lost) deliver({ finished: true, error: UNREACHABLE });
       }, 1000);
       const deliver = ({ state, finished, error }) => {
         silence = 0;

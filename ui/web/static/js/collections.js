@@ -4,6 +4,7 @@ import { openDialog } from "./dialog.js";
 import { newestOnly, onAction, reporting } from "./dom.js";
 import { openMenu } from "./menu.js";
 import { announce, listen, set, state } from "./state.js";
+import { storedTicks } from "./ticks.js";
 import { toast } from "./toast.js";
 
 export function mount({ element, call }) {
@@ -12,15 +13,20 @@ export function mount({ element, call }) {
 
   const open = reporting(
     newestOnly(
-      async (wanted) => ({ wanted, ...(await call("open_collection", { name: wanted })) }),
-      ({ wanted, name, names, access }) => {
+      async (wanted) => {
+        const known = wanted === state.collection ? state.collectionId : null; // it may have been renamed elsewhere
+        return { wanted, known, ...(await call("open_collection", { name: wanted, collection_id: known })) };
+      },
+      ({ wanted, known, id, name, names, access }) => {
         if (names.join("\n") !== [...select.options].map(({ value }) => value).join("\n")) {
           select.replaceChildren(...names.map((name) => new Option(name, name)));
         }
         select.value = name;
         element.closest("#footnote").dataset.access = access;
-        if (wanted && wanted !== name) toast(`There is no collection “${wanted}” now. Showing “${name}”.`);
-        if (name !== state.collection) set({ collection: name, library: null });
+        if (wanted && wanted !== name && !(known && known === id)) toast(`There is no collection “${wanted}” now. Showing “${name}”.`);
+        if (name === state.collection && id === state.collectionId) return;
+        // In one step, so that no question goes to this collection with another's ticks.
+        set({ collection: name, collectionId: id, library: null, ticks: storedTicks(id) });
       },
     ),
   );

@@ -21,7 +21,7 @@ export function mount({ element, call }) {
 
   function update() {
     sessionStorage.setItem(DRAFT, text.value);
-    send.disabled = !text.value.trim() || !state.collection;
+    send.disabled = !text.value.trim() || !state.collection || !state.provider;
     if (!state.answering && document.activeElement === stop) text.focus();
     [send.hidden, stop.hidden] = [state.answering, !state.answering];
     text.style.height = "auto";
@@ -77,7 +77,7 @@ export function mount({ element, call }) {
   for (const name of ["ask", "open-conversation", "provider-changed"]) listen(name, () => (failure.hidden = true));
   listen("open-conversation", focus);
   addEventListener("resize", update);
-  follow(["answering", "collection"], update);
+  follow(["answering", "collection", "provider"], update);
   listen("changed:view", () => requestAnimationFrame(update)); // a hidden box has no height
   focus();
 }

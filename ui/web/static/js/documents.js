@@ -1,11 +1,11 @@
 // The open collection's documents, with live progress.
 
 import { openDialog } from "./dialog.js";
-import { debounced, newestOnly, onAction, patch } from "./dom.js";
+import { debounced, newestOnly, onAction, patch, reporting } from "./dom.js";
 import { pickFiles } from "./files.js";
-import { mountFilters } from "./filters.js";
+import { isFiltered, mountFilters } from "./filters.js";
 import { announce, follow, listen, set, state, until } from "./state.js";
-import { countTicked, isTicked, restoreTicks, setTicks, tick } from "./ticks.js";
+import { changeTicks, choose, isTicked } from "./ticks.js";
 import { upload } from "./upload.js";
 
 const PAGE = 100;
@@ -19,12 +19,12 @@ export function mount({ element, call }) {
   let limit = PAGE;
   let onlyFailed = false;
   let timer;
-  const filters = mountFilters({ element, call }, refresh);
+  const filters = mountFilters(element);
 
   const load = newestOnly(async () => {
     const { collection, ticks } = state;
-    const filter = { search: search.value.trim(), only_failed: onlyFailed, limit, filters: filters.values() };
-    return { collection, ticks, ...(await call("list_documents", { collection, ...filter, ticked: ticks.exceptions })) };
+    const filter = { search: search.value.trim(), only_failed: onlyFailed, limit };
+    return { collection, ticks, ...(await call("list_documents", { collection, ...filter, ...ticks })) };
   }, show);
 
   async function refresh() {
@@ -36,25 +36,43 @@ export function mount({ element, call }) {
     if (!document.hidden) timer = setTimeout(refresh, POLL_MILLISECONDS[state.library?.working ? "working" : "idle"]);
   }
 
-  function show({ collection, ticks, html, summary, encoders, types, ticked, ...counts }) {
+  function show({ collection, ticks, html, summary, encoders, types, id, choices, ticked, matching, ...counts }) {
     if (collection !== state.collection) return;
+    if (id !== state.collectionId) return announce("open-collection", collection); // stored just now, or made anew
     patch(list, html);
     patch(element.querySelector(".summary"), summary);
     onlyFailed &&= Boolean(element.querySelector("[data-action=failed]"));
     patch(element.querySelector(".encoders"), encoders);
     filters.showTypes(types);
     search.closest(".narrow").hidden = counts.total < SEARCH_FROM && !search.value && !filters.isOpen();
-    if (ticks === state.ticks && ticked.length < ticks.exceptions.length) setTicks(ticks.all, ticked);
+    if (ticks === state.ticks) {
+      showCount(ticked, matching, counts);
+      const known = (list) => JSON.stringify(list, ["id", "name", "version"]);
+      if (known(choices) !== known(ticks.choices)) changeTicks({ choices });
+    }
     set({ library: counts });
   }
 
   function showTicks() {
-    const { total = 0, usable = 0 } = state.library ?? {};
-    const ticked = countTicked(usable);
-    for (const box of list.querySelectorAll("input")) box.checked = isTicked(box.closest("li").dataset.key);
-    tickAll.closest(".tick-all").hidden = total === 0;
-    Object.assign(tickAll, { checked: ticked > 0, indeterminate: ticked > 0 && ticked < usable });
+    for (const box of list.querySelectorAll("input")) {
+      const { key, holders } = box.closest("li").dataset;
+      box.checked = isTicked([key, ...holders.split(" ")]);
+    }
+    tickAll.closest(".tick-all").hidden = !state.library?.total;
+  }
+
+  function showCount(ticked, matching, { usable }) {
+    Object.assign(tickAll, { checked: ticked > 0 && ticked === matching, indeterminate: ticked > 0 && ticked < matching });
     tickAll.nextElementSibling.textContent = `${ticked.toLocaleString()} of ${usable.toLocaleString()} included`;
+  }
+
+  /** What a filter hides keeps its tick. */
+  async function tickListed() {
+    const { collection, ticks } = state;
+    const ticked = tickAll.checked;
+    if (!isFiltered()) return changeTicks({ all: ticked, choices: [] });
+    const matches = await call("matching_documents", { collection, filters: ticks.filters });
+    if (collection === state.collection) choose(matches.map((match) => ({ ...match, ticked })));
   }
 
   onAction(element, {
@@ -82,6 +100,8 @@ export function mount({ element, call }) {
         danger: true,
         act: async (_, forget_quotes) => {
           await call("remove_document", { id, forget_quotes });
+          // It has not moved, so a copy of it is not to inherit its choice.
+          changeTicks({ choices: state.ticks.choices.map((each) => (each.id === id ? { ...each, version: "" } : each)) });
           if (forget_quotes) announce("quotes-removed");
           if (state.source?.document === id) set({ source: null });
           await refresh();
@@ -89,17 +109,20 @@ export function mount({ element, call }) {
       });
     },
   });
-  list.addEventListener("change", ({ target }) => tick(target.closest("li").dataset.key, target.checked));
-  tickAll.addEventListener("change", () => setTicks(countTicked(state.library.usable) < state.library.usable));
+  list.addEventListener("change", ({ target }) => {
+    const { key: id, name, version } = target.closest("li").dataset;
+    choose([{ id, name, version, ticked: target.checked }]);
+  });
+  tickAll.addEventListener("change", reporting(tickListed));
   search.addEventListener("input", debounced(refresh));
   document.addEventListener("visibilitychange", refresh);
   listen("documents-changed", refresh);
   follow(["ticks", "library"], showTicks);
-  follow(["collection"], () => {
+  listen("changed:ticks", refresh);
+  follow(["collection", "collectionId"], () => {
     [limit, onlyFailed, search.value] = [PAGE, false, ""];
-    filters.forget();
+    filters.restore();
     list.replaceChildren();
-    restoreTicks();
     refresh();
   });
   acceptUploads(element.querySelector(".uploading"));

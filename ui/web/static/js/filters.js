@@ -1,51 +1,44 @@
-// Narrows the document list by file type and day of upload, and ticks what is left.
+// Narrows the document list, and the questions, by file type and day of upload. It changes no tick.
 
-import { patch, reporting } from "./dom.js";
+import { patch } from "./dom.js";
 import { state } from "./state.js";
-import { setTicks } from "./ticks.js";
+import { changeTicks } from "./ticks.js";
 
-export function mountFilters({ element, call }, refresh) {
+export const isFiltered = () => Object.keys(state.ticks.filters).length > 0;
+
+export function mountFilters(element) {
   const form = element.querySelector(".filters");
   const button = element.querySelector("[data-action=filter]");
   const { type, from, to } = form.elements;
-  let applied = {};
-  let changes = 0;
 
-  async function apply() {
-    const { collection } = state;
-    const mine = ++changes;
+  function apply() {
     const given = { file_types: type.value && [type.value], added_from: from.value, added_to: to.value };
-    const filters = Object.fromEntries(Object.entries(given).filter(([, value]) => value));
     // The last day is out of order for as long as its year is half typed.
     to.min = from.value;
-    if (!form.checkValidity()) return;
-    const ids = Object.keys(filters).length ? await call("matching_documents", { collection, filters }) : null;
-    if (mine !== changes || collection !== state.collection) return;
-    if (ids || Object.keys(applied).length) setTicks(!ids, ids ?? []);
-    applied = filters;
-    await refresh();
+    if (form.checkValidity()) changeTicks({ filters: Object.fromEntries(Object.entries(given).filter(([, value]) => value)) });
   }
 
-  function show(open) {
+  function show(open, { added_from = "", added_to = "" } = {}) {
     form.hidden = !open;
     button.ariaExpanded = open;
-    form.reset();
+    [type.value, from.value, to.value] = ["", added_from, added_to];
   }
 
-  form.addEventListener("change", reporting(apply));
+  form.addEventListener("change", apply);
   form.addEventListener("submit", (event) => event.preventDefault());
   return {
-    values: () => applied,
     isOpen: () => !form.hidden,
-    showTypes: (html) => patch(type, html),
+    showTypes: (html) => {
+      patch(type, html);
+      const [wanted = ""] = state.ticks.filters.file_types ?? [];
+      if (![...type.options].some(({ value }) => value === wanted)) type.add(new Option(wanted, wanted));
+      if (form.checkValidity()) type.value = wanted;
+    },
     /** Closing it lifts the filter, so none is ever at work unseen. */
     toggle: () => {
       show(form.hidden);
-      return apply();
+      apply();
     },
-    forget: () => {
-      show(false);
-      applied = {};
-    },
+    restore: () => show(isFiltered(), state.ticks.filters),
   };
 }

@@ -1,6 +1,6 @@
 // The form that starts an evaluation. It keeps what was entered, so that a second run is one change away.
 
-import { fieldValues, newestOnly, onAction, patch, reporting } from "./dom.js";
+import { debounced, fieldValues, newestOnly, onAction, patch, reporting } from "./dom.js";
 import { follow, state } from "./state.js";
 
 export async function mountPlan(form, call, onStarted) {
@@ -36,8 +36,15 @@ export async function mountPlan(form, call, onStarted) {
 
   function addRow(provider, model) {
     rows.append(find("template").content.cloneNode(true));
-    return mountModel(rows.lastElementChild.querySelector(".model"), call, provider, model);
+    const row = rows.lastElementChild;
+    const embedder = row.querySelector("[name=embedding_model]");
+    const alsoCalled = async () => ({ embedding_model: embedder.value.trim() || null, judge: await judge() });
+    embedder.oninput = debounced(() => row.querySelector(".model").redraw());
+    return mountModel(row.querySelector(".model"), call, provider, model, alsoCalled);
   }
+
+  const judge = () => (judged.checked ? find(".judge").choice : null);
+  const redrawRows = () => rows.querySelectorAll(".model").forEach((box) => box.redraw());
 
   onAction(form, {
     file: (button) => {
@@ -69,7 +76,9 @@ export async function mountPlan(form, call, onStarted) {
   judged.onchange = () => {
     find(".judge").hidden = !judged.checked;
     if (judged.checked) mountModel(find(".judge"), call);
+    redrawRows();
   };
+  form.addEventListener("change", ({ target }) => target.closest(".judge") && redrawRows());
   keep.onchange = () => (find(".keeping").hidden = !keep.checked);
   form.addEventListener("invalid", ({ target }) => target.closest("details")?.toggleAttribute("open", true), true);
 
@@ -82,7 +91,7 @@ export async function mountPlan(form, call, onStarted) {
         questions: cases,
         collection: state.collection,
         configurations: await Promise.all([...rows.children].map(configured)),
-        judge: judged.checked ? await find(".judge").choice : null,
+        judge: await judge(),
         per_minute: perMinute.value || null,
       };
       if (!keep.checked) return onStarted(await call("start_runs", { plan }));
@@ -97,7 +106,7 @@ export async function mountPlan(form, call, onStarted) {
 }
 
 /** A provider and its model, with where the text goes. `box.choice` resolves with what is on show. */
-function mountModel(box, call, provider = null, model = null) {
+function mountModel(box, call, provider = null, model = null, alsoCalled = async () => ({})) {
   const draw = newestOnly(
     (shown) => shown,
     ({ html, ...choice }) => {
@@ -106,7 +115,8 @@ function mountModel(box, call, provider = null, model = null) {
     },
   );
   function load(provider, model) {
-    const shown = call("show_model", { provider, model, writes: "writes" in box.dataset });
+    const shown = alsoCalled().then((others) => call("show_model", { provider, model, writes: "writes" in box.dataset, ...others }));
+    box.redraw = () => shown.then((shown) => load(shown.provider, shown.model), () => load(provider, model));
     box.choice = shown.then(({ provider, model }) => ({ provider, model }));
     return reporting(() => Promise.all([draw(shown), box.choice]))();
   }

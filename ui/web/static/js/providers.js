@@ -5,12 +5,15 @@ import { newestOnly, onAction, patch, reporting } from "./dom.js";
 import { announce, listen, set, state } from "./state.js";
 import { toast } from "./toast.js";
 
+const POLL_MILLISECONDS = 5000;
+
 export function mount({ element, call, stream }) {
   const picker = element.querySelector(".provider-picker");
   const help = element.querySelector(".provider-help");
   let problem = null;
   let keyOpen = false;
   let pulling = false;
+  let checks = 0;
 
   const load = newestOnly(call, (view) => {
     problem = view.problem;
@@ -22,6 +25,16 @@ export function mount({ element, call, stream }) {
     help.hidden = !problem && !keyOpen;
   });
   const check = reporting(() => load("show_provider", { provider: state.provider, model: state.model }));
+
+  /** A second opinion can be turned on from any tab, or any computer. */
+  async function checkPrivacy() {
+    const { provider, model } = state;
+    const lines = picker.querySelector(".recipients");
+    const mine = ++checks;
+    if (!lines) return;
+    const { privacy } = await call("show_provider", { provider, model, only_privacy: true }).catch(() => ({ privacy: "" }));
+    if (mine === checks && provider === state.provider && model === state.model) patch(lines, privacy);
+  }
 
   function showChoice() {
     for (const select of picker.querySelectorAll("select")) select.value = state[select.name] ?? "";
@@ -80,7 +93,14 @@ export function mount({ element, call, stream }) {
     },
   });
 
-  addEventListener("focus", () => problem && check()); // back from starting Ollama
+  addEventListener("focus", () => (problem || !picker.children.length ? check() : checkPrivacy())); // back from starting Ollama
+  const tabs = new BroadcastChannel("footnote-reviewer");
+  tabs.onmessage = checkPrivacy;
+  listen("reviewer-changed", () => {
+    tabs.postMessage(null);
+    checkPrivacy();
+  });
+  setInterval(() => document.hidden || checkPrivacy(), POLL_MILLISECONDS);
   listen("answer-failed", check);
   listen("defaults-changed", reporting(() => load("show_provider", { provider: null, model: null })));
   check();

@@ -31,7 +31,8 @@ export function mount({ element, call }) {
     },
   );
   const explaining = (work) => work.then(() => true).catch((error) => void (failure.textContent = error.message));
-  const save = () => explaining(call("choose_reviewer", { ...choice, always: form.elements.always.checked }));
+  const save = () =>
+    explaining(call("choose_reviewer", { ...choice, always: form.elements.always.checked }).then(() => announce("reviewer-changed")));
 
   const review = reporting(async (article, values) => {
     const button = article.querySelector("[data-action=review]");

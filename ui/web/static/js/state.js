@@ -2,6 +2,7 @@
 
 const IN_ADDRESS = ["conversation", "collection", "view"];
 const address = () => new URLSearchParams(location.search);
+const WRITER = "footnote-writer"; // the tab's own provider and model, which another tab's choice must not replace
 const bus = new EventTarget();
 
 export const state = {
@@ -9,10 +10,12 @@ export const state = {
   title: "",
   empty: !address().get("conversation"), // no turn is on show
   collection: null, // set once the server has confirmed it
+  collectionId: null, // it outlasts a rename; null while the default collection is not stored
   library: null, // counts of the collection's documents
-  ticks: { all: true, exceptions: [] },
+  ticks: { all: true, choices: [], filters: {} },
   provider: null,
   model: null,
+  ...JSON.parse(sessionStorage.getItem(WRITER)),
   mode: undefined, // the server's default, until it is known
   answering: false,
   source: null, // {opener, sources, n, evidence, doubt}, {opener, document} or {opener, report: {title, action, values}}
@@ -23,6 +26,7 @@ export const state = {
 export function set(changes) {
   const changed = Object.keys(changes).filter((key) => state[key] !== changes[key]);
   Object.assign(state, changes);
+  if ("provider" in changes) sessionStorage.setItem(WRITER, JSON.stringify({ provider: state.provider, model: state.model }));
   const query = address();
   for (const key of changed.filter((key) => IN_ADDRESS.includes(key))) {
     if (state[key]) query.set(key, state[key]);

@@ -35,8 +35,7 @@ export function mount({ element, call }) {
     "sign-out": async () => {
       const response = await fetch("sign-out", { method: "POST" }).catch(() => null);
       if (!response?.ok) throw new Error("The server did not answer, so you are still signed in.");
-      sessionStorage.clear();
-      location.assign("./");
+      dispatchEvent(new Event("signed-out"));
     },
   });
 

@@ -1,27 +1,24 @@
-// Which documents a question searches: all or none, but for the exceptions. Kept for the life of the tab.
+// Which documents a question searches, as ticks.py reads it. Kept for the life of the tab, by the collection's id.
 
 import { set, state } from "./state.js";
 
-const storageKey = () => `footnote-ticks:${state.collection}`;
+const storageKey = (collectionId) => `footnote-ticks:${collectionId}`;
 
-export function restoreTicks() {
-  set({ ticks: JSON.parse(sessionStorage.getItem(storageKey())) ?? { all: true, exceptions: [] } });
+export function storedTicks(collectionId) {
+  return JSON.parse(sessionStorage.getItem(storageKey(collectionId))) ?? { all: true, choices: [], filters: {} };
 }
 
-export function setTicks(all, exceptions = []) {
-  sessionStorage.setItem(storageKey(), JSON.stringify({ all, exceptions }));
-  set({ ticks: { all, exceptions } });
+export function changeTicks(changes) {
+  const ticks = { ...state.ticks, ...changes };
+  set({ ticks });
+  if (state.collectionId) sessionStorage.setItem(storageKey(state.collectionId), JSON.stringify(ticks));
 }
 
-export function tick(id, ticked) {
-  const { all, exceptions } = state.ticks;
-  const others = exceptions.filter((other) => other !== id);
-  setTicks(all, ticked === all ? others : [...others, id]);
+/** Each choice is {id, name, version, ticked}. */
+export function choose(choices) {
+  const ids = new Set(choices.map(({ id }) => id));
+  changeTicks({ choices: [...state.ticks.choices.filter(({ id }) => !ids.has(id)), ...choices] });
 }
 
-export const isTicked = (id) => state.ticks.all !== state.ticks.exceptions.includes(id);
-
-export function countTicked(total) {
-  const { all, exceptions } = state.ticks;
-  return all ? total - exceptions.length : exceptions.length;
-}
+/** `ids`: a document's, and those of the archives and mails that it is in. The last choice on any of them holds. */
+export const isTicked = (ids) => state.ticks.choices.findLast(({ id }) => ids.includes(id))?.ticked ?? state.ticks.all;

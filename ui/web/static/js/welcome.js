@@ -3,7 +3,6 @@
 import { newestOnly, onAction, patch, reporting } from "./dom.js";
 import { pickFiles } from "./files.js";
 import { announce, follow, set, state, until } from "./state.js";
-import { setTicks } from "./ticks.js";
 
 export function mount({ element, call }) {
   const section = element.querySelector(".welcome");
@@ -35,7 +34,6 @@ export function mount({ element, call }) {
         announce("documents-changed");
         await until("library", (library) => library?.unread === 0);
         if (state.collection !== collection || !state.empty) return; // the user has moved on
-        setTicks(true);
         announce("ask", { question });
       } finally {
         preparing = false;

@@ -1,0 +1,74 @@
+"""What becomes of somebody's evaluations on a collection that they may no longer read."""
+
+import pytest
+
+from rag.errors import NotFound
+from rag.evaluation.shapes import Configuration, Plan
+from rag.teams.sharing import Share
+from rag.types import LOCAL_USER
+from tests.support.evaluating import CASES, FEE, knowing
+from tests.support.teams import hash_cheaply, join
+from tests.support.waiting import eventually
+from tests.support.wire import Reply
+
+SHARED = "ada/My documents"
+PLAN = Plan(questions=CASES, collection=SHARED, configurations=[Configuration(chunk_size=300)])
+
+
+@pytest.fixture
+def share(services):
+    return lambda access: services.sharing.set(LOCAL_USER, None, Share(user="ben", access=access))
+
+
+@pytest.fixture
+def ben(services, stocked, share):
+    hash_cheaply(services)
+    _, ben = (join(services, name)[0] for name in ("ada", "ben"))
+    share("read")
+    return ben
+
+
+async def test_a_run_on_its_own_copy_ends_with_the_share(evaluations, wire, ben, share):
+    def reaches(status):
+        return eventually(lambda: (now := evaluations.run(ben, run.id)).status == status and now, 30)
+
+    wire.reply(FEE)
+    wire.reply("The hives", ending="hang")
+    saved, (run,) = evaluations.save(ben, PLAN), await evaluations.start(ben, PLAN)
+    eventually(lambda: len(wire.requests) == 2)
+    assert FEE in evaluations.results(ben, run.id)[0].answer
+    share("none")
+    assert "no longer shared" in reaches("interrupted").error
+    assert wire.disconnected.wait(30)
+
+    detail = evaluations.detail(ben, run.id, 0)
+    assert (detail.answer, detail.retrieved, detail.given, detail.result.correct) == (None, [], [], True)
+    assert FEE not in evaluations.export(ben, [run.id], "json").text
+    with pytest.raises(NotFound, match="no longer shared with you"):
+        evaluations.resume(ben, run.id)
+    with pytest.raises(NotFound, match="no longer shared with you"):
+        await evaluations.rerun(ben, saved.id)
+
+    wire.default = knowing
+    share("read")
+    evaluations.resume(ben, run.id)
+    assert reaches("done").figure("correct").value == 1
+
+
+async def test_a_run_ends_with_its_account(services, evaluations, wire, ben):
+    wire.default = Reply("A mooring", ending="hang")
+    await evaluations.start(ben, PLAN)
+    eventually(lambda: wire.requests)
+    services.accounts.remove(LOCAL_USER, "ben")
+    assert wire.disconnected.wait(30)
+
+
+async def test_drafting_ends_with_the_share(evaluations, wire, ben, share):
+    def unshare(_request):
+        share("none")
+        return "Question: What does a mooring cost?\nAnswer: $12"
+
+    wire.default = unshare
+    with pytest.raises(NotFound, match="no longer shared"):
+        await evaluations.draft_questions(ben, SHARED, 2)
+    assert len(wire.requests) == 1

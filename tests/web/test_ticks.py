@@ -1,0 +1,71 @@
+from email.message import EmailMessage
+
+import pytest
+
+from rag.types import LOCAL_USER, Filters, Question
+from tests.support.files import zipped
+from tests.support.waiting import eventually
+from ui.web.ticks import Choice, Ticks
+
+
+@pytest.fixture
+def records(services):
+    def records():
+        return {record.name: record for record in services.library.scope(LOCAL_USER, None)}
+
+    return records
+
+
+@pytest.fixture
+def searched(services, records):
+    """The names in the scope of a question, as the chat works it out."""
+
+    def searched(ticks):
+        asked = ticks.apply(services.library, LOCAL_USER, Question(question="Which?"))
+        scope = services.library.scope(LOCAL_USER, None, asked.documents)
+        return {record.name for record in scope if record.id not in asked.excluded}
+
+    return searched
+
+
+def test_a_choice_on_a_container_holds_for_all_that_is_or_comes_to_be_in_it(add, records, searched):
+    mail = EmailMessage()
+    mail["From"], mail["To"], mail["Subject"] = "a@example.org", "b@example.org", "Wages"
+    mail.set_content("See the attachment.")
+    mail.add_attachment("The wages are secret.", filename="wages.txt")
+    add("notes.txt", "A note.")
+    add("pack.zip", zipped({"tides.txt": "High tide is at noon."}))
+    off, on = (Choice.of(records()["pack.zip"], ticked) for ticked in (False, True))
+    add("pack.zip", zipped({"tides.txt": "High tide is at noon.", "mail.eml": mail.as_bytes()}))
+    eventually(lambda: "pack.zip/mail.eml/wages.txt" in records())
+    inner, tides = records()["pack.zip/mail.eml"], Choice.of(records()["pack.zip/tides.txt"], True)
+
+    assert searched(Ticks(choices=[off])) == searched(Ticks(choices=[tides, off])) == {"notes.txt"}
+    assert searched(Ticks(choices=[off, tides])) == {"notes.txt", tides.name}
+    assert searched(Ticks(all=False, choices=[on])) == records().keys() - {"notes.txt"}
+    assert searched(Ticks(all=False, choices=[on, Choice.of(inner, False)])) == {"pack.zip", tides.name}
+    assert searched(Ticks(choices=[off], filters=Filters(file_types=["txt"]))) == {"notes.txt"}
+    assert searched(Ticks(filters=Filters(file_types=["zip"]))) == {"pack.zip"}
+
+
+def test_an_unticked_file_stays_out_whatever_becomes_of_it(services, add, records, searched):
+    add("notes.txt", "A note.")
+    diary = add("diary.txt", "A secret.")
+    ticks = Ticks(choices=[Choice.of(records()["diary.txt"], False)])
+
+    def moved(old, new, text):
+        """As a sync sees a file that is away for a while: removed, and then added."""
+        services.library.remove(LOCAL_USER, records()[old].id)
+        ticks.choices = ticks.followed(list(records().values()))
+        add(new, text)
+
+    for change in (
+        lambda: services.library.rename(LOCAL_USER, diary.id, "journal.txt"),
+        lambda: add("journal.txt", b"%PDF-1.7 and nothing more"),
+        lambda: add("journal.txt", "Another secret."),
+        lambda: moved("journal.txt", "old/journal.txt", "Another secret."),
+        lambda: moved("old/journal.txt", "old/journal.txt", "A third secret."),
+    ):
+        change()
+        assert (len(records()), searched(ticks)) == (2, {"notes.txt"})
+        ticks.choices = ticks.followed(list(records().values()))  # as the page's next look does
