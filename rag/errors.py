@@ -1,5 +1,7 @@
 """Failures that are shown to the user as they are: each message names the cause and, if it can, the cure."""
 
+from rag.characters import storable
+
 
 class FootnoteError(Exception):
     """`type` is the stable name that the HTTP API reports."""
@@ -7,8 +9,8 @@ class FootnoteError(Exception):
     type = "error"
 
     def __init__(self, message: str, *, type: str | None = None) -> None:
-        super().__init__(message)
-        self.message = message
+        self.message = storable(message)  # it may quote a user, a file or a provider
+        super().__init__(self.message)
         if type:
             self.type = type
 

@@ -2,7 +2,7 @@
 
 import logging
 
-from rag.errors import FootnoteError, Unavailable
+from rag.errors import FootnoteError, InvalidInput, Unavailable
 from rag.types import Failure
 from storage.errors import StorageError
 
@@ -14,7 +14,8 @@ def to_failure(error: Exception) -> Failure:
     if isinstance(error, FootnoteError):
         return Failure(type=error.type, message=error.message)
     if isinstance(error, StorageError):
-        return Failure(type=Unavailable.type, message=str(error))
+        kind = InvalidInput if isinstance(error, ValueError) else Unavailable
+        return Failure(type=kind.type, message=str(error))
     log.error("Unexpected failure", exc_info=error)
     return Failure(
         type="internal", message=f"Footnote failed ({type(error).__name__}). Its log has the details."

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
+
+from rag.characters import all_storable
 
 DocumentStatus = Literal["queued", "reading", "searchable", "ready", "failed"]
 Verdict = Literal["supported", "unsupported", "contradicted", "no_claim", "unchecked"]
@@ -24,6 +26,15 @@ class User:
 
 # Whoever holds the data folder: the one user while there are no accounts, and then the first account.
 LOCAL_USER = User("local", is_admin=True, holds_data=True)
+
+
+class _FromOutside(BaseModel):
+    """Holds text that a program or a provider gave."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _storable(cls, given: Any) -> Any:
+        return all_storable(given)
 
 
 class Collection(BaseModel):
@@ -98,7 +109,7 @@ class Sentence(BaseModel):
     end: int = Field(default=0, description="Where it ends there, after its marks.")
 
 
-class Review(BaseModel):
+class Review(_FromOutside):
     """A second model's opinion of an answer. Scores run from 0 to 1."""
 
     passed: bool
@@ -147,7 +158,7 @@ class Usage(BaseModel):
     completion_tokens: int | None = None
 
 
-class Failure(BaseModel):
+class Failure(_FromOutside):
     type: str
     message: str
 
@@ -177,12 +188,12 @@ class Answer(BaseModel):
     )
 
 
-class Turn(BaseModel):
+class Turn(_FromOutside):
     role: Literal["user", "assistant"]
     content: str
 
 
-class Filters(BaseModel):
+class Filters(_FromOutside):
     """Narrows the documents that are searched."""
 
     file_types: list[str] | None = Field(default=None, description="Endings of names, such as `pdf`.")

@@ -1,6 +1,7 @@
 """The catalog's connection: its transactions, its locks and its migrations."""
 
 import json
+import re
 import threading
 import uuid
 from collections.abc import Callable, Iterator, Sequence
@@ -23,6 +24,14 @@ T = TypeVar("T")
 MIGRATIONS = Path(__file__).parent / "migrations"
 SCHEMA_VERSION = "0003"
 VERSION_TABLE = "alembic_version"
+
+# SQLSTATE's classes for a bad value, and for one past a limit, such as a name too long for an index.
+REFUSED_VALUE = ("22", "54")
+_ESCAPE = re.compile(r"\\(u0000|.)")
+
+
+class Unstorable(StorageError, ValueError):
+    """The fault is in a value that was given, and not in the database."""
 
 
 def new_id() -> str:
@@ -104,11 +113,15 @@ class Database:
             yield
         except exc.IntegrityError:
             raise
+        except OverflowError as error:  # SQLite's
+            raise Unstorable("A number is too large.") from error
         except exc.TimeoutError as error:
             raise StorageError(f"{self._backend.name} is too busy. Try again.") from error
         except exc.DBAPIError as error:
             cause = error.orig.args[0] if error.orig and error.orig.args else error.orig
             if isinstance(cause, dict):  # PostgreSQL's other fields can quote a row
+                if cause.get("C", "").startswith(REFUSED_VALUE):
+                    raise Unstorable("A name is too long for PostgreSQL, or a number too large.") from None
                 raise StorageError(f"{self._backend.name} cannot be used: {cause['M']}.") from None
             raise StorageError(f"{self._backend.name} cannot be used: {cause}.") from error
 
@@ -157,7 +170,15 @@ def _backend(location: Path | str) -> "Sqlite | Postgres":
         return Sqlite(location, **options)
     from storage.postgres import Postgres
 
-    return Postgres(location, **options)
+    return Postgres(location, **options | {"json_serializer": _json_without_nul})
+
+
+def _json_without_nul(value: object) -> str:
+    """PostgreSQL would store it, and then fail in every statement that looks into the column."""
+    written = json.dumps(value, ensure_ascii=False)
+    if "\\u0000" not in written:
+        return written
+    return _ESCAPE.sub(lambda found: "\ufffd" if found[1] == "u0000" else found[0], written)
 
 
 def version_of(sql: Connection) -> str | None:

@@ -20,6 +20,7 @@ from ui.api import (
     questions,
     teams,
 )
+from ui.api.characters import StorableText
 from ui.api.errors import handle_errors
 from ui.api.gate import Gate
 from ui.api.limits import RequestLimits
@@ -52,6 +53,7 @@ def create_api(services: Services, hosts: Set[str] = frozenset()) -> FastAPI:
     )
     app.state.services = services
     # The last is the first to see a request.
+    app.add_middleware(StorableText)
     app.add_middleware(RequestLimits, services=services)
     app.add_middleware(Gate, sessions=services.sessions, hosts=hosts)
     app.add_middleware(metrics.CountResponses, metrics=services.metrics)

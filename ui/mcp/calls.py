@@ -8,6 +8,7 @@ from typing import Any
 
 from rag.chat.transcript import body
 from rag.errors import FootnoteError, InvalidInput, NotFound, Unavailable
+from rag.names import MAX_NAME
 from rag.types import Answer, Passage
 from rag.wording import count
 from ui.cli import choices
@@ -105,7 +106,7 @@ def _documents(client: Client, collection: str | None) -> list[Entry]:
 
 def _find(client: Client, collection: str | None, name: str) -> Entry:
     """An id is found in any collection, so that a search's hit can be opened as it is."""
-    if name.isascii() and name.isalnum():
+    if name.isascii() and name.isalnum() and len(name) <= MAX_NAME:
         try:
             return Entry.model_validate(client.get(f"/rag/documents/{name}"))
         except FootnoteError as error:

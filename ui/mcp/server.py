@@ -12,9 +12,11 @@ from anyio import to_thread
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
+from rag.characters import all_storable
 from rag.failures import to_failure
+from rag.names import MAX_NAME
 from rag.version import __version__
 from ui.cli import choices
 from ui.cli.client import Client
@@ -32,9 +34,13 @@ READ_ONLY = ToolAnnotations(
 )
 
 T = TypeVar("T")
-InCollection = Annotated[str | None, Field(description="A name from `list`. Absent: the default collection.")]
+Words = Annotated[str, BeforeValidator(all_storable)]
+Name = Annotated[str, Field(max_length=MAX_NAME), BeforeValidator(all_storable)]
+InCollection = Annotated[
+    Name | None, Field(description="A name from `list`. Absent: the default collection.")
+]
 Among = Annotated[
-    list[str] | None, Field(min_length=1, description="Only these documents, by name or id. Absent: all.")
+    list[Words] | None, Field(min_length=1, description="Only these documents, by name or id. Absent: all.")
 ]
 Offset = Annotated[int, Field(ge=0, description="To go on: the last result's `next_offset`.")]
 
@@ -66,7 +72,7 @@ class _Tools:
 
     async def search(
         self,
-        query: Annotated[str, Field(description="A question, or the words that the document would use.")],
+        query: Annotated[Words, Field(description="A question, or the words that the document would use.")],
         collection: InCollection = None,
         documents: Among = None,
         size: Annotated[int, Field(ge=1, le=20, description="How many passages.")] = 5,
@@ -80,7 +86,9 @@ class _Tools:
 
     async def ask(
         self,
-        question: Annotated[str, Field(description="It must stand alone: earlier calls are not remembered.")],
+        question: Annotated[
+            Words, Field(description="It must stand alone: earlier calls are not remembered.")
+        ],
         context: Context,
         collection: InCollection = None,
         documents: Among = None,
@@ -107,7 +115,7 @@ class _Tools:
     async def list_library(
         self,
         collection: InCollection = None,
-        containing: Annotated[str, Field(description="Only documents whose name holds this text.")] = "",
+        containing: Annotated[Words, Field(description="Only documents whose name holds this text.")] = "",
         offset: Offset = 0,
         limit: Annotated[int, Field(ge=1, le=200, description="How many documents.")] = 50,
     ) -> Listed:
@@ -119,7 +127,7 @@ class _Tools:
 
     async def read(
         self,
-        document: Annotated[str, Field(description="Its name or id, from `list` or `search`.")],
+        document: Annotated[Words, Field(description="Its name or id, from `list` or `search`.")],
         collection: InCollection = None,
         first_page: Annotated[int | None, Field(ge=1, description="Absent: from the start.")] = None,
         last_page: Annotated[int | None, Field(ge=1, description="Absent: to the end.")] = None,
