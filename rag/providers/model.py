@@ -3,14 +3,18 @@
 import asyncio
 import importlib
 import logging
+import re
 from collections.abc import AsyncGenerator, Callable, Sequence
 from dataclasses import dataclass, replace
 
+from rag.characters import storable
+from rag.chat.budget import MESSAGE_OVERHEAD, count_tokens
 from rag.errors import ProviderError
 from rag.logs import Public
 from rag.providers import faults
-from rag.providers.base import Finish, Limits, ModelFacts, PromptMessage, Text, Waiting
+from rag.providers.base import Finish, ModelFacts, PromptMessage, Text, Waiting
 from rag.providers.endpoint import Endpoint
+from rag.providers.limits import Budget
 from rag.providers.retry import with_retries
 from rag.providers.thinking import ThinkingFilter
 
@@ -22,12 +26,19 @@ Emit = Callable[[str], None]
 
 LOW_TEMPERATURE = 0.2  # where none is set and every model takes one: answers should follow the sources
 
+# OpenAI's protocol does not say which models always reason, so at first the name must tell.
+REASONING_NAME = re.compile(
+    r"(?<![a-z])(?<!no[-_])(?<!non[-_])(think(ing)?|reason(ing|er)|qwq|r1)(?![a-z0-9])", re.I
+)
+# By address and model: whether its last reply began with reasoning.
+reasoned: dict[tuple[str, str], bool] = {}
+
 
 @dataclass(frozen=True)
 class Chat:
     endpoint: Endpoint
     facts: ModelFacts
-    limits: Limits
+    limits: Budget
     window: int
     temperature: float | None
 
@@ -39,6 +50,20 @@ class Chat:
     def model(self) -> str:
         return self.facts.name
 
+    @property
+    def reasons_first(self) -> bool:
+        """Whether to expect reasoning that nothing marks as such. Hosted services keep it apart."""
+        named = self.provider != "ollama" and bool(REASONING_NAME.search(self.model))
+        return not self.endpoint.vendor.hosted and reasoned.get((self.endpoint.url, self.model), named)
+
+    def note_reasoning(self, found: bool) -> None:
+        reasoned[self.endpoint.url, self.model] = found
+
+    def tokens_with_reasoning(self, messages: Sequence[PromptMessage]) -> int:
+        prompt = sum(count_tokens(message.content) + MESSAGE_OVERHEAD for message in messages)
+        tokens = self.limits.with_reasoning(prompt)
+        return min(tokens, self.facts.longest_answer or tokens)
+
     def stream(self, messages: Sequence[PromptMessage]) -> AsyncGenerator[Text | Waiting | Finish, None]:
         return with_retries(lambda: self._attempt(messages))
 
@@ -48,11 +73,17 @@ class Chat:
         tokens: asyncio.Queue[str | None] = asyncio.Queue()
         request = asyncio.create_task(self._request(messages, tokens.put_nowait))
         request.add_done_callback(lambda _: tokens.put_nowait(None))
-        answer = ThinkingFilter()
+        half = ""
         try:
-            while (token := await tokens.get()) is not None:
-                if text := answer.feed(token):
-                    yield Text(text)
+            token = await tokens.get()
+            answer = ThinkingFilter(expected=self.reasons_first)  # by now the adapter may have found out
+            while token is not None:
+                whole, half = _whole_characters(half + token)
+                if text := answer.feed(whole):
+                    yield text
+                if answer.thought:  # at once, since the caller may not read to the end
+                    self.note_reasoning(True)
+                token = await tokens.get()
         finally:
             request.cancel()
             # Shielded, since a web server may cancel us again, which would interrupt the hanging up.
@@ -62,7 +93,9 @@ class Chat:
         if finish is None:
             raise faults.cut(self.endpoint)
         if text := answer.finish(complete=finish.reason == "complete"):
-            yield Text(text)
+            yield text
+        if finish.reason == "complete":
+            self.note_reasoning(answer.thought)
         if finish.reason == "complete" and not answer.answered:
             if not answer.thinking:
                 raise ProviderError(f"{self.model} gave an empty answer. Try again, or choose another model.")
@@ -82,3 +115,10 @@ class Chat:
             "%s does not take TEMPERATURE=%s; asking without it.", Public(self.model), self.temperature
         )
         return await adapter.generate(replace(self, temperature=None), messages, emit)
+
+
+def _whole_characters(text: str) -> tuple[str, str]:
+    """A server that counts in UTF-16 may end a token inside an emoji. Gives that half apart."""
+    text = text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
+    end = len(text) - ("\ud800" <= text[-1:] <= "\udbff")
+    return storable(text[:end]), text[end:]

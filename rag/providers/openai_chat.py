@@ -14,6 +14,7 @@ from openai.types.chat import ChatCompletionChunk
 from rag.providers import faults
 from rag.providers.base import Finish, PromptMessage
 from rag.providers.model import Chat, Emit
+from rag.providers.thinking import SET_APART
 from rag.types import Usage
 
 PLAIN_HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"}
@@ -26,7 +27,7 @@ async def generate(chat: Chat, messages: Sequence[PromptMessage], emit: Emit) ->
         "model": chat.model,
         "messages": [asdict(message) for message in messages],
         "stream_options": {"include_usage": True},
-        limit: chat.limits.answer_tokens,
+        limit: chat.tokens_with_reasoning(messages) if chat.reasons_first else chat.limits.answer_tokens,
     }
     if chat.temperature is not None:
         options["temperature"] = chat.temperature
@@ -83,6 +84,7 @@ class ChunkReader:
         self._usage = Usage()
         self._reason: str | None = None
         self._refused = False
+        self._begun = False
         self._error: object = None
 
     def read(self, chunk: ChatCompletionChunk) -> None:
@@ -94,7 +96,10 @@ class ChunkReader:
             self._reason = choice.finish_reason or self._reason
             if delta := choice.delta:
                 self._refused = self._refused or bool(delta.refusal)
-                self._emit((delta.content or "") + (delta.refusal or ""))
+                reasoning = getattr(delta, "reasoning_content", None) or getattr(delta, "reasoning", None)
+                text = (delta.content or "") + (delta.refusal or "")
+                self._emit(SET_APART + text if reasoning and not self._begun else text)
+                self._begun = self._begun or bool(reasoning or text.strip())
 
     def finish(self) -> Finish | None:
         if self._error or self._reason in ("error", "abort"):

@@ -2,6 +2,7 @@ import socket
 
 import pytest
 
+from rag.providers import model, ollama_chat
 from rag.providers.registry import Providers
 from rag.settings import Settings
 from tests.support.providers import MemoryPreferences
@@ -9,8 +10,11 @@ from tests.support.wire import WireServer
 
 
 @pytest.fixture
-def wire():
-    with WireServer() as server:
+def wire(monkeypatch):
+    # What is known of a model goes by its server's port, which another test may be given too.
+    with monkeypatch.context() as patch, WireServer() as server:
+        patch.setattr(model, "reasoned", {})
+        patch.setattr(ollama_chat, "known", {})
         yield server
 
 
