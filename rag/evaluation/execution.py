@@ -229,7 +229,7 @@ class Execution:
         if answer and answer.route == "search":
             quoted = {source.version for source in (*attempt.given, *answer.sources, *answer.nearest)}
         else:  # a summary, say, draws on more than its sources
-            quoted = {held[name] for name in scope}
+            quoted = {each.sha256 for each in self._shelf.library.scope(self._user, self._collection, scope)}
         passages = [passage.model_dump(mode="json") for passage in retrieved]
         self._runs.finish_case(
             self._record.id,

@@ -30,7 +30,10 @@ COLLECTION, QUESTION = "ada/Deals", "What does a mooring cost?"
 CASES = [{"id": "fee", "question": QUESTION, "answers": ["$12"]}]
 OPEN = {"GET /healthz", "GET /readyz"}
 # They answer without an error and without her data: with the caller's own collection, or "the file is gone".
-HARMLESS = {"open_collection", "show_source", "list_folders", "greet", "stop_answer"}
+HARMLESS = {
+    *("open_collection", "show_source", "list_folders", "greet", "stop_answer"),
+    *("open_conversation", "conversation_revision"),
+}
 FOR_ADMINISTRATORS = {
     *("GET /metrics", "GET /rag/doctor", "GET /rag/backup", "POST /rag/users", "POST /rag/folders"),
     *("GET /rag/folders", "save_key", "forget_key", "pull_model", "add_folder"),
@@ -49,7 +52,7 @@ class Belongings:
         if "colleague" not in (each.name for each in services.accounts.all(ADA)):
             join(services, "colleague")  # since the first account has guards of its own
         folder = services.folders.add(ADA, str(self.folder), "Deals")
-        services.folders.sync(ADA, folder.id)
+        services.folders.sync(ADA, folder.id, bring_back=folder.left_out)
         eventually(lambda: all(each.status == "ready" for each in services.library.documents(ADA, "Deals")))
         document = next(each for each in services.library.documents(ADA, "Deals") if each.pages).id
         answer = asyncio.run(ask(services, QUESTION, collection="Deals", provider="quotes"))
@@ -76,6 +79,7 @@ class Belongings:
             "conversation_id": [conversation],
             **{key: [message] for key in ("message_id", "answer_id")},
             **{key: [run] for key in ("run_id", "run")},
+            "version": [services.conversations.messages(ADA, conversation)[0].id],
             "ids": [[run]],
             "decision_id": [decision],
             "saved": [saved],
