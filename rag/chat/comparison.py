@@ -9,6 +9,7 @@ from rag.retrieval.naming import find_named
 from storage.documents import DocumentRecord
 
 MOST_TOPICS = 4
+MOST_GAPS = 20  # words such as "in", from the end, that are tried as the start of the documents' names
 FEW_DOCUMENTS = 12  # among so few, "Compare the notice periods" can only mean all of them
 
 _KINDS = (
@@ -19,7 +20,7 @@ _THEM = (
     rf"(?:(?:each|every) (?:one )?(?:of (?:the|these|my|our) )?(?:\w+ )?{_KINDS}s?"
     rf"|(?:(?:all|both) (?:of )?)?(?:the |these |those |my |our )?(?:\w+ )?{_KINDS}s|all of them|them all)"
 )
-_WHERE = re.compile(r"\s+(?:in|across|between|among|of|for|under|from)\s+", re.IGNORECASE)
+_WHERE = re.compile(r" (?:in|across|between|among|of|for|under|from) ", re.IGNORECASE)
 _LEADS = re.compile(
     r"(?:(?:please|can you|could you) )*(?:compare|contrast|(?:make|give me) a (?:table|comparison) of"
     r"|what(?: is|'s| are) the differences? (?:in|between|of)"
@@ -28,11 +29,11 @@ _LEADS = re.compile(
 )
 _ASKS = re.compile(r"(?:what|which|who)(?: is| are| was| were|'s)\s+|(?:list|show|give)(?: me)?\s+", re.I)
 _DOCUMENTS_FIRST = re.compile(
-    rf"(?P<where>{_THEM}|.+ and .+?) (?:on|by|regarding|in terms of|with (?:respect|regard) to)"
+    rf"(?P<where>{_THEM}|.+ and .{{1,300}}?) (?:on|by|regarding|in terms of|with (?:respect|regard) to)"
     r" (?P<topic>.+)",
     re.I,
 )
-_DIFFER = re.compile(r"\s+(?:differ|compare|vary)\b", re.IGNORECASE)
+_DIFFER = re.compile(r" (?:differ|compare|vary)\b", re.IGNORECASE)
 _AND = re.compile(r",? (?:and|vs\.?|versus|with) |, ", re.IGNORECASE)
 _ARTICLE = re.compile(r"^(?:the|their|its) ", re.IGNORECASE)
 
@@ -51,7 +52,7 @@ def read_comparison(question: str, scope: Sequence[DocumentRecord], insist: bool
         text = _DIFFER.sub("", text[lead.end() :])
         if (first := _DOCUMENTS_FIRST.fullmatch(text)) and (documents := _documents(first["where"], scope)):
             return Comparison(_topics(first["topic"]), documents)
-    for gap in reversed(list(_WHERE.finditer(text))):
+    for gap in reversed(list(_WHERE.finditer(text))[-MOST_GAPS:]):
         topic, where = text[: gap.start()], text[gap.end() :]
         if (lead or insist or _is_each_of_them(where, scope)) and (documents := _documents(where, scope)):
             return Comparison(_topics(topic), documents)

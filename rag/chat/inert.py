@@ -1,6 +1,7 @@
 """Keeps whatever shows an answer's Markdown from running a model's HTML or fetching its images."""
 
 import re
+from collections.abc import Callable
 
 from markdown_it import MarkdownIt
 
@@ -11,10 +12,15 @@ _OUTSIDE_CODE = re.compile(f"{CODE.pattern}|{_ANYWHERE.pattern}", CODE.flags)
 _ACTIVE_TOKENS = ("html_block", "html_inline", "image")
 
 
-def inert(markdown: str, after: str = "") -> str:
-    """Code stays as it is, if a parser agrees that it is code when it follows `after`."""
+def is_active(markdown: str) -> bool:
+    blocks = MarkdownIt("commonmark").enable("table").parse(markdown)
+    return any(token.type in _ACTIVE_TOKENS for block in blocks for token in (block, *(block.children or ())))
+
+
+def inert(markdown: str, is_active: Callable[[str], bool] = is_active) -> str:
+    """Code stays as it is, if a parser agrees that it is code."""
     spared, escaped = (pattern.sub(_escape, markdown) for pattern in (_OUTSIDE_CODE, _ANYWHERE))
-    return spared if spared == escaped or not _is_active(after + spared) else escaped
+    return spared if spared == escaped or not is_active(spared) else escaped
 
 
 def closing_fence(markdown: str) -> str:
@@ -26,8 +32,3 @@ def closing_fence(markdown: str) -> str:
 
 def _escape(found: re.Match[str]) -> str:
     return f"\\{found[0]}" if found["active"] else found[0]
-
-
-def _is_active(markdown: str) -> bool:
-    blocks = MarkdownIt("commonmark").enable("table").parse(markdown)
-    return any(token.type in _ACTIVE_TOKENS for block in blocks for token in (block, *(block.children or ())))

@@ -1,9 +1,10 @@
 """An answer as one Markdown text with its doubts, sources and remarks, for programs that show no more."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from io import StringIO
 
-from rag.chat.inert import closing_fence, inert
+from rag.chat.inert import closing_fence, inert, is_active
 from rag.grounding.tally import LABELS, marked, tally
 from rag.markdown import escape
 from rag.types import Answer, Sentence, Source
@@ -12,6 +13,8 @@ DOUBTS = {verdict: f" *({LABELS[verdict].lower()})*" for verdict in ("unsupporte
 RULE = "\n\n---\n\n"
 CORRECTED = "\n\n**Correction. The answer is:**\n\n"
 SOURCES, NEAREST = "**Sources**", "**Nearest passages**"
+# Characters. All before a sentence with a tag in its code is parsed again. Past this, the tag is escaped.
+MOST_REPARSED = 250_000
 
 _BLOCK = rf"(?:(?:{re.escape(SOURCES)}|{re.escape(NEAREST)})\n(?:\n- [^\n]+)+|\*[^\n]+\*)"
 _FOOTER = re.compile(rf"{_BLOCK}(?:\n\n{_BLOCK})*")
@@ -22,13 +25,23 @@ def transcript(answer: Answer) -> str:
     return text + footer(answer, after=text)
 
 
-def body(text: str, sentences: Sequence[Sentence]) -> str:
-    """Made sentence by sentence, so that an answer's opening gives the opening of the whole."""
-    written, position = "", 0
+def body(text: str, sentences: Sequence[Sentence], is_active: Callable[[str], bool] = is_active) -> str:
+    """Made sentence by sentence, so that an answer's opening gives the opening of the whole.
+
+    Whoever asks again as the answer grows passes `cache(is_active)`, and only what is new is parsed.
+    """
+    written = StringIO()
+    position = reparsed = 0
+
+    def is_active_here(piece: str) -> bool:
+        nonlocal reparsed
+        reparsed += written.tell()
+        return reparsed > MOST_REPARSED or is_active(written.getvalue() + piece)
+
     for sentence in sentences:
-        written += inert(text[position : sentence.end], after=written) + DOUBTS.get(sentence.verdict, "")
+        written.write(inert(text[position : sentence.end], is_active_here) + DOUBTS.get(sentence.verdict, ""))
         position = sentence.end
-    return written + inert(text[position:], after=written)
+    return written.getvalue() + inert(text[position:], is_active_here)
 
 
 def footer(answer: Answer, after: str) -> str:

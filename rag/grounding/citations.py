@@ -39,6 +39,7 @@ class Grounder:
             heading + source.text for heading, source in zip(self._headings, sources, strict=True)
         ]
         self._judged: dict[tuple[str, tuple[int, ...]], Judgement] = {}
+        self._nearest: dict[tuple[str, tuple[int, ...], str], Judgement] = {}
         self._checking = threading.Lock()  # two threads may want the same statement, and one check will do
 
     def ground(self, answer: str, unchecked: str | None = None) -> Grounded:
@@ -87,7 +88,9 @@ class Grounder:
         key = statement.text, cited
         if key not in self._judged:
             if unchecked:
-                return self._checker.nearest(statement.text, self._passages, cited, reason=unchecked)
+                if (quick := (*key, unchecked)) not in self._nearest:
+                    self._nearest[quick] = self._checker.nearest(key[0], self._passages, cited, unchecked)
+                return self._nearest[quick]
             with self._checking:
                 if key not in self._judged:
                     judgement = self._checker.check(statement.text, self._passages, cited, self._question)

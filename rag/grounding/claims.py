@@ -63,9 +63,10 @@ _POINTS_AHEAD = _pattern(r"\b(?:here (?:is|are)|here's|following|follows?|below|
 _ENDS_OPEN = _pattern(r"\b(?:is|are|were|was|includes?|including|says?|states?|by|to|of|as|that|can|must):$")
 _QUESTION = re.compile(r"[?？؟][)\s]*$")
 _SHORT_LEAD_IN = 5  # content words
+_MOST_ASIDES = 8  # before a claim: a sentence with more is a model repeating itself
 
 
-def claim_in(sentence: str) -> str | None:
+def claim_in(sentence: str, asides: int = _MOST_ASIDES) -> str | None:
     """The assertion without marks, Markdown and "According to the document"; None if there is none."""
     is_heading = sentence.lstrip().startswith("#")
     text = " ".join(_MARKUP.sub("", sentence).replace("’", "'").split())
@@ -74,9 +75,9 @@ def claim_in(sentence: str) -> str | None:
     text = _ATTRIBUTION.sub("", _ATTRIBUTION.sub("", text)).strip()
     if not tokens(text) or _QUESTION.search(text):
         return None
-    if aside := _SILENCE.match(text) or _REMARK.match(text):
+    if asides and (aside := _SILENCE.match(text) or _REMARK.match(text)):
         rest = _GOES_ON.search(text, aside.end())
-        return claim_in(text[rest.end() :]) if rest else None
+        return claim_in(text[rest.end() :], asides - 1) if rest else None
     if (is_heading or text.endswith((":", "："))) and _only_leads_in(text):
         return None
     return text

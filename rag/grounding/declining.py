@@ -17,7 +17,7 @@ _DECLINES = re.compile(
             rf"\b{_SOURCES}(?: \w+){{0,3}} (?:do(?:es)? not|do(?:es)?n't|did not|never)(?: \w+ly)?"
             r" (?:say|state|mention|contain|provide|include|specify|hold|address|cover|give|answer|discuss)",
             rf"\b(?:not|no|n't)\b[^.]{{0,40}}\b(?:mention(?:ed)?|information|stated|specified|found|provided)\b"
-            rf"[^.]*\bin (?:the|these|your|any)(?: \w+){{0,2}} {_SOURCES}",
+            rf"[^.]{{0,300}}\bin (?:the|these|your|any)(?: \w+){{0,2}} {_SOURCES}",
             r"\bthere is (?:no|not enough|insufficient) information\b",
             # The instructed sentence, as models translate it.
             r"\b(?:kann|konnte)\b.{0,60}\bnicht\b.{0,40}\bfinden|\bfinde\b.{0,60}\b(?:nichts?|keine)\b",

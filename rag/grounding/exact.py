@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 from itertools import takewhile
 
 from rag.grounding import rows
@@ -25,6 +26,7 @@ _STAND_INS = word_set(
     "consultant distributor licensor licensee landlord tenant lessor lessee lender borrower employer employee"
 )
 _MOST_PIECES = 40  # read for mentions: those nearest to the claim
+_MOST_RIVALS = 50  # weighed for one mention: the likeliest, as each is set beside every mention that fits
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Fault:
     against: Piece | None = None  # the sentence that plainly says otherwise
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Found:
     mention: Mention
     piece: Piece
@@ -53,6 +55,7 @@ class Details:
     def __init__(self, claim: str, search: Search, passages: Sequence[str]) -> None:
         self._claim, self._search, self._passages = claim, search, passages
         self.claimed = mentions(claim)
+        self._around = cache(_around)  # each mention is set beside each of the other side's
         self._known = frozenset().union(*(piece.stems for piece in search.pieces))
         scales = [stated_scale(passage) for passage in passages] if self.claimed else []
         ranked = search.ranked() if self.claimed else []
@@ -88,6 +91,10 @@ class Details:
         """Those with a word that no source has. A sentence's first word may be no name."""
         names = [mention for mention in self.claimed if isinstance(mention, Name)]
         return [name for name in names if not self._opens(name) and self._is_unknown(name)]
+
+    @cached_property
+    def _value_stems(self) -> set[str]:
+        return {stem for m in self.claimed if not isinstance(m, Name) for stem in stems(tokens(m.text))}
 
     def _opens(self, mention: Mention) -> bool:
         return isinstance(mention, Name) and mention.start == 0 and mention.text.isalpha()
@@ -136,21 +143,25 @@ class Details:
             own |= set(stems(tokens(hedge[0])))
         subject = self._search.stems - own
 
-        def on_subject(found: _Found) -> float:
-            held = self._search.held([found.piece]) - own
-            return self._search.share(held) / (self._search.share(subject) or 1)
+        @cache
+        def share_of_subject(piece: Piece) -> float:
+            return self._search.share(self._search.held([piece]) - own) / (self._search.share(subject) or 1)
 
+        def on_subject(found: _Found) -> float:
+            return share_of_subject(found.piece)
+
+        fits = set(fitting)
         rivals = [
             found
             for found in self._found
-            if mention.rivals(found.mention) and found not in fitting and on_subject(found) >= _NEAR_SUBJECT
+            if mention.rivals(found.mention) and found not in fits and on_subject(found) >= _NEAR_SUBJECT
         ]
         is_borrowed = bool(fitting) and not any(map(on_subject, fitting))
         is_borrowed = is_borrowed and any(self._is_unclaimed_twin(mention, rival) for rival in rivals)
         rivals = [r for r in rivals if on_subject(r) >= _SAME_SUBJECT and r.numbered_thing in (None, thing)]
         rivals.sort(key=lambda found: (-round(on_subject(found), 1), -sum(self._agreement(mention, found))))
         loose = isinstance(mention, Name) or (isinstance(mention, Figure) and mention.vague)
-        for rival in rivals:
+        for rival in rivals[:_MOST_RIVALS]:
             if any(self._is_own_cell(mention, found, rival) for found in fitting):
                 continue
             if fitting or loose:
@@ -230,8 +241,8 @@ class Details:
             )
         left, right = self._around(self._claim, mention)
         copied = set(left[:before] + right[:after])
-        others = {stem for m in self.claimed if not isinstance(m, Name) for stem in stems(tokens(m.text))}
-        wanted = (self._search.stems & set(left + right)) - others - set(stems(tokens(rival.mention.text)))
+        others = self._value_stems.union(stems(tokens(rival.mention.text)))
+        wanted = (self._search.stems & set(left + right)) - others
         if not wanted or len(copied & wanted) < _COPIED * len(wanted):
             return False
         for found in fitting:
@@ -281,16 +292,16 @@ class Details:
         )
         return before, after
 
-    @staticmethod
-    def _around(text: str, mention: Mention) -> tuple[list[str], list[str]]:
-        """The words on each side, the nearest first."""
-        return stems(tokens(text[: mention.start]))[::-1], stems(tokens(text[mention.end :]))
-
     def _correction(self, mention: Mention, rival: _Found) -> str:
         theirs, mine = rival.mention.text, mention.text
         if theirs == mine:  # The bounds differ.
             return f"The source sets the opposite limit at {mine}."
         return f"The source says {theirs}, not {mine}."
+
+
+def _around(text: str, mention: Mention) -> tuple[list[str], list[str]]:
+    """The words on each side, the nearest first."""
+    return stems(tokens(text[: mention.start]))[::-1], stems(tokens(text[mention.end :]))
 
 
 def _same_kind(one: Mention, other: Mention) -> bool:

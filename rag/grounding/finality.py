@@ -11,17 +11,17 @@ MOST_CUTS = 12  # an ending that needs more is a model repeating itself, and can
 _UNDECIDED = re.compile(
     "|".join(
         [
-            r"[\[［【][^\]］】\n]{0,200}\Z",  # a mark
+            r"[\[［【][^\]］】\n]{0,200}+\Z",  # a mark
             r"[\[［【]\s*+\w*+\.?\s*+[:#]?[\s\d,;&–-]*+\Z",  # one that runs over a line's end
             r"\[\[\d{1,3}\]\Z",  # half the end of "[[1]]"
             r"(?<=[\]］】)])(?:[,;]|,? (?:and|&))[ \t]*\Z",  # what joins two marks
-            r"\((?:(?:see|cf|source|from|per)[^)\n]{0,200})?\Z",  # "(see [1])"
-            r"(?<=\])\(\S*\Z",  # a link, which "[1]" was only the text of
+            r"\((?:(?:see|cf|source|from|per)[^)\n]{0,200}+)?\Z",  # "(see [1])"
+            r"(?<=\])\((?:(?!\]\()\S)*\Z",  # a link, which "[1]" was only the text of
             r"</?[a-z]{0,6}\Z",  # a <source> tag
             r"\*{0,3}\b(?:source|reference|citation|document|passage)s?(?::\**)?[ \t]*\Z",  # "Source: [1]"
             r"^[ \t>]*\d{1,3}[.)]?[ \t]*\Z",  # an item's number
             # The model's own list of sources, which is dropped if nothing follows it.
-            r"\n[ \t#*_]*(?:source|reference|citation)s?[*_: \t]*"
+            r"\n[ \t#*_]*(?:source|reference|citation)s?[*_: \t]*+"
             r"(?:\n?[ \t*-]*\[\d{1,3}\][^\n]*+\n*+)*[\s*-]*\Z",
         ]
     ),

@@ -1,7 +1,8 @@
 """Citation marks, in the spellings that models really write."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 ALWAYS_A_MARK = 99  # a higher number is one only if there is such a source: "[0, 255]" and "[404]" are text
@@ -10,24 +11,30 @@ HIGHEST_MARK = 999
 # Spaces are taken for good. With two ways to match each, an unclosed list would take exponential time.
 _LABEL = r"(?:(?:sources?|src|documents?|doc|passages?|ref|quelle|fuente|s)\.?\s*+[:#]?\s*+|\^)"
 _NUMBERS = rf"\d{{1,3}}(?:\s*+(?:[,;，、&–-]|,?\s*+and)\s*+{_LABEL}?\d{{1,3}})*"
+_PAGE = r"\s*+(?:†|,\s*+(?:pp?\.|pages?))[^\]］】\n]{0,200}+"
+_ADDRESS = r"\(\S[^\s()]*+\(?[^\s()]*+\)"  # of a link, which "[1]" is only the text of
 _MARK = re.compile(
     rf"(?<![ \t\u00a0\u202f])[ \t\u00a0\u202f]*+(?:"
     rf"\[\[(?P<double>\d{{1,3}})\]\]"
-    rf"|[\[［【]\s*{_LABEL}?(?P<bracket>{_NUMBERS})(?:\s*(?:†|,\s*(?:pp?\.|pages?))[^\]］】\n]*)?\s*[\]］】](?!\(\S+\))"
+    rf"|[\[［【]\s*{_LABEL}?(?P<bracket>{_NUMBERS})(?:{_PAGE})?\s*+[\]］】](?!{_ADDRESS})"
     rf"|\(sources?\s*+[:#]?\s*+\[?(?P<round>{_NUMBERS})\]?\)"
     rf")",
     re.IGNORECASE,
 )
 CODE = re.compile(
-    r"^[ \t]*(`{3,}+(?![^`\n]*`)|~{3,}+).*?(?:^[ \t]*\1[`~]*[ \t]*$|\Z)|(`+)[^`\n]+\2",
+    r"^[ \t]*(`{3,}+(?![^`\n]*`)|~{3,}+).*?(?:^[ \t]*\1[`~]*[ \t]*$|\Z)|(`{1,16}+)[^`\n]++\2",
     re.MULTILINE | re.DOTALL,
 )
 # `a[1]` and `row_2[0]` outside backticks, as against "the fee[1]".
+# Not linear: it sees 60 characters.
 _VARIABLE = re.compile(r"(?:(?<![\w'’.])[b-zA-Z]|(?<![\w'’.])a|[A-Za-z0-9]_\w+)(?:\[\w+\])*$")
 _INDEXED = re.compile(r"\s*(?:[=+*/<>]|\.[a-z_])")
 _BETWEEN = re.compile(r"[,;]|,? (?:and|&)")
+# Not linear: it sees _LOOK_BACK characters.
 _ASIDE = re.compile(r"[ \t]*\((?:see(?: also)?|cf\.|sources?:?|from|per)?$", re.IGNORECASE)
 _SENTENCE_START = r"(?:(?<![^\n])[ \t>*-]*|(?<!\bal)[.!?]\s+)"
+_LINE_END = re.compile(r"[. ]*+(?![^\n])")
+# Not linear: it sees _LOOK_BACK characters.
 _TRAILING_LABEL = re.compile(r"(?:(?<![^\n])|(?<=[.!?]))\s*\**(?:Sources?|References?|Citations?):\**\Z")
 # "According to [1], ..." and "[1] says ...", where the sentence needs a word in the mark's place.
 _OBJECT_OF = re.compile(
@@ -51,7 +58,8 @@ def find_marks(text: str, highest: int = 0) -> Iterator[Mark]:
     marks: list[Mark] = []
     for mark in _bare_marks(text, max(highest, ALWAYS_A_MARK)):
         if marks and (marks[-1].end == mark.start or _BETWEEN.fullmatch(text, marks[-1].end, mark.start)):
-            marks[-1] = Mark(marks[-1].start, mark.end, marks[-1].numbers + mark.numbers)
+            marks[-1].numbers.extend(mark.numbers)
+            marks[-1] = marks[-1]._replace(end=mark.end)
         else:
             marks.append(mark)
     floor = 0
@@ -68,11 +76,17 @@ def without_marks(text: str, highest: int = 0) -> str:
     return "".join(pieces) + text[position:]
 
 
+def is_within(spans: Sequence[tuple[int, int]], position: int) -> bool:
+    """Whether the character there is in one of the spans, which are in order and apart."""
+    begun = bisect_left(spans, (position + 1, 0))
+    return begun > 0 and position < spans[begun - 1][1]
+
+
 def _bare_marks(text: str, highest: int) -> Iterator[Mark]:
     code = [match.span() for match in CODE.finditer(text)]
     for match in _MARK.finditer(text):
         start, end = match.span()
-        if any(first < end <= last for first, last in code):
+        if is_within(code, end - 1):
             continue
         if text[start] == "[" and _is_subscript(text, start, end):
             continue
@@ -85,9 +99,8 @@ def _in_context(text: str, mark: Mark, floor: int) -> Mark:
     start, end = mark.start, mark.end
     if text[end : end + 1] == ")" and (aside := _ASIDE.search(text, floor, start)):
         return mark._replace(start=aside.start(), end=end + 1)
-    rest = text[end:].partition("\n")[0]
-    if not rest.strip(". ") and (label := _TRAILING_LABEL.search(text, floor, start)):
-        return mark._replace(start=label.start(), end=end + len(rest))
+    if (rest := _LINE_END.match(text, end)) and (label := _TRAILING_LABEL.search(text, floor, start)):
+        return mark._replace(start=label.start(), end=rest.end())
     if lead := _OBJECT_OF.search(text, floor, start):
         noun = "sources" if len(mark.numbers) > 1 else "source"
         return mark._replace(start=lead.start("noun") if lead["noun"] else start, stand_in=f" the {noun}")

@@ -6,7 +6,7 @@ from rag.grounding.evidence import Piece, Search
 from rag.grounding.mentions import Figure, Mention
 from rag.grounding.words import content_stems, stems, tokens
 
-_WORD_BEFORE = re.compile(r"([^\W\d]+)\.?[ #-]*$")
+_WORD_BEFORE = re.compile(r"([^\W\d]+)\.?[ #-]*$")  # Not linear: it sees 40 characters.
 
 
 def column(row: Piece, mention: Mention) -> int:

@@ -1,21 +1,22 @@
 """Finds the statements in an answer's Markdown, and the sources that the model marked each with."""
 
 import re
+from bisect import bisect_left
 from dataclasses import dataclass
 
-from rag.grounding.marks import CODE, find_marks, without_marks
+from rag.grounding.marks import CODE, find_marks, is_within, without_marks
 from rag.markdown import unescape
 from rag.sentences import sentence_spans
 
 _LINE = re.compile(r"[^\n]+")
 _LEAD = re.compile(r"\s*(?:>\s*)*(?:(?:[-*+•]|\d{1,3}[.)])\s+)?")
-_DECORATION = re.compile(r"\s*+(?:#{1,6}\s.*|[-*_=|:\s]*+|\*\*[^*.\d]{1,60}\*\*:?)\s*")
+_DECORATION = re.compile(r"\s*+(?:#{1,6}\s.*+|[-*_=|:\s]*+|\*\*[^*.\d]{1,60}\*\*:?)\s*")
 _TABLE_RULE = re.compile(r"\n[ \t]*+\|?[ \t]*+:?-{2,}:?[ \t]*\|")
 _EMPHASIS = re.compile(r"(?<!\\)(?:\*{1,3}|`+|(?<!\w)_{1,2}|_{1,2}(?!\w))")
-_LINK = re.compile(r"(?<!\\)!?\[([^\]]*)\]\([^)]*\)")
+_LINK = re.compile(r"(?<!\\)!?\[([^\[\]]*+)\]\([^()]*+\(?[^()]*+\)")
 # A model's own list of sources, which ours replaces. A line is taken whole, or the time is exponential.
 _BIBLIOGRAPHY = re.compile(
-    r"\n[ \t#*_]*(?:sources?|references?|citations?)[*_: \t]*(?:\n?[ \t*-]*\[\d{1,3}\][^\n]*+\n*+)+\Z",
+    r"\n[ \t#*_]*(?:sources?|references?|citations?)[*_: \t]*+(?:\n?[ \t*-]*\[\d{1,3}\][^\n]*+\n*+)+\Z",
     re.IGNORECASE,
 )
 _SOURCE_TAG = re.compile(r"</?source>")
@@ -58,7 +59,7 @@ def _spans(text: str) -> list[tuple[int, int]]:
     fenced = [match.span() for match in CODE.finditer(text) if match[1]]
     spans = []
     for line in _LINE.finditer(text):
-        if any(first <= line.start() < last for first, last in fenced) or _DECORATION.fullmatch(line[0]):
+        if is_within(fenced, line.start()) or _DECORATION.fullmatch(line[0]):
             continue
         if line[0].lstrip().startswith("|"):
             if not _TABLE_RULE.match(text, line.end()):  # the header row states nothing
@@ -74,7 +75,7 @@ def _spans(text: str) -> list[tuple[int, int]]:
 
 def _owner(text: str, spans: list[tuple[int, int]], position: int) -> int:
     """A mark belongs to the statement that it is in or follows, unless it opens the next one's line."""
-    before = max((index for index, (start, _) in enumerate(spans) if start < position), default=-1)
+    before = bisect_left(spans, (position, 0)) - 1
     opens_line = before < 0 or "\n" in text[spans[before][1] : position]
     has_next = before + 1 < len(spans) and "\n" not in text[position : spans[before + 1][0]]
     return before + 1 if opens_line and has_next else max(before, 0)

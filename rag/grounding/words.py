@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import pairwise
 
 from Stemmer import Stemmer
 
@@ -48,4 +49,4 @@ def _spelled_out(match: re.Match[str]) -> str:
 
 
 def _pairs(run: re.Match[str]) -> str:
-    return " ".join(["", *(run[0][start : start + 2] for start in range(len(run[0]) - 1)), ""])
+    return " ".join(["", *map("".join, pairwise(run[0])), ""])

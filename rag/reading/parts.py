@@ -51,7 +51,7 @@ def one_line(text: str) -> str:
 
 def raised(text: str) -> str:
     """A superscript number in raised digits, or ten to the sixth would read as 106."""
-    return text.translate(_RAISED) if re.fullmatch(r"\s*[-+−]?\d*\s*", text) else text
+    return text.translate(_RAISED) if re.fullmatch(r"\s*+[-+−]?\d*\s*", text) else text
 
 
 def list_number(number: int, style: str) -> str:

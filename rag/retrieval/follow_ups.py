@@ -18,7 +18,7 @@ _POINTS_BACK = re.compile(
     r"|(?<!\bis )(?<!\bare )(?<!\bwas )(?<!\bwere )\bthere\W*$",
     re.IGNORECASE,
 )
-_CONTENT = rf"(?!(?:{'|'.join(sorted(FUNCTION_WORDS))})\b)\w[\w-]*"
+_CONTENT = rf"(?!(?:{'|'.join(sorted(FUNCTION_WORDS))})\b)\w[\w-]{{0,60}}"
 _DETERMINER = r"(?:the|an?|any|each|every|all|some|no|my|our|your)"
 _PARTICLE = r"(?:after|before|under|over|during|without|within|between|since|until|like|again|now|up|out)"
 _WORD = rf"(?!{_PARTICLE}\b){_CONTENT}"

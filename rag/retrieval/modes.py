@@ -26,7 +26,7 @@ ONLY_THE_BEGINNING = "That part is long, so only its beginning was read. Ask for
 
 _DENSE_ONLY = Parts(keywords=False, naming=False, headings=False, rerank=False, tidy=False)
 _BROAD = re.compile(
-    r"\b(?:themes?|topics?|patterns?|trends?)\b.*\b(?:across|throughout|in) (?:all )?(?:of )?"
+    r"\b(?:themes?|topics?|patterns?|trends?)\b.{0,300}\b(?:across|throughout|in) (?:all )?(?:of )?"
     r"(?:the|these|my|our|all) (?:documents|files|reports|papers)\b"
     r"|\b(?:common|recurring|overall) (?:themes|topics)\b",
     re.IGNORECASE,

@@ -10,6 +10,7 @@ WORDS_A_SENTENCE = 25
 NUMBERS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
 NUMBER = rf"(?:\d{{1,5}}|{'|'.join(NUMBERS)})"
 
+# Not linear: it sees at most LONGEST characters.
 _POLITE = re.compile(
     r"^(?:(?:please|now|ok(?:ay)?|(?:can|could|would|will) you|bitte|kannst du|können sie|por favor|puedes"
     r"|peux-tu|pouvez-vous),? |请你?|帮我)+"
@@ -135,6 +136,7 @@ def _bare(question: str) -> str:
 
 def _match(patterns: Iterable[str], text: str) -> dict[str, str] | None:
     for pattern in patterns:
+        # Not linear: they see at most LONGEST characters.
         if found := re.fullmatch(pattern, text, re.IGNORECASE):
             return {name: words.strip() for name, words in found.groupdict().items() if words}
     return None

@@ -78,7 +78,7 @@ _FIGURE = re.compile(
 _COMPARING = re.compile(
     r"\b(?:(?:high|low|larg|small|bigg|great|few|long|short|old|young|new|lat|cheap|earli)est|most|least|"
     r"best|worst|max(?:imum)?|min(?:imum)?|top|bottom|difference|(?:the|a) mean|variance|correlat\w+|growth|"
-    r"(?:more|less|fewer|higher|lower|greater|larger|smaller)\b.*\b(?:than|or))\b|"
+    r"(?:more|less|fewer|higher|lower|greater|larger|smaller)\b.{0,300}\b(?:than|or))\b|"
     r"(?:over|under|above|below|[<>]=?) ?[$€£]?\d",
     re.IGNORECASE,
 )

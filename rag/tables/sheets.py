@@ -20,7 +20,7 @@ LONGEST_VALUE = 120  # characters; a longer cell is prose, which nobody names in
 PROSE = 60  # characters a cell, on average
 IDENTIFYING = word_set("id no nr number num code name key ref")
 _LABELS = IDENTIFYING | word_set("year season month quarter week rank position place zip postcode phone sku")
-BRACKETS = re.compile(r"\(.*?\)|\[.*?\]")
+BRACKETS = re.compile(r"\(.{0,300}?\)|\[.{0,300}?\]")
 _LIST_MARK = re.compile(r"[,;/()]")
 
 

@@ -45,12 +45,14 @@ def render_answer(text: str, sources: Sequence[Source], sentences: Sequence[Sent
 def _tagged(text: str, sentences: Sequence[Sentence]) -> str:
     text = text.replace(TAG, "—")
     ends = ((sentence.end, index) for index, sentence in enumerate(sentences) if sentence.end)
-    for end, index in sorted(ends, reverse=True):
-        end = len(text[:end].rstrip(" \t\r\n|"))  # what follows a row's last bar is not shown
-        end += text[:end].endswith("\\") and text.startswith("|", end)  # an escaped bar belongs to the cell
+    pieces, position = [], 0
+    for end, index in sorted(ends):
+        end = position + len(text[position:end].rstrip(" \t\r\n|"))  # what follows a last bar is not shown
+        end += end > 0 and text.startswith("\\|", end - 1)  # an escaped bar belongs to the cell
         if not MARKUP_LINE.fullmatch(text, text.rfind("\n", 0, end) + 1, end):
-            text = f"{text[:end]}{TAG}{index}{TAG}{text[end:]}"
-    return text
+            pieces += [text[position:end], f"{TAG}{index}{TAG}"]
+            position = end
+    return "".join(pieces) + text[position:]
 
 
 @cache

@@ -9,7 +9,7 @@ from rag.reading.containers.message import Mail, mail_policy, read_message
 from rag.reading.decode import decode
 
 # "From sender Mon May 4 10:00:00 2020" and then a header: a sentence can begin with "From" too.
-_NEXT_MESSAGE = re.compile(rb"^From \S+ .*\d\d:\d\d.*\r?\n(?=[\w-]+:)", re.MULTILINE)
+_NEXT_MESSAGE = re.compile(rb"^From \S+ (?=.*\d\d:\d\d).*\n(?=[\w-]+:)", re.MULTILINE)
 
 
 def mails_in(path: Path, kind: str) -> Iterator[tuple[float, Mail]]:

@@ -13,8 +13,8 @@ PARAGRAPH_CHARS = 300
 
 _START = re.compile(r"\s*(?:WEBVTT\b|\[Script Info\]|(?:\d+ *\n)?[\d:]+[.,]\d+ *--> *\d)")
 _CUE = re.compile(r"^ *([\d:]+)[.,]\d+ *-->.*\n((?:(?!.*-->|\d+ *\n.*-->).*\S.*\n?)*)", re.MULTILINE)
-_DIALOGUE = re.compile(r"^Dialogue:[^,]*,([\d:]+)\.\d+,(?:[^,\n]*,){7}(.*)", re.MULTILINE)
-_VOICE = re.compile(r"<v(?:\.\S+)? ([^<>]+)>")
+_DIALOGUE = re.compile(r"^Dialogue:[^,\n]*,([\d:]+)\.\d+,(?:[^,\n]*,){7}(.*)", re.MULTILINE)
+_VOICE = re.compile(r"<v(?:\.[^\s<]+)? ([^<>]+)>")
 _MARKUP = re.compile(r"</?(?:[biucv]|font|ruby|rt|lang)\b[^<>]*>|<[\d:.]+>|\{\\[^{}]*\}")
 
 

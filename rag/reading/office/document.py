@@ -9,6 +9,7 @@ from rag.reading.parts import Part, one_line, to_blocks
 
 MIN_CHARS_PER_PICTURE = 500
 
+# Not linear: it sees lines of under 20 characters.
 _PAGE_NUMBER = re.compile(r"\W*(?:page\s*)?\d*(?:\s*(?:of|/)\s*\d*)?\W*", re.IGNORECASE)
 
 

@@ -12,7 +12,8 @@ from rag.reading.parts import raised
 _TOKEN = re.compile(rb"\\bin(\d+) ?|\\[\\{}]|\{(?:\s*(?:\\\*\s*)?\\([a-z]+))?|\}")
 # A number after \super and any other formatting, up to the end of its group or of that setting.
 _SUPERSCRIPT = re.compile(
-    rb"(\\super(?![a-z])(?:\s*\\(?!nosupersub|plain|u-?\d)[a-z]++-?\d*+)*+\s+)([-+]?\d+)(?=\}|\\nosupersub)"
+    rb"(\\super(?![a-z])(?:\s*\\(?!super(?![a-z])|nosupersub|plain|u-?\d)[a-z]++-?\d*+)*+\s+)"
+    rb"([-+]?\d+)(?=\}|\\nosupersub)"
 )
 _ANY_TOKEN = re.compile(rb"\\([a-zA-Z]+)(-?\d+)? ?|\\'..|\\.|[{}]|[^\\{}]+", re.DOTALL)
 _CHARACTER = re.compile(rb"u|tab|line|bullet|e[mn](?:dash|space)|[lr](?:dbl)?quote")

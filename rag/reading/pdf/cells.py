@@ -9,7 +9,7 @@ from rag.reading.pdf.scripts import in_reading_order
 
 _CURRENCIES = ("$", "€", "£", "¥", "₹", "($", "(", "US$")
 _SUFFIXES = ("%", ")", "%)", ")%")
-_FIGURE = re.compile(r"[-+−–(<>~$€£¥₹ ]*\.?\d[\d.,/:' -]*[%)x* ]*(?:\(\w\)|bps|pts)?|[$€£ ]*[-–—]+ ?%?")
+_FIGURE = re.compile(r"[-+−–(<>~$€£¥₹ ]*\.?\d[\d.,/:' -]*+[%)x* ]*(?:\(\w\)|bps|pts)?|[$€£ ]*[-–—]+ ?%?")
 _YEAR = re.compile(r"(?:19|20)\d\d(?:[-–/]\d\d(?:\d\d)?)?(?: ?\(\w\)|\*+)?")
 _LEADER = re.compile(r"(?: ?\.){5,} ?")
 

@@ -14,7 +14,9 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 _BOLD_NAME = re.compile(rb"bold|black|heavy|demi|-medi$|-mediital|cmbx|sfbx|sfsx|[-,]bd|w[6-9]$", re.I)
-_LIGHT_NAME = re.compile(rb"regular|roman|light|book|regu|arial|times|helvetica|courier|cm[a-z]+\d", re.I)
+_LIGHT_NAME = re.compile(
+    rb"regular|roman|light|book|regu|arial|times|helvetica|courier|cm[a-z]{1,30}\d", re.I
+)
 _FORCE_BOLD = 1 << 18
 _BATCH = 4096
 LINE_STEP = 0.7  # of the font's height; a raised or lowered character is moved by less

@@ -30,7 +30,7 @@ _NOT_A_HEADING = re.compile(
     r"|.*(?:[=@≤≥∈]|://|_{3})",
     re.I,
 )
-_FOOTNOTE = re.compile(r"\d+ .*[a-z].*:")
+_FOOTNOTE = re.compile(r"\d+ [^a-z\n]*[a-z].*:")
 _NOT_LETTERS = re.compile(r"[\W_]+")
 
 

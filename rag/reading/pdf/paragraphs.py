@@ -13,7 +13,7 @@ MARKER = re.compile(
     rf"[{BULLETS}]|(?:[-–*o]|\(?(?:\d{{1,3}}|[a-zA-Z]|[ivxIVX]{{2,5}})[.)]|\d{{1,2}}(?:\.\d{{1,2}})+\.?"
     rf"|\[\d{{1,3}}\])(?= |$)"
 )
-CLAUSE = re.compile(r"(?:section|article|item|part|note) [\dIVX]+[\w.]*(?: |$)", re.I)
+CLAUSE = re.compile(r"(?:section|article|item|part|note) [\dIVX][\w.]*(?: |$)", re.I)
 _ENDS_SENTENCE = re.compile(r"(?:[.:;!?。：；！？][\"'”’)]?|[;,] (?:and|or))$")
 _BROKEN_WORD = re.compile(rf"(?<!\w)(\w*){BREAK}(\w*)")
 _WORD = re.compile(rf"[\w{BREAK}]+(?:-[\w{BREAK}]+)*")

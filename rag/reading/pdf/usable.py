@@ -18,7 +18,7 @@ _WARNINGS: dict[Fault, str] = {
     "illustrated": "Large pictures beside the text on {pages} were not read.",
 }
 _JUNK = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd\ufffe]")
-_PLAIN_WORD = re.compile(r"(?<!\S)(?:[A-Za-z][a-z]*[aeiouy][a-z]*|[\d.,]+)[.,]?(?!\S)")
+_PLAIN_WORD = re.compile(r"(?<!\S)(?:[A-Za-z](?=[a-z]*[aeiouy])[a-z]+|[\d.,]+)[.,]?(?!\S)")
 _STAMP = 400  # characters that a scanner, a court or a signing service may add to a scan
 _CAPTION = 120  # characters
 _LARGE_PICTURE = 0.3  # of the page

@@ -20,7 +20,7 @@ from rag.reading.parts import MAX_REPEATED_CELL_CHARS, Part, one_line, to_blocks
 from rag.reading.sheets.grid import grid_parts
 
 _HIDDEN_LINE = re.compile(rb"""(<(?:\w+:)?(?:row|col)\s[^<>]*?)\bhidden=["'](?:1|true)["']""")
-_NO_RESULT = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+_NO_RESULT = re.compile(rb'<c (?![^<>]*t="str")[^<>]*><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 # Records of [MS-XLS], with the place and the bits that hide a sheet, a row or a column.
 _SHEET, _PASSWORD, _NOTE, _TEXT_BOX = 0x85, 0x2F, 0x1C, 0x1B6
 _HIDING_BITS = {_SHEET: (4, 0x03), 0x208: (12, 0x20), 0x7D: (8, 0x01)}
@@ -70,6 +70,7 @@ def read_xlsx(path: Path, progress: Progress) -> Reading:
 def _xlsx_sheet(package: Package, part: str, name: str, warnings: list[str]) -> Sheet:
     sheet = Sheet(name)
     cells = package.read(part) if part in package.sizes else b""
+    # Not linear: it sees 2,000 bytes.
     if not re.search(
         rb"(?:</[\w:]*[sS]heet>|<[\w:]*sheet\b[^<>]*/>)\s*(?:<!--.*)?$", cells[-2000:].replace(b"\0", b"")
     ):

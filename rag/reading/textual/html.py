@@ -25,11 +25,11 @@ _FILLED_IN = {"text", "number", "date", "datetime-local", "time", "month", "week
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _NAVIGATION_NAME = re.compile(
-    r"(?<![a-z])(?:nav\w*|\w*nav|menu\w*|breadcrumbs?|sidebar|toc|footer|header|skip|jump|pagination|pager|share|"
-    r"social|dropdown|edit\w*|\w*links)(?![a-z])",
+    r"(?<![a-z])(?:nav\w*|menu\w*|breadcrumbs?|sidebar|toc|footer|header|skip|jump|pagination|pager|share|"
+    r"social|dropdown|edit\w*)(?![a-z])|(?:nav|links)(?![a-z])",
     re.IGNORECASE,
 )
-_NOTE_MARK = re.compile(r"\[\s*\w{0,4}\s*\d*\s*\]|\d{1,3}|[¶#§↩↑^]\ufe0e?")
+_NOTE_MARK = re.compile(r"\[\s*+\w{0,4}\s*+\d*+\s*+\]|\d{1,3}|[¶#§↩↑^]\ufe0e?")
 _SPACES = re.compile(r"\s+")
 
 

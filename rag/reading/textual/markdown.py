@@ -15,7 +15,7 @@ from rag.reading.textual.html import html_parts
 _FRONT_MATTER = re.compile(
     r"\s*(---|\+\+\+)[ \t]*\n(?=[\w-]+ ?[:=])(.*?)\n(?:\1|\.\.\.)[ \t]*(?:\n|$)", re.DOTALL
 )
-_TITLE = re.compile(r"title ?[:=] *[\"']?(.*?)[\"']? *", re.IGNORECASE)
+_TITLE = re.compile(r"title ?[:=] *+[\"']?(.*?)[\"']?", re.IGNORECASE)
 _TIMES_SIGN = re.compile(r"(?<=\d)\*(?=\d)")
 _SCRIPT = re.compile(r"\s*<(script|style)\b.*?</\1>", re.IGNORECASE | re.DOTALL)
 # Any other name in angle brackets is text, such as List<String> or <your name>.
@@ -36,7 +36,7 @@ def markdown_parts(text: str) -> list[Part]:
     if front := _FRONT_MATTER.match(text):
         text = text[front.end() :]
         for line in front[2].split("\n"):
-            title = _TITLE.fullmatch(line)
+            title = _TITLE.fullmatch(line.rstrip(" "))
             parts.append(Part(title[1], "heading", 1) if title else Part(line))
     body = LexborHTMLParser("<body>" + _parser().render(text)).body
     if body:

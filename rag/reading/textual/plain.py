@@ -14,6 +14,7 @@ _WIDE = re.compile("[\u2e80-\u9fff\uf900-\ufaff\uff00-\uff60]")  # two columns e
 _RULE = re.compile(r"\s*([-=~*_#])\1{2,}\s*")
 _ITEM = re.compile(r"\s*(?:[-*•·–+>#]+|\(?(?:\d{1,3}|[a-zA-Z]|[ivx]+)[.)]|\d+(?:\.\d+)+\.?(?= +[A-Z]))\s")
 _RECORD = re.compile(r"\s*(?:\[?\d+[-/:]\d+[-/:]\d|[^\s:]+(?: [^\s:]+)?: )")  # a log line or "Name: value"
+# Not linear: it sees WIDEST_MARGIN characters.
 _NOT_PROSE = re.compile(r"[{}=|]|\S(?:\t| {4,})\S|[,;][^\s\d\"'”’)]|\w\(.*\)[:;]?$")
 _SENTENCE_END = tuple('.!?:。！？؟"”')
 
