@@ -15,9 +15,10 @@ from rag.errors import Conflict, Forbidden, InvalidInput, NotFound, Unavailable
 from rag.settings import Settings
 from rag.types import LOCAL_USER, User
 from storage import backup, pairing, restore
+from storage.disk import appearing_whole, removed_if_killed
 from storage.errors import FolderInUse, StorageError
 from storage.folder import DataFolder
-from storage.originals import Originals
+from storage.originals import Originals, hashes_in
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +53,8 @@ class Backups:
         self._check_pairing()
         if not (self._url or self._folder.catalog.exists()):
             raise NotFound(f"There is no library in {self._folder.root} to back up.")
-        with _writing(file), backup.appearing_whole(file) as stream:
+        backup.remove_abandoned(file.parent)
+        with _writing(file), appearing_whole(file) as stream:
             return _described(file, self._write(stream, file.parent))
 
     def temporary(self, user: User) -> IO[bytes]:
@@ -61,7 +63,7 @@ class Backups:
         with _writing(self._folder.root):
             stream = tempfile.TemporaryFile(dir=self._folder.root)  # noqa: SIM115
             try:
-                self._write(stream, self._folder.originals)  # which is tidied after a crash
+                self._write(stream, self._folder.originals)
             except BaseException:
                 stream.close()
                 raise
@@ -71,7 +73,7 @@ class Backups:
     def before_migration(self, connection: Any) -> None:
         """If this fails, the migration does not happen."""
         file = self._new_name("before-migration")
-        with _writing(file), backup.appearing_whole(file) as stream:
+        with _writing(file), appearing_whole(file) as stream:
             backup.write_backup(stream, lambda: nullcontext(connection), self._folder.originals, secrets=True)
         log.warning("The library is being moved to a newer format. A copy is in the data folder's backups.")
 
@@ -80,15 +82,21 @@ class Backups:
         file = file.expanduser().absolute()
         manifest = restore.check(file)
         self._check_pairing()
-        with self._alone(), (originals := Originals(self._folder.originals)).scratch() as scratch:
+        with (
+            self._alone(),
+            (originals := Originals(self._folder.originals)).scratch() as scratch,
+            removed_if_killed(scratch),
+        ):
             unpacked = DataFolder(scratch)
             restore.unpack(file, manifest, unpacked)
+            present = hashes_in(self._folder.originals)
             replaced, had = self._keep_present()
             if self._url:
                 restore.replace_on_server(unpacked, self._folder, self._url)
             else:
                 restore.replace_files(unpacked, self._folder)
-            originals.keep_only({Path(name).name for name in manifest.members})
+            # `_keep_present` has a copy of each.
+            originals.delete(*(present - {Path(name).name for name in manifest.members}))
         restored = _described(file, manifest, replaced)
         restored.login_removed = bool(had and had.rows.get("accounts") and not restored.accounts)
         return restored
@@ -106,7 +114,7 @@ class Backups:
         file, saved = self._new_name("before-restore"), None
         try:
             if self._url or self._folder.catalog.exists():
-                with _writing(file), backup.appearing_whole(file) as stream:
+                with _writing(file), appearing_whole(file) as stream:
                     saved = self._write(stream, self._folder.originals, secrets=True)
         except (StorageError, ValueError) as error:  # the latter from a damaged value in a row
             if self._url and not isinstance(error, backup.NoLibrary):
@@ -116,8 +124,7 @@ class Backups:
         return (file if saved else copies if has_copies else None), saved
 
     def _check_pairing(self) -> None:
-        if self._url or (self._folder.root / pairing.MARK).exists():
-            pairing.check_folder(self._folder, on_server=self._url is not None)
+        pairing.check_kind(self._folder, on_server=self._url is not None)
 
     @contextmanager
     def _alone(self) -> Iterator[None]:
@@ -138,6 +145,7 @@ class Backups:
     def _new_name(self, occasion: str) -> Path:
         with _writing(self._kept):
             self._kept.mkdir(mode=0o700, exist_ok=True)
+        backup.remove_abandoned(self._kept)
         return self._kept / f"{occasion}-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}.zip"
 
 

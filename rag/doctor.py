@@ -20,6 +20,7 @@ from rag.teams.access import require_admin
 from rag.types import LOCAL_USER, User
 from rag.wording import count
 from storage.errors import StorageError
+from storage.folder import NAMED
 
 LOW_DISK_BYTES = 500e6
 
@@ -34,6 +35,7 @@ class Check(BaseModel):
 
 class Report(BaseModel):
     checks: list[Check]
+    set_aside: int = Field(default=0, description="Files that `POST /rag/recovered` would add again.")
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -47,13 +49,15 @@ async def examine(
     """Loads the models, and so downloads any that is missing."""
     require_admin(user, "check the server's set-up")
 
-    def local() -> list[Check]:
+    def local() -> Report:
         folder, models = _folder(services.settings.data_dir), _models(services.encoders)
         index = _index(services, user, embedder_works=models[0].status == "ok")
-        return [folder, _catalog(services, user), index, *models]
+        originals, set_aside = _originals(services, user)
+        checks = [folder, _catalog(services, user), originals, index, *models, *providers]
+        return Report(checks=checks, set_aside=set_aside)
 
     providers = await _providers(services.providers, user, provider, model)
-    return Report(checks=[*await asyncio.to_thread(local), *providers])
+    return await asyncio.to_thread(local)
 
 
 async def examine_unopened(settings: Settings, cause: StorageError) -> Report:
@@ -94,6 +98,31 @@ def _catalog(services: Services, user: User) -> Check:
     if failed:
         detail += f" {failed} could not be read: `rag docs` says why, and `rag reindex` tries again."
     return Check(name="Catalog", status="warning" if failed else "ok", detail=detail)
+
+
+def _originals(services: Services, user: User) -> tuple[Check, int]:
+    """With the number of files that are set aside."""
+    name, folder, found = "Original files", services.folder, []
+    try:
+        missing, set_aside = services.recovery.missing(user), len(services.recovery.set_aside())
+    except StorageError:
+        return Check(name=name, status="warning", detail="Not checked, since it needs the catalog."), 0
+    if missing.files:
+        more = " and others" if len(missing.names) > NAMED else ""
+        which = f" ({', '.join(missing.names[:NAMED])}{more})" if missing.names else ""
+        found.append(
+            f"Missing from {folder.originals}: {count(missing.files, 'file')}{which}. What was read is "
+            "still searched. Add the same files again, or restore a backup."
+        )
+    if set_aside:
+        found.append(
+            f"Set aside in {folder.set_aside}: {count(set_aside, 'file')} that the catalog does not know, "
+            "as with an older copy of it. Put the newer catalog back, or run `rag doctor --add-again`."
+        )
+    if strangers := folder.strangers():
+        found.append(f"Not made by Footnote, and left alone: {folder.listed(strangers)}.")
+    detail = " ".join(found) or "Every document has its file."
+    return Check(name=name, status="warning" if found else "ok", detail=detail), set_aside
 
 
 def _index(services: Services, user: User, *, embedder_works: bool) -> Check:

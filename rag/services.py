@@ -28,6 +28,7 @@ from rag.logs import Public
 from rag.metrics import Metrics
 from rag.providers.registry import Providers
 from rag.readiness import Readiness
+from rag.recovery import Recovery
 from rag.retrieval.search import Search
 from rag.settings import Settings
 from rag.sync.folders import SyncedFolders
@@ -65,8 +66,9 @@ class Services:
             catalog = Catalog(url or self.folder.catalog, before_migration=self.backups.before_migration)
             opened.callback(catalog.close)
             catalog.users.ensure(LOCAL_USER.id)
-            if url:
-                pairing.pair(self.folder, catalog, LOCAL_USER.id)
+            pairing.pair(self.folder, catalog, LOCAL_USER.id, on_server=bool(url))
+            if not settings.shared:
+                self.folder.remove_old_run()
             defaults = Defaults(settings, catalog.preferences)
             self.settings = settings = defaults.settings  # with a promoted chunking and embedder
             self.encoders = encoders or Encoders(settings)
@@ -82,6 +84,7 @@ class Services:
             self.derived = catalog.derived
             self.providers = Providers(settings, catalog.preferences)
             self.library = Library(settings, catalog, originals, queue, self.indexer)
+            self.recovery = Recovery(self.folder, catalog, self.library)
             self.sessions = Sessions(catalog)
             self.accounts = Accounts(catalog, self.sessions, queue.sweep)
             self.tokens = Tokens(catalog)

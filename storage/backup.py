@@ -9,8 +9,9 @@ import json
 import os
 import sqlite3
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -18,10 +19,10 @@ from typing import IO, Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, Table, null, select
+from sqlalchemy import Connection, StaticPool, Table, create_engine, exc, null, select
 
 from storage.database import Database, version_of
-from storage.disk import sync_folder
+from storage.disk import TEMPORARY, is_temporary, remove, removed_if_killed
 from storage.errors import StorageError
 from storage.formats import tables_of
 
@@ -30,6 +31,7 @@ SECRETS = {"evaluation_saved": ("webhook", "problem")}  # written as null; a pro
 PASSING = frozenset({"tokens", "sign_in_attempts"})  # left out: a restore must not bring back a revoked token
 PIECE = 1 << 20
 ATTEMPTS = 10
+ABANDONED_SECONDS = 3600.0
 
 Snapshot = Callable[[], AbstractContextManager[Connection]]
 
@@ -48,16 +50,32 @@ class Manifest(BaseModel):
 
 @contextmanager
 def snapshot_of_file(catalog: Path, scratch: Path) -> Iterator[Connection]:
-    """Of a copy, because a long read would keep a delete from emptying the write-ahead log."""
-    with tempfile.TemporaryDirectory(dir=scratch, prefix=".footnote-") as folder:
-        copy = Path(folder) / catalog.name
+    """Of a copy, because a long read would keep a delete from emptying the write-ahead log.
+
+    The copy loses its name while it is still empty, so it is gone however this process ends.
+    """
+    with ExitStack() as stack:
+        handle, name = tempfile.mkstemp(dir=scratch, prefix=TEMPORARY, suffix=".part")
+        stack.callback((copy := Path(name)).unlink, missing_ok=True)
+        raw = stack.enter_context(os.fdopen(handle, "r+b", buffering=0))
         try:
+            reader = stack.enter_context(closing(sqlite3.connect(copy)))
             with closing(sqlite3.connect(catalog)) as source, closing(sqlite3.connect(copy)) as target:
+                target.execute("PRAGMA journal_mode=OFF")
+                try:
+                    copy.unlink()
+                except PermissionError:  # Windows keeps the name of an open file
+                    stack.enter_context(removed_if_killed(copy))
                 source.backup(target)
-        except sqlite3.Error as error:
-            raise StorageError(f"The catalog {catalog} cannot be copied: {error}.") from error
-        with closing(Database(copy, migrate=False)) as database, database.read() as sql:
-            yield sql
+            raw.seek(18)
+            raw.write(b"\1\1")  # the header's way to say "no write-ahead log", which would need a name
+            engine = create_engine(
+                "sqlite://", creator=lambda: reader, poolclass=StaticPool, hide_parameters=True
+            )
+            yield stack.enter_context(engine.connect())
+        except (sqlite3.Error, exc.DBAPIError) as error:
+            cause = getattr(error, "orig", error)
+            raise StorageError(f"The catalog {catalog} cannot be copied: {cause}.") from error
 
 
 @contextmanager
@@ -66,19 +84,14 @@ def snapshot_of_server(url: str) -> Iterator[Connection]:
         yield sql
 
 
-@contextmanager
-def appearing_whole(path: Path) -> Iterator[IO[bytes]]:
-    """A file that only its owner can read, and that has its name once it is complete and on the disk."""
-    handle, draft = tempfile.mkstemp(dir=path.parent, prefix=".footnote-", suffix=".part")
-    try:
-        with os.fdopen(handle, "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        Path(draft).replace(path)
-        sync_folder(path.parent)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+def remove_abandoned(folder: Path) -> None:
+    """What a power cut, or a backup of format 0001 or 0002 that was killed, left beside its target."""
+    for path in filter(is_temporary, folder.glob(f"{TEMPORARY}*")):
+        with suppress(OSError):
+            inside = [each.name for each in path.glob("*")]
+            is_ours = all(name.startswith("catalog.sqlite") for name in inside)
+            if is_ours and time.time() - path.lstat().st_mtime > ABANDONED_SECONDS:
+                remove(path)
 
 
 def write_backup(file: IO[bytes], snapshot: Snapshot, originals: Path, *, secrets: bool = False) -> Manifest:

@@ -6,8 +6,13 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, and_, delete, exists, func, or_, select, true, update
 
-from storage.database import Database
+from storage.database import Database, batches
 from storage.schema import contents, documents, readings
+
+_UNUSED = (
+    ~exists().where(documents.c.content_id == contents.c.id),
+    ~exists().where(documents.c.previous_content_id == contents.c.id),
+)
 
 
 class Job(NamedTuple):
@@ -93,15 +98,22 @@ class ContentStore:
         with self._database.read() as sql:
             return sql.scalar(query)
 
-    def delete_unused(self) -> list[tuple[int, str]]:
-        """Delete the contents that no document holds, with all that was made of them. Gives id and hash."""
-        unused = delete(contents).where(
-            ~exists().where(documents.c.content_id == contents.c.id),
-            ~exists().where(documents.c.previous_content_id == contents.c.id),
-        )
+    def unused(self) -> dict[int, str]:
+        """The hash, by id, of each content that no document holds."""
+        with self._database.read() as sql:
+            rows = sql.execute(select(contents.c.id, contents.c.sha256).where(*_UNUSED))
+            return {row.id: row.sha256 for row in rows}
+
+    def delete_unused(self, content_ids: Sequence[int]) -> None:
+        """With all that was made of them."""
         with self._database.write() as sql:
-            deleted = sql.execute(unused.returning(contents.c.id, contents.c.sha256))
-            return [(row.id, row.sha256) for row in deleted]
+            for some in batches(content_ids):
+                sql.execute(delete(contents).where(contents.c.id.in_(some), *_UNUSED))
+
+    def in_use(self) -> set[str]:
+        """The hashes of those that a document holds."""
+        with self._database.read() as sql:
+            return set(sql.scalars(select(contents.c.sha256).where(~and_(*_UNUSED))))
 
     def hashes(self) -> set[str]:
         with self._database.read() as sql:

@@ -1,20 +1,27 @@
-"""The files as they were uploaded, named by their SHA-256."""
+"""The files as they were uploaded, named by their SHA-256.
+
+One that the catalog does not know is deleted only if a mark beside it shows that Footnote was in the middle
+of adding or deleting it. Any other is set aside, and a file with another kind of name is left alone.
+"""
 
 import hashlib
 import os
+import re
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from storage.disk import sync_folder
+from storage.disk import TEMPORARY, is_temporary, remove, sync_folder
 from storage.errors import explained
 
-HASH_LENGTH = 64
+SET_ASIDE = "set-aside"  # beside the originals
+_HASH = re.compile("[0-9a-f]{64}")
+_MARK = re.compile(rf"{re.escape(TEMPORARY)}([0-9a-f]{{64}})\.loose")
 
 
 @dataclass(frozen=True)
@@ -26,12 +33,29 @@ class Received:
 
 def hashes_in(root: Path) -> set[str]:
     """Those of the files that are kept there, which leaves out temporary ones."""
-    return {path.name for path in root.glob("?" * HASH_LENGTH)}
+    return {path.name for path in root.glob("*") if _HASH.fullmatch(path.name) and not path.is_dir()}
+
+
+def strangers(root: Path, *, in_library: bool) -> list[Path]:
+    """What Footnote did not put there."""
+    kept = hashes_in(root)
+    others = (path for path in root.glob("*") if path.name not in kept and not _MARK.fullmatch(path.name))
+    return [path for path in others if not (is_temporary(path) or (in_library and _is_old_temporary(path)))]
+
+
+def _is_old_temporary(path: Path) -> bool:
+    """Formats 0001 and 0002 used Python's own names, and its private modes."""
+    with suppress(FileNotFoundError):
+        named = re.fullmatch(r"tmp[a-z0-9_]{8}" + ("" if path.is_dir() else r"\.part"), path.name)
+        return bool(named and path.lstat().st_mode & 0o077 == 0)
+    return False
 
 
 class Originals:
     def __init__(self, root: Path) -> None:
         self._root = root
+        self._aside = root.parent / SET_ASIDE
+        self._unrecorded: dict[Path, str] = {}  # hashes of what was kept, by where it came from
         self._failure = f"The file could not be stored in {root}"
         with explained(f"{root} cannot be used"):
             if not root.exists():
@@ -43,9 +67,12 @@ class Originals:
 
     @contextmanager
     def receive(self, stream: IO[bytes]) -> Iterator[Received]:
-        """Copy the stream to a temporary file, which is gone afterwards unless `keep` was called."""
+        """Copy the stream to a temporary file, which is gone afterwards unless `keep` was called.
+
+        What is kept must be in the catalog by the end of the block.
+        """
         with explained(self._failure):
-            handle, name = tempfile.mkstemp(dir=self._root, suffix=".part")
+            handle, name = tempfile.mkstemp(dir=self._root, prefix=TEMPORARY, suffix=".part")
         try:
             digest, size = hashlib.sha256(), 0
             with explained(self._failure), os.fdopen(handle, "wb") as file:
@@ -54,7 +81,8 @@ class Originals:
                     size += file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
-            yield Received(Path(name), digest.hexdigest(), size)
+            with self._recording(Path(name)):
+                yield Received(Path(name), digest.hexdigest(), size)
         finally:
             Path(name).unlink(missing_ok=True)
 
@@ -62,8 +90,8 @@ class Originals:
     def scratch(self) -> Iterator[Path]:
         """A temporary folder on the same disk, and as private, as the originals."""
         with explained(self._failure):
-            made = tempfile.TemporaryDirectory(dir=self._root, ignore_cleanup_errors=True)
-        with made as folder:
+            made = tempfile.TemporaryDirectory(dir=self._root, prefix=TEMPORARY, ignore_cleanup_errors=True)
+        with made as folder, self._recording(Path(folder)):
             yield Path(folder)
 
     def measure(self, path: Path) -> Received:
@@ -76,29 +104,71 @@ class Originals:
         """It is on the disk when this returns, so the catalog may then name it."""
         with explained(self._failure):
             if not self.path(received.sha256).exists():
-                received.path.replace(self.path(received.sha256))
+                self._mark(received.sha256).touch()
+                try:
+                    received.path.replace(self.path(received.sha256))
+                except OSError:
+                    self._mark(received.sha256).unlink()
+                    raise
+            self._unrecorded[received.path] = received.sha256
             sync_folder(self._root)
 
-    def delete(self, sha256: str) -> None:
+    def delete(self, *hashes: str) -> None:
+        """One that cannot be deleted is marked, so that `tidy` does it later."""
+        failure = None
         with explained(f"A file in {self._root} could not be deleted"):
-            try:
-                self.path(sha256).unlink(missing_ok=True)
-            except PermissionError:
-                # Windows cannot delete a file that the reader has open; `keep_only` will, later.
-                if os.name != "nt":
-                    raise
+            for sha256 in hashes:
+                try:
+                    self.path(sha256).unlink(missing_ok=True)
+                    self._mark(sha256).unlink(missing_ok=True)
+                except OSError as error:
+                    self._mark(sha256).touch()
+                    # Windows cannot delete a file that the reader has open.
+                    if not (os.name == "nt" and isinstance(error, PermissionError)):
+                        failure = error
+            sync_folder(self._root)
+            if failure:
+                raise failure
 
-    def keep_only(self, hashes: Set[str], spare_seconds: float = 0) -> None:
-        """Delete what a crash left behind. Temporary files younger than `spare_seconds` may be in use."""
+    def tidy(self, known: Set[str], spare_seconds: float = 0) -> set[str]:
+        """Delete what a crash left behind, and take back what is known again. Gives the unknown files.
+
+        Temporary files younger than `spare_seconds` may be in use.
+        """
         with explained(f"{self._root} could not be tidied"):
-            for path in self._root.iterdir():
-                if path.name in hashes:
-                    continue
+            for path in list(self._root.iterdir()):
                 with suppress(FileNotFoundError):  # its maker has just deleted it
-                    is_temporary = len(path.name) != HASH_LENGTH
-                    if is_temporary and spare_seconds and time.time() - path.stat().st_mtime < spare_seconds:
-                        continue
-                    if path.is_dir():
-                        shutil.rmtree(path)
-                    else:
-                        self.delete(path.name)
+                    if mark := _MARK.fullmatch(path.name):
+                        if mark[1] not in known:
+                            self.path(mark[1]).unlink(missing_ok=True)
+                        path.unlink()
+                    elif (is_temporary(path) or _is_old_temporary(path)) and not (
+                        spare_seconds and time.time() - path.stat().st_mtime < spare_seconds
+                    ):
+                        remove(path)
+            held = hashes_in(self._root)
+            for sha256 in hashes_in(self._aside) & known - held:
+                shutil.move(self._aside / sha256, self.path(sha256))
+            return held - known
+
+    def set_aside(self, hashes: Iterable[str]) -> None:
+        with explained(f"Files could not be set aside in {self._aside}"):
+            self._aside.mkdir(mode=0o700, exist_ok=True)
+            for sha256 in hashes:
+                shutil.move(self.path(sha256), self._aside / sha256)
+            sync_folder(self._aside)
+
+    def _mark(self, sha256: str) -> Path:
+        return self._root / f"{TEMPORARY}{sha256}.loose"
+
+    @contextmanager
+    def _recording(self, source: Path) -> Iterator[None]:
+        """The files that were kept from there lose their marks, unless the block fails."""
+        try:
+            yield
+        finally:
+            paths = [path for path in self._unrecorded.copy() if path.is_relative_to(source)]
+            kept = [self._unrecorded.pop(path) for path in paths]
+        for sha256 in kept:
+            with suppress(OSError):  # `tidy` takes it off
+                self._mark(sha256).unlink()

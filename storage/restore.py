@@ -27,6 +27,7 @@ from storage.disk import sync_folder
 from storage.errors import FolderInUse, StorageError
 from storage.folder import DataFolder
 from storage.formats import known_versions, tables_of
+from storage.index import shards
 from storage.originals import hashes_in
 from storage.schema import metadata, preferences
 from storage.users import LIBRARY_ID
@@ -98,8 +99,9 @@ def unpack(file: Path, manifest: Manifest, into: DataFolder) -> None:
 def replace_files(unpacked: DataFolder, folder: DataFolder) -> None:
     """Until the last step, which is one rename, the old library is whole."""
     _add_originals(unpacked, folder)
-    for log in folder.root.glob(f"{folder.catalog.name}-*"):  # it must not be replayed into the new catalog
+    for log in set(folder.catalog_files()) - {folder.catalog}:  # it must not be replayed into the new catalog
         log.unlink()
+    folder.catalog_mark.unlink(missing_ok=True)  # the next start pairs them anew
     unpacked.catalog.replace(folder.catalog)
     sync_folder(folder.root)
 
@@ -140,7 +142,7 @@ def require_idle_server(url: str) -> None:
 
 def set_aside(folder: DataFolder, into: Path, saved: Manifest | None) -> bool:
     """Copies the library's files that are not in the backup `saved`. False if there are none."""
-    files = [] if saved else [*folder.root.glob(f"{folder.catalog.name}*")]
+    files = [] if saved else folder.catalog_files()
     files += (folder.originals / sha256 for sha256 in hashes_in(folder.originals))
     for path in files:
         name = path.relative_to(folder.root).as_posix()
@@ -156,8 +158,7 @@ def _add_originals(unpacked: DataFolder, folder: DataFolder) -> None:
     for path in unpacked.originals.iterdir():
         shutil.move(path, folder.originals / path.name)
     sync_folder(folder.originals)
-    if folder.index.exists():
-        shutil.rmtree(folder.index)
+    shards.remove_all(folder.index)
 
 
 @contextmanager

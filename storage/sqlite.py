@@ -18,6 +18,22 @@ PRAGMAS = (
     "secure_delete=ON",
     f"busy_timeout={BUSY_MILLISECONDS}",
 )
+LOGS = ("-wal", "-shm", "-journal")  # SQLite's files beside a database
+
+
+def peek(path: Path, query: str, *parameters: str) -> list[Any] | None:
+    """The first column, or None if it cannot be read. It changes no file.
+
+    An ordinary connection would set the journal's mode, and fold a log into the file.
+    """
+    path = path.absolute()
+    has_log = path.with_name(f"{path.name}-wal").exists()
+    uri = f"{path.as_uri()}?mode=ro&{'readonly_shm' if has_log else 'immutable'}=1"
+    try:
+        with closing(sqlite3.connect(uri, uri=True)) as connection:
+            return [row[0] for row in connection.execute(query, parameters)]
+    except sqlite3.Error:
+        return None
 
 
 class Sqlite:
@@ -33,15 +49,8 @@ class Sqlite:
         event.listen(self.engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
 
     def peek_version(self) -> str | None:
-        """An ordinary connection would set the journal's mode, and fold a log into the file."""
-        path = self._path.absolute()
-        has_log = path.with_name(f"{path.name}-wal").exists()
-        uri = f"{path.as_uri()}?mode=ro&{'readonly_shm' if has_log else 'immutable'}=1"
-        try:
-            with closing(sqlite3.connect(uri, uri=True)) as connection:
-                return connection.execute("SELECT max(version_num) FROM alembic_version").fetchone()[0]
-        except sqlite3.Error:
-            return None
+        rows = peek(self._path, "SELECT max(version_num) FROM alembic_version")
+        return rows[0] if rows else None
 
     def prepare(self, connection: Connection) -> None:
         """With one process, the revision needs no table."""

@@ -70,7 +70,7 @@ def passing_shelf(
     settings = settings.model_copy(update={"qdrant_url": None})
     with ExitStack() as opened:
         shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
+        folder.mkdir(parents=True)
         opened.callback(shutil.rmtree, folder, ignore_errors=True)
         catalog = Catalog(folder / "catalog.sqlite", borrow_from=cache)
         opened.callback(catalog.close)

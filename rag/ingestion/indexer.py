@@ -1,10 +1,9 @@
 """Keeps the search index equal to the catalog."""
 
 import hashlib
-import shutil
 import threading
-from collections.abc import Callable, Collection
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +16,7 @@ from rag.types import LOCAL_USER
 from storage.catalog import Catalog
 from storage.database import new_id
 from storage.errors import StorageError
+from storage.index import shards
 from storage.index.base import PassageIndex
 from storage.index.embedded import EmbeddedIndex
 from storage.users import LIBRARY_ID
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from rag.encoders.embedder import Embedder
 
 BATCH = 256  # passages
+GENERATION = "index_generation"  # a preference, and part of the index's name
 
 
 class Indexer:
@@ -35,13 +36,18 @@ class Indexer:
         self._database = catalog.database
         self._encoders = encoders
         self._index: PassageIndex | None = None
+        self._left: EmbeddedIndex | None = None  # opened only to delete from, until the embedder is there
         self._opening = threading.Lock()
+        self._erasing, self._erasers = threading.Lock(), 0
         self._rewriting = threading.Lock()
         self._listeners: list[Callable[[], None]] = []
         self._text_listeners: list[Callable[[Collection[int] | None], None]] = []
         self._owed: set[int] = set()  # deleted contents whose points are still there
         self._seen: int | None = None  # a shared catalog's revision, when the listeners were last told
         self.embedder: str | None = None  # its identity, once the index is open
+        if not settings.shared:
+            with suppress(StorageError):  # opening the index tries again, and says what is wrong
+                shards.remove_unfinished(folder)
 
     def index(self) -> PassageIndex:
         """Opened at first use, because its name and shape depend on the embedder."""
@@ -49,6 +55,7 @@ class Indexer:
         with self._opening:
             index = self._index
             if opening := index is None or index.lost:
+                self._close_left()
                 self._index = self._open_and_repair(embedder, index)
                 self.embedder = embedder.identity
             index = self._index
@@ -63,8 +70,25 @@ class Indexer:
         self._rewrite(self.index(), content_id)
         self.changed()
 
+    def distrust(self) -> None:
+        """The catalog has gone back in time, and will hand out ids again. The next index starts empty."""
+        self._catalog.preferences.set(LOCAL_USER.id, GENERATION, new_id())
+
+    @contextmanager
+    def erasing(self) -> Iterator[None]:
+        """Around a deletion. After a crash in it, the next start drops the embedded index."""
+        with self._erasing:
+            self._erasers += 1
+            shards.begin_erasing(self._folder)
+        try:
+            yield
+        finally:
+            with self._erasing:
+                self._erasers -= 1
+            self._end_erasing()
+
     def forget(self, *content_ids: int) -> None:
-        """An index that is not open yet is put right when it opens, and one that is down when it is back."""
+        """A server's index that is not open yet is put right when it opens, or when it is back."""
         if not content_ids:
             return
         self._tell_of_text(content_ids)
@@ -78,13 +102,19 @@ class Indexer:
     def delete_owed(self) -> None:
         if not self._owed:
             return
+        owed = self._owed.copy()
         with self._opening:
             index = self._index
-        for content_id in self._owed.copy():
-            if index and not index.lost:
+            if index is None or index.lost:
+                index = None
+                self._delete_from_left(owed)
+        if index:
+            for content_id in owed:
                 with self.writing(content_id):
                     index.delete(str(content_id))
-            self._owed.discard(content_id)
+            index.erase_deleted()
+        self._owed -= owed
+        self._end_erasing()
 
     def writing(self, content_id: int) -> AbstractContextManager[object]:
         """Keeps other processes from changing a content's points meanwhile."""
@@ -114,9 +144,33 @@ class Indexer:
 
     def close(self) -> None:
         with self._opening:
+            self._close_left()
             if self._index:
                 self._index.close()
                 self._index = None
+
+    def _delete_from_left(self, content_ids: set[int]) -> None:
+        """A command that only deletes loads no model, and so has no open index."""
+        if self._left and self._left.lost:
+            self._close_left()
+        if not (self._left or self._index or self._settings.qdrant_url):
+            self._left = EmbeddedIndex.left_in(self._folder, Keywords())
+        if self._left is None:
+            shards.remove_all(self._folder)  # it would be rebuilt anyway
+            return
+        for content_id in content_ids:
+            self._left.delete(str(content_id))
+        self._left.erase_deleted()
+
+    def _close_left(self) -> None:
+        left, self._left = self._left, None
+        if left:
+            left.close()
+
+    def _end_erasing(self) -> None:
+        with self._erasing, suppress(OSError):  # the mark that stays costs a rebuild
+            if not (self._erasers or self._owed):
+                shards.end_erasing(self._folder)
 
     def _tell(self) -> None:
         for listener in self._listeners:
@@ -131,6 +185,8 @@ class Indexer:
         recipe = f"{KEYWORDS_VERSION} {embedder.identity}"
         if settings.qdrant_url and (settings.qdrant_shards or settings.qdrant_replicas):
             recipe += f" {settings.qdrant_shards} {settings.qdrant_replicas}"  # fixed when it is made
+        if generation := self._catalog.preferences.get(LOCAL_USER.id, GENERATION):
+            recipe += f" {generation}"
         name = hashlib.sha256(recipe.encode()).hexdigest()[:12]
         with self._database.hold("index"):
             if self._database.shared:
@@ -146,7 +202,8 @@ class Indexer:
                 index.close()
             raise
         if settings.qdrant_url:  # nothing would delete from the embedded index any more
-            shutil.rmtree(self._folder, ignore_errors=True)
+            with suppress(StorageError):
+                shards.remove_all(self._folder)
         return index
 
     def _take_name(self, name: str, reopening: bool) -> None:

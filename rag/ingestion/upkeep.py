@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 
 from rag.errors import FootnoteError
 from rag.ingestion.indexer import Indexer
@@ -49,15 +50,17 @@ class Upkeep:
 
     def sweep(self) -> None:
         """Delete every trace of the contents that no document holds any more."""
-        gone = []
+        gone: dict[int, str] = {}
         try:
-            try:
-                with self.files_lock:
-                    gone = self._contents.delete_unused()
-                    for _, sha256 in gone:
-                        self._originals.delete(sha256)
-            finally:
-                self._indexer.forget(*(content_id for content_id, _ in gone))
+            with ExitStack() as afterwards, self.files_lock:
+                if gone := self._contents.unused():
+                    afterwards.enter_context(self._indexer.erasing())
+                    # The files go first: after a crash, only their rows prove that they were removed.
+                    try:
+                        self._originals.delete(*gone.values())
+                    finally:
+                        self._contents.delete_unused(list(gone))
+                        afterwards.callback(self._indexer.forget, *gone)
             if gone:
                 self._database.erase_deleted()
         except StorageError:
@@ -67,7 +70,12 @@ class Upkeep:
     def _tidy(self, spare_seconds: float) -> None:
         self.sweep()
         with self.files_lock:
-            self._originals.keep_only(self._contents.hashes(), spare_seconds)
+            if unknown := self._originals.tidy(self._contents.hashes(), spare_seconds):
+                self._indexer.distrust()
+                self._originals.set_aside(unknown)
+                log.warning(
+                    "Files that the catalog does not know were set aside. `rag doctor` adds them again."
+                )
         self._database.erase_deleted()
 
     def _run(self) -> None:

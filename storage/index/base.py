@@ -42,6 +42,9 @@ class PassageIndex(Protocol):
     def drop(self, content_id: int, passage_ids: Sequence[int]) -> None:
         """Delete some of the points that a content has."""
 
+    def erase_deleted(self) -> None:
+        """Remove the last bytes of deleted points from the disk, where that can be done."""
+
     def passage_ids(self, content_id: int) -> set[int]: ...
 
     def holding(self, passage_ids: Sequence[int]) -> set[int]:

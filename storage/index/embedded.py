@@ -1,5 +1,6 @@
 """The index inside this process, on Qdrant Edge."""
 
+import json
 import logging
 import shutil
 import threading
@@ -21,7 +22,7 @@ from pydantic import PrivateAttr
 
 from storage.database import batches
 from storage.errors import StorageError, explained
-from storage.index import seal
+from storage.index import seal, shards
 from storage.index.base import CONTENT_KEY, DENSE, SPARSE, KeywordEncoder, node_id, passage_id
 
 log = logging.getLogger(__name__)
@@ -44,6 +45,7 @@ class EmbeddedIndex(BasePydanticVectorStore):
     _dropped: int = PrivateAttr(default=0)  # Edge's overall word counts include these until it is reopened
     _unflushed: int = PrivateAttr(default=0)
     _path: Path = PrivateAttr()
+    _blank: list[float] = PrivateAttr()  # written over a deleted vector
     _sealing: threading.Timer | None = PrivateAttr(default=None)  # while the seal is off
     _lost: bool = PrivateAttr(default=False)
     _closed: bool = PrivateAttr(default=False)
@@ -53,13 +55,27 @@ class EmbeddedIndex(BasePydanticVectorStore):
         super().__init__(stores_text=False)
         self._keywords = keywords
         self._path = root / name
+        self._blank = [0.0] * dimension
         with self._using():
-            for other in root.glob("*/"):
+            for other in shards.own(root):
                 if other.name != name:
-                    shutil.rmtree(other)
+                    shards.remove(other)
             self._shard, self._sizes = _load(self._path) or (_create(self._path, dimension), Counter())
             with suppress(OSError):  # it can be searched on a full disk
                 seal.put_on(self._path)
+
+    @classmethod
+    def left_in(cls, root: Path, keywords: KeywordEncoder) -> "EmbeddedIndex | None":
+        """The index that is there, to delete from without loading its embedder."""
+        with explained(f"The search index in {root} cannot be used"):
+            found = shards.own(root)
+            if len(found) != 1 or not seal.is_intact(found[0]):
+                return None
+            try:
+                dimension = json.loads((found[0] / "edge_config.json").read_bytes())["vectors"][DENSE]["size"]
+            except (ValueError, KeyError):
+                return None
+        return cls(root, found[0].name, dimension, keywords)
 
     @property
     def lost(self) -> bool:
@@ -94,11 +110,20 @@ class EmbeddedIndex(BasePydanticVectorStore):
         for some in batches(passage_ids, WRITE_BATCH):
             with self._using():
                 held = self._holding(some)
+                # Deleting a point only marks it. Its dense vector is overwritten, and its sparse one freed.
+                blanks = [edge.PointVectors(key, {DENSE: self._blank}) for key in held]
+                self._write(edge.UpdateOperation.update_vectors(blanks), 0)
+                self._write(edge.UpdateOperation.delete_vectors(list(held), [SPARSE]), 0)
                 self._write(edge.UpdateOperation.delete_points(list(held)), len(held))
                 self._dropped += len(held)
                 self._sizes[str(content_id)] -= len(held)
                 if self._sizes[str(content_id)] <= 0:
                     del self._sizes[str(content_id)]
+
+    def erase_deleted(self) -> None:
+        with self._using():
+            if self._unflushed and not (self._closed or self._lost):
+                self._flush()
 
     def passage_ids(self, content_id: int) -> set[int]:
         found: set[int] = set()
@@ -148,7 +173,7 @@ class EmbeddedIndex(BasePydanticVectorStore):
                 self._sealing.cancel()
             try:
                 if not self._lost:
-                    self._shard.flush()  # closing would too, but would not say that it had failed
+                    self._flush()  # closing would too, but would not say that it had failed
             except Exception:
                 self._lost = True
             self._shard.close()
@@ -201,19 +226,28 @@ class EmbeddedIndex(BasePydanticVectorStore):
             self._shard.update(operation)
             self._unflushed += points
             if self._unflushed >= FLUSH_EVERY:
-                self._shard.flush()
-                self._unflushed = 0
+                self._flush()
         except BaseException:
             self._lost = True  # half a write
             raise
+
+    def _flush(self) -> None:
+        """Edge frees blocks only here, so none can be used again before it has been zeroed."""
+        try:
+            before = shards.blocks_in_use(self._path)
+            self._shard.flush()
+            shards.zero_freed(self._path, before)
+        except BaseException:
+            self._lost = True
+            raise
+        self._unflushed = 0
 
     def _seal(self) -> None:
         # If it fails, the next write or `close` tries again.
         with suppress(StorageError), self._using():
             self._sealing = None
             if not (self._closed or self._lost):
-                self._shard.flush()
-                self._unflushed = 0
+                self._flush()
                 seal.put_on(self._path)
 
     def _point(self, node: BaseNode) -> edge.Point:
@@ -272,15 +306,14 @@ def _load(path: Path) -> tuple[edge.EdgeShard, Counter[str]] | None:
     except BaseException as error:  # a panic in Rust is no `Exception`
         cause = str(error)
     log.warning("The search index will be rebuilt from the catalog: %s", cause)
-    seal.take_off(path)
-    shutil.rmtree(path)
+    shards.remove(path)
     return None
 
 
 def _create(path: Path, dimension: int) -> edge.EdgeShard:
     path.parent.mkdir(parents=True, exist_ok=True)
     _check_room(path.parent)
-    path.mkdir()
+    path.mkdir(exist_ok=True)
     config = edge.EdgeConfig(
         vectors={DENSE: edge.EdgeVectorParams(dimension, edge.Distance.Dot)},
         sparse_vectors={SPARSE: edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)},

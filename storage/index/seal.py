@@ -9,10 +9,11 @@ from pathlib import Path
 from storage.disk import sync_folder
 
 NAME = "seal.json"
+VERSION = 2  # an index with an earlier seal kept the vectors of deleted passages, and is rebuilt
 
 
 def put_on(folder: Path) -> None:
-    (folder / NAME).write_text(json.dumps(_sizes(folder)))
+    (folder / NAME).write_text(json.dumps([VERSION, _sizes(folder)]))
 
 
 def take_off(folder: Path) -> None:
@@ -22,7 +23,7 @@ def take_off(folder: Path) -> None:
 
 def is_intact(folder: Path) -> bool:
     try:
-        return bool(json.loads((folder / NAME).read_bytes()) == _sizes(folder))
+        return bool(json.loads((folder / NAME).read_bytes()) == [VERSION, _sizes(folder)])
     except (OSError, ValueError):
         return False
 

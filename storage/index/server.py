@@ -98,6 +98,9 @@ class ServerIndex(QdrantVectorStore):
         for some in batches(passage_ids):
             self._call(self.client.delete, [node_id(each) for each in some])
 
+    def erase_deleted(self) -> None:
+        """The server's own optimizer does this."""
+
     def passage_ids(self, content_id: int) -> set[int]:
         found: set[int] = set()
         only, offset = _within([str(content_id)]), None

@@ -2,6 +2,9 @@ import errno
 import hashlib
 import json
 import os
+import signal
+import subprocess
+import sys
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -14,11 +17,14 @@ from rag.providers.keys import KeyStore
 from rag.services import Services
 from rag.types import LOCAL_USER, User
 from storage import backup as writing
+from storage.disk import appearing_whole
 from storage.errors import StorageError
 from tests.cli.conftest import environment, rag, wire  # noqa: F401
 from tests.durability.libraries import all_documents, best_match, fingerprint, inventory, put, settle
 from tests.support.files import unzipped, zipped
+from tests.support.server import ROOT
 from tests.support.teams import bearer
+from tests.support.waiting import eventually
 from ui.server import background_api
 
 KEY = "gsk_never_in_a_backup"
@@ -84,6 +90,9 @@ def test_every_row_comes_back_as_it_was(file, settings, tmp_path):
     again.write(LOCAL_USER, tmp_path / "again.zip")
     first, second = (unzipped(each.read_bytes()) for each in (file, tmp_path / "again.zip"))
     assert first.pop("manifest.json") != second.pop("manifest.json")
+    for members in (first, second):  # a restored library gets an id of its own
+        rows = members["tables/preferences.jsonl"].splitlines()
+        members["tables/preferences.jsonl"] = [row for row in rows if b"library_id" not in row]
     assert first == second
 
 
@@ -206,3 +215,62 @@ def test_refusals_leave_no_file(file, settings, tmp_path, monkeypatch):
     with pytest.raises(Unavailable, match="No space left"):
         backups.write(LOCAL_USER, tmp_path / "b.zip")
     assert fingerprint(tmp_path) == before
+
+
+KILLED = """
+import os, signal, sys
+from pathlib import Path
+from rag.backups import Backups
+from rag.settings import Settings
+from rag.types import LOCAL_USER
+from storage import backup, disk, restore
+
+action, ending, folder, file = sys.argv[1:]
+backups = Backups(Settings(data_dir=folder))
+backup._add_table = restore.replace_files = lambda *_: os.kill(os.getpid(), signal.Signals[ending])
+if action == "backup without nameless files":
+    disk._nameless = lambda _: None
+if action == "download":
+    backups.temporary(LOCAL_USER)
+elif action == "restore":
+    backups.restore(LOCAL_USER, Path(file))
+else:
+    backups.write(LOCAL_USER, Path(file).with_name("new.zip"))
+"""
+
+
+@pytest.mark.skipif(os.name == "nt", reason="It has no such signals.")
+@pytest.mark.parametrize(
+    ("action", "ending"),
+    [
+        ("backup", "SIGTERM"),
+        ("backup", "SIGKILL"),
+        ("backup without nameless files", "SIGKILL"),
+        ("download", "SIGKILL"),
+        ("restore", "SIGKILL"),
+    ],
+)
+def test_one_that_is_killed_leaves_no_copy(action, ending, file, settings, tmp_path):
+    folder = tmp_path / "empty" if action == "restore" else settings.data_dir
+    before = fingerprint(tmp_path)
+    ran = subprocess.run([sys.executable, "-c", KILLED, action, ending, folder, file], cwd=ROOT, check=False)
+    assert ran.returncode == -signal.Signals[ending]
+    eventually(lambda: not list(tmp_path.rglob(".footnote-*")))
+    assert fingerprint(tmp_path) == before
+
+
+def test_a_backup_removes_only_what_an_earlier_one_abandoned(held, settings, tmp_path):
+    old, others = [".footnote-a1b2c3d4/catalog.sqlite", ".footnote-a1b2c3d4.part"], [".footnote-settings/a"]
+    for name in (*old, *others, ".footnote-underway.part"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("data")
+    for name in (*old, *others):
+        os.utime(tmp_path / Path(name).parts[0], (0, 0))
+    Backups(settings).write(LOCAL_USER, tmp_path / "backup.zip")
+    assert {path.name for path in tmp_path.glob(".*")} == {".footnote-settings", ".footnote-underway.part"}
+
+
+def test_a_file_that_takes_the_name_meanwhile_is_not_overwritten(tmp_path):
+    with pytest.raises(FileExistsError), appearing_whole(tmp_path / "backup.zip"):
+        (tmp_path / "backup.zip").write_text("someone's")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["someone's"]

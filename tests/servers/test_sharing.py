@@ -154,7 +154,7 @@ def test_many_changes_through_two_processes_leave_one_whole_library(join, put):
 def test_a_process_that_starts_spares_the_work_of_the_others(onlooker, join, put, monkeypatch):
     embedding, gate, embed = threading.Event(), threading.Event(), pipeline.embed
     monkeypatch.setattr(pipeline, "embed", lambda *given: (embed(*given), embedding.set(), gate.wait(60))[0])
-    abandoned = onlooker.folder.originals / "tmp-abandoned.part"
+    abandoned = onlooker.folder.originals / ".footnote-abandon_.part"
     abandoned.touch()
     os.utime(abandoned, (0, 0))
     with Originals(onlooker.folder.originals).receive(io.BytesIO(b"on its way")) as received:

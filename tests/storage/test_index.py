@@ -1,9 +1,13 @@
 """The same tests for both indexes. The server's run in-process, or against QDRANT_TEST_URL."""
 
 import os
+import random
 import shutil
+import struct
+import tempfile
 import uuid
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from llama_index.core.schema import NodeRelationship, RelatedNodeInfo, TextNode
@@ -35,6 +39,27 @@ def by_words(index, words, within=None):
 def by_meaning(index, vector, within=None):
     query = VectorStoreQuery(query_embedding=vector, doc_ids=within, similarity_top_k=9)
     return [passage_id(found) for found in index.query(query).ids]
+
+
+def packed_hashes(*texts):
+    """The hashes of each text's words, as Edge packs them. They are read from an index made for it."""
+    with tempfile.TemporaryDirectory() as folder:
+        with closing(EmbeddedIndex(Path(folder), "test", 2, Keywords())) as index:
+            for number, text in enumerate(texts):
+                index.add([node(number, 1, text)])
+        page, start, packed = next(Path(folder).rglob("store/page_0.dat")).read_bytes(), 0, []
+    for text in texts:
+        (size,) = struct.unpack_from("<Q", page, start)
+        packed.append(page[start + 8 : start + 8 + size])
+        (count,) = struct.unpack_from("<Q", page, start + 8 + size)
+        assert count == len(Keywords().encode_passage(text).indices)
+        start += (16 + size + 4 * count + 127) // 128 * 128
+    return packed
+
+
+def found_in(folder, traces):
+    files = [path.read_bytes().rstrip(b"\0") + bytes(8) for path in folder.rglob("*") if path.is_file()]
+    return [trace for trace in traces if any(trace in data for data in files)]
 
 
 @pytest.fixture(params=["embedded", "server"])
@@ -135,3 +160,24 @@ def test_an_embedded_index_is_trusted_only_if_it_is_whole(tmp_path, monkeypatch,
         largest.unlink()
     with closing(EmbeddedIndex(tmp_path / "found", "test", 2, Keywords())) as found:
         assert found.counts() == ({10: (1, 1)} if harm in ("none", "killed at rest") else {})
+
+
+def test_deleted_points_leave_no_bytes_and_the_others_are_unharmed(tmp_path):
+    chance, name = random.Random(1), "0123456789ab"
+    texts = {
+        n: " ".join(f"w{chance.getrandbits(30)}x" for _ in range(chance.randint(5, 90))) for n in range(200)
+    }
+    vectors = {n: [chance.random() for _ in range(4)] for n in texts}
+    hashes = packed_hashes(*texts.values())
+    traces = {n: [struct.pack("4f", *vectors[n]), hashes[n]] for n in texts}
+    everything = [trace for pair in traces.values() for trace in pair]
+    for contents in ((0, 1, 2), (3,)):  # the second time into freed blocks of an index that was loaded
+        with closing(EmbeddedIndex(tmp_path, name, 4, Keywords())) as index:
+            numbers = [n for n in texts if n % 4 in contents]
+            index.add([node(n, n % 4, texts[n]) for n in numbers])
+            index.add([node(n, n % 4, texts[n], vectors[n]) for n in numbers])
+            index.delete("1" if 1 in contents else "0")
+    kept = [n for n in texts if n % 4 > 1]
+    assert found_in(tmp_path, everything) == [trace for n in kept for trace in traces[n]]
+    with closing(EmbeddedIndex(tmp_path, name, 4, Keywords())) as index:
+        assert [by_words(index, texts[n])[0] for n in kept] == kept

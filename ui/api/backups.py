@@ -1,4 +1,4 @@
-"""The route that gives a backup."""
+"""The routes that give a backup, and that add the files that were set aside again."""
 
 import os
 from collections.abc import Iterator
@@ -7,10 +7,22 @@ from typing import IO
 
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
+from pydantic import BaseModel
 
+from rag.types import Document
 from ui.api.context import ActingUser, AppServices
 
 router = APIRouter(prefix="/rag", tags=["backups"])
+
+
+class Recovered(BaseModel):
+    documents: list[Document]
+
+
+@router.post("/recovered")
+def add_again(services: AppServices, user: ActingUser) -> Recovered:
+    """Add the files that were set aside to the collection "Recovered". They are read in the background."""
+    return Recovered(documents=services.recovery.add_again(user))
 
 
 @router.get("/backup", response_class=StreamingResponse)

@@ -98,7 +98,10 @@ def build_parser() -> ArgumentParser:
     restore = command("restore", "backup", "put a backup in the library's place", options.add_json)
     restore.add_argument("file", type=options.path, metavar="FILE")
     command("reindex", "documents", "redo the documents that failed or are out of date", options.add_json)
-    command("doctor", "doctor", "check the stores, models and providers", options.add_json)
+    doctor = command("doctor", "doctor", "check the stores, models and providers", options.add_json)
+    doctor.add_argument(
+        "--add-again", action="store_true", help="first add the files that were set aside, without asking"
+    )
     command("mcp", "mcp", "offer the library to other programs over MCP, on stdio", options.add_collection)
     add_users(command("users", "teams.users", "manage accounts, API tokens and sharing", options.add_json))
     add_eval(command("eval", "evaluation", "measure answers, compare runs, and promote one"))

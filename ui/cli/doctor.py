@@ -1,10 +1,13 @@
 """`rag doctor`."""
 
 import asyncio
+import sys
 from argparse import Namespace
+from contextlib import ExitStack
 from typing import Any
 
 from rag.settings import Settings
+from rag.wording import count
 from storage.errors import FolderInUse, StorageError
 from ui.cli import choices, output
 from ui.cli.client import Client
@@ -12,7 +15,27 @@ from ui.cli.progress import watching_models
 
 
 def doctor(settings: Settings, args: Namespace) -> int:
-    report = _report(settings)
+    with ExitStack() as opened:
+        try:
+            client = opened.enter_context(Client(settings))
+        except FolderInUse:  # nothing is wrong with it
+            raise
+        except StorageError as cause:  # no API can start, so this is the one call that does without
+            from rag.doctor import examine_unopened
+
+            return _show(asyncio.run(examine_unopened(settings, cause)).model_dump(mode="json"), args)
+        if args.add_again:
+            _add_again(client)
+        with watching_models(client):
+            provider, model = choices.provider_and_model(client)
+            report = client.get("/rag/doctor", provider=provider, model=model)
+        code = _show(report, args)
+        if report.get("set_aside") and not args.json and _is_wanted(report["set_aside"]):
+            _add_again(client)
+        return code
+
+
+def _show(report: Any, args: Namespace) -> int:
     checks = report["checks"]
     if args.json:
         output.result_json(report)
@@ -25,14 +48,15 @@ def doctor(settings: Settings, args: Namespace) -> int:
     return 1 if problems else 0
 
 
-def _report(settings: Settings) -> Any:
-    try:
-        with Client(settings) as client, watching_models(client):
-            provider, model = choices.provider_and_model(client)
-            return client.get("/rag/doctor", provider=provider, model=model)
-    except FolderInUse:  # nothing is wrong with it
-        raise
-    except StorageError as cause:  # no API can start, so this is the one call that does without
-        from rag.doctor import examine_unopened
+def _is_wanted(files: int) -> bool:
+    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        return False
+    output.remark(f"Add the {count(files, 'file')} that Footnote set aside to the library again? [y/N]")
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
-        return asyncio.run(examine_unopened(settings, cause)).model_dump(mode="json")
+
+def _add_again(client: Client) -> None:
+    if added := client.post("/rag/recovered")["documents"]:
+        output.remark(f"Added {count(len(added), 'file')} to the collection “{added[0]['collection']}”.")
+    else:
+        output.remark("No files are set aside.")

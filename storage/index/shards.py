@@ -1,0 +1,91 @@
+"""The embedded index's files: which of those in `index/` are its own, and how they are erased."""
+
+import logging
+import os
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from storage.disk import sync_folder
+from storage.errors import explained
+from storage.index import seal
+
+log = logging.getLogger(__name__)
+
+ERASING = ".footnote-erasing"  # there from before the catalog forgets a content until the index has
+_PARTS = {"edge_config.json", "segments", seal.NAME}
+_BLOCK, _PAGE = 128, 32 * 2**20  # bytes, in Edge's store of sparse vectors
+
+
+def own(root: Path) -> list[Path]:
+    named = (path for path in root.glob("*/") if re.fullmatch("[0-9a-f]{12}", path.name))
+    return [path for path in named if (path / "edge_config.json").is_file() and not path.is_symlink()]
+
+
+def strangers(root: Path) -> list[Path]:
+    """What Footnote did not put there."""
+    shards = own(root)
+    inside = [path for shard in shards for path in shard.iterdir() if path.name not in _PARTS]
+    return [path for path in root.glob("*") if path not in shards and path.name != ERASING] + inside
+
+
+def remove(shard: Path) -> None:
+    seal.take_off(shard)
+    with suppress(FileNotFoundError):
+        shutil.rmtree(shard / "segments")
+    (shard / "edge_config.json").unlink(missing_ok=True)  # last, since it tells whose folder this is
+    with suppress(OSError):  # it holds someone else's file
+        shard.rmdir()
+
+
+def remove_all(root: Path) -> None:
+    with explained(f"The search index in {root} could not be deleted"):
+        for shard in own(root):
+            remove(shard)
+        end_erasing(root)
+    with suppress(OSError):
+        root.rmdir()
+
+
+def begin_erasing(root: Path) -> None:
+    with suppress(OSError):  # there is no index, or the disk is full, which must not stop a delete
+        (root / ERASING).touch()
+        sync_folder(root)
+
+
+def end_erasing(root: Path) -> None:
+    (root / ERASING).unlink(missing_ok=True)
+
+
+def remove_unfinished(root: Path) -> None:
+    """An index that was killed in the middle of a change may still hold what was deleted."""
+    if (root / ERASING).exists() or not all(map(seal.is_intact, own(root))):
+        log.warning(
+            "The search index will be rebuilt from the catalog: it was not closed, or is out of date."
+        )
+        remove_all(root)
+
+
+def blocks_in_use(shard: Path) -> dict[Path, int]:
+    """For each store of sparse vectors, a number with a bit for each block."""
+    masks = shard.glob("segments/*/vector_storage-*/store/bitmask.dat")
+    return {mask.parent: int.from_bytes(mask.read_bytes(), "little") for mask in masks}
+
+
+def zero_freed(shard: Path, before: dict[Path, int]) -> None:
+    """Edge leaves the bytes in a block that it frees, and only `optimize()` would rewrite the file.
+
+    The layout is that of the pinned release. The tests search the files for what was deleted.
+    """
+    for store, now in blocks_in_use(shard).items():
+        freed = f"{before.get(store, 0) & ~now:b}"[::-1]
+        per_page = _PAGE // _BLOCK
+        for number, start in enumerate(range(0, len(freed), per_page)):
+            if runs := list(re.finditer("1+", freed[start : start + per_page])):
+                with (store / f"page_{number}.dat").open("r+b") as page:
+                    for run in runs:
+                        page.seek(run.start() * _BLOCK)
+                        page.write(bytes(len(run[0]) * _BLOCK))
+                    page.flush()
+                    os.fsync(page.fileno())
