@@ -4,13 +4,15 @@ from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, delete, exists, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, or_, select, update
 
 from storage.collections import name_for
-from storage.database import Database, new_id, now
+from storage.database import Database, batches, new_id, now
 from storage.documents import SERVED_ID
-from storage.schema import collections, contents, conversations, documents, messages
+from storage.schema import collections, contents, conversations, documents, evaluation_marks, messages, turns
+from storage.turns import TurnRecord, Turns
 
+WORDS_A_QUERY = 50  # SQLite limits the depth of an expression
 DRAWN_ON = "drawn_on"  # in a stored answer: the id and hash of each document that went into it
 
 
@@ -19,6 +21,7 @@ class ConversationRecord(NamedTuple):
     title: str
     collection: str | None
     updated_at: datetime
+    revision: int
 
 
 class MessageRecord(NamedTuple):
@@ -28,6 +31,13 @@ class MessageRecord(NamedTuple):
     answer: dict[str, Any] | None
     error: dict[str, Any] | None
     created_at: datetime
+
+
+class Thread(NamedTuple):
+    """All that a conversation holds, as of one moment."""
+
+    turns: Turns
+    messages: dict[str, MessageRecord]  # by id
 
 
 class ConversationStore:
@@ -50,67 +60,98 @@ class ConversationStore:
 
     def search(self, owner_id: str, words: str) -> list[ConversationRecord]:
         """Newest first: those with each of the words in their title or in a message."""
-        matches = (
-            or_(
-                conversations.c.title.icontains(word, autoescape=True),
-                exists().where(
-                    messages.c.conversation_id == conversations.c.id,
-                    messages.c.content.icontains(word, autoescape=True),
-                ),
-            )
-            for word in words.split()
-        )
-        return self._select(conversations.c.owner_id == owner_id, *matches)
+        unique = list(dict.fromkeys(words.split()))
+        owned = conversations.c.owner_id == owner_id
+        found = self._select(owned, *map(_mentions, unique[:WORDS_A_QUERY]))
+        for some in batches(unique[WORDS_A_QUERY:], WORDS_A_QUERY):
+            ids = {record.id for record in self._select(owned, *map(_mentions, some))} if found else set()
+            found = [record for record in found if record.id in ids]
+        return found
 
     def rename(self, conversation_id: str, title: str) -> None:
         with self._database.write(lists=False) as sql:
-            sql.execute(update(conversations).filter_by(id=conversation_id).values(title=title))
+            _touch(sql, conversation_id, title=title)
 
     def delete(self, conversation_id: str) -> None:
         with self._database.write(lists=False) as sql:
             sql.execute(delete(conversations).filter_by(id=conversation_id))
         self._database.erase_deleted()
 
-    def messages(self, conversation_id: str) -> list[MessageRecord]:
+    def thread(self, conversation_id: str) -> Thread:
         with self._database.read() as sql:
-            return [MessageRecord._make(row) for row in sql.execute(_messages_of(conversation_id))]
+            return _thread(sql, conversation_id)
 
     def open_turn(
-        self, conversation_id: str, collection_id: str | None, question: str, replaced: list[str]
+        self, conversation_id: str, collection_id: str | None, question: str, version_of: TurnRecord | None
     ) -> str | None:
         """Add a question and a place for its answer together, so that two tabs cannot interleave them.
 
-        Gives the answer's id, or None if the conversation has been deleted meanwhile.
+        A new version is not current until it is chosen. Gives the answer's id, or None if the conversation
+        has been deleted meanwhile.
         """
         collection = select(collections.c.id).filter_by(id=collection_id).scalar_subquery()
-        touch = update(conversations).filter_by(id=conversation_id)
         with self._database.write(lists=False) as sql:
-            if not sql.execute(touch.values(updated_at=now(), collection_id=collection)).rowcount:
+            if not _touch(sql, conversation_id, updated_at=now(), collection_id=collection):
                 return None
-            sql.execute(delete(messages).where(messages.c.id.in_(replaced)))
-            last = sql.scalar(
-                select(func.max(messages.c.position)).filter_by(conversation_id=conversation_id)
-            )
-            position, answer_id = 0 if last is None else last + 1, new_id()
+            if version_of:
+                follows, priority = version_of.follows, 0
+            else:
+                path = _turns(sql, conversation_id).current()
+                follows, priority = path[-1].branch if path else None, 1
+            position, answer_id = _next_position(sql, conversation_id), new_id()
+            turn = TurnRecord(new_id(), answer_id, follows, answer_id, priority)
             add = insert(messages).values(conversation_id=conversation_id, created_at=now())
-            sql.execute(add.values(id=new_id(), position=position, role="user", content=question))
+            sql.execute(add.values(id=turn.question_id, position=position, role="user", content=question))
             sql.execute(add.values(id=answer_id, position=position + 1, role="assistant", content=""))
+            sql.execute(insert(turns).values(conversation_id=conversation_id, **turn._asdict()))
         return answer_id
 
-    def save_answer(self, message_id: str, answer: dict[str, Any], error: dict[str, Any] | None) -> None:
+    def save_answer(
+        self,
+        conversation_id: str,
+        message_id: str,
+        answer: dict[str, Any],
+        error: dict[str, Any] | None,
+        make_current: bool,
+    ) -> None:
         change = update(messages).filter_by(id=message_id)
         with self._database.write(lists=False) as sql:
+            _touch(sql, conversation_id)
             sql.execute(change.values(content=answer["answer"], answer=answer, error=error))
+            if make_current:
+                _choose(sql, conversation_id, message_id)
 
-    def revise(
-        self, conversation_id: str, change: Callable[[list[MessageRecord]], Sequence[MessageRecord]]
-    ) -> int:
+    def choose(self, conversation_id: str, message_id: str) -> None:
+        """Make a version of a turn current, and the turns that lead to it."""
+        with self._database.write(lists=False) as sql:
+            _touch(sql, conversation_id)
+            _choose(sql, conversation_id, message_id)
+
+    def rewrite(
+        self, conversation_id: str, answer_id: str, change: Callable[[MessageRecord], MessageRecord]
+    ) -> None:
+        """The turn keeps its ids and its later turns. A copy of it as it was becomes an earlier version."""
+        with self._database.write(lists=False) as sql:
+            thread = _thread(sql, conversation_id)
+            if (turn := thread.turns.find(answer_id)) is None:
+                return
+            copy = turn._replace(question_id=new_id(), answer_id=new_id(), priority=0)
+            position = _next_position(sql, conversation_id)
+            for offset, (old_id, copy_id) in enumerate(zip(turn[:2], copy[:2], strict=True)):
+                row = sql.execute(select(messages).filter_by(id=old_id)).one()
+                sql.execute(update(messages).filter_by(id=old_id).values(position=position + offset))
+                sql.execute(insert(messages).values(row._asdict() | {"id": copy_id}))
+            sql.execute(insert(turns).values(conversation_id=conversation_id, **copy._asdict()))
+            # A bare mark is about the old text. A correction is about the question, and stays.
+            bare_mark = update(evaluation_marks).filter_by(message_id=answer_id, correction=None)
+            sql.execute(bare_mark.values(message_id=copy.answer_id))
+            _store(sql, conversation_id, [change(thread.messages[answer_id])])
+
+    def revise(self, conversation_id: str, change: Callable[[Thread], Sequence[MessageRecord]]) -> int:
         """In one transaction, store the messages that `change` makes of the present ones. Counts them."""
         with self._database.write(lists=False) as sql:
-            changed = change([MessageRecord._make(row) for row in sql.execute(_messages_of(conversation_id))])
-            for each in changed:
-                values = {"content": each.content, "answer": each.answer, "error": each.error}
-                sql.execute(update(messages).filter_by(id=each.id).values(values))
+            changed = change(_thread(sql, conversation_id))
+            _store(sql, conversation_id, changed)
         return len(changed)
 
     def erase_revised(self) -> None:
@@ -118,15 +159,15 @@ class ConversationStore:
 
     def drawn_on(self, owner_id: str) -> dict[str, set[tuple[str, str]]]:
         """By conversation: the ids and hashes of the documents that went into its answers."""
-        query = (
-            select(messages.c.conversation_id, messages.c.answer[DRAWN_ON])
+        query = (  # whole answers, since PostgreSQL's JSON operators fail on one that holds a NUL
+            select(messages.c.conversation_id, messages.c.answer)
             .join_from(messages, conversations)
             .where(conversations.c.owner_id == owner_id, messages.c.answer.is_not(None))
         )
         found: dict[str, set[tuple[str, str]]] = {}
         with self._database.read() as sql:
-            for conversation_id, versions in sql.execute(query):
-                found.setdefault(conversation_id, set()).update(map(tuple, versions or ()))
+            for conversation_id, answer in sql.execute(query):
+                found.setdefault(conversation_id, set()).update(map(tuple, answer.get(DRAWN_ON, ())))
         return found
 
     def versions(
@@ -144,8 +185,9 @@ class ConversationStore:
 
     def _select(self, *conditions: ColumnElement[bool]) -> list[ConversationRecord]:
         collection = name_for(conversations.c.owner_id)
+        own = conversations.c
         query = (
-            select(conversations.c.id, conversations.c.title, collection, conversations.c.updated_at)
+            select(own.id, own.title, collection, own.updated_at, own.revision)
             .outerjoin_from(conversations, collections)
             .where(*conditions)
             .order_by(conversations.c.updated_at.desc())
@@ -154,6 +196,52 @@ class ConversationStore:
             return [ConversationRecord(*row) for row in sql.execute(query)]
 
 
-def _messages_of(conversation_id: str) -> Select[Any]:
+def _mentions(word: str) -> ColumnElement[bool]:
+    in_message = exists().where(
+        messages.c.conversation_id == conversations.c.id, messages.c.content.icontains(word, autoescape=True)
+    )
+    return or_(conversations.c.title.icontains(word, autoescape=True), in_message)
+
+
+def _touch(sql: Connection, conversation_id: str, **values: Any) -> bool:
+    """False if the conversation is gone."""
+    change = update(conversations).filter_by(id=conversation_id)
+    return bool(sql.execute(change.values(revision=conversations.c.revision + 1, **values)).rowcount)
+
+
+def _turns(sql: Connection, conversation_id: str) -> Turns:
+    query = (
+        select(*(turns.c[name] for name in TurnRecord._fields))
+        .filter_by(conversation_id=conversation_id)
+        .join(messages, messages.c.id == turns.c.question_id)
+        .order_by(messages.c.position)
+    )
+    return Turns(map(TurnRecord._make, sql.execute(query)))
+
+
+def _thread(sql: Connection, conversation_id: str) -> Thread:
     columns = (messages.c[name] for name in MessageRecord._fields)
-    return select(*columns).filter_by(conversation_id=conversation_id).order_by(messages.c.position)
+    rows = sql.execute(select(*columns).filter_by(conversation_id=conversation_id)).all()
+    return Thread(_turns(sql, conversation_id), {row.id: MessageRecord._make(row) for row in rows})
+
+
+def _next_position(sql: Connection, conversation_id: str) -> int:
+    last = sql.scalar(select(func.max(messages.c.position)).filter_by(conversation_id=conversation_id))
+    return 0 if last is None else int(last) + 1
+
+
+def _choose(sql: Connection, conversation_id: str, message_id: str) -> None:
+    tree = _turns(sql, conversation_id)
+    chosen = tree.find(message_id)
+    for turn in tree.leading_to(chosen) if chosen else []:
+        highest = max(version.priority for version in tree.versions(turn))
+        if turn.priority < highest:
+            sql.execute(update(turns).filter_by(question_id=turn.question_id).values(priority=highest + 1))
+
+
+def _store(sql: Connection, conversation_id: str, changed: Sequence[MessageRecord]) -> None:
+    for each in changed:
+        values = {"content": each.content, "answer": each.answer, "error": each.error}
+        sql.execute(update(messages).filter_by(id=each.id).values(values))
+    if changed:
+        _touch(sql, conversation_id)

@@ -102,13 +102,18 @@ class Chat:
         draft = Draft(
             question.question, provider, name, self._checker, exchange.conversation_id, verify, started
         )
-        steps = self._compose(Asking(user, question, scope, exchange.history, model, draft))
+        steps = self._compose(
+            Asking(user, question, scope, exchange.history, model, draft, exchange.is_repeat)
+        )
         if settled:
             steps = settling(steps, draft)
-        async with aclosing(record(steps, draft, exchange.save)) as stream:
-            async for event in stream:
-                if question.detail != "tokens" or not isinstance(event, events.Sources):
-                    yield event
+        try:
+            async with aclosing(record(steps, draft, exchange.save)) as stream:
+                async for event in stream:
+                    if question.detail != "tokens" or not isinstance(event, events.Sources):
+                        yield event
+        finally:
+            self._conversations.release(exchange)
 
     def _open(self, user: User, question: Question) -> tuple[list[DocumentRecord], Exchange]:
         collection = question.collection

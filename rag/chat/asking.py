@@ -22,6 +22,7 @@ class Asking:
     history: Sequence[Turn]  # `Message`s, with their answers, if the conversation is stored
     model: ChatModel | None  # None: quotes
     draft: Draft
+    is_repeat: bool = False  # Regenerate: nothing cached may be given again
 
     @property
     def text(self) -> str:

@@ -3,41 +3,84 @@
 import builtins
 import textwrap
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC
 from functools import partial
-from itertools import pairwise
 from typing import Any
-from weakref import WeakKeyDictionary
+
+from pydantic import Field
 
 from rag import names
 from rag.chat.export import to_markdown
 from rag.chat.redaction import IsGone, Told, Version, cited_versions, redact
-from rag.errors import Conflict, NotFound
+from rag.errors import Conflict, InvalidInput, NotFound
 from rag.tables.shelf import SUFFIXES
 from rag.types import Answer, Conversation, Failure, Message, Question, Review, Source, Turn, User
-from storage.conversations import DRAWN_ON, ConversationRecord, ConversationStore, MessageRecord
+from storage.conversations import DRAWN_ON, ConversationRecord, ConversationStore, MessageRecord, Thread
+from storage.turns import TurnRecord, Turns
 
 TITLE_LENGTH = 80
+LONGEST_SEARCH_WORD = 1000
+STALE = (
+    "This conversation was changed elsewhere, so nothing was done. Look at it as it is now, and try again."
+)
+
+
+class Transcript(Conversation):
+    messages: list[Message]
+    state: str = Field(description="Send it as `seen`, to have a change refused if another came first.")
 
 
 class Conversations:
     def __init__(self, store: ConversationStore) -> None:
         self._store = store
-        self._under_way: WeakKeyDictionary[Exchange, User] = WeakKeyDictionary()
+        self._under_way: dict[Exchange, User] = {}
         self._lock = threading.Lock()
 
     def list(self, user: User, search: str = "") -> builtins.list[Conversation]:
+        if any(len(word) > LONGEST_SEARCH_WORD for word in search.split()):
+            raise InvalidInput(f"A word to search for may have {LONGEST_SEARCH_WORD:,} characters at most.")
         return [_conversation(record) for record in self._store.search(user.id, search)]
 
     def get(self, user: User, conversation_id: str) -> Conversation:
-        record = self._store.find(user.id, conversation_id)
-        if record is None:
-            raise NotFound(f"There is no conversation with the id “{conversation_id}”.")
-        return _conversation(record)
+        return _conversation(self._record(user, conversation_id))
+
+    def revision(self, user: User, conversation_id: str) -> str:
+        """Changes whenever anything in the conversation does. It is cheap to ask for."""
+        return f"{self._record(user, conversation_id).revision}.{len(self.being_written(conversation_id))}"
+
+    def being_written(self, conversation_id: str) -> set[str]:
+        """The ids of the answers that this process is still writing."""
+        with self._lock:
+            exchanges = [each for each in self._under_way if each.conversation_id == conversation_id]
+        return {each.answer_id for each in exchanges if each.answer_id}
+
+    def transcript(self, user: User, conversation_id: str) -> Transcript:
+        """With the current version of each turn."""
+        conversation = self.get(user, conversation_id)
+        thread = self._store.thread(conversation.id)
+        messages = _messages(thread, thread.turns.current())
+        return Transcript(**dict(conversation), messages=messages, state=thread.turns.state)
 
     def messages(self, user: User, conversation_id: str) -> builtins.list[Message]:
-        return [_message(record) for record in self._store.messages(self.get(user, conversation_id).id)]
+        return self.transcript(user, conversation_id).messages
+
+    def leading_to(
+        self, user: User, conversation_id: str, answer_ids: Iterable[str]
+    ) -> dict[str, builtins.list[Message]]:
+        """For each of these answers, current or not: the messages from the first to it."""
+        thread = self._thread(user, conversation_id)
+        turns = filter(None, map(thread.turns.find, answer_ids))
+        return {turn.answer_id: _messages(thread, thread.turns.leading_to(turn)) for turn in turns}
+
+    def check_seen(self, user: User, conversation_id: str, seen: str | None) -> None:
+        self._thread(user, conversation_id, seen)
+
+    def choose_version(self, user: User, conversation_id: str, version: str, seen: str | None = None) -> None:
+        """Make a version current, with the turns that followed it. `version` is its question's id."""
+        if self._thread(user, conversation_id, seen).turns.find(version) is None:
+            raise NotFound(f"There is no question with the id “{version}” in this conversation.")
+        self._store.choose(conversation_id, version)
 
     def latest_sources(self, user: User, conversation_id: str | None) -> builtins.list[Source]:
         conversation_id = conversation_id or next((found.id for found in self.list(user)), None)
@@ -45,33 +88,34 @@ class Conversations:
         return messages[-1].sources if messages else []
 
     def answer(self, user: User, conversation_id: str, message_id: str) -> tuple[str, Answer]:
-        """A stored answer, after its question."""
-        for asked, told in pairwise(self.messages(user, conversation_id)):
-            if told.id == message_id and told.answer:
-                return asked.content, told.answer
-        raise NotFound(f"There is no answer with the id “{message_id}” in this conversation.")
+        """A stored answer of any version, after its question."""
+        thread = self._thread(user, conversation_id)
+        turn = thread.turns.find(message_id)
+        if turn is None or not thread.messages[message_id].answer:
+            raise NotFound(f"There is no answer with the id “{message_id}” in this conversation.")
+        return thread.messages[turn.question_id].content, _told(thread.messages[message_id]).answer
 
-    def replace_answer(self, user: User, answer: Answer) -> None:
-        self.answer(user, answer.conversation_id or "", answer.message_id or "")
+    def rewrite_answer(self, user: User, answer: Answer) -> None:
+        """The answer that it takes the place of stays, as an earlier version."""
+        conversation_id, answer_id = answer.conversation_id or "", answer.message_id or ""
+        self.answer(user, conversation_id, answer_id)
 
-        def replaced(record: MessageRecord, told: Told) -> MessageRecord:
+        def rewritten(record: MessageRecord) -> MessageRecord:
+            told = _told(record)
             if not cited_versions(answer) <= told.drawn_on:
                 raise Conflict("What this answer quoted was removed while it was being rewritten.")
             return _holding(record, told._replace(answer=answer))._replace(error=None)
 
-        self._store.revise(
-            answer.conversation_id or "",
-            lambda records: [replaced(each, _told(each)) for each in records if each.id == answer.message_id],
-        )
+        self._store.rewrite(conversation_id, answer_id, rewritten)
 
     def attach_review(self, user: User, reviewed: Answer, review: Review) -> None:
         """Unless the answer has been rewritten meanwhile."""
         answer = reviewed.model_copy(update={"review": review})
         self._store.revise(
             self.get(user, reviewed.conversation_id or "").id,
-            lambda records: [
+            lambda thread: [
                 _holding(each, told._replace(answer=answer))
-                for each in records
+                for each in thread.messages.values()
                 if each.id == reviewed.message_id and (told := _told(each)).answer == reviewed
             ],
         )
@@ -90,7 +134,7 @@ class Conversations:
             key for key, versions in self._store.drawn_on(user.id).items() if any(map(is_gone, versions))
         ]
         if only_count:
-            return [len(_redacted(is_gone, self._store.messages(key))) for key in found]
+            return [len(_redacted(is_gone, self._store.thread(key))) for key in found]
         counts = [self._store.revise(key, partial(_redacted, is_gone)) for key in found]
         self._store.erase_revised()
         return counts
@@ -105,26 +149,54 @@ class Conversations:
         return to_markdown(self.get(user, conversation_id).title, self.messages(user, conversation_id))
 
     def exchange(self, user: User, question: Question, collection_id: str | None) -> "Exchange":
-        """Find or start the conversation that a question belongs to."""
+        """Find or start the conversation that a question belongs to. `release` it once it is answered."""
         if question.history is not None:
-            return Exchange(self._store, None, collection_id, question.question, question.history, [])
-        known = question.conversation_id and self.get(user, question.conversation_id).id
-        earlier = self._store.messages(known) if known else []
-        cut = len(earlier)
+            return Exchange(self._store, None, collection_id, question.question, question.history)
+        known = question.conversation_id
+        thread = self._thread(user, known, question.seen) if known else Thread(Turns([]), {})
+        earlier, replaced = thread.turns.current(), None
         if question.replaces:
-            questions = {message.id: place for place, message in enumerate(earlier) if message.role == "user"}
-            if question.replaces not in questions:
+            replaced = thread.turns.find(question.replaces)
+            if replaced is None or replaced.question_id != question.replaces:
                 raise NotFound("The question to be replaced is not in this conversation.")
-            cut = questions[question.replaces]
-        conversation_id = question.conversation_id or self._store.create(user.id, _title(question.question))
-        replaced = [message.id for message in earlier[cut:]]
-        history: builtins.list[Turn] = [_message(record) for record in earlier[:cut]]
+            earlier = thread.turns.leading_to(replaced)[:-1]
+        conversation_id = known or self._store.create(user.id, _title(question.question))
         exchange = Exchange(
-            self._store, conversation_id, collection_id, question.question, history, replaced, earlier[:cut]
+            self._store,
+            conversation_id,
+            collection_id,
+            question.question,
+            [*_messages(thread, earlier)],
+            list(_answers(thread, earlier).values()),
+            replaced,
         )
+        if replaced:
+            asked, told = _messages(thread, [replaced])
+            was_whole = told.answer is not None and is_whole(told.answer)
+            exchange.is_repeat = was_whole and asked.content == question.question
         with self._lock:
             self._under_way[exchange] = user
         return exchange
+
+    def release(self, exchange: "Exchange") -> None:
+        with self._lock:
+            self._under_way.pop(exchange, None)
+
+    def _record(self, user: User, conversation_id: str) -> ConversationRecord:
+        record = self._store.find(user.id, conversation_id)
+        if record is None:
+            raise NotFound(f"There is no conversation with the id “{conversation_id}”.")
+        return record
+
+    def _thread(self, user: User, conversation_id: str, seen: str | None = None) -> Thread:
+        thread = self._store.thread(self._record(user, conversation_id).id)
+        if seen is not None and seen != thread.turns.state:
+            raise Conflict(STALE)
+        return thread
+
+
+def is_whole(answer: Answer) -> bool:
+    return bool(answer.answer) and answer.outcome in ("answered", "not_found")
 
 
 class Exchange:
@@ -137,11 +209,13 @@ class Exchange:
         collection_id: str | None,
         question: str,
         history: list[Turn],
-        replaced: list[str],
-        earlier: Sequence[MessageRecord] = (),
+        earlier: Sequence[Told] = (),
+        replaced: TurnRecord | None = None,
     ) -> None:
         self.conversation_id = conversation_id
         self.history = history
+        self.answer_id: str | None = None
+        self.is_repeat = False  # of a question that has its answer, so a cached one will not do
         self._store = store
         self._collection_id = collection_id
         self._question = question
@@ -149,26 +223,26 @@ class Exchange:
         self._earlier = earlier
         self._withheld: list[IsGone] = []
         self._seen: dict[str, str] = {}
-        self._answer_id: str | None = None
         self._saving = threading.Lock()  # Stop may save while an earlier save is still in its thread
 
-    def save(self, answer: Answer, error: Failure | None = None) -> None:
-        """May be called again as the answer grows. What it replaces stays until there is some answer."""
+    def save(self, answer: Answer, error: Failure | None = None, takes_over: bool = False) -> None:
+        """May be called again as the answer grows. What it replaces stays current until it takes over."""
         if self.conversation_id is None or (self._replaced and not answer.answer):
             return
         with self._saving:
-            if self._answer_id is None:
-                self._answer_id = self._store.open_turn(
+            if self.answer_id is None:
+                self.answer_id = self._store.open_turn(
                     self.conversation_id, self._collection_id, self._question, self._replaced
                 )
-            if self._answer_id:
-                answer.message_id = self._answer_id
-                told = Told(answer, frozenset(cited_versions(answer) | self._uncited(answer)))
-                for is_gone in self._withheld:
-                    *_, told = redact(
-                        [*(_told(each) for each in self._earlier if each.answer), told], is_gone
-                    )
-                self._store.save_answer(self._answer_id, _stored(told), error.model_dump() if error else None)
+            if self.answer_id is None:
+                return
+            answer.message_id = self.answer_id
+            follows = self._earlier[-1].branch if self._earlier else None
+            told = Told(answer, frozenset(cited_versions(answer) | self._uncited(answer)), follows)
+            for is_gone in self._withheld:
+                *_, told = redact([*self._earlier, told], is_gone)
+            failure = error.model_dump() if error else None
+            self._store.save_answer(self.conversation_id, self.answer_id, _stored(told), failure, takes_over)
 
     def withhold(self, is_gone: IsGone) -> None:
         """An answer that is still being written must not bring back quotes that have just been removed."""
@@ -186,8 +260,19 @@ class Exchange:
 
 
 def _told(record: MessageRecord) -> Told:
-    stored = record.answer or {}
-    return Told(Answer.model_validate(stored), frozenset(map(tuple, stored.get(DRAWN_ON, ()))))
+    """An answer that has not been saved yet is an empty one."""
+    stored = record.answer or {"answer": "", "outcome": "stopped", "provider": ""}
+    answer = Answer.model_validate(stored | {"message_id": record.id})  # a copied version has another id
+    return Told(answer, frozenset(map(tuple, stored.get(DRAWN_ON, ()))))
+
+
+def _answers(thread: Thread, turns: Iterable[TurnRecord]) -> dict[str, Told]:
+    return {
+        turn.answer_id: _told(thread.messages[turn.answer_id])._replace(
+            follows=turn.follows, branch=turn.branch
+        )
+        for turn in turns
+    }
 
 
 def _stored(told: Told) -> dict[str, Any]:
@@ -198,12 +283,11 @@ def _holding(record: MessageRecord, told: Told) -> MessageRecord:
     return record._replace(content=told.answer.answer, answer=_stored(told))
 
 
-def _redacted(is_gone: IsGone, records: Sequence[MessageRecord]) -> list[MessageRecord]:
-    """Those that change."""
-    answered = [record for record in records if record.answer]
-    before = [_told(record) for record in answered]
-    changes = zip(answered, before, redact(before, is_gone), strict=True)
-    return [_holding(record, new) for record, old, new in changes if new != old]
+def _redacted(is_gone: IsGone, thread: Thread) -> list[MessageRecord]:
+    """Those that change, of every version."""
+    before = _answers(thread, thread.turns)
+    changes = zip(before.items(), redact(list(before.values()), is_gone), strict=True)
+    return [_holding(thread.messages[key], new) for (key, old), new in changes if new != old]
 
 
 def _title(question: str) -> str:
@@ -215,7 +299,16 @@ def _conversation(record: ConversationRecord) -> Conversation:
     return Conversation(**record._asdict() | {"updated_at": record.updated_at.replace(tzinfo=UTC)})
 
 
+def _messages(thread: Thread, turns: Iterable[TurnRecord]) -> list[Message]:
+    messages = []
+    for turn in turns:
+        question = _message(thread.messages[turn.question_id])
+        question.versions = [version.question_id for version in thread.turns.versions(turn)]
+        messages += [question, _message(thread.messages[turn.answer_id])]
+    return messages
+
+
 def _message(record: MessageRecord) -> Message:
-    message = Message(**record._asdict() | {"created_at": record.created_at.replace(tzinfo=UTC)})
-    message.sources = message.answer.sources if message.answer else []
-    return message
+    answer = _told(record).answer if record.answer else None
+    stored = record._asdict() | {"created_at": record.created_at.replace(tzinfo=UTC), "answer": answer}
+    return Message(**stored, sources=answer.sources if answer else [])

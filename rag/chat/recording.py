@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 
 from rag import events
+from rag.chat.conversations import is_whole
 from rag.chat.draft import Draft
 from rag.failures import to_failure
 from rag.types import Answer, Failure
@@ -15,15 +16,17 @@ log = logging.getLogger(__name__)
 
 SAVE_EVERY_SECONDS = 2.0  # so that a killed server keeps most of a partial answer
 
-Save = Callable[[Answer, Failure | None], None]
+Save = Callable[
+    [Answer, Failure | None, bool], None
+]  # the flag: it is whole, and may take the place of another
 
 
 async def record(
     steps: AsyncGenerator[events.Event, None], draft: Draft, save: Save
 ) -> AsyncGenerator[events.Event, None]:
-    def saved(error: Failure | None = None) -> Answer:
+    def saved(has_ended: bool = False) -> Answer:
         answer = draft.answer()
-        save(answer, error)
+        save(answer, None, has_ended and is_whole(answer))
         return answer
 
     ending: events.Done | events.Error
@@ -35,7 +38,7 @@ async def record(
                     await asyncio.to_thread(saved)
                     last_save = time.monotonic()
                 yield event
-        ending = events.Done(**dict(await asyncio.to_thread(saved)))
+        ending = events.Done(**dict(await asyncio.to_thread(saved, has_ended=True)))
     except (asyncio.CancelledError, GeneratorExit):
         saved()  # not awaited: a cancelled task may get no further turn
         raise
@@ -43,7 +46,7 @@ async def record(
         ending = events.Error(error=to_failure(error))
         try:
             ending.partial = draft.answer()
-            await asyncio.to_thread(save, ending.partial, ending.error)
+            await asyncio.to_thread(save, ending.partial, ending.error, False)
         except Exception:  # the stream must still end with the first cause
             log.exception("A failed answer could not be stored")
     yield ending

@@ -16,6 +16,8 @@ WITHOUT_HISTORY = ("chat", "catalog")  # these routes see neither documents' tex
 class Told(NamedTuple):
     answer: Answer
     drawn_on: frozenset[Version]  # what it cites, and whatever else was found for it or shown to the model
+    follows: str | None = None  # as in `storage.turns`
+    branch: str = ""
 
 
 def cited_versions(answer: Answer) -> set[Version]:
@@ -24,16 +26,17 @@ def cited_versions(answer: Answer) -> set[Version]:
 
 
 def redact(conversation: Sequence[Told], is_gone: IsGone) -> Iterator[Told]:
-    """Each answer in turn. Text that is removed from one was in the prompts of those after it."""
-    is_in_history = False
+    """Each answer, after those that it follows. Text that is removed from one was in their prompts."""
+    tainted: set[str | None] = set()  # branches
     for told in conversation:
         gone = set(filter(is_gone, told.drawn_on))
-        if gone or (is_in_history and told.answer.route not in WITHOUT_HISTORY):
-            answer = _without(told.answer, is_gone)
-            is_in_history |= answer.answer != told.answer.answer
-            yield Told(answer, told.drawn_on - gone)
-        else:
-            yield told
+        is_in_history = told.follows in tainted
+        answer = told.answer
+        if gone or (is_in_history and answer.route not in WITHOUT_HISTORY):
+            answer = _without(answer, is_gone)
+        if is_in_history or answer.answer != told.answer.answer:
+            tainted.add(told.branch)
+        yield told._replace(answer=answer, drawn_on=told.drawn_on - gone)
 
 
 def _without(answer: Answer, is_gone: IsGone) -> Answer:

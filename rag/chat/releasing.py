@@ -3,9 +3,11 @@
 import logging
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from functools import cache
 
 from rag import events
 from rag.chat.answering import Chat
+from rag.chat.inert import is_active
 from rag.chat.transcript import CORRECTED, RULE, body, footer, source_list
 from rag.types import Question, User
 
@@ -17,10 +19,11 @@ Released = str | events.Done | events.Error
 async def release(chat: Chat, user: User, question: Question) -> AsyncGenerator[Released, None]:
     """Each sentence once it is checked and its citations are final, then the footer, then the ending."""
     sent, cited = "", set[int]()
+    remembering = cache(is_active)
     async with aclosing(chat.stream(user, question, settled=True)) as stream:
         async for event in stream:
             if isinstance(event, events.Settled):
-                text = body(event.answer, event.sentences)
+                text = body(event.answer, event.sentences, remembering)
                 if text.startswith(sent) and text != sent:
                     yield text[len(sent) :]
                     sent, cited = text, {n for each in event.sentences for n in each.citations}

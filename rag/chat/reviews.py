@@ -122,10 +122,10 @@ class Reviews:
         draft = Draft(question, writer.provider, writer.model, self._checker, conversation_id, previous=first)
         draft.coverage = "Rewritten from the passages of the first version."
 
-        def save(answer: Answer, error: Failure | None) -> None:
+        def save(answer: Answer, error: Failure | None, takes_over: bool) -> None:
             answer.message_id = message_id
-            if error is None and answer.answer and answer.outcome not in ("stopped", "refused"):
-                self._conversations.replace_answer(user, answer)
+            if takes_over:
+                self._conversations.rewrite_answer(user, answer)
 
         fit = partial(fix_prompt, question, first.answer, findings, passages_of(first))
         async with aclosing(record(generate(writer, fit, draft), draft, save)) as stream:

@@ -52,25 +52,29 @@ class Marks:
         collection_id = self._library.collection_id(user, collection)
         marks = self._store.where(owner_id=user.id, collection_id=collection_id) if collection_id else []
         names = {record.name for record in self._library.scope(user, collection)}
-        conversations = {
-            each: self._conversations.messages(user, each)
-            for each in {mark.conversation_id for mark in marks}
-        }
-        found = (_case(mark, conversations[mark.conversation_id], names) for mark in marks)
-        return [case for case in found if case]
+        paths: dict[str, list[Message]] = {}
+        for conversation_id in {mark.conversation_id for mark in marks}:
+            marked = [mark.message_id for mark in marks if mark.conversation_id == conversation_id]
+            paths |= self._conversations.leading_to(user, conversation_id, marked)
+        # Versions of a turn that ask the same are one question, and the newest mark counts.
+        cases: dict[tuple[str, str], Case] = {}
+        for mark in marks:
+            if (path := paths.get(mark.message_id)) and (case := _case(mark, path, names)):
+                cases[path[-2].versions[0], case.question] = case
+        return list(cases.values())
 
 
 def _case(mark: MarkRecord, messages: Sequence[Message], documents: Collection[str]) -> Case | None:
-    place = next((place for place, each in enumerate(messages) if each.id == mark.message_id), 0)
-    answer = messages[place].answer if place else None
+    """`messages` end with the marked answer."""
+    answer = messages[-1].answer
     if answer is None:
         return None
-    earlier = messages[max(place - 1 - HISTORY, 0) : place - 1]
+    earlier = messages[:-2][-HISTORY:]
     if any(source.document not in documents for each in earlier for source in each.sources):
         return None
     case = Case(
         id=f"chat-{mark.message_id[:8]}",
-        question=messages[place - 1].content,
+        question=messages[-2].content,
         history=[Turn(role=each.role, content=each.content) for each in earlier],
         origin="marked",
     )

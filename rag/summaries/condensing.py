@@ -63,7 +63,8 @@ class Task:
 class Condenser:
     """For one answer. Every reply is stored as it arrives, so a summary that was stopped resumes."""
 
-    def __init__(self, model: ChatModel, derived: DerivedStore, draft: Draft) -> None:
+    def __init__(self, model: ChatModel, derived: DerivedStore, draft: Draft, afresh: bool = False) -> None:
+        self._afresh = afresh
         self._model = model
         self._derived = derived
         self._draft = draft
@@ -123,7 +124,7 @@ class Condenser:
         return "summary:" + hashlib.sha256("\0".join(asked).encode()).hexdigest()[:40]
 
     def _stored(self, task: Task, key: str) -> str | None:
-        return None if task.content_id is None else self._derived.get(task.content_id, key)
+        return None if task.content_id is None or self._afresh else self._derived.get(task.content_id, key)
 
     def _notes(self, reply: str, batch: Sequence[Note], most: int) -> list[Note]:
         said = [

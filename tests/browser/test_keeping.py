@@ -11,6 +11,7 @@ def test_quotes_are_removed_on_request_after_a_replacement_or_with_a_document(ta
     wire.reply(FEE)
     tab.ask("What is the mooring fee?")
     tab.drop({"fees.txt": b"The mooring fee at Pebble Harbour is $7 a night."})
+    tab.confirm("Replace")
     wire.reply(FEE.replace("5", "7"))
     collection = tab.page.get_by_label("Collection", exact=True).input_value()
     search = {"query": "fee", "collection": collection}

@@ -1,9 +1,10 @@
 """Routes for stored conversations."""
 
 from fastapi import APIRouter
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from rag.types import Conversation, Message, Source
+from rag.chat.conversations import Transcript
+from rag.types import Conversation, Source
 from ui.api.context import ActingUser, AppServices
 from ui.api.documents import Deleted
 
@@ -14,8 +15,9 @@ class Conversations(BaseModel):
     conversations: list[Conversation]
 
 
-class Transcript(Conversation):
-    messages: list[Message]
+class VersionChoice(BaseModel):
+    version: str = Field(description="One of a question's `versions`.")
+    seen: str | None = Field(default=None, description="The conversation's `state` as last read.")
 
 
 class LatestSources(BaseModel):
@@ -30,8 +32,16 @@ def list_conversations(services: AppServices, user: ActingUser, search: str = ""
 
 @router.get("/conversations/{conversation_id}")
 def get_conversation(services: AppServices, user: ActingUser, conversation_id: str) -> Transcript:
-    conversation = services.conversations.get(user, conversation_id)
-    return Transcript(**dict(conversation), messages=services.conversations.messages(user, conversation_id))
+    return services.conversations.transcript(user, conversation_id)
+
+
+@router.put("/conversations/{conversation_id}/version")
+def choose_version(
+    services: AppServices, user: ActingUser, conversation_id: str, choice: VersionChoice
+) -> Transcript:
+    """Make another version of a turn current, with the turns that followed it."""
+    services.conversations.choose_version(user, conversation_id, choice.version, choice.seen)
+    return services.conversations.transcript(user, conversation_id)
 
 
 @router.delete("/conversations/{conversation_id}")

@@ -77,7 +77,10 @@ def build_blocks(services: Services) -> gr.Blocks:
             panel("welcome", [welcome.greet, welcome.add_samples])
             panel(
                 "transcript",
-                [chats.open_conversation, chats.export_table, chats.mark_answer, answering.stop_answer],
+                [
+                    *(chats.open_conversation, chats.conversation_revision, chats.choose_version),
+                    *(chats.export_table, chats.mark_answer, answering.stop_answer),
+                ],
                 stream=answering.write,
             )
             with gr.Column(elem_id="dock", min_width=0):

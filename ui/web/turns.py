@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from rag.chat.conversations import Transcript
 from rag.errors import NotFound
 from rag.evaluation.shapes import Mark
 from rag.grounding.tally import LABELS, has_findings, tally
@@ -29,6 +30,7 @@ class TurnView:
     answer_id: str | None = None
     previous: Answer | None = None  # the first version of an answer that was, or is being, rewritten
     mark: Mark | None = None
+    versions: list[str] = field(default_factory=list)  # their questions' ids
 
     def to_json(self) -> Json:
         answer, previous = self.answer, self.previous
@@ -68,19 +70,29 @@ def _grounds(sources: Sequence[Source], answer: Answer | None) -> Json:
 
 
 def stored_turns(services: Services, user: User, conversation_id: str) -> list[TurnView]:
-    messages = services.conversations.messages(user, conversation_id)
-    marks = {mark.message_id: mark for mark in services.evaluations.marks(user, conversation_id)}
-    turns: list[TurnView] = []
-    for message in messages:
-        if message.role == "user":
-            turns.append(TurnView(message.content, id=message.id))
-            continue
-        turn = turns[-1]
-        turn.text, turn.sources, turn.answer = message.content, message.sources, message.answer
-        turn.answer_id, turn.previous = message.id, _first_version(message.answer)
-        turn.error = message.error.message if message.error else None
-        turn.mark = marks.get(message.id)
-    return turns
+    return turns_of(services, user, services.conversations.transcript(user, conversation_id))
+
+
+def turns_of(services: Services, user: User, transcript: Transcript) -> list[TurnView]:
+    marks = {mark.message_id: mark for mark in services.evaluations.marks(user, transcript.id)}
+    being_written = services.conversations.being_written(transcript.id)
+    return [
+        TurnView(
+            asked.content,
+            id=asked.id,
+            versions=asked.versions,
+            text=told.content,
+            sources=told.sources,
+            answer=told.answer,
+            answer_id=told.id,
+            previous=_first_version(told.answer),
+            error=told.error.message if told.error else None,
+            mark=marks.get(told.id),
+            live=told.id in being_written,
+            status="Being answered elsewhere",
+        )
+        for asked, told in zip(transcript.messages[::2], transcript.messages[1::2], strict=True)
+    ]
 
 
 def turn_of(turns: Sequence[TurnView], answer_id: str) -> TurnView:

@@ -95,7 +95,7 @@ class Summarising:
         draft.notices += portions[0].record.warnings if len(portions) == 1 else []
         citing = Citing(draft.checker, draft.verify)
         if model:
-            steps = self._write(model, draft, sections, citing, request.language, length)
+            steps = self._write(model, draft, sections, citing, request.language, length, asking.is_repeat)
         else:
             draft.notices.append(quotes.NOTICE)
             steps = telling(draft, _quoted(sections, citing, draft))
@@ -111,6 +111,7 @@ class Summarising:
         citing: Citing,
         language: str | None,
         length: int | None,
+        afresh: bool,
     ) -> Steps:
         # A small window means a local model or a tight rate limit, and many calls.
         is_slow = model.provider == "ollama" or model.limits.prompt_tokens < LARGE.prompt_tokens
@@ -121,7 +122,7 @@ class Summarising:
             yield events.Sources(sources=draft.sources)
             yield events.Token(text=draft.text)
         whole, draft.coverage = draft.coverage, draft.coverage if is_slow else None  # nothing is read yet
-        condenser = Condenser(model, self._derived, draft)
+        condenser = Condenser(model, self._derived, draft, afresh)
         progress = _Progress(model.model, sum(each.part.size for each in sections), is_slow)
         sentences = (length or ALONE) if len(sections) == 1 else 1 if length else A_PART
         opening: list[Note] = []

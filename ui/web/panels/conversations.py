@@ -1,6 +1,6 @@
 """The list of conversations, and opening or exporting one."""
 
-from pydantic import PositiveInt
+from pydantic import NonNegativeInt, PositiveInt
 
 from rag.csv_text import to_csv
 from rag.errors import NotFound
@@ -8,7 +8,7 @@ from rag.services import Services
 from rag.types import User
 from ui.web.bridge import Json
 from ui.web.templating import render
-from ui.web.turns import stored_turns, turn_of
+from ui.web.turns import stored_turns, turn_of, turns_of
 
 TURNS_AT_ONCE = 30
 
@@ -22,16 +22,33 @@ class ConversationActions:
         found = self.conversations.list(user, search)
         return {"html": render("conversation_list.html", conversations=found, limit=limit, search=search)}
 
-    def open_conversation(self, user: User, id: str, before: PositiveInt | None = None) -> Json:
-        """Its last turns, or the last of its first `before`. `earlier` counts those that come before them."""
-        conversation = self.conversations.get(user, id)
-        turns = stored_turns(self.services, user, id)[:before]
+    def open_conversation(self, user: User, id: str, start: NonNegativeInt | None = None) -> Json | None:
+        """Its turns from `start` on, and always the last ones. None if it has been deleted."""
+        try:
+            revision = self.conversations.revision(user, id)  # first, so that no change goes unnoticed
+            transcript = self.conversations.transcript(user, id)
+            turns = turns_of(self.services, user, transcript)
+        except NotFound:
+            return None
+        start = min(max(len(turns) - TURNS_AT_ONCE, 0), len(turns) if start is None else start)
         return {
-            "title": conversation.title,
-            "collection": conversation.collection,
-            "turns": [turn.to_json() for turn in turns[-TURNS_AT_ONCE:]],
-            "earlier": max(len(turns) - TURNS_AT_ONCE, 0),
+            "title": transcript.title,
+            "collection": transcript.collection,
+            "turns": [turn.to_json() for turn in turns[start:]],
+            "start": start,
+            "revision": revision,
+            "seen": transcript.state,
         }
+
+    def conversation_revision(self, user: User, id: str) -> str | None:
+        """None if it has been deleted."""
+        try:
+            return self.conversations.revision(user, id)
+        except NotFound:
+            return None
+
+    def choose_version(self, user: User, conversation_id: str, version: str, seen: str | None = None) -> None:
+        self.conversations.choose_version(user, conversation_id, version, seen)
 
     def rename_conversation(self, user: User, id: str, title: str) -> None:
         self.conversations.rename(user, id, title)
@@ -49,9 +66,16 @@ class ConversationActions:
         return to_csv([answer.table.columns, *answer.table.rows])
 
     def mark_answer(
-        self, user: User, conversation_id: str, answer_id: str, right: bool | None, correction: str | None
+        self,
+        user: User,
+        conversation_id: str,
+        answer_id: str,
+        right: bool | None,
+        correction: str | None,
+        seen: str | None = None,
     ) -> Json:
         """`right` is None to take the mark away."""
+        self.conversations.check_seen(user, conversation_id, seen)
         if right is None:
             self.services.evaluations.unmark(user, conversation_id, answer_id)
         else:

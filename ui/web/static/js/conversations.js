@@ -55,6 +55,7 @@ export function mount({ element, call }) {
         danger: true,
         act: async () => {
           await call("delete_conversation", { id: idOf(button) });
+          announce("conversation-deleted", idOf(button));
           if (idOf(button) === state.conversation) announce("open-conversation", null);
           await refresh();
         },

@@ -3,110 +3,160 @@
 import { newestOnly, patch, reporting } from "./dom.js";
 import { announce, listen, set, state } from "./state.js";
 import { toast } from "./toast.js";
-import { handleTurnActions } from "./turn-actions.js";
+import { edit, handleTurnActions } from "./turn-actions.js";
 
 const BUSY = "Wait for the answer that is being written, or stop it.";
+const DELETED = "This conversation has been deleted.";
+const LOOK_MILLISECONDS = 1500;
+const TURNS_AT_ONCE = 30;
 
 export function mount({ element, call, stream }) {
   const scroller = element.querySelector(".transcript");
   const turns = element.querySelector(".turns");
   const earlier = element.querySelector(".earlier");
   const followEnd = scrollFollower(scroller, turns);
-  let run = null; // {article, conversation, id, stopping, fixing}; it goes on while another conversation is on show
+  // It goes on while another conversation is on show. `replaces` and `fixing` name the turn that it stands in for.
+  let run = null; // {article, conversation, id, stopping, replaces, fixing}
+  let shown = {}; // of the open conversation: {start, revision, seen}
+  let loads = 0; // under way
+  let opening = null;
 
   function showTurns(articles) {
     // Those that stay are not put in again, which would lay all of them out anew.
-    const kept = articles.findIndex((article, place) => article !== turns.children[place]);
-    const same = kept < 0 ? articles.length : kept;
-    for (const article of [...turns.children].slice(same)) article.remove();
-    turns.append(...articles.slice(same));
+    const wanted = new Set(articles);
+    for (const article of [...turns.children]) if (!wanted.has(article)) article.remove();
+    articles.forEach((article, place) => article === turns.children[place] || turns.insertBefore(article, turns.children[place] ?? null));
     scroller.hidden = !articles.length;
     set({ empty: !articles.length });
-    followEnd();
   }
 
-  function offerEarlier(count) {
-    const textContent = `Show earlier turns (${count.toLocaleString()})`;
-    Object.assign(earlier, { value: count, hidden: !count, textContent });
+  function withRun(articles) {
+    const place = articles.findIndex(({ turn }) => turn.id === (run.replaces ?? run.fixing));
+    if (run.fixing) return place < 0 ? articles : articles.with(place, run.article);
+    return [...articles.slice(0, place), run.article];
   }
 
-  async function showEarlier() {
-    if (run?.article.isConnected) return toast(BUSY);
-    const first = turns.firstElementChild;
-    const opened = await call("open_conversation", { id: state.conversation, before: Number(earlier.value) });
-    if (first !== turns.firstElementChild) return; // another click or another conversation came first
-    const { top } = first.getBoundingClientRect();
-    turns.prepend(...opened.turns.map((turn) => draw(newArticle(), turn)));
-    offerEarlier(opened.earlier);
-    scroller.scrollTop += first.getBoundingClientRect().top - top;
-    if (earlier.hidden) scroller.focus({ preventScroll: true });
-  }
-
-  const load = newestOnly(
-    async (id, withCollection) => {
-      if (!id) return { id, turns: [] };
-      const opened = await call("open_conversation", { id }).catch((error) => {
-        toast(error.message, { problem: true });
-        return { id: null, turns: [] };
-      });
-      return { id, withCollection, ...opened };
-    },
-    ({ id, title = "", collection, withCollection, turns: stored, earlier: unshown = 0 }) => {
-      const articles = stored.map((turn) => draw(newArticle(), turn));
-      if (id && run?.conversation === id) {
-        const place = articles.findIndex(({ turn }) => turn.answer_id === run.fixing);
-        if (place >= 0 || !run.fixing) articles.splice(place, 1, run.article);
-      }
-      offerEarlier(unshown);
+  const fetchAndShow = newestOnly(
+    async (id, { start, withCollection }) => ({ id, withCollection, opened: id && (await call("open_conversation", { id, start })) }),
+    ({ id, withCollection, opened }) => {
+      if (id && !opened) return closeDeleted(id);
+      const { title = "", collection, turns: stored = [], start = 0, revision, seen } = opened ?? {};
+      const known = new Map([...turns.children].map((article) => [article.turn.id, article]));
+      known.delete(run?.article?.turn.id);
+      const articles = stored.map((turn) => draw(known.get(turn.id) ?? newArticle(), turn));
+      shown = { start, revision, seen };
+      Object.assign(earlier, { hidden: !start, textContent: `Show earlier turns (${start.toLocaleString()})` });
       set({ conversation: id, title });
       if (withCollection && collection) announce("open-collection", collection);
-      showTurns(articles);
+      showTurns(id && run?.conversation === id ? withRun(articles) : articles);
     },
   );
 
-  async function ask({ question, replaces = null, route = null }) {
-    if (run) return toast(BUSY);
-    const before = [...turns.children];
-    const article = Object.assign(newArticle(question), { chosenRoute: route });
-    const { collection, conversation, provider, model, mode, ticks } = state;
-    const cut = before.findIndex(({ turn }) => replaces && turn.id === replaces);
-    run = { article };
-    set({ answering: true, ...(replaces && state.source?.report && { source: null }) });
-    showTurns([...(cut < 0 ? before : before.slice(0, cut)), article]);
+  function load(id, options = {}) {
+    loads++;
+    return fetchAndShow(id, options).finally(() => loads--);
+  }
 
-    const request = { question, collection, conversation_id: conversation, provider, model, mode, route, replaces };
-    const { turn, error } = await stream({ request, ticks }, progress).catch((error) => ({ error: error.message }));
+  const open = reporting(async (id, withCollection) => {
+    const mine = (opening = load(id, { withCollection }));
+    await mine.finally(() => mine === opening && (opening = null));
+    followEnd();
+  });
+  /** It must not overtake a click on another conversation. */
+  const refresh = () => opening ?? load(state.conversation, { start: shown.start });
+
+  function closeDeleted(id) {
+    if (run?.conversation === id) announce("stop");
+    toast(DELETED);
+    announce("conversations-changed");
+    announce("open-conversation", null);
+  }
+
+  /** Follows what other tabs and programs do to the open conversation. */
+  async function look() {
+    const id = state.conversation;
+    if (!id || document.hidden || loads) return;
+    const revision = await call("conversation_revision", { id });
+    if (id !== state.conversation || loads || revision === shown.revision) return;
+    if (revision === null) return closeDeleted(id);
+    if (run?.article?.isConnected || turns.querySelector(".editor")) return;
+    announce("conversations-changed");
+    await refresh();
+  }
+
+  async function showEarlier() {
+    if (run?.article?.isConnected) return toast(BUSY);
+    const first = turns.firstElementChild;
+    const { top } = first.getBoundingClientRect();
+    await load(state.conversation, { start: Math.max(shown.start - TURNS_AT_ONCE, 0) });
+    if (first.isConnected) scroller.scrollTop += first.getBoundingClientRect().top - top;
+    if (earlier.hidden) scroller.focus({ preventScroll: true });
+  }
+
+  async function change(action, values) {
+    if (run?.article?.isConnected && action === "choose_version") return toast(BUSY);
+    // An answer that this tab is writing has moved the conversation on.
+    const seen = run?.article?.isConnected ? null : shown.seen;
+    await call(action, { ...values, seen }).finally(refresh);
+  }
+
+  /** Streams the answer, and then shows the conversation as it is stored. */
+  async function write(request, ifNotStored) {
+    const { article } = run;
+    const values = { request: { ...request, seen: shown.seen }, ticks: state.ticks };
+    const { turn, error } = await stream(values, progress).catch((error) => ({ error: error.message }));
+    const { conversation } = run;
+    const isOnShow = article.isConnected;
+    article.ariaBusy = null;
     if (turn) {
       draw(article, turn);
       element.querySelector(".announcer").textContent = error ?? turn.text;
-    } else if (run.conversation) {
-      article.querySelector(".status")?.remove();
-      if (error) announce("not-asked", { error });
-    } else {
-      if (article.isConnected) showTurns(before);
-      const unchanged = before[cut]?.turn.question === question;
-      announce("not-asked", { question: unchanged ? "" : question, error });
     }
-    article.ariaBusy = null;
+    run = {}; // still busy, and no longer standing in for a turn
+    const restore = turn ? null : ifNotStored({ isOnShow, isStarted: Boolean(conversation), error });
+    if (isOnShow || conversation === state.conversation) await refresh().catch(() => {}); // `error` has said why
+    restore?.();
     run = null;
     set({ answering: false });
     announce("conversations-changed");
     if (error) announce("answer-failed");
   }
 
+  async function ask({ question, replaces = null, route = null }) {
+    if (run) return toast(BUSY);
+    const before = [...turns.children];
+    const article = Object.assign(newArticle(question), { chosenRoute: route });
+    const { collection, conversation, provider, model, mode } = state;
+    const replaced = before.find(({ turn }) => replaces && turn.id === replaces);
+    run = { article, replaces };
+    set({ answering: true, ...(replaces && state.source?.report && { source: null }) });
+    showTurns([...(replaced ? before.slice(0, before.indexOf(replaced)) : before), article]);
+    followEnd();
+
+    const request = { question, collection, conversation_id: conversation, provider, model, mode, route, replaces };
+    await write(request, ({ isOnShow, isStarted, error }) => {
+      const isStored = isStarted && !replaced;
+      if (isStored) article.querySelector(".status")?.remove();
+      else if (isOnShow) showTurns(before);
+      const unsent = isStored || replaced?.turn.question === question ? "" : question;
+      return () => {
+        const backInEditor = unsent && replaced?.isConnected;
+        if (backInEditor) edit(replaced, unsent);
+        announce("not-asked", { question: backInEditor ? "" : unsent, error });
+      };
+    });
+  }
+
   async function fix(article) {
     if (run) return toast(BUSY);
     const before = article.turn;
-    const { conversation, provider, model, ticks } = state;
-    run = { article, conversation, fixing: before.answer_id };
+    const { conversation, provider, model } = state;
+    run = { article, conversation, fixing: before.id };
     set({ answering: true, source: null });
-    const request = { conversation_id: conversation, answer_id: before.answer_id, provider, model };
-    const { turn, error } = await stream({ request, ticks }, progress).catch((error) => ({ error: error.message }));
-    draw(article, turn ?? before);
-    if (error) toast(error, { problem: true });
-    else element.querySelector(".announcer").textContent = article.turn.text;
-    run = null;
-    set({ answering: false });
+    await write({ conversation_id: conversation, answer_id: before.answer_id, provider, model }, ({ error }) => {
+      draw(article, before);
+      if (error) toast(error, { problem: true });
+    });
   }
 
   function progress({ run: id, conversation, turn }) {
@@ -133,15 +183,19 @@ export function mount({ element, call, stream }) {
   });
   listen("open-conversation", (id) => {
     set({ source: null, sidebarOpen: false, view: null });
-    load(id, true);
+    open(id, true);
   });
   listen("quotes-removed", () => {
     set({ source: null });
-    load(state.conversation, false);
+    reporting(refresh)();
   });
+  listen("conversation-deleted", (id) => run?.conversation === id && announce("stop"));
+  const lookQuietly = () => look().catch(() => {}); // a lost server is reported when something is asked of it
+  setInterval(lookQuietly, LOOK_MILLISECONDS);
+  document.addEventListener("visibilitychange", lookQuietly);
   earlier.addEventListener("click", reporting(showEarlier));
-  handleTurnActions(element, call);
-  if (state.conversation) load(state.conversation, !new URLSearchParams(location.search).has("collection"));
+  handleTurnActions(element, call, change);
+  if (state.conversation) open(state.conversation, !new URLSearchParams(location.search).has("collection"));
 }
 
 /** With a question, it shows that at once, before the server has heard of it. */

@@ -15,13 +15,13 @@ const EDITOR = `
     <button type="submit" class="button primary">Ask again</button>
   </div>`;
 
-export function handleTurnActions(element, call) {
+/** `change` is `call` for what must be refused if the conversation has changed elsewhere. */
+export function handleTurnActions(element, call, change) {
   const turns = element.querySelector(".turns");
   const ways = element.querySelector(".ways");
   const articleOf = (control) => control.closest(".turn");
   const stored = (control) => ({ conversation_id: state.conversation, answer_id: articleOf(control).turn.answer_id });
-  const mark = async (control, right, correction = null) =>
-    announce("turn-changed", await call("mark_answer", { ...stored(control), right, correction }));
+  const mark = (control, right, correction = null) => change("mark_answer", { ...stored(control), right, correction });
   let rerouted = null; // the turn whose menu of ways is open
   showTips(turns);
   onAction(turns, {
@@ -34,7 +34,14 @@ export function handleTurnActions(element, call) {
     fix: (button) => announce("fix", articleOf(button)),
     copy: (button) => copy(articleOf(button).turn),
     regenerate: (button) => askAgain(articleOf(button), { route: articleOf(button).chosenRoute }),
-    edit: (button) => edit(articleOf(button), button),
+    edit: (button) => edit(articleOf(button)),
+    version: async (button) => {
+      const place = [...turns.children].indexOf(articleOf(button));
+      await change("choose_version", { conversation_id: state.conversation, version: button.value });
+      set({ source: null });
+      const arrows = [...(turns.children[place]?.querySelectorAll(".versions button:enabled") ?? [])];
+      (arrows.find(({ title }) => title === button.title) ?? arrows[0])?.focus();
+    },
     why: (button) => {
       const report = { title: "Why this answer?", action: "explain_answer", values: stored(button) };
       set({ source: { report, opener: button } });
@@ -67,24 +74,18 @@ async function copy({ text, sources }) {
   toast("Copied");
 }
 
-function askAgain(article, changes, beforeAsking = () => {}) {
-  const act = () => {
-    beforeAsking();
-    announce("ask", { question: article.turn.question, replaces: article.turn.id, ...changes });
-  };
-  if (!article.nextElementSibling) return act();
-  const detail = "This answer and everything after it will be replaced.";
-  openDialog({ title: "Ask again from here?", detail, button: "Replace", danger: true, act });
+function askAgain({ turn }, changes) {
+  announce("ask", { question: turn.question, replaces: turn.id, ...changes });
 }
 
-function edit(article, opener) {
+export function edit(article, question = article.turn.question) {
   const form = Object.assign(document.createElement("form"), { className: "editor", innerHTML: EDITOR });
   const text = form.querySelector("textarea");
   const close = () => {
     form.remove();
-    opener.focus();
+    article.querySelector("[data-action=edit]")?.focus();
   };
-  text.value = article.turn.question;
+  text.value = question;
   submitOnEnter(text);
   form.querySelector("[type=button]").onclick = close;
   form.onkeydown = (event) => {
@@ -94,7 +95,9 @@ function edit(article, opener) {
   };
   form.onsubmit = (event) => {
     event.preventDefault();
-    if (text.value.trim()) askAgain(article, { question: text.value.trim() }, close);
+    if (!text.value.trim()) return;
+    if (!state.answering) close();
+    askAgain(article, { question: text.value.trim() });
   };
   article.prepend(form);
   text.focus();
