@@ -32,6 +32,7 @@ DEBERTA_V3 = {
     "type_vocab_size": 0,
 }
 # E5 models need prefixes, but their configuration files do not say so.
+# Not linear: it sees a model's name from the settings.
 E5_NAME = re.compile(r"(^|[-_/])e5[-_](small|base|large)(?!.*instruct)", re.IGNORECASE)
 E5_PREFIXES = "query: ", "passage: "
 

@@ -27,7 +27,7 @@ INSTRUCTIONS = (
     "someone who has not seen the passage. The answer is a few words, copied exactly from the passage. "
     "Reply in two lines:\nQuestion: ...\nAnswer: ..."
 )
-_DRAFT = re.compile(r"Question\**:[\s*]*+(.+?)[\s*]*+Answer\**:[\s*]*([^\n]+)", re.IGNORECASE | re.DOTALL)
+_DRAFT = re.compile(r"Question\**:[\s*]*+(.{1,500}?)[\s*]*+Answer\**:[\s*]*([^\n]+)", re.I | re.DOTALL)
 
 
 async def draft(

@@ -119,7 +119,7 @@ def _ollama_facts(name: str, entry: dict[str, Any]) -> ModelFacts:
 
 
 def _has_cloud_tag(name: str) -> bool:
-    return re.search(r":(.*-)?cloud$", name, re.IGNORECASE) is not None
+    return ":" in name and re.search(r"[:-]cloud$", name, re.IGNORECASE) is not None
 
 
 def _number(entry: dict[str, Any], *fields: str) -> int | None:

@@ -18,6 +18,7 @@ OPEN_ROUTES = re.compile(
 )
 GRADIO_BRANDING = re.compile(r'<meta\s+(property="og:|name="twitter:)[^>]*>|<link rel="manifest"[^>]*>')
 # For a page in a frame, which this never is. It would be fetched from outside a proxy's sub-path.
+# Not linear: it sees only Gradio's own page.
 FRAME_RESIZER = re.compile(r"<script>(?:(?!</script>).)*iframeResizer\.contentWindow.*?</script>", re.DOTALL)
 
 
