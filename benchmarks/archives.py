@@ -23,7 +23,8 @@ def archive(files: int, hour: int) -> io.BytesIO:
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w") as zipped:
         for number in range(files):
-            zipped.writestr(f"{hour}/{number}.txt", f"Ferry {number} sails at {hour}.")
+            # ZipInfo's date is fixed, so the same hour gives the same bytes.
+            zipped.writestr(zipfile.ZipInfo(f"{hour}/{number}.txt"), f"Ferry {number} sails at {hour}.")
     data.seek(0)
     return data
 

@@ -33,6 +33,7 @@ export async function upload(files, collection, onProgress) {
   // Only the server knows whether the bytes differ, so a file whose name is taken is sent again.
   await send(files, "refuse");
   while (clashing.length) {
+    onProgress(sent, files.length);
     const { ifExists, forAll } = await askAbout(clashing, collection);
     const decided = clashing.splice(0, forAll ? Infinity : 1);
     if (ifExists) await send(decided, ifExists);
