@@ -155,7 +155,7 @@ class Library:
             return records
         known = {key: record for record in records for key in (record.name, record.id)}
         members = _members_by_name(records)
-        chosen = {}
+        chosen: dict[str, DocumentRecord] = {}
         for wanted in documents:
             record = known.get(unicodedata.normalize("NFC", wanted))
             if record is None:
