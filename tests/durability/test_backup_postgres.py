@@ -38,8 +38,8 @@ def test_a_library_moves_to_postgresql_and_is_backed_up_there(unpack, settings, 
         {name: sorted(data.splitlines()) for name, data in unzipped(file.read_bytes()).items() if "/" in name}
         for file in (first, second)
     ]
-    preferences = rows[1]["tables/preferences.jsonl"]
-    preferences[:] = [row for row in preferences if b"library_id" not in row]
+    for preferences in (each["tables/preferences.jsonl"] for each in rows):
+        preferences[:] = [row for row in preferences if b"library_id" not in row]
     assert rows[0] == rows[1]
     replaced = Backups(served).restore(LOCAL_USER, second).replaced
     with Services(served, encoders) as services:
