@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, and_, delete, exists, func, or_, select, true, update
 
-from storage.database import Database, batches
+from storage.database import Database
+from storage.documents import in_turns
 from storage.schema import contents, documents, readings
 
 _UNUSED = (
@@ -106,8 +107,8 @@ class ContentStore:
 
     def delete_unused(self, content_ids: Sequence[int]) -> None:
         """With all that was made of them."""
-        with self._database.write() as sql:
-            for some in batches(content_ids):
+        for some in in_turns(content_ids):
+            with self._database.write() as sql:
                 sql.execute(delete(contents).where(contents.c.id.in_(some), *_UNUSED))
 
     def in_use(self) -> set[str]:

@@ -11,6 +11,7 @@ from rag.chat.prompts import Prompt
 from rag.errors import InvalidInput, ProviderError
 from rag.grounding.live import LiveCheck
 from rag.providers.base import ChatModel, PromptMessage, Text, Waiting
+from rag.providers.thinking import Retraction
 from rag.types import Outcome
 
 OUTCOMES: dict[str, Outcome] = {"complete": "answered", "truncated": "truncated", "refused": "refused"}
@@ -63,7 +64,7 @@ class Reply:
         async with aclosing(self._model.stream(self._messages)) as parts:
             async for part in parts:
                 if isinstance(part, Text):
-                    self.text += part.text
+                    self.text = part.text if isinstance(part, Retraction) else self.text + part.text
                     if self._longest and len(self.text) >= self._longest:
                         return
                 elif isinstance(part, Waiting):
@@ -83,6 +84,8 @@ async def _write(model: ChatModel, prompt: Prompt, draft: Draft) -> AsyncGenerat
         async with aclosing(model.stream(prompt.messages)) as parts:
             async for part in parts:
                 if isinstance(part, Text):
+                    if isinstance(part, Retraction):
+                        draft.text, check = "", check and LiveCheck(draft.grounder)
                     draft.write(part.text)
                     yield events.Token(text=part.text)
                     if check and (sentences := check.poll(draft.text)):

@@ -53,7 +53,9 @@ def stock(services):
     async def use():
         first = await ask(services, "What does a mooring cost?")
         await ask(services, "What is the total revenue in the North?", conversation_id=first.conversation_id)
-        await ask(services, "When is high tide?", collection="Harbour")
+        tide = await ask(services, "When is high tide?", collection="Harbour")
+        asked, _ = services.conversations.messages(LOCAL_USER, tide.conversation_id)
+        await ask(services, "When is the tide high?", conversation_id=tide.conversation_id, replaces=asked.id)
         services.evaluations.mark(LOCAL_USER, first.conversation_id, first.message_id, right=True)
         plan = Plan(
             name="Fees", questions=[Case(id="fee", question="What does a mooring cost?", answers=["$12"])]
@@ -86,6 +88,12 @@ def team(services):
     }
 
 
+def versions(messages):
+    """Nothing for a conversation that has one version of each turn."""
+    counts = [len(message.versions) for message in messages[::2]]
+    return {"versions": counts} if set(counts) != {1} else {}
+
+
 def inventory(services):
     """As JSON. What it gives for an existing library must not change: stored folders are compared with it."""
     library, conversations, evaluations = services.library, services.conversations, services.evaluations
@@ -109,6 +117,7 @@ def inventory(services):
                     [message.role, message.content, [source.text for source in message.sources]]
                     for message in conversations.messages(LOCAL_USER, conversation.id)
                 ],
+                **versions(conversations.messages(LOCAL_USER, conversation.id)),
                 "marks": [mark.right for mark in evaluations.marks(LOCAL_USER, conversation.id)],
             }
             for conversation in conversations.list(LOCAL_USER)

@@ -10,7 +10,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "chrome")
-PATIENCE = int(os.environ.get("FOOTNOTE_PATIENCE", 30_000))  # milliseconds; only a failing test waits this long
+PATIENCE = int(
+    os.environ.get("FOOTNOTE_PATIENCE", 30_000)
+)  # milliseconds; only a failing test waits this long
 
 DROP = """(files) => {
     const dataTransfer = new DataTransfer();

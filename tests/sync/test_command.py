@@ -30,6 +30,10 @@ def test_sync_list_and_stop(app, rag, notes):
         ("added", None),
     ]
 
+    assert rag("remove", "new.txt").code == 0
+    assert "left out: new.txt" in rag("sync").out
+    assert "added       new.txt" in rag("sync", notes, "--bring-back", "new.txt").out
+
     shutil.rmtree(notes)
     gone = rag("sync", notes)
     assert (gone.code, gone.out, "nothing was removed" in gone.err) == (1, "", True)

@@ -36,7 +36,7 @@ HARMLESS = {
 }
 FOR_ADMINISTRATORS = {
     *("GET /metrics", "GET /rag/doctor", "GET /rag/backup", "POST /rag/users", "POST /rag/folders"),
-    *("GET /rag/folders", "save_key", "forget_key", "pull_model", "add_folder"),
+    *("GET /rag/folders", "POST /rag/recovered", "save_key", "forget_key", "pull_model", "add_folder"),
 }
 DESTRUCTIVE = re.compile("DELETE|delete|remove|revoke|rename|roll|promote|reject|password")
 NOT_REACHED = re.compile("bad value|There is no|Only |Footnote failed|Field required|Input should")

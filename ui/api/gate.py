@@ -18,6 +18,7 @@ SIGN_IN = "/sign-in"
 OPEN_PATHS = ("/healthz", "/readyz", SIGN_IN, "/sign-out")
 STATIC_FILES = "/ui/"
 USER = "footnote.user"
+TAB_OWNER = "x-footnote-user"  # for whom a tab was loaded; the cookie may be another's by now
 
 
 def user_of(scope: Scope) -> User:
@@ -57,6 +58,8 @@ class Gate:
             return
         try:
             scope[USER] = self._sessions.identify(_secret(request)) if has_accounts else LOCAL_USER
+            if request.headers.get(TAB_OWNER, scope[USER].id) != scope[USER].id:
+                raise Unauthorized("Somebody else has signed in. Reload.")
         except (Unauthorized, StorageError) as error:
             if path == "/" and isinstance(error, Unauthorized) and scope.get("method") == "GET":
                 scope["path"] = SIGN_IN  # in place, so that a link to a conversation survives

@@ -61,6 +61,9 @@ def build_parser() -> ArgumentParser:
     how.add_argument(
         "--allow-empty", action="store_true", help="the folder was emptied on purpose: remove its documents"
     )
+    how.add_argument(
+        "--bring-back", action="append", metavar="NAME", help="sync a file again whose document was removed"
+    )
 
     asking = options.add_collection, options.add_doc, options.add_filters, options.add_mode, options.add_json
     search = command("search", "questions", "find passages, with no language model", *asking)

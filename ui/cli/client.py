@@ -10,6 +10,7 @@ from typing import Any, Self
 import httpx
 import truststore
 
+from rag.characters import all_storable
 from rag.errors import FootnoteError, Unavailable
 from rag.settings import Settings
 from ui.cli.owner import OWNER_SECONDS, Owner
@@ -79,6 +80,8 @@ class Client:
         self, method: str, path: str, *, repeatable: bool = True, stream: bool = False, **options: Any
     ) -> httpx.Response:
         deadline = None
+        for part in options.keys() & {"json", "params", "data"}:  # an argument may hold undecodable bytes
+            options[part] = all_storable(options[part], except_under=("password", "current"))
         while True:
             url = self._owner.url
             try:

@@ -29,7 +29,6 @@ def sync(settings: Settings, args: Namespace) -> int:
             "RAG_URL is set, and that Footnote cannot see this machine's folders. "
             "Run `rag sync` on its own machine without RAG_URL, or upload the files with `rag ingest`."
         )
-    args.bring_back = getattr(args, "bring_back", None)
     if args.folder is None and (args.watch or args.stop or args.allow_empty or args.bring_back):
         output.remark("rag sync: error: --watch, --stop, --allow-empty and --bring-back need a folder, DIR")
         return 2

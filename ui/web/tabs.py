@@ -1,17 +1,14 @@
-"""Keeps each tab, and each of Gradio's event streams, to the user who opened it."""
+"""Keeps each of Gradio's event streams to the user who opened it."""
 
 import json
 from urllib.parse import parse_qsl, urlencode
 
-from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ui.api.errors import refusal
 from ui.api.gate import user_of
 
 TAB = "session_hash"
-OWNER = "x-footnote-user"  # for whom the tab was loaded; the cookie may be another's by now
 
 
 class OwnTabs:
@@ -23,11 +20,7 @@ class OwnTabs:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = scope.get("path", "")
         if path.startswith("/gradio_api/"):
-            user = user_of(scope)
-            if Headers(scope=scope).get(OWNER, user.id) != user.id:
-                await refusal("unauthorized", "Somebody else has signed in. Reload.")(scope, receive, send)
-                return
-            mark = user.id + "_"
+            mark = user_of(scope).id + "_"
             if path.endswith("/queue/join"):
                 receive = await _with_marked_body(scope, receive, mark)
             elif path.endswith("/queue/data"):

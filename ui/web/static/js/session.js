@@ -42,11 +42,7 @@
     if (earlier && earlier !== user) history.replaceState(null, "", root);
     sessionStorage.setItem(OWNER, user);
 
-    window.fetch = async (input, options) => {
-      const isApi = new URL(input.url ?? input, root).href.startsWith(`${root}rag/`);
-      if (signedIn && isApi && options?.method) await confirmOwner(); // only the page's own routes read the header
-      return asOwner(input, options);
-    };
+    window.fetch = asOwner;
     tabs.onmessage = ({ data }) => (data === "signed-out" ? forget() : look());
     addEventListener("signed-out", () => {
       tabs.postMessage("signed-out");
