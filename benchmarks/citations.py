@@ -20,10 +20,10 @@ from typing import Any
 from pydantic import BaseModel
 
 from rag import Footnote, events
-from rag.encoders.loader import Encoders
 from rag.grounding.checker import Checker
 from rag.grounding.citations import Grounder
 from rag.grounding.statements import split_answer
+from rag.models.encoders.loader import Encoders
 from rag.settings import Settings
 from rag.types import Source
 

@@ -19,14 +19,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rag.encoders.entailment import Inference
-from rag.encoders.loader import Encoders
 from rag.grounding import support
 from rag.grounding.checker import Checker, examine
 from rag.grounding.citations import verify
 from rag.grounding.claims import claim_in
 from rag.grounding.evidence import Search
 from rag.grounding.judgement import Judgement
+from rag.models.encoders.entailment import Inference
+from rag.models.encoders.loader import Encoders
 from rag.settings import Settings
 
 SEED = 0

@@ -30,9 +30,9 @@ from typing import Any, NamedTuple
 import httpx
 import uvicorn
 
-from rag.encoders.loader import Encoders
-from rag.ingestion import pipeline
-from rag.ingestion.chunking import Chunking
+from rag.library.ingestion import pipeline
+from rag.library.ingestion.chunking import Chunking
+from rag.models.encoders.loader import Encoders
 from rag.reading.blocks import Block, Reading
 from rag.services import Services
 from rag.settings import Settings

@@ -19,12 +19,12 @@ from typing import Any
 from rag.chat.ways.tabulating import Tabulating
 from rag.reading.blocks import Reading
 from rag.reading.formats import read_file
-from rag.tables import words
-from rag.tables.database import Result
-from rag.tables.planning import compute, plan
-from rag.tables.sheets import Sheet, read_sheets
-from rag.tables.values import typed
-from rag.tables.writing import Writing
+from rag.tools.tables import words
+from rag.tools.tables.database import Result
+from rag.tools.tables.planning import compute, plan
+from rag.tools.tables.sheets import Sheet, read_sheets
+from rag.tools.tables.values import typed
+from rag.tools.tables.writing import Writing
 from rag.types import LOCAL_USER
 
 Item = dict[str, Any]
@@ -69,7 +69,7 @@ def without_model(items: list[Item], sheets: dict[str, Sheet], show: str | None)
 
 
 async def with_model(items: list[Item], sheets: dict[str, Sheet], provider: str, name: str | None) -> None:
-    from rag.providers.registry import Providers
+    from rag.models.providers.registry import Providers
     from rag.settings import Settings
 
     with tempfile.TemporaryDirectory() as folder:

@@ -1,6 +1,6 @@
-"""The two kinds of character that cannot be stored or sent: NUL, and half a surrogate pair.
+"""Text that is safe to keep: without NUL or half a surrogate pair, which cannot be stored or sent, or fit to log.
 
-Every way in replaces them, so that nothing further in has to think of them.
+Every way in replaces those two, so that nothing further in has to think of them.
 """
 
 import re
@@ -8,6 +8,10 @@ from collections.abc import Container
 from typing import Any
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+class Public(str):
+    """A log argument that cannot hold a document's text or name, a question, an answer or a key."""
 
 
 def storable(text: str) -> str:

@@ -1,10 +1,13 @@
 """The stream behind every answer: status, sources, tokens and checks, then exactly one `Done` or `Error`."""
 
+import logging
 from typing import ClassVar, Literal
 
 from pydantic import BaseModel
 
+from rag.errors import FootnoteError, InvalidInput, Unavailable
 from rag.types import Answer, Failure, Sentence, Source
+from storage.errors import StorageError
 
 
 class Status(BaseModel):
@@ -55,3 +58,19 @@ class Error(BaseModel):
 
 
 Event = Status | Sources | Token | Verification | Settled | Done | Error
+
+
+log = logging.getLogger(__name__)
+
+
+def to_failure(error: Exception) -> Failure:
+    """An unforeseen error is logged. Its text, which may quote anything, is not shown."""
+    if isinstance(error, FootnoteError):
+        return Failure(type=error.type, message=error.message)
+    if isinstance(error, StorageError):
+        kind = InvalidInput if isinstance(error, ValueError) else Unavailable
+        return Failure(type=kind.type, message=str(error))
+    log.error("Unexpected failure", exc_info=error)
+    return Failure(
+        type="internal", message=f"Footnote failed ({type(error).__name__}). Its log has the details."
+    )

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from rag.chat.engine import ChatEngine
 from rag.errors import InvalidInput, ReadError, Unavailable
 from rag.events import Event
-from rag.files import find_files
+from rag.library.files import find_files
 from rag.retrieval.search import DEFAULT_SIZE
 from rag.services import Services
 from rag.settings import Settings

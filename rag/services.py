@@ -7,37 +7,37 @@ from typing import Self
 
 import truststore
 
-from rag.backups import Backups
+from rag.characters import Public
 from rag.chat.answering import Chat
 from rag.chat.conversations import Conversations
+from rag.chat.defaults import Defaults, Ways
+from rag.chat.forgetting import Forgetting
 from rag.chat.reviews import Reviews
 from rag.chat.routing import ways_of_answering
-from rag.encoders.loader import Encoders
 from rag.errors import FootnoteError
-from rag.evaluation.defaults import Defaults, Ways
 from rag.evaluation.service import Evaluations
 from rag.evaluation.shelves import Shelf
 from rag.evaluation.workshop import Workshop
-from rag.forgetting import Forgetting
 from rag.grounding.checker import Checker
-from rag.ingestion.chunking import Chunking
-from rag.ingestion.indexer import Indexer
-from rag.ingestion.queue import IngestionQueue
-from rag.library import Library
-from rag.logs import Public
-from rag.metrics import Metrics
-from rag.providers.registry import Providers
-from rag.readiness import Readiness
-from rag.recovery import Recovery
+from rag.library.backups import Backups
+from rag.library.documents import Library
+from rag.library.ingestion.chunking import Chunking
+from rag.library.ingestion.indexer import Indexer
+from rag.library.ingestion.queue import IngestionQueue
+from rag.library.recovery import Recovery
+from rag.library.sync.folders import SyncedFolders
+from rag.library.viewing.viewer import Viewer
+from rag.models.encoders.loader import Encoders
+from rag.models.providers.registry import Providers
+from rag.ops.metrics import Metrics
+from rag.ops.readiness import Readiness
 from rag.retrieval.search import Search
 from rag.settings import Settings
-from rag.sync.folders import SyncedFolders
 from rag.teams.accounts import Accounts
 from rag.teams.sessions import Sessions
 from rag.teams.sharing import Sharing
 from rag.teams.tokens import Tokens
 from rag.types import LOCAL_USER
-from rag.viewing.viewer import Viewer
 from storage import pairing
 from storage.catalog import Catalog
 from storage.errors import StorageError

@@ -19,7 +19,7 @@ from pydantic import (
 )
 
 from rag.errors import InvalidInput
-from rag.providers.vendors import QUOTES, VENDORS
+from rag.vendors import QUOTES, VENDORS
 
 # Every other variable is its field's name in capitals.
 PREFIXED = {"data_dir", "cache_dir", "collection", "url", "token"}

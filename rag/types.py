@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, model_validator
 
 from rag.characters import all_storable
+from rag.errors import Forbidden
 
 DocumentStatus = Literal["queued", "reading", "searchable", "ready", "failed"]
 Verdict = Literal["supported", "unsupported", "contradicted", "no_claim", "unchecked"]
@@ -35,6 +36,11 @@ class _FromOutside(BaseModel):
     @classmethod
     def _storable(cls, given: Any) -> Any:
         return all_storable(given)
+
+
+def require_admin(user: User, to: str) -> None:
+    if not user.is_admin:
+        raise Forbidden(f"Only an administrator may {to}.")
 
 
 class Collection(BaseModel):

@@ -3,8 +3,8 @@ import io
 
 import pytest
 
-from rag.encoders.loader import Encoders
-from rag.ingestion import queue
+from rag.library.ingestion import queue
+from rag.models.encoders.loader import Encoders
 from rag.services import Services
 from rag.settings import Settings
 from rag.types import LOCAL_USER

@@ -26,13 +26,13 @@ FACT = "Telephone of Harbour office: 555 0142"
 
 # What the page says of other kinds of module, beside its examples.
 OWN_PROTOCOL = """
-from rag.providers.base import Finish
-from rag.providers.vendor import SMALL, Vendor
+from rag.models.providers.base import Finish
+from rag.vendors import SMALL, Vendor
 
 VENDOR = Vendor("plain", "Plain", SMALL, adapter=__name__, models_path=None, preferred=("only",))
 
 async def generate(chat, messages, emit):
-    from rag.providers.plain_http import checked, connect
+    from rag.models.providers.plain_http import checked, connect
 
     async with connect(chat.endpoint) as client:
         reply = checked(chat.endpoint, await client.post("api/chat", json={"model": chat.model}))
@@ -87,7 +87,7 @@ def copy(tmp_path_factory):
     page = (ROOT / "CONTRIBUTING.md").read_text("utf-8")
     examples = re.findall(r'^```python\n("""(rag/\S+\.py):.*?)^```', page, re.MULTILINE | re.DOTALL)
     assert len(examples) == 2
-    others = (OWN_PROTOCOL, "rag/providers/vendors/plain.py"), (ZIPPED_FORMAT, "rag/reading/kinds/mindmap.py")
+    others = (OWN_PROTOCOL, "rag/vendors/plain.py"), (ZIPPED_FORMAT, "rag/reading/kinds/mindmap.py")
     for source, name in (*examples, *others):
         with (root / name).open("x", encoding="utf-8") as module:
             module.write(source)
@@ -194,7 +194,7 @@ def test_the_start_stays_light(copy):
 
     heavy = {"llama_index", "openai", "anthropic", "ollama", "httpx", "numpy", "lxml", "pypdfium2", "PIL"}
     usage, modules = imported("-m", "ui.cli", "ask", "--help")
-    assert "acme" in usage and "rag.providers.vendor" in modules and not heavy & modules
+    assert "acme" in usage and "rag.vendors" in modules and not heavy & modules
     _, modules = imported("-c", "import rag.reading.child, rag.reading.format as f; f.known_formats()")
     assert "rag.reading.parts" in modules and not {*heavy, "pydantic"} & modules
 

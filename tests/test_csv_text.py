@@ -1,7 +1,7 @@
 import csv
 import io
 
-from rag.csv_text import to_csv
+from rag.text.csv_text import to_csv
 
 
 def test_formulas_become_text_and_all_else_is_unchanged():

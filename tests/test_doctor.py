@@ -1,7 +1,7 @@
 import pytest
 
-from rag.doctor import examine
 from rag.errors import Forbidden
+from rag.ops.doctor import examine
 from rag.types import User
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from rag.language import is_english
+from rag.text.language import is_english
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,9 @@
 import pytest
 
 from rag.errors import InvalidInput
-from rag.files import find_files
-from rag.names import document_name
+from rag.library.files import find_files
 from rag.settings import Settings
+from rag.text.names import document_name
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import pytest
 
 from rag.chat.reviews import Reviews
 from rag.evaluation.shapes import Configuration, Judge
-from rag.privacy import Privacy
-from rag.providers.registry import Providers
+from rag.models.providers.registry import Providers
+from rag.ops.privacy import Privacy
 from rag.settings import Settings
 from rag.types import LOCAL_USER
 from tests.support.providers import MemoryPreferences

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from rag.sentences import sentence_spans
+from rag.text.sentences import sentence_spans
 
 
 @pytest.mark.parametrize(

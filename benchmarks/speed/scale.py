@@ -13,8 +13,8 @@ import numpy as np
 
 from benchmarks.speed.bench import Bench, Line, faster, size, within
 from benchmarks.speed.processes import Baseline, Server, seconds
-from rag.encoders.loader import Encoders
-from rag.ingestion.nodes import vector_key
+from rag.library.ingestion.nodes import vector_key
+from rag.models.encoders.loader import Encoders
 from rag.settings import Settings
 from rag.types import LOCAL_USER
 from storage.catalog import Catalog

@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, nullcontext
 
 from rag import events
+from rag.characters import Public
 from rag.chat import smalltalk
 from rag.chat.asking import Asking, Steps, Way, say
 from rag.chat.conversations import Conversations, Exchange
@@ -16,14 +17,13 @@ from rag.chat.reviews import Reviews
 from rag.chat.routing import choose_way
 from rag.chat.settling import settling
 from rag.errors import InvalidInput
-from rag.failures import to_failure
+from rag.events import to_failure
 from rag.grounding.checker import Checker
-from rag.library import Library
-from rag.limits import AnswerSlots, Busy
-from rag.logs import Public
-from rag.metrics import Metrics
-from rag.providers.registry import Providers
-from rag.retrieval.filters import narrowed
+from rag.library.documents import Library
+from rag.library.filters import narrowed
+from rag.library.limits import AnswerSlots, Busy
+from rag.models.providers.registry import Providers
+from rag.ops.metrics import Metrics
 from rag.retrieval.search import check_question
 from rag.types import Question, User
 from storage.documents import DocumentRecord

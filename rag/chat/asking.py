@@ -7,7 +7,7 @@ from typing import Protocol
 from rag import events
 from rag.chat.draft import Draft
 from rag.grounding.citations import Grounded
-from rag.providers.base import ChatModel
+from rag.models.providers.base import ChatModel
 from rag.types import Outcome, Question, Route, Turn, User
 from storage.documents import DocumentRecord
 

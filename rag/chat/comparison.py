@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rag.retrieval.keywords import terms
 from rag.retrieval.naming import find_named
+from rag.text.keywords import terms
 from storage.documents import DocumentRecord
 
 MOST_TOPICS = 4

@@ -10,11 +10,11 @@ from typing import Any
 
 from pydantic import Field
 
-from rag import names
 from rag.chat.export import to_markdown
 from rag.chat.redaction import IsGone, Told, Version, cited_versions, redact
 from rag.errors import Conflict, InvalidInput, NotFound
-from rag.tables.shelf import SUFFIXES
+from rag.text import names
+from rag.tools.tables.shelf import SUFFIXES
 from rag.types import Answer, Conversation, Failure, Message, Question, Review, Source, Turn, User
 from storage.conversations import DRAWN_ON, ConversationRecord, ConversationStore, MessageRecord, Thread
 from storage.turns import TurnRecord, Turns

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from rag.chat.inert import closing_fence, inert
-from rag.markdown import escape
+from rag.text.markdown import escape
 from rag.types import Message, Source
 
 ENDINGS = {

@@ -5,13 +5,13 @@ from contextlib import aclosing
 from dataclasses import asdict
 
 from rag import events
-from rag.chat.budget import count_tokens
 from rag.chat.draft import Draft
 from rag.chat.prompts import Prompt
 from rag.errors import InvalidInput, ProviderError
 from rag.grounding.live import LiveCheck
-from rag.providers.base import ChatModel, PromptMessage, Text, Waiting
-from rag.providers.thinking import Retraction
+from rag.models.providers.base import ChatModel, PromptMessage, Text, Waiting
+from rag.models.providers.thinking import Retraction
+from rag.text.tokens import count_tokens
 from rag.types import Outcome
 
 OUTCOMES: dict[str, Outcome] = {"complete": "answered", "truncated": "truncated", "refused": "refused"}

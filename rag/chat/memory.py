@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from rag.chat.budget import count_tokens, cut_to_tokens
 from rag.grounding.marks import HIGHEST_MARK, without_marks
-from rag.retrieval.keywords import terms
-from rag.sentences import sentence_spans
+from rag.text.keywords import terms
+from rag.text.sentences import sentence_spans
+from rag.text.tokens import count_tokens, cut_to_tokens
 from rag.types import Turn
 
 WHOLE_EXCHANGES = 2

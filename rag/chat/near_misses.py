@@ -6,10 +6,10 @@ Only for `quotes`: a language model judges this for itself.
 import re
 from collections.abc import Sequence
 
-from rag.chat.quotes import choose_quotes
-from rag.grounding.words import tokens
 from rag.retrieval.naming import named_pages
 from rag.retrieval.search import Found
+from rag.text.words import tokens
+from rag.tools.quotes import choose_quotes
 from rag.types import Source
 
 LONGEST_FACTUAL = 25  # words

@@ -12,7 +12,7 @@ from rag import events
 from rag.chat.generation import Reply
 from rag.chat.prompts import review_prompt
 from rag.errors import ProviderError
-from rag.providers.base import ChatModel
+from rag.models.providers.base import ChatModel
 from rag.types import Answer, Review, Source
 
 Mark = Annotated[float, Field(ge=0, le=10)]

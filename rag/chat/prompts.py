@@ -4,8 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rag.chat.budget import MESSAGE_OVERHEAD, count_tokens, cut_to_tokens
-from rag.chat.languages import CANNOT_ANSWER, foreign_language
 from rag.chat.memory import (
     LONGEST_TURN_TOKENS,
     SUMMARY_TOKENS,
@@ -15,7 +13,9 @@ from rag.chat.memory import (
     rolling_summary,
 )
 from rag.errors import InvalidInput
-from rag.providers.base import PromptMessage
+from rag.models.providers.base import PromptMessage
+from rag.text.languages import CANNOT_ANSWER, foreign_language
+from rag.text.tokens import MESSAGE_OVERHEAD, count_tokens, cut_to_tokens
 from rag.types import Source, Turn
 
 INSTRUCTIONS = (

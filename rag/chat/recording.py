@@ -9,7 +9,7 @@ from contextlib import aclosing
 from rag import events
 from rag.chat.conversations import is_whole
 from rag.chat.draft import Draft
-from rag.failures import to_failure
+from rag.events import to_failure
 from rag.types import Answer, Failure
 
 log = logging.getLogger(__name__)

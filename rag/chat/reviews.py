@@ -15,10 +15,10 @@ from rag.chat.opinion import ask_opinion, passages_of
 from rag.chat.prompts import fix_prompt
 from rag.chat.recording import record
 from rag.errors import FootnoteError, InvalidInput
-from rag.failures import to_failure
+from rag.events import to_failure
 from rag.grounding.checker import Checker
-from rag.providers.base import ChatModel, Preferences
-from rag.providers.registry import Providers
+from rag.models.providers.base import ChatModel, Preferences
+from rag.models.providers.registry import Providers
 from rag.settings import Settings
 from rag.types import Answer, Failure, Review, User
 

@@ -7,7 +7,7 @@ from contextlib import aclosing
 from rag import events
 from rag.chat.draft import Draft
 from rag.chat.side_call import SideCall
-from rag.providers.base import ChatModel, PromptMessage
+from rag.models.providers.base import ChatModel, PromptMessage
 from rag.settings import Settings
 
 MULTI_QUERY = "Write three other wordings of the user's question, one on each line, and nothing else."

@@ -8,8 +8,8 @@ from rag.chat.asking import Asking, Steps
 from rag.chat.memory import exchanges_of
 from rag.chat.prompts import rewrite_prompt
 from rag.chat.side_call import SideCall
-from rag.providers.base import ChatModel
-from rag.retrieval.keywords import terms
+from rag.models.providers.base import ChatModel
+from rag.text.keywords import terms
 from rag.types import Turn
 
 WITHOUT = "The question was searched as you wrote it."

@@ -11,8 +11,8 @@ from rag.chat.ways.searching import Searching
 from rag.chat.ways.summarising import Summarising
 from rag.chat.ways.tabulating import Tabulating
 from rag.errors import InvalidInput
-from rag.ingestion.indexer import Indexer
-from rag.library import Library
+from rag.library.documents import Library
+from rag.library.ingestion.indexer import Indexer
 from rag.retrieval.search import Search
 from rag.settings import Settings
 from storage.derived import DerivedStore

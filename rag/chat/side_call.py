@@ -7,7 +7,7 @@ from rag import events
 from rag.chat.draft import Draft
 from rag.chat.generation import Reply
 from rag.errors import ProviderError
-from rag.providers.base import ChatModel, PromptMessage
+from rag.models.providers.base import ChatModel, PromptMessage
 
 
 class SideCall:

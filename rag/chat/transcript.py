@@ -6,7 +6,7 @@ from io import StringIO
 
 from rag.chat.inert import closing_fence, inert, is_active
 from rag.grounding.tally import LABELS, marked, tally
-from rag.markdown import escape
+from rag.text.markdown import escape
 from rag.types import Answer, Sentence, Source
 
 DOUBTS = {verdict: f" *({LABELS[verdict].lower()})*" for verdict in ("unsupported", "contradicted")}

@@ -6,8 +6,8 @@ from rag.errors import InvalidInput
 from rag.evaluation import figures
 from rag.evaluation.reports import Reports
 from rag.evaluation.shapes import Change, Comparison, Contrast, Run
+from rag.text.wording import count
 from rag.types import User
-from rag.wording import count
 
 
 def compare(reports: Reports, user: User, run_ids: Sequence[str]) -> Comparison:

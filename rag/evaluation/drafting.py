@@ -7,15 +7,15 @@ import re
 from contextlib import aclosing
 from itertools import chain, islice, zip_longest
 
-from rag.chat.budget import cut_to_tokens
 from rag.chat.generation import Reply
 from rag.errors import InvalidInput, NotFound, ProviderError
 from rag.evaluation import metrics
 from rag.evaluation.evidence import Label
 from rag.evaluation.shapes import Case
-from rag.library import Library
-from rag.providers.base import ChatModel, PromptMessage
-from rag.sentences import sentence_spans
+from rag.library.documents import Library
+from rag.models.providers.base import ChatModel, PromptMessage
+from rag.text.sentences import sentence_spans
+from rag.text.tokens import cut_to_tokens
 from rag.types import Passage, User
 
 MOST = 500

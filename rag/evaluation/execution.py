@@ -9,21 +9,21 @@ from contextlib import ExitStack, aclosing
 from rag import events
 from rag.chat import prompts
 from rag.chat.answering import Chat
+from rag.chat.defaults import INDEX_FIELDS, changed
 from rag.errors import Conflict, ProviderError, Unavailable
 from rag.evaluation import grading, judging, metrics, versions
-from rag.evaluation.defaults import INDEX_FIELDS, changed
 from rag.evaluation.planning import CHANGED, check_access, quoted_by
 from rag.evaluation.shapes import Case, Stage
 from rag.evaluation.shelves import OtherEmbedder, Shelf, passing_shelf
 from rag.evaluation.stored import Attempt, Setup
 from rag.evaluation.versions import digest
 from rag.evaluation.workshop import Workshop
-from rag.ingestion.chunking import Chunking
-from rag.ingestion.pipeline import chunker_version
-from rag.providers.base import ChatModel
+from rag.library.ingestion.chunking import Chunking
+from rag.library.ingestion.pipeline import chunker_version
+from rag.models.providers.base import ChatModel
 from rag.reading import READER_VERSION
+from rag.text.wording import count
 from rag.types import Answer, Failure, Passage, Question, User
-from rag.wording import count
 from storage.documents import DocumentRecord
 from storage.evaluations import CaseRecord, Held, Quoting, RunRecord
 
@@ -151,13 +151,15 @@ class Execution:
         unread = sorted(record.name for record in records if not record.passages)
         ingest = digest(inputs["snapshot"], inputs["reader"], inputs["chunker"], unread)
         embed = digest(ingest, embedder.identity)
-        retrieve = digest(embed, settings.rerank_model, self._configuration.mode, versions.code("retrieval"))
+        retrieve = digest(
+            embed, settings.rerank_model, self._configuration.mode, versions.code("retrieval", "text")
+        )
         generate = digest(
             retrieve,
             inputs["model"],
             model.limits if model else self._configuration.passages,
             settings.model_dump(include={*ANSWER_SETTINGS, f"{self._configuration.provider}_base_url"}),
-            versions.code("chat", "grounding", "providers", "summaries", "tables"),
+            versions.code("chat", "grounding", "models/providers", "text", "tools"),
             self._record.id if setup.fresh else None,
         )
         questions = [case.fingerprint for case in self._runs.cases(self._record.id)]

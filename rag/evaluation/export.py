@@ -6,10 +6,10 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rag.csv_text import to_csv
 from rag.errors import InvalidInput
 from rag.evaluation.figures import MEASURES, shown
 from rag.evaluation.shapes import Comparison, Export, Result, Run
+from rag.text.csv_text import to_csv
 
 Results = Mapping[str, Sequence[Result]]  # by run
 

@@ -7,7 +7,7 @@ from rag.evaluation.evidence import is_found
 from rag.evaluation.shapes import Case, Cause
 from rag.evaluation.stored import Attempt, Grade
 from rag.grounding.marks import without_marks
-from rag.markdown import unescape
+from rag.text.markdown import unescape
 from rag.types import Answer, Passage
 
 REFUSALS = ("not_found", "refused")

@@ -5,19 +5,19 @@ from collections.abc import Collection, Mapping, Sequence
 
 from pydantic import ValidationError
 
-from rag import names
+from rag.chat.defaults import INDEX_FIELDS, changed
 from rag.errors import Conflict, InvalidInput, NotFound
 from rag.evaluation import questions
-from rag.evaluation.defaults import INDEX_FIELDS, changed
 from rag.evaluation.shapes import Case, Configuration, Judge, Plan, Run
 from rag.evaluation.stored import Setup
 from rag.evaluation.versions import digest
 from rag.evaluation.workshop import Workshop
-from rag.providers.model import Chat
-from rag.providers.vendors import OLLAMA, QUOTES
-from rag.teams.access import may_read, require_admin
-from rag.types import User
-from rag.wording import count
+from rag.models.providers.model import Chat
+from rag.teams.access import may_read
+from rag.text import names
+from rag.text.wording import count
+from rag.types import User, require_admin
+from rag.vendors import OLLAMA, QUOTES
 from storage.catalog import Catalog
 from storage.evaluations import Held, Quoting, RunRecord
 

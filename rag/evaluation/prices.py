@@ -7,9 +7,9 @@ from pydantic import TypeAdapter
 from rag.errors import InvalidInput
 from rag.evaluation.shapes import Price
 from rag.evaluation.stored import Setup
-from rag.providers.base import Preferences
-from rag.providers.vendors import VENDORS
+from rag.models.providers.base import Preferences
 from rag.types import User
+from rag.vendors import VENDORS
 
 _TABLE = TypeAdapter(list[Price])
 

@@ -4,13 +4,12 @@ import threading
 from datetime import UTC
 from typing import Any
 
+from rag.chat.defaults import CHANGE_INDEX, INDEX_FIELDS
 from rag.errors import Conflict, InvalidInput, NotFound
-from rag.evaluation.defaults import CHANGE_INDEX, INDEX_FIELDS
 from rag.evaluation.shapes import Configuration, Decision, Run
 from rag.evaluation.workshop import Workshop
 from rag.settings import Settings
-from rag.teams.access import require_admin
-from rag.types import User
+from rag.types import User, require_admin
 from storage.evaluations_records import DecisionRecord
 
 LONGEST_REASON = 2000

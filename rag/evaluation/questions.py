@@ -9,10 +9,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from rag import names
 from rag.errors import InvalidInput
 from rag.evaluation.shapes import MOST_QUESTIONS, Case
 from rag.retrieval.search import check_question
+from rag.text import names
 
 COLUMNS = ("id", "question", "answer", "answers", "answerable", "file", "page", "text", "evidence", "scope")
 FIELDS = (*Case.model_fields, "answer", "meta")

@@ -12,7 +12,7 @@ from rag.evaluation.execution import Execution
 from rag.evaluation.planning import CHANGED
 from rag.evaluation.saved import SavedEvaluations
 from rag.evaluation.workshop import Workshop
-from rag.failures import to_failure
+from rag.events import to_failure
 from storage.evaluations import RunRecord
 
 log = logging.getLogger(__name__)

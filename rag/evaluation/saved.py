@@ -5,15 +5,15 @@ import logging
 import re
 from collections.abc import Sequence
 
-from rag import names
 from rag.errors import Conflict, FootnoteError, InvalidInput, NotFound
 from rag.evaluation import questions, versions, webhook
 from rag.evaluation.planning import UNSHARED, Planner, checked_cases
 from rag.evaluation.reports import Reports
 from rag.evaluation.shapes import Case, Plan, Saved
 from rag.evaluation.workshop import Workshop
-from rag.teams.access import may_read, require_admin, user_with_id
-from rag.types import User
+from rag.teams.access import may_read, user_with_id
+from rag.text import names
+from rag.types import User, require_admin
 from storage.documents import DocumentRecord
 from storage.evaluations import RunRecord
 from storage.evaluations_records import SavedRecord

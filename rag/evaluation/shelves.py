@@ -6,13 +6,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rag.chat.defaults import Ways
 from rag.chat.routing import ways_of_answering
-from rag.encoders.loader import Encoders, ModelStatus
-from rag.evaluation.defaults import Ways
-from rag.ingestion.chunking import Chunking
-from rag.ingestion.indexer import Indexer
-from rag.ingestion.queue import IngestionQueue
-from rag.library import Library
+from rag.library.documents import Library
+from rag.library.ingestion.chunking import Chunking
+from rag.library.ingestion.indexer import Indexer
+from rag.library.ingestion.queue import IngestionQueue
+from rag.models.encoders.loader import Encoders, ModelStatus
 from rag.retrieval.search import Search
 from rag.settings import Settings
 from rag.types import User
@@ -21,8 +21,8 @@ from storage.evaluations_cache import EvaluationCache
 from storage.originals import Originals
 
 if TYPE_CHECKING:
-    from rag.encoders.entailment import Entailment
-    from rag.encoders.reranker import Reranker
+    from rag.models.encoders.entailment import Entailment
+    from rag.models.encoders.reranker import Reranker
 
 
 class RunSearch(Search):

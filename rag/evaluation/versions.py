@@ -21,5 +21,6 @@ def snapshot(hashes: Mapping[str, str]) -> str:
 
 def code(*packages: str) -> str:
     """Of Footnote's own source, so that no result is reused after a change to what made it."""
-    files = sorted(file for package in packages for file in (PRODUCT / package).rglob("*.py"))
+    folders = [(PRODUCT / package).resolve(strict=True) for package in packages]
+    files = sorted(file for folder in folders for file in folder.rglob("*.py"))
     return digest([hashlib.sha256(file.read_bytes()).hexdigest() for file in files])

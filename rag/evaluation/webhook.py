@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 
 from rag.errors import InvalidInput, Unavailable
 from rag.evaluation.shapes import Run
-from rag.markdown import escape
-from rag.wording import count
+from rag.text.markdown import escape
+from rag.text.wording import count
 
 TIMEOUT_SECONDS = 10
 TEAMS_HOSTS = (".logic.azure.com", ".powerplatform.com", ".webhook.office.com")

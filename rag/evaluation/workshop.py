@@ -5,12 +5,12 @@ from pathlib import Path
 
 from rag.chat.answering import Chat
 from rag.chat.conversations import Conversations
+from rag.chat.defaults import Defaults
 from rag.chat.reviews import Reviews
-from rag.evaluation.defaults import Defaults
 from rag.evaluation.shapes import Configuration
 from rag.evaluation.shelves import Shelf
 from rag.grounding.checker import Checker
-from rag.providers.registry import Providers
+from rag.models.providers.registry import Providers
 from rag.settings import Settings
 from storage.catalog import Catalog
 

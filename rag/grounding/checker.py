@@ -5,7 +5,6 @@ import math
 import re
 from collections.abc import Sequence
 
-from rag.encoders.loader import Encoders
 from rag.errors import Unavailable
 from rag.grounding import fragments, support
 from rag.grounding.claims import claim_in
@@ -14,7 +13,8 @@ from rag.grounding.exact import Details, Fault
 from rag.grounding.judgement import Judgement
 from rag.grounding.trends import reversed_trend
 from rag.grounding.wording import dropped_condition, flipped_negation, quoted_from, swapped_party
-from rag.language import is_english
+from rag.models.encoders.loader import Encoders
+from rag.text.language import is_english
 from rag.types import Verdict
 
 log = logging.getLogger(__name__)

@@ -2,7 +2,7 @@
 
 import re
 
-from rag.grounding.words import FUNCTION_WORDS, tokens
+from rag.text.words import FUNCTION_WORDS, tokens
 
 
 def _pattern(text: str) -> re.Pattern[str]:

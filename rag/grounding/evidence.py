@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from rag.grounding.judgement import Span
-from rag.grounding.words import content_stems, tokens
-from rag.sentences import sentence_spans, trimmed
+from rag.text.sentences import sentence_spans, trimmed
+from rag.text.words import content_stems, tokens
 
 CELL_BORDER = " | "
 _LINE = re.compile(r"[^\n]+")

@@ -9,9 +9,9 @@ from itertools import takewhile
 from rag.grounding import rows
 from rag.grounding.evidence import Piece, Search
 from rag.grounding.mentions import HEDGE, Date, Figure, Mention, Name, mentions, stated_scale
-from rag.grounding.units import CURRENCIES, currencies_in
-from rag.grounding.words import content_stems, stems, tokens
-from rag.language import word_set
+from rag.text.language import word_set
+from rag.text.units import CURRENCIES, currencies_in
+from rag.text.words import content_stems, stems, tokens
 
 _SAME_SUBJECT = 0.7  # of the claim's other words, for a sentence to be about the same thing
 _NEAR_SUBJECT = 0.25

@@ -3,8 +3,8 @@
 import re
 
 from rag.grounding.evidence import Piece, Search
-from rag.grounding.words import FUNCTION_WORDS, content_stems, tokens
-from rag.language import word_set
+from rag.text.language import word_set
+from rag.text.words import FUNCTION_WORDS, content_stems, tokens
 
 _LONGEST = 6  # words
 _VERBS = word_set("is are was were has have had do does did will can may must shall should")

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from rag.grounding.units import CARDINALS, CURRENCIES, MONTHS, ORDINALS, SCALES, SHORT_SCALES, UNITS, Unit
-from rag.grounding.words import FUNCTION_WORDS, stems, tokens
-from rag.language import word_set
+from rag.text.language import word_set
+from rag.text.units import CARDINALS, CURRENCIES, MONTHS, ORDINALS, SCALES, SHORT_SCALES, UNITS, Unit
+from rag.text.words import FUNCTION_WORDS, stems, tokens
 
 
 def _any_of(words: Iterable[str]) -> str:

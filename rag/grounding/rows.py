@@ -4,7 +4,7 @@ import re
 
 from rag.grounding.evidence import Piece, Search
 from rag.grounding.mentions import Figure, Mention
-from rag.grounding.words import content_stems, stems, tokens
+from rag.text.words import content_stems, stems, tokens
 
 _WORD_BEFORE = re.compile(r"([^\W\d]+)\.?[ #-]*$")  # Not linear: it sees 40 characters.
 

@@ -5,8 +5,8 @@ from bisect import bisect_left
 from dataclasses import dataclass
 
 from rag.grounding.marks import CODE, find_marks, is_within, without_marks
-from rag.markdown import unescape
-from rag.sentences import sentence_spans
+from rag.text.markdown import unescape
+from rag.text.sentences import sentence_spans
 
 _LINE = re.compile(r"[^\n]+")
 _LEAD = re.compile(r"\s*(?:>\s*)*(?:(?:[-*+•]|\d{1,3}[.)])\s+)?")

@@ -10,7 +10,7 @@ from rag.grounding.evidence import Piece, Search
 from rag.grounding.wording import copied_share, swaps_a_word
 
 if TYPE_CHECKING:
-    from rag.encoders.entailment import Inference
+    from rag.models.encoders.entailment import Inference
 
 Infer = Callable[[Sequence[tuple[str, str]]], list["Inference"]]
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rag.text.wording import count
 from rag.types import Answer, Sentence, Verdict
-from rag.wording import count
 
 LABELS = {"unsupported": "Not confirmed", "contradicted": "Contradicted", "unchecked": "Not checked"}
 

@@ -5,8 +5,8 @@ from difflib import SequenceMatcher
 
 from rag.grounding.evidence import Piece, Search
 from rag.grounding.exact import Fault
-from rag.grounding.words import content_stems, stems, tokens
-from rag.language import word_set
+from rag.text.language import word_set
+from rag.text.words import content_stems, stems, tokens
 
 _NEGATIONS = word_set("not no never neither none nobody nothing without")
 _NEGATION_STEMS = frozenset(stems([*_NEGATIONS]))

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from rag.grounding.words import FUNCTION_WORDS
-from rag.language import is_english
-from rag.retrieval.keywords import terms
+from rag.text.keywords import terms
+from rag.text.language import is_english
+from rag.text.words import FUNCTION_WORDS
 from rag.types import Turn
 
 MOST_EARLIER = 4

@@ -9,7 +9,7 @@ from llama_index.core.callbacks import CallbackManager
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 from llama_index.core.vector_stores.types import VectorStoreQuery, VectorStoreQueryMode
 
-from rag.encoders.embedder import Embedder
+from rag.models.encoders.embedder import Embedder
 from storage.index.base import PassageIndex
 
 DEPTH = 50

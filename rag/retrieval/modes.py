@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice, zip_longest
 
-from rag.encoders.embedder import Embedder
-from rag.retrieval.keywords import query_terms, terms
+from rag.models.encoders.embedder import Embedder
 from rag.retrieval.links import Link, Links
 from rag.retrieval.outline import Part
 from rag.retrieval.queries import Queries
 from rag.retrieval.ranking import Parts, Ranker, Ranking
 from rag.retrieval.references import asks_only_for_parts
 from rag.retrieval.tidying import Hit, joined
+from rag.text.keywords import query_terms, terms
 from rag.types import SearchMode
 from storage.passages import PassageRecord
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import takewhile
 
-from rag.grounding.words import FUNCTION_WORDS
 from rag.reading.blocks import SECTION_SEPARATOR
-from rag.retrieval.keywords import query_terms, terms
+from rag.text.keywords import query_terms, terms
+from rag.text.words import FUNCTION_WORDS
 
 CLOSE_ENOUGH = 0.75  # of the best name's score
 SHORTEST_ACRONYM, SHORTEST_NAME = 3, 4  # letters that may stand for a longer part of a file's name

@@ -5,15 +5,15 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from rag.encoders.embedder import Embedder
-from rag.encoders.reranker import Reranker
-from rag.language import is_english
+from rag.models.encoders.embedder import Embedder
+from rag.models.encoders.reranker import Reranker
 from rag.retrieval import relevance
 from rag.retrieval.hybrid import DEPTH, HybridRetriever
-from rag.retrieval.keywords import terms
 from rag.retrieval.naming import find_named, heading_match, named_pages
 from rag.retrieval.queries import Queries
 from rag.retrieval.tidying import Hit, joined, without_repeats
+from rag.text.keywords import terms
+from rag.text.language import is_english
 from storage.index.base import PassageIndex, passage_id
 from storage.passages import PassageRecord, PassageStore
 

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from rag.grounding.words import FUNCTION_WORDS, tokens
-from rag.language import word_set
+from rag.text.language import word_set
+from rag.text.words import FUNCTION_WORDS, tokens
 
 # Drafters use these for one another, and often head a clause with its bare number.
 CLAUSE_WORDS = r"(?:sub-?)?(?:clause|section|paragraph)|article|art\.|rule|§|ziffer|artikel|cláusula|artículo"

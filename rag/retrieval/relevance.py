@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from rag.grounding.words import FUNCTION_WORDS, tokens
-from rag.language import FOREIGN_WORDS, IDEOGRAPH, is_english
-from rag.retrieval.keywords import query_terms, terms
+from rag.text.keywords import query_terms, terms
+from rag.text.language import FOREIGN_WORDS, IDEOGRAPH, is_english
+from rag.text.words import FUNCTION_WORDS, tokens
 
 # Weights beside the best cosine, which has 1.
 LOGIT, COVERAGE, POINTS_AT_DOCUMENT, ABSENT_NAME = 0.02, 0.2, 0.15, -0.1

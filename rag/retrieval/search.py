@@ -7,17 +7,15 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any, TypeVar, get_args
 
-from rag.encoders.errors import EmbedderDown
-from rag.encoders.loader import Encoders
-from rag.encoders.reranker import Reranker
 from rag.errors import InvalidInput, Unavailable
-from rag.ingestion.indexer import Indexer
-from rag.language import is_english
-from rag.library import Library, to_passage
+from rag.library.documents import Library, to_passage
+from rag.library.filters import narrowed
+from rag.library.ingestion.indexer import Indexer
+from rag.models.encoders.errors import EmbedderDown
+from rag.models.encoders.loader import Encoders
+from rag.models.encoders.reranker import Reranker
 from rag.retrieval.definitions import Vocabulary
-from rag.retrieval.filters import narrowed
 from rag.retrieval.follow_ups import earlier_questions, may_stand_alone
-from rag.retrieval.keywords import terms
 from rag.retrieval.links import Links
 from rag.retrieval.modes import Finder, Request, Result
 from rag.retrieval.outline import Part, parts_of
@@ -26,6 +24,8 @@ from rag.retrieval.queries import Queries, plan_parts, plan_queries
 from rag.retrieval.ranking import Parts, Ranker, Scorer, Stages
 from rag.retrieval.tidying import Hit
 from rag.retrieval.vocabularies import Vocabularies
+from rag.text.keywords import terms
+from rag.text.language import is_english
 from rag.types import Filters, Ranks, ScoredPassage, SearchMode, Trace, Turn, User
 from storage.documents import DocumentRecord
 from storage.passages import PassageStore

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from rag.grounding.words import tokens
-from rag.language import word_set
+from rag.text.language import word_set
+from rag.text.words import tokens
 from storage.passages import PassageRecord
 
 LONGEST_JOINED = 3000  # characters

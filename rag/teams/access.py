@@ -1,17 +1,12 @@
 """Who may do what. Every collection and document is reached through `Access`, whatever the way in."""
 
-from rag import names
 from rag.errors import Forbidden, InvalidInput, NotFound
+from rag.text import names
 from rag.types import LOCAL_USER, Collection, Right, User
 from storage.accounts import AccountRecord
 from storage.catalog import Catalog
 from storage.collections import OWNER_SEPARATOR, CollectionRecord
 from storage.documents import DocumentRecord
-
-
-def require_admin(user: User, to: str) -> None:
-    if not user.is_admin:
-        raise Forbidden(f"Only an administrator may {to}.")
 
 
 def as_user(account: AccountRecord) -> User:

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from pydantic import BaseModel, Field
 
-from rag import names
 from rag.errors import Conflict, Forbidden, InvalidInput, Unauthorized
-from rag.teams.access import account_named, require_admin
+from rag.teams.access import account_named
 from rag.teams.sessions import Sessions, digest
-from rag.types import LOCAL_USER, User
-from rag.wording import count
+from rag.text import names
+from rag.text.wording import count
+from rag.types import LOCAL_USER, User, require_admin
 from storage.accounts import AccountRecord
 from storage.catalog import Catalog
 from storage.collections import OWNER_SEPARATOR

@@ -6,10 +6,10 @@ import secrets
 from dataclasses import replace
 from datetime import timedelta
 
-from rag import names
 from rag.errors import FootnoteError, Unauthorized
 from rag.teams.access import as_user, user_with_id
 from rag.teams.passwords import Passwords
+from rag.text import names
 from rag.types import LOCAL_USER, User
 from storage.accounts import AccountRecord, Attempts
 from storage.catalog import Catalog

@@ -4,11 +4,11 @@ from datetime import UTC, datetime
 
 from pydantic import BaseModel, Field
 
-from rag import names
 from rag.errors import Conflict, Forbidden, NotFound
-from rag.teams.access import account_named, require_admin
+from rag.teams.access import account_named
 from rag.teams.sessions import digest, new_secret
-from rag.types import User
+from rag.text import names
+from rag.types import User, require_admin
 from storage.catalog import Catalog
 
 

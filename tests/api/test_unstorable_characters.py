@@ -11,8 +11,8 @@ from pydantic import SecretStr
 from sqlalchemy import bindparam, text, types
 
 from rag import Footnote, FootnoteError, footnote
-from rag.backups import Backups
 from rag.chat.engine import ChatEngine
+from rag.library.backups import Backups
 from rag.services import Services
 from rag.types import LOCAL_USER, Question
 from storage.database import Database

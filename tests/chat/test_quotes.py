@@ -1,6 +1,6 @@
 import pytest
 
-from rag.chat.quotes import as_answer, choose_quotes, quotes_in
+from rag.tools.quotes import as_answer, choose_quotes, quotes_in
 from tests.support.sources import sources_of
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from rag.library import Library
+from rag.library.documents import Library
 from rag.types import LOCAL_USER
 from storage.errors import StorageError
 

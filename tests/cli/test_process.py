@@ -9,7 +9,7 @@ import threading
 
 import pytest
 
-from rag.encoders.loader import ModelStatus
+from rag.models.encoders.loader import ModelStatus
 from tests.support.waiting import eventually
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX terminal or signal")

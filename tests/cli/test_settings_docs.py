@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from rag.providers.vendors import VENDORS
 from rag.settings import Settings
+from rag.vendors import VENDORS
 from tests.support.server import ROOT
 
 # A provider that someone has added for their own use is not in the manual, and need not be listed.

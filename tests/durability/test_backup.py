@@ -11,9 +11,9 @@ from zipfile import ZipFile
 import httpx
 import pytest
 
-from rag.backups import Backups
 from rag.errors import Conflict, FootnoteError, InvalidInput, NotFound, Unavailable
-from rag.providers.keys import KeyStore
+from rag.library.backups import Backups
+from rag.models.providers.keys import KeyStore
 from rag.services import Services
 from rag.types import LOCAL_USER, User
 from storage import backup as writing
@@ -220,7 +220,7 @@ def test_refusals_leave_no_file(file, settings, tmp_path, monkeypatch):
 KILLED = """
 import os, signal, sys
 from pathlib import Path
-from rag.backups import Backups
+from rag.library.backups import Backups
 from rag.settings import Settings
 from rag.types import LOCAL_USER
 from storage import backup, disk, restore

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 from pydantic import SecretStr
 
-from rag.backups import Backups
 from rag.errors import Conflict
+from rag.library.backups import Backups
 from rag.services import Services
 from rag.types import LOCAL_USER
 from storage.errors import StorageError

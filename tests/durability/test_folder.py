@@ -9,10 +9,10 @@ from contextlib import closing, suppress
 
 import pytest
 
-from rag.backups import Backups
 from rag.errors import Forbidden
 from rag.evaluation.shapes import Case, Configuration, Plan
-from rag.ingestion.indexer import Indexer
+from rag.library.backups import Backups
+from rag.library.ingestion.indexer import Indexer
 from rag.services import Services
 from rag.types import LOCAL_USER, User
 from storage.contents import ContentStore

@@ -4,8 +4,8 @@ from contextlib import closing
 
 import pytest
 
-from rag.backups import Backups
 from rag.errors import Unavailable
+from rag.library.backups import Backups
 from rag.services import Services
 from rag.types import LOCAL_USER
 from storage import database

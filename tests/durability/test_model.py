@@ -10,8 +10,8 @@ from hypothesis import HealthCheck, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 
-from rag.backups import Backups
 from rag.errors import Conflict
+from rag.library.backups import Backups
 from rag.services import Services
 from rag.settings import Settings
 from rag.types import LOCAL_USER

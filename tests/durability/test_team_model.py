@@ -19,9 +19,9 @@ from hypothesis.stateful import (
 
 from rag.errors import Forbidden, NotFound
 from rag.events import Done
+from rag.library.sync import settling
 from rag.services import Services
 from rag.settings import Settings
-from rag.sync import settling
 from rag.teams.sharing import Share
 from rag.types import Question
 from tests.support.teams import hash_cheaply, join

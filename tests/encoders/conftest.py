@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from rag.encoders.loader import Encoders
+from rag.models.encoders.loader import Encoders
 from rag.settings import Settings
 
 

@@ -6,7 +6,7 @@ import time
 
 import psutil
 
-from rag.encoders.loader import Encoders
+from rag.models.encoders.loader import Encoders
 from rag.settings import Settings
 
 QUERY = "On which day is berth 12 inspected?"
@@ -27,7 +27,7 @@ def report(label, work, repeats=7):
 
 
 def main():
-    import rag.encoders.embedder  # noqa: F401  LlamaIndex's import is not the models' cost.
+    import rag.models.encoders.embedder  # noqa: F401  LlamaIndex's import is not the models' cost.
 
     process = psutil.Process()
     before = process.memory_info().rss

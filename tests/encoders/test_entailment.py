@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from rag.encoders.entailment import Inference
-from rag.encoders.loader import Encoders
-from rag.encoders.pieces import SUFFIX, PieceTokenizer
-from rag.encoders.source import ModelSource
-from rag.encoders.tokenizer import TextTokenizer
 from rag.errors import Unavailable
+from rag.models.encoders.entailment import Inference
+from rag.models.encoders.loader import Encoders
+from rag.models.encoders.pieces import SUFFIX, PieceTokenizer
+from rag.models.encoders.source import ModelSource
+from rag.models.encoders.tokenizer import TextTokenizer
 from rag.settings import Settings
 
 
@@ -33,7 +33,7 @@ def test_the_int8_graph_matches_torch(reference, default_encoders):
 
 
 def test_the_float32_graph_matches_torch_closely(reference, prepared, tmp_path, monkeypatch):
-    monkeypatch.setattr("rag.encoders.source._quantised", lambda: False)
+    monkeypatch.setattr("rag.models.encoders.source._quantised", lambda: False)
     model = Encoders(Settings(check_model=str(prepared.folder), cache_dir=tmp_path)).checker()
     found, recorded = found_and_recorded(model, reference)
     assert found == pytest.approx(recorded, abs=0.005)

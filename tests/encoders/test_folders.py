@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
-from rag.encoders.loader import Encoders
 from rag.errors import Unavailable
+from rag.models.encoders.loader import Encoders
 from rag.settings import Settings
 
 
@@ -127,7 +127,7 @@ def test_threads_share_one_load(encoders_for, tiny_model):
 def test_two_processes_can_convert_at_once_and_neither_imports_onnx(encoders_for, tiny_model, tmp_path):
     script = """
 import sys
-from rag.encoders.source import ModelSource
+from rag.models.encoders.source import ModelSource
 from rag.settings import Settings
 model = ModelSource(sys.argv[1], Settings(cache_dir=sys.argv[2]), classify=False).prepare(lambda *_: None)
 print(model.graph.stat().st_mtime_ns, "onnx" in sys.modules)

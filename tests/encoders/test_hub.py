@@ -9,9 +9,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from rag.encoders.loader import Encoders
-from rag.encoders.source import ModelSource
 from rag.errors import Unavailable
+from rag.models.encoders.loader import Encoders
+from rag.models.encoders.source import ModelSource
 from rag.settings import Settings
 
 NAME = "harbour-trust/tiny"

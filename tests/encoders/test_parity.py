@@ -6,8 +6,8 @@ import shutil
 import numpy as np
 import pytest
 
-from rag.encoders.loader import Encoders
-from rag.encoders.source import ModelSource
+from rag.models.encoders.loader import Encoders
+from rag.models.encoders.source import ModelSource
 from rag.settings import Settings
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -28,7 +28,7 @@ def downloaded(name, *, classify=False):
 @pytest.fixture
 def unquantised(monkeypatch):
     """The graph that a GPU gets, run on the CPU. It shows faults that int8's noise would hide."""
-    return lambda: monkeypatch.setattr("rag.encoders.source._quantised", lambda: False)
+    return lambda: monkeypatch.setattr("rag.models.encoders.source._quantised", lambda: False)
 
 
 @pytest.mark.parametrize(

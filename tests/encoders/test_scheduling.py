@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
-from rag.encoders.scheduling import Scheduler
+from rag.models.encoders.scheduling import Scheduler
 
 FOREVER = 3600
 

@@ -6,7 +6,7 @@ import pytest
 from rag.errors import Conflict, InvalidInput, NotFound
 from rag.evaluation.evidence import Label
 from rag.evaluation.shapes import Case, Judge, Plan, Price
-from rag.ingestion import pipeline
+from rag.library.ingestion import pipeline
 from rag.retrieval.search import Search
 from rag.services import Services
 from rag.types import LOCAL_USER as USER

@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rag.encoders.entailment import Entailment
-from rag.encoders.loader import Encoders
 from rag.grounding.checker import Checker
+from rag.models.encoders.entailment import Entailment
+from rag.models.encoders.loader import Encoders
 from rag.settings import Settings
 
 LEASE = (

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from rag.ingestion.chunker import chunk, index_text
+from rag.library.ingestion.chunker import chunk, index_text
 from rag.reading.blocks import Block, Reading
 
 SENTENCE = "The harbour office lets each berth by the month."

@@ -1,8 +1,8 @@
 import pytest
 
 from rag.errors import InvalidInput
-from rag.ingestion.chunking import Chunking
-from rag.ingestion.pipeline import split
+from rag.library.ingestion.chunking import Chunking
+from rag.library.ingestion.pipeline import split
 from rag.reading.blocks import Block, Reading
 from rag.settings import Settings
 

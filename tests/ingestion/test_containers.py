@@ -6,7 +6,7 @@ from email.message import EmailMessage
 
 import pytest
 
-from rag.ingestion import queue
+from rag.library.ingestion import queue
 from rag.types import LOCAL_USER
 from storage import documents, passages
 from tests.support.files import zipped

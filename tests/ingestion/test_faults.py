@@ -14,7 +14,7 @@ import pytest
 from sqlalchemy import event
 
 from rag.errors import ReadError
-from rag.ingestion import attempts, queue, stage, upkeep
+from rag.library.ingestion import attempts, queue, stage, upkeep
 from rag.reading.blocks import Block, Reading
 from rag.reading.worker import ReaderProcess
 from rag.services import Services

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from rag.errors import Conflict, NotFound, ReadError, Unavailable
-from rag.ingestion import pipeline, queue
+from rag.library.ingestion import pipeline, queue
 from rag.reading.worker import ReaderProcess
 from rag.services import Services
 from rag.types import LOCAL_USER, User

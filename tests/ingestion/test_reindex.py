@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from rag.ingestion import pipeline, queue
+from rag.library.ingestion import pipeline, queue
 from rag.reading.blocks import Block, Reading
 from rag.reading.worker import ReaderProcess
 from rag.retrieval.ranking import Parts

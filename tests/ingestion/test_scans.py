@@ -4,7 +4,7 @@ import threading
 import pytest
 from PIL import Image
 
-from rag.ingestion import queue
+from rag.library.ingestion import queue
 from rag.reading.worker import ReaderProcess
 from rag.types import LOCAL_USER
 from tests.support.pdfs import draw_pdf, photograph, scanned, write

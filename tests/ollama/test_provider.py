@@ -6,8 +6,8 @@ import httpx
 import pytest
 
 from rag.errors import ProviderError
-from rag.providers.base import PromptMessage, Text
-from rag.providers.registry import Providers
+from rag.models.providers.base import PromptMessage, Text
+from rag.models.providers.registry import Providers
 from rag.settings import Settings
 from rag.types import LOCAL_USER
 from tests.support.providers import MemoryPreferences, ask, text_of

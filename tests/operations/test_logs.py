@@ -9,7 +9,8 @@ import warnings
 import httpx
 import pytest
 
-from rag.logs import WITHHELD, Public, private_log
+from rag.characters import Public
+from rag.ops.logs import WITHHELD, private_log
 from tests.support.wire import KEY
 
 SECRET = "Zanzibar pays 98765"
@@ -119,5 +120,5 @@ def test_a_failure_that_quotes_a_document_reaches_neither_log_nor_caller(
     logged = entries(capsys)
     assert logged[0]["fields"]["outcome"] == "answered"
     failures = [entry for entry in logged if "errors" in entry]
-    assert {entry["logger"] for entry in failures} == {"rag.failures", "uvicorn.error"}
+    assert {entry["logger"] for entry in failures} == {"rag.events", "uvicorn.error"}
     assert all(entry["errors"][0]["stack"][-1].endswith(" quote") for entry in failures)

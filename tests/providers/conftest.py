@@ -2,8 +2,8 @@ import socket
 
 import pytest
 
-from rag.providers import model, ollama_chat
-from rag.providers.registry import Providers
+from rag.models.providers import model, ollama_chat
+from rag.models.providers.registry import Providers
 from rag.settings import Settings
 from tests.support.providers import MemoryPreferences
 from tests.support.wire import WireServer

@@ -8,8 +8,8 @@ import anyio
 import pytest
 
 from rag.errors import ProviderError
-from rag.providers.base import Finish, PromptMessage, Text, Waiting
-from rag.providers.retry import ATTEMPTS
+from rag.models.providers.base import Finish, PromptMessage, Text, Waiting
+from rag.models.providers.retry import ATTEMPTS
 from rag.types import LOCAL_USER, Usage
 from tests.support.providers import PROMPT, ask, text_of
 from tests.support.wire import KEY, MODEL, PROVIDERS, WireServer

@@ -6,10 +6,10 @@ import sys
 import pytest
 
 from rag.errors import ProviderError
-from rag.providers.configured import address
-from rag.providers.vendors import OLLAMA
+from rag.models.providers.configured import address
 from rag.settings import Settings
 from rag.types import LOCAL_USER
+from rag.vendors import OLLAMA
 from tests.support.providers import ask
 from tests.support.wire import PROVIDERS, WireServer
 

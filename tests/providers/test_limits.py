@@ -1,10 +1,10 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rag.providers.base import ModelFacts
-from rag.providers.limits import plan
-from rag.providers.vendors import VENDORS
+from rag.models.providers.base import ModelFacts
+from rag.models.providers.limits import plan
 from rag.settings import Settings
+from rag.vendors import VENDORS
 
 ROOMY = ModelFacts("roomy", window=131_072)
 

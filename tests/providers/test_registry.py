@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from rag.errors import Forbidden, InvalidInput, ProviderError
-from rag.providers.base import PullProgress
+from rag.models.providers.base import PullProgress
 from rag.types import LOCAL_USER, User
 from tests.support.providers import ask
 from tests.support.wire import KEY, MODEL, PROVIDERS, Failure
@@ -51,7 +51,7 @@ async def test_neither_a_key_nor_a_cloud_model_is_a_choice(wire, make, models):
 
 
 async def test_an_ollama_on_another_machine_is_not_a_choice(wire, make, monkeypatch):
-    monkeypatch.setattr("rag.providers.endpoint.Endpoint.on_loopback", False)
+    monkeypatch.setattr("rag.models.providers.endpoint.Endpoint.on_loopback", False)
     assert (await make().current(ME), wire.calls) == ("quotes", [])
 
 
@@ -206,5 +206,5 @@ async def test_a_pull_that_does_not_succeed_is_an_error(wire, make, last, said):
 
 def test_the_registry_imports_no_vendor_library():
     heavy = "{'llama_index', 'openai', 'anthropic', 'ollama'}"
-    code = f"import sys, rag.providers.registry; print(sorted({heavy} & set(sys.modules)))"
+    code = f"import sys, rag.models.providers.registry; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"

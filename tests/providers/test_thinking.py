@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
-from rag.providers.base import Text
-from rag.providers.thinking import Retraction, ThinkingFilter
+from rag.models.providers.base import Text
+from rag.models.providers.thinking import Retraction, ThinkingFilter
 from rag.types import LOCAL_USER
 from tests.support.providers import PROMPT, ask, text_of
 from tests.support.wire import MODEL, Reply

@@ -3,7 +3,7 @@
 import pytest
 
 from rag.errors import ProviderError
-from rag.providers.base import PromptMessage, Waiting
+from rag.models.providers.base import PromptMessage, Waiting
 from rag.types import LOCAL_USER
 from tests.support.providers import ask, text_of
 from tests.support.wire import MODEL, PROVIDERS

@@ -8,7 +8,7 @@ from httpx import Headers
 from qdrant_client import QdrantClient
 from qdrant_client.http.exceptions import UnexpectedResponse
 
-from rag.ingestion import stage, upkeep
+from rag.library.ingestion import stage, upkeep
 from rag.reading.blocks import Block, Reading
 from rag.reading.worker import ReaderProcess
 from rag.services import Services

@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from rag.retrieval.keywords import Keywords
+from rag.text.keywords import Keywords
 from rag.types import LOCAL_USER
 from storage.errors import StorageError
 from storage.index import server

@@ -15,7 +15,7 @@ from types import SimpleNamespace
 import pytest
 
 from rag.errors import InvalidInput, Unavailable
-from rag.ingestion import pipeline, stage, upkeep
+from rag.library.ingestion import pipeline, stage, upkeep
 from rag.settings import Settings
 from rag.types import LOCAL_USER
 from storage.catalog import Catalog

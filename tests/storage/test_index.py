@@ -14,7 +14,7 @@ from llama_index.core.schema import NodeRelationship, RelatedNodeInfo, TextNode
 from llama_index.core.vector_stores.types import VectorStoreQuery, VectorStoreQueryMode
 from qdrant_client import QdrantClient
 
-from rag.retrieval.keywords import Keywords
+from rag.text.keywords import Keywords
 from storage.index import embedded, seal
 from storage.index.base import node_id, passage_id
 from storage.index.embedded import EmbeddedIndex

@@ -3,10 +3,10 @@ from contextlib import aclosing
 import pytest
 
 from rag import events
-from rag.chat.budget import count_tokens
 from rag.chat.suggestions import suggest_questions
-from rag.providers.vendors import SMALL
+from rag.text.tokens import count_tokens
 from rag.types import LOCAL_USER, Question
+from rag.vendors import SMALL
 from tests.support.asking import ask, events_of
 from tests.support.pdfs import make_pdf
 from tests.support.waiting import eventually

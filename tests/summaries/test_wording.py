@@ -1,12 +1,12 @@
 import pytest
 
-from rag.chat.budget import count_tokens
 from rag.reading.blocks import Block, Reading
-from rag.summaries.condensing import Note, _batches
-from rag.summaries.extracting import representative
-from rag.summaries.headings import find_heading, headings_of
-from rag.summaries.parts import Part
-from rag.summaries.requests import Request, catalog_request, outline_request, summary_request
+from rag.text.tokens import count_tokens
+from rag.tools.summaries.condensing import Note, _batches
+from rag.tools.summaries.extracting import representative
+from rag.tools.summaries.headings import find_heading, headings_of
+from rag.tools.summaries.parts import Part
+from rag.tools.summaries.requests import Request, catalog_request, outline_request, summary_request
 from rag.types import Passage
 from tests.support.sources import sources_of
 

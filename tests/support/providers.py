@@ -1,6 +1,6 @@
 """Small aids for tests that use the providers without the rest of the product."""
 
-from rag.providers.base import PromptMessage, Text
+from rag.models.providers.base import PromptMessage, Text
 
 PROMPT = [PromptMessage("system", "Answer briefly."), PromptMessage("user", "What is the fee?")]
 

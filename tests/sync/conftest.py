@@ -6,9 +6,9 @@ from uuid import uuid4
 
 import pytest
 
+from rag.library.sync import settling, syncer
 from rag.services import Services
 from rag.settings import Settings
-from rag.sync import settling, syncer
 from rag.types import LOCAL_USER
 from tests.support.waiting import eventually
 

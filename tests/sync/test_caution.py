@@ -7,11 +7,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from rag.library import Library
-from rag.limits import Busy
-from rag.sync import identity, settling, steady, syncer
-from rag.sync.passes import Outcome
-from rag.sync.shapes import Change
+from rag.library.documents import Library
+from rag.library.limits import Busy
+from rag.library.sync import identity, settling, steady, syncer
+from rag.library.sync.passes import Outcome
+from rag.library.sync.shapes import Change
 
 FILES = {"a.txt": "Ferries sail at six.", "b.txt": "Bees swarm in May.", "sub/c.txt": "Cats sleep."}
 HOUR = 3600

@@ -7,11 +7,11 @@ import sys
 
 import pytest
 
-from rag.files import find_files
-from rag.ingestion import pipeline
-from rag.library import Library
+from rag.library.documents import Library
+from rag.library.files import find_files
+from rag.library.ingestion import pipeline
+from rag.library.sync import identity, steady, syncer
 from rag.reading import formats
-from rag.sync import identity, steady, syncer
 from storage.synced import SyncStore
 from tests.support.files import zipped
 

@@ -3,7 +3,7 @@
 import pytest
 
 from rag.errors import NotFound
-from rag.library import Library
+from rag.library.documents import Library
 from rag.types import LOCAL_USER
 from tests.support.files import zipped
 

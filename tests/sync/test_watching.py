@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from rag.backups import Backups
 from rag.errors import Forbidden, InvalidInput, NotFound
+from rag.library.backups import Backups
 from rag.services import Services
 from rag.types import LOCAL_USER, User
 from tests.support.waiting import eventually

@@ -1,7 +1,7 @@
 import pytest
 
 from rag.reading.formats import read_file
-from rag.tables.sheets import read_sheets
+from rag.tools.tables.sheets import read_sheets
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ from decimal import Decimal
 import openpyxl
 import pytest
 
-from rag.tables.planning import compute, plan
+from rag.tools.tables.planning import compute, plan
 
 SALES = """Order ID,Date,Region,Product,Customer,Units Sold,Unit Price,Revenue
 1,2023-01-05,North,Widget,O'Neil,2,$10.00,$20.00

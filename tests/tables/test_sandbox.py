@@ -1,7 +1,7 @@
 import pytest
 
-from rag.tables.database import MOST_ROWS, QueryFailed, run
-from rag.tables.sandbox import run_confined
+from rag.tools.tables.database import MOST_ROWS, QueryFailed, run
+from rag.tools.tables.sandbox import run_confined
 
 TABLES = {"t": [("a", "BIGINT", ["1", "2", None])]}
 

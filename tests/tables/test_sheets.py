@@ -1,6 +1,6 @@
 import pytest
 
-from rag.tables.values import typed
+from rag.tools.tables.values import typed
 
 
 @pytest.mark.parametrize(

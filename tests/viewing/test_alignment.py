@@ -1,7 +1,7 @@
 import pytest
 
-from rag.viewing.alignment import find_spans
-from rag.viewing.shapes import Rect
+from rag.library.viewing.alignment import find_spans
+from rag.library.viewing.shapes import Rect
 
 
 @pytest.mark.parametrize(

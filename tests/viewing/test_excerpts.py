@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rag.library.viewing.excerpts import excerpt, plain_blocks
 from rag.reading.blocks import Block
-from rag.viewing.excerpts import excerpt, plain_blocks
 
 
 def cells(piece):

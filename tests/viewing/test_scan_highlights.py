@@ -1,8 +1,8 @@
 import pytest
 
+from rag.library.viewing.scan_highlights import scan_highlights
+from rag.library.viewing.shapes import Rect
 from rag.reading.blocks import Block
-from rag.viewing.scan_highlights import scan_highlights
-from rag.viewing.shapes import Rect
 
 LINES = [Rect(0.1, 0.1, 0.9, 0.12), Rect(0.1, 0.13, 0.9, 0.15)]
 

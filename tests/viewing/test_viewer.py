@@ -6,8 +6,8 @@ from PIL import Image
 from reportlab.lib.utils import ImageReader
 
 from rag.errors import NotFound
+from rag.library.viewing.pictures import picture_of
 from rag.types import LOCAL_USER, User
-from rag.viewing.pictures import picture_of
 from tests.support.ink import assert_covers_the_blue, write_lines
 from tests.support.pdfs import draw_pdf, make_pdf
 from ui.api.app import create_api

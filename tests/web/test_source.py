@@ -3,8 +3,8 @@ import zipfile
 
 from selectolax.lexbor import LexborHTMLParser
 
+from rag.library.viewing.viewer import Place
 from rag.types import LOCAL_USER, Source
-from rag.viewing.viewer import Place
 from tests.support.sources import sources_of
 from tests.support.waiting import settled
 from ui.web.panels.library import LibraryActions

@@ -1,4 +1,4 @@
-from rag.encoders.loader import ModelStatus
+from rag.models.encoders.loader import ModelStatus
 from ui.web.templating import commands, render
 
 

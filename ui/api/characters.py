@@ -17,7 +17,7 @@ _SUSPECT = re.compile(rb"\\u(0000|[dD][89a-fA-F])|\xed[\xa0-\xbf]|\0")
 
 
 class StorableText:
-    """Names in an upload's form are left to `rag.names`."""
+    """Names in an upload's form are left to `rag.text.names`."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app

@@ -7,11 +7,11 @@ from fastapi import APIRouter, Form, Query, UploadFile
 from fastapi.responses import FileResponse
 from pydantic import BaseModel
 
+from rag.chat.forgetting import Quotes
 from rag.errors import InvalidInput, ReadError
-from rag.forgetting import Quotes
-from rag.limits import Busy
+from rag.library.limits import Busy
+from rag.library.uploads import IfExists, NameTaken, Upload
 from rag.types import Collection, Document, Passage
-from rag.uploads import IfExists, NameTaken, Upload
 from storage.errors import StorageError
 from ui.api.context import ActingUser, AppServices
 from ui.api.limits import UploadRoute

@@ -6,8 +6,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from rag.errors import FootnoteError
-from rag.events import Error
-from rag.failures import to_failure
+from rag.events import Error, to_failure
 from rag.types import Failure
 from storage.errors import StorageError
 

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from rag.sync.shapes import Folder, SyncReport
+from rag.library.sync.shapes import Folder, SyncReport
 from ui.api.context import ActingUser, AppServices
 from ui.api.documents import Deleted
 

@@ -3,9 +3,9 @@
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
-from rag import doctor
-from rag.encoders.loader import ModelStatus
-from rag.readiness import Ready
+from rag.models.encoders.loader import ModelStatus
+from rag.ops import doctor
+from rag.ops.readiness import Ready
 from ui.api.context import ActingUser, AppServices
 from ui.api.gate import USER
 

@@ -12,7 +12,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from rag.limits import MB, Busy
+from rag.library.limits import MB, Busy
 from rag.services import Services
 from storage.errors import StorageError
 from ui.api.errors import failure_response, refusal

@@ -3,8 +3,8 @@
 from fastapi import APIRouter, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from rag.metrics import CONTENT_TYPE, Metrics
-from rag.teams.access import require_admin
+from rag.ops.metrics import CONTENT_TYPE, Metrics
+from rag.types import require_admin
 from storage.errors import StorageError
 from ui.api.context import ActingUser, AppServices
 

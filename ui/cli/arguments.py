@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 from collections.abc import Callable
 
-from rag.providers.vendors import QUOTES, VENDORS
+from rag.vendors import QUOTES, VENDORS
 from rag.version import __version__
 from ui.cli import options
 from ui.cli.evaluation.arguments import add_eval

@@ -3,10 +3,10 @@
 from argparse import Namespace
 from pathlib import Path
 
-from rag.backups import Backup, Backups
+from rag.library.backups import Backup, Backups
 from rag.settings import Settings
+from rag.text.wording import count
 from rag.types import LOCAL_USER
-from rag.wording import count
 from ui.cli import output
 
 

@@ -1,6 +1,6 @@
 """The caller's choices, which hold even when another process does the work."""
 
-from rag.providers.vendors import VENDORS
+from rag.vendors import VENDORS
 from ui.cli.client import Client
 
 

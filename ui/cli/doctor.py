@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from rag.settings import Settings
-from rag.wording import count
+from rag.text.wording import count
 from storage.errors import FolderInUse, StorageError
 from ui.cli import choices, output
 from ui.cli.client import Client
@@ -21,7 +21,7 @@ def doctor(settings: Settings, args: Namespace) -> int:
         except FolderInUse:  # nothing is wrong with it
             raise
         except StorageError as cause:  # no API can start, so this is the one call that does without
-            from rag.doctor import examine_unopened
+            from rag.ops.doctor import examine_unopened
 
             return _show(asyncio.run(examine_unopened(settings, cause)).model_dump(mode="json"), args)
         if args.add_again:

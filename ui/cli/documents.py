@@ -6,14 +6,14 @@ from argparse import Namespace
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from rag import names
 from rag.errors import FootnoteError, InvalidInput, NotFound, ReadError, Unavailable
-from rag.files import find_files
-from rag.limits import check_file_size
+from rag.library.files import find_files
+from rag.library.limits import check_file_size
+from rag.library.uploads import Upload
 from rag.settings import Settings
+from rag.text import names
+from rag.text.wording import count
 from rag.types import Document
-from rag.uploads import Upload
-from rag.wording import count
 from ui.cli import choices, output
 from ui.cli.client import Client
 from ui.cli.progress import Bar, Bars, watching_models

@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from rag.errors import FootnoteError, InvalidInput, Unavailable
-from rag.logs import private_log
+from rag.ops.logs import private_log
 from storage.errors import StorageError
 from ui.cli import output
 from ui.cli.arguments import build_parser
@@ -48,7 +48,7 @@ def _run(settings: "Settings", args: Namespace) -> int:
     except (FootnoteError, StorageError, OSError):
         raise
     except Exception as error:  # Python's own report would print its message, which may quote anything
-        from rag.failures import to_failure
+        from rag.events import to_failure
 
         failure = to_failure(error)
         return _fail(args, failure.type, failure.message)

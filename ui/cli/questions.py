@@ -10,10 +10,10 @@ from typing import Any
 from rag.errors import Unavailable
 from rag.events import Error
 from rag.grounding.tally import LABELS, marked, tally
-from rag.markdown import unescape
-from rag.providers.vendors import QUOTES
 from rag.settings import Settings
+from rag.text.markdown import unescape
 from rag.types import Answer, Failure, Filters, Passage, ScoredPassage
+from rag.vendors import QUOTES
 from ui.cli import choices, output
 from ui.cli.client import Client
 from ui.cli.progress import watching_models

@@ -10,10 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from rag.errors import FootnoteError, InvalidInput, NotFound
+from rag.library.sync.shapes import Change, Folder, SyncReport
 from rag.settings import Settings
-from rag.sync.shapes import Change, Folder, SyncReport
+from rag.text.wording import count
 from rag.types import Document
-from rag.wording import count
 from ui.cli import choices, documents, output
 from ui.cli.client import Client
 from ui.cli.progress import Bar, watching_models

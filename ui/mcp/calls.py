@@ -8,9 +8,9 @@ from typing import Any
 
 from rag.chat.transcript import body
 from rag.errors import FootnoteError, InvalidInput, NotFound, Unavailable
-from rag.names import MAX_NAME
+from rag.text.names import MAX_NAME
+from rag.text.wording import count
 from rag.types import Answer, Passage
-from rag.wording import count
 from ui.cli import choices
 from ui.cli.client import Client
 from ui.mcp.results import Answered, Entry, Excerpt, Found, Listed, Read

@@ -15,8 +15,8 @@ from mcp.types import ToolAnnotations
 from pydantic import BeforeValidator, Field
 
 from rag.characters import all_storable
-from rag.failures import to_failure
-from rag.names import MAX_NAME
+from rag.events import to_failure
+from rag.text.names import MAX_NAME
 from rag.version import __version__
 from ui.cli import choices
 from ui.cli.client import Client

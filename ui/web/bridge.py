@@ -10,7 +10,7 @@ from typing import Any
 import gradio as gr
 from pydantic import ValidationError, validate_call
 
-from rag.failures import to_failure
+from rag.events import to_failure
 from rag.types import User
 from ui.api.gate import user_of
 from ui.web.templating import render

@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from rag.wording import count
+from rag.text.wording import count
 from ui.web.choices import MODES, ROUTES
 
 

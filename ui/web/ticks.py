@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel, ConfigDict
 
-from rag.library import Library
-from rag.listing import holders
-from rag.retrieval.filters import narrowed
+from rag.library.documents import Library
+from rag.library.filters import narrowed
+from rag.library.listing import holders
 from rag.types import Filters, Question, User
 from storage.documents import DocumentRecord
 

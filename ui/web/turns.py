@@ -8,8 +8,8 @@ from rag.errors import NotFound
 from rag.evaluation.shapes import Mark
 from rag.grounding.tally import LABELS, has_findings, tally
 from rag.services import Services
+from rag.text.wording import count
 from rag.types import Answer, Source, User
-from rag.wording import count
 from ui.web.bridge import Json
 from ui.web.markdown import render_answer
 from ui.web.templating import render

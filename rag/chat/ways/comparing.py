@@ -6,7 +6,6 @@ from contextlib import aclosing
 from dataclasses import dataclass, field
 
 from rag import events
-from rag.chat import quotes
 from rag.chat.asking import Asking, Steps, saying
 from rag.chat.comparison import Comparison, read_comparison
 from rag.chat.draft import Draft
@@ -15,13 +14,14 @@ from rag.chat.prompts import build_prompt
 from rag.grounding.citations import NOT_ASKED, Grounded, Grounder
 from rag.grounding.declining import declines
 from rag.grounding.statements import plain
-from rag.markdown import escape, unescape
 from rag.reading.blocks import SECTION_SEPARATOR
-from rag.retrieval.keywords import terms
 from rag.retrieval.ranking import Scorer
 from rag.retrieval.search import Search
+from rag.text.keywords import terms
+from rag.text.markdown import escape, unescape
+from rag.text.wording import count
+from rag.tools import quotes
 from rag.types import Route, Source, Table
-from rag.wording import count
 from storage.documents import DocumentRecord
 
 MOST_DOCUMENTS = 50

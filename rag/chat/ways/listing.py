@@ -1,11 +1,11 @@
 """Answers "Which documents do I have?" from the catalog, leaving none out."""
 
 from rag.chat.asking import Asking, Steps, saying
-from rag.library import Library, public_status
-from rag.markdown import escape
-from rag.summaries.requests import catalog_request
+from rag.library.documents import Library, public_status
+from rag.text.markdown import escape
+from rag.text.wording import count
+from rag.tools.summaries.requests import catalog_request
 from rag.types import Route
-from rag.wording import count
 from storage.documents import DocumentRecord
 
 

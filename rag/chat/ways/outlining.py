@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from contextlib import aclosing
 
 from rag.chat.asking import Asking, Steps, say, saying, telling
-from rag.chat.quotes import Quote
-from rag.library import Library
-from rag.summaries.coverage import why_unread, without_archives
-from rag.summaries.headings import Heading, chapters
-from rag.summaries.requests import Request, outline_request
-from rag.summaries.subjects import MOST_OPENED, Portion, Subjects, Unclear
-from rag.summaries.writing import Citing, Page
+from rag.library.documents import Library
+from rag.text.wording import count
+from rag.tools.quotes import Quote
+from rag.tools.summaries.coverage import why_unread, without_archives
+from rag.tools.summaries.headings import Heading, chapters
+from rag.tools.summaries.requests import Request, outline_request
+from rag.tools.summaries.subjects import MOST_OPENED, Portion, Subjects, Unclear
+from rag.tools.summaries.writing import Citing, Page
 from rag.types import Passage, Route, Source
-from rag.wording import count
 
 ROOM = 60  # lines; deeper headings are shown as far as they fit, and the chapters always
 

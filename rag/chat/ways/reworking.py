@@ -11,9 +11,9 @@ from rag.chat.draft import Draft
 from rag.chat.generation import generate
 from rag.chat.prompts import rework_prompt
 from rag.grounding.citations import NOT_ASKED, Grounded
-from rag.markdown import escape
-from rag.providers.base import ChatModel
+from rag.models.providers.base import ChatModel
 from rag.retrieval.search import DEFAULT_SIZE, Search
+from rag.text.markdown import escape
 from rag.types import Answer, Message, Route, Sentence, Source, Table
 
 NOTHING_TO_REWORK = "I can only rework an answer that was drawn from the documents. Ask a question first."

@@ -6,22 +6,22 @@ from contextlib import aclosing
 from functools import partial
 
 from rag import events
-from rag.chat import quotes
 from rag.chat.asking import Asking, Steps, say, telling
 from rag.chat.draft import Draft
 from rag.chat.generation import generate
-from rag.chat.languages import cannot_answer
 from rag.chat.near_misses import near_miss
 from rag.chat.prompts import build_prompt
 from rag.chat.rewording import reword
 from rag.chat.rewriting import needs_rewrite, rewrite
-from rag.providers.base import ChatModel
+from rag.models.providers.base import ChatModel
 from rag.retrieval.follow_ups import with_subject
 from rag.retrieval.links import REFERRED_TO
 from rag.retrieval.search import DEFAULT_SIZE, Found, Search
 from rag.settings import Settings
+from rag.text.languages import cannot_answer
+from rag.text.wording import count
+from rag.tools import quotes
 from rag.types import Route, Source
-from rag.wording import count
 from storage.documents import DocumentRecord
 
 CHARACTERS_A_TOKEN = 2  # of passages, in a prompt that holds more than them

@@ -7,22 +7,22 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from rag import events
-from rag.chat import quotes
 from rag.chat.asking import Asking, Steps, say, saying, telling
 from rag.chat.draft import Draft
 from rag.grounding.citations import Grounded
-from rag.library import Library
-from rag.markdown import escape
-from rag.providers.base import ChatModel
-from rag.providers.vendors import LARGE
-from rag.summaries.condensing import OVERALL, Condenser, Note, Task
-from rag.summaries.coverage import Read, coverage, why_unread, without_archives
-from rag.summaries.extracting import representative
-from rag.summaries.parts import Part, divide, pages_of, size_of
-from rag.summaries.requests import Request, summary_request
-from rag.summaries.subjects import Portion, Subjects, Unclear
-from rag.summaries.writing import Citing, Page
+from rag.library.documents import Library
+from rag.models.providers.base import ChatModel
+from rag.text.markdown import escape
+from rag.tools import quotes
+from rag.tools.summaries.condensing import OVERALL, Condenser, Note, Task
+from rag.tools.summaries.coverage import Read, coverage, why_unread, without_archives
+from rag.tools.summaries.extracting import representative
+from rag.tools.summaries.parts import Part, divide, pages_of, size_of
+from rag.tools.summaries.requests import Request, summary_request
+from rag.tools.summaries.subjects import Portion, Subjects, Unclear
+from rag.tools.summaries.writing import Citing, Page
 from rag.types import Route, Sentence
+from rag.vendors import LARGE
 from storage.derived import DerivedStore
 from storage.documents import DocumentRecord
 

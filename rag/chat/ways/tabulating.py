@@ -10,21 +10,21 @@ from rag.chat.asking import Asking, Steps, say, saying, telling
 from rag.chat.draft import Draft
 from rag.errors import InvalidInput
 from rag.grounding.citations import NOT_ASKED
-from rag.grounding.words import FUNCTION_WORDS
-from rag.ingestion.indexer import Indexer
-from rag.library import Library
-from rag.markdown import escape
-from rag.providers.base import ChatModel
-from rag.tables import phrases
-from rag.tables.database import MOST_ROWS, QueryFailed
-from rag.tables.planning import Plan, compute, is_look_up, names_a_total, plan
-from rag.tables.report import SHOWN_ROWS, Finding, place, report
-from rag.tables.sheets import Sheet
-from rag.tables.shelf import Shelf, is_sheet
-from rag.tables.tagging import Tag, tag
-from rag.tables.writing import Writing
+from rag.library.documents import Library
+from rag.library.ingestion.indexer import Indexer
+from rag.models.providers.base import ChatModel
+from rag.text.markdown import escape
+from rag.text.wording import count
+from rag.text.words import FUNCTION_WORDS
+from rag.tools.tables import phrases
+from rag.tools.tables.database import MOST_ROWS, QueryFailed
+from rag.tools.tables.planning import Plan, compute, is_look_up, names_a_total, plan
+from rag.tools.tables.report import SHOWN_ROWS, Finding, place, report
+from rag.tools.tables.sheets import Sheet
+from rag.tools.tables.shelf import Shelf, is_sheet
+from rag.tools.tables.tagging import Tag, tag
+from rag.tools.tables.writing import Writing
 from rag.types import Message, Route, Table
-from rag.wording import count
 from storage.documents import DocumentRecord
 
 MOST_TABLES = 6  # documents that are typed for one question, and tables that one answer covers

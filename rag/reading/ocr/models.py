@@ -9,7 +9,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from rag.encoders.runtime import onnx_runtime
+from rag.models.encoders.runtime import onnx_runtime
 
 LINE_HEIGHT = 48  # pixels, as the recogniser takes a line
 _STRIDE = 32  # the detector's sides are multiples of it

@@ -3,7 +3,7 @@
 import math
 from argparse import ArgumentParser, ArgumentTypeError
 
-from rag.providers.vendors import QUOTES, VENDORS
+from rag.vendors import QUOTES, VENDORS
 from ui.cli import options
 from ui.cli.options import number, path, text
 

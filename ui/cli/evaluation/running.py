@@ -10,10 +10,10 @@ from urllib.parse import quote
 
 from rag.errors import InvalidInput
 from rag.evaluation.shapes import Case, Comparison, Run
-from rag.files import find_files
-from rag.providers.vendors import QUOTES
+from rag.library.files import find_files
 from rag.settings import Settings
-from rag.wording import count
+from rag.text.wording import count
+from rag.vendors import QUOTES
 from ui.cli import choices, output
 from ui.cli.client import Client
 from ui.cli.evaluation import printing

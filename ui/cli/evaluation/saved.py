@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from rag.evaluation.shapes import Saved
 from rag.settings import Settings
-from rag.wording import count
+from rag.text.wording import count
 from ui.cli import output
 from ui.cli.client import Client
 from ui.cli.evaluation.running import follow, plan

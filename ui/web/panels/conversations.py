@@ -2,9 +2,9 @@
 
 from pydantic import NonNegativeInt, PositiveInt
 
-from rag.csv_text import to_csv
 from rag.errors import NotFound
 from rag.services import Services
+from rag.text.csv_text import to_csv
 from rag.types import User
 from ui.web.bridge import Json
 from ui.web.templating import render

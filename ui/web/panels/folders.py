@@ -5,8 +5,8 @@ from pathlib import PurePath
 from typing import Any
 
 from rag.services import Services
+from rag.text.wording import count
 from rag.types import User
-from rag.wording import count
 from ui.web.bridge import Json
 from ui.web.templating import render
 

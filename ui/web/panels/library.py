@@ -2,12 +2,12 @@
 
 from pydantic import PositiveInt
 
-from rag.forgetting import Quotes
-from rag.listing import is_usable, list_page
-from rag.retrieval.filters import narrowed
+from rag.chat.forgetting import Quotes
+from rag.library.filters import narrowed
+from rag.library.listing import is_usable, list_page
 from rag.services import Services
+from rag.text.wording import count
 from rag.types import Filters, User
-from rag.wording import count
 from ui.web.bridge import Json
 from ui.web.templating import render
 from ui.web.ticks import Choice, Ticks

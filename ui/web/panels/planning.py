@@ -4,7 +4,7 @@ from pydantic import Base64Bytes, PositiveInt
 
 from rag.errors import NotFound
 from rag.evaluation.shapes import Case, Configuration, Judge, Plan
-from rag.privacy import Privacy
+from rag.ops.privacy import Privacy
 from rag.services import Services
 from rag.types import User
 from ui.web.bridge import Json

@@ -6,11 +6,11 @@ from contextlib import aclosing
 
 from markupsafe import Markup
 
-from rag.privacy import Exposure, Privacy
-from rag.providers.base import ProviderState
-from rag.providers.vendors import STAYS_HERE
+from rag.models.providers.base import ProviderState
+from rag.ops.privacy import Exposure, Privacy
 from rag.services import Services
 from rag.types import User
+from rag.vendors import STAYS_HERE
 from ui.web.bridge import Json
 from ui.web.templating import render
 

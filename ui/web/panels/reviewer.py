@@ -2,10 +2,10 @@
 
 import asyncio
 
-from rag.privacy import Privacy
-from rag.providers.vendors import VENDORS
+from rag.ops.privacy import Privacy
 from rag.services import Services
 from rag.types import User
+from rag.vendors import VENDORS
 from ui.web.bridge import Json
 from ui.web.panels.providers import picker_values, privacy_lines
 from ui.web.templating import render

@@ -2,10 +2,10 @@
 
 from pydantic import NonNegativeInt
 
+from rag.library.viewing.excerpts import excerpt, plain_blocks
+from rag.library.viewing.shapes import Span
 from rag.services import Services
 from rag.types import Source, User
-from rag.viewing.excerpts import excerpt, plain_blocks
-from rag.viewing.shapes import Span
 from ui.web.bridge import Json
 from ui.web.templating import render
 

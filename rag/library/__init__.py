@@ -1,0 +1,1 @@
+"""Documents: adding, indexing, syncing, viewing, deleting and backing up."""

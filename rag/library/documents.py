@@ -1,0 +1,272 @@
+"""A user's collections and documents."""
+
+import io
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC
+from pathlib import Path
+from typing import IO, cast
+
+from rag.errors import Conflict, NotFound
+from rag.library.ingestion.indexer import Indexer
+from rag.library.ingestion.queue import IngestionQueue
+from rag.library.ingestion.stage import Activity
+from rag.library.limits import check_disk, check_queue
+from rag.library.uploads import IfExists, NameTaken, Upload, numbered, within_limit
+from rag.reading.blocks import Reading
+from rag.settings import Settings
+from rag.teams.access import Access
+from rag.text import names
+from rag.types import Collection, Document, DocumentStatus, Passage, User
+from storage.catalog import Catalog
+from storage.documents import DocumentRecord
+from storage.errors import StorageError
+from storage.index.embedded import SPARE_BYTES
+from storage.originals import Originals
+from storage.passages import PassageRecord
+
+
+class Library:
+    """`collection=None` means the default one, which exists before anything has been put in it."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        catalog: Catalog,
+        originals: Originals,
+        queue: IngestionQueue,
+        indexer: Indexer,
+    ) -> None:
+        self.access = Access(catalog, settings.collection)
+        self._most_queued = settings.max_queued_files
+        self._data_dir = settings.data_dir
+        self._catalog = catalog
+        self._originals = originals
+        self._queue = queue
+        self._indexer = indexer
+
+    def collections(self, user: User) -> list[Collection]:
+        return self.access.collections(user)
+
+    def collection_id(self, user: User, collection: str | None) -> str | None:
+        """None for the default collection while it is not stored."""
+        found = self.access.collection(user, collection, "read")
+        return found.id if found else None
+
+    def writable_collection_id(self, user: User, collection: str | None) -> str:
+        """A collection that does not exist is made."""
+        found = self.access.writable(user, collection)
+        name = self.collection_name(collection)
+        return found.id if found else self._catalog.collections.ensure(user.id, name)
+
+    def create_collection(self, user: User, name: str) -> Collection:
+        name = self.access.new_name(name)
+        if any(existing.name == name for existing in self.collections(user)):
+            raise Conflict(f"There is already a collection called “{name}”.")
+        self._catalog.collections.ensure(user.id, name)
+        return Collection(name=name, documents=0)
+
+    def rename_collection(self, user: User, name: str, new_name: str) -> str:
+        """Gives the name as it was stored."""
+        self.access.collection(user, name, "own")
+        new_name = self.access.new_name(new_name)
+        if not self._catalog.collections.rename(self.access.stored(user, name, "own"), new_name):
+            raise Conflict(f"There is already a collection called “{new_name}”.")
+        return new_name
+
+    def delete_collection(self, user: User, name: str) -> None:
+        if found := self.access.collection(user, name, "own"):
+            self._catalog.collections.delete(found.id)
+            self._queue.sweep()
+
+    def add(
+        self,
+        user: User,
+        name: str,
+        stream: IO[bytes],
+        collection: str | None = None,
+        if_exists: IfExists = "replace",
+    ) -> Upload:
+        """Store a file and queue it. It replaces a document of the same name once it has been read.
+
+        `if_exists` counts only where that document has other bytes.
+        """
+        name = names.document_name(name)
+        self.access.writable(user, collection)
+        self.check_room()
+        with self._originals.receive(within_limit(stream)) as received, self._queue.files_lock:
+            collection_id = self.writable_collection_id(user, collection)
+            if if_exists != "replace":
+                name = self._free_name(collection_id, name, received.sha256, if_exists)
+            try:
+                self._originals.keep(received)
+                put = self._catalog.documents.put(collection_id, name, received.sha256, received.size)
+            except StorageError:
+                self._queue.discard_unheld({received.sha256})
+                raise
+        self._queue.wake()
+        if put.replaced:
+            with suppress(StorageError):  # the file is stored, and a sweep that fails is tried again
+                self._queue.sweep()
+        return Upload(**dict(self.document(user, put.document_id)), replaced=put.replaced)
+
+    def _free_name(self, collection_id: str, name: str, sha256: str, if_exists: IfExists) -> str:
+        def is_free(candidate: str) -> bool:
+            return self._catalog.documents.latest_hash(collection_id, candidate) in (None, sha256)
+
+        if if_exists == "refuse" and not is_free(name):
+            raise NameTaken("The collection has a different file of this name.")
+        return next(filter(is_free, numbered(name)))
+
+    def queue_depth(self) -> dict[str, int]:
+        """How many files, of all users, are in each state short of ready."""
+        return self._catalog.contents.depth()
+
+    def check_room(self) -> None:
+        check_queue(self.queue_depth(), self._most_queued)
+
+    def check_disk(self, size: int = 0) -> None:
+        """The index stops working without some room to spare, so no upload may take that."""
+        check_disk(self._data_dir, size, SPARE_BYTES)
+
+    def try_storing(self) -> None:
+        """Only a write shows a quota, or a disk that has become read-only."""
+        self.check_disk()
+        with self._originals.receive(io.BytesIO(b"?")):
+            pass
+
+    def documents(self, user: User, collection: str | None = None) -> list[Document]:
+        return [self.describe(record) for record in self.scope(user, collection)]
+
+    def document(self, user: User, document_id: str) -> Document:
+        return self.describe(self._record(user, document_id))
+
+    def scope(
+        self, user: User, collection: str | None, documents: Sequence[str] | None = None
+    ) -> list[DocumentRecord]:
+        """The collection's documents, or those of them that are named by name or id.
+
+        An archive or a mail that is named is followed by its members.
+        """
+        records = self.access.documents(user, collection)
+        if documents is None:
+            return records
+        known = {key: record for record in records for key in (record.name, record.id)}
+        members = _members_by_name(records)
+        chosen: dict[str, DocumentRecord] = {}
+        for wanted in documents:
+            record = known.get(unicodedata.normalize("NFC", wanted))
+            if record is None:
+                raise NotFound(
+                    f"There is no document “{wanted}” in the collection “{self.collection_name(collection)}”."
+                )
+            inside = members.get((record.parent_id or record.id, record.name), [])
+            chosen |= {each.id: each for each in (record, *inside)}
+        return list(chosen.values())
+
+    def passages(self, user: User, document_id: str) -> list[Passage]:
+        record = self._record(user, document_id)
+        return [to_passage(found, record) for found in self._catalog.passages.of_content(record.served_id)]
+
+    def original(self, user: User, document_id: str) -> tuple[Path, str]:
+        """Where the uploaded file is, and its name."""
+        record = self._record(user, document_id)
+        return self._originals.path(record.sha256), record.name
+
+    def reading(self, user: User, document_id: str) -> Reading:
+        """The document as it was read: empty until then."""
+        stored = self._catalog.contents.reading(self._record(user, document_id).served_id)
+        return Reading.from_json(stored) if stored else Reading([])
+
+    def rename(self, user: User, document_id: str, name: str) -> Document:
+        """It keeps its id, so citations still open it, and nothing is read or embedded again."""
+        name = names.document_name(name)
+        if not self._catalog.documents.rename(self.access.document(user, document_id, "write").id, name):
+            raise Conflict(f"There is already a document called “{name}”.")
+        return self.document(user, document_id)
+
+    def remove(self, user: User, document_id: str, leave_out: bool = True) -> None:
+        """With `leave_out`, a synced file does not come back."""
+        self._catalog.documents.delete(self.access.document(user, document_id, "write").id, leave_out)
+        self._queue.sweep()
+
+    def unpack_again(self, user: User, document_id: str) -> None:
+        """An archive or a mail gets back the members that were removed."""
+        self._catalog.documents.unpack_again(self.access.document(user, document_id, "write").id)
+        self._queue.wake()
+
+    def drop_superseded(self) -> None:
+        """A synced file that can no longer be read must not go on answering with its earlier text."""
+        self._queue.drop_superseded()
+
+    def outdated(self, user: User) -> int:
+        """How many files `reindex` would bring up to date. They are searched meanwhile."""
+        return self._queue.outdated(self.access.maintained(user))
+
+    def is_outdated(self, user: User, collection: str | None) -> bool:
+        found = self.collection_id(user, collection)
+        return bool(found and self._queue.outdated([found]))
+
+    def reindex(self, user: User) -> int:
+        return self._queue.reindex(self.access.maintained(user))
+
+    def collection_name(self, collection: str | None) -> str:
+        return self.access.name(collection)
+
+    def _record(self, user: User, document_id: str) -> DocumentRecord:
+        return self.access.document(user, document_id, "read")
+
+    def describe(self, record: DocumentRecord) -> Document:
+        warnings = list(record.warnings)
+        if record.status == "failed" and record.served_id != record.content_id:
+            warnings.append("The earlier version of this file is kept, and is the one that is searched.")
+        if record.status == "ready" and self._indexer.embedder not in (None, record.embedder):
+            warnings.append("Another embedding model indexed it: until `rag reindex`, only keywords find it.")
+        activity = self._queue.activity(record.content_id, record.status) or Activity("")
+        return Document(
+            id=record.id,
+            name=record.name,
+            collection=record.collection,
+            parent_id=record.parent_id,
+            added_at=record.added_at.replace(tzinfo=UTC),
+            status=public_status(record),
+            version=record.sha256,
+            pages=record.pages,
+            passages=record.passages,
+            error=record.error or activity.problem,
+            warnings=warnings,
+            progress=activity.progress,
+            activity=activity.label or None,
+        )
+
+
+def _members_by_name(records: Sequence[DocumentRecord]) -> dict[tuple[str, str], list[DocumentRecord]]:
+    """By the uploaded file's id and each name above the member: only its name puts it in a nested mail."""
+    members = defaultdict(list)
+    for record in records:
+        above = record.name
+        while record.parent_id and (above := above.rpartition("/")[0]):
+            members[record.parent_id, above].append(record)
+    return members
+
+
+def public_status(record: DocumentRecord) -> DocumentStatus:
+    if record.status == "scanning":
+        return "searchable" if record.passages and record.served_id == record.content_id else "reading"
+    return cast(DocumentStatus, record.status)
+
+
+def to_passage(passage: PassageRecord, document: DocumentRecord) -> Passage:
+    return Passage(
+        id=f"{document.id}-{passage.id}",
+        document_id=document.id,
+        document=document.name,
+        pages=passage.pages,
+        section=passage.section,
+        text=passage.text,
+        start=passage.start,
+        end=passage.end,
+        version=document.sha256,
+    )

@@ -1,0 +1,265 @@
+"""Keeps the search index equal to the catalog."""
+
+import hashlib
+import threading
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rag.errors import Unavailable
+from rag.library.ingestion.nodes import to_node
+from rag.models.encoders.loader import Encoders
+from rag.settings import Settings
+from rag.text.keywords import KEYWORDS_VERSION, Keywords
+from rag.types import LOCAL_USER
+from storage.catalog import Catalog
+from storage.database import new_id
+from storage.errors import StorageError
+from storage.index import shards
+from storage.index.base import PassageIndex
+from storage.index.embedded import EmbeddedIndex
+from storage.users import LIBRARY_ID
+
+if TYPE_CHECKING:
+    from rag.models.encoders.embedder import Embedder
+
+BATCH = 256  # passages
+GENERATION = "index_generation"  # a preference, and part of the index's name
+
+
+class Indexer:
+    def __init__(self, settings: Settings, folder: Path, catalog: Catalog, encoders: Encoders) -> None:
+        self._settings = settings
+        self._folder = folder
+        self._catalog = catalog
+        self._database = catalog.database
+        self._encoders = encoders
+        self._index: PassageIndex | None = None
+        self._left: EmbeddedIndex | None = None  # opened only to delete from, until the embedder is there
+        self._opening = threading.Lock()
+        self._erasing, self._erasers = threading.Lock(), 0
+        self._rewriting = threading.Lock()
+        self._listeners: list[Callable[[], None]] = []
+        self._text_listeners: list[Callable[[Collection[int] | None], None]] = []
+        self._owed: set[int] = set()  # deleted contents whose points are still there
+        self._seen: int | None = None  # a shared catalog's revision, when the listeners were last told
+        self.embedder: str | None = None  # its identity, once the index is open
+        if not settings.shared:
+            with suppress(StorageError):  # opening the index tries again, and says what is wrong
+                shards.remove_unfinished(folder)
+
+    def index(self) -> PassageIndex:
+        """Opened at first use, because its name and shape depend on the embedder."""
+        embedder = self._encoders.embedder()
+        with self._opening:
+            index = self._index
+            if opening := index is None or index.lost:
+                self._close_left()
+                self._index = self._open_and_repair(embedder, index)
+                self.embedder = embedder.identity
+            index = self._index
+        assert index is not None
+        if opening and self._database.shared:
+            self.changed()  # the others may have searched it while it was being repaired
+        self.keep_up()
+        return index
+
+    def refresh(self, content_id: int) -> None:
+        self._tell_of_text([content_id])
+        self._rewrite(self.index(), content_id)
+        self.changed()
+
+    def distrust(self) -> None:
+        """The catalog has gone back in time, and will hand out ids again. The next index starts empty."""
+        self._catalog.preferences.set(LOCAL_USER.id, GENERATION, new_id())
+
+    @contextmanager
+    def erasing(self) -> Iterator[None]:
+        """Around a deletion. After a crash in it, the next start drops the embedded index."""
+        with self._erasing:
+            self._erasers += 1
+            shards.begin_erasing(self._folder)
+        try:
+            yield
+        finally:
+            with self._erasing:
+                self._erasers -= 1
+            self._end_erasing()
+
+    def forget(self, *content_ids: int) -> None:
+        """A server's index that is not open yet is put right when it opens, or when it is back."""
+        if not content_ids:
+            return
+        self._tell_of_text(content_ids)
+        self._owed.update(content_ids)
+        with suppress(StorageError):  # no search finds them meanwhile: each names the contents that it wants
+            self.delete_owed()
+        for content_id in content_ids:
+            self._catalog.passages.release(content_id, seconds=0)
+        self.changed()
+
+    def delete_owed(self) -> None:
+        if not self._owed:
+            return
+        owed = self._owed.copy()
+        with self._opening:
+            index = self._index
+            if index is None or index.lost:
+                index = None
+                self._delete_from_left(owed)
+        if index:
+            for content_id in owed:
+                with self.writing(content_id):
+                    index.delete(str(content_id))
+            index.erase_deleted()
+        self._owed -= owed
+        self._end_erasing()
+
+    def writing(self, content_id: int) -> AbstractContextManager[object]:
+        """Keeps other processes from changing a content's points meanwhile."""
+        return self._database.hold("points", content_id)
+
+    def on_change(self, listener: Callable[[], None]) -> None:
+        self._listeners.append(listener)
+
+    def on_text_change(self, listener: Callable[[Collection[int] | None], None]) -> None:
+        """It is given the contents whose passages were replaced or deleted, or None if any may have been."""
+        self._text_listeners.append(listener)
+
+    def changed(self) -> None:
+        try:
+            if self._database.shared:
+                with self._database.write():  # raises the revision, which the other processes watch
+                    pass
+        finally:
+            self._tell()
+
+    def keep_up(self) -> None:
+        """Tell the listeners if another process has changed the library."""
+        if self._database.shared and (revision := self._database.revision) != self._seen:
+            self._tell_of_text(None)
+            self._tell()
+            self._seen = revision
+
+    def close(self) -> None:
+        with self._opening:
+            self._close_left()
+            if self._index:
+                self._index.close()
+                self._index = None
+
+    def _delete_from_left(self, content_ids: set[int]) -> None:
+        """A command that only deletes loads no model, and so has no open index."""
+        if self._left and self._left.lost:
+            self._close_left()
+        if not (self._left or self._index or self._settings.qdrant_url):
+            self._left = EmbeddedIndex.left_in(self._folder, Keywords())
+        if self._left is None:
+            shards.remove_all(self._folder)  # it would be rebuilt anyway
+            return
+        for content_id in content_ids:
+            self._left.delete(str(content_id))
+        self._left.erase_deleted()
+
+    def _close_left(self) -> None:
+        left, self._left = self._left, None
+        if left:
+            left.close()
+
+    def _end_erasing(self) -> None:
+        with self._erasing, suppress(OSError):  # the mark that stays costs a rebuild
+            if not (self._erasers or self._owed):
+                shards.end_erasing(self._folder)
+
+    def _tell(self) -> None:
+        for listener in self._listeners:
+            listener()
+
+    def _tell_of_text(self, content_ids: Collection[int] | None) -> None:
+        for listener in self._text_listeners:
+            listener(content_ids)
+
+    def _open_and_repair(self, embedder: "Embedder", lost: PassageIndex | None) -> PassageIndex:
+        settings = self._settings
+        recipe = f"{KEYWORDS_VERSION} {embedder.identity}"
+        if settings.qdrant_url and (settings.qdrant_shards or settings.qdrant_replicas):
+            recipe += f" {settings.qdrant_shards} {settings.qdrant_replicas}"  # fixed when it is made
+        if generation := self._catalog.preferences.get(LOCAL_USER.id, GENERATION):
+            recipe += f" {generation}"
+        name = hashlib.sha256(recipe.encode()).hexdigest()[:12]
+        with self._database.hold("index"):
+            if self._database.shared:
+                self._take_name(name, reopening=lost is not None)
+            if lost:
+                with suppress(StorageError):
+                    lost.close()
+            index = self._open(name, embedder.dimension)
+        try:
+            self._repair(index, embedder.identity)
+        except BaseException:
+            with suppress(StorageError):
+                index.close()
+            raise
+        if settings.qdrant_url:  # nothing would delete from the embedded index any more
+            with suppress(StorageError):
+                shards.remove_all(self._folder)
+        return index
+
+    def _take_name(self, name: str, reopening: bool) -> None:
+        """Opening an index drops the others, so processes with different settings would do so in turn."""
+        if reopening and self._catalog.preferences.get(LOCAL_USER.id, "index_name") != name:
+            raise Unavailable(
+                "Another process has rebuilt the index with another embedding model or other Qdrant "
+                "settings. Restart this one with the same settings."
+            )
+        self._catalog.preferences.set(LOCAL_USER.id, "index_name", name)
+
+    def _repair(self, index: PassageIndex, embedder: str) -> None:
+        wanted, held = self._catalog.passages.counts(embedder), index.counts()
+        # A crash can lose a change that left the number of passages as it was.
+        newest = self._catalog.passages.newest()
+        present = index.holding(list(newest.values()))
+        for content_id in wanted.keys() | held.keys():
+            if wanted.get(content_id) != held.get(content_id) or newest.get(content_id) not in present:
+                self._rewrite(index, content_id)
+
+    def _rewrite(self, index: PassageIndex, content_id: int) -> None:
+        """The new points go in before the old ones go out, so the content can be found throughout."""
+        embedder = self._encoders.embedder().identity
+        with self.writing(content_id), self._rewriting:
+            stale = index.passage_ids(content_id)
+            for some in self._catalog.passages.with_vectors(content_id, BATCH):
+                self._encoders.give_way()
+                index.add([to_node(passage, embedder, vector) for passage, vector in some])
+                stale.difference_update(passage.id for passage, _ in some)
+            index.drop(content_id, sorted(stale))
+            self._catalog.passages.release(content_id)
+
+    def _open(self, name: str, dimension: int) -> PassageIndex:
+        settings = self._settings
+        if not settings.qdrant_url:
+            return EmbeddedIndex(self._folder, name, dimension, Keywords())
+        from storage.index import server
+
+        key = settings.qdrant_api_key
+        client = server.connect(settings.qdrant_url, key.get_secret_value() if key else None)
+        tuning = server.Tuning(
+            settings.qdrant_shards,
+            settings.qdrant_replicas,
+            settings.qdrant_batch_size,
+            settings.qdrant_retries,
+        )
+        try:
+            return server.ServerIndex(client, self._library_id(), name, dimension, Keywords(), tuning)
+        except BaseException:
+            client.close()
+            raise
+
+    def _library_id(self) -> str:
+        """Keeps libraries that share a Qdrant server apart."""
+        library = self._catalog.preferences.get(LOCAL_USER.id, LIBRARY_ID)
+        if library is None:
+            library = new_id()
+            self._catalog.preferences.set(LOCAL_USER.id, LIBRARY_ID, library)
+        return library

@@ -1,0 +1,284 @@
+"""Takes each content from `queued` to `ready`.
+
+    queued -> reading -> searchable -> ready
+                 |         ^    |
+                 +-----> scanning      while pages wait for OCR, a few at a time
+
+The state is in the catalog, so the work resumes after a restart. Reading, embedding and OCR have a thread
+each: a new file becomes searchable while earlier ones are still being embedded or recognised.
+With a shared catalog, every process does the same, and each job goes to one of them.
+"""
+
+import math
+from collections.abc import Callable, Mapping, Sequence, Set
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from rag.errors import ReadError
+from rag.library.ingestion import pipeline
+from rag.library.ingestion.attempts import persistently
+from rag.library.ingestion.chunking import Chunking
+from rag.library.ingestion.indexer import Indexer
+from rag.library.ingestion.nodes import to_node
+from rag.library.ingestion.stage import Activity, Stage
+from rag.library.ingestion.upkeep import Upkeep
+from rag.models.encoders.loader import Encoders
+from rag.reading import READER_VERSION
+from rag.reading.blocks import Reading
+from rag.reading.worker import ReaderProcess
+from rag.text.names import document_name
+from storage.catalog import Catalog
+from storage.contents import Job, Recipe
+from storage.documents import in_turns
+from storage.originals import Originals, Received
+
+EMBED_BATCH = 64
+LARGE = 2000  # passages; smaller files do not wait until one of these has been embedded
+SCAN_BATCH = 10  # pages; each batch is stored and searchable before the next
+
+
+class IngestionQueue:
+    def __init__(
+        self,
+        catalog: Catalog,
+        originals: Originals,
+        encoders: Encoders,
+        indexer: Indexer,
+        chunking: Chunking,
+        timed: Callable[[str], AbstractContextManager[object]] = nullcontext,
+    ) -> None:
+        self._timed = timed
+        self._chunking = chunking
+        self._catalog = catalog
+        self._originals = originals
+        self._encoders = encoders
+        self._indexer = indexer
+        self._reader, self._scanner = ReaderProcess(), ReaderProcess()
+        self._reading = Stage("queued", "Waiting", catalog, self._read, self._fail)
+        self._embedding = Stage("searchable", "Waiting to be indexed", catalog, self._embed, self._fail)
+        self._scanning = Stage("scanning", "Waiting to read scanned pages", catalog, self._scan, self._fail)
+        self._stages = self._reading, self._embedding, self._scanning
+        self._upkeep = Upkeep(catalog, originals, indexer, self.wake)
+        self.files_lock = self._upkeep.files_lock
+
+    def start(self) -> None:
+        self._upkeep.start()
+        self._reader.start()
+        for stage in self._stages:
+            stage.start()
+
+    def wake(self) -> None:
+        self._reading.wake()
+
+    def close(self) -> None:
+        for stage in self._stages:
+            stage.stop()
+        self._reader.close()
+        self._scanner.close()
+        for stage in self._stages:
+            stage.join()
+        self._upkeep.close()
+
+    def activity(self, content_id: int, status: str) -> Activity | None:
+        if status in ("ready", "failed"):
+            return None
+        stage = next((stage for stage in self._stages if stage.status == status), self._reading)
+        activity = stage.activity(content_id)
+        if status == "reading" and activity.progress is None and not activity.problem:
+            return Activity("Reading")  # in another process
+        return activity
+
+    def outdated(self, collection_ids: Sequence[str] | None) -> int:
+        """How many contents of these collections, or of all, another reader, chunker or embedder made.
+
+        Never waits for the embedder: it is 0 until the index is open.
+        """
+        if not self._indexer.embedder:
+            return 0
+        return self._catalog.contents.count_outdated(collection_ids, self._recipe())
+
+    def reindex(self, collection_ids: Sequence[str] | None) -> int:
+        """Queue the contents that failed or are out of date. Gives their number."""
+        self._indexer.index()  # opening it copies the library to a Qdrant server that lacks it
+        count = self._catalog.contents.requeue_outdated(collection_ids, self._recipe())
+        for stage in self._stages:
+            stage.wake()
+        return count
+
+    def sweep(self) -> None:
+        self._upkeep.sweep()
+
+    def discard_unheld(self, hashes: Set[str]) -> None:
+        """Delete those of these files, just kept, that no content came to hold. Needs `files_lock`."""
+        for sha256 in self._catalog.documents.unknown_hashes(hashes):
+            self._originals.delete(sha256)
+
+    def drop_superseded(self) -> None:
+        """For files that had failed by the time that a folder claimed them."""
+        with self.files_lock:
+            dropped = self._catalog.synced.drop_superseded()
+        if dropped:
+            self.sweep()
+
+    def _fail(self, content_id: int, error: str) -> None:
+        """An upload keeps its earlier version, which may be the only copy. A synced file is the truth."""
+        with self.files_lock:
+            dropped = self._catalog.synced.drop_superseded(content_id)
+            self._catalog.contents.fail(content_id, error)
+        if dropped:
+            self.sweep()
+
+    def _recipe(self) -> Recipe:
+        embedder = self._encoders.embedder()
+        return Recipe(READER_VERSION, pipeline.chunker_version(embedder, self._chunking), embedder.identity)
+
+    def _read(self, job: Job) -> None:
+        self._indexer.index()  # before the state changes, since a first run waits here for its download
+        if not self._catalog.contents.advance(job.content_id, job.status, "reading"):
+            return
+        try:
+            with self._originals.scratch() as folder:
+                self._publish(job, self._reading_of(job, folder))
+        except ReadError:
+            raise
+        except BaseException:
+            self._catalog.contents.advance(job.content_id, "reading", "queued")
+            raise
+
+    def _reading_of(self, job: Job, folder: Path) -> Reading:
+        report = partial(self._reading.report, job, "Reading")
+        report(0)
+        stored = self._catalog.contents.reading(job.content_id, READER_VERSION)
+        if stored and not job.members:
+            return Reading.from_json(stored)
+        path = self._originals.path(job.sha256)
+        with self._timed("read"):
+            reading = persistently(lambda: self._reader.read(path, job.name, report, folder))
+        if reading.scans and (stored := self._catalog.contents.reading(job.content_id)):
+            # What OCR found before is searched until these pages have been recognised again.
+            waiting = set(reading.scans)
+            earlier = [block for block in Reading.from_json(stored).blocks if block.page in waiting]
+            return _with_scanned(reading, [], Reading(earlier))
+        return reading
+
+    def _scan(self, job: Job) -> None:
+        stored = self._catalog.contents.reading(job.content_id)
+        if stored is None:
+            return  # deleted meanwhile
+        reading = Reading.from_json(stored)
+        pages = reading.scans[:SCAN_BATCH]
+
+        def report(progress: float) -> None:
+            left = len(reading.scans) - progress * len(pages)
+            label = f"Reading scanned pages, {math.ceil(left)} left"
+            self._scanning.report(job, label, 1 - left / max(reading.pages, 1))
+
+        report(0)
+        try:
+            scanned = Reading([])
+            if pages:  # none are left if a crash came between storing the last ones and saying so
+                path = self._originals.path(job.sha256)
+                with self._timed("ocr"):
+                    scanned = persistently(lambda: self._scanner.recognize(path, pages, report))
+        except ReadError as error:
+            listed = f"Page {pages[0]}" if len(pages) == 1 else f"Pages {', '.join(map(str, pages))}"
+            scanned = Reading([], warnings=[f"{listed} could not be recognised. {error.message}"])
+        self._publish(job, _with_scanned(reading, pages, scanned))
+
+    def _publish(self, job: Job, reading: Reading) -> None:
+        embedder = self._encoders.embedder()
+        with self._timed("chunk"):
+            drafts = pipeline.split(reading, embedder, self._chunking)
+        if not (drafts or reading.scans):
+            raise ReadError(" ".join(["The file has no text.", *reading.warnings]))
+        with self._timed("index"):
+            if not self._catalog.passages.replace(job.content_id, reading.to_json(), drafts):
+                return
+            self._indexer.refresh(job.content_id)
+        members = {document_name(m.name): self._originals.measure(m.path) for m in reading.members}
+        parents = self._catalog.documents.packed(job.content_id, bool(members))
+        for parent_id in parents:
+            self._unpack(job, parent_id, members)
+        with self.files_lock:
+            # The same archive may have been uploaded again while its members were being stored.
+            is_owed = self._catalog.documents.packed(job.content_id, bool(members))
+            published = self._catalog.passages.publish(
+                job.content_id,
+                status="queued" if is_owed else "searchable" if drafts else "scanning",
+                pages=reading.pages,
+                passages=len(drafts),
+                scans=len(reading.scans),
+                members=len(members),
+                warnings=reading.warnings,
+                **self._recipe()._asdict(),
+            )
+        if not published.alive:
+            self._indexer.forget(job.content_id)
+        (self._embedding if drafts else self._scanning).wake()
+        if published.took_over or parents:
+            self.sweep()
+
+    def _unpack(self, job: Job, parent_id: str, members: Mapping[str, Received]) -> None:
+        """Make the members the document's only ones.
+
+        A few at a time, so that questions and uploads get their turn. After a crash it is done again.
+        """
+        store, adopted = self._catalog.documents, set()
+        for names in in_turns(list(members)):
+            files = {name: (members[name].sha256, members[name].size) for name in names}
+            with self.files_lock:
+                try:
+                    for name in names:
+                        self._originals.keep(members[name])
+                    ids = store.adopt(job.content_id, parent_id, files)
+                finally:
+                    self.discard_unheld({sha256 for sha256, _ in files.values()})
+            if ids is None:
+                return
+            adopted.update(ids)
+        stale = [member for member in store.members(parent_id) if member not in adopted]
+        for some in in_turns(stale):
+            with self.files_lock:
+                if parent_id not in store.packed(job.content_id, bool(members)):  # replaced meanwhile
+                    return
+                store.delete_members(some)
+        store.mark_unpacked(job.content_id, parent_id)
+
+    def _embed(self, job: Job) -> None:
+        embedder, index = self._encoders.embedder(), self._indexer.index()
+        for some in self._catalog.passages.with_vectors(job.content_id, EMBED_BATCH):
+            if job.passages > LARGE:
+                self._embed_smaller_ones()
+            if self._embedding.stopping:
+                return
+            self._embedding.report(job, "Indexing", min(some[0][0].position / max(job.passages, 1), 1))
+            nodes = [to_node(passage, embedder.identity, vector) for passage, vector in some]
+            if missing := [node for node in nodes if node.embedding is None]:
+                with self._timed("embed"), self._indexer.writing(job.content_id):
+                    saved = self._catalog.passages.save_vectors(pipeline.embed(missing, embedder, index))
+                if not saved or index.lost:  # take these points out again, or put them in the new index
+                    self._indexer.refresh(job.content_id)
+                    return
+                self._indexer.changed()
+        status = "scanning" if job.scans else "ready"
+        self._catalog.contents.advance(job.content_id, "searchable", status, embedder=embedder.identity)
+        if job.scans:
+            self._scanning.wake()
+
+    def _embed_smaller_ones(self) -> None:
+        while not self._embedding.stopping and self._embedding.take(LARGE):
+            pass
+
+
+def _with_scanned(reading: Reading, pages: list[int], scanned: Reading) -> Reading:
+    """What OCR found on a page takes the place of what its text layer gave."""
+    recognised = {block.page for block in scanned.blocks}
+    blocks = [block for block in reading.blocks if block.page not in recognised] + scanned.blocks
+    return replace(
+        reading,
+        blocks=sorted(blocks, key=lambda block: block.page or 0),
+        scans=[page for page in reading.scans if page not in pages],
+        warnings=reading.warnings + scanned.warnings,
+    )

@@ -1,0 +1,113 @@
+"""A background thread that takes contents in one state from the catalog and works on them."""
+
+import logging
+import threading
+from collections.abc import Callable
+from typing import NamedTuple
+
+from rag.errors import ReadError, Unavailable
+from rag.events import to_failure
+from storage.catalog import Catalog
+from storage.contents import Job
+from storage.errors import StorageError
+
+log = logging.getLogger(__name__)
+
+FIRST_RETRY_SECONDS = 2.0
+LAST_RETRY_SECONDS = 60.0
+POLL_SECONDS = 0.5  # for work that another process has queued, or has left by dying
+
+
+class Activity(NamedTuple):
+    label: str
+    progress: float | None = None
+    problem: str | None = None
+
+
+class Stage:
+    """A fault in a file fails that file. A model or store that is down only holds the work up."""
+
+    def __init__(
+        self,
+        status: str,
+        waiting: str,
+        catalog: Catalog,
+        work: Callable[[Job], None],
+        fail: Callable[[int, str], None],
+    ) -> None:
+        self.status = status
+        self._waiting = Activity(waiting)
+        self._current: dict[int, Activity] = {}
+        self._problem: str | None = None
+        self._contents = catalog.contents
+        self._idle_seconds = POLL_SECONDS if catalog.database.shared else None
+        self._work = work
+        self._fail = fail
+        self._wanted = threading.Event()
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name=f"ingest-{status}", daemon=True)
+
+    @property
+    def stopping(self) -> bool:
+        return self._stopping.is_set()
+
+    def report(self, job: Job, label: str, progress: float) -> None:
+        self._current = {job.content_id: Activity(label, progress)}
+
+    def activity(self, content_id: int) -> Activity:
+        if problem := self._problem:
+            return Activity("Held up", problem=problem)
+        return self._current.get(content_id, self._waiting)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def wake(self) -> None:
+        self._problem = None
+        self._wanted.set()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._wanted.set()
+
+    def join(self) -> None:
+        if self._thread.is_alive():
+            self._thread.join(timeout=10)  # not for a download, which resumes next time
+
+    def _run(self) -> None:
+        pause = FIRST_RETRY_SECONDS
+        while True:
+            self._wanted.clear()
+            if self.stopping:
+                return
+            try:
+                worked = self.take()
+            except Exception as error:  # this thread must outlive it, or nothing would move again
+                self._problem = to_failure(error).message
+                self._wanted.wait(pause)
+                pause = min(pause * 2, LAST_RETRY_SECONDS)
+                continue
+            self._problem, pause = None, FIRST_RETRY_SECONDS
+            if not worked:
+                self._wanted.wait(self._idle_seconds)
+
+    def take(self, most_passages: int | None = None) -> bool:
+        """Work on one content. False if there is none."""
+        with self._contents.claim(self.status, most_passages) as job:
+            if job:
+                self._attempt(job)
+        return job is not None
+
+    def _attempt(self, job: Job) -> None:
+        try:
+            self._work(job)
+        except (Unavailable, StorageError):
+            raise
+        except ReadError as error:
+            self._fail(job.content_id, error.message)
+        except Exception as error:
+            if not self.stopping:
+                log.exception("Content %s could not be indexed", job.content_id)
+                self._fail(job.content_id, f"Footnote could not index it ({type(error).__name__}).")
+        finally:
+            self._current = {}

@@ -1,0 +1,94 @@
+"""One screen of a collection's documents, with the counts for all of them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from rag.library.documents import Library, public_status
+from rag.library.filters import narrowed
+from rag.types import Document, DocumentStatus, Filters, User
+from storage.documents import DocumentRecord
+
+LONGEST_ENDING = 8
+
+
+@dataclass(frozen=True)
+class Row:
+    document: Document
+    folder: str  # less the name of the archive or mail that it stands under
+    file: str
+    is_member: bool
+    members: int
+    holders: list[str]  # ids
+
+
+@dataclass(frozen=True)
+class Listing:
+    rows: list[Row]
+    left: int  # matches after the last row
+    states: Counter[DocumentStatus]
+    file_types: list[str]
+    records: list[DocumentRecord]  # all of the collection's
+
+
+def is_usable(record: DocumentRecord) -> bool:
+    """A file that failed is still searched if an earlier version of it was read."""
+    return record.status != "failed" or record.passages > 0
+
+
+def holders(records: Sequence[DocumentRecord]) -> dict[str, list[str]]:
+    """For each member's id, those of the archives and mails that it is in. Only its name tells inner ones."""
+    members = {(record.parent_id, record.name): record.id for record in records if record.parent_id}
+    return {
+        member: [
+            parent,
+            *(members[key] for up in PurePosixPath(name).parents if (key := (parent, str(up))) in members),
+        ]
+        for (parent, name), member in members.items()
+    }
+
+
+def list_page(
+    library: Library,
+    user: User,
+    collection: str,
+    limit: int,
+    search: str,
+    only_failed: bool,
+    filters: Filters,
+) -> Listing:
+    """Members follow their archive or mail. `only_failed` counts only while something has failed."""
+    records = library.scope(user, collection)
+    states = Counter(map(public_status, records))
+    matches, search = narrowed(records, filters), search.casefold()
+    if only_failed and states["failed"]:
+        matches = [record for record in matches if record.status == "failed"]
+    if search:
+        matches = [record for record in matches if search in record.name.casefold()]
+    members = Counter(record.parent_id for record in records if record.parent_id)
+    parents = {record.id: record.name for record in matches if record.id in members}
+    if parents:
+        matches.sort(key=lambda record: (parents.get(record.parent_id or "", record.name), record.name))
+    rows, within = [], holders(records)
+    for record in matches[:limit]:
+        parent = parents.get(record.parent_id or "")
+        folder, _, file = record.name.removeprefix(f"{parent}/" if parent else "").rpartition("/")
+        rows.append(
+            Row(
+                library.describe(record),
+                folder,
+                file,
+                bool(parent),
+                members[record.id],
+                within.get(record.id, []),
+            )
+        )
+    endings = {record.name.rpartition(".")[2].lower() for record in records if "." in record.name}
+    return Listing(
+        rows,
+        left=len(matches) - len(rows),
+        states=states,
+        file_types=sorted(ending for ending in endings if ending.isalnum() and len(ending) <= LONGEST_ENDING),
+        records=records,
+    )

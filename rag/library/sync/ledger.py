@@ -1,0 +1,127 @@
+"""Which of a collection's documents are a folder's, and the only way in which a sync changes them."""
+
+from collections.abc import Callable
+from pathlib import PurePosixPath
+
+from rag.library.documents import Library
+from rag.library.sync.scan import File, Stamp
+from rag.library.sync.shapes import Change, ChangeKind
+from rag.library.sync.steady import Unsettled, open_steady
+from rag.types import User
+from storage.synced import Claim, Entry, FolderRecord, SyncStore
+
+
+class Ledger:
+    """A crash after any write leaves a state from which the next pass reaches the same end."""
+
+    def __init__(
+        self, store: SyncStore, library: Library, user: User, folder: FolderRecord, collection: str
+    ) -> None:
+        self._store = store
+        self._library = library
+        self._user = user
+        self._folder = folder
+        self._collection = collection
+        self._claimed: dict[str, Claim] = {}  # these two are not stored yet
+        self._released: set[str] = set()
+        self._is_taking = bool(folder.taking)
+        self.changes: list[Change] = []
+        self.documents = {entry.name: entry for entry in store.entries(folder.collection_id)}
+        # After the documents, so that one which is removed in between is not missing from both.
+        self.left_out = store.left_out(folder.id)
+        self.stamps: dict[str, str] = {}  # of the folder's own documents, by name
+        self.of_other_folders: set[str] = set()  # ids
+        self._read_claims()
+
+    def _read_claims(self) -> None:
+        by_id = {entry.id: entry for entry in self.documents.values() if not entry.parent_id}
+        for claim in self._store.claims(self._folder.collection_id):
+            entry = by_id.get(claim.document_id)
+            is_ours = claim.folder_id == self._folder.id
+            if entry is None or entry.sha256 != claim.sha256:  # an upload has replaced it
+                if is_ours:
+                    self._released.add(claim.document_id)
+            elif is_ours:
+                self.stamps[entry.name] = claim.stamp
+            else:
+                self.of_other_folders.add(entry.id)
+        if self._folder.taking:
+            name, sha256, stamp = self._folder.taking
+            entry = self.documents.get(name)
+            if entry and entry.id in by_id and entry.sha256 == sha256:
+                self.claim(name, Stamp.parse(stamp))
+
+    def claim(self, name: str, stamp: Stamp) -> None:
+        entry = self.documents[name]
+        self.stamps[name] = str(stamp)
+        self._claimed[entry.id] = Claim(self._folder.id, entry.id, entry.sha256, str(stamp))
+
+    def adopt(self, name: str, stamp: Stamp) -> None:
+        self.claim(name, stamp)
+        self._note("adopted", name)
+
+    def release(self, name: str) -> None:
+        """The document stays, and is no longer this folder's."""
+        del self.stamps[name]
+        self._claimed.pop(self.documents[name].id, None)
+        self._released.add(self.documents[name].id)
+
+    def take(self, name: str, file: File, sha256: str, check: Callable[[], None]) -> None:
+        self._library.check_room()
+        self.save(taking=[name, sha256, str(file.stamp)])
+        with open_steady(file, check, lambda: self._check_unchanged(name)) as stream:
+            added = self._library.add(self._user, name, stream, self._collection)
+        kind: ChangeKind = "updated" if name in self.documents else "added"
+        self.documents[name] = Entry(added.id, name, None, sha256, file.stamp.size)
+        self.claim(name, file.stamp)
+        self._note(kind, name)
+
+    def remove(self, name: str) -> None:
+        self._check_unchanged(name)
+        self._library.remove(self._user, self.documents[name].id, leave_out=False)
+        self._note("removed", name)
+        del self.documents[name], self.stamps[name]
+
+    def leave_out(self, name: str, sha256: str, old_name: str | None = None) -> None:
+        """A file that is left out has been edited or renamed."""
+        self._store.leave_out(self._folder.id, name, sha256, old_name or name)
+        self.left_out.pop(old_name or name, None)
+        self.left_out[name] = sha256
+
+    def move(self, name: str, new_name: str, stamp: Stamp, old_name: str) -> None:
+        self._rename(name, new_name)
+        self.claim(new_name, stamp)
+        self._note("renamed", new_name, old_name)
+
+    def set_aside(self, name: str) -> str:
+        """Frees the name, for a swap. The ending is kept, since a file that waits is read by it."""
+        aside = f"moving {self.documents[name].id}{PurePosixPath(name).suffix}"
+        self._rename(name, aside)
+        return aside
+
+    def save(self, taking: list[str] | None = None) -> None:
+        if taking or self._is_taking or self._claimed or self._released:
+            self._store.record(self._folder.id, self._claimed, self._released, taking)
+            self._claimed, self._released, self._is_taking = {}, set(), bool(taking)
+
+    def _rename(self, name: str, new_name: str) -> None:
+        self._check_unchanged(name)
+        self._library.rename(self._user, self.documents[name].id, new_name)
+        self.documents[new_name] = self.documents.pop(name)._replace(name=new_name)
+        self.stamps[new_name] = self.stamps.pop(name)
+
+    def _check_unchanged(self, name: str) -> None:
+        """Uploads, and renames of the collection, do not wait for a sync."""
+        collection = self._library.access.writable(self._user, self._collection)
+        stored = next(iter(self._store.entries(self._folder.collection_id, name)), None)
+        if (
+            not collection
+            or collection.id != self._folder.collection_id
+            or stored != self.documents.get(name)
+        ):
+            raise Unsettled
+
+    def _note(self, kind: ChangeKind, name: str, old_name: str | None = None) -> None:
+        self.changes.append(
+            Change(kind=kind, name=name, document_id=self.documents[name].id, old_name=old_name)
+        )

@@ -1,0 +1,89 @@
+"""Text to be shown with its structure, and with the quoted parts marked."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+
+from rag.library.viewing.shapes import Span, within
+from rag.reading.blocks import BLOCK_SEPARATOR, Block, BlockKind, placed
+
+# The readers' separator. A row whose first cell is empty begins with it, less the space.
+CELL_BOUNDARY = re.compile(r"(?:^| )\|(?= |$)")
+
+Marked = list[tuple[str, bool]]  # a text in parts, and whether each is quoted
+
+
+@dataclass
+class Piece:
+    """A heading, a paragraph or code in `text`, or, of the kind "row", a whole table."""
+
+    kind: BlockKind
+    text: Marked = field(default_factory=list)
+    header: list[list[Marked]] = field(default_factory=list)
+    rows: list[list[Marked]] = field(default_factory=list)
+
+
+def plain_blocks(text: str) -> list[Block]:
+    """For a passage without its document. One line with a bar in it is not yet a table."""
+    blocks = []
+    for has_cells, group in groupby(
+        text.split(BLOCK_SEPARATOR), lambda line: bool(CELL_BOUNDARY.search(line))
+    ):
+        lines = list(group)
+        blocks += [Block(line, "row" if has_cells and len(lines) > 1 else "paragraph") for line in lines]
+    return blocks
+
+
+def excerpt(blocks: Sequence[Block], spans: Sequence[Span] = (), window: Span | None = None) -> list[Piece]:
+    """The blocks that reach into `window`. Both it and `spans` are in the blocks' joined text."""
+    pieces: list[Piece] = []
+    table: tuple[str, tuple[str, ...]] | None = None
+    for offset, block in placed(blocks) if window is None else _in_window(blocks, *window):
+        quoted = within(spans, offset, offset + len(block.text))
+        if block.kind != "row":
+            table = None
+            if block.text.strip():
+                pieces.append(Piece(block.kind, _marked(block.text, quoted)))
+            continue
+        header = block.header.splitlines()
+        if table != (table := (block.header, block.section)):
+            pieces.append(Piece("row", header=[_row(line, []) for line in header]))
+        if block.text in header:
+            pieces[-1].header[header.index(block.text)] = _row(block.text, quoted)
+        elif block.text != block.header:
+            pieces[-1].rows.append(_row(block.text, quoted))
+    return pieces
+
+
+def _in_window(blocks: Sequence[Block], start: int, end: int) -> Iterator[tuple[int, Block]]:
+    """A row stays whole. Other blocks may be of any length, so they are cut, between words if possible."""
+    for offset, block in placed(blocks):
+        text = block.text
+        if offset >= end:
+            return
+        if offset + len(text) <= start:
+            continue
+        if block.kind in ("paragraph", "code"):
+            first, last = max(start - offset, 0), end - offset
+            if last < len(text):
+                text = text[: max(text.rfind(" ", last - 30, last), last - 30, first + 1)] + " …"
+            if first > 40:
+                first = max(text.rfind(" ", first - 30, first), first - 30) + 1
+                text, offset = "… " + text[first:], offset + first - 2
+        yield offset, replace(block, text=text)
+
+
+def _row(row: str, spans: Sequence[Span]) -> list[Marked]:
+    edges = [0, *(edge for bar in CELL_BOUNDARY.finditer(row) for edge in bar.span()), len(row)]
+    bounds = zip(edges[::2], edges[1::2], strict=True)
+    cells = [(end - len(row[start:end].lstrip()), end) for start, end in bounds]
+    return [_marked(row[start:end], within(spans, start, end)) for start, end in cells]
+
+
+def _marked(text: str, spans: Sequence[Span]) -> Marked:
+    parts, done = [], 0
+    for start, end in spans:
+        parts += [(text[done:start], False), (text[start:end], True)]
+        done = end
+    return [part for part in (*parts, (text[done:], False)) if part[0]]

@@ -1,0 +1,128 @@
+"""Which models a provider has. Plain HTTP: the SDKs load slowly, and Ollama's hides cloud models' signs."""
+
+import asyncio
+import re
+import time
+from dataclasses import replace
+from typing import Any
+
+import httpx
+
+from rag.errors import ProviderError
+from rag.models.providers.base import ModelFacts
+from rag.models.providers.endpoint import Endpoint
+from rag.models.providers.plain_http import checked, connect
+
+TIMEOUT_SECONDS = 5
+LIST_SECONDS = 300  # how long a list is reused
+NO_LIST_SECONDS = 10  # and how long a failure is
+
+# These lists have no field for a model's kind, so the name must tell.
+NOT_FOR_CHAT = re.compile(
+    r"embed|rerank|whisper|orpheus|guard|moderation|transcribe|dall-e|\btts\b|\bsora\b", re.IGNORECASE
+)
+
+
+class ModelLists:
+    """Keeps plain values only, so it serves any event loop."""
+
+    def __init__(self) -> None:
+        self._lists: dict[Endpoint, tuple[float, list[ModelFacts]]] = {}
+        self._shown: dict[tuple[str, str], ModelFacts] = {}
+
+    async def live(self, endpoint: Endpoint) -> list[ModelFacts]:
+        try:
+            async with connect(endpoint, TIMEOUT_SECONDS) as client:
+                if endpoint.vendor.name == "ollama":
+                    models = await self._ollama(endpoint, client)
+                else:
+                    models = await _hosted(endpoint, client)
+        except ProviderError:
+            self._lists[endpoint] = (time.monotonic() + NO_LIST_SECONDS, [])
+            raise
+        self._lists[endpoint] = (time.monotonic() + (LIST_SECONDS if models else NO_LIST_SECONDS), models)
+        return models
+
+    async def recent(self, endpoint: Endpoint) -> list[ModelFacts]:
+        """Empty if the provider gives no list: a named model may work all the same."""
+        expires, models = self._lists.get(endpoint, (0.0, []))
+        if time.monotonic() < expires:
+            return models
+        try:
+            return await self.live(endpoint)
+        except ProviderError:
+            return []
+
+    def forget(self, endpoint: Endpoint) -> None:
+        self._lists.pop(endpoint, None)
+
+    async def _ollama(self, endpoint: Endpoint, client: httpx.AsyncClient) -> list[ModelFacts]:
+        tags = checked(endpoint, await client.get("api/tags")).json()["models"] or []
+        described = [self._describe(client, tag) for tag in tags]
+        return list(await asyncio.gather(*described))
+
+    async def _describe(self, client: httpx.AsyncClient, tag: dict[str, Any]) -> ModelFacts:
+        name = tag.get("name") or tag["model"]
+        listed = _ollama_facts(name, tag)
+        version = (name, tag.get("digest", ""))
+        if listed.cloud:  # asking about it would reach Ollama's servers
+            return listed
+        if version not in self._shown:
+            response = await client.post("api/show", json={"model": name})
+            if not response.is_success:  # one damaged model must not hide the others
+                return listed
+            self._shown[version] = _ollama_facts(name, tag | response.json())
+        return self._shown[version]
+
+
+def find(models: list[ModelFacts], name: str) -> ModelFacts | None:
+    spellings = (name.lower(), f"{name.lower()}:latest")
+    return next((replace(model, name=name) for model in models if model.name.lower() in spellings), None)
+
+
+def unlisted(name: str) -> ModelFacts:
+    return ModelFacts(name, cloud=_has_cloud_tag(name))
+
+
+async def _hosted(endpoint: Endpoint, client: httpx.AsyncClient) -> list[ModelFacts]:
+    """Newest first."""
+    vendor = endpoint.vendor
+    if vendor.models_path is None:
+        return [ModelFacts(name) for name in vendor.preferred]
+    body = checked(endpoint, await client.get(vendor.models_path)).json()
+    entries = (body if isinstance(body, list) else body["data"]) or []
+    return [
+        ModelFacts(
+            entry["id"],
+            window=_number(entry, "context_window", "max_input_tokens", "max_model_len", "context_length"),
+            longest_answer=_number(entry, "max_completion_tokens", "max_tokens"),
+            chats=not NOT_FOR_CHAT.search(entry["id"])
+            and not (vendor.not_for_chat and re.search(vendor.not_for_chat, entry["id"])),
+            cloud=_has_cloud_tag(entry["id"]),  # the compatible server may be Ollama
+        )
+        for entry in sorted(entries, key=lambda entry: -(_number(entry, "created") or 0))
+        if entry.get("active", True) and entry.get("lifecycle") != "retired"
+    ]
+
+
+def _ollama_facts(name: str, entry: dict[str, Any]) -> ModelFacts:
+    about = entry.get("model_info") or {}
+    family = about.get("general.architecture") or (entry.get("details") or {}).get("family", "")
+    capabilities = entry.get("capabilities")
+    return ModelFacts(
+        name,
+        window=_number(about, f"{family}.context_length"),
+        chats="completion" in capabilities if capabilities else not NOT_FOR_CHAT.search(name),
+        cloud=bool(entry.get("remote_host") or entry.get("remote_model")) or _has_cloud_tag(name),
+        family=family,
+    )
+
+
+def _has_cloud_tag(name: str) -> bool:
+    return ":" in name and re.search(r"[:-]cloud$", name, re.IGNORECASE) is not None
+
+
+def _number(entry: dict[str, Any], *fields: str) -> int | None:
+    return next(
+        (entry[field] for field in fields if isinstance(entry.get(field), int) and entry[field] > 0), None
+    )

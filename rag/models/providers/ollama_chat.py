@@ -1,0 +1,120 @@
+"""Ollama, through LlamaIndex's class."""
+
+import re
+import time
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import httpx
+import ollama
+from llama_index.core.llms import ChatMessage
+from llama_index.llms.ollama import Ollama
+
+from rag.errors import ProviderError
+from rag.models.providers import faults
+from rag.models.providers.base import Finish, PromptMessage
+from rag.models.providers.model import LOW_TEMPERATURE, Chat, Emit
+from rag.models.providers.plain_http import checked, connect
+from rag.models.providers.thinking import CLOSE, OPEN, SET_APART
+from rag.types import Usage
+
+KEEP_ALIVE = "30m"  # Ollama's five minutes would unload the model while the user reads a source
+SHOW_SECONDS = 5
+KNOWN_SECONDS = 300  # a name may be pulled again, and mean another model
+
+# How Go's and Jinja's templates ask whether to think.
+SWITCH = re.compile(r"\.Think\b|enable_thinking|\bif (not )?thinking\b")
+THINKING_PARSER = re.compile(r"^PARSER \S+-think(ing)?$", re.MULTILINE)
+
+# "apart" is reasoning that Ollama can put in a field of its own, and "inline" reasoning that it cannot.
+Thinks = Literal["no", "low", "apart", "inline"]
+known: dict[tuple[str, str], tuple[float, Thinks]] = {}
+
+
+class _Client(ollama.AsyncClient):
+    """Makes an overlong prompt an error. Ollama would silently drop its start, instructions included."""
+
+    async def _request(self, *args: Any, **kwargs: Any) -> Any:
+        kwargs["json"]["truncate"] = False  # the SDK's `chat` has no argument for it
+        return await super()._request(*args, **kwargs)
+
+
+async def generate(chat: Chat, messages: Sequence[PromptMessage], emit: Emit) -> Finish | None:
+    endpoint = chat.endpoint
+    headers = httpx.Headers()
+
+    async def keep_headers(response: httpx.Response) -> None:
+        headers.update(response.headers)  # the SDK's error leaves out Retry-After
+
+    thinks = await _how_it_thinks(chat)
+    if thinks == "inline":
+        chat.note_reasoning(True)
+    needs_room = thinks == "apart" or (thinks != "low" and chat.reasons_first)
+    longest = chat.tokens_with_reasoning(messages) if needs_room else chat.limits.answer_tokens
+    client = _Client(endpoint.url, event_hooks={"response": [keep_headers]}, **endpoint.client_options())
+    llm = Ollama(
+        model=chat.model,
+        base_url=endpoint.url,
+        async_client=client,
+        context_window=chat.limits.reasoning_window if needs_room else chat.window,
+        temperature=LOW_TEMPERATURE if chat.temperature is None else chat.temperature,
+        thinking="low" if thinks == "low" else thinks == "apart",
+        keep_alive=KEEP_ALIVE,
+        additional_kwargs={"num_predict": longest},
+    )
+    finish, begun = None, False
+    try:
+        prompt = [ChatMessage(role=message.role, content=message.content) for message in messages]
+        async for chunk in await llm.astream_chat(prompt):
+            raw: Any = chunk.raw
+            text, reasoning = chunk.delta or "", raw["message"].get("thinking")
+            emit(SET_APART + text if reasoning and not begun else text)
+            begun = begun or bool(reasoning or text.strip())
+            if raw["done"]:
+                usage = Usage(prompt_tokens=raw["prompt_eval_count"], completion_tokens=raw["eval_count"])
+                finish = Finish("truncated" if raw["done_reason"] == "length" else "complete", usage)
+    except ollama.ResponseError as error:
+        status = error.status_code if error.status_code > 0 else None
+        raise faults.from_reply(endpoint, error.error, status, headers, chat.model) from None
+    except httpx.RequestError as error:
+        raise faults.from_connection(endpoint, error) from None
+    except (ValueError, AttributeError):
+        raise faults.unreadable(endpoint) from None
+    finally:
+        await client.close()
+    return finish
+
+
+async def _how_it_thinks(chat: Chat) -> Thinks:
+    if chat.facts.family == "gptoss" or "gpt-oss" in chat.model:
+        return "low"
+    key = (chat.endpoint.url, chat.model)
+    expires, thinks = known.get(key, (0.0, "no"))
+    if time.monotonic() >= expires:
+        try:
+            async with connect(chat.endpoint, SHOW_SECONDS) as client:
+                shown = checked(chat.endpoint, await client.post("api/show", json={"model": chat.model}))
+                thinks = _least_thinking(shown.json())
+        except ProviderError:  # if it matters, the question itself fails, and says why
+            return thinks
+        known[key] = (time.monotonic() + KNOWN_SECONDS, thinks)
+    return thinks
+
+
+def _least_thinking(shown: dict[str, Any]) -> Thinks:
+    """`think: false` does not stop a model that has no switch. It only stops Ollama parsing the reply.
+
+    Its `thinking` capability does not tell the two kinds apart, and `think: true` would cost a model that
+    has a switch minutes for each answer.
+    """
+    template = shown.get("template") or ""
+    values = (shown.get("thinking") or {}).get("values") or []  # only newer versions list them
+    if False in values or SWITCH.search(template):
+        return "no"
+    if "low" in values:
+        return "low"
+    opens = template.rfind(OPEN) > template.rfind(CLOSE)  # the prompt's last word
+    if "thinking" in (shown.get("capabilities") or []):
+        always = opens or True in values or THINKING_PARSER.search(shown.get("modelfile") or "")
+        return "apart" if always else "no"
+    return "inline" if opens else "no"

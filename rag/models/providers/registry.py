@@ -1,0 +1,226 @@
+"""Which provider and model answer a user's question."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+
+from rag.errors import InvalidInput, ProviderError
+from rag.models.providers import faults, ollama_pull
+from rag.models.providers.base import (
+    ChatModel,
+    ModelFacts,
+    ModelInfo,
+    Preferences,
+    ProviderInfo,
+    ProviderState,
+    PullProgress,
+)
+from rag.models.providers.configured import address, endpoint_of, key_of
+from rag.models.providers.endpoint import Endpoint
+from rag.models.providers.keys import KeyStore
+from rag.models.providers.limits import plan
+from rag.models.providers.listing import ModelLists, find, unlisted
+from rag.models.providers.model import Chat
+from rag.settings import Settings
+from rag.types import User, require_admin
+from rag.vendors import OLLAMA, QUOTES, STAYS_HERE, VENDORS, Vendor
+
+QUOTES_INFO = ProviderInfo(QUOTES, "Quotes (no language model)", STAYS_HERE, free=True)
+
+
+class Providers:
+    def __init__(self, settings: Settings, preferences: Preferences) -> None:
+        self._settings = settings
+        self._preferences = preferences
+        self._keys = KeyStore(settings.data_dir)
+        self._lists = ModelLists()
+        self._chosen_since_start: set[tuple[str, str]] = set()
+
+    def infos(self) -> list[ProviderInfo]:
+        return [*(self._info(vendor) for vendor in VENDORS.values()), QUOTES_INFO]
+
+    async def current(self, user: User) -> str:
+        chosen = self._choice(user, "provider", self._settings.llm_provider)
+        if chosen and (chosen == QUOTES or chosen in VENDORS):
+            return chosen
+        try:
+            ollama = endpoint_of(OLLAMA, self._settings)
+        except ProviderError:
+            return QUOTES
+        # An address in the environment is no more a choice than a key is.
+        if ollama.local and _default(OLLAMA, await self._lists.recent(ollama)):
+            return OLLAMA.name
+        return QUOTES
+
+    async def state(self, user: User, provider: str, model: str | None = None) -> ProviderState:
+        """With this model, or else the one that the user last chose."""
+        vendor = _vendor(provider)
+        if vendor is None:
+            return ProviderState(QUOTES_INFO, [], None)
+        info, named = self._info(vendor), (model or "").strip() or self._named_model(user, vendor)
+        try:
+            endpoint = endpoint_of(vendor, self._settings)
+        except ProviderError as error:
+            if error.type == "missing_key":
+                return ProviderState(info, [], named, "missing_key", error.message)
+            return ProviderState(info, [], named, "missing_address", error.message)
+        try:
+            models = await self._lists.live(endpoint)
+        except ProviderError as error:
+            down = error.type == "unreachable"
+            return ProviderState(info, [], named, "unreachable" if down else "failed", error.message)
+
+        offered = [_model_info(endpoint, each) for each in models if each.chats]
+        name = named or _default(vendor, models)
+        if name is None:
+            suggestion = OLLAMA.preferred[0] if vendor is OLLAMA else None
+            return ProviderState(info, offered, None, "no_model", _no_model(endpoint), suggestion)
+        facts = find(models, name) or unlisted(name)
+        if vendor is OLLAMA and not find(models, name) and not facts.cloud:
+            return ProviderState(info, offered, name, "no_model", faults.missing_model(endpoint, name), name)
+        if vendor is OLLAMA and not facts.chats:
+            return ProviderState(info, offered, name, "no_model", _cannot_chat(name))
+        if name not in {each.name for each in offered}:
+            offered.insert(0, _model_info(endpoint, facts))
+        return ProviderState(info, offered, name)
+
+    def choose(self, user: User, provider: str, model: str | None = None) -> None:
+        vendor = _vendor(provider)
+        self._remember(user, "provider", vendor.name if vendor else QUOTES)
+        if vendor and model and model.strip():
+            self._remember(user, f"model.{vendor.name}", model.strip())
+
+    async def resolve(
+        self, user: User, provider: str | None = None, model: str | None = None, passages: int | None = None
+    ) -> ChatModel | None:
+        """None stands for `quotes`. Its prompts have room for `passages`, or else for what suits it."""
+        vendor = _vendor(provider or await self.current(user))
+        if vendor is None:
+            return None
+        endpoint = endpoint_of(vendor, self._settings)
+        facts = await self._facts(endpoint, (model or "").strip() or self._named_model(user, vendor))
+        settings = (
+            self._settings.model_copy(update={"top_k_chunks": passages}) if passages else self._settings
+        )
+        limits, window = plan(vendor, facts, settings)
+        return Chat(endpoint, facts, limits, window, self._settings.temperature)
+
+    async def recipient(self, user: User, provider: str, model: str | None) -> tuple[str | None, bool]:
+        """Who gets the prompts of what `resolve` gives (None: they stay here), and whether that is sure."""
+        vendor = _vendor(provider)
+        if vendor is None:
+            return None, True
+        try:
+            endpoint = Endpoint(vendor, address(vendor, self._settings))
+            if vendor.hosted:
+                return endpoint.recipient(), True
+            models = await self._lists.recent(endpoint_of(vendor, self._settings))
+        except ProviderError:
+            return None, False
+        name = (model or "").strip() or self._named_model(user, vendor) or _default(vendor, models)
+        if name is None:
+            return endpoint.recipient(), True  # a cloud model is never a default
+        listed = find(models, name)
+        # Only Ollama's list tells a cloud model that has been copied to another name.
+        return endpoint.recipient((listed or unlisted(name)).cloud), bool(listed) or vendor is not OLLAMA
+
+    def save_key(self, user: User, provider: str, key: str) -> None:
+        require_admin(user, "set keys")
+        self._keys.save(_keyed_vendor(provider).name, key)
+
+    def forget_key(self, user: User, provider: str) -> None:
+        """Forgets the pasted key. One in the environment stays."""
+        require_admin(user, "set keys")
+        self._keys.forget(_keyed_vendor(provider).name)
+
+    async def pull(self, user: User, model: str) -> AsyncGenerator[PullProgress, None]:
+        require_admin(user, "download models")
+        if not model.strip():
+            raise InvalidInput(f"Name the model to pull, such as {OLLAMA.preferred[0]}.")
+        endpoint = endpoint_of(OLLAMA, self._settings)
+        async with aclosing(ollama_pull.pull(endpoint, model.strip())) as steps:
+            async for step in steps:
+                if step.status == "success":
+                    self._lists.forget(endpoint)
+                yield step
+
+    async def _facts(self, endpoint: Endpoint, name: str | None) -> ModelFacts:
+        vendor = endpoint.vendor
+        models = await self._lists.recent(endpoint)
+        # A key may be allowed to chat but not to list.
+        if vendor.hosted and not models and (name or vendor.preferred):
+            return unlisted(name or vendor.preferred[0])
+        if not (name or _default(vendor, models)) or (vendor is OLLAMA and name and not find(models, name)):
+            models = await self._lists.live(endpoint)  # it may have just been started, or the model pulled
+        name = name or _default(vendor, models)
+        if name is None:
+            raise ProviderError(_no_model(endpoint), type="model_not_found")
+        facts = find(models, name) or unlisted(name)
+        if vendor is OLLAMA and not facts.chats:
+            raise ProviderError(_cannot_chat(name), type="model_not_found")
+        return facts
+
+    def _info(self, vendor: Vendor) -> ProviderInfo:
+        try:
+            privacy = Endpoint(vendor, address(vendor, self._settings)).privacy()
+        except ProviderError:
+            privacy = f"sent to the address in {vendor.variable('BASE_URL')}"
+        return ProviderInfo(
+            vendor.name,
+            vendor.label,
+            privacy,
+            free=vendor.free,
+            key_variable=vendor.variable("API_KEY") if vendor.takes_key else None,
+            key_url=vendor.key_url,
+            has_key=bool(key_of(vendor, self._settings)),
+            needs_key=vendor.hosted,
+        )
+
+    def _named_model(self, user: User, vendor: Vendor) -> str | None:
+        return self._choice(user, f"model.{vendor.name}", getattr(self._settings, f"{vendor.name}_model"))
+
+    def _choice(self, user: User, key: str, configured: str | None) -> str | None:
+        """The latest word wins: a choice made while running, then the setting, then an older choice."""
+        if configured and (user.id, key) not in self._chosen_since_start:
+            return configured
+        return self._preferences.get(user.id, key)
+
+    def _remember(self, user: User, key: str, value: str) -> None:
+        self._preferences.set(user.id, key, value)
+        self._chosen_since_start.add((user.id, key))
+
+
+def _vendor(provider: str) -> Vendor | None:
+    name = provider.strip().lower()
+    if name != QUOTES and name not in VENDORS:
+        raise InvalidInput(
+            f"There is no provider named {provider!r}. Choose {', '.join(VENDORS)} or {QUOTES}."
+        )
+    return VENDORS.get(name)
+
+
+def _keyed_vendor(provider: str) -> Vendor:
+    vendor = _vendor(provider)
+    if vendor is None or not vendor.takes_key:
+        raise InvalidInput(f"The provider {provider} takes no key.")
+    return vendor
+
+
+def _default(vendor: Vendor, models: list[ModelFacts]) -> str | None:
+    names = [model.name for model in models if model.chats and not model.cloud]
+    return next((name for name in (*vendor.preferred, *names) if name in names), None)
+
+
+def _model_info(endpoint: Endpoint, model: ModelFacts) -> ModelInfo:
+    return ModelInfo(model.name, not endpoint.recipient(model.cloud), endpoint.privacy(model.cloud))
+
+
+def _no_model(endpoint: Endpoint) -> str:
+    if endpoint.vendor is OLLAMA:
+        return (
+            f"Ollama has no local chat model. Pull one, for example with `ollama pull {OLLAMA.preferred[0]}`."
+        )
+    return f"{endpoint.name} lists no chat model. Name one in {endpoint.vendor.variable('MODEL')}."
+
+
+def _cannot_chat(model: str) -> str:
+    return f"Ollama's {model} is not a chat model. Choose another model, or change OLLAMA_MODEL."

@@ -1,0 +1,1 @@
+"""What an operator sees: logs, metrics, readiness, the doctor, and who gets the text."""

@@ -1,0 +1,1 @@
+"""Sentences, words, languages, tokens and Markdown. Nothing here knows of documents or models."""

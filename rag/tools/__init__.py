@@ -1,0 +1,1 @@
+"""What can be done with documents. Each tool takes a user's scope and arguments, and gives evidence."""

@@ -1,0 +1,279 @@
+"""Answers without a language model: the few sentences from the sources that best fit the question."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rag.grounding.citations import NOT_ASKED, Grounded
+from rag.reading.blocks import SECTION_SEPARATOR
+from rag.reading.rows import split_cells
+from rag.retrieval.follow_ups import only_names_something
+from rag.retrieval.links import REFERRED_TO
+from rag.retrieval.naming import pointed_at
+from rag.retrieval.ranking import Scorer
+from rag.retrieval.references import references_in
+from rag.retrieval.search import Found
+from rag.text.keywords import query_terms, terms
+from rag.text.markdown import escape
+from rag.text.sentences import sentence_spans
+from rag.types import Evidence, Sentence, Source
+
+NOTICE = "These are quotes from your documents. No language model wrote them."
+
+LENGTH = 380  # characters; the best quote may be longer
+MOST_QUOTES = 3
+MARGIN = 7.0  # how far below the best score a quote may be
+RANK_COST = 0.7  # for each place that its passage is below the first
+WORDS_WEIGHT = 4.0
+JOINED_SHARE = 0.4  # of a follow-up's score: a quote's fit to it and the earlier question together
+SUBJECT_WEIGHT = 8.0  # for being in the section that has all the words of the earlier question
+REPEAT_COST = 0.15  # for each point by which a quote fits the earlier question better than the follow-up
+FOLLOW_UP_MARGIN = 2.0
+MOST_READ = 12  # by the cross-encoder
+MOST_LISTED = 6
+MOST_REFERRED = 4
+_YEARS = re.compile(r"[^|]*(?:\| (?:19|20)\d\d ?){2,}")  # the second line of a header
+_STOPS = tuple('.!?:;。！？؟।"”’)')
+
+
+@dataclass(frozen=True)
+class Quote:
+    source: Source
+    start: int
+    end: int
+    header: str = ""  # of a table row
+
+    @property
+    def raw(self) -> str:
+        return self.source.text[self.start : self.end]
+
+    @property
+    def text(self) -> str:
+        """A row reads as "column: value", since bare cells mean nothing."""
+        cells, columns = split_cells(self.raw), split_cells(self.header)
+        if len(cells) < 2 or len(cells) != len(columns):
+            return " ".join(self.raw.split())
+        if sum(any(char.isalpha() for char in cell) for cell in cells) == 1 and cells[0][:1].isalpha():
+            # A label and its figures. The corner of such a table holds their unit, if anything.
+            label = f"{cells[0]} {columns[0]}" if columns[0].startswith("(") else cells[0]
+            return f"{label} — {_pairs(columns[1:], cells[1:])}"
+        return _pairs(columns, cells)
+
+
+def quotes_for(found: Found, sources: Sequence[Source]) -> list[Quote]:
+    """A clause that is asked for by number comes whole, and each part of a question has its quotes."""
+    if found.asked_for:
+        return [quote for source in sources[: found.asked_for] for quote in quotes_in(source)]
+    hits = sources[: len(found.passages)]
+    most = MOST_QUOTES if len(found.plans) == 1 else 1
+    chosen = [
+        quote
+        for earlier, question in _as_asked(found)
+        for quote in choose_quotes(question, hits, found.scorer, most, earlier)
+    ]
+    for source in sources:
+        if (source.link or "").startswith(REFERRED_TO):
+            chosen += _referred_to(source, chosen)
+    return list({(quote.source.n, quote.start): quote for quote in chosen}.values())
+
+
+def choose_quotes(
+    question: str,
+    sources: Sequence[Source],
+    scorer: Scorer | None,
+    most: int = MOST_QUOTES,
+    earlier: str = "",
+) -> list[Quote]:
+    """The best first, each followed by those from the same passage in their own order.
+
+    `earlier` is what was asked before, if the question leans on it.
+    """
+    documents = dict(enumerate(dict.fromkeys(source.document for source in sources)))
+    if named := pointed_at(question, documents):
+        # Its name says where to look. Every sentence that repeats the name would seem to fit.
+        meant = {documents[place] for place in named.contents}
+        question, sources = named.rest, [source for source in sources if source.document in meant]
+    candidates = list(
+        {quote.text: quote for source in reversed(sources) for quote in quotes_in(source)}.values()
+    )
+    if earlier:
+        scores, margin = _follow_up_scores(question, earlier, candidates, scorer), FOLLOW_UP_MARGIN
+    else:
+        scores, margin = _scores(question, candidates, scorer), MARGIN
+    ranked = sorted(zip(scores, candidates, strict=True), key=lambda pair: -pair[0])
+    chosen: list[Quote] = []
+    for score, quote in ranked:
+        length = sum(len(each.text) for each in [*chosen, quote])
+        if chosen and (score < ranked[0][0] - margin or len(chosen) >= most):
+            break
+        if not chosen or length <= LENGTH:
+            chosen += [each for each in _with_its_list(quote) if each not in chosen]
+    order = list(dict.fromkeys(quote.source.n for quote in chosen))
+    return sorted(chosen, key=lambda quote: (order.index(quote.source.n), quote.start))
+
+
+def as_answer(quotes: Sequence[Quote], verify: bool = True) -> Grounded:
+    """A quote is its own evidence, so no checker is needed."""
+    text, sentences = "", []
+    for quote in quotes:
+        start = len(text)
+        text += f"{escape(quote.text)} [{quote.source.n}]"
+        sentences.append(
+            Sentence(
+                text=quote.text,
+                citations=[quote.source.n],
+                verdict="supported" if verify else "unchecked",
+                score=1.0 if verify else None,
+                reason=None if verify else NOT_ASKED,
+                evidence=[Evidence(n=quote.source.n, start=quote.start, end=quote.end, text=quote.raw)],
+                start=start,
+                end=len(text),
+            )
+        )
+        text += "\n\n"
+    return Grounded(text.rstrip(), sentences)
+
+
+def quotes_in(source: Source) -> list[Quote]:
+    """Its sentences and table rows, without its headings and table headers unless it has nothing else."""
+    quotes, titles, header, offset = [], [], "", 0
+    headings = source.section.split(SECTION_SEPARATOR)
+    lines = source.text.split("\n")
+    for place, line in enumerate(lines):
+        whole = Quote(source, offset, offset + len(line), header)
+        following = lines[place + 1] if place + 1 < len(lines) else ""
+        if " | " not in line:
+            header = ""
+            is_title = (
+                len(line) < 60 and not line.endswith(_STOPS) and len(following) > max(60, 2 * len(line))
+            )
+            if line in headings or (is_title and not any(char.isdigit() for char in line[4:])):
+                titles.append(whole)
+            else:
+                quotes += [Quote(source, offset + start, offset + end) for start, end in sentence_spans(line)]
+        elif " | " in following and (not header or _YEARS.fullmatch(line)):
+            header = line
+            titles.append(whole)
+        else:
+            quotes.append(whole)
+        offset += len(line) + 1
+    return quotes or titles
+
+
+def _as_asked(found: Found) -> list[tuple[str, str]]:
+    """Each part of the question as the earlier questions that it leans on, and the user's own words."""
+    is_follow_up = bool(found.plans[0].earlier)
+    return [(plan.earlier, plan.own) if is_follow_up else ("", plan.whole) for plan in found.plans]
+
+
+def _scores(question: str, candidates: Sequence[Quote], scorer: Scorer | None) -> list[float]:
+    scores = _by_words(question, candidates)
+    return _with_fit(question, candidates, scores, scorer, _likeliest(scores))
+
+
+def _follow_up_scores(
+    question: str, earlier: str, candidates: Sequence[Quote], scorer: Scorer | None
+) -> list[float]:
+    """The earlier question tells whose sentences are meant, but its own answer is not asked for again."""
+    texts = question, f"{earlier} {question}", earlier
+    words = [_by_words(text, candidates) for text in texts]
+    subject = [
+        SUBJECT_WEIGHT * share for share in _on_subject(earlier, [quote.source for quote in candidates])
+    ]
+    read = _likeliest([sum(parts) for parts in zip(words[0], words[1], subject, strict=True)])
+    fits = [_with_fit(text, candidates, some, scorer, read) for text, some in zip(texts, words, strict=True)]
+    scores = [
+        (1 - JOINED_SHARE) * own
+        + JOINED_SHARE * joined
+        - REPEAT_COST * (before - own if before > own else 0)
+        + on_subject
+        for own, joined, before, on_subject in zip(*fits, subject, strict=True)
+    ]
+    if scores and only_names_something(question):
+        # "And the Vell viaduct?" may put the earlier question to another subject. Its answer comes too.
+        best = scores.index(max(scores))
+        beside = [
+            place for place, quote in enumerate(candidates) if quote.source.n == candidates[best].source.n
+        ]
+        shares = _shares(earlier, [candidates[place].text for place in beside])
+        if subject[best] < max(subject) and max(shares) > 0:
+            scores[beside[shares.index(max(shares))]] = scores[best]
+    return scores
+
+
+def _on_subject(earlier: str, sources: Sequence[Source]) -> list[float]:
+    """From 0 to 1: half for how well each one's document fits the earlier question, half for its section."""
+    shares = _shares(earlier, [f"{source.document} {source.section} {source.text}" for source in sources])
+    best: dict[tuple[str, ...], float] = {}
+    for source, share in zip(sources, shares, strict=True):
+        for part in (source.document_id,), (source.document_id, source.section):
+            best[part] = max(share, best.get(part, 0))
+    return [
+        (best[(source.document_id,)] + best[source.document_id, source.section]) / 2 for source in sources
+    ]
+
+
+def _by_words(question: str, candidates: Sequence[Quote]) -> list[float]:
+    shares = _shares(question, [quote.text for quote in candidates])
+    first = min((quote.source.n for quote in candidates), default=1)
+    return [
+        WORDS_WEIGHT * share - RANK_COST * (quote.source.n - first)
+        for quote, share in zip(candidates, shares, strict=True)
+    ]
+
+
+def _shares(question: str, texts: Sequence[str]) -> list[float]:
+    """How much of the question's words each text has, from 0 to 1. A rare word counts for more."""
+    held = {text: set(terms(text)) for text in set(texts)}
+    holders = Counter(term for found in held.values() for term in found)
+    rarity = {
+        term: math.log(1 + len(held) / holders[term]) for term in query_terms(question) if term in holders
+    }
+    total = sum(rarity.values()) or 1
+    return [sum(weight for term, weight in rarity.items() if term in held[text]) / total for text in texts]
+
+
+def _likeliest(scores: Sequence[float]) -> list[int]:
+    return sorted(range(len(scores)), key=lambda place: -scores[place])[:MOST_READ]
+
+
+def _with_fit(
+    question: str,
+    candidates: Sequence[Quote],
+    scores: Sequence[float],
+    scorer: Scorer | None,
+    read: Sequence[int],
+) -> list[float]:
+    """Adds the cross-encoder's score. The candidates whose places are not in `read` drop out."""
+    if scorer is None:
+        return [MARGIN * score for score in scores]  # words alone must span the margin
+    fits = dict(zip(read, scorer(question, [candidates[place].text for place in read]), strict=True))
+    return [score + fits.get(place, -math.inf) for place, score in enumerate(scores)]
+
+
+def _referred_to(source: Source, chosen: Sequence[Quote]) -> list[Quote]:
+    """The clause in this source, if a chosen quote is the one that refers to it."""
+    mention = (source.link or "").removeprefix(REFERRED_TO)
+    if not any(mention in quote.text for quote in chosen):
+        return []
+    quotes, label = quotes_in(source), references_in(mention, is_question=True)[0].label
+    first = next((place for place, quote in enumerate(quotes) if quote.raw.startswith(label)), 0)
+    return quotes[first : first + MOST_REFERRED]
+
+
+def _with_its_list(quote: Quote) -> list[Quote]:
+    """A sentence that ends in a colon says nothing without what follows."""
+    if not quote.raw.endswith((":", "：")):
+        return [quote]
+    listed = [later for later in quotes_in(quote.source) if later.start > quote.start][:MOST_LISTED]
+    while len(listed) > 1 and sum(len(item.text) for item in listed) > 2 * LENGTH:
+        listed.pop()
+    return [quote, *listed]
+
+
+def _pairs(columns: Sequence[str], cells: Sequence[str]) -> str:
+    return "; ".join(
+        f"{name}: {cell}" if name else cell for name, cell in zip(columns, cells, strict=True) if cell
+    )

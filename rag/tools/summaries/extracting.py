@@ -1,0 +1,133 @@
+"""Picks the sentences that stand for a text, by their words alone."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from rag.text.words import content_stems, tokens
+from rag.tools.quotes import Quote, quotes_in
+from rag.tools.summaries.parts import Part
+from rag.types import Source
+
+FEWEST, MOST = 3, 20  # sentences, unless the text has more parts or a length was asked for
+REPEATED = 3  # times, after which a sentence is a running head or a standard notice
+LONGEST = 450  # characters
+# A text, a section and a paragraph each tend to open by saying what they are about.
+OPENING_BONUS, SECTION_BONUS, PARAGRAPH_BONUS = 1.5, 1.4, 1.2
+LEANING_COST, SAID_COST = 0.5, 0.6
+BOILERPLATE, FRAGMENT, PROSE = range(3)
+
+_BOILERPLATE = re.compile(
+    r"©|all rights reserved|^copyright\b|intentionally (?:been )?(?:left )?blank|^page \d+|\bisbn\b|\bdoi:"
+    r"|(?:\. ?){5}|_{5}|^table of contents|in witness whereof|indicate by check mark|unsubscribe"
+    r"|forward-looking statements|accompanying notes|alle rechte vorbehalten|tous droits réservés"
+    r"|todos los derechos",
+    re.IGNORECASE,
+)
+BACK_MATTER = re.compile(
+    r"(?:^|› )[\d. ]*(?:references|bibliography|(?:table of )?contents|index|acknowledge?ments|signatures)$",
+    re.IGNORECASE,
+)
+# These make little sense without the sentence before them, or the table that they point at.
+_LEANS = re.compile(
+    r"^(?:It|They|He|She|These|Those|That|Such|However|But|And|Also|Thus|See|Refer|For example|In addition)\b"
+    r"|\b(?:table|figure|chart)s? (?:below|above)|\bfollowing (?:table|figure|chart)|\bcan be found\b"
+)
+_ITEM = re.compile(r"(?:\(?\w{1,4}\) ?)?[a-zà-ÿ]")  # what goes on from an earlier line
+_ENDS = re.compile(r"[.!。！؟।][\"”’)]*$")
+_DIGITS = re.compile(r"\d+")
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    quote: Quote
+    text: str
+    stems: frozenset[str]
+    grade: int
+
+
+def representative(parts: Sequence[Part], sentences: int | None = None) -> list[list[Quote]]:
+    """For each part of one document, the most typical sentence of each of its stretches, in order.
+
+    A part that is all boilerplate gets none. The quotes' sources are not numbered yet.
+    """
+    pools = _candidates(parts)
+    if any(each.grade > BOILERPLATE for pool in pools for each in pool):
+        pools = [[each for each in pool if each.grade > BOILERPLATE] for pool in pools]
+    pools = [_prose_if_enough(pool) for pool in pools]
+    total = sum(map(len, pools))
+    holders = Counter(stem for pool in pools for each in pool for stem in each.stems)
+    # A word that comes once is no theme, and one that is everywhere tells nothing.
+    weights = {stem: math.log(0.2 + held) * math.log(1 + total / held) for stem, held in holders.items()}
+    wanted = sentences or min(MOST, max(FEWEST, round(math.sqrt(total))))
+    said: set[str] = set()
+    chosen: list[list[Quote]] = []
+    for pool in pools:
+        count = min(len(pool), max(1, round(wanted * len(pool) / max(total, 1))))
+        chosen.append([])
+        for place in range(count):
+            stretch = pool[place * len(pool) // count : (place + 1) * len(pool) // count]
+            if best := _best([each for each in stretch if each.text not in said], weights, opens=not said):
+                chosen[-1].append(best.quote)
+                said.add(best.text)
+                weights |= {stem: weights[stem] * SAID_COST for stem in best.stems}
+    return chosen
+
+
+def _candidates(parts: Sequence[Part]) -> list[list[_Candidate]]:
+    found = [
+        [(quote, quote.text) for each in part.passages for quote in quotes_in(Source(**dict(each), n=0))]
+        for part in parts
+    ]
+    texts = Counter(text for pool in found for _, text in pool)
+    forms = Counter(_DIGITS.sub("", text) for text in texts)
+
+    def candidate(quote: Quote, text: str) -> _Candidate:
+        if not quote.header and (bare := quote.raw.lstrip("·•▪◦● ")) and bare != quote.raw:
+            quote = replace(quote, start=quote.end - len(bare))
+        words = tokens(text)
+        stems = frozenset(stem for stem in content_stems(words) if not stem[0].isdigit())
+        if texts[text] >= REPEATED or _BOILERPLATE.search(text) or BACK_MATTER.search(quote.source.section):
+            return _Candidate(quote, text, stems, BOILERPLATE)
+        is_whole = _ENDS.search(text) and not (_ITEM.match(text) or quote.header or _is_title(text))
+        is_usual = len(words) >= 5 and len(text) <= LONGEST and forms[_DIGITS.sub("", text)] < REPEATED
+        return _Candidate(quote, text, stems, PROSE if is_whole and is_usual else FRAGMENT)
+
+    return [[candidate(*each) for each in pool] for pool in found]
+
+
+def _is_title(text: str) -> bool:
+    long = [word for word in text.split() if len(word) > 3 and word[0].isalpha()]
+    return bool(long) and all(word[0].isupper() for word in long)
+
+
+def _prose_if_enough(pool: list[_Candidate]) -> list[_Candidate]:
+    """Otherwise a table of contents would be a stretch, and get a quote."""
+    prose = [each for each in pool if each.grade == PROSE]
+    is_enough = 4 * sum(len(each.text) for each in prose) >= sum(len(each.text) for each in pool)
+    return prose if is_enough and len(prose) >= FEWEST else pool
+
+
+def _best(stretch: Sequence[_Candidate], weights: dict[str, float], opens: bool) -> _Candidate | None:
+    local = Counter(stem for each in stretch for stem in each.stems)
+    under_headings = {
+        each.text
+        for before, each in pairwise(stretch)
+        if before.quote.source.section != each.quote.source.section
+    }
+
+    def worth(each: _Candidate) -> tuple[int, float]:
+        score = math.fsum(weights[stem] * math.log(1 + local[stem]) for stem in each.stems)
+        score /= len(each.stems) + 6
+        if opens and each is stretch[0]:
+            score *= OPENING_BONUS * SECTION_BONUS
+        if each.text in under_headings:
+            score *= SECTION_BONUS
+        if each.quote.source.text[each.quote.start - 1 : each.quote.start] in ("", "\n"):
+            score *= PARAGRAPH_BONUS
+        return each.grade, score * (LEANING_COST if _LEANS.search(each.text) else 1)
+
+    return max(stretch, key=worth, default=None)

@@ -1,0 +1,145 @@
+"""A query and its result, as a source and as the answer that cites it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+from rag.grounding.citations import Grounded
+from rag.reading.blocks import SECTION_SEPARATOR
+from rag.reading.parts import one_line
+from rag.reading.rows import join_cells
+from rag.text.markdown import escape
+from rag.tools.tables.database import Result
+from rag.tools.tables.sheets import Column, Sheet
+from rag.tools.tables.values import CURRENCY
+from rag.types import Evidence, Sentence, Source, Table
+from storage.documents import DocumentRecord
+
+SHOWN_ROWS = 30
+EMPTY = "(empty)"
+
+
+@dataclass(frozen=True)
+class Finding:
+    record: DocumentRecord
+    sheet: Sheet
+    sql: str
+    result: Result
+    heading: str
+    titles: Sequence[str]
+    columns: Sequence[Column | None]  # the sheet's column that each of the result's comes from
+
+    @property
+    def place(self) -> str:
+        return place(self.record, self.sheet)
+
+    @property
+    def is_empty(self) -> bool:
+        return all(cell is None for row in self.result["rows"] for cell in row)
+
+    @property
+    def table(self) -> Table:
+        """With bare figures, for programs and spreadsheets."""
+        rows = [[cell or "" for cell in row] for row in self.result["rows"]]
+        return Table(columns=list(self.titles), rows=rows, query=self.sql)
+
+    @property
+    def shown(self) -> list[list[str]]:
+        return [
+            [_shown(*each) for each in zip(row, self.result["numeric"], self.columns, strict=True)]
+            for row in self.result["rows"][:SHOWN_ROWS]
+        ]
+
+
+def place(record: DocumentRecord, sheet: Sheet) -> str:
+    return f"{record.name} › {sheet.title}" if sheet.title else record.name
+
+
+def report(findings: Sequence[Finding], doubt: str | None) -> tuple[list[Source], Grounded]:
+    """`doubt` is why the statements are not called supported."""
+    sources, sentences, text = [], [], ""
+    for n, finding in enumerate(findings, 1):
+        source, evidence = _source(finding, n)
+        rows = finding.shown
+        heading = _capital(finding.heading) + (f" in {finding.place}" if len(findings) > 1 else "")
+        is_short = len(rows) == 1 and len(finding.titles) <= 2
+        if finding.is_empty:
+            said = f"{heading}: no rows match."
+            written = escape(said)
+        elif is_short:
+            rest = "".join(f" ({cell})" for cell in rows[0][1:])
+            said = f"{heading}: {rows[0][0]}{rest}"
+            written = f"{escape(heading)}: **{escape(rows[0][0])}**{escape(rest)}"
+        else:
+            said, written = f"{heading}:", f"{escape(heading)}:"
+        start, text = len(text), f"{text}{written} [{n}]"
+        sources.append(source)
+        sentences.append(
+            Sentence(
+                text=said,
+                citations=[n],
+                verdict="unchecked" if doubt else "supported",
+                score=None if doubt else 1.0,
+                reason=doubt,
+                evidence=[evidence],
+                start=start,
+                end=len(text),
+            )
+        )
+        text += "\n\n" if finding.is_empty or is_short else f"\n\n{_markdown(finding)}\n\n"
+    return sources, Grounded(text.rstrip(), sentences)
+
+
+def _capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _markdown(finding: Finding) -> str:
+    rule = ["---:" if is_number else "---" for is_number in finding.result["numeric"]]
+    head = [escape(_capital(one_line(title))) for title in finding.titles]
+    lines = [head, rule, *([escape(cell) for cell in row] for row in finding.shown)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _source(finding: Finding, n: int) -> tuple[Source, Evidence]:
+    """It has no place in the document's text, so it starts and ends at 0."""
+    record = finding.record
+    lines = [[one_line(title) for title in finding.titles], *finding.shown]
+    result = "\n".join(map(join_cells, lines))
+    text = f"{finding.sql}\n\n{result}"
+    source = Source(
+        n=n,
+        id=f"{record.id}-query-{n}",
+        document_id=record.id,
+        document=record.name,
+        pages=[],
+        section=SECTION_SEPARATOR.join(filter(None, [finding.sheet.title, "Query and result"])),
+        text=text,
+        start=0,
+        end=0,
+        version=record.sha256,
+    )
+    return source, Evidence(n=n, start=len(text) - len(result), end=len(text), text=result)
+
+
+def _shown(cell: str | None, is_number: bool, column: Column | None) -> str:
+    if cell is None or not cell.strip():
+        return EMPTY
+    if not is_number or (column and not column.is_measure) or not cell[-1].isdigit():
+        return one_line(cell)
+    try:
+        value = Decimal(cell)
+    except ArithmeticError:
+        return one_line(cell)
+    if column is None and cell.isdigit() and 1800 <= value < 2100:
+        return cell  # it may be a year
+    unit = column.cells.unit if column else ""
+    decimals = len(cell.partition(".")[2])
+    if decimals > 6:  # an average or a ratio
+        decimals = 2 if abs(value) >= 100 else 4 - min(value.adjusted(), 0)
+    is_money = bool(CURRENCY.fullmatch(unit))
+    figure = f"{abs(value):,.{2 if is_money and decimals == 1 else decimals}f}"
+    sign = "-" if value < 0 else ""
+    if is_money and not unit[-1].isalpha():
+        return f"{sign}{unit}{figure}"
+    return f"{sign}{figure}{unit if unit == '%' else f' {unit}'}".rstrip()

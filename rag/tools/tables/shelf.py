@@ -1,0 +1,107 @@
+"""Keeps typed tables in memory, for as long as their documents exist."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from rag.errors import NotFound
+from rag.library.documents import Library
+from rag.reading.blocks import Reading
+from rag.tools.tables import words
+from rag.tools.tables.phrases import FILLERS, PHRASES
+from rag.tools.tables.sheets import Sheet, read_sheets, vocabulary
+from rag.types import User
+from storage.documents import DocumentRecord
+
+SUFFIXES = (".csv", ".tsv", ".tab", ".psv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+MOST_CELLS = 1_000_000  # kept typed; the newest document stays, whatever its size
+
+_Key = tuple[str, int]  # another reader makes other passages of the same bytes
+
+
+@dataclass(frozen=True)
+class _Entry:
+    user: User
+    collection: str
+    named: frozenset[str]
+    held: frozenset[str]
+
+
+def is_sheet(record: DocumentRecord) -> bool:
+    return record.passages > 0 and record.name.lower().endswith(SUFFIXES)
+
+
+class Shelf:
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        self._lock = threading.Lock()
+        self._entries: dict[_Key, _Entry] = {}
+        self._typed: OrderedDict[_Key, list[Sheet]] = OrderedDict()
+
+    def __len__(self) -> int:
+        return len(self._entries.keys() | self._typed.keys())
+
+    def ranked(
+        self, user: User, records: Sequence[DocumentRecord], question: str
+    ) -> list[tuple[int, DocumentRecord]]:
+        """By how much of the question their names, headers and first rows hold. Nothing is typed for it."""
+        asked = {words.singular(w) for w in words.split(question) if w not in FILLERS and w not in PHRASES}
+        is_new = any(_key(record) not in self._entries for record in records)
+        scored = []
+        for record in records:
+            entry = self._entry(user, record)
+            in_name = asked.intersection(words.name_words(record.name))
+            known = asked & entry.held | asked & entry.named | in_name
+            scored.append((2 * len(known) + len(asked & entry.named) + len(in_name), record))
+        if is_new:
+            self.sweep()  # one may have been deleted while it was read
+        return sorted(scored, key=lambda pair: -pair[0])
+
+    def sheets(self, user: User, record: DocumentRecord) -> list[Sheet]:
+        key = _key(record)
+        with self._lock:
+            if key in self._typed:
+                self._typed.move_to_end(key)
+                return self._typed[key]
+        self._entry(user, record)
+        sheets = [sheet for sheet in read_sheets(self._reading(user, record)) if sheet.rows]
+        with self._lock:
+            self._typed[key] = sheets
+            while len(self._typed) > 1 and self._cells() > MOST_CELLS:
+                self._typed.popitem(last=False)
+        self.sweep()
+        return sheets
+
+    def sweep(self) -> None:
+        """Forgets what is no longer in the collection that it was read from."""
+        with self._lock:
+            alive: set[_Key] = set()
+            for user, collection in {(each.user, each.collection) for each in self._entries.values()}:
+                with suppress(NotFound):
+                    alive.update(map(_key, self._library.scope(user, collection)))
+            self._entries = {key: each for key, each in self._entries.items() if key in alive}
+            for key in self._typed.keys() - self._entries.keys():
+                del self._typed[key]
+
+    def _entry(self, user: User, record: DocumentRecord) -> _Entry:
+        entry = self._entries.get(_key(record))
+        if entry is None:
+            entry = _Entry(user, record.collection, *vocabulary(self._reading(user, record)))
+            with self._lock:
+                self._entries[_key(record)] = entry
+        return entry
+
+    def _reading(self, user: User, record: DocumentRecord) -> Reading:
+        try:
+            return self._library.reading(user, record.id)
+        except NotFound:  # deleted since the question was asked
+            return Reading([])
+
+    def _cells(self) -> int:
+        return sum(sheet.rows * len(sheet.columns) for sheets in self._typed.values() for sheet in sheets)
+
+
+def _key(record: DocumentRecord) -> _Key:
+    return record.sha256, record.passages

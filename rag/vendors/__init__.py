@@ -1,0 +1,67 @@
+"""What differs between providers, as data: one module each, with a `VENDOR`. The settings are made from them."""
+
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+
+QUOTES = "quotes"
+STAYS_HERE = "stays on this computer"
+
+
+@dataclass(frozen=True)
+class Limits:
+    prompt_tokens: int  # the most that a prompt may hold, with room left for the answer
+    answer_tokens: int
+    passages: int  # how many passages suit this provider
+
+
+# A small model on a CPU reads slowly, so every passage delays the first word.
+SMALL = Limits(prompt_tokens=2100, answer_tokens=1024, passages=5)
+# Reasoning is paid for out of the answer's tokens.
+LARGE = Limits(prompt_tokens=12_000, answer_tokens=8192, passages=10)
+
+
+def bearer(key: str) -> dict[str, str]:
+    return {"authorization": f"Bearer {key}"}
+
+
+@dataclass(frozen=True)
+class Vendor:
+    name: str  # its module's name, and in capitals the start of its variables
+    label: str
+    limits: Limits
+    # The module with its `generate`; imported at the first question, since SDKs load slowly.
+    adapter: str = "rag.models.providers.openai_chat"
+    base_url: str | None = None  # the default of NAME_BASE_URL
+    key_url: str | None = None  # only the hosted services have one
+    takes_key: bool = True
+    key_headers: Callable[[str], dict[str, str]] = bearer  # for requests that no SDK makes
+    models_path: str | None = "models"  # below the address; None if it has no list but `preferred`
+    preferred: tuple[str, ...] = ()  # the default model is the first of these that is listed
+    not_for_chat: str | None = None  # a pattern for further names in its list that are not offered
+    window: int | None = None  # the most that one request may hold, where that is not the model's own window
+    free: bool = False
+    place: int = 50  # in lists of providers, lowest first
+
+    @property
+    def hosted(self) -> bool:
+        return self.key_url is not None
+
+    def variable(self, suffix: str) -> str:
+        return f"{self.name.upper()}_{suffix}"
+
+
+def _declared_in(name: str) -> Vendor:
+    module = import_module(f"{__name__}.{name}")
+    vendor = getattr(module, "VENDOR", None)
+    if not (name.isidentifier() and name.islower()) or name == QUOTES:
+        raise ImportError(f"{module.__name__} needs a name of small letters and digits, other than {QUOTES}.")
+    if not isinstance(vendor, Vendor) or vendor.name != name:
+        raise ImportError(f"{module.__name__} must set VENDOR to a Vendor named {name!r}.")
+    return vendor
+
+
+_found = [_declared_in(module.name) for module in pkgutil.iter_modules(__path__)]
+VENDORS = {vendor.name: vendor for vendor in sorted(_found, key=lambda vendor: (vendor.place, vendor.name))}
+OLLAMA = VENDORS["ollama"]
