@@ -11,6 +11,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    PrivateAttr,
     SecretStr,
     ValidationError,
     ValidationInfo,
@@ -92,6 +93,12 @@ class Settings(ProviderSettings):
     max_queued_files: int = Field(default=20_000, gt=0)
     max_upload_mb: int = Field(default=2048, gt=0)
 
+    # Every other NAME_MODEL in the environment: a role of local model needs no field here.
+    _models: dict[str, str] = PrivateAttr(default_factory=dict)
+
+    def local_model(self, setting: str) -> str | None:
+        return getattr(self, setting, None) or self._models.get(self.variable(setting))
+
     @property
     def shared(self) -> bool:
         """Whether several processes may use the library at once."""
@@ -126,11 +133,18 @@ class Settings(ProviderSettings):
             environment = {**dotenv_values(".env", encoding="utf-8-sig"), **os.environ}
         given = {field: (environment.get(cls.variable(field)) or "").strip() for field in cls.model_fields}
         try:
-            return cls.model_validate({field: value for field, value in given.items() if value} | overrides)
+            settings = cls.model_validate(
+                {field: value for field, value in given.items() if value} | overrides
+            )
         except ValidationError as error:
             fault = error.errors()[0]
             name = cls.variable(str(fault["loc"][0]))
             raise InvalidInput(f"{name} cannot be {fault['input']!r}. {fault['msg']}.") from None
+        others = environment.keys() - map(cls.variable, cls.model_fields)
+        settings._models = {
+            name: (environment[name] or "").strip() for name in others if name.endswith("_MODEL")
+        }
+        return settings
 
 
 # A provider named "qdrant" would be sent QDRANT_API_KEY.

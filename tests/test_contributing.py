@@ -32,7 +32,7 @@ from rag.vendors import SMALL, Vendor
 VENDOR = Vendor("plain", "Plain", SMALL, adapter=__name__, models_path=None, preferred=("only",))
 
 async def generate(chat, messages, emit):
-    from rag.models.providers.plain_http import checked, connect
+    from rag.models.providers.faults import checked, connect
 
     async with connect(chat.endpoint) as client:
         reply = checked(chat.endpoint, await client.post("api/chat", json={"model": chat.model}))
@@ -202,8 +202,8 @@ def test_the_start_stays_light(copy):
 @pytest.mark.parametrize(
     ("name", "source", "complaint"),
     [
-        ("providers/vendors/other", OWN_PROTOCOL, "must set VENDOR to a Vendor named 'other'"),
-        ("providers/vendors/qdrant", OWN_PROTOCOL.replace('"plain"', '"qdrant"'), "QDRANT_API_KEY already"),
+        ("vendors/other", OWN_PROTOCOL, "must set VENDOR to a Vendor named 'other'"),
+        ("vendors/qdrant", OWN_PROTOCOL.replace('"plain"', '"qdrant"'), "QDRANT_API_KEY already"),
         ("reading/kinds/other", "", "must set FORMATS"),
         ("reading/kinds/other", ZIPPED_FORMAT, "declares 'mindmap', and so does another"),
     ],

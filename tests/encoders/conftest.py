@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from rag.models.encoders.loader import Encoders
-from rag.settings import Settings
+from tests.encoders.hub_server import hub  # noqa: F401
 
 
 @pytest.fixture(scope="session")
@@ -15,8 +14,8 @@ def reference():
 
 
 @pytest.fixture(scope="session")
-def default_encoders():
-    return Encoders(Settings())
+def default_encoders(encoders):
+    return encoders
 
 
 @pytest.fixture

@@ -4,17 +4,16 @@ import numpy as np
 import pytest
 
 from rag.errors import Unavailable
-from rag.models.encoders.entailment import Inference
+from rag.models.encoders.entailment import ROLE, Inference
 from rag.models.encoders.loader import Encoders
-from rag.models.encoders.pieces import SUFFIX, PieceTokenizer
 from rag.models.encoders.source import ModelSource
-from rag.models.encoders.tokenizer import TextTokenizer
+from rag.models.encoders.tokenizer import PIECES_SUFFIX, PieceTokenizer, TextTokenizer
 from rag.settings import Settings
 
 
 @pytest.fixture
 def prepared():
-    return ModelSource(Settings().check_model, Settings(), classify=True).prepare(lambda *_: None)
+    return ModelSource(Settings().check_model, Settings(), ROLE).prepare(lambda *_: None)
 
 
 def found_and_recorded(model, reference):
@@ -40,7 +39,7 @@ def test_the_float32_graph_matches_torch_closely(reference, prepared, tmp_path, 
 
 
 def test_sentencepiece_gives_the_tokens_of_the_published_tokenizer(reference, prepared):
-    ours = PieceTokenizer(prepared.graph.with_suffix(SUFFIX), 512)
+    ours = PieceTokenizer(prepared.graph.with_suffix(PIECES_SUFFIX), 512)
     published = TextTokenizer(prepared.folder / "tokenizer.json", 512)
     for text in [*reference["passages"], "The ﬁnal  “fee” is €1,200.50\n– or ½ \ud800"]:
         assert ours.encode(text, "A claim.").ids == list(published.encode(text, "A claim.").ids)

@@ -127,9 +127,10 @@ def test_threads_share_one_load(encoders_for, tiny_model):
 def test_two_processes_can_convert_at_once_and_neither_imports_onnx(encoders_for, tiny_model, tmp_path):
     script = """
 import sys
-from rag.models.encoders.source import ModelSource
+from rag.models.encoders.source import ModelRole, ModelSource
 from rag.settings import Settings
-model = ModelSource(sys.argv[1], Settings(cache_dir=sys.argv[2]), classify=False).prepare(lambda *_: None)
+role = ModelRole("embedder", "embedding_model", load=None)
+model = ModelSource(sys.argv[1], Settings(cache_dir=sys.argv[2]), role).prepare(lambda *_: None)
 print(model.graph.stat().st_mtime_ns, "onnx" in sys.modules)
 """
     command = [sys.executable, "-c", script, str(tiny_model), str(tmp_path / "cache")]

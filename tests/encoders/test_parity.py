@@ -6,7 +6,9 @@ import shutil
 import numpy as np
 import pytest
 
+from rag.models.encoders.embedder import ROLE as EMBEDDER
 from rag.models.encoders.loader import Encoders
+from rag.models.encoders.reranker import ROLE as RERANKER
 from rag.models.encoders.source import ModelSource
 from rag.settings import Settings
 
@@ -21,8 +23,8 @@ def least_cosine(embedder, reference, name):
     return (np.array(found) * np.array([recorded["query"], *recorded["passages"]])).sum(axis=1).min()
 
 
-def downloaded(name, *, classify=False):
-    return ModelSource(name, Settings(), classify=classify).prepare(lambda *_: None).folder
+def downloaded(name, role=EMBEDDER):
+    return ModelSource(name, Settings(), role).prepare(lambda *_: None).folder
 
 
 @pytest.fixture
@@ -69,7 +71,7 @@ def test_float32_embedders_match_torch_closely(reference, tmp_path, unquantised,
 
 
 def test_the_float32_reranker_matches_torch_closely(reference, tmp_path, unquantised):
-    folder = downloaded(Settings().rerank_model, classify=True)
+    folder = downloaded(Settings().rerank_model, RERANKER)
     unquantised()
     reranker = Encoders(Settings(rerank_model=str(folder), cache_dir=tmp_path)).reranker()
     scores = reranker.score(reference["query"], reference["passages"])

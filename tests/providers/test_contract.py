@@ -9,7 +9,7 @@ import pytest
 
 from rag.errors import ProviderError
 from rag.models.providers.base import Finish, PromptMessage, Text, Waiting
-from rag.models.providers.retry import ATTEMPTS
+from rag.models.providers.model import ATTEMPTS
 from rag.types import LOCAL_USER, Usage
 from tests.support.providers import PROMPT, ask, text_of
 from tests.support.wire import KEY, MODEL, PROVIDERS, WireServer

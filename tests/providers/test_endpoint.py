@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from rag.errors import ProviderError
-from rag.models.providers.configured import address
+from rag.models.providers.endpoint import address
 from rag.settings import Settings
 from rag.types import LOCAL_USER
 from rag.vendors import OLLAMA

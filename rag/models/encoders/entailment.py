@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rag.models.encoders import folder as model_folder
-from rag.models.encoders import pieces
+from rag.models.encoders.runtime import Session
 from rag.models.encoders.scheduling import Scheduler
-from rag.models.encoders.session import Session
-from rag.models.encoders.source import PreparedModel
-from rag.models.encoders.tokenizer import TextTokenizer
+from rag.models.encoders.source import ModelRole, PreparedModel
+from rag.models.encoders.tokenizer import PIECES_SUFFIX, PieceTokenizer, TextTokenizer
 
 
 class Inference(NamedTuple):
@@ -28,9 +27,9 @@ class Entailment:
         if set(places) != set(Inference._fields):
             raise ValueError("its labels are not entailment, neutral and contradiction")
         self._order = [places[label] for label in Inference._fields]
-        window, vocabulary = model_folder.window(model.folder), model.graph.with_suffix(pieces.SUFFIX)
+        window, vocabulary = model_folder.window(model.folder), model.graph.with_suffix(PIECES_SUFFIX)
         self._tokenizer = (
-            pieces.PieceTokenizer(vocabulary, window)
+            PieceTokenizer(vocabulary, window)
             if vocabulary.is_file()
             else TextTokenizer(model.folder / "tokenizer.json", window)
         )
@@ -46,3 +45,6 @@ class Entailment:
     def _infer(self, premise: str, claim: str) -> Inference:
         logits = self._session.run(self._tokenizer.encode(premise, claim))[self._order]
         return Inference(*(logits - np.logaddexp.reduce(logits)).tolist())
+
+
+ROLE = ModelRole("checker", "check_model", Entailment, classify=True, when_off="answers without it", place=30)

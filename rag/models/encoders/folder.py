@@ -55,14 +55,15 @@ def read_json(folder: Path, name: str) -> Any:
         raise ValueError(f"its {name} is not valid JSON ({error})") from error
 
 
-def files_in(folder: Path) -> list[str]:
+def files_in(folder: Path, wanted: Collection[str] = ()) -> list[str]:
+    """Those of `wanted` that are there; without it, those of a text encoder."""
     weights = (SAFETENSORS, *QUANTISED_ONNX, *FULL_ONNX)
     known = (*REQUIRED, *OPTIONAL, *weights, *(f"{graph}_data" for graph in FULL_ONNX))
-    return [name for name in known if (folder / name).is_file()]
+    return [name for name in wanted or known if (folder / name).is_file()]
 
 
-def require_basics(files: Collection[str]) -> None:
-    if lacking := [name for name in REQUIRED if name not in files]:
+def require(needed: Collection[str], files: Collection[str]) -> None:
+    if lacking := [name for name in needed if name not in files]:
         raise ValueError(f"it has no {' and no '.join(lacking)}")
 
 

@@ -1,24 +1,33 @@
-"""The application's models: loaded at first use, with a status that can be shown meanwhile."""
+"""The local models by role: loaded at first use, with a status that can be shown meanwhile."""
 
+import pkgutil
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
+from copy import copy
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Generic, TypeVar
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, cast
 
 from rag.errors import Unavailable
+from rag.models import encoders
 from rag.models.encoders.errors import EmbedderDown
-from rag.models.encoders.hub import DownloadError
 from rag.models.encoders.scheduling import Scheduler
-from rag.models.encoders.source import ModelSource, PreparedModel, State
+from rag.models.encoders.source import (
+    CONVERTER,
+    DownloadError,
+    Model,
+    ModelRole,
+    ModelSource,
+    PreparedModel,
+    State,
+)
 from rag.settings import Settings
 
 if TYPE_CHECKING:
     from rag.models.encoders.embedder import Embedder
     from rag.models.encoders.entailment import Entailment
     from rag.models.encoders.reranker import Reranker
-
-Model = TypeVar("Model")
 
 REMOTE = ("ollama:", "openai:")
 
@@ -32,49 +41,62 @@ MESSAGES: dict[State, str] = {
 
 @dataclass(frozen=True)
 class ModelStatus:
-    role: str  # "embedder", "reranker" or "checker"
+    role: str  # such as "embedder", "reranker" or "checker"
     name: str
     state: State
     progress: float | None
     message: str
 
 
+def known_roles() -> dict[str, ModelRole[Any]]:
+    """The `ROLE` of each module in this package that has one."""
+    modules = pkgutil.iter_modules(encoders.__path__, f"{encoders.__name__}.")
+    declared = [getattr(import_module(each.name), "ROLE", None) for each in modules if each.name != CONVERTER]
+    roles: dict[str, ModelRole[Any]] = {}
+    for role in sorted(filter(None, declared), key=lambda role: role.place):
+        if roles.setdefault(role.name, role) is not role:
+            raise ImportError(f"Two modules of {encoders.__name__} declare the role {role.name!r}.")
+    return roles
+
+
 class Encoders:
     def __init__(self, settings: Settings) -> None:
         self._scheduler = Scheduler()
-        self._embedder: _Slot[Embedder] | _RemoteSlot
-        self.sent_to: str | None = None  # who receives passages and questions, if they leave this computer
-        if settings.embedding_model.lower().startswith(REMOTE):
-            self._embedder = _RemoteSlot(settings, self._scheduler)
-            self.sent_to = self._embedder.remote.destination
-        else:
-            self._embedder = _Slot("embedder", "embedding_model", settings, self._open_embedder)
-        self._reranker = (
-            None
-            if settings.rerank_model.lower() == "off"
-            else _Slot("reranker", "rerank_model", settings, self._open_reranker)
-        )
-        self._checker = (
-            None
-            if settings.check_model.lower() == "off"
-            else _Slot("checker", "check_model", settings, self._open_checker)
-        )
+        self._roles = known_roles()
+        self._slots = {name: self._slot(role, settings) for name, role in self._roles.items()}
+
+    @property
+    def sent_to(self) -> str | None:
+        """Who receives passages and questions, if they leave this computer."""
+        slot = self._slots["embedder"]
+        return slot.remote.destination if isinstance(slot, _RemoteSlot) else None
+
+    def get(self, role: ModelRole[Model] | str, *, download: bool = True) -> Model | None:
+        """The model of a role, loaded at first use. None if it is turned off.
+
+        Without `download`, a model that is not on disk is fetched in the background, and this raises.
+        """
+        slot = self._slots[role if isinstance(role, str) else role.name]
+        return cast("Model", slot.get(download=download)) if slot else None
 
     def embedder(self) -> "Embedder":
-        return self._embedder.get()
+        return cast("Embedder", self.get("embedder"))
 
     def reranker(self) -> "Reranker | None":
-        return self._reranker.get() if self._reranker else None
+        return self.get("reranker")
 
     def checker(self, *, download: bool = True) -> "Entailment | None":
-        """Without `download`, a model that is not on disk is fetched in the background, and this raises."""
-        if self._checker is None:
-            return None
-        return self._checker.get() if download else self._checker.get_from_disk()
+        return self.get("checker", download=download)
+
+    def with_embedder(self, settings: Settings) -> "Encoders":
+        """With the embedder of these settings. The other models, and the turns at the cores, are shared."""
+        other = copy(self)
+        other._slots = self._slots | {"embedder": self._slot(self._roles["embedder"], settings)}
+        return other
 
     def status(self) -> list[ModelStatus]:
         """Never waits for a load, and never uses the network."""
-        return [slot.status() for slot in (self._embedder, self._reranker, self._checker) if slot]
+        return [status for slot in self._slots.values() if slot and (status := slot.status())]
 
     def foreground(self) -> AbstractContextManager[None]:
         """Holds off other threads' `embed_passages`."""
@@ -84,20 +106,13 @@ class Encoders:
         """Background work calls this between its steps."""
         self._scheduler.give_way()
 
-    def _open_embedder(self, model: PreparedModel) -> "Embedder":
-        from rag.models.encoders.local_embedder import LocalEmbedder
-
-        return LocalEmbedder.load(model, self._scheduler)
-
-    def _open_reranker(self, model: PreparedModel) -> "Reranker":
-        from rag.models.encoders.reranker import Reranker
-
-        return Reranker(model, self._scheduler)
-
-    def _open_checker(self, model: PreparedModel) -> "Entailment":
-        from rag.models.encoders.entailment import Entailment
-
-        return Entailment(model, self._scheduler)
+    def _slot(self, role: ModelRole[Any], settings: Settings) -> "_Slot | _RemoteSlot | None":
+        name = settings.local_model(role.setting) or role.default
+        if role.when_off and name.lower() == "off":
+            return None
+        if role.name == "embedder" and name.lower().startswith(REMOTE):
+            return _RemoteSlot(settings, self._scheduler)
+        return _Slot(role, name, settings, lambda model: role.load(model, self._scheduler))
 
 
 class _RemoteSlot:
@@ -111,8 +126,8 @@ class _RemoteSlot:
         self._model: Embedder | None = None
         self._problem: str | None = None
 
-    def get(self) -> "Embedder":
-        from rag.models.encoders.remote_embedder import RemoteEmbedder
+    def get(self, *, download: bool) -> "Embedder":
+        from rag.models.encoders.remote import RemoteEmbedder
 
         with self._loading:
             if self._model is None:
@@ -129,20 +144,29 @@ class _RemoteSlot:
         return ModelStatus("embedder", self.remote.setting, state, None, self._problem or "On a server.")
 
 
-class _Slot(Generic[Model]):
+class _Slot:
     def __init__(
-        self, role: str, field: str, settings: Settings, open_model: Callable[[PreparedModel], Model]
+        self, role: ModelRole[Any], name: str, settings: Settings, load: Callable[[PreparedModel], object]
     ) -> None:
         self._role = role
-        self._variable = Settings.variable(field)
-        self._name: str = getattr(settings, field)
-        self._source = ModelSource(self._name, settings, classify=role != "embedder")
-        self._open = open_model
+        self._name = name
+        self._source = ModelSource(name, settings, role)
+        self._open = load
         self._loading = threading.Lock()
-        self._model: Model | None = None
+        self._model: object = None
         self._latest: ModelStatus | None = None
 
-    def get(self) -> Model:
+    def get(self, *, download: bool) -> object:
+        if download or self._model is not None or self._source.downloaded():
+            return self._load()
+        latest = self._latest
+        if not self._loading.locked():
+            threading.Thread(target=self._try_to_load, name=f"fetch-{self._role.name}", daemon=True).start()
+        if latest and latest.state == "failed":
+            raise Unavailable(latest.message)
+        raise Unavailable(f"The {self._role.name} is still being downloaded.")
+
+    def _load(self) -> object:
         before = self._latest
         with self._loading:
             if self._model is not None:
@@ -159,53 +183,44 @@ class _Slot(Generic[Model]):
             self._report("ready")
             return self._model
 
-    def get_from_disk(self) -> Model:
-        if self._model is not None or self._source.downloaded():
-            return self.get()
-        latest = self._latest
-        if not self._loading.locked():
-            threading.Thread(target=self._try_to_get, name=f"fetch-{self._role}", daemon=True).start()
-        if latest and latest.state == "failed":
-            raise Unavailable(latest.message)
-        raise Unavailable(f"The {self._role} is still being downloaded.")
-
-    def _try_to_get(self) -> None:
+    def _try_to_load(self) -> None:
         with suppress(Unavailable):  # The status keeps the cause.
-            self.get()
+            self._load()
 
-    def status(self) -> ModelStatus:
-        if latest := self._latest:
+    def status(self) -> ModelStatus | None:
+        if (latest := self._latest) or self._role.on_demand:
             return latest
         try:
             if not self._source.downloaded():
                 return self._status("missing")
             if not self._source.converted():
-                return ModelStatus(self._role, self._name, "ready", None, "On disk. Converted at first use.")
+                return self._status("ready", message="On disk. Converted at first use.")
         except Exception as error:
             return self._failure(error)
         return self._status("ready")
 
-    def _status(self, state: State, progress: float | None = None) -> ModelStatus:
-        return ModelStatus(self._role, self._name, state, progress, MESSAGES[state])
+    def _status(self, state: State, progress: float | None = None, message: str = "") -> ModelStatus:
+        return ModelStatus(self._role.name, self._name, state, progress, message or MESSAGES[state])
 
     def _report(self, state: State, progress: float | None = None) -> None:
         self._latest = self._status(state, progress)
 
     def _failure(self, error: Exception) -> ModelStatus:
+        role, variable = self._role, Settings.variable(self._role.setting)
         cause = " ".join(str(error).split()).rstrip(".")
-        folder = "a folder with its config.json, tokenizer.json and model.safetensors or onnx/model.onnx"
+        files = (
+            ", ".join(role.files) or "config.json, tokenizer.json and model.safetensors or onnx/model.onnx"
+        )
         if isinstance(error, DownloadError):
             message = (
-                f"The {self._role} {self._name} is not on this computer, and {cause}. Try again, or copy "
-                f"the model from another computer and set {self._variable} to {folder}."
+                f"The {role.name} {self._name} is not on this computer, and {cause}. Try again, or copy "
+                f"the model from another computer and set {variable} to a folder with its {files}."
             )
         else:
             message = (
-                f"The {self._role} {self._name} cannot be used: {cause}. "
-                f"Set {self._variable} to a model's hub name, or to {folder}."
+                f"The {role.name} {self._name} cannot be used: {cause}. "
+                f"Set {variable} to a model's hub name, or to a folder with its {files}."
             )
-        if self._role == "reranker":
-            message += f" {self._variable}=off searches without it."
-        elif self._role == "checker":
-            message += f" {self._variable}=off answers without it."
-        return ModelStatus(self._role, self._name, "failed", None, message)
+        if role.when_off:
+            message += f" {variable}=off {role.when_off}."
+        return self._status("failed", message=message)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 
 from rag.models.encoders import folder as model_folder
+from rag.models.encoders.runtime import Session
 from rag.models.encoders.scheduling import Scheduler
-from rag.models.encoders.session import Session
-from rag.models.encoders.source import PreparedModel
+from rag.models.encoders.source import ModelRole, PreparedModel
 from rag.models.encoders.tokenizer import TextTokenizer
 
 
@@ -26,3 +26,8 @@ class Reranker:
 
     def _score(self, query: str, text: str) -> float:
         return float(self._session.run(self._tokenizer.encode(query, text)).item())
+
+
+ROLE = ModelRole(
+    "reranker", "rerank_model", Reranker, classify=True, when_off="searches without it", place=20
+)

@@ -1,21 +1,42 @@
 """From a model setting, a hub name or a folder, to files that are ready to run."""
 
 import hashlib
+import io
+import json
+import os
 import re
-from collections.abc import Callable
+import subprocess
+import sys
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Generic, Literal, TypeVar
+
+from filelock import FileLock
 
 from rag.models.encoders import folder as model_folder
-from rag.models.encoders.convert import GRAPH_VERSION, convert
-from rag.models.encoders.hub import HubModel
-from rag.models.encoders.session import gpu_provider
+from rag.models.encoders.runtime import gpu_provider
+from rag.models.encoders.scheduling import Scheduler
 from rag.settings import Settings
 
+PINNED = {
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    "intfloat/e5-small-v2": "ffb93f3bd4047442299a41ebb6fa998a38507c52",
+    "Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9",
+    "cross-encoder/ms-marco-MiniLM-L6-v2": "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    "cross-encoder/nli-deberta-v3-xsmall": "a150876415327c80daeff35ca6f68f5ed8cf5c24",
+}
+SECONDS_TO_ANSWER = 10
+
+
+Model = TypeVar("Model")
 State = Literal["missing", "downloading", "preparing", "ready", "failed"]
 
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+CONVERTER = "rag.models.encoders.convert"
+# Raise this whenever a change to the graphs changes their output: stored vectors are then redone.
+GRAPH_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -27,13 +48,34 @@ class PreparedModel:
     version: str
 
 
+@dataclass(frozen=True)
+class ModelRole(Generic[Model]):
+    """A job for a local model. A module of this package declares one as its `ROLE`."""
+
+    name: str
+    setting: str  # names the model; in capitals, it is the variable
+    load: Callable[[PreparedModel, Scheduler], Model]
+    default: str = ""  # the model, for a setting that `Settings` has no field for
+    revision: str | None = None  # the default model's commit on the hub
+    classify: bool = False  # a cross-encoder
+    # For anything but an embedder or a cross-encoder: the files to fetch and use as they are, the graph last.
+    files: tuple[str, ...] = ()
+    when_off: str | None = None  # completes "VARIABLE=off ..."; None if it cannot be turned off
+    on_demand: bool = False  # few users need it, so it has no status until it is first asked for
+    place: int = 50  # in lists of models, lowest first
+
+
+class DownloadError(Exception):
+    pass
+
+
 class ModelSource:
-    def __init__(self, setting: str, settings: Settings, *, classify: bool) -> None:
+    def __init__(self, setting: str, settings: Settings, role: ModelRole[Any]) -> None:
         self._cache_dir = settings.cache_dir
-        self._classify = classify
+        self._role = role
         path = Path(setting).expanduser()
         on_hub = HUB_NAME.fullmatch(setting) and not path.is_dir()
-        self._hub = HubModel(setting, settings.cache_dir, settings.hf_endpoint) if on_hub else None
+        self._hub = HubModel(setting, settings, role) if on_hub else None
         self.folder = self._hub.folder if self._hub else path.resolve()
         # In the hub's own cache, a model is named two folders above its files.
         named = self.folder.parents[1] if self.folder.parent.name == "snapshots" else self.folder
@@ -47,31 +89,26 @@ class ModelSource:
         return self._graph(self._weights()).is_file()
 
     def prepare(self, report: Callable[[State, float | None], None]) -> PreparedModel:
-        quantised = _quantised()
         if self._hub and not self.downloaded():
             report("downloading", 0.0)
-            self._hub.download(
-                lambda share: report("downloading", share), classify=self._classify, quantised=quantised
-            )
+            self._hub.download(lambda share: report("downloading", share))
         weights = self._weights()
         graph = self._graph(weights)
         if not graph.is_file():
             report("preparing", None)
-            convert(self.folder, graph, classify=self._classify, quantised=quantised)
+            _convert(self.folder, graph, classify=self._role.classify, quantised=_quantised())
         origin = self._hub.version() if self._hub else self._content_hash(weights)
         return PreparedModel(self._name, self.folder, graph, f"{origin}:{_variant(weights)}")
 
     def _weights(self) -> list[str]:
         if not self.folder.is_dir():
             raise ValueError("it is neither a folder nor a hub name of the form owner/model")
-        files = model_folder.files_in(self.folder)
-        model_folder.require_basics(files)
-        config = model_folder.read_json(self.folder, "config.json")
-        model_folder.require_task(config, classify=self._classify)
-        return model_folder.choose_weights(config, files, quantised=_quantised())
+        files = model_folder.files_in(self.folder, self._role.files)
+        model_folder.require(self._role.files or model_folder.REQUIRED, files)
+        return _choose_weights(self._role, self.folder, files)
 
     def _graph(self, weights: list[str]) -> Path:
-        if weights[0] != model_folder.SAFETENSORS:
+        if self._role.files or weights[0] != model_folder.SAFETENSORS:
             return self.folder / weights[0]
         if self._hub:
             origin = self._hub.version()
@@ -83,10 +120,126 @@ class ModelSource:
 
     def _content_hash(self, weights: list[str]) -> str:
         digest = hashlib.sha256()
-        for name in (*model_folder.REQUIRED, *weights):
+        for name in self._role.files or (*model_folder.REQUIRED, *weights):
             with (self.folder / name).open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
         return f"folder@{digest.hexdigest()[:40]}"
+
+
+class HubModel:
+    """Downloads the few files that a model needs from the Hugging Face hub, once."""
+
+    def __init__(self, name: str, settings: Settings, role: ModelRole[Any]) -> None:
+        self._name = name
+        self._role = role
+        self._endpoint = settings.hf_endpoint.rstrip("/")
+        self._pin = (role.revision if name == role.default else None) or PINNED.get(name, "main")
+        self.folder = settings.cache_dir / "models" / f"{name.replace('/', '--')}--{self._pin[:12]}"
+        self._receipt = self.folder / "revision.txt"
+
+    def revision(self) -> str | None:
+        """The commit on disk, or None unless every file is there."""
+        if not self._receipt.is_file():
+            return None
+        revision, *files = self._receipt.read_text().splitlines()
+        return revision if all((self.folder / name).is_file() for name in files) else None
+
+    def version(self) -> str:
+        return f"{self._name}@{self.revision()}"
+
+    def download(self, on_progress: Callable[[float], None]) -> None:
+        import httpx2
+        from huggingface_hub import constants
+        from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError, OfflineModeIsEnabled
+
+        # The library may have read its variables already. Without Xet, all goes over the one HTTPS client,
+        # which honours the system's certificates and proxy.
+        constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_XET = True
+        self.folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{self.folder}.lock"):
+            if self.revision():
+                return
+            try:
+                revision = self._fetch_files(on_progress)
+            except HfHubHTTPError as error:
+                code = error.response.status_code
+                hint = " (no such model, or it is private)" if code in (401, 403, 404) else ""
+                raise DownloadError(f"{self._endpoint} answered {code}{hint}") from error
+            except (httpx2.HTTPError, LocalEntryNotFoundError, OfflineModeIsEnabled) as error:
+                raise DownloadError(f"{self._endpoint} cannot be reached ({error})") from error
+            partial = self._receipt.with_suffix(".partial")
+            partial.write_text("\n".join([revision, *model_folder.files_in(self.folder, self._role.files)]))
+            partial.replace(self._receipt)
+
+    def _fetch_files(self, on_progress: Callable[[float], None]) -> str:
+        from huggingface_hub import HfApi
+
+        # The pinned models are public, and a stale login would make their download fail.
+        api = HfApi(endpoint=self._endpoint, token=None if self._pin == "main" else False)
+        # Unlike a download, this call does not retry, so a machine with no network learns it at once.
+        listing = api.model_info(self._name, revision=self._pin, timeout=SECONDS_TO_ANSWER)
+        revision = listing.sha or self._pin
+        files = {file.rfilename for file in listing.siblings or []}
+
+        def fetch(name: str, report: Callable[[float], None] = lambda _: None) -> None:
+            bar = _progress_bar(report)
+            api.hf_hub_download(self._name, name, revision=revision, local_dir=self.folder, tqdm_class=bar)
+
+        wanted = self._role.files
+        model_folder.require(wanted or model_folder.REQUIRED, files)
+        if not wanted:
+            fetch("config.json")  # an unusable model is refused before its weights are fetched
+            weights = _choose_weights(self._role, self.folder, files)
+            wanted = ("tokenizer.json", *(name for name in model_folder.OPTIONAL if name in files), *weights)
+        for name in wanted[:-1]:
+            fetch(name)
+        fetch(wanted[-1], on_progress)
+        return revision
+
+
+def _progress_bar(report: Callable[[float], None]) -> Any:
+    from tqdm import tqdm
+
+    class Reporting(tqdm):
+        monitor_interval = 0
+
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **options | {"file": io.StringIO(), "disable": False})
+
+        def display(self, *args: Any, **options: Any) -> None:
+            if self.total:
+                report(min(self.n / self.total, 1.0))
+
+    return Reporting
+
+
+def _choose_weights(role: ModelRole[Any], folder: Path, files: Collection[str]) -> list[str]:
+    if role.files:
+        return [role.files[-1]]
+    config = model_folder.read_json(folder, "config.json")
+    model_folder.require_task(config, classify=role.classify)
+    return model_folder.choose_weights(config, files, quantised=_quantised())
+
+
+def _convert(folder: Path, target: Path, *, classify: bool, quantised: bool) -> None:
+    """Make `target` unless it exists. It appears whole or not at all."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(target.with_suffix(".lock")):
+        if target.exists():
+            return
+        job = {"folder": str(folder), "target": str(target), "classify": classify, "quantised": quantised}
+        # A process of its own, so that its memory is given back.
+        child = subprocess.run(
+            [sys.executable, "-P", "-m", CONVERTER],
+            input=json.dumps(job),
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+    if child.returncode:
+        last_words = child.stderr.strip().rpartition("\n")[2]
+        raise ValueError(last_words or f"converting it ended with code {child.returncode}")
 
 
 def _quantised() -> bool:

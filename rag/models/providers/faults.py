@@ -1,9 +1,12 @@
-"""Every vendor's failures as one set of errors, each with its cure."""
+"""Every vendor's failures as one set of errors, each with its cure, and an HTTP client that raises them."""
 
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
+
+import httpx
 
 from rag.errors import ProviderError
 from rag.models.providers.endpoint import Endpoint
@@ -20,7 +23,7 @@ BUSY_STATUSES = {498, 502, 503, 504, 529}  # 498 is Groq's "out of capacity", 52
 LONGEST_QUOTE = 300
 
 
-class Passing(ProviderError):
+class TransientError(ProviderError):
     """A failure that waiting may cure."""
 
     def __init__(self, reason: str, detail: str, *, type: str, retry_after: float | None) -> None:
@@ -67,11 +70,15 @@ def from_reply(
             when = f"in {duration(retry_after)}" if retry_after else "tomorrow"
             cure = f"Ask again {when}, or choose another model or provider."
             return ProviderError(f"{who} says that the daily limit is used up. {cure}", type="rate_limited")
-        return Passing(f"{who} is limiting requests", detail, type="rate_limited", retry_after=retry_after)
+        return TransientError(
+            f"{who} is limiting requests", detail, type="rate_limited", retry_after=retry_after
+        )
     if status in BUSY_STATUSES or (in_stream and re.search("overloaded|over.capacity", whole, re.I)):
-        return Passing(f"{who} is overloaded", detail, type="overloaded", retry_after=retry_after)
+        return TransientError(f"{who} is overloaded", detail, type="overloaded", retry_after=retry_after)
     if status == 500 and vendor.hosted:  # a local server's 500, such as too little memory, does not pass
-        return Passing(f"{who} had an internal error", detail, type="provider_error", retry_after=retry_after)
+        return TransientError(
+            f"{who} had an internal error", detail, type="provider_error", retry_after=retry_after
+        )
     if status == 400 and "temperature" in whole:
         return TemperatureRejected(f"{who} does not take this temperature. Unset TEMPERATURE.{detail}")
     if status and (status in (404, 405) or 300 <= status < 400):
@@ -160,3 +167,43 @@ def _retry_after(headers: Mapping[str, str], text: str) -> float | None:
         hours, minutes, rest = (float(part or 0) for part in found.groups()[:3])
         return hours * 3600 + minutes * 60 + (rest / 1000 if found[4] == "ms" else rest)
     return None
+
+
+@asynccontextmanager
+async def connect(endpoint: Endpoint, seconds: float | None = None) -> AsyncIterator[httpx.AsyncClient]:
+    """A client whose failures, and replies of the wrong shape, leave as `ProviderError`."""
+    with _provider_errors(endpoint):
+        options = endpoint.client_options(seconds)
+        async with httpx.AsyncClient(base_url=endpoint.url, headers=endpoint.headers, **options) as client:
+            yield client
+
+
+@contextmanager
+def connect_blocking(endpoint: Endpoint, seconds: float) -> Iterator[httpx.Client]:
+    """The same, for a thread."""
+    with _provider_errors(endpoint):
+        options = endpoint.client_options(seconds)
+        with httpx.Client(base_url=endpoint.url, headers=endpoint.headers, **options) as client:
+            yield client
+
+
+@contextmanager
+def _provider_errors(endpoint: Endpoint) -> Iterator[None]:
+    try:
+        yield
+    except (httpx.RequestError, httpx.InvalidURL) as error:
+        raise from_connection(endpoint, error) from None
+    except ImportError as error:
+        raise missing_package(endpoint, error) from None
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise unreadable(endpoint) from None
+
+
+def checked(endpoint: Endpoint, response: httpx.Response) -> httpx.Response:
+    if response.is_success:
+        return response
+    try:
+        body = response.json()
+    except ValueError:
+        body = response.text
+    raise from_reply(endpoint, body, response.status_code, response.headers)

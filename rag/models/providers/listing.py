@@ -1,17 +1,24 @@
-"""Which models a provider has. Plain HTTP: the SDKs load slowly, and Ollama's hides cloud models' signs."""
+"""Lists a provider's models and pulls Ollama's.
+
+Plain HTTP: the SDKs load slowly, and Ollama's hides the signs of a cloud model.
+"""
 
 import asyncio
+import json
 import re
-import time
+import threading
+from collections.abc import AsyncGenerator
 from dataclasses import replace
 from typing import Any
 
 import httpx
+from cachetools import TLRUCache
 
 from rag.errors import ProviderError
-from rag.models.providers.base import ModelFacts
+from rag.models.providers import faults
+from rag.models.providers.base import ModelFacts, PullProgress
 from rag.models.providers.endpoint import Endpoint
-from rag.models.providers.plain_http import checked, connect
+from rag.models.providers.faults import checked, connect
 
 TIMEOUT_SECONDS = 5
 LIST_SECONDS = 300  # how long a list is reused
@@ -27,34 +34,38 @@ class ModelLists:
     """Keeps plain values only, so it serves any event loop."""
 
     def __init__(self) -> None:
-        self._lists: dict[Endpoint, tuple[float, list[ModelFacts]]] = {}
+        self._lists: TLRUCache[Endpoint, list[ModelFacts]] = TLRUCache(
+            64, lambda _, models, now: now + (LIST_SECONDS if models else NO_LIST_SECONDS)
+        )
+        self._lock = threading.Lock()
         self._shown: dict[tuple[str, str], ModelFacts] = {}
 
     async def live(self, endpoint: Endpoint) -> list[ModelFacts]:
+        read = self._ollama if endpoint.vendor.name == "ollama" else _hosted
         try:
             async with connect(endpoint, TIMEOUT_SECONDS) as client:
-                if endpoint.vendor.name == "ollama":
-                    models = await self._ollama(endpoint, client)
-                else:
-                    models = await _hosted(endpoint, client)
+                return self._keep(endpoint, await read(endpoint, client))
         except ProviderError:
-            self._lists[endpoint] = (time.monotonic() + NO_LIST_SECONDS, [])
+            self._keep(endpoint, [])
             raise
-        self._lists[endpoint] = (time.monotonic() + (LIST_SECONDS if models else NO_LIST_SECONDS), models)
-        return models
 
     async def recent(self, endpoint: Endpoint) -> list[ModelFacts]:
         """Empty if the provider gives no list: a named model may work all the same."""
-        expires, models = self._lists.get(endpoint, (0.0, []))
-        if time.monotonic() < expires:
-            return models
+        with self._lock:
+            models = self._lists.get(endpoint)
         try:
-            return await self.live(endpoint)
+            return await self.live(endpoint) if models is None else models
         except ProviderError:
             return []
 
     def forget(self, endpoint: Endpoint) -> None:
-        self._lists.pop(endpoint, None)
+        with self._lock:
+            self._lists.pop(endpoint, None)
+
+    def _keep(self, endpoint: Endpoint, models: list[ModelFacts]) -> list[ModelFacts]:
+        with self._lock:
+            self._lists[endpoint] = models
+        return models
 
     async def _ollama(self, endpoint: Endpoint, client: httpx.AsyncClient) -> list[ModelFacts]:
         tags = checked(endpoint, await client.get("api/tags")).json()["models"] or []
@@ -63,7 +74,7 @@ class ModelLists:
 
     async def _describe(self, client: httpx.AsyncClient, tag: dict[str, Any]) -> ModelFacts:
         name = tag.get("name") or tag["model"]
-        listed = _ollama_facts(name, tag)
+        listed = ollama_facts(name, tag)
         version = (name, tag.get("digest", ""))
         if listed.cloud:  # asking about it would reach Ollama's servers
             return listed
@@ -71,7 +82,7 @@ class ModelLists:
             response = await client.post("api/show", json={"model": name})
             if not response.is_success:  # one damaged model must not hide the others
                 return listed
-            self._shown[version] = _ollama_facts(name, tag | response.json())
+            self._shown[version] = ollama_facts(name, tag | response.json())
         return self._shown[version]
 
 
@@ -105,7 +116,7 @@ async def _hosted(endpoint: Endpoint, client: httpx.AsyncClient) -> list[ModelFa
     ]
 
 
-def _ollama_facts(name: str, entry: dict[str, Any]) -> ModelFacts:
+def ollama_facts(name: str, entry: dict[str, Any]) -> ModelFacts:
     about = entry.get("model_info") or {}
     family = about.get("general.architecture") or (entry.get("details") or {}).get("family", "")
     capabilities = entry.get("capabilities")
@@ -126,3 +137,29 @@ def _number(entry: dict[str, Any], *fields: str) -> int | None:
     return next(
         (entry[field] for field in fields if isinstance(entry.get(field), int) and entry[field] > 0), None
     )
+
+
+async def pull_model(endpoint: Endpoint, model: str) -> AsyncGenerator[PullProgress, None]:
+    """Asks Ollama to download a model."""
+    completed: dict[str, int] = {}
+    totals: dict[str, int] = {}
+    status = ""
+    async with (
+        connect(endpoint) as client,
+        client.stream("POST", "api/pull", json={"model": model}) as response,
+    ):
+        if not response.is_success:
+            await response.aread()
+            checked(endpoint, response)
+        async for line in response.aiter_lines():
+            step = json.loads(line)
+            if "error" in step:
+                cure = "Check the name, the network and the free disk space."
+                raise ProviderError(f"Ollama could not pull {model}. {cure} It said: {step['error']}")
+            if layer := step.get("digest"):
+                totals[layer] = step.get("total") or totals.get(layer, 0)
+                completed[layer] = step.get("completed") or completed.get(layer, 0)
+            status = step.get("status", "")
+            yield PullProgress(status, sum(completed.values()), sum(totals.values()))
+    if status != "success":
+        raise faults.cut(endpoint)

@@ -3,8 +3,10 @@
 import asyncio
 import importlib
 import logging
+import math
 import re
 from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import aclosing
 from dataclasses import dataclass, replace
 
 from rag.characters import Public, storable
@@ -13,7 +15,6 @@ from rag.models.providers import faults
 from rag.models.providers.base import Finish, ModelFacts, PromptMessage, Text, Waiting
 from rag.models.providers.endpoint import Endpoint
 from rag.models.providers.limits import Budget
-from rag.models.providers.retry import with_retries
 from rag.models.providers.thinking import ThinkingFilter
 from rag.text.tokens import MESSAGE_OVERHEAD, count_tokens
 
@@ -24,6 +25,10 @@ log = logging.getLogger(__name__)
 Emit = Callable[[str], None]
 
 LOW_TEMPERATURE = 0.2  # where none is set and every model takes one: answers should follow the sources
+
+ATTEMPTS = 4
+LONGEST_WAIT = 90  # seconds over all attempts; enough for a limit that is counted by the minute
+
 
 # OpenAI's protocol does not say which models always reason, so at first the name must tell.
 REASONING_NAME = re.compile(
@@ -64,7 +69,7 @@ class Chat:
         return min(tokens, self.facts.longest_answer or tokens)
 
     def stream(self, messages: Sequence[PromptMessage]) -> AsyncGenerator[Text | Waiting | Finish, None]:
-        return with_retries(lambda: self._attempt(messages))
+        return _with_retries(lambda: self._attempt(messages))
 
     async def _attempt(self, messages: Sequence[PromptMessage]) -> AsyncGenerator[Text | Finish, None]:
         # Closing LlamaIndex's generators leaves the ones inside them, and the socket, open. So the request
@@ -114,6 +119,34 @@ class Chat:
             "%s does not take TEMPERATURE=%s; asking without it.", Public(self.model), self.temperature
         )
         return await adapter.generate(replace(self, temperature=None), messages, emit)
+
+
+async def _with_retries(
+    attempt: Callable[[], AsyncGenerator[Text | Finish, None]],
+) -> AsyncGenerator[Text | Waiting | Finish, None]:
+    """The one place that waits and asks again. The vendors' own retries are off, because they multiply."""
+    waited = 0
+    for number in range(1, ATTEMPTS + 1):
+        begun = False
+        try:
+            async with aclosing(attempt()) as events:
+                async for event in events:
+                    begun = True
+                    yield event
+            return
+        except faults.TransientError as fault:
+            # A second answer would not continue the words already shown.
+            if begun or number == ATTEMPTS:
+                raise
+            seconds = 2 ** (number - 1) if fault.retry_after is None else math.ceil(fault.retry_after)
+            if waited + seconds > LONGEST_WAIT:
+                cure = f"Ask again in {faults.duration(seconds)}, or choose another model or provider."
+                raise ProviderError(f"{fault.reason}. {cure}", type=fault.type) from None
+            reason = fault.reason
+        waited += seconds
+        for left in range(seconds, 0, -1):
+            yield Waiting(left, reason)
+            await asyncio.sleep(1)
 
 
 def _whole_characters(text: str) -> tuple[str, str]:

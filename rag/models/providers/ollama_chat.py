@@ -1,20 +1,21 @@
 """Ollama, through LlamaIndex's class."""
 
 import re
-import time
+import threading
 from collections.abc import Sequence
 from typing import Any, Literal
 
 import httpx
 import ollama
+from cachetools import TTLCache
 from llama_index.core.llms import ChatMessage
 from llama_index.llms.ollama import Ollama
 
 from rag.errors import ProviderError
 from rag.models.providers import faults
 from rag.models.providers.base import Finish, PromptMessage
+from rag.models.providers.faults import checked, connect
 from rag.models.providers.model import LOW_TEMPERATURE, Chat, Emit
-from rag.models.providers.plain_http import checked, connect
 from rag.models.providers.thinking import CLOSE, OPEN, SET_APART
 from rag.types import Usage
 
@@ -28,7 +29,8 @@ THINKING_PARSER = re.compile(r"^PARSER \S+-think(ing)?$", re.MULTILINE)
 
 # "apart" is reasoning that Ollama can put in a field of its own, and "inline" reasoning that it cannot.
 Thinks = Literal["no", "low", "apart", "inline"]
-known: dict[tuple[str, str], tuple[float, Thinks]] = {}
+known: TTLCache[tuple[str, str], Thinks] = TTLCache(256, KNOWN_SECONDS)
+known_lock = threading.Lock()
 
 
 class _Client(ollama.AsyncClient):
@@ -89,15 +91,17 @@ async def _how_it_thinks(chat: Chat) -> Thinks:
     if chat.facts.family == "gptoss" or "gpt-oss" in chat.model:
         return "low"
     key = (chat.endpoint.url, chat.model)
-    expires, thinks = known.get(key, (0.0, "no"))
-    if time.monotonic() >= expires:
+    with known_lock:
+        thinks = known.get(key)
+    if thinks is None:
         try:
             async with connect(chat.endpoint, SHOW_SECONDS) as client:
                 shown = checked(chat.endpoint, await client.post("api/show", json={"model": chat.model}))
                 thinks = _least_thinking(shown.json())
         except ProviderError:  # if it matters, the question itself fails, and says why
-            return thinks
-        known[key] = (time.monotonic() + KNOWN_SECONDS, thinks)
+            return "no"
+        with known_lock:
+            known[key] = thinks
     return thinks
 
 

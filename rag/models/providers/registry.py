@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
 from rag.errors import InvalidInput, ProviderError
-from rag.models.providers import faults, ollama_pull
+from rag.models.providers import faults
 from rag.models.providers.base import (
     ChatModel,
     ModelFacts,
@@ -14,11 +14,10 @@ from rag.models.providers.base import (
     ProviderState,
     PullProgress,
 )
-from rag.models.providers.configured import address, endpoint_of, key_of
-from rag.models.providers.endpoint import Endpoint
+from rag.models.providers.endpoint import Endpoint, address, endpoint_of, key_of
 from rag.models.providers.keys import KeyStore
 from rag.models.providers.limits import plan
-from rag.models.providers.listing import ModelLists, find, unlisted
+from rag.models.providers.listing import ModelLists, find, pull_model, unlisted
 from rag.models.providers.model import Chat
 from rag.settings import Settings
 from rag.types import User, require_admin
@@ -137,7 +136,7 @@ class Providers:
         if not model.strip():
             raise InvalidInput(f"Name the model to pull, such as {OLLAMA.preferred[0]}.")
         endpoint = endpoint_of(OLLAMA, self._settings)
-        async with aclosing(ollama_pull.pull(endpoint, model.strip())) as steps:
+        async with aclosing(pull_model(endpoint, model.strip())) as steps:
             async for step in steps:
                 if step.status == "success":
                     self._lists.forget(endpoint)
