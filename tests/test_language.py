@@ -1,6 +1,7 @@
 import pytest
 
 from rag.text.language import is_english
+from rag.text.languages import foreign_language
 
 
 @pytest.mark.parametrize(
@@ -24,3 +25,19 @@ from rag.text.language import is_english
 )
 def test_is_english(text, expected):
     assert is_english(text) is expected
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("¿Cuándo sale el barco?", "Spanish"),
+        ("Quel est le montant du loyer ?", "French"),
+        ("Quando parte il traghetto per la Sicilia?", "Italian"),
+        ("Hoe hoog is de huur van het huis?", "Dutch"),
+        ("家賃はいくらですか？", "Japanese"),
+        ("متى تغادر العبارة؟", "Arabic"),
+        ("Who designed Salamanca?", None),
+    ],
+)
+def test_a_short_questions_language_is_named(question, expected):
+    assert foreign_language(question) == expected

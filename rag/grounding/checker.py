@@ -6,12 +6,11 @@ import re
 from collections.abc import Sequence
 
 from rag.errors import Unavailable
-from rag.grounding import fragments, support
-from rag.grounding.claims import claim_in
-from rag.grounding.evidence import Piece, Search, spans_of
-from rag.grounding.exact import Details, Fault
+from rag.grounding import support
+from rag.grounding.claims import answering, claim_in, completed, is_fragment
+from rag.grounding.evidence import EvidencePiece, Search, spans_of
+from rag.grounding.exact import Details, Fault, reversed_trend
 from rag.grounding.judgement import Judgement
-from rag.grounding.trends import reversed_trend
 from rag.grounding.wording import dropped_condition, flipped_negation, quoted_from, swapped_party
 from rag.models.encoders.loader import Encoders
 from rag.text.language import is_english
@@ -92,7 +91,7 @@ def _in_english(claim: str, search: Search, passages: Sequence[str]) -> bool:
 
 def examine(
     claim: str, search: Search, passages: Sequence[str], question: str, infer: support.Infer
-) -> Judgement | support.Reading:
+) -> Judgement | support.Assessment:
     """The verdict if rules settle it, or else what the fitted weights must decide on."""
     details = Details(claim, search, passages)
     fault = details.fault() or flipped_negation(claim, search) or swapped_party(claim, search)
@@ -102,12 +101,12 @@ def examine(
     if (reworded := details.in_source_terms()) != claim:
         claim, search = reworded, Search(reworded, passages, search.cited)
     quoted = quoted_from(search)
-    if question and fragments.is_fragment(claim) and not (quoted and quoted.words == search.words):
-        fragment, claim = claim, fragments.completed(claim, question)
+    if question and is_fragment(claim) and not (quoted and quoted.words == search.words):
+        fragment, claim = claim, completed(claim, question)
         search = Search(claim, passages, search.cited)
         if fault := Details(claim, search, passages).fault(start=len(claim) - len(fragment)):
             return _faulted(fault, search)
-        if piece := fragments.answering(fragment, search):
+        if piece := answering(fragment, search):
             doubt = math.exp(infer([(piece.prose(), claim)])[0].contradiction)
             if doubt < _PASS:
                 return _judgement("supported", 1 - doubt, None, search, [piece])
@@ -119,18 +118,18 @@ def examine(
     return support.read(claim, search, passages, infer, unknown[0].text if unknown else None)
 
 
-def _weighed(reading: support.Reading) -> Judgement:
-    search, score = reading.search, reading.score()
+def _weighed(assessment: support.Assessment) -> Judgement:
+    search, score = assessment.search, assessment.score()
     if score > _PASS:
-        return _judgement("supported", score, None, search, reading.evidence)
-    held = search.held(reading.evidence)
-    opposed = reading.contradiction > _SURELY_CONTRADICTED and reading.signals.best_odds < 0
+        return _judgement("supported", score, None, search, assessment.evidence)
+    held = search.held(assessment.evidence)
+    opposed = assessment.contradiction > _SURELY_CONTRADICTED and assessment.signals.best_odds < 0
     if opposed and search.share(held) >= _SAME_SUBJECT:
         return _judgement(
-            "contradicted", score, "The source seems to say otherwise.", search, reading.evidence
+            "contradicted", score, "The source seems to say otherwise.", search, assessment.evidence
         )
-    reason = f"The sources do not mention {reading.unknown_name}." if reading.unknown_name else NOT_FOUND
-    return _judgement("unsupported", score, reason, search, reading.evidence if held else [])
+    reason = f"The sources do not mention {reading.unknown_name}." if assessment.unknown_name else NOT_FOUND
+    return _judgement("unsupported", score, reason, search, assessment.evidence if held else [])
 
 
 def _faulted(fault: Fault, search: Search) -> Judgement:
@@ -140,7 +139,7 @@ def _faulted(fault: Fault, search: Search) -> Judgement:
 
 
 def _judgement(
-    verdict: Verdict, score: float | None, reason: str | None, search: Search, evidence: list[Piece]
+    verdict: Verdict, score: float | None, reason: str | None, search: Search, evidence: list[EvidencePiece]
 ) -> Judgement:
     score = None if score is None else round(score, 3)
     return Judgement(verdict, score, reason, spans_of(evidence), search.overlap(evidence))

@@ -1,8 +1,10 @@
-"""What a sentence of an answer asserts, if anything."""
+"""What a sentence of an answer asserts, if anything: alone, or together with its question."""
 
 import re
 
-from rag.text.words import FUNCTION_WORDS, tokens
+from rag.grounding.evidence import EvidencePiece, Search
+from rag.text.language import word_set
+from rag.text.words import FUNCTION_WORDS, content_stems, tokens
 
 
 def _pattern(text: str) -> re.Pattern[str]:
@@ -65,6 +67,15 @@ _QUESTION = re.compile(r"[?？؟][)\s]*$")
 _SHORT_LEAD_IN = 5  # content words
 _MOST_ASIDES = 8  # before a claim: a sentence with more is a model repeating itself
 
+_LONGEST = 6  # words
+_VERBS = word_set("is are was were has have had do does did will can may must shall should")
+_ASKING = re.compile(
+    r"^(?:\w+ )?(?:how (?:many|much|long|often|old|far)|what|which|who|whom|when|where|how|why)\b(?:['’]s)?"
+    r"(?: (?:is|are|was|were|do|does|did)\b)? ?",
+    re.IGNORECASE,
+)
+_NEARLY_BEST = 0.75
+
 
 def claim_in(sentence: str, asides: int = _MOST_ASIDES) -> str | None:
     """The assertion without marks, Markdown and "According to the document"; None if there is none."""
@@ -96,3 +107,26 @@ def _only_leads_in(text: str) -> bool:
         # A year names the topic; any other figure is a claim.
         return not any(word[0].isdigit() and len(word) != 4 for word in words)
     return len(words) <= _SHORT_LEAD_IN
+
+
+def is_fragment(claim: str) -> bool:
+    """Such as "Three months.", which asserts something only together with its question."""
+    words = tokens(claim)
+    return len(words) <= _LONGEST and _VERBS.isdisjoint(words)
+
+
+def completed(fragment: str, question: str) -> str:
+    """ "How long is the notice period?" and "Three months." give "the notice period: Three months." """
+    return f"{_ASKING.sub('', question.strip()).rstrip('?. ')}: {fragment}"
+
+
+def answering(fragment: str, search: Search) -> EvidencePiece | None:
+    """The sentence that holds the fragment, if no other fits the question much better."""
+    words = tokens(fragment)
+    while len(words) > 1 and words[0] in FUNCTION_WORDS:
+        words.pop(0)
+    asked = search.stems.difference(content_stems(words))
+    fit = {piece: search.share(search.held([piece]) & asked) for piece in search.ranked()}
+    least = _NEARLY_BEST * max(fit.values(), default=0)
+    phrase = f" {' '.join(words)} "
+    return next((p for p in fit if fit[p] >= least > 0 and phrase in f" {' '.join(p.words)} "), None)

@@ -7,8 +7,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from rag.grounding.judgement import Span
+from rag.grounding.mentions import Mention, Quantity
 from rag.text.sentences import sentence_spans, trimmed
-from rag.text.words import content_stems, tokens
+from rag.text.words import content_stems, stems, tokens
 
 CELL_BORDER = " | "
 _LINE = re.compile(r"[^\n]+")
@@ -21,9 +22,11 @@ _CONTEXT_WORTH = 0.5
 _CITED_BONUS = 1.1
 _LEAST_GAIN = 0.12  # of the claim's weight, for one more sentence to count as evidence
 
+_WORD_BEFORE = re.compile(r"([^\W\d]+)\.?[ #-]*$")  # Not linear: it sees 40 characters.
+
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class EvidencePiece:
     """A sentence or a table row."""
 
     span: Span
@@ -66,22 +69,22 @@ class Search:
             stem: math.log(1 + (len(self.pieces) + 1) / (holders[stem] + 1)) for stem in sorted(self.stems)
         }
 
-    def held(self, pieces: Iterable[Piece]) -> frozenset[str]:
+    def held(self, pieces: Iterable[EvidencePiece]) -> frozenset[str]:
         return self.stems & frozenset().union(*(piece.stems | piece.context_stems() for piece in pieces))
 
-    def overlap(self, pieces: Iterable[Piece]) -> float:
+    def overlap(self, pieces: Iterable[EvidencePiece]) -> float:
         return len(self.held(pieces)) / max(len(self.stems), 1)
 
     def share(self, stems: Iterable[str]) -> float:
         """Of the claim's weight."""
         return math.fsum(self.weights[stem] for stem in stems) / (sum(self.weights.values()) or 1)
 
-    def ranked(self) -> list[Piece]:
+    def ranked(self) -> list[EvidencePiece]:
         return sorted(self.pieces, key=lambda piece: -self._worth(piece, self.stems))
 
-    def cover(self, most: int = 3, least_gain: float = _LEAST_GAIN) -> list[Piece]:
+    def cover(self, most: int = 3, least_gain: float = _LEAST_GAIN) -> list[EvidencePiece]:
         """Few sentences that hold the claim's words between them, the best first."""
-        chosen: list[Piece] = []
+        chosen: list[EvidencePiece] = []
         wanted = self.stems
         while len(chosen) < most:
             useful = [piece for piece in self.pieces if piece.stems & wanted]
@@ -102,7 +105,9 @@ class Search:
                 chosen = others
         return chosen
 
-    def _worth(self, piece: Piece, wanted: frozenset[str], chosen: Sequence[Piece] = ()) -> float:
+    def _worth(
+        self, piece: EvidencePiece, wanted: frozenset[str], chosen: Sequence[EvidencePiece] = ()
+    ) -> float:
         own = piece.stems & wanted
         if not own:
             return 0.0
@@ -114,7 +119,7 @@ class Search:
         return worth * (_CONTEXT_WORTH if piece.is_context else 1) - 1e-5 * len(piece.stems)
 
 
-def spans_of(pieces: Iterable[Piece]) -> tuple[Span, ...]:
+def spans_of(pieces: Iterable[EvidencePiece]) -> tuple[Span, ...]:
     return tuple(piece.span for piece in pieces)
 
 
@@ -124,11 +129,11 @@ def _are_alike(row: str, next_row: str) -> bool:
     return any(one == other != "0" and "0" in one for one, other in zip(*shapes, strict=False))
 
 
-def _pieces(index: int, passage: str) -> Iterator[Piece]:
-    def piece(start: int, end: int, is_context: bool = False) -> Piece:
+def _pieces(index: int, passage: str) -> Iterator[EvidencePiece]:
+    def piece(start: int, end: int, is_context: bool = False) -> EvidencePiece:
         words = tokens(text := passage[start:end])
         span = Span(index, start, end)
-        return Piece(span, text, words, frozenset(content_stems(words)), title, header, is_context)
+        return EvidencePiece(span, text, words, frozenset(content_stems(words)), title, header, is_context)
 
     passage = _WRAPPED.sub(lambda wrap: wrap[0].replace("\n", " "), passage)
     title = header = None
@@ -155,3 +160,42 @@ def _pieces(index: int, passage: str) -> Iterator[Piece]:
                 yield piece(start + first, start + cut)
                 first = cut + (line[cut] == " ")
             yield piece(start + first, start + last)
+
+
+def column(row: EvidencePiece, mention: Mention) -> int:
+    return row.text[: mention.start].lstrip("| ").count("|")
+
+
+def word_before(text: str, mention: Mention) -> str | None:
+    match = _WORD_BEFORE.search(text[max(mention.start - 40, 0) : mention.start])
+    return stems([match[1].lower()])[0] if match else None
+
+
+def numbered_thing(row: EvidencePiece, mention: Mention) -> str | None:
+    """ "pier" for the 70 of a row that begins "Pier 70": there the figure is a name, and no amount."""
+    if not (row.header and isinstance(mention, Quantity)) or mention.unit or column(row, mention):
+        return None
+    return word_before(row.text, mention)
+
+
+def is_named(row: EvidencePiece, claim: Search) -> bool:
+    """Whether the claim speaks of this row of a table."""
+    label = _label(row)
+    if _is_numbered(label):  # "Pier 70 is 75 m long" does not name Pier 75
+        return f" {' '.join(label)} " in f" {' '.join(content_stems(claim.words))} "
+    return bool(label) and claim.stems.issuperset(label)
+
+
+def may_be_meant(row: EvidencePiece, named: EvidencePiece, claim: Search) -> bool:
+    """Whether a claim that names one row may also speak of another. Words of both labels do not tell."""
+    label, other = set(_label(row)), set(_label(named))
+    own = {word for word in label - other if not (word.isdigit() and _is_numbered(_label(row)))}
+    return is_named(row, claim) or other <= label or not own.isdisjoint(claim.stems)
+
+
+def _label(row: EvidencePiece) -> list[str]:
+    return content_stems(tokens(row.cells()[0][1]))
+
+
+def _is_numbered(label: list[str]) -> bool:
+    return len(label) == 2 and label[0].isalpha() and label[1].isdigit()

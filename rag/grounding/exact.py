@@ -1,4 +1,4 @@
-"""Checks that need no model: figures, dates and names against the source's."""
+"""Checks that need no model: figures, dates, names and trends against the source's."""
 
 import re
 from collections.abc import Sequence
@@ -6,9 +6,16 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import takewhile
 
-from rag.grounding import rows
-from rag.grounding.evidence import Piece, Search
-from rag.grounding.mentions import HEDGE, Date, Figure, Mention, Name, mentions, stated_scale
+from rag.grounding.evidence import (
+    EvidencePiece,
+    Search,
+    column,
+    is_named,
+    may_be_meant,
+    numbered_thing,
+    word_before,
+)
+from rag.grounding.mentions import HEDGE, Date, Mention, Name, Quantity, mentions, stated_scale
 from rag.text.language import word_set
 from rag.text.units import CURRENCIES, currencies_in
 from rag.text.words import content_stems, stems, tokens
@@ -28,25 +35,34 @@ _STAND_INS = word_set(
 _MOST_PIECES = 40  # read for mentions: those nearest to the claim
 _MOST_RIVALS = 50  # weighed for one mention: the likeliest, as each is set beside every mention that fits
 
+_MOVE = re.compile(
+    r"\b(?:(?P<up>rose|risen|grew|grown|increased|climbed|jumped|up)"
+    r"|fell|fallen|dropped|declined|decreased|shrank|shrunk|down)"
+    r"(?<!\bup(?= to))"  # "up to 40" is a limit
+    r"(?: \w+ly)?(?:(?: by)? [\d.]+ ?(?:%|percent))?(?: in \d{4})?,? (?P<side>to|from) ",
+    re.IGNORECASE,
+)
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
+
 
 @dataclass(frozen=True)
 class Fault:
     reason: str
-    against: Piece | None = None  # the sentence that plainly says otherwise
+    against: EvidencePiece | None = None  # the sentence that plainly says otherwise
 
 
 @dataclass(frozen=True, eq=False)
 class _Found:
     mention: Mention
-    piece: Piece
+    piece: EvidencePiece
 
     @property
     def column(self) -> int:
-        return rows.column(self.piece, self.mention)
+        return column(self.piece, self.mention)
 
     @property
     def numbered_thing(self) -> str | None:
-        return rows.numbered_thing(self.piece, self.mention)
+        return numbered_thing(self.piece, self.mention)
 
 
 class Details:
@@ -73,7 +89,7 @@ class Details:
         """The claim with each figure, date and time written as the source writes it."""
         claim = self._claim
         for mention in reversed(self.claimed):
-            if isinstance(mention, Name) or (isinstance(mention, Figure) and mention.vague):
+            if isinstance(mention, Name) or (isinstance(mention, Quantity) and mention.vague):
                 continue
             forms = [f.mention for f in self._fitting(mention) if type(f.mention) is type(mention)]
             words = set(tokens(mention.text))
@@ -82,7 +98,7 @@ class Details:
             form, before = forms[0], claim[: mention.start]
             if isinstance(mention, Date) and isinstance(form, Date) and mention.year and not form.year:
                 continue
-            if isinstance(mention, Figure) and isinstance(form, Figure) and mention.hedge != form.hedge:
+            if isinstance(mention, Quantity) and isinstance(form, Quantity) and mention.hedge != form.hedge:
                 before = HEDGE.sub("", before)
             claim = before + form.text + claim[mention.end :]
         return claim
@@ -110,22 +126,22 @@ class Details:
 
     def _fitting(self, mention: Mention) -> list[_Found]:
         fitting = [found for found in self._found if mention.fits(found.mention)]
-        if isinstance(mention, Figure):
+        if isinstance(mention, Quantity):
             fitting = [found for found in fitting if not (mention.unit and found.numbered_thing)]
             fitting = [found for found in fitting if not self._sign_differs(mention, found)]
             return [found for found in fitting if not self._currency_differs(mention, found)]
         return fitting
 
-    def _currency_differs(self, figure: Figure, found: _Found) -> bool:
+    def _currency_differs(self, figure: Quantity, found: _Found) -> bool:
         """A table names its currency once, above its bare figures."""
-        is_bare_cell = found.piece.header and isinstance(found.mention, Figure) and not found.mention.unit
+        is_bare_cell = found.piece.header and isinstance(found.mention, Quantity) and not found.mention.unit
         if not (is_bare_cell and figure.unit and figure.unit.dimension in CURRENCIES):
             return False
         named = currencies_in(self._passages[found.piece.span.passage])
         return bool(named) and figure.unit.dimension not in named
 
-    def _sign_differs(self, figure: Figure, found: _Found) -> bool:
-        if not isinstance(found.mention, Figure) or figure.negative == found.mention.negative:
+    def _sign_differs(self, figure: Quantity, found: _Found) -> bool:
+        if not isinstance(found.mention, Quantity) or figure.negative == found.mention.negative:
             return False
         if figure.negative:
             return not (_DOWNWARD.search(found.piece.text) or "(" in found.piece.text)
@@ -134,17 +150,17 @@ class Details:
     def _fault(self, mention: Mention, is_answer: bool) -> Fault | None:
         fitting = self._fitting(mention)
         own = frozenset(content_stems(tokens(mention.text)))
-        thing = rows.word_before(self._claim, mention)
+        thing = word_before(self._claim, mention)
         if thing and any(found.numbered_thing == thing for found in fitting):
             return None
         if fault := self._from_another_row(mention, fitting):
             return fault
-        if isinstance(mention, Figure) and (hedge := HEDGE.search(self._claim[: mention.start])):
+        if isinstance(mention, Quantity) and (hedge := HEDGE.search(self._claim[: mention.start])):
             own |= set(stems(tokens(hedge[0])))
         subject = self._search.stems - own
 
         @cache
-        def share_of_subject(piece: Piece) -> float:
+        def share_of_subject(piece: EvidencePiece) -> float:
             return self._search.share(self._search.held([piece]) - own) / (self._search.share(subject) or 1)
 
         def on_subject(found: _Found) -> float:
@@ -160,7 +176,7 @@ class Details:
         is_borrowed = is_borrowed and any(self._is_unclaimed_twin(mention, rival) for rival in rivals)
         rivals = [r for r in rivals if on_subject(r) >= _SAME_SUBJECT and r.numbered_thing in (None, thing)]
         rivals.sort(key=lambda found: (-round(on_subject(found), 1), -sum(self._agreement(mention, found))))
-        loose = isinstance(mention, Name) or (isinstance(mention, Figure) and mention.vague)
+        loose = isinstance(mention, Name) or (isinstance(mention, Quantity) and mention.vague)
         for rival in rivals[:_MOST_RIVALS]:
             if any(self._is_own_cell(mention, found, rival) for found in fitting):
                 continue
@@ -201,8 +217,8 @@ class Details:
             if (
                 any(f.piece.header is found.piece.header and f.column == found.column for f in fitting)
                 and mention.rivals(found.mention)
-                and rows.is_named(found.piece, self._search)
-                and not any(rows.may_be_meant(f.piece, found.piece, self._search) for f in fitting)
+                and is_named(found.piece, self._search)
+                and not any(may_be_meant(f.piece, found.piece, self._search) for f in fitting)
             ):
                 return Fault(self._correction(mention, found), found.piece)
         return None
@@ -222,7 +238,7 @@ class Details:
 
     def _is_comparable(self, mention: Mention, rival: _Found) -> bool:
         theirs = rival.mention
-        if isinstance(mention, Figure) and isinstance(theirs, Figure):
+        if isinstance(mention, Quantity) and isinstance(theirs, Quantity):
             if mention.written == theirs.written and theirs.scale == theirs.table_scale == 1 != mention.scale:
                 return rival.piece.header is None  # The table's scale may be on another page.
             same_unit = mention.unit and theirs.unit and mention.unit.dimension == theirs.unit.dimension
@@ -266,7 +282,7 @@ class Details:
             return True
         if cell.piece is rival.piece:
             return self._is_claimed(rival, mention)
-        return rows.is_named(cell.piece, self._search) and not rows.is_named(rival.piece, self._search)
+        return is_named(cell.piece, self._search) and not is_named(rival.piece, self._search)
 
     def _listed(self, one: _Found, other: _Found) -> bool:
         """Whether the two stand in one list, as in "at 7:40, 9:15 and 15:10"."""
@@ -312,3 +328,48 @@ def _goes_on_from(first: _Found, second: _Found) -> bool:
     """In "the rent is $900 this year and $950 later", the words before the first amount serve both."""
     gap = first.piece.text[first.mention.end : second.mention.start]
     return first.piece is second.piece and bool(_ELLIPSIS.search(gap))
+
+
+def reversed_trend(claim: str, search: Search, passages: Sequence[str]) -> Fault | None:
+    """Checks "rose to" and "fell from" against the years of a row. The model cannot compare amounts."""
+    amounts = [m for m in mentions(claim) if isinstance(m, Quantity) and not m.is_year]
+    claimed_years = {int(year) for year in _YEAR.findall(claim)}
+    named = [piece for piece in search.ranked() if piece.header and is_named(piece, search)]
+    for move in _MOVE.finditer(claim):
+        amount = next((each for each in amounts if each.start == move.end()), None)
+        if amount is None or "not" in search.words:
+            continue
+        readings = []
+        for row in named:
+            values = _by_year(row, stated_scale(passages[row.span.passage]))
+            for year in (year for year, value in values.items() if amount.fits(value)):
+                ends = move["side"].lower() == "to"
+                others = {other for other in values if (other < year if ends else other > year)}
+                # Unless the claim names the other year, it means the nearest.
+                if others := others & claimed_years or others:
+                    first, last = sorted((year, (max if ends else min)(others)))
+                    readings.append((row, values[first], values[last]))
+        wrong = [each for each in readings if _runs_against(bool(move["up"]), *each[1:])]
+        if wrong and len(wrong) == len(readings):
+            row, before, after = wrong[0]
+            way = "fall" if move["up"] else "rise"
+            return Fault(f"The source shows a {way}, from {before.text} to {after.text}.", row)
+    return None
+
+
+def _runs_against(up: bool, before: Quantity, after: Quantity) -> bool:
+    change = after.written * after.scale - before.written * before.scale
+    return change < 0 if up else change > 0
+
+
+def _by_year(row: EvidencePiece, scale: float) -> dict[int, Quantity]:
+    """Empty where a year heads two columns, or an amount is negative: a loss that "rose" may be either."""
+    values: dict[int, Quantity] = {}
+    for name, cell in row.cells()[1:]:
+        years, found = _YEAR.findall(name), mentions(cell, scale)
+        if len(years) != 1 or len(found) != 1 or not isinstance(figure := found[0], Quantity):
+            continue
+        if int(years[0]) in values or figure.negative or "(" in cell:
+            return {}
+        values[int(years[0])] = figure
+    return values

@@ -46,16 +46,16 @@ _REPORTS = re.compile(r" (?:also )?(?:say|state|mention|note|indicate|show|expla
 _LOOK_BACK = 40  # characters
 
 
-class Mark(NamedTuple):
+class CitationMark(NamedTuple):
     start: int  # with the space before it
     end: int
     numbers: list[int]
     stand_in: str = ""  # the words that take its place, where it is part of the sentence
 
 
-def find_marks(text: str, highest: int = 0) -> Iterator[Mark]:
+def find_marks(text: str, highest: int = 0) -> Iterator[CitationMark]:
     """Each with whatever would dangle without it, as in "(see [1], [2])". `highest` is the last source."""
-    marks: list[Mark] = []
+    marks: list[CitationMark] = []
     for mark in _bare_marks(text, max(highest, ALWAYS_A_MARK)):
         if marks and (marks[-1].end == mark.start or _BETWEEN.fullmatch(text, marks[-1].end, mark.start)):
             marks[-1].numbers.extend(mark.numbers)
@@ -82,7 +82,7 @@ def is_within(spans: Sequence[tuple[int, int]], position: int) -> bool:
     return begun > 0 and position < spans[begun - 1][1]
 
 
-def _bare_marks(text: str, highest: int) -> Iterator[Mark]:
+def _bare_marks(text: str, highest: int) -> Iterator[CitationMark]:
     code = [match.span() for match in CODE.finditer(text)]
     for match in _MARK.finditer(text):
         start, end = match.span()
@@ -92,10 +92,10 @@ def _bare_marks(text: str, highest: int) -> Iterator[Mark]:
             continue
         listed = match["double"] or match["bracket"] or match["round"]
         if max(map(int, re.findall(r"\d+", listed))) <= highest:
-            yield Mark(start, end, _numbers(listed))
+            yield CitationMark(start, end, _numbers(listed))
 
 
-def _in_context(text: str, mark: Mark, floor: int) -> Mark:
+def _in_context(text: str, mark: CitationMark, floor: int) -> CitationMark:
     start, end = mark.start, mark.end
     if text[end : end + 1] == ")" and (aside := _ASIDE.search(text, floor, start)):
         return mark._replace(start=aside.start(), end=end + 1)

@@ -118,7 +118,7 @@ class Time(Mention):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Figure(Mention):
+class Quantity(Mention):
     written: float  # before its scale
     scale: float
     step: float  # the worth of its last written digit
@@ -135,13 +135,13 @@ class Figure(Mention):
     def rivals(self, source: Mention) -> bool:
         if isinstance(source, Date):
             return self.is_year and source.year is not None
-        return isinstance(source, Figure) and self.is_year == source.is_year
+        return isinstance(source, Quantity) and self.is_year == source.is_year
 
     def fits(self, source: Mention) -> bool:
         if isinstance(source, Date):
             days = {day for _, day in source.readings}
             return not self.unit and self.written * self.scale in {source.year, *days}
-        if not isinstance(source, Figure) or {self.hedge, source.hedge} == {"least", "most"}:
+        if not isinstance(source, Quantity) or {self.hedge, source.hedge} == {"least", "most"}:
             return False
         factor = 1.0
         if self.unit and source.unit:
@@ -218,7 +218,7 @@ def _time(match: re.Match[str]) -> Time:
     return Time(text=match[0], start=match.start(), end=match.end(), minutes=minutes)
 
 
-def _figure(match: re.Match[str], table_scale: float) -> Figure:
+def _figure(match: re.Match[str], table_scale: float) -> Quantity:
     unit = UNITS.get((match["currency"] or match["unit"] or "").lower())
     scale = SCALES.get((match["scale"] or "").lower(), 1.0)
     if short := (match["short"] or "").strip().lower():
@@ -236,7 +236,7 @@ def _figure(match: re.Match[str], table_scale: float) -> Figure:
         written, step = float(".".join([whole, *decimals])), 10.0 ** -len("".join(decimals))
     hedge = HEDGE.search(match.string[max(match.start() - 24, 0) : match.start()])
     unclosed = match[0].count("(") > match[0].count(")")
-    return Figure(
+    return Quantity(
         text=match[0] + ")" if unclosed else match[0] if "(" in match[0] else match[0].replace(")", ""),
         start=match.start(),
         end=match.end(),

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from rag.grounding.evidence import Piece, Search
+from rag.grounding.evidence import EvidencePiece, Search
 from rag.grounding.wording import copied_share, swaps_a_word
 
 if TYPE_CHECKING:
@@ -37,10 +37,10 @@ WEIGHTS = Signals(0.135, 0.059, 0.871, -1.203, 1.471, -0.605)
 
 
 @dataclass(frozen=True)
-class Reading:
+class Assessment:
     search: Search
     signals: Signals
-    evidence: list[Piece]
+    evidence: list[EvidencePiece]
     contradiction: float  # its probability, from the nearest sentences
     unknown_name: str | None
     # The few words that differ are then the whole question, and the many that agree count for nothing.
@@ -54,7 +54,7 @@ class Reading:
 
 def read(
     claim: str, search: Search, passages: Sequence[str], infer: Infer, unknown_name: str | None
-) -> Reading:
+) -> Assessment:
     """Runs the model on ever wider premises, from the best sentence to a paragraph, and on each clause."""
     cover = search.cover() or search.pieces[:1]
     full_cover = search.cover(most=5, least_gain=0.04) or cover
@@ -81,10 +81,12 @@ def read(
     is_disputed = odds[0] < 0 or by_cover.contradiction > math.log(_DISPUTED)
     doubted = max(odds) < 0 or (is_disputed and swaps_a_word(claim, search, cover[0]))
     is_altered_copy = signals.copied >= _NEAR_COPY and (doubted or bool(unknown_name))
-    return Reading(search, signals, evidence, math.exp(by_cover.contradiction), unknown_name, is_altered_copy)
+    return Assessment(
+        search, signals, evidence, math.exp(by_cover.contradiction), unknown_name, is_altered_copy
+    )
 
 
-def premise(pieces: Iterable[Piece]) -> str:
+def premise(pieces: Iterable[EvidencePiece]) -> str:
     return " ".join(piece.prose() for piece in sorted(pieces, key=lambda piece: piece.span))
 
 
@@ -92,7 +94,7 @@ def _log_odds(inference: "Inference") -> float:
     return inference.entailment - math.log(math.exp(inference.neutral) + math.exp(inference.contradiction))
 
 
-def _widened(search: Search, core: list[Piece], cover: list[Piece]) -> list[Piece]:
+def _widened(search: Search, core: list[EvidencePiece], cover: list[EvidencePiece]) -> list[EvidencePiece]:
     places = [search.pieces.index(piece) + step for piece in cover for step in (-1, 1)]
     neighbours = [search.pieces[place] for place in places if 0 <= place < len(search.pieces)]
     titles = [piece.title for piece in cover if piece.title]

@@ -3,7 +3,7 @@
 import re
 from difflib import SequenceMatcher
 
-from rag.grounding.evidence import Piece, Search
+from rag.grounding.evidence import EvidencePiece, Search
 from rag.grounding.exact import Fault
 from rag.text.language import word_set
 from rag.text.words import content_stems, stems, tokens
@@ -50,7 +50,7 @@ _PARTY_ACTS = re.compile(
 )
 
 
-def quoted_from(search: Search) -> Piece | None:
+def quoted_from(search: Search) -> EvidencePiece | None:
     """A sentence that is the claim, or holds it and nothing that could take it back."""
     for piece in search.ranked():
         rest = _beyond(search.words, piece)
@@ -103,14 +103,14 @@ def swapped_party(claim: str, search: Search) -> Fault | None:
     return None
 
 
-def copied_share(search: Search, piece: Piece) -> float:
+def copied_share(search: Search, piece: EvidencePiece) -> float:
     """How much of the claim stands in this sentence, in the same order."""
     blocks = SequenceMatcher(None, search.words, piece.words, autojunk=False).get_matching_blocks()
     auxiliaries = sum(word in ("not", "do", "does", "did") for word in search.words)
     return min(sum(block.size for block in blocks) / max(len(search.words) - auxiliaries, 1), 1.0)
 
 
-def swaps_a_word(claim: str, search: Search, piece: Piece) -> bool:
+def swaps_a_word(claim: str, search: Search, piece: EvidencePiece) -> bool:
     """Whether the claim is this sentence but for a common word, as "tenant" for "landlord"."""
     mine, theirs = content_stems(search.words), content_stems(piece.words)
     edits = SequenceMatcher(None, mine, theirs, autojunk=False).get_opcodes()
@@ -120,7 +120,7 @@ def swaps_a_word(claim: str, search: Search, piece: Piece) -> bool:
     return len(changed) == 1 and changed[0][0] == "replace" and set(changed[0][1]) <= set(common)
 
 
-def _beyond(words: list[str], piece: Piece) -> list[str] | None:
+def _beyond(words: list[str], piece: EvidencePiece) -> list[str] | None:
     before, found, after = f" {' '.join(piece.words)} ".partition(f" {' '.join(words)} ")
     return (before + " " + after).split() if found else None
 

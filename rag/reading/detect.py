@@ -1,4 +1,8 @@
-"""Tells formats apart by their content."""
+"""Tells formats apart by their content.
+
+Of 59 sample files, magika misnamed 6, among them a UTF-16 web page and Office files with a password, and it
+took all of 33 Markdown files for plain text. filetype knows no text format, nor mail, and took a PPT for XLS.
+"""
 
 import json
 import re
@@ -114,7 +118,7 @@ def _is_mail(start: bytes, suffix: str) -> bool:
 
 
 def _ole_format(path: Path) -> str:
-    from rag.reading.office.ole import open_ole
+    from rag.reading.office.package import open_ole
 
     with open_ole(path) as container:
         if container.exists("EncryptedPackage"):

@@ -7,8 +7,7 @@ from pathlib import Path, PurePosixPath
 from rag.errors import ReadError
 from rag.reading.blocks import Progress, Reading
 from rag.reading.detect import binary_format, text_format, unsupported
-from rag.reading.format import BinaryFormat, TextFormat, known_formats
-from rag.reading.misnamed import name_warnings
+from rag.reading.format import BinaryFormat, Format, TextFormat, known_formats
 
 MAX_FILE_BYTES = 500 * 2**20
 
@@ -57,7 +56,7 @@ def _read(path: Path, name: str, progress: Progress, unpack_to: Path | None) -> 
         assert isinstance(kind, TextFormat)
         reading = kind.read(text, progress)
         reading.warnings += warnings
-    reading.warnings[:0] = name_warnings(suffix, kind)
+    reading.warnings[:0] = _name_warnings(suffix, kind)
     return reading
 
 
@@ -82,3 +81,18 @@ def _storable(reading: Reading) -> Reading:
             reading.blocks[index] = replace(block, text=text, header=header, section=section)
     reading.warnings = [mended(warning) for warning in reading.warnings]
     return reading
+
+
+def _name_warnings(suffix: str, found: Format) -> list[str]:
+    """For content that is not what the name promises, such as a sign-in page that was saved as a PDF."""
+    promised = {
+        kind.label
+        for kind in known_formats().values()
+        if isinstance(kind, BinaryFormat) and suffix in kind.suffixes.split()
+    }
+    if not promised or found.label in promised:
+        return []
+    return [
+        f"Its name ends in {suffix}, but it holds {found.label} and was read as that. "
+        "If that is not what you expected, download or export it again."
+    ]

@@ -2,10 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from rag.reading.blocks import Block, BlockKind
+from rag.reading.blocks import Block, BlockKind, Progress
 from rag.reading.rows import join_cells
 
 MAX_HEADING_CHARS = 300
@@ -20,6 +20,8 @@ _YEAR = re.compile(r"(?:19|20)\d\d")
 _RAISED = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
 _ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
 _ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
+
+SLICE_CHARS = 2**20
 
 
 @dataclass(slots=True)
@@ -158,3 +160,14 @@ def _could_be_header(texts: list[str]) -> bool:
     """Few authors mark their header row. Two columns are as often names and values, which have none."""
     has_figures = any(_NUMBER.fullmatch(text) and not _YEAR.fullmatch(text) for text in texts)
     return len(texts) > 2 and sum(map(bool, texts)) > 1 and not has_figures and max(map(len, texts)) <= 100
+
+
+def slices(text: str, progress: Progress) -> Iterator[str]:
+    """The text in pieces of whole lines, cut at an empty line if one is near."""
+    start = 0
+    while start < len(text):
+        least = start + SLICE_CHARS
+        end = text.find("\n\n", least, least + SLICE_CHARS) + 1 or text.find("\n", least) + 1 or len(text)
+        yield text[start:end]
+        progress(end / len(text))
+        start = end

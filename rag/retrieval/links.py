@@ -4,9 +4,8 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from rag.retrieval.definitions import Span, Vocabulary
 from rag.retrieval.naming import find_named
-from rag.retrieval.provisions import Provisions
+from rag.retrieval.provisions import Provisions, Span, Vocabulary
 from rag.retrieval.references import Reference, references_in
 from storage.passages import PassageRecord
 

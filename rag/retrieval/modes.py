@@ -1,20 +1,26 @@
 """The search modes: what is done around the ranking of passages."""
 
+import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice, zip_longest
+from itertools import chain, groupby, islice, zip_longest
+
+import numpy as np
 
 from rag.models.encoders.embedder import Embedder
+from rag.reading.blocks import SECTION_SEPARATOR
 from rag.retrieval.links import Link, Links
-from rag.retrieval.outline import Part
 from rag.retrieval.queries import Queries
 from rag.retrieval.ranking import Parts, Ranker, Ranking
 from rag.retrieval.references import asks_only_for_parts
 from rag.retrieval.tidying import Hit, joined
 from rag.text.keywords import query_terms, terms
 from rag.types import SearchMode
-from storage.passages import PassageRecord
+from storage.database import batches
+from storage.passages import PassageRecord, Vector
+
+MOST_PARTS = 60
 
 FOLLOWED = 2  # the best passages, whose links are followed
 MOST_LINKS = {"mix": 3, "local": 5}
@@ -34,7 +40,43 @@ _BROAD = re.compile(
 
 
 @dataclass(frozen=True)
-class Request:
+class OutlinePart:
+    title: str
+    summary: PassageRecord
+    centre: np.ndarray | None  # the unit mean of its passages' vectors; None until they are embedded
+
+
+def parts_of(stored: Iterable[tuple[PassageRecord, Vector | None]]) -> list[OutlinePart]:
+    """By its outermost headings that divide it. Without such headings, in equal stretches."""
+    pairs = list(stored)
+    passages = [passage for passage, _ in pairs]
+    vectors = {passage.id: vector for passage, vector in pairs if vector}
+    runs: list[Sequence[PassageRecord]] = []
+    for depth in (1, 2, 3):
+        runs = [list(run) for _, run in groupby(passages, key=lambda each: _title(each, depth))]
+        if len(runs) > 1:
+            break
+    if not 1 < len(runs) <= MOST_PARTS:
+        runs = list(batches(passages, max(3, math.ceil(len(passages) / MOST_PARTS))))
+    return [_part(_title(run[0], depth), run, vectors) for run in runs]
+
+
+def _title(passage: PassageRecord, depth: int) -> str:
+    return SECTION_SEPARATOR.join(passage.section.split(SECTION_SEPARATOR)[:depth])
+
+
+def _part(title: str, run: Sequence[PassageRecord], vectors: Mapping[int, Vector]) -> OutlinePart:
+    if len({len(vectors[p.id].data) if p.id in vectors else 0 for p in run}) > 1 or run[0].id not in vectors:
+        return OutlinePart(title, run[0], None)
+    matrix = np.array([np.frombuffer(vectors[passage.id].data, "<f4") for passage in run])
+    centre = matrix.mean(axis=0)
+    return OutlinePart(
+        title, run[int(np.argmax(matrix @ centre))], centre / max(np.linalg.norm(centre), 1e-12)
+    )
+
+
+@dataclass(frozen=True)
+class FindRequest:
     question: str
     plans: tuple[Queries, ...]  # one for each part of the question
     size: int
@@ -44,7 +86,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Result:
+class FindResult:
     ranking: Ranking
     mode: SearchMode  # the one that `mix` chose
     further: list[Hit] = field(default_factory=list)  # linked passages that got none of the places
@@ -55,24 +97,24 @@ class Result:
 
 class Finder:
     def __init__(
-        self, ranker: Ranker, links: Links, embedder: Embedder, outline: Callable[[int], list[Part]]
+        self, ranker: Ranker, links: Links, embedder: Embedder, outline: Callable[[int], list[OutlinePart]]
     ) -> None:
         self._ranker = ranker
         self._links = links
         self._embedder = embedder
         self._outline = outline
 
-    def find(self, request: Request, contents: Sequence[int]) -> Result:
+    def find(self, request: FindRequest, contents: Sequence[int]) -> FindResult:
         if request.mode == "naive":
-            return Result(
+            return FindResult(
                 self._ranker.rank(request.plans[0], request.size, request.room, _DENSE_ONLY), "naive"
             )
         if request.mode == "global" or (request.mode == "mix" and _BROAD.search(request.question)):
-            return Result(self._overview(request, contents), "global")
+            return FindResult(self._overview(request, contents), "global")
         ranking = self._ranked(request)
-        return Result(ranking, "hybrid") if request.mode == "hybrid" else self._linked(request, ranking)
+        return FindResult(ranking, "hybrid") if request.mode == "hybrid" else self._linked(request, ranking)
 
-    def _ranked(self, request: Request) -> Ranking:
+    def _ranked(self, request: FindRequest) -> Ranking:
         """The parts of a question take turns at the places."""
         each = [self._ranker.rank(plan, request.size, request.room, request.parts) for plan in request.plans]
         if len(each) == 1:
@@ -85,7 +127,7 @@ class Finder:
         stages = {key: stage for ranking in reversed(each) for key, stage in ranking.stages.items()}
         return replace(useful[0], hits=hits[: request.size], stages=stages)
 
-    def _linked(self, request: Request, ranking: Ranking) -> Result:
+    def _linked(self, request: FindRequest, ranking: Ranking) -> FindResult:
         size, reasons = request.size, {}
         best = ranking.hits[0][1] if ranking.hits else 1.0
 
@@ -119,7 +161,7 @@ class Finder:
                 break
             keep -= 1
         ordered = [*hits[:keep], *linked, *hits[keep:]]
-        return Result(
+        return FindResult(
             replace(ranking, hits=ordered[:size], relevant=ranking.relevant or bool(asked)),
             "local" if reasons or request.mode == "local" else "hybrid",
             ordered[size:],
@@ -128,14 +170,14 @@ class Finder:
             (ONLY_THE_BEGINNING,) if is_cut and is_all else (),
         )
 
-    def _links_from(self, hits: Sequence[Hit], request: Request) -> Iterator[Link]:
+    def _links_from(self, hits: Sequence[Hit], request: FindRequest) -> Iterator[Link]:
         for passage, _ in hits[:FOLLOWED]:
             yield from self._links.referred_to(passage)
             yield from islice(self._links.defining(passage, request.question), 2)
         for passage, _ in hits[:FOLLOWED] if request.mode == "local" else ():
             yield from self._links.sharing_names(passage)
 
-    def _overview(self, request: Request, contents: Sequence[int]) -> Ranking:
+    def _overview(self, request: FindRequest, contents: Sequence[int]) -> Ranking:
         """The most typical passage of the parts that fit best, spread over the documents."""
         plan = request.plans[0]
         ranking = self._ranker.rank(plan, 3 * OVERVIEWED, 0, replace(request.parts, rerank=False, tidy=False))
@@ -143,7 +185,7 @@ class Finder:
         wanted, vector = set(query_terms(plan.whole)), self._embedder.embed_queries([plan.whole])[0]
         knows_language = ranking.english or not self._embedder.english_only
 
-        def fit(part: Part) -> float:
+        def fit(part: OutlinePart) -> float:
             title = set(terms(part.title))
             score = TITLE_WEIGHT * len(title & wanted) / max(len(title), 1)
             if knows_language and part.centre is not None and len(part.centre) == len(vector):

@@ -1,15 +1,29 @@
-"""Where a document's numbered clauses, annexes and definitions begin and end."""
+"""Where a document's numbered clauses, annexes and definitions begin and end, and which terms it defines."""
 
 import re
-from collections.abc import Iterable, Sequence
+import threading
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from rag.retrieval.definitions import Span, definitions_in
 from rag.retrieval.references import CLAUSE_WORDS, LABEL, NAMED_WORDS, Reference
 from rag.retrieval.tidying import own_text
-from storage.passages import PassageRecord
+from storage.passages import PassageRecord, PassageStore
+
+Span = tuple[int, int]
+
+_TERM = r"[A-Z][\w’'&/-]*(?: (?:(?:of|and|for|in|to) )?[A-Z][\w’'&/-]*){0,5}"
+_MEANS = (
+    r",? (?:\([^)\n]{0,80}\) )?(?:shall |will )?(?:means?|ha(?:s|ve) the meaning|is defined|refers? to)\b"
+)
+_DEFINITION = re.compile(
+    rf"[\"“‘']([^\"“”‘\n]{{2,60}}?)[\"”’']{_MEANS}|^[ \t]*({_TERM}){_MEANS}", re.MULTILINE
+)
+_DEFINITION_CUES = (" mean", " is defined", " refer to", " refers to")  # each match holds one
+_NAMED_IN_PASSING = re.compile(rf"[\"“]({_TERM}),?[\"”]")
+_PASSING_CUES = ('"', "“")
+_LIST_GOES_ON = re.compile(r"\n[ \t]*(?:\(?\w{1,4}\)|[-•])[^\n\"“]*(?=\n|\Z)")
 
 MOST_ALIKE = 30  # parts with one number that are looked at; lists that count from 1 can be countless
 SHORT_CLAUSE = 1500  # characters; up to this, an item comes with the whole of its clause
@@ -22,6 +36,11 @@ _OPENING = re.compile(
 )
 _ITEM = re.compile(r"(?:^[\d. \t]*\(?|(?<=[.:;,] )\(|(?<= and )\(|(?<= or )\()(\w{1,4})\)", re.MULTILINE)
 _WITH_PAGE_NUMBER = re.compile(r"[^\n]{1,150}(?:\.{3}|…|\|) ?\d{1,3}\n")
+
+
+class Vocabulary(NamedTuple):
+    defined: frozenset[str] = frozenset()
+    own: frozenset[str] = frozenset()  # also those given in passing, as in: Northwind Ltd (the "Supplier")
 
 
 class _Opening(NamedTuple):
@@ -143,3 +162,56 @@ def _successors(item: str) -> set[str]:
     romans = ["i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x", "xi", "xii"]
     following = dict(pairwise(romans)).get(item, "")
     return {following, chr(ord(item[0]) + 1) * len(item)}
+
+
+class Vocabularies:
+    """Remembers which terms each content defines, since one search asks it of many."""
+
+    def __init__(self, passages: PassageStore) -> None:
+        self._passages = passages
+        self._known: dict[int, Vocabulary] = {}
+        self._forgetting = threading.Lock()
+
+    def of(self, content_id: int) -> Vocabulary:
+        known = self._known  # if the content changes meanwhile, the result goes into the discarded one
+        if content_id not in known:
+            known[content_id] = vocabulary_of(whole_text(self._passages.texts(content_id)))
+        return known[content_id]
+
+    def forget(self, content_ids: Collection[int] | None) -> None:
+        """None is all of them."""
+        with self._forgetting:
+            kept = {} if content_ids is None else self._known.copy()
+            for content_id in content_ids or ():
+                kept.pop(content_id, None)
+            self._known = kept
+
+
+def vocabulary_of(text: str) -> Vocabulary:
+    defined = frozenset(match[1] or match[2] for match in _matches(_DEFINITION, _DEFINITION_CUES, text))
+    in_passing = {match[1] for match in _matches(_NAMED_IN_PASSING, _PASSING_CUES, text)}
+    return Vocabulary(defined, defined | in_passing)
+
+
+def definitions_in(text: str) -> dict[str, Span]:
+    """The first of each term, with the list that follows it. The text ends with a line break."""
+    matches = list(_matches(_DEFINITION, _DEFINITION_CUES, text))
+    found: dict[str, Span] = {}
+    for match, limit in zip(matches, [*(later.start() for later in matches[1:]), None], strict=False):
+        end = text.index("\n", match.end())
+        while item := _LIST_GOES_ON.match(text, end):
+            end = item.end()
+        found.setdefault(match[1] or match[2], (match.start(), min(end, limit or end)))
+    return found
+
+
+def _matches(pattern: re.Pattern[str], cues: tuple[str, ...], text: str) -> Iterator[re.Match[str]]:
+    """For a pattern that stays within a line. It reads only lines with a cue, which are far quicker found."""
+    lines = set()
+    for cue in cues:
+        end = 0
+        while (place := text.find(cue, end)) >= 0:
+            end = text.find("\n", place) + 1 or len(text)
+            lines.add((text.rfind("\n", 0, place) + 1, end))
+    for start, end in sorted(lines):
+        yield from pattern.finditer(text, start, end)

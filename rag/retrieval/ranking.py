@@ -1,21 +1,28 @@
-"""Ranks the passages of some documents for a question."""
+"""Ranks passages for a question: hybrid search, reranking, and whether the best bear on it at all."""
 
+import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from llama_index.core.base.base_retriever import BaseRetriever
+from llama_index.core.callbacks import CallbackManager
+from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
+from llama_index.core.vector_stores.types import VectorStoreQuery, VectorStoreQueryMode
+
 from rag.models.encoders.embedder import Embedder
 from rag.models.encoders.reranker import Reranker
-from rag.retrieval import relevance
-from rag.retrieval.hybrid import DEPTH, HybridRetriever
 from rag.retrieval.naming import find_named, heading_match, named_pages
 from rag.retrieval.queries import Queries
 from rag.retrieval.tidying import Hit, joined, without_repeats
-from rag.text.keywords import terms
-from rag.text.language import is_english
+from rag.text.keywords import query_terms, terms
+from rag.text.language import FOREIGN_WORDS, IDEOGRAPH, is_english
+from rag.text.words import FUNCTION_WORDS, tokens
 from storage.index.base import PassageIndex, passage_id
 from storage.passages import PassageRecord, PassageStore
+
+DEPTH = 50
 
 CANDIDATES = 12  # what the cross-encoder reads
 # Against a first-stage score from 0 to 1:
@@ -26,6 +33,75 @@ LANGUAGE_SAMPLE = 3
 
 Scorer = Callable[[str, Sequence[str]], list[float]]
 Stages = dict[int, tuple[PassageRecord, dict[str, int | None]]]  # by id: a passage, and its rank in each
+
+# Weights beside the best cosine, which has 1.
+LOGIT, COVERAGE, POINTS_AT_DOCUMENT, ABSENT_NAME = 0.02, 0.2, 0.15, -0.1
+ENOUGH = 0.26
+# Where no model knows the language. Pairs of ideographs often straddle two words, and so match less.
+ENOUGH_WORDS, ENOUGH_PAIRS = 0.3, 0.2
+
+_THE_DOCUMENT = re.compile(
+    r"\b(?:the|this|these|my|our) (?:document|file|text|contract|agreement|report|paper|article|manual"
+    r"|policy|letter|presentation|slide|book|study)s?\b",
+    re.IGNORECASE,
+)
+_PRONOUN = re.compile(r"\b(?:it|its|this|they|their|he|she)\b", re.IGNORECASE)
+_NAME = re.compile(r"(?<![.?!] )(?<!^)\b[A-Z][a-z]{2,}")
+
+
+class HybridRetriever(BaseRetriever):
+    """Its nodes carry ids and scores only: the text is in the catalog.
+
+    Without an embedder it searches by keyword alone. A node has its `cosine` and its
+    `ranks` by keyword and by meaning, each None where that search did not find it.
+    """
+
+    def __init__(
+        self,
+        index: PassageIndex,
+        embedder: Embedder | None,
+        content_ids: Iterable[int],
+        depth: int = DEPTH,
+        keywords: bool = True,
+    ) -> None:
+        super().__init__(callback_manager=CallbackManager())
+        self._index = index
+        self._embedder = embedder
+        self._scope = [str(content_id) for content_id in content_ids]
+        self._depth = depth
+        self._keywords = keywords
+
+    def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
+        text = query_bundle.query_str
+        by_words = self._search(mode=VectorStoreQueryMode.SPARSE, query_str=text) if self._keywords else {}
+        cosines = {}
+        if self._embedder:
+            cosines = self._search(query_embedding=self._embedder.embed_queries([text])[0].tolist())
+        # Scores keep how far ahead a hit is, which ranks lose: this found more than reciprocal rank fusion.
+        fused: dict[str, float] = defaultdict(float)
+        for scores in (by_words, cosines):
+            if scores:
+                is_complete = scores is by_words and len(scores) < self._depth  # all others scored 0
+                floor = 0 if is_complete else min(scores.values())
+                spread = max(scores.values()) - floor
+                for node_id, score in scores.items():
+                    fused[node_id] += (score - floor) / spread if spread else 1
+        ranks = [{key: rank for rank, key in enumerate(found, start=1)} for found in (by_words, cosines)]
+        return [
+            NodeWithScore(
+                node=TextNode(
+                    id_=key, metadata={"cosine": cosines.get(key), "ranks": [each.get(key) for each in ranks]}
+                ),
+                score=score,
+            )
+            for key, score in sorted(fused.items(), key=lambda item: (-item[1], item[0]))
+        ]
+
+    def _search(self, **query: Any) -> dict[str, float]:
+        result = self._index.query(
+            VectorStoreQuery(doc_ids=self._scope, similarity_top_k=self._depth, **query)
+        )
+        return dict(zip(result.ids or [], result.similarities or [], strict=True))
 
 
 @dataclass(frozen=True)
@@ -94,7 +170,7 @@ class Ranker:
                 stages[passage.id][1]["reranked"] = rank
         texts = [f"{self._names[each.content_id]} {each.context}{each.text}" for each, _ in hits[:CANDIDATES]]
         cosine = max((each["cosine"] for each in first.values() if each["cosine"] is not None), default=None)
-        relevant = bool(on_pages) or relevance.is_relevant(queries.whole, texts, cosine, logit)
+        relevant = bool(on_pages) or is_relevant(queries.whole, texts, cosine, logit)
         return Ranking(joined(hits, size, room) if parts.tidy else hits[:size], relevant, english, stages)
 
     def by_words(self, words: str, count: int) -> list[PassageRecord]:
@@ -151,3 +227,45 @@ def _reranked(reranker: Reranker, query: str, hits: Sequence[Hit]) -> tuple[list
     gains = [RERANK_WEIGHT * (logit - lowest) for logit in logits] + [0.0] * len(hits)
     blended = [(passage, score + gain) for (passage, score), gain in zip(hits, gains, strict=False)]
     return sorted(blended, key=lambda hit: -hit[1]), max(logits)
+
+
+def is_relevant(question: str, texts: Sequence[str], cosine: float | None, logit: float | None) -> bool:
+    """`texts` are the best passages; `cosine` and `logit` the best scores, of the models that ran."""
+    if not texts:
+        return False
+    held = [set(terms(text)) for text in texts]
+    shares = _shares(question, held)
+    if max(shares) == 1:
+        return True
+    if cosine is None:
+        return max(shares) >= (ENOUGH_PAIRS if IDEOGRAPH.search(question) else ENOUGH_WORDS)
+    return strength(question, held, max(shares), cosine, logit) >= ENOUGH
+
+
+def strength(
+    question: str, held: Sequence[set[str]], share: float, cosine: float, logit: float | None
+) -> float:
+    known = set().union(*held)
+    names = [name for name in _NAME.findall(question) if name.lower() not in FUNCTION_WORDS]
+    if _PRONOUN.search(question) and len(terms(question)) <= 2:
+        return cosine + POINTS_AT_DOCUMENT  # "How hot is it?" gives the cross-encoder nothing to go on
+    return (
+        cosine
+        + LOGIT * (logit or 0)
+        + COVERAGE * share
+        + POINTS_AT_DOCUMENT * bool(_THE_DOCUMENT.search(question))
+        + ABSENT_NAME * any(known.isdisjoint(query_terms(name)) for name in names)
+    )
+
+
+def _shares(question: str, held: Sequence[set[str]]) -> list[float]:
+    """How much of the question's words each passage holds. Long words say more, and count more."""
+    empty = FUNCTION_WORDS if is_english(question) is not False else FOREIGN_WORDS
+    words = {word: query_terms(word) for word in tokens(question) if word not in empty}
+    total = sum(map(len, words))
+    if not total:
+        return [1.0]  # "What is this?" asks about whatever there is
+    return [
+        sum(len(word) for word, stems in words.items() if not found.isdisjoint(stems)) / total
+        for found in held
+    ]

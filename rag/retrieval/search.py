@@ -1,11 +1,12 @@
 """Search in a collection, or in some of its documents."""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any, TypeVar, get_args
+
+from cachetools import LRUCache, cached
 
 from rag.errors import InvalidInput, Unavailable
 from rag.library.documents import Library, to_passage
@@ -14,16 +15,13 @@ from rag.library.ingestion.indexer import Indexer
 from rag.models.encoders.errors import EmbedderDown
 from rag.models.encoders.loader import Encoders
 from rag.models.encoders.reranker import Reranker
-from rag.retrieval.definitions import Vocabulary
 from rag.retrieval.follow_ups import earlier_questions, may_stand_alone
 from rag.retrieval.links import Links
-from rag.retrieval.modes import Finder, Request, Result
-from rag.retrieval.outline import Part, parts_of
-from rag.retrieval.provisions import Provisions
+from rag.retrieval.modes import Finder, FindRequest, FindResult, OutlinePart, parts_of
+from rag.retrieval.provisions import Provisions, Vocabularies, Vocabulary
 from rag.retrieval.queries import Queries, plan_parts, plan_queries
 from rag.retrieval.ranking import Parts, Ranker, Scorer, Stages
 from rag.retrieval.tidying import Hit
-from rag.retrieval.vocabularies import Vocabularies
 from rag.text.keywords import terms
 from rag.text.language import is_english
 from rag.types import Filters, Ranks, ScoredPassage, SearchMode, Trace, Turn, User
@@ -80,7 +78,7 @@ class Search:
         self._passages = passages
         self._indexer = indexer
         self._encoders = encoders
-        self._recent: OrderedDict[Hashable, Any] = OrderedDict()
+        self._recent: LRUCache[Hashable, Any] = LRUCache(REMEMBERED)
         self._recent_lock = threading.Lock()
         self._vocabularies = Vocabularies(passages)
         indexer.on_change(self._forget)
@@ -132,7 +130,9 @@ class Search:
         if not holders:
             return Found([], plans)
         reranker, notices = self._reranker()
-        request = Request(query, plans, size, min(room or ROOM_EACH * size, ROOM_EACH * size), mode, parts)
+        request = FindRequest(
+            query, plans, size, min(room or ROOM_EACH * size, ROOM_EACH * size), mode, parts
+        )
         names = {key: record.name for key, record in holders.items()}
         key = request, hash(tuple(names.items())), reranker is None
         try:
@@ -183,11 +183,11 @@ class Search:
 
     def _find(
         self,
-        request: Request,
+        request: FindRequest,
         holders: Mapping[int, DocumentRecord],
         names: Mapping[int, str],
         reranker: Reranker | None,
-    ) -> Result:
+    ) -> FindResult:
         store = self._passages
 
         def provisions(content: int) -> Provisions:
@@ -200,7 +200,7 @@ class Search:
                 return Vocabulary()
             return self._vocabularies.of(content)
 
-        def outline(content: int) -> list[Part]:
+        def outline(content: int) -> list[OutlinePart]:
             if holders[content].passages > LARGEST_OUTLINED:
                 return []
             return self._remembered(
@@ -215,19 +215,11 @@ class Search:
 
     def _remembered(self, key: Hashable, make: Callable[[], T]) -> T:
         self._indexer.index()  # opening it may change it
-        recent = self._recent  # if the library changes meanwhile, the result goes into the discarded one
-        value: T | None = recent.get(key)
-        if value is None:
-            value = make()
-        with self._recent_lock:
-            recent[key] = value
-            recent.move_to_end(key)
-            if len(recent) > REMEMBERED:
-                recent.popitem(last=False)
-        return value
+        return cached(self._recent, key=lambda: key, lock=self._recent_lock)(make)()
 
     def _forget(self) -> None:
-        self._recent = OrderedDict()
+        # Replaced, not cleared: a search that began before the change stores its result in the old one.
+        self._recent = LRUCache(REMEMBERED)
 
     def _reranker(self) -> tuple[Reranker | None, list[str]]:
         """Search goes on without one that cannot be had, and says so."""
@@ -243,7 +235,7 @@ class Search:
         return None, [f"The passages were not reranked. {cause}"]
 
 
-def _trace(request: Request, result: Result, holders: Mapping[int, DocumentRecord]) -> Trace:
+def _trace(request: FindRequest, result: FindResult, holders: Mapping[int, DocumentRecord]) -> Trace:
     hits = [passage for passage, _ in result.ranking.hits]
     stages: Stages = {passage.id: (passage, {}) for passage in hits}
     stages |= result.ranking.stages

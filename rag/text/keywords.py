@@ -7,10 +7,35 @@ from collections.abc import Sequence
 
 from Stemmer import Stemmer
 
-from rag.text.language import is_english
-from rag.text.stemming import LATIN_LANGUAGES, latin_language, script_language
+from rag.text.language import is_english, word_set
 from rag.text.words import FUNCTION_WORDS, tokens
 from storage.index.base import Terms
+
+# These choose the stemmer. py3langid took 15 of 118 passages of English tables for another language where
+# these take 8, did no better on prose (0 against 1 of 477), and needed ten times as long.
+_MARKERS = {
+    "english": word_set("the and of to is that for with are this by from be or was which shall"),
+    "german": word_set(
+        "der die das und ist nicht ein eine mit von für auf dem den des im zu wird wurde sich wie wer wann"
+    ),
+    "spanish": word_set("el los las la de que del por para con una es y en se su al fue"),
+    "french": word_set("le les la de des est une dans pour qui sur pas au du et en que"),
+    "italian": word_set("il di che è della delle nel sono gli non per una la con del"),
+    "portuguese": word_set("um uma não são foi em da do dos os que de para com"),
+    "dutch": word_set("het een van de zijn niet voor op dat en te met wordt"),
+    "swedish": word_set("och att är som för på av inte med det den till"),
+    "danish": word_set("og at er som for på af ikke med det den til"),
+    "finnish": word_set("ja ei että on oli se tai kun myös ovat"),
+    "turkish": word_set("ve bir bu için ile olarak veya daha olan"),
+}
+_LATIN_LANGUAGES = tuple(_MARKERS)
+_SCRIPTS = (
+    ("\u0370", "\u03ff", "greek"),
+    ("\u0400", "\u04ff", "russian"),
+    ("\u0600", "\u06ff", "arabic"),
+    ("\u0900", "\u097f", "hindi"),
+    ("\u0b80", "\u0bff", "tamil"),
+)
 
 KEYWORDS_VERSION = 2  # a new number rebuilds the index from the catalog
 
@@ -28,13 +53,13 @@ _PUNCTUATION = re.compile(r"[ /-]")
 
 def terms(text: str) -> list[str]:
     words = tokens(text)
-    return _stems(words, latin_language(words)) + _identifiers(text)
+    return _stems(words, _latin_language(words)) + _identifiers(text)
 
 
 def query_terms(text: str) -> list[str]:
     """A question is often too short to tell its language, so it is stemmed in each that it might be."""
     words = tokens(text)
-    languages = ["english"] if is_english(text) else LATIN_LANGUAGES
+    languages = ["english"] if is_english(text) else _LATIN_LANGUAGES
     stems = [stem for language in languages for stem in _stems(words, language)]
     return list(dict.fromkeys(stems + _identifiers(text)))
 
@@ -59,9 +84,23 @@ def _stems(words: Sequence[str], latin: str) -> list[str]:
     by_language = defaultdict(list)
     for word in words:
         if latin != "english" or word not in FUNCTION_WORDS:
-            by_language[latin if word.isascii() else script_language(word) or latin].append(word)
+            by_language[latin if word.isascii() else _script_language(word) or latin].append(word)
     return [stem for language, some in by_language.items() for stem in Stemmer(language, 0).stemWords(some)]
 
 
 def _identifiers(text: str) -> list[str]:
     return [f"#{_PUNCTUATION.sub('', found).lower()}" for found in _IDENTIFIER.findall(text)]
+
+
+def _latin_language(words: Sequence[str]) -> str:
+    """English unless another language's commonest words clearly outnumber its own."""
+    counts = Counter(words)
+    votes = {
+        name: sum(counts[word] for word in markers if word in counts) for name, markers in _MARKERS.items()
+    }
+    best = max(votes, key=lambda language: votes[language])
+    return best if votes[best] > votes["english"] + 1 else "english"
+
+
+def _script_language(word: str) -> str | None:
+    return next((language for first, last, language in _SCRIPTS if first <= word[0] <= last), None)

@@ -1,11 +1,6 @@
 """The language of a question, so that the answer can be in it."""
 
-import re
-from collections import Counter
-
 from rag.text.language import is_english
-from rag.text.stemming import latin_votes, script_language
-from rag.text.words import tokens
 
 CANNOT_ANSWER = "I can't find this in the documents."
 _CANNOT_ANSWER_IN = {
@@ -19,24 +14,20 @@ _CANNOT_ANSWER_IN = {
     "Chinese": "我在文档中找不到相关内容。",
     "Japanese": "文書の中に見つかりません。",
 }
-# What neighbouring languages have, and those that are named here do not.
-_OF_A_NEIGHBOUR = re.compile(
-    r"[іїєґўјљњћђџپچژگکیٹڈڑںےąęłśżźćńřěůőűșțčšž]|ъ(?![еёюя])|\b(?:hva|hvem|ikke|е)\b", re.IGNORECASE
-)
+_NAMES = {"da": "Danish", "de": "German", "el": "Greek", "es": "Spanish", "fi": "Finnish", "fr": "French"}
+_NAMES |= {"hi": "Hindi", "it": "Italian", "ja": "Japanese", "nl": "Dutch", "pt": "Portuguese"}
+_NAMES |= {"ru": "Russian", "sv": "Swedish", "ta": "Tamil", "tr": "Turkish"}
+# A short question is often taken for a regional variety.
+_NAMES |= dict.fromkeys(["ar", "ary", "arz"], "Arabic") | dict.fromkeys(["zh", "wuu", "yue"], "Chinese")
 
 
 def foreign_language(question: str) -> str | None:
-    """Such as "German". None for English, and where it is not clear."""
-    if is_english(question) is not False or _OF_A_NEIGHBOUR.search(question):
+    """Such as "German". None for English, for other languages than those named, and where it is not clear."""
+    if is_english(question) is not False:
         return None
-    if any("\u3040" <= char <= "\u30ff" for char in question):
-        return "Japanese"
-    if any("\u4e00" <= char <= "\u9fff" for char in question):
-        return "Chinese"
-    words = tokens(question)
-    votes = Counter(filter(None, map(script_language, words))) or latin_votes(words)
-    (language, best), (_, second) = [*votes.most_common(2), ("", 0), ("", 0)][:2]
-    return language.title() if best > second and language != "english" else None
+    import py3langid  # its model takes 80 MB and a second to load
+
+    return _NAMES.get(py3langid.classify(question)[0])
 
 
 def cannot_answer(question: str) -> str:

@@ -2,7 +2,7 @@ import pytest
 
 from rag.grounding.checker import Checker
 from rag.grounding.evidence import Search
-from rag.grounding.trends import reversed_trend
+from rag.grounding.exact import reversed_trend
 
 ACCOUNTS = """Accounts (in millions)
 Item | 2024 | 2023 | 2022

@@ -30,8 +30,17 @@ def test_any_encoding(read, text, encoding):
     assert read(f"{text}\r\n".encode(encoding)).text == text
 
 
-def test_a_page_that_calls_windows_1252_latin_1(read):
-    assert read(f'<html><meta charset="iso-8859-1">{FRENCH}'.encode("cp1252")).text == FRENCH
+@pytest.mark.parametrize(
+    ("text", "label", "encoding"),
+    [
+        (FRENCH, "iso-8859-1", "cp1252"),
+        ("Ağır “yük” limanı", "iso-8859-9", "cp1254"),
+        ("ท่าเรือ “เปิด”", "tis-620", "cp874"),
+        ("똠방각하 항구의 식당", "euc-kr", "cp949"),
+    ],
+)
+def test_a_page_that_names_a_narrower_encoding_than_its_own(read, text, label, encoding):
+    assert read(f'<html><meta charset="{label}">{text}'.encode(encoding)).text == text
 
 
 def test_the_encoding_is_judged_from_the_whole_file(read):
@@ -45,6 +54,15 @@ def test_a_doubtful_encoding_and_lost_characters_are_reported(read):
 
 
 @pytest.mark.parametrize(
+    "noise",
+    [bytes(random.Random(1).choices(range(128, 256), k=5000)), b"\xff" * 5000],
+    ids=["random", "erased"],
+)
+def test_noise_that_a_code_page_can_decode_is_reported(read, noise):
+    assert "guessed" in read(noise).warnings[-1]
+
+
+@pytest.mark.parametrize(
     ("content", "name", "cause"),
     [
         (b"", "a.txt", "empty"),
@@ -52,8 +70,6 @@ def test_a_doubtful_encoding_and_lost_characters_are_reported(read):
         (b"<html><script>go()</script></html>", "a.html", "no text"),
         (b"[]", "a.json", "no text"),
         (random.Random(1).randbytes(5000), "a.txt", "binary"),
-        (bytes(random.Random(1).choices(range(128, 256), k=5000)), "a.txt", "binary"),
-        (b"\xff" * 5000, "a.md", "binary"),
         (bytes(5000), "a.pdf", "binary"),
         (b"PAR1" + bytes(range(256)) * 20, "a.parquet", "^PARQUET files"),
         (b"\x04Tern".ljust(54) + "\x04Tern".ljust(54).encode("utf-16-le"), "a/~$rules.docx", "lock file"),

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from rag.retrieval import definitions, search
-from rag.retrieval.definitions import definitions_in, vocabulary_of
+from rag.retrieval import provisions, search
+from rag.retrieval.provisions import definitions_in, vocabulary_of
 from rag.types import LOCAL_USER
 from storage.passages import PassageDraft, PassageStore
 
@@ -34,8 +34,8 @@ def test_a_name_given_in_passing_is_not_a_definition():
 @pytest.mark.parametrize(
     ("pattern", "cues"),
     [
-        (definitions._DEFINITION, definitions._DEFINITION_CUES),
-        (definitions._NAMED_IN_PASSING, definitions._PASSING_CUES),
+        (provisions._DEFINITION, provisions._DEFINITION_CUES),
+        (provisions._NAMED_IN_PASSING, provisions._PASSING_CUES),
     ],
 )
 def test_reading_only_the_lines_with_a_cue_misses_nothing(pattern, cues):
@@ -54,7 +54,7 @@ def test_reading_only_the_lines_with_a_cue_misses_nothing(pattern, cues):
     text = "".join(random.Random(0).choices(pieces, k=30_000))
     expected = [match.span() for match in pattern.finditer(text)]
     assert len(expected) > 100
-    assert [match.span() for match in definitions._matches(pattern, cues, text)] == expected
+    assert [match.span() for match in provisions._matches(pattern, cues, text)] == expected
 
 
 def test_a_document_is_looked_through_once_until_its_own_text_changes(services, add, monkeypatch):

@@ -1,4 +1,8 @@
-"""Turns an Outlook message, after [MS-OXMSG], into an ordinary one."""
+"""Turns an Outlook message, after [MS-OXMSG], into an ordinary one.
+
+python-oxmsg reads neither an attached message nor a body in RTF, and does not tell To from Cc. Of a real
+message it gave the sender's name undecoded, and two blank recipients beside the true one.
+"""
 
 import mimetypes
 import struct
@@ -11,7 +15,7 @@ from olefile import OleFileIO
 
 from rag.reading.containers.message import mail_policy
 from rag.reading.decode import decode
-from rag.reading.office.ole import open_ole, stream
+from rag.reading.office.package import open_ole, stream
 from rag.reading.parts import one_line
 
 _SUBJECT, _SENT, _RECEIVED, _BODY, _RTF, _HTML = 0x0037, 0x0039, 0x0E06, 0x1000, 0x1009, 0x1013

@@ -8,6 +8,7 @@ import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator
+from email import message_from_bytes
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -15,10 +16,14 @@ import chardet
 
 from rag.errors import ReadError
 from rag.reading.blocks import Member, Progress, Reading
-from rag.reading.containers.mail import mails_in
+from rag.reading.containers.message import Mail, mail_policy, read_message
+from rag.reading.decode import decode
 from rag.reading.detect import binary_format
 from rag.reading.formats import MAX_FILE_BYTES
 from rag.reading.parts import Part, one_line, to_blocks
+
+# "From sender Mon May 4 10:00:00 2020" and then a header: a sentence can begin with "From" too.
+_NEXT_MESSAGE = re.compile(rb"^From \S+ (?=.*\d\d:\d\d).*\n(?=[\w-]+:)", re.MULTILINE)
 
 MAX_DEPTH = 5
 MAX_FILES = 10_000
@@ -69,7 +74,7 @@ class _Unpacker:
 
     def read_mail(self, path: Path, kind: str, prefix: str = "", depth: int = 1) -> list[Part]:
         parts = []
-        for share, mail in mails_in(path, kind):
+        for share, mail in _mails_in(path, kind):
             parts += mail.parts
             self.warnings += mail.warnings if depth == 1 else []  # a member reports its own
             for name, data in mail.attachments:
@@ -192,3 +197,20 @@ def _safe(name: str) -> str:
         "/".join(s if len(s) <= MAX_NAME_CHARS else f"{s[: half - 1]}…{s[-half:]}" for s in steps)
         or "unnamed"
     )
+
+
+def _mails_in(path: Path, kind: str) -> Iterator[tuple[float, Mail]]:
+    """Each message, and the share of the file that has been read with it."""
+    if kind == "msg":
+        from rag.reading.containers.outlook import outlook_message
+
+        yield 1.0, read_message(outlook_message(path))
+        return
+    data = path.read_bytes()
+    if b"\0" in data[:100]:  # saved again by an editor, as UTF-16
+        data = decode(data)[0].encode()
+    data = data.removeprefix(b"\xef\xbb\xbf").lstrip()
+    messages = list(filter(None, _NEXT_MESSAGE.split(data))) if data.startswith(b"From ") else [data]
+    policy = mail_policy()
+    for number, message in enumerate(messages, 1):
+        yield number / len(messages), read_message(message_from_bytes(message, policy=policy))

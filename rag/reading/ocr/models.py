@@ -41,7 +41,7 @@ class Letter:
     confidence: float
 
 
-class Models:
+class OcrModels:
     def __init__(self) -> None:
         self._detector = _session("PP-OCRv6_det_small.onnx")
         self._recogniser = _session("PP-OCRv6_rec_small.onnx")

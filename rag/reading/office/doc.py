@@ -11,9 +11,8 @@ from rag.errors import ReadError
 from rag.reading.blocks import Progress, Reading
 from rag.reading.detect import protected
 from rag.reading.office.convert import office_parts
-from rag.reading.office.document import Document
-from rag.reading.office.ole import open_ole, stream
-from rag.reading.office.package import MIN_PICTURE_BYTES
+from rag.reading.office.document import TextDocument
+from rag.reading.office.package import MIN_PICTURE_BYTES, open_ole, stream
 from rag.reading.parts import raised
 
 _Piece = tuple[int, int, str]  # where a stretch of the text lies in the file, and its encoding
@@ -47,7 +46,7 @@ def read_doc(path: Path, progress: Progress) -> Reading:
         container.write_stream("WordDocument", bytes(word))
         progress(0.3)
         body = office_parts(file.getvalue(), "doc")
-    return Document(
+    return TextDocument(
         body,
         footers=_lines(stories["margins"] + stories["margin boxes"]),
         text_boxes=_lines(stories["boxes"]),

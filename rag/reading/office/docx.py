@@ -7,7 +7,7 @@ from lxml import etree
 
 from rag.reading.blocks import Progress, Reading
 from rag.reading.office.convert import office_parts
-from rag.reading.office.document import Document
+from rag.reading.office.document import TextDocument
 from rag.reading.office.package import Package, open_package
 from rag.reading.parts import one_line, raised
 
@@ -21,7 +21,7 @@ def read_docx(path: Path, progress: Progress) -> Reading:
         progress(0.3)
         body = office_parts(package.mended(), "docx")
         progress(0.8)
-        reading = Document(
+        reading = TextDocument(
             body,
             headers=_margins(package, "header"),
             footers=_margins(package, "footer"),

@@ -1,4 +1,4 @@
-"""OpenDocument text, and the mending that all OpenDocument formats need before anydoc reads them."""
+"""OpenDocument text and slides, and the mending that all its formats need before anydoc reads them."""
 
 import re
 from pathlib import Path
@@ -8,8 +8,8 @@ from lxml import etree
 from rag.reading.blocks import Progress, Reading
 from rag.reading.detect import protected
 from rag.reading.office.convert import office_parts
-from rag.reading.office.document import Document
-from rag.reading.office.package import Package, attribute, open_package, resolved
+from rag.reading.office.document import Slide, TextDocument, deal_out, new_divider, slides_reading
+from rag.reading.office.package import MIN_PICTURE_BYTES, Package, attribute, open_package, resolved
 from rag.reading.parts import raised
 
 TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
@@ -27,7 +27,7 @@ def read_odt(path: Path, progress: Progress) -> Reading:
         _end_shape_names(content)
         package.replace("content.xml", content)
         progress(0.3)
-        return Document(
+        return TextDocument(
             office_parts(package.mended(), "odt"),
             headers=_margins(package, "header"),
             footers=_margins(package, "footer"),
@@ -127,3 +127,27 @@ def _margins(package: Package, kind: str) -> list[str]:
     return [
         line for margin in margins if attribute(margin, "display") != "false" for line in paragraphs(margin)
     ]
+
+
+def read_odp(path: Path, progress: Progress) -> Reading:
+    with open_package(path) as package:
+        content = odf_content(package)
+        footers = {attribute(footer, "name"): footer.text or "" for footer in content.iter("{*}footer-decl")}
+        divider = new_divider()
+        slides = []
+        for page in list(content.iter(f"{DRAW}page")):
+            slide = Slide(comments=take_comments(page), has_unread_object=bool(show_objects(package, page)))
+            slide.footers = [footers.get(attribute(page, "use-footer-name"), "")]
+            sizes = (package.sizes.get(attribute(image, "href"), 0) for image in page.iter(f"{DRAW}image"))
+            slide.has_picture = max(sizes, default=0) >= MIN_PICTURE_BYTES
+            slides.append(slide)
+            element = etree.Element(page.tag)
+            page.addprevious(element)
+            for tag in (f"{DRAW}frame", f"{DRAW}text-box", f"{TEXT}p"):
+                element = etree.SubElement(element, tag)
+            element.text = divider
+        package.replace("content.xml", content)
+        progress(0.3)
+        if slides:
+            deal_out(office_parts(package.mended(), "odp"), divider, slides)
+    return slides_reading(slides)

@@ -1,16 +1,20 @@
-"""The ZIP files that office formats and books are packed in."""
+"""The containers that office formats and books are packed in: ZIP, and Microsoft's older OLE."""
 
 import io
 import posixpath
 import re
+import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 from urllib.parse import unquote
 
 from lxml import etree
+from olefile import OleFileIO
+from olefile.olefile import OleFileError
 
 from rag.errors import ReadError
 
@@ -127,3 +131,22 @@ def drawn_text(root: etree._Element) -> list[str]:
     etree.strip_elements(root, "{*}Fallback")
     runs = (paragraph.iter("{*}t", "{*}br") for paragraph in root.iter("{*}p"))
     return [text for pieces in runs if (text := "".join(piece.text or " " for piece in pieces).strip())]
+
+
+@contextmanager
+def open_ole(source: Path | BinaryIO) -> Iterator[OleFileIO]:
+    try:
+        with OleFileIO(str(source) if isinstance(source, Path) else source) as container:
+            yield container
+    except (OleFileError, struct.error, LookupError, ValueError):
+        raise ReadError("The file is cut short or damaged. Copy or download it again.") from None
+
+
+def stream(container: OleFileIO, name: str) -> bytes:
+    """Empty if there is none of that name."""
+    if not container.exists(name):
+        return b""
+    data = container.openstream(name).read()
+    if len(data) < container.get_size(name):
+        raise ReadError("The file is cut short. Copy or download it again.")
+    return data

@@ -9,8 +9,8 @@ from pathlib import Path
 from rag.errors import ReadError
 from rag.reading.blocks import Progress, Reading
 from rag.reading.detect import protected
-from rag.reading.office.ole import open_ole, stream
-from rag.reading.office.slides import Slide, slides_reading
+from rag.reading.office.document import Slide, slides_reading
+from rag.reading.office.package import open_ole, stream
 from rag.reading.parts import Cell, Part, table_parts
 
 _ENCRYPTED = 0xF3D1C4DF

@@ -6,6 +6,7 @@ from lxml import etree
 
 from rag.reading.blocks import Progress, Reading
 from rag.reading.office.convert import office_parts
+from rag.reading.office.document import Slide, deal_out, new_divider, slides_reading
 from rag.reading.office.package import (
     MIN_PICTURE_BYTES,
     Package,
@@ -14,7 +15,6 @@ from rag.reading.office.package import (
     open_package,
     relations_of,
 )
-from rag.reading.office.slides import Slide, deal_out, new_divider, slides_reading
 from rag.reading.parts import raised
 
 _RELATIONS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"

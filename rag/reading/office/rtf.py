@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rag.reading.blocks import Progress, Reading
 from rag.reading.office.convert import office_parts
-from rag.reading.office.document import Document
+from rag.reading.office.document import TextDocument
 from rag.reading.office.package import MIN_PICTURE_BYTES
 from rag.reading.parts import raised
 
@@ -33,7 +33,7 @@ def read_rtf(path: Path, progress: Progress) -> Reading:
         text = b"".join(b"{%b\\par}" % group for group in groups.get(name, []))
         return [part.text for part in office_parts(opening + text + b"}", "rtf")] if text else []
 
-    reading = Document(
+    reading = TextDocument(
         body,
         headers=lines(b"header"),
         footers=lines(b"footer"),

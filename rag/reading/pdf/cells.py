@@ -3,9 +3,8 @@
 import re
 from itertools import pairwise
 
-from rag.reading.pdf.lines import Line, Row, joined
+from rag.reading.pdf.lines import Line, Row, in_reading_order, joined
 from rag.reading.pdf.paragraphs import CLAUSE, MARKER
-from rag.reading.pdf.scripts import in_reading_order
 
 _CURRENCIES = ("$", "€", "£", "¥", "₹", "($", "(", "US$")
 _SUFFIXES = ("%", ")", "%)", ")%")

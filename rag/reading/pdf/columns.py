@@ -4,8 +4,7 @@ from bisect import bisect_left
 from collections import Counter
 from itertools import groupby, pairwise
 
-from rag.reading.pdf.lines import Line, Row, group_rows
-from rag.reading.pdf.scripts import is_right_to_left
+from rag.reading.pdf.lines import Line, Row, group_rows, is_right_to_left
 
 _GUTTERS_TRIED = 5
 _NARROWEST_COLUMN = 50  # points

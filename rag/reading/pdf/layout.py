@@ -8,14 +8,13 @@ from rag.reading.blocks import Block
 from rag.reading.pdf.cells import find_cells
 from rag.reading.pdf.columns import split_flows
 from rag.reading.pdf.headings import Sections
-from rag.reading.pdf.lines import Bookmark, Line, Page, Row, group_rows, joined
+from rag.reading.pdf.lines import Bookmark, Line, Row, TextPage, group_rows, in_reading_order, joined
 from rag.reading.pdf.margins import strip_margins
 from rag.reading.pdf.paragraphs import BREAK, Hyphens, Paragraph, runs_on, split_paragraphs, usual_leading
-from rag.reading.pdf.scripts import in_reading_order
-from rag.reading.pdf.tables import Table, find_tables, read_table, same_columns
+from rag.reading.pdf.tables import PrintedTable, find_tables, read_table, same_columns
 
 
-def lay_out(pages: list[Page], bookmarks: Sequence[Bookmark] = ()) -> list[Block]:
+def lay_out(pages: list[TextPage], bookmarks: Sequence[Bookmark] = ()) -> list[Block]:
     body_size, body_bold = _commonest_type(line for page in pages for line in page.lines)
     rows_of = [
         group_rows([line for line in page.lines if not (line.aside or _is_rule(line.text))]) for page in pages
@@ -24,11 +23,11 @@ def lay_out(pages: list[Page], bookmarks: Sequence[Bookmark] = ()) -> list[Block
 
     sections = Sections(list(bookmarks), body_size, body_bold, len(pages))
     blocks: list[Block] = []
-    open_table: Table | None = None
+    open_table: PrintedTable | None = None
     for page, rows in zip(pages, rows_of, strict=True):
         sections.turn_page(page.number, _commonest_type(page.lines)[0] if len(page.lines) > 5 else body_size)
         for part, following in pairwise([*_parts(rows), None]):
-            if isinstance(part, Table):
+            if isinstance(part, PrintedTable):
                 _carry_header(open_table, part)
                 open_table = part
                 blocks += _table_blocks(part, page.number, sections)
@@ -56,8 +55,8 @@ def _commonest_type(lines: Iterable[Line]) -> tuple[float, bool]:
     return max(letters, key=letters.__getitem__, default=(10.0, False))
 
 
-def _parts(rows: list[Row]) -> list[Paragraph | Table]:
-    parts: list[Paragraph | Table] = []
+def _parts(rows: list[Row]) -> list[Paragraph | PrintedTable]:
+    parts: list[Paragraph | PrintedTable] = []
     for flow in split_flows(rows):
         new = list(_flow_parts(find_cells(flow)))
         if (
@@ -72,7 +71,7 @@ def _parts(rows: list[Row]) -> list[Paragraph | Table]:
     return parts
 
 
-def _flow_parts(rows: list[Row]) -> Iterator[Paragraph | Table]:
+def _flow_parts(rows: list[Row]) -> Iterator[Paragraph | PrintedTable]:
     left, right = min([row[0].left for row in rows]), max([row[-1].right for row in rows])
     leading = usual_leading([row[0] for row in rows])
     tables = [(start, stop) for start, stop in find_tables(rows) if _is_table(rows, start, stop)]
@@ -92,7 +91,7 @@ def _is_table(rows: list[Row], start: int, stop: int) -> bool:
     return len(wide) > 1 or len(wide[0]) > 2 or (start == 0 and wide[0][-1].text[-1].isdigit())
 
 
-def _carry_header(before: Table | None, table: Table) -> None:
+def _carry_header(before: PrintedTable | None, table: PrintedTable) -> None:
     """A table that goes on after a page break, or after a long label, need not repeat its header."""
     if not before or not before.header or not same_columns(before.columns, table.columns):
         return
@@ -103,7 +102,7 @@ def _carry_header(before: Table | None, table: Table) -> None:
         table.head, table.header = [], before.header
 
 
-def _table_blocks(table: Table, page: int, sections: Sections) -> list[Block]:
+def _table_blocks(table: PrintedTable, page: int, sections: Sections) -> list[Block]:
     sections.note_text(table.header)
     head = [Block(text, "row", page, sections.path) for text in table.head]
     return head + [Block(text, "row", page, sections.path, table.header) for text in table.rows]

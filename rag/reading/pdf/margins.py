@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
-from rag.reading.pdf.lines import Page, Row
+from rag.reading.pdf.lines import Row, TextPage
 
 _DEPTH = 3  # rows looked at from each edge
 _NEAR_EDGE = 0.14  # of the page's height
@@ -22,7 +22,7 @@ _ROMAN = {"i": 1, "v": 5, "x": 10}
 
 
 @dataclass(slots=True)
-class _Candidate:
+class _EdgeRow:
     row: Row
     page: int
     keys: list[Hashable]  # what it must share with rows of other pages
@@ -31,7 +31,7 @@ class _Candidate:
     marginal: bool  # by its place or its small type
 
 
-def strip_margins(pages: list[Page], rows_of: list[list[Row]], body_size: float) -> None:
+def strip_margins(pages: list[TextPage], rows_of: list[list[Row]], body_size: float) -> None:
     """Takes them out of `rows_of`. A repeated row that might be content stays where each run of it begins."""
     edges = [
         (rows, list(_candidates(page, inwards, at_top, body_size)))
@@ -70,7 +70,7 @@ def strip_margins(pages: list[Page], rows_of: list[list[Row]], body_size: float)
             rows[:] = [row for row in rows if id(row) not in gone]
 
 
-def _candidates(page: Page, inwards: list[Row], at_top: bool, body_size: float) -> Iterator[_Candidate]:
+def _candidates(page: TextPage, inwards: list[Row], at_top: bool, body_size: float) -> Iterator[_EdgeRow]:
     for depth, row in enumerate(inwards[:_DEPTH]):
         line = row[0]
         text = " ".join([cell.text for cell in row])
@@ -79,7 +79,7 @@ def _candidates(page: Page, inwards: list[Row], at_top: bool, body_size: float) 
         following = inwards[depth + 1 : depth + 3]
         gap = _gap(row, following[0]) if following else page.height
         if len(row) == 1 and gap > 0.3 * line.size and (number := _PAGE_NUMBER.fullmatch(text)):
-            yield _Candidate(
+            yield _EdgeRow(
                 row, page.number, [("number", _value(number[1]) - page.number)], True, True, marginal
             )
             continue
@@ -95,10 +95,10 @@ def _candidates(page: Page, inwards: list[Row], at_top: bool, body_size: float) 
             if alone or _LABELLED_NUMBER.search(before) or (marginal and line.size < 0.92 * body_size):
                 keys.append((place, before, _value(match[0]) - page.number, after))
         set_apart = gap > (0.5 if marginal else 1.2) * body_size
-        yield _Candidate(row, page.number, keys, False, set_apart, marginal)
+        yield _EdgeRow(row, page.number, keys, False, set_apart, marginal)
 
 
-def _continues_run(candidate: _Candidate, found_on: list[int], pages: int) -> bool:
+def _continues_run(candidate: _EdgeRow, found_on: list[int], pages: int) -> bool:
     """A heading may top a few nearby pages by chance, so bold type needs a longer run."""
     page = candidate.page
     at = bisect_left(found_on, page)

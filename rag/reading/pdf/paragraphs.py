@@ -4,8 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise
 
-from rag.reading.pdf.lines import Line
-from rag.reading.pdf.scripts import UNSPACED, is_right_to_left
+from rag.reading.pdf.lines import UNSPACED, Line, is_right_to_left
 
 BREAK = "\ufffe"  # stands for a hyphen at a line's end until the whole document can be consulted
 BULLETS = "•●○◦▪■□▫‣⁃∙·♦◆◇►▶➢➤✓✔☐☒❖"

@@ -11,7 +11,7 @@ from rag.reading.blocks import Progress, Reading
 from rag.reading.pdf.forms import filled_lines
 from rag.reading.pdf.glyphs import Glyphs, Scratch
 from rag.reading.pdf.layout import lay_out
-from rag.reading.pdf.lines import Bookmark, Page
+from rag.reading.pdf.lines import Bookmark, TextPage
 from rag.reading.pdf.text_layer import read_lines
 from rag.reading.pdf.usable import Fault, describe, find_fault
 
@@ -33,7 +33,7 @@ def read_pdf(path: Path, progress: Progress = lambda share: None) -> Reading:
         dynamic_form = document.get_formtype() == raw.FORMTYPE_XFA_FULL
 
     scratch = Scratch()
-    pages: list[Page] = []
+    pages: list[TextPage] = []
     faults: dict[int, Fault] = {}
     for start in range(1, total + 1, _PAGES_PER_OPENING):
         with _open(path) as document:
@@ -59,7 +59,7 @@ def read_pdf(path: Path, progress: Progress = lambda share: None) -> Reading:
     return Reading(blocks, pages=total, warnings=warnings, scans=scans)
 
 
-def render_scan(path: Path, number: int, pixels: int) -> tuple["Image", Page]:
+def render_scan(path: Path, number: int, pixels: int) -> tuple["Image", TextPage]:
     """The page as a viewer displays it but for its typed text, and that text, which OCR could only spoil."""
     with _open(path) as document:
         document.init_forms()
@@ -101,18 +101,18 @@ def _is_whole(path: Path) -> bool:
         return b"%%EOF" in file.read()
 
 
-def _read_page(document: pdfium.PdfDocument, number: int, scratch: Scratch) -> tuple[Page, Fault | None]:
+def _read_page(document: pdfium.PdfDocument, number: int, scratch: Scratch) -> tuple[TextPage, Fault | None]:
     try:
         page = document[number - 1]
     except pdfium.PdfiumError:
-        return Page(number, 0, []), "damaged"
+        return TextPage(number, 0, []), "damaged"
     try:
         glyphs = Glyphs(page, scratch)
         fault = find_fault(page, glyphs)
         lines = [] if fault == "garbled" else read_lines(glyphs)
-        return Page(number, glyphs.height, lines + filled_lines(page, document.formenv, glyphs)), fault
+        return TextPage(number, glyphs.height, lines + filled_lines(page, document.formenv, glyphs)), fault
     except pdfium.PdfiumError:
-        return Page(number, 0, []), "damaged"
+        return TextPage(number, 0, []), "damaged"
     finally:
         page.close()
 

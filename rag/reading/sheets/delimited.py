@@ -9,9 +9,8 @@ from itertools import islice
 from typing import Any
 
 from rag.reading.blocks import Progress, Reading
-from rag.reading.parts import to_blocks
+from rag.reading.parts import slices, to_blocks
 from rag.reading.sheets.grid import grid_parts
-from rag.reading.slices import slices
 
 SEPARATORS = "\t;|,\x1f"  # on a tie the earlier wins, since commas are also common inside cells
 SAMPLE_CHARS = 200_000

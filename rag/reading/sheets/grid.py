@@ -27,7 +27,7 @@ _FIGURES = {"year", "date", "number"}
 
 
 @dataclass(slots=True)
-class Table:
+class GridTable:
     """Header and rows are all of one width. Columns that are empty in both are left out."""
 
     title: list[str] = field(default_factory=list)  # the lines above it
@@ -37,11 +37,11 @@ class Table:
     continues: bool = False  # more rows of the table before, since a long one comes in pieces
 
 
-def find_tables(grid: Iterable[Sequence[str]]) -> Iterator[Table]:
+def find_tables(grid: Iterable[Sequence[str]]) -> Iterator[GridTable]:
     """The tables from top to bottom. Every cell that has text is in exactly one of them."""
     lines = _lines(grid)
     ahead = deque(islice(lines, LOOKAHEAD_ROWS))
-    table: Table | None = None
+    table: GridTable | None = None
     columns: set[int] = set()  # that earlier pieces of the table have
     loose = 0  # how many of its last rows are single cells under an empty row
     while ahead:
@@ -56,7 +56,7 @@ def find_tables(grid: Iterable[Sequence[str]]) -> Iterator[Table]:
         if not taken:
             if len(table.rows) >= PIECE_ROWS:
                 yield _finished(table, 0, columns)
-                table, loose = Table(header=table.header, continues=True), 0
+                table, loose = GridTable(header=table.header, continues=True), 0
             table.rows.append(row)
             loose = loose + 1 if (follows_gap or loose) and _filled(row) == 1 else 0
         for _ in range(taken or 1):
@@ -162,7 +162,7 @@ def _is_title(lines: list[tuple[bool, Row]], index: int) -> bool:
     return (wide_at > 0 or _kind(value) in _FIGURES) and _labels_figures(wide, below)
 
 
-def _opening(lines: list[tuple[bool, Row]], current: Table | None) -> Table | None:
+def _opening(lines: list[tuple[bool, Row]], current: GridTable | None) -> GridTable | None:
     """The title and header of a table that begins here, or None if the `current` one goes on."""
     start = 0
     while _is_title(lines, start):
@@ -171,7 +171,7 @@ def _opening(lines: list[tuple[bool, Row]], current: Table | None) -> Table | No
     rows = [row for _, row in lines[:end]]
     if current and (end == start or not _is_new(rows[start:], _band(lines, end), current, bool(start))):
         return None
-    return Table([" ".join(filter(None, row)) for row in rows[:start]], rows[start:])
+    return GridTable([" ".join(filter(None, row)) for row in rows[:start]], rows[start:])
 
 
 def _header_height(lines: list[tuple[bool, Row]], start: int) -> int:
@@ -189,7 +189,7 @@ def _header_height(lines: list[tuple[bool, Row]], start: int) -> int:
     return end - start
 
 
-def _is_new(header: list[Row], below: list[Row], current: Table, has_title: bool) -> bool:
+def _is_new(header: list[Row], below: list[Row], current: GridTable, has_title: bool) -> bool:
     """People leave empty rows inside a table too, so one alone does not end it."""
     if _filled(header[-1]) < 2:
         return False
@@ -201,7 +201,7 @@ def _is_new(header: list[Row], below: list[Row], current: Table, has_title: bool
     return is_whole and (not own <= before or (has_title and own != before))
 
 
-def _finished(table: Table, loose: int, columns: set[int]) -> Table:
+def _finished(table: GridTable, loose: int, columns: set[int]) -> GridTable:
     """Adds the table's columns to `columns`."""
     last = len(table.rows) - loose
     columns.update(_columns([*table.header, *table.rows[:last]]))
@@ -216,4 +216,4 @@ def _finished(table: Table, loose: int, columns: set[int]) -> Table:
         return [row[column] if column < len(row) else "" for column in kept]
 
     header, rows = list(map(shaped, table.header)), list(map(shaped, table.rows[:last]))
-    return Table(table.title, header, rows, ["".join(row) for row in table.rows[last:]], table.continues)
+    return GridTable(table.title, header, rows, ["".join(row) for row in table.rows[last:]], table.continues)

@@ -1,5 +1,6 @@
 """Workbooks. anydoc gives the cells as they are displayed, once what is hidden has been shown."""
 
+import datetime
 import io
 import re
 import struct
@@ -8,14 +9,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import anydoc
+from python_calamine import CalamineError, CalamineWorkbook
 
+from rag.errors import ReadError
 from rag.reading.blocks import Progress, Reading
 from rag.reading.detect import protected
 from rag.reading.office.convert import TooComplex, office_document, plain_text
 from rag.reading.office.document import comment_parts, picture_warnings
 from rag.reading.office.odf import TABLE, odf_content, paragraphs, take_comments
-from rag.reading.office.ole import open_ole, stream
-from rag.reading.office.package import Package, attribute, drawn_text, open_package
+from rag.reading.office.package import Package, attribute, drawn_text, open_ole, open_package, stream
 from rag.reading.parts import MAX_REPEATED_CELL_CHARS, Part, one_line, to_blocks
 from rag.reading.sheets.grid import grid_parts
 
@@ -25,9 +27,11 @@ _NO_RESULT = re.compile(rb'<c (?![^<>]*t="str")[^<>]*><f[^<>]*>[^<]*</f>(?:<v ?/
 _SHEET, _PASSWORD, _NOTE, _TEXT_BOX = 0x85, 0x2F, 0x1C, 0x1B6
 _HIDING_BITS = {_SHEET: (4, 0x03), 0x208: (12, 0x20), 0x7D: (8, 0x01)}
 
+_WITHOUT_FORMATS = "It is very large, so its numbers were read without their formats: 12.5% is 0.125."
+
 
 @dataclass
-class Sheet:
+class Worksheet:
     name: str
     grid: Iterable[list[str]] = field(default_factory=list)
     remarks: list[Part] = field(default_factory=list)  # comments and text boxes
@@ -35,7 +39,7 @@ class Sheet:
 
 @dataclass
 class Workbook:
-    sheets: list[Sheet]
+    sheets: list[Worksheet]
     warnings: list[str] = field(default_factory=list)
     pictures: int = 0
 
@@ -67,8 +71,8 @@ def read_xlsx(path: Path, progress: Progress) -> Reading:
     return _filled(workbook, data, "xlsx", progress).reading(progress)
 
 
-def _xlsx_sheet(package: Package, part: str, name: str, warnings: list[str]) -> Sheet:
-    sheet = Sheet(name)
+def _xlsx_sheet(package: Package, part: str, name: str, warnings: list[str]) -> Worksheet:
+    sheet = Worksheet(name)
     cells = package.read(part) if part in package.sizes else b""
     # Not linear: it sees 2,000 bytes.
     if not re.search(
@@ -105,7 +109,7 @@ def read_xls(path: Path, progress: Progress) -> Reading:
                 body[_HIDING_BITS[kind][0]] &= ~_HIDING_BITS[kind][1]
             if kind == _SHEET and name == "Workbook":
                 workbook.sheets.append(
-                    Sheet(str(body[8:], "utf-16-le" if body[7] & 1 else "latin-1", "replace"))
+                    Worksheet(str(body[8:], "utf-16-le" if body[7] & 1 else "latin-1", "replace"))
                 )
             if kind in {_NOTE, _TEXT_BOX}:
                 workbook.warnings = ["Its comments and text boxes were not read. Save it as XLSX."]
@@ -130,7 +134,7 @@ def read_ods(path: Path, progress: Progress) -> Reading:
             element.attrib.pop(f"{TABLE}visibility", None)
             element.attrib.pop(f"{TABLE}display", None)
         for table in content.iterfind(f".//{{*}}spreadsheet/{TABLE}table"):
-            sheet = Sheet(table.get(f"{TABLE}name", ""), remarks=comment_parts(take_comments(table)))
+            sheet = Worksheet(table.get(f"{TABLE}name", ""), remarks=comment_parts(take_comments(table)))
             for shapes in table.findall(f"{TABLE}shapes"):
                 sheet.remarks += map(Part, paragraphs(shapes))
                 table.remove(shapes)
@@ -145,9 +149,9 @@ def _filled(workbook: Workbook, data: bytes, kind: anydoc.Format, progress: Prog
     progress(0.2)
     by_name = {one_line(sheet.name): sheet for sheet in workbook.sheets}
 
-    def sheet(name: str) -> Sheet:
+    def sheet(name: str) -> Worksheet:
         if one_line(name) not in by_name:
-            workbook.sheets.append(by_name.setdefault(one_line(name), Sheet(name)))
+            workbook.sheets.append(by_name.setdefault(one_line(name), Worksheet(name)))
         return by_name[one_line(name)]
 
     try:
@@ -155,11 +159,9 @@ def _filled(workbook: Workbook, data: bytes, kind: anydoc.Format, progress: Prog
     except TooComplex as error:
         if not error.limit.startswith(("max_xml_nodes", "max_entry", "max_total")):
             raise  # such as one stray cell a million rows down, which no reader could hold in memory
-        from rag.reading.sheets.large import WARNING, large_grids
-
-        for name, grid in large_grids(data, progress).items():
+        for name, grid in _large_grids(data, progress).items():
             sheet(name).grid = grid
-        workbook.warnings.append(WARNING)
+        workbook.warnings.append(_WITHOUT_FORMATS)
         return workbook
     name = next(iter(by_name)) if len(by_name) == 1 else ""
     for block in blocks:
@@ -185,3 +187,30 @@ def _grid(table: anydoc.Table, progress: Progress) -> list[list[str]]:
         if index % 10_000 == 0:
             progress(0.5)
     return grid
+
+
+def _large_grids(data: bytes, progress: Progress) -> dict[str, Iterator[list[str]]]:
+    """Each sheet of a workbook with more cells than anydoc takes. Rows are loaded when first asked for."""
+    try:
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    except CalamineError as error:
+        raise ReadError(f"The file is damaged ({error}).") from None
+
+    def rows(index: int) -> Iterator[list[str]]:
+        sheet = workbook.get_sheet_by_index(index)
+        for number, row in enumerate(sheet.iter_rows() if sheet.height else ()):
+            if number % 10_000 == 0:
+                progress(0.6 + 0.4 * (index + min(1, number / sheet.height)) / len(workbook.sheet_names))
+            yield list(map(_shown, row))
+
+    return {name: rows(index) for index, name in enumerate(workbook.sheet_names)}
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.15g}"  # as many digits as a spreadsheet keeps
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, datetime.datetime):
+        return value.isoformat(" ", "seconds").removesuffix(" 00:00:00")
+    return str(value)

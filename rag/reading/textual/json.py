@@ -7,8 +7,7 @@ from typing import Any
 
 from rag.errors import ReadError
 from rag.reading.blocks import Progress, Reading
-from rag.reading.parts import Part, to_blocks
-from rag.reading.slices import slices
+from rag.reading.parts import Part, slices, to_blocks
 from rag.reading.textual.plain import text_parts
 
 MAX_RECORD_CHARS = 800

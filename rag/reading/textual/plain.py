@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from rag.reading.blocks import Progress, Reading
-from rag.reading.parts import Part, to_blocks
-from rag.reading.slices import slices
+from rag.reading.parts import Part, slices, to_blocks
 
 NARROWEST_MARGIN, WIDEST_MARGIN = 30, 135
 
@@ -17,6 +16,8 @@ _RECORD = re.compile(r"\s*(?:\[?\d+[-/:]\d+[-/:]\d|[^\s:]+(?: [^\s:]+)?: )")  # 
 # Not linear: it sees WIDEST_MARGIN characters.
 _NOT_PROSE = re.compile(r"[{}=|]|\S(?:\t| {4,})\S|[,;][^\s\d\"'”’)]|\w\(.*\)[:;]?$")
 _SENTENCE_END = tuple('.!?:。！？؟"”')
+
+_BEFORE_TOP_LEVEL = re.compile(r"\n\n(?=\S)")  # so a function stays in one block
 
 
 def read_text(text: str, progress: Progress) -> Reading:
@@ -94,3 +95,8 @@ def _joinable(line: str, following: str, words: set[str]) -> str:
         whole = re.split(r"\W", line[:-1])[-1] + re.split(r"\W", following)[0]
         return line[:-1] if whole.lower() in words else line
     return line + " "
+
+
+def read_code(text: str, progress: Progress) -> Reading:
+    pieces = (piece for lines in slices(text, progress) for piece in _BEFORE_TOP_LEVEL.split(lines))
+    return Reading(to_blocks(Part(piece, "code") for piece in pieces))

@@ -7,10 +7,9 @@ import pypdfium2 as pdfium
 import pytest
 from PIL import Image, ImageDraw
 
-from rag.reading.ocr.legibility import sift
-from rag.reading.ocr.models import Letter, Models, Strip
-from rag.reading.ocr.pieces import Sighting, split_line
-from rag.reading.ocr.reader import read_scans
+from rag.reading.ocr.models import Letter, OcrModels, Strip
+from rag.reading.ocr.reader import read_scans, sift
+from rag.reading.ocr.sight import Sighting, split_line
 from tests.support.pdfs import draw_pdf, draw_scan, photograph, scanned, write, write_table
 
 FERRY = (
@@ -27,7 +26,7 @@ ORCHARD = (
 
 @pytest.fixture(scope="module")
 def models():
-    return Models()
+    return OcrModels()
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from rag.reading.pdf import read_pdf
 from rag.reading.pdf.layout import lay_out
-from rag.reading.pdf.lines import Line, Page
+from rag.reading.pdf.lines import Line, TextPage
 from tests.support.pdfs import draw_pdf, make_pdf, write
 
 PROSE = (
@@ -31,7 +31,7 @@ def line(text, x, y, order=0, size=10):
 
 
 def texts(*lines):
-    return [block.text for block in lay_out([Page(1, 792, list(lines))])]
+    return [block.text for block in lay_out([TextPage(1, 792, list(lines))])]
 
 
 @pytest.mark.parametrize(
@@ -107,7 +107,7 @@ def test_a_title_of_several_lines_stays_together(tmp_path):
 
 def test_running_headers_footers_and_page_numbers_are_left_out():
     pages = [
-        Page(
+        TextPage(
             number,
             792,
             [
@@ -124,7 +124,9 @@ def test_running_headers_footers_and_page_numbers_are_left_out():
 
 def test_content_that_repeats_or_counts_up_at_the_top_is_kept():
     tops = ["Invoice 1", "Invoice 2", "Invoice 3", "Overview", *"ABCD", "Overview", *"EFG", "Overview"]
-    pages = [Page(n, 792, [line(top, 72, 40), line(f"Text {n}.", 72, 300)]) for n, top in enumerate(tops, 1)]
+    pages = [
+        TextPage(n, 792, [line(top, 72, 40), line(f"Text {n}.", 72, 300)]) for n, top in enumerate(tops, 1)
+    ]
     assert [block.text for block in lay_out(pages)][::2] == tops
 
 
@@ -184,5 +186,7 @@ def test_a_table_under_two_columns_does_not_pull_them_into_its_rows():
 
 def test_a_heading_that_tops_a_few_nearby_pages_is_kept():
     tops = ["Revenue", "Costs", "Revenue", *"ABCDEFGHIJKL", "Revenue"]
-    pages = [Page(n, 792, [line(top, 72, 40), line(f"Text {n}.", 72, 300)]) for n, top in enumerate(tops, 1)]
+    pages = [
+        TextPage(n, 792, [line(top, 72, 40), line(f"Text {n}.", 72, 300)]) for n, top in enumerate(tops, 1)
+    ]
     assert [block.text for block in lay_out(pages)][::2] == tops

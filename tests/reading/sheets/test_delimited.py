@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from rag.reading import slices
+from rag.reading import parts
 from rag.reading.rows import split_cells
 
 TABLE = [
@@ -49,7 +49,7 @@ def test_one_column_with_decimal_commas(read):
 
 
 def test_a_cell_over_several_lines_and_slices(read, monkeypatch):
-    monkeypatch.setattr(slices, "SLICE_CHARS", 4)
+    monkeypatch.setattr(parts, "SLICE_CHARS", 4)
     reading = read('Quay,Remark\nNorth,"Closed,\n\nfor now"\n', "a.csv")
     assert (rows(reading)[1], reading.warnings) == (["North", "Closed, for now"], [])
 

@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from rag.reading.sheets import grid
-from rag.reading.sheets.grid import Table, find_tables
+from rag.reading.sheets.grid import GridTable, find_tables
 
 HEADER = ["Quay", "Fee", "Depth"]
 ROWS = [["North", "", "12"], ["South", "4,5", "9"]]
@@ -17,7 +17,7 @@ def tables(*rows):
 def test_title_notes_and_empty_rows_and_columns():
     body = (["", name, "", *rest] for name, *rest in [HEADER, ROWS[0], [""], ROWS[1]])
     found = tables([], ["", "Fees"], ["Exported:", "2024-05-01"], [], *body, [], ["In euros."])
-    assert found == [Table(["Fees", "Exported: 2024-05-01"], [HEADER], ROWS, ["In euros."])]
+    assert found == [GridTable(["Fees", "Exported: 2024-05-01"], [HEADER], ROWS, ["In euros."])]
 
 
 @pytest.mark.parametrize(
@@ -31,32 +31,32 @@ def test_title_notes_and_empty_rows_and_columns():
     ],
 )
 def test_kinds_of_header(header):
-    assert tables(*header, *ROWS) == [Table([], header, ROWS)]
+    assert tables(*header, *ROWS) == [GridTable([], header, ROWS)]
 
 
 def test_figures_are_no_header():
     rows = [["North", "3", "12"], ["South", "4", "9"]]
-    assert tables(*rows) == [Table(rows=rows)]
+    assert tables(*rows) == [GridTable(rows=rows)]
 
 
 def test_a_second_table_has_its_own_header():
     second = [["Vessel", "Tonnes"], ["Tern", "85"]]
     assert tables(HEADER, *ROWS, [], ["Arrivals"], *second) == [
-        Table([], [HEADER], ROWS),
-        Table(["Arrivals"], second[:1], second[1:]),
+        GridTable([], [HEADER], ROWS),
+        GridTable(["Arrivals"], second[:1], second[1:]),
     ]
 
 
 @pytest.mark.parametrize("rest", [[["East", "n/a", "n/a"], *ROWS], [["Outer basin", "", ""], *ROWS]])
 def test_an_empty_row_alone_does_not_end_a_table(rest):
-    assert tables(HEADER, *ROWS, [], *rest) == [Table([], [HEADER], ROWS + rest)]
+    assert tables(HEADER, *ROWS, [], *rest) == [GridTable([], [HEADER], ROWS + rest)]
 
 
 def test_a_long_table_comes_in_pieces(monkeypatch):
     monkeypatch.setattr(grid, "PIECE_ROWS", 2)
     assert tables(HEADER, *ROWS, *ROWS) == [
-        Table([], [HEADER], ROWS),
-        Table([], [HEADER], ROWS, continues=True),
+        GridTable([], [HEADER], ROWS),
+        GridTable([], [HEADER], ROWS, continues=True),
     ]
 
 

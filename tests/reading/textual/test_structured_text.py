@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from rag.reading import slices
+from rag.reading import parts
 
 
 @pytest.mark.parametrize("gap", ["\n", "\r\n\r\n"])
@@ -100,5 +100,5 @@ def test_slices_lose_nothing(read, monkeypatch, name):
     text = "".join(f'{{"n": {number}}}\n' + "\n" * (number % 7 == 0) for number in range(99))
     text = text if name == "a.jsonl" else text.replace("{", "(")
     whole = read(text, name).text.split()
-    monkeypatch.setattr(slices, "SLICE_CHARS", 30)
+    monkeypatch.setattr(parts, "SLICE_CHARS", 30)
     assert read(text, name).text.split() == whole
