@@ -17,6 +17,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from rag.chat.ways.tabulating import Tabulating
+
 from rag.reading.blocks import Reading
 from rag.reading.formats import read_file
 from rag.tools.tables import words

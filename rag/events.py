@@ -9,10 +9,12 @@ from rag.errors import FootnoteError, InvalidInput, Unavailable
 from rag.types import Answer, Failure, Sentence, Source
 from storage.errors import StorageError
 
+Stage = Literal["searching", "generating", "waiting", "checking", "reviewing"]
+
 
 class Status(BaseModel):
     name: ClassVar[str] = "status"
-    stage: Literal["searching", "generating", "waiting", "checking", "reviewing"]
+    stage: Stage
     message: str
     conversation_id: str | None = None
     seconds: int | None = None  # left of a wait for the provider; sent again each second

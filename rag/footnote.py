@@ -15,6 +15,7 @@ from rag.library.files import find_files
 from rag.retrieval.search import DEFAULT_SIZE
 from rag.services import Services
 from rag.settings import Settings
+from rag.tools.search import search
 from rag.types import LOCAL_USER, Answer, Document, Filters, Question, Route, ScoredPassage, SearchMode
 from storage.errors import StorageError
 
@@ -70,15 +71,10 @@ class Footnote:
         mode: SearchMode | None = None,
     ) -> list[ScoredPassage]:
         filters = _filters(file_types=file_types, added_from=added_from, added_to=added_to)
-        return self._services.search.search(
-            LOCAL_USER,
-            query,
-            collection=collection,
-            documents=documents,
-            size=size,
-            filters=filters,
-            mode=mode or self._services.evaluations.search_mode(LOCAL_USER),
-        )
+        context = self._services.tools.context(LOCAL_USER, collection, documents, filters)
+        return search(
+            context, query, size, mode or self._services.chat.search_options(LOCAL_USER).mode
+        ).found.passages
 
     def chat(
         self,
@@ -102,11 +98,11 @@ class Footnote:
             provider=provider,
             model=model,
             conversation_id=conversation_id,
-            mode=mode or self._services.evaluations.search_mode(LOCAL_USER),
+            mode=mode or self._services.chat.search_options(LOCAL_USER).mode,
             route=route,
             **dict(_filters(file_types=file_types, added_from=added_from, added_to=added_to)),
         )
-        return ChatEngine(self._services, LOCAL_USER, template)
+        return ChatEngine(self._services.chat, LOCAL_USER, template)
 
     def ask(self, question: str, **options: Any) -> Answer:
         """One question. The options are those of `chat`."""

@@ -8,12 +8,11 @@ from typing import Self
 import truststore
 
 from rag.characters import Public
-from rag.chat.answering import Chat
 from rag.chat.conversations import Conversations
-from rag.chat.defaults import Defaults, Ways
+from rag.chat.defaults import Defaults
+from rag.chat.engine import Chat
 from rag.chat.forgetting import Forgetting
 from rag.chat.reviews import Reviews
-from rag.chat.routing import ways_of_answering
 from rag.errors import FootnoteError
 from rag.evaluation.service import Evaluations
 from rag.evaluation.shelves import Shelf
@@ -37,6 +36,7 @@ from rag.teams.accounts import Accounts
 from rag.teams.sessions import Sessions
 from rag.teams.sharing import Sharing
 from rag.teams.tokens import Tokens
+from rag.tools.base import Toolkit
 from rag.types import LOCAL_USER
 from storage import pairing
 from storage.catalog import Catalog
@@ -56,7 +56,7 @@ class Services:
     def __init__(self, settings: Settings, encoders: Encoders | None = None) -> None:
         truststore.inject_into_ssl()  # a company's proxy signs with a certificate that only the system knows
         self.folder = DataFolder(settings.data_dir)
-        self.metrics = Metrics()
+        self.metrics = Metrics(settings.max_answers)
         self.backups = Backups(settings)
         with ExitStack() as opened:
             self.folder.acquire(shared=settings.shared)
@@ -98,22 +98,15 @@ class Services:
             self.conversations = Conversations(catalog.conversations)
             self.forgetting = Forgetting(self.library, self.conversations)
             self.checker = Checker(self.encoders)
-            self.reviews = Reviews(
-                settings, self.preferences, self.conversations, self.providers, self.checker
-            )
-            ways = Ways(
-                settings,
-                lambda each: ways_of_answering(each, self.library, self.search, self.indexer, self.derived),
-            ).following(defaults.in_force)
+            self.tools = Toolkit.of(self.library, self.search, self.indexer, self.checker, self.derived)
+            self.reviews = Reviews(settings, self.preferences, self.conversations, self.providers)
             self.chat = Chat(
-                ways,
-                self.library,
+                self.tools,
                 self.conversations,
                 self.providers,
+                defaults.search_options,
                 self.reviews,
-                self.checker,
                 self.metrics,
-                settings.max_answers,
             )
             live = Shelf(settings, catalog, self.library, self.indexer, self.encoders)
             self._workshop = Workshop(
@@ -123,7 +116,6 @@ class Services:
                 live,
                 self.providers,
                 self.conversations,
-                self.checker,
                 defaults,
             )
             self._evaluations: Evaluations | None = None

@@ -39,31 +39,33 @@ _ARTICLE = re.compile(r"^(?:the|their|its) ", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ComparisonRequest:
     topics: list[str]  # empty if the request gives none
     documents: list[DocumentRecord]
 
 
-def read_comparison(question: str, scope: Sequence[DocumentRecord], insist: bool) -> Comparison | None:
+def read_comparison(
+    question: str, scope: Sequence[DocumentRecord], is_chosen: bool
+) -> ComparisonRequest | None:
     text = " ".join(question.split()).rstrip("?.! ")
-    if not insist and (len(scope) < 2 or len(text) > 300):
+    if not is_chosen and (len(scope) < 2 or len(text) > 300):
         return None
     if lead := _LEADS.match(text):
         text = _DIFFER.sub("", text[lead.end() :])
         if (first := _DOCUMENTS_FIRST.fullmatch(text)) and (documents := _documents(first["where"], scope)):
-            return Comparison(_topics(first["topic"]), documents)
+            return ComparisonRequest(_topics(first["topic"]), documents)
     for gap in reversed(list(_WHERE.finditer(text))[-MOST_GAPS:]):
         topic, where = text[: gap.start()], text[gap.end() :]
-        if (lead or insist or _is_each_of_them(where, scope)) and (documents := _documents(where, scope)):
-            return Comparison(_topics(topic), documents)
+        if (lead or is_chosen or _is_each_of_them(where, scope)) and (documents := _documents(where, scope)):
+            return ComparisonRequest(_topics(topic), documents)
     if lead and (documents := _documents(text, scope)):
-        return Comparison([], documents)
+        return ComparisonRequest([], documents)
     is_plain = (
         re.search(r"(?i)\b(?:compare|contrast)\s+$", lead[0] if lead else "")
         and len(scope) <= FEW_DOCUMENTS
         and not re.search(r" (?:and|to|with|vs|versus)\b|\d", text)
     )
-    return Comparison(_topics(text), list(scope)) if insist or is_plain else None
+    return ComparisonRequest(_topics(text), list(scope)) if is_chosen or is_plain else None
 
 
 def _is_each_of_them(words: str, scope: Sequence[DocumentRecord]) -> bool:

@@ -14,7 +14,7 @@ from rag.chat.export import to_markdown
 from rag.chat.redaction import IsGone, Told, Version, cited_versions, redact
 from rag.errors import Conflict, InvalidInput, NotFound
 from rag.text import names
-from rag.tools.tables.shelf import SUFFIXES
+from rag.tools.tables.cache import SUFFIXES
 from rag.types import Answer, Conversation, Failure, Message, Question, Review, Source, Turn, User
 from storage.conversations import DRAWN_ON, ConversationRecord, ConversationStore, MessageRecord, Thread
 from storage.turns import TurnRecord, Turns

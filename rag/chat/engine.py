@@ -1,29 +1,86 @@
-"""One conversation, for programs: Footnote's events and answers, and LlamaIndex's chat engine interface."""
+"""The chat engine, through which every way in asks its questions."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Generator, Iterable
-from contextlib import aclosing
-from typing import TypeVar
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterable
+from contextlib import AbstractContextManager, aclosing, nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Protocol, TypeVar
 
 from anyio.from_thread import start_blocking_portal
 from llama_index.core.base.llms.types import ChatMessage, ChatResponse
 from llama_index.core.chat_engine.types import AgentChatResponse, BaseChatEngine, StreamingAgentChatResponse
 from llama_index.core.schema import NodeWithScore, TextNode
 
-from rag.errors import FootnoteError
-from rag.events import Done, Error, Event, Sources, Token
-from rag.services import Services
-from rag.types import Answer, Question, Source, Turn, User
+from rag.characters import storable
+from rag.chat import router
+from rag.chat.answering import SearchOptions
+from rag.chat.conversations import Conversations
+from rag.chat.memory import ConversationMemory, to_turns
+from rag.chat.recording import Ending, Recorder, event_stream
+from rag.chat.reviews import Reviews, faults_of, fix_answer
+from rag.errors import FootnoteError, InvalidInput
+from rag.events import Done, Error, Event, Sources, Status, Token, to_failure
+from rag.models.providers.registry import Providers
+from rag.retrieval.search import check_question
+from rag.tools.base import Emit, ToolContext, Toolkit
+from rag.types import Answer, Failure, Question, Source, Turn, User
 
 T = TypeVar("T")
 
 
+class Monitor(Protocol):
+    def answering(self) -> AbstractContextManager[None]:
+        """Held while an answer is made. It may refuse one."""
+
+    def ended(self, ending: Ending) -> None: ...
+
+
+@dataclass(frozen=True)
+class Chat:
+    """What the engines of one library share."""
+
+    tools: Toolkit
+    conversations: Conversations
+    providers: Providers
+    search_options: Callable[[User], SearchOptions]
+    reviews: Reviews | None = None  # None: no second opinions
+    monitor: Monitor | None = None
+
+    def stream(self, user: User, question: Question, *, settled: bool = False) -> AsyncGenerator[Event, None]:
+        """One question, for a way in that keeps no engine between requests."""
+        return ChatEngine(self, user, question).astream(question.question, settled=settled)
+
+    def fix(
+        self,
+        user: User,
+        conversation_id: str,
+        answer_id: str,
+        provider: str | None = None,
+        model: str | None = None,
+    ) -> AsyncGenerator[Event, None]:
+        options = Question(question="", conversation_id=conversation_id, provider=provider, model=model)
+        return ChatEngine(self, user, options).afix(answer_id)
+
+
 class ChatEngine(BaseChatEngine):
-    def __init__(self, services: Services, user: User, template: Question) -> None:
-        self._services = services
+    """One user's conversation. `options` hold for each of its questions."""
+
+    def __init__(self, chat: Chat, user: User, options: Question) -> None:
+        self._chat = chat
         self._user = user
-        self._template = template
-        self.conversation_id = template.conversation_id
+        self._options = options
+        self.memory = ConversationMemory.from_defaults(
+            conversations=chat.conversations, user=user, conversation_id=options.conversation_id
+        )
+
+    @property
+    def conversation_id(self) -> str | None:
+        return self.memory.conversation_id
+
+    @conversation_id.setter
+    def conversation_id(self, conversation_id: str | None) -> None:
+        self.memory.conversation_id = conversation_id
 
     def ask(self, question: str) -> Answer:
         """Raises `FootnoteError` where the stream would end with `Error`."""
@@ -33,26 +90,111 @@ class ChatEngine(BaseChatEngine):
         """Closing it stops the answer."""
         return _blocking(self.astream(question))
 
-    async def astream(self, question: str, history: list[Turn] | None = None) -> AsyncGenerator[Event, None]:
-        place = {"conversation_id": None if history is not None else self.conversation_id, "history": history}
-        asked = self._template.model_copy(update={"question": question, **place})
-        async with aclosing(self._services.chat.stream(self._user, asked)) as events:
-            async for event in events:
-                self.conversation_id = getattr(event, "conversation_id", None) or self.conversation_id
-                yield event
+    def astream(
+        self, question: str, history: list[Turn] | None = None, *, settled: bool = False
+    ) -> AsyncGenerator[Event, None]:
+        """Ends with one `Done` or `Error`. Closing or cancelling it stops the answer, which is kept.
+
+        With `history`, nothing is stored. `settled` adds `Settled` events, for a caller that cannot take text back.
+        """
+        return event_stream(partial(self._monitored, partial(self._answer, question, history, settled)))
+
+    def afix(self, answer_id: str) -> AsyncGenerator[Event, None]:
+        """Writes a stored answer again from what was found wrong with it. Only a whole one is stored."""
+        return event_stream(partial(self._monitored, partial(self._fix, answer_id)))
+
+    async def _monitored(self, work: Callable[[Emit], Awaitable[Ending]], emit: Emit) -> Ending:
+        monitor = self._chat.monitor
+        try:
+            with monitor.answering() if monitor else nullcontext():
+                ending = await work(emit)
+        except Exception as error:
+            ending = Error(error=to_failure(error))
+        if monitor:
+            monitor.ended(ending)
+        return ending
+
+    async def _answer(self, text: str, history: list[Turn] | None, settled: bool, emit: Emit) -> Ending:
+        chat, user, question = self._chat, self._user, self._question(text, history)
+        recorder = Recorder(emit, question.detail, settled)
+        options = await asyncio.to_thread(chat.search_options, user)
+        if "mode" in question.model_fields_set:
+            options = replace(options, mode=question.mode)
+        model = await chat.providers.resolve(user, question.provider, question.model, options.passages)
+        context, collection_id = await asyncio.to_thread(self._scope, question)
+        context = replace(context, model=model, verify=recorder.verify, progress=recorder.progress)
+        exchange = await asyncio.to_thread(self.memory.open_turn, question, collection_id)
+        request = router.ChatRequest(
+            question.question, exchange.history, options, question.route, exchange.is_repeat
+        )
+
+        async def steps() -> None:
+            await recorder.emit(
+                Status(stage="searching", message="Searching", conversation_id=exchange.conversation_id)
+            )
+            plan = await asyncio.to_thread(router.plan, context, request)
+            recorder.describe(route=plan.route, notice=plan.notice)
+            await recorder.progress.show(await plan.run())
+            if chat.reviews:
+                await chat.reviews.review_if_wanted(user, question.question, recorder)
+
+        recorder.describe(conversation_id=exchange.conversation_id, writer=model)
+        with self.memory.writing(exchange):
+            return await recorder.record(steps, exchange.save)
+
+    async def _fix(self, answer_id: str, emit: Emit) -> Ending:
+        chat, user, conversation_id = self._chat, self._user, self.conversation_id or ""
+        recorder = Recorder(emit)
+        question, first = await asyncio.to_thread(chat.conversations.answer, user, conversation_id, answer_id)
+        faults = faults_of(first)
+        model = await chat.providers.resolve(user, self._options.provider, self._options.model)
+        if model is None:
+            raise InvalidInput("Rewriting an answer needs a language model. Choose one in place of quotes.")
+        context = ToolContext(chat.tools, user, None, [], model, progress=recorder.progress)
+
+        async def steps() -> None:
+            await recorder.progress.show(await fix_answer(context, model, question, first, faults))
+
+        def save(answer: Answer, error: Failure | None, takes_over: bool) -> None:
+            if takes_over:
+                chat.conversations.rewrite_answer(user, answer)
+
+        recorder.describe(conversation_id=conversation_id, writer=model, message_id=answer_id, previous=first)
+        return await recorder.record(steps, save)
+
+    def _question(self, text: str, history: list[Turn] | None) -> Question:
+        options = self._options
+        if options.conversation_id and options.history:
+            raise InvalidInput("Give either a conversation_id or a history, not both.")
+        if history is None and not self.conversation_id:
+            history = options.history
+        conversation_id = self.conversation_id if history is None else None
+        asked = {
+            "question": check_question(storable(text)),
+            "history": history,
+            "conversation_id": conversation_id,
+        }
+        return options.model_copy(update=asked)
+
+    def _scope(self, question: Question) -> tuple[ToolContext, str | None]:
+        """With the collection's id. A question stays in its conversation's collection unless it names one."""
+        tools, collection = self._chat.tools, question.collection
+        if collection is None and question.conversation_id:
+            collection = self._chat.conversations.get(self._user, question.conversation_id).collection
+        context = tools.context(self._user, collection, question.documents, question, question.excluded)
+        return context, tools.library.collection_id(self._user, collection)
+
+    # LlamaIndex's interface
 
     def reset(self) -> None:
-        self.conversation_id = None
+        self.memory.reset()
 
     @property
     def chat_history(self) -> list[ChatMessage]:
-        if self.conversation_id is None:
-            return []
-        messages = self._services.conversations.messages(self._user, self.conversation_id)
-        return [ChatMessage(role=message.role, content=message.content) for message in messages]
+        return self.memory.get_all()
 
     def chat(self, message: str, chat_history: list[ChatMessage] | None = None) -> AgentChatResponse:
-        answer = _answer(list(_blocking(self.astream(message, _turns(chat_history))))[-1])
+        answer = _answer(list(_blocking(self.astream(message, to_turns(chat_history))))[-1])
         return AgentChatResponse(
             answer.answer, source_nodes=_nodes(answer.sources), metadata={"answer": answer}
         )
@@ -78,7 +220,7 @@ class ChatEngine(BaseChatEngine):
         self, message: str, chat_history: list[ChatMessage] | None, response: StreamingAgentChatResponse
     ) -> AsyncGenerator[ChatResponse, None]:
         text = ""
-        async with aclosing(self.astream(message, _turns(chat_history))) as events:
+        async with aclosing(self.astream(message, to_turns(chat_history))) as events:
             async for event in events:
                 if isinstance(event, Sources):
                     response.source_nodes = _nodes(event.sources)
@@ -106,13 +248,6 @@ def _answer(ending: Event) -> Answer:
         raise FootnoteError(ending.error.message, type=ending.error.type)
     assert isinstance(ending, Done)
     return Answer(**dict(ending))
-
-
-def _turns(messages: list[ChatMessage] | None) -> list[Turn] | None:
-    if messages is None:
-        return None
-    spoken = (message for message in messages if message.role.value in ("user", "assistant"))
-    return [Turn(role=message.role.value, content=message.content or "") for message in spoken]
 
 
 def _nodes(sources: Iterable[Source]) -> list[NodeWithScore]:

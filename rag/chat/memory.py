@@ -1,52 +1,82 @@
-"""What a prompt remembers of a conversation: the last exchanges, and a rolling summary of all before."""
+"""A stored conversation, behind LlamaIndex's memory interface."""
 
-from collections.abc import Sequence
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
 
-from rag.grounding.marks import HIGHEST_MARK, without_marks
-from rag.text.keywords import terms
-from rag.text.sentences import sentence_spans
-from rag.text.tokens import count_tokens, cut_to_tokens
-from rag.types import Turn
+from llama_index.core.base.llms.types import ChatMessage
+from llama_index.core.memory import BaseMemory
+from pydantic import ConfigDict, Field
 
-WHOLE_EXCHANGES = 2
-LONGEST_TURN_TOKENS = 250
-SUMMARY_TOKENS = 200
-NOTE_TOKENS = 30  # for a question, and again for its answer
+from rag.chat.conversations import Conversations, Exchange
+from rag.errors import InvalidInput
+from rag.types import Answer, Question, Turn, User
 
-
-class Exchanged(NamedTuple):
-    asked: str
-    told: str
+PUT_BY_PROGRAM = "program"  # the provider of an answer that Footnote did not write
 
 
-def exchanges_of(history: Sequence[Turn]) -> list[Exchanged]:
-    """Old [n] marks go, as they would point at the new sources."""
-    return [
-        Exchanged(asked.content, without_marks(told.content, HIGHEST_MARK))
-        for asked, told in pairwise(history)
-        if (asked.role, told.role) == ("user", "assistant") and asked.content.strip() and told.content.strip()
-    ]
+class ConversationMemory(BaseMemory):
+    """It holds the current version of each turn. Nothing that it does deletes a message."""
+
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+
+    conversations: Conversations = Field(exclude=True)
+    user: User = Field(exclude=True)
+    conversation_id: str | None = None
+    unanswered: str | None = None  # a question is stored together with its answer
+
+    @classmethod
+    def from_defaults(cls, **fields: Any) -> Self:
+        return cls(**fields)
+
+    def open_turn(self, question: Question, collection_id: str | None) -> Exchange:
+        """The earlier turns, and the place where the answer is saved. The first one starts the conversation."""
+        exchange = self.conversations.exchange(self.user, question, collection_id)
+        self.conversation_id = exchange.conversation_id or self.conversation_id
+        return exchange
+
+    @contextmanager
+    def writing(self, exchange: Exchange) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            self.conversations.release(exchange)
+
+    def get(self, input: str | None = None, **kwargs: Any) -> list[ChatMessage]:
+        return self.get_all()
+
+    def get_all(self) -> list[ChatMessage]:
+        stored = self.conversations.messages(self.user, self.conversation_id) if self.conversation_id else []
+        messages = [ChatMessage(role=message.role, content=message.content) for message in stored]
+        return [*messages, ChatMessage(role="user", content=self.unanswered)] if self.unanswered else messages
+
+    def put(self, message: ChatMessage) -> None:
+        """A user's message and an assistant's, in turn."""
+        expected = "assistant" if self.unanswered else "user"
+        if message.role.value != expected or not message.content:
+            raise InvalidInput(f"The next message must be the {expected}'s, and have some text.")
+        text = Turn(role="user", content=message.content).content
+        if not self.unanswered:
+            self.unanswered = text
+            return
+        question = Question(question=self.unanswered, conversation_id=self.conversation_id)
+        with self.writing(exchange := self.open_turn(question, None)):
+            answer = Answer(answer=text, outcome="answered", provider=PUT_BY_PROGRAM, route="chat")
+            exchange.save(answer.model_copy(update={"conversation_id": self.conversation_id}))
+        self.unanswered = None
+
+    def set(self, messages: list[ChatMessage]) -> None:
+        """As a new conversation."""
+        self.reset()
+        self.put_messages(messages)
+
+    def reset(self) -> None:
+        """Starts a new conversation. The old one stays stored."""
+        self.conversation_id = self.unanswered = None
 
 
-def rolling_summary(older: Sequence[Exchanged], question: str, tokens: int) -> str:
-    """A line for each exchange that fits: those that bear on the question, the first, and then the latest.
-
-    It is made of the conversation's own words, so it costs no model call and invents nothing.
-    """
-    wanted = set(terms(question))
-
-    def priority(place: int) -> tuple[int, bool, int]:
-        return len(wanted.intersection(terms(" ".join(older[place])[:600]))), place == 0, place
-
-    notes: dict[int, str] = {}
-    for place in sorted(range(len(older)), key=priority, reverse=True):
-        asked, told = (" ".join(text[:600].split()) for text in older[place])
-        opening = told[: next((end for _, end in sentence_spans(told)), None)]
-        note = f"- {cut_to_tokens(asked, NOTE_TOKENS)} → {cut_to_tokens(opening, NOTE_TOKENS)}\n"
-        if note not in notes.values():
-            if (tokens := tokens - count_tokens(note)) < 0:
-                break
-            notes[place] = note
-    return "".join(notes[place] for place in sorted(notes))
+def to_turns(messages: list[ChatMessage] | None) -> list[Turn] | None:
+    if messages is None:
+        return None
+    spoken = (message for message in messages if message.role.value in ("user", "assistant"))
+    return [Turn(role=message.role.value, content=message.content or "") for message in spoken]

@@ -6,7 +6,7 @@ from contextlib import aclosing
 from functools import cache
 
 from rag import events
-from rag.chat.answering import Chat
+from rag.chat.engine import Chat
 from rag.chat.inert import is_active
 from rag.chat.transcript import CORRECTED, RULE, body, footer, source_list
 from rag.types import Question, User

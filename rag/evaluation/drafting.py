@@ -4,10 +4,8 @@ import asyncio
 import json
 import random
 import re
-from contextlib import aclosing
 from itertools import chain, islice, zip_longest
 
-from rag.chat.generation import Reply
 from rag.errors import InvalidInput, NotFound, ProviderError
 from rag.evaluation import metrics
 from rag.evaluation.evidence import Label
@@ -16,6 +14,7 @@ from rag.library.documents import Library
 from rag.models.providers.base import ChatModel, PromptMessage
 from rag.text.sentences import sentence_spans
 from rag.text.tokens import cut_to_tokens
+from rag.tools.base import Progress, complete
 from rag.types import Passage, User
 
 MOST = 500
@@ -92,11 +91,8 @@ async def _ask(model: ChatModel, passage: Passage) -> str:
     asked = json.dumps(
         {"document": passage.document, "section": passage.section, "text": text}, ensure_ascii=False
     )
-    reply = Reply(model, [PromptMessage("system", INSTRUCTIONS), PromptMessage("user", asked)], longest=800)
-    async with aclosing(reply.waits()) as waits:
-        async for _ in waits:
-            pass
-    return reply.text
+    messages = [PromptMessage("system", INSTRUCTIONS), PromptMessage("user", asked)]
+    return await complete(model, messages, Progress(), longest=800)
 
 
 def _case(name: str, reply: str, passage: Passage) -> Case | None:

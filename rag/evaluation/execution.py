@@ -7,9 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, aclosing
 
 from rag import events
-from rag.chat import prompts
-from rag.chat.answering import Chat
 from rag.chat.defaults import INDEX_FIELDS, changed
+from rag.chat.engine import Chat
 from rag.errors import Conflict, ProviderError, Unavailable
 from rag.evaluation import grading, judging, metrics, versions
 from rag.evaluation.planning import CHANGED, check_access, quoted_by
@@ -23,6 +22,7 @@ from rag.library.ingestion.pipeline import chunker_version
 from rag.models.providers.base import ChatModel
 from rag.reading import READER_VERSION
 from rag.text.wording import count
+from rag.tools import prompts
 from rag.types import Answer, Failure, Passage, Question, User
 from storage.documents import DocumentRecord
 from storage.evaluations import CaseRecord, Held, Quoting, RunRecord
@@ -79,10 +79,12 @@ class Execution:
                     await asyncio.to_thread(self._add, name, held.sha256)
         records = await self._indexed()
         resolve = self._workshop.providers.resolve
-        model = await resolve(self._user, self._configuration.provider, self._configuration.model)
+        model = await resolve(
+            self._user, self._configuration.provider, self._configuration.model, self._configuration.passages
+        )
         wanted = self._setup.judge
         judge = await resolve(self._user, wanted.provider, wanted.model) if wanted else None
-        self._describe(records, self._shelf.ways.fitted(model, self._configuration.passages))
+        self._describe(records, model)
         await self._ask_all(self._workshop.chat(self._shelf, self._configuration), judge)
 
     def _open(self, opened: ExitStack) -> None:

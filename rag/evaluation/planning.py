@@ -63,9 +63,7 @@ class Planner:
         """With what it leaves open filled in, but for the provider and the model."""
         if (wanted.provider or "").lower() == QUOTES and wanted.model:
             raise InvalidInput("The provider quotes has no models.")
-        filled = self._workshop.defaults.in_force(user).model_copy(
-            update=wanted.model_dump(exclude_none=True)
-        )
+        filled = self._workshop.in_force(user).model_copy(update=wanted.model_dump(exclude_none=True))
         if filled.embedding_model != self._workshop.settings.embedding_model:
             require_admin(user, "try another embedder, which is a download, a server folder or a provider")
         try:

@@ -153,7 +153,7 @@ class Evaluations:
 
     def defaults(self, user: User) -> Configuration:
         """The search mode, passages, chunking and embedder in force. `providers` knows the rest."""
-        return self._workshop.defaults.in_force(user)
+        return self._workshop.in_force(user)
 
     def search_mode(self, user: User) -> SearchMode:
         return self.defaults(user).mode or "mix"

@@ -6,8 +6,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rag.chat.defaults import Ways
-from rag.chat.routing import ways_of_answering
+from rag.grounding.checker import Checker
 from rag.library.documents import Library
 from rag.library.ingestion.chunking import Chunking
 from rag.library.ingestion.indexer import Indexer
@@ -15,6 +14,7 @@ from rag.library.ingestion.queue import IngestionQueue
 from rag.models.encoders.loader import Encoders, ModelStatus
 from rag.retrieval.search import Search
 from rag.settings import Settings
+from rag.tools.base import Toolkit
 from rag.types import User
 from storage.catalog import Catalog
 from storage.evaluations_cache import EvaluationCache
@@ -39,9 +39,7 @@ class Shelf:
         self.indexer = indexer
         self.encoders = encoders
         self.search = RunSearch(library, catalog.passages, indexer, encoders)
-        self.ways = Ways(
-            settings, lambda each: ways_of_answering(each, library, self.search, indexer, catalog.derived)
-        )
+        self.tools = Toolkit.of(library, self.search, indexer, Checker(encoders), catalog.derived)
 
 
 class OtherEmbedder(Encoders):

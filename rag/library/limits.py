@@ -2,10 +2,8 @@
 
 import shutil
 import tempfile
-import threading
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 
 from rag.errors import FootnoteError, ReadError
@@ -47,21 +45,3 @@ def check_disk(data_dir: Path, size: int, spare: int) -> None:
                     f"The disk that holds {folder} is too full: {free // MB:,} MB are free, "
                     f"and {-(-needed[device] // MB):,} MB are needed. Free some space."
                 )
-
-
-class AnswerSlots:
-    def __init__(self, most: int) -> None:
-        self._most = most
-        self._free = threading.BoundedSemaphore(most)
-
-    @contextmanager
-    def taken(self) -> Iterator[None]:
-        if not self._free.acquire(blocking=False):
-            raise Busy(
-                f"Footnote is busy with other questions: its limit is {self._most:,} at once (MAX_ANSWERS). "
-                "Ask again in a moment."
-            )
-        try:
-            yield
-        finally:
-            self._free.release()

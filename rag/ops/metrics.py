@@ -1,12 +1,19 @@
 """What one process has done, in Prometheus's format. No label holds a name or a text of the user's."""
 
+import asyncio
+import logging
+import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 
-from rag.types import Answer
+from rag import events
+from rag.characters import Public
+from rag.library.limits import Busy
+
+log = logging.getLogger(__name__)
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 # From a keyword search to the embedding of a long book.
@@ -15,7 +22,8 @@ WAITING = ("queued", "reading", "scanning", "searchable")
 
 
 class Metrics:
-    def __init__(self) -> None:
+    def __init__(self, most_answers: int) -> None:
+        self._most_answers, self._slots = most_answers, threading.BoundedSemaphore(most_answers)
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         self._stages = Histogram(
@@ -32,7 +40,7 @@ class Metrics:
             "footnote_http_responses", "HTTP responses.", ["route", "status"], registry=registry
         )
         self._queue = Gauge("footnote_queue_files", "Files not yet ready.", ["state"], registry=registry)
-        self.answering = Gauge("footnote_answers_in_progress", "Answers being made.", registry=registry)
+        self._answering = Gauge("footnote_answers_in_progress", "Answers being made.", registry=registry)
 
     @contextmanager
     def timed(self, stage: str) -> Iterator[None]:
@@ -46,17 +54,37 @@ class Metrics:
         finally:
             self._stages.labels(stage).observe(time.perf_counter() - started)
 
-    def answered(self, answer: Answer) -> None:
-        self._answers.labels(answer.outcome).inc()
-        for stage, seconds in answer.timings.items():
+    @contextmanager
+    def answering(self) -> Iterator[None]:
+        """Past the limit the refusal is immediate: nothing waits in line."""
+        if not self._slots.acquire(blocking=False):
+            raise Busy(
+                f"Footnote is busy with other questions: its limit is {self._most_answers:,} at once (MAX_ANSWERS). "
+                "Ask again in a moment."
+            )
+        try:
+            with self._answering.track_inprogress():
+                yield
+        except asyncio.CancelledError:
+            self._answers.labels("stopped").inc()
+            raise
+        finally:
+            self._slots.release()
+
+    def ended(self, ending: events.Done | events.Error) -> None:
+        if isinstance(ending, events.Error):
+            self._answers.labels("error").inc()
+            self._errors.labels(ending.error.type).inc()
+            log.info("A question failed: %(type)s", {"type": Public(ending.error.type)})
+            return
+        self._answers.labels(ending.outcome).inc()
+        for stage, seconds in ending.timings.items():
             self._stages.labels(f"answer_{stage}").observe(seconds)
-
-    def stopped(self) -> None:
-        self._answers.labels("stopped").inc()
-
-    def failed(self, error_type: str) -> None:
-        self._answers.labels("error").inc()
-        self._errors.labels(error_type).inc()
+        named = {name: Public(getattr(ending, name)) for name in ("outcome", "route", "provider")}
+        log.info(
+            "A question took %(seconds).1f s: %(outcome)s, by %(route)s, with %(provider)s",
+            {"seconds": ending.timings["total"], **named},
+        )
 
     def responded(self, route: str, status: int) -> None:
         self._responses.labels(route, str(status)).inc()

@@ -11,13 +11,14 @@ from rag.reading.blocks import SECTION_SEPARATOR
 from rag.reading.rows import split_cells
 from rag.retrieval.follow_ups import only_names_something
 from rag.retrieval.links import REFERRED_TO
-from rag.retrieval.naming import pointed_at
+from rag.retrieval.naming import named_pages, pointed_at
 from rag.retrieval.ranking import Scorer
 from rag.retrieval.references import references_in
 from rag.retrieval.search import Found
 from rag.text.keywords import query_terms, terms
 from rag.text.markdown import escape
 from rag.text.sentences import sentence_spans
+from rag.text.words import tokens
 from rag.types import Evidence, Sentence, Source
 
 NOTICE = "These are quotes from your documents. No language model wrote them."
@@ -34,6 +35,17 @@ FOLLOW_UP_MARGIN = 2.0
 MOST_READ = 12  # by the cross-encoder
 MOST_LISTED = 6
 MOST_REFERRED = 4
+LONGEST_FACTUAL = 25  # words
+
+_FACTUAL = re.compile(r"\b(?:what|which|who|whom|when|where|how m(?:any|uch))\b", re.IGNORECASE)
+_YEAR = re.compile(r"1[1-9]\d\d|20\d\d")
+_ASKS_FOR_A_NEGATIVE = {"not", "never"}
+_CONDITIONS = {"if", "unless", "when"}
+_NEGATIVE = re.compile(
+    r"n['’]t\b|\b(?:no|not|cannot|never|none|neither|nor|without|except\w*|exclu\w+|exempt\w*|unless|only|void"
+    r"|prohibit\w*|forbid\w*|ban(?:s|ned)?|fail\w*|lack\w*|refus\w+|other than|non-?\w+|un\w+(?:ed|ble))\b",
+    re.IGNORECASE,
+)
 _YEARS = re.compile(r"[^|]*(?:\| (?:19|20)\d\d ?){2,}")  # the second line of a header
 _STOPS = tuple('.!?:;。！？؟।"”’)')
 
@@ -77,6 +89,28 @@ def quotes_for(found: Found, sources: Sequence[Source]) -> list[Quote]:
         if (source.link or "").startswith(REFERRED_TO):
             chosen += _referred_to(source, chosen)
     return list({(quote.source.n, quote.start): quote for quote in chosen}.values())
+
+
+def near_miss(question: str, found: Found, sources: Sequence[Source]) -> str | None:
+    """Why sources on the question's subject plainly do not answer it. A model judges this for itself."""
+    words = tokens(question)
+    if (
+        found.asked_for
+        or len(found.plans) > 1
+        or len(words) > LONGEST_FACTUAL
+        or not _FACTUAL.search(question)
+    ):
+        return None
+    held = set(tokens(" ".join(f"{source.document} {source.section} {source.text}" for source in sources)))
+    # Other numbers may be the user's own case: "the fee for 250 euros".
+    absent = [word for word in words if _YEAR.fullmatch(word) and word not in held]
+    if absent and not named_pages(question):
+        return f"The nearest passages do not mention {absent[0]}."
+    if _ASKS_FOR_A_NEGATIVE.intersection(words) and _CONDITIONS.isdisjoint(words[1:]):
+        best = choose_quotes(question, sources, found.scorer, most=1)
+        if not any(_NEGATIVE.search(f"{quote.source.section} {quote.text}") for quote in best):
+            return "The nearest passages say what is so, but not what is not."
+    return None
 
 
 def choose_quotes(

@@ -93,7 +93,7 @@ def test_stored_nuls_do_not_stop_a_delete(settings, encoders, postgres, tmp_path
         document = settled(
             services, services.library.add(LOCAL_USER, "ferry.txt", io.BytesIO(FERRY.encode())).id
         )
-        ChatEngine(services, LOCAL_USER, Question(question="", provider="quotes")).ask(
+        ChatEngine(services.chat, LOCAL_USER, Question(question="", provider="quotes")).ask(
             "When does the ferry leave?"
         )
         put_nuls(services.folder.catalog)

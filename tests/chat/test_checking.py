@@ -87,11 +87,11 @@ async def test_a_second_opinion_and_a_fix(services, wire):
     assert stored_answer(services, first).review == review
 
     wire.reply("The monthly", ending="cut")
-    assert [event async for event in services.reviews.fix(*place)][-1].name == "error"
+    assert [event async for event in services.chat.fix(*place)][-1].name == "error"
     assert stored_answer(services, first).answer == WRONG
 
     wire.reply(RIGHT)
-    done = [event async for event in services.reviews.fix(*place)][-1]
+    done = [event async for event in services.chat.fix(*place)][-1]
     request = wire.requests[-1]["messages"][-1]["content"]
     assert "The amount is wrong." in request and first.sentences[0].reason in request
     fixed = stored_answer(services, first)

@@ -1,8 +1,8 @@
 import pytest
 
-from rag.chat.prompts import build_prompt
 from rag.text.languages import foreign_language
 from rag.text.tokens import count_tokens
+from rag.tools.prompts import build_prompt
 from rag.types import Turn
 from tests.support.asking import ask
 from tests.support.sources import sources_of

@@ -1,8 +1,8 @@
 import pytest
 
-from rag.chat.prompts import INSTRUCTIONS, build_prompt
 from rag.errors import InvalidInput
 from rag.text.tokens import MESSAGE_OVERHEAD, count_tokens
+from rag.tools.prompts import INSTRUCTIONS, build_prompt
 from rag.types import Turn
 from tests.support.sources import sources_of
 

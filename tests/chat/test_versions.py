@@ -48,7 +48,7 @@ def choose(services, conversation, number):
 
 
 async def fix(services, conversation, answer_id):
-    return [event async for event in services.reviews.fix(LOCAL_USER, conversation, answer_id)][-1]
+    return [event async for event in services.chat.fix(LOCAL_USER, conversation, answer_id)][-1]
 
 
 async def test_each_version_keeps_the_turns_that_followed_it(services, conversation, wire):

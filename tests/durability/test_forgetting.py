@@ -102,9 +102,7 @@ async def ask_in_every_way(services, wire, collection):  # noqa: F811
     services.conversations.attach_review(
         LOCAL_USER, wrong, Review(issues=["Zorblax paid nothing."], suggestions=[], **scores)
     )
-    fixed = [
-        event async for event in services.reviews.fix(LOCAL_USER, wrong.conversation_id, wrong.message_id)
-    ]
+    fixed = [event async for event in services.chat.fix(LOCAL_USER, wrong.conversation_id, wrong.message_id)]
     assert fixed[-1].previous.review
 
     services.evaluations.mark(LOCAL_USER, wrong.conversation_id, wrong.message_id, right=True)

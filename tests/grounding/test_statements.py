@@ -2,11 +2,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from rag.chat.memory import exchanges_of
 from rag.grounding.citations import Grounder
 from rag.grounding.finality import final_statements
 from rag.grounding.judgement import Judgement
 from rag.grounding.statements import split_answer
+from rag.tools.prompts import exchanges_of
 from rag.types import Turn
 from tests.support.sources import sources_of
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from rag.chat.prompts import build_prompt
 from rag.settings import Settings
 from rag.text.tokens import MESSAGE_OVERHEAD, count_tokens
+from rag.tools.prompts import build_prompt
 from rag.types import LOCAL_USER
 from tests.support.asking import ask, events_of
 from tests.support.sources import sources_of

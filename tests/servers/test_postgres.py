@@ -46,7 +46,7 @@ def test_a_library_and_its_conversations(start, url, put, texts):
     first = settled(services, put(services, "The ferry leaves at one.\nA null \0 and a 100% 'quote' 船."))
     assert services.library.passages(LOCAL_USER, first.id)[1].text.endswith("and a 100% 'quote' 船.")
     assert settled(services, put(services, FERRY)).id == first.id
-    answer = ChatEngine(services, LOCAL_USER, Question(question="")).ask("When does the ferry leave?")
+    answer = ChatEngine(services.chat, LOCAL_USER, Question(question="")).ask("When does the ferry leave?")
     assert "noon" in answer.answer
     assert [each.id for each in services.conversations.list(LOCAL_USER, "FERRY")] == [answer.conversation_id]
     services.library.create_collection(LOCAL_USER, "Other")

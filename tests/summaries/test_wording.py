@@ -1,12 +1,12 @@
 import pytest
 
+from rag.chat.requests import SubjectRequest, catalog_request, outline_request, summary_request
 from rag.reading.blocks import Block, Reading
 from rag.text.tokens import count_tokens
 from rag.tools.summaries.condensing import Note, _batches
 from rag.tools.summaries.extracting import representative
 from rag.tools.summaries.headings import find_heading, headings_of
 from rag.tools.summaries.parts import Part
-from rag.tools.summaries.requests import Request, catalog_request, outline_request, summary_request
 from rag.types import Passage
 from tests.support.sources import sources_of
 
@@ -18,19 +18,19 @@ def passages_of(*texts):
 @pytest.mark.parametrize(
     ("question", "expected"),
     [
-        ("Summarize", Request("", "English")),
-        ("Can you please summarise report.pdf for me?", Request("report.pdf", "English")),
-        ("What's this about?", Request("this", "English")),
-        ("Key points", Request("", "English")),
-        ("TL;DR", Request("", "English", 3)),
-        ("Give me an overview of chapter 2 in German", Request("chapter 2", "German")),
-        ("Sum up the lease in five bullet points.", Request("the lease", "English", 5)),
-        ("Summary in 100 words", Request("", "English", 4)),
-        ("Fasse das Dokument kurz zusammen", Request("das Dokument", "German", 3)),
-        ("Worum geht es?", Request("", "German")),
-        ("¿De qué trata este documento?", Request("este documento", "Spanish")),
-        ("Résume ce document", Request("ce document", "French")),
-        ("请总结一下这份文档。", Request("这份文档", "Chinese")),
+        ("Summarize", SubjectRequest("", "English")),
+        ("Can you please summarise report.pdf for me?", SubjectRequest("report.pdf", "English")),
+        ("What's this about?", SubjectRequest("this", "English")),
+        ("Key points", SubjectRequest("", "English")),
+        ("TL;DR", SubjectRequest("", "English", 3)),
+        ("Give me an overview of chapter 2 in German", SubjectRequest("chapter 2", "German")),
+        ("Sum up the lease in five bullet points.", SubjectRequest("the lease", "English", 5)),
+        ("Summary in 100 words", SubjectRequest("", "English", 4)),
+        ("Fasse das Dokument kurz zusammen", SubjectRequest("das Dokument", "German", 3)),
+        ("Worum geht es?", SubjectRequest("", "German")),
+        ("¿De qué trata este documento?", SubjectRequest("este documento", "Spanish")),
+        ("Résume ce document", SubjectRequest("ce document", "French")),
+        ("请总结一下这份文档。", SubjectRequest("这份文档", "Chinese")),
         ("What is summary judgment?", None),
         ("Who wrote the summary?", None),
         ("Resume", None),
@@ -41,11 +41,11 @@ def test_requests_for_a_summary(question, expected):
 
 
 def test_requests_for_the_outline_and_the_catalog():
-    assert outline_request("How many chapters does the book have?") == Request("the book")
-    assert outline_request("Show me the table of contents") == Request()
+    assert outline_request("How many chapters does the book have?") == SubjectRequest("the book")
+    assert outline_request("Show me the table of contents") == SubjectRequest()
     assert outline_request("Which sections mention rent?") is None
-    assert catalog_request("What files are in this collection?") == Request()
-    assert catalog_request("Which PDFs have I uploaded?") == Request("pdf")
+    assert catalog_request("What files are in this collection?") == SubjectRequest()
+    assert catalog_request("Which PDFs have I uploaded?") == SubjectRequest("pdf")
     assert catalog_request("Which documents do I have to submit?") is None
     assert catalog_request("Which documents mention rent?") is None
 

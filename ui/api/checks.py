@@ -55,5 +55,5 @@ async def fix(
 ) -> Response:
     """Rewrite the answer from the findings, as server-sent events. The first version stays, as `previous`."""
     return await respond_with(
-        services.reviews.fix(user, conversation_id, message_id, **dict(by or ModelChoice()))
+        services.chat.fix(user, conversation_id, message_id, **dict(by or ModelChoice()))
     )

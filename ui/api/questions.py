@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from rag.events import Error, Event
 from rag.retrieval.search import DEFAULT_SIZE
+from rag.tools.search import search as search_tool
 from rag.types import Answer, Filters, Question, ScoredPassage, SearchMode, Turn
 from ui.api.context import ActingUser, AppServices
 from ui.api.errors import error_response
@@ -34,17 +35,11 @@ class SearchResult(BaseModel):
 @router.post("/search")
 def search(services: AppServices, user: ActingUser, asked: SearchRequest) -> SearchResult:
     """The best passages first. No language model is called."""
-    passages = services.search.search(
-        user,
-        asked.query,
-        collection=asked.collection,
-        documents=asked.documents,
-        size=asked.size,
-        history=asked.history or (),
-        filters=asked,
-        mode=asked.mode or services.evaluations.search_mode(user),
+    context = services.tools.context(user, asked.collection, asked.documents, asked)
+    mode = asked.mode or services.chat.search_options(user).mode
+    return SearchResult(
+        passages=search_tool(context, asked.query, asked.size, mode, asked.history or ()).found.passages
     )
-    return SearchResult(passages=passages)
 
 
 @router.post("/query", response_model=Answer)

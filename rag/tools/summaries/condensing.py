@@ -2,14 +2,9 @@
 
 import asyncio
 import hashlib
-from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
-from contextlib import aclosing
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from rag import events
-from rag.chat.draft import Draft
-from rag.chat.generation import Reply
-from rag.chat.prompts import fit_prompt
 from rag.errors import InvalidInput, ProviderError
 from rag.grounding.citations import EARNS_MARK
 from rag.grounding.claims import claim_in
@@ -17,8 +12,9 @@ from rag.grounding.statements import Statement, split_answer
 from rag.models.providers.base import ChatModel, PromptMessage
 from rag.text.tokens import MESSAGE_OVERHEAD, count_tokens, cut_to_tokens
 from rag.text.wording import count
+from rag.tools.base import ToolContext, complete
+from rag.tools.prompts import fit_prompt
 from rag.types import Passage, Source
-from storage.derived import DerivedStore
 
 INSTRUCTIONS = (
     "You summarise numbered sources from the user's documents. "
@@ -63,28 +59,23 @@ class Task:
 class Condenser:
     """For one answer. Every reply is stored as it arrives, so a summary that was stopped resumes."""
 
-    def __init__(self, model: ChatModel, derived: DerivedStore, draft: Draft, afresh: bool = False) -> None:
-        self._afresh = afresh
+    def __init__(self, context: ToolContext, model: ChatModel, afresh: bool) -> None:
+        self._kit, self._progress = context.kit, context.progress
         self._model = model
-        self._derived = derived
-        self._draft = draft
+        self._afresh = afresh
         self._budget = model.limits.prompt_tokens
-        self.result: list[Note] = []  # of the last task
         self.blanks = 0  # prompts that the model wrote nothing on
 
-    async def condense(self, task: Task) -> AsyncGenerator[events.Status, None]:
-        for last_try in (False, True):
-            try:
-                async with aclosing(self._rounds(task)) as steps:
-                    async for status in steps:
-                        yield status
-                return
-            except ProviderError as error:
-                if error.type != "too_large" or last_try:
-                    raise
-                self._budget //= 2
+    async def condense(self, task: Task) -> list[Note]:
+        try:
+            return await self._rounds(task)
+        except ProviderError as error:
+            if error.type != "too_large":
+                raise
+        self._budget //= 2
+        return await self._rounds(task)
 
-    async def _rounds(self, task: Task) -> AsyncGenerator[events.Status, None]:
+    async def _rounds(self, task: Task) -> list[Note]:
         final = _ask(task.ask, task.sentences, task.language)
         # Notes stay in the sources' language, where their words still lead back to the passages.
         early = _ask(IN_ORDER, NOTES_A_STRETCH, None)
@@ -100,31 +91,30 @@ class Condenser:
                 # Notes on notes must be fewer, or a wordy model would never finish.
                 fewer = max(1, len(batch) // 2) if batch[0].written else 2 * NOTES_A_STRETCH
                 most = task.sentences if is_last else min(fewer, 2 * NOTES_A_STRETCH)
-                yield events.Status(stage="generating", message=task.progress(batch))
+                await self._progress.status("generating", task.progress(batch))
                 sources = [_source(note, n) for n, note in enumerate(batch, start=1)]
                 messages = fit_prompt(
                     INSTRUCTIONS, final if is_last else early, sources, [], self._budget
                 ).messages
                 key = self._key(messages)
                 stored = await asyncio.to_thread(self._stored, task, key)
-                reply = Reply(self._model, messages, CHARACTERS_A_SENTENCE * (most + 4), self._draft)
-                if stored is None:
-                    async with aclosing(reply.waits()) as waits:
-                        async for status in waits:
-                            yield status
-                new = await asyncio.to_thread(self._notes, stored or reply.text, batch, most)
+                longest = CHARACTERS_A_SENTENCE * (most + 4)
+                reply = stored or await complete(self._model, messages, self._progress, longest)
+                new = await asyncio.to_thread(self._notes, reply, batch, most)
                 if new and stored is None and task.content_id is not None:
-                    await asyncio.to_thread(self._derived.put, task.content_id, key, reply.text)
+                    await asyncio.to_thread(self._kit.derived.put, task.content_id, key, reply)
                 self.blanks += not new
                 notes += new
-        self.result = notes
+        return notes
 
     def _key(self, messages: Sequence[PromptMessage]) -> str:
         asked = [self._model.provider, self._model.model, *(message.content for message in messages)]
         return "summary:" + hashlib.sha256("\0".join(asked).encode()).hexdigest()[:40]
 
     def _stored(self, task: Task, key: str) -> str | None:
-        return None if task.content_id is None or self._afresh else self._derived.get(task.content_id, key)
+        return (
+            None if task.content_id is None or self._afresh else self._kit.derived.get(task.content_id, key)
+        )
 
     def _notes(self, reply: str, batch: Sequence[Note], most: int) -> list[Note]:
         said = [
@@ -137,7 +127,7 @@ class Condenser:
         return [self._traced(statement, batch) for statement in said]
 
     def _traced(self, statement: Statement, batch: Sequence[Note]) -> Note:
-        nearest = self._draft.checker.nearest
+        nearest = self._kit.checker.nearest
         marked = [n - 1 for n in statement.marked if 0 < n <= len(batch)]
         found = nearest(statement.text, [note.text for note in batch], marked)
         holders = [span.passage for span in found.evidence]

@@ -1,51 +1,35 @@
-"""Sets sentences out as an answer, with numbered sources."""
+"""Sets quotes and a model's notes out as an answer, with numbered sources."""
 
 from dataclasses import replace
 
-from rag.grounding.checker import Checker
-from rag.grounding.citations import NOT_ASKED, Grounded, Grounder
+from rag.grounding.citations import Grounded, Grounder
 from rag.grounding.statements import Statement
 from rag.text.markdown import escape
 from rag.tools import quotes
+from rag.tools.base import ToolContext
 from rag.tools.summaries.condensing import Note
-from rag.types import Passage, Sentence, Source
+from rag.types import Sentence, Source
 
 
-class Citing:
-    """For one answer: a passage keeps its number from the first quotes to the finished summary."""
-
-    def __init__(self, checker: Checker, verify: bool) -> None:
-        self._checker = checker
-        self._verify = verify
-        self._sources: dict[tuple[str, int], Source] = {}
-
-    @property
-    def sources(self) -> list[Source]:
-        return list(self._sources.values())
+class SummaryWriter:
+    def __init__(self, context: ToolContext) -> None:
+        self._context = context
+        self._text = ""
+        self._sentences: list[Sentence] = []
 
     def quoted(self, quote: quotes.Quote) -> Sentence:
-        numbered = replace(quote, source=self._source(quote.source))
-        return quotes.as_answer([numbered], self._verify).sentences[0]
+        numbered = replace(quote, source=self._context.evidence.add(quote.source))
+        return quotes.as_answer([numbered], self._context.verify).sentences[0]
 
     def checked(self, note: Note) -> Sentence:
         """Against the document's own words, never against the notes that it was written from."""
         near = [Source(**dict(each), n=n) for n, each in enumerate(note.passages, start=1)]
         statement = Statement(0, 0, note.text, tuple(each.n for each in near) if note.traced else ())
-        sentence = Grounder(self._checker, near).sentence(statement, None if self._verify else NOT_ASKED)
-        sentence.citations = sorted(self._source(near[n - 1]).n for n in sentence.citations)
+        sentence = Grounder(self._context.kit.checker, near).sentence(statement, self._context.unchecked)
+        sentence.citations = sorted(self._context.evidence.add(near[n - 1]).n for n in sentence.citations)
         for evidence in sentence.evidence:
-            evidence.n = self._source(near[evidence.n - 1]).n
+            evidence.n = self._context.evidence.add(near[evidence.n - 1]).n
         return sentence
-
-    def _source(self, passage: Passage) -> Source:
-        numbered = Source(**dict(passage) | {"n": len(self._sources) + 1})
-        return self._sources.setdefault((passage.id, passage.start), numbered)
-
-
-class Page:
-    def __init__(self) -> None:
-        self._text = ""
-        self._sentences: list[Sentence] = []
 
     @property
     def grounded(self) -> Grounded:

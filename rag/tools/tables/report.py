@@ -9,6 +9,7 @@ from rag.reading.blocks import SECTION_SEPARATOR
 from rag.reading.parts import one_line
 from rag.reading.rows import join_cells
 from rag.text.markdown import escape
+from rag.tools.base import EvidenceList
 from rag.tools.tables.database import Result
 from rag.tools.tables.sheets import Column, Sheet
 from rag.tools.tables.values import CURRENCY
@@ -55,11 +56,12 @@ def place(record: DocumentRecord, sheet: Sheet) -> str:
     return f"{record.name} › {sheet.title}" if sheet.title else record.name
 
 
-def report(findings: Sequence[Finding], doubt: str | None) -> tuple[list[Source], Grounded]:
+def report(findings: Sequence[Finding], doubt: str | None, numbered: EvidenceList) -> Grounded:
     """`doubt` is why the statements are not called supported."""
-    sources, sentences, text = [], [], ""
-    for n, finding in enumerate(findings, 1):
-        source, evidence = _source(finding, n)
+    sentences, text = [], ""
+    for finding in findings:
+        source, evidence = _source(finding, numbered.next_number)
+        n = numbered.add(source).n
         rows = finding.shown
         heading = _capital(finding.heading) + (f" in {finding.place}" if len(findings) > 1 else "")
         is_short = len(rows) == 1 and len(finding.titles) <= 2
@@ -73,7 +75,6 @@ def report(findings: Sequence[Finding], doubt: str | None) -> tuple[list[Source]
         else:
             said, written = f"{heading}:", f"{escape(heading)}:"
         start, text = len(text), f"{text}{written} [{n}]"
-        sources.append(source)
         sentences.append(
             Sentence(
                 text=said,
@@ -87,7 +88,7 @@ def report(findings: Sequence[Finding], doubt: str | None) -> tuple[list[Source]
             )
         )
         text += "\n\n" if finding.is_empty or is_short else f"\n\n{_markdown(finding)}\n\n"
-    return sources, Grounded(text.rstrip(), sentences)
+    return Grounded(text.rstrip(), sentences)
 
 
 def _capital(text: str) -> str:

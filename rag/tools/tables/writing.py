@@ -2,16 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing
+from collections.abc import Sequence
 
-from rag import events
-from rag.chat.draft import Draft
-from rag.chat.generation import Reply
-from rag.chat.prompts import as_data
 from rag.errors import InvalidInput
 from rag.models.providers.base import ChatModel, PromptMessage
 from rag.text.tokens import count_tokens, cut_to_tokens
+from rag.tools.base import Progress, complete
+from rag.tools.prompts import as_data
 from rag.tools.tables.database import QueryFailed, Result
 from rag.tools.tables.planning import stored, table_name
 from rag.tools.tables.sandbox import run_confined
@@ -34,8 +31,8 @@ _START = re.compile(r"^[ \t]*(?:SELECT|WITH)\b", re.MULTILINE | re.IGNORECASE)
 _ASSUMED = re.compile(r"--\s*Assumed:(.*)", re.IGNORECASE)
 
 
-class Writing:
-    """After `steps`, there is a `result`, or a `failure`, or neither if the model found no answer."""
+class QueryWriter:
+    """After `run`, there is a `result`, or a `failure`, or neither if the model found no answer."""
 
     def __init__(self, model: ChatModel, question: str, sheets: Sequence[tuple[str, Sheet]]) -> None:
         """`sheets` come with their documents' names, the likeliest first."""
@@ -55,19 +52,16 @@ class Writing:
             if re.search(rf'(?:\bFROM|\bJOIN|,)\s*"?{name}\b', self.sql, re.IGNORECASE)
         }
 
-    async def steps(self, draft: Draft | None = None) -> AsyncGenerator[events.Status, None]:
+    async def run(self, progress: Progress) -> None:
         for is_repair in (False, True):
             message = f"Asking {self._model.model} to {'repair the' if is_repair else 'write a'} query"
-            yield events.Status(stage="generating", message=message)
-            reply = Reply(self._model, self.messages, LONGEST_REPLY, draft)
-            async with aclosing(reply.waits()) as waits:
-                async for status in waits:
-                    yield status
-            self.sql, self.assumed, self.failure = *_read_reply(reply.text), ""
+            await progress.status("generating", message)
+            reply = await complete(self._model, self.messages, progress, LONGEST_REPLY)
+            self.sql, self.assumed, self.failure = *_read_reply(reply), ""
             if re.match(r"\W*NONE\b", self.sql):
                 return
             try:
-                if len(reply.text) >= LONGEST_REPLY:
+                if len(reply) >= LONGEST_REPLY:
                     raise QueryFailed("The query is too long.")
                 if not self.used:
                     raise QueryFailed("The reply must be a SELECT that reads from one of the tables.")

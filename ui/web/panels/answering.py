@@ -132,7 +132,7 @@ class Answering:
         first = old.previous or old.answer
         turn = TurnView(old.question, id=old.id, live=True, status="Rewriting the answer", previous=first)
         turn.versions = old.versions
-        stream = self.services.reviews.fix(user, fix.conversation_id, fix.answer_id, fix.provider, fix.model)
+        stream = self.services.chat.fix(user, fix.conversation_id, fix.answer_id, fix.provider, fix.model)
         run = Run(user, turn, stream)
         run.conversation_id = fix.conversation_id
         return run

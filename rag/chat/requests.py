@@ -1,14 +1,14 @@
-"""Recognises a request for a summary, an outline or the list of documents, by its wording alone."""
+"""Recognises a greeting, or a request for a summary, an outline, the list or a rework, by its wording alone."""
 
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from rag.tools.summaries.subjects import NUMBER, number
+
 LONGEST = 400  # characters
 BRIEF = 3  # sentences
 WORDS_A_SENTENCE = 25
-NUMBERS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
-NUMBER = rf"(?:\d{{1,5}}|{'|'.join(NUMBERS)})"
 
 # Not linear: it sees at most LONGEST characters.
 _POLITE = re.compile(
@@ -93,15 +93,54 @@ _WISH = re.compile(
     re.IGNORECASE,
 )
 
+_LANGUAGES = (
+    "english|german|french|spanish|italian|portuguese|dutch|swedish|danish|norwegian|finnish|polish|czech|"
+    "greek|turkish|russian|ukrainian|arabic|hebrew|hindi|chinese|mandarin|japanese|korean|vietnamese|"
+    "indonesian|deutsch|englisch|español|inglés|français|anglais|italiano"
+)
+_FORMS = {
+    "shorter": r"short(?:er|en)?|brief(?:er|ly)?|more (?:concise(?:ly)?|briefly)|too long|kürzer|más corto"
+    r"|plus court|(?:in|as) (?:one|a single|1) (?:sentence|line)",
+    "table": r"(?:(?:in|into|as|als) )?(?:a )?(?:table|tabelle)(?: form(?:at)?)?",
+    "list": r"(?:(?:in|into|as|als) )?(?:a )?(?:(?:bullet(?:ed)? |numbered )?liste?|bullets|bullet points)",
+    "other": rf"(?:in|into|to|auf|en) (?:{_LANGUAGES})|simpler|simplify|more (?:simply|formal(?:ly)?)|longer"
+    r"|rephrase|reword|in (?:plain|simple|simpler) (?:english|words|terms|language)|as an e-?mail"
+    r"|(?:in|into|as) (?:(?:under|at most|about|just) )?(?:a few|an?|one|two|three|four|five|six|ten|\d+) "
+    r"(?:(?:short|brief) )?(?:sentence|word|line|paragraph|bullet point|bullet|point|step)s?",
+}
+_FILLER = (
+    r"(?:please|bitte|now|and|ok(?:ay)?|can you|could you|make|put|say|turn|give|show|write|rewrite|explain"
+    r"|translate|format|restate|answer|me|it|that|this|the (?:last )?answer|again|a bit|much|even)"
+)
+_REWORK = re.compile(
+    rf"(?:{_FILLER}[ ,]+)*(?:{'|'.join(f'(?P<{name}>{form})' for name, form in _FORMS.items())})"
+    rf"(?:[ ,]+{_FILLER})*[ .!?]*",
+    re.IGNORECASE,
+)
+_ADDRESS = r"(?:[ ,]+(?:there|footnote|a lot|so much|very much|again))*[\s!.,?:)]*"
+_REPLIES = {
+    r"hi|hello|hey|good (?:morning|afternoon|evening)|(?:hi|hello|hey)?[ ,!]*how are you": (
+        "Hello. Ask me anything about your documents."
+    ),
+    r"(?:(?:ok(?:ay)?|great|perfect)[ ,.!]*)?(?:thanks|thank you|cheers)": "You're welcome.",
+    r"bye|goodbye": "Goodbye.",
+    r"hallo|guten (?:tag|morgen|abend)": "Hallo. Fragen Sie mich etwas zu Ihren Dokumenten.",
+    r"danke(?: schön)?|vielen dank": "Gern geschehen.",
+    r"¡?hola|buenos días|buenas tardes": "Hola. Pregúnteme lo que quiera sobre sus documentos.",
+    r"(?:muchas )?gracias": "De nada.",
+    r"bonjour|salut": "Bonjour. Posez-moi une question sur vos documents.",
+    r"merci(?: beaucoup)?": "Avec plaisir.",
+}
+
 
 @dataclass(frozen=True)
-class Request:
+class SubjectRequest:
     subject: str = ""  # the words that say what to summarise, if any do
     language: str | None = None  # None: that of the document
     sentences: int | None = None  # the length that was asked for
 
 
-def summary_request(question: str) -> Request | None:
+def summary_request(question: str) -> SubjectRequest | None:
     text, language, sentences = _bare(question), None, None
     while wish := _WISH.search(text):
         text = text[: wish.start()]
@@ -110,23 +149,32 @@ def summary_request(question: str) -> Request | None:
     for asked_in, patterns in _SUMMARIES.items():
         if (said := _match(patterns, text)) is not None:
             usual = BRIEF if said.get("brief") else None
-            return Request(said.get("subject", ""), language or asked_in, sentences or usual)
+            return SubjectRequest(said.get("subject", ""), language or asked_in, sentences or usual)
     return None
 
 
-def outline_request(question: str) -> Request | None:
+def outline_request(question: str) -> SubjectRequest | None:
     said = _match(_OUTLINES, _bare(question))
-    return None if said is None else Request(said.get("subject", ""))
+    return None if said is None else SubjectRequest(said.get("subject", ""))
 
 
-def catalog_request(question: str) -> Request | None:
+def catalog_request(question: str) -> SubjectRequest | None:
     """Its subject is a file type, if it asks for one."""
     said = _match(_CATALOGS, _bare(question))
-    return None if said is None else Request(said.get("kind", "").lower())
+    return None if said is None else SubjectRequest(said.get("kind", "").lower())
 
 
-def number(word: str) -> int:
-    return int(word) if word.isdecimal() else NUMBERS.index(word.lower()) + 1
+def rework_request(question: str) -> str | None:
+    """The form that is asked for: "shorter", "table", "list" or "other"."""
+    request = _REWORK.fullmatch(question)
+    return request.lastgroup if request else None
+
+
+def greeting_for(message: str) -> str | None:
+    matching = (
+        said for heard, said in _REPLIES.items() if re.fullmatch(f"(?:{heard}){_ADDRESS}", message, re.I)
+    )
+    return next(matching, None)
 
 
 def _bare(question: str) -> str:

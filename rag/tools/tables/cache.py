@@ -33,7 +33,7 @@ def is_sheet(record: DocumentRecord) -> bool:
     return record.passages > 0 and record.name.lower().endswith(SUFFIXES)
 
 
-class Shelf:
+class SheetCache:
     def __init__(self, library: Library) -> None:
         self._library = library
         self._lock = threading.Lock()

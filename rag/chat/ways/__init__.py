@@ -1,1 +1,0 @@
-"""The ways of answering: one module for each route."""

@@ -1,0 +1,212 @@
+"""What every tool is given, and what it gives back.
+
+A tool is a plain function. It takes a `ToolContext`, which holds the user and the documents that it may read,
+and then its own arguments. The passages that it finds go into the context's one numbered list.
+"""
+
+import time
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import aclosing, contextmanager
+from dataclasses import dataclass, field
+from typing import Protocol, Self
+
+from rag import events
+from rag.grounding.checker import Checker
+from rag.grounding.citations import NOT_ASKED, Grounded
+from rag.library.documents import Library
+from rag.library.filters import narrowed
+from rag.library.ingestion.indexer import Indexer
+from rag.models.providers.base import ChatModel, Finish, PromptMessage, Text, Waiting
+from rag.models.providers.thinking import Retraction
+from rag.retrieval.search import Search
+from rag.tools.tables.cache import SheetCache
+from rag.types import Filters, Outcome, Passage, Source, Table, Trace, Usage, User
+from storage.derived import DerivedStore
+from storage.documents import DocumentRecord
+
+Emit = Callable[[events.Event], Awaitable[None]]
+
+
+class EvidenceList:
+    """One answer's sources. It only grows, so a number means the same from the first event to the last."""
+
+    def __init__(self) -> None:
+        self._sources: dict[tuple[str, int, str], Source] = {}
+        self.next_number = 1
+
+    def __iter__(self) -> Iterator[Source]:
+        return iter(list(self._sources.values()))
+
+    def add(self, passage: Passage) -> Source:
+        """A passage that is there already keeps its number."""
+        self.keep([Source(**dict(passage) | {"n": self.next_number})])
+        return self._sources[passage.id, passage.start, passage.text]
+
+    def keep(self, sources: Iterable[Source]) -> None:
+        """Under their own numbers, which an earlier answer's marks refer to."""
+        for source in sources:
+            kept = self._sources.setdefault((source.id, source.start, source.text), source)
+            self.next_number = max(self.next_number, kept.n + 1)
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    sources: Sequence[Source] = ()
+    answer: Grounded = field(default_factory=lambda: Grounded("", []))  # empty if it only finds
+    outcome: Outcome = "answered"
+    coverage: str | None = None
+    notices: Sequence[str] = ()
+    table: Table | None = None
+    trace: Trace = field(default_factory=Trace)
+    is_stand_in: bool = False  # another answer will take its place, as a model's summary does that of quotes
+
+    def so_far(self) -> Self:
+        return self
+
+    def final_part(self, known: int) -> Grounded | None:
+        return None if self.is_stand_in else self.answer
+
+
+def reply(text: str, outcome: Outcome = "answered") -> ToolResult:
+    """Footnote's own words, which claim nothing."""
+    return ToolResult(answer=Grounded(text, []), outcome=outcome)
+
+
+class Unfinished(Protocol):
+    """An answer that may be stopped or saved at any moment."""
+
+    def so_far(self) -> ToolResult:
+        """It runs no model: what has not been checked by now is `unchecked`."""
+
+    def final_part(self, known: int) -> Grounded | None:
+        """The opening that can no longer change. May be None if it has only the `known` sentences."""
+
+
+async def _unheard(event: events.Event) -> None:
+    pass
+
+
+class Progress:
+    """The one way in which a step tells what it is doing, and what that has cost."""
+
+    def __init__(self, emit: Emit = _unheard) -> None:
+        self.emit = emit
+        self.usage = Usage()
+        self.timings: dict[str, float] = {}
+        self.current: Unfinished = ToolResult(outcome="stopped")
+        self.streamed = ""
+        self._started = time.perf_counter()
+        self._sources_shown = -1
+        self._sentences_shown = 0
+
+    @property
+    def elapsed(self) -> float:
+        return time.perf_counter() - self._started
+
+    @contextmanager
+    def timed(self, stage: str) -> Iterator[None]:
+        start = self.elapsed
+        try:
+            yield
+        finally:
+            self.timings[stage] = self.timings.get(stage, 0) + self.elapsed - start
+
+    async def status(self, stage: events.Stage, message: str) -> None:
+        await self.emit(events.Status(stage=stage, message=message))
+
+    async def token(self, text: str) -> None:
+        self.timings.setdefault("first_token", self.elapsed)
+        self.streamed += text
+        await self.emit(events.Token(text=text))
+
+    async def note(self, part: Waiting | Finish) -> None:
+        """What a model's stream holds beside text: a countdown, or the tokens that were used."""
+        if isinstance(part, Waiting):
+            message = f"{part.reason.rstrip('.')}. Trying again in {part.seconds} s"
+            await self.emit(events.Status(stage="waiting", message=message, seconds=part.seconds))
+            return
+        for name, tokens in part.usage:
+            if tokens is not None:
+                setattr(self.usage, name, (getattr(self.usage, name) or 0) + tokens)
+
+    async def show(self, result: ToolResult) -> None:
+        """Sends what is new in an answer that was not streamed from a model. Stop keeps the latest."""
+        was_streamed, self.current = not isinstance(self.current, ToolResult), result
+        if was_streamed:
+            return
+        given = [] if result.outcome == "not_found" else list(result.sources)
+        if len(given) > self._sources_shown:
+            self._sources_shown = len(given)
+            await self.emit(events.Sources(sources=given))
+        # Tokens cannot be taken back, so a stand-in stays until `Done` replaces it.
+        if result.answer.text.startswith(self.streamed):
+            for line in result.answer.text[len(self.streamed) :].splitlines(keepends=True):
+                await self.token(line)
+        if not result.is_stand_in and (new := result.answer.sentences[self._sentences_shown :]):
+            self._sentences_shown += len(new)
+            await self.emit(events.Verification(sentences=new))
+
+
+async def complete(
+    model: ChatModel, messages: Sequence[PromptMessage], progress: Progress, longest: int | None = None
+) -> str:
+    """A reply that is for Footnote, and is not streamed. The request is ended after `longest` characters."""
+    text = ""
+    async with aclosing(model.stream(messages)) as parts:
+        async for part in parts:
+            if isinstance(part, Text):
+                text = part.text if isinstance(part, Retraction) else text + part.text
+                if longest and len(text) >= longest:
+                    break
+            elif isinstance(part, Waiting | Finish):
+                await progress.note(part)
+    return text
+
+
+@dataclass(frozen=True)
+class Toolkit:
+    """The parts of one library that tools work with."""
+
+    library: Library
+    search: Search
+    checker: Checker
+    derived: DerivedStore
+    sheets: SheetCache
+
+    @classmethod
+    def of(
+        cls, library: Library, search: Search, indexer: Indexer, checker: Checker, derived: DerivedStore
+    ) -> Self:
+        sheets = SheetCache(library)
+        indexer.on_change(sheets.sweep)
+        return cls(library, search, checker, derived, sheets)
+
+    def context(
+        self,
+        user: User,
+        collection: str | None,
+        documents: Sequence[str] | None = None,
+        filters: Filters | None = None,
+        excluded: Iterable[str] = (),
+    ) -> "ToolContext":
+        """Raises unless the user may read all that is named."""
+        named = narrowed(self.library.scope(user, collection, documents), filters or Filters())
+        left_out = set(excluded)
+        return ToolContext(self, user, collection, [each for each in named if each.id not in left_out])
+
+
+@dataclass(frozen=True)
+class ToolContext:
+    kit: Toolkit
+    user: User
+    collection: str | None
+    scope: Sequence[DocumentRecord]
+    model: ChatModel | None = None  # None: quotes
+    verify: bool = True
+    evidence: EvidenceList = field(default_factory=EvidenceList)
+    progress: Progress = field(default_factory=Progress)
+
+    @property
+    def unchecked(self) -> str | None:
+        """Why sentences are not checked, if they are not."""
+        return None if self.verify else NOT_ASKED

@@ -1,0 +1,83 @@
+"""Lists the documents, and reads one in order."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rag.errors import InvalidInput, NotFound, Unavailable
+from rag.text.wording import count
+from rag.tools.base import ToolContext, ToolResult
+from rag.types import Document, Passage
+from storage.documents import DocumentRecord
+
+PART_CHARACTERS = 10_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class DocumentPart(ToolResult):
+    document: Document
+    total: int  # passages in the document, or on the pages that were asked for
+    next_offset: int | None
+
+
+def list_documents(context: ToolContext, containing: str = "", file_type: str = "") -> list[DocumentRecord]:
+    """By name: those whose name holds this text and has this ending, in any letter case."""
+    wanted, ending = unicodedata.normalize("NFC", containing).casefold(), file_type and f".{file_type}"
+    names = ((record, record.name.casefold()) for record in context.scope)
+    return [record for record, name in names if wanted in name and name.endswith(ending.casefold())]
+
+
+def read(
+    context: ToolContext,
+    document: str,
+    first_page: int | None = None,
+    last_page: int | None = None,
+    offset: int = 0,
+    characters: int = PART_CHARACTERS,
+) -> DocumentPart:
+    """A document's text in order, by its name or id. A long one comes in parts: go on from `next_offset`."""
+    wanted, library = unicodedata.normalize("NFC", document), context.kit.library
+    record = next((each for each in context.scope if wanted in (each.id, each.name)), None)
+    if record is None:
+        where = f"the collection “{context.collection}”" if context.collection else "the default collection"
+        raise NotFound(f"There is no document “{document}” in {where}. The tool `list` gives the names.")
+    described, passages = library.describe(record), library.passages(context.user, record.id)
+    if not passages:
+        is_read = described.status in ("ready", "searchable")
+        why = described.error or ("It holds none." if is_read else "It is still being read.")
+        raise Unavailable(f"There is no text of “{record.name}”. {why}")
+    if first_page or last_page:
+        passages = _on_pages(described, passages, first_page or 1, last_page or record.pages)
+    if offset and offset >= len(passages):
+        raise InvalidInput(f"The offset {offset} is past the end, after {count(len(passages), 'passage')}.")
+    part: list[Passage] = []
+    for place in range(offset, len(passages)):
+        passage = _without_overlap(passages[place], passages[place - 1].end if place else 0)
+        characters -= len(passage.text) + len(passage.section)
+        if characters < 0 and part:
+            break
+        part.append(passage)
+    end = offset + len(part)
+    return DocumentPart(
+        [context.evidence.add(passage) for passage in part],
+        document=described,
+        total=len(passages),
+        next_offset=end if end < len(passages) else None,
+    )
+
+
+def _on_pages(document: Document, passages: Sequence[Passage], first: int, last: int) -> list[Passage]:
+    if not document.pages:
+        raise InvalidInput(f"“{document.name}” has no pages. Leave out `first_page` and `last_page`.")
+    if first > document.pages:
+        raise InvalidInput(f"“{document.name}” has {count(document.pages, 'page')}, and no page {first}.")
+    if first > last:
+        raise InvalidInput(f"`first_page` ({first}) is after `last_page` ({last}).")
+    return [each for each in passages if any(first <= page <= last for page in each.pages)]
+
+
+def _without_overlap(passage: Passage, read_to: int) -> Passage:
+    if not passage.start < read_to < passage.end:
+        return passage
+    text = passage.text[read_to - passage.end :].lstrip()
+    return passage.model_copy(update={"text": text, "start": passage.end - len(text)})

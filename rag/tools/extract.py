@@ -1,0 +1,117 @@
+"""Finds what one document says on a point, and sets several such findings in a table."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rag.grounding.citations import Grounded, Grounder
+from rag.grounding.declining import declines
+from rag.grounding.statements import plain
+from rag.reading.blocks import SECTION_SEPARATOR
+from rag.retrieval.ranking import Scorer
+from rag.text.keywords import terms
+from rag.text.markdown import escape, unescape
+from rag.text.wording import count
+from rag.tools import quotes
+from rag.tools.base import ToolContext, ToolResult, complete
+from rag.tools.prompts import build_prompt
+from rag.types import Source, Table, Trace
+from storage.documents import DocumentRecord
+
+PASSAGES_A_CELL = 2
+LONGEST_CELL = 600  # characters from a model
+CLOSE_ENOUGH = 0.22  # the cosine between a topic and a quote that speaks of it
+COSINE_AS_LOGIT = 20
+
+SILENT = Grounded("Nothing found", [])
+
+
+async def extract(context: ToolContext, document: DocumentRecord, topic: str) -> ToolResult:
+    """One sentence, checked against that document alone, so that a citation cannot stray to another."""
+    model, progress = context.model, context.progress
+    with progress.timed("retrieval"):
+        quoted = await asyncio.to_thread(_quote, context, document, topic)
+    if not (model and quoted.sources):
+        return quoted
+    await progress.status("generating", f"Asking {model.model} about {document.name}")
+    question = f"What does this document say about: {topic}? Answer in one short sentence."
+    prompt = build_prompt(question, quoted.sources, [], model.limits.prompt_tokens)
+    with progress.timed("generation"):
+        text = plain(await complete(model, prompt.messages, progress, LONGEST_CELL)).replace("|", "/")
+    with progress.timed("verification"):
+        grounder = Grounder(context.kit.checker, prompt.sources, question)
+        written = await asyncio.to_thread(grounder.ground, text, context.unchecked)
+    if not written.sentences:
+        return replace(quoted, notices=[f"{model.model} wrote nothing for {document.name}, so it is quoted."])
+    if declines(written.sentences):
+        return replace(quoted, answer=SILENT, outcome="not_found")
+    return replace(quoted, answer=written)
+
+
+async def compare(
+    context: ToolContext, documents: Sequence[DocumentRecord], topics: Sequence[str]
+) -> ToolResult:
+    """A row for each document, and a column for each topic. Stop keeps whole rows."""
+    columns = ["Document", *(topic[0].upper() + topic[1:] for topic in topics)]
+    result = ToolResult(
+        answer=Grounded(f"| {' | '.join(map(escape, columns))} |\n{'| --- ' * len(columns)}|", []),
+        outcome="stopped",
+        notices=[] if context.model else [quotes.NOTICE],
+        trace=Trace(queries=list(topics)),
+    )
+    rows: list[list[str]] = []
+    is_silent: list[bool] = []
+    for document in documents:
+        await context.progress.status("searching", f"Searching {document.name}")
+        cells = [await extract(context, document, topic) for topic in topics]
+        is_silent += [cell.outcome == "not_found" for cell in cells]
+        rows.append([document.name, *(" ".join(unescape(cell.answer.text).split()) for cell in cells)])
+        result = replace(
+            result,
+            sources=list(context.evidence),
+            answer=_with_row(result.answer, document.name, [cell.answer for cell in cells]),
+            coverage=f"Searched each of {count(len(rows), 'document')} separately.",
+            notices=[*result.notices, *(notice for cell in cells for notice in cell.notices)],
+            table=Table(columns=columns, rows=rows),
+        )
+        await context.progress.show(result)
+    meaning = f"“{SILENT.text}” means that a search of that document found nothing on the point."
+    notices = [*result.notices, meaning] if any(is_silent) else result.notices
+    return replace(result, outcome="not_found" if all(is_silent) else "answered", notices=notices)
+
+
+def _quote(context: ToolContext, document: DocumentRecord, topic: str) -> ToolResult:
+    search = context.kit.search
+
+    def fit(topic: str, texts: Sequence[str]) -> list[float]:
+        return [COSINE_AS_LOGIT * (cosine - CLOSE_ENOUGH) for cosine in search.closeness(topic, texts)]
+
+    found = search.within([document], topic, PASSAGES_A_CELL, mode="hybrid")
+    scorer = fit if found.scorer else None  # None: the models do not know the language
+    candidates = [Source(**dict(each), n=n) for n, each in enumerate(found.passages, start=1)]
+    chosen = quotes.choose_quotes(topic, candidates, scorer, most=1) if candidates else []
+    if not (chosen and _speaks_of(topic, chosen[0], scorer)):
+        return ToolResult(answer=SILENT, outcome="not_found")
+    sources = [context.evidence.add(each) for each in candidates]
+    numbered = [replace(quote, source=context.evidence.add(quote.source)) for quote in chosen]
+    return ToolResult(sources, quotes.as_answer(numbered, context.verify))
+
+
+def _speaks_of(topic: str, quote: quotes.Quote, scorer: Scorer | None) -> bool:
+    text = f"{quote.source.section.rpartition(SECTION_SEPARATOR)[2]} {quote.text}".strip()
+    wanted = set(terms(topic))
+    shared = wanted.intersection(terms(text))
+    if shared == wanted or scorer is None:
+        return 2 * len(shared) >= len(wanted)
+    return scorer(topic, [text])[0] >= 0
+
+
+def _with_row(table: Grounded, name: str, cells: Sequence[Grounded]) -> Grounded:
+    text, sentences = f"{table.text}\n| {escape(name)} | ", list(table.sentences)
+    for cell in cells:
+        sentences += [
+            each.model_copy(update={"start": each.start + len(text), "end": each.end + len(text)})
+            for each in cell.sentences
+        ]
+        text += cell.text.replace("\n", " ") + " | "
+    return Grounded(text.rstrip(), sentences)

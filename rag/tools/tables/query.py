@@ -1,0 +1,212 @@
+"""Computes the answer to a question over the whole of a sheet."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+
+from rag.errors import InvalidInput
+from rag.models.providers.base import ChatModel
+from rag.text.markdown import escape
+from rag.text.wording import count
+from rag.text.words import FUNCTION_WORDS
+from rag.tools.base import ToolContext, ToolResult, reply
+from rag.tools.tables.cache import is_sheet
+from rag.tools.tables.database import MOST_ROWS, QueryFailed
+from rag.tools.tables.planning import Plan, compute, plan
+from rag.tools.tables.report import SHOWN_ROWS, Finding, place, report
+from rag.tools.tables.sheets import Sheet
+from rag.tools.tables.tagging import Tag, tag
+from rag.tools.tables.writing import QueryWriter
+from rag.types import Table, Trace
+from storage.documents import DocumentRecord
+
+MOST_TABLES = 6  # documents that are typed for one question, and tables that one answer covers
+KNOWN_SHARE = 0.65  # of a question's subject words, for it to be about a sheet rather than a text
+
+NO_SHEET = "There is no spreadsheet or CSV file with a table among these documents."
+BY_MODEL = "A language model wrote the query. Open the source to see whether it asks what you meant."
+
+
+@dataclass(frozen=True)
+class SheetMatch:
+    record: DocumentRecord
+    sheet: Sheet
+    tags: list[Tag]
+    plan: Plan | None
+
+    def tagged(self, *kinds: str) -> int:
+        return sum(each.kind in kinds for each in self.tags)
+
+    @property
+    def unknown(self) -> list[str]:
+        return [each.text for each in self.tags if each.kind == "unknown" and each.text not in FUNCTION_WORDS]
+
+    @property
+    def fit(self) -> tuple[bool, int, int, int]:
+        return bool(self.plan), -len(self.unknown), -self.tagged("record"), self.tagged("name")
+
+    @property
+    def is_the_subject(self) -> bool:
+        """Whether the question is about this sheet, though there are texts that it could be about."""
+        if self.plan:
+            return bool(self.tagged("column", "name", "value") or any(t.text == "rows" for t in self.tags))
+        known = self.tagged("column", "name", "value", "unit", "rows")
+        return bool(self.tagged("column")) and known >= max(2, KNOWN_SHARE * (known + len(self.unknown)))
+
+
+@dataclass(frozen=True)
+class TableQuestion:
+    thread: Sequence[str]  # a question, and what each follow-up since has changed
+    candidates: Sequence[SheetMatch]  # the best first
+    has_unopened: bool  # whether documents that look as good were left unopened
+
+    @property
+    def is_planned(self) -> bool:
+        return bool(self.candidates and self.candidates[0].plan)
+
+
+def match_tables(context: ToolContext, thread: Sequence[str], among_texts: bool = False) -> TableQuestion:
+    """The tables that a question may be about. `among_texts` asks for more proof that it is."""
+    question, cache = " ".join(thread), context.kit.sheets
+    ranked = cache.ranked(context.user, list(filter(is_sheet, context.scope)), question)
+    if among_texts and "rows" not in question.lower():
+        ranked = [each for each in ranked if each[0]]
+    candidates = [
+        SheetMatch(record, sheet, tag(question, sheet, record.name), plan(thread, sheet, record.name))
+        for _, record in ranked[:MOST_TABLES]
+        for sheet in cache.sheets(context.user, record)
+    ]
+    candidates = [each for each in candidates if each.is_the_subject or not among_texts]
+    has_unopened = len(ranked) > MOST_TABLES and ranked[MOST_TABLES][0] == ranked[MOST_TABLES - 1][0]
+    return TableQuestion(thread, sorted(candidates, key=lambda each: each.fit, reverse=True), has_unopened)
+
+
+async def query_table(context: ToolContext, question: TableQuestion) -> ToolResult:
+    """By SQL that Footnote plans where it understands every word, and that the model writes otherwise."""
+    if not question.candidates:
+        return reply(NO_SHEET, "not_found")
+    best, model = question.candidates[0], context.model
+    if not best.plan and not model:
+        return reply(_needs_a_model(best), "not_found")
+    equal = [each for each in question.candidates if each.fit == best.fit]
+    if len(equal) > MOST_TABLES or (
+        question.has_unopened and len({each.record.id for each in equal}) == MOST_TABLES
+    ):
+        names = ", ".join(place(each.record, each.sheet) for each in equal[:3])
+        words = f"More than {MOST_TABLES} tables fit this question, such as {names}."
+        return reply(f"{escape(words)} Name or tick the one you mean.", "not_found")
+    if best.plan or not model:
+        return await _compute(context, equal)
+    asked = ", and then instead: ".join(each.strip() for each in question.thread)
+    return await _write(context, model, asked, question.candidates[:MOST_TABLES])
+
+
+def _needs_a_model(best: SheetMatch) -> str:
+    columns = best.sheet.columns
+    unknown = ", ".join(f"“{word}”" for word in best.unknown[:4])
+    measure = next((each.title for each in columns if each.is_measure), None)
+    label = next((each.title for each in columns if each.cells.kind == "text" and not each.is_unique), None)
+    example = (f"Total {measure}" if measure else "How many rows") + (f" by {label}" if label else "")
+    return escape(
+        " ".join(
+            [
+                "I can't compute this without a language model"
+                + (f": I could not match {unknown} to the table." if unknown else "."),
+                *(note for each in best.tags if each.column for note in each.column.notes),
+                *best.record.warnings,
+                f"The columns of {place(best.record, best.sheet)} are",
+                ", ".join(each.title for each in columns[:20]) + (" and more." if columns[20:] else "."),
+                f"Choose a model, or ask in those words, as in “{example}”.",
+            ]
+        )
+    )
+
+
+async def _compute(context: ToolContext, candidates: Sequence[SheetMatch]) -> ToolResult:
+    findings, coverage, notices = [], [], []
+    for each in candidates:
+        assert each.plan
+        await context.progress.status("searching", f"Computing over {each.record.name}")
+        try:
+            with context.progress.timed("computation"):
+                done = await asyncio.to_thread(compute, each.plan)
+        except QueryFailed as failure:
+            raise InvalidInput(f"The computation over {each.record.name} failed. {failure}") from None
+        outputs = each.plan.outputs
+        titles, columns = [one.title for one in outputs], [one.column for one in outputs]
+        heading = each.plan.heading + each.plan.conditions
+        findings.append(
+            Finding(each.record, each.sheet, each.plan.sql, done.result, heading, titles, columns)
+        )
+        matching = f" ({done.matched:,} matching)" if each.plan.request.filters else ""
+        coverage.append(f"{count(each.sheet.rows, 'row')} of {findings[-1].place}{matching}")
+        notes = [*done.notes, *each.record.warnings]
+        notices += [f"{findings[-1].place}: {note}" if candidates[1:] else note for note in notes]
+    if candidates[1:]:
+        notices.append(f"{len(candidates)} tables fit the question, so each was computed separately.")
+    return _result(context, findings, context.unchecked, coverage, notices)
+
+
+async def _write(
+    context: ToolContext, model: ChatModel, question: str, candidates: Sequence[SheetMatch]
+) -> ToolResult:
+    writer = await asyncio.to_thread(
+        QueryWriter, model, question, [(c.record.name, c.sheet) for c in candidates]
+    )
+    with context.progress.timed("generation"):
+        await writer.run(context.progress)
+    queries = [writer.sql] if writer.result or writer.failure else []
+    trace = Trace(queries=queries, prompt=[asdict(message) for message in writer.messages])
+    if writer.result is None:
+        words = f"{model.model} found nothing in the tables to compute this from."
+        if writer.failure:
+            words = f"{model.model} could not write a query that works, so I have no result. {writer.failure}"
+        return replace(reply(escape(words), "not_found"), trace=trace)
+    used = [each for each in candidates if each.sheet in writer.used.values()]
+    columns = {column.name: column for each in used for column in each.sheet.columns}
+    origins = [columns.get(name) for name in writer.result["columns"]]
+    titles = [one.title if one else name for one, name in zip(origins, writer.result["columns"], strict=True)]
+    coverage = [f"{count(each.sheet.rows, 'row')} of {place(each.record, each.sheet)}" for each in used]
+    notices = [
+        f"{model.model} wrote the query, which is shown in the source.",
+        *([f"It assumed: {writer.assumed.rstrip('.')}."] if writer.assumed else []),
+        *(note for each in used for note in (*each.sheet.notes, *each.record.warnings)),
+        *(note for name, one in columns.items() if name in writer.sql.lower() for note in one.notes),
+    ]
+    finding = Finding(used[0].record, used[0].sheet, writer.sql, writer.result, "result", titles, origins)
+    return replace(_result(context, [finding], BY_MODEL, coverage, notices), trace=trace)
+
+
+def _result(
+    context: ToolContext,
+    findings: Sequence[Finding],
+    doubt: str | None,
+    coverage: list[str],
+    notices: list[str],
+) -> ToolResult:
+    for each in findings:
+        if (size := len(each.result["rows"])) > SHOWN_ROWS:
+            whole = f"more than {MOST_ROWS:,}" if each.result["cut"] else f"{size:,}"
+            notices.append(f"The result has {whole} rows, of which the first {SHOWN_ROWS} are shown.")
+    answer = report(findings, doubt, context.evidence)
+    return ToolResult(
+        list(context.evidence),
+        answer,
+        coverage=f"Computed over {'; '.join(coverage)}.",
+        notices=notices,
+        table=_joined(findings),
+        trace=Trace(queries=[each.sql for each in findings]),
+    )
+
+
+def _joined(findings: Sequence[Finding]) -> Table | None:
+    """None if the results have different columns."""
+    first = findings[0].table
+    if len(findings) == 1:
+        return first
+    if any(list(each.titles) != first.columns for each in findings):
+        return None
+    rows = [[each.place, *row] for each in findings for row in each.table.rows]
+    return Table(
+        columns=["Table", *first.columns], rows=rows, query=";\n".join(each.sql for each in findings)
+    )
