@@ -1,4 +1,4 @@
-"""Text that is safe to keep: without NUL or half a surrogate pair, which cannot be stored or sent, or fit to log.
+"""Text made fit to store, send or log. NUL and half a surrogate pair can be neither stored nor sent.
 
 Every way in replaces those two, so that nothing further in has to think of them.
 """

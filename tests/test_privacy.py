@@ -26,7 +26,7 @@ def privacy(tmp_path, wire):
     def privacy(**values):
         settings, preferences = Settings(data_dir=tmp_path, **wire.settings() | values), MemoryPreferences()
         providers = Providers(settings, preferences)
-        reviews = Reviews(settings, preferences, None, providers, None)
+        reviews = Reviews(settings, preferences, None, providers)
         return Privacy(SimpleNamespace(settings=settings, providers=providers, reviews=reviews))
 
     return privacy

@@ -95,7 +95,7 @@ class ChatEngine(BaseChatEngine):
     ) -> AsyncGenerator[Event, None]:
         """Ends with one `Done` or `Error`. Closing or cancelling it stops the answer, which is kept.
 
-        With `history`, nothing is stored. `settled` adds `Settled` events, for a caller that cannot take text back.
+        With `history`, nothing is stored. `settled` adds `Settled` events, for callers that cannot unsay.
         """
         return event_stream(partial(self._monitored, partial(self._answer, question, history, settled)))
 

@@ -30,7 +30,7 @@ class ConversationMemory(BaseMemory):
         return cls(**fields)
 
     def open_turn(self, question: Question, collection_id: str | None) -> Exchange:
-        """The earlier turns, and the place where the answer is saved. The first one starts the conversation."""
+        """The earlier turns, and where the answer is saved. The first one starts the conversation."""
         exchange = self.conversations.exchange(self.user, question, collection_id)
         self.conversation_id = exchange.conversation_id or self.conversation_id
         return exchange

@@ -28,7 +28,7 @@ Save = Callable[[Answer, Failure | None, bool], None]  # the flag: it is whole, 
 
 
 async def event_stream(work: Callable[[Emit], Awaitable[Ending]]) -> AsyncGenerator[events.Event, None]:
-    """What the work emits, and then its ending. The work waits for its reader, and is cancelled if that leaves."""
+    """What the work emits, then its ending. It waits for its reader, and is cancelled if that leaves."""
     sender, receiver = anyio.create_memory_object_stream[events.Event]()
 
     async def produce() -> None:

@@ -1,4 +1,4 @@
-"""Recognises a greeting, or a request for a summary, an outline, the list or a rework, by its wording alone."""
+"""Recognises by wording alone a greeting, or a request for a summary, an outline, the list or a rework."""
 
 import re
 from collections.abc import Iterable

@@ -128,7 +128,8 @@ def _weighed(assessment: support.Assessment) -> Judgement:
         return _judgement(
             "contradicted", score, "The source seems to say otherwise.", search, assessment.evidence
         )
-    reason = f"The sources do not mention {reading.unknown_name}." if assessment.unknown_name else NOT_FOUND
+    name = assessment.unknown_name
+    reason = f"The sources do not mention {name}." if name else NOT_FOUND
     return _judgement("unsupported", score, reason, search, assessment.evidence if held else [])
 
 

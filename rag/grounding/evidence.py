@@ -33,8 +33,8 @@ class EvidencePiece:
     text: str
     words: list[str]
     stems: frozenset[str]
-    title: "Piece | None" = None  # the passage's first line, if that names the file and section
-    header: "Piece | None" = None  # of a row's table
+    title: "EvidencePiece | None" = None  # the passage's first line, if that names the file and section
+    header: "EvidencePiece | None" = None  # of a row's table
     is_context: bool = False
 
     def cells(self) -> list[tuple[str, str]]:

@@ -151,7 +151,7 @@ class Quantity(Mention):
         scales = {source.scale, source.table_scale if source.scale == 1 else source.scale}
         return any(self._covers(source.written * scale * factor, source) for scale in scales)
 
-    def _covers(self, actual: float, source: "Figure") -> bool:
+    def _covers(self, actual: float, source: "Quantity") -> bool:
         value = self.written * self.scale
         if math.isclose(value, actual, rel_tol=1e-12):
             return True

@@ -59,8 +59,8 @@ class Metrics:
         """Past the limit the refusal is immediate: nothing waits in line."""
         if not self._slots.acquire(blocking=False):
             raise Busy(
-                f"Footnote is busy with other questions: its limit is {self._most_answers:,} at once (MAX_ANSWERS). "
-                "Ask again in a moment."
+                f"Footnote is busy with other questions: its limit is {self._most_answers:,} at once "
+                "(MAX_ANSWERS). Ask again in a moment."
             )
         try:
             with self._answering.track_inprogress():

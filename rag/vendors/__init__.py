@@ -1,4 +1,4 @@
-"""What differs between providers, as data: one module each, with a `VENDOR`. The settings are made from them."""
+"""What differs between providers, as data: a module with a `VENDOR` each. Settings are made from them."""
 
 import pkgutil
 from collections.abc import Callable

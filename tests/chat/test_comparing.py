@@ -34,7 +34,7 @@ def contracts(add):
     ],
 )
 def test_requests(question, topics, documents):
-    comparison = read_comparison(question, SCOPE, insist=False)
+    comparison = read_comparison(question, SCOPE, is_chosen=False)
     assert (comparison.topics, len(comparison.documents)) == (topics, documents)
 
 
@@ -50,7 +50,7 @@ def test_requests(question, topics, documents):
     ],
 )
 def test_other_questions_are_left_to_search(question):
-    assert read_comparison(question, SCOPE, insist=False) is None
+    assert read_comparison(question, SCOPE, is_chosen=False) is None
 
 
 async def test_each_document_has_a_cited_cell_or_is_called_silent(services, contracts):
