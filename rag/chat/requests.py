@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from rag.tools.summaries.subjects import NUMBER, number
+from rag.tools.summaries.headings import NUMBER, number
 
 LONGEST = 400  # characters
 BRIEF = 3  # sentences

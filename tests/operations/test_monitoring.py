@@ -27,7 +27,7 @@ def raising(error):
 
 
 def test_a_stage_is_timed_even_when_it_fails_and_registries_are_apart():
-    metrics, other = Metrics(None), Metrics(None)
+    metrics, other = Metrics(1), Metrics(1)
     with metrics.timed("read"):
         pass
     with pytest.raises(KeyError), metrics.timed("read"):

@@ -21,12 +21,6 @@ def settings(tmp_path, wire):  # noqa: F811
 
 
 @pytest.fixture
-def way(services):
-    following = next(way for way in services.chat._ways if way.route == "table")
-    return following.ways.with_passages(None)[following.place]
-
-
-@pytest.fixture
 def answer(services):
     return partial(ask, services)
 
@@ -76,12 +70,12 @@ async def test_sheets_that_fit_equally_are_each_computed(add, answer):
     assert (await answer("Total revenue in birch")).table.rows == [["15"]]
 
 
-async def test_deleting_a_document_drops_its_tables(services, add, answer, way):
+async def test_deleting_a_document_drops_its_tables(services, add, answer):
     document = add("sales.csv", SALES)
     await answer("Total revenue")
-    assert len(way.shelf) == 1
+    assert len(services.tools.sheets) == 1
     services.library.remove(LOCAL_USER, document.id)
-    assert len(way.shelf) == 0
+    assert len(services.tools.sheets) == 0
 
 
 async def test_a_model_writes_the_query_and_repairs_it_once(add, answer, wire):  # noqa: F811

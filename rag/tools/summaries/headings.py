@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from rag.reading.blocks import BLOCK_SEPARATOR, Reading
 from rag.retrieval.references import CLAUSE_WORDS, NAMED_WORDS
 from rag.text.words import content_stems, tokens
-from rag.tools.summaries.requests import NUMBER, NUMBERS, number
 
+NUMBERS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
+NUMBER = rf"(?:\d{{1,5}}|{'|'.join(NUMBERS)})"
 _CHAPTER = r"chapter|kapitel|capítulo|chapitre"
 _WORD = rf"{_CHAPTER}|{NAMED_WORDS}|{CLAUSE_WORDS}|part|teil|abschnitt|sección"
 _LABEL = rf"\d{{1,3}}[a-z]?(?:\.\d{{1,3}})*|{NUMBER}|[ivx]{{1,6}}|[a-z]"
@@ -66,6 +67,10 @@ def find_heading(words: str, headings: Sequence[Heading]) -> Heading | None:
     named = [heading for heading in headings if heading.title.casefold() == words.casefold()]
     found = named or _by_number(words, headings) or _by_title(words, headings)
     return max(found, key=lambda heading: heading.end - heading.start, default=None)
+
+
+def number(word: str) -> int:
+    return int(word) if word.isdecimal() else NUMBERS.index(word.lower()) + 1
 
 
 def without_number(title: str) -> str:

@@ -10,14 +10,12 @@ from rag.retrieval.naming import KIND, find_named
 from rag.retrieval.provisions import Provisions, Span
 from rag.retrieval.references import references_in
 from rag.text.words import FUNCTION_WORDS
-from rag.tools.summaries.headings import Heading, find_heading, headings_of
+from rag.tools.summaries.headings import NUMBER, Heading, find_heading, headings_of, number
 from rag.types import Message, Passage, Turn, User
 from storage.documents import DocumentRecord
 from storage.passages import PassageRecord
 
 MOST_OPENED = 30  # documents, to look for a section in
-NUMBERS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
-NUMBER = rf"(?:\d{{1,5}}|{'|'.join(NUMBERS)})"
 
 _QUOTES = "\"“”'‘’«»„《》` "
 _FILLER = r"(?:whole|entire|full|complete|attached|uploaded|selected|ticked|annual|ganzen?|gesamten?)"
@@ -188,10 +186,6 @@ class Subjects:
                 span = _provisions(self.passages(Portion(record))).clause(reference)
                 return Portion(record, words, span) if span else None
         return None
-
-
-def number(word: str) -> int:
-    return int(word) if word.isdecimal() else NUMBERS.index(word.lower()) + 1
 
 
 def _stem(name: str) -> str:
