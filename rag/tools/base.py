@@ -6,11 +6,12 @@ and then its own arguments. The passages that it finds go into the context's one
 
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
-from contextlib import aclosing, contextmanager
+from contextlib import aclosing, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Protocol, Self
 
 from rag import events
+from rag.errors import NotFound
 from rag.grounding.checker import Checker
 from rag.grounding.citations import NOT_ASKED, Grounded
 from rag.library.documents import Library
@@ -193,6 +194,12 @@ class Toolkit:
         named = narrowed(self.library.scope(user, collection, documents), filters or Filters())
         left_out = set(excluded)
         return ToolContext(self, user, collection, [each for each in named if each.id not in left_out])
+
+    def context_for(self, user: User, document: str, collection: str | None) -> "ToolContext":
+        """An id is found in any collection, so that a search's hit can be opened as it is."""
+        with suppress(NotFound):
+            collection = self.library.document(user, document).collection
+        return self.context(user, collection)
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,7 @@ class Belongings:
             "name": [COLLECTION, "ada", "colleague"],
             "model": [COLLECTION],
             "id": [document, conversation, run, saved, token, folder.id, decision],
-            "document_id": [document],
+            **{key: [document] for key in ("document_id", "document")},
             "documents": [[document]],
             "source": [source],
             "conversation_id": [conversation],

@@ -11,6 +11,7 @@ from rag.chat.forgetting import Quotes
 from rag.errors import InvalidInput, ReadError
 from rag.library.limits import Busy
 from rag.library.uploads import IfExists, NameTaken, Upload
+from rag.tools.documents import list_documents as documents_named
 from rag.types import Collection, Document, Passage
 from storage.errors import StorageError
 from ui.api.context import ActingUser, AppServices
@@ -79,11 +80,12 @@ def list_documents(
     services: AppServices,
     user: ActingUser,
     collection: str | None = None,
+    containing: Annotated[str, Query(description="Only names that hold this text, in any letter case.")] = "",
     offset: Annotated[int, Query(ge=0)] = 0,
     limit: Annotated[int | None, Query(ge=1)] = None,
 ) -> Documents:
     """By name. All of them, unless `limit` is given."""
-    records = services.library.scope(user, collection)[offset:][:limit]
+    records = documents_named(services.tools.context(user, collection), containing)[offset:][:limit]
     return Documents(documents=[services.library.describe(record) for record in records])
 
 

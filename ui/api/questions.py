@@ -1,4 +1,4 @@
-"""Routes that search and answer."""
+"""Routes that search, read and answer."""
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
@@ -9,8 +9,9 @@ from pydantic import BaseModel, Field
 
 from rag.events import Error, Event
 from rag.retrieval.search import DEFAULT_SIZE
+from rag.tools import documents
 from rag.tools.search import search as search_tool
-from rag.types import Answer, Filters, Question, ScoredPassage, SearchMode, Turn
+from rag.types import Answer, Document, Filters, Passage, Question, ScoredPassage, SearchMode, Turn
 from ui.api.context import ActingUser, AppServices
 from ui.api.errors import error_response
 from ui.api.hang_ups import unless_hung_up
@@ -32,6 +33,22 @@ class SearchResult(BaseModel):
     passages: list[ScoredPassage]
 
 
+class ReadRequest(BaseModel):
+    document: str = Field(description="A name in the collection, or an id in any.")
+    collection: str | None = None
+    first_page: int | None = Field(default=None, ge=1)
+    last_page: int | None = Field(default=None, ge=1)
+    offset: int = Field(default=0, ge=0, description="To go on: the last reply's `next_offset`.")
+    characters: int = Field(default=documents.PART_CHARACTERS, ge=1)
+
+
+class ReadResult(BaseModel):
+    document: Document
+    passages: list[Passage]
+    total: int
+    next_offset: int | None
+
+
 @router.post("/search")
 def search(services: AppServices, user: ActingUser, asked: SearchRequest) -> SearchResult:
     """The best passages first. No language model is called."""
@@ -39,6 +56,18 @@ def search(services: AppServices, user: ActingUser, asked: SearchRequest) -> Sea
     mode = asked.mode or services.chat.search_options(user).mode
     return SearchResult(
         passages=search_tool(context, asked.query, asked.size, mode, asked.history or ()).found.passages
+    )
+
+
+@router.post("/read")
+def read(services: AppServices, user: ActingUser, asked: ReadRequest) -> ReadResult:
+    """A part of a document's text, in order and without what one passage repeats of the last."""
+    context = services.tools.context_for(user, asked.document, asked.collection)
+    part = documents.read(
+        context, asked.document, asked.first_page, asked.last_page, asked.offset, asked.characters
+    )
+    return ReadResult(
+        document=part.document, passages=part.sources, total=part.total, next_offset=part.next_offset
     )
 
 

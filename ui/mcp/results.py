@@ -20,7 +20,7 @@ class Hit(Located):
     score: float = Field(description="Higher is better. It compares hits of one search only.")
 
 
-class Found(BaseModel):
+class Hits(BaseModel):
     passages: list[Hit] = Field(description="The best first.")
 
 
@@ -44,7 +44,7 @@ class Answered(BaseModel):
     notice: str | None
 
 
-class Entry(BaseModel):
+class DocumentSummary(BaseModel):
     id: str
     name: str
     collection: str
@@ -56,13 +56,13 @@ class Entry(BaseModel):
 
 class Listed(BaseModel):
     collections: list[Collection]
-    documents: list[Entry] = Field(description="Of one collection, by name.")
+    documents: list[DocumentSummary] = Field(description="Of one collection, by name.")
     total: int = Field(description="How many documents match, on all pages of this list.")
     next_offset: int | None = Field(description="The `offset` that gives more. Null at the end.")
 
 
 class Read(BaseModel):
-    document: Entry
+    document: DocumentSummary
     passages: list[Excerpt] = Field(description="In reading order.")
     total: int = Field(description="How many passages the document, or the pages asked for, have.")
     next_offset: int | None = Field(description="The `offset` that gives more. Null at the end.")

@@ -22,7 +22,7 @@ from ui.cli import choices
 from ui.cli.client import Client
 from ui.mcp import calls
 from ui.mcp.clients import Clients
-from ui.mcp.results import Answered, Found, Listed, Read
+from ui.mcp.results import Answered, Hits, Listed, Read
 
 INSTRUCTIONS = (
     "Footnote holds the user's own documents, in collections. `list` shows what there is, `search` finds "
@@ -76,7 +76,7 @@ class _Tools:
         collection: InCollection = None,
         documents: Among = None,
         size: Annotated[int, Field(ge=1, le=20, description="How many passages.")] = 5,
-    ) -> Found:
+    ) -> Hits:
         """Find the passages of the user's documents that best fit a query, by keyword and by meaning, each
         with its document, pages and section. It is quick and calls no language model. The best passages
         are given even if none answers the query, so read them before relying on them.
@@ -137,9 +137,9 @@ class _Tools:
         """Read a document's text in order, whole or some pages of it. A long one comes in parts: while
         `next_offset` is not null, call again with it as `offset` and the other arguments unchanged.
         """
-        pages = first_page, last_page
-        work = partial(calls.read, name=document, pages=pages, offset=offset, characters=max_characters)
-        return await self._call(collection, work)
+        pages = {"first_page": first_page, "last_page": last_page}
+        asked = {"document": document, **pages, "offset": offset, "characters": max_characters}
+        return await self._call(collection, partial(calls.read, asked=asked))
 
     async def _call(self, collection: str | None, work: Callable[[Client, str | None], T]) -> T:
         def run() -> T:
