@@ -54,15 +54,6 @@ def test_a_doubtful_encoding_and_lost_characters_are_reported(read):
 
 
 @pytest.mark.parametrize(
-    "noise",
-    [bytes(random.Random(1).choices(range(128, 256), k=5000)), b"\xff" * 5000],
-    ids=["random", "erased"],
-)
-def test_noise_that_a_code_page_can_decode_is_reported(read, noise):
-    assert "guessed" in read(noise).warnings[-1]
-
-
-@pytest.mark.parametrize(
     ("content", "name", "cause"),
     [
         (b"", "a.txt", "empty"),
@@ -70,6 +61,8 @@ def test_noise_that_a_code_page_can_decode_is_reported(read, noise):
         (b"<html><script>go()</script></html>", "a.html", "no text"),
         (b"[]", "a.json", "no text"),
         (random.Random(1).randbytes(5000), "a.txt", "binary"),
+        (bytes(random.Random(1).choices(range(128, 256), k=5000)), "a.txt", "binary"),
+        (b"\xff" * 5000, "a.md", "binary"),
         (bytes(5000), "a.pdf", "binary"),
         (b"PAR1" + bytes(range(256)) * 20, "a.parquet", "^PARQUET files"),
         (b"\x04Tern".ljust(54) + "\x04Tern".ljust(54).encode("utf-16-le"), "a/~$rules.docx", "lock file"),
