@@ -15,8 +15,8 @@ from fastapi import FastAPI
 from rag.errors import InvalidInput, Unavailable
 from rag.services import Services
 from rag.settings import Settings
+from ui.api.access import is_loopback
 from ui.api.app import create_api
-from ui.api.guard import is_loopback
 from ui.web.quick_import import import_gradio
 
 log = logging.getLogger(__name__)

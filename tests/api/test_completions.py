@@ -17,7 +17,7 @@ from rag.types import LOCAL_USER, Answer, User
 from tests.support.texts import BRIDGE, LEASE, TELESCOPE
 from tests.support.waiting import eventually, settled
 from tests.support.wire import Reply, WireServer
-from ui.api import sse
+from ui.api import streaming
 from ui.server import background_api
 
 WORK = "Work / 2025 ü"
@@ -269,7 +269,7 @@ def test_a_failure_in_mid_stream_is_raised_after_what_was_final(client, wire):
 
 
 def test_heartbeats_fill_a_silence_and_hanging_up_stops_the_model(client, wire, monkeypatch):
-    monkeypatch.setattr(sse, "HEARTBEAT_SECONDS", 0.02)
+    monkeypatch.setattr(streaming, "HEARTBEAT_SECONDS", 0.02)
     wire.reply([], ending="hang")
     asked = {"model": WORK, "messages": [{"role": "user", "content": RENT}], "stream": True}
     with httpx.stream("POST", f"{client.base_url}chat/completions", json=asked, trust_env=False) as reply:

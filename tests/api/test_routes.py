@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.texts import LEASE
 from tests.support.waiting import eventually
-from ui.api import sse
+from ui.api import streaming
 
 RENT = {"question": "What is the monthly rent?"}
 
@@ -56,7 +56,7 @@ def test_query_stream_and_stored_conversation_agree(http, add, wire):
 
 
 def test_a_silent_stream_has_heartbeats_and_leaving_it_stops_the_provider(http, add, wire, monkeypatch):
-    monkeypatch.setattr(sse, "HEARTBEAT_SECONDS", 0.05)
+    monkeypatch.setattr(streaming, "HEARTBEAT_SECONDS", 0.05)
     add("lease.md", LEASE)
     wire.reply("", ending="hang")
     with http.stream("POST", "/rag/stream", json=RENT) as reply:

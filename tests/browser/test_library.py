@@ -3,7 +3,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.files import zipped
-from ui.web.panels.welcome import SAMPLES
+from ui.web.panels.library import SAMPLES
 
 FEE = "The mooring fee is $5 a night [1]."
 

@@ -4,7 +4,7 @@ import pytest
 
 from rag.services import Services
 from rag.version import __version__
-from ui.cli import client, owner
+from ui.cli import client
 from ui.server import background_api
 
 
@@ -41,7 +41,7 @@ def test_a_bad_setting_is_named_in_one_line(rag):
 
 
 def test_an_owner_that_serves_nothing_is_reported(rag, services, monkeypatch):
-    monkeypatch.setattr(owner, "OWNER_SECONDS", 0.1)
+    monkeypatch.setattr(client, "OWNER_SECONDS", 0.1)
     ran = rag("docs")
     assert ran.code == 1 and "already running" in ran.err
 

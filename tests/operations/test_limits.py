@@ -13,7 +13,7 @@ from rag.reading.formats import MAX_FILE_BYTES
 from rag.settings import Settings
 from rag.types import LOCAL_USER
 from tests.support.waiting import eventually, settled
-from ui.api.limits import MAX_REQUEST_MB, MB
+from ui.api.middleware import MAX_REQUEST_MB, MB
 
 FORM = "multipart/form-data; boundary=edge"
 QUESTION = {"question": "When does the ferry leave?"}

@@ -23,7 +23,7 @@ from storage.errors import StorageError
 from storage.originals import Originals
 from tests.support.server import ROOT
 from tests.support.waiting import eventually, settled
-from ui.cli import worker
+from ui.cli import servers
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*[Ll]ocal (mode|Qdrant)")
 
@@ -186,11 +186,11 @@ def test_the_worker_command_works_until_it_is_stopped(onlooker, put, monkeypatch
         assert settled(onlooker, document_id).status == "ready"
         signal.raise_signal(signal.SIGTERM)
 
-    monkeypatch.setattr(worker, "threading", SimpleNamespace(Event=lambda: SimpleNamespace(wait=wait)))
+    monkeypatch.setattr(servers, "threading", SimpleNamespace(Event=lambda: SimpleNamespace(wait=wait)))
     monkeypatch.setattr("rag.services.Encoders", lambda _: onlooker.encoders)
     handler = signal.getsignal(signal.SIGTERM)
     try:
-        assert worker.worker(onlooker.settings, Namespace()) == 0
+        assert servers.worker(onlooker.settings, Namespace()) == 0
     finally:
         signal.signal(signal.SIGTERM, handler)
     assert "The worker is ready" in capsys.readouterr().out
@@ -198,4 +198,4 @@ def test_the_worker_command_works_until_it_is_stopped(onlooker, put, monkeypatch
 
 def test_a_worker_needs_both_servers(tmp_path):
     with pytest.raises(InvalidInput, match="DATABASE_URL and QDRANT_URL"):
-        worker.worker(Settings(data_dir=tmp_path), Namespace())
+        servers.worker(Settings(data_dir=tmp_path), Namespace())

@@ -9,7 +9,7 @@ from rag.library.backups import Backups
 from rag.services import Services
 from rag.types import LOCAL_USER, User
 from tests.support.waiting import eventually
-from ui.web.panels.folders import FolderActions
+from ui.web.panels.library import FolderActions
 
 FILES = {"a.txt": "Ferries sail at six.", "b.txt": "Bees swarm in May."}
 

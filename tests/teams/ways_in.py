@@ -13,7 +13,7 @@ from uuid import uuid4
 from fastapi.testclient import TestClient
 
 from ui.api.app import create_api
-from ui.web import layout
+from ui.web import bridge, page
 from ui.web.page import mount_page
 
 
@@ -44,7 +44,7 @@ class WayIn:
 @contextmanager
 def opened(services):
     """Gives the client, and the ways in."""
-    with patch.object(layout, "panel", wraps=layout.panel) as panel:
+    with patch.object(page, "panel", wraps=page.panel) as panel:
         app = mount_page(create_api(services), services)
     with TestClient(app, "http://localhost", follow_redirects=False, raise_server_exceptions=False) as client:
         yield (
@@ -94,7 +94,9 @@ def _page_events(client, panels, headers):
         name: each["id"] for each in config["components"] for name in each["props"].get("server_fns") or []
     }
     streams = {each["api_name"]: each["id"] for each in config["dependencies"]}
-    functions = [each for made in panels for each in (*(made.args[1:] or [()])[0], *made.kwargs.values())]
+    groups = dict.fromkeys(group for made in panels for group in made.args[1:])
+    functions = [action for group in groups for action in bridge.actions_of(group)]
+    functions += [stream for made in panels for stream in made.kwargs.values()]
     assert {function.__name__ for function in functions} == owners.keys() | streams.keys()
     for function in functions:
         name, (_, *parameters) = function.__name__, inspect.signature(function).parameters.values()

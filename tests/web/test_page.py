@@ -6,9 +6,8 @@ from fastapi.testclient import TestClient
 from rag.types import LOCAL_USER
 from ui.api.app import create_api
 from ui.web.page import mount_page
-from ui.web.panels.library import LibraryActions
-from ui.web.panels.welcome import SAMPLE_COLLECTION, WelcomeActions
-from ui.web.ticks import Choice
+from ui.web.panels.library import SAMPLE_COLLECTION, LibraryActions, WelcomeActions
+from ui.web.ticks import Tick
 
 
 @pytest.fixture
@@ -59,7 +58,7 @@ def test_a_long_list_is_sent_in_part_and_can_be_searched(services):
     added = [services.library.add(LOCAL_USER, f"note {n}.txt", io.BytesIO(b"A note.")) for n in range(12)]
 
     def listed(search):
-        unticked = [Choice(id=each, ticked=False) for each in (added[0].id, "removed")]
+        unticked = [Tick(id=each, ticked=False) for each in (added[0].id, "removed")]
         return LibraryActions(services).list_documents(
             LOCAL_USER, added[0].collection, search, False, 5, unticked
         )

@@ -5,7 +5,7 @@ import pytest
 from rag.types import LOCAL_USER, Filters, Question
 from tests.support.files import zipped
 from tests.support.waiting import eventually
-from ui.web.ticks import Choice, Ticks
+from ui.web.ticks import Tick, Ticks
 
 
 @pytest.fixture
@@ -35,15 +35,15 @@ def test_a_choice_on_a_container_holds_for_all_that_is_or_comes_to_be_in_it(add,
     mail.add_attachment("The wages are secret.", filename="wages.txt")
     add("notes.txt", "A note.")
     add("pack.zip", zipped({"tides.txt": "High tide is at noon."}))
-    off, on = (Choice.of(records()["pack.zip"], ticked) for ticked in (False, True))
+    off, on = (Tick.of(records()["pack.zip"], ticked) for ticked in (False, True))
     add("pack.zip", zipped({"tides.txt": "High tide is at noon.", "mail.eml": mail.as_bytes()}))
     eventually(lambda: "pack.zip/mail.eml/wages.txt" in records())
-    inner, tides = records()["pack.zip/mail.eml"], Choice.of(records()["pack.zip/tides.txt"], True)
+    inner, tides = records()["pack.zip/mail.eml"], Tick.of(records()["pack.zip/tides.txt"], True)
 
     assert searched(Ticks(choices=[off])) == searched(Ticks(choices=[tides, off])) == {"notes.txt"}
     assert searched(Ticks(choices=[off, tides])) == {"notes.txt", tides.name}
     assert searched(Ticks(all=False, choices=[on])) == records().keys() - {"notes.txt"}
-    assert searched(Ticks(all=False, choices=[on, Choice.of(inner, False)])) == {"pack.zip", tides.name}
+    assert searched(Ticks(all=False, choices=[on, Tick.of(inner, False)])) == {"pack.zip", tides.name}
     assert searched(Ticks(choices=[off], filters=Filters(file_types=["txt"]))) == {"notes.txt"}
     assert searched(Ticks(filters=Filters(file_types=["zip"]))) == {"pack.zip"}
 
@@ -51,7 +51,7 @@ def test_a_choice_on_a_container_holds_for_all_that_is_or_comes_to_be_in_it(add,
 def test_an_unticked_file_stays_out_whatever_becomes_of_it(services, add, records, searched):
     add("notes.txt", "A note.")
     diary = add("diary.txt", "A secret.")
-    ticks = Ticks(choices=[Choice.of(records()["diary.txt"], False)])
+    ticks = Ticks(choices=[Tick.of(records()["diary.txt"], False)])
 
     def moved(old, new, text):
         """As a sync sees a file that is away for a while: removed, and then added."""

@@ -6,9 +6,8 @@ from selectolax.lexbor import LexborHTMLParser
 from rag import events
 from rag.types import LOCAL_USER, Answer, Route, SearchMode, Table
 from tests.support.sources import sources_of
-from ui.web.choices import MODES, ROUTES
-from ui.web.panels.answering import Run
-from ui.web.turns import TurnView
+from ui.web.panels.transcript import LiveAnswer, TurnView
+from ui.web.templating import MODES, ROUTES
 
 MARKUP = "<img src=x>"
 
@@ -45,6 +44,6 @@ async def test_only_progress_behind_a_text_outlasts_the_next_words(steps, status
         for step in steps.split():
             yield events.Token(text="Words.") if step == "token" else events.Status(stage=step, message=step)
 
-    run = Run(LOCAL_USER, TurnView("Is it?"), stream())
+    run = LiveAnswer(LOCAL_USER, TurnView("Is it?"), stream())
     await run.task
     assert run.turn.status == status

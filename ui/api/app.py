@@ -6,40 +6,12 @@ from fastapi import FastAPI
 
 from rag.events import Error
 from rag.services import Services
-from ui.api import (
-    backups,
-    checks,
-    completions,
-    conversations,
-    documents,
-    evaluations,
-    folders,
-    health,
-    metrics,
-    pages,
-    questions,
-    teams,
-)
-from ui.api.characters import StorableText
+from ui.api import completions, conversations, documents, evaluations, folders, operations, questions, teams
+from ui.api.access import Gate
 from ui.api.errors import handle_errors
-from ui.api.gate import Gate
-from ui.api.limits import RequestLimits
-from ui.api.sub_path import SubPath
+from ui.api.middleware import CountResponses, RequestLimits, StorableText, SubPath
 
-ROUTES = (
-    documents,
-    pages,
-    folders,
-    questions,
-    completions,
-    checks,
-    conversations,
-    evaluations,
-    teams,
-    backups,
-    health,
-    metrics,
-)
+ROUTES = (documents, folders, questions, completions, conversations, evaluations, teams, operations)
 
 
 def create_api(services: Services, hosts: Set[str] = frozenset()) -> FastAPI:
@@ -56,10 +28,9 @@ def create_api(services: Services, hosts: Set[str] = frozenset()) -> FastAPI:
     app.add_middleware(StorableText)
     app.add_middleware(RequestLimits, services=services)
     app.add_middleware(Gate, sessions=services.sessions, hosts=hosts)
-    app.add_middleware(metrics.CountResponses, metrics=services.metrics)
+    app.add_middleware(CountResponses, metrics=services.metrics)
     app.add_middleware(SubPath, prefix=services.settings.root_path)
     handle_errors(app)
-    app.include_router(health.probes)
     for routes in ROUTES:
         app.include_router(routes.router)
     return app

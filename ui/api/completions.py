@@ -1,23 +1,196 @@
 """The OpenAI-style routes. A collection is a model."""
 
 import asyncio
-from collections.abc import AsyncGenerator
-from contextlib import aclosing
+import json
+import time
+import uuid
 from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
 from rag.chat.releasing import Released, release
+from rag.chat.transcript import bare_answer
+from rag.errors import InvalidInput
 from rag.events import Error
-from ui.api.completion_replies import Completion, Reply
-from ui.api.completion_requests import CompletionRequest
-from ui.api.context import ActingUser, AppServices
+from rag.types import Answer, Outcome, Question, Trace, Turn
+from ui.api.access import ActingUser, AppServices
 from ui.api.errors import error_response
-from ui.api.hang_ups import unless_hung_up
-from ui.api.sse import EVENT_STREAM, EventStream
+from ui.api.streaming import EVENT_STREAM, collect, event_response, frame
 
 router = APIRouter(prefix="/v1", tags=["openai"])
+FinishReason = Literal["stop", "length", "content_filter"]
+FINISH_REASONS: dict[Outcome, FinishReason] = {
+    "answered": "stop",
+    "not_found": "stop",
+    "truncated": "length",
+    "stopped": "length",
+    "refused": "content_filter",
+}
+
+
+class ContentPart(BaseModel):
+    type: str
+    text: str | None = None
+    refusal: str | None = None
+
+
+class ChatMessage(BaseModel):
+    role: Literal["system", "developer", "user", "assistant", "tool", "function"]
+    content: str | list[ContentPart] | None = None
+
+    def text(self) -> str:
+        if not isinstance(self.content, list):
+            return self.content or ""
+        for part in self.content:
+            if part.type not in ("text", "refusal"):
+                raise InvalidInput(
+                    f"A message holds a part of the type “{part.type}”, and only text can be read here. "
+                    "Add an image or a file to the collection, and ask without it."
+                )
+        return "\n".join(part.text or part.refusal or "" for part in self.content)
+
+
+class StreamOptions(BaseModel):
+    include_usage: bool | None = None
+
+
+class ResponseFormat(BaseModel):
+    type: str = "text"
+
+
+class CompletionRequest(BaseModel):
+    """Any other parameter is accepted and ignored."""
+
+    model: str = Field(min_length=1, description="A collection's name.")
+    messages: list[ChatMessage]
+    stream: bool | None = None
+    stream_options: StreamOptions | None = None
+    n: int | None = Field(default=None, description="Only 1.")
+    response_format: ResponseFormat | None = Field(default=None, description="Only `text`.")
+    modalities: list[str] | None = Field(default=None, description="Only `text`.")
+    tool_choice: str | dict[str, Any] | None = Field(default=None, description="No tool is ever called.")
+    function_call: str | dict[str, Any] | None = Field(default=None, description="The same.")
+
+    def question(self) -> Question:
+        """It always has a history, so nothing is stored."""
+        self._check_parameters()
+        turns = []
+        for message in self.messages:
+            if message.role == "user":
+                turns.append(Turn(role="user", content=message.text()))
+            elif message.role == "assistant" and (answer := bare_answer(message.text())):
+                turns.append(Turn(role="assistant", content=answer))
+        if not turns or turns[-1].role != "user":
+            raise InvalidInput("The messages must end with the user's question.")
+        return Question(question=turns[-1].content, collection=self.model, history=turns[:-1])
+
+    def _check_parameters(self) -> None:
+        if self.n not in (None, 1):
+            raise InvalidInput(f"Footnote gives one answer, so `n` must be 1, not {self.n}.")
+        if self.response_format and self.response_format.type != "text":
+            raise InvalidInput(
+                f"Footnote answers in text, so `response_format` cannot be “{self.response_format.type}”. "
+                "The reply's `footnote` field has the answer as data."
+            )
+        if set(self.modalities or ()) - {"text"}:
+            raise InvalidInput("Footnote answers in text, so `modalities` may hold nothing else.")
+        for name, choice in (("tool_choice", self.tool_choice), ("function_call", self.function_call)):
+            if _demands_a_call(choice):
+                raise InvalidInput(f"Footnote calls no tools, so `{name}` must be “auto” or “none”.")
+
+
+def _demands_a_call(choice: str | dict[str, Any] | None) -> bool:
+    if isinstance(choice, dict) and isinstance(allowed := choice.get("allowed_tools"), dict):
+        choice = allowed.get("mode")
+    return choice not in (None, "auto", "none")
+
+
+class TokenCounts(BaseModel):
+    """0 where the provider reported nothing, or no model was called."""
+
+    prompt_tokens: int
+    completion_tokens: int
+    total_tokens: int
+
+
+class AssistantMessage(BaseModel):
+    role: Literal["assistant"] = "assistant"
+    content: str
+    refusal: None = None
+
+
+class CompletionChoice(BaseModel):
+    index: int = 0
+    message: AssistantMessage
+    finish_reason: FinishReason
+    logprobs: None = None
+
+
+class Completion(BaseModel):
+    id: str
+    object: Literal["chat.completion"] = "chat.completion"
+    created: int
+    model: str
+    choices: list[CompletionChoice]
+    usage: TokenCounts
+    # Under one name of our own: some clients read a top-level `sources` as theirs, in another shape.
+    footnote: Answer = Field(description="The sources, the sentences with their verdicts, and the remarks.")
+
+
+class Reply:
+    """To one request."""
+
+    def __init__(self, model: str, include_usage: bool) -> None:
+        self._id, self._created = f"chatcmpl-{uuid.uuid4().hex}", int(time.time())
+        self._model = model
+        self._include_usage = include_usage
+        self._has_begun = False
+
+    def whole(self, text: str, answer: Answer) -> Completion:
+        choice = CompletionChoice(
+            message=AssistantMessage(content=text), finish_reason=FINISH_REASONS[answer.outcome]
+        )
+        return Completion(
+            id=self._id,
+            created=self._created,
+            model=self._model,
+            choices=[choice],
+            usage=_counts(answer),
+            footnote=_without_trace(answer),
+        )
+
+    def chunks(self, released: Released) -> bytes:
+        if isinstance(released, Error):
+            return frame(released.model_dump_json(include={"error"}))
+        opening = b"" if self._has_begun else self._delta({"role": "assistant", "content": ""})
+        self._has_begun = True
+        if isinstance(released, str):
+            return opening + self._delta({"content": released})
+        fields = _without_trace(released).model_dump(mode="json")
+        ending = self._delta({}, FINISH_REASONS[released.outcome], footnote=fields)
+        if self._include_usage:
+            ending += self._chunk(choices=[], usage=_counts(released).model_dump())
+        return opening + ending + frame("[DONE]")
+
+    def _delta(self, delta: dict[str, str], finish: FinishReason | None = None, **fields: Any) -> bytes:
+        choice = {"index": 0, "delta": delta, "finish_reason": finish, "logprobs": None}
+        return self._chunk(choices=[choice], **fields)
+
+    def _chunk(self, **fields: Any) -> bytes:
+        chunk = {"id": self._id, "object": "chat.completion.chunk", "created": self._created}
+        usage = {"usage": None} if self._include_usage else {}
+        return frame(json.dumps({**chunk, "model": self._model, **usage, **fields}))
+
+
+def _counts(answer: Answer) -> TokenCounts:
+    read, written = answer.usage.prompt_tokens or 0, answer.usage.completion_tokens or 0
+    return TokenCounts(prompt_tokens=read, completion_tokens=written, total_tokens=read + written)
+
+
+def _without_trace(answer: Answer) -> Answer:
+    """It holds the whole prompt, and clients limit the length of a stream's lines."""
+    return answer.model_copy(update={"trace": Trace()})
 
 
 class Model(BaseModel):
@@ -27,15 +200,15 @@ class Model(BaseModel):
     owned_by: str = "footnote"
 
 
-class Models(BaseModel):
+class ModelList(BaseModel):
     object: Literal["list"] = "list"
     data: list[Model]
 
 
 @router.get("/models")
-def list_collections_as_models(services: AppServices, user: ActingUser) -> Models:
+def list_collections_as_models(services: AppServices, user: ActingUser) -> ModelList:
     """One for each collection that the user can read."""
-    return Models(data=[Model(id=each.name) for each in services.library.collections(user)])
+    return ModelList(data=[Model(id=each.name) for each in services.library.collections(user)])
 
 
 @router.get("/models/{name:path}")
@@ -55,13 +228,8 @@ async def complete(
     reply = Reply(asked.model, bool(asked.stream_options and asked.stream_options.include_usage))
     released = release(services.chat, user, question)
     if asked.stream:
-        return EventStream(released, reply.chunks, refuse=_refusal)
-    return await unless_hung_up(request, _whole(released, reply))
-
-
-async def _whole(released: AsyncGenerator[Released, None], reply: Reply) -> Completion | Response:
-    async with aclosing(released):
-        *pieces, ending = [each async for each in released]
+        return await event_response(request, released, reply.chunks, _refusal, begin_at_heartbeat=True)
+    *pieces, ending = await collect(request, released)
     assert not isinstance(ending, str)
     return _refusal(ending) if isinstance(ending, Error) else reply.whole("".join(map(str, pieces)), ending)
 

@@ -5,13 +5,13 @@ from pydantic import BaseModel, Field
 
 from rag.chat.conversations import Transcript
 from rag.types import Conversation, Source
-from ui.api.context import ActingUser, AppServices
+from ui.api.access import ActingUser, AppServices
 from ui.api.documents import Deleted
 
 router = APIRouter(prefix="/rag", tags=["conversations"])
 
 
-class Conversations(BaseModel):
+class ConversationList(BaseModel):
     conversations: list[Conversation]
 
 
@@ -25,9 +25,9 @@ class LatestSources(BaseModel):
 
 
 @router.get("/conversations")
-def list_conversations(services: AppServices, user: ActingUser, search: str = "") -> Conversations:
+def list_conversations(services: AppServices, user: ActingUser, search: str = "") -> ConversationList:
     """Newest first."""
-    return Conversations(conversations=services.conversations.list(user, search))
+    return ConversationList(conversations=services.conversations.list(user, search))
 
 
 @router.get("/conversations/{conversation_id}")

@@ -4,7 +4,7 @@ from pathlib import PurePosixPath
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, UploadFile
-from fastapi.responses import FileResponse
+from fastapi.responses import FileResponse, Response
 from pydantic import BaseModel
 
 from rag.chat.forgetting import Quotes
@@ -14,8 +14,8 @@ from rag.library.uploads import IfExists, NameTaken, Upload
 from rag.tools.documents import list_documents as documents_named
 from rag.types import Collection, Document, Passage
 from storage.errors import StorageError
-from ui.api.context import ActingUser, AppServices
-from ui.api.limits import UploadRoute
+from ui.api.access import ActingUser, AppServices
+from ui.api.middleware import UploadRoute
 
 router = APIRouter(prefix="/rag", tags=["documents"], route_class=UploadRoute)
 
@@ -148,3 +148,24 @@ def list_collections(services: AppServices, user: ActingUser) -> Collections:
 def reindex(services: AppServices, user: ActingUser) -> Queued:
     """Queue the files that failed, or that another reader, chunker or embedding model made."""
     return Queued(queued=services.library.reindex(user))
+
+
+@router.get(
+    "/documents/{document_id}/pages/{page}",
+    response_class=Response,
+    responses={200: {"content": {"image/jpeg": {}}}},
+)
+def draw_page(
+    services: AppServices,
+    user: ActingUser,
+    document_id: str,
+    page: int,
+    pixels: int = 2_000_000,
+    version: str | None = None,
+) -> Response:
+    """A page of a PDF or an image, with about `pixels` in all. 409 if the file is not that `version`."""
+    return Response(
+        services.viewer.draw_page(user, document_id, page, pixels, version),
+        media_type="image/jpeg",
+        headers={"X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"},
+    )

@@ -1,9 +1,10 @@
 """Every failure leaves as `{"error": {"type", "message"}}`."""
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from rag.errors import FootnoteError
 from rag.events import Error, to_failure
@@ -25,6 +26,7 @@ STATUS = {
     "unavailable": 503,
     "busy": 503,
 }
+CLIENT_LEFT = 499  # nginx's, for the metrics
 RETRY_SECONDS = 5
 HEADERS = {"busy": {"Retry-After": str(RETRY_SECONDS)}, "unauthorized": {"WWW-Authenticate": "Bearer"}}
 
@@ -45,6 +47,7 @@ def refusal(type: str, message: str, status: int | None = None) -> JSONResponse:
 def handle_errors(app: FastAPI) -> None:
     for kind in (FootnoteError, StorageError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _respond)
+    app.add_exception_handler(ClientDisconnect, lambda *_: Response(status_code=CLIENT_LEFT))
 
 
 async def _respond(_request: Request, error: Exception) -> JSONResponse:

@@ -19,7 +19,7 @@ from rag.evaluation.shapes import (
     Run,
     Saved,
 )
-from ui.api.context import ActingUser, AppServices
+from ui.api.access import ActingUser, AppServices
 from ui.api.documents import Deleted
 
 router = APIRouter(prefix="/rag", tags=["evaluation"])

@@ -4,7 +4,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from rag.library.sync.shapes import Folder, SyncReport
-from ui.api.context import ActingUser, AppServices
+from ui.api.access import ActingUser, AppServices
 from ui.api.documents import Deleted
 
 router = APIRouter(prefix="/rag", tags=["folders"])

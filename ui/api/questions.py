@@ -1,23 +1,33 @@
-"""Routes that search, read and answer."""
+"""Routes that search, read and answer, and that check, review and rewrite answers."""
 
-from collections.abc import AsyncGenerator
-from contextlib import aclosing
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
-from rag.events import Error, Event
+from rag.events import Error
+from rag.grounding.citations import verify
 from rag.retrieval.search import DEFAULT_SIZE
 from rag.tools import documents
 from rag.tools.search import search as search_tool
-from rag.types import Answer, Document, Filters, Passage, Question, ScoredPassage, SearchMode, Turn
-from ui.api.context import ActingUser, AppServices
+from rag.types import (
+    Answer,
+    Document,
+    Filters,
+    Passage,
+    Question,
+    Review,
+    ScoredPassage,
+    SearchMode,
+    Sentence,
+    Turn,
+)
+from ui.api.access import ActingUser, AppServices
 from ui.api.errors import error_response
-from ui.api.hang_ups import unless_hung_up
-from ui.api.sse import EVENT_STREAM, respond_with
+from ui.api.streaming import EVENT_STREAM, collect, event_response
 
 router = APIRouter(prefix="/rag", tags=["questions"])
+ANSWER = "/conversations/{conversation_id}/messages/{message_id}"
 
 
 class SearchRequest(Filters):
@@ -74,16 +84,57 @@ def read(services: AppServices, user: ActingUser, asked: ReadRequest) -> ReadRes
 @router.post("/query", response_model=Answer)
 async def query(services: AppServices, user: ActingUser, question: Question, request: Request) -> Any:
     """The whole answer at once. Hanging up stops it."""
-    result = await unless_hung_up(request, _last(services.chat.stream(user, question)))
-    return error_response(result) if isinstance(result, Error) else result
+    *_, ending = await collect(request, services.chat.stream(user, question))
+    return error_response(ending) if isinstance(ending, Error) else ending
 
 
 @router.post("/stream", response_class=Response, responses=EVENT_STREAM)
-async def stream(services: AppServices, user: ActingUser, question: Question) -> Response:
+async def stream(services: AppServices, user: ActingUser, question: Question, request: Request) -> Response:
     """The answer as server-sent events."""
-    return await respond_with(services.chat.stream(user, question))
+    return await event_response(request, services.chat.stream(user, question))
 
 
-async def _last(events: AsyncGenerator[Event, None]) -> Event:
-    async with aclosing(events):
-        return [event async for event in events][-1]
+class Claims(BaseModel):
+    text: str = Field(max_length=50_000)
+    passages: list[str] = Field(max_length=500, description="Numbered from 1 in the reply's citations.")
+
+
+class Sentences(BaseModel):
+    sentences: list[Sentence]
+
+
+class ModelChoice(BaseModel):
+    provider: str | None = None
+    model: str | None = None
+
+
+@router.post("/verify")
+def verify_text(services: AppServices, claims: Claims) -> Sentences:
+    """A verdict for each sentence of the text. No language model is called."""
+    return Sentences(sentences=verify(services.checker, claims.text, claims.passages))
+
+
+@router.post(f"{ANSWER}/review")
+async def review(
+    services: AppServices,
+    user: ActingUser,
+    conversation_id: str,
+    message_id: str,
+    by: ModelChoice | None = None,
+) -> Review:
+    """A second model's opinion, which is kept with the answer."""
+    return await services.reviews.review(user, conversation_id, message_id, **dict(by or ModelChoice()))
+
+
+@router.post(f"{ANSWER}/fix", response_class=Response, responses=EVENT_STREAM)
+async def fix(
+    services: AppServices,
+    user: ActingUser,
+    conversation_id: str,
+    message_id: str,
+    request: Request,
+    by: ModelChoice | None = None,
+) -> Response:
+    """Rewrite the answer from the findings, as server-sent events. The first version stays, as `previous`."""
+    events = services.chat.fix(user, conversation_id, message_id, **dict(by or ModelChoice()))
+    return await event_response(request, events)

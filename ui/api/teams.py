@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field, SecretStr
 from rag.teams.accounts import Account
 from rag.teams.sharing import Share, ShareInForce
 from rag.teams.tokens import NewToken, Token
-from ui.api.context import ActingUser, AppServices
+from ui.api.access import ActingUser, AppServices
 from ui.api.documents import Deleted
 
 router = APIRouter(prefix="/rag", tags=["teams"])

@@ -25,7 +25,7 @@ def build_parser() -> ArgumentParser:
             add_option(added)
         return added
 
-    serve = command("serve", "serve", "open the app and its HTTP API")
+    serve = command("serve", "servers", "open the app and its HTTP API")
     serve.add_argument(
         "--host", default="127.0.0.1", help="any but loopback needs accounts (default: %(default)s)"
     )
@@ -38,7 +38,7 @@ def build_parser() -> ArgumentParser:
         action="store_true",
         help="listen on all of a container's addresses; without accounts, publish it on 127.0.0.1 only",
     )
-    command("worker", "worker", "read and index files for a library on DATABASE_URL and QDRANT_URL")
+    command("worker", "servers", "read and index files for a library on DATABASE_URL and QDRANT_URL")
 
     ingest = command(
         "ingest",
@@ -95,17 +95,19 @@ def build_parser() -> ArgumentParser:
         "forget", "documents", "remove the answers that quote deleted or replaced documents", options.add_json
     )
     backup = command(
-        "backup", "backup", "write the library and its conversations to one file", options.add_json
+        "backup", "maintenance", "write the library and its conversations to one file", options.add_json
     )
     backup.add_argument("file", type=options.path, metavar="FILE")
-    restore = command("restore", "backup", "put a backup in the library's place", options.add_json)
+    restore = command("restore", "maintenance", "put a backup in the library's place", options.add_json)
     restore.add_argument("file", type=options.path, metavar="FILE")
     command("reindex", "documents", "redo the documents that failed or are out of date", options.add_json)
-    doctor = command("doctor", "doctor", "check the stores, models and providers", options.add_json)
+    doctor = command("doctor", "maintenance", "check the stores, models and providers", options.add_json)
     doctor.add_argument(
         "--add-again", action="store_true", help="first add the files that were set aside, without asking"
     )
-    command("mcp", "mcp", "offer the library to other programs over MCP, on stdio", options.add_collection)
+    command(
+        "mcp", "servers", "offer the library to other programs over MCP, on stdio", options.add_collection
+    )
     add_users(command("users", "teams.users", "manage accounts, API tokens and sharing", options.add_json))
     add_eval(command("eval", "evaluation", "measure answers, compare runs, and promote one"))
     return parser

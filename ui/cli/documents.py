@@ -14,7 +14,7 @@ from rag.settings import Settings
 from rag.text import names
 from rag.text.wording import count
 from rag.types import Document
-from ui.cli import choices, output
+from ui.cli import output
 from ui.cli.client import Client
 from ui.cli.progress import Bar, Bars, watching_models
 
@@ -31,7 +31,7 @@ def ingest(settings: Settings, args: Namespace) -> int:
     collection = args.collection
     if files:
         with Client(settings) as client, watching_models(client) as bars:
-            collection = choices.collection(client, collection)
+            collection = client.collection(collection)
             for number, (name, path) in enumerate(files.items()):
                 bars.show("documents", {"adding": Bar(f"Adding {name}", number / len(files))})
                 documents.append(added := _upload(client, name, path, collection))
@@ -50,7 +50,7 @@ def ingest(settings: Settings, args: Namespace) -> int:
 
 def docs(settings: Settings, args: Namespace) -> int:
     with Client(settings) as client:
-        listing = client.get("/rag/documents", collection=choices.collection(client, args.collection))
+        listing = client.get("/rag/documents", collection=client.collection(args.collection))
     if args.json:
         output.result_json(listing)
         return 0
@@ -66,7 +66,7 @@ def docs(settings: Settings, args: Namespace) -> int:
 def remove(settings: Settings, args: Namespace) -> int:
     wanted = unicodedata.normalize("NFC", args.name)
     with Client(settings) as client:
-        listed = _listed(client, [choices.collection(client, args.collection)])
+        listed = _listed(client, [client.collection(args.collection)])
         found = next((document for document in listed if wanted in (document.name, document.id)), None)
         if found is None:
             raise NotFound(f"There is no document “{args.name}” in this collection. `rag docs` lists them.")

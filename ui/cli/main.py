@@ -1,6 +1,12 @@
 """The `rag` command. It exits with 0 on success, 1 on a failure, and 2 on a usage error."""
 
+import logging
+import os
+import signal
+import threading
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -9,13 +15,14 @@ from rag.ops.logs import private_log
 from storage.errors import StorageError
 from ui.cli import output
 from ui.cli.arguments import build_parser
-from ui.cli.interrupts import INTERRUPTED, bounded_interrupt
 
 if TYPE_CHECKING:
     from rag.settings import Settings
 
 LASTING = ("serve", "worker")
 ON_THE_SERVER = ("backup", "restore")
+INTERRUPTED = 130  # as a shell reports Ctrl-C
+GRACE_SECONDS = 4.0
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -25,7 +32,7 @@ def main(argv: list[str] | None = None) -> int:
     except SystemExit as ending:  # argparse has printed the help, or the fault
         return int(ending.code or 0)
     try:
-        with bounded_interrupt():
+        with _bounded_interrupt():
             from rag.settings import Settings
 
             settings = Settings.from_env()
@@ -59,3 +66,32 @@ def _fail(args: Namespace, kind: str, message: str) -> int:
         output.result_json({"error": {"type": kind, "message": message}})
     output.remark(f"rag: {message}")
     return 1
+
+
+@contextmanager
+def _bounded_interrupt() -> Iterator[None]:
+    """Ctrl-C ends a command soon, even while a thread downloads a model. The stores survive a sudden end."""
+
+    def interrupt(*_signal: object) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second one ends it at once
+        deadline = threading.Timer(GRACE_SECONDS, os._exit, [INTERRUPTED])
+        deadline.daemon = True
+        deadline.start()
+        raise KeyboardInterrupt
+
+    logging.getLogger("uvicorn.error").addFilter(_is_news)
+    # A background job is meant to ignore it, and only the main thread may set a handler.
+    ours = threading.current_thread() is threading.main_thread()
+    if ours and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    finally:
+        if signal.getsignal(signal.SIGINT) is interrupt:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """uvicorn logs each request that it cancels while stopping as an error, with a traceback."""
+    cancelled = record.exc_info and not isinstance(record.exc_info[1], Exception | None)
+    return not cancelled and "graceful shutdown exceeded" not in str(record.msg)

@@ -14,7 +14,7 @@ from rag.settings import Settings
 from rag.text.markdown import unescape
 from rag.types import Answer, Failure, Filters, Passage, ScoredPassage
 from rag.vendors import QUOTES
-from ui.cli import choices, output
+from ui.cli import output
 from ui.cli.client import Client
 from ui.cli.progress import watching_models
 
@@ -29,7 +29,7 @@ BROKEN_OFF = Failure(type=Unavailable.type, message="Footnote stopped before the
 
 def search(settings: Settings, args: Namespace) -> int:
     with Client(settings) as client, watching_models(client):
-        collection = choices.collection(client, args.collection)
+        collection = client.collection(args.collection)
         asked = {"query": args.query, "collection": collection, "documents": args.documents, **_filters(args)}
         asked["mode"] = args.mode
         found = client.post("/rag/search", json=asked | ({"size": args.size} if args.size else {}))
@@ -46,9 +46,9 @@ def search(settings: Settings, args: Namespace) -> int:
 
 def ask(settings: Settings, args: Namespace) -> int:
     with Client(settings) as client:
-        provider, model = choices.provider_and_model(client, args.provider, args.model)
+        provider, model = client.provider_and_model(args.provider, args.model)
         # A conversation stays in its own collection, whatever the default is.
-        collection = args.collection if args.conversation else choices.collection(client, args.collection)
+        collection = args.collection if args.conversation else client.collection(args.collection)
         question = {
             "question": args.question,
             "collection": collection,

@@ -14,7 +14,7 @@ from rag.library.sync.shapes import Change, Folder, SyncReport
 from rag.settings import Settings
 from rag.text.wording import count
 from rag.types import Document
-from ui.cli import choices, documents, output
+from ui.cli import documents, output
 from ui.cli.client import Client
 from ui.cli.progress import Bar, watching_models
 
@@ -40,7 +40,7 @@ def sync(settings: Settings, args: Namespace) -> int:
             raise InvalidInput(f"The folder's path, {path!a}, is not text in this system's encoding.")
         if args.stop:
             return _stop(client, path, args)
-        wanted = {"path": path, "collection": choices.collection(client, args.collection)}
+        wanted = {"path": path, "collection": client.collection(args.collection)}
         folder = Folder.model_validate(client.post("/rag/folders", json=wanted))
         return _watch(client, folder, args.json) if args.watch else _once(client, folder, args)
 

@@ -8,7 +8,6 @@ from typing import Any
 from rag.chat.transcript import body
 from rag.errors import FootnoteError, NotFound, Unavailable
 from rag.types import Answer
-from ui.cli import choices
 from ui.cli.client import Client
 from ui.mcp.results import Answered, Hits, Listed, Read
 
@@ -23,7 +22,7 @@ def search(
 def ask(
     client: Client, question: dict[str, Any], report: Callable[[str], None], cancelled: threading.Event
 ) -> Answered:
-    provider, model = choices.provider_and_model(client)
+    provider, model = client.provider_and_model()
     question = question | {"provider": provider, "model": model, "history": []}  # so nothing is stored
     for _attempt in range(2):  # the process that was answering may have ended, and another can take over
         with closing(client.events("/rag/stream", question)) as events:

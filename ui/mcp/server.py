@@ -18,7 +18,6 @@ from rag.characters import all_storable
 from rag.events import to_failure
 from rag.text.names import MAX_NAME
 from rag.version import __version__
-from ui.cli import choices
 from ui.cli.client import Client
 from ui.mcp import calls
 from ui.mcp.clients import Clients
@@ -144,7 +143,7 @@ class _Tools:
     async def _call(self, collection: str | None, work: Callable[[Client, str | None], T]) -> T:
         def run() -> T:
             with self._clients.borrowed() as client:
-                return work(client, choices.collection(client, collection or self._collection))
+                return work(client, client.collection(collection or self._collection))
 
         try:
             return await to_thread.run_sync(run, abandon_on_cancel=True)

@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 import itertools
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, suppress
 from typing import Any
 
@@ -12,7 +12,7 @@ from pydantic import ValidationError, validate_call
 
 from rag.events import to_failure
 from rag.types import User
-from ui.api.gate import user_of
+from ui.api.access import user_of
 from ui.web.templating import render
 
 Json = dict[str, Any]
@@ -31,11 +31,9 @@ def acting_user(request: gr.Request) -> User:
 
 
 def panel(
-    name: str,
-    actions: Sequence[Callable[..., Any]] = (),
-    stream: Callable[..., AsyncGenerator[Json, None]] | None = None,
+    name: str, *groups: object, stream: Callable[..., AsyncGenerator[Json, None]] | None = None
 ) -> gr.HTML:
-    """templates/panels/NAME.html, run by static/js/NAME.js.
+    """templates/panels/NAME.html, run by static/js/NAME.js, which may call the groups' actions.
 
     Each action, and the stream, takes the acting user and then the script's arguments by name. Anyone who can
     reach the page can send any arguments, so they are checked against the function's annotations.
@@ -43,7 +41,7 @@ def panel(
     component = gr.HTML(
         html_template=render(f"panels/{name}.html"),
         js_on_load=LOAD_SCRIPT % name,
-        server_functions=[_server_function(action) for action in actions],
+        server_functions=[_server_function(action) for group in groups for action in actions_of(group)],
         apply_default_css=False,
         elem_classes="panel",
     )
@@ -58,6 +56,12 @@ def panel(
             api_visibility="private",
         )
     return component
+
+
+def actions_of(group: object) -> list[Callable[..., Any]]:
+    """Its public methods, apart from streams."""
+    methods = inspect.getmembers(group, inspect.ismethod)
+    return [each for name, each in methods if not (name.startswith("_") or inspect.isasyncgenfunction(each))]
 
 
 def _server_function(action: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,4 +1,4 @@
-"""Mounts the page on the one ASGI app."""
+"""The page: library on the left, chat or Evaluate in the middle, source on the right."""
 
 import os
 from pathlib import Path
@@ -10,9 +10,18 @@ from starlette.staticfiles import StaticFiles
 
 from rag.services import Services
 from ui.web import sign_in
-from ui.web.layout import build_blocks
-from ui.web.shell import AlwaysRevalidate, PageShell
-from ui.web.tabs import OwnTabs
+from ui.web.bridge import panel
+from ui.web.middleware import AlwaysRevalidate, OwnTabs, PageShell
+from ui.web.panels.conversations import ConversationActions
+from ui.web.panels.deciding import DecidingActions
+from ui.web.panels.library import FolderActions, LibraryActions, WelcomeActions
+from ui.web.panels.planning import PlanningActions
+from ui.web.panels.providers import ProviderActions
+from ui.web.panels.reviewer import ReviewerActions
+from ui.web.panels.runs import RunActions
+from ui.web.panels.source import SourceActions
+from ui.web.panels.team import TeamActions
+from ui.web.panels.transcript import Answering
 
 STATIC = Path(__file__).parent / "static"
 
@@ -37,3 +46,33 @@ def mount_page(app: FastAPI, services: Services) -> FastAPI:
         mcp_server=False,
         pwa=False,  # Gradio's manifest has Gradio's icons; ours is in static/
     )
+
+
+def build_blocks(services: Services) -> gr.Blocks:
+    """Nothing here is a user's data: Gradio sends one layout to everyone, and each panel fills itself."""
+    chats, library = ConversationActions(services), LibraryActions(services)
+    runs, deciding = RunActions(services), DecidingActions(services)
+    answering, providers = Answering(services), ProviderActions(services)
+    with (
+        gr.Blocks(title="Footnote", analytics_enabled=False, fill_width=True) as blocks,
+        gr.Row(elem_id="footnote"),
+    ):
+        panel("frame")
+        panel("reviewer", ReviewerActions(services))
+        with gr.Column(elem_id="sidebar", min_width=0):
+            panel("conversations", chats)
+            panel("collections", library)
+            panel("folders", FolderActions(services))
+            panel("documents", library)
+            panel("team", TeamActions(services))
+        with gr.Column(elem_id="chat", min_width=0):
+            panel("header", chats)
+            panel("evaluate", PlanningActions(services), runs, deciding)
+            panel("welcome", WelcomeActions(services))
+            panel("transcript", chats, answering, stream=answering.write)
+            with gr.Column(elem_id="dock", min_width=0):
+                panel("composer", deciding)
+                panel("providers", providers, stream=providers.pull_model)
+        with gr.Column(elem_id="source", min_width=0):
+            panel("source", SourceActions(services), runs)
+    return blocks

@@ -7,9 +7,8 @@ from fastapi.responses import HTMLResponse, RedirectResponse, Response
 
 from rag.errors import FootnoteError
 from rag.teams.sessions import SESSION
-from ui.api.context import AppServices
+from ui.api.access import COOKIE, SIGN_IN, USER, AppServices
 from ui.api.errors import STATUS
-from ui.api.gate import COOKIE, SIGN_IN, USER
 from ui.web.templating import render
 
 router = APIRouter(include_in_schema=False)

@@ -2,13 +2,41 @@
 
 import re
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from rag.text.wording import count
-from ui.web.choices import MODES, ROUTES
+from rag.types import Route, SearchMode
+
+
+class Option(NamedTuple):
+    """A way of answering or a search mode, in the page's words."""
+
+    label: str
+    meaning: str
+
+
+ROUTES: dict[Route, Option] = {
+    "search": Option("Search", "Finds the few best passages and answers from them"),
+    "summary": Option("Summary", "Covers the whole text, in order"),
+    "table": Option("Calculation", "Counts, adds and filters over every row of a sheet"),
+    "compare": Option("Comparison", "Searches each document and sets the findings in a table"),
+    "outline": Option("Outline", "Lists the chapters and headings"),
+    "catalog": Option("Document list", "Lists the documents themselves"),
+    "rework": Option("Rework", "Reshapes the answer before this one, without a new search"),
+}
+
+MODES: dict[SearchMode, Option] = {
+    "mix": Option("Mix", "Chooses for each question. Best for most people"),
+    "naive": Option("Naive", "By meaning alone. Quickest, but may miss exact names and numbers"),
+    "hybrid": Option("Hybrid", "By meaning and by the exact words"),
+    "local": Option(
+        "Local", "Hybrid, plus the clauses, definitions and names that the best passages mention"
+    ),
+    "global": Option("Global", "Across the outlines of all the documents, for broad questions"),
+}
 
 
 def render(template: str, **values: Any) -> str:

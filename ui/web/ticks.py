@@ -12,7 +12,7 @@ from rag.types import Filters, Question, User
 from storage.documents import DocumentRecord
 
 
-class Choice(BaseModel):
+class Tick(BaseModel):
     """One click on a document's box. Its name and version find a document that was removed and came back."""
 
     id: str
@@ -21,7 +21,7 @@ class Choice(BaseModel):
     version: str = ""
 
     @classmethod
-    def of(cls, record: DocumentRecord, ticked: bool) -> "Choice":
+    def of(cls, record: DocumentRecord, ticked: bool) -> "Tick":
         return cls(id=record.id, ticked=ticked, name=record.name, version=record.sha256)
 
 
@@ -34,7 +34,7 @@ class Ticks(BaseModel):
     model_config = ConfigDict(extra="forbid")  # a field that was passed over would widen the search
 
     all: bool = True
-    choices: list[Choice] = []
+    choices: list[Tick] = []
     filters: Filters = Filters()
 
     def apply(self, library: Library, user: User, question: Question) -> Question:
@@ -58,7 +58,7 @@ class Ticks(BaseModel):
             if max(made.get(each, start) for each in (record.id, *within.get(record.id, ())))[1]
         }
 
-    def followed(self, records: Sequence[DocumentRecord]) -> list[Choice]:
+    def followed(self, records: Sequence[DocumentRecord]) -> list[Tick]:
         """The choices, on the documents as they are now. One whose document is gone waits for its return."""
         if not self.choices:
             return []
@@ -68,10 +68,10 @@ class Ticks(BaseModel):
             if record.id not in chosen:
                 heirs[record.name].append(record)
                 heirs[record.sha256].append(record)
-        followed: list[Choice] = []
+        followed: list[Tick] = []
         for choice in self.choices:
             found = [by_id[choice.id]] if choice.id in by_id else []
             if not found and not choice.ticked:  # a guess may leave a document out, but never let one in
                 found = heirs[choice.name] + heirs[choice.version]
-            followed += {each.id: Choice.of(each, choice.ticked) for each in found}.values() or [choice]
+            followed += {each.id: Tick.of(each, choice.ticked) for each in found}.values() or [choice]
         return followed

@@ -14,7 +14,7 @@ from rag.library.files import find_files
 from rag.settings import Settings
 from rag.text.wording import count
 from rag.vendors import QUOTES
-from ui.cli import choices, output
+from ui.cli import output
 from ui.cli.client import Client
 from ui.cli.evaluation import printing
 from ui.cli.progress import Bar, watching_models
@@ -40,11 +40,11 @@ def make(settings: Settings, args: Namespace) -> int:
     if args.output and (Path(args.output).exists() or not Path(args.output).parent.is_dir()):
         raise InvalidInput(f"{args.output} exists already, or its folder does not. Name a new file.")
     with Client(settings) as client:
-        collection = choices.collection(client, args.collection)
+        collection = client.collection(args.collection)
         if args.marked:
             made = _marked(client, collection)
         else:
-            provider, model = choices.provider_and_model(client, *(args.provider or ()))
+            provider, model = client.provider_and_model(*(args.provider or ()))
             output.remark(f"Drafting {count(args.count, 'question')}, with a call to the model for each.")
             wanted = {"collection": collection, "count": args.count, "provider": provider, "model": model}
             made = client.post("/rag/eval/questions/draft", json=wanted)["questions"]
@@ -65,7 +65,7 @@ def route(run_id: str) -> str:
 
 
 def plan(client: Client, args: Namespace, name: str) -> dict[str, Any]:
-    collection = None if args.docs else choices.collection(client, args.collection)
+    collection = None if args.docs else client.collection(args.collection)
     if args.marked:
         questions = _marked(client, collection)
     else:
@@ -73,7 +73,7 @@ def plan(client: Client, args: Namespace, name: str) -> dict[str, Any]:
         questions = client.post("/rag/eval/questions/read", files={"file": file})["questions"]
     size = min(args.limit or len(questions), len(questions))
     combinations = product(_models(client, args), *(getattr(args, each) or [None] for each in TRIED))
-    judge = choices.provider_and_model(client, *args.judge) if args.judge else None
+    judge = client.provider_and_model(*args.judge) if args.judge else None
     return {
         "name": name,
         "questions": [questions[place * len(questions) // size] for place in range(size)],
@@ -155,7 +155,7 @@ def _models(client: Client, args: Namespace) -> list[tuple[str | None, str | Non
             "--model needs exactly one provider to belong to. Write --provider P:MODEL instead."
         )
     return [
-        choices.provider_and_model(client, provider, each)
+        client.provider_and_model(provider, each)
         for provider, model in given
         for each in (args.model if args.model and model is None and provider != QUOTES else [model])
     ]

@@ -8,7 +8,7 @@ from urllib.parse import quote, urlencode
 
 from rag.errors import InvalidInput
 from rag.settings import Settings
-from ui.cli import choices, output
+from ui.cli import output
 from ui.cli.client import Client
 
 RIGHTS = {"read": "may read", "write": "may read, add and remove documents"}
@@ -73,7 +73,7 @@ def revoke_token(settings: Settings, args: Namespace) -> int:
 
 def share(settings: Settings, args: Namespace) -> int:
     with Client(settings) as client:
-        collection = choices.collection(client, args.collection)
+        collection = client.collection(args.collection)
         if args.name:
             reply = client.put(
                 "/rag/shares", {"collection": collection, "user": args.name, "access": args.access}

@@ -7,8 +7,8 @@ from rag.services import Services
 from rag.text.csv_text import to_csv
 from rag.types import User
 from ui.web.bridge import Json
+from ui.web.panels.transcript import stored_turns, turn_of, turns_of
 from ui.web.templating import render
-from ui.web.turns import stored_turns, turn_of, turns_of
 
 TURNS_AT_ONCE = 30
 

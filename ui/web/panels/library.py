@@ -1,8 +1,12 @@
-"""Collections, and the documents of the open one."""
+"""Collections, the open one's documents and synced folders, and the samples that an empty one offers."""
+
+from dataclasses import dataclass
+from pathlib import Path, PurePath
 
 from pydantic import PositiveInt
 
 from rag.chat.forgetting import Quotes
+from rag.chat.suggestions import suggest_questions
 from rag.library.filters import narrowed
 from rag.library.listing import is_usable, list_page
 from rag.services import Services
@@ -10,10 +14,13 @@ from rag.text.wording import count
 from rag.types import Filters, User
 from ui.web.bridge import Json
 from ui.web.templating import render
-from ui.web.ticks import Choice, Ticks
+from ui.web.ticks import Tick, Ticks
 
 LAST_COLLECTION = "page.collection"
 NO_FILTERS = Filters()
+MOST_SKIPPED = 50  # listed for a folder
+SAMPLE_FOLDER = Path(__file__).parent.parent / "samples"
+SAMPLE_COLLECTION = "Samples"
 
 
 class LibraryActions:
@@ -59,7 +66,7 @@ class LibraryActions:
         search: str,
         only_failed: bool,
         limit: PositiveInt,
-        choices: list[Choice],
+        choices: list[Tick],
         filters: Filters = NO_FILTERS,
         all: bool = True,
     ) -> Json:
@@ -92,7 +99,7 @@ class LibraryActions:
     def matching_documents(self, user: User, collection: str, filters: Filters) -> list[Json]:
         """A tick for each."""
         records = narrowed(self.library.scope(user, collection), filters)
-        return [Choice.of(record, ticked=True).model_dump() for record in records]
+        return [Tick.of(record, ticked=True).model_dump() for record in records]
 
     def remove_document(self, user: User, id: str, forget_quotes: bool = False) -> None:
         self.services.forgetting.remove_document(user, id, forget_quotes)
@@ -108,3 +115,75 @@ def _places(quotes: Quotes) -> str | None:
     if not quotes.answers:
         return None
     return f"{count(quotes.answers, 'answer')} in {count(quotes.conversations, 'conversation')}"
+
+
+class FolderActions:
+    def __init__(self, services: Services) -> None:
+        self.folders = services.folders
+
+    def list_folders(self, user: User, collection: str) -> Json:
+        """`version` changes when a sync has changed documents."""
+        folders = self.folders.listed(user, collection) if user.is_admin else []
+        rows = [(folder, PurePath(folder.path).name or folder.path) for folder in folders]
+        return {
+            "html": render("folder_list.html", rows=rows, most_skipped=MOST_SKIPPED),
+            "allowed": user.is_admin,
+            "total": len(folders),
+            "version": " ".join(str(folder.synced_at) for folder in folders),
+        }
+
+    def add_folder(self, user: User, collection: str, path: str, watch: bool) -> str:
+        return self.folders.add(user, path, collection, watch).id
+
+    def sync_folder(
+        self, user: User, id: str, allow_empty: bool = False, bring_back: list[str] | None = None
+    ) -> str | None:
+        """What to tell the user. A problem is shown in the folder's row."""
+        report = self.folders.sync(user, id, allow_empty, bring_back=bring_back or ())
+        if report.folder.problem:
+            return None
+        done = f"Synced {count(len(report.changes), 'change')}." if report.changes else "Nothing changed."
+        changing = f" Skipped {count(len(report.unsettled), 'file')} still being written."
+        return done + (changing if report.unsettled else "")
+
+    def watch_folder(self, user: User, id: str, watch: bool) -> None:
+        self.folders.set_watched(user, id, watch)
+
+    def remove_folder(self, user: User, id: str) -> None:
+        self.folders.remove(user, id)
+
+
+@dataclass(frozen=True)
+class Sample:
+    file: str
+    title: str
+    question: str
+
+
+SAMPLES = (
+    Sample("Cloudberry Ferries annual report.pdf", "Annual report", "Why did the ferries' fuel costs fall?"),
+    Sample("Moonmoth Observatory handbook.md", "Staff handbook", "How many days of paid leave do staff get?"),
+    Sample("Teapot Lane Bakery lease.txt", "Shop lease", "How much notice is needed to end the lease early?"),
+)
+
+
+class WelcomeActions:
+    def __init__(self, services: Services) -> None:
+        self.library = services.library
+
+    def greet(self, user: User, collection: str, documents: int, reading: bool) -> Json:
+        samples = SAMPLES if not documents or collection == SAMPLE_COLLECTION else ()
+        suggested = [] if samples or reading else suggest_questions(self.library, user, collection)
+        values = {"collection": collection, "documents": documents, "samples": samples}
+        return {"html": render("greeting.html", suggested=suggested, **values)}
+
+    def add_samples(self, user: User) -> str:
+        """They get a collection of their own, so that fiction never turns up in answers about real files."""
+        before = {collection.name for collection in self.library.collections(user)}
+        for sample in SAMPLES:
+            with (SAMPLE_FOLDER / sample.file).open("rb") as stream:
+                self.library.add(user, sample.file, stream, SAMPLE_COLLECTION)
+        # An unused default collection is listed only while there is no other. Keep it for the user's files.
+        for name in before - {collection.name for collection in self.library.collections(user)}:
+            self.library.create_collection(user, name)
+        return SAMPLE_COLLECTION

@@ -8,8 +8,8 @@ from rag.types import User
 from rag.vendors import VENDORS
 from ui.web.bridge import Json
 from ui.web.panels.providers import picker_values, privacy_lines
+from ui.web.panels.transcript import stored_turns, turn_of
 from ui.web.templating import render
-from ui.web.turns import stored_turns, turn_of
 
 
 class ReviewerActions:

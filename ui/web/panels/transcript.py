@@ -1,21 +1,27 @@
-"""Streams one answer to the transcript, and stops it."""
+"""The transcript: a question with its answer as it is shown, and the streaming of a new one."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from uuid import uuid4
 
 from pydantic import BaseModel
 
 from rag import events
+from rag.chat.conversations import Transcript
 from rag.errors import NotFound
+from rag.evaluation.shapes import Mark
+from rag.grounding.tally import LABELS, has_findings, tally
 from rag.services import Services
-from rag.types import Outcome, Question, User
+from rag.text.wording import count
+from rag.types import Answer, Outcome, Question, Source, User
 from ui.web.bridge import Json
+from ui.web.markdown import render_answer
+from ui.web.templating import render
 from ui.web.ticks import Ticks
-from ui.web.turns import TurnView, stored_turns, turn_of
 
+OUTCOME_NOTES = {"truncated": "Cut short.", "refused": "Refused.", "stopped": "Stopped before the end."}
 REDRAW_SECONDS = 0.05
 KEPT = "The earlier answer is kept."
 WHY_UNFINISHED = {
@@ -23,6 +29,109 @@ WHY_UNFINISHED = {
     "truncated": "The new answer was cut off at the length limit, which LLM_MAX_TOKENS raises.",
     "refused": "The model declined to answer.",
 }
+
+
+@dataclass
+class TurnView:
+    question: str
+    id: str | None = None  # the question's message, once it is stored
+    text: str = ""
+    sources: list[Source] = field(default_factory=list)
+    answer: Answer | None = None
+    error: str | None = None
+    live: bool = False
+    status: str = ""
+    answer_id: str | None = None
+    previous: Answer | None = None  # the first version of an answer that was, or is being, rewritten
+    mark: Mark | None = None
+    versions: list[str] = field(default_factory=list)  # their questions' ids
+
+    def to_json(self) -> Json:
+        answer, previous = self.answer, self.previous
+        html = render(
+            "turn.html",
+            turn=self,
+            body=render_answer(self.text, self.sources, answer.sentences if answer else ()),
+            previous_body=previous and render_answer(previous.answer, previous.sources, previous.sentences),
+            tally=tally,
+            fixable=answer is not None and has_findings(answer),
+            outcome_note=OUTCOME_NOTES.get(answer.outcome) if answer and not self.error else None,
+            facts=_facts(answer) if answer else "",
+        )
+        return {
+            "id": self.id,
+            "answer_id": self.answer_id,
+            "question": self.question,
+            "text": self.text,
+            **_grounds(self.sources, answer),
+            "previous": previous and _grounds(previous.sources, previous),
+            "html": html,
+        }
+
+
+def _grounds(sources: Sequence[Source], answer: Answer | None) -> Json:
+    """What the script needs to explain and open a citation or a mark."""
+
+    def described(sources: Sequence[Source]) -> list[Json]:
+        return [source.model_dump() | {"place": source.place} for source in sources]
+
+    sentences = answer.sentences if answer else []
+    return {
+        "sources": described(sources),
+        "nearest": described(answer.nearest if answer else []),
+        "sentences": [each.model_dump() | {"label": LABELS.get(each.verdict)} for each in sentences],
+    }
+
+
+def stored_turns(services: Services, user: User, conversation_id: str) -> list[TurnView]:
+    return turns_of(services, user, services.conversations.transcript(user, conversation_id))
+
+
+def turns_of(services: Services, user: User, transcript: Transcript) -> list[TurnView]:
+    marks = {mark.message_id: mark for mark in services.evaluations.marks(user, transcript.id)}
+    being_written = services.conversations.being_written(transcript.id)
+    return [
+        TurnView(
+            asked.content,
+            id=asked.id,
+            versions=asked.versions,
+            text=told.content,
+            sources=told.sources,
+            answer=told.answer,
+            answer_id=told.id,
+            previous=_first_version(told.answer),
+            error=told.error.message if told.error else None,
+            mark=marks.get(told.id),
+            live=told.id in being_written,
+            status="Being answered elsewhere",
+        )
+        for asked, told in zip(transcript.messages[::2], transcript.messages[1::2], strict=True)
+    ]
+
+
+def turn_of(turns: Sequence[TurnView], answer_id: str) -> TurnView:
+    for turn in turns:
+        if turn.answer_id == answer_id:
+            return turn
+    raise NotFound("This answer is no longer in the conversation.")
+
+
+def _first_version(answer: Answer | None) -> Answer | None:
+    first = answer.previous if answer else None
+    while first and first.previous:
+        first = first.previous
+    return first
+
+
+def _facts(answer: Answer) -> str:
+    facts = [answer.model or answer.provider]
+    if answer.usage.prompt_tokens is not None:
+        facts.append(count(answer.usage.prompt_tokens, "token") + " in")
+    if answer.usage.completion_tokens is not None:
+        facts.append(f"{answer.usage.completion_tokens:,} out")
+    if "total" in answer.timings:
+        facts.append(f"{answer.timings['total']:.1f} s")
+    return " · ".join(facts)
 
 
 class Fix(BaseModel):
@@ -35,7 +144,7 @@ class Fix(BaseModel):
     seen: str | None = None
 
 
-class Run:
+class LiveAnswer:
     """Reads the engine's events in a task of its own, which Stop can cancel at any moment."""
 
     def __init__(self, user: User, turn: TurnView, stream: AsyncGenerator[events.Event, None]) -> None:
@@ -77,7 +186,7 @@ class Run:
 class Answering:
     def __init__(self, services: Services) -> None:
         self.services = services
-        self.runs: dict[str, Run] = {}
+        self.runs: dict[str, LiveAnswer] = {}
 
     async def write(self, user: User, request: Question | Fix, ticks: Ticks) -> AsyncGenerator[Json, None]:
         """Yields only the turn being written. The last state says how it ended."""
@@ -100,7 +209,7 @@ class Answering:
             run.task.result()
         yield {"run": run_id, "conversation": run.conversation_id, **await self._ending(user, request, run)}
 
-    async def _ending(self, user: User, request: Question | Fix, run: Run) -> Json:
+    async def _ending(self, user: User, request: Question | Fix, run: LiveAnswer) -> Json:
         """`turn` is the stored one: null if none was stored, or if the earlier version stays current."""
         error = run.turn.error
         try:
@@ -121,19 +230,19 @@ class Answering:
         ]
         return {"turn": asked[-1].to_json() if asked else None, "error": error}
 
-    async def _ask(self, user: User, question: Question, ticks: Ticks) -> Run:
+    async def _ask(self, user: User, question: Question, ticks: Ticks) -> LiveAnswer:
         question = await asyncio.to_thread(ticks.apply, self.services.library, user, question)
         turn = TurnView(question.question, live=True, status="Searching your documents")
-        return Run(user, turn, self.services.chat.stream(user, question))
+        return LiveAnswer(user, turn, self.services.chat.stream(user, question))
 
-    async def _fix(self, user: User, fix: Fix) -> Run:
+    async def _fix(self, user: User, fix: Fix) -> LiveAnswer:
         await asyncio.to_thread(self.services.conversations.check_seen, user, fix.conversation_id, fix.seen)
         old = turn_of(await self._turns(user, fix.conversation_id), fix.answer_id)
         first = old.previous or old.answer
         turn = TurnView(old.question, id=old.id, live=True, status="Rewriting the answer", previous=first)
         turn.versions = old.versions
         stream = self.services.chat.fix(user, fix.conversation_id, fix.answer_id, fix.provider, fix.model)
-        run = Run(user, turn, stream)
+        run = LiveAnswer(user, turn, stream)
         run.conversation_id = fix.conversation_id
         return run
 

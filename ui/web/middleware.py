@@ -1,14 +1,17 @@
-"""What surrounds Gradio's app: which of its routes are open, the page's head, and the content policy."""
+"""What surrounds Gradio's app: its open routes, whose its streams are, the page's head and its policy."""
 
+import json
 import re
 import secrets
+from urllib.parse import parse_qsl, urlencode
 
 from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from ui.api.gate import user_of
+from ui.api.access import user_of
+from ui.api.middleware import replaying
 from ui.web.templating import render
 
 # All that the page uses. Gradio's other routes store uploads, serve files and fetch other hosts' URLs.
@@ -20,6 +23,7 @@ GRADIO_BRANDING = re.compile(r'<meta\s+(property="og:|name="twitter:)[^>]*>|<lin
 # For a page in a frame, which this never is. It would be fetched from outside a proxy's sub-path.
 # Not linear: it sees only Gradio's own page.
 FRAME_RESIZER = re.compile(r"<script>(?:(?!</script>).)*iframeResizer\.contentWindow.*?</script>", re.DOTALL)
+TAB = "session_hash"
 
 
 def content_policy(nonce: str) -> str:
@@ -76,3 +80,32 @@ class AlwaysRevalidate(BaseHTTPMiddleware):
         response = await call_next(request)
         response.headers["Cache-Control"] = "no-cache"
         return response
+
+
+class OwnTabs:
+    """Gradio gives a tab's events to whoever names the tab. So each name gets its user's id in front."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        path = scope.get("path", "")
+        if path.startswith("/gradio_api/"):
+            mark = user_of(scope).id + "_"
+            if path.endswith("/queue/join"):
+                receive = await _with_marked_body(scope, receive, mark)
+            elif path.endswith("/queue/data"):
+                tab = dict(parse_qsl(scope["query_string"].decode("latin-1"))).get(TAB, "")
+                scope["query_string"] = urlencode({TAB: mark + tab}).encode()
+            else:
+                scope["path"] = path.replace("/heartbeat/", f"/heartbeat/{mark}", 1)
+        await self._app(scope, receive, send)
+
+
+async def _with_marked_body(scope: Scope, receive: Receive, mark: str) -> Receive:
+    try:
+        event = await Request(scope, receive).json()
+        body = json.dumps(event | {TAB: mark + event[TAB]}).encode()
+    except (ValueError, TypeError, KeyError):
+        body = b"{}"  # which Gradio refuses
+    return replaying(body, receive)
