@@ -14,18 +14,20 @@ import re
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
-from rag.chat.ways.tabulating import Tabulating
-
+from rag.chat.answering import SearchOptions
+from rag.chat.router import ROUTES, ChatRequest
 from rag.reading.blocks import Reading
 from rag.reading.formats import read_file
+from rag.tools.base import Progress, ToolContext
 from rag.tools.tables import words
-from rag.tools.tables.database import Result
+from rag.tools.tables.cache import SheetCache
+from rag.tools.tables.database import QueryResult
 from rag.tools.tables.planning import compute, plan
 from rag.tools.tables.sheets import Sheet, read_sheets
+from rag.tools.tables.text_to_sql import QueryWriter
 from rag.tools.tables.values import typed
-from rag.tools.tables.writing import Writing
 from rag.types import LOCAL_USER
 
 Item = dict[str, Any]
@@ -41,7 +43,7 @@ def normal(text: str) -> str:
     return f"{float(value):.2f}" if cell.kind == "number" else words.key(value)
 
 
-def is_right(result: Result, answers: list[str]) -> bool:
+def is_right(result: QueryResult, answers: list[str]) -> bool:
     """The result's first column must be the labelled answer: no more and no less."""
     cells = list(dict.fromkeys(row[0] or "" for row in result["rows"]))
     found = sorted(map(normal, cells))
@@ -81,9 +83,8 @@ async def with_model(items: list[Item], sheets: dict[str, Sheet], provider: str,
             raise SystemExit("Name a provider with a language model.")
         ran = right = 0
         for item in items:
-            writing = Writing(model, item["question"], [(item["scope"][0], sheets[item["scope"][0]])])
-            async for _ in writing.steps():
-                pass
+            writing = QueryWriter(model, item["question"], [(item["scope"][0], sheets[item["scope"][0]])])
+            await writing.run(Progress())
             mark = bool(writing.result and is_right(writing.result, item["answers"]))
             ran, right = ran + bool(writing.result), right + mark
             print(mark, item["question"], item["answers"], repr(writing.sql), writing.failure, flush=True)
@@ -93,13 +94,10 @@ async def with_model(items: list[Item], sheets: dict[str, Sheet], provider: str,
 def wrongly_taken(folder: Path, readings: dict[str, Reading]) -> None:
     scope = [SimpleNamespace(id=n, name=n, sha256=n, passages=1, collection="") for n in (*readings, "a.txt")]
     library: Any = SimpleNamespace(scope=lambda *_: scope, reading=lambda _, name: readings[name])
-    indexer: Any = SimpleNamespace(on_change=lambda _: None)
-    way, items, taken = Tabulating(library, indexer), questions(folder), 0
-    for item in items:
-        asking: Any = SimpleNamespace(
-            user=LOCAL_USER, text=item["question"], scope=scope, history=[], model=None, draft=None
-        )
-        taken += way.take(asking, insist=False) is not None
+    kit: Any = SimpleNamespace(sheets=SheetCache(library))
+    context, items = ToolContext(kit, LOCAL_USER, None, cast(Any, scope)), questions(folder)
+    requests = (ChatRequest(item["question"], [], SearchOptions()) for item in items)
+    taken = sum(ROUTES["table"](context, request) is not None for request in requests)
     print(f"{folder.name}: taken from search {share(taken, len(items))}")
 
 

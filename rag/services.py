@@ -23,13 +23,13 @@ from rag.library.documents import Library
 from rag.library.ingestion.chunking import Chunking
 from rag.library.ingestion.indexer import Indexer
 from rag.library.ingestion.queue import IngestionQueue
+from rag.library.readiness import Readiness
 from rag.library.recovery import Recovery
 from rag.library.sync.folders import SyncedFolders
 from rag.library.viewing.viewer import Viewer
+from rag.metrics import Metrics
 from rag.models.encoders.loader import Encoders
 from rag.models.providers.registry import Providers
-from rag.ops.metrics import Metrics
-from rag.ops.readiness import Readiness
 from rag.retrieval.search import Search
 from rag.settings import Settings
 from rag.teams.accounts import Accounts

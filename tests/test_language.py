@@ -1,7 +1,6 @@
 import pytest
 
-from rag.text.language import is_english
-from rag.text.languages import foreign_language
+from rag.text.language import foreign_language, is_english
 
 
 @pytest.mark.parametrize(

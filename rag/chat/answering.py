@@ -10,15 +10,14 @@ from rag import events
 from rag.chat.queries import SearchQueries, write_queries
 from rag.errors import InvalidInput, ProviderError
 from rag.grounding.citations import UNFINISHED, Grounded, Grounder
-from rag.grounding.declining import declines
-from rag.grounding.finality import final_statements
-from rag.grounding.live import LiveCheck
+from rag.grounding.claims import declines
 from rag.grounding.statements import split_answer
+from rag.grounding.streaming import LiveCheck, final_statements
 from rag.models.providers.base import ChatModel, Finish, Text, Waiting
 from rag.models.providers.thinking import Retraction
 from rag.retrieval.links import REFERRED_TO
 from rag.retrieval.search import DEFAULT_SIZE
-from rag.text.languages import cannot_answer
+from rag.text.language import cannot_answer
 from rag.text.tokens import count_tokens
 from rag.text.wording import count
 from rag.tools import quotes

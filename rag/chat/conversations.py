@@ -10,8 +10,8 @@ from typing import Any
 
 from pydantic import Field
 
-from rag.chat.export import to_markdown
 from rag.chat.redaction import IsGone, Told, Version, cited_versions, redact
+from rag.chat.transcript import to_markdown
 from rag.errors import Conflict, InvalidInput, NotFound
 from rag.text import names
 from rag.tools.tables.cache import SUFFIXES

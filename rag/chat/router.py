@@ -7,7 +7,7 @@ from functools import partial
 
 from rag.chat import requests
 from rag.chat.answering import SearchOptions, answer_from_search
-from rag.chat.comparison import read_comparison
+from rag.chat.requests import read_comparison
 from rag.chat.rework import rework
 from rag.library.documents import public_status
 from rag.text.markdown import escape
@@ -15,8 +15,8 @@ from rag.text.wording import count
 from rag.tools.base import ToolContext, ToolResult, reply
 from rag.tools.documents import list_documents
 from rag.tools.extract import compare
-from rag.tools.summaries.coverage import without_archives
 from rag.tools.summaries.outline import outline
+from rag.tools.summaries.parts import without_archives
 from rag.tools.summaries.subjects import MOST_OPENED, Portion, Subjects, Unclear
 from rag.tools.summaries.summarise import summarise
 from rag.tools.tables import phrases

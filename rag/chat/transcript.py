@@ -1,13 +1,42 @@
-"""An answer as one Markdown text with its doubts, sources and remarks, for programs that show no more."""
+"""An answer or a conversation as one Markdown text, in which no HTML runs and no image is fetched."""
 
 import re
 from collections.abc import Callable, Sequence
 from io import StringIO
 
-from rag.chat.inert import closing_fence, inert, is_active
+from markdown_it import MarkdownIt
+
+from rag.grounding.marks import CODE
 from rag.grounding.tally import LABELS, marked, tally
 from rag.text.markdown import escape
-from rag.types import Answer, Sentence, Source
+from rag.types import Answer, Message, Sentence, Source
+
+_ANYWHERE = re.compile(r"\\.|(?P<active><(?=[A-Za-z/!?])|(?<=!)\[)", CODE.flags)
+_OUTSIDE_CODE = re.compile(f"{CODE.pattern}|{_ANYWHERE.pattern}", CODE.flags)
+_ACTIVE_TOKENS = ("html_block", "html_inline", "image")
+
+
+def is_active(markdown: str) -> bool:
+    blocks = MarkdownIt("commonmark").enable("table").parse(markdown)
+    return any(token.type in _ACTIVE_TOKENS for block in blocks for token in (block, *(block.children or ())))
+
+
+def inert(markdown: str, is_active: Callable[[str], bool] = is_active) -> str:
+    """Code stays as it is, if a parser agrees that it is code."""
+    spared, escaped = (pattern.sub(_escape, markdown) for pattern in (_OUTSIDE_CODE, _ANYWHERE))
+    return spared if spared == escaped or not is_active(spared) else escaped
+
+
+def closing_fence(markdown: str) -> str:
+    """An answer that was cut off inside code would make code of all that follows."""
+    unclosed = (code for code in CODE.finditer(f"{markdown}\n") if code.end() > len(markdown))
+    # With its indent: at the margin, a fence would end the list that the code is in, and open more code.
+    return next((f"\n{markdown[code.start() : code.end(1)]}" for code in unclosed), "")
+
+
+def _escape(found: re.Match[str]) -> str:
+    return f"\\{found[0]}" if found["active"] else found[0]
+
 
 DOUBTS = {verdict: f" *({LABELS[verdict].lower()})*" for verdict in ("unsupported", "contradicted")}
 RULE = "\n\n---\n\n"
@@ -87,3 +116,36 @@ def _where(source: Source) -> str:
 
 def _one_line(text: str) -> str:
     return escape(" ".join(text.split()))
+
+
+ENDINGS = {
+    "truncated": "The answer was cut off at the model's length limit.",
+    "refused": "The model declined to answer.",
+    "stopped": "The answer was stopped.",
+}
+
+
+def to_markdown(title: str, messages: Sequence[Message]) -> str:
+    parts = [f"# {escape(title)}"]
+    for message in messages:
+        if message.role == "user":
+            parts.append(f"## {escape(' '.join(message.content.split()))}")
+            continue
+        parts.append(inert(message.content) + closing_fence(message.content))
+        parts += [f"*{escape(remark)}*" for remark in _remarks(message) if remark]
+        if message.sources:
+            parts += ["### Sources", *map(_source, message.sources)]
+    return "\n\n".join(part for part in parts if part) + "\n"
+
+
+def _remarks(message: Message) -> list[str | None]:
+    if message.answer is None:
+        return []
+    ending = message.error.message if message.error else ENDINGS.get(message.answer.outcome)
+    return [ending, message.answer.coverage, message.answer.notice]
+
+
+def _source(source: Source) -> str:
+    place = f"{source.place}, {source.section}" if source.section else source.place
+    quote = "\n>\n".join(f"> {escape(line.strip())}" for line in source.text.splitlines() if line.strip())
+    return f"**[{source.n}]** {escape(place)}\n\n{quote}"

@@ -8,9 +8,8 @@ from collections.abc import Sequence
 from rag.errors import Unavailable
 from rag.grounding import support
 from rag.grounding.claims import answering, claim_in, completed, is_fragment
-from rag.grounding.evidence import EvidencePiece, Search, spans_of
+from rag.grounding.evidence import ClaimSearch, EvidencePiece, Judgement, spans_of
 from rag.grounding.exact import Details, Fault, reversed_trend
-from rag.grounding.judgement import Judgement
 from rag.grounding.wording import dropped_condition, flipped_negation, quoted_from, swapped_party
 from rag.models.encoders.loader import Encoders
 from rag.text.language import is_english
@@ -51,7 +50,7 @@ class Checker:
             return unchecked("The checker is off.")
         if opening := _YES_OR_NO.match(claim):
             claim = claim[opening.end() :]
-        search = Search(claim, passages, cited)
+        search = ClaimSearch(claim, passages, cited)
         if not search.words:
             return unchecked("A bare yes or no cannot be checked.")
         if len(claim) > _LONGEST_CLAIM:
@@ -73,11 +72,11 @@ class Checker:
         """By words alone, so it is quick and never a pass."""
         if (claim := claim_in(sentence)) is None:
             return Judgement("no_claim")
-        search = Search(claim, passages, cited)
+        search = ClaimSearch(claim, passages, cited)
         return _judgement("unchecked", None, reason, search, search.cover())
 
 
-def _in_english(claim: str, search: Search, passages: Sequence[str]) -> bool:
+def _in_english(claim: str, search: ClaimSearch, passages: Sequence[str]) -> bool:
     if is_english(claim) is False:
         return False
     nearest = search.cover()[:1]
@@ -90,7 +89,7 @@ def _in_english(claim: str, search: Search, passages: Sequence[str]) -> bool:
 
 
 def examine(
-    claim: str, search: Search, passages: Sequence[str], question: str, infer: support.Infer
+    claim: str, search: ClaimSearch, passages: Sequence[str], question: str, infer: support.Infer
 ) -> Judgement | support.Assessment:
     """The verdict if rules settle it, or else what the fitted weights must decide on."""
     details = Details(claim, search, passages)
@@ -99,11 +98,11 @@ def examine(
         return _faulted(fault, search)
     # The model cannot tell that 1.2 billion is 1,200 million, so it reads the source's form.
     if (reworded := details.in_source_terms()) != claim:
-        claim, search = reworded, Search(reworded, passages, search.cited)
+        claim, search = reworded, ClaimSearch(reworded, passages, search.cited)
     quoted = quoted_from(search)
     if question and is_fragment(claim) and not (quoted and quoted.words == search.words):
         fragment, claim = claim, completed(claim, question)
-        search = Search(claim, passages, search.cited)
+        search = ClaimSearch(claim, passages, search.cited)
         if fault := Details(claim, search, passages).fault(start=len(claim) - len(fragment)):
             return _faulted(fault, search)
         if piece := answering(fragment, search):
@@ -133,14 +132,18 @@ def _weighed(assessment: support.Assessment) -> Judgement:
     return _judgement("unsupported", score, reason, search, assessment.evidence if held else [])
 
 
-def _faulted(fault: Fault, search: Search) -> Judgement:
+def _faulted(fault: Fault, search: ClaimSearch) -> Judgement:
     if fault.against:
         return _judgement("contradicted", 0.0, fault.reason, search, [fault.against])
     return _judgement("unsupported", 0.0, fault.reason, search, search.cover())
 
 
 def _judgement(
-    verdict: Verdict, score: float | None, reason: str | None, search: Search, evidence: list[EvidencePiece]
+    verdict: Verdict,
+    score: float | None,
+    reason: str | None,
+    search: ClaimSearch,
+    evidence: list[EvidencePiece],
 ) -> Judgement:
     score = None if score is None else round(score, 3)
     return Judgement(verdict, score, reason, spans_of(evidence), search.overlap(evidence))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from rag.grounding.checker import Checker
-from rag.grounding.judgement import Judgement
+from rag.grounding.evidence import Judgement
 from rag.grounding.statements import Statement, split_answer
 from rag.reading.blocks import SECTION_SEPARATOR
 from rag.types import Evidence, Sentence, Source

@@ -1,10 +1,12 @@
 """What a sentence of an answer asserts, if anything: alone, or together with its question."""
 
 import re
+from collections.abc import Sequence
 
-from rag.grounding.evidence import EvidencePiece, Search
+from rag.grounding.evidence import ClaimSearch, EvidencePiece
 from rag.text.language import word_set
 from rag.text.words import FUNCTION_WORDS, content_stems, tokens
+from rag.types import Sentence
 
 
 def _pattern(text: str) -> re.Pattern[str]:
@@ -120,7 +122,7 @@ def completed(fragment: str, question: str) -> str:
     return f"{_ASKING.sub('', question.strip()).rstrip('?. ')}: {fragment}"
 
 
-def answering(fragment: str, search: Search) -> EvidencePiece | None:
+def answering(fragment: str, search: ClaimSearch) -> EvidencePiece | None:
     """The sentence that holds the fragment, if no other fits the question much better."""
     words = tokens(fragment)
     while len(words) > 1 and words[0] in FUNCTION_WORDS:
@@ -130,3 +132,42 @@ def answering(fragment: str, search: Search) -> EvidencePiece | None:
     least = _NEARLY_BEST * max(fit.values(), default=0)
     phrase = f" {' '.join(words)} "
     return next((p for p in fit if fit[p] >= least > 0 and phrase in f" {' '.join(p.words)} "), None)
+
+
+_SOURCES = r"(?:documents?|sources?|texts?|passages?|context|excerpts?|files?|materials?)"
+_DECLINES = re.compile(
+    "|".join(
+        [
+            r"\b(?:i|we)(?: am|'m| was| were| are)? (?:can ?not|can't|could ?not|couldn't"
+            r"|did not|didn't|unable to|not able to)"
+            r" (?:find|locate|answer|determine|see|tell|say)",
+            r"\bi (?:do not|don't) (?:know|see|have (?:\w+ ){0,3}(?:information|details|data|context))",
+            rf"\b{_SOURCES}(?: \w+){{0,3}} (?:do(?:es)? not|do(?:es)?n't|did not|never)(?: \w+ly)?"
+            r" (?:say|state|mention|contain|provide|include|specify|hold|address|cover|give|answer|discuss)",
+            rf"\b(?:not|no|n't)\b[^.]{{0,40}}\b(?:mention(?:ed)?|information|stated|specified|found|provided)\b"
+            rf"[^.]{{0,300}}\bin (?:the|these|your|any)(?: \w+){{0,2}} {_SOURCES}",
+            r"\bthere is (?:no|not enough|insufficient) information\b",
+            # The instructed sentence, as models translate it.
+            r"\b(?:kann|konnte)\b.{0,60}\bnicht\b.{0,40}\bfinden|\bfinde\b.{0,60}\b(?:nichts?|keine)\b",
+            r"\bno (?:puedo|pude|he podido) encontrar|\bno encuentro|\bne (?:trouve|peux) pas\b",
+            r"\bnon (?:riesco a trovare|trovo)|\bnão (?:consigo|consegui) encontrar",
+            r"\bне (?:могу|удалось) найти",
+            r"(?:文档|文件|资料).{0,12}(?:找不到|未找到|没有找到)|无法.{0,12}找到|見つかりません",
+            r"لا (?:يمكنني|أستطيع) (?:العثور|إيجاد)",
+        ]
+    ),
+    re.IGNORECASE,
+)
+
+
+def declines(sentences: Sequence[Sentence]) -> bool:
+    """It opens by saying so, and states nothing that a source supports."""
+    if any(sentence.citations and not _says_so(sentence) for sentence in sentences):
+        return False
+    return any(_says_so(sentence) and sentence.verdict != "supported" for sentence in sentences[:2])
+
+
+def _says_so(sentence: Sentence) -> bool:
+    if sentence.verdict == "no_claim" and admits_silence(sentence.text):
+        return True
+    return bool(_DECLINES.search(sentence.text.replace("’", "'")))

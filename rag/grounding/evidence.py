@@ -5,11 +5,28 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from rag.grounding.judgement import Span
 from rag.grounding.mentions import Mention, Quantity
 from rag.text.sentences import sentence_spans, trimmed
 from rag.text.words import content_stems, stems, tokens
+from rag.types import Verdict
+
+
+class Span(NamedTuple):
+    passage: int  # index among the passages given
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    score: float | None = None
+    reason: str | None = None  # for the user, unless it is supported or makes no claim
+    evidence: tuple[Span, ...] = ()  # the fewest sentences or rows that support it, or else the nearest
+    overlap: float = 0.0  # the share of its content words that the evidence holds
+
 
 CELL_BORDER = " | "
 _LINE = re.compile(r"[^\n]+")
@@ -56,7 +73,7 @@ class EvidencePiece:
         return frozenset().union(*(piece.stems for piece in (self.title, self.header) if piece))
 
 
-class Search:
+class ClaimSearch:
     """One claim against some passages. A word weighs more the fewer sentences hold it."""
 
     def __init__(self, claim: str, passages: Sequence[str], cited: Collection[int] = ()) -> None:
@@ -178,7 +195,7 @@ def numbered_thing(row: EvidencePiece, mention: Mention) -> str | None:
     return word_before(row.text, mention)
 
 
-def is_named(row: EvidencePiece, claim: Search) -> bool:
+def is_named(row: EvidencePiece, claim: ClaimSearch) -> bool:
     """Whether the claim speaks of this row of a table."""
     label = _label(row)
     if _is_numbered(label):  # "Pier 70 is 75 m long" does not name Pier 75
@@ -186,7 +203,7 @@ def is_named(row: EvidencePiece, claim: Search) -> bool:
     return bool(label) and claim.stems.issuperset(label)
 
 
-def may_be_meant(row: EvidencePiece, named: EvidencePiece, claim: Search) -> bool:
+def may_be_meant(row: EvidencePiece, named: EvidencePiece, claim: ClaimSearch) -> bool:
     """Whether a claim that names one row may also speak of another. Words of both labels do not tell."""
     label, other = set(_label(row)), set(_label(named))
     own = {word for word in label - other if not (word.isdigit() and _is_numbered(_label(row)))}

@@ -7,8 +7,8 @@ from functools import cache, cached_property
 from itertools import takewhile
 
 from rag.grounding.evidence import (
+    ClaimSearch,
     EvidencePiece,
-    Search,
     column,
     is_named,
     may_be_meant,
@@ -68,7 +68,7 @@ class _Found:
 class Details:
     """The mentions of a claim beside those of its sources."""
 
-    def __init__(self, claim: str, search: Search, passages: Sequence[str]) -> None:
+    def __init__(self, claim: str, search: ClaimSearch, passages: Sequence[str]) -> None:
         self._claim, self._search, self._passages = claim, search, passages
         self.claimed = mentions(claim)
         self._around = cache(_around)  # each mention is set beside each of the other side's
@@ -330,7 +330,7 @@ def _goes_on_from(first: _Found, second: _Found) -> bool:
     return first.piece is second.piece and bool(_ELLIPSIS.search(gap))
 
 
-def reversed_trend(claim: str, search: Search, passages: Sequence[str]) -> Fault | None:
+def reversed_trend(claim: str, search: ClaimSearch, passages: Sequence[str]) -> Fault | None:
     """Checks "rose to" and "fell from" against the years of a row. The model cannot compare amounts."""
     amounts = [m for m in mentions(claim) if isinstance(m, Quantity) and not m.is_year]
     claimed_years = {int(year) for year in _YEAR.findall(claim)}

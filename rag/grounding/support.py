@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from rag.grounding.evidence import EvidencePiece, Search
+from rag.grounding.evidence import ClaimSearch, EvidencePiece
 from rag.grounding.wording import copied_share, swaps_a_word
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ WEIGHTS = Signals(0.135, 0.059, 0.871, -1.203, 1.471, -0.605)
 
 @dataclass(frozen=True)
 class Assessment:
-    search: Search
+    search: ClaimSearch
     signals: Signals
     evidence: list[EvidencePiece]
     contradiction: float  # its probability, from the nearest sentences
@@ -53,7 +53,7 @@ class Assessment:
 
 
 def read(
-    claim: str, search: Search, passages: Sequence[str], infer: Infer, unknown_name: str | None
+    claim: str, search: ClaimSearch, passages: Sequence[str], infer: Infer, unknown_name: str | None
 ) -> Assessment:
     """Runs the model on ever wider premises, from the best sentence to a paragraph, and on each clause."""
     cover = search.cover() or search.pieces[:1]
@@ -61,7 +61,7 @@ def read(
     core = list(dict.fromkeys(full_cover[:4] + search.ranked()[:2]))
     premises = (cover[:1], cover, core, _widened(search, full_cover, cover))
     wholes = [(premise(pieces), claim) for pieces in premises]
-    parts = [(premise(Search(part, passages).cover() or cover), part) for part in _parts(claim)]
+    parts = [(premise(ClaimSearch(part, passages).cover() or cover), part) for part in _parts(claim)]
     pairs = list(dict.fromkeys(wholes + parts))
     found = dict(zip(pairs, infer(pairs), strict=True))
     _, by_cover, by_core, by_wide = by_premise = [found[pair] for pair in wholes]
@@ -94,7 +94,9 @@ def _log_odds(inference: "Inference") -> float:
     return inference.entailment - math.log(math.exp(inference.neutral) + math.exp(inference.contradiction))
 
 
-def _widened(search: Search, core: list[EvidencePiece], cover: list[EvidencePiece]) -> list[EvidencePiece]:
+def _widened(
+    search: ClaimSearch, core: list[EvidencePiece], cover: list[EvidencePiece]
+) -> list[EvidencePiece]:
     places = [search.pieces.index(piece) + step for piece in cover for step in (-1, 1)]
     neighbours = [search.pieces[place] for place in places if 0 <= place < len(search.pieces)]
     titles = [piece.title for piece in cover if piece.title]

@@ -3,7 +3,7 @@
 import re
 from difflib import SequenceMatcher
 
-from rag.grounding.evidence import EvidencePiece, Search
+from rag.grounding.evidence import ClaimSearch, EvidencePiece
 from rag.grounding.exact import Fault
 from rag.text.language import word_set
 from rag.text.words import content_stems, stems, tokens
@@ -50,7 +50,7 @@ _PARTY_ACTS = re.compile(
 )
 
 
-def quoted_from(search: Search) -> EvidencePiece | None:
+def quoted_from(search: ClaimSearch) -> EvidencePiece | None:
     """A sentence that is the claim, or holds it and nothing that could take it back."""
     for piece in search.ranked():
         rest = _beyond(search.words, piece)
@@ -59,7 +59,7 @@ def quoted_from(search: Search) -> EvidencePiece | None:
     return None
 
 
-def dropped_condition(search: Search, question: str) -> Fault | None:
+def dropped_condition(search: ClaimSearch, question: str) -> Fault | None:
     """For a clipped quotation. A condition that the question states need not be repeated."""
     piece = next((piece for piece in search.ranked() if _beyond(search.words, piece)), None)
     for condition in _CONDITION.finditer(piece.text if piece else ""):
@@ -69,7 +69,7 @@ def dropped_condition(search: Search, question: str) -> Fault | None:
     return None
 
 
-def flipped_negation(claim: str, search: Search) -> Fault | None:
+def flipped_negation(claim: str, search: ClaimSearch) -> Fault | None:
     wanted = search.stems - _NEGATION_STEMS
     shares = {piece: len(search.held([piece]) & wanted) / max(len(wanted), 1) for piece in search.ranked()}
     best = max(shares.values(), default=0)
@@ -87,7 +87,7 @@ def flipped_negation(claim: str, search: Search) -> Fault | None:
     return fault
 
 
-def swapped_party(claim: str, search: Search) -> Fault | None:
+def swapped_party(claim: str, search: ClaimSearch) -> Fault | None:
     """A contract's duty or right, given to the other side. The model takes the two for synonyms."""
 
     def acts(text: str) -> list[tuple[str, ...]]:
@@ -103,14 +103,14 @@ def swapped_party(claim: str, search: Search) -> Fault | None:
     return None
 
 
-def copied_share(search: Search, piece: EvidencePiece) -> float:
+def copied_share(search: ClaimSearch, piece: EvidencePiece) -> float:
     """How much of the claim stands in this sentence, in the same order."""
     blocks = SequenceMatcher(None, search.words, piece.words, autojunk=False).get_matching_blocks()
     auxiliaries = sum(word in ("not", "do", "does", "did") for word in search.words)
     return min(sum(block.size for block in blocks) / max(len(search.words) - auxiliaries, 1), 1.0)
 
 
-def swaps_a_word(claim: str, search: Search, piece: EvidencePiece) -> bool:
+def swaps_a_word(claim: str, search: ClaimSearch, piece: EvidencePiece) -> bool:
     """Whether the claim is this sentence but for a common word, as "tenant" for "landlord"."""
     mine, theirs = content_stems(search.words), content_stems(piece.words)
     edits = SequenceMatcher(None, mine, theirs, autojunk=False).get_opcodes()

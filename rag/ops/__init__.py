@@ -1,1 +1,1 @@
-"""What an operator sees: logs, metrics, readiness, the doctor, and who gets the text."""
+"""What an operator sees of a whole library: logs, the doctor, and who gets the text."""

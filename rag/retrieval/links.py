@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from rag.retrieval.naming import find_named
-from rag.retrieval.provisions import Provisions, Span, Vocabulary
-from rag.retrieval.references import Reference, references_in
+from rag.retrieval.provisions import Provisions, Reference, Span, Vocabulary, references_in
 from storage.passages import PassageRecord
 
 LONGEST_LINKED, LONGEST_ASKED = 1200, 6000  # characters

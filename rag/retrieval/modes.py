@@ -11,10 +11,10 @@ import numpy as np
 from rag.models.encoders.embedder import Embedder
 from rag.reading.blocks import SECTION_SEPARATOR
 from rag.retrieval.links import Link, Links
+from rag.retrieval.merging import Hit, joined
+from rag.retrieval.provisions import asks_only_for_parts
 from rag.retrieval.queries import Queries
 from rag.retrieval.ranking import Parts, Ranker, Ranking
-from rag.retrieval.references import asks_only_for_parts
-from rag.retrieval.tidying import Hit, joined
 from rag.text.keywords import query_terms, terms
 from rag.types import SearchMode
 from storage.database import batches

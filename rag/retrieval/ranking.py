@@ -13,9 +13,9 @@ from llama_index.core.vector_stores.types import VectorStoreQuery, VectorStoreQu
 
 from rag.models.encoders.embedder import Embedder
 from rag.models.encoders.reranker import Reranker
+from rag.retrieval.merging import Hit, joined, without_repeats
 from rag.retrieval.naming import find_named, heading_match, named_pages
 from rag.retrieval.queries import Queries
-from rag.retrieval.tidying import Hit, joined, without_repeats
 from rag.text.keywords import query_terms, terms
 from rag.text.language import FOREIGN_WORDS, IDEOGRAPH, is_english
 from rag.text.words import FUNCTION_WORDS, tokens

@@ -17,11 +17,11 @@ from rag.models.encoders.loader import Encoders
 from rag.models.encoders.reranker import Reranker
 from rag.retrieval.follow_ups import earlier_questions, may_stand_alone
 from rag.retrieval.links import Links
+from rag.retrieval.merging import Hit
 from rag.retrieval.modes import Finder, FindRequest, FindResult, OutlinePart, parts_of
 from rag.retrieval.provisions import Provisions, Vocabularies, Vocabulary
 from rag.retrieval.queries import Queries, plan_parts, plan_queries
 from rag.retrieval.ranking import Parts, Ranker, Scorer, Stages
-from rag.retrieval.tidying import Hit
 from rag.text.keywords import terms
 from rag.text.language import is_english
 from rag.types import Filters, Ranks, ScoredPassage, SearchMode, Trace, Turn, User

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rag.grounding.citations import Grounded, Grounder
-from rag.grounding.declining import declines
+from rag.grounding.claims import declines
 from rag.grounding.statements import plain
 from rag.reading.blocks import SECTION_SEPARATOR
 from rag.retrieval.ranking import Scorer

@@ -10,7 +10,7 @@ from rag.errors import InvalidInput
 from rag.grounding.marks import HIGHEST_MARK, without_marks
 from rag.models.providers.base import PromptMessage
 from rag.text.keywords import terms
-from rag.text.languages import CANNOT_ANSWER, foreign_language
+from rag.text.language import CANNOT_ANSWER, foreign_language
 from rag.text.sentences import sentence_spans
 from rag.text.tokens import MESSAGE_OVERHEAD, count_tokens, cut_to_tokens
 from rag.types import Source, Turn

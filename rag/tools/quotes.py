@@ -12,8 +12,8 @@ from rag.reading.rows import split_cells
 from rag.retrieval.follow_ups import only_names_something
 from rag.retrieval.links import REFERRED_TO
 from rag.retrieval.naming import named_pages, pointed_at
+from rag.retrieval.provisions import references_in
 from rag.retrieval.ranking import Scorer
-from rag.retrieval.references import references_in
 from rag.retrieval.search import Found
 from rag.text.keywords import query_terms, terms
 from rag.text.markdown import escape

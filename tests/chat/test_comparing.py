@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from rag.chat.comparison import read_comparison
+from rag.chat.requests import read_comparison
 from tests.support.asking import ask
 
 CONTRACTS = {

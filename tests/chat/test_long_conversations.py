@@ -1,6 +1,6 @@
 import pytest
 
-from rag.text.languages import foreign_language
+from rag.text.language import foreign_language
 from rag.text.tokens import count_tokens
 from rag.tools.prompts import build_prompt
 from rag.types import Turn

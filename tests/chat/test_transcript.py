@@ -4,13 +4,12 @@ import pytest
 from markdown_it import MarkdownIt
 
 from rag import events
-from rag.chat.export import to_markdown
-from rag.chat.releasing import release
-from rag.chat.transcript import CORRECTED, RULE, bare_answer, body, footer
+from rag.chat.transcript import CORRECTED, RULE, bare_answer, body, footer, to_markdown
+from rag.chat.transcript_stream import release
 from rag.grounding.citations import Grounder
-from rag.grounding.judgement import Judgement
-from rag.grounding.live import LiveCheck
+from rag.grounding.evidence import Judgement
 from rag.grounding.statements import split_answer
+from rag.grounding.streaming import LiveCheck
 from rag.types import LOCAL_USER, Answer, Message, Question, Sentence, Source
 
 SOURCE = Source(

@@ -2,7 +2,7 @@ import pytest
 
 from rag.grounding.checker import Checker
 from rag.grounding.citations import Grounder
-from rag.grounding.declining import declines
+from rag.grounding.claims import declines
 from rag.grounding.marks import find_marks, without_marks
 from tests.support.sources import sources_of
 

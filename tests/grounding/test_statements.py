@@ -3,9 +3,9 @@ from types import SimpleNamespace
 import pytest
 
 from rag.grounding.citations import Grounder
-from rag.grounding.finality import final_statements
-from rag.grounding.judgement import Judgement
+from rag.grounding.evidence import Judgement
 from rag.grounding.statements import split_answer
+from rag.grounding.streaming import final_statements
 from rag.tools.prompts import exchanges_of
 from rag.types import Turn
 from tests.support.sources import sources_of

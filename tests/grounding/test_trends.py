@@ -1,7 +1,7 @@
 import pytest
 
 from rag.grounding.checker import Checker
-from rag.grounding.evidence import Search
+from rag.grounding.evidence import ClaimSearch
 from rag.grounding.exact import reversed_trend
 
 ACCOUNTS = """Accounts (in millions)
@@ -14,7 +14,7 @@ TWO_A_YEAR = "Item | Q4 2024 | Q4 2023 | Year 2024 | Year 2023\nSales | 200 | 24
 
 
 def fault(claim, passage=ACCOUNTS):
-    return reversed_trend(claim, Search(claim, [passage]), [passage])
+    return reversed_trend(claim, ClaimSearch(claim, [passage]), [passage])
 
 
 @pytest.mark.parametrize(

@@ -4,13 +4,12 @@ from functools import cache
 
 import pytest
 
-from rag.chat.inert import is_active
-from rag.chat.transcript import body
+from rag.chat.transcript import body, is_active
 from rag.grounding.claims import claim_in
-from rag.grounding.evidence import Search
+from rag.grounding.evidence import ClaimSearch
 from rag.grounding.exact import Details
-from rag.grounding.finality import final_statements
 from rag.grounding.statements import split_answer
+from rag.grounding.streaming import final_statements
 from rag.types import Sentence
 from tests.growth.timing import grows_too_fast
 from tests.support.sources import sources_of
@@ -46,7 +45,7 @@ def test_a_sentence_is_checked_in_time_proportional_to_the_figures_in_its_source
     claim = "The fees are 1, 1 and 1."
 
     def work(passage):
-        return Details(claim, Search(claim, [passage]), [passage]).fault()
+        return Details(claim, ClaimSearch(claim, [passage]), [passage]).fault()
 
     assert not grows_too_fast(work, lambda length: "The fees are 1, 1, 1, 1, 1, 1. " * (length // 8), 40, 0)
     assert not grows_too_fast(work, lambda length: "The fees are " + "1 " * length, 200, 0)

@@ -1,7 +1,7 @@
 import pytest
 
+from rag.retrieval.provisions import asks_only_for_parts, references_in
 from rag.retrieval.queries import split_question
-from rag.retrieval.references import asks_only_for_parts, references_in
 from rag.types import LOCAL_USER
 from tests.support.asking import ask
 from tests.support.texts import BRIDGE, HANDBOOK, LEASE, TELESCOPE

@@ -4,11 +4,10 @@ import pytest
 
 from rag.errors import InvalidInput
 from rag.retrieval.follow_ups import with_subject
+from rag.retrieval.merging import joined, without_repeats
 from rag.retrieval.naming import Named, find_named, named_pages, pointed_at
-from rag.retrieval.provisions import Provisions
+from rag.retrieval.provisions import Provisions, references_in
 from rag.retrieval.queries import plan_queries
-from rag.retrieval.references import references_in
-from rag.retrieval.tidying import joined, without_repeats
 from rag.text.keywords import query_terms, terms
 from rag.types import LOCAL_USER, Filters, Turn
 from storage.passages import PassageRecord

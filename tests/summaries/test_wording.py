@@ -6,7 +6,7 @@ from rag.text.tokens import count_tokens
 from rag.tools.summaries.condensing import Note, _batches
 from rag.tools.summaries.extracting import representative
 from rag.tools.summaries.headings import find_heading, headings_of
-from rag.tools.summaries.parts import Part
+from rag.tools.summaries.parts import SummaryPart
 from rag.types import Passage
 from tests.support.sources import sources_of
 
@@ -80,13 +80,13 @@ def test_quotes_pass_over_boilerplate():
     passages = passages_of(
         "Copyright 2020 River Survey, all rights reserved.", *(f"{notice}\n{fact}" for fact in facts)
     )
-    assert [quote.text for quote in representative([Part("", passages)])[0]] == facts
+    assert [quote.text for quote in representative([SummaryPart("", passages)])[0]] == facts
 
 
 def test_a_table_of_contents_gets_no_quote():
     contents = "\n".join(f"Section {n}.01 {name} {n}" for n, name in enumerate(["Rent", "Pets", "Keys"] * 2))
     facts = "The rent is due on Mondays. One cat may live in the flat. The keys stay with the porter."
-    chosen = representative([Part("", passages_of(contents, facts))])[0]
+    chosen = representative([SummaryPart("", passages_of(contents, facts))])[0]
     assert " ".join(quote.text for quote in chosen) == facts
 
 

@@ -9,8 +9,8 @@ from typing import Any, Literal
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
-from rag.chat.releasing import Released, release
 from rag.chat.transcript import bare_answer
+from rag.chat.transcript_stream import Released, release
 from rag.errors import InvalidInput
 from rag.events import Error
 from rag.types import Answer, Outcome, Question, Trace, Turn

@@ -16,7 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rag.characters import all_storable, storable
 from rag.library.limits import MB, Busy
-from rag.ops.metrics import Metrics
+from rag.metrics import Metrics
 from rag.services import Services
 from storage.errors import StorageError
 from ui.api.errors import failure_response, refusal

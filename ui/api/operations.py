@@ -9,10 +9,10 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
+from rag.library.readiness import Ready
+from rag.metrics import CONTENT_TYPE
 from rag.models.encoders.loader import ModelStatus
 from rag.ops import doctor
-from rag.ops.metrics import CONTENT_TYPE
-from rag.ops.readiness import Ready
 from rag.types import require_admin
 from storage.errors import StorageError
 from ui.api.access import USER, ActingUser, AppServices

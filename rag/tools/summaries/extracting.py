@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from rag.text.words import content_stems, tokens
 from rag.tools.quotes import Quote, quotes_in
-from rag.tools.summaries.parts import Part
+from rag.tools.summaries.parts import SummaryPart
 from rag.types import Source
 
 FEWEST, MOST = 3, 20  # sentences, unless the text has more parts or a length was asked for
@@ -49,7 +49,7 @@ class _Candidate:
     grade: int
 
 
-def representative(parts: Sequence[Part], sentences: int | None = None) -> list[list[Quote]]:
+def representative(parts: Sequence[SummaryPart], sentences: int | None = None) -> list[list[Quote]]:
     """For each part of one document, the most typical sentence of each of its stretches, in order.
 
     A part that is all boilerplate gets none. The quotes' sources are not numbered yet.
@@ -77,7 +77,7 @@ def representative(parts: Sequence[Part], sentences: int | None = None) -> list[
     return chosen
 
 
-def _candidates(parts: Sequence[Part]) -> list[list[_Candidate]]:
+def _candidates(parts: Sequence[SummaryPart]) -> list[list[_Candidate]]:
     found = [
         [(quote, quote.text) for each in part.passages for quote in quotes_in(Source(**dict(each), n=0))]
         for part in parts

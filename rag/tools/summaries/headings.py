@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rag.reading.blocks import BLOCK_SEPARATOR, Reading
-from rag.retrieval.references import CLAUSE_WORDS, NAMED_WORDS
+from rag.retrieval.provisions import CLAUSE_WORDS, NAMED_WORDS
 from rag.text.words import content_stems, tokens
 
 NUMBERS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]

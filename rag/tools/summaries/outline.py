@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from rag.text.wording import count
 from rag.tools.base import ToolContext, ToolResult, reply
 from rag.tools.quotes import Quote
-from rag.tools.summaries.coverage import why_unread
 from rag.tools.summaries.headings import Heading, chapters
+from rag.tools.summaries.layout import SummaryWriter
+from rag.tools.summaries.parts import why_unread
 from rag.tools.summaries.subjects import Portion, Subjects
-from rag.tools.summaries.writing import SummaryWriter
 from rag.types import Passage, Source
 
 ROOM = 60  # lines; deeper headings are shown as far as they fit, and the chapters always

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from rag.library.documents import Library
 from rag.reading.blocks import Reading
 from rag.retrieval.naming import KIND, find_named
-from rag.retrieval.provisions import Provisions, Span
-from rag.retrieval.references import references_in
+from rag.retrieval.provisions import Provisions, Span, references_in
 from rag.text.words import FUNCTION_WORDS
 from rag.tools.summaries.headings import NUMBER, Heading, find_heading, headings_of, number
 from rag.types import Message, Passage, Turn, User

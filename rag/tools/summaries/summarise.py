@@ -10,11 +10,10 @@ from rag.text.markdown import escape
 from rag.tools import quotes
 from rag.tools.base import ToolContext, ToolResult, reply
 from rag.tools.summaries.condensing import OVERALL, Condenser, Note, Task
-from rag.tools.summaries.coverage import Read, coverage, why_unread
 from rag.tools.summaries.extracting import representative
-from rag.tools.summaries.parts import Part, divide, pages_of, size_of
+from rag.tools.summaries.layout import SummaryWriter
+from rag.tools.summaries.parts import Read, SummaryPart, coverage, divide, pages_of, size_of, why_unread
 from rag.tools.summaries.subjects import Portion, Subjects
-from rag.tools.summaries.writing import SummaryWriter
 from rag.vendors import LARGE
 from storage.documents import DocumentRecord
 
@@ -30,7 +29,7 @@ class _Section:
     """Of the summary."""
 
     record: DocumentRecord
-    part: Part
+    part: SummaryPart
     quoted: list[quotes.Quote]
     notes: list[Note] = field(default_factory=list)
 
@@ -163,10 +162,10 @@ def _sections(read: Read, documents: int, length: int | None) -> list[_Section]:
     """A document alone is gone through part by part. Among several, each is one part."""
     portion, passages = read
     if documents > 1:
-        parts = [Part(": ".join(filter(None, [portion.record.name, portion.title])), passages)]
+        parts = [SummaryPart(": ".join(filter(None, [portion.record.name, portion.title])), passages)]
         length = 1 if length else A_PART
     else:
-        parts = [Part("", passages)] if length else divide(passages)
+        parts = [SummaryPart("", passages)] if length else divide(passages)
     return [
         _Section(portion.record, *each) for each in zip(parts, representative(parts, length), strict=True)
     ]

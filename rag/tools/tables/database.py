@@ -25,7 +25,7 @@ CONFIG: dict[str, Any] = {
 Tables = dict[str, list[tuple[str, str, list[str | None]]]]  # each column's name, type and values
 
 
-class Result(TypedDict):
+class QueryResult(TypedDict):
     columns: list[str]
     rows: list[list[str | None]]
     numeric: list[bool]
@@ -36,7 +36,7 @@ class QueryFailed(Exception):
     pass
 
 
-def run(tables: Tables, queries: Sequence[str]) -> list[Result]:
+def run(tables: Tables, queries: Sequence[str]) -> list[QueryResult]:
     import duckdb
 
     try:
@@ -61,10 +61,10 @@ def run(tables: Tables, queries: Sequence[str]) -> list[Result]:
         raise QueryFailed(" ".join(str(error).split("\n\nLINE")[0].split())[:400]) from None
 
 
-def _fetch(cursor: Any) -> Result:
+def _fetch(cursor: Any) -> QueryResult:
     columns = [column[0] for column in cursor.description]
     rows = cursor.fetchmany(MOST_ROWS + 1)
-    return Result(
+    return QueryResult(
         columns=columns,
         rows=[list(map(_text, row)) for row in rows[:MOST_ROWS]],
         numeric=[any(type(row[at]) in (int, float, Decimal) for row in rows) for at in range(len(columns))],

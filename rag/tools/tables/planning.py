@@ -6,9 +6,9 @@ from pathlib import PurePosixPath
 
 from rag.text.wording import count
 from rag.tools.tables import words
-from rag.tools.tables.database import Result, Tables, run
+from rag.tools.tables.database import QueryResult, Tables, run
 from rag.tools.tables.filters import NotUnderstood
-from rag.tools.tables.request import Label, Request, is_rate, read_request
+from rag.tools.tables.request import Grouping, Request, is_rate, read_request
 from rag.tools.tables.sheets import Column, Sheet, sql_name
 from rag.tools.tables.tagging import tag
 
@@ -24,7 +24,7 @@ class Output:
 
 
 @dataclass
-class Plan:
+class QueryPlan:
     sheet: Sheet
     table: str
     request: Request
@@ -57,8 +57,8 @@ class Plan:
 
 @dataclass(frozen=True)
 class Computed:
-    plan: Plan
-    result: Result
+    plan: QueryPlan
+    result: QueryResult
     matched: int  # rows that meet the conditions
     notes: list[str]
 
@@ -71,13 +71,13 @@ def stored(name: str, columns: Sequence[Column]) -> Tables:
     return {name: [(each.name, each.cells.sql_type, each.cells.values) for each in columns]}
 
 
-def plan(questions: Sequence[str], sheet: Sheet, name: str) -> Plan | None:
+def plan(questions: Sequence[str], sheet: Sheet, name: str) -> QueryPlan | None:
     """`questions` are one that stands alone, then what each follow-up changes. `name` is the document's."""
     try:
         request = read_request(tag(questions[0], sheet, name), sheet)
         for change in questions[1:]:
             request = request.followed_by(read_request(tag(change, sheet, name), sheet))
-        made = Plan(sheet, table_name(name, sheet, set()), request)
+        made = QueryPlan(sheet, table_name(name, sheet, set()), request)
         made.assumed = request.assumed + [each for one in request.filters for each in one.assumed]
         if request.counted and request.counted.column.has_lists and is_look_up(questions[0], sheet, name):
             raise NotUnderstood  # "how many authors has this book" is about the inside of one cell
@@ -114,7 +114,7 @@ def is_look_up(question: str, sheet: Sheet, name: str) -> bool:
     )
 
 
-def compute(made: Plan) -> Computed:
+def compute(made: QueryPlan) -> Computed:
     sheet, measure, sql = made.sheet, made.request.measure, made.sql
     used = [each for each in sheet.columns if each.sql in sql]
     tally = f"SELECT count(*), count({measure.sql if measure else '*'}) {' '.join(made.source)}"
@@ -131,7 +131,7 @@ def compute(made: Plan) -> Computed:
     return Computed(made, result, matched, list(dict.fromkeys(notes)))
 
 
-def _shown(label: Label) -> Output:
+def _shown(label: Grouping) -> Output:
     return Output(label.sql, label.title, None if label.period else label.column)
 
 
@@ -151,14 +151,14 @@ def _figure(function: str, request: Request) -> Output:
     return Output(f"{function}({argument})", f"{name} {measure.title}", measure)
 
 
-def _added_up(made: Plan, measure: Column | None, label: Label) -> str:
+def _added_up(made: QueryPlan, measure: Column | None, label: Grouping) -> str:
     if measure is None or is_rate(measure):
         raise NotUnderstood
     made.assumed.append(f"Added up “{measure.title}” for each {label.title}.")
     return "sum"
 
 
-def _summarise(made: Plan, request: Request) -> None:
+def _summarise(made: QueryPlan, request: Request) -> None:
     if (request.aggregate and request.extreme) or request.top > 1:
         raise NotUnderstood
     function, groups = request.aggregate or request.extreme, request.groups
@@ -179,10 +179,10 @@ def _summarise(made: Plan, request: Request) -> None:
 
 
 def _whole_rows(sheet: Sheet) -> list[Output]:
-    return [_shown(Label(column)) for column in sheet.columns]
+    return [_shown(Grouping(column)) for column in sheet.columns]
 
 
-def _rank(made: Plan, request: Request) -> None:
+def _rank(made: QueryPlan, request: Request) -> None:
     """Ties are all given."""
     label, measure, function = request.asked, request.measure, request.aggregate
     repeats = label and (label.period or not label.column.is_unique)
@@ -194,7 +194,7 @@ def _rank(made: Plan, request: Request) -> None:
         figure = _figure(function, request)
         made.outputs, made.ending = [_shown(label), figure], ["GROUP BY 1", f"HAVING {label.sql} IS NOT NULL"]
     elif measure and function in ("", "sum"):
-        figure = _shown(Label(measure))
+        figure = _shown(Grouping(measure))
         made.outputs = [_shown(label), figure] if label else _whole_rows(made.sheet)
         if repeats and not is_date:
             made.assumed.append("Compared single rows, not totals or averages.")
@@ -210,7 +210,7 @@ def _rank(made: Plan, request: Request) -> None:
     made.heading = f"{subject} with the {extreme} {figure.title}{places}"
 
 
-def _select(made: Plan, request: Request) -> None:
+def _select(made: QueryPlan, request: Request) -> None:
     label = request.asked
     is_range = any(not each.is_choice for each in request.filters)
     if request.aggregate or request.measure or request.counted or not (request.wants_all or is_range):

@@ -12,11 +12,11 @@ from rag.text.words import FUNCTION_WORDS
 from rag.tools.base import ToolContext, ToolResult, reply
 from rag.tools.tables.cache import is_sheet
 from rag.tools.tables.database import MOST_ROWS, QueryFailed
-from rag.tools.tables.planning import Plan, compute, plan
+from rag.tools.tables.planning import QueryPlan, compute, plan
 from rag.tools.tables.report import SHOWN_ROWS, Finding, place, report
 from rag.tools.tables.sheets import Sheet
 from rag.tools.tables.tagging import Tag, tag
-from rag.tools.tables.writing import QueryWriter
+from rag.tools.tables.text_to_sql import QueryWriter
 from rag.types import Table, Trace
 from storage.documents import DocumentRecord
 
@@ -32,7 +32,7 @@ class SheetMatch:
     record: DocumentRecord
     sheet: Sheet
     tags: list[Tag]
-    plan: Plan | None
+    plan: QueryPlan | None
 
     def tagged(self, *kinds: str) -> int:
         return sum(each.kind in kinds for each in self.tags)

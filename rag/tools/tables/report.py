@@ -10,7 +10,7 @@ from rag.reading.parts import one_line
 from rag.reading.rows import join_cells
 from rag.text.markdown import escape
 from rag.tools.base import EvidenceList
-from rag.tools.tables.database import Result
+from rag.tools.tables.database import QueryResult
 from rag.tools.tables.sheets import Column, Sheet
 from rag.tools.tables.values import CURRENCY
 from rag.types import Evidence, Sentence, Source, Table
@@ -25,7 +25,7 @@ class Finding:
     record: DocumentRecord
     sheet: Sheet
     sql: str
-    result: Result
+    result: QueryResult
     heading: str
     titles: Sequence[str]
     columns: Sequence[Column | None]  # the sheet's column that each of the result's comes from

@@ -22,7 +22,7 @@ _PERIOD_SQL = {
 
 
 @dataclass(frozen=True)
-class Label:
+class Grouping:
     """What rows are grouped or named by: a column, or a period of its dates."""
 
     column: Column
@@ -43,9 +43,9 @@ class Request:
     aggregate: str = ""  # count, sum, avg or median
     extreme: str = ""  # max or min
     measure: Column | None = None
-    counted: Label | None = None  # its different values are counted, instead of rows
-    groups: list[Label] = field(default_factory=list)
-    asked: Label | None = None  # "which region"
+    counted: Grouping | None = None  # its different values are counted, instead of rows
+    groups: list[Grouping] = field(default_factory=list)
+    asked: Grouping | None = None  # "which region"
     wants_rows: bool = False  # "which orders"
     wants_all: bool = False
     top: int = 1
@@ -110,7 +110,7 @@ def read_request(tagged: Sequence[Tag], sheet: Sheet) -> Request:
         first = next((each for each in sheet.columns if each.cells.kind == "text"), None)
         if not (first and first.is_unique):
             raise NotUnderstood
-        request.asked = Label(first)
+        request.asked = Grouping(first)
     return request
 
 
@@ -132,14 +132,14 @@ def _settled(tagged: Sequence[Tag]) -> list[Tag]:
     return tags
 
 
-def _label(tag: Tag, sheet: Sheet, request: Request) -> Label | None:
+def _label(tag: Tag, sheet: Sheet, request: Request) -> Grouping | None:
     if tag.kind == "unit":
-        return Label(date_column(sheet, request.assumed), tag.unit)
-    return Label(tag.column) if tag.kind == "column" and tag.column else None
+        return Grouping(date_column(sheet, request.assumed), tag.unit)
+    return Grouping(tag.column) if tag.kind == "column" and tag.column else None
 
 
-def _take_groups(tags: list[Tag], sheet: Sheet, request: Request) -> list[Label]:
-    groups: list[Label] = []
+def _take_groups(tags: list[Tag], sheet: Sheet, request: Request) -> list[Grouping]:
+    groups: list[Grouping] = []
     is_ranking = any(each.kind in _EXTREMES for each in tags)
     while by := next((each for each in tags if each.kind == "by"), None):
         at = tags.index(by)

@@ -14,7 +14,7 @@ from typing import cast
 import psutil
 
 from rag.tools.tables import database
-from rag.tools.tables.database import QueryFailed, Result, Tables
+from rag.tools.tables.database import QueryFailed, QueryResult, Tables
 
 SECONDS = 20
 MEGABYTES = 1024
@@ -22,7 +22,7 @@ MEGABYTES = 1024
 
 async def run_confined(
     tables: Tables, query: str, seconds: float = SECONDS, megabytes: int = MEGABYTES
-) -> Result:
+) -> QueryResult:
     """Cancelling it ends the process."""
     request = await asyncio.to_thread(json.dumps, [tables, [query]])
     pipe = subprocess.PIPE
@@ -45,4 +45,4 @@ async def run_confined(
     reply = json.loads(talk.result()[0])
     if isinstance(reply, str):
         raise QueryFailed(reply)
-    return cast(Result, reply)
+    return cast(QueryResult, reply)

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from rag.grounding.finality import final_statements
 from rag.grounding.statements import split_answer
+from rag.grounding.streaming import final_statements
 
 STATEMENTS = [
     "The rent is 2,400 euros.",

@@ -1,9 +1,12 @@
-"""Finds the statements of a growing answer that no further token can change."""
+"""Follows a growing answer: checks its finished sentences, and finds those that no token can change."""
 
+import asyncio
 import re
 
+from rag.grounding.citations import Grounder
 from rag.grounding.marks import CODE
 from rag.grounding.statements import Statement, split_answer
+from rag.types import Sentence
 
 MOST_CUTS = 12  # an ending that needs more is a model repeating itself, and can wait
 
@@ -61,3 +64,31 @@ def _open_code(answer: str) -> int:
     closed = max((code.end() for code in CODE.finditer(answer)), default=0)
     tick = answer.find("`", max(closed, answer.rfind("\n")))
     return len(answer) if tick < 0 else tick
+
+
+class LiveCheck:
+    def __init__(self, grounder: Grounder) -> None:
+        self._grounder = grounder
+        self._checked = 0
+        self._running: asyncio.Task[list[Sentence]] | None = None
+
+    def poll(self, text: str) -> list[Sentence]:
+        """The sentences that have been checked since the last call. It never waits."""
+        if self._running and not self._running.done():
+            return []
+        sentences = self._running.result() if self._running else []
+        # The last sentence may yet grow, or be followed by its mark.
+        self._running = asyncio.create_task(asyncio.to_thread(self._check, text, slice(self._checked, -1)))
+        return sentences
+
+    async def finish(self, text: str) -> list[Sentence]:
+        sentences = await self._running if self._running else []
+        # All of it: a sentence that was checked before its mark had come is another statement now.
+        reported = self._checked
+        return sentences + (await asyncio.to_thread(self._check, text, slice(None)))[reported:]
+
+    def _check(self, text: str, which: slice) -> list[Sentence]:
+        _, statements = split_answer(text, self._grounder.highest)
+        sentences = [self._grounder.sentence(statement) for statement in statements[which]]
+        self._checked += len(sentences)
+        return sentences

@@ -9,7 +9,7 @@ from rag.models.providers.base import ChatModel, PromptMessage
 from rag.text.tokens import count_tokens, cut_to_tokens
 from rag.tools.base import Progress, complete
 from rag.tools.prompts import as_data
-from rag.tools.tables.database import QueryFailed, Result
+from rag.tools.tables.database import QueryFailed, QueryResult
 from rag.tools.tables.planning import stored, table_name
 from rag.tools.tables.sandbox import run_confined
 from rag.tools.tables.sheets import Column, Sheet
@@ -42,7 +42,7 @@ class QueryWriter:
         self.tables = {table_name(name, sheet, taken): sheet for name, sheet in sheets}
         self.messages = self._prompt()
         self.sql = self.assumed = self.failure = ""
-        self.result: Result | None = None
+        self.result: QueryResult | None = None
 
     @property
     def used(self) -> dict[str, Sheet]:

@@ -7,8 +7,7 @@ from functools import cache
 
 from rag import events
 from rag.chat.engine import Chat
-from rag.chat.inert import is_active
-from rag.chat.transcript import CORRECTED, RULE, body, footer, source_list
+from rag.chat.transcript import CORRECTED, RULE, body, footer, is_active, source_list
 from rag.types import Question, User
 
 log = logging.getLogger(__name__)
