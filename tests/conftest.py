@@ -16,9 +16,16 @@ from tests.support.waiting import settled
 SHARING_A_SERVER = {"browser", "ollama", "servers"}
 
 
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the long kill, load and Ollama tests")
+
+
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """Tests that share a costly fixture go to the same process."""
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("slow"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("slow")])
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+    # Tests that share a costly fixture go to the same process.
     for item in items:
         folder = item.path.parent.name
         item.add_marker(pytest.mark.xdist_group(folder if folder in SHARING_A_SERVER else item.path.stem))
