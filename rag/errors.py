@@ -43,6 +43,10 @@ class Unavailable(FootnoteError):
     type = "unavailable"
 
 
+class EmbedderDown(Unavailable):
+    """A server that embeds did not answer with vectors. The index is still there, and keywords still work."""
+
+
 class ReadError(FootnoteError):
     """One file cannot be read. The message leaves out the file's name, which is shown beside it."""
 

@@ -12,7 +12,7 @@ from rag.evaluation.shapes import Case, Configuration, Judge, Plan, Run
 from rag.evaluation.stored import Setup
 from rag.evaluation.versions import digest
 from rag.evaluation.workshop import Workshop
-from rag.models.providers.model import Chat
+from rag.models.providers.model import ProviderModel
 from rag.teams.access import may_read
 from rag.text import names
 from rag.text.wording import count
@@ -101,7 +101,7 @@ class Planner:
         filled = self.check(user, wanted)
         model = await self._workshop.providers.resolve(user, wanted.provider, wanted.model)
         filled.provider, filled.model = (model.provider, model.model) if model else (QUOTES, None)
-        is_local = isinstance(model, Chat) and model.endpoint.local and not model.facts.cloud
+        is_local = isinstance(model, ProviderModel) and model.endpoint.local and not model.facts.cloud
         return Setup(
             name=names.title(plan.name, "run"),
             label=_label(filled, wanted),

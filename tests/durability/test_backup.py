@@ -13,7 +13,7 @@ import pytest
 
 from rag.errors import Conflict, FootnoteError, InvalidInput, NotFound, Unavailable
 from rag.library.backups import Backups
-from rag.models.providers.keys import KeyStore
+from rag.models.providers.endpoint import KeyStore
 from rag.services import Services
 from rag.types import LOCAL_USER, User
 from storage import backup as writing

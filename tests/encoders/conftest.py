@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
+from rag.models.encoders import convert, source
 from tests.encoders.hub_server import hub  # noqa: F401
 
 
@@ -19,7 +20,22 @@ def default_encoders(encoders):
 
 
 @pytest.fixture
-def tiny_model(tmp_path):
+def _convert_in_process(monkeypatch):
+    """Starting the converter is most of a tiny model's cost. A failure still comes from the real process."""
+    in_child = source._convert
+
+    def in_process(folder, target, **options):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            convert._write_graph(str(folder), str(target), **options)
+        except Exception:
+            in_child(folder, target, **options)
+
+    monkeypatch.setattr(source, "_convert", in_process)
+
+
+@pytest.fixture
+def tiny_model(tmp_path, _convert_in_process):
     """A folder with a one-layer BERT of random weights, for tests of loading rather than of meaning."""
     folder = tmp_path / "tiny model"
     folder.mkdir()

@@ -31,6 +31,7 @@ def test_the_int8_graph_matches_torch(reference, default_encoders):
     assert default_encoders.checker().english_only
 
 
+@pytest.mark.slow
 def test_the_float32_graph_matches_torch_closely(reference, prepared, tmp_path, monkeypatch):
     monkeypatch.setattr("rag.models.encoders.source._quantised", lambda: False)
     model = Encoders(Settings(check_model=str(prepared.folder), cache_dir=tmp_path)).checker()

@@ -62,7 +62,7 @@ def test_the_int8_reranker_matches_torch(reference, default_encoders):
     assert reranker.english_only
 
 
-@pytest.mark.parametrize("name", [MINILM, E5])
+@pytest.mark.parametrize("name", [MINILM, pytest.param(E5, marks=pytest.mark.slow)])
 def test_float32_embedders_match_torch_closely(reference, tmp_path, unquantised, name):
     folder = downloaded(name)
     unquantised()

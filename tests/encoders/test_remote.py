@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from rag.models.encoders.errors import EmbedderDown
+from rag.errors import EmbedderDown
 from rag.models.encoders.loader import Encoders
-from rag.models.providers.keys import KeyStore
+from rag.models.providers.endpoint import KeyStore
 from rag.settings import Settings
 from tests.support.embedding_wire import EmbeddingWire
 from tests.support.wire import KEY, MODEL, Failure

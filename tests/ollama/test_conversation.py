@@ -27,6 +27,7 @@ async def test_a_cited_conversation(services, add):
     assert "1998" in second.answer and second.sources[0].document == "telescope.md"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text",
     [

@@ -12,6 +12,8 @@ from rag.settings import Settings
 from rag.types import LOCAL_USER
 from tests.support.providers import MemoryPreferences, ask, text_of
 
+pytestmark = pytest.mark.slow
+
 LONG = [PromptMessage("user", "Write a very long story about a lighthouse.")]
 
 

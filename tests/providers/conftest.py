@@ -1,3 +1,4 @@
+import asyncio
 import socket
 
 import pytest
@@ -16,6 +17,19 @@ def wire(monkeypatch):
         patch.setattr(model, "reasoned", {})
         patch.setattr(ollama_chat, "known", {})
         yield server
+
+
+@pytest.fixture(autouse=True)
+def pauses(monkeypatch):
+    """The seconds of each pause between attempts, which here takes no time."""
+    asked = []
+
+    async def sleep(seconds):
+        asked.append(seconds)
+        await asyncio.sleep(0)
+
+    monkeypatch.setattr(model, "sleep", sleep)
+    return asked
 
 
 @pytest.fixture

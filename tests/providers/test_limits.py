@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rag.models.providers.base import ModelFacts
-from rag.models.providers.limits import plan
+from rag.models.providers.model import plan
 from rag.settings import Settings
 from rag.vendors import VENDORS
 

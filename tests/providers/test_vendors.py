@@ -100,10 +100,11 @@ async def test_failures_that_waiting_cannot_cure(
     assert (caught.value.type, len(wire.requests)) == (kind, 1)
 
 
-async def test_without_a_header_the_countdown_follows_the_message(wire, make):
+async def test_without_a_header_the_countdown_follows_the_message(wire, make, pauses):
     wire.fail(429, "Rate limit reached. Please try again in 1.4s.", retry_after=None)
     events = await ask(await make("groq").resolve(LOCAL_USER))
     assert [event.seconds for event in events if isinstance(event, Waiting)] == [2, 1]
+    assert pauses == [1, 1]
 
 
 async def test_stopping_during_a_countdown_sends_nothing_more(wire, make):

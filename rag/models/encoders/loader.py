@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, cast
 
-from rag.errors import Unavailable
+from rag.errors import EmbedderDown, Unavailable
 from rag.models import encoders
-from rag.models.encoders.errors import EmbedderDown
 from rag.models.encoders.scheduling import Scheduler
 from rag.models.encoders.source import (
     CONVERTER,

@@ -14,9 +14,8 @@ import httpx
 import numpy as np
 from pydantic import PrivateAttr
 
-from rag.errors import ProviderError
+from rag.errors import EmbedderDown, ProviderError
 from rag.models.encoders.embedder import Embedder
-from rag.models.encoders.errors import EmbedderDown
 from rag.models.encoders.folder import E5_NAME, E5_PREFIXES
 from rag.models.encoders.scheduling import Scheduler
 from rag.models.encoders.tokenizer import well_formed

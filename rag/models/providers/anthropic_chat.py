@@ -10,11 +10,11 @@ import httpx2
 
 from rag.models.providers import faults
 from rag.models.providers.base import Finish, PromptMessage
-from rag.models.providers.model import Chat, Emit
+from rag.models.providers.model import Emit, ProviderModel
 from rag.types import Usage
 
 
-async def generate(chat: Chat, messages: Sequence[PromptMessage], emit: Emit) -> Finish | None:
+async def generate(chat: ProviderModel, messages: Sequence[PromptMessage], emit: Emit) -> Finish | None:
     endpoint = chat.endpoint
     options: dict[str, Any] = {
         "model": chat.model,

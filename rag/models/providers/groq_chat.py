@@ -7,14 +7,14 @@ from llama_index.core.llms import ChatMessage
 from llama_index.llms.groq import Groq
 
 from rag.models.providers.base import Finish, PromptMessage
-from rag.models.providers.model import LOW_TEMPERATURE, Chat, Emit
+from rag.models.providers.model import LOW_TEMPERATURE, Emit, ProviderModel
 from rag.models.providers.openai_chat import ChunkReader, connect
 
 # Reasoning spends the answer's tokens and the minute's allowance. Other models reject the parameter.
 LEAST_REASONING = {"openai/gpt-oss": "low", "qwen/qwen3": "none"}
 
 
-async def generate(chat: Chat, messages: Sequence[PromptMessage], emit: Emit) -> Finish | None:
+async def generate(chat: ProviderModel, messages: Sequence[PromptMessage], emit: Emit) -> Finish | None:
     # The class drops its own `reasoning_effort` argument.
     options: dict[str, Any] = {"max_completion_tokens": chat.limits.answer_tokens}
     for family, effort in LEAST_REASONING.items():

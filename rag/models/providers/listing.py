@@ -12,7 +12,7 @@ from dataclasses import replace
 from typing import Any
 
 import httpx
-from cachetools import TLRUCache
+from cachetools import LRUCache, TLRUCache
 
 from rag.errors import ProviderError
 from rag.models.providers import faults
@@ -38,7 +38,7 @@ class ModelLists:
             64, lambda _, models, now: now + (LIST_SECONDS if models else NO_LIST_SECONDS)
         )
         self._lock = threading.Lock()
-        self._shown: dict[tuple[str, str], ModelFacts] = {}
+        self._shown: LRUCache[tuple[str, str], ModelFacts] = LRUCache(1024)  # by name and digest
 
     async def live(self, endpoint: Endpoint) -> list[ModelFacts]:
         read = self._ollama if endpoint.vendor.name == "ollama" else _hosted
@@ -78,12 +78,15 @@ class ModelLists:
         version = (name, tag.get("digest", ""))
         if listed.cloud:  # asking about it would reach Ollama's servers
             return listed
-        if version not in self._shown:
+        with self._lock:
+            shown = self._shown.get(version)
+        if shown is None:
             response = await client.post("api/show", json={"model": name})
             if not response.is_success:  # one damaged model must not hide the others
                 return listed
-            self._shown[version] = ollama_facts(name, tag | response.json())
-        return self._shown[version]
+            with self._lock:
+                shown = self._shown[version] = ollama_facts(name, tag | response.json())
+        return shown
 
 
 def find(models: list[ModelFacts], name: str) -> ModelFacts | None:

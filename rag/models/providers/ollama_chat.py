@@ -15,7 +15,7 @@ from rag.errors import ProviderError
 from rag.models.providers import faults
 from rag.models.providers.base import Finish, PromptMessage
 from rag.models.providers.faults import checked, connect
-from rag.models.providers.model import LOW_TEMPERATURE, Chat, Emit
+from rag.models.providers.model import LOW_TEMPERATURE, Emit, ProviderModel
 from rag.models.providers.thinking import CLOSE, OPEN, SET_APART
 from rag.types import Usage
 
@@ -41,7 +41,7 @@ class _Client(ollama.AsyncClient):
         return await super()._request(*args, **kwargs)
 
 
-async def generate(chat: Chat, messages: Sequence[PromptMessage], emit: Emit) -> Finish | None:
+async def generate(chat: ProviderModel, messages: Sequence[PromptMessage], emit: Emit) -> Finish | None:
     endpoint = chat.endpoint
     headers = httpx.Headers()
 
@@ -87,7 +87,7 @@ async def generate(chat: Chat, messages: Sequence[PromptMessage], emit: Emit) ->
     return finish
 
 
-async def _how_it_thinks(chat: Chat) -> Thinks:
+async def _how_it_thinks(chat: ProviderModel) -> Thinks:
     if chat.facts.family == "gptoss" or "gpt-oss" in chat.model:
         return "low"
     key = (chat.endpoint.url, chat.model)

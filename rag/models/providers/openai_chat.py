@@ -13,14 +13,14 @@ from openai.types.chat import ChatCompletionChunk
 
 from rag.models.providers import faults
 from rag.models.providers.base import Finish, PromptMessage
-from rag.models.providers.model import Chat, Emit
+from rag.models.providers.model import Emit, ProviderModel
 from rag.models.providers.thinking import SET_APART
 from rag.types import Usage
 
 PLAIN_HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"}
 
 
-async def generate(chat: Chat, messages: Sequence[PromptMessage], emit: Emit) -> Finish | None:
+async def generate(chat: ProviderModel, messages: Sequence[PromptMessage], emit: Emit) -> Finish | None:
     # OpenAI's newer models take only the first name; many other servers know only the second.
     limit = "max_completion_tokens" if chat.provider == "openai" else "max_tokens"
     options: dict[str, Any] = {
@@ -39,7 +39,7 @@ async def generate(chat: Chat, messages: Sequence[PromptMessage], emit: Emit) ->
 
 
 @asynccontextmanager
-async def connect(chat: Chat) -> AsyncIterator[openai.AsyncOpenAI]:
+async def connect(chat: ProviderModel) -> AsyncIterator[openai.AsyncOpenAI]:
     """A client whose failures leave as `ProviderError`."""
     endpoint = chat.endpoint
     http = httpx2.AsyncClient(**endpoint.client_options())
@@ -78,7 +78,7 @@ async def _drop_openai_headers(key: str | None, request: httpx2.Request) -> None
 
 
 class ChunkReader:
-    def __init__(self, chat: Chat, emit: Emit) -> None:
+    def __init__(self, chat: ProviderModel, emit: Emit) -> None:
         self._chat = chat
         self._emit = emit
         self._usage = Usage()

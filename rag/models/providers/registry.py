@@ -14,11 +14,9 @@ from rag.models.providers.base import (
     ProviderState,
     PullProgress,
 )
-from rag.models.providers.endpoint import Endpoint, address, endpoint_of, key_of
-from rag.models.providers.keys import KeyStore
-from rag.models.providers.limits import plan
+from rag.models.providers.endpoint import Endpoint, KeyStore, address, endpoint_of, key_of
 from rag.models.providers.listing import ModelLists, find, pull_model, unlisted
-from rag.models.providers.model import Chat
+from rag.models.providers.model import ProviderModel, plan
 from rag.settings import Settings
 from rag.types import User, require_admin
 from rag.vendors import OLLAMA, QUOTES, STAYS_HERE, VENDORS, Vendor
@@ -101,7 +99,7 @@ class Providers:
             self._settings.model_copy(update={"top_k_chunks": passages}) if passages else self._settings
         )
         limits, window = plan(vendor, facts, settings)
-        return Chat(endpoint, facts, limits, window, self._settings.temperature)
+        return ProviderModel(endpoint, facts, limits, window, self._settings.temperature)
 
     async def recipient(self, user: User, provider: str, model: str | None) -> tuple[str | None, bool]:
         """Who gets the prompts of what `resolve` gives (None: they stay here), and whether that is sure."""
