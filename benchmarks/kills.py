@@ -31,7 +31,7 @@ import httpx
 import uvicorn
 
 from rag.library.ingestion import pipeline
-from rag.library.ingestion.chunking import Chunking
+from rag.library.ingestion.chunker import Chunking
 from rag.models.encoders.loader import Encoders
 from rag.reading.blocks import Block, Reading
 from rag.services import Services

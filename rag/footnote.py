@@ -12,6 +12,7 @@ from rag.chat.engine import ChatEngine
 from rag.errors import InvalidInput, ReadError, Unavailable
 from rag.events import Event
 from rag.library.files import find_files
+from rag.library.ingestion.transformations import Transformation
 from rag.retrieval.search import DEFAULT_SIZE
 from rag.services import Services
 from rag.settings import Settings
@@ -27,11 +28,17 @@ class Footnote:
 
     `documents` holds names or ids, and `None` means all. `file_types` holds endings such as "pdf", and
     `added_from` and `added_to` are days of upload. Without `settings`, the environment is read.
+
+    `transformations` are LlamaIndex `TransformComponent`s, or functions from nodes to nodes. They run on each
+    document's passages, before those are stored and embedded.
     """
 
-    def __init__(self, settings: Settings | None = None) -> None:
+    def __init__(
+        self, settings: Settings | None = None, *, transformations: Sequence[Transformation] = ()
+    ) -> None:
+        self._transforms = bool(transformations)
         try:
-            self._services = Services(settings or Settings.from_env())
+            self._services = Services(settings or Settings.from_env(), transformations=transformations)
         except StorageError as error:
             raise Unavailable(str(error)) from error
 
@@ -46,10 +53,17 @@ class Footnote:
                 where = self._services.library.collection_name(collection)
                 cause = error.strerror if isinstance(error, OSError) else error.message
                 unopened.append(Document(id="", name=name, collection=where, status="failed", error=cause))
-        settled = [self._settled(document.id) for document in added]
+        settled = [self._ingested(document.id) for document in added]
         ids = {document.id for document in settled}
         members = [document for document in self.documents(collection) if document.parent_id in ids]
-        return settled + [self._settled(member.id) for member in members] + unopened
+        return settled + [self._ingested(member.id) for member in members] + unopened
+
+    def reindex(self) -> list[Document]:
+        """Redo what failed, or was indexed with other settings or transformations. Gives all documents."""
+        library = self._services.library
+        library.reindex(LOCAL_USER)
+        names = [collection.name for collection in library.collections(LOCAL_USER)]
+        return [self._settled(document.id) for name in names for document in self.documents(name)]
 
     def documents(self, collection: str | None = None) -> list[Document]:
         return self._services.library.documents(LOCAL_USER, collection)
@@ -120,6 +134,12 @@ class Footnote:
 
     def __exit__(self, *_exception: object) -> None:
         self.close()
+
+    def _ingested(self, document_id: str) -> Document:
+        if self._transforms:  # the library may have had these bytes already
+            self._settled(document_id)
+            self._services.library.retransform(LOCAL_USER, document_id)
+        return self._settled(document_id)
 
     def _settled(self, document_id: str) -> Document:
         while True:

@@ -11,7 +11,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 
 from rag import events
 from rag.characters import Public
-from rag.library.limits import Busy
+from rag.library.uploads import Busy
 
 log = logging.getLogger(__name__)
 

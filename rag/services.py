@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Self
 
@@ -20,9 +21,10 @@ from rag.evaluation.workshop import Workshop
 from rag.grounding.checker import Checker
 from rag.library.backups import Backups
 from rag.library.documents import Library
-from rag.library.ingestion.chunking import Chunking
+from rag.library.ingestion.chunker import Chunking
 from rag.library.ingestion.indexer import Indexer
 from rag.library.ingestion.queue import IngestionQueue
+from rag.library.ingestion.transformations import Transformation
 from rag.library.readiness import Readiness
 from rag.library.recovery import Recovery
 from rag.library.sync.folders import SyncedFolders
@@ -53,7 +55,12 @@ class Services:
     With both stores on servers, it shares the folder instead.
     """
 
-    def __init__(self, settings: Settings, encoders: Encoders | None = None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        encoders: Encoders | None = None,
+        transformations: Sequence[Transformation] = (),
+    ) -> None:
         truststore.inject_into_ssl()  # a company's proxy signs with a certificate that only the system knows
         self.folder = DataFolder(settings.data_dir)
         self.metrics = Metrics(settings.max_answers)
@@ -76,7 +83,13 @@ class Services:
             self.indexer = Indexer(settings, self.folder.index, catalog, self.encoders)
             opened.callback(self.indexer.close)
             queue = IngestionQueue(
-                catalog, originals, self.encoders, self.indexer, Chunking.of(settings), self.metrics.timed
+                catalog,
+                originals,
+                self.encoders,
+                self.indexer,
+                Chunking.of(settings),
+                self.metrics.timed,
+                transformations,
             )
             opened.callback(queue.close)
 

@@ -58,6 +58,7 @@ class DocumentRecord(NamedTuple):
     pages: int
     passages: int
     embedder: str | None
+    chunker_version: str | None
 
 
 class Put(NamedTuple):
@@ -77,7 +78,10 @@ _RECORDS = (
         documents.c.parent_id,
         documents.c.added_at,
         *(_latest.c[column] for column in ("id", "status", "error", "warnings", "scans")),
-        *(_served.c[column] for column in ("id", "sha256", "pages", "passages", "embedder")),
+        *(
+            _served.c[column]
+            for column in ("id", "sha256", "pages", "passages", "embedder", "chunker_version")
+        ),
     )
     .join_from(documents, collections)
     .join(_latest, _latest.c.id == documents.c.content_id)

@@ -141,12 +141,13 @@ class PassageStore:
             self._retired = {key: each for key, each in self._retired.items() if each.until > now}
 
     def publish(self, content_id: int, **fields: Any) -> Published:
-        """Record what was read. With passages, it takes over from the versions that it replaces."""
+        """Record what was read. Unless all of it waits for OCR, it takes over from earlier versions."""
+        is_read = fields["passages"] or not fields["scans"]
         waiting = update(documents).where(
             documents.c.content_id == content_id, documents.c.previous_content_id.is_not(None)
         )
         with self._database.write() as sql:
-            took_over = fields["passages"] and sql.execute(waiting.values(previous_content_id=None)).rowcount
+            took_over = is_read and sql.execute(waiting.values(previous_content_id=None)).rowcount
             alive = sql.execute(update(contents).filter_by(id=content_id).values(fields)).rowcount
         return Published(bool(alive), bool(took_over))
 

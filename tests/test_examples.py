@@ -50,6 +50,11 @@ def test_streaming(run, wire):
     assert "[1] opening-hours.txt" in final
 
 
+def test_ingestion_pipeline(run):
+    printed = run("ingestion_pipeline.py", "quotes")
+    assert "Membership costs [price] a year." in printed and "$" not in printed
+
+
 def test_multi_turn(run, wire):
     assert "Reopened, with 4 messages." in run("multi_turn_rag.py", "compatible")
     assert len(wire.requests) == 3

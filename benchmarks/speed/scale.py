@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.speed.bench import Bench, Line, faster, size, within
 from benchmarks.speed.processes import Baseline, Server, seconds
-from rag.library.ingestion.nodes import vector_key
+from rag.library.ingestion.indexer import vector_key
 from rag.models.encoders.loader import Encoders
 from rag.settings import Settings
 from rag.types import LOCAL_USER

@@ -17,7 +17,7 @@ from rag.evaluation.shelves import OtherEmbedder, Shelf, passing_shelf
 from rag.evaluation.stored import Attempt, Setup
 from rag.evaluation.versions import digest
 from rag.evaluation.workshop import Workshop
-from rag.library.ingestion.chunking import Chunking
+from rag.library.ingestion.chunker import Chunking
 from rag.library.ingestion.pipeline import chunker_version
 from rag.models.providers.base import ChatModel
 from rag.reading import READER_VERSION

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from rag.grounding.checker import Checker
 from rag.library.documents import Library
-from rag.library.ingestion.chunking import Chunking
+from rag.library.ingestion.chunker import Chunking
 from rag.library.ingestion.indexer import Indexer
 from rag.library.ingestion.queue import IngestionQueue
 from rag.models.encoders.loader import Encoders, ModelStatus

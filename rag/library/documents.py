@@ -12,9 +12,8 @@ from typing import IO, cast
 from rag.errors import Conflict, NotFound
 from rag.library.ingestion.indexer import Indexer
 from rag.library.ingestion.queue import IngestionQueue
-from rag.library.ingestion.stage import Activity
-from rag.library.limits import check_disk, check_queue
-from rag.library.uploads import IfExists, NameTaken, Upload, numbered, within_limit
+from rag.library.ingestion.workers import Activity
+from rag.library.uploads import IfExists, NameTaken, Upload, check_disk, check_queue, numbered, within_limit
 from rag.reading.blocks import Reading
 from rag.settings import Settings
 from rag.teams.access import Access
@@ -176,9 +175,9 @@ class Library:
         return self._originals.path(record.sha256), record.name
 
     def reading(self, user: User, document_id: str) -> Reading:
-        """The document as it was read: empty until then."""
+        """The document as it was read and transformed: empty until then."""
         stored = self._catalog.contents.reading(self._record(user, document_id).served_id)
-        return Reading.from_json(stored) if stored else Reading([])
+        return Reading.from_json(stored, transformed=True) if stored else Reading([])
 
     def rename(self, user: User, document_id: str, name: str) -> Document:
         """It keeps its id, so citations still open it, and nothing is read or embedded again."""
@@ -212,6 +211,17 @@ class Library:
     def reindex(self, user: User) -> int:
         return self._queue.reindex(self.access.maintained(user))
 
+    def retransform(self, user: User, document_id: str) -> None:
+        """Queue a document again if other transformations than those in use made its passages."""
+        record = self.access.document(user, document_id, "write")
+        if self._is_transformed_otherwise(record):
+            self._catalog.contents.advance(record.content_id, "ready", "queued")
+            self._queue.wake()
+
+    def _is_transformed_otherwise(self, record: DocumentRecord) -> bool:
+        version = record.chunker_version or ""
+        return record.status == "ready" and self._queue.pipeline.transformed_otherwise(version)
+
     def collection_name(self, collection: str | None) -> str:
         return self.access.name(collection)
 
@@ -224,6 +234,8 @@ class Library:
             warnings.append("The earlier version of this file is kept, and is the one that is searched.")
         if record.status == "ready" and self._indexer.embedder not in (None, record.embedder):
             warnings.append("Another embedding model indexed it: until `rag reindex`, only keywords find it.")
+        if self._is_transformed_otherwise(record):
+            warnings.append("It was not indexed with the transformations now in use. A reindex changes that.")
         activity = self._queue.activity(record.content_id, record.status) or Activity("")
         return Document(
             id=record.id,

@@ -1,12 +1,13 @@
-"""One screen of a collection's documents, with the counts for all of them."""
+"""A collection's documents, narrowed by filters, and one screen of them with the counts for all."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, date
 from pathlib import PurePosixPath
 
+from rag.errors import InvalidInput
 from rag.library.documents import Library, public_status
-from rag.library.filters import narrowed
 from rag.types import Document, DocumentStatus, Filters, User
 from storage.documents import DocumentRecord
 
@@ -92,3 +93,15 @@ def list_page(
         file_types=sorted(ending for ending in endings if ending.isalnum() and len(ending) <= LONGEST_ENDING),
         records=records,
     )
+
+
+def narrowed(scope: Sequence[DocumentRecord], filters: Filters) -> list[DocumentRecord]:
+    first, last = filters.added_from or date.min, filters.added_to or date.max
+    if first > last:
+        raise InvalidInput(f"The first day, {first}, is after the last, {last}.")
+    if filters.file_types is not None:
+        endings = tuple(f".{kind.strip().lstrip('*.').lower()}" for kind in filters.file_types)
+        scope = [record for record in scope if record.name.lower().endswith(endings)]
+    if filters.added_from or filters.added_to:
+        scope = [r for r in scope if first <= r.added_at.replace(tzinfo=UTC).astimezone().date() <= last]
+    return list(scope)

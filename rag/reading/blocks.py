@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -50,32 +51,42 @@ class Reading:
         """The document's text, which every passage's `start` and `end` refer to."""
         return BLOCK_SEPARATOR.join(block.text for block in self.blocks)
 
-    def to_json(self) -> str:
-        """A stored format. Each block lists only the fields that differ from the block before it."""
-        records: list[dict[str, Any]] = []
-        previous = Block("")
-        for block in self.blocks:
-            changed = (name for name in _CARRIED if getattr(block, name) != getattr(previous, name))
-            records.append({"text": block.text} | {name: getattr(block, name) for name in changed})
-            if block.boxes:
-                records[-1]["boxes"] = block.boxes
-            previous = block
-        stored = {"blocks": records, "pages": self.pages, "warnings": self.warnings, "scans": self.scans}
+    def to_json(self, transformed: Sequence[Block] | None = None) -> str:
+        """A stored format. `transformed` is what a user's transformations have made of the blocks."""
+        stored = {
+            "blocks": _records(self.blocks),
+            "pages": self.pages,
+            "warnings": self.warnings,
+            "scans": self.scans,
+        }
+        if transformed is not None:
+            stored["transformed"] = _records(transformed)
         return json.dumps(stored, ensure_ascii=False, separators=(",", ":"))
 
     @classmethod
-    def from_json(cls, text: str) -> Self:
+    def from_json(cls, text: str, transformed: bool = False) -> Self:
         """Absent fields take their defaults, and unknown ones are ignored."""
         stored = json.loads(text)
         blocks = []
         carried: dict[str, Any] = {}
-        for record in stored.get("blocks", []):
+        for record in stored.get("transformed" if transformed and "transformed" in stored else "blocks", []):
             if "section" in record:
                 record["section"] = tuple(record["section"])
             carried |= {name: record[name] for name in _CARRIED if name in record}
             boxes = tuple(map(tuple, record.get("boxes", ())))
             blocks.append(Block(record.get("text", ""), boxes=boxes, **carried))
         return cls(blocks, stored.get("pages", 0), stored.get("warnings", []), stored.get("scans", []))
+
+
+def _records(blocks: Sequence[Block]) -> list[dict[str, Any]]:
+    """Each lists only the fields that differ from the block before it."""
+    records: list[dict[str, Any]] = []
+    for previous, block in pairwise([Block(""), *blocks]):
+        changed = (name for name in _CARRIED if getattr(block, name) != getattr(previous, name))
+        records.append({"text": block.text} | {name: getattr(block, name) for name in changed})
+        if block.boxes:
+            records[-1]["boxes"] = block.boxes
+    return records
 
 
 def placed(blocks: Sequence[Block]) -> Iterator[tuple[int, Block]]:

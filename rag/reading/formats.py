@@ -1,9 +1,9 @@
 """Decides what a file is from its content, and hands it to that format's reader."""
 
-import re
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
+from rag.characters import storable
 from rag.errors import ReadError
 from rag.reading.blocks import Progress, Reading
 from rag.reading.detect import binary_format, text_format, unsupported
@@ -12,7 +12,6 @@ from rag.reading.format import BinaryFormat, Format, TextFormat, known_formats
 MAX_FILE_BYTES = 500 * 2**20
 
 _LOCK_FILE_BYTES = 165
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def read_file(path: Path, name: str, progress: Progress, unpack_to: Path | None = None) -> Reading:
@@ -70,16 +69,13 @@ def _read_binary(path: Path, kind: BinaryFormat, progress: Progress, unpack_to: 
 
 def _storable(reading: Reading) -> Reading:
     """Databases and tokenizers refuse NULs and lone surrogates. Replacing them moves no other character."""
-
-    def mended(text: str) -> str:
-        return _UNSTORABLE.sub("\ufffd", text)
-
     for index, block in enumerate(reading.blocks):
-        if _UNSTORABLE.search("".join((block.text, block.header, *block.section))):
-            section = tuple(map(mended, block.section))
-            text, header = mended(block.text), mended(block.header)
+        whole = "".join((block.text, block.header, *block.section))
+        if storable(whole) != whole:
+            section = tuple(map(storable, block.section))
+            text, header = storable(block.text), storable(block.header)
             reading.blocks[index] = replace(block, text=text, header=header, section=section)
-    reading.warnings = [mended(warning) for warning in reading.warnings]
+    reading.warnings = [storable(warning) for warning in reading.warnings]
     return reading
 
 

@@ -10,8 +10,8 @@ from cachetools import LRUCache, cached
 
 from rag.errors import EmbedderDown, InvalidInput, Unavailable
 from rag.library.documents import Library, to_passage
-from rag.library.filters import narrowed
 from rag.library.ingestion.indexer import Indexer
+from rag.library.listing import narrowed
 from rag.models.encoders.loader import Encoders
 from rag.models.encoders.reranker import Reranker
 from rag.retrieval.follow_ups import earlier_questions, may_stand_alone

@@ -15,8 +15,8 @@ from rag.errors import NotFound
 from rag.grounding.checker import Checker
 from rag.grounding.citations import NOT_ASKED, Grounded
 from rag.library.documents import Library
-from rag.library.filters import narrowed
 from rag.library.ingestion.indexer import Indexer
+from rag.library.listing import narrowed
 from rag.models.providers.base import ChatModel, Finish, PromptMessage, Text, Waiting
 from rag.models.providers.thinking import Retraction
 from rag.retrieval.search import Search

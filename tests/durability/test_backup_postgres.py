@@ -28,7 +28,8 @@ def test_a_library_moves_to_postgresql_and_is_backed_up_there(unpack, settings, 
         put(services, "later.txt", "The ferry leaves at six in the morning.")
         settle(services)
         assert best_match(services, "When does the ferry leave?") == "later.txt"
-        assert services.forgetting.delete_collection(LOCAL_USER, "Harbour", forget_quotes=True).answers == 1
+        forgotten = services.forgetting.delete_collection(LOCAL_USER, "Harbour", forget_quotes=True)
+        assert forgotten.answers == 2  # both versions of the one turn
         later = inventory(services)
         assert "High tide" not in str(later)
         with pytest.raises(Conflict, match="in use"):  # as from another machine

@@ -116,8 +116,8 @@ async def test_a_run_goes_on_after_a_restart(settings, encoders, wire):
 
 async def test_nothing_is_embedded_twice(services, add, evaluations, evaluate, monkeypatch):
     add("mooring.md", MOORING)
-    embedded, embed = [], pipeline.embed
-    monkeypatch.setattr(pipeline, "embed", lambda nodes, *rest: embedded.extend(nodes) or embed(nodes, *rest))
+    embedded, embed = [], pipeline.Pipeline.embed
+    monkeypatch.setattr(pipeline.Pipeline, "embed", lambda *given: embedded.extend(given[1]) or embed(*given))
     texts = {"mooring.md": MOORING, "bees.txt": BEES}
     files = {name: evaluations.add_file(USER, io.BytesIO(text.encode())) for name, text in texts.items()}
     for size in (None, 500):

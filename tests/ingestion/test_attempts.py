@@ -3,7 +3,7 @@ from unittest.mock import Mock
 import pytest
 
 from rag.errors import ReadError
-from rag.library.ingestion.attempts import ATTEMPTS, persistently
+from rag.library.ingestion.workers import ATTEMPTS, persistently
 from rag.reading.worker import ReaderEnded
 
 

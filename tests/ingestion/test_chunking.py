@@ -1,7 +1,7 @@
 import pytest
 
 from rag.errors import InvalidInput
-from rag.library.ingestion.chunking import Chunking
+from rag.library.ingestion.chunker import Chunking
 from rag.library.ingestion.pipeline import split
 from rag.reading.blocks import Block, Reading
 from rag.settings import Settings

@@ -135,6 +135,6 @@ def test_the_passages_of_a_new_file_are_stored_in_turns(services, add, monkeypat
     insert, sizes = passages._insert_passages, []
     monkeypatch.setattr(passages, "PASSAGES_A_TURN", 1)
     monkeypatch.setattr(passages, "_insert_passages", lambda *a: sizes.append(len(a[2])) or insert(*a))
-    monkeypatch.setattr(queue.pipeline, "embed", None)  # each finds the vector of its twin
+    monkeypatch.setattr(queue.Pipeline, "embed", None)  # each finds the vector of its twin
     twin = add("twin.md", text + "\n")
     assert (twin.status, sizes) == ("ready", [1] * whole.passages) and whole.passages > 1

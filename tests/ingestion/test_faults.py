@@ -14,7 +14,7 @@ import pytest
 from sqlalchemy import event
 
 from rag.errors import ReadError
-from rag.library.ingestion import attempts, queue, stage, upkeep
+from rag.library.ingestion import cleanup, queue, workers
 from rag.reading.blocks import Block, Reading
 from rag.reading.worker import ReaderProcess
 from rag.services import Services
@@ -32,10 +32,10 @@ FERRY = "The ferry leaves at noon."
 
 @pytest.fixture(autouse=True)
 def _quick(monkeypatch):
-    monkeypatch.setattr(stage, "FIRST_RETRY_SECONDS", 0.05)
-    monkeypatch.setattr(stage, "LAST_RETRY_SECONDS", 0.2)
-    monkeypatch.setattr(upkeep, "LOOK_SECONDS", 0.05)
-    monkeypatch.setattr(upkeep, "RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(workers, "FIRST_RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(workers, "LAST_RETRY_SECONDS", 0.2)
+    monkeypatch.setattr(cleanup, "LOOK_SECONDS", 0.05)
+    monkeypatch.setattr(cleanup, "RETRY_SECONDS", 0.05)
 
 
 @pytest.fixture
@@ -90,14 +90,14 @@ def test_a_reader_that_could_not_start_is_tried_again():
         closing(ReaderProcess(reader="no_such_module:read")) as reader,
         pytest.raises(ReadError, match="3 times"),
     ):
-        attempts.persistently(lambda: reader.read(Path("a"), "a", lambda _: None))
+        workers.persistently(lambda: reader.read(Path("a"), "a", lambda _: None))
 
 
 @plain
 def test_servers_that_die_while_reading_do_not_count_against_the_file(settings, encoders, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(stage.Stage, "start", lambda _: None)
-        for _ in range(attempts.ATTEMPTS + 1):
+        patch.setattr(workers.QueueWorker, "start", lambda _: None)
+        for _ in range(workers.ATTEMPTS + 1):
             with (
                 Services(settings, encoders) as services,
                 closing(Catalog(services.folder.catalog)) as catalog,

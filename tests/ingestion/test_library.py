@@ -34,8 +34,8 @@ def reads(monkeypatch):
 @pytest.fixture
 def embedding_gate(monkeypatch):
     """Holds all embedding back until it is set."""
-    gate, embed = threading.Event(), pipeline.embed
-    monkeypatch.setattr(pipeline, "embed", lambda *arguments: gate.wait(60) and embed(*arguments))
+    gate, embed = threading.Event(), pipeline.Pipeline.embed
+    monkeypatch.setattr(pipeline.Pipeline, "embed", lambda *arguments: gate.wait(60) and embed(*arguments))
     yield gate
     gate.set()
 
@@ -141,7 +141,7 @@ def test_the_index_is_rebuilt_from_the_catalog(settings, encoders, services, add
 
 def test_work_resumes_after_a_restart(settings, encoders, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(queue.Stage, "start", lambda _: None)
+        patch.setattr(queue.QueueWorker, "start", lambda _: None)
         with Services(settings, encoders) as idle:
             document = idle.library.add(LOCAL_USER, "lease.md", io.BytesIO(LEASE.encode()))
     assert document.status == "queued"

@@ -71,16 +71,16 @@ def test_an_edited_file_embeds_only_what_changed(start, wire):
 
 
 def test_a_small_file_does_not_wait_for_a_large_one(start, wire, monkeypatch):
-    embed = pipeline.embed
+    embed = pipeline.Pipeline.embed
 
     def add_a_file_first(*arguments):
-        monkeypatch.setattr(pipeline, "embed", embed)
+        monkeypatch.setattr(pipeline.Pipeline, "embed", embed)
         settled(services, put(services, "The crane lifts nine tonnes.", "crane.txt"), ["searchable"])
         return embed(*arguments)
 
     monkeypatch.setattr(queue, "LARGE", 3)
     monkeypatch.setattr(queue, "EMBED_BATCH", 2)
-    monkeypatch.setattr(pipeline, "embed", add_a_file_first)
+    monkeypatch.setattr(pipeline.Pipeline, "embed", add_a_file_first)
     with start() as services:
         settled(services, put(services, BERTHS))
     assert ["crane" in text for text in wire.embedded[-7:]] == [False] * 2 + [True] + [False] * 4

@@ -11,7 +11,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from rag.errors import ReadError
-from rag.library.limits import MB
+from rag.library.uploads import MB
 from rag.reading import formats
 from rag.types import LOCAL_USER
 from storage.documents import DocumentStore

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from rag.errors import Unavailable
-from rag.library.limits import Busy
+from rag.library.uploads import Busy
 from rag.reading.formats import MAX_FILE_BYTES
 from rag.settings import Settings
 from rag.types import LOCAL_USER

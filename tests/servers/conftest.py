@@ -8,7 +8,7 @@ from httpx import Headers
 from qdrant_client import QdrantClient
 from qdrant_client.http.exceptions import UnexpectedResponse
 
-from rag.library.ingestion import stage, upkeep
+from rag.library.ingestion import cleanup, workers
 from rag.reading.blocks import Block, Reading
 from rag.reading.worker import ReaderProcess
 from rag.services import Services
@@ -84,7 +84,12 @@ def reads(monkeypatch):
 
 @pytest.fixture
 def start(tmp_path, encoders, qdrant, reads, monkeypatch):
-    for module, name in [(stage, "FIRST_RETRY"), (stage, "LAST_RETRY"), (stage, "POLL"), (upkeep, "RETRY")]:
+    for module, name in [
+        (workers, "FIRST_RETRY"),
+        (workers, "LAST_RETRY"),
+        (workers, "POLL"),
+        (cleanup, "RETRY"),
+    ]:
         monkeypatch.setattr(module, f"{name}_SECONDS", 0.15)
     with ExitStack() as running:
 

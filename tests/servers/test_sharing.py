@@ -15,7 +15,7 @@ from types import SimpleNamespace
 import pytest
 
 from rag.errors import InvalidInput, Unavailable
-from rag.library.ingestion import pipeline, stage, upkeep
+from rag.library.ingestion import cleanup, pipeline, workers
 from rag.settings import Settings
 from rag.types import LOCAL_USER
 from storage.catalog import Catalog
@@ -39,8 +39,8 @@ def join(start, url):
 def onlooker(join, monkeypatch):
     """A process that takes no jobs, and learns of a change only when it is asked something."""
     with monkeypatch.context() as patch:
-        patch.setattr(stage.Stage, "start", lambda _: None)
-        patch.setattr(upkeep.Upkeep, "start", lambda _: None)
+        patch.setattr(workers.QueueWorker, "start", lambda _: None)
+        patch.setattr(cleanup.Cleaner, "start", lambda _: None)
         return join()
 
 
@@ -152,8 +152,10 @@ def test_many_changes_through_two_processes_leave_one_whole_library(join, put):
 
 
 def test_a_process_that_starts_spares_the_work_of_the_others(onlooker, join, put, monkeypatch):
-    embedding, gate, embed = threading.Event(), threading.Event(), pipeline.embed
-    monkeypatch.setattr(pipeline, "embed", lambda *given: (embed(*given), embedding.set(), gate.wait(60))[0])
+    embedding, gate, embed = threading.Event(), threading.Event(), pipeline.Pipeline.embed
+    monkeypatch.setattr(
+        pipeline.Pipeline, "embed", lambda *given: (embed(*given), embedding.set(), gate.wait(60))[0]
+    )
     abandoned = onlooker.folder.originals / ".footnote-abandon_.part"
     abandoned.touch()
     os.utime(abandoned, (0, 0))

@@ -8,10 +8,10 @@ from types import SimpleNamespace
 import pytest
 
 from rag.library.documents import Library
-from rag.library.limits import Busy
 from rag.library.sync import identity, settling, steady, syncer
 from rag.library.sync.passes import Outcome
 from rag.library.sync.shapes import Change
+from rag.library.uploads import Busy
 
 FILES = {"a.txt": "Ferries sail at six.", "b.txt": "Bees swarm in May.", "sub/c.txt": "Cats sleep."}
 HOUR = 3600

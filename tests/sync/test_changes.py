@@ -57,7 +57,7 @@ def test_a_rename_keeps_the_id_and_embeds_nothing(folder, monkeypatch, steps, ca
     folder.sync(files)
     assert folder.texts() == files
     ids, embedded = folder.ids(), []
-    monkeypatch.setattr(pipeline, "embed", lambda *given: embedded.append(given))
+    monkeypatch.setattr(pipeline.Pipeline, "embed", lambda *given: embedded.append(given))
     monkeypatch.setattr(Library, "add", None)
     for step in steps:
         folder.move(*step)

@@ -9,8 +9,7 @@ from pydantic import BaseModel
 
 from rag.chat.forgetting import Quotes
 from rag.errors import InvalidInput, ReadError
-from rag.library.limits import Busy
-from rag.library.uploads import IfExists, NameTaken, Upload
+from rag.library.uploads import Busy, IfExists, NameTaken, Upload
 from rag.tools.documents import list_documents as documents_named
 from rag.types import Collection, Document, Passage
 from storage.errors import StorageError

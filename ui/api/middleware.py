@@ -15,7 +15,7 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rag.characters import all_storable, storable
-from rag.library.limits import MB, Busy
+from rag.library.uploads import MB, Busy
 from rag.metrics import Metrics
 from rag.services import Services
 from storage.errors import StorageError

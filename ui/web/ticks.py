@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel, ConfigDict
 
 from rag.library.documents import Library
-from rag.library.filters import narrowed
-from rag.library.listing import holders
+from rag.library.listing import holders, narrowed
 from rag.types import Filters, Question, User
 from storage.documents import DocumentRecord
 

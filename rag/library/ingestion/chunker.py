@@ -9,10 +9,11 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, takewhile
-from typing import Literal
+from itertools import groupby, pairwise, takewhile
+from typing import Literal, Self
 
 from rag.reading.blocks import CELL_SEPARATOR, SECTION_SEPARATOR, Block, Reading, placed
+from rag.settings import Settings
 from rag.text.sentences import sentence_spans, trimmed
 
 # Raise it when the same reading gives other chunks, so that stored passages are redone.
@@ -71,8 +72,12 @@ def chunk(
 
 def index_text(chunk: Chunk) -> str:
     """What is embedded and indexed by keyword: the nearest headings, then the passage."""
-    path = _path(chunk.section)
-    return f"{path}\n{chunk.text}" if path else chunk.text
+    return with_headings(chunk.section, chunk.text)
+
+
+def with_headings(section: tuple[str, ...], text: str) -> str:
+    path = _path(section)
+    return f"{path}\n{text}" if path else text
 
 
 def _path(section: tuple[str, ...]) -> str:
@@ -323,3 +328,39 @@ class _Chunker:
             return main
         shared = takewhile(lambda level: len(set(level)) == 1, zip(*lengths, strict=False))
         return tuple(level[0] for level in shared) or main
+
+
+_WORD_START = re.compile(r"(?<=\s)\S")
+
+
+@dataclass(frozen=True)
+class Chunking:
+    strategy: Strategy
+    size: int  # characters, the overlap included
+    overlap: int
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls(settings.chunk_strategy, settings.chunk_size, settings.chunk_overlap)
+
+    def cut(self, reading: Reading, count_tokens: CountTokens, max_tokens: int) -> list[Chunk]:
+        own = self.size - self.overlap
+        chunks = chunk(reading, count_tokens, max(8, max_tokens * own // self.size), own, self.strategy)
+        if not self.overlap:
+            return chunks
+        text = reading.text
+        longer = chunks[:1] + [self._reaching_back(text, *pair) for pair in pairwise(chunks)]
+        counts = count_tokens([index_text(each) for each in longer])
+        return [
+            long if tokens <= max_tokens else short
+            for long, short, tokens in zip(longer, chunks, counts, strict=True)
+        ]
+
+    def _reaching_back(self, text: str, before: Chunk, each: Chunk) -> Chunk:
+        """By whole words, and within its page. Rows get their table's header instead."""
+        if each.header or each.pages != before.pages:
+            return each
+        earliest = max(before.start + 1, each.start - self.overlap)
+        word = _WORD_START.search(text, earliest, each.start)
+        start = word.start() if word else min(earliest, each.start)
+        return replace(each, start=start, text=text[start : each.end])

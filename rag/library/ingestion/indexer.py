@@ -7,8 +7,10 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+from llama_index.core.schema import NodeRelationship, RelatedNodeInfo, TextNode
+
 from rag.errors import Unavailable
-from rag.library.ingestion.nodes import to_node
 from rag.models.encoders.loader import Encoders
 from rag.settings import Settings
 from rag.text.keywords import KEYWORDS_VERSION, Keywords
@@ -17,8 +19,9 @@ from storage.catalog import Catalog
 from storage.database import new_id
 from storage.errors import StorageError
 from storage.index import shards
-from storage.index.base import PassageIndex
+from storage.index.base import PassageIndex, node_id
 from storage.index.embedded import EmbeddedIndex
+from storage.passages import PassageRecord, Vector
 from storage.users import LIBRARY_ID
 
 if TYPE_CHECKING:
@@ -263,3 +266,25 @@ class Indexer:
             library = new_id()
             self._catalog.preferences.set(LOCAL_USER.id, LIBRARY_ID, library)
         return library
+
+
+def vector_key(embedder: str, text: str) -> str:
+    return hashlib.blake2b(f"{embedder}\n{text}".encode(), digest_size=16).hexdigest()
+
+
+def to_node(passage: PassageRecord, embedder: str, vector: Vector | None) -> TextNode:
+    """The node has an embedding only if this embedder made the vector."""
+    text = passage.context + passage.text
+    embedding = None
+    if vector and vector.key == vector_key(embedder, text):
+        embedding = np.frombuffer(vector.data, "<f4").tolist()
+    return TextNode(
+        id_=node_id(passage.id),
+        text=text,
+        embedding=embedding,
+        relationships={NodeRelationship.SOURCE: RelatedNodeInfo(node_id=str(passage.content_id))},
+    )
+
+
+def to_vector(text: str, embedding: list[float], embedder: str) -> Vector:
+    return Vector(vector_key(embedder, text), np.asarray(embedding, "<f4").tobytes())

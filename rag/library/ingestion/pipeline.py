@@ -1,54 +1,150 @@
-"""The two LlamaIndex pipelines: a reading into passages, and passages into vectors in the index."""
+"""The LlamaIndex ingestion pipeline.
 
-from collections.abc import Sequence
+    Document -> split -> the user's transformations -> store for keyword search -> embed
+
+A run pauses before its last step. The stored passages wait in the catalog, where they are already
+searchable and outlast a crash, until the embedding thread resumes it, a batch at a time.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import astuple
 from typing import Any, cast
 
 from llama_index.core.ingestion import IngestionPipeline
-from llama_index.core.schema import BaseNode, Document, TextNode, TransformComponent
+from llama_index.core.schema import BaseNode, Document, MetadataMode, TextNode, TransformComponent
 from llama_index.core.vector_stores.types import BasePydanticVectorStore
 
-from rag.library.ingestion.chunker import CHUNKER_VERSION, Chunk, index_text
-from rag.library.ingestion.chunking import Chunking
-from rag.library.ingestion.nodes import to_vector, vector_key
+from rag.errors import ReadError
+from rag.library.ingestion.chunker import CHUNKER_VERSION, Chunk, Chunking, with_headings
+from rag.library.ingestion.indexer import Indexer, to_vector, vector_key
+from rag.library.ingestion.transformations import (
+    DocumentRun,
+    Realign,
+    Transformation,
+    UserStep,
+    fingerprint,
+    passage_node,
+)
 from rag.models.encoders.embedder import Embedder
+from rag.models.encoders.loader import Encoders
 from rag.reading.blocks import SECTION_SEPARATOR, Reading
 from rag.text.language import IDEOGRAPH, is_english
+from storage.contents import Job
 from storage.index.base import PassageIndex, passage_id
-from storage.passages import PassageDraft, Vector
+from storage.passages import PassageDraft, PassageStore, Vector
+
+Timer = Callable[[str], AbstractContextManager[object]]  # takes a stage's name
 
 
-class PassageSplitter(TransformComponent):
-    """LlamaIndex's own splitters find offsets by text search, which goes wrong on repetitive text."""
-
-    embedder: Embedder
-    chunking: Chunking
-
-    def __call__(self, nodes: Sequence[BaseNode], **kwargs: Any) -> list[BaseNode]:
-        return [
-            TextNode(
-                text=piece.text,
-                start_char_idx=piece.start,
-                end_char_idx=piece.end,
-                metadata={
-                    "pages": list(piece.pages),
-                    "section": SECTION_SEPARATOR.join(piece.section),
-                    "context": index_text(piece).removesuffix(piece.text),
-                },
-            )
-            for node in nodes
-            for piece in self._chunks(node.metadata["reading"])
+class Pipeline:
+    def __init__(
+        self,
+        passages: PassageStore,
+        encoders: Encoders,
+        indexer: Indexer,
+        chunking: Chunking,
+        transformations: Sequence[Transformation],
+        timed: Timer,
+    ) -> None:
+        self._encoders = encoders
+        self._indexer = indexer
+        self._chunking = chunking
+        self._fingerprint = fingerprint(transformations)
+        own = [*map(UserStep.of, transformations), Realign()] if transformations else []
+        self._steps = [
+            Split(chunking=chunking, timed=timed),
+            *own,
+            Store(passages=passages, indexer=indexer, timed=timed),
         ]
 
-    def _chunks(self, reading: Reading) -> list[Chunk]:
-        count = self.embedder.count_tokens
-        if self.embedder.english_only and is_english(_sample(reading)) is False:
-            count = _rough_tokens
-        return self.chunking.cut(reading, count, self.embedder.max_tokens)
+    def version(self) -> str:
+        """Differs whenever the same reading may give other passages."""
+        return chunker_version(self._encoders.embedder(), self._chunking) + self._fingerprint
+
+    def transformed_otherwise(self, version: str) -> bool:
+        return "".join(version.partition("+")[1:]) != self._fingerprint
+
+    def run(self, job: Job, reading: Reading) -> DocumentRun:
+        """Up to the pause."""
+        run = DocumentRun(job.content_id, reading, self._encoders.embedder())
+        document = Document(id_=str(job.content_id), text=reading.text, metadata={"file_name": job.name})
+        self._pipeline(self._indexer.index()).run(documents=[document], run=run)
+        return run
+
+    def embed(self, nodes: Sequence[TextNode], index: PassageIndex) -> dict[int, Vector]:
+        """Resume with stored passages. Their vectors go to the index, and are given by passage id."""
+        identity = self._encoders.embedder().identity
+        return {
+            passage_id(node.node_id): to_vector(node.get_content(), node.get_embedding(), identity)
+            for node in self._pipeline(index, first=-1).run(nodes=nodes)
+        }
+
+    def _pipeline(self, index: PassageIndex, first: int = 0) -> IngestionPipeline:
+        return IngestionPipeline(
+            transformations=[*self._steps, self._encoders.embedder()][first:],
+            vector_store=cast(BasePydanticVectorStore, index),
+            disable_cache=True,  # it would keep every document's text in memory, also once that is deleted
+        )
 
 
-def _sample(reading: Reading) -> str:
-    return " ".join(block.text[:100] for block in reading.blocks[:: len(reading.blocks) // 20 + 1])
+class Split(TransformComponent):
+    """LlamaIndex's own splitters find offsets by text search, which goes wrong on repetitive text."""
+
+    chunking: Chunking
+    timed: Timer
+
+    def __call__(self, nodes: Sequence[BaseNode], **kwargs: Any) -> list[BaseNode]:
+        (document,), run = nodes, kwargs["run"]
+        with self.timed("chunk"):
+            chunks = split(run.reading, run.embedder, self.chunking)
+            passages: list[BaseNode] = [passage_node(chunk, document) for chunk in chunks]
+        if not (chunks or run.reading.scans):
+            raise ReadError(" ".join(["The file has no text.", *run.reading.warnings]))
+        run.chunks = {node.node_id: chunk for node, chunk in zip(passages, chunks, strict=True)}
+        return passages
+
+
+class Store(TransformComponent):
+    """Puts the passages in the catalog and the keyword index. It passes none on, which is the pause."""
+
+    passages: PassageStore
+    indexer: Indexer
+    timed: Timer
+
+    def __call__(self, nodes: Sequence[BaseNode], **kwargs: Any) -> list[BaseNode]:
+        run = kwargs["run"]
+        drafts = [_draft(node, run.embedder) for node in cast(Sequence[TextNode], nodes)]
+        with self.timed("index"):
+            if self.passages.replace(run.content_id, run.reading.to_json(run.transformed), drafts):
+                self.indexer.refresh(run.content_id)
+                run.stored = len(drafts)
+        return []
+
+
+def _draft(node: TextNode, embedder: Embedder) -> PassageDraft:
+    """As in LlamaIndex, the metadata that is not excluded is embedded with the text."""
+    section, extra = node.metadata["section"], node.get_metadata_str(MetadataMode.EMBED)
+    context = with_headings(tuple(section.split(SECTION_SEPARATOR)), f"{extra}\n" if extra else "")
+    return PassageDraft(
+        start=node.start_char_idx or 0,
+        end=node.end_char_idx or 0,
+        pages=node.metadata["pages"],
+        section=section,
+        context=context,
+        text=node.text,
+        vector_key=vector_key(embedder.identity, context + node.text),
+    )
+
+
+def chunker_version(embedder: Embedder, chunking: Chunking) -> str:
+    return "/".join(map(str, (CHUNKER_VERSION, embedder.max_tokens, *astuple(chunking))))
+
+
+def split(reading: Reading, embedder: Embedder, chunking: Chunking) -> list[Chunk]:
+    sample = " ".join(block.text[:100] for block in reading.blocks[:: len(reading.blocks) // 20 + 1])
+    is_foreign = embedder.english_only and is_english(sample) is False
+    return chunking.cut(reading, _rough_tokens if is_foreign else embedder.count_tokens, embedder.max_tokens)
 
 
 def _rough_tokens(texts: Sequence[str]) -> list[int]:
@@ -57,35 +153,3 @@ def _rough_tokens(texts: Sequence[str]) -> list[int]:
     Its vectors of them get no weight in a search, so their passages need not fit its window.
     """
     return [max(len(text) // 4, len(IDEOGRAPH.findall(text)) * 2 // 3) for text in texts]
-
-
-def chunker_version(embedder: Embedder, chunking: Chunking) -> str:
-    return "/".join(map(str, (CHUNKER_VERSION, embedder.max_tokens, *astuple(chunking))))
-
-
-def split(reading: Reading, embedder: Embedder, chunking: Chunking) -> list[PassageDraft]:
-    splitter = PassageSplitter(embedder=embedder, chunking=chunking)
-    # The pipeline's cache would keep every document's text in memory, also after it is deleted.
-    pipeline = IngestionPipeline(transformations=[splitter], disable_cache=True)
-    nodes = cast(list[TextNode], pipeline.run(documents=[Document(metadata={"reading": reading})]))
-    return [
-        PassageDraft(
-            start=node.start_char_idx or 0,
-            end=node.end_char_idx or 0,
-            text=node.text,
-            vector_key=vector_key(embedder.identity, node.metadata["context"] + node.text),
-            **node.metadata,
-        )
-        for node in nodes
-    ]
-
-
-def embed(nodes: Sequence[TextNode], embedder: Embedder, index: PassageIndex) -> dict[int, Vector]:
-    """Put the nodes' vectors in the index, and give them for the catalog, by passage id."""
-    pipeline = IngestionPipeline(
-        transformations=[embedder], vector_store=cast(BasePydanticVectorStore, index), disable_cache=True
-    )
-    return {
-        passage_id(node.node_id): to_vector(node.get_content(), node.get_embedding(), embedder.identity)
-        for node in pipeline.run(nodes=nodes)
-    }

@@ -10,20 +10,19 @@ With a shared catalog, every process does the same, and each job goes to one of 
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence, Set
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Mapping, Sequence, Set
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from rag.errors import ReadError
-from rag.library.ingestion import pipeline
-from rag.library.ingestion.attempts import persistently
-from rag.library.ingestion.chunking import Chunking
-from rag.library.ingestion.indexer import Indexer
-from rag.library.ingestion.nodes import to_node
-from rag.library.ingestion.stage import Activity, Stage
-from rag.library.ingestion.upkeep import Upkeep
+from rag.library.ingestion.chunker import Chunking
+from rag.library.ingestion.cleanup import Cleaner
+from rag.library.ingestion.indexer import Indexer, to_node
+from rag.library.ingestion.pipeline import Pipeline, Timer
+from rag.library.ingestion.transformations import Transformation
+from rag.library.ingestion.workers import Activity, QueueWorker, persistently
 from rag.models.encoders.loader import Encoders
 from rag.reading import READER_VERSION
 from rag.reading.blocks import Reading
@@ -47,45 +46,48 @@ class IngestionQueue:
         encoders: Encoders,
         indexer: Indexer,
         chunking: Chunking,
-        timed: Callable[[str], AbstractContextManager[object]] = nullcontext,
+        timed: Timer = nullcontext,
+        transformations: Sequence[Transformation] = (),
     ) -> None:
         self._timed = timed
-        self._chunking = chunking
+        self.pipeline = Pipeline(catalog.passages, encoders, indexer, chunking, transformations, timed)
         self._catalog = catalog
         self._originals = originals
         self._encoders = encoders
         self._indexer = indexer
         self._reader, self._scanner = ReaderProcess(), ReaderProcess()
-        self._reading = Stage("queued", "Waiting", catalog, self._read, self._fail)
-        self._embedding = Stage("searchable", "Waiting to be indexed", catalog, self._embed, self._fail)
-        self._scanning = Stage("scanning", "Waiting to read scanned pages", catalog, self._scan, self._fail)
-        self._stages = self._reading, self._embedding, self._scanning
-        self._upkeep = Upkeep(catalog, originals, indexer, self.wake)
-        self.files_lock = self._upkeep.files_lock
+        self._reading = QueueWorker("queued", "Waiting", catalog, self._read, self._fail)
+        self._embedding = QueueWorker("searchable", "Waiting to be indexed", catalog, self._embed, self._fail)
+        self._scanning = QueueWorker(
+            "scanning", "Waiting to read scanned pages", catalog, self._scan, self._fail
+        )
+        self._workers = self._reading, self._embedding, self._scanning
+        self._cleaner = Cleaner(catalog, originals, indexer, self.wake)
+        self.files_lock, self.sweep = self._cleaner.files_lock, self._cleaner.sweep
 
     def start(self) -> None:
-        self._upkeep.start()
+        self._cleaner.start()
         self._reader.start()
-        for stage in self._stages:
-            stage.start()
+        for worker in self._workers:
+            worker.start()
 
     def wake(self) -> None:
         self._reading.wake()
 
     def close(self) -> None:
-        for stage in self._stages:
-            stage.stop()
+        for worker in self._workers:
+            worker.stop()
         self._reader.close()
         self._scanner.close()
-        for stage in self._stages:
-            stage.join()
-        self._upkeep.close()
+        for worker in self._workers:
+            worker.join()
+        self._cleaner.close()
 
     def activity(self, content_id: int, status: str) -> Activity | None:
         if status in ("ready", "failed"):
             return None
-        stage = next((stage for stage in self._stages if stage.status == status), self._reading)
-        activity = stage.activity(content_id)
+        worker = next((worker for worker in self._workers if worker.status == status), self._reading)
+        activity = worker.activity(content_id)
         if status == "reading" and activity.progress is None and not activity.problem:
             return Activity("Reading")  # in another process
         return activity
@@ -103,12 +105,9 @@ class IngestionQueue:
         """Queue the contents that failed or are out of date. Gives their number."""
         self._indexer.index()  # opening it copies the library to a Qdrant server that lacks it
         count = self._catalog.contents.requeue_outdated(collection_ids, self._recipe())
-        for stage in self._stages:
-            stage.wake()
+        for worker in self._workers:
+            worker.wake()
         return count
-
-    def sweep(self) -> None:
-        self._upkeep.sweep()
 
     def discard_unheld(self, hashes: Set[str]) -> None:
         """Delete those of these files, just kept, that no content came to hold. Needs `files_lock`."""
@@ -131,8 +130,7 @@ class IngestionQueue:
             self.sweep()
 
     def _recipe(self) -> Recipe:
-        embedder = self._encoders.embedder()
-        return Recipe(READER_VERSION, pipeline.chunker_version(embedder, self._chunking), embedder.identity)
+        return Recipe(READER_VERSION, self.pipeline.version(), self._encoders.embedder().identity)
 
     def _read(self, job: Job) -> None:
         self._indexer.index()  # before the state changes, since a first run waits here for its download
@@ -188,15 +186,10 @@ class IngestionQueue:
         self._publish(job, _with_scanned(reading, pages, scanned))
 
     def _publish(self, job: Job, reading: Reading) -> None:
-        embedder = self._encoders.embedder()
-        with self._timed("chunk"):
-            drafts = pipeline.split(reading, embedder, self._chunking)
-        if not (drafts or reading.scans):
-            raise ReadError(" ".join(["The file has no text.", *reading.warnings]))
-        with self._timed("index"):
-            if not self._catalog.passages.replace(job.content_id, reading.to_json(), drafts):
-                return
-            self._indexer.refresh(job.content_id)
+        run = self.pipeline.run(job, reading)
+        if run.stored is None:
+            return
+        status = "scanning" if reading.scans and not run.stored else "searchable"
         members = {document_name(m.name): self._originals.measure(m.path) for m in reading.members}
         parents = self._catalog.documents.packed(job.content_id, bool(members))
         for parent_id in parents:
@@ -206,17 +199,17 @@ class IngestionQueue:
             is_owed = self._catalog.documents.packed(job.content_id, bool(members))
             published = self._catalog.passages.publish(
                 job.content_id,
-                status="queued" if is_owed else "searchable" if drafts else "scanning",
+                status="queued" if is_owed else status,
                 pages=reading.pages,
-                passages=len(drafts),
+                passages=run.stored,
                 scans=len(reading.scans),
                 members=len(members),
-                warnings=reading.warnings,
+                warnings=reading.warnings + run.warnings,
                 **self._recipe()._asdict(),
             )
         if not published.alive:
             self._indexer.forget(job.content_id)
-        (self._embedding if drafts else self._scanning).wake()
+        (self._scanning if status == "scanning" else self._embedding).wake()
         if published.took_over or parents:
             self.sweep()
 
@@ -257,7 +250,7 @@ class IngestionQueue:
             nodes = [to_node(passage, embedder.identity, vector) for passage, vector in some]
             if missing := [node for node in nodes if node.embedding is None]:
                 with self._timed("embed"), self._indexer.writing(job.content_id):
-                    saved = self._catalog.passages.save_vectors(pipeline.embed(missing, embedder, index))
+                    saved = self._catalog.passages.save_vectors(self.pipeline.embed(missing, index))
                 if not saved or index.lost:  # take these points out again, or put them in the new index
                     self._indexer.refresh(job.content_id)
                     return

@@ -11,7 +11,6 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from rag.errors import Conflict, NotFound, ReadError, Unavailable
-from rag.library.limits import Busy, check_file_size
 from rag.library.sync import absences
 from rag.library.sync.identity import Identity
 from rag.library.sync.ledger import Ledger
@@ -20,6 +19,7 @@ from rag.library.sync.scan import File, Scan, Stamp
 from rag.library.sync.settling import Settling
 from rag.library.sync.shapes import Change, Skipped
 from rag.library.sync.steady import Unsettled, open_steady
+from rag.library.uploads import Busy, check_file_size
 from storage.synced import FolderRecord
 
 EMPTY = hashlib.sha256().hexdigest()

@@ -7,8 +7,7 @@ from pydantic import PositiveInt
 
 from rag.chat.forgetting import Quotes
 from rag.chat.suggestions import suggest_questions
-from rag.library.filters import narrowed
-from rag.library.listing import is_usable, list_page
+from rag.library.listing import is_usable, list_page, narrowed
 from rag.services import Services
 from rag.text.wording import count
 from rag.types import Filters, User

@@ -21,7 +21,7 @@ ABANDONED_SECONDS = 3600.0  # a temporary file that nobody has written to for so
 SHARED_TIDY_SECONDS = 300.0  # another process may have died, and none may start in its place
 
 
-class Upkeep:
+class Cleaner:
     def __init__(
         self, catalog: Catalog, originals: Originals, indexer: Indexer, on_recovery: Callable[[], None]
     ) -> None:
@@ -31,7 +31,7 @@ class Upkeep:
         self._on_recovery = on_recovery
         self._owed = False
         self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="ingest-upkeep", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="ingest-cleanup", daemon=True)
         # Held from storing a file to recording it, so that a sweep cannot delete it in between.
         self.files_lock = SharedLock(catalog.database, "files")
 

@@ -1,12 +1,16 @@
-"""A background thread that takes contents in one state from the catalog and works on them."""
+"""A background thread for the contents in one state, and tells a file's fault from the computer's."""
 
+import errno
 import logging
+import os
 import threading
 from collections.abc import Callable
 from typing import NamedTuple
 
 from rag.errors import ReadError, Unavailable
 from rag.events import to_failure
+from rag.reading.blocks import Reading
+from rag.reading.worker import ReaderEnded
 from storage.catalog import Catalog
 from storage.contents import Job
 from storage.errors import StorageError
@@ -24,7 +28,7 @@ class Activity(NamedTuple):
     problem: str | None = None
 
 
-class Stage:
+class QueueWorker:
     """A fault in a file fails that file. A model or store that is down only holds the work up."""
 
     def __init__(
@@ -111,3 +115,21 @@ class Stage:
                 self._fail(job.content_id, f"Footnote could not index it ({type(error).__name__}).")
         finally:
             self._current = {}
+
+
+ATTEMPTS = 3
+NO_ROOM = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
+
+
+def persistently(read: Callable[[], Reading]) -> Reading:
+    """A reader that ends once may have been killed. The count is not stored, so a killed server adds none."""
+    for _ in range(ATTEMPTS):
+        try:
+            return read()
+        except ReaderEnded as error:
+            reason = error.message
+        except ReadError as error:
+            if any(words in error.message for words in NO_ROOM):
+                raise StorageError("The disk that holds the data folder is full. Free some space.") from error
+            raise
+    raise ReadError(f"{reason} It was tried {ATTEMPTS} times.")
