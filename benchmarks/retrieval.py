@@ -18,7 +18,8 @@ from statistics import fmean
 from time import sleep
 from typing import Any
 
-from rag.evaluation.evidence import Label, is_found
+from rag.evaluation.metrics import is_found
+from rag.evaluation.types import EvidenceLabel
 from rag.retrieval.ranking import Parts
 from rag.services import Services
 from rag.settings import Settings
@@ -56,7 +57,7 @@ def fitting(passages: Sequence[Passage]) -> Iterator[Passage]:
         room -= len(passage.text)
 
 
-def ndcg(passages: Sequence[Passage], labels: Sequence[Label]) -> float:
+def ndcg(passages: Sequence[Passage], labels: Sequence[EvidenceLabel]) -> float:
     files = {label.file for label in labels}
     ranked = list(dict.fromkeys(passage.document for passage in passages))
     discounts = [1 / math.log2(place + 2) for place in range(10)]
@@ -75,7 +76,7 @@ def scores(services: Services, name: str, parts: Parts) -> list[float]:
         history = [Turn(**turn) for turn in item.get("history") or []]
         size = 20 if by_document else TOP
         passages = services.search.within(scope, item["question"], size, history, parts=parts).passages
-        labels = [Label(**label) for label in item["evidence"]]
+        labels = [EvidenceLabel(**label) for label in item["evidence"]]
         kept = list(fitting(passages))
         results.append(ndcg(passages, labels) if by_document else any(is_found(x, kept) for x in labels))
     return results

@@ -15,10 +15,10 @@ from rag.chat.engine import Chat
 from rag.chat.forgetting import Forgetting
 from rag.chat.reviews import Reviews
 from rag.errors import FootnoteError
+from rag.evaluation.context import Corpus, EvaluationContext
 from rag.evaluation.service import Evaluations
-from rag.evaluation.shelves import Shelf
-from rag.evaluation.workshop import Workshop
 from rag.grounding.checker import Checker
+from rag.jobs import JobRunner
 from rag.library.backups import Backups
 from rag.library.documents import Library
 from rag.library.ingestion.chunker import Chunking
@@ -34,10 +34,9 @@ from rag.models.encoders.loader import Encoders
 from rag.models.providers.registry import Providers
 from rag.retrieval.search import Search
 from rag.settings import Settings
-from rag.teams.accounts import Accounts
+from rag.teams.access import Sharing
+from rag.teams.accounts import Accounts, Tokens
 from rag.teams.sessions import Sessions
-from rag.teams.sharing import Sharing
-from rag.teams.tokens import Tokens
 from rag.tools.base import Toolkit
 from rag.types import LOCAL_USER
 from storage import pairing
@@ -121,23 +120,21 @@ class Services:
                 self.reviews,
                 self.metrics,
             )
-            live = Shelf(settings, catalog, self.library, self.indexer, self.encoders)
-            self._workshop = Workshop(
+            self.jobs = JobRunner()
+            opened.callback(self.jobs.close)
+            self._evaluation_context = EvaluationContext(
                 settings,
                 self.folder.evaluation,
                 catalog,
-                live,
+                Corpus(catalog, self.library, self.indexer, self.encoders),
                 self.providers,
                 self.conversations,
                 defaults,
+                self.jobs,
             )
-            self._evaluations: Evaluations | None = None
+            self.indexer.on_change(catalog.evaluation_cache.follow_library)
+            self._evaluations = None if settings.shared else Evaluations(self._evaluation_context)
             self._starting = threading.Lock()
-            opened.callback(lambda: self._evaluations.close() if self._evaluations else None)
-            if settings.shared:
-                self.indexer.on_change(catalog.evaluation_cache.follow_library)
-            else:
-                self._evaluations = Evaluations(self._workshop)
             queue.start()
             self._opened = opened.pop_all()
 
@@ -145,7 +142,7 @@ class Services:
     def evaluations(self) -> Evaluations:
         """On a shared library they start at first use, because starting interrupts the runs under way."""
         with self._starting:
-            self._evaluations = self._evaluations or Evaluations(self._workshop)
+            self._evaluations = self._evaluations or Evaluations(self._evaluation_context)
             return self._evaluations
 
     def warm_up(self) -> None:

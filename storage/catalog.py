@@ -12,10 +12,8 @@ from storage.conversations import ConversationStore
 from storage.database import Database
 from storage.derived import DerivedStore
 from storage.documents import DocumentStore
-from storage.evaluations import RunStore
-from storage.evaluations_borrowing import BorrowingContents, BorrowingPassages
-from storage.evaluations_cache import EvaluationCache
-from storage.evaluations_records import DecisionStore, MarkStore, SavedStore
+from storage.evaluations import DecisionStore, MarkStore, RunStore, SavedStore
+from storage.evaluations_cache import BorrowingContents, BorrowingPassages, EvaluationCache
 from storage.passages import PassageStore
 from storage.synced import SyncStore
 from storage.users import PreferenceStore, UserStore

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from rag.chat.reviews import Reviews
-from rag.evaluation.shapes import Configuration, Judge
+from rag.evaluation.types import Configuration, Judge
 from rag.models.providers.registry import Providers
 from rag.ops.privacy import Privacy
 from rag.settings import Settings

@@ -2,145 +2,160 @@
 
 import asyncio
 import tempfile
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, aclosing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import aclosing
 
 from rag import events
+from rag.chat.answering import SearchOptions
 from rag.chat.defaults import INDEX_FIELDS, changed
 from rag.chat.engine import Chat
 from rag.errors import Conflict, ProviderError, Unavailable
-from rag.evaluation import grading, judging, metrics, versions
-from rag.evaluation.planning import CHANGED, check_access, quoted_by
-from rag.evaluation.shapes import Case, Stage
-from rag.evaluation.shelves import OtherEmbedder, Shelf, passing_shelf
-from rag.evaluation.stored import Attempt, Setup
+from rag.evaluation import grading, metrics, versions
+from rag.evaluation.context import EvaluationContext
+from rag.evaluation.planning import CHANGED, check_can_run, quoted_by
+from rag.evaluation.types import Attempt, Case, Setup, Stage
 from rag.evaluation.versions import digest
-from rag.evaluation.workshop import Workshop
+from rag.jobs import UNFINISHED, BackgroundJob
 from rag.library.ingestion.chunker import Chunking
 from rag.library.ingestion.pipeline import chunker_version
 from rag.models.providers.base import ChatModel
 from rag.reading import READER_VERSION
 from rag.text.wording import count
 from rag.tools import prompts
+from rag.tools.base import Progress
 from rag.types import Answer, Failure, Passage, Question, User
 from storage.documents import DocumentRecord
 from storage.evaluations import CaseRecord, Held, Quoting, RunRecord
 
 POLL_SECONDS = 0.1
-ERRORS_IN_A_ROW = 5
 ANSWER_SETTINGS = {"temperature", "check_model", "multi_query", "hyde", "ollama_host"}
 
 
-class Execution:
-    """Raises `Conflict` if it can never finish. After any other failure it can be resumed."""
+class Execution(BackgroundJob):
+    """One at a time, so that no run's timings hold another's work."""
 
-    def __init__(self, workshop: Workshop, record: RunRecord) -> None:
-        self._workshop = workshop
-        self._runs, self._cache = workshop.catalog.evaluation_runs, workshop.catalog.evaluation_cache
-        self._record = record
-        self._user = User(record.owner_id)
+    unit = "question"
+
+    def __init__(
+        self, context: EvaluationContext, record: RunRecord, on_end: Callable[[RunRecord], None]
+    ) -> None:
         self._setup = Setup.model_validate(record.setup)
+        super().__init__(record.id, self._setup.per_minute)
+        self._context = context
+        self._runs, self._cache = context.catalog.evaluation_runs, context.catalog.evaluation_cache
+        self._record = record
+        self._on_end = on_end
+        self._user = User(record.owner_id)
         self._configuration = self._setup.configuration
-        self._settings = changed(workshop.settings, self._configuration.model_dump(include=set(INDEX_FIELDS)))
-        self._documents = self._runs.documents(record.id)
-        self._shelf: Shelf = workshop.live
-        self._activity: str | None = None
-        self._next_turn = 0.0
+        self._settings = changed(context.settings, self._configuration.model_dump(include=set(INDEX_FIELDS)))
+        self._mode = self._configuration.mode or "mix"
+        self._documents: dict[str, Held] = {}
+        self._corpus = context.live
 
     @property
     def _collection(self) -> str | None:
-        """On the shelf. A passing one has only its default collection."""
-        return self._record.collection if self._shelf is self._workshop.live else None
+        """In the corpus. A temporary one has only its default collection."""
+        return self._record.collection if self._corpus is self._context.live else None
 
-    def is_intact(self) -> bool:
-        """Whether the library has dropped none of its documents."""
-        return len(self._runs.documents(self._record.id)) >= self._setup.documents
-
-    def check_access(self) -> None:
-        """Raises unless its user may still read the collection, whose name it then follows."""
-        found = self._runs.of(self._user.id, self._record.id)
+    def check(self) -> None:
+        """Also follows the name of its collection."""
+        found = self._runs.of(self._user.id, self.id)
         if not found:  # it went with its account
             raise Conflict(CHANGED)
-        check_access(self._workshop.catalog, found[0])
         self._record = found[0]
+        check_can_run(self._context.catalog, self._record)
 
-    async def run(self, opened: ExitStack) -> None:
-        """What it opens is left to the caller, who can wait for this task's threads before closing it."""
-        self.check_access()
-        if not self.is_intact():
-            raise Conflict(CHANGED)
-        self._say("Loading the search models")
-        await asyncio.to_thread(self._open, opened)
+    def save(self) -> None:
+        state = {"status": self.status, "activity": self.activity, "error": self.error and self.error.message}
+        try:
+            if self.status not in UNFINISHED and not self.stop_reason:
+                # Before the run shows as ended: a command that waits for it may then close Footnote.
+                self._on_end(self._record._replace(**state))  # type: ignore[arg-type]
+        finally:
+            self._runs.change(self.id, UNFINISHED, **state)
+
+    async def run(self) -> None:
+        self._documents = self._runs.documents(self.id)
+        self.say("Loading the search models")
+        await asyncio.to_thread(self._open)
         await asyncio.to_thread(self._load_models)
-        if self._shelf is not self._workshop.live:
+        if self._corpus is not self._context.live:
             for name, held in self._documents.items():
                 if not held.member:
                     await asyncio.to_thread(self._add, name, held.sha256)
         records = await self._indexed()
-        resolve = self._workshop.providers.resolve
+        resolve = self._context.providers.resolve
         model = await resolve(
             self._user, self._configuration.provider, self._configuration.model, self._configuration.passages
         )
         wanted = self._setup.judge
         judge = await resolve(self._user, wanted.provider, wanted.model) if wanted else None
         self._describe(records, model)
-        await self._ask_all(self._workshop.chat(self._shelf, self._configuration), judge)
+        usual = self._context.settings
+        options = SearchOptions(self._mode, self._configuration.passages, usual.multi_query, usual.hyde)
+        # The product's own, but without second opinions, which would send every answer to another model.
+        chat = Chat(
+            self._corpus.tools, self._context.conversations, self._context.providers, lambda _: options
+        )
+        cases = self._runs.cases(self.id)
+        # Errors come last, so that questions which always fail cannot keep a resumed run from the others.
+        left = [case for case in cases if not case.grade]
+        left += [case for case in cases if case.grade and case.grade["error_type"]]
+        await self.each(left, lambda case: self._evaluate(case, chat, judge), finished=len(cases) - len(left))
 
-    def _open(self, opened: ExitStack) -> None:
-        live, usual = self._workshop.live, self._workshop.settings
+    def _open(self) -> None:
+        live, usual = self._context.live, self._context.settings
         encoders = live.encoders
         if self._settings.embedding_model != usual.embedding_model:
-            encoders = OtherEmbedder(self._settings, encoders)
+            encoders = encoders.with_embedder(self._settings)
         elif not self._setup.from_files and Chunking.of(self._settings) == Chunking.of(usual):
             live.indexer.index()
             if not live.library.is_outdated(self._user, self._collection):
                 return
-        self._shelf = opened.enter_context(
-            passing_shelf(self._workshop.folder, self._user, self._settings, encoders, self._cache)
-        )
+        temporary = self._context.temporary_corpus(self._user, self._settings, encoders)
+        self._corpus = self.resources.enter_context(temporary)
 
     def _load_models(self) -> None:
         """Before any timing, and so that a run without them fails rather than measures something else."""
-        self._shelf.search.start_afresh()
-        self._shelf.indexer.index()
-        self._shelf.encoders.reranker()
-        self._shelf.encoders.checker()
+        self._corpus.search.start_afresh()
+        self._corpus.indexer.index()
+        self._corpus.encoders.reranker()
+        self._corpus.encoders.checker()
 
     def _add(self, name: str, sha256: str) -> None:
-        self._say("Reading the documents")
+        self.say("Reading the documents")
         if self._setup.from_files:
-            with tempfile.TemporaryFile(dir=self._workshop.folder) as stream:
+            with tempfile.TemporaryFile(dir=self._context.folder) as stream:
                 self._cache.copy_file(sha256, stream)
                 stream.seek(0)
-                self._shelf.library.add(self._user, name, stream)
+                self._corpus.library.add(self._user, name, stream)
             return
-        library = self._workshop.live.library
+        library = self._context.live.library
         found = [each for each in library.scope(self._user, self._record.collection) if each.name == name]
         if not found or found[0].sha256 != sha256:
             raise Conflict(CHANGED)
         with library.original(self._user, found[0].id)[0].open("rb") as original:
-            self._shelf.library.add(self._user, name, original)
+            self._corpus.library.add(self._user, name, original)
 
     async def _indexed(self) -> list[DocumentRecord]:
         while True:
-            records = self._shelf.library.scope(self._user, self._collection)
+            records = self._corpus.library.scope(self._user, self._collection)
             if not self._setup.from_files:
                 records = [record for record in records if record.name in self._documents]
             elif new := {r.name: Held(r.sha256, True) for r in records if r.name not in self._documents}:
                 self._setup.documents += len(new)
-                self._runs.add_documents(self._record.id, new, self._setup.model_dump(mode="json"))
+                self._runs.add_documents(self.id, new, self._setup.model_dump(mode="json"))
                 self._documents |= new
             waiting = [record for record in records if record.status not in ("ready", "failed")]
             if not waiting:
                 return records
-            if problem := self._shelf.library.describe(waiting[0]).error:
+            if problem := self._corpus.library.describe(waiting[0]).error:
                 raise Unavailable(problem)
-            self._say(f"Indexing: {len(records) - len(waiting):,} of {count(len(records), 'document')}")
+            self.say(f"Indexing: {len(records) - len(waiting):,} of {count(len(records), 'document')}")
             await asyncio.sleep(POLL_SECONDS + len(records) / 2000)
 
     def _describe(self, records: Sequence[DocumentRecord], model: ChatModel | None) -> None:
-        setup, settings, embedder = self._setup, self._settings, self._shelf.encoders.embedder()
+        setup, settings, embedder = self._setup, self._settings, self._corpus.encoders.embedder()
         inputs = {
             "snapshot": versions.snapshot({name: held.sha256 for name, held in self._documents.items()}),
             "reader": str(READER_VERSION),
@@ -162,9 +177,9 @@ class Execution:
             model.limits if model else self._configuration.passages,
             settings.model_dump(include={*ANSWER_SETTINGS, f"{self._configuration.provider}_base_url"}),
             versions.code("chat", "grounding", "models/providers", "text", "tools"),
-            self._record.id if setup.fresh else None,
+            self.id if setup.fresh else None,
         )
-        questions = [case.fingerprint for case in self._runs.cases(self._record.id)]
+        questions = [case.fingerprint for case in self._runs.cases(self.id)]
         evaluate = digest(generate, questions, setup.judge, versions.code("evaluation"))
         if setup.versions and setup.versions["generate"] != generate:
             raise Conflict("Footnote or its settings have changed since this run began. Start a new run.")
@@ -178,32 +193,16 @@ class Execution:
             "generate": generate,
             "evaluate": evaluate,
         }
-        self._runs.change(self._record.id, ["running"], setup=setup.model_dump(mode="json"))
-
-    async def _ask_all(self, chat: Chat, judge: ChatModel | None) -> None:
-        cases = self._runs.cases(self._record.id)
-        # Errors come last, so that questions which always fail cannot keep a resumed run from the others.
-        unasked = [case for case in cases if not case.grade]
-        failed = [case for case in cases if case.grade and case.grade["error_type"]]
-        in_a_row = 0
-        for done, case in enumerate([*unasked, *failed], start=len(cases) - len(unasked) - len(failed)):
-            self._say(f"Question {done + 1:,} of {len(cases):,}")
-            error = await self._evaluate(case, chat, judge)
-            in_a_row = in_a_row + 1 if error else 0
-            if error and done + 1 < len(cases):
-                if error.type == "rate_limited":
-                    raise ProviderError("The provider's rate limit is used up. Resume the run later.")
-                if in_a_row == ERRORS_IN_A_ROW:
-                    raise ProviderError(f"{in_a_row} questions in a row ended in an error ({error.type}).")
+        self._runs.change(self.id, ["running"], setup=setup.model_dump(mode="json"))
 
     async def _evaluate(self, record: CaseRecord, chat: Chat, judge: ChatModel | None) -> Failure | None:
         written = self._cache.text(record.question_key)
         if written is None:
             raise Conflict(CHANGED)
-        self.check_access()
+        self.check()
         case = Case.model_validate(written)
         # Not its own copy of a collection, which would keep a document that has been removed from it.
-        library = (self._shelf if self._setup.from_files else self._workshop.live).library
+        library = (self._corpus if self._setup.from_files else self._context.live).library
         held = {each.name: each.sha256 for each in library.scope(self._user, self._record.collection)}
         if any(held.get(name) != each.sha256 for name, each in self._documents.items()):
             raise Conflict(CHANGED)
@@ -233,10 +232,10 @@ class Execution:
         if answer and answer.route == "search":
             quoted = {source.version for source in (*attempt.given, *answer.sources, *answer.nearest)}
         else:  # a summary, say, draws on more than its sources
-            quoted = {each.sha256 for each in self._shelf.library.scope(self._user, self._collection, scope)}
+            quoted = {each.sha256 for each in self._corpus.library.scope(self._user, self._collection, scope)}
         passages = [passage.model_dump(mode="json") for passage in retrieved]
         self._runs.finish_case(
-            self._record.id,
+            self.id,
             record.position,
             Quoting(retrieval_key, passages, {passage.version for passage in retrieved}),
             Quoting(answer_key, attempt.model_dump(mode="json"), own | quoted),
@@ -245,14 +244,15 @@ class Execution:
         return attempt.error
 
     def _retrieve(self, case: Case, scope: Sequence[str]) -> list[Passage]:
-        records = self._shelf.library.scope(self._user, self._collection, scope)
-        mode = self._configuration.mode or "mix"
-        found = self._shelf.search.within(records, case.question, metrics.DEPTH, case.history, mode=mode)
+        records = self._corpus.library.scope(self._user, self._collection, scope)
+        found = self._corpus.search.within(
+            records, case.question, metrics.DEPTH, case.history, mode=self._mode
+        )
         return [*found.passages]
 
     async def _answer(self, chat: Chat, case: Case, scope: list[str]) -> Attempt:
         if self._configuration.model:
-            await self._take_turn()
+            await self.take_turn()
         question = Question(
             question=case.question,
             collection=self._collection,
@@ -268,7 +268,7 @@ class Execution:
                     attempt.given = event.sources
                 elif isinstance(event, events.Status) and event.stage == "waiting":
                     attempt.waited += 1
-                    self._say(event.message)
+                    self.say(event.message)
                 elif isinstance(event, events.Done):
                     attempt.answer = Answer(**dict(event))
                 elif isinstance(event, events.Error):
@@ -282,30 +282,19 @@ class Execution:
         attempt.error = None
         if judge is None or not case.answers or attempt.answer.outcome in grading.REFUSALS:
             return None
-        key = digest(self._setup.judge, judging.INSTRUCTIONS, case.answers)
+        key = digest(self._setup.judge, grading.JUDGE_INSTRUCTIONS, case.answers)
         if key not in attempt.judgements:
-            await self._take_turn()
+            await self.take_turn()
             try:
-                attempt.judgements[key] = await judging.judge(
-                    judge, case, grading.plain(attempt.answer), self._say
+                attempt.judgements[key] = await grading.judge(
+                    judge, case, grading.plain(attempt.answer), Progress(self.say_waiting)
                 )
             except ProviderError as error:
                 attempt.error = Failure(type=error.type, message=f"The judge failed. {error.message}")
         return attempt.judgements.get(key)
 
-    async def _take_turn(self) -> None:
-        if per_minute := self._setup.per_minute:
-            await asyncio.sleep(self._next_turn - time.monotonic())
-            self._next_turn = time.monotonic() + 60 / per_minute
-        self.check_access()
-
     def _as_read(self, names: Sequence[str] | None) -> Iterator[Passage]:
         wanted = self._documents if names is None else names
-        for record in self._shelf.library.scope(self._user, self._collection):
+        for record in self._corpus.library.scope(self._user, self._collection):
             if record.name in wanted:
-                yield from self._shelf.library.passages(self._user, record.id)
-
-    def _say(self, activity: str) -> None:
-        if activity != self._activity:
-            self._activity = activity
-            self._runs.change(self._record.id, ["running"], activity=activity)
+                yield from self._corpus.library.passages(self._user, record.id)

@@ -8,11 +8,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rag.errors import InvalidInput
 from rag.evaluation.figures import MEASURES, shown
-from rag.evaluation.shapes import Comparison, Export, Result, Run
+from rag.evaluation.types import CaseResult, Comparison, Export, Run
 from rag.text.csv_text import to_csv
 
-Results = Mapping[str, Sequence[Result]]  # by run
+Results = Mapping[str, Sequence[CaseResult]]  # by run
 
+COLUMNS = ("run", "configuration", "id", "question", "expected", "answer", "outcome", "cause", "error")
 AXES = {
     "total_seconds": ("Seconds for an answer, median", "seconds"),
     "cost": ("Cost of a question", "dollars"),
@@ -36,9 +37,7 @@ def write(comparison: Comparison, results: Results, format: str) -> Export:
 
 
 def plot(runs: Sequence[Run], against: str) -> str:
-    """A point for each run, numbered in their order. One whose cost is unknown is named, and not drawn."""
-    if against not in AXES:
-        raise InvalidInput(f"Quality is plotted against {' or '.join(AXES)}.")
+    """Quality against one of `AXES`, as escaped SVG. A run whose cost is unknown is named, and not drawn."""
     points, absent = [], []
     for number, run in enumerate(runs, start=1):
         x, quality = run.figure(against), run.figure("correct")
@@ -54,18 +53,7 @@ def plot(runs: Sequence[Run], against: str) -> str:
 
 def _rows(runs: Sequence[Run], results: Results) -> Iterator[Sequence[object]]:
     names = [measure.name for measure in MEASURES]
-    yield [
-        "run",
-        "configuration",
-        "id",
-        "question",
-        "expected",
-        "answer",
-        "outcome",
-        "cause",
-        "error",
-        *names,
-    ]
+    yield [*COLUMNS, *names]
     for run in runs:
         for result in results[run.id]:
             yield [

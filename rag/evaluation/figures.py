@@ -1,10 +1,61 @@
-"""A run's figures, from its questions' scores, and the words for them."""
+"""A run's figures, from its questions' scores, and the words for them.
 
+Each has a 95% confidence interval. The resampling is seeded, so the same results give the same figures.
+"""
+
+import math
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from rag.evaluation import uncertainty
-from rag.evaluation.shapes import Difference, Figure
+import numpy as np
+
+from rag.evaluation.types import Difference, Figure, Layer, Unit
+
+Z = 1.959964
+RESAMPLES = 2000
+CHANCE = 0.05
+MOST_DRAWS = 2_000_000  # beyond it, fewer resamples: so many questions give steady intervals anyway
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+def share(values: Sequence[float]) -> Estimate:
+    """Wilson's interval. For scores between 0 and 1, which vary less than yes and no, it errs wide."""
+    count, mean = len(values), sum(values) / len(values)
+    pull = Z * Z / count
+    reach = Z * math.sqrt(max(mean * (1 - mean), 0) / count + pull / (4 * count))
+    centre = mean + pull / 2
+    return Estimate(mean, max(0, (centre - reach) / (1 + pull)), min(1, (centre + reach) / (1 + pull)))
+
+
+def median(values: Sequence[float]) -> Estimate:
+    """Between the order statistics that the binomial's normal approximation gives."""
+    ordered = sorted(values)
+    outside = max(0, math.floor((len(ordered) - Z * math.sqrt(len(ordered))) / 2) - 1)
+    return Estimate(float(np.median(ordered)), ordered[outside], ordered[-1 - outside])
+
+
+def mean(values: Sequence[float]) -> Estimate:
+    """The percentile bootstrap."""
+    means = np.random.default_rng(0).choice(np.asarray(values), _shape(values)).mean(axis=1)
+    low, high = np.quantile(means, [CHANCE / 2, 1 - CHANCE / 2])
+    return Estimate(float(np.mean(values)), float(low), float(high))
+
+
+def is_beyond_chance(changes: Sequence[float]) -> bool:
+    """A paired permutation test. The bootstrap alone would call three wins out of three certain."""
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], _shape(changes))
+    as_large = np.abs(signs @ np.asarray(changes)) >= abs(sum(changes)) * (1 - 1e-9)
+    return bool(as_large.mean() < CHANCE)
+
+
+def _shape(values: Sequence[float]) -> tuple[int, int]:
+    return min(RESAMPLES, MOST_DRAWS // len(values)), len(values)
+
 
 Scores = Mapping[str, float]
 
@@ -12,8 +63,8 @@ Scores = Mapping[str, float]
 class Measure(NamedTuple):
     name: str
     label: str
-    layer: Literal["retrieval", "answers", "running"]
-    unit: Literal["share", "score", "seconds", "tokens", "dollars"]
+    layer: Layer
+    unit: Unit
     higher_is_better: bool = True
 
 
@@ -37,7 +88,7 @@ MEASURES = (
     Measure("completion_tokens", "Tokens out, a question", "running", "tokens", False),
     Measure("cost", "Cost, a question", "running", "dollars", False),
 )
-_INTERVALS = {"share": uncertainty.share, "score": uncertainty.share, "seconds": uncertainty.median}
+_INTERVALS = {"share": share, "score": share, "seconds": median}
 
 
 def figures(scores: Sequence[Scores]) -> list[Figure]:
@@ -73,7 +124,7 @@ def _figure(measure: Measure, scores: Sequence[Scores]) -> Figure:
         return Figure(
             **measure._asdict(), value=None, count=0, text="unknown" if is_unknown else "–", interval=""
         )
-    value, low, high = _INTERVALS.get(measure.unit, uncertainty.mean)(values)
+    value, low, high = _INTERVALS.get(measure.unit, mean)(values)
     return Figure(
         **measure._asdict(),
         value=value,
@@ -86,9 +137,9 @@ def _figure(measure: Measure, scores: Sequence[Scores]) -> Figure:
 
 
 def _difference(measure: Measure, changes: Sequence[float]) -> Difference:
-    change, low, high = uncertainty.mean(changes)
+    change, low, high = mean(changes)
     verdict: Literal["better", "worse", "unclear"] = "unclear"
-    if (low > 0 or high < 0) and uncertainty.is_beyond_chance(changes):
+    if (low > 0 or high < 0) and is_beyond_chance(changes):
         verdict = "better" if (change > 0) == measure.higher_is_better else "worse"
 
     def signed(value: float) -> str:

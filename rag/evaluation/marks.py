@@ -3,27 +3,27 @@
 from collections.abc import Collection, Sequence
 
 from rag.errors import InvalidInput
-from rag.evaluation.evidence import Label
+from rag.evaluation.context import EvaluationContext
 from rag.evaluation.grading import REFUSALS, plain
-from rag.evaluation.shapes import Case, Mark
+from rag.evaluation.types import Case, EvidenceLabel, Mark
 from rag.evaluation.versions import digest
-from rag.evaluation.workshop import Workshop
 from rag.retrieval.search import MAX_QUESTION
 from rag.types import Answer, Message, Turn, User
-from storage.evaluations_records import MarkRecord
+from storage.evaluations import MarkRecord
 
 HISTORY = 4  # turns that go with a question
 
 
 class Marks:
-    def __init__(self, workshop: Workshop) -> None:
-        self._store = workshop.catalog.evaluation_marks
-        self._conversations = workshop.conversations
-        self._library = workshop.live.library
+    def __init__(self, context: EvaluationContext) -> None:
+        self._store = context.catalog.evaluation_marks
+        self._conversations = context.conversations
+        self._library = context.live.library
 
     def mark(
-        self, user: User, conversation_id: str, message_id: str, right: bool, correction: str | None
+        self, user: User, conversation_id: str, message_id: str, right: bool, correction: str | None = None
     ) -> Mark:
+        """A wrong answer becomes a question only with a correction."""
         _, answer = self._conversations.answer(user, conversation_id, message_id)
         correction = (correction or "").strip().encode(errors="replace").decode() or None
         if right and correction:
@@ -48,7 +48,7 @@ class Marks:
             if mark.correction or mark.answer_hash == digest(texts.get(mark.message_id))
         ]
 
-    def cases(self, user: User, collection: str | None) -> list[Case]:
+    def cases(self, user: User, collection: str | None = None) -> list[Case]:
         collection_id = self._library.collection_id(user, collection)
         marks = self._store.where(owner_id=user.id, collection_id=collection_id) if collection_id else []
         names = {record.name for record in self._library.scope(user, collection)}
@@ -89,11 +89,13 @@ def _case(mark: MarkRecord, messages: Sequence[Message], documents: Collection[s
     return case.model_copy(update={"answers": [plain(answer)], "evidence": _evidence(answer)})
 
 
-def _evidence(answer: Answer) -> list[Label]:
+def _evidence(answer: Answer) -> list[EvidenceLabel]:
     """The sentences that support it, or else the whole of each source."""
     spans = [span for each in answer.sentences if each.verdict == "supported" for span in each.evidence]
     return [
-        Label(file=source.document, page=source.pages[0] if len(source.pages) == 1 else None, text=text)
+        EvidenceLabel(
+            file=source.document, page=source.pages[0] if len(source.pages) == 1 else None, text=text
+        )
         for source in answer.sources
         for text in dict.fromkeys([span.text for span in spans if span.n == source.n] or [source.text])
     ]

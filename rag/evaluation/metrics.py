@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from rag.evaluation.evidence import Label, is_found
+from rag.evaluation.types import EvidenceLabel
 from rag.types import Passage
 
 DEPTH = 10
@@ -21,8 +21,29 @@ _DECIMAL = re.compile(r"-?\d+\.\d+")
 _ARTICLES = {"a", "an", "the"}
 _NEGATIONS = {"no", "not", "never", "t", "cannot"}  # "t" is what is left of "n't"
 
+RUN = 12  # letters; runs of them match whatever the spacing, punctuation and cuts between passages
+ENOUGH_RUNS = 300  # of a long span; of a short one, half
 
-def evidence_ranks(labels: Sequence[Label], passages: Sequence[Passage]) -> list[int | None]:
+
+def is_found(label: EvidenceLabel, passages: Sequence[Passage]) -> bool:
+    there = [
+        passage.text
+        for passage in passages
+        if passage.document == label.file and (label.page is None or label.page in passage.pages)
+    ]
+    if not (there and label.text):
+        return bool(there)
+    wanted = _runs(label.text)
+    missing = wanted.difference(*map(_runs, there))
+    return len(wanted) - len(missing) >= min(ENOUGH_RUNS, len(wanted) / 2)
+
+
+def _runs(text: str) -> set[str]:
+    bare = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text).casefold()))
+    return {bare[start : start + RUN] for start in range(len(bare) - RUN + 1)} or {bare}
+
+
+def evidence_ranks(labels: Sequence[EvidenceLabel], passages: Sequence[Passage]) -> list[int | None]:
     """For each label, how many of the first passages it takes to hold it."""
     depths = range(1, min(len(passages), DEPTH) + 1)
     return [next((depth for depth in depths if is_found(label, passages[:depth])), None) for label in labels]

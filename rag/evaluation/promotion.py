@@ -6,23 +6,27 @@ from typing import Any
 
 from rag.chat.defaults import CHANGE_INDEX, INDEX_FIELDS
 from rag.errors import Conflict, InvalidInput, NotFound
-from rag.evaluation.shapes import Configuration, Decision, Run
-from rag.evaluation.workshop import Workshop
+from rag.evaluation.context import EvaluationContext
+from rag.evaluation.reports import Reports
+from rag.evaluation.types import Configuration, Decision, Run
 from rag.settings import Settings
 from rag.types import User, require_admin
-from storage.evaluations_records import DecisionRecord
+from storage.evaluations import DecisionRecord
 
 LONGEST_REASON = 2000
 
 
 class Promotion:
-    def __init__(self, workshop: Workshop) -> None:
-        self._store = workshop.catalog.evaluation_decisions
-        self._providers = workshop.providers
-        self._defaults = workshop.defaults
+    def __init__(self, context: EvaluationContext, reports: Reports) -> None:
+        self._reports = reports
+        self._store = context.catalog.evaluation_decisions
+        self._providers = context.providers
+        self._defaults = context.defaults
         self._deciding = threading.Lock()
 
-    async def approve(self, user: User, run: Run, why: str) -> Decision:
+    async def approve(self, user: User, run_id: str, why: str) -> Decision:
+        """Makes a finished run's configuration the default. Show the decision's notices."""
+        run = self._reports.run(user, run_id)
         entry, chosen = _entry("approved", run, why), run.configuration
         if run.status != "done" or run.errors == run.questions:
             raise Conflict("Only a run that has finished, with some answers, can be promoted.")
@@ -47,7 +51,8 @@ class Promotion:
             notices = self._overridden(chosen) + self._index_notices()
             return self._record(user, entry | {"before": before, "index": index, "notices": notices})
 
-    def reject(self, user: User, run: Run, why: str) -> Decision:
+    def reject(self, user: User, run_id: str, why: str) -> Decision:
+        run = self._reports.run(user, run_id)
         entry = _entry("rejected", run, why)
         if any(
             each.run_id == run.id and each.action == "approved" and not each.undone for each in self.log(user)
@@ -55,17 +60,16 @@ class Promotion:
             raise Conflict("This run has been promoted. Roll that back instead.")
         return self._record(user, entry)
 
-    def roll_back(self, user: User, why: str, decision_id: int | None) -> Decision:
+    def roll_back(self, user: User, why: str, decision_id: int | None = None) -> Decision:
+        """Undoes a rejection, or the latest approval that still stands. Without an id: the latter."""
         why = _reason(why)
         with self._deciding:
             standing = [each for each in self._store.of(user.id) if not each.undone]
             approvals = [each for each in standing if each.entry["action"] == "approved"]
             rejections = [each for each in standing if each.entry["action"] == "rejected"]
-            named = (
-                approvals
-                if decision_id is None
-                else [e for e in approvals + rejections if e.id == decision_id]
-            )
+            named = [each for each in approvals + rejections if each.id == decision_id]
+            if decision_id is None:
+                named = approvals
             if not named:
                 raise NotFound("There is no such decision to roll back.")
             undone, notices = named[0], []

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from rag.errors import InvalidInput
-from rag.evaluation.shapes import MOST_QUESTIONS, Case
+from rag.evaluation.types import MOST_QUESTIONS, Case
 from rag.retrieval.search import check_question
 from rag.text import names
 

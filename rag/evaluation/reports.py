@@ -1,32 +1,85 @@
-"""Stored runs, as the public shapes."""
+"""Stored runs as they are shown: alone, question by question, and against a baseline. And their prices."""
 
 from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC
 from typing import Any, cast
 
+from pydantic import TypeAdapter
+
 from rag.errors import InvalidInput, NotFound
-from rag.evaluation import figures, grading
-from rag.evaluation.evidence import is_found
-from rag.evaluation.prices import Prices
-from rag.evaluation.shapes import Case, Detail, Result, Run, RunStatus
-from rag.evaluation.stored import Attempt, Grade, Setup
+from rag.evaluation import export, figures, grading
+from rag.evaluation.metrics import is_found
+from rag.evaluation.types import (
+    Attempt,
+    Case,
+    CaseResult,
+    Comparison,
+    Contrast,
+    Detail,
+    Export,
+    ExportFormat,
+    Grade,
+    Price,
+    ResultPair,
+    Run,
+    Setup,
+)
+from rag.jobs import JobStatus
+from rag.models.providers.base import Preferences
 from rag.teams.access import may_read
+from rag.text.wording import count
 from rag.types import Failure, User
+from rag.vendors import VENDORS
 from storage.catalog import Catalog
 from storage.evaluations import CaseRecord, RunRecord
 
+ByQuestion = dict[tuple[str, int], CaseResult]  # keyed alike in every run that has the same question
+
 DELETED = "A document of this run has been changed or deleted, and the texts that quote it with it."
 WITHHELD = "Its collection is gone or no longer shared with you, so the texts that quote it are not shown."
+_TABLE = TypeAdapter(list[Price])
+
+
+class Prices:
+    """A model that is not in a user's table has an unknown cost, unless it runs on this computer's Ollama."""
+
+    def __init__(self, preferences: Preferences) -> None:
+        self._preferences = preferences
+
+    def table(self, user: User) -> list[Price]:
+        return _TABLE.validate_json(self._preferences.get(user.id, "prices") or "[]")
+
+    def replace(self, user: User, prices: Sequence[Price]) -> list[Price]:
+        table: dict[tuple[str, str], Price] = {}
+        for price in prices:
+            provider, model = price.provider.strip().lower(), price.model.strip()
+            if provider not in VENDORS or not model:
+                raise InvalidInput(f"A price needs a model, and one of the providers {', '.join(VENDORS)}.")
+            if (provider, model) in table:
+                raise InvalidInput(f"{provider} {model} has two prices.")
+            table[provider, model] = price.model_copy(update={"provider": provider, "model": model})
+        self._preferences.set(
+            user.id, "prices", _TABLE.dump_json([table[key] for key in sorted(table)]).decode()
+        )
+        return self.table(user)
+
+    def of(self, user: User, setup: Setup) -> tuple[float, float] | None:
+        """Dollars for one token in and one out. None if they are unknown."""
+        for price in self.table(user):
+            if (price.provider, price.model) == (setup.configuration.provider, setup.configuration.model):
+                return price.input / 1e6, price.output / 1e6
+        return (0, 0) if setup.is_free else None
 
 
 class Reports:
-    def __init__(self, catalog: Catalog, prices: Prices) -> None:
+    def __init__(self, catalog: Catalog) -> None:
         self._runs, self._cache = catalog.evaluation_runs, catalog.evaluation_cache
         self._catalog = catalog
-        self._prices = prices
+        self.prices = Prices(catalog.preferences)
 
     def record(self, user: User, run_id: str) -> RunRecord:
+        """A run may be named by the start of its id."""
         found = self._runs.of(user.id, run_id) if run_id else []
         if not found:
             raise NotFound(f"There is no run with the id “{run_id}”.")
@@ -35,6 +88,7 @@ class Reports:
         return found[0]
 
     def runs(self, user: User) -> list[Run]:
+        """Newest first."""
         return [self.describe(record) for record in reversed(self._runs.of(user.id))]
 
     def run(self, user: User, run_id: str) -> Run:
@@ -48,7 +102,7 @@ class Reports:
             **setup.model_dump(include=Run.model_fields.keys() - {"notices"}),
             id=record.id,
             created_at=record.created_at.replace(tzinfo=UTC),
-            status=cast(RunStatus, record.status),
+            status=cast(JobStatus, record.status),
             activity=record.activity,
             error=record.error,
             collection=record.collection,
@@ -62,12 +116,24 @@ class Reports:
             notices=setup.notices + [DELETED] * has_lost + [WITHHELD] * (not self._is_open(record)),
         )
 
-    def results(self, user: User, run_id: str) -> list[Result]:
+    def results(self, user: User, run_id: str) -> list[CaseResult]:
         record = self.record(user, run_id)
         return self._results(record, self._runs.cases(record.id))
 
-    def by_question(self, user: User, run_id: str) -> dict[tuple[str, int], Result]:
-        """Keyed alike in every run that has the same question."""
+    def compare(self, user: User, run_ids: Sequence[str]) -> Comparison:
+        """The first is the baseline."""
+        if not run_ids:
+            raise InvalidInput("Choose at least one run.")
+        runs = list({run.id: run for run in (self.run(user, run_id) for run_id in run_ids)}.values())
+        baseline = self._by_question(user, runs[0].id) if runs[1:] else {}
+        contrasts = [_contrast(runs[0], run, baseline, self._by_question(user, run.id)) for run in runs[1:]]
+        return Comparison(runs=runs, contrasts=contrasts)
+
+    def export(self, user: User, run_ids: Sequence[str], format: ExportFormat) -> Export:
+        compared = self.compare(user, run_ids)
+        return export.write(compared, {run.id: self.results(user, run.id) for run in compared.runs}, format)
+
+    def _by_question(self, user: User, run_id: str) -> ByQuestion:
         record, seen = self.record(user, run_id), Counter[str]()
         cases, keyed = self._runs.cases(record.id), {}
         for case, result in zip(cases, self._results(record, cases), strict=True):
@@ -108,7 +174,7 @@ class Reports:
             return asked if asked.get("origin") == "given" else {}, Attempt()
         return asked, Attempt.model_validate(texts.get(case.answer_key, {}))
 
-    def _results(self, record: RunRecord, cases: Sequence[CaseRecord]) -> list[Result]:
+    def _results(self, record: RunRecord, cases: Sequence[CaseRecord]) -> list[CaseResult]:
         results, is_open = [], self._is_open(record)
         for case, found in zip(cases, self._grades(record, cases), strict=True):
             (asked, attempt), grade = self._texts(case, is_open), found or Grade()
@@ -116,7 +182,7 @@ class Reports:
             if grade.error_type:
                 error = attempt.error or Failure(type=grade.error_type, message="It failed in this run.")
             results.append(
-                Result(
+                CaseResult(
                     **grade.model_dump(exclude={"error_type", "reused"}),
                     position=case.position,
                     id=asked.get("id", f"#{case.position + 1}"),
@@ -130,7 +196,7 @@ class Reports:
 
     def _grades(self, record: RunRecord, cases: Sequence[CaseRecord]) -> list[Grade | None]:
         """With the cost at today's prices."""
-        price = self._prices.of(User(record.owner_id), Setup.model_validate(record.setup))
+        price = self.prices.of(User(record.owner_id), Setup.model_validate(record.setup))
         grades = [Grade.model_validate(case.grade) if case.grade else None for case in cases]
         for scores in (grade.scores for grade in grades if grade and not grade.error_type):
             if price == (0, 0):
@@ -138,3 +204,23 @@ class Reports:
             elif price and {"prompt_tokens", "completion_tokens"} <= scores.keys():
                 scores["cost"] = price[0] * scores["prompt_tokens"] + price[1] * scores["completion_tokens"]
         return grades
+
+
+def _contrast(baseline: Run, run: Run, before: ByQuestion, after: ByQuestion) -> Contrast:
+    both = [ResultPair(before=before[key], after=result) for key, result in after.items() if key in before]
+    snapshots = {each.inputs["snapshot"] for each in (baseline, run) if each.inputs}
+    is_partial = len(both) < max(baseline.questions, run.questions)
+    causes = {
+        f"The runs share {count(len(both), 'question')}, and are compared on those alone.": is_partial,
+        "The runs had different documents.": len(snapshots) > 1,
+        "The runs had different judges, so “Correct” is not measured alike.": baseline.judge != run.judge,
+        "One of the runs is not finished.": {baseline.status, run.status} != {"done"},
+    }
+    return Contrast(
+        run_id=run.id,
+        shared=len(both),
+        differences=figures.differences([(each.before.scores, each.after.scores) for each in both]),
+        better=[each for each in both if (each.before.correct, each.after.correct) == (False, True)],
+        worse=[each for each in both if (each.before.correct, each.after.correct) == (True, False)],
+        notices=[notice for notice, holds in causes.items() if holds],
+    )

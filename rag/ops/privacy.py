@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from rag.evaluation.shapes import Configuration, Judge
+from rag.evaluation.types import Configuration, Judge
 from rag.models.encoders.loader import REMOTE
 from rag.models.encoders.remote import RemoteModel
 from rag.models.providers.endpoint import is_loopback

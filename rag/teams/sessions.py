@@ -3,12 +3,16 @@
 import hashlib
 import logging
 import secrets
+import threading
+import unicodedata
 from dataclasses import replace
 from datetime import timedelta
 
-from rag.errors import FootnoteError, Unauthorized
+from argon2 import PasswordHasher
+from argon2.exceptions import InvalidHashError, VerificationError
+
+from rag.errors import FootnoteError, InvalidInput, Unauthorized
 from rag.teams.access import as_user, user_with_id
-from rag.teams.passwords import Passwords
 from rag.text import names
 from rag.types import LOCAL_USER, User
 from storage.accounts import AccountRecord, Attempts
@@ -21,6 +25,38 @@ SESSION = timedelta(days=30)
 ATTEMPTS_WITHIN = timedelta(minutes=15)
 # The wider limits are higher, so that one person's guesses do not lock out the account or the office.
 MOST_ATTEMPTS = Attempts(both=5, address=30, name=50)
+SHORTEST, LONGEST = 8, 1024
+AT_ONCE = 2  # each hash takes 64 MB
+
+
+class Passwords:
+    """Argon2id hashes."""
+
+    def __init__(self) -> None:
+        self._hasher = PasswordHasher()
+        self._turns = threading.Semaphore(AT_ONCE)
+
+    def hash(self, password: str) -> str:
+        if not SHORTEST <= len(password) <= LONGEST:
+            raise InvalidInput(f"A password needs {SHORTEST} to {LONGEST:,} characters.")
+        with self._turns:
+            return self._hasher.hash(_spelling(password))
+
+    def matches(self, hashed: str | None, password: str) -> bool:
+        """Takes as long without a hash, so that the time does not tell which names exist."""
+        with self._turns:
+            if hashed is None:
+                self._hasher.hash(_spelling(password))
+                return False
+            try:
+                return self._hasher.verify(hashed, _spelling(password))
+            except (VerificationError, InvalidHashError):
+                return False
+
+
+def _spelling(password: str) -> bytes:
+    # Keyboards differ in how they spell an accent.
+    return unicodedata.normalize("NFKC", password[: LONGEST + 1]).encode(errors="surrogatepass")
 
 
 def new_secret() -> str:

@@ -216,6 +216,7 @@ def api(services, add, wire, tmp_path):
             "message_id": answer["message_id"],
             "folder_id": post("folders", path=str(folder))["id"],
             "saved": post("eval/saved", **plan)["id"],
+            "draft_id": post("eval/drafts", count=1)["id"],
             "run_id": run,
             "run": run,
         }

@@ -1,7 +1,7 @@
 import openai
 import pytest
 
-from rag.teams.sharing import Share
+from rag.teams.access import Share
 from rag.types import LOCAL_USER
 from tests.support.texts import LEASE
 

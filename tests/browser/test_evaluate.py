@@ -3,6 +3,8 @@ import threading
 
 from playwright.sync_api import expect
 
+from tests.support.waiting import eventually
+
 FEE = "The mooring fee is $5 a night [1]."
 QUESTIONS = "question,answer\nWhat is the mooring fee?,$5\nHow long may visiting boats stay?,ten nights\n"
 
@@ -113,6 +115,7 @@ def test_marked_answers_become_a_saved_evaluation_that_stops_and_resumes(tab, wi
     tab.button("Saved").click()
     expect(view.locator(".saved")).to_contain_text("posts to 127.0.0.1")
     expect(view.locator(".saved")).not_to_contain_text("secret")
+    expect(view.locator(".saved")).to_contain_text("The text stays on this computer")
     tab.button("Delete").click()
     tab.confirm("Delete")
     expect(view.locator(".saved")).to_contain_text("None yet")
@@ -125,6 +128,16 @@ def test_drafted_questions_are_called_model_labelled_and_can_be_left_out(tab, wi
     tab.page.get_by_role("button", name="Drafted").click()
     expect(view.locator(".drafter")).to_contain_text("stays on this computer")
     view.get_by_label("How many").fill("1")
+    wire.reply("Question: What", ending="hang")
+    wire.disconnected.clear()
+    asked = len(wire.requests)
+    tab.button("Draft questions").click()
+    expect(view.locator(".drafting")).to_contain_text("Question 1 of 1")
+    eventually(lambda: len(wire.requests) > asked)
+    tab.button("Stop drafting").click()
+    expect(view.get_by_role("alert")).to_contain_text("It was stopped.")
+    assert wire.disconnected.wait(30)
+
     wire.reply("Question: What is the mooring fee at Pebble Harbour?\nAnswer: $5 a night")
     tab.button("Draft questions").click()
     view.get_by_text("1 question, model-labelled").click()

@@ -93,7 +93,7 @@ async def test_a_fix_is_a_version_with_the_same_later_turns(services, lease, wir
     wrong = await ask(services, RENT)
     conversation = wrong.conversation_id
     await ask(services, DUE, conversation_id=conversation)
-    services.evaluations.mark(LOCAL_USER, conversation, wrong.message_id, right=False)
+    services.evaluations.marks.mark(LOCAL_USER, conversation, wrong.message_id, right=False)
 
     wire.reply("The monthly rent", ending="truncated")
     assert (await fix(services, conversation, wrong.message_id)).outcome == "truncated"
@@ -102,22 +102,20 @@ async def test_a_fix_is_a_version_with_the_same_later_turns(services, lease, wir
     await fix(services, conversation, wrong.message_id)
     assert texts(services, conversation) == [RENT, RIGHT, DUE, RIGHT]
     assert messages(services, conversation)[1].id == wrong.message_id
-    assert services.evaluations.marks(LOCAL_USER, conversation) == []
+    assert services.evaluations.marks.of(LOCAL_USER, conversation) == []
 
     choose(services, conversation, 0)
     assert texts(services, conversation) == [RENT, WRONG, DUE, RIGHT]
     old = messages(services, conversation)[1]
     assert old.answer.message_id == old.id
-    assert [mark.message_id for mark in services.evaluations.marks(LOCAL_USER, conversation)] == [old.id]
+    assert [mark.message_id for mark in services.evaluations.marks.of(LOCAL_USER, conversation)] == [old.id]
 
 
 async def test_a_correction_outlives_its_version(services, conversation):
     first = messages(services, conversation)[1]
-    services.evaluations.mark(LOCAL_USER, conversation, first.id, False, "2,400 euros")
+    services.evaluations.marks.mark(LOCAL_USER, conversation, first.id, False, "2,400 euros")
     await ask(services, RENT, **again(services, conversation))
-    assert [case.answers for case in services.evaluations.marked_questions(LOCAL_USER, None)] == [
-        ["2,400 euros"]
-    ]
+    assert [case.answers for case in services.evaluations.marks.cases(LOCAL_USER, None)] == [["2,400 euros"]]
 
 
 async def test_a_change_against_a_stale_view_is_refused(services, conversation):

@@ -4,8 +4,8 @@ import asyncio
 import hashlib
 import io
 
-from rag.evaluation.shapes import Case, Plan
-from rag.teams.sharing import Share
+from rag.evaluation.types import Case, RunPlan
+from rag.teams.access import Share
 from rag.types import LOCAL_USER
 from tests.support.asking import ask
 from tests.support.evaluating import ended
@@ -56,11 +56,11 @@ def stock(services):
         tide = await ask(services, "When is high tide?", collection="Harbour")
         asked, _ = services.conversations.messages(LOCAL_USER, tide.conversation_id)
         await ask(services, "When is the tide high?", conversation_id=tide.conversation_id, replaces=asked.id)
-        services.evaluations.mark(LOCAL_USER, first.conversation_id, first.message_id, right=True)
-        plan = Plan(
+        services.evaluations.marks.mark(LOCAL_USER, first.conversation_id, first.message_id, right=True)
+        plan = RunPlan(
             name="Fees", questions=[Case(id="fee", question="What does a mooring cost?", answers=["$12"])]
         )
-        services.evaluations.save(LOCAL_USER, plan)
+        services.evaluations.saved.save(LOCAL_USER, plan)
         (run,) = await services.evaluations.start(LOCAL_USER, plan)
         assert ended(services.evaluations, run).status == "done"
 
@@ -118,7 +118,7 @@ def inventory(services):
                     for message in conversations.messages(LOCAL_USER, conversation.id)
                 ],
                 **versions(conversations.messages(LOCAL_USER, conversation.id)),
-                "marks": [mark.right for mark in evaluations.marks(LOCAL_USER, conversation.id)],
+                "marks": [mark.right for mark in evaluations.marks.of(LOCAL_USER, conversation.id)],
             }
             for conversation in conversations.list(LOCAL_USER)
         ],
@@ -126,7 +126,7 @@ def inventory(services):
             [[each.question, each.answer, each.correct] for each in evaluations.results(LOCAL_USER, run.id)]
             for run in evaluations.runs(LOCAL_USER)
         ],
-        "saved": [saved.name for saved in evaluations.saved(LOCAL_USER)],
+        "saved": [saved.name for saved in evaluations.saved.all(LOCAL_USER)],
         "preference": services.preferences.get(LOCAL_USER.id, "colour"),
         **team(services),
     }

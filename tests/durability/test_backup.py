@@ -59,7 +59,7 @@ def test_a_backup_of_a_running_library_restores_whole_without_secrets(
 ):
     with Services(settings, encoders) as services, background_api(services) as url:
         KeyStore(settings.data_dir).save("groq", KEY)
-        services.evaluations.set_webhook(LOCAL_USER, "Fees", webhook)
+        services.evaluations.saved.set_webhook(LOCAL_USER, "Fees", webhook)
         assert rag("backup", "one.zip").out.startswith("Backed up 7 documents and 2 conversations to ")
         signed = bearer(services.sessions.folder_pass)
         (tmp_path / "two.zip").write_bytes(
@@ -100,7 +100,7 @@ def test_what_a_restore_replaces_can_be_restored(file, held, settings, encoders,
     with Services(settings, encoders) as services:
         services.library.delete_collection(LOCAL_USER, "Harbour")
         put(services, "later.txt", "The ferry leaves at six in the morning.")
-        services.evaluations.set_webhook(LOCAL_USER, "Fees", webhook)
+        services.evaluations.saved.set_webhook(LOCAL_USER, "Fees", webhook)
         settle(services)
         later = inventory(services)
     replaced = Backups(settings).restore(LOCAL_USER, file).replaced

@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 import pytest
 
 from rag.errors import Forbidden
-from rag.evaluation.shapes import Case, Configuration, Plan
+from rag.evaluation.types import Case, Configuration, RunPlan
 from rag.library.backups import Backups
 from rag.library.ingestion.indexer import Indexer
 from rag.services import Services
@@ -118,7 +118,7 @@ async def test_files_put_into_a_library_outlast_all_that_it_does(fill, start, se
     names = [*INSIDE, f"index/{shard.name}/notes.txt", "catalog.sqlite-old", "backups/mine.zip"]
     plant(root, *names)
     with start() as services:
-        plan = Plan(
+        plan = RunPlan(
             questions=[Case(id="a", question="When?")], configurations=[Configuration(chunk_size=100)]
         )
         (run,) = await services.evaluations.start(LOCAL_USER, plan)

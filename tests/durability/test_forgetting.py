@@ -12,7 +12,7 @@ import pytest
 
 from rag import events
 from rag.chat.redaction import ALL_REMOVED, PART_REMOVED
-from rag.evaluation.shapes import Case, Configuration, Plan
+from rag.evaluation.types import Case, Configuration, RunPlan
 from rag.types import LOCAL_USER, Question, Review
 from tests.cli.conftest import environment, rag  # noqa: F401
 from tests.durability.libraries import put, settle
@@ -105,14 +105,14 @@ async def ask_in_every_way(services, wire, collection):  # noqa: F811
     fixed = [event async for event in services.chat.fix(LOCAL_USER, wrong.conversation_id, wrong.message_id)]
     assert fixed[-1].previous.review
 
-    services.evaluations.mark(LOCAL_USER, wrong.conversation_id, wrong.message_id, right=True)
-    cases = [Case(id="who", question=WHO), *services.evaluations.marked_questions(LOCAL_USER, collection)]
-    plan = Plan(
+    services.evaluations.marks.mark(LOCAL_USER, wrong.conversation_id, wrong.message_id, right=True)
+    cases = [Case(id="who", question=WHO), *services.evaluations.marks.cases(LOCAL_USER, collection)]
+    plan = RunPlan(
         questions=cases,
         collection=collection,
         configurations=[Configuration(), Configuration(chunk_size=100)],
     )
-    services.evaluations.save(LOCAL_USER, plan)
+    services.evaluations.saved.save(LOCAL_USER, plan)
     for run in await services.evaluations.start(LOCAL_USER, plan):
         assert ended(services.evaluations, run).status == "done"
 
@@ -135,7 +135,7 @@ async def test_no_byte_of_a_forgotten_document_is_left(how, temp, services, wire
         assert services.forgetting.delete_collection(LOCAL_USER, "Deals", forget_quotes=True).answers
     else:
         assert services.forgetting.leftovers(LOCAL_USER).answers == 0
-        services.evaluations.delete_saved(LOCAL_USER, "Evaluation")  # its questions outlive a new version
+        services.evaluations.saved.delete(LOCAL_USER, "Evaluation")  # its questions outlive a new version
         for name in files:
             put(services, name, zipped({"memo.txt": b"Nothing."}) if "zip" in name else "A,B\n1,2\n", "Deals")
         settle(services)

@@ -22,7 +22,7 @@ from rag.events import Done
 from rag.library.sync import settling
 from rag.services import Services
 from rag.settings import Settings
-from rag.teams.sharing import Share
+from rag.teams.access import Share
 from rag.types import Question
 from tests.support.teams import hash_cheaply, join
 from tests.support.waiting import eventually

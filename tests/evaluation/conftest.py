@@ -1,6 +1,6 @@
 import pytest
 
-from rag.evaluation.shapes import Configuration, Plan
+from rag.evaluation.types import Configuration, RunPlan
 from rag.types import LOCAL_USER
 from tests.support.embedding_wire import EmbeddingWire
 from tests.support.evaluating import BEES, CASES, MOORING, ended
@@ -22,7 +22,7 @@ def evaluate(evaluations):
     """Runs one configuration to its end."""
 
     async def evaluate(questions=CASES, plan=None, **configuration):
-        planned = Plan(questions=questions, configurations=[Configuration(**configuration)], **plan or {})
+        planned = RunPlan(questions=questions, configurations=[Configuration(**configuration)], **plan or {})
         (run,) = await evaluations.start(LOCAL_USER, planned)
         return ended(evaluations, run)
 

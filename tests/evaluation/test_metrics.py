@@ -5,8 +5,8 @@ import pytest
 from ir_measures import RR, R, nDCG
 from rouge_score.rouge_scorer import RougeScorer
 
-from rag.evaluation import figures, metrics, uncertainty
-from rag.evaluation.evidence import Label
+from rag.evaluation import figures, metrics
+from rag.evaluation.types import EvidenceLabel
 from rag.types import Passage
 
 
@@ -32,7 +32,9 @@ def test_retrieval_scores_agree_with_ir_measures():
         )
         qrels[query] = dict.fromkeys(relevant, 1)
         ranking[query] = {name: 100.0 - rank for rank, name in enumerate(found)}
-        ranks = metrics.evidence_ranks([Label(file=name) for name in relevant], [*map(passage, found)])
+        ranks = metrics.evidence_ranks(
+            [EvidenceLabel(file=name) for name in relevant], [*map(passage, found)]
+        )
         ours[query] = metrics.retrieval_scores(ranks)
     theirs = list(ir_measures.iter_calc(list(references), qrels, ranking))
     assert len(theirs) == 500
@@ -77,7 +79,7 @@ def test_agreement_by_words(answer, gold, agrees):
 
 
 def test_a_shares_interval_is_wilsons():
-    assert uncertainty.share([1] * 8 + [0] * 2) == pytest.approx((0.8, 0.4902, 0.9433), abs=1e-4)
+    assert figures.share([1] * 8 + [0] * 2) == pytest.approx((0.8, 0.4902, 0.9433), abs=1e-4)
 
 
 @pytest.mark.parametrize(

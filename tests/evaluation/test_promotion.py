@@ -1,7 +1,7 @@
 import pytest
 
 from rag.errors import Conflict, InvalidInput, NotFound
-from rag.evaluation.shapes import Configuration, Plan
+from rag.evaluation.types import Configuration, RunPlan
 from rag.services import Services
 from rag.settings import Settings
 from rag.types import LOCAL_USER as USER
@@ -22,9 +22,9 @@ async def test_promotion_changes_the_chat_until_it_is_rolled_back(
     before = await ask(services)
     assert (before.provider, before.trace.prompt[-1]["content"].count("</source>")) == ("ollama", 2)
     with pytest.raises(InvalidInput, match="Say why"):
-        await evaluations.promote(USER, run.id, " ")
+        await evaluations.promotion.approve(USER, run.id, " ")
 
-    decision = await evaluations.promote(USER, run.id, "Cheaper")
+    decision = await evaluations.promotion.approve(USER, run.id, "Cheaper")
     assert (decision.who, decision.why) == ("local", "Cheaper")
     assert decision.notices[0].startswith("LLM_PROVIDER=ollama overrides")
     after = await ask(services)
@@ -32,24 +32,24 @@ async def test_promotion_changes_the_chat_until_it_is_rolled_back(
     assert after.trace.prompt[-1]["content"].count("</source>") == 1
     assert (await ask(services, mode="hybrid")).trace.mode == "hybrid"
     with pytest.raises(Conflict):
-        evaluations.reject(USER, run.id, "No")
+        evaluations.promotion.reject(USER, run.id, "No")
 
-    evaluations.rollback(USER, "Worse on tables")
+    evaluations.promotion.roll_back(USER, "Worse on tables")
     undone = await ask(services)
     assert (undone.provider, undone.trace.prompt) == ("ollama", before.trace.prompt)
-    evaluations.reject(USER, run.id, "Not again")
-    log = [(each.action, each.undone) for each in evaluations.decisions(USER)]
+    evaluations.promotion.reject(USER, run.id, "Not again")
+    log = [(each.action, each.undone) for each in evaluations.promotion.log(USER)]
     assert log == [("rejected", False), ("rolled_back", False), ("approved", True)]
     with pytest.raises(NotFound):
-        evaluations.rollback(USER, "Once more")
+        evaluations.promotion.roll_back(USER, "Once more")
 
 
 async def test_promoted_chunking_holds_from_the_next_start(
     services, settings, encoders, stocked, evaluations
 ):
-    plan = Plan(questions=CASES, configurations=[Configuration(provider="quotes", chunk_size=400)])
+    plan = RunPlan(questions=CASES, configurations=[Configuration(provider="quotes", chunk_size=400)])
     run = ended(evaluations, (await evaluations.start(USER, plan))[0])
-    decision = await evaluations.promote(USER, run.id, "Smaller is better")
+    decision = await evaluations.promotion.approve(USER, run.id, "Smaller is better")
     assert "CHUNK_SIZE 400. Restart Footnote, then run `rag reindex`" in decision.notices[-1]
     services.close()
     with Services(settings, encoders) as restarted:

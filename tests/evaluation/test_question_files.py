@@ -2,7 +2,7 @@ import pytest
 
 from rag.errors import InvalidInput
 from rag.evaluation import questions
-from rag.evaluation.evidence import Label
+from rag.evaluation.types import EvidenceLabel
 
 GOOD = '{"id": "a", "question": "Fee?", "answers": [12], "meta": {"type": "x"}}\n'
 
@@ -18,7 +18,7 @@ def test_a_spreadsheets_csv_is_read():
     )
     fee, moon = questions.read("q.CSV", text.encode("utf-16"))
     assert (fee.question, fee.answers) == ("Fee;\nplease?", ["$12", "twelve"])
-    assert fee.evidence == [Label(file="a/b.pdf", page=3)]
+    assert fee.evidence == [EvidenceLabel(file="a/b.pdf", page=3)]
     assert (moon.id, moon.answerable) == ("line-4", False)
 
 

@@ -4,8 +4,7 @@ from dataclasses import replace
 import pytest
 
 from rag.errors import Conflict, InvalidInput, NotFound
-from rag.evaluation.evidence import Label
-from rag.evaluation.shapes import Case, Judge, Plan, Price
+from rag.evaluation.types import Case, EvidenceLabel, Judge, Price, RunPlan
 from rag.library.ingestion import pipeline
 from rag.retrieval.search import Search
 from rag.services import Services
@@ -54,7 +53,7 @@ async def test_a_broken_retriever_and_unread_evidence_are_told_apart(
         return replace(found, relevant=True)
 
     monkeypatch.setattr(Search, "within", wrong_document)
-    in_a_picture = Label(file="bees.txt", text="Seventeen frames were taken for honey last August.")
+    in_a_picture = EvidenceLabel(file="bees.txt", text="Seventeen frames were taken for honey last August.")
     unread = Case(
         id="frames", question="How many frames were taken?", answers=["17"], evidence=[in_a_picture]
     )
@@ -73,7 +72,7 @@ async def test_a_providers_failure_is_an_error_and_is_asked_again(stocked, wire,
 
     run = ended(evaluations, evaluations.resume(USER, run.id))
     assert (run.errors, run.figure("correct").count, len(wire.requests)) == (0, 2, 3)
-    evaluations.set_prices(USER, [Price(provider="compatible", model=MODEL, input=1, output=3)])
+    evaluations.prices.replace(USER, [Price(provider="compatible", model=MODEL, input=1, output=3)])
     run = evaluations.run(USER, run.id)
     tokens = run.figure("prompt_tokens").value + 3 * run.figure("completion_tokens").value
     assert run.figure("cost").value == pytest.approx(tokens / 1e6) != 0
@@ -102,7 +101,7 @@ async def test_a_run_goes_on_after_a_restart(settings, encoders, wire):
         files = {
             name: first.evaluations.add_file(USER, io.BytesIO(text.encode())) for name, text in texts.items()
         }
-        (run,) = await first.evaluations.start(USER, Plan(questions=CASES, files=files))
+        (run,) = await first.evaluations.start(USER, RunPlan(questions=CASES, files=files))
         eventually(lambda: len(wire.requests) == 2)
     with Services(settings, encoders) as second:
         run = second.evaluations.run(USER, run.id)
@@ -134,12 +133,12 @@ async def test_deleting_a_document_removes_its_text_and_keeps_the_figures(
     files = {"mooring.md": evaluations.add_file(USER, io.BytesIO(MOORING.encode()))}
     await evaluate(CASES[:1], {"files": files})  # before the library has it
     mooring, _ = add("mooring.md", MOORING), add("bees.txt", BEES)
-    evaluations.save(USER, Plan(name="Nightly", questions=CASES))
+    evaluations.saved.save(USER, RunPlan(name="Nightly", questions=CASES))
     run = await evaluate()
     assert files_holding(settings.data_dir, "Quillhaven")
 
     wire.reply("It begins", ending="hang")
-    plan = Plan(questions=CASES, configurations=[{"chunk_size": 300}])
+    plan = RunPlan(questions=CASES, configurations=[{"chunk_size": 300}])
     (under_way,) = await evaluations.start(USER, plan)
     eventually(lambda: len(wire.requests) == 4)
     services.library.remove(USER, mooring.id)
@@ -148,7 +147,7 @@ async def test_deleting_a_document_removes_its_text_and_keeps_the_figures(
     assert files_holding(settings.data_dir, "Quillhaven") == []
     assert evaluations.run(USER, run.id).figure("correct").value == 1
     assert evaluations.detail(USER, run.id, 0).answer is None
-    assert [each.questions for each in evaluations.saved(USER)] == [1]
+    assert [each.questions for each in evaluations.saved.all(USER)] == [1]
     with pytest.raises(Conflict, match="deleted"):
         evaluations.resume(USER, under_way.id)
     with pytest.raises(InvalidInput, match=r"“fee” names “mooring\.md”"):
@@ -166,7 +165,7 @@ async def test_another_embedder_is_tried_beside_the_library(services, stocked, w
 
 async def test_a_run_waits_for_a_rate_limit_and_can_be_stopped(stocked, wire, evaluations, evaluate):
     wire.fail(429, retry_after=60)
-    (run,) = await evaluations.start(USER, Plan(questions=CASES))
+    (run,) = await evaluations.start(USER, RunPlan(questions=CASES))
     eventually(lambda: "Trying again" in (evaluations.run(USER, run.id).activity or ""))
     assert evaluations.stop(USER, run.id).status == "interrupted"
 

@@ -3,8 +3,8 @@
 import pytest
 
 from rag.errors import NotFound
-from rag.evaluation.shapes import Configuration, Plan
-from rag.teams.sharing import Share
+from rag.evaluation.types import Configuration, RunPlan
+from rag.teams.access import Share
 from rag.types import LOCAL_USER
 from tests.support.evaluating import CASES, FEE, knowing
 from tests.support.teams import hash_cheaply, join
@@ -12,7 +12,7 @@ from tests.support.waiting import eventually
 from tests.support.wire import Reply
 
 SHARED = "ada/My documents"
-PLAN = Plan(questions=CASES, collection=SHARED, configurations=[Configuration(chunk_size=300)])
+PLAN = RunPlan(questions=CASES, collection=SHARED, configurations=[Configuration(chunk_size=300)])
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ async def test_a_run_on_its_own_copy_ends_with_the_share(evaluations, wire, ben,
 
     wire.reply(FEE)
     wire.reply("The hives", ending="hang")
-    saved, (run,) = evaluations.save(ben, PLAN), await evaluations.start(ben, PLAN)
+    saved, (run,) = evaluations.saved.save(ben, PLAN), await evaluations.start(ben, PLAN)
     eventually(lambda: len(wire.requests) == 2)
     assert FEE in evaluations.results(ben, run.id)[0].answer
     share("none")
@@ -47,7 +47,7 @@ async def test_a_run_on_its_own_copy_ends_with_the_share(evaluations, wire, ben,
     with pytest.raises(NotFound, match="no longer shared with you"):
         evaluations.resume(ben, run.id)
     with pytest.raises(NotFound, match="no longer shared with you"):
-        await evaluations.rerun(ben, saved.id)
+        await evaluations.saved.rerun(ben, saved.id)
 
     wire.default = knowing
     share("read")
@@ -70,5 +70,5 @@ async def test_drafting_ends_with_the_share(evaluations, wire, ben, share):
 
     wire.default = unshare
     with pytest.raises(NotFound, match="no longer shared"):
-        await evaluations.draft_questions(ben, SHARED, 2)
+        await evaluations.drafts.wait(ben, (await evaluations.drafts.start(ben, SHARED, 2)).id)
     assert len(wire.requests) == 1

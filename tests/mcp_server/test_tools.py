@@ -10,7 +10,7 @@ from mcp import Client, StdioServerParameters
 
 from rag.services import Services
 from rag.settings import Settings
-from rag.teams.sharing import Share
+from rag.teams.access import Share
 from rag.types import LOCAL_USER
 from storage.errors import FolderInUse
 from storage.folder import DataFolder

@@ -1,7 +1,6 @@
 """Two documents, questions on them, and a scripted model that knows the answers."""
 
-from rag.evaluation.evidence import Label
-from rag.evaluation.shapes import Case
+from rag.evaluation.types import Case, EvidenceLabel
 from rag.types import LOCAL_USER
 from tests.support.waiting import eventually
 
@@ -13,13 +12,13 @@ CASES = [
         id="fee",
         question="What does a mooring cost?",
         answers=["$12"],
-        evidence=[Label(file="mooring.md", text=FEE)],
+        evidence=[EvidenceLabel(file="mooring.md", text=FEE)],
     ),
     Case(
         id="hives",
         question="How often are the hives inspected?",
         answers=["every ninth day"],
-        evidence=[Label(file="bees.txt", text=HIVES)],
+        evidence=[EvidenceLabel(file="bees.txt", text=HIVES)],
     ),
 ]
 

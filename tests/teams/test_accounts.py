@@ -7,7 +7,7 @@ import pytest
 from rag.errors import Conflict, FootnoteError, Forbidden, InvalidInput, NotFound, Unauthorized
 from rag.services import Services
 from rag.teams import sessions
-from rag.teams.sharing import Share
+from rag.teams.access import Share
 from rag.types import LOCAL_USER
 from storage.database import now
 from tests.support.asking import ask

@@ -10,10 +10,10 @@ from fastapi.routing import iter_route_contexts
 from sqlalchemy import select
 from starlette.routing import Mount
 
-from rag.evaluation.shapes import Plan
+from rag.evaluation.types import RunPlan
 from rag.services import Services
 from rag.settings import Settings
-from rag.teams.sharing import Share
+from rag.teams.access import Share
 from rag.types import LOCAL_USER as ADA
 from storage.schema import metadata
 from tests.support.asking import ask
@@ -58,13 +58,14 @@ class Belongings:
         answer = asyncio.run(ask(services, QUESTION, collection="Deals", provider="quotes"))
         conversation, message = answer.conversation_id, answer.message_id
         services.conversations.rename(ADA, conversation, ONLY_HERS)
-        evaluations.mark(ADA, conversation, message, right=True)
-        plan = Plan(
+        evaluations.marks.mark(ADA, conversation, message, right=True)
+        plan = RunPlan(
             name=ONLY_HERS, questions=CASES, collection="Deals", configurations=[{"provider": "quotes"}]
         )
         run = ended(evaluations, asyncio.run(evaluations.start(ADA, plan))[0]).id
-        decision = evaluations.reject(ADA, run, ONLY_HERS).id
-        saved, token = evaluations.save(ADA, plan).id, services.tokens.add(ADA, ONLY_HERS).id
+        decision = evaluations.promotion.reject(ADA, run, ONLY_HERS).id
+        saved, token = evaluations.saved.save(ADA, plan).id, services.tokens.add(ADA, ONLY_HERS).id
+        draft = asyncio.run(evaluations.drafts.start(ADA, "Deals", 1, "compatible", MODEL)).id
         fix = {"conversation_id": conversation, "answer_id": message, "provider": "ollama", "model": MODEL}
         # The passage is the caller's own copy, so here it has no secret, but points at her document.
         source = answer.sources[0].model_dump() | {"text": "A mooring", "document": "a.pdf", "section": ""}
@@ -72,7 +73,7 @@ class Belongings:
             "collection": [COLLECTION],
             "name": [COLLECTION, "ada", "colleague"],
             "model": [COLLECTION],
-            "id": [document, conversation, run, saved, token, folder.id, decision],
+            "id": [document, conversation, run, saved, token, folder.id, decision, draft],
             **{key: [document] for key in ("document_id", "document")},
             "documents": [[document]],
             "source": [source],
@@ -83,6 +84,7 @@ class Belongings:
             "ids": [[run]],
             "decision_id": [decision],
             "saved": [saved],
+            "draft_id": [draft],
             "token_id": [token],
             "folder_id": [folder.id],
             "plan": [{"questions": CASES, "collection": COLLECTION}],

@@ -4,11 +4,11 @@ import re
 import pytest
 
 from rag.errors import Forbidden, InvalidInput, NotFound
-from rag.evaluation.shapes import Case, Configuration, Plan
-from rag.teams.sharing import Share
+from rag.evaluation.types import Case, Configuration, RunPlan
+from rag.teams.access import Share
 from rag.types import Question
 from tests.support.waiting import eventually
-from ui.cli.teams.users import _right
+from ui.cli.users import _right
 from ui.web.panels.team import TeamActions
 
 SHARED = "ada/Harbour"
@@ -129,7 +129,7 @@ async def test_a_member_evaluates_but_changes_nothing_that_is_everyones(services
 
     def plan(**wanted):
         questions = [Case(id="fee", question=QUESTION, answers=["$12"])]
-        return Plan(questions=questions, collection=SHARED, configurations=[Configuration(**wanted)])
+        return RunPlan(questions=questions, collection=SHARED, configurations=[Configuration(**wanted)])
 
     async def finished(**wanted):
         (run,) = await evaluations.start(ben, plan(**wanted))
@@ -139,16 +139,16 @@ async def test_a_member_evaluates_but_changes_nothing_that_is_everyones(services
     with pytest.raises(Forbidden):
         await evaluations.start(ben, plan(embedding_model="/some/folder"))
     with pytest.raises(Forbidden):
-        await evaluations.promote(ben, await finished(chunk_size=300), "Smaller")
-    assert (await evaluations.promote(ben, await finished(mode="hybrid"), "Better")).who == "ben"
-    assert [evaluations.search_mode(user) for user in team] == ["mix", "hybrid", "mix"]
-    saved = evaluations.save(ben, plan(), on_change=True)
+        await evaluations.promotion.approve(ben, await finished(chunk_size=300), "Smaller")
+    assert (await evaluations.promotion.approve(ben, await finished(mode="hybrid"), "Better")).who == "ben"
+    assert [evaluations.defaults(user).mode for user in team] == ["mix", "hybrid", "mix"]
+    saved = evaluations.saved.save(ben, plan(), on_change=True)
     with pytest.raises(Forbidden):
-        evaluations.set_webhook(ben, saved.id, "https://hooks.example/1")
+        evaluations.saved.set_webhook(ben, saved.id, "https://hooks.example/1")
 
     share("ben", "none")
     evaluations.watch()
-    assert "no longer shared" in eventually(lambda: evaluations.saved(ben)[0].problem)
+    assert "no longer shared" in eventually(lambda: evaluations.saved.all(ben)[0].problem)
 
 
 def test_the_right_that_is_shown_is_the_one_in_force(services, team, fees, share):

@@ -5,18 +5,20 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response, UploadFile
 from pydantic import BaseModel, Field, SecretStr
 
-from rag.evaluation.shapes import (
+from rag.evaluation import questions
+from rag.evaluation.types import (
     Case,
+    CaseResult,
     Comparison,
     Configuration,
     Decision,
     Detail,
+    Draft,
     ExportFormat,
     Mark,
-    Plan,
     Price,
-    Result,
     Run,
+    RunPlan,
     Saved,
 )
 from ui.api.access import ActingUser, AppServices
@@ -43,7 +45,7 @@ class Marking(BaseModel):
     correction: str | None = None
 
 
-class Marks(BaseModel):
+class MarkList(BaseModel):
     marks: list[Mark]
 
 
@@ -56,10 +58,10 @@ class Runs(BaseModel):
 
 
 class Results(BaseModel):
-    results: list[Result]
+    results: list[CaseResult]
 
 
-class Prices(BaseModel):
+class PriceList(BaseModel):
     prices: list[Price]
 
 
@@ -76,7 +78,7 @@ class Decisions(BaseModel):
     defaults: Configuration
 
 
-class Saving(Plan):
+class Saving(RunPlan):
     on_change: bool = False
 
 
@@ -93,37 +95,52 @@ def mark(
     services: AppServices, user: ActingUser, conversation_id: str, message_id: str, given: Marking
 ) -> Mark:
     """Mark an answer right, or correct it, so that it can become a question of an evaluation."""
-    return services.evaluations.mark(user, conversation_id, message_id, given.right, given.correction)
+    return services.evaluations.marks.mark(user, conversation_id, message_id, given.right, given.correction)
 
 
 @router.delete("/conversations/{conversation_id}/messages/{message_id}/mark")
 def unmark(services: AppServices, user: ActingUser, conversation_id: str, message_id: str) -> Deleted:
-    services.evaluations.unmark(user, conversation_id, message_id)
+    services.evaluations.marks.unmark(user, conversation_id, message_id)
     return Deleted(deleted=message_id)
 
 
 @router.get("/conversations/{conversation_id}/marks")
-def list_marks(services: AppServices, user: ActingUser, conversation_id: str) -> Marks:
-    return Marks(marks=services.evaluations.marks(user, conversation_id))
+def list_marks(services: AppServices, user: ActingUser, conversation_id: str) -> MarkList:
+    return MarkList(marks=services.evaluations.marks.of(user, conversation_id))
 
 
 @router.post("/eval/questions/read")
-def read_questions(services: AppServices, user: ActingUser, file: UploadFile) -> Questions:
+def read_questions(user: ActingUser, file: UploadFile) -> Questions:
     """From JSON Lines or CSV. Nothing is stored."""
-    return Questions(
-        questions=services.evaluations.read_questions(user, file.filename or "", file.file.read())
-    )
+    return Questions(questions=questions.read(file.filename or "", file.file.read()))
 
 
 @router.get("/eval/questions/marked")
 def marked_questions(services: AppServices, user: ActingUser, collection: str | None = None) -> Questions:
-    return Questions(questions=services.evaluations.marked_questions(user, collection))
+    return Questions(questions=services.evaluations.marks.cases(user, collection))
 
 
 @router.post("/eval/questions/draft")
 async def draft_questions(services: AppServices, user: ActingUser, wanted: Drafting) -> Questions:
     """A language model writes them, so they are model-labelled."""
-    return Questions(questions=await services.evaluations.draft_questions(user, **dict(wanted)))
+    drafts = services.evaluations.drafts
+    return Questions(questions=await drafts.wait(user, (await drafts.start(user, **dict(wanted))).id))
+
+
+@router.post("/eval/drafts", status_code=202)
+async def start_draft(services: AppServices, user: ActingUser, wanted: Drafting) -> Draft:
+    """Have questions drafted, without waiting for them."""
+    return await services.evaluations.drafts.start(user, **dict(wanted))
+
+
+@router.get("/eval/drafts/{draft_id}")
+def get_draft(services: AppServices, user: ActingUser, draft_id: str) -> Draft:
+    return services.evaluations.drafts.get(user, draft_id)
+
+
+@router.post("/eval/drafts/{draft_id}/stop")
+def stop_draft(services: AppServices, user: ActingUser, draft_id: str) -> Draft:
+    return services.evaluations.drafts.stop(user, draft_id)
 
 
 @router.post("/eval/files")
@@ -133,7 +150,7 @@ def add_file(services: AppServices, user: ActingUser, file: UploadFile) -> Store
 
 
 @router.post("/eval/runs", status_code=202)
-async def start_runs(services: AppServices, user: ActingUser, plan: Plan) -> Runs:
+async def start_runs(services: AppServices, user: ActingUser, plan: RunPlan) -> Runs:
     """Queue a run for each configuration."""
     return Runs(runs=await services.evaluations.start(user, plan))
 
@@ -179,24 +196,24 @@ def resume_run(services: AppServices, user: ActingUser, run_id: str) -> Run:
 @router.post("/eval/runs/{run_id}/promote")
 async def promote(services: AppServices, user: ActingUser, run_id: str, reason: Reason) -> Decision:
     """Make its configuration the default."""
-    return await services.evaluations.promote(user, run_id, reason.why)
+    return await services.evaluations.promotion.approve(user, run_id, reason.why)
 
 
 @router.post("/eval/runs/{run_id}/reject")
 def reject(services: AppServices, user: ActingUser, run_id: str, reason: Reason) -> Decision:
-    return services.evaluations.reject(user, run_id, reason.why)
+    return services.evaluations.promotion.reject(user, run_id, reason.why)
 
 
 @router.post("/eval/rollback")
 def rollback(services: AppServices, user: ActingUser, wanted: Rollback) -> Decision:
-    return services.evaluations.rollback(user, wanted.why, wanted.decision_id)
+    return services.evaluations.promotion.roll_back(user, wanted.why, wanted.decision_id)
 
 
 @router.get("/eval/decisions")
 def list_decisions(services: AppServices, user: ActingUser) -> Decisions:
     """Newest first, and the defaults that are in force."""
     return Decisions(
-        decisions=services.evaluations.decisions(user), defaults=services.evaluations.defaults(user)
+        decisions=services.evaluations.promotion.log(user), defaults=services.evaluations.defaults(user)
     )
 
 
@@ -215,41 +232,41 @@ def export(
 
 
 @router.get("/eval/prices")
-def list_prices(services: AppServices, user: ActingUser) -> Prices:
-    return Prices(prices=services.evaluations.prices(user))
+def list_prices(services: AppServices, user: ActingUser) -> PriceList:
+    return PriceList(prices=services.evaluations.prices.table(user))
 
 
 @router.put("/eval/prices")
-def set_prices(services: AppServices, user: ActingUser, table: Prices) -> Prices:
-    return Prices(prices=services.evaluations.set_prices(user, table.prices))
+def set_prices(services: AppServices, user: ActingUser, table: PriceList) -> PriceList:
+    return PriceList(prices=services.evaluations.prices.replace(user, table.prices))
 
 
 @router.post("/eval/saved")
 def save(services: AppServices, user: ActingUser, plan: Saving) -> Saved:
     """It replaces one of the same name. Without a `name`, never one on another collection."""
-    kept = Plan(**{name: getattr(plan, name) for name in plan.model_fields_set - {"on_change"}})
-    return services.evaluations.save(user, kept, plan.on_change)
+    kept = RunPlan(**{name: getattr(plan, name) for name in plan.model_fields_set - {"on_change"}})
+    return services.evaluations.saved.save(user, kept, plan.on_change)
 
 
 @router.get("/eval/saved")
 def list_saved(services: AppServices, user: ActingUser) -> SavedList:
-    return SavedList(saved=services.evaluations.saved(user))
+    return SavedList(saved=services.evaluations.saved.all(user))
 
 
 @router.post("/eval/saved/{saved:path}/run", status_code=202)
 async def rerun(services: AppServices, user: ActingUser, saved: str) -> Runs:
     """By its name or id."""
-    return Runs(runs=await services.evaluations.rerun(user, saved))
+    return Runs(runs=await services.evaluations.saved.rerun(user, saved))
 
 
 @router.put("/eval/saved/{saved:path}/webhook")
 def set_webhook(services: AppServices, user: ActingUser, saved: str, webhook: Webhook) -> Saved:
     """Null removes it. Only its host is ever shown again."""
     address = None if webhook.address is None else webhook.address.get_secret_value()
-    return services.evaluations.set_webhook(user, saved, address)
+    return services.evaluations.saved.set_webhook(user, saved, address)
 
 
 @router.delete("/eval/saved/{saved:path}")
 def delete_saved(services: AppServices, user: ActingUser, saved: str) -> Deleted:
-    services.evaluations.delete_saved(user, saved)
+    services.evaluations.saved.delete(user, saved)
     return Deleted(deleted=saved)

@@ -3,9 +3,8 @@
 from fastapi import APIRouter
 from pydantic import BaseModel, Field, SecretStr
 
-from rag.teams.accounts import Account
-from rag.teams.sharing import Share, ShareInForce
-from rag.teams.tokens import NewToken, Token
+from rag.teams.access import Share, ShareInForce
+from rag.teams.accounts import Account, ApiToken, NewToken
 from ui.api.access import ActingUser, AppServices
 from ui.api.documents import Deleted
 
@@ -40,11 +39,11 @@ class Changed(BaseModel):
     changed: str
 
 
-class Tokens(BaseModel):
-    tokens: list[Token]
+class TokenList(BaseModel):
+    tokens: list[ApiToken]
 
 
-class Label(BaseModel):
+class TokenLabel(BaseModel):
     label: str
 
 
@@ -99,12 +98,12 @@ def remove_user(
 
 
 @router.get("/users/{name}/tokens")
-def list_tokens(services: AppServices, user: ActingUser, name: str) -> Tokens:
-    return Tokens(tokens=services.tokens.all(user, name))
+def list_tokens(services: AppServices, user: ActingUser, name: str) -> TokenList:
+    return TokenList(tokens=services.tokens.all(user, name))
 
 
 @router.post("/users/{name}/tokens", status_code=201)
-def add_token(services: AppServices, user: ActingUser, name: str, new: Label) -> NewToken:
+def add_token(services: AppServices, user: ActingUser, name: str, new: TokenLabel) -> NewToken:
     return services.tokens.add(user, new.label, name)
 
 

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from rag.vendors import QUOTES, VENDORS
 from rag.version import __version__
 from ui.cli import options
-from ui.cli.evaluation.arguments import add_eval
-from ui.cli.teams.arguments import add_users
+from ui.cli.subcommands import add_eval, add_users
 
 
 def build_parser() -> ArgumentParser:
@@ -108,6 +107,6 @@ def build_parser() -> ArgumentParser:
     command(
         "mcp", "servers", "offer the library to other programs over MCP, on stdio", options.add_collection
     )
-    add_users(command("users", "teams.users", "manage accounts, API tokens and sharing", options.add_json))
+    add_users(command("users", "users", "manage accounts, API tokens and sharing", options.add_json))
     add_eval(command("eval", "evaluation", "measure answers, compare runs, and promote one"))
     return parser

@@ -1,15 +1,17 @@
-"""Progress on standard error: bars in a terminal, and elsewhere a line for each model that is fetched."""
+"""Progress: bars and a live answer in a terminal, and elsewhere a line for each model that is fetched."""
 
 import sys
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from ui.cli import output
 from ui.cli.client import Client
 
 if TYPE_CHECKING:
+    from rich.console import Console, ConsoleOptions, RenderResult
     from rich.progress import Progress, TaskID
 
 POLL_SECONDS = 0.2
@@ -95,3 +97,30 @@ def _start() -> "Progress":
     )
     progress.start()
     return progress
+
+
+@dataclass
+class LiveDraft:
+    """An answer while it is written. The final one, with mended citations, takes its place."""
+
+    text: str = ""
+    status: str = ""
+
+    def __rich_console__(self, console: "Console", options: "ConsoleOptions") -> "RenderResult":
+        from rich.text import Text
+
+        shown = Text(output.harmless(self.text))
+        if self.status:
+            shown.append(("\n" if self.text else "") + output.one_line(self.status), style="dim")
+        # Only the end: what has scrolled off the screen could not be erased.
+        yield from shown.wrap(console, options.max_width)[-max(1, console.height - 2) :]
+
+
+@contextmanager
+def live_draft() -> Iterator[LiveDraft]:
+    from rich.console import Console
+    from rich.live import Live
+
+    draft = LiveDraft()
+    with Live(draft, console=Console(), transient=True, refresh_per_second=15):
+        yield draft

@@ -16,7 +16,7 @@ from rag.types import Answer, Failure, Filters, Passage, ScoredPassage
 from rag.vendors import QUOTES
 from ui.cli import output
 from ui.cli.client import Client
-from ui.cli.progress import watching_models
+from ui.cli.progress import live_draft, watching_models
 
 UNFINISHED = {
     "truncated": "The answer was cut off at the model's limit. A higher LLM_MAX_TOKENS gives it more room.",
@@ -90,8 +90,6 @@ def _follow(client: Client, events: Iterable[tuple[str, Any]], *, live: bool) ->
             if name == "token":
                 written += data["text"]
             if name == "sources" and live and draft is None:  # the search is over, and so is any download
-                from ui.cli.draft import live_draft
-
                 showing.close()
                 draft = showing.enter_context(live_draft())
             if draft:

@@ -13,12 +13,10 @@ from ui.web import sign_in
 from ui.web.bridge import panel
 from ui.web.middleware import AlwaysRevalidate, OwnTabs, PageShell
 from ui.web.panels.conversations import ConversationActions
-from ui.web.panels.deciding import DecidingActions
+from ui.web.panels.evaluate import DecidingActions, PlanningActions, RunActions
 from ui.web.panels.library import FolderActions, LibraryActions, WelcomeActions
-from ui.web.panels.planning import PlanningActions
 from ui.web.panels.providers import ProviderActions
 from ui.web.panels.reviewer import ReviewerActions
-from ui.web.panels.runs import RunActions
 from ui.web.panels.source import SourceActions
 from ui.web.panels.team import TeamActions
 from ui.web.panels.transcript import Answering

@@ -77,7 +77,7 @@ class ConversationActions:
         """`right` is None to take the mark away."""
         self.conversations.check_seen(user, conversation_id, seen)
         if right is None:
-            self.services.evaluations.unmark(user, conversation_id, answer_id)
+            self.services.evaluations.marks.unmark(user, conversation_id, answer_id)
         else:
-            self.services.evaluations.mark(user, conversation_id, answer_id, right, correction)
+            self.services.evaluations.marks.mark(user, conversation_id, answer_id, right, correction)
         return turn_of(stored_turns(self.services, user, conversation_id), answer_id).to_json()

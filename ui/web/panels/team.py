@@ -1,7 +1,7 @@
 """The signed-in user's account, and who a collection is shared with."""
 
 from rag.services import Services
-from rag.teams.sharing import EVERYONE, Share
+from rag.teams.access import EVERYONE, Share
 from rag.types import User
 from ui.web.bridge import Json
 from ui.web.templating import render

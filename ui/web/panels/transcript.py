@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from rag import events
 from rag.chat.conversations import Transcript
 from rag.errors import NotFound
-from rag.evaluation.shapes import Mark
+from rag.evaluation.types import Mark
 from rag.grounding.tally import LABELS, has_findings, tally
 from rag.services import Services
 from rag.text.wording import count
@@ -88,7 +88,7 @@ def stored_turns(services: Services, user: User, conversation_id: str) -> list[T
 
 
 def turns_of(services: Services, user: User, transcript: Transcript) -> list[TurnView]:
-    marks = {mark.message_id: mark for mark in services.evaluations.marks(user, transcript.id)}
+    marks = {mark.message_id: mark for mark in services.evaluations.marks.of(user, transcript.id)}
     being_written = services.conversations.being_written(transcript.id)
     return [
         TurnView(

@@ -3,6 +3,8 @@
 import { debounced, fieldValues, newestOnly, onAction, patch, reporting } from "./dom.js";
 import { follow, state } from "./state.js";
 
+const POLL_MILLISECONDS = 500;
+
 export async function mountPlan(form, call, onStarted) {
   patch(form, (await call("show_form")).html);
   const find = (selector) => form.querySelector(selector);
@@ -34,6 +36,20 @@ export async function mountPlan(form, call, onStarted) {
       find(".drafter").hidden = true;
     });
 
+  async function draft() {
+    const id = await call("start_draft", { collection: state.collection, count: count.value, ...(await find(".drafter .model").choice) });
+    try {
+      for (;;) {
+        const shown = await call("show_draft", { id });
+        if (shown.cases) return shown;
+        patch(find(".drafting"), shown.html);
+        await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
+      }
+    } finally {
+      patch(find(".drafting"), "");
+    }
+  }
+
   function addRow(provider, model) {
     rows.append(find("template").content.cloneNode(true));
     const row = rows.lastElementChild;
@@ -60,11 +76,8 @@ export async function mountPlan(form, call, onStarted) {
       find(".drafter").hidden = false;
       return mountModel(find(".drafter .model"), call);
     },
-    draft: (button) =>
-      count.reportValidity() &&
-      takeQuestions(button, "Drafted questions", async () =>
-        call("draft_questions", { collection: state.collection, count: count.value, ...(await find(".drafter .model").choice) }),
-      ),
+    draft: (button) => count.reportValidity() && takeQuestions(button, "Drafted questions", draft),
+    halt: ({ value: id }) => call("stop_draft", { id }),
     drop: (button) => {
       const row = button.closest("li");
       const kept = cases.toSpliced([...row.parentElement.children].indexOf(row), 1);

@@ -1,20 +1,27 @@
-"""The shapes of evaluation that the page, the HTTP API and the command line share."""
+"""The types that the page, the HTTP API and the command line share, then those that a run stores."""
 
 from datetime import datetime
 from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from rag.evaluation.evidence import Label
+from rag.jobs import JobStatus
 from rag.types import Answer, Failure, Outcome, Passage, SearchMode, Source, Turn
 
 MOST_QUESTIONS = 10_000
 
-RunStatus = Literal["queued", "running", "done", "interrupted", "failed"]
 Stage = Literal["ingest", "embed", "retrieve", "generate", "evaluate"]
+Layer = Literal["retrieval", "answers", "running"]
+Unit = Literal["share", "score", "seconds", "tokens", "dollars"]
 Cause = Literal["reading", "retrieval", "generation", "unknown"]
 ExportFormat = Literal["json", "csv", "html"]
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class EvidenceLabel(BaseModel):
+    file: str
+    page: int | None = None
+    text: str | None = None
 
 
 class Case(BaseModel):
@@ -24,10 +31,22 @@ class Case(BaseModel):
     question: str
     answers: list[str] = Field(default=[], description="Any one of them is right.")
     answerable: bool = Field(default=True, description="False: the right answer is that there is none.")
-    evidence: list[Label] = []
+    evidence: list[EvidenceLabel] = []
     history: list[Turn] = []
     scope: list[str] | None = Field(default=None, description="The documents to ask. Absent: all.")
     origin: Literal["given", "marked", "model-labelled"] = "given"
+
+
+class Draft(BaseModel):
+    """Questions that a language model is writing."""
+
+    id: str
+    status: JobStatus
+    activity: str | None = Field(description="What it is doing now, in words.")
+    error: Failure | None = Field(description="Why it ended early.")
+    count: int = Field(description="How many questions are wanted.")
+    drafted: int
+    questions: list[Case] = Field(description="Empty until it has ended. A stopped one keeps what it has.")
 
 
 class Configuration(BaseModel):
@@ -50,7 +69,7 @@ class Judge(BaseModel):
     model: str | None = None
 
 
-class Plan(BaseModel):
+class RunPlan(BaseModel):
     """Gives one run for each configuration."""
 
     name: str = "Evaluation"
@@ -76,8 +95,8 @@ class Plan(BaseModel):
 class Figure(BaseModel):
     name: str = Field(description="Such as `correct`, `recall@5`, `total_seconds` or `cost`.")
     label: str
-    layer: Literal["retrieval", "answers", "running"]
-    unit: Literal["share", "score", "seconds", "tokens", "dollars"]
+    layer: Layer
+    unit: Unit
     higher_is_better: bool
     value: float | None = Field(description="Null: unknown, or no question has it. Never to be shown as 0.")
     low: float | None = Field(default=None, description="The 95% confidence interval.")
@@ -92,7 +111,7 @@ class Run(BaseModel):
     name: str
     label: str = Field(description="Its configuration in a few words, such as 'ollama llama3.2, hybrid'.")
     created_at: datetime
-    status: RunStatus
+    status: JobStatus
     activity: str | None = Field(default=None, description="What it is doing now, in words.")
     error: str | None = Field(default=None, description="Why it was interrupted, or failed.")
     collection: str | None = Field(description="Null for files outside the library.")
@@ -116,7 +135,7 @@ class Run(BaseModel):
         return {figure.name: figure for figure in self.figures}[name]
 
 
-class Result(BaseModel):
+class CaseResult(BaseModel):
     """One question of a run. Its texts are null once what they quote is deleted, or no longer shared."""
 
     position: int = Field(description="From 0; names it within the run.")
@@ -137,7 +156,7 @@ class Result(BaseModel):
 class Detail(BaseModel):
     """A result, opened. The queries, ranks and prompt are in `answer.trace`."""
 
-    result: Result
+    result: CaseResult
     case: Case | None
     answer: Answer | None
     retrieved: list[Passage] = Field(description="The ten best, on which the retrieval figures rest.")
@@ -157,9 +176,9 @@ class Difference(BaseModel):
     text: str = Field(description="Such as '+12 points (+3 to +21)'.")
 
 
-class Change(BaseModel):
-    before: Result
-    after: Result
+class ResultPair(BaseModel):
+    before: CaseResult
+    after: CaseResult
 
 
 class Contrast(BaseModel):
@@ -168,8 +187,8 @@ class Contrast(BaseModel):
     run_id: str
     shared: int = Field(description="How many questions both have.")
     differences: list[Difference]
-    better: list[Change]
-    worse: list[Change]
+    better: list[ResultPair]
+    worse: list[ResultPair]
     notices: list[str] = []
 
 
@@ -224,3 +243,42 @@ class Saved(BaseModel):
     on_change: bool = Field(description="Whether it runs again when its collection changes.")
     webhook: str | None = Field(default=None, description="Only the host: the address is a secret.")
     problem: str | None = Field(default=None, description="Why the last rerun or post failed, if it did.")
+
+
+class Setup(BaseModel):
+    """What a run keeps of its plan."""
+
+    name: str
+    label: str
+    configuration: Configuration
+    judge: Judge | None
+    per_minute: int | None
+    fresh: bool
+    from_files: bool
+    is_free: bool
+    documents: int
+    versions: dict[Stage, str] = {}
+    inputs: dict[str, str] = {}
+    notices: list[str] = []
+
+
+class Attempt(BaseModel):
+    """What came of asking one question. It quotes documents."""
+
+    answer: Answer | None = None
+    error: Failure | None = None
+    given: list[Source] = []
+    waited: int = 0  # seconds, for a rate limit
+    judgements: dict[str, bool] = {}  # by a hash of the judge and the expected answers
+
+
+class Grade(BaseModel):
+    """It quotes nothing, so it stays when a document is deleted."""
+
+    scores: dict[str, float] = {}
+    outcome: Outcome | None = None
+    correct: bool | None = None
+    cause: Cause | None = None
+    reason: str | None = None
+    error_type: str | None = None
+    reused: list[Stage] = []

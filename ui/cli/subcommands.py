@@ -1,74 +1,75 @@
-"""The grammar of `rag eval`."""
+"""The grammar of the commands that have actions: `rag eval` and `rag users`."""
 
 import math
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
 
 from rag.vendors import QUOTES, VENDORS
 from ui.cli import options
 from ui.cli.options import number, path, text
 
 MODEL = "P[:MODEL]"
+PASSWORD = "The password is asked for, or read from standard input."
 
 
 def add_eval(parser: ArgumentParser) -> None:
+    parser.set_defaults(function="evaluate")
     actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
 
-    def action(name: str, module: str, summary: str, function: str | None = None) -> ArgumentParser:
+    def action(name: str, summary: str) -> ArgumentParser:
         added = actions.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
-        added.set_defaults(module=f"evaluation.{module}", function=function or name)
         options.add_json(added)
         return added
 
-    run = action("run", "running", "ask questions with known answers, and print the figures")
+    run = action("run", "ask questions with known answers, and print the figures")
     _plan(run, files=True)
     run.add_argument("--name", type=text, help="default: that of the questions' file")
     _thresholds(run)
-    resume = action("resume", "running", "go on with an interrupted run, or ask its errors again")
+    resume = action("resume", "go on with an interrupted run, or ask its errors again")
     resume.add_argument("run", type=text, metavar="RUN")
     _thresholds(resume)
-    make = action("make", "running", "have a language model draft questions from the documents")
+    make = action("make", "have a language model draft questions from the documents")
     options.add_collection(make)
     make.add_argument("--count", type=number(1, 500), default=20, metavar="N", help="default: %(default)s")
     make.add_argument("--provider", type=_model, metavar=MODEL, help="default: LLM_PROVIDER")
     make.add_argument("--marked", action="store_true", help="take the chat's marked answers instead")
     make.add_argument("--output", "-o", type=path, metavar="FILE", help="default: standard output")
 
-    action("list", "records", "list the runs", "list_runs")
-    show = action("show", "records", "show a run's figures and misses, or one question of it")
+    action("list", "list the runs")
+    show = action("show", "show a run's figures and misses, or one question of it")
     show.add_argument("run", type=text, metavar="RUN", help="its id, or the start of it")
     show.add_argument("question", nargs="?", type=text, metavar="QUESTION", help="a question's id")
-    compare = action("compare", "records", "set runs against the first of them")
+    compare = action("compare", "set runs against the first of them")
     compare.add_argument("runs", nargs="*", type=text, metavar="RUN", help="default: the latest two")
-    export = action("export", "records", "write runs as JSON, CSV or one HTML file")
+    export = action("export", "write runs as JSON, CSV or one HTML file")
     export.add_argument("runs", nargs="+", type=text, metavar="RUN")
     export.add_argument(
         "--output", "-o", type=_export, required=True, metavar="FILE", help=".json, .csv or .html"
     )
-    action("delete", "records", "delete a run").add_argument("run", type=text, metavar="RUN")
-    prices = action("prices", "records", "show or edit the prices, in dollars for a million tokens")
+    action("delete", "delete a run").add_argument("run", type=text, metavar="RUN")
+    prices = action("prices", "show or edit the prices, in dollars for a million tokens")
     prices.add_argument("--set", nargs=3, metavar=("P:MODEL", "INPUT", "OUTPUT"))
     prices.add_argument("--remove", type=_model, metavar="P:MODEL")
 
-    promote = action("promote", "decisions", "make a run's configuration the default", "decide")
-    reject = action("reject", "decisions", "log that a run's configuration is not wanted", "decide")
-    rollback = action("rollback", "decisions", "undo the latest promotion")
+    promote = action("promote", "make a run's configuration the default")
+    reject = action("reject", "log that a run's configuration is not wanted")
+    rollback = action("rollback", "undo the latest promotion")
     rollback.add_argument("--decision", type=number(1, 2**31), metavar="N", help="undo this one of the log")
     for deciding in (promote, reject):
         deciding.add_argument("run", type=text, metavar="RUN")
     for deciding in (promote, reject, rollback):
         deciding.add_argument("--why", type=text, required=True, help="the reason, for the log")
-    action("log", "decisions", "list the decisions")
+    action("log", "list the decisions")
 
-    save = action("save", "saved", "keep an evaluation, to run it again")
+    save = action("save", "keep an evaluation, to run it again")
     save.add_argument("name", type=text, metavar="NAME")
     _plan(save, files=False)
     save.add_argument("--on-change", action="store_true", help="run it when its collection changes")
-    action("saved", "saved", "list the saved evaluations")
-    rerun = action("rerun", "saved", "run a saved evaluation")
+    action("saved", "list the saved evaluations")
+    rerun = action("rerun", "run a saved evaluation")
     _thresholds(rerun)
-    webhook = action("webhook", "saved", "post its summaries to the address given on standard input")
+    webhook = action("webhook", "post its summaries to the address given on standard input")
     webhook.add_argument("--remove", action="store_true")
-    for named in (rerun, webhook, action("forget", "saved", "delete a saved evaluation")):
+    for named in (rerun, webhook, action("forget", "delete a saved evaluation")):
         named.add_argument("name", type=text, metavar="NAME")
 
 
@@ -132,3 +133,38 @@ def _export(given: str) -> str:
     if not given.lower().endswith((".json", ".csv", ".html")):
         raise ArgumentTypeError("its name must end in .json, .csv or .html")
     return given
+
+
+def add_users(parser: ArgumentParser) -> None:
+    parser.set_defaults(function="list_users")
+    actions = parser.add_subparsers(metavar="ACTION")
+
+    def action(name: str, function: str, summary: str, more: str = "", named: bool = True) -> ArgumentParser:
+        added = actions.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}. {more}"
+        )
+        added.set_defaults(function=function)
+        added.add_argument("--json", action="store_true", default=SUPPRESS, help="print the HTTP API's JSON")
+        if named:
+            added.add_argument("name", type=text, metavar="NAME", help="the account")
+        return added
+
+    action("list", "list_users", "list the accounts", named=False)
+    add = action("add", "add_user", "add an account; the first gets all that is there", PASSWORD)
+    add.add_argument("--admin", action="store_true", help="make it an administrator, as the first always is")
+    action("password", "set_password", "set a new password", PASSWORD)
+    action("role", "set_role", "change an account's role").add_argument("role", choices=("admin", "member"))
+    remove = action("remove", "remove_user", "remove an account, with its conversations")
+    fate = remove.add_mutually_exclusive_group()
+    fate.add_argument("--give-to", type=text, metavar="NAME", help="who gets its collections")
+    fate.add_argument("--delete-collections", action="store_true", help="delete them with their documents")
+
+    token = action("token", "add_token", "make an API token, and print it")
+    token.add_argument("--label", type=text, default="Command line", help="what it is for")
+    action("tokens", "list_tokens", "list an account's API tokens")
+    action("revoke", "revoke_token", "revoke an API token").add_argument("id", type=text, metavar="ID")
+
+    share = action("share", "share", "share a collection, or list who it is shared with", named=False)
+    share.add_argument("name", nargs="?", type=text, metavar="NAME", help="an account, or '*' for all")
+    share.add_argument("access", nargs="?", choices=("read", "write", "none"), default="read")
+    options.add_collection(share)

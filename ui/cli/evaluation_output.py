@@ -1,13 +1,15 @@
-"""Runs, comparisons and results as text."""
+"""Runs, comparisons, results and decisions as text."""
 
 import textwrap
 from collections.abc import Sequence
+from typing import Any
 
-from rag.evaluation.shapes import Comparison, Detail, Result, Run
+from rag.evaluation.types import CaseResult, Comparison, Decision, Detail, Run
 from ui.cli import output
 
 SHORT_ID = 8
 LISTED_CHANGES = 10
+DECIDED = {"approved": "Promoted", "rejected": "Rejected", "rolled_back": "Rolled back"}
 
 
 def table(rows: Sequence[Sequence[str]]) -> None:
@@ -15,6 +17,24 @@ def table(rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         output.result("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def run_rows(runs: Sequence[Any]) -> list[list[str]]:
+    rows = [["Run", "Started", "Name", "Configuration", "Status", "Questions", "Correct"]]
+    for run in map(Run.model_validate, runs):
+        started, size = f"{run.created_at.astimezone():%Y-%m-%d %H:%M}", f"{run.finished} of {run.questions}"
+        correct = run.figure("correct").text
+        rows.append([run.id[:SHORT_ID], started, run.name, run.label, run.status, size, correct])
+    return rows
+
+
+def decision_rows(decisions: Sequence[Any]) -> list[list[str]]:
+    rows = [["", "When", "Who", "Decision", "Run", "Configuration", "Why"]]
+    for each in map(Decision.model_validate, decisions):
+        when = f"{each.when.astimezone():%Y-%m-%d %H:%M}"
+        decided = DECIDED[each.action] + " (undone)" * each.undone
+        rows.append([str(each.id), when, each.who, decided, each.run_id[:SHORT_ID], each.label, each.why])
+    return rows
 
 
 def comparison(compared: Comparison) -> None:
@@ -54,7 +74,7 @@ def provenance(run: Run) -> None:
     table([*([name, value, ""] for name, value in run.inputs.items()), *stages])
 
 
-def misses(results: Sequence[Result]) -> None:
+def misses(results: Sequence[CaseResult]) -> None:
     for result in results:
         if result.error or result.cause:
             output.result(f"\n{_named(result)}\n  {_verdict(result)}")
@@ -86,11 +106,11 @@ def _block(title: str, text: str) -> None:
         output.result(f"\n{output.one_line(title)}:\n{textwrap.indent(text, '  ')}")
 
 
-def _named(result: Result) -> str:
+def _named(result: CaseResult) -> str:
     return output.one_line(f"{result.id}: {result.question or '(deleted with its document)'}")
 
 
-def _verdict(result: Result) -> str:
+def _verdict(result: CaseResult) -> str:
     if result.error:
         return output.one_line(f"Error: {result.error.message}")
     if result.cause:
