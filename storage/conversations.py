@@ -10,7 +10,7 @@ from storage.collections import name_for
 from storage.database import Database, batches, new_id, now
 from storage.documents import SERVED_ID
 from storage.schema import collections, contents, conversations, documents, evaluation_marks, messages, turns
-from storage.turns import TurnRecord, Turns
+from storage.turns import Shown, TurnRecord, Turns
 
 WORDS_A_QUERY = 50  # SQLite limits the depth of an expression
 DRAWN_ON = "drawn_on"  # in a stored answer: the id and hash of each document that went into it
@@ -89,7 +89,7 @@ class ConversationStore:
         A new version is not current until it is chosen. Gives the answer's id, or None if the conversation
         has been deleted meanwhile.
         """
-        collection = select(collections.c.id).filter_by(id=collection_id).scalar_subquery()
+        collection = _moved_to(None if version_of else collection_id)
         with self._database.write(lists=False) as sql:
             if not _touch(sql, conversation_id, updated_at=now(), collection_id=collection):
                 return None
@@ -107,19 +107,29 @@ class ConversationStore:
         return answer_id
 
     def save_answer(
-        self,
-        conversation_id: str,
-        message_id: str,
-        answer: dict[str, Any],
-        error: dict[str, Any] | None,
-        make_current: bool,
+        self, conversation_id: str, message_id: str, answer: dict[str, Any], error: dict[str, Any] | None
     ) -> None:
         change = update(messages).filter_by(id=message_id)
         with self._database.write(lists=False) as sql:
             _touch(sql, conversation_id)
             sql.execute(change.values(content=answer["answer"], answer=answer, error=error))
-            if make_current:
-                _choose(sql, conversation_id, message_id)
+
+    def take_over(
+        self, conversation_id: str, answer_id: str, collection_id: str | None, shown: Shown
+    ) -> bool:
+        """Make a finished answer current, unless that would hide what has been done since `shown`.
+
+        False if it stays behind another version.
+        """
+        with self._database.write(lists=False) as sql:
+            if not _touch(sql, conversation_id):
+                return True
+            tree = _turns(sql, conversation_id)
+            if tree.shown != shown:
+                return any(turn.answer_id == answer_id for turn in tree.current())
+            _touch(sql, conversation_id, collection_id=_moved_to(collection_id))
+            _choose(sql, conversation_id, answer_id)
+        return True
 
     def choose(self, conversation_id: str, message_id: str) -> None:
         """Make a version of a turn current, and the turns that lead to it."""
@@ -128,24 +138,40 @@ class ConversationStore:
             _choose(sql, conversation_id, message_id)
 
     def rewrite(
-        self, conversation_id: str, answer_id: str, change: Callable[[MessageRecord], MessageRecord]
-    ) -> None:
-        """The turn keeps its ids and its later turns. A copy of it as it was becomes an earlier version."""
+        self,
+        conversation_id: str,
+        answer_id: str,
+        change: Callable[[MessageRecord], MessageRecord],
+        shown: Shown,
+    ) -> str:
+        """The turn keeps its ids and its later turns. A copy of it as it was becomes an earlier version.
+
+        If the conversation has changed since `shown`, the copy is rewritten instead. Gives the new text's id.
+        """
         with self._database.write(lists=False) as sql:
             thread = _thread(sql, conversation_id)
             if (turn := thread.turns.find(answer_id)) is None:
-                return
+                return answer_id
+            is_late = thread.turns.shown != shown
             copy = turn._replace(question_id=new_id(), answer_id=new_id(), priority=0)
             position = _next_position(sql, conversation_id)
             for offset, (old_id, copy_id) in enumerate(zip(turn[:2], copy[:2], strict=True)):
                 row = sql.execute(select(messages).filter_by(id=old_id)).one()
-                sql.execute(update(messages).filter_by(id=old_id).values(position=position + offset))
-                sql.execute(insert(messages).values(row._asdict() | {"id": copy_id}))
+                newer = {"position": position + offset}
+                if not is_late:
+                    sql.execute(update(messages).filter_by(id=old_id).values(newer))
+                sql.execute(
+                    insert(messages).values(row._asdict() | {"id": copy_id} | (newer if is_late else {}))
+                )
             sql.execute(insert(turns).values(conversation_id=conversation_id, **copy._asdict()))
-            # A bare mark is about the old text. A correction is about the question, and stays.
-            bare_mark = update(evaluation_marks).filter_by(message_id=answer_id, correction=None)
-            sql.execute(bare_mark.values(message_id=copy.answer_id))
-            _store(sql, conversation_id, [change(thread.messages[answer_id])])
+            if (
+                not is_late
+            ):  # A bare mark is about the old text. A correction is about the question, and stays.
+                bare_mark = update(evaluation_marks).filter_by(message_id=answer_id, correction=None)
+                sql.execute(bare_mark.values(message_id=copy.answer_id))
+            rewritten = copy.answer_id if is_late else answer_id
+            _store(sql, conversation_id, [change(thread.messages[answer_id])._replace(id=rewritten)])
+        return rewritten
 
     def revise(self, conversation_id: str, change: Callable[[Thread], Sequence[MessageRecord]]) -> int:
         """In one transaction, store the messages that `change` makes of the present ones. Counts them."""
@@ -207,6 +233,12 @@ def _touch(sql: Connection, conversation_id: str, **values: Any) -> bool:
     """False if the conversation is gone."""
     change = update(conversations).filter_by(id=conversation_id)
     return bool(sql.execute(change.values(revision=conversations.c.revision + 1, **values)).rowcount)
+
+
+def _moved_to(collection_id: str | None) -> ColumnElement[str]:
+    """A question that had no collection to search leaves the conversation in its own."""
+    found = select(collections.c.id).filter_by(id=collection_id).scalar_subquery()
+    return func.coalesce(found, conversations.c.collection_id)
 
 
 def _turns(sql: Connection, conversation_id: str) -> Turns:

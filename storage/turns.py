@@ -1,8 +1,11 @@
 """A conversation as a tree: each turn has versions, and each version has its own later turns."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
+
+Shown = list[tuple[str, int]]
 
 
 class TurnRecord(NamedTuple):
@@ -34,6 +37,12 @@ class Turns:
         """Changes when a turn or a version is added, or another version becomes current."""
         choices = [(record.question_id, record.priority) for record in self._records]
         return hashlib.sha256(repr(choices).encode()).hexdigest()[:16]
+
+    @property
+    def shown(self) -> Shown:
+        """Changes with what a reader sees. Unlike `state`, it does not for a version that is not current."""
+        rewrites = Counter(record.branch for record in self._records)
+        return [(turn.question_id, rewrites[turn.branch]) for turn in self.current()]
 
     def find(self, message_id: str) -> TurnRecord | None:
         return next(

@@ -17,13 +17,14 @@ from rag.text import names
 from rag.tools.tables.cache import SUFFIXES
 from rag.types import Answer, Conversation, Failure, Message, Question, Review, Source, Turn, User
 from storage.conversations import DRAWN_ON, ConversationRecord, ConversationStore, MessageRecord, Thread
-from storage.turns import TurnRecord, Turns
+from storage.turns import Shown, TurnRecord, Turns
 
 TITLE_LENGTH = 80
 LONGEST_SEARCH_WORD = 1000
 STALE = (
     "This conversation was changed elsewhere, so nothing was done. Look at it as it is now, and try again."
 )
+OVERTAKEN = "This conversation was changed elsewhere meanwhile, so the new answer is kept in another version."
 
 
 class Transcript(Conversation):
@@ -95,8 +96,11 @@ class Conversations:
             raise NotFound(f"There is no answer with the id “{message_id}” in this conversation.")
         return thread.messages[turn.question_id].content, _told(thread.messages[message_id]).answer
 
-    def rewrite_answer(self, user: User, answer: Answer) -> None:
-        """The answer that it takes the place of stays, as an earlier version."""
+    def shown(self, user: User, conversation_id: str) -> Shown:
+        return self._thread(user, conversation_id).turns.shown
+
+    def rewrite_answer(self, user: User, answer: Answer, shown: Shown) -> None:
+        """The answer that it mends stays as a version: the current one, if `shown` is out of date."""
         conversation_id, answer_id = answer.conversation_id or "", answer.message_id or ""
         self.answer(user, conversation_id, answer_id)
 
@@ -106,7 +110,9 @@ class Conversations:
                 raise Conflict("What this answer quoted was removed while it was being rewritten.")
             return _holding(record, told._replace(answer=answer))._replace(error=None)
 
-        self._store.rewrite(conversation_id, answer_id, rewritten)
+        answer.message_id = self._store.rewrite(conversation_id, answer_id, rewritten, shown)
+        if answer.message_id != answer_id:
+            _tell_overtaken(answer)
 
     def attach_review(self, user: User, reviewed: Answer, review: Review) -> None:
         """Unless the answer has been rewritten meanwhile."""
@@ -169,6 +175,7 @@ class Conversations:
             [*_messages(thread, earlier)],
             list(_answers(thread, earlier).values()),
             replaced,
+            thread.turns.shown,
         )
         if replaced:
             asked, told = _messages(thread, [replaced])
@@ -211,6 +218,7 @@ class Exchange:
         history: list[Turn],
         earlier: Sequence[Told] = (),
         replaced: TurnRecord | None = None,
+        shown: Shown | None = None,
     ) -> None:
         self.conversation_id = conversation_id
         self.history = history
@@ -220,6 +228,7 @@ class Exchange:
         self._collection_id = collection_id
         self._question = question
         self._replaced = replaced
+        self._shown = shown or []
         self._earlier = earlier
         self._withheld: list[IsGone] = []
         self._seen: dict[str, str] = {}
@@ -242,7 +251,11 @@ class Exchange:
             for is_gone in self._withheld:
                 *_, told = redact([*self._earlier, told], is_gone)
             failure = error.model_dump() if error else None
-            self._store.save_answer(self.conversation_id, self.answer_id, _stored(told), failure, takes_over)
+            self._store.save_answer(self.conversation_id, self.answer_id, _stored(told), failure)
+            if takes_over and not self._store.take_over(
+                self.conversation_id, self.answer_id, self._collection_id, self._shown
+            ):
+                _tell_overtaken(answer)
 
     def withhold(self, is_gone: IsGone) -> None:
         """An answer that is still being written must not bring back quotes that have just been removed."""
@@ -257,6 +270,11 @@ class Exchange:
             found = self._store.versions(self._collection_id, ids, SUFFIXES if shows_sheets else ())
             self._seen = dict.fromkeys(ids, "") | found | self._seen  # no hash: it is gone already
         return set(self._seen.items())
+
+
+def _tell_overtaken(answer: Answer) -> None:
+    """Only its asker is told. Stored, it would be untrue as soon as the version is chosen."""
+    answer.notice = " ".join(filter(None, [OVERTAKEN, answer.notice]))
 
 
 def _told(record: MessageRecord) -> Told:

@@ -19,12 +19,13 @@ from rag.chat.conversations import Conversations
 from rag.chat.memory import ConversationMemory, to_turns
 from rag.chat.recording import Ending, Recorder, event_stream
 from rag.chat.reviews import Reviews, faults_of, fix_answer
-from rag.errors import FootnoteError, InvalidInput
+from rag.errors import FootnoteError, InvalidInput, NotFound
 from rag.events import Done, Error, Event, Sources, Status, Token, to_failure
 from rag.models.providers.registry import Providers
 from rag.retrieval.search import check_question
 from rag.tools.base import Emit, ToolContext, Toolkit
 from rag.types import Answer, Failure, Question, Source, Turn, User
+from storage.collections import UNSHARED
 
 T = TypeVar("T")
 
@@ -145,6 +146,7 @@ class ChatEngine(BaseChatEngine):
     async def _fix(self, answer_id: str, emit: Emit) -> Ending:
         chat, user, conversation_id = self._chat, self._user, self.conversation_id or ""
         recorder = Recorder(emit)
+        shown = await asyncio.to_thread(chat.conversations.shown, user, conversation_id)
         question, first = await asyncio.to_thread(chat.conversations.answer, user, conversation_id, answer_id)
         faults = faults_of(first)
         model = await chat.providers.resolve(user, self._options.provider, self._options.model)
@@ -157,7 +159,7 @@ class ChatEngine(BaseChatEngine):
 
         def save(answer: Answer, error: Failure | None, takes_over: bool) -> None:
             if takes_over:
-                chat.conversations.rewrite_answer(user, answer)
+                chat.conversations.rewrite_answer(user, answer, shown)
 
         recorder.describe(conversation_id=conversation_id, writer=model, message_id=answer_id, previous=first)
         return await recorder.record(steps, save)
@@ -182,7 +184,22 @@ class ChatEngine(BaseChatEngine):
         if collection is None and question.conversation_id:
             collection = self._chat.conversations.get(self._user, question.conversation_id).collection
         context = tools.context(self._user, collection, question.documents, question, question.excluded)
+        if question.conversation_id and question.replaces:
+            self._check_replaceable(question.conversation_id, question.replaces, context)
         return context, tools.library.collection_id(self._user, collection)
+
+    def _check_replaceable(self, conversation_id: str, replaces: str, context: ToolContext) -> None:
+        """An answer from documents must not give way to one that could not see them."""
+        conversations = self._chat.conversations
+        if not any(
+            each[-1].sources
+            for each in conversations.leading_to(self._user, conversation_id, [replaces]).values()
+        ):
+            return
+        if (conversations.get(self._user, conversation_id).collection or "").endswith(UNSHARED):
+            raise NotFound("The collection of this conversation is no longer shared with you.")
+        if not context.scope:
+            raise InvalidInput("There is nothing to search. Add a document, or tick one, and try again.")
 
     # LlamaIndex's interface
 

@@ -6,12 +6,15 @@ from contextlib import aclosing
 
 import pytest
 
+from rag.chat.conversations import OVERTAKEN
 from rag.chat.redaction import ALL_REMOVED
 from rag.errors import Conflict, InvalidInput, NotFound
 from rag.events import Done, Status, Token
 from rag.types import LOCAL_USER, Question
 from tests.support.asking import ask
 from tests.support.texts import LEASE, TELESCOPE
+from ui.web.panels.transcript import Answering
+from ui.web.ticks import Ticks
 
 RENT, DUE = "What is the monthly rent?", "When is the rent due?"
 RIGHT, WRONG = "The monthly rent is 2,400 euros. [1]", "The monthly rent is 9,900 euros."
@@ -127,6 +130,70 @@ async def test_a_change_against_a_stale_view_is_refused(services, conversation):
     with pytest.raises(Conflict):
         services.conversations.choose_version(LOCAL_USER, conversation, before[0].id, stale.state)
     assert messages(services, conversation) == before
+
+
+async def overtaken(wire, events, meanwhile):
+    """The last of the events, whose model waits until something else has been done."""
+    gate = threading.Event()
+    wire.reply(["Slowly: the rent ", gate, "is 2,400 euros. [1]"])
+    async for event in events:
+        if "Slowly" in str(event) and not gate.is_set():
+            await meanwhile()
+            gate.set()
+    return event
+
+
+@pytest.mark.parametrize(
+    ("slow", "quick"),
+    [
+        ("again", "new"),
+        ("new", "again"),
+        ("again", "again"),
+        ("again", "fix"),
+        ("fix", "new"),
+        ("fix", "again"),
+    ],
+)
+async def test_an_answer_that_is_overtaken_is_kept_and_hides_nothing(services, lease, wire, slow, quick):
+    wire.reply(WRONG)
+    first = await ask(services, RENT)
+    conversation, seen = first.conversation_id, []
+
+    def start(kind):
+        if kind == "fix":
+            return services.chat.fix(LOCAL_USER, conversation, first.message_id)
+        fields = again(services, conversation) if kind == "again" else {"conversation_id": conversation}
+        return services.chat.stream(LOCAL_USER, Question(question=RENT, **fields))
+
+    async def meanwhile():
+        assert OVERTAKEN not in str([event async for event in start(quick)][-1].notice)
+        seen.extend(texts(services, conversation))
+
+    late = await overtaken(wire, start(slow), meanwhile)
+    assert texts(services, conversation) == seen and seen[-1] == RIGHT
+    assert OVERTAKEN in late.notice
+    kept = services.conversations.answer(LOCAL_USER, conversation, late.message_id)[1]
+    assert (kept.answer, kept.notice) == (late.answer, None)
+
+
+async def test_the_page_says_that_an_answer_was_overtaken(services, conversation, wire):
+    states = Answering(services).write(
+        LOCAL_USER, Question(question=RENT, **again(services, conversation)), Ticks()
+    )
+    last = await overtaken(wire, states, lambda: ask(services, DUE, conversation_id=conversation))
+    assert (last["turn"], last["error"]) == (None, OVERTAKEN)
+
+
+async def test_two_new_questions_do_not_overtake_each_other(services, conversation, wire):
+    events = services.chat.stream(LOCAL_USER, Question(question=RENT, conversation_id=conversation))
+    late = await overtaken(wire, events, lambda: ask(services, DUE, conversation_id=conversation))
+    assert late.notice is None and texts(services, conversation)[-3:] == [late.answer, DUE, RIGHT]
+
+
+async def test_an_answer_does_not_give_way_to_one_with_nothing_to_search(services, conversation):
+    before = messages(services, conversation)
+    refused = await ask(services, RENT, documents=[], **again(services, conversation))
+    assert "nothing to search" in refused.error.message and messages(services, conversation) == before
 
 
 async def test_a_version_of_another_conversation_cannot_be_chosen(services, conversation):

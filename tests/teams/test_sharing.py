@@ -165,3 +165,22 @@ def test_the_right_that_is_shown_is_the_one_in_force(services, team, fees, share
         "Can write, as everyone",
     ]
     assert [each.access for each in share("*", "none")] == ["read"]
+
+
+@pytest.mark.parametrize("has_files", [False, True])
+async def test_regenerating_after_the_share_has_ended_changes_nothing(services, team, fees, share, has_files):
+    ben = team[1]
+    share("ben", "read")
+    conversation = (await ask(services, ben, collection=SHARED)).conversation_id
+    before = services.conversations.transcript(ben, conversation)
+    share("ben", "none")
+    own = {"conversation_id": conversation, "collection": "My documents"}  # as his tab falls back
+    if has_files:
+        upload(services, ben, None)
+    refused = await ask(services, ben, replaces=before.messages[0].id, **own)
+    assert "no longer shared" in refused.error.message
+    assert services.conversations.messages(ben, conversation) == before.messages
+    if not has_files:
+        await ask(services, ben, **own)
+    share("ben", "read")
+    assert services.conversations.get(ben, conversation).collection == SHARED

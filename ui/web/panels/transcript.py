@@ -9,7 +9,7 @@ from uuid import uuid4
 from pydantic import BaseModel
 
 from rag import events
-from rag.chat.conversations import Transcript
+from rag.chat.conversations import OVERTAKEN, Transcript
 from rag.errors import NotFound
 from rag.evaluation.types import Mark
 from rag.grounding.tally import LABELS, has_findings, tally
@@ -152,6 +152,7 @@ class LiveAnswer:
         self.turn = turn
         self.conversation_id: str | None = None  # known once the question is stored
         self.outcome: Outcome = "stopped"
+        self.is_overtaken = False
         self.changed = asyncio.Event()
         self.task = asyncio.create_task(self._read(stream))
         self.task.add_done_callback(lambda _: self.changed.set())
@@ -178,6 +179,7 @@ class LiveAnswer:
                             self.turn.status = ""
                     case events.Done():
                         self.outcome = event.outcome
+                        self.is_overtaken = OVERTAKEN in (event.notice or "")
                     case events.Error():
                         self.turn.error = event.error.message
                 self.changed.set()
@@ -211,6 +213,8 @@ class Answering:
 
     async def _ending(self, user: User, request: Question | Fix, run: LiveAnswer) -> Json:
         """`turn` is the stored one: null if none was stored, or if the earlier version stays current."""
+        if run.is_overtaken:
+            return {"turn": None, "error": OVERTAKEN}
         error = run.turn.error
         try:
             turns = await self._turns(user, run.conversation_id) if run.conversation_id else []
