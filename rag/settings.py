@@ -20,7 +20,7 @@ from pydantic import (
 )
 
 from rag.errors import InvalidInput
-from rag.vendors import QUOTES, VENDORS
+from rag.vendors import QUOTES, VENDORS, Capability
 
 # Every other variable is its field's name in capitals.
 PREFIXED = {"data_dir", "cache_dir", "collection", "url", "token"}
@@ -65,6 +65,7 @@ class Settings(ProviderSettings):
 
     ollama_host: str | None = None
     anthropic_workspace_id: str | None = None
+    compatible_capabilities: frozenset[Capability] | None = None
 
     embedding_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     rerank_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -113,6 +114,11 @@ class Settings(ProviderSettings):
     @classmethod
     def _any_case(cls, name: Any) -> Any:
         return name.lower() if isinstance(name, str) else name
+
+    @field_validator("compatible_capabilities", mode="before")
+    @classmethod
+    def _listed(cls, names: Any) -> Any:
+        return set(names.lower().replace(",", " ").split()) - {"none"} if isinstance(names, str) else names
 
     @field_validator("chunk_overlap")
     @classmethod

@@ -1,12 +1,17 @@
 """What differs between providers, as data: a module with a `VENDOR` each. Settings are made from them."""
 
 import pkgutil
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from importlib import import_module
+from typing import Literal
 
 QUOTES = "quotes"
 STAYS_HERE = "stays on this computer"
+
+# Beside text, a model may call tools, reply by a JSON schema, and take images.
+Capability = Literal["tools", "schema", "images"]
+EVERY_MODEL = ""
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,8 @@ class Vendor:
     preferred: tuple[str, ...] = ()  # the default model is the first of these that is listed
     not_for_chat: str | None = None  # a pattern for further names in its list that are not offered
     window: int | None = None  # the most that one request may hold, where that is not the model's own window
+    # For each capability, a pattern for the names of the models that have it. Its list of models comes first.
+    capabilities: Mapping[Capability, str] = field(default_factory=dict, hash=False)
     free: bool = False
     place: int = 50  # in lists of providers, lowest first
 

@@ -1,6 +1,6 @@
 """Anthropic."""
 
-from rag.vendors import LARGE, Vendor
+from rag.vendors import EVERY_MODEL, LARGE, Vendor
 
 VENDOR = Vendor(
     "anthropic",
@@ -12,5 +12,6 @@ VENDOR = Vendor(
     key_headers=lambda key: {"x-api-key": key, "anthropic-version": "2023-06-01"},
     models_path="v1/models?limit=1000",
     preferred=("claude-sonnet-5-6", "claude-sonnet-5-5"),
+    capabilities={"tools": EVERY_MODEL, "schema": EVERY_MODEL, "images": EVERY_MODEL},
     place=40,
 )

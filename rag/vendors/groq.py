@@ -1,6 +1,6 @@
 """Groq."""
 
-from rag.vendors import Limits, Vendor
+from rag.vendors import EVERY_MODEL, Limits, Vendor
 
 VENDOR = Vendor(
     "groq",
@@ -11,6 +11,7 @@ VENDOR = Vendor(
     base_url="https://api.groq.com/openai/v1",
     key_url="https://console.groq.com/keys",
     preferred=("openai/gpt-oss-120b", "openai/gpt-oss-20b"),
+    capabilities={"tools": EVERY_MODEL, "schema": r"gpt-oss|qwen3\.8", "images": r"qwen3\.8"},
     window=8000,
     free=True,
     place=20,

@@ -1,6 +1,6 @@
 """Ollama. It alone also pulls models, marks cloud models and may answer without having been chosen."""
 
-from rag.vendors import SMALL, Vendor
+from rag.vendors import EVERY_MODEL, SMALL, Vendor
 
 VENDOR = Vendor(
     "ollama",
@@ -9,6 +9,7 @@ VENDOR = Vendor(
     adapter="rag.models.providers.ollama_chat",
     takes_key=False,
     preferred=("qwen3:4b-instruct",),
+    capabilities={"tools": EVERY_MODEL, "schema": EVERY_MODEL},  # it refuses tools that a model lacks
     free=True,
     place=10,
 )

@@ -1,6 +1,6 @@
 """OpenAI."""
 
-from rag.vendors import LARGE, Vendor
+from rag.vendors import EVERY_MODEL, LARGE, Vendor
 
 VENDOR = Vendor(
     "openai",
@@ -10,5 +10,10 @@ VENDOR = Vendor(
     key_url="https://platform.openai.com/api-keys",
     preferred=("gpt-5.4-mini", "gpt-5-mini"),
     not_for_chat=r"audio|realtime|image|search|codex|instruct|davinci|babbage|computer-use|-pro\b",
+    capabilities={
+        "tools": EVERY_MODEL,
+        "schema": r"^(?!gpt-3|gpt-4(-|$)|gpt-4o-2024-05)",
+        "images": r"^(?!gpt-3|gpt-4(-\d|$)|o[13]-mini)",
+    },
     place=30,
 )

@@ -1,15 +1,18 @@
 """The Ollama adapter against the real server."""
 
 import asyncio
+from typing import Literal
 
 import httpx
 import pytest
+from pydantic import BaseModel
 
 from rag.errors import ProviderError
-from rag.models.providers.base import PromptMessage, Text
+from rag.models.providers.base import CallMessage, PromptMessage, ResultMessage, Text, ToolCall, ToolSpec
 from rag.models.providers.registry import Providers
 from rag.settings import Settings
 from rag.types import LOCAL_USER
+from tests.support.ollama import with_tools
 from tests.support.providers import MemoryPreferences, ask, text_of
 
 pytestmark = pytest.mark.slow
@@ -45,6 +48,32 @@ async def test_it_streams_an_answer_in_the_window_that_we_set(make, ollama):
     assert events[-1].reason == "complete" and events[-1].usage.prompt_tokens > 20
     [loaded] = httpx.get(f"{ollama.url}/api/ps", trust_env=False).json()["models"]
     assert loaded["context_length"] == 4096
+
+
+async def test_it_replies_by_a_schema(make):
+    class Ferry(BaseModel):
+        pier: int
+        season: Literal["summer", "winter"]
+
+    prompt = [
+        PromptMessage("user", "In winter the ferry leaves from Pier 7. Give its pier and season as JSON.")
+    ]
+    [finish] = await ask(await make(temperature=0).resolve(LOCAL_USER), prompt, schema=Ferry)
+    assert finish.value == Ferry(pier=7, season="winter")
+
+
+async def test_a_model_has_tools_if_its_template_does(make, ollama):
+    assert (await make().resolve(LOCAL_USER)).capabilities == {"schema"}
+    call = ToolCall("1", "timetable", {"line": "ferry"})
+    tool = ToolSpec(
+        "timetable", "Gives a line's pier.", {"type": "object", "properties": {"line": {"type": "string"}}}
+    )
+    asked = PromptMessage("user", "Which pier does the ferry leave from?")
+    with with_tools(ollama) as name:
+        model = await make(temperature=0, llm_max_tokens=40).resolve(LOCAL_USER, model=name)
+        assert model.capabilities == {"tools", "schema"}
+        turns = [asked, CallMessage("", [call]), ResultMessage("The ferry leaves from Pier 7.", call)]
+        assert "7" in text_of(await ask(model, turns, tools=[tool], must_answer=True))
 
 
 async def test_the_answer_limit_truncates(make):

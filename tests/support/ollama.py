@@ -37,6 +37,24 @@ CHATML = """TEMPLATE \"\"\"{{- range .Messages }}<|im_start|>{{ .Role }}
 PARAMETER stop <|im_end|>
 PARAMETER stop <|im_start|>
 """
+# The format that SmolLM2-1.7B-Instruct was trained to call tools in. The test model can only read results.
+TOOLS_TEMPLATE = """{{- if .Tools }}<|im_start|>system
+You are an expert in composing functions. Make one or more function calls to answer the question.
+You have access to the following tools:
+<tools>{{ .Tools }}</tools>
+
+A call MUST strictly adhere to the following format, and NO other text MUST be included.
+<tool_call>[
+{"name": "func_name1", "arguments": {"argument1": "value1", "argument2": "value2"}},
+(more tool calls as required)
+]</tool_call><|im_end|>
+{{ end }}
+{{- range .Messages }}<|im_start|>{{ if eq .Role "tool" }}user{{ else }}{{ .Role }}{{ end }}
+{{ .Content }}{{ if .ToolCalls }}<tool_call>[{{ range .ToolCalls -}}
+{"name": "{{ .Function.Name }}", "arguments": {{ .Function.Arguments }}}
+{{- end }}]</tool_call>{{ end }}<|im_end|>
+{{ end }}<|im_start|>assistant
+"""
 ONE_THREAD = "PARAMETER num_thread 1"  # its threads spin while they wait for a core that other tests use
 MISSING = "`ollama` is not on PATH: install it from https://ollama.com/download"
 
@@ -85,6 +103,19 @@ def serve(port=0):
                 process.wait(20)
             except subprocess.TimeoutExpired:
                 process.kill()
+
+
+@contextmanager
+def with_tools(server):
+    """The name of a copy of the server's model, whose template has tools."""
+    copy = {"model": "with-tools:latest"}
+    with httpx.Client(base_url=server.url, trust_env=False, timeout=60) as client:
+        recipe = {"from": server.model, "template": TOOLS_TEMPLATE, "stream": False}
+        client.post("/api/create", json=copy | recipe).raise_for_status()
+        try:
+            yield copy["model"]
+        finally:
+            client.request("DELETE", "/api/delete", json=copy)
 
 
 def _wait_until_up(client, process, log):

@@ -16,8 +16,8 @@ class MemoryPreferences:
         self.values[user_id, key] = value
 
 
-async def ask(model, messages=PROMPT):
-    return [event async for event in model.stream(messages)]
+async def ask(model, messages=PROMPT, **options):
+    return [event async for event in model.stream(messages, **options)]
 
 
 def text_of(events):

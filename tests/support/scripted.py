@@ -13,5 +13,12 @@ def wire():
 
 
 @pytest.fixture
+def capable(wire):
+    """The same server, whose model has tools, schemas and images. Ask for it before the first question."""
+    wire.capabilities = {"tools", "schema", "images"}
+    return wire
+
+
+@pytest.fixture
 def settings(tmp_path, wire):
     return Settings(data_dir=tmp_path / "data", **wire.settings("ollama"))

@@ -6,9 +6,13 @@ with WireServer() as wire:
     wire.reply("The fee is $5 [1].", delay=0.05)
     wire.reply(["Half ", gate, "and half."])      # pauses until the threading.Event `gate` is set
     wire.reply("It begins", ending="hang")        # stays open until the client leaves
+    wire.capabilities = {"tools", "schema"}       # what its list says of the models
+    wire.reply("Let me look.", calls=[("search", {"query": "fee"}), ("read", '{"cut')])
+    wire.reply({"fee": 5})                        # as JSON
     wire.default = lambda request: "Otherwise this."
     ...
     wire.requests[-1]["messages"], wire.disconnected.wait(5)
+    offered_tools(wire.requests[-1]), tool_results(wire.requests[-1])    # from wire_formats
 """
 
 import json
@@ -17,11 +21,11 @@ import select
 import threading
 import time
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.support.wire_formats import FORMATS, error_body
+from tests.support.wire_formats import FORMATS, error_body, listed_capabilities
 
 PROVIDERS = list(FORMATS)
 MODEL = "wire-model"
@@ -32,16 +36,18 @@ ENDINGS = {"complete", "truncated", "refused", "cut", "dropped", "error", "overl
 
 @dataclass
 class Reply:
-    """`text` is a string, sent word by word, or a list of tokens and of events to wait for."""
+    """`text` is a string (sent word by word), a dict (as JSON), or a list of tokens and events to await."""
 
-    text: str | list
+    text: str | dict | list = ""
     delay: float = 0  # seconds before each token
     ending: str = "complete"
     thinking: str = ""  # sent first, in the provider's own field for it
     refusal: str = ""  # OpenAI's field
     headers: bool = True  # False: silence, as from a server that is still loading its model
+    calls: list = field(default_factory=list)  # (name, arguments); arguments in a string are sent as they are
 
     def __post_init__(self):
+        self.text = json.dumps(self.text) if isinstance(self.text, dict) else self.text
         assert self.ending in ENDINGS, self.ending
 
 
@@ -69,6 +75,7 @@ class WireServer:
         self.calls = []  # every request, lists of models included
         self.disconnected = threading.Event()
         self.models = {MODEL: {}}  # name: further fields of its entry in the provider's list
+        self.capabilities = None  # None: Ollama's models have only `schema`, and other lists say nothing
         self.list_failure = None
         self.pull_steps = [
             {"status": "pulling manifest"},
@@ -107,7 +114,7 @@ class WireServer:
     def environment(self, provider=None):
         return {name.upper(): value for name, value in self.settings(provider).items()}
 
-    def reply(self, text, delay=0, ending="complete", **options):
+    def reply(self, text="", delay=0, ending="complete", **options):
         self._script.append(Reply(text, delay, ending, **options))
 
     def fail(self, status, message=None, *, times=1, **options):
@@ -148,9 +155,8 @@ class _Handler(BaseHTTPRequestHandler):
                 self._list()
             elif route == "show" and body["model"] in wire.models:
                 about = {"general.architecture": "llama", "llama.context_length": 131072}
-                self._send(
-                    200, {"capabilities": ["completion"], "model_info": about, **wire.models[body["model"]]}
-                )
+                shown = listed_capabilities("ollama", wire.capabilities or ())
+                self._send(200, {**shown, "model_info": about, **wire.models[body["model"]]})
             elif route == "pull":
                 self._pull(body["model"])
             else:
@@ -168,6 +174,9 @@ class _Handler(BaseHTTPRequestHandler):
         if not step.headers:
             self._wait_for(lambda: False)
         form = FORMATS[self.provider](self.provider, request)
+        if not request.get("stream", self.provider == "ollama"):
+            self._send(200, form.whole("".join(step.text), step.ending))
+            return
         self._begin(form.content_type)
         self._write(form.start())
         if step.thinking:
@@ -182,6 +191,8 @@ class _Handler(BaseHTTPRequestHandler):
                 self._write(form.token(token))
             else:
                 self._wait_for(token.is_set)
+        for name, arguments in step.calls:
+            self._write(form.call(name, arguments if isinstance(arguments, str) else json.dumps(arguments)))
         if step.ending == "hang":
             self._wait_for(lambda: False)
         if step.ending not in ("cut", "dropped"):
@@ -196,7 +207,10 @@ class _Handler(BaseHTTPRequestHandler):
         elif self.provider == "ollama":
             self._send(200, {"models": [{"name": name, "digest": name, **rest} for name, rest in models]})
         else:
-            self._send(200, {"data": [{"id": name, **rest} for name, rest in models], "has_more": False})
+            has = self.wire.capabilities
+            said = {} if has is None else listed_capabilities(self.provider, has)
+            entries = [{"id": name, **said, **rest} for name, rest in models]
+            self._send(200, {"data": entries, "has_more": False})
 
     def _pull(self, model):
         self._begin("application/x-ndjson")

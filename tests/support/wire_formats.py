@@ -1,9 +1,16 @@
 """The bytes that each provider sends, for `WireServer`."""
 
+import itertools
 import json
 
 PROMPT_TOKENS = 42
 BROKEN = "The model runner stopped unexpectedly"
+SIGNATURE = "c2lnbmVk"
+_call_numbers = itertools.count(1)
+
+
+def _fragments(text):
+    return [text[start : start + 7] for start in range(0, len(text), 7)]
 
 
 class OllamaFormat:
@@ -20,6 +27,13 @@ class OllamaFormat:
 
     def token(self, text):
         return self._line({"content": text})
+
+    def call(self, name, arguments):
+        try:
+            function = {"name": name, "arguments": dict(json.loads(arguments or "{}").items())}
+        except (ValueError, AttributeError) as error:  # the server parses them itself
+            return json.dumps({"error": f"error parsing tool call: raw='{arguments}', err={error}"}) + "\n"
+        return self._line({"content": "", "tool_calls": [{"function": function}]})
 
     def end(self, ending, count):
         if ending in ("error", "overloaded"):
@@ -44,6 +58,7 @@ class OpenAIFormat:
         self.groq = provider == "groq"
         self.model = request["model"]
         self.wants_usage = request.get("stream_options", {}).get("include_usage")
+        self.calls = 0
 
     def start(self):
         return self._delta({"role": "assistant", "content": ""})
@@ -57,6 +72,23 @@ class OpenAIFormat:
     def refusal(self, text):
         return self._delta({"refusal": text})
 
+    def call(self, name, arguments):
+        first = {"id": f"call_{next(_call_numbers)}", "type": "function", "function": {"name": name}}
+        parts = [first, *({"function": {"arguments": piece}} for piece in _fragments(arguments))]
+        self.calls += 1
+        return "".join(self._delta({"tool_calls": [{"index": self.calls - 1, **part}]}) for part in parts)
+
+    def whole(self, text, ending):
+        """The reply to a request that is not streamed."""
+        message = {"role": "assistant", "content": text}
+        choice = {"index": 0, "message": message, "finish_reason": self._reason(ending)}
+        return {
+            "object": "chat.completion",
+            "model": self.model,
+            "choices": [choice],
+            "usage": self._usage(1),
+        }
+
     def end(self, ending, count):
         done = "data: [DONE]\n\n"
         if ending in ("error", "overloaded"):
@@ -64,15 +96,21 @@ class OpenAIFormat:
             if self.groq:
                 return self._delta({}, "stop", x_groq={"error": message}) + done
             return f"data: {json.dumps({'error': {'message': message, 'type': 'server_error'}})}\n\n"
-        reason = {"truncated": "length", "refused": "content_filter"}.get(ending, "stop")
-        usage = {
+        reason, usage = self._reason(ending), self._usage(count)
+        if self.groq:
+            return self._delta({}, reason, x_groq={"usage": usage}) + done
+        return self._delta({}, reason) + (self._chunk([], usage=usage) if self.wants_usage else "") + done
+
+    def _reason(self, ending):
+        usual = "tool_calls" if self.calls else "stop"
+        return {"truncated": "length", "refused": "content_filter"}.get(ending, usual)
+
+    def _usage(self, count):
+        return {
             "prompt_tokens": PROMPT_TOKENS,
             "completion_tokens": count,
             "total_tokens": PROMPT_TOKENS + count,
         }
-        if self.groq:
-            return self._delta({}, reason, x_groq={"usage": usage}) + done
-        return self._delta({}, reason) + (self._chunk([], usage=usage) if self.wants_usage else "") + done
 
     def _delta(self, delta, reason=None, **rest):
         return self._chunk([{"index": 0, "delta": delta, "finish_reason": reason}], **rest)
@@ -96,29 +134,38 @@ class AnthropicFormat:
         return self._event("message_start", message={**message, "usage": usage}) + self._event("ping")
 
     def thinking(self, text):
-        return self._delta("thinking", text)
+        return self._delta("thinking", text) + self._add("signature_delta", signature=SIGNATURE)
 
     def token(self, text):
         return self._delta("text", text)
+
+    def call(self, name, arguments):
+        opening = self._open("tool_use", id=f"toolu_{next(_call_numbers)}", name=name, input={})
+        pieces = ["", *_fragments(arguments)]
+        return opening + "".join(self._add("input_json_delta", partial_json=piece) for piece in pieces)
 
     def end(self, ending, count):
         if ending in ("error", "overloaded"):
             kind, message = ("api_error", BROKEN) if ending == "error" else ("overloaded_error", "Overloaded")
             return self._event("error", error={"type": kind, "message": message})
-        reason = {"truncated": "max_tokens", "refused": "refusal"}.get(ending, "end_turn")
+        usual = "tool_use" if self.block == "tool_use" else "end_turn"
+        reason = {"truncated": "max_tokens", "refused": "refusal"}.get(ending, usual)
         last = self._event("message_delta", delta={"stop_reason": reason}, usage={"output_tokens": count})
         return self._close_block() + last + self._event("message_stop")
 
     def _delta(self, kind, text):
-        opening = ""
-        if self.block != kind:
-            opening = self._close_block()
-            self.block, self.index = kind, self.index + 1
-            opening += self._event(
-                "content_block_start", index=self.index, content_block={"type": kind, kind: ""}
-            )
-        delta = {"type": f"{kind}_delta", kind: text}
-        return opening + self._event("content_block_delta", index=self.index, delta=delta)
+        opening = "" if self.block == kind else self._open(kind, **{kind: ""})
+        return opening + self._add(f"{kind}_delta", **{kind: text})
+
+    def _open(self, kind, **fields):
+        closing = self._close_block()
+        self.block, self.index = kind, self.index + 1
+        return closing + self._event(
+            "content_block_start", index=self.index, content_block={"type": kind, **fields}
+        )
+
+    def _add(self, kind, **fields):
+        return self._event("content_block_delta", index=self.index, delta={"type": kind, **fields})
 
     def _close_block(self):
         return self._event("content_block_stop", index=self.index) if self.block else ""
@@ -134,6 +181,41 @@ FORMATS = {
     "compatible": OpenAIFormat,
     "anthropic": AnthropicFormat,
 }
+
+
+def listed_capabilities(provider, has):
+    """The fields in which a provider tells what a model has."""
+    if provider == "ollama":
+        return {
+            "capabilities": ["completion", *["tools"] * ("tools" in has), *["vision"] * ("images" in has)]
+        }
+    if provider == "anthropic":
+        names = {"structured_outputs": "schema", "image_input": "images"}
+        return {"capabilities": {theirs: {"supported": ours in has} for theirs, ours in names.items()}}
+    if provider == "openai":
+        return {}
+    return {
+        "supported_features": ["tools"] * ("tools" in has) + ["structured_outputs"] * ("schema" in has),
+        "input_modalities": ["text", *["image"] * ("images" in has)],
+    }
+
+
+def offered_tools(request):
+    """The names of the tools that a request in any format lets the model call."""
+    if request.get("tool_choice") in ("none", {"type": "none"}):
+        return []
+    return [tool.get("function", tool)["name"] for tool in request.get("tools", [])]
+
+
+def tool_results(request):
+    """The text of each tool result in a request in any format."""
+    parts = [
+        part
+        for message in request["messages"]
+        for part in (message["content"] if isinstance(message.get("content"), list) else [message])
+    ]
+    return [part.get("content", "") for part in parts if part.get("role") == "tool" or "tool_use_id" in part]
+
 
 # status: (message, OpenAI's and Groq's code, Anthropic's type)
 ERRORS = {

@@ -1,7 +1,9 @@
 """Anthropic, through its SDK. LlamaIndex's class does not work with this version of it."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import Any
 
 import anthropic
@@ -9,7 +11,14 @@ import anthropic.resources.messages  # the SDK would import it at the first requ
 import httpx2
 
 from rag.models.providers import faults
-from rag.models.providers.base import Finish, PromptMessage
+from rag.models.providers.base import (
+    CallMessage,
+    Finish,
+    ImageMessage,
+    PromptMessage,
+    ResultMessage,
+    ToolCall,
+)
 from rag.models.providers.model import Emit, ProviderModel
 from rag.types import Usage
 
@@ -19,13 +28,21 @@ async def generate(chat: ProviderModel, messages: Sequence[PromptMessage], emit:
     options: dict[str, Any] = {
         "model": chat.model,
         "max_tokens": chat.limits.answer_tokens,
-        # An empty turn, such as an answer stopped before its first word, would be rejected.
-        "messages": [asdict(turn) for turn in messages if turn.role != "system" and turn.content.strip()],
+        "messages": _turns(messages),
     }
     if system := "\n\n".join(message.content for message in messages if message.role == "system"):
         options["system"] = system
     if chat.temperature is not None:
         options["extra_body"] = {"temperature": chat.temperature}  # the SDK no longer has the argument
+    if chat.tools:
+        options["tools"] = [
+            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+            for tool in chat.tools
+        ]
+        options["tool_choice"] = {"type": "none" if chat.must_answer else "auto"}
+    if chat.schema:
+        schema = anthropic.transform_schema(chat.schema)
+        options["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
 
     http = httpx2.AsyncClient(**endpoint.client_options())
     client = anthropic.AsyncAnthropic(
@@ -38,6 +55,7 @@ async def generate(chat: ProviderModel, messages: Sequence[PromptMessage], emit:
         open_telemetry=False,
     )
     usage, reason = Usage(), None
+    blocks: defaultdict[int, dict[str, Any]] = defaultdict(dict)
     try:
         async with client:
             async for event in await client.messages.create(stream=True, **options):
@@ -45,6 +63,13 @@ async def generate(chat: ProviderModel, messages: Sequence[PromptMessage], emit:
                     usage.prompt_tokens = event.message.usage.input_tokens
                 elif event.type == "content_block_delta" and event.delta.type == "text_delta":
                     emit(event.delta.text)
+                elif event.type == "content_block_start":
+                    blocks[event.index] = event.content_block.to_dict()
+                elif event.type == "content_block_delta":
+                    block = blocks[event.index]
+                    for field in ("partial_json", "thinking", "signature"):
+                        if piece := getattr(event.delta, field, None):
+                            block[field] = block.get(field, "") + piece
                 elif event.type == "message_delta":
                     reason = event.delta.stop_reason or reason
                     usage.completion_tokens = event.usage.output_tokens
@@ -62,4 +87,50 @@ async def generate(chat: ProviderModel, messages: Sequence[PromptMessage], emit:
         return None
     if reason in ("max_tokens", "model_context_window_exceeded"):
         return Finish("truncated", usage)
-    return Finish("refused" if reason == "refusal" else "complete", usage)
+    if reason == "schema_enforcement_failed":
+        raise faults.bad_json(endpoint)
+    return Finish("refused" if reason == "refusal" else "complete", usage, tuple(_calls(blocks.values())))
+
+
+def _calls(blocks: Iterable[dict[str, Any]]) -> Iterator[ToolCall]:
+    reasoning = []
+    for block in blocks:
+        if block.get("type") in ("thinking", "redacted_thinking"):
+            reasoning.append(block)
+        elif block.get("type") == "tool_use":
+            arguments = block.get("partial_json") or json.dumps(block["input"])
+            yield ToolCall.parse(block["id"], block["name"], arguments, reasoning)
+            reasoning = []
+
+
+def _turns(messages: Sequence[PromptMessage]) -> list[dict[str, Any]]:
+    turns: list[dict[str, Any]] = []
+    for are_results, group in groupby(messages, lambda message: message.role == "tool"):
+        if are_results:  # those of one reply go back in one turn
+            turns.append({"role": "user", "content": [block for each in group for block in _content(each)]})
+        else:
+            turns += [{"role": each.role, "content": _content(each)} for each in group]
+    # An empty turn, such as an answer stopped before its first word, would be rejected.
+    return [turn for turn in turns if turn["role"] != "system" and turn["content"]]
+
+
+def _content(message: PromptMessage) -> str | list[dict[str, Any]]:
+    text = [{"type": "text", "text": message.content}] if message.content.strip() else []
+    match message:
+        case ImageMessage():
+            sources = [
+                {"type": "base64", "media_type": each.media_type, "data": each.base64}
+                for each in message.images
+            ]
+            return [*({"type": "image", "source": source} for source in sources), *text]
+        case CallMessage():
+            blocks = []
+            for call in message.calls:
+                use = {"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments}
+                blocks += [*call.reasoning, *text, use]
+                text = []
+            return blocks
+        case ResultMessage():
+            result = {"tool_use_id": message.call.id, "content": message.content, "is_error": message.failed}
+            return [{"type": "tool_result", **result}]
+    return message.content if text else ""

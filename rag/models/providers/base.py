@@ -1,17 +1,84 @@
 """What the chat engine and the page know of providers."""
 
-from collections.abc import AsyncGenerator, Sequence
+from base64 import b64encode
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol, Self
+from uuid import uuid4
 
+from pydantic import BaseModel
+from pydantic_core import from_json
+
+from rag.characters import all_storable
 from rag.types import Usage
-from rag.vendors import Limits
+from rag.vendors import Capability, Limits
 
 
 @dataclass(frozen=True)
 class PromptMessage:
-    role: Literal["system", "user", "assistant"]
+    role: Literal["system", "user", "assistant", "tool"]
     content: str
+
+
+@dataclass(frozen=True)
+class Image:
+    data: bytes = field(repr=False)
+    media_type: Literal["image/png", "image/jpeg", "image/webp", "image/gif"] = "image/png"
+
+    @property
+    def base64(self) -> str:
+        return b64encode(self.data).decode()
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: dict[str, Any]  # the JSON schema of an object
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """As the model wrote it: the tool may not exist, and the arguments may not suit it."""
+
+    id: str
+    name: str
+    arguments: dict[str, Any]
+    error: str | None = None  # for the model, if its arguments could not be read; they are then empty
+    # Signed reasoning that came before the call, which the provider wants back unchanged.
+    reasoning: Sequence[Any] = field(default=(), repr=False, compare=False)
+
+    @classmethod
+    def parse(cls, id: str | None, name: str, arguments: str, reasoning: Sequence[Any] = ()) -> Self:
+        """A call that came without an id is given one."""
+        try:
+            given = from_json(arguments.strip() or "{}", allow_inf_nan=False)
+            error = None if isinstance(given, dict) else "The arguments must be a JSON object."
+        except (ValueError, TypeError) as fault:  # TypeError: half a surrogate pair
+            error = f"The arguments are not valid JSON: {fault}."
+        id, name, given = all_storable([id or f"call_{uuid4().hex}", name, {} if error else given])
+        return cls(id, name, given, error, reasoning)
+
+
+@dataclass(frozen=True)
+class ImageMessage(PromptMessage):
+    role: Literal["user"] = field(default="user", init=False)
+    images: Sequence[Image]
+
+
+@dataclass(frozen=True)
+class CallMessage(PromptMessage):
+    """A reply that called tools. A `ResultMessage` for each call must follow it, in the same order."""
+
+    role: Literal["assistant"] = field(default="assistant", init=False)
+    calls: Sequence[ToolCall]
+
+
+@dataclass(frozen=True)
+class ResultMessage(PromptMessage):
+    role: Literal["tool"] = field(default="tool", init=False)
+    call: ToolCall
+    failed: bool = False  # only Anthropic is told, so the content must say it too
 
 
 @dataclass(frozen=True)
@@ -29,8 +96,12 @@ class Waiting:
 
 @dataclass(frozen=True)
 class Finish:
+    """Only a complete reply has calls or a value, so no call is run half-written, or again after a retry."""
+
     reason: Literal["complete", "truncated", "refused"]
     usage: Usage = field(default_factory=Usage)
+    calls: tuple[ToolCall, ...] = ()
+    value: Any = None  # the instance of the schema that was asked for
 
 
 class ChatModel(Protocol):
@@ -42,9 +113,21 @@ class ChatModel(Protocol):
     def model(self) -> str: ...
     @property
     def limits(self) -> Limits: ...
+    @property
+    def capabilities(self) -> frozenset[Capability]: ...
 
-    def stream(self, messages: Sequence[PromptMessage]) -> AsyncGenerator[Text | Waiting | Finish, None]:
-        """Ends with one `Finish`, or raises `ProviderError`. Closing or cancelling it ends the request."""
+    def stream(
+        self,
+        messages: Sequence[PromptMessage],
+        *,
+        tools: Sequence[ToolSpec] = (),
+        must_answer: bool = False,
+        schema: type[BaseModel] | None = None,
+    ) -> AsyncGenerator[Text | Waiting | Finish, None]:
+        """Ends with one `Finish`, or raises `ProviderError`. Closing or cancelling it ends the request.
+
+        `must_answer` allows no more calls of `tools`. A reply by `schema` has no `Text`, and no tools.
+        """
 
 
 class Preferences(Protocol):
@@ -102,3 +185,4 @@ class ModelFacts:
     chats: bool = True
     cloud: bool = False  # Ollama passes its prompts on to another machine
     family: str = ""
+    capabilities: Mapping[Capability, bool] = field(default_factory=dict)  # those that it speaks of

@@ -16,6 +16,8 @@ TOO_LARGE = re.compile(
     re.I,
 )
 NO_MODEL = re.compile(r"model_not_found|model_decommissioned")
+# Groq, and Ollama for some models, check what the model wrote, and fail the request in place of sending it.
+BAD_CALL = re.compile(r"tool_use_failed|error parsing tool call")
 NO_CREDIT = re.compile(r"insufficient_quota|credit balance", re.I)
 DAILY = re.compile(r"per[ -]day|daily|\b[TR]PD\b", re.I)
 TRY_AGAIN = re.compile(r"try again in (?:(\d+)h)?(?:(\d+)m(?!s))?(?:(\d+(?:\.\d+)?)(m?s))?")
@@ -50,6 +52,11 @@ def from_reply(
     in_stream = status in (None, 200)
     retry_after = _retry_after(headers or {}, whole)
 
+    # First, since these quote the model, whose words could be taken for any other failure.
+    if BAD_CALL.search(whole):
+        return ProviderError(f"{who} could not read the model's tool call.{detail}", type="bad_tool_call")
+    if "json_validate_failed" in whole:
+        return bad_json(endpoint, detail)
     if status == 401:  # no detail: OpenAI's repeats part of the key
         return ProviderError(f"{who} did not accept the credentials. {_key_cure(endpoint)}", type="auth")
     if status == 403:
@@ -120,6 +127,13 @@ def cut(endpoint: Endpoint) -> ProviderError:
 
 def unreadable(endpoint: Endpoint) -> ProviderError:
     return ProviderError(f"{endpoint.host} sent a reply that cannot be read. {_address_cure(endpoint)}")
+
+
+def bad_json(endpoint: Endpoint, detail: str = "") -> ProviderError:
+    cure = "Try again, or choose another model."
+    return ProviderError(
+        f"{endpoint.name} sent a reply that does not fit the schema. {cure}{detail}", type="bad_json"
+    )
 
 
 def missing_model(endpoint: Endpoint, model: str) -> str:

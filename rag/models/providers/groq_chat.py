@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from llama_index.core.llms import ChatMessage
+from llama_index.core.llms import ChatMessage, ImageBlock, TextBlock
 from llama_index.llms.groq import Groq
 
 from rag.models.providers.base import Finish, PromptMessage
 from rag.models.providers.model import LOW_TEMPERATURE, Emit, ProviderModel
-from rag.models.providers.openai_chat import ChunkReader, connect
+from rag.models.providers.openai_chat import ChunkReader, connect, tools_and_schema, wire_message
 
 # Reasoning spends the answer's tokens and the minute's allowance. Other models reject the parameter.
 LEAST_REASONING = {"openai/gpt-oss": "low", "qwen/qwen3": "none"}
@@ -16,7 +16,7 @@ LEAST_REASONING = {"openai/gpt-oss": "low", "qwen/qwen3": "none"}
 
 async def generate(chat: ProviderModel, messages: Sequence[PromptMessage], emit: Emit) -> Finish | None:
     # The class drops its own `reasoning_effort` argument.
-    options: dict[str, Any] = {"max_completion_tokens": chat.limits.answer_tokens}
+    options: dict[str, Any] = {"max_completion_tokens": chat.limits.answer_tokens, **tools_and_schema(chat)}
     for family, effort in LEAST_REASONING.items():
         if chat.model.startswith(family):
             options["reasoning_effort"] = effort
@@ -32,8 +32,19 @@ async def generate(chat: ProviderModel, messages: Sequence[PromptMessage], emit:
             temperature=LOW_TEMPERATURE if chat.temperature is None else chat.temperature,
             additional_kwargs=options,
         )
-        prompt = [ChatMessage(role=message.role, content=message.content) for message in messages]
-        async for chunk in await llm.astream_chat(prompt):
-            raw: Any = chunk.raw  # endings, refusals and Groq's own errors show only here
-            reader.read(raw)
+        prompt = [_chat_message(message) for message in messages]
+        # Endings, refusals and Groq's own errors show only in `raw`.
+        if chat.schema:  # Groq does not stream these
+            reader.read((await llm.achat(prompt)).raw)
+        else:
+            async for chunk in await llm.astream_chat(prompt):
+                reader.read(chunk.raw)
     return reader.finish()
+
+
+def _chat_message(message: PromptMessage) -> ChatMessage:
+    sent = wire_message(message)
+    role, content = sent.pop("role"), sent.pop("content")
+    parts = content if isinstance(content, list) else []
+    images = [ImageBlock(url=part["image_url"]["url"]) for part in parts if "image_url" in part]
+    return ChatMessage(role=role, blocks=[*images, TextBlock(text=message.content)], additional_kwargs=sent)

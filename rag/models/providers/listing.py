@@ -19,6 +19,8 @@ from rag.models.providers import faults
 from rag.models.providers.base import ModelFacts, PullProgress
 from rag.models.providers.endpoint import Endpoint
 from rag.models.providers.faults import checked, connect
+from rag.settings import Settings
+from rag.vendors import Capability, Vendor
 
 TIMEOUT_SECONDS = 5
 LIST_SECONDS = 300  # how long a list is reused
@@ -98,6 +100,14 @@ def unlisted(name: str) -> ModelFacts:
     return ModelFacts(name, cloud=_has_cloud_tag(name))
 
 
+def capabilities_of(vendor: Vendor, model: ModelFacts, settings: Settings) -> frozenset[Capability]:
+    """The user's word comes first, then the provider's list, then what is known of the vendor."""
+    if vendor.name == "compatible" and settings.compatible_capabilities is not None:
+        return settings.compatible_capabilities
+    usual = {name: bool(re.search(pattern, model.name)) for name, pattern in vendor.capabilities.items()}
+    return frozenset(name for name, has in {**usual, **model.capabilities}.items() if has)
+
+
 async def _hosted(endpoint: Endpoint, client: httpx.AsyncClient) -> list[ModelFacts]:
     """Newest first."""
     vendor = endpoint.vendor
@@ -113,22 +123,41 @@ async def _hosted(endpoint: Endpoint, client: httpx.AsyncClient) -> list[ModelFa
             chats=not NOT_FOR_CHAT.search(entry["id"])
             and not (vendor.not_for_chat and re.search(vendor.not_for_chat, entry["id"])),
             cloud=_has_cloud_tag(entry["id"]),  # the compatible server may be Ollama
+            capabilities=_listed_capabilities(entry),
         )
         for entry in sorted(entries, key=lambda entry: -(_number(entry, "created") or 0))
         if entry.get("active", True) and entry.get("lifecycle") != "retired"
     ]
 
 
+def _listed_capabilities(entry: dict[str, Any]) -> dict[Capability, bool]:
+    """Anthropic's list has `capabilities`, and Groq's the other two fields. OpenAI's says nothing."""
+    found: dict[Capability, bool] = {}
+    if isinstance(said := entry.get("capabilities"), dict) and "image_input" in said:
+        found["images"] = said["image_input"]["supported"]
+        found["schema"] = said["structured_outputs"]["supported"]
+    if isinstance(features := entry.get("supported_features"), list):
+        found["tools"], found["schema"] = "tools" in features, "structured_outputs" in features
+    if isinstance(inputs := entry.get("input_modalities"), list):
+        found["images"] = "image" in inputs
+    return found
+
+
 def ollama_facts(name: str, entry: dict[str, Any]) -> ModelFacts:
     about = entry.get("model_info") or {}
     family = about.get("general.architecture") or (entry.get("details") or {}).get("family", "")
     capabilities = entry.get("capabilities")
+    # A schema is enforced while sampling, so every model has that.
+    has: dict[Capability, bool] = (
+        {"tools": "tools" in capabilities, "images": "vision" in capabilities} if capabilities else {}
+    )
     return ModelFacts(
         name,
         window=_number(about, f"{family}.context_length"),
         chats="completion" in capabilities if capabilities else not NOT_FOR_CHAT.search(name),
         cloud=bool(entry.get("remote_host") or entry.get("remote_model")) or _has_cloud_tag(name),
         family=family,
+        capabilities=has,
     )
 
 

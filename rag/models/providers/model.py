@@ -2,27 +2,67 @@
 
 import asyncio
 import importlib
+import json
 import logging
 import math
 import re
 from asyncio import sleep
-from collections.abc import AsyncGenerator, Callable, Sequence
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, replace
 
-from rag.characters import Public, storable
+from pydantic import BaseModel
+
+from rag.characters import Public, all_storable, storable
 from rag.errors import ProviderError
 from rag.models.providers import faults
-from rag.models.providers.base import Finish, ModelFacts, PromptMessage, Text, Waiting
+from rag.models.providers.base import (
+    CallMessage,
+    Finish,
+    ImageMessage,
+    ModelFacts,
+    PromptMessage,
+    ResultMessage,
+    Text,
+    ToolSpec,
+    Waiting,
+)
 from rag.models.providers.endpoint import Endpoint
-from rag.models.providers.thinking import ThinkingFilter
+from rag.models.providers.thinking import CLOSE, ThinkingFilter
 from rag.settings import Settings
 from rag.text.tokens import MESSAGE_OVERHEAD, count_tokens
-from rag.vendors import Limits, Vendor
+from rag.vendors import Capability, Limits, Vendor
+
+log = logging.getLogger(__name__)
+
+# An adapter is a module with `async def generate(chat, messages, emit) -> Finish | None`. It makes one
+# request, passes each piece of text to `emit`, and returns None if the stream named no finish reason.
+# `chat` holds the tools or the schema that were asked for, and the `Finish` holds the calls.
+Emit = Callable[[str], None]
+
+LOW_TEMPERATURE = 0.2  # where none is set and every model takes one: answers should follow the sources
+
+LACKS: dict[Capability, str] = {
+    "tools": "call tools",
+    "schema": "reply by a JSON schema",
+    "images": "take images",
+}
+
+ATTEMPTS = 4
+LONGEST_WAIT = 90  # seconds over all attempts; enough for a limit that is counted by the minute
+
+
+# OpenAI's protocol does not say which models always reason, so at first the name must tell.
+REASONING_NAME = re.compile(
+    r"(?<![a-z])(?<!no[-_])(?<!non[-_])(think(ing)?|reason(ing|er)|qwq|r1)(?![a-z0-9])", re.I
+)
+# By address and model: whether its last reply began with reasoning.
+reasoned: dict[tuple[str, str], bool] = {}
 
 PASSAGE_TOKENS = 300
 TEMPLATE_TOKENS = 64  # role marks and whatever else the server wraps around the messages
 WINDOW_STEP = 4096
+IMAGE_TOKENS = 1600  # a guess, since every model counts them in its own way
 REASONING_TOKENS = 4096  # beside the answer's, for a model that cannot be kept from reasoning
 
 
@@ -56,26 +96,6 @@ def plan(vendor: Vendor, model: ModelFacts, settings: Settings) -> tuple[Budget,
     return Budget(prompt, answer, passages, min(wider, model.window or wider)), window
 
 
-log = logging.getLogger(__name__)
-
-# An adapter is a module with `async def generate(chat, messages, emit) -> Finish | None`. It makes one
-# request, passes each piece of text to `emit`, and returns None if the stream named no finish reason.
-Emit = Callable[[str], None]
-
-LOW_TEMPERATURE = 0.2  # where none is set and every model takes one: answers should follow the sources
-
-ATTEMPTS = 4
-LONGEST_WAIT = 90  # seconds over all attempts; enough for a limit that is counted by the minute
-
-
-# OpenAI's protocol does not say which models always reason, so at first the name must tell.
-REASONING_NAME = re.compile(
-    r"(?<![a-z])(?<!no[-_])(?<!non[-_])(think(ing)?|reason(ing|er)|qwq|r1)(?![a-z0-9])", re.I
-)
-# By address and model: whether its last reply began with reasoning.
-reasoned: dict[tuple[str, str], bool] = {}
-
-
 @dataclass(frozen=True)
 class ProviderModel:
     endpoint: Endpoint
@@ -83,6 +103,11 @@ class ProviderModel:
     limits: Budget
     window: int
     temperature: float | None
+    capabilities: frozenset[Capability]
+    # Of one request.
+    tools: Sequence[ToolSpec] = ()
+    must_answer: bool = False
+    schema: type[BaseModel] | None = None
 
     @property
     def provider(self) -> str:
@@ -91,6 +116,10 @@ class ProviderModel:
     @property
     def model(self) -> str:
         return self.facts.name
+
+    @property
+    def may_call(self) -> bool:
+        return bool(self.tools) and not self.must_answer
 
     @property
     def reasons_first(self) -> bool:
@@ -102,21 +131,72 @@ class ProviderModel:
         reasoned[self.endpoint.url, self.model] = found
 
     def tokens_with_reasoning(self, messages: Sequence[PromptMessage]) -> int:
-        prompt = sum(count_tokens(message.content) + MESSAGE_OVERHEAD for message in messages)
-        tokens = self.limits.with_reasoning(prompt)
+        tokens = self.limits.with_reasoning(count_prompt(messages, self.tools))
         return min(tokens, self.facts.longest_answer or tokens)
 
-    def stream(self, messages: Sequence[PromptMessage]) -> AsyncGenerator[Text | Waiting | Finish, None]:
-        return _with_retries(lambda: self._attempt(messages))
+    def stream(
+        self,
+        messages: Sequence[PromptMessage],
+        *,
+        tools: Sequence[ToolSpec] = (),
+        must_answer: bool = False,
+        schema: type[BaseModel] | None = None,
+    ) -> AsyncGenerator[Text | Waiting | Finish, None]:
+        if tools and schema:  # Groq refuses them together, and on Ollama the schema rules out every call
+            raise ValueError("A request takes tools or a schema, not both.")
+        needs: dict[Capability, object] = {
+            "tools": tools or any(isinstance(each, CallMessage | ResultMessage) for each in messages),
+            "schema": schema,
+            "images": any(isinstance(each, ImageMessage) for each in messages),
+        }
+        for name, needed in needs.items():
+            if needed and name not in self.capabilities:
+                cure = ", or set COMPATIBLE_CAPABILITIES if it can" * (self.provider == "compatible")
+                raise ProviderError(
+                    f"{self.model} cannot {LACKS[name]}. Choose another model{cure}.", type="unsupported"
+                )
+        asked = replace(self, tools=tools, must_answer=must_answer, schema=schema)
+        return _with_retries(
+            lambda: asked._structured(messages, schema) if schema else asked._attempt(messages)
+        )
 
-    async def _attempt(self, messages: Sequence[PromptMessage]) -> AsyncGenerator[Text | Finish, None]:
+    async def _structured(
+        self, messages: Sequence[PromptMessage], schema: type[BaseModel]
+    ) -> AsyncGenerator[Finish, None]:
+        tokens: list[str] = []
+        async with self._requesting(messages, tokens.append) as request:
+            await asyncio.wait([request])
+        finish = request.result()
+        if finish.reason == "complete":
+            text = _whole_characters("".join(tokens))[0].lstrip()
+            # Not the thinking filter, which would also cut those tags out of a quoted passage.
+            while not text.startswith("{") and CLOSE in text:
+                text = text.partition(CLOSE)[2].lstrip()
+            try:
+                finish = replace(finish, value=schema.model_validate(all_storable(json.loads(text))))
+            except (ValueError, RecursionError):  # the message would quote the reply
+                raise faults.bad_json(self.endpoint) from None
+        yield finish
+
+    @asynccontextmanager
+    async def _requesting(
+        self, messages: Sequence[PromptMessage], emit: Emit
+    ) -> AsyncIterator[asyncio.Task[Finish]]:
         # Closing LlamaIndex's generators leaves the ones inside them, and the socket, open. So the request
         # runs in a task that waits on nothing but the network: cancelling it unwinds every layer.
-        tokens: asyncio.Queue[str | None] = asyncio.Queue()
-        request = asyncio.create_task(self._request(messages, tokens.put_nowait))
-        request.add_done_callback(lambda _: tokens.put_nowait(None))
-        half = ""
+        request = asyncio.create_task(self._request(messages, emit))
         try:
+            yield request
+        finally:
+            request.cancel()
+            # Shielded, since a web server may cancel us again, which would interrupt the hanging up.
+            await asyncio.shield(asyncio.gather(request, return_exceptions=True))
+
+    async def _attempt(self, messages: Sequence[PromptMessage]) -> AsyncGenerator[Text | Finish, None]:
+        tokens: asyncio.Queue[str | None] = asyncio.Queue()
+        half = ""
+        async with self._requesting(messages, tokens.put_nowait) as request:
+            request.add_done_callback(lambda _: tokens.put_nowait(None))
             token = await tokens.get()
             answer = ThinkingFilter(expected=self.reasons_first)  # by now the adapter may have found out
             while token is not None:
@@ -126,37 +206,44 @@ class ProviderModel:
                 if answer.thought:  # at once, since the caller may not read to the end
                     self.note_reasoning(True)
                 token = await tokens.get()
-        finally:
-            request.cancel()
-            # Shielded, since a web server may cancel us again, which would interrupt the hanging up.
-            await asyncio.shield(asyncio.gather(request, return_exceptions=True))
 
         finish = request.result()
-        if finish is None:
-            raise faults.cut(self.endpoint)
         if text := answer.finish(complete=finish.reason == "complete"):
             yield text
         if finish.reason == "complete":
             self.note_reasoning(answer.thought)
-        if finish.reason == "complete" and not answer.answered:
+        if finish.reason == "complete" and not (answer.answered or finish.calls):
             if not answer.thinking:
                 raise ProviderError(f"{self.model} gave an empty answer. Try again, or choose another model.")
             finish = replace(finish, reason="truncated")
         yield finish
 
-    async def _request(self, messages: Sequence[PromptMessage], emit: Emit) -> Finish | None:
+    async def _request(self, messages: Sequence[PromptMessage], emit: Emit) -> Finish:
         adapter = await asyncio.to_thread(importlib.import_module, self.endpoint.vendor.adapter)
         try:
-            return await adapter.generate(self, messages, emit)
+            finish = await adapter.generate(self, messages, emit)
         except ImportError as error:
             raise faults.missing_package(self.endpoint, error) from None
         except faults.TemperatureRejected:
             if self.temperature is None:
                 raise
-        log.warning(
-            "%s does not take TEMPERATURE=%s; asking without it.", Public(self.model), self.temperature
-        )
-        return await adapter.generate(replace(self, temperature=None), messages, emit)
+            log.warning(
+                "%s does not take TEMPERATURE=%s; asking without it.", Public(self.model), self.temperature
+            )
+            finish = await adapter.generate(replace(self, temperature=None), messages, emit)
+        if finish is None:
+            raise faults.cut(self.endpoint)
+        return finish if finish.reason == "complete" and self.may_call else replace(finish, calls=())
+
+
+def count_prompt(messages: Sequence[PromptMessage], tools: Sequence[ToolSpec] = ()) -> int:
+    """The tokens of a request, as `count_tokens` reckons them."""
+    calls = [call for each in messages if isinstance(each, CallMessage) for call in each.calls]
+    texts = [each.content for each in messages]
+    texts += [f"{call.name} {call.arguments}" for call in calls]
+    texts += [f"{tool.name} {tool.description} {tool.parameters}" for tool in tools]
+    images = sum(len(each.images) for each in messages if isinstance(each, ImageMessage))
+    return sum(count_tokens(text) + MESSAGE_OVERHEAD for text in texts) + images * IMAGE_TOKENS
 
 
 async def _with_retries(

@@ -1,5 +1,6 @@
 """Ollama, through LlamaIndex's class."""
 
+import json
 import re
 import threading
 from collections.abc import Sequence
@@ -13,7 +14,14 @@ from llama_index.llms.ollama import Ollama
 
 from rag.errors import ProviderError
 from rag.models.providers import faults
-from rag.models.providers.base import Finish, PromptMessage
+from rag.models.providers.base import (
+    CallMessage,
+    Finish,
+    ImageMessage,
+    PromptMessage,
+    ResultMessage,
+    ToolCall,
+)
 from rag.models.providers.faults import checked, connect
 from rag.models.providers.model import LOW_TEMPERATURE, Emit, ProviderModel
 from rag.models.providers.thinking import CLOSE, OPEN, SET_APART
@@ -34,10 +42,28 @@ known_lock = threading.Lock()
 
 
 class _Client(ollama.AsyncClient):
-    """Makes an overlong prompt an error. Ollama would silently drop its start, instructions included."""
+    """Adds to a request what LlamaIndex's class and the SDK would lose on the way."""
+
+    def __init__(self, chat: ProviderModel, messages: Sequence[PromptMessage], **options: Any) -> None:
+        super().__init__(chat.endpoint.url, **chat.endpoint.client_options(), **options)
+        self._chat, self._messages = chat, messages
 
     async def _request(self, *args: Any, **kwargs: Any) -> Any:
-        kwargs["json"]["truncate"] = False  # the SDK's `chat` has no argument for it
+        body, chat = kwargs["json"], self._chat
+        body["truncate"] = False  # or an overlong prompt silently loses its start, instructions included
+        if chat.may_call:  # the SDK's own type drops `anyOf` and nested properties
+            body["tools"] = [{"type": "function", "function": vars(tool)} for tool in chat.tools]
+        for sent, message in zip(body["messages"], self._messages, strict=True):
+            match message:
+                case ImageMessage():
+                    sent["images"] = [image.base64 for image in message.images]
+                case CallMessage():
+                    sent["tool_calls"] = [
+                        {"function": {"name": call.name, "arguments": call.arguments}}
+                        for call in message.calls
+                    ]
+                case ResultMessage():
+                    sent["tool_name"] = message.call.name  # with its place, all that ties it to its call
         return await super()._request(*args, **kwargs)
 
 
@@ -53,7 +79,7 @@ async def generate(chat: ProviderModel, messages: Sequence[PromptMessage], emit:
         chat.note_reasoning(True)
     needs_room = thinks == "apart" or (thinks != "low" and chat.reasons_first)
     longest = chat.tokens_with_reasoning(messages) if needs_room else chat.limits.answer_tokens
-    client = _Client(endpoint.url, event_hooks={"response": [keep_headers]}, **endpoint.client_options())
+    client = _Client(chat, messages, event_hooks={"response": [keep_headers]})
     llm = Ollama(
         model=chat.model,
         base_url=endpoint.url,
@@ -65,16 +91,23 @@ async def generate(chat: ProviderModel, messages: Sequence[PromptMessage], emit:
         additional_kwargs={"num_predict": longest},
     )
     finish, begun = None, False
+    calls: list[ToolCall] = []
     try:
         prompt = [ChatMessage(role=message.role, content=message.content) for message in messages]
-        async for chunk in await llm.astream_chat(prompt):
+        async for chunk in await llm.astream_chat(
+            prompt, format=chat.schema and chat.schema.model_json_schema()
+        ):
             raw: Any = chunk.raw
             text, reasoning = chunk.delta or "", raw["message"].get("thinking")
             emit(SET_APART + text if reasoning and not begun else text)
             begun = begun or bool(reasoning or text.strip())
+            for call in raw["message"].get("tool_calls") or []:  # each comes whole
+                calls.append(ToolCall.parse(None, call.function.name, json.dumps(call.function.arguments)))
             if raw["done"]:
                 usage = Usage(prompt_tokens=raw["prompt_eval_count"], completion_tokens=raw["eval_count"])
-                finish = Finish("truncated" if raw["done_reason"] == "length" else "complete", usage)
+                finish = Finish(
+                    "truncated" if raw["done_reason"] == "length" else "complete", usage, tuple(calls)
+                )
     except ollama.ResponseError as error:
         status = error.status_code if error.status_code > 0 else None
         raise faults.from_reply(endpoint, error.error, status, headers, chat.model) from None

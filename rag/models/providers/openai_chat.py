@@ -1,21 +1,32 @@
 """OpenAI and the servers that copy its API, through its SDK. LlamaIndex's class rejects new model names."""
 
+import json
+import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import asdict
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import httpx2
 import openai
 import openai.resources.chat  # the SDK would import it at the first request, on the event loop
-from openai.types.chat import ChatCompletionChunk
 
+from rag.characters import Public
 from rag.models.providers import faults
-from rag.models.providers.base import Finish, PromptMessage
+from rag.models.providers.base import (
+    CallMessage,
+    Finish,
+    ImageMessage,
+    PromptMessage,
+    ResultMessage,
+    ToolCall,
+)
 from rag.models.providers.model import Emit, ProviderModel
 from rag.models.providers.thinking import SET_APART
 from rag.types import Usage
+
+log = logging.getLogger(__name__)
 
 PLAIN_HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"}
 
@@ -25,17 +36,61 @@ async def generate(chat: ProviderModel, messages: Sequence[PromptMessage], emit:
     limit = "max_completion_tokens" if chat.provider == "openai" else "max_tokens"
     options: dict[str, Any] = {
         "model": chat.model,
-        "messages": [asdict(message) for message in messages],
+        "messages": [wire_message(message) for message in messages],
         "stream_options": {"include_usage": True},
         limit: chat.tokens_with_reasoning(messages) if chat.reasons_first else chat.limits.answer_tokens,
+        **tools_and_schema(chat),
     }
     if chat.temperature is not None:
         options["temperature"] = chat.temperature
     reader = ChunkReader(chat, emit)
     async with connect(chat) as client:
-        async for chunk in await client.chat.completions.create(stream=True, **options):
+        try:
+            chunks = await client.chat.completions.create(stream=True, **options)
+        except openai.BadRequestError as error:
+            # OpenAI's newer models call tools through this API only with reasoning off. No list says which.
+            if not (chat.may_call and "reasoning_effort" in error.message):
+                raise
+            log.warning("%s takes tools only without reasoning; asking so.", Public(chat.model))
+            chunks = await client.chat.completions.create(stream=True, reasoning_effort="none", **options)
+        async for chunk in chunks:
             reader.read(chunk)
     return reader.finish()
+
+
+def wire_message(message: PromptMessage) -> dict[str, Any]:
+    sent: dict[str, Any] = {"role": message.role, "content": message.content}
+    match message:
+        case ImageMessage():
+            urls = [f"data:{image.media_type};base64,{image.base64}" for image in message.images]
+            sent["content"] = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+            sent["content"].append({"type": "text", "text": message.content})
+        case CallMessage():
+            sent["tool_calls"] = [
+                {
+                    "id": call.id,
+                    "type": "function",
+                    "function": {
+                        "name": call.name,
+                        "arguments": json.dumps(call.arguments, ensure_ascii=False),
+                    },
+                }
+                for call in message.calls
+            ]
+        case ResultMessage():
+            sent["tool_call_id"] = message.call.id
+    return sent
+
+
+def tools_and_schema(chat: ProviderModel) -> dict[str, Any]:
+    if chat.schema:
+        # The SDK's one public way to a strict schema: closed objects, with every field required.
+        strict = openai.pydantic_function_tool(chat.schema)["function"]["parameters"]
+        described = {"name": "reply", "schema": strict, "strict": True}
+        return {"response_format": {"type": "json_schema", "json_schema": described}}
+    if not chat.may_call:  # some servers, such as Ollama's, ignore `tool_choice: none`
+        return {}
+    return {"tools": [{"type": "function", "function": vars(tool)} for tool in chat.tools]}
 
 
 @asynccontextmanager
@@ -77,6 +132,14 @@ async def _drop_openai_headers(key: str | None, request: httpx2.Request) -> None
         request.headers["authorization"] = f"Bearer {key}"
 
 
+@dataclass
+class _PartialCall:
+    index: int | None
+    id: str | None
+    name: str = ""
+    arguments: str = ""
+
+
 class ChunkReader:
     def __init__(self, chat: ProviderModel, emit: Emit) -> None:
         self._chat = chat
@@ -86,20 +149,33 @@ class ChunkReader:
         self._refused = False
         self._begun = False
         self._error: object = None
+        self._calls: list[_PartialCall] = []
 
-    def read(self, chunk: ChatCompletionChunk) -> None:
+    def read(self, chunk: Any) -> None:
+        """A piece of a stream, or a whole reply. The SDK checks neither against its types."""
         groq = getattr(chunk, "x_groq", None) or {}
         self._error = groq.get("error") or self._error
         if usage := chunk.usage or groq.get("usage"):
             self._usage = Usage.model_validate(dict(usage))
         for choice in chunk.choices or []:
             self._reason = choice.finish_reason or self._reason
-            if delta := choice.delta:
+            if delta := getattr(choice, "delta", None) or getattr(choice, "message", None):
+                for fragment in delta.tool_calls or []:
+                    self._read_call(fragment)
                 self._refused = self._refused or bool(delta.refusal)
                 reasoning = getattr(delta, "reasoning_content", None) or getattr(delta, "reasoning", None)
                 text = (delta.content or "") + (delta.refusal or "")
                 self._emit(SET_APART + text if reasoning and not self._begun else text)
                 self._begun = self._begun or bool(reasoning or text.strip())
+
+    def _read_call(self, fragment: Any) -> None:
+        name, arguments = (getattr(fragment.function, field, None) or "" for field in ("name", "arguments"))
+        call = next((each for each in reversed(self._calls) if each.index == fragment.index), None)
+        # Some servers give every call the same index, or none.
+        if call is None or (name and call.name and fragment.id and fragment.id != call.id):
+            self._calls.append(call := _PartialCall(fragment.index, fragment.id))
+        call.name = call.name or name
+        call.arguments += arguments
 
     def finish(self) -> Finish | None:
         if self._error or self._reason in ("error", "abort"):
@@ -108,4 +184,7 @@ class ChunkReader:
             return None
         if self._refused or self._reason == "content_filter":
             return Finish("refused", self._usage)
-        return Finish("truncated" if self._reason in ("length", "model_length") else "complete", self._usage)
+        calls = tuple(ToolCall.parse(call.id, call.name, call.arguments) for call in self._calls)
+        return Finish(
+            "truncated" if self._reason in ("length", "model_length") else "complete", self._usage, calls
+        )

@@ -15,7 +15,7 @@ from rag.models.providers.base import (
     PullProgress,
 )
 from rag.models.providers.endpoint import Endpoint, KeyStore, address, endpoint_of, key_of
-from rag.models.providers.listing import ModelLists, find, pull_model, unlisted
+from rag.models.providers.listing import ModelLists, capabilities_of, find, pull_model, unlisted
 from rag.models.providers.model import ProviderModel, plan
 from rag.settings import Settings
 from rag.types import User, require_admin
@@ -99,7 +99,8 @@ class Providers:
             self._settings.model_copy(update={"top_k_chunks": passages}) if passages else self._settings
         )
         limits, window = plan(vendor, facts, settings)
-        return ProviderModel(endpoint, facts, limits, window, self._settings.temperature)
+        capabilities = capabilities_of(vendor, facts, settings)
+        return ProviderModel(endpoint, facts, limits, window, settings.temperature, capabilities)
 
     async def recipient(self, user: User, provider: str, model: str | None) -> tuple[str | None, bool]:
         """Who gets the prompts of what `resolve` gives (None: they stay here), and whether that is sure."""
