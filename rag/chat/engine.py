@@ -18,7 +18,8 @@ from rag.chat.answering import SearchOptions
 from rag.chat.conversations import Conversations
 from rag.chat.memory import ConversationMemory, to_turns
 from rag.chat.recording import Ending, Recorder, event_stream
-from rag.chat.reviews import Reviews, faults_of, fix_answer
+from rag.chat.redaction import IsGone, outside
+from rag.chat.reviews import Reviews, findings_of, fix_answer
 from rag.errors import FootnoteError, InvalidInput, NotFound
 from rag.events import Done, Error, Event, Sources, Status, Token, to_failure
 from rag.models.providers.registry import Providers
@@ -28,6 +29,7 @@ from rag.types import Answer, Failure, Question, Source, Turn, User
 from storage.collections import UNSHARED
 
 T = TypeVar("T")
+ALL_READABLE = Question(question="")
 
 
 class Monitor(Protocol):
@@ -59,9 +61,23 @@ class Chat:
         answer_id: str,
         provider: str | None = None,
         model: str | None = None,
+        scope: Question = ALL_READABLE,
     ) -> AsyncGenerator[Event, None]:
-        options = Question(question="", conversation_id=conversation_id, provider=provider, model=model)
+        options = scope.model_copy(
+            update={"conversation_id": conversation_id, "provider": provider, "model": model}
+        )
         return ChatEngine(self, user, options).afix(answer_id)
+
+    def withdrawn(self, user: User, scope: Question = ALL_READABLE) -> IsGone:
+        """What a stored answer may no longer show a model. With no collection named, all of them count."""
+        library = self.tools.library
+        if scope.collection or scope.documents is not None:
+            return outside(
+                self.tools.context(user, scope.collection, scope.documents, scope, scope.excluded).scope
+            )
+        return outside(
+            record for each in library.collections(user) for record in library.scope(user, each.name)
+        )
 
 
 class ChatEngine(BaseChatEngine):
@@ -148,14 +164,14 @@ class ChatEngine(BaseChatEngine):
         recorder = Recorder(emit)
         shown = await asyncio.to_thread(chat.conversations.shown, user, conversation_id)
         question, first = await asyncio.to_thread(chat.conversations.answer, user, conversation_id, answer_id)
-        faults = faults_of(first)
+        found = findings_of(first, await asyncio.to_thread(chat.withdrawn, user, self._options))
         model = await chat.providers.resolve(user, self._options.provider, self._options.model)
         if model is None:
             raise InvalidInput("Rewriting an answer needs a language model. Choose one in place of quotes.")
         context = ToolContext(chat.tools, user, None, [], model, progress=recorder.progress)
 
         async def steps() -> None:
-            await recorder.progress.show(await fix_answer(context, model, question, first, faults))
+            await recorder.progress.show(await fix_answer(context, model, question, found))
 
         def save(answer: Answer, error: Failure | None, takes_over: bool) -> None:
             if takes_over:

@@ -1,15 +1,19 @@
 """Takes what came from a deleted document out of stored answers, and leaves what other documents support."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from rag.types import Answer, Sentence, Trace
+from rag.types import Answer, Sentence, Source, Trace
+from storage.documents import DocumentRecord
 
 Version = tuple[str, str]  # a document's id, and the hash of its file at the time
 IsGone = Callable[[Version], bool]
 
 ALL_REMOVED = "This answer was removed, because it drew on a document that was deleted or replaced."
 PART_REMOVED = "Part of this answer was removed, because it drew on a document that was deleted or replaced."
+_WITHDRAWN = "documents that have been unticked, removed or replaced"
+SOME_WITHDRAWN = f"What came from {_WITHDRAWN} was left out."
+ALL_WITHDRAWN = f"Nothing is left to work from: that answer rests on {_WITHDRAWN}. Ask the question again."
 WITHOUT_HISTORY = ("chat", "catalog")  # these routes see neither documents' text nor earlier turns
 
 
@@ -25,6 +29,16 @@ def cited_versions(answer: Answer) -> set[Version]:
     return own | (cited_versions(answer.previous) if answer.previous else set())
 
 
+def outside(scope: Iterable[DocumentRecord]) -> IsGone:
+    present = {(record.id, record.sha256) for record in scope}
+    return lambda version: version not in present
+
+
+def lost_among(sources: Iterable[Source], is_gone: IsGone) -> set[int]:
+    """Their numbers."""
+    return {each.n for each in sources if is_gone((each.document_id, each.version))}
+
+
 def redact(conversation: Sequence[Told], is_gone: IsGone) -> Iterator[Told]:
     """Each answer, after those that it follows. Text that is removed from one was in their prompts."""
     tainted: set[str | None] = set()  # branches
@@ -33,16 +47,14 @@ def redact(conversation: Sequence[Told], is_gone: IsGone) -> Iterator[Told]:
         is_in_history = told.follows in tainted
         answer = told.answer
         if gone or (is_in_history and answer.route not in WITHOUT_HISTORY):
-            answer = _without(answer, is_gone)
+            answer = without(answer, is_gone)
         if is_in_history or answer.answer != told.answer.answer:
             tainted.add(told.branch)
         yield told._replace(answer=answer, drawn_on=told.drawn_on - gone)
 
 
-def _without(answer: Answer, is_gone: IsGone) -> Answer:
-    lost = {
-        each.n for each in (*answer.sources, *answer.nearest) if is_gone((each.document_id, each.version))
-    }
+def without(answer: Answer, is_gone: IsGone) -> Answer:
+    lost = lost_among([*answer.sources, *answer.nearest], is_gone)
     kept = answer.model_copy(
         update={
             "sources": [each for each in answer.sources if each.n not in lost],
@@ -50,7 +62,7 @@ def _without(answer: Answer, is_gone: IsGone) -> Answer:
             "sentences": [_without_evidence(each, lost) for each in answer.sentences],
             "trace": Trace(mode=answer.trace.mode),
             "review": None if lost else answer.review,
-            "previous": answer.previous and _without(answer.previous, is_gone),
+            "previous": answer.previous and without(answer.previous, is_gone),
         }
     )
     safe = [each for each in kept.sentences if _stands_on_others(each, lost)]

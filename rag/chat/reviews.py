@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field, ValidationError
 from rag.chat.answering import write_answer
 from rag.chat.conversations import Conversations
 from rag.chat.recording import Recorder
+from rag.chat.redaction import ALL_WITHDRAWN, SOME_WITHDRAWN, IsGone, lost_among, without
 from rag.errors import FootnoteError, InvalidInput, ProviderError
 from rag.models.providers.base import ChatModel, Preferences
 from rag.models.providers.registry import Providers
@@ -19,7 +20,7 @@ from rag.settings import Settings
 from rag.text.tokens import cut_to_tokens
 from rag.tools.base import Progress, ToolContext, ToolResult, complete
 from rag.tools.prompts import INSTRUCTIONS, Prompt, as_data, fit_prompt, quote_answer
-from rag.types import Answer, Review, User
+from rag.types import Answer, Review, Sentence, Source, User
 
 REVIEWER = (
     "You review an answer against the numbered sources that it was written from. "
@@ -28,6 +29,10 @@ REVIEWER = (
     '{"passed": true or false, "criteria": {"accuracy": mark, "completeness": mark, "relevance": mark, '
     '"citations": mark}, "issues": ["what is wrong"], "suggestions": ["how to mend it"], "confidence": mark}'
 )
+CANNOT_REVIEW = (
+    "This answer is not sent for review: a document that it rests on is unticked, removed or replaced."
+)
+INCOMPLETE = "Some of it has been taken out, together with its sources."
 FIXED = "Rewritten from the passages of the first version."
 
 Mark = Annotated[float, Field(ge=0, le=10)]
@@ -77,6 +82,7 @@ class Reviews:
         user: User,
         conversation_id: str,
         message_id: str,
+        is_gone: IsGone,
         provider: str | None = None,
         model: str | None = None,
     ) -> Review:
@@ -85,7 +91,11 @@ class Reviews:
         )
         if not answer.answer:
             raise InvalidInput("There is no answer to review.")
-        review = await _opinion(await self._reviewer(user, provider, model), question, answer, Progress())
+        if lost_among(answer.sources, is_gone):
+            raise InvalidInput(CANNOT_REVIEW)
+        lost = lost_among(answer.nearest, is_gone)
+        sent = answer.model_copy(update={"nearest": [each for each in answer.nearest if each.n not in lost]})
+        review = await _opinion(await self._reviewer(user, provider, model), question, sent, Progress())
         await asyncio.to_thread(self._conversations.attach_review, user, answer, review)
         return review
 
@@ -113,34 +123,56 @@ class Reviews:
         return reviewer
 
 
-def faults_of(answer: Answer) -> list[str]:
-    faults = [
-        f'"{sentence.text}" {sentence.reason or "No source supports this."}'
-        for sentence in answer.sentences
-        if sentence.verdict in ("unsupported", "contradicted")
-    ]
+@dataclass(frozen=True)
+class Findings:
+    """What a model is given to write an answer again."""
+
+    text: str
+    faults: list[str]
+    sources: list[Source]
+    notices: list[str]
+
+
+def findings_of(answer: Answer, is_gone: IsGone) -> Findings:
+    """Without the passages that are gone, and without the sentences and remarks that may repeat them."""
+    faults, sources = _faults(answer.sentences), [*answer.sources, *answer.nearest]
     if answer.review:
         faults += [*answer.review.issues, *answer.review.suggestions]
     if not faults:
         raise InvalidInput("Nothing was found wrong with this answer. Ask for a second opinion first.")
-    return faults
+    if not (lost := lost_among(sources, is_gone)):
+        return Findings(answer.answer, faults, sources, [])
+    if not (left := [each for each in sources if each.n not in lost]):
+        raise InvalidInput(ALL_WITHDRAWN)
+    apart = [
+        each for each in answer.sentences if lost.isdisjoint([*each.citations, *(x.n for x in each.evidence)])
+    ]
+    return Findings(without(answer, is_gone).answer, [*_faults(apart), INCOMPLETE], left, [SOME_WITHDRAWN])
 
 
-async def fix_answer(
-    context: ToolContext, model: ChatModel, question: str, first: Answer, faults: Sequence[str]
-) -> ToolResult:
-    context.evidence.keep([*first.sources, *first.nearest])
+def _faults(sentences: Sequence[Sentence]) -> list[str]:
+    return [
+        f'"{sentence.text}" {sentence.reason or "No source supports this."}'
+        for sentence in sentences
+        if sentence.verdict in ("unsupported", "contradicted")
+    ]
+
+
+async def fix_answer(context: ToolContext, model: ChatModel, question: str, found: Findings) -> ToolResult:
+    context.evidence.keep(found.sources)
 
     def fit(budget: int) -> Prompt:
-        listed = cut_to_tokens("\n".join(f"- {as_data(fault)}" for fault in faults), budget // 4)
+        listed = cut_to_tokens("\n".join(f"- {as_data(fault)}" for fault in found.faults), budget // 4)
         request = (
-            f"Question: {question}\n\n{quote_answer(cut_to_tokens(first.answer, budget // 4))}\n\n"
+            f"Question: {question}\n\n{quote_answer(cut_to_tokens(found.text, budget // 4))}\n\n"
             f"That answer has these faults:\n{listed}\n\n"
             "Write it again. Correct each fault from the sources, and leave out what they do not say."
         )
         return fit_prompt(INSTRUCTIONS, request, list(context.evidence), [], budget)
 
-    return await write_answer(context, model, question, fit, ToolResult(), lambda _: FIXED)
+    return await write_answer(
+        context, model, question, fit, ToolResult(notices=found.notices), lambda _: FIXED
+    )
 
 
 async def _opinion(model: ChatModel, question: str, answer: Answer, progress: Progress) -> Review:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from rag.chat.answering import is_uncited, write_answer
+from rag.chat.redaction import ALL_WITHDRAWN, SOME_WITHDRAWN, lost_among, outside, without
 from rag.chat.requests import rework_request
 from rag.errors import InvalidInput
 from rag.grounding.citations import Grounded, Grounder
@@ -29,12 +30,13 @@ COVERAGE = "Reworked the last answer, from its sources."
 
 async def rework(context: ToolContext, request: str, history: Sequence[Turn]) -> ToolResult:
     last, route = await asyncio.to_thread(_last_answer, context, history)
-    if last is None:
-        return reply(NOTHING_TO_REWORK, "not_found")
+    if last.outcome == "not_found":
+        return last
+    start = ToolResult(notices=last.notices)
     if context.model:
         fit = partial(_prompt, request, last)
         result = await write_answer(
-            context, context.model, request, fit, ToolResult(), lambda _: COVERAGE, may_inherit_citations=True
+            context, context.model, request, fit, start, lambda _: COVERAGE, may_inherit_citations=True
         )
         if result.outcome == "answered" and result.answer.sentences and is_uncited(result.answer):
             return replace(result, sources=last.sources, answer=_with_citations_of(last, result.answer))
@@ -45,10 +47,10 @@ async def rework(context: ToolContext, request: str, history: Sequence[Turn]) ->
     return _rearranged(last, form or "")
 
 
-def _last_answer(context: ToolContext, history: Sequence[Turn]) -> tuple[ToolResult | None, str]:
-    """With the route that it took."""
+def _last_answer(context: ToolContext, history: Sequence[Turn]) -> tuple[ToolResult, str]:
+    """With the route that it took. If there is none, a reply that says why."""
     if not history or history[-1].role != "assistant":
-        return None, ""
+        return reply(NOTHING_TO_REWORK, "not_found"), ""
     answers = (turn.answer for turn in history if isinstance(turn, Message) and turn.answer)
     # Past thanks, and requests of this kind that came to nothing.
     if stored := [
@@ -56,9 +58,14 @@ def _last_answer(context: ToolContext, history: Sequence[Turn]) -> tuple[ToolRes
     ]:
         last = stored[-1]
         if not last.sentences or last.outcome == "not_found":
-            return None, ""
+            return reply(NOTHING_TO_REWORK, "not_found"), ""
+        notices = []
+        if lost_among(last.sources, is_gone := outside(context.scope)):
+            last, notices = without(last, is_gone), [SOME_WITHDRAWN]
+        if not last.sentences:
+            return reply(ALL_WITHDRAWN, "not_found"), ""
         context.evidence.keep(last.sources)
-        return ToolResult(last.sources, Grounded(last.answer, last.sentences)), last.route
+        return ToolResult(last.sources, Grounded(last.answer, last.sentences), notices=notices), last.route
     # A caller's own history has no sources, so they are found again.
     asked = [turn.content for turn in history if turn.role == "user" and not rework_request(turn.content)]
     sources: Sequence[Source] = []
@@ -110,7 +117,7 @@ def _rearranged(last: ToolResult, form: str) -> ToolResult:
         last.sources,
         Grounded(text.rstrip(), sentences),
         coverage=COVERAGE,
-        notices=["It was one statement already."] if was_short else [],
+        notices=[*last.notices, "It was one statement already."] if was_short else last.notices,
         table=Table(columns=["Statement", "Source"], rows=rows) if form == "table" else None,
     )
 

@@ -82,7 +82,7 @@ async def test_a_second_opinion_and_a_fix(services, wire):
     assert first.sentences[0].verdict == "contradicted" and first.nearest[0].document == "lease.md"
 
     wire.reply(f"Here it is:\n```json\n{json.dumps(OPINION)}\n```")
-    review = await services.reviews.review(*place, "ollama")
+    review = await services.reviews.review(*place, services.chat.withdrawn(LOCAL_USER), "ollama")
     assert (review.passed, review.score, review.confidence) == (False, 0.5, 0.9)
     assert stored_answer(services, first).review == review
 
@@ -104,10 +104,10 @@ async def test_a_reply_that_is_no_review_is_never_a_pass(services, wire):
     done = await ask(services, QUESTION)
     place = LOCAL_USER, done.conversation_id, done.message_id
     with pytest.raises(InvalidInput, match="Choose a language model"):
-        await services.reviews.review(*place)
+        await services.reviews.review(*place, services.chat.withdrawn(LOCAL_USER))
     wire.reply('Looks fine. {"passed": true}')
     with pytest.raises(ProviderError, match="no opinion"):
-        await services.reviews.review(*place, "ollama")
+        await services.reviews.review(*place, services.chat.withdrawn(LOCAL_USER), "ollama")
     assert stored_answer(services, done).review is None
 
 

@@ -1,5 +1,6 @@
 """Routes that search, read and answer, and that check, review and rewrite answers."""
 
+import asyncio
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -123,7 +124,10 @@ async def review(
     by: ModelChoice | None = None,
 ) -> Review:
     """A second model's opinion, which is kept with the answer."""
-    return await services.reviews.review(user, conversation_id, message_id, **dict(by or ModelChoice()))
+    is_gone = await asyncio.to_thread(services.chat.withdrawn, user)
+    return await services.reviews.review(
+        user, conversation_id, message_id, is_gone, **dict(by or ModelChoice())
+    )
 
 
 @router.post(f"{ANSWER}/fix", response_class=Response, responses=EVENT_STREAM)

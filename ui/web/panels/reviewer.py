@@ -4,12 +4,15 @@ import asyncio
 
 from rag.ops.privacy import Privacy
 from rag.services import Services
-from rag.types import User
+from rag.types import Question, User
 from rag.vendors import VENDORS
 from ui.web.bridge import Json
 from ui.web.panels.providers import picker_values, privacy_lines
 from ui.web.panels.transcript import stored_turns, turn_of
 from ui.web.templating import render
+from ui.web.ticks import Ticks
+
+ALL_TICKED = Ticks()
 
 
 class ReviewerActions:
@@ -40,8 +43,19 @@ class ReviewerActions:
         self.services.reviews.choose(user, provider, model, always)
 
     async def review_answer(
-        self, user: User, conversation_id: str, answer_id: str, provider: str, model: str | None
+        self,
+        user: User,
+        conversation_id: str,
+        answer_id: str,
+        provider: str,
+        model: str | None,
+        collection: str | None = None,
+        ticks: Ticks = ALL_TICKED,
     ) -> Json:
-        await self.services.reviews.review(user, conversation_id, answer_id, provider, model)
+        scope = await asyncio.to_thread(
+            ticks.apply, self.services.library, user, Question(question="", collection=collection)
+        )
+        is_gone = await asyncio.to_thread(self.services.chat.withdrawn, user, scope)
+        await self.services.reviews.review(user, conversation_id, answer_id, is_gone, provider, model)
         turns = await asyncio.to_thread(stored_turns, self.services, user, conversation_id)
         return turn_of(turns, answer_id).to_json()

@@ -141,6 +141,7 @@ class Fix(BaseModel):
     answer_id: str
     provider: str | None
     model: str | None
+    collection: str | None = None
     seen: str | None = None
 
 
@@ -193,7 +194,7 @@ class Answering:
     async def write(self, user: User, request: Question | Fix, ticks: Ticks) -> AsyncGenerator[Json, None]:
         """Yields only the turn being written. The last state says how it ended."""
         run = await (
-            self._fix(user, request) if isinstance(request, Fix) else self._ask(user, request, ticks)
+            self._fix(user, request, ticks) if isinstance(request, Fix) else self._ask(user, request, ticks)
         )
         run_id = uuid4().hex
         self.runs[run_id] = run
@@ -239,13 +240,18 @@ class Answering:
         turn = TurnView(question.question, live=True, status="Searching your documents")
         return LiveAnswer(user, turn, self.services.chat.stream(user, question))
 
-    async def _fix(self, user: User, fix: Fix) -> LiveAnswer:
+    async def _fix(self, user: User, fix: Fix, ticks: Ticks) -> LiveAnswer:
         await asyncio.to_thread(self.services.conversations.check_seen, user, fix.conversation_id, fix.seen)
         old = turn_of(await self._turns(user, fix.conversation_id), fix.answer_id)
         first = old.previous or old.answer
         turn = TurnView(old.question, id=old.id, live=True, status="Rewriting the answer", previous=first)
         turn.versions = old.versions
-        stream = self.services.chat.fix(user, fix.conversation_id, fix.answer_id, fix.provider, fix.model)
+        scope = await asyncio.to_thread(
+            ticks.apply, self.services.library, user, Question(question="", collection=fix.collection)
+        )
+        stream = self.services.chat.fix(
+            user, fix.conversation_id, fix.answer_id, fix.provider, fix.model, scope
+        )
         run = LiveAnswer(user, turn, stream)
         run.conversation_id = fix.conversation_id
         return run

@@ -49,7 +49,8 @@ export function mount({ element, call }) {
     event.preventDefault();
     if (!(await save())) return;
     dialog.close();
-    review(article, { ...choice, conversation_id: state.conversation, answer_id: article.turn.answer_id });
+    const { conversation, collection, ticks } = state;
+    review(article, { ...choice, conversation_id: conversation, answer_id: article.turn.answer_id, collection, ticks });
   });
   onAction(form, { cancel: () => dialog.close(), save: async () => (await save()) && dialog.close() });
   // Out of the page while closed, so that it never shows an earlier choice.

@@ -150,10 +150,10 @@ export function mount({ element, call, stream }) {
   async function fix(article) {
     if (run) return toast(BUSY);
     const before = article.turn;
-    const { conversation, provider, model } = state;
+    const { collection, conversation, provider, model } = state;
     run = { article, conversation, fixing: before.id };
     set({ answering: true, source: null });
-    await write({ conversation_id: conversation, answer_id: before.answer_id, provider, model }, ({ error }) => {
+    await write({ conversation_id: conversation, answer_id: before.answer_id, collection, provider, model }, ({ error }) => {
       draw(article, before);
       if (error) toast(error, { problem: true });
     });
