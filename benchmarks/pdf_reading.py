@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pypdfium2 as pdfium
 
-from rag.reading.pdf import read_pdf
+from rag.reading.pdf.reader import read_pdf
 
 LEAST_SPEED_UP = 4  # over pypdf
 MOST_GROWTH = 12  # in time, from 160 pages to 1,600

@@ -21,12 +21,11 @@ from rag.grounding.checker import Checker
 from rag.jobs import JobRunner
 from rag.library.backups import Backups
 from rag.library.documents import Library
+from rag.library.health import Readiness, Recovery
 from rag.library.ingestion.chunker import Chunking
 from rag.library.ingestion.indexer import Indexer
 from rag.library.ingestion.queue import IngestionQueue
 from rag.library.ingestion.transformations import Transformation
-from rag.library.readiness import Readiness
-from rag.library.recovery import Recovery
 from rag.library.sync.folders import SyncedFolders
 from rag.library.viewing.viewer import Viewer
 from rag.metrics import Metrics

@@ -1,4 +1,4 @@
-"""Accounts, their tokens, and recent attempts to sign in."""
+"""Users with their preferences, accounts and tokens, and recent attempts to sign in."""
 
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -16,6 +16,7 @@ from storage.schema import (
     evaluation_runs,
     evaluation_saved,
     evaluation_uploads,
+    preferences,
     shares,
     sign_in_attempts,
     tokens,
@@ -23,6 +24,8 @@ from storage.schema import (
 )
 
 _PERSONAL = (conversations, evaluation_runs, evaluation_saved, evaluation_decisions)
+
+LIBRARY_ID = "library_id"  # the preference that ties a catalog to its folder and its Qdrant collection
 
 
 class AccountRecord(NamedTuple):
@@ -151,3 +154,27 @@ class AttemptStore:
     def forget(self, **equal: str) -> None:
         with self._database.write(lists=False) as sql:
             sql.execute(delete(sign_in_attempts).filter_by(**equal))
+
+
+class UserStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def ensure(self, user_id: str) -> None:
+        with self._database.write(lists=False) as sql:
+            if not sql.scalar(select(users.c.id).where(users.c.id == user_id)):
+                sql.execute(insert(users).values(id=user_id))
+
+
+class PreferenceStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, user_id: str, key: str) -> str | None:
+        with self._database.read() as sql:
+            return sql.scalar(select(preferences.c.value).filter_by(user_id=user_id, key=key))
+
+    def set(self, user_id: str, key: str, value: str) -> None:
+        with self._database.write(lists=False) as sql:
+            sql.execute(delete(preferences).filter_by(user_id=user_id, key=key))
+            sql.execute(insert(preferences).values(user_id=user_id, key=key, value=value))

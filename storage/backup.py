@@ -19,12 +19,13 @@ from typing import IO, Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, StaticPool, Table, create_engine, exc, null, select
+from sqlalchemy import JSON, Connection, MetaData, StaticPool, Table, create_engine, event, exc, null, select
 
+from storage import database
 from storage.database import Database, version_of
 from storage.disk import TEMPORARY, is_temporary, remove, removed_if_killed
 from storage.errors import StorageError
-from storage.formats import tables_of
+from storage.schema import metadata
 
 MANIFEST = "manifest.json"
 SECRETS = {"evaluation_saved": ("webhook", "problem")}  # written as null; a problem may name the host
@@ -178,3 +179,32 @@ def _line(values: list[Any]) -> bytes:
 
 def _as_text(value: datetime | bytes) -> str:
     return value.isoformat() if isinstance(value, datetime) else base64.b64encode(value).decode()
+
+
+def known_versions() -> list[str]:
+    """Oldest first. A migration's file begins with its version."""
+    return sorted(path.name[:4] for path in (database.MIGRATIONS / "versions").glob("[0-9]*.py"))
+
+
+def tables_of(version: str) -> MetaData:
+    """Those of an earlier version are found by running its migrations on an empty database."""
+    if version == database.SCHEMA_VERSION:
+        return metadata
+    if version not in known_versions():
+        raise StorageError(
+            f"The library has format {version}, from a newer Footnote, and was left untouched. "
+            "Upgrade Footnote to use it."
+        )
+    tables = MetaData()
+    event.listen(tables, "column_reflect", _keep_nulls)
+    engine = create_engine("sqlite://")
+    with engine.begin() as sql:
+        database.upgrade(sql, version)
+        tables.reflect(sql, only=lambda name, _: name != database.VERSION_TABLE)
+    engine.dispose()
+    return tables
+
+
+def _keep_nulls(_inspector: object, _table: object, column: dict[str, Any]) -> None:
+    if isinstance(column["type"], JSON):
+        column["type"] = JSON(none_as_null=column["nullable"])

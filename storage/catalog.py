@@ -5,18 +5,16 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from storage.accounts import AccountStore, AttemptStore, TokenStore
+from storage.accounts import AccountStore, AttemptStore, PreferenceStore, TokenStore, UserStore
 from storage.collections import CollectionStore
-from storage.contents import ContentStore
+from storage.contents import ContentStore, DerivedStore
 from storage.conversations import ConversationStore
 from storage.database import Database
-from storage.derived import DerivedStore
 from storage.documents import DocumentStore
 from storage.evaluations import DecisionStore, MarkStore, RunStore, SavedStore
 from storage.evaluations_cache import BorrowingContents, BorrowingPassages, EvaluationCache
 from storage.passages import PassageStore
 from storage.synced import SyncStore
-from storage.users import PreferenceStore, UserStore
 
 
 class Catalog:

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, and_, delete, exists, func, or_, select, true, update
+from sqlalchemy import ColumnElement, and_, delete, exists, func, insert, or_, select, true, update
 
 from storage.database import Database
 from storage.documents import in_turns
-from storage.schema import contents, documents, readings
+from storage.schema import contents, derived, documents, readings
 
 _UNUSED = (
     ~exists().where(documents.c.content_id == contents.c.id),
@@ -146,3 +146,21 @@ def _within(collection_ids: Sequence[str] | None) -> ColumnElement[bool]:
 def _outdated(recipe: Recipe) -> ColumnElement[bool]:
     differences = (contents.c[column] != value for column, value in recipe._asdict().items())
     return and_(contents.c.status == "ready", or_(*differences))
+
+
+class DerivedStore:
+    """What has been worked out from a content, such as summaries. It is deleted with the content."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, content_id: int, key: str) -> str | None:
+        with self._database.read() as sql:
+            return sql.scalar(select(derived.c.value).filter_by(content_id=content_id, key=key))
+
+    def put(self, content_id: int, key: str, value: str) -> None:
+        """Nothing is kept of a content that has been deleted meanwhile."""
+        with self._database.write(lists=False) as sql:
+            if sql.scalar(select(contents.c.id).filter_by(id=content_id)):
+                sql.execute(delete(derived).filter_by(content_id=content_id, key=key))
+                sql.execute(insert(derived).values(content_id=content_id, key=key, value=value))

@@ -4,6 +4,7 @@ from collections.abc import Set
 from contextlib import suppress
 from pathlib import Path
 
+from storage.accounts import LIBRARY_ID
 from storage.catalog import Catalog
 from storage.database import new_id
 from storage.disk import write_durably
@@ -11,7 +12,6 @@ from storage.errors import StorageError, explained
 from storage.folder import DataFolder
 from storage.originals import hashes_in
 from storage.sqlite import peek
-from storage.users import LIBRARY_ID
 
 
 def check_kind(folder: DataFolder, *, on_server: bool) -> None:

@@ -21,16 +21,15 @@ from sqlalchemy import Column, Connection, DateTime, LargeBinary, Table, delete,
 from sqlalchemy.exc import StatementError
 
 from storage import database
-from storage.backup import MANIFEST, PASSING, Manifest
+from storage.accounts import LIBRARY_ID
+from storage.backup import MANIFEST, PASSING, Manifest, known_versions, tables_of
 from storage.database import Database
 from storage.disk import sync_folder
 from storage.errors import FolderInUse, StorageError
 from storage.folder import DataFolder
-from storage.formats import known_versions, tables_of
 from storage.index import shards
 from storage.originals import hashes_in
 from storage.schema import metadata, preferences
-from storage.users import LIBRARY_ID
 
 BATCH = 50  # rows
 _MEMBER = re.compile(r"tables/\w+\.jsonl|originals/[0-9a-f]{64}", re.ASCII)

@@ -25,7 +25,7 @@ class FolderRecord(NamedTuple):
     taking: list[str] | None  # name, hash and stamp
 
 
-class Entry(NamedTuple):
+class DocumentEntry(NamedTuple):
     """A document, by its latest upload."""
 
     id: str
@@ -119,11 +119,11 @@ class SyncStore:
         with self._database.read() as sql:
             return sql.scalar(select(func.count()).where(synced_files.c.folder_id == folder_id)) or 0
 
-    def entries(self, collection_id: str, name: str | None = None) -> list[Entry]:
+    def entries(self, collection_id: str, name: str | None = None) -> list[DocumentEntry]:
         query = _ENTRIES.where(documents.c.collection_id == collection_id)
         with self._database.read() as sql:
             rows = sql.execute(query if name is None else query.where(documents.c.name == name)).all()
-        return list(map(Entry._make, rows))
+        return list(map(DocumentEntry._make, rows))
 
     def claims(self, collection_id: str) -> list[Claim]:
         """Those of all the collection's folders."""

@@ -16,8 +16,16 @@ from rag.errors import Conflict, InvalidInput, NotFound
 from rag.text import names
 from rag.tools.tables.cache import SUFFIXES
 from rag.types import Answer, Conversation, Failure, Message, Question, Review, Source, Turn, User
-from storage.conversations import DRAWN_ON, ConversationRecord, ConversationStore, MessageRecord, Thread
-from storage.turns import Shown, TurnRecord, Turns
+from storage.conversations import (
+    DRAWN_ON,
+    ConversationRecord,
+    ConversationStore,
+    MessageRecord,
+    Shown,
+    Thread,
+    TurnRecord,
+    Turns,
+)
 
 TITLE_LENGTH = 80
 LONGEST_SEARCH_WORD = 1000

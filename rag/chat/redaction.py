@@ -20,7 +20,7 @@ WITHOUT_HISTORY = ("chat", "catalog")  # these routes see neither documents' tex
 class Told(NamedTuple):
     answer: Answer
     drawn_on: frozenset[Version]  # what it cites, and whatever else was found for it or shown to the model
-    follows: str | None = None  # as in `storage.turns`
+    follows: str | None = None  # as in `storage.conversations`
     branch: str = ""
 
 

@@ -9,8 +9,7 @@ from itertools import chain, islice, zip_longest
 from rag.chat.requests import outline_request, summary_request
 from rag.errors import NotFound
 from rag.library.documents import Library
-from rag.reading.blocks import Block
-from rag.reading.rows import split_cells
+from rag.reading.blocks import Block, split_cells
 from rag.tools.summaries.extracting import BACK_MATTER
 from rag.tools.summaries.headings import chapters, without_number
 from rag.tools.summaries.subjects import Subjects, Unclear

@@ -13,7 +13,7 @@ from rag.errors import Conflict, NotFound
 from rag.library.ingestion.indexer import Indexer
 from rag.library.ingestion.queue import IngestionQueue
 from rag.library.ingestion.workers import Activity
-from rag.library.uploads import IfExists, NameTaken, Upload, check_disk, check_queue, numbered, within_limit
+from rag.library.uploads import Busy, IfExists, NameTaken, Upload, check_disk, numbered, within_limit
 from rag.reading.blocks import Reading
 from rag.settings import Settings
 from rag.teams.access import Access
@@ -124,7 +124,11 @@ class Library:
         return self._catalog.contents.depth()
 
     def check_room(self) -> None:
-        check_queue(self.queue_depth(), self._most_queued)
+        if self.queue_depth().get("queued", 0) >= self._most_queued:
+            raise Busy(
+                f"The queue is full: its limit is {self._most_queued:,} waiting to be read "
+                "(MAX_QUEUED_FILES). Add more files when some have been read."
+            )
 
     def check_disk(self, size: int = 0) -> None:
         """The index stops working without some room to spare, so no upload may take that."""
@@ -153,7 +157,10 @@ class Library:
         if documents is None:
             return records
         known = {key: record for record in records for key in (record.name, record.id)}
-        members = _members_by_name(records)
+        members = defaultdict(list)
+        for member, ids in holders(records).items():
+            for holder in ids:
+                members[holder].append(known[member])
         chosen: dict[str, DocumentRecord] = {}
         for wanted in documents:
             record = known.get(unicodedata.normalize("NFC", wanted))
@@ -161,8 +168,7 @@ class Library:
                 raise NotFound(
                     f"There is no document “{wanted}” in the collection “{self.collection_name(collection)}”."
                 )
-            inside = members.get((record.parent_id or record.id, record.name), [])
-            chosen |= {each.id: each for each in (record, *inside)}
+            chosen |= {each.id: each for each in (record, *members[record.id])}
         return list(chosen.values())
 
     def passages(self, user: User, document_id: str) -> list[Passage]:
@@ -254,14 +260,16 @@ class Library:
         )
 
 
-def _members_by_name(records: Sequence[DocumentRecord]) -> dict[tuple[str, str], list[DocumentRecord]]:
-    """By the uploaded file's id and each name above the member: only its name puts it in a nested mail."""
-    members = defaultdict(list)
-    for record in records:
-        above = record.name
-        while record.parent_id and (above := above.rpartition("/")[0]):
-            members[record.parent_id, above].append(record)
-    return members
+def holders(records: Sequence[DocumentRecord]) -> dict[str, list[str]]:
+    """For each member's id, those of the archives and mails that it is in. Only its name tells inner ones."""
+    members = {(record.parent_id, record.name): record.id for record in records if record.parent_id}
+    found = {}
+    for (parent, name), member in members.items():
+        found[member] = [parent]
+        while name := name.rpartition("/")[0]:
+            if (parent, name) in members:
+                found[member].append(members[parent, name])
+    return found
 
 
 def public_status(record: DocumentRecord) -> DocumentStatus:

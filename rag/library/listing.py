@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date
-from pathlib import PurePosixPath
 
 from rag.errors import InvalidInput
-from rag.library.documents import Library, public_status
+from rag.library.documents import Library, holders, public_status
 from rag.types import Document, DocumentStatus, Filters, User
 from storage.documents import DocumentRecord
 
@@ -36,18 +35,6 @@ class Listing:
 def is_usable(record: DocumentRecord) -> bool:
     """A file that failed is still searched if an earlier version of it was read."""
     return record.status != "failed" or record.passages > 0
-
-
-def holders(records: Sequence[DocumentRecord]) -> dict[str, list[str]]:
-    """For each member's id, those of the archives and mails that it is in. Only its name tells inner ones."""
-    members = {(record.parent_id, record.name): record.id for record in records if record.parent_id}
-    return {
-        member: [
-            parent,
-            *(members[key] for up in PurePosixPath(name).parents if (key := (parent, str(up))) in members),
-        ]
-        for (parent, name), member in members.items()
-    }
 
 
 def list_page(

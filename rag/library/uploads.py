@@ -4,20 +4,22 @@ import io
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, Literal
 
 from pydantic import Field
 
-from rag.errors import Conflict, FootnoteError, ReadError
-from rag.reading import formats
+from rag.errors import Conflict, FootnoteError
+from rag.reading.formats import check_file_size
 from rag.text import names
 from rag.types import Document
 from storage.errors import StorageError, explained
 
 IfExists = Literal["replace", "keep_both", "refuse"]
+
+MB = 2**20
 
 
 class Upload(Document):
@@ -66,27 +68,10 @@ class _Counted(io.RawIOBase):
         return len(data)
 
 
-MB = 2**20
-
-
 class Busy(FootnoteError):
     """The same request may succeed later."""
 
     type = "busy"
-
-
-def check_queue(depth: Mapping[str, int], most: int) -> None:
-    """`depth` counts the files in each state."""
-    if depth.get("queued", 0) >= most:
-        raise Busy(
-            f"The queue is full: its limit is {most:,} waiting to be read (MAX_QUEUED_FILES). "
-            "Add more files when some have been read."
-        )
-
-
-def check_file_size(size: int) -> None:
-    if size > formats.MAX_FILE_BYTES:
-        raise ReadError(f"The file is larger than the limit of {formats.MAX_FILE_BYTES // MB} MB. Split it.")
 
 
 def check_disk(data_dir: Path, size: int, spare: int) -> None:

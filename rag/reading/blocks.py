@@ -1,9 +1,10 @@
 """What every reader produces."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -16,6 +17,11 @@ Progress = Callable[[float], None]  # takes the share of the file read so far, 0
 Box = tuple[int, int, float, float, float, float]
 
 _CARRIED = ("kind", "page", "section", "header")  # stored only where they change
+
+# Only a bar that stands alone could be taken for a separator, so only that gets a backslash.
+_BAR_WORD = re.compile(r"(?<!\S)\\*\|(?!\S)")
+_ESCAPE = re.compile(r"(?<!\S)\\(?=\\*\|(?!\S))")
+_SEPARATOR = re.compile(r"(?<!\S)\|(?!\S)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,3 +101,27 @@ def placed(blocks: Sequence[Block]) -> Iterator[tuple[int, Block]]:
     for block in blocks:
         yield offset, block
         offset += len(block.text) + len(BLOCK_SEPARATOR)
+
+
+def name_pages(pages: list[int]) -> str:
+    """Such as "pages 2–4, 7"."""
+    runs = [
+        [page for _, page in run] for _, run in groupby(enumerate(sorted(pages)), lambda at: at[1] - at[0])
+    ]
+    ranges = ", ".join(str(run[0]) if len(run) == 1 else f"{run[0]}–{run[-1]}" for run in runs)
+    return f"page {ranges}" if len(pages) == 1 else f"pages {ranges}"
+
+
+def join_cells(cells: Sequence[str]) -> str:
+    """`split_cells` gives back exactly these cells. They must have been through `one_line`.
+
+    An empty one keeps its place: "a | | c".
+    """
+    row = CELL_SEPARATOR.join(cells)
+    if row.count("|") >= len(cells):
+        row = CELL_SEPARATOR.join(_BAR_WORD.sub(r"\\\g<0>", cell) for cell in cells)
+    return row.replace("  ", " ").strip()
+
+
+def split_cells(row: str) -> list[str]:
+    return [_ESCAPE.sub("", cell).strip() for cell in _SEPARATOR.split(row)]

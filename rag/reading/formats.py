@@ -28,17 +28,21 @@ def read_file(path: Path, name: str, progress: Progress, unpack_to: Path | None 
 
 
 def recognize_file(path: Path, pages: list[int], progress: Progress) -> Reading:
-    from rag.reading.ocr import recognize
+    from rag.reading.ocr.reader import recognize
 
     return _storable(recognize(path, pages, progress))
+
+
+def check_file_size(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise ReadError(f"The file is larger than the limit of {MAX_FILE_BYTES // 2**20} MB. Split it.")
 
 
 def _read(path: Path, name: str, progress: Progress, unpack_to: Path | None) -> Reading:
     size = path.stat().st_size
     if size == 0:
         raise ReadError("The file is empty.")
-    if size > MAX_FILE_BYTES:
-        raise ReadError(f"The file is larger than the limit of {MAX_FILE_BYTES // 2**20} MB. Split it.")
+    check_file_size(size)
     if PurePosixPath(name).name.startswith("~$") and size <= _LOCK_FILE_BYTES:
         raise ReadError("This is the lock file that Office keeps beside an open document. Add the document.")
     suffix = PurePosixPath(name).suffix.lower()

@@ -5,8 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from rag.reading.blocks import Block, BlockKind, Progress
-from rag.reading.rows import join_cells
+from rag.reading.blocks import Block, BlockKind, Progress, join_cells
 
 MAX_HEADING_CHARS = 300
 MAX_REPEATED_CELL_CHARS = 200

@@ -22,7 +22,7 @@ from rag.models.providers.thinking import Retraction
 from rag.retrieval.search import Search
 from rag.tools.tables.cache import SheetCache
 from rag.types import Filters, Outcome, Passage, Source, Table, Trace, Usage, User
-from storage.derived import DerivedStore
+from storage.contents import DerivedStore
 from storage.documents import DocumentRecord
 
 Emit = Callable[[events.Event], Awaitable[None]]

@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rag.grounding.citations import NOT_ASKED, Grounded
-from rag.reading.blocks import SECTION_SEPARATOR
-from rag.reading.rows import split_cells
+from rag.reading.blocks import SECTION_SEPARATOR, split_cells
 from rag.retrieval.follow_ups import only_names_something
 from rag.retrieval.links import REFERRED_TO
 from rag.retrieval.naming import named_pages, pointed_at

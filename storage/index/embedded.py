@@ -22,7 +22,7 @@ from pydantic import PrivateAttr
 
 from storage.database import batches
 from storage.errors import StorageError, explained
-from storage.index import seal, shards
+from storage.index import shards
 from storage.index.base import CONTENT_KEY, DENSE, SPARSE, KeywordEncoder, node_id, passage_id
 
 log = logging.getLogger(__name__)
@@ -62,14 +62,14 @@ class EmbeddedIndex(BasePydanticVectorStore):
                     shards.remove(other)
             self._shard, self._sizes = _load(self._path) or (_create(self._path, dimension), Counter())
             with suppress(OSError):  # it can be searched on a full disk
-                seal.put_on(self._path)
+                shards.seal(self._path)
 
     @classmethod
     def left_in(cls, root: Path, keywords: KeywordEncoder) -> "EmbeddedIndex | None":
         """The index that is there, to delete from without loading its embedder."""
         with explained(f"The search index in {root} cannot be used"):
             found = shards.own(root)
-            if len(found) != 1 or not seal.is_intact(found[0]):
+            if len(found) != 1 or not shards.is_sealed(found[0]):
                 return None
             try:
                 dimension = json.loads((found[0] / "edge_config.json").read_bytes())["vectors"][DENSE]["size"]
@@ -179,7 +179,7 @@ class EmbeddedIndex(BasePydanticVectorStore):
             self._shard.close()
             if not self._lost:
                 with suppress(OSError):
-                    seal.put_on(self._path)
+                    shards.seal(self._path)
 
     def _check_folder(self) -> None:
         if not self._path.exists():
@@ -218,7 +218,7 @@ class EmbeddedIndex(BasePydanticVectorStore):
         if self._closed or self._lost:
             raise StorageError("The search index is being opened again. Try again.")
         if self._sealing is None:
-            seal.take_off(self._path)
+            shards.unseal(self._path)
             self._sealing = threading.Timer(SEAL_SECONDS, self._seal)
             self._sealing.daemon = True
             self._sealing.start()
@@ -248,7 +248,7 @@ class EmbeddedIndex(BasePydanticVectorStore):
             self._sealing = None
             if not (self._closed or self._lost):
                 self._flush()
-                seal.put_on(self._path)
+                shards.seal(self._path)
 
     def _point(self, node: BaseNode) -> edge.Point:
         vectors: dict[str, Any] = {
@@ -269,7 +269,7 @@ class EmbeddedIndex(BasePydanticVectorStore):
                 if not isinstance(error, Exception):
                     self._lost = True
                     with suppress(OSError):
-                        seal.take_off(self._path)
+                        shards.unseal(self._path)
                 raise StorageError(f"The search index failed: {error}") from error
 
 
@@ -298,7 +298,7 @@ def _load(path: Path) -> tuple[edge.EdgeShard, Counter[str]] | None:
         return None
     cause: object = "it was not closed, or its files have changed since"
     try:
-        if seal.is_intact(path):
+        if shards.is_sealed(path):
             shard = edge.EdgeShard.load(str(path))
             return shard, _tally(shard, None)
     except (KeyboardInterrupt, SystemExit):

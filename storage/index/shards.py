@@ -1,5 +1,6 @@
-"""The embedded index's files: which of those in `index/` are its own, and how they are erased."""
+"""The embedded index's files: which in `index/` are its own, whether they are whole, and erasing them."""
 
+import json
 import logging
 import os
 import re
@@ -9,12 +10,13 @@ from pathlib import Path
 
 from storage.disk import sync_folder
 from storage.errors import explained
-from storage.index import seal
 
 log = logging.getLogger(__name__)
 
 ERASING = ".footnote-erasing"  # there from before the catalog forgets a content until the index has
-_PARTS = {"edge_config.json", "segments", seal.NAME}
+SEAL = "seal.json"
+SEAL_VERSION = 2  # an index with an earlier seal kept the vectors of deleted passages, and is rebuilt
+_PARTS = {"edge_config.json", "segments", SEAL}
 _BLOCK, _PAGE = 128, 32 * 2**20  # bytes, in Edge's store of sparse vectors
 
 
@@ -31,7 +33,7 @@ def strangers(root: Path) -> list[Path]:
 
 
 def remove(shard: Path) -> None:
-    seal.take_off(shard)
+    unseal(shard)
     with suppress(FileNotFoundError):
         shutil.rmtree(shard / "segments")
     (shard / "edge_config.json").unlink(missing_ok=True)  # last, since it tells whose folder this is
@@ -60,7 +62,7 @@ def end_erasing(root: Path) -> None:
 
 def remove_unfinished(root: Path) -> None:
     """An index that was killed in the middle of a change may still hold what was deleted."""
-    if (root / ERASING).exists() or not all(map(seal.is_intact, own(root))):
+    if (root / ERASING).exists() or not all(map(is_sealed, own(root))):
         log.warning(
             "The search index will be rebuilt from the catalog: it was not closed, or is out of date."
         )
@@ -89,3 +91,28 @@ def zero_freed(shard: Path, before: dict[Path, int]) -> None:
                         page.write(bytes(len(run[0]) * _BLOCK))
                     page.flush()
                     os.fsync(page.fileno())
+
+
+def seal(folder: Path) -> None:
+    """Lists the files and their sizes. The list is there only while all that was written is on the disk.
+
+    The embedded index has no write-ahead log, so one without its seal may load and still be wrong.
+    """
+    (folder / SEAL).write_text(json.dumps([SEAL_VERSION, _sizes(folder)]))
+
+
+def unseal(folder: Path) -> None:
+    (folder / SEAL).unlink(missing_ok=True)
+    sync_folder(folder)
+
+
+def is_sealed(folder: Path) -> bool:
+    try:
+        return bool(json.loads((folder / SEAL).read_bytes()) == [SEAL_VERSION, _sizes(folder)])
+    except (OSError, ValueError):
+        return False
+
+
+def _sizes(folder: Path) -> dict[str, int]:
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != SEAL)
+    return {path.relative_to(folder).as_posix(): path.stat().st_size for path in files}

@@ -117,7 +117,9 @@ async def ask_in_every_way(services, wire, collection):  # noqa: F811
         assert ended(services.evaluations, run).status == "done"
 
 
-@pytest.mark.parametrize("how", ["documents", "collection", "replacing"])
+@pytest.mark.parametrize(
+    "how", ["documents", *(pytest.param(how, marks=pytest.mark.slow) for how in ("collection", "replacing"))]
+)
 async def test_no_byte_of_a_forgotten_document_is_left(how, temp, services, wire, tmp_path, caplog):  # noqa: F811
     caplog.set_level(logging.INFO)
     pdf = make_pdf(tmp_path / "memo.pdf", ["The shipyard memo mentions Zorblax twice."]).read_bytes()

@@ -9,8 +9,8 @@ from rag.library.backups import Backups
 from rag.services import Services
 from rag.types import LOCAL_USER
 from storage import database
+from storage.backup import known_versions
 from storage.errors import StorageError
-from storage.formats import known_versions
 from tests.durability.libraries import best_match, fingerprint, inventory
 
 TODAY = database.SCHEMA_VERSION

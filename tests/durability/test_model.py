@@ -120,9 +120,10 @@ class LibraryMachine(RuleBasedStateMachine):
             self.scratch.cleanup()
 
 
-def test_the_library_behaves_as_its_model(encoders):
+@pytest.mark.parametrize("rounds", [2, pytest.param(6, marks=pytest.mark.slow)])
+def test_the_library_behaves_as_its_model(rounds, encoders):
     quick = settings(
-        max_examples=6,
+        max_examples=rounds,
         stateful_step_count=25,
         deadline=None,
         database=None,

@@ -19,7 +19,7 @@ from hypothesis.stateful import (
 
 from rag.errors import Forbidden, NotFound
 from rag.events import Done
-from rag.library.sync import settling
+from rag.library.sync import changes
 from rag.services import Services
 from rag.settings import Settings
 from rag.teams.access import Share
@@ -200,10 +200,11 @@ class TeamMachine(RuleBasedStateMachine):
         self.scratch.cleanup()
 
 
-def test_a_team_behaves_as_its_model(encoders, monkeypatch):
-    monkeypatch.setattr(settling, "SECONDS", 0)
+@pytest.mark.parametrize("rounds", [2, pytest.param(5, marks=pytest.mark.slow)])
+def test_a_team_behaves_as_its_model(rounds, encoders, monkeypatch):
+    monkeypatch.setattr(changes, "SETTLE_SECONDS", 0)
     quick = settings(
-        max_examples=5,
+        max_examples=rounds,
         stateful_step_count=40,
         deadline=None,
         database=None,

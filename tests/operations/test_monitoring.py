@@ -4,7 +4,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from rag.errors import Unavailable
-from rag.library.readiness import Readiness
+from rag.library.health import Readiness
 from rag.metrics import Metrics
 from rag.types import LOCAL_USER
 from storage.errors import StorageError

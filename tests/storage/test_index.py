@@ -15,7 +15,7 @@ from llama_index.core.vector_stores.types import VectorStoreQuery, VectorStoreQu
 from qdrant_client import QdrantClient
 
 from rag.text.keywords import Keywords
-from storage.index import embedded, seal
+from storage.index import embedded, shards
 from storage.index.base import node_id, passage_id
 from storage.index.embedded import EmbeddedIndex
 from storage.index.server import ServerIndex
@@ -148,7 +148,7 @@ def test_an_embedded_index_is_trusted_only_if_it_is_whole(tmp_path, monkeypatch,
     if harm == "killed":
         index.client.flush()  # so that Edge itself would load it
     elif harm == "killed at rest":
-        eventually(lambda: seal.is_intact(tmp_path / "live" / "test"))
+        eventually(lambda: shards.is_sealed(tmp_path / "live" / "test"))
     else:
         index.close()
     shutil.copytree(tmp_path / "live", tmp_path / "found")

@@ -6,7 +6,7 @@ from uuid import uuid4
 
 import pytest
 
-from rag.library.sync import settling, syncer
+from rag.library.sync import changes, syncer
 from rag.services import Services
 from rag.settings import Settings
 from rag.types import LOCAL_USER
@@ -63,8 +63,8 @@ def shared(tmp_path_factory, encoders):
 def settle(monkeypatch):
     """Files settle at once, until this is called with another time."""
     monkeypatch.setattr(syncer, "LOOK_SECONDS", 0.05)
-    monkeypatch.setattr(settling, "SECONDS", 0)
-    return lambda seconds: monkeypatch.setattr(settling, "SECONDS", seconds)
+    monkeypatch.setattr(changes, "SETTLE_SECONDS", 0)
+    return lambda seconds: monkeypatch.setattr(changes, "SETTLE_SECONDS", seconds)
 
 
 @pytest.fixture

@@ -8,9 +8,9 @@ from types import SimpleNamespace
 import pytest
 
 from rag.library.documents import Library
-from rag.library.sync import identity, settling, steady, syncer
+from rag.library.sync import changes, scan, syncer
 from rag.library.sync.passes import Outcome
-from rag.library.sync.shapes import Change
+from rag.library.sync.reports import FileChange
 from rag.library.uploads import Busy
 
 FILES = {"a.txt": "Ferries sail at six.", "b.txt": "Bees swarm in May.", "sub/c.txt": "Cats sleep."}
@@ -39,8 +39,8 @@ def test_what_has_not_settled_waits_and_loses_nothing(folder, settle):
     assert folder.texts() == FILES
 
     settle(0)
-    changes = folder.sync({"a.txt": FILES["a.txt"], "new.txt": "Half no more.", "sub/c.txt": "Cats purr."})
-    assert changes == {("renamed", "bees.txt"), ("added", "new.txt"), ("updated", "sub/c.txt")}
+    made = folder.sync({"a.txt": FILES["a.txt"], "new.txt": "Half no more.", "sub/c.txt": "Cats purr."})
+    assert made == {("renamed", "bees.txt"), ("added", "new.txt"), ("updated", "sub/c.txt")}
     assert folder.ids()["bees.txt"] == ids["b.txt"]
 
 
@@ -53,7 +53,7 @@ def test_one_sync_waits_for_fresh_files_even_of_the_future(folder, settle):
 
 def test_work_that_uses_up_the_wait_is_followed_by_another_look(settle):
     settle(-1)
-    patience, added = syncer.Patience(), Change(kind="added", name="b.txt", document_id="1")
+    patience, added = syncer.SyncDeadline(), FileChange(kind="added", name="b.txt", document_id="1")
     assert patience.lasts(Outcome([added], unsettled={"a.txt"}))
     assert not patience.lasts(Outcome(unsettled={"a.txt"}))
 
@@ -81,7 +81,7 @@ def test_what_cannot_be_read_keeps_its_document(folder, monkeypatch):
     folder.move("b.txt", "locked b.txt")
     with monkeypatch.context() as patch:
         patch.setattr(os, "scandir", refusing(os.scandir, "/sub"))
-        patch.setattr(steady, "_without_waiting", refusing(steady._without_waiting, ".txt"))
+        patch.setattr(scan, "_without_waiting", refusing(scan._without_waiting, ".txt"))
         assert folder.sync({"a.txt": "Changed."}, allow_empty=True) == set()
         assert folder.skipped.keys() == {"a.txt", "locked b.txt", "sub"}
         assert all("Permission denied" in reason for reason in folder.skipped.values())
@@ -137,7 +137,7 @@ def test_an_unplugged_drive_inside_the_folder_deletes_nothing(folder, monkeypatc
 def look_later(folder, settle, monkeypatch):
     """One look, on a clock that moves only here. Files settle in two of its seconds."""
     clock = SimpleNamespace(seconds=0)
-    monkeypatch.setattr(settling, "time", SimpleNamespace(monotonic=lambda: clock.seconds, time_ns=int))
+    monkeypatch.setattr(changes, "time", SimpleNamespace(monotonic=lambda: clock.seconds, time_ns=int))
 
     def look(seconds, files=None):
         settle(2)
@@ -187,7 +187,7 @@ def test_a_confirmation_counts_though_a_watch_is_still_in_doubt(folder, look_lat
 
 
 def test_the_last_file_follows_only_if_the_folder_is_certainly_the_same(folder, monkeypatch):
-    if identity.identity_of(folder.path).is_certain:
+    if scan.identity_of(folder.path).is_certain:
         folder.sync({"a.txt": FILES["a.txt"]})
         (folder.path / "a.txt").unlink()
         assert folder.sync() == {("removed", "a.txt")}
@@ -197,7 +197,7 @@ def test_the_last_file_follows_only_if_the_folder_is_certainly_the_same(folder, 
         folder.path.mkdir()  # often with the same inode
         assert folder.sync() == set()
 
-    monkeypatch.setattr(identity, "_birth", lambda *_: 0)
+    monkeypatch.setattr(scan, "_birth", lambda *_: 0)
     folder.sync({"a.txt": FILES["a.txt"]})
     (folder.path / "a.txt").unlink()
     assert (folder.sync(), folder.report.folder.can_confirm) == (set(), True)

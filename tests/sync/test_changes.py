@@ -10,7 +10,7 @@ import pytest
 from rag.library.documents import Library
 from rag.library.files import find_files
 from rag.library.ingestion import pipeline
-from rag.library.sync import identity, steady, syncer
+from rag.library.sync import scan, syncer
 from rag.reading import formats
 from storage.synced import SyncStore
 from tests.support.files import zipped
@@ -23,7 +23,7 @@ def test_additions_edits_and_removals_follow_and_unchanged_files_are_not_opened(
     assert folder.sync({"a.txt": A, "sub/c.txt": C}) == {("added", "a.txt"), ("added", "sub/c.txt")}
     ids, before = folder.ids(), (folder.path / "a.txt").stat()
     with monkeypatch.context() as patch:
-        patch.setattr(steady, "_without_waiting", None)
+        patch.setattr(scan, "_without_waiting", None)
         patch.setattr(SyncStore, "record", None)
         assert folder.sync() == set()
 
@@ -187,7 +187,7 @@ def test_two_folders_feed_one_collection(folder, synced, tmp_path):
 
 
 def test_a_moved_folder_is_known_at_its_new_path_and_a_copy_is_another(folder, synced, tmp_path):
-    if not identity.identity_of(folder.path).is_certain:
+    if not scan.identity_of(folder.path).is_certain:
         pytest.skip("this file system keeps no time of birth")
     folder.sync({"a.txt": A, "b.txt": B, "c.txt": C})
     copy = shutil.copytree(folder.path, tmp_path / "copy")

@@ -1,7 +1,6 @@
 import pytest
 
-from rag.library.viewing.alignment import find_spans
-from rag.library.viewing.shapes import Rect
+from rag.library.viewing.highlights import Rect, find_spans
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,7 @@ import io
 
 import pytest
 
-from rag.library.viewing.pdf_highlights import pdf_highlights
-from rag.library.viewing.pictures import picture_of
+from rag.library.viewing.pages import pdf_highlights, picture_of
 from rag.reading.pdf.reader import read_pdf
 from tests.support.ink import altered, assert_covers_the_blue, write_lines
 from tests.support.pdfs import draw_pdf, make_mapped_pdf

@@ -1,7 +1,6 @@
 import pytest
 
-from rag.library.viewing.scan_highlights import scan_highlights
-from rag.library.viewing.shapes import Rect
+from rag.library.viewing.highlights import Rect, scan_highlights
 from rag.reading.blocks import Block
 
 LINES = [Rect(0.1, 0.1, 0.9, 0.12), Rect(0.1, 0.13, 0.9, 0.15)]

@@ -6,7 +6,7 @@ from PIL import Image
 from reportlab.lib.utils import ImageReader
 
 from rag.errors import NotFound
-from rag.library.viewing.pictures import picture_of
+from rag.library.viewing.pages import picture_of
 from rag.types import LOCAL_USER, User
 from tests.support.ink import assert_covers_the_blue, write_lines
 from tests.support.pdfs import draw_pdf, make_pdf

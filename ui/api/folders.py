@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from rag.library.sync.shapes import Folder, SyncReport
+from rag.library.sync.reports import Folder, SyncReport
 from ui.api.access import ActingUser, AppServices
 from ui.api.documents import Deleted
 

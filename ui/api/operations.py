@@ -9,7 +9,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
-from rag.library.readiness import Ready
+from rag.library.health import Ready
 from rag.metrics import CONTENT_TYPE
 from rag.models.encoders.loader import ModelStatus
 from rag.ops import doctor

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from rag.errors import FootnoteError, InvalidInput, NotFound, ReadError, Unavailable
 from rag.library.files import find_files
-from rag.library.uploads import Upload, check_file_size
+from rag.library.uploads import Upload
+from rag.reading.formats import check_file_size
 from rag.settings import Settings
 from rag.text import names
 from rag.text.wording import count

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from rag.errors import FootnoteError, InvalidInput, NotFound
-from rag.library.sync.shapes import Change, Folder, SyncReport
+from rag.library.sync.reports import FileChange, Folder, SyncReport
 from rag.settings import Settings
 from rag.text.wording import count
 from rag.types import Document
@@ -147,11 +147,11 @@ def _documents(client: Client, folder: Folder) -> list[dict[str, object]]:
     return list(client.get("/rag/documents", collection=folder.collection)["documents"])
 
 
-def _taken(changes: Sequence[Change]) -> set[str]:
+def _taken(changes: Sequence[FileChange]) -> set[str]:
     return {change.document_id for change in changes if change.kind in ("added", "updated")}
 
 
-def _print(changes: Sequence[Change]) -> None:
+def _print(changes: Sequence[FileChange]) -> None:
     for change in changes:
         names = f"{change.old_name} -> {change.name}" if change.old_name else change.name
         output.result(f"{change.kind:12}{output.one_line(names)}")

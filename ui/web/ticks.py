@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel, ConfigDict
 
-from rag.library.documents import Library
-from rag.library.listing import holders, narrowed
+from rag.library.documents import Library, holders
+from rag.library.listing import narrowed
 from rag.types import Filters, Question, User
 from storage.documents import DocumentRecord
 

@@ -37,6 +37,8 @@ _LINES = re.compile(r"[^\n]+")
 _CELLS = re.compile(rf".+?(?:{re.escape(CELL_SEPARATOR)}|$)", re.DOTALL)
 _PHRASES = re.compile(r"\S.{0,46}(?:[，、；]|(?=\s|$))|\S+")
 
+_WORD_START = re.compile(r"(?<=\s)\S")
+
 
 @dataclass(frozen=True)
 class Chunk:
@@ -328,9 +330,6 @@ class _Chunker:
             return main
         shared = takewhile(lambda level: len(set(level)) == 1, zip(*lengths, strict=False))
         return tuple(level[0] for level in shared) or main
-
-
-_WORD_START = re.compile(r"(?<=\s)\S")
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from rag.models.encoders.loader import Encoders
 from rag.settings import Settings
 from rag.text.keywords import KEYWORDS_VERSION, Keywords
 from rag.types import LOCAL_USER
+from storage.accounts import LIBRARY_ID
 from storage.catalog import Catalog
 from storage.database import new_id
 from storage.errors import StorageError
@@ -22,7 +23,6 @@ from storage.index import shards
 from storage.index.base import PassageIndex, node_id
 from storage.index.embedded import EmbeddedIndex
 from storage.passages import PassageRecord, Vector
-from storage.users import LIBRARY_ID
 
 if TYPE_CHECKING:
     from rag.models.encoders.embedder import Embedder

@@ -21,6 +21,9 @@ FIRST_RETRY_SECONDS = 2.0
 LAST_RETRY_SECONDS = 60.0
 POLL_SECONDS = 0.5  # for work that another process has queued, or has left by dying
 
+ATTEMPTS = 3
+NO_ROOM = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
+
 
 class Activity(NamedTuple):
     label: str
@@ -115,10 +118,6 @@ class QueueWorker:
                 self._fail(job.content_id, f"Footnote could not index it ({type(error).__name__}).")
         finally:
             self._current = {}
-
-
-ATTEMPTS = 3
-NO_ROOM = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
 
 
 def persistently(read: Callable[[], Reading]) -> Reading:

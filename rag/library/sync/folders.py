@@ -1,28 +1,35 @@
 """`services.folders`: the folders that collections follow. Only administrators reach them."""
 
+import logging
 import os
-from collections.abc import Sequence
+import threading
+import time
+from collections.abc import Callable, Sequence
 from datetime import UTC
 from pathlib import Path, PurePosixPath
 
 from rag.errors import Forbidden, InvalidInput, NotFound
 from rag.events import to_failure
 from rag.library.documents import Library
-from rag.library.sync.identity import identity_of, is_at
-from rag.library.sync.scan import is_within
-from rag.library.sync.shapes import Folder, Skipped, SyncReport
-from rag.library.sync.syncer import NOT_SYNCED, OWN_FOLDER, Patience, Syncer, pause_after
-from rag.library.sync.watcher import Watcher
+from rag.library.sync.reports import Folder, Skipped, SyncReport
+from rag.library.sync.scan import identity_of, is_at, is_within
+from rag.library.sync.syncer import NOT_SYNCED, OWN_FOLDER, SyncDeadline, Syncer, pause_after
 from rag.settings import Settings
 from rag.teams.access import user_with_id
 from rag.text.names import document_name
 from rag.types import User, require_admin
 from storage.catalog import Catalog
 from storage.database import now
-from storage.synced import FolderRecord
+from storage.errors import StorageError
+from storage.synced import FolderRecord, SyncStore
 
 TO_SYNC = "sync a folder on the server"
 RETRY_SECONDS = 15.0
+
+log = logging.getLogger(__name__)
+
+TICK_SECONDS = 1.0  # another process may have begun a watch
+JOIN_SECONDS = 3.0
 
 
 class SyncedFolders:
@@ -83,7 +90,7 @@ class SyncedFolders:
         """
         if bring_back:
             self._bring_back(user, folder_id, set(map(document_name, bring_back)))
-        changes, patience = [], Patience()
+        changes, patience = [], SyncDeadline()
         while True:
             outcome = self._syncer.once(user, *self._writable(user, folder_id), allow_empty)
             changes += outcome.changes
@@ -203,3 +210,46 @@ def _resolved(path: str) -> Path:
     if not given.is_absolute():
         raise InvalidInput("Give the folder's full path, on the machine where Footnote runs.")
     return Path(resolved)
+
+
+class Watcher:
+    """A background thread that looks at each watched folder when it is due."""
+
+    def __init__(self, store: SyncStore, look: Callable[[FolderRecord], float]) -> None:
+        """`look` gives the seconds until the next."""
+        self._store = store
+        self._look = look
+        self._due: dict[str, float] = {}
+        self._woken = threading.Event()
+        self._closed = False
+        self._thread = threading.Thread(target=self._run, name="folder-watcher", daemon=True)
+
+    def start(self) -> None:
+        if self._thread.ident is None:
+            self._thread.start()
+
+    def wake(self, folder_id: str) -> None:
+        self._due.pop(folder_id, None)
+        self._woken.set()
+
+    def close(self) -> None:
+        self._closed = True
+        self._woken.set()
+        if self._thread.is_alive():
+            self._thread.join(JOIN_SECONDS)
+
+    def _run(self) -> None:
+        while not self._closed:
+            pause = TICK_SECONDS
+            try:
+                for folder in self._store.where(watched=True):
+                    due = self._due.get(folder.id, 0)
+                    if not self._closed and due <= time.monotonic():
+                        due = self._due[folder.id] = self._look(folder) + time.monotonic()
+                    pause = min(pause, due - time.monotonic())
+            except StorageError:
+                pass  # the catalog is down, which /readyz and every request say
+            except Exception:
+                log.exception("The folders could not be watched")
+            self._woken.wait(pause)
+            self._woken.clear()

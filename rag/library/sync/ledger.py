@@ -4,11 +4,10 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 
 from rag.library.documents import Library
-from rag.library.sync.scan import File, Stamp
-from rag.library.sync.shapes import Change, ChangeKind
-from rag.library.sync.steady import Unsettled, open_steady
+from rag.library.sync.reports import ChangeKind, FileChange
+from rag.library.sync.scan import File, Stamp, Unsettled, open_unchanged
 from rag.types import User
-from storage.synced import Claim, Entry, FolderRecord, SyncStore
+from storage.synced import Claim, DocumentEntry, FolderRecord, SyncStore
 
 
 class Ledger:
@@ -25,7 +24,7 @@ class Ledger:
         self._claimed: dict[str, Claim] = {}  # these two are not stored yet
         self._released: set[str] = set()
         self._is_taking = bool(folder.taking)
-        self.changes: list[Change] = []
+        self.changes: list[FileChange] = []
         self.documents = {entry.name: entry for entry in store.entries(folder.collection_id)}
         # After the documents, so that one which is removed in between is not missing from both.
         self.left_out = store.left_out(folder.id)
@@ -69,10 +68,10 @@ class Ledger:
     def take(self, name: str, file: File, sha256: str, check: Callable[[], None]) -> None:
         self._library.check_room()
         self.save(taking=[name, sha256, str(file.stamp)])
-        with open_steady(file, check, lambda: self._check_unchanged(name)) as stream:
+        with open_unchanged(file, check, lambda: self._check_unchanged(name)) as stream:
             added = self._library.add(self._user, name, stream, self._collection)
         kind: ChangeKind = "updated" if name in self.documents else "added"
-        self.documents[name] = Entry(added.id, name, None, sha256, file.stamp.size)
+        self.documents[name] = DocumentEntry(added.id, name, None, sha256, file.stamp.size)
         self.claim(name, file.stamp)
         self._note(kind, name)
 
@@ -123,5 +122,5 @@ class Ledger:
 
     def _note(self, kind: ChangeKind, name: str, old_name: str | None = None) -> None:
         self.changes.append(
-            Change(kind=kind, name=name, document_id=self.documents[name].id, old_name=old_name)
+            FileChange(kind=kind, name=name, document_id=self.documents[name].id, old_name=old_name)
         )

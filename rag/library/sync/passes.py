@@ -11,15 +11,20 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from rag.errors import Conflict, NotFound, ReadError, Unavailable
-from rag.library.sync import absences
-from rag.library.sync.identity import Identity
+from rag.library.sync.changes import (
+    ChangeTracker,
+    Fingerprint,
+    blocked_moves,
+    doubt_about_folder,
+    match_moves,
+    under,
+    unplugged_drives,
+)
 from rag.library.sync.ledger import Ledger
-from rag.library.sync.moves import Trace, blocked_moves, match_moves
-from rag.library.sync.scan import File, Scan, Stamp
-from rag.library.sync.settling import Settling
-from rag.library.sync.shapes import Change, Skipped
-from rag.library.sync.steady import Unsettled, open_steady
-from rag.library.uploads import Busy, check_file_size
+from rag.library.sync.reports import FileChange, Skipped
+from rag.library.sync.scan import File, Identity, Scan, Stamp, Unsettled, open_unchanged
+from rag.library.uploads import Busy
+from rag.reading.formats import check_file_size
 from storage.synced import FolderRecord
 
 EMPTY = hashlib.sha256().hexdigest()
@@ -27,7 +32,7 @@ EMPTY = hashlib.sha256().hexdigest()
 
 @dataclass
 class Outcome:
-    changes: list[Change] = field(default_factory=list)
+    changes: list[FileChange] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     unsettled: set[str] = field(default_factory=set)
     left: int = 0  # for which there was no time, or no room in the queue
@@ -40,10 +45,10 @@ class Outcome:
 
 
 class Pass:
-    def __init__(self, ledger: Ledger, scan: Scan, settling: Settling, stopping: threading.Event) -> None:
+    def __init__(self, ledger: Ledger, scan: Scan, tracker: ChangeTracker, stopping: threading.Event) -> None:
         self._ledger = ledger
         self._scan = scan
-        self._settling = settling
+        self._tracker = tracker
         self._stopping = stopping
         self._outcome = Outcome(ledger.changes, scan.skipped)
         self._ready: set[str] = set()  # changed files that have settled, and are still to be dealt with
@@ -64,20 +69,20 @@ class Pass:
         """It begins no removal or addition after `seconds` of them, so that others get their turn."""
         ledger, outcome = self._ledger, self._outcome
         absent = ledger.stamps.keys() - self._files.keys()
-        missing = absent - absences.under(absent, self._scan.unseen)
-        unplugged = [] if allow_empty else absences.unplugged(folder, self._scan, missing)
-        missing -= absences.under(missing, unplugged)
+        missing = absent - under(absent, self._scan.unseen)
+        unplugged = [] if allow_empty else unplugged_drives(folder, self._scan, missing)
+        missing -= under(missing, unplugged)
         if allow_empty and folder.can_confirm:
-            self._settling.confirm_absences(missing)
-        outcome.unsettled = self._settling.look(self._changed, missing)
+            self._tracker.confirm_absences(missing)
+        outcome.unsettled = self._tracker.look(self._changed, missing)
         self._ready = self._changed.keys() - outcome.unsettled
         outcome.unsettled -= ledger.left_out.keys()
         displaced = missing | self._edited()
         moves, staying = self._find_moves(displaced)
 
         lost = missing - moves.keys()
-        if doubt := None if allow_empty else absences.doubt_about_folder(folder, identity, self._scan, lost):
-            self._settling.restart_absences()
+        if doubt := None if allow_empty else doubt_about_folder(folder, identity, self._scan, lost):
+            self._tracker.restart_absences()
             outcome.problem, outcome.can_confirm = doubt, True
             outcome.unsettled -= missing
             return outcome
@@ -85,7 +90,7 @@ class Pass:
             outcome.problem = f"The drive at “{unplugged[0]}” seems unplugged, so its documents are kept."
             outcome.can_confirm = True
         outcome.identity = identity.text if allow_empty or missing == absent else folder.identity
-        out_of_sight = absences.under(folder.mounts, self._scan.unseen)
+        out_of_sight = under(folder.mounts, self._scan.unseen)
         outcome.mounts = sorted({*self._scan.mounts, *unplugged, *out_of_sight})
 
         outcome.unsettled -= missing & moves.keys()
@@ -119,7 +124,7 @@ class Pass:
         for name in [name for name in displaced if ledger.documents[name].id in ledger.of_other_folders]:
             ledger.release(name)  # another folder still has that very file
         left = {
-            name: Trace(ledger.documents[name].sha256, self._stamp(name).inode)
+            name: Fingerprint(ledger.documents[name].sha256, self._stamp(name).inode)
             for name in displaced & ledger.stamps.keys()
         }
         sizes = {ledger.documents[name].size for name in left}
@@ -127,7 +132,7 @@ class Pass:
         for name in [name for name in self._ready if self._changed[name].size in sizes]:
             with self._trying(name):
                 if not self._is_in_collection(name):
-                    arrived[name] = Trace(self._hash(name), self._changed[name].inode)
+                    arrived[name] = Fingerprint(self._hash(name), self._changed[name].inode)
         moves = match_moves(left, arrived)
 
         # A rename keeps size and time, which is all that is known of a file that cannot be read yet.
@@ -232,15 +237,15 @@ class Pass:
         return {str(up) for each in foreign if not each.parent_id for up in PurePosixPath(each.name).parents}
 
     def _is_unknown(self, name: str) -> bool:
-        return name not in self._ready and self._changed[name] not in self._settling.hashes
+        return name not in self._ready and self._changed[name] not in self._tracker.hashes
 
     def _stamp(self, name: str) -> Stamp:
         return Stamp.parse(self._ledger.stamps[name])
 
     def _hash(self, name: str) -> str:
-        file, hashes = self._files[name], self._settling.hashes
+        file, hashes = self._files[name], self._tracker.hashes
         if file.stamp not in hashes:
-            with open_steady(file, self._check_running) as stream:
+            with open_unchanged(file, self._check_running) as stream:
                 hashes[file.stamp] = hashlib.file_digest(stream, "sha256").hexdigest()
         return hashes[file.stamp]
 

@@ -1,19 +1,29 @@
-"""Lists a folder's files by document name, without opening any."""
+"""A folder on the disk: which one it is, its files by document name, and reading one that may be changing."""
 
+import ctypes
+import io
 import os
+import platform
 import stat
-from collections.abc import Sequence
-from contextlib import suppress
+import struct
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
-from rag.errors import InvalidInput
+from rag.errors import InvalidInput, ReadError
 from rag.library.files import is_passed_over
-from rag.library.sync.shapes import Skipped
+from rag.library.sync.reports import Skipped
 from rag.text.names import document_name
 
 SHOWN_LENGTH = 200  # of a name that is too long to be a document's
+
+_AT_FDCWD = -100
+_STATX_BTIME = 0x800
+_STATX_SIZE, _BTIME_OFFSET = 256, 80  # the same on every architecture
 
 
 class Stamp(NamedTuple):
@@ -152,3 +162,101 @@ def _inodes(paths: Sequence[Path]) -> set[tuple[int, int]]:
         with suppress(OSError):
             found.add(_inode(path.stat()))
     return found
+
+
+class Identity(NamedTuple):
+    """Tells a folder from another one at the same path: a mount point, a second drive, a copy."""
+
+    text: str
+    is_certain: bool  # an inode's number is given out again, so only a time of birth makes it so
+
+
+def identity_of(folder: Path) -> Identity:
+    status = folder.stat()
+    if born := _birth(folder, status):  # without the device, whose number may change with each plugging in
+        return Identity(f"{status.st_ino}:{born}", is_certain=True)
+    return Identity(f"{status.st_ino}:{status.st_dev}:{platform.node()}", is_certain=False)
+
+
+def is_at(path: Path, identity: Identity) -> bool:
+    try:
+        return identity_of(path) == identity
+    except OSError:
+        return False
+
+
+def _birth(folder: Path, status: os.stat_result) -> int:
+    """In nanoseconds; 0 if the file system does not keep it."""
+    if (statx := _statx()) is None:
+        return max(int(getattr(status, "st_birthtime", 0) * 1e9), 0)
+    answer = ctypes.create_string_buffer(_STATX_SIZE)
+    failed = statx(_AT_FDCWD, os.fsencode(folder), 0, _STATX_BTIME, answer)
+    if failed or not struct.unpack_from("I", answer)[0] & _STATX_BTIME:
+        return 0
+    seconds, nanoseconds = struct.unpack_from("qI", answer, _BTIME_OFFSET)
+    return int(seconds * 10**9 + nanoseconds)
+
+
+@cache
+def _statx() -> Any:
+    """Python's `stat` has no time of birth on Linux."""
+    return getattr(ctypes.CDLL(None), "statx", None) if sys.platform == "linux" else None
+
+
+class Unsettled(Exception):
+    """Something changed since the scan. The next one will tell what."""
+
+
+@contextmanager
+def open_unchanged(
+    file: File, check: Callable[[], None], last_check: Callable[[], None] | None = None
+) -> Iterator["io.BufferedReader[_Unchanged]"]:
+    """Reading fails unless it is the scanned file, unchanged from first byte to last.
+
+    `check` is called after each piece, and `last_check` at the end. Both may raise to end the reading.
+    """
+    with _explained():
+        raw = io.FileIO(file.path, opener=_without_waiting)
+    with raw, io.BufferedReader(_Unchanged(raw, file, check, last_check)) as stream:
+        yield stream
+
+
+class _Unchanged(io.RawIOBase):
+    def __init__(
+        self, raw: io.FileIO, file: File, check: Callable[[], None], last_check: Callable[[], None] | None
+    ) -> None:
+        self._raw = raw
+        self._file = file
+        self._check = check
+        self._last_check = last_check
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        with _explained():
+            size = self._raw.readinto(buffer)
+            status = Path(self._file.path).stat()
+            is_same = os.path.samestat(status, os.fstat(self._raw.fileno()))
+        if not is_same or Stamp.of(status) != self._file.stamp:
+            raise Unsettled
+        self._check()
+        if not size and self._last_check:
+            self._last_check()
+            self._last_check = None
+        return size or 0
+
+
+def _without_waiting(path: str, flags: int) -> int:
+    """A pipe that has taken the file's place would block for ever."""
+    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise Unsettled from None
+    except OSError as error:
+        raise ReadError(f"It cannot be read: {error.strerror}.") from error

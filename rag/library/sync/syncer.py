@@ -11,12 +11,11 @@ from typing import Any
 
 from rag.errors import NotFound
 from rag.library.documents import Library
-from rag.library.sync import settling
-from rag.library.sync.identity import identity_of
+from rag.library.sync import changes
+from rag.library.sync.changes import ChangeTracker
 from rag.library.sync.ledger import Ledger
 from rag.library.sync.passes import Outcome, Pass
-from rag.library.sync.scan import is_within, scan
-from rag.library.sync.settling import Settling
+from rag.library.sync.scan import identity_of, is_within, scan
 from rag.settings import Settings
 from rag.types import User
 from storage.catalog import Catalog
@@ -42,7 +41,7 @@ class Syncer:
         self.left: dict[str, int] = {}
         self._catalog = catalog
         self._library = library
-        self._settling: defaultdict[str, Settling] = defaultdict(Settling)
+        self._tracker: defaultdict[str, ChangeTracker] = defaultdict(ChangeTracker)
         self._locks: dict[str, threading.Lock] = {}
 
     def find(self, folder_id: str) -> FolderRecord:
@@ -66,7 +65,7 @@ class Syncer:
     def forget(self, folder: FolderRecord) -> None:
         with self._turn(folder):
             self._catalog.synced.delete(folder.id)
-            self._settling.pop(folder.id, None)
+            self._tracker.pop(folder.id, None)
             self.left.pop(folder.id, None)
 
     def close(self) -> None:
@@ -84,7 +83,7 @@ class Syncer:
             yield
 
     def _pass(self, user: User, folder: FolderRecord, collection: str, allow_empty: bool) -> Outcome:
-        began, path, seen = time.monotonic(), Path(folder.path), self._settling[folder.id]
+        began, path, seen = time.monotonic(), Path(folder.path), self._tracker[folder.id]
         try:
             identity = identity_of(path)
             if is_within(path.resolve(), self.private):
@@ -124,7 +123,7 @@ class Syncer:
         return outcome
 
 
-class Patience:
+class SyncDeadline:
     """How long one sync goes on: while there is work, and a little longer for files that are changing."""
 
     def __init__(self) -> None:
@@ -137,7 +136,7 @@ class Patience:
             self._worked = moment if outcome.changes else self._worked
             return moment - self._worked < QUEUE_SECONDS
         self._waiting_since = self._waiting_since or moment
-        has_time = moment - self._waiting_since <= SETTLING_ROUNDS * settling.SECONDS
+        has_time = moment - self._waiting_since <= SETTLING_ROUNDS * changes.SETTLE_SECONDS
         # A pass that worked may have used the time up, while the rest settled unseen.
         return bool(outcome.unsettled and (has_time or outcome.changes))
 
@@ -146,7 +145,7 @@ def pause_after(outcome: Outcome, hurried: bool = False) -> float:
     if outcome.left and not outcome.is_busy:
         return TURN_SECONDS
     if hurried:
-        return max(settling.SECONDS / 8, TURN_SECONDS, outcome.look_seconds)
+        return max(changes.SETTLE_SECONDS / 8, TURN_SECONDS, outcome.look_seconds)
     factor = HURRIED_FACTOR if outcome.left or outcome.unsettled else IDLE_FACTOR
     return min(max(LOOK_SECONDS, factor * outcome.look_seconds), LONGEST_PAUSE)
 

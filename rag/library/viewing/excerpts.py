@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
-from rag.library.viewing.shapes import Span, within
+from rag.library.viewing.highlights import Span, within
 from rag.reading.blocks import BLOCK_SEPARATOR, Block, BlockKind, placed
 
 # The readers' separator. A row whose first cell is empty begins with it, less the space.

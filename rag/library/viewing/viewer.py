@@ -1,5 +1,6 @@
 """Opens a source at its place in the user's document."""
 
+import base64
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -7,14 +8,14 @@ from typing import Literal
 from rag.errors import Conflict, InvalidInput, NotFound, ReadError
 from rag.library.documents import Library
 from rag.library.viewing.excerpts import Piece, excerpt, plain_blocks
-from rag.library.viewing.scan_highlights import scan_highlights
-from rag.library.viewing.shapes import Rect, Span, within
-from rag.library.viewing.worker import PageWorker
+from rag.library.viewing.highlights import Rect, Span, scan_highlights, within
 from rag.reading.blocks import BLOCK_SEPARATOR, Block, Reading, placed
+from rag.reading.worker import ReaderProcess
 from rag.types import Passage, User
 
 CONTEXT_CHARS = 1200  # shown on each side of a passage
 MIN_PIXELS, MAX_PIXELS = 10_000, 16_000_000  # of a drawn page
+SECONDS_A_PAGE = 30.0
 
 
 @dataclass
@@ -31,7 +32,8 @@ class Place:
 class Viewer:
     def __init__(self, library: Library) -> None:
         self._library = library
-        self._worker = PageWorker()
+        # A user's file is opened only there, under limits on time and memory. It starts at the first page.
+        self._worker = ReaderProcess(stall_seconds=SECONDS_A_PAGE)
 
     def place(self, user: User, passage: Passage, quotes: Sequence[Span] = ()) -> Place:
         """`quotes` are spans of the passage's text. Without any, all of it is quoted."""
@@ -77,8 +79,9 @@ class Viewer:
             raise NotFound(f"“{document.name}” has no page {page}.")
         if not MIN_PIXELS <= pixels <= MAX_PIXELS:
             raise InvalidInput(f"A page is drawn with {MIN_PIXELS:,} to {MAX_PIXELS:,} pixels.")
+        path, _ = self._library.original(user, document_id)
         try:
-            return self._worker.draw(self._library.original(user, document_id)[0], page, pixels)
+            return base64.b64decode(self._worker.call("rag.library.viewing.pages:draw", path, page, pixels))
         except ReadError as error:
             raise InvalidInput(f"Page {page} cannot be drawn. {error.message}") from error
 
@@ -97,8 +100,9 @@ class Viewer:
         scanned = scan_highlights(blocks, spans)
         if scanned and not any(typed[first:last].strip() for first, last in spans):
             return scanned
-        found = self._worker.locate(self._library.original(user, passage.document_id)[0], page, typed, spans)
-        return None if found is None else scanned + found
+        path, _ = self._library.original(user, passage.document_id)
+        found = self._worker.call("rag.library.viewing.pages:locate", path, page, typed, spans)
+        return None if found is None else scanned + [Rect(*edges) for edges in found]
 
 
 def _start_in(reading: Reading, passage: Passage, own: str) -> int | None:

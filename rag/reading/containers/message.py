@@ -114,7 +114,7 @@ def _is_body(part: EmailMessage) -> bool:
 
 def _body(part: EmailMessage, mail: Mail) -> list[Part]:
     if part.get_content_type() == "text/rtf":
-        from rag.reading.office.convert import office_parts
+        from rag.reading.office.document import office_parts
 
         data: Any = part.get_payload(decode=True)
         return office_parts(data, "rtf")

@@ -1,5 +1,1 @@
 """Reads scanned pages and pictures."""
-
-from rag.reading.ocr.reader import recognize
-
-__all__ = ["recognize"]

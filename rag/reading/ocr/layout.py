@@ -7,8 +7,7 @@ from itertools import groupby
 from statistics import median
 
 from rag.reading.blocks import Block, Box
-from rag.reading.ocr.models import Strip
-from rag.reading.ocr.sight import Sighting, turn_between
+from rag.reading.ocr.recognition import OcrLine, Strip, turn_between
 from rag.reading.pdf.lines import UNSPACED, Line, TextPage, group_rows
 
 _BODY_SIZE = 10.0  # a picture has no true size, so each page is scaled to give its usual type this one
@@ -17,16 +16,16 @@ _SAME_SIZE = 0.7, 1.35  # capitals and descenders alone make strips differ by th
 _SAME_EDGE = 4.0
 
 
-def set_page(number: int, sightings: list[Sighting], angle: float, width: int, height: int) -> TextPage:
-    """One line for each sighting, in the same order, on a page that is turned straight."""
+def set_page(number: int, ocr_lines: list[OcrLine], angle: float, width: int, height: int) -> TextPage:
+    """One line for each ocr_line, in the same order, on a page that is turned straight."""
     cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
-    usual = median(seen.strip.thickness for seen in sightings for _ in seen.text)
-    usual_pitch = median(pitch for seen in sightings for pitch in [_pitch(seen)] * len(seen.text))
+    usual = median(seen.strip.thickness for seen in ocr_lines for _ in seen.text)
+    usual_pitch = median(pitch for seen in ocr_lines for pitch in [_pitch(seen)] * len(seen.text))
     scale = _BODY_SIZE / (_TYPE_SHARE * usual)
     page_width = (abs(cos) * width + abs(sin) * height) * scale
     page_height = (abs(sin) * width + abs(cos) * height) * scale
     lines = []
-    for seen in sightings:
+    for seen in ocr_lines:
         strip = seen.strip
         across, down = (strip.x - width / 2) * scale, (strip.y - height / 2) * scale
         x, y = page_width / 2 + across * cos + down * sin, page_height / 2 - across * sin + down * cos
@@ -47,7 +46,7 @@ def set_page(number: int, sightings: list[Sighting], angle: float, width: int, h
     return TextPage(number, page_height, lines)
 
 
-def _pitch(seen: Sighting) -> float:
+def _pitch(seen: OcrLine) -> float:
     return seen.strip.length / (len(seen.text) + len(UNSPACED.findall(seen.text)))
 
 
@@ -62,16 +61,16 @@ def _aligned(edges: list[float]) -> dict[float, float]:
     return places
 
 
-def in_row_order(page: TextPage, sightings: list[Sighting]) -> list[Sighting]:
-    of_line = {id(line): seen for line, seen in zip(page.lines, sightings, strict=True)}
+def in_row_order(page: TextPage, ocr_lines: list[OcrLine]) -> list[OcrLine]:
+    of_line = {id(line): seen for line, seen in zip(page.lines, ocr_lines, strict=True)}
     return [of_line[id(line)] for row in group_rows(page.lines) for line in row]
 
 
-def with_boxes(blocks: list[Block], sightings: list[Sighting], width: int, height: int) -> list[Block]:
-    """For one page, with its sightings in row order. Only letters and digits count, as layout keeps those."""
+def with_boxes(blocks: list[Block], ocr_lines: list[OcrLine], width: int, height: int) -> list[Block]:
+    """For one page, with its ocr_lines in row order. Only letters and digits count, as layout keeps those."""
     places = [(n, at) for n, block in enumerate(blocks) for at, c in enumerate(block.text) if c.isalnum()]
     letters = "".join(blocks[n].text[at] for n, at in places)
-    keys = ["".join(filter(str.isalnum, seen.text)) for seen in sightings]
+    keys = ["".join(filter(str.isalnum, seen.text)) for seen in ocr_lines]
     unused: dict[str, list[int]] = defaultdict(list)
     for index, key in enumerate(keys):
         unused[key[:1]].append(index)
@@ -91,7 +90,7 @@ def with_boxes(blocks: list[Block], sightings: list[Sighting], width: int, heigh
             offsets = [at for _, at in run]
             span = _with_punctuation(blocks[n].text, offsets[0], offsets[-1] + 1, boxes[n])
             part = share, (share := share + len(offsets) / count)
-            boxes[n].append((*span, *_bounds(sightings[last].strip.part(*part), width, height)))
+            boxes[n].append((*span, *_bounds(ocr_lines[last].strip.part(*part), width, height)))
         done += count
     return [replace(block, boxes=tuple(own)) for block, own in zip(blocks, boxes, strict=True)]
 

@@ -9,16 +9,14 @@ import numpy as np
 import psutil
 
 from rag.errors import ReadError
-from rag.reading.blocks import Block, Progress, Reading
+from rag.reading.blocks import Block, Progress, Reading, name_pages
 from rag.reading.detect import binary_format
 from rag.reading.image import load_page
 from rag.reading.ocr.layout import in_row_order, set_page, with_boxes
-from rag.reading.ocr.models import OcrModels
-from rag.reading.ocr.sight import Sighting, sight_lines
+from rag.reading.ocr.recognition import OcrLine, OcrModels, recognize_lines
 from rag.reading.pdf.layout import lay_out
 from rag.reading.pdf.lines import TextPage
 from rag.reading.pdf.reader import render_scan
-from rag.reading.pdf.usable import name_pages
 
 Shortfall = Literal["empty", "illegible", "partial"]
 
@@ -53,7 +51,7 @@ def read_scans(path: Path, numbers: list[int], models: OcrModels, progress: Prog
     is_pdf = binary_format(path, "") == "pdf"
     pages = []
     typed: dict[int, TextPage] = {}
-    seen_on: dict[int, tuple[list[Sighting], int, int]] = {}
+    seen_on: dict[int, tuple[list[OcrLine], int, int]] = {}
     shortfalls: dict[int, Shortfall | None] = {}
     warnings = []
     for done, number in enumerate(numbers):
@@ -70,8 +68,8 @@ def read_scans(path: Path, numbers: list[int], models: OcrModels, progress: Prog
         except ReadError as error:
             warnings.append(f"Page {number} could not be read. {error.message}")
             continue
-        sightings, angle = sight_lines(np.asarray(picture), models, report)
-        kept, shortfalls[number] = sift(sightings)
+        ocr_lines, angle = recognize_lines(np.asarray(picture), models, report)
+        kept, shortfalls[number] = sift(ocr_lines)
         if shortfalls[number] == "empty" and is_pdf and _has_words(typed[number]):
             del shortfalls[number]  # a photograph with a caption
         if kept:
@@ -101,9 +99,9 @@ def _with_typed(scanned: list[Block], page: TextPage) -> list[Block]:
     return typed + scanned if at_top else scanned + typed
 
 
-def sift(sightings: list[Sighting]) -> tuple[list[Sighting], Shortfall | None]:
-    kept = [seen for seen in sightings if _is_legible(seen)]
-    dropped = [seen for seen in sightings if not _is_legible(seen)]
+def sift(ocr_lines: list[OcrLine]) -> tuple[list[OcrLine], Shortfall | None]:
+    kept = [seen for seen in ocr_lines if _is_legible(seen)]
+    dropped = [seen for seen in ocr_lines if not _is_legible(seen)]
     lost = _extent([seen for seen in dropped if _extent([seen]) > _SMUDGE])
     if lost > _extent(kept):  # then some of the rest passed by luck
         kept = [seen for seen in kept if seen.confidence >= _SURE and len(seen.text) > 5]
@@ -115,11 +113,11 @@ def sift(sightings: list[Sighting]) -> tuple[list[Sighting], Shortfall | None]:
     return kept, "partial" if half_known or figure_lost or much_lost else None
 
 
-def _is_legible(seen: Sighting) -> bool:
+def _is_legible(seen: OcrLine) -> bool:
     """A lone letter is as often a tick, a bullet or a currency sign."""
     lone_letter = len(seen.text) == 1 and seen.text.isascii() and seen.text.isalpha()
     return seen.confidence >= (_SURE if lone_letter else _PASSABLE)
 
 
-def _extent(sightings: list[Sighting]) -> float:
-    return sum(seen.strip.length / seen.strip.thickness for seen in sightings)
+def _extent(ocr_lines: list[OcrLine]) -> float:
+    return sum(seen.strip.length / seen.strip.thickness for seen in ocr_lines)

@@ -10,8 +10,7 @@ from pathlib import Path
 from rag.errors import ReadError
 from rag.reading.blocks import Progress, Reading
 from rag.reading.detect import protected
-from rag.reading.office.convert import office_parts
-from rag.reading.office.document import TextDocument
+from rag.reading.office.document import TextDocument, office_parts
 from rag.reading.office.package import MIN_PICTURE_BYTES, open_ole, stream
 from rag.reading.parts import raised
 

@@ -6,8 +6,7 @@ from pathlib import Path
 from lxml import etree
 
 from rag.reading.blocks import Progress, Reading
-from rag.reading.office.convert import office_parts
-from rag.reading.office.document import TextDocument
+from rag.reading.office.document import TextDocument, office_parts
 from rag.reading.office.package import Package, open_package
 from rag.reading.parts import one_line, raised
 

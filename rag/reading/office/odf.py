@@ -7,8 +7,14 @@ from lxml import etree
 
 from rag.reading.blocks import Progress, Reading
 from rag.reading.detect import protected
-from rag.reading.office.convert import office_parts
-from rag.reading.office.document import Slide, TextDocument, deal_out, new_divider, slides_reading
+from rag.reading.office.document import (
+    Slide,
+    TextDocument,
+    deal_out,
+    new_divider,
+    office_parts,
+    slides_reading,
+)
 from rag.reading.office.package import MIN_PICTURE_BYTES, Package, attribute, open_package, resolved
 from rag.reading.parts import raised
 

@@ -5,8 +5,7 @@ from pathlib import Path
 from lxml import etree
 
 from rag.reading.blocks import Progress, Reading
-from rag.reading.office.convert import office_parts
-from rag.reading.office.document import Slide, deal_out, new_divider, slides_reading
+from rag.reading.office.document import Slide, deal_out, new_divider, office_parts, slides_reading
 from rag.reading.office.package import (
     MIN_PICTURE_BYTES,
     Package,

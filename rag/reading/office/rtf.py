@@ -4,8 +4,7 @@ import re
 from pathlib import Path
 
 from rag.reading.blocks import Progress, Reading
-from rag.reading.office.convert import office_parts
-from rag.reading.office.document import TextDocument
+from rag.reading.office.document import TextDocument, office_parts
 from rag.reading.office.package import MIN_PICTURE_BYTES
 from rag.reading.parts import raised
 

@@ -1,5 +1,1 @@
 """Reads PDFs."""
-
-from rag.reading.pdf.reader import read_pdf
-
-__all__ = ["read_pdf"]

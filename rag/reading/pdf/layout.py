@@ -5,13 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from rag.reading.blocks import Block
-from rag.reading.pdf.cells import find_cells
-from rag.reading.pdf.columns import split_flows
 from rag.reading.pdf.headings import Sections
 from rag.reading.pdf.lines import Bookmark, Line, Row, TextPage, group_rows, in_reading_order, joined
-from rag.reading.pdf.margins import strip_margins
 from rag.reading.pdf.paragraphs import BREAK, Hyphens, Paragraph, runs_on, split_paragraphs, usual_leading
-from rag.reading.pdf.tables import PrintedTable, find_tables, read_table, same_columns
+from rag.reading.pdf.regions import split_flows, strip_margins
+from rag.reading.pdf.tables import PrintedTable, find_cells, find_tables, read_table, same_columns
 
 
 def lay_out(pages: list[TextPage], bookmarks: Sequence[Bookmark] = ()) -> list[Block]:

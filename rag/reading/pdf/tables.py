@@ -1,4 +1,4 @@
-"""Finds tables among a flow's rows, and gives their rows and column headers."""
+"""Finds cells and tables among a flow's rows, and gives the tables' rows and column headers."""
 
 import re
 from bisect import bisect_right
@@ -6,9 +6,14 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
-from rag.reading.pdf.cells import is_figure, is_year, line_up
-from rag.reading.pdf.lines import Line, Row, is_right_to_left
-from rag.reading.pdf.paragraphs import join_texts
+from rag.reading.pdf.lines import Line, Row, in_reading_order, is_right_to_left, joined
+from rag.reading.pdf.paragraphs import CLAUSE, MARKER, join_texts
+
+_CURRENCIES = ("$", "€", "£", "¥", "₹", "($", "(", "US$")
+_SUFFIXES = ("%", ")", "%)", ")%")
+_FIGURE = re.compile(r"[-+−–(<>~$€£¥₹ ]*\.?\d[\d.,/:' -]*+[%)x* ]*(?:\(\w\)|bps|pts)?|[$€£ ]*[-–—]+ ?%?")
+_YEAR = re.compile(r"(?:19|20)\d\d(?:[-–/]\d\d(?:\d\d)?)?(?: ?\(\w\)|\*+)?")
+_LEADER = re.compile(r"(?: ?\.){5,} ?")
 
 Span = tuple[float, float]
 
@@ -18,6 +23,84 @@ _UNITS = re.compile(r"(?:\bin|[$€£]) ?(?:thousands?|millions?|billions?)\b|\b
 _CLOSING_BRACKETS = re.compile(r"(\([^()]+\))[.:]$")
 _MOST_HEADER_ROWS = 8
 _MOST_LABEL_ROWS = 4  # in a run, with nothing beside them
+
+
+def is_figure(text: str) -> bool:
+    """A number, a date or the dash that stands for none. Not a year, which may as well head a column."""
+    return _FIGURE.fullmatch(text) is not None and not is_year(text)
+
+
+def is_year(text: str) -> bool:
+    return _YEAR.fullmatch(text) is not None
+
+
+def find_cells(rows: list[Row]) -> list[Row]:
+    """Each row as its cells; a row of running text comes back as one line."""
+    rows = [_attach_fragments(row) if len(row) > 1 else row for row in map(_without_leaders, rows)]
+    return [
+        row
+        if len(row) == 1 or _is_tabular(row, rows[max(at - 2, 0) : at] + rows[at + 1 : at + 3])
+        else [joined(in_reading_order(row))]
+        for at, row in enumerate(rows)
+    ]
+
+
+def _without_leaders(row: Row) -> Row:
+    """Dots that lead the eye to a number part two cells."""
+    text = row[0].text
+    if "....." not in text and ". . . . ." not in text:
+        return row
+    line = row[0]
+    pitch = (line.right - line.left) / len(text)
+    label, *rest = _LEADER.split(text)
+    style = line.bottom, line.size, line.bold, line.order
+    cells = [Line(label, line.left, line.top, line.left + len(label) * pitch, *style)] if label else []
+    if value := " ".join(rest).strip():
+        cells.append(Line(value, line.right - len(value) * pitch, line.top, line.right, *style))
+    return cells + row[1:] or row
+
+
+def _attach_fragments(row: Row) -> Row:
+    """Bullets, clause numbers, currency signs and closing brackets are set apart from what they belong to."""
+    cells = [row[0]]
+    for line in row[1:]:
+        before = cells[-1]
+        sign = before.text[-2:] in (" $", " €", " £") and line.text[0] in "0123456789(—–-"
+        if sign:  # it stands nearer to the column before than to its own number
+            line.text = f"{before.text[-1]} {line.text}"
+            before.text, before.right = before.text[:-2], before.right - before.size
+            cells.append(line)
+        elif line.text in _SUFFIXES:
+            cells[-1] = joined([before, line], "")
+        elif before.text in _CURRENCIES or line.left - before.right < 0.4 * line.size:
+            cells[-1] = joined(in_reading_order([before, line]))
+        else:
+            cells.append(line)
+    numbered = MARKER.fullmatch(cells[0].text) or (len(cells) == 2 and CLAUSE.fullmatch(cells[0].text))
+    if numbered and len(cells) > 1 and not is_figure(cells[1].text):
+        return [joined(cells[:2]), *cells[2:]]
+    return cells
+
+
+def _is_tabular(row: Row, neighbours: list[Row]) -> bool:
+    if any(after.left - before.right > 2.5 * after.size for before, after in pairwise(row)):
+        return True
+    if len(row) > 3 and 2 * sum(cell.text[0].islower() for cell in row) > len(row):
+        return False
+    left, right = row[0].left, row[-1].right
+    if any(len(o) == 1 and abs(o[0].left - left) < 1 and abs(o[0].right - right) < 2 for o in neighbours):
+        return False  # a loose line of justified text
+    if len(row) > 3 and any(len(other) == len(row) for other in neighbours):
+        return True
+    others = [cell for other in neighbours if len(other) > 1 for cell in other]
+    lined_up = sum(any(line_up(cell, other) for other in others) for cell in row[1:])
+    return 2 * lined_up >= len(row)
+
+
+def line_up(one: Line, other: Line) -> bool:
+    left, right = one.left - other.left, one.right - other.right
+    # Justified lines all end at the same place, so right edges count for short cells only.
+    return abs(left) < 1 or abs(left + right) < 2 or (abs(right) < 4 and len(one.text) < 16 > len(other.text))
 
 
 @dataclass(slots=True)

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, islice, zip_longest
 
+from rag.reading.blocks import join_cells
 from rag.reading.parts import MAX_HEADER_ROWS, Part, one_line
-from rag.reading.rows import join_cells
 
 Row = list[str]
 

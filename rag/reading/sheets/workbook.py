@@ -14,8 +14,13 @@ from python_calamine import CalamineError, CalamineWorkbook
 from rag.errors import ReadError
 from rag.reading.blocks import Progress, Reading
 from rag.reading.detect import protected
-from rag.reading.office.convert import TooComplex, office_document, plain_text
-from rag.reading.office.document import comment_parts, picture_warnings
+from rag.reading.office.document import (
+    TooComplex,
+    comment_parts,
+    office_document,
+    picture_warnings,
+    plain_text,
+)
 from rag.reading.office.odf import TABLE, odf_content, paragraphs, take_comments
 from rag.reading.office.package import Package, attribute, drawn_text, open_ole, open_package, stream
 from rag.reading.parts import MAX_REPEATED_CELL_CHARS, Part, one_line, to_blocks

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from rag.library.documents import public_status
-from rag.reading.blocks import SECTION_SEPARATOR
-from rag.reading.pdf.usable import name_pages
+from rag.reading.blocks import SECTION_SEPARATOR, name_pages
 from rag.text.wording import count
 from rag.tools.summaries.subjects import Portion
 from rag.types import Passage

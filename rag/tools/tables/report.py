@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from rag.grounding.citations import Grounded
-from rag.reading.blocks import SECTION_SEPARATOR
+from rag.reading.blocks import SECTION_SEPARATOR, join_cells
 from rag.reading.parts import one_line
-from rag.reading.rows import join_cells
 from rag.text.markdown import escape
 from rag.tools.base import EvidenceList
 from rag.tools.tables.database import QueryResult

@@ -8,8 +8,7 @@ from decimal import Decimal
 from functools import cached_property
 from itertools import groupby
 
-from rag.reading.blocks import SECTION_SEPARATOR, Reading
-from rag.reading.rows import split_cells
+from rag.reading.blocks import SECTION_SEPARATOR, Reading, split_cells
 from rag.text.language import word_set
 from rag.text.wording import count
 from rag.tools.tables import words

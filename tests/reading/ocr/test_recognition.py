@@ -7,9 +7,8 @@ import pypdfium2 as pdfium
 import pytest
 from PIL import Image, ImageDraw
 
-from rag.reading.ocr.models import Letter, OcrModels, Strip
 from rag.reading.ocr.reader import read_scans, sift
-from rag.reading.ocr.sight import Sighting, split_line
+from rag.reading.ocr.recognition import Letter, OcrLine, OcrModels, Strip, split_line
 from tests.support.pdfs import draw_pdf, draw_scan, photograph, scanned, write, write_table
 
 FERRY = (
@@ -45,7 +44,9 @@ def notice(canvas):
     write(canvas, ORCHARD, y=write(canvas, FERRY, y=y) - 6)
 
 
-@pytest.mark.parametrize("degrees", [0, 4, -9, 90, 180, 272])
+@pytest.mark.parametrize(
+    "degrees", [4, 90, 180, *(pytest.param(more, marks=pytest.mark.slow) for more in (0, -9, 272))]
+)
 def test_a_page_is_read_whichever_way_it_lies(read, degrees):
     page = photograph(notice).crop((0, 0, 1020, 420))
     reading = read(page.rotate(degrees, Image.Resampling.BICUBIC, expand=True, fillcolor="white"))
@@ -151,13 +152,13 @@ def test_ink_that_the_model_passes_over_counts_as_lost():
 
 
 def test_a_doubtful_figure_is_reported_and_a_doubtful_mark_is_not():
-    line, mark = Sighting("Total assets", 1.0, Strip(0, 0, 400, 20, 0)), Strip(500, 0, 30, 20, 0)
-    assert sift([line, Sighting("98", 0.75, mark)]) == ([line], "partial")
-    assert sift([line, Sighting("S", 0.9, mark)]) == ([line], None)
+    line, mark = OcrLine("Total assets", 1.0, Strip(0, 0, 400, 20, 0)), Strip(500, 0, 30, 20, 0)
+    assert sift([line, OcrLine("98", 0.75, mark)]) == ([line], "partial")
+    assert sift([line, OcrLine("S", 0.9, mark)]) == ([line], None)
 
 
 def test_a_language_with_letters_that_the_model_lacks_is_reported():
-    assert sift([Sighting("Vé đưc bán trên tàu", 1.0, Strip(0, 0, 400, 20, 0))])[1] == "partial"
+    assert sift([OcrLine("Vé đưc bán trên tàu", 1.0, Strip(0, 0, 400, 20, 0))])[1] == "partial"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="priorities have other numbers there")
@@ -165,7 +166,7 @@ def test_it_runs_at_low_priority_without_telemetry_or_a_downloader(tmp_path):
     Image.new("L", (40, 40)).save(path := tmp_path / "a.png")
     code = (
         "import os, sys, pathlib; os.environ.pop('ORT_DISABLE_TELEMETRY', 0)\n"
-        "from rag.reading.ocr import recognize; assert 'onnxruntime' not in sys.modules\n"
+        "from rag.reading.ocr.reader import recognize; assert 'onnxruntime' not in sys.modules\n"
         "recognize(pathlib.Path(sys.argv[1]), [1], float)\n"
         "print(os.nice(0) >= 10, os.environ['ORT_DISABLE_TELEMETRY'], 'rapidocr' in sys.modules)"
     )

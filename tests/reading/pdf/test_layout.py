@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rag.reading.pdf import read_pdf
 from rag.reading.pdf.layout import lay_out
 from rag.reading.pdf.lines import Line, TextPage
+from rag.reading.pdf.reader import read_pdf
 from tests.support.pdfs import draw_pdf, make_pdf, write
 
 PROSE = (

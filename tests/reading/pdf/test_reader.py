@@ -6,7 +6,8 @@ import pytest
 from reportlab.lib.pdfencrypt import StandardEncryption
 
 from rag.errors import ReadError
-from rag.reading.pdf import read_pdf, reader
+from rag.reading.pdf import reader
+from rag.reading.pdf.reader import read_pdf
 from tests.support.pdfs import draw_pdf, draw_scan, make_mapped_pdf, make_pdf, write
 
 

@@ -2,7 +2,7 @@ import pytest
 from reportlab.lib.styles import getSampleStyleSheet
 from reportlab.platypus import Paragraph, SimpleDocTemplate, Table
 
-from rag.reading.pdf import read_pdf
+from rag.reading.pdf.reader import read_pdf
 from tests.support.pdfs import draw_pdf, write, write_table
 
 

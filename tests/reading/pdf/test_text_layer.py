@@ -2,7 +2,7 @@ import pytest
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 
-from rag.reading.pdf import read_pdf
+from rag.reading.pdf.reader import read_pdf
 from tests.support.pdfs import draw_pdf, make_mapped_pdf, write, write_table
 
 

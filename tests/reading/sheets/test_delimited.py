@@ -4,7 +4,7 @@ import io
 import pytest
 
 from rag.reading import parts
-from rag.reading.rows import split_cells
+from rag.reading.blocks import split_cells
 
 TABLE = [
     ["Vessel", "Quay", "Fee"],

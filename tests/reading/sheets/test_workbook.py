@@ -6,7 +6,7 @@ from openpyxl import Workbook
 from openpyxl.comments import Comment
 
 from rag.errors import ReadError
-from rag.reading.rows import split_cells
+from rag.reading.blocks import split_cells
 from tests.support.files import fixture, saved, unzipped, zipped
 
 DAY = datetime.date(2024, 1, 2)

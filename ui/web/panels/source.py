@@ -3,7 +3,7 @@
 from pydantic import NonNegativeInt
 
 from rag.library.viewing.excerpts import excerpt, plain_blocks
-from rag.library.viewing.shapes import Span
+from rag.library.viewing.highlights import Span
 from rag.services import Services
 from rag.types import Source, User
 from ui.web.bridge import Json

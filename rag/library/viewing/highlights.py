@@ -1,18 +1,20 @@
-"""Finds the words of a page's text, as it was read, among the characters that the page draws.
-
-Reading drops hyphens and running headers, opens ligatures, and reorders columns and cells. So only letters
-and digits count, long runs of words are placed first, wherever they are, and a word that is left over goes
-to the free place nearest to its neighbours.
-"""
+"""Where quoted words are on a page: in the boxes that OCR kept, or among the characters that a PDF draws."""
 
 import heapq
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
+from statistics import median
+from typing import NamedTuple
 
-from rag.library.viewing.shapes import Rect, Span
+from rag.reading.blocks import Block, placed
+
+Span = tuple[int, int]  # start and end in a text
+
+SLACK = 1.5  # characters added at a cut within a line, whose letters are not equally wide
 
 SURE_RUN = 12  # letters; a shorter run may match by chance
 LOCATED_SHARE = 0.7  # of a quote's letters
@@ -20,6 +22,64 @@ OFF_LINE_COST = 40  # the far end of a row is nearer than the row below
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\s|{_UNSPACED}]+")
+
+
+class Rect(NamedTuple):
+    """y grows downwards. A highlight's edges are fractions of the page as it is displayed."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    def joined(self, other: "Rect") -> "Rect":
+        return Rect(*map(min, self[:2], other[:2]), *map(max, self[2:], other[2:]))
+
+    def turned(self, quarters: int) -> "Rect":
+        """Where it is once its page, a unit square, has been turned clockwise."""
+        rect = self
+        for _ in range(quarters % 4):
+            rect = Rect(1 - rect.bottom, rect.left, 1 - rect.top, rect.right)
+        return rect
+
+
+def within(spans: Iterable[Span], start: int, end: int) -> list[Span]:
+    """The parts of `spans` between `start` and `end`, counted from `start`, in order and without overlap."""
+    kept: list[Span] = []
+    for first, last in sorted(spans):
+        first, last = max(first - start, kept[-1][1] if kept else 0), min(last, end) - start
+        if first < last:
+            kept.append((first, last))
+    return kept
+
+
+def scan_highlights(blocks: Sequence[Block], spans: Sequence[Span]) -> list[Rect]:
+    """`blocks` are the page's, and `spans` are in their joined text."""
+    turns = _turns([Rect(*box[2:]) for block in blocks for box in block.boxes])
+    rects = []
+    for offset, block in placed(blocks):
+        for start, end, *edges in block.boxes:
+            line = block.text[start:end]
+            for span in within(spans, offset + start, offset + end):
+                rect = Rect(*edges)
+                rects.append(rect if turns is None else _part(rect.turned(-turns), line, span).turned(turns))
+    return rects
+
+
+def _turns(lines: list[Rect]) -> int | None:
+    """How the text lies on the page, from the way its lines follow each other. None if they don't tell."""
+    on_its_side = sum(line.bottom - line.top - line.right + line.left for line in lines) > 0
+    upright = [line.turned(-on_its_side) for line in lines]
+    steps = [b.top - a.top for a, b in pairwise(upright) if abs(b.top - a.top) > (a.bottom - a.top) / 2]
+    return on_its_side + (0 if median(steps) > 0 else 2) if steps else None
+
+
+def _part(rect: Rect, line: str, span: Span) -> Rect:
+    start, end = max(span[0] - SLACK, 0) / len(line), min(span[1] + SLACK, len(line)) / len(line)
+    if sum(unicodedata.bidirectional(character) in ("R", "AL") for character in line) > len(line) / 2:
+        start, end = 1 - end, 1 - start
+    width = rect.right - rect.left
+    return rect._replace(left=rect.left + start * width, right=rect.left + end * width)
 
 
 @dataclass
@@ -36,6 +96,10 @@ def find_spans(text: str, spans: Sequence[Span], drawn: str, boxes: Sequence[Rec
     """For each word in `spans`, its place in `drawn`. Empty if too little of them is there.
 
     `boxes` holds an upright box for each character of `drawn`.
+
+    Reading drops hyphens and running headers, opens ligatures, and reorders columns and cells. So only
+    letters and digits count, long runs of words are placed first, wherever they are, and a word that is
+    left over goes to the free place nearest to its neighbours.
     """
     page = _Page(drawn, boxes)
     words = list(_words(text))

@@ -14,7 +14,7 @@ class Skipped(BaseModel):
     is_fault: bool = Field(default=True, description="False if it is skipped by design, as a link is.")
 
 
-class Change(BaseModel):
+class FileChange(BaseModel):
     kind: ChangeKind = Field(description="`adopted`: the collection had this name and these bytes already.")
     name: str
     document_id: str
@@ -37,6 +37,6 @@ class Folder(BaseModel):
 
 class SyncReport(BaseModel):
     folder: Folder
-    changes: list[Change]
+    changes: list[FileChange]
     unsettled: list[str] = Field(description="Files that are still changing, or have only just gone.")
     pause: float = Field(description="Seconds to wait before looking again, for a caller that follows it.")

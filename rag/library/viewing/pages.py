@@ -1,16 +1,48 @@
-"""Where quoted words are on a PDF page that has text of its own. For the worker process."""
+"""What the viewer's worker process does: it draws a page, and finds quotes on it."""
 
+import base64
+import io
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pypdfium2 as pdfium
+from PIL.Image import Image
 
-from rag.library.viewing.alignment import find_spans
-from rag.library.viewing.shapes import Rect, Span
-from rag.reading.pdf.forms import filled_lines
+from rag.errors import ReadError
+from rag.library.viewing.highlights import Rect, Span, find_spans
+from rag.reading.detect import binary_format
+from rag.reading.image import load_page
 from rag.reading.pdf.glyphs import Glyphs, Scratch
+from rag.reading.pdf.text_layer import filled_lines
 
 WORD_GAP = 1.5  # line heights; a wider gap is left bare, since another column may lie in it
+
+
+def draw(path: Path, page: int, pixels: int) -> str:
+    encoded = io.BytesIO()
+    picture_of(path, page, pixels).save(encoded, "JPEG", quality=88, subsampling=0)
+    return base64.b64encode(encoded.getvalue()).decode()
+
+
+def locate(path: Path, page: int, text: str, spans: list[Span]) -> list[Rect] | None:
+    """None for a format whose pages cannot be drawn, such as slides."""
+    kind = binary_format(path, "")
+    if kind not in ("pdf", "image"):
+        return None
+    return pdf_highlights(path, page, text, spans) if kind == "pdf" and spans else []
+
+
+def picture_of(path: Path, number: int, pixels: int) -> Image:
+    kind = binary_format(path, "")
+    if kind == "image":
+        return load_page(path, number, pixels)
+    if kind != "pdf":
+        raise ReadError("Only PDFs and images can be drawn.")
+    with pdfium.PdfDocument(path) as document:
+        document.init_forms()
+        page = document[number - 1]
+        width, height = page.get_size()
+        return page.render(scale=(pixels / max(width * height, 1)) ** 0.5).to_pil().convert("RGB")
 
 
 def pdf_highlights(path: Path, number: int, text: str, spans: Sequence[Span]) -> list[Rect]:

@@ -8,7 +8,7 @@ WORKBOOK = "a workbook"
 PICTURES = ".png .jpg .jpeg .webp .bmp .gif .tif .tiff"
 
 FORMATS: list[Format] = [
-    BinaryFormat("pdf", "a PDF", imported("rag.reading.pdf:read_pdf"), ".pdf"),
+    BinaryFormat("pdf", "a PDF", imported("rag.reading.pdf.reader:read_pdf"), ".pdf"),
     BinaryFormat("image", "a picture", imported("rag.reading.image:read_image"), PICTURES),
     BinaryFormat("doc", DOCUMENT, imported("rag.reading.office.doc:read_doc"), ".doc .dot"),
     BinaryFormat("docx", DOCUMENT, imported("rag.reading.office.docx:read_docx"), ".docx .docm .dotx"),
