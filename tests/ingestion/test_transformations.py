@@ -2,6 +2,7 @@
 
 import io
 import re
+import sys
 import zipfile
 
 import pytest
@@ -163,13 +164,21 @@ def raises(nodes):
     return nodes
 
 
+def exits(nodes):
+    return sys.exit(2) if nodes[0].metadata["file_name"] == "bad.md" else nodes
+
+
 def forgets(nodes):
     return None if nodes[0].metadata["file_name"] == "bad.md" else nodes
 
 
 @pytest.mark.parametrize(
     ("step", "error"),
-    [(raises, "“raises” failed (ValueError: no such berth"), (forgets, "“forgets” must return a list")],
+    [
+        (raises, "“raises” failed (ValueError: no such berth"),
+        (exits, "“exits” failed (SystemExit"),
+        (forgets, "“forgets” must return a list"),
+    ],
 )
 def test_a_failure_fails_only_that_document(start, file, step, error):
     with start(step) as library:
@@ -197,6 +206,17 @@ def test_a_reindex_starts_from_the_text_as_it_was_read(start, file, monkeypatch)
     with start(Redact(pattern="Ingrid"), drop_fees) as library:
         assert library.reindex()[0].warnings == []
         assert "555-0142" in found(library) and "Ingrid" not in found(library)
+
+
+def test_a_function_is_known_by_the_values_that_it_names(start, file):
+    def without(words):
+        return lambda nodes: [node for node in nodes if words.isdisjoint(node.text.split())]
+
+    with start(without({"berth", "crane"})) as library:
+        library.ingest(file())
+    for words, warnings in (({"crane", "berth"}, 0), ({"crane"}, 1)):
+        with start(without(words)) as library:
+            assert len(library.documents()[0].warnings) == warnings
 
 
 def test_ingesting_a_known_archive_again_transforms_its_members(start, tmp_path):

@@ -2,12 +2,13 @@
 
 import hashlib
 import inspect
+import json
 import re
 import threading
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Self, cast
 
 from llama_index.core.schema import (
@@ -58,14 +59,31 @@ def passage_node(chunk: Chunk, document: BaseNode) -> TextNode:
 
 
 def fingerprint(transformations: Sequence[Transformation]) -> str:
-    """Of their order, source code and fields. Empty if there are none."""
-    parts = []
-    for step in transformations:
-        parts.append(str(step.to_dict() if isinstance(step, TransformComponent) else step))
-        with suppress(OSError, TypeError):  # typed at a prompt, or built in
-            parts.append(inspect.getsource(step if inspect.isroutine(step) else type(step)))
-    digest = hashlib.sha256(re.sub(" at 0x[0-9a-fA-F]{1,16}", "", repr(parts)).encode())
-    return f"+{digest.hexdigest()[:12]}" if parts else ""
+    """Of their order, source code, fields, and the values that a function names. Empty if there are none."""
+    parts: list[object] = list(transformations)
+    for step in filter(inspect.isfunction, transformations):
+        named = inspect.getclosurevars(step)
+        parts += [step.__defaults__, sorted({**named.globals, **named.nonlocals}.items())]
+    text = json.dumps(parts, default=_described, skipkeys=True)
+    return f"+{hashlib.sha256(text.encode()).hexdigest()[:12]}" if parts else ""
+
+
+def _described(value: Any) -> object:
+    """The same in every process, which a `repr` with an address or a set in it is not."""
+    if isinstance(value, TransformComponent):
+        return type(value), value.to_dict()
+    if isinstance(value, partial):
+        return value.func, value.args, value.keywords
+    if isinstance(value, re.Pattern):
+        return str(value.pattern), value.flags
+    if isinstance(value, set | frozenset):
+        return sorted(map(repr, value))
+    if not (inspect.isroutine(value) or inspect.isclass(value)):
+        return type(value)
+    try:
+        return inspect.getsource(value)
+    except (OSError, TypeError):  # typed at a prompt, or built in
+        return value.__qualname__
 
 
 class UserStep(TransformComponent):
@@ -86,7 +104,7 @@ class UserStep(TransformComponent):
             with self._lock:
                 result = self.step(nodes) if nodes else nodes
                 result = list(result) if isinstance(result, Iterator) else result
-        except Exception as error:
+        except BaseException as error:  # such as `sys.exit`, which would end the reading thread
             cause = storable(f"{type(error).__name__}: {error}"[:200])
             raise ReadError(f"The transformation “{self.name}” failed ({cause}).") from error
         if not (isinstance(result, list | tuple) and all(map(_is_passage, result))):
