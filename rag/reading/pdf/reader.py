@@ -10,10 +10,10 @@ import pypdfium2.raw as raw
 
 from rag.errors import ReadError
 from rag.reading.blocks import Progress, Reading, name_pages
-from rag.reading.pdf.glyphs import Glyphs, Scratch
+from rag.reading.pdf.glyphs import Glyphs, Scratch, filled_lines
 from rag.reading.pdf.layout import lay_out
 from rag.reading.pdf.lines import Bookmark, TextPage
-from rag.reading.pdf.text_layer import filled_lines, read_lines
+from rag.reading.pdf.text_layer import read_lines
 
 if TYPE_CHECKING:
     from PIL.Image import Image
