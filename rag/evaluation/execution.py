@@ -4,6 +4,7 @@ import asyncio
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import aclosing
+from functools import cached_property
 
 from rag import events
 from rag.chat.answering import SearchOptions
@@ -15,11 +16,12 @@ from rag.evaluation.context import EvaluationContext
 from rag.evaluation.planning import CHANGED, check_can_run, quoted_by
 from rag.evaluation.types import Attempt, Case, Setup, Stage
 from rag.evaluation.versions import digest
-from rag.jobs import UNFINISHED, BackgroundJob
+from rag.jobs import CLOSED, UNFINISHED, BackgroundJob
 from rag.library.ingestion.chunker import Chunking
 from rag.library.ingestion.pipeline import chunker_version
 from rag.models.providers.base import ChatModel
 from rag.reading import READER_VERSION
+from rag.settings import Settings
 from rag.text.wording import count
 from rag.tools import prompts
 from rag.tools.base import Progress
@@ -47,10 +49,12 @@ class Execution(BackgroundJob):
         self._on_end = on_end
         self._user = User(record.owner_id)
         self._configuration = self._setup.configuration
-        self._settings = changed(context.settings, self._configuration.model_dump(include=set(INDEX_FIELDS)))
-        self._mode = self._configuration.mode or "mix"
         self._documents: dict[str, Held] = {}
         self._corpus = context.live
+
+    @cached_property
+    def _settings(self) -> Settings:
+        return changed(self._context.settings, self._configuration.model_dump(include=set(INDEX_FIELDS)))
 
     @property
     def _collection(self) -> str | None:
@@ -63,6 +67,8 @@ class Execution(BackgroundJob):
         if not found:  # it went with its account
             raise Conflict(CHANGED)
         self._record = found[0]
+        if self._record.status not in UNFINISHED:  # another process on a shared library has interrupted it
+            raise Unavailable(self._record.error or CLOSED)
         check_can_run(self._context.catalog, self._record)
 
     def save(self) -> None:
@@ -75,28 +81,23 @@ class Execution(BackgroundJob):
             self._runs.change(self.id, UNFINISHED, **state)
 
     async def run(self) -> None:
-        self._documents = self._runs.documents(self.id)
+        context, self._documents = self._context, self._runs.documents(self.id)
         self.say("Loading the search models")
         await asyncio.to_thread(self._open)
         await asyncio.to_thread(self._load_models)
-        if self._corpus is not self._context.live:
+        if self._corpus is not context.live:
             for name, held in self._documents.items():
                 if not held.member:
                     await asyncio.to_thread(self._add, name, held.sha256)
         records = await self._indexed()
-        resolve = self._context.providers.resolve
-        model = await resolve(
-            self._user, self._configuration.provider, self._configuration.model, self._configuration.passages
-        )
-        wanted = self._setup.judge
-        judge = await resolve(self._user, wanted.provider, wanted.model) if wanted else None
+        tried, wanted = self._configuration, self._setup.judge
+        model = await context.providers.resolve(self._user, tried.provider, tried.model, tried.passages)
+        judge = await context.providers.resolve(self._user, wanted.provider, wanted.model) if wanted else None
         self._describe(records, model)
-        usual = self._context.settings
-        options = SearchOptions(self._mode, self._configuration.passages, usual.multi_query, usual.hyde)
+        usual = context.settings
+        options = SearchOptions(tried.mode or "mix", tried.passages, usual.multi_query, usual.hyde)
         # The product's own, but without second opinions, which would send every answer to another model.
-        chat = Chat(
-            self._corpus.tools, self._context.conversations, self._context.providers, lambda _: options
-        )
+        chat = Chat(self._corpus.tools, context.conversations, context.providers, lambda _user: options)
         cases = self._runs.cases(self.id)
         # Errors come last, so that questions which always fail cannot keep a resumed run from the others.
         left = [case for case in cases if not case.grade]
@@ -245,9 +246,8 @@ class Execution(BackgroundJob):
 
     def _retrieve(self, case: Case, scope: Sequence[str]) -> list[Passage]:
         records = self._corpus.library.scope(self._user, self._collection, scope)
-        found = self._corpus.search.within(
-            records, case.question, metrics.DEPTH, case.history, mode=self._mode
-        )
+        mode = self._configuration.mode or "mix"
+        found = self._corpus.search.within(records, case.question, metrics.DEPTH, case.history, mode=mode)
         return [*found.passages]
 
     async def _answer(self, chat: Chat, case: Case, scope: list[str]) -> Attempt:

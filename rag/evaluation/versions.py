@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 
 from pydantic_core import to_jsonable_python
@@ -19,6 +20,7 @@ def snapshot(hashes: Mapping[str, str]) -> str:
     return digest(dict(hashes))
 
 
+@cache
 def code(*packages: str) -> str:
     """Of Footnote's own source, so that no result is reused after a change to what made it."""
     folders = [(PRODUCT / package).resolve(strict=True) for package in packages]

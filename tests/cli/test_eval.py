@@ -1,9 +1,16 @@
 import io
+import json
+import signal
+import sys
 from typing import get_args
 
 import pytest
 
-from rag.types import Route, SearchMode
+from rag.services import Services
+from rag.types import LOCAL_USER, Route, SearchMode
+from tests.support.evaluating import ended
+from tests.support.waiting import eventually
+from tests.support.wire import Reply
 from ui.cli import options
 
 
@@ -63,6 +70,38 @@ def test_saved_evaluations_drafts_and_modes(stocked, rag, wire, questions, monke
 
     questions.write_text("question\nOne?\nTwo?,extra\n")
     assert "questions.csv, line 3" in rag("eval", "run", questions).err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX signal")
+def test_ctrl_c_keeps_the_questions_drafted_so_far(stocked, spawn, wire, tmp_path):
+    def reply(request):
+        wire.default = Reply("Question: What", ending="hang")
+        passage = json.loads(request["messages"][-1]["content"])["text"]
+        return f"Question: How does it end?\nAnswer: {' '.join(passage.split()[-2:])}"
+
+    wire.default, made = reply, tmp_path / "made.jsonl"
+    heed = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    process = spawn("eval", "make", "--provider", "ollama", "-o", made, **heed)
+    eventually(lambda: len(wire.requests) == 2)
+    process.send_signal(signal.SIGINT)
+    assert b"Made 1 question." in process.communicate(timeout=60)[1]
+    assert (process.returncode, json.loads(made.read_text())["question"]) == (130, "How does it end?")
+    assert wire.disconnected.wait(30)
+
+
+@pytest.mark.slow
+def test_a_killed_run_asks_only_what_it_had_not_stored(spawn, wire, notes, questions, settings, encoders):
+    wire.reply("It costs $12 [1].")
+    wire.reply("It begins", ending="hang")
+    process = spawn("eval", "run", questions, "--docs", notes, "--provider", "ollama")
+    eventually(lambda: len(wire.requests) == 2)
+    process.kill()
+    process.wait()
+    with Services(settings, encoders) as services:
+        (run,) = services.evaluations.runs(LOCAL_USER)
+        assert (run.status, run.finished) == ("interrupted", 1)
+        run = ended(services.evaluations, services.evaluations.resume(LOCAL_USER, run.id))
+        assert (run.status, run.error, len(wire.requests)) == ("done", None, run.questions + 1)
 
 
 @pytest.mark.parametrize(

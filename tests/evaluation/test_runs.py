@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 
 from rag.errors import Conflict, InvalidInput, NotFound
+from rag.evaluation.execution import Execution
 from rag.evaluation.types import Case, EvidenceLabel, Judge, Price, RunPlan
 from rag.library.ingestion import pipeline
 from rag.retrieval.search import Search
@@ -166,10 +167,21 @@ async def test_another_embedder_is_tried_beside_the_library(services, stocked, w
 async def test_a_run_waits_for_a_rate_limit_and_can_be_stopped(stocked, wire, evaluations, evaluate):
     wire.fail(429, retry_after=60)
     (run,) = await evaluations.start(USER, RunPlan(questions=CASES))
-    eventually(lambda: "Trying again" in (evaluations.run(USER, run.id).activity or ""))
+    eventually(lambda: "Trying again" in (evaluations.record(USER, run.id).activity or ""))
     assert evaluations.stop(USER, run.id).status == "interrupted"
 
     wire.fail(429, retry_after=3600)
     run = ended(evaluations, evaluations.resume(USER, run.id))
     assert (run.status, run.errors, len(wire.requests)) == ("interrupted", 1, 2)
     assert "rate limit" in run.error
+
+
+async def test_runs_that_another_process_has_interrupted_ask_nothing_more(
+    services, stocked, wire, evaluations
+):
+    wire.reply("It begins", ending="hang")
+    await evaluations.start(USER, RunPlan(questions=CASES, configurations=[{}, {"passages": 1}]))
+    eventually(lambda: wire.requests)
+    services.library._catalog.evaluation_runs.interrupt_all("Another began.")
+    eventually(lambda: not services.jobs.is_busy(Execution))
+    assert ([run.error for run in evaluations.runs(USER)], len(wire.requests)) == (["Another began."] * 2, 1)

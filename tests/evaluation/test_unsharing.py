@@ -30,7 +30,8 @@ def ben(services, stocked, share):
 
 async def test_a_run_on_its_own_copy_ends_with_the_share(evaluations, wire, ben, share):
     def reaches(status):
-        return eventually(lambda: (now := evaluations.run(ben, run.id)).status == status and now, 30)
+        eventually(lambda: evaluations.record(ben, run.id).status == status, 30)
+        return evaluations.run(ben, run.id)
 
     wire.reply(FEE)
     wire.reply("The hives", ending="hang")

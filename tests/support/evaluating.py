@@ -1,6 +1,7 @@
 """Two documents, questions on them, and a scripted model that knows the answers."""
 
 from rag.evaluation.types import Case, EvidenceLabel
+from rag.jobs import UNFINISHED
 from rag.types import LOCAL_USER
 from tests.support.waiting import eventually
 
@@ -28,11 +29,9 @@ def knowing(request):
 
 
 def ended(evaluations, run):
-    def probe():
-        now = evaluations.run(LOCAL_USER, run.id)
-        return now if now.status not in ("queued", "running") else None
-
-    return eventually(probe)
+    # The bare record: working out the figures at each look would slow the run down.
+    eventually(lambda: evaluations.record(LOCAL_USER, run.id).status not in UNFINISHED)
+    return evaluations.run(LOCAL_USER, run.id)
 
 
 def files_holding(folder, text):

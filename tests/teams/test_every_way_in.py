@@ -45,9 +45,11 @@ NOT_REACHED = re.compile("bad value|There is no|Only |Footnote failed|Field requ
 class Belongings:
     def __init__(self, services, wire, folder):
         self.services, self.wire, self.folder = services, wire, folder
+        self.answer = self.run = None
         make_pdf(folder / f"{IN_HER_DOCUMENT}.pdf", [f"A mooring at {IN_HER_DOCUMENT} costs $12."])
 
     def renew(self):
+        """The answer and the run are slow to make, so they stay while they are whole."""
         services, evaluations = self.services, self.services.evaluations
         if "colleague" not in (each.name for each in services.accounts.all(ADA)):
             join(services, "colleague")  # since the first account has guards of its own
@@ -55,14 +57,24 @@ class Belongings:
         services.folders.sync(ADA, folder.id, bring_back=folder.left_out)
         eventually(lambda: all(each.status == "ready" for each in services.library.documents(ADA, "Deals")))
         document = next(each for each in services.library.documents(ADA, "Deals") if each.pages).id
-        answer = asyncio.run(ask(services, QUESTION, collection="Deals", provider="quotes"))
+        answer, held = self.answer, {each.id: each.collection for each in services.conversations.list(ADA)}
+        if (
+            not answer
+            or held.get(answer.conversation_id) != "Deals"
+            or answer.sources[0].document_id != document
+        ):
+            answer = asyncio.run(ask(services, QUESTION, collection="Deals", provider="quotes"))
+            self.answer, self.run = answer, None
         conversation, message = answer.conversation_id, answer.message_id
         services.conversations.rename(ADA, conversation, ONLY_HERS)
         evaluations.marks.mark(ADA, conversation, message, right=True)
         plan = RunPlan(
             name=ONLY_HERS, questions=CASES, collection="Deals", configurations=[{"provider": "quotes"}]
         )
-        run = ended(evaluations, asyncio.run(evaluations.start(ADA, plan))[0]).id
+        promoted = {each.run_id for each in evaluations.promotion.log(ADA) if each.action == "approved"}
+        if self.run not in {each.id for each in evaluations.runs(ADA)} - promoted:
+            self.run = ended(evaluations, asyncio.run(evaluations.start(ADA, plan))[0]).id
+        run = self.run
         decision = evaluations.promotion.reject(ADA, run, ONLY_HERS).id
         saved, token = evaluations.saved.save(ADA, plan).id, services.tokens.add(ADA, ONLY_HERS).id
         draft = asyncio.run(evaluations.drafts.start(ADA, "Deals", 1, "compatible", MODEL)).id

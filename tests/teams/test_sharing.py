@@ -133,7 +133,7 @@ async def test_a_member_evaluates_but_changes_nothing_that_is_everyones(services
 
     async def finished(**wanted):
         (run,) = await evaluations.start(ben, plan(**wanted))
-        eventually(lambda: evaluations.run(ben, run.id).status == "done")
+        eventually(lambda: evaluations.record(ben, run.id).status == "done")
         return run.id
 
     with pytest.raises(Forbidden):

@@ -55,9 +55,7 @@ def _drafted(client: Client, args: Namespace, collection: str | None) -> list[An
     wanted = {"collection": collection, "count": args.count, "provider": provider, "model": model}
     path = f"/rag/eval/drafts/{client.post('/rag/eval/drafts', json=wanted)['id']}"
     try:
-        _wait_for(
-            client, [path], lambda now: Bar(now["activity"] or "Waiting", now["drafted"] / now["count"])
-        )
+        _wait_for(client, [path])
     except KeyboardInterrupt:
         if made := client.post(f"{path}/stop")["questions"]:
             _write_questions(args, made)
@@ -113,7 +111,7 @@ def _follow(client: Client, started: Sequence[dict[str, Any]], args: Namespace) 
     """Waits for the runs, prints their figures, and gives the exit code."""
     ids = [each["id"] for each in started]
     try:
-        _wait_for(client, [_route(run_id) for run_id in ids], _run_bar)
+        _wait_for(client, [_route(run_id) for run_id in ids])
     except KeyboardInterrupt:
         for run_id in reversed(ids):
             if client.post(f"{_route(run_id)}/stop")["status"] == "interrupted":
@@ -148,20 +146,18 @@ def _complaints(ended: Run, thresholds: Sequence[tuple[str, float]]) -> Iterator
             yield f"{name} is {figure.value:.3f}, which is under {least:g}."
 
 
-def _run_bar(now: dict[str, Any]) -> Bar:
-    return Bar(f"{now['label']}: {now['activity'] or 'Waiting'}", now["finished"] / now["questions"])
-
-
-def _wait_for(client: Client, paths: Sequence[str], progress: Callable[[dict[str, Any]], Bar]) -> None:
-    """Follows the jobs at these routes to their ends."""
+def _wait_for(client: Client, paths: Sequence[str]) -> None:
+    """Follows the runs or drafts at these routes to their ends."""
     told = time.monotonic()
     with watching_models(client) as bars:
         for path in paths:
             while (now := client.get(path))["status"] in UNFINISHED:
-                bars.show("job", {path: (bar := progress(now))})
+                label = ": ".join(filter(None, [now.get("label"), now["activity"] or "Waiting"]))
+                done, wanted = ("drafted", "count") if "drafted" in now else ("finished", "questions")
+                bars.show("job", {path: Bar(label, now[done] / now[wanted])})
                 if not bars.visible and time.monotonic() - told > REMARK_SECONDS:
                     told = time.monotonic()
-                    output.remark(bar.label)
+                    output.remark(label)
                 # A run's figures take time to work out, which would show in its own timings.
                 time.sleep(POLL_SECONDS + min(now.get("finished", 0) / 20, 3))
 
@@ -283,30 +279,19 @@ def _price(name: str, input: str, output: str) -> Price:
 
 
 def decide(client: Client, args: Namespace) -> None:
-    _send(client, args, f"{_route(args.run)}/{args.action}", {"why": args.why})
-
-
-def rollback(client: Client, args: Namespace) -> None:
-    _send(client, args, "/rag/eval/rollback", {"why": args.why, "decision_id": args.decision})
+    if args.action == "rollback":
+        path, body = "/rag/eval/rollback", {"why": args.why, "decision_id": args.decision}
+    else:
+        path, body = f"{_route(args.run)}/{args.action}", {"why": args.why}
+    made = client.post(path, json=body, repeatable=False)
+    lines = [f"{printing.DECIDED[made['action']]}: {made['label']}.", *made["notices"]]
+    output.either(args.json, made, "\n".join(lines))
 
 
 def log(client: Client, args: Namespace) -> None:
     listing = client.get("/rag/eval/decisions")
-    _list(
-        args,
-        listing,
-        printing.decision_rows(listing["decisions"]),
-        "Nothing has been promoted or rejected yet.",
-    )
-
-
-def _send(client: Client, args: Namespace, path: str, body: dict[str, Any]) -> None:
-    made = client.post(path, json=body, repeatable=False)
-    output.either(
-        args.json,
-        made,
-        "\n".join([f"{printing.DECIDED[made['action']]}: {made['label']}.", *made["notices"]]),
-    )
+    empty = "Nothing has been promoted or rejected yet."
+    _list(args, listing, printing.decision_rows(listing["decisions"]), empty)
 
 
 def save(client: Client, args: Namespace) -> None:
@@ -355,8 +340,7 @@ def _line(kept: Saved) -> str:
 
 ACTIONS: dict[str, Callable[[Client, Namespace], int | None]] = {
     **{each.__name__: each for each in (run, resume, make, show, compare, export, delete, prices)},
-    **{each.__name__: each for each in (rollback, log, save, saved, rerun, webhook, forget)},
+    **{each.__name__: each for each in (log, save, saved, rerun, webhook, forget)},
     "list": list_runs,
-    "promote": decide,
-    "reject": decide,
+    **dict.fromkeys(("promote", "reject", "rollback"), decide),
 }
