@@ -54,10 +54,10 @@ def serve(
 
 
 @contextmanager
-def background_api(services: Services) -> Iterator[str]:
-    """The API alone, on a free port, for as long as the block lasts. Gives its address."""
+def background_api(services: Services, app: FastAPI | None = None) -> Iterator[str]:
+    """The API alone, or else `app`, on a free port for as long as the block lasts. Gives its address."""
     with _listen("127.0.0.1", 0) as listener:
-        server = _server(create_api(services))
+        server = _server(app or create_api(services))
         thread = threading.Thread(target=server.run, args=[[listener]], name="api", daemon=True)
         thread.start()
         url = _announce(services, listener)

@@ -200,7 +200,7 @@ def test_a_stranger_gets_only_the_probes_and_the_sign_in_form(app):
     assert ("Sign in" in client.get("/").text, "gradio" in client.get("/").text) == (True, False)
     assert "gradio" in client.get("/", headers=signed).text
     assert len(ways) > 120
-    hidden = {"/sign-in", "/sign-out", "/openapi.json"}
+    hidden = {"/sign-in", "/sign-out", "/openapi.json", "/gradio_api/upload"}
     assert {route.path_format for route in iter_route_contexts(client.app.routes) if route.methods} == {
         *hidden,
         *client.app.openapi()["paths"],
@@ -223,7 +223,7 @@ def test_a_reader_gets_her_documents_and_nothing_else(app):
     replies = [(name, reply.text) for name, _, reply in walk(app, headers)]
     assert [name for name, text in replies if ONLY_HERS in text] == []
     reading = {name for name, text in replies if IN_HER_DOCUMENT in text}
-    assert {"POST /rag/search", "POST /v1/chat/completions", "show_document", "write"} <= reading
+    assert {"POST /rag/search", "POST /v1/chat/completions", "show_document", "write", "ask"} <= reading
 
 
 def test_her_tabs_stream_is_not_given_to_another_who_names_it(app):

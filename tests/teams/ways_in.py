@@ -97,7 +97,12 @@ def _page_events(client, panels, headers):
     groups = dict.fromkeys(group for made in panels for group in made.args[1:])
     functions = [action for group in groups for action in bridge.actions_of(group)]
     functions += [stream for made in panels for stream in made.kwargs.values()]
-    assert {function.__name__ for function in functions} == owners.keys() | streams.keys()
+    named = client.get("/gradio_api/info", headers=headers).json()["named_endpoints"]
+    endpoints = {name.removeprefix("/"): each["parameters"] for name, each in named.items()}
+    assert {function.__name__ for function in functions} == owners.keys() | streams.keys() - endpoints.keys()
+    for name, parameters in endpoints.items():
+        names = [each["parameter_name"] for each in parameters]
+        yield WayIn(name, names[:1], names[1:], partial(_predict, client, streams[name], names))
     for function in functions:
         name, (_, *parameters) = function.__name__, inspect.signature(function).parameters.values()
         call = (
@@ -133,3 +138,22 @@ def _stream(client, index, arguments, headers):
     events = [json.loads(line.removeprefix("data: ")) for line in text.splitlines() if line]
     (last,) = (event["output"]["data"][0] for event in events if event["msg"] == "process_completed")
     return Reply(text, error=last.get("error") or last.get("state", {}).get("error"))
+
+
+def _predict(client, index, names, arguments, headers):
+    """As gradio_client does."""
+    if "files" in arguments:
+        sent = client.post(
+            "/gradio_api/upload", files={"files": ("a.txt", arguments["files"])}, headers=headers
+        )
+        if sent.is_error:
+            return Reply(sent.text, sent.status_code, sent.text)
+        arguments = arguments | {"files": sent.json()}
+    body = {"data": [arguments.get(name) for name in names], "fn_index": index, "session_hash": uuid4().hex}
+    response = client.post("/gradio_api/queue/join", json=body, headers=headers)
+    if response.is_error:
+        return Reply(response.text, response.status_code, response.text)
+    text = client.get(f"/gradio_api/queue/data?session_hash={body['session_hash']}", headers=headers).text
+    events = [json.loads(line.removeprefix("data: ")) for line in text.splitlines() if line]
+    (last,) = (event["output"] for event in events if event["msg"] == "process_completed")
+    return Reply(text, error=last.get("error"))

@@ -36,7 +36,8 @@ def test_the_page_names_no_other_host_and_cannot_be_framed(client):
 
 def test_gradios_file_routes_are_closed(client):
     for method, path in [
-        ("POST", "/gradio_api/upload"),
+        ("GET", "/gradio_api/upload_progress"),
+        ("POST", "/gradio_api/call/upload"),
         ("GET", "/gradio_api/file=README.md"),
         ("GET", "/gradio_api/proxy=nothing"),
         ("GET", "/gradio_api/runs"),

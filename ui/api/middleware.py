@@ -22,8 +22,9 @@ from storage.errors import StorageError
 from ui.api.errors import failure_response, refusal
 
 MAX_REQUEST_MB = 16  # of anything but an upload, which alone is not held in memory
-LIBRARY_UPLOAD = "/rag/documents"
-UPLOADS = (LIBRARY_UPLOAD, "/rag/eval/files")
+GRADIO_UPLOAD = "/gradio_api/upload"
+LIBRARY_UPLOADS = ("/rag/documents", GRADIO_UPLOAD)
+UPLOADS = (*LIBRARY_UPLOADS, "/rag/eval/files")
 PASSWORDS = ("password", "current")  # only ever hashed, and must match to the character
 # As JSON's escapes, as UTF-8 would spell a surrogate, or hidden in UTF-16.
 _SUSPECT = re.compile(rb"\\u(0000|[dD][89a-fA-F])|\xed[\xa0-\xbf]|\0")
@@ -58,7 +59,7 @@ class RequestLimits:
     def _no_room(self, path: str, size: int) -> Response | None:
         try:
             self._services.library.check_disk(size)
-            if path == LIBRARY_UPLOAD:
+            if path in LIBRARY_UPLOADS:
                 self._services.library.check_room()
         except (Busy, StorageError) as error:
             return failure_response(error)

@@ -74,7 +74,7 @@ def _server_function(action: Callable[..., Any]) -> Callable[..., Any]:
                 return {"result": await checked(user, **arguments)}
             return {"result": await asyncio.to_thread(checked, user, **arguments)}
         except Exception as error:
-            return {"error": _explain(error)}
+            return {"error": explain(error)}
 
     call.__name__ = action.__name__
     return call
@@ -84,39 +84,46 @@ def _event_handler(stream: Callable[..., AsyncGenerator[Json, None]]) -> Callabl
     checked = validate_call(stream)
 
     async def handle(event: gr.EventData, request: gr.Request) -> AsyncGenerator[Json, None]:
-        """Each value is the whole state, since the browser may skip some. Gradio sends only what changed."""
-        message: Json = {"ticket": event.ticket}
-        changed = asyncio.Event()
-
-        async def read() -> None:
-            try:
-                async with aclosing(checked(acting_user(request), **event.arguments)) as states:
-                    async for state in states:
-                        message["state"] = state
-                        changed.set()
-            except Exception as error:
-                message["error"] = _explain(error)
-            message["finished"] = True
-            changed.set()
-
-        reader = asyncio.create_task(read())
-        try:
-            for beat in itertools.count():
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(changed.wait(), HEARTBEAT_SECONDS)
-                changed.clear()
-                sent = message | {"beat": beat}
-                yield sent
-                if "finished" in sent:
-                    return
-        finally:
-            reader.cancel()
+        beats = itertools.count()  # Gradio sends only what has changed
+        async with aclosing(follow(lambda: checked(acting_user(request), **event.arguments))) as messages:
+            async for message in messages:
+                yield message | {"ticket": event.ticket, "beat": next(beats)}
 
     return handle
 
 
-def _explain(error: Exception) -> str:
+async def follow(start: Callable[[], AsyncGenerator[Json, None]]) -> AsyncGenerator[Json, None]:
+    """The latest `state`, at each change or heartbeat. At the end also `finished`, and any `error`."""
+    message: Json = {}
+    changed = asyncio.Event()
+
+    async def read() -> None:
+        try:
+            async with aclosing(start()) as states:
+                async for state in states:
+                    message["state"] = state
+                    changed.set()
+        except Exception as error:
+            message["error"] = explain(error)
+        message["finished"] = True
+        changed.set()
+
+    reader = asyncio.create_task(read())
+    try:
+        sent: Json = {}
+        while "finished" not in sent:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(changed.wait(), HEARTBEAT_SECONDS)
+            changed.clear()
+            yield (sent := dict(message))
+    finally:
+        reader.cancel()
+
+
+def explain(error: Exception) -> str:
     if not isinstance(error, ValidationError):
         return to_failure(error).message
     fault = error.errors()[0]  # never its input, which may be a key
-    return f"The page sent a bad value for {'.'.join(map(str, fault['loc']))}. {fault['msg']}."
+    return (
+        f"The call has a bad value for {'.'.join(map(str, fault['loc'])) or 'an argument'}. {fault['msg']}."
+    )

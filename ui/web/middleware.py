@@ -3,6 +3,7 @@
 import json
 import re
 import secrets
+from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
@@ -14,10 +15,10 @@ from ui.api.access import user_of
 from ui.api.middleware import replaying
 from ui.web.templating import render
 
-# All that the page uses. Gradio's other routes store uploads, serve files and fetch other hosts' URLs.
+# All that the page and gradio_client use. Gradio's other routes serve files and fetch other hosts' URLs.
 OPEN_ROUTES = re.compile(
     r"/|/config/?|/theme\.css|/(assets|static)/.+"
-    r"|/gradio_api/(queue/join|queue/data|component_server/?|heartbeat/\w+|info/?|app_id)"
+    r"|/gradio_api/(queue/join|queue/data|cancel|component_server/?|heartbeat/\w+|info/?|app_id)"
 )
 GRADIO_BRANDING = re.compile(r'<meta\s+(property="og:|name="twitter:)[^>]*>|<link rel="manifest"[^>]*>')
 # For a page in a frame, which this never is. It would be fetched from outside a proxy's sub-path.
@@ -92,7 +93,7 @@ class OwnTabs:
         path = scope.get("path", "")
         if path.startswith("/gradio_api/"):
             mark = user_of(scope).id + "_"
-            if path.endswith("/queue/join"):
+            if path.endswith(("/queue/join", "/cancel")):
                 receive = await _with_marked_body(scope, receive, mark)
             elif path.endswith("/queue/data"):
                 tab = dict(parse_qsl(scope["query_string"].decode("latin-1"))).get(TAB, "")
@@ -104,8 +105,13 @@ class OwnTabs:
 
 async def _with_marked_body(scope: Scope, receive: Receive, mark: str) -> Receive:
     try:
-        event = await Request(scope, receive).json()
+        event = json.loads(await Request(scope, receive).body(), object_hook=_without_files)
         body = json.dumps(event | {TAB: mark + event[TAB]}).encode()
     except (ValueError, TypeError, KeyError):
         body = b"{}"  # which Gradio refuses
     return replaying(body, receive)
+
+
+def _without_files(value: dict[str, Any]) -> Any:
+    """Gradio would copy or download what a file's `path` names. As plain text it can only be a ticket."""
+    return value["path"] if {"path", "meta"} <= value.keys() else value

@@ -11,6 +11,7 @@ from starlette.staticfiles import StaticFiles
 from rag.services import Services
 from ui.web import sign_in
 from ui.web.bridge import panel
+from ui.web.endpoints import Inbox, add_endpoints
 from ui.web.middleware import AlwaysRevalidate, OwnTabs, PageShell
 from ui.web.panels.conversations import ConversationActions
 from ui.web.panels.evaluate import DecidingActions, PlanningActions, RunActions
@@ -28,11 +29,13 @@ def mount_page(app: FastAPI, services: Services) -> FastAPI:
     """Call it last: Gradio takes every path that has no route yet."""
     # Some of Gradio's reporting looks only at the variable, not at `analytics_enabled`.
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+    inbox = Inbox(services.settings.max_upload_mb)
+    app.include_router(inbox.router)
     app.include_router(sign_in.router)
     app.mount("/ui", AlwaysRevalidate(StaticFiles(directory=STATIC)))
     return gr.mount_gradio_app(
         app,
-        build_blocks(services),
+        _blocks(services, inbox),
         path="/",
         app_kwargs={"middleware": [Middleware(PageShell), Middleware(OwnTabs)]},
         theme=gr.themes.Base(font=["system-ui"], font_mono=["monospace"]),
@@ -46,7 +49,7 @@ def mount_page(app: FastAPI, services: Services) -> FastAPI:
     )
 
 
-def build_blocks(services: Services) -> gr.Blocks:
+def _blocks(services: Services, inbox: Inbox) -> gr.Blocks:
     """Nothing here is a user's data: Gradio sends one layout to everyone, and each panel fills itself."""
     chats, library = ConversationActions(services), LibraryActions(services)
     runs, deciding = RunActions(services), DecidingActions(services)
@@ -55,6 +58,7 @@ def build_blocks(services: Services) -> gr.Blocks:
         gr.Blocks(title="Footnote", analytics_enabled=False, fill_width=True) as blocks,
         gr.Row(elem_id="footnote"),
     ):
+        add_endpoints(services, inbox)
         panel("frame")
         panel("reviewer", ReviewerActions(services))
         with gr.Column(elem_id="sidebar", min_width=0):
