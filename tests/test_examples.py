@@ -61,6 +61,10 @@ def test_multi_turn(run, wire):
     assert "For how long may I borrow a ladder?" in str(wire.requests[-1]["messages"])
 
 
+def test_the_gradio_example_is_short():
+    assert len((EXAMPLES / "gradio_chat.py").read_text().splitlines()) < 50
+
+
 @pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.name)
 def test_an_example_uses_only_the_public_api(example):
     imports = [node for node in ast.walk(ast.parse(example.read_text())) if isinstance(node, ast.ImportFrom)]

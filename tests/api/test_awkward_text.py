@@ -223,7 +223,8 @@ def api(services, add, wire, tmp_path):
         yield api
 
 
-def test_no_field_breaks_a_route_or_the_library(api, services, caplog):
+@pytest.mark.parametrize("rounds", [1, pytest.param(ROUNDS, marks=pytest.mark.slow)], ids=["short", "long"])
+def test_no_field_breaks_a_route_or_the_library(api, services, caplog, rounds):
     faults, sent, accepted = [], [], set()
 
     def check(method, path, operation, values, field=""):
@@ -237,7 +238,7 @@ def test_no_field_breaks_a_route_or_the_library(api, services, caplog):
 
     @seed(7)
     @hypothesis_settings(
-        max_examples=ROUNDS,
+        max_examples=rounds,
         phases=[Phase.generate],
         deadline=None,
         database=None,
@@ -254,7 +255,7 @@ def test_no_field_breaks_a_route_or_the_library(api, services, caplog):
                 check(method, path, operation, values, field)
 
     send_to_all()
-    assert sent[0] == [FIRST] and len(sent) == ROUNDS
+    assert sent[0] == [FIRST] and len(sent) == rounds
     client = api.client
     eventually(
         lambda: {"queued", "running"}.isdisjoint(

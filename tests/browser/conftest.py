@@ -1,4 +1,4 @@
-"""One server for the folder, and one browser for a file. Each test gets a collection of its own."""
+"""One server and one browser for the folder. Each test gets a collection of its own."""
 
 from contextlib import ExitStack
 from urllib.parse import urlsplit
@@ -32,14 +32,14 @@ class SharedServer(ExitStack):
         self.process.wait()
 
 
-# Module scope, since Playwright's sync API holds this thread's event loop, which async tests need.
-@pytest.fixture(scope="module")
+# Not for the session, since Playwright's sync API holds this thread's event loop, which async tests need.
+@pytest.fixture(scope="package")
 def browser():
     with chromium() as browser:
         yield browser
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def context(browser):
     """Shared, so that Gradio's scripts are fetched and compiled once."""
     permissions = ["clipboard-read", "clipboard-write"]
@@ -57,6 +57,7 @@ def shared_wire():
 def wire(shared_wire):
     shared_wire.disconnected.clear()
     shared_wire.requests.clear()
+    shared_wire._script.clear()  # what a failed test left would fail the next
     shared_wire.models = {MODEL: {}}
     shared_wire.list_failure = None
     return shared_wire
@@ -77,10 +78,12 @@ def open_tab(context, server, wire):
     httpx.post(
         f"{server.url}/rag/documents", data={"collection": collection}, files={"files": ("fees.txt", FEES)}
     ).raise_for_status()
-    tabs = []
+    tabs, spare = [], context.pages  # a new page costs twice as much as a used one
 
     def open_tab(**query):
-        tabs.append(tab := Tab(context, server.url, collection=collection, **query))
+        tabs.append(
+            tab := Tab(context, server.url, spare.pop() if spare else None, collection=collection, **query)
+        )
         if tab.page.get_by_label("Provider").input_value() != "compatible":
             tab.page.get_by_label("Provider").select_option("compatible")
         tab.wait_until_ready(1)
@@ -88,9 +91,8 @@ def open_tab(context, server, wire):
 
     yield open_tab
     faults = [fault for tab in tabs for fault in tab.faults]
-    for page in context.pages:
-        page.evaluate("localStorage.clear()")
-        page.close()
+    for tab in tabs:
+        tab.leave()
     assert faults == []
 
 

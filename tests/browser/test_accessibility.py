@@ -21,4 +21,5 @@ def test_axe_finds_nothing_in_the_chat_a_source_or_a_form(tab, wire):
     assert violations(tab.page, "light", 390) == []
 
     tab.page.evaluate("document.querySelector('#chat').append(document.createElement('input'))")
-    assert "label" in dict(violations(tab.page, "light", 390))  # so axe does run under the content policy
+    found = Axe().run(tab.page, options={"runOnly": ["label"]}).response["violations"]
+    assert [each["id"] for each in found] == ["label"]  # so axe does run under the content policy

@@ -56,6 +56,7 @@ def test_stop_and_leaving_end_the_request_and_keep_what_was_written(tab, wire):
     for leave in (tab.button("Stop").click, tab.reload):
         wire.disconnected.clear()
         wire.reply("The fee is", ending="hang")
+        tab.wait_for_answer()  # the model is stopped before the page hears of it
         tab.send("And the mooring fee again?")
         expect(tab.turns.last.locator(".status")).to_have_text("")
         leave()

@@ -9,7 +9,7 @@ from rag.settings import Settings
 from rag.types import LOCAL_USER
 from tests.support.browser import Tab
 from tests.support.embedding_wire import EmbeddingWire
-from tests.support.server import running_server
+from tests.support.server import page_server
 from tests.support.waiting import settled
 
 
@@ -19,9 +19,9 @@ def test_the_page_filters_documents_rebuilds_the_index_and_says_where_text_goes(
             name, text = f"berth {number}.{'txt' if number else 'md'}", f"Berth {number} is for boats."
             settled(services, services.library.add(LOCAL_USER, name, io.BytesIO(text.encode())).id)
     with EmbeddingWire() as wire:
-        environment = {name.upper(): value for name, value in wire.embedder_settings("openai").items()}
-        with running_server(tmp_path, environment) as server, browser.new_context() as context:
-            tab = Tab(context, server.url)
+        settings = Settings(data_dir=tmp_path, **wire.embedder_settings("openai"))
+        with Services(settings) as services, page_server(services) as url, browser.new_context() as context:
+            tab = Tab(context, url)
             picker, count = tab.page.locator(".provider-picker"), tab.page.locator(".tick-all label")
             expect(picker).to_contain_text("every document and question is sent to 127.0.0.1")
             expect(picker).not_to_contain_text("stays on this computer")
@@ -30,7 +30,7 @@ def test_the_page_filters_documents_rebuilds_the_index_and_says_where_text_goes(
             expect(tab.page.locator(".outdated")).to_have_count(0)
             tab.wait_until_ready(9)
             assert "Berth 8 is for boats." in wire.embedded
-            assert httpx.post(f"{server.url}/rag/reindex").json() == {"queued": 0}
+            assert httpx.post(f"{url}/rag/reindex").json() == {"queued": 0}
 
             tab.button("Filter by type or date").click()
             tab.page.get_by_label("File type").select_option("md")

@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 from tests.support.browser import Tab
 from tests.support.nginx import nginx_in_front_of
-from tests.support.server import running_server
-from tests.support.teams import PASSWORD, bearer
+from tests.support.server import page_server
+from tests.support.teams import PASSWORD, bearer, hash_cheaply
 
 FEES = b"The mooring fee at Pebble Harbour is $5 a night."
 UPLOAD = """() => {
@@ -24,15 +24,19 @@ def sign_in(page, name, password=PASSWORD):
     page.get_by_role("button", name="Sign in").click()
 
 
-def test_two_people_share_a_collection_behind_a_proxy(browser, tmp_path):
+def test_two_people_share_a_collection_behind_a_proxy(browser, services, settings):
+    hash_cheaply(services)
     with (
-        running_server(tmp_path, {"LLM_PROVIDER": "quotes"}) as server,
-        nginx_in_front_of(server.url) as url,
+        page_server(services) as direct,
+        nginx_in_front_of(direct) as url,
         browser.new_context(reduced_motion="reduce") as context,
     ):
         for name in ("ada", "ben"):
-            holder, account = bearer((tmp_path / "pass").read_text()), {"name": name, "password": PASSWORD}
-            httpx.post(f"{server.url}/rag/users", json=account, headers=holder).raise_for_status()
+            holder, account = (
+                bearer((settings.data_dir / "pass").read_text()),
+                {"name": name, "password": PASSWORD},
+            )
+            httpx.post(f"{direct}/rag/users", json=account, headers=holder).raise_for_status()
         door = context.new_page()
         door.goto(url)
         sign_in(door, "ada", "a wrong one")

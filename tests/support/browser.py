@@ -38,14 +38,19 @@ def chromium():
 
 
 class Tab:
-    def __init__(self, context, url, **query):
+    def __init__(self, context, url, page=None, **query):
         self.url = url
         self.faults = []
-        self.page = page = context.new_page()
+        self.page = page = page or context.new_page()
         page.set_default_timeout(PATIENCE)
-        page.on("console", lambda message: message.type == "error" and self.faults.append(message.text))
-        page.on("pageerror", lambda error: self.faults.append(str(error)))
-        page.on("request", self._check_host)
+        self._size = page.viewport_size
+        self._listeners = {
+            "console": lambda message: message.type == "error" and self.faults.append(message.text),
+            "pageerror": lambda error: self.faults.append(str(error)),
+            "request": self._check_host,
+        }
+        for event, listener in self._listeners.items():
+            page.on(event, listener)
         self.question = page.get_by_role("textbox", name="Question", exact=True)
         self.turns = page.locator(".turn")
         self.answer = page.locator(".turn:last-child > .answer")
@@ -59,6 +64,16 @@ class Tab:
     def _check_host(self, request):
         if not request.url.startswith((f"{self.url}/", f"blob:{self.url}/", "data:")):
             self.faults.append(f"Request to another host: {request.url}")
+
+    def leave(self):
+        """Makes the page as good as new. It stays on the site, to keep its process and compiled scripts."""
+        for event, listener in self._listeners.items():
+            self.page.remove_listener(event, listener)
+        self.page.unroute_all(behavior="ignoreErrors")
+        self.page.goto(f"{self.url}/ui/icons/chevron.svg")
+        self.page.evaluate("localStorage.clear(); sessionStorage.clear()")
+        self.page.set_viewport_size(self._size)
+        self.page.emulate_media(color_scheme="light")
 
     def wait_until_loaded(self):
         expect(self.page.get_by_label("Provider")).to_be_visible()

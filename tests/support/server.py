@@ -1,4 +1,4 @@
-"""A real `python app.py` process."""
+"""A real `python app.py` process, or the same app in this one."""
 
 import os
 import re
@@ -14,6 +14,8 @@ import httpx
 
 from rag.settings import Settings
 from tests.support.waiting import eventually
+from ui.api.app import create_api
+from ui.server import background_api
 
 ROOT = Path(__file__).parents[2]
 # Ours, and never listening, so that it stands for an Ollama that is down.
@@ -69,3 +71,12 @@ def running_server(data_dir, environment=None, port=0):
                 process.wait(30)
             except subprocess.TimeoutExpired:
                 process.kill()
+
+
+@contextmanager
+def page_server(services):
+    """Gives the address. It spares a process's imports and models."""
+    from ui.web.page import mount_page  # Gradio is slow to import
+
+    with background_api(services, mount_page(create_api(services), services)) as url:
+        yield url

@@ -16,13 +16,11 @@ from rag.settings import Settings
 from rag.teams.sharing import Share
 from rag.types import LOCAL_USER
 from tests.support.files import zipped
+from tests.support.server import page_server
 from tests.support.teams import bearer, hash_cheaply, join
 from tests.support.waiting import eventually
 from tests.support.wire import WireServer
-from ui.api.app import create_api
-from ui.server import background_api
 from ui.web import endpoints
-from ui.web.page import mount_page
 
 FEE, QUESTION = "The mooring fee is $5 a night.", "What is the mooring fee?"
 SPILLS = 1_500_000  # bytes: too many for Starlette to keep in memory
@@ -39,7 +37,7 @@ def started(folder, encoders):
         settings = Settings(data_dir=folder / "data", max_upload_mb=2, **wire.settings("compatible"))
         with (
             Services(settings, encoders) as services,
-            background_api(services, mount_page(create_api(services), services)) as url,
+            page_server(services) as url,
         ):
             yield SimpleNamespace(url=url, services=services, wire=wire, temporary=temporary)
 

@@ -1,4 +1,5 @@
 import io
+import re
 
 import pytest
 from fastapi.testclient import TestClient
@@ -32,6 +33,15 @@ def test_the_page_names_no_other_host_and_cannot_be_framed(client):
     config = client.get("/config").json()
     assert not config["analytics_enabled"]
     assert not config["run_history"]
+
+
+def test_only_files_whose_address_changes_with_them_are_kept_by_the_browser(client):
+    addresses = re.findall(r'(?:src|href)="(?:\./)?((?:ui|assets)/[^"]+)"', client.get("/").text)
+    policies = {each: client.get(each).raise_for_status().headers["cache-control"] for each in addresses}
+    kept = {each for each, policy in policies.items() if "immutable" in policy}
+    assert kept == {each for each in addresses if each.endswith((".js", ".css"))} and len(kept) > 15
+    assert policies["ui/manifest.json"] == "no-cache"
+    assert "cache-control" not in client.get("assets/missing.js").headers
 
 
 def test_gradios_file_routes_are_closed(client):

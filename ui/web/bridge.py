@@ -13,12 +13,12 @@ from pydantic import ValidationError, validate_call
 from rag.events import to_failure
 from rag.types import User
 from ui.api.access import user_of
-from ui.web.templating import render
+from ui.web.templating import render, static_address
 
 Json = dict[str, Any]
 
 LOAD_SCRIPT = """
-import(new URL("ui/js/bridge.js", document.baseURI))
+import(new URL("%s/js/bridge.js", document.baseURI))
     .then((bridge) => bridge.connect("%s", {element, server, trigger, props, watch}));
 """
 # Gradio notices a closed tab only between two values, and never tells a script that the server has gone.
@@ -40,7 +40,7 @@ def panel(
     """
     component = gr.HTML(
         html_template=render(f"panels/{name}.html"),
-        js_on_load=LOAD_SCRIPT % name,
+        js_on_load=LOAD_SCRIPT % (static_address(), name),
         server_functions=[_server_function(action) for group in groups for action in actions_of(group)],
         apply_default_css=False,
         elem_classes="panel",

@@ -6,10 +6,11 @@ import secrets
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
+from starlette.datastructures import MutableHeaders
 from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ui.api.access import user_of
 from ui.api.middleware import replaying
@@ -24,6 +25,7 @@ GRADIO_BRANDING = re.compile(r'<meta\s+(property="og:|name="twitter:)[^>]*>|<lin
 # For a page in a frame, which this never is. It would be fetched from outside a proxy's sub-path.
 # Not linear: it sees only Gradio's own page.
 FRAME_RESIZER = re.compile(r"<script>(?:(?!</script>).)*iframeResizer\.contentWindow.*?</script>", re.DOTALL)
+FOR_EVER = "private, max-age=31536000, immutable"
 TAB = "session_hash"
 
 
@@ -44,11 +46,10 @@ class PageShell:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = scope.get("path", "").removeprefix(scope.get("root_path", ""))
         app = self.app
-        if scope["type"] == "http":
-            # Compressing takes longer than sending on loopback, and the index must stay readable below.
-            scope["headers"] = [pair for pair in scope["headers"] if pair[0] != b"accept-encoding"]
         if scope["type"] == "http" and path == "/":
             app = self.index
+        elif path.startswith("/assets/"):  # their names hold a hash
+            app = cached(app, FOR_EVER)
         elif scope["type"] == "http" and not OPEN_ROUTES.fullmatch(path):
             app = JSONResponse({"error": {"type": "not_found", "message": "There is no such route."}}, 404)
         await app(scope, receive, send)
@@ -74,13 +75,18 @@ async def _dress_index(request: Request, call_next: RequestResponseEndpoint) -> 
     )
 
 
-class AlwaysRevalidate(BaseHTTPMiddleware):
-    """Without it a browser guesses how long scripts stay fresh, and runs old ones after an upgrade."""
+def cached(app: ASGIApp, policy: str) -> ASGIApp:
+    """Without a policy a browser guesses how long files stay fresh, and runs old scripts after an upgrade."""
 
-    async def dispatch(self, request: Request, call_next: RequestResponseEndpoint) -> Response:
-        response = await call_next(request)
-        response.headers["Cache-Control"] = "no-cache"
-        return response
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        async def labelled(message: Message) -> None:
+            if message.get("status") in (200, 304):
+                MutableHeaders(scope=message)["Cache-Control"] = policy
+            await send(message)
+
+        await app(scope, receive, labelled)
+
+    return serve
 
 
 class OwnTabs:

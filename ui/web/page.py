@@ -1,7 +1,7 @@
 """The page: library on the left, chat or Evaluate in the middle, source on the right."""
 
 import os
-from pathlib import Path
+import sys
 
 import gradio as gr
 from fastapi import FastAPI
@@ -12,7 +12,7 @@ from rag.services import Services
 from ui.web import sign_in
 from ui.web.bridge import panel
 from ui.web.endpoints import Inbox, add_endpoints
-from ui.web.middleware import AlwaysRevalidate, OwnTabs, PageShell
+from ui.web.middleware import FOR_EVER, OwnTabs, PageShell, cached
 from ui.web.panels.conversations import ConversationActions
 from ui.web.panels.evaluate import DecidingActions, PlanningActions, RunActions
 from ui.web.panels.library import FolderActions, LibraryActions, WelcomeActions
@@ -21,18 +21,20 @@ from ui.web.panels.reviewer import ReviewerActions
 from ui.web.panels.source import SourceActions
 from ui.web.panels.team import TeamActions
 from ui.web.panels.transcript import Answering
-
-STATIC = Path(__file__).parent / "static"
+from ui.web.templating import STATIC, static_address
 
 
 def mount_page(app: FastAPI, services: Services) -> FastAPI:
     """Call it last: Gradio takes every path that has no route yet."""
     # Some of Gradio's reporting looks only at the variable, not at `analytics_enabled`.
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+    # Or it would put its record of calls through pandas after each one, for a monitoring page that is off.
+    os.environ["GRADIO_ANALYTICS_CACHE_FREQUENCY"] = str(sys.maxsize)
     inbox = Inbox(services.settings.max_upload_mb)
     app.include_router(inbox.router)
     app.include_router(sign_in.router)
-    app.mount("/ui", AlwaysRevalidate(StaticFiles(directory=STATIC)))
+    app.mount(f"/{static_address()}", cached(StaticFiles(directory=STATIC), FOR_EVER))
+    app.mount("/ui", cached(StaticFiles(directory=STATIC), "no-cache"))
     return gr.mount_gradio_app(
         app,
         _blocks(services, inbox),

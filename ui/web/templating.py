@@ -1,7 +1,9 @@
 """HTML comes only from templates/, where every value is escaped."""
 
+import hashlib
 import re
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -9,6 +11,8 @@ from markupsafe import Markup, escape
 
 from rag.text.wording import count
 from rag.types import Route, SearchMode
+
+STATIC = Path(__file__).parent / "static"
 
 
 class Option(NamedTuple):
@@ -53,6 +57,13 @@ def commands(message: str) -> Markup:
 
 
 @cache
+def static_address() -> str:
+    """Of the scripts and styles. It changes with them, so a browser need not ask for each at every load."""
+    files = sorted([*STATIC.glob("js/*"), *STATIC.glob("css/*"), *STATIC.glob("icons/*")])
+    return "ui/" + hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
+
+
+@cache
 def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("ui.web"),
@@ -62,6 +73,6 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals.update(icon=icon, count=count, routes=ROUTES, modes=MODES)
+    environment.globals.update(icon=icon, count=count, routes=ROUTES, modes=MODES, static=static_address())
     environment.filters["commands"] = commands
     return environment

@@ -1,0 +1,1 @@
+"""A package, so that one browser can last for just these tests."""
