@@ -1,13 +1,42 @@
+import io
 import json
+import re
+from http.client import HTTPConnection
 
 import httpx
 import pytest
 
+from rag.services import Services
+from rag.settings import Settings
+from rag.types import LOCAL_USER
 from tests.support.texts import LEASE
-from tests.support.waiting import eventually
+from tests.support.waiting import eventually, settled
+from tests.support.wire import WireServer
 from ui.api import streaming
+from ui.server import background_api
 
 RENT = {"question": "What is the monthly rent?"}
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory, encoders):
+    with WireServer() as wire:
+        settings = Settings(data_dir=tmp_path_factory.mktemp("data"), **wire.settings("ollama"))
+        with Services(settings, encoders) as services, background_api(services) as url:
+            settled(services, services.library.add(LOCAL_USER, "lease.md", io.BytesIO(LEASE.encode())).id)
+            with httpx.Client(base_url=url, timeout=60, trust_env=False) as http:
+                yield http, wire
+
+
+@pytest.fixture
+def http(served):
+    return served[0]
+
+
+@pytest.fixture
+def wire(served):
+    served[1].forget()
+    return served[1]
 
 
 def parse(stream):
@@ -42,8 +71,7 @@ def test_a_document_from_upload_to_removal(http):
     assert states() == {"empty.txt": "failed"}
 
 
-def test_query_stream_and_stored_conversation_agree(http, add, wire):
-    add("lease.md", LEASE)
+def test_query_stream_and_stored_conversation_agree(http, wire):
     wire.default = "The monthly rent\u2028is 2,400 euros [1]."
     whole = http.post("/rag/query", json=RENT).json()
     events = parse(http.post("/rag/stream", json=RENT).text)
@@ -55,26 +83,31 @@ def test_query_stream_and_stored_conversation_agree(http, add, wire):
     assert http.get(f"/rag/conversations/{conversation}").json()["messages"][1]["sources"] == done["sources"]
 
 
-def test_a_silent_stream_has_heartbeats_and_leaving_it_stops_the_provider(http, add, wire, monkeypatch):
+def test_a_stream_is_plain_lines_that_no_proxy_holds_back(http):
+    reply = http.post("/rag/stream", json=RENT)
+    assert re.fullmatch(r"(event: \w+\ndata: \{[^\r\n]+\}\n\n|: heartbeat\n\n)+", reply.text)
+    assert reply.headers["content-type"].startswith("text/event-stream")
+    assert (reply.headers["cache-control"], reply.headers["x-accel-buffering"]) == ("no-store", "no")
+
+
+def test_a_silent_stream_has_heartbeats_and_leaving_it_stops_the_provider(http, wire, monkeypatch):
     monkeypatch.setattr(streaming, "HEARTBEAT_SECONDS", 0.05)
-    add("lease.md", LEASE)
     wire.reply("", ending="hang")
     with http.stream("POST", "/rag/stream", json=RENT) as reply:
         assert any(line == ": heartbeat" and wire.requests for line in reply.iter_lines())
     assert wire.disconnected.wait(30)
 
 
-def test_leaving_a_query_stops_the_provider(http, add, wire):
-    add("lease.md", LEASE)
-    http.post("/rag/query", json=RENT)  # loads the provider's library
+def test_leaving_a_query_stops_the_provider(http, wire):
     wire.reply("", ending="hang")
-    with pytest.raises(httpx.ReadTimeout):
-        http.post("/rag/query", json=RENT, timeout=3)
+    connection = HTTPConnection(http.base_url.host, http.base_url.port)
+    connection.request("POST", "/rag/query", json.dumps(RENT), {"Content-Type": "application/json"})
+    eventually(lambda: wire.requests)
+    connection.close()
     assert wire.disconnected.wait(30)
 
 
-def test_a_dead_stream_gives_its_partial_text(http, add, wire):
-    add("lease.md", LEASE)
+def test_a_dead_stream_gives_its_partial_text(http, wire):
     wire.reply("Half", ending="cut")
     reply = http.post("/rag/query", json=RENT)
     assert reply.status_code == 502 and reply.json()["partial"]["answer"] == "Half"

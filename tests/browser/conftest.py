@@ -55,9 +55,7 @@ def shared_wire():
 
 @pytest.fixture
 def wire(shared_wire):
-    shared_wire.disconnected.clear()
-    shared_wire.requests.clear()
-    shared_wire._script.clear()  # what a failed test left would fail the next
+    shared_wire.forget()
     shared_wire.models = {MODEL: {}}
     shared_wire.list_failure = None
     return shared_wire

@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import subprocess
@@ -8,10 +9,17 @@ import pytest
 
 from rag.services import Services
 from rag.settings import Settings
+from rag.types import LOCAL_USER
 from tests.support.server import ROOT, clean_environment
+from tests.support.waiting import settled
 from tests.support.wire import WireServer
 from ui.cli.main import main
 from ui.server import background_api
+
+NOTES = {
+    "boats/mooring.md": "# Moorings\n\nA mooring costs $12 a night.\n",
+    "bees.txt": "The hives are inspected every ninth day in summer.\n",
+}
 
 
 @dataclass
@@ -24,17 +32,43 @@ class Ran:
         return json.loads(self.out)
 
 
-@pytest.fixture
-def wire():
+def app_settings(folder, wire):
+    """Every provider is the loopback server, and has a key."""
+    keys = {f"{name}_api_key": "key-of-the-app" for name in ("groq", "openai")}
+    return Settings(data_dir=folder / "data", **wire.settings("quotes"), **keys)
+
+
+@pytest.fixture(scope="module")
+def shared_wire():
     with WireServer() as server:
         yield server
 
 
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory, shared_wire, encoders):
+    """Like `stocked`, for the tests that change neither its documents nor its choices."""
+    settings = app_settings(tmp_path_factory.mktemp("shared"), shared_wire)
+    with Services(settings, encoders) as services, background_api(services):
+        for name, text in NOTES.items():
+            settled(services, services.library.add(LOCAL_USER, name, io.BytesIO(text.encode())).id)
+        yield services
+
+
 @pytest.fixture
-def settings(tmp_path, wire):
-    """The running app's. Every provider is the loopback server, and has a key."""
-    keys = {f"{name}_api_key": "key-of-the-app" for name in ("groq", "openai")}
-    return Settings(data_dir=tmp_path / "data", **wire.settings("quotes"), **keys)
+def wire(request, shared_wire):
+    if "shared" in request.fixturenames:
+        shared_wire.forget()
+        yield shared_wire
+    else:
+        with WireServer() as server:
+            yield server
+
+
+@pytest.fixture
+def settings(request, tmp_path, wire):
+    """The running app's."""
+    is_shared = "shared" in request.fixturenames
+    return request.getfixturevalue("shared").settings if is_shared else app_settings(tmp_path, wire)
 
 
 @pytest.fixture
@@ -89,8 +123,8 @@ def spawn(environment, tmp_path):
 def notes(tmp_path):
     folder = tmp_path / "notes"
     (folder / "boats").mkdir(parents=True)
-    (folder / "boats" / "mooring.md").write_text("# Moorings\n\nA mooring costs $12 a night.\n")
-    (folder / "bees.txt").write_text("The hives are inspected every ninth day in summer.\n")
+    for name, text in NOTES.items():
+        (folder / name).write_text(text)
     return folder
 
 

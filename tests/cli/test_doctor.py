@@ -17,7 +17,7 @@ def checks(ran):
     return {check["name"]: (check["status"], check["detail"]) for check in ran.json()["checks"]}
 
 
-def test_a_sound_set_up_passes_and_no_cloud_provider_is_contacted(stocked, rag, wire):
+def test_a_sound_set_up_passes_and_no_cloud_provider_is_contacted(shared, rag, wire):
     ran = rag("doctor", "--json")
     found = checks(ran)
     assert (ran.code, ran.json()["ok"]) == (0, True)
@@ -29,7 +29,7 @@ def test_a_sound_set_up_passes_and_no_cloud_provider_is_contacted(stocked, rag, 
     assert "key-of-the-app" not in ran.out
 
 
-def test_the_chosen_cloud_provider_is_asked_for_its_models_only(app, rag, wire):
+def test_the_chosen_cloud_provider_is_asked_for_its_models_only(shared, rag, wire):
     ran = rag("doctor", "--json", LLM_PROVIDER="groq", GROQ_MODEL=MODEL)
     status, detail = checks(ran)["Provider: groq"]
     assert status == "ok" and "sent to Groq" in detail
@@ -44,7 +44,7 @@ def test_the_chosen_cloud_provider_is_asked_for_its_models_only(app, rag, wire):
         ({"LLM_PROVIDER": "ollama", "OLLAMA_MODEL": "absent:1b"}, "ollama pull absent:1b"),
     ],
 )
-def test_a_chosen_provider_that_cannot_answer_is_a_problem(app, rag, variables, cure):
+def test_a_chosen_provider_that_cannot_answer_is_a_problem(shared, rag, variables, cure):
     ran = rag("doctor", **variables)
     (problem,) = (line for line in ran.out.splitlines() if line.startswith("problem"))
     assert ran.code == 1 and cure in problem

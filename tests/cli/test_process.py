@@ -44,7 +44,7 @@ def terminal():
 
 
 @posix_only
-def test_in_a_terminal_the_answer_streams_as_text_and_is_then_mended(stocked, spawn, wire, terminal):
+def test_in_a_terminal_the_answer_streams_as_text_and_is_then_mended(shared, spawn, wire, terminal):
     gate = threading.Event()
     wire.reply(
         ["Odd [/red] \x1b]0;title\x07 text.\n\nA mooring costs twelve ", "dollars a night ", gate, "[1][99]."]
@@ -60,13 +60,13 @@ def test_in_a_terminal_the_answer_streams_as_text_and_is_then_mended(stocked, sp
 
 
 @pytest.fixture
-def downloading(stocked, monkeypatch):
+def downloading(shared, monkeypatch):
     """Searches wait, as for a first download, until the event is set."""
-    arrived, search = threading.Event(), stocked.search.within
+    arrived, search = threading.Event(), shared.search.within
     status = ModelStatus("embedder", "maker/[small]", "downloading", 0.42, "")
-    monkeypatch.setattr(stocked.encoders, "status", lambda: [status])
+    monkeypatch.setattr(shared.encoders, "status", lambda: [status])
     monkeypatch.setattr(
-        stocked.search, "within", lambda *given, **named: arrived.wait(60) and search(*given, **named)
+        shared.search, "within", lambda *given, **named: arrived.wait(60) and search(*given, **named)
     )
     yield arrived
     arrived.set()
@@ -96,7 +96,7 @@ def test_ingest_has_a_bar_in_a_terminal(app, spawn, notes, terminal):
 
 
 @posix_only
-def test_ctrl_c_ends_the_providers_request_without_a_traceback(stocked, spawn, wire):
+def test_ctrl_c_ends_the_providers_request_without_a_traceback(shared, spawn, wire):
     wire.reply("It begins", ending="hang")
     process = spawn(*ASK, preexec_fn=heed_ctrl_c)
     eventually(lambda: wire.requests)
@@ -137,14 +137,14 @@ def test_stopping_the_app_during_an_answer_is_quiet_there_and_reported_here(rag,
     assert (asking.returncode, server.returncode) == (1, 0)
 
 
-def test_a_console_that_lacks_the_characters_still_gets_the_answer(stocked, spawn, wire):
+def test_a_console_that_lacks_the_characters_still_gets_the_answer(shared, spawn, wire):
     wire.reply("Café 日本 [1].")
     out, err = spawn(*ASK, env={"PYTHONIOENCODING": "cp1252"}).communicate(timeout=60)
     assert out.startswith(b"Caf\xe9 \\u65e5\\u672c")
     assert err == b""
 
 
-def test_a_closed_pipe_is_no_failure(stocked, spawn):
+def test_a_closed_pipe_is_no_failure(shared, spawn):
     reading, writing = os.pipe()
     os.close(reading)
     process = spawn("search", "mooring", stdout=writing)
@@ -152,7 +152,7 @@ def test_a_closed_pipe_is_no_failure(stocked, spawn):
     assert (process.communicate(timeout=60)[1], process.returncode) == (b"", 0)
 
 
-def test_through_the_app_a_command_loads_no_heavy_library_and_uses_no_proxy(stocked, spawn, wire):
+def test_through_the_app_a_command_loads_no_heavy_library_and_uses_no_proxy(shared, spawn, wire):
     proxy = {"HTTP_PROXY": wire.url, "http_proxy": wire.url, "NO_PROXY": "", "no_proxy": ""}
     out, err = spawn("ask", "mooring?", python=["-X", "importtime"], env=proxy).communicate(timeout=60)
     imported = {line.split()[-1].split(".")[0] for line in err.decode().splitlines()}

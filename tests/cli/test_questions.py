@@ -9,7 +9,7 @@ from ui.cli.arguments import build_parser
 QUESTION = "What does a mooring cost?"
 
 
-def test_search_ranks_and_narrows_and_calls_no_model(stocked, rag, wire):
+def test_search_ranks_and_narrows_and_calls_no_model(shared, rag, wire):
     ran = rag("search", QUESTION, "--size", 1, LLM_PROVIDER="openai")
     assert ran.out.startswith("1. boats/mooring.md")
     assert "$12 a night" in ran.out and "hives" not in ran.out
@@ -18,7 +18,7 @@ def test_search_ranks_and_narrows_and_calls_no_model(stocked, rag, wire):
     assert wire.calls == []
 
 
-def test_piped_output_has_the_final_answer_once_with_its_sources(stocked, rag, wire):
+def test_piped_output_has_the_final_answer_once_with_its_sources(shared, rag, wire):
     wire.reply("A mooring costs $12 a night [1][99].")
     ran = rag("ask", QUESTION, "--provider", "openai")
     assert (ran.code, ran.err) == (0, "")
@@ -27,13 +27,13 @@ def test_piped_output_has_the_final_answer_once_with_its_sources(stocked, rag, w
     assert "\n[1] boats/mooring.md" in ran.out
 
 
-def test_quotes_say_that_no_model_wrote_them(stocked, rag):
+def test_quotes_say_that_no_model_wrote_them(shared, rag):
     ran = rag("ask", QUESTION)
     assert "A mooring costs $12 a night." in ran.out
     assert "No language model wrote them" in ran.out
 
 
-def test_the_printed_id_continues_the_conversation_in_its_collection(stocked, rag, wire):
+def test_the_printed_id_continues_the_conversation_in_its_collection(shared, rag, wire):
     conversation = rag("ask", QUESTION).out.split()[-1]
     options = "--conversation", conversation, "--provider", "openai", "--json"
     answer = Answer.model_validate(rag("ask", "And for two nights?", *options, RAG_COLLECTION="Else").json())
@@ -41,7 +41,7 @@ def test_the_printed_id_continues_the_conversation_in_its_collection(stocked, ra
     assert QUESTION in str(wire.requests[-1]["messages"])
 
 
-def test_the_callers_provider_and_model_apply_in_the_running_app(stocked, rag, wire):
+def test_the_callers_provider_and_model_apply_in_the_running_app(shared, rag, wire):
     variables = {"LLM_PROVIDER": "groq", "GROQ_MODEL": "of-groq", "OPENAI_MODEL": "of-openai"}
     for options, expected in [
         ((), ("groq", "of-groq")),
@@ -59,7 +59,7 @@ def test_a_model_variable_alone_chooses_no_provider(stocked, rag, wire):
 
 
 @pytest.mark.parametrize("ending", ["truncated", "refused", "dropped"])
-def test_an_unfinished_answer_is_printed_and_exits_1(stocked, rag, wire, ending):
+def test_an_unfinished_answer_is_printed_and_exits_1(shared, rag, wire, ending):
     wire.reply("A mooring costs", ending=ending)
     ran = rag("ask", QUESTION, "--provider", "openai")
     assert ran.code == 1
@@ -67,7 +67,7 @@ def test_an_unfinished_answer_is_printed_and_exits_1(stocked, rag, wire, ending)
     assert ran.err.startswith("rag: ") and len(ran.err.splitlines()) == 1
 
 
-def test_a_missing_key_is_named_with_whose_variables_count(stocked, rag):
+def test_a_missing_key_is_named_with_whose_variables_count(shared, rag):
     ran = rag("ask", QUESTION, "--provider", "anthropic", ANTHROPIC_API_KEY="only-the-callers")
     assert (ran.code, ran.out) == (1, "")
     assert "ANTHROPIC_API_KEY" in ran.err and "only when it starts" in ran.err
@@ -78,7 +78,7 @@ def test_an_empty_library_is_not_a_failure(app, rag):
     assert (ran.code, ran.json()["outcome"]) == (0, "not_found")
 
 
-def test_unconfirmed_statements_are_listed_with_their_reason(stocked, rag, wire):
+def test_unconfirmed_statements_are_listed_with_their_reason(shared, rag, wire):
     wire.reply("A mooring costs $12 a night. A mooring costs $15 a night. The moon is made of cheese [1].")
     out = rag("ask", QUESTION, "--provider", "openai").out
     assert "\n1 of 3 statements confirmed · 1 contradicted\n" in out
@@ -87,14 +87,14 @@ def test_unconfirmed_statements_are_listed_with_their_reason(stocked, rag, wire)
     assert "- Not confirmed: The moon is made of cheese.\n" in out
 
 
-def test_not_found_shows_the_nearest_passages(stocked, rag, wire):
+def test_not_found_shows_the_nearest_passages(shared, rag, wire):
     wire.reply("I can't find this in the documents.")
     out = rag("ask", QUESTION, "--provider", "openai").out
     assert "Nearest passages:\n- boats/mooring.md" in out and "$12 a night" in out
     assert "confirmed" not in out
 
 
-def test_filters_narrow_search_and_ask(stocked, rag):
+def test_filters_narrow_search_and_ask(shared, rag):
     def found(*options):
         return {each["document"] for each in rag("search", QUESTION, "--json", *options).json()["passages"]}
 

@@ -120,6 +120,11 @@ class WireServer:
     def fail(self, status, message=None, *, times=1, **options):
         self._script.extend([Failure(status, message, **options)] * times)
 
+    def forget(self):
+        """For the next test that shares it. What a failed one left in the script would fail that too."""
+        for record in (self.requests, self.calls, self.disconnected, self._script):
+            record.clear()
+
     def next_step(self, request):
         try:
             step = self._script.popleft()

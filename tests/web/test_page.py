@@ -7,7 +7,7 @@ from fastapi.testclient import TestClient
 from rag.types import LOCAL_USER
 from ui.api.app import create_api
 from ui.web.page import mount_page
-from ui.web.panels.library import SAMPLE_COLLECTION, LibraryActions, WelcomeActions
+from ui.web.panels.library import SAMPLE_COLLECTION, LibraryActions
 from ui.web.ticks import Tick
 
 
@@ -81,6 +81,6 @@ def test_a_long_list_is_sent_in_part_and_can_be_searched(services):
 
 
 def test_samples_leave_the_default_collection_for_the_users_own_files(services):
-    WelcomeActions(services).add_samples(LOCAL_USER)
+    LibraryActions(services).add_samples(LOCAL_USER)
     sizes = {collection.name: collection.documents for collection in services.library.collections(LOCAL_USER)}
     assert sizes == {services.settings.collection: 0, SAMPLE_COLLECTION: 3}

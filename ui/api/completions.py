@@ -35,7 +35,7 @@ class ContentPart(BaseModel):
     refusal: str | None = None
 
 
-class ChatMessage(BaseModel):
+class RequestMessage(BaseModel):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
     content: str | list[ContentPart] | None = None
 
@@ -63,7 +63,7 @@ class CompletionRequest(BaseModel):
     """Any other parameter is accepted and ignored."""
 
     model: str = Field(min_length=1, description="A collection's name.")
-    messages: list[ChatMessage]
+    messages: list[RequestMessage]
     stream: bool | None = None
     stream_options: StreamOptions | None = None
     n: int | None = Field(default=None, description="Only 1.")
@@ -138,7 +138,7 @@ class Completion(BaseModel):
     footnote: Answer = Field(description="The sources, the sentences with their verdicts, and the remarks.")
 
 
-class Reply:
+class CompletionReply:
     """To one request."""
 
     def __init__(self, model: str, include_usage: bool) -> None:
@@ -148,14 +148,12 @@ class Reply:
         self._has_begun = False
 
     def whole(self, text: str, answer: Answer) -> Completion:
-        choice = CompletionChoice(
-            message=AssistantMessage(content=text), finish_reason=FINISH_REASONS[answer.outcome]
-        )
+        message, finish = AssistantMessage(content=text), FINISH_REASONS[answer.outcome]
         return Completion(
             id=self._id,
             created=self._created,
             model=self._model,
-            choices=[choice],
+            choices=[CompletionChoice(message=message, finish_reason=finish)],
             usage=_counts(answer),
             footnote=_without_trace(answer),
         )
@@ -225,7 +223,7 @@ async def complete(
     question = asked.question()
     # First, or a mistyped name would be reported as whatever is wrong with the provider.
     await asyncio.to_thread(services.library.collection_id, user, question.collection)
-    reply = Reply(asked.model, bool(asked.stream_options and asked.stream_options.include_usage))
+    reply = CompletionReply(asked.model, bool(asked.stream_options and asked.stream_options.include_usage))
     released = release(services.chat, user, question)
     if asked.stream:
         return await event_response(request, released, reply.chunks, _refusal, begin_at_heartbeat=True)

@@ -66,44 +66,38 @@ def docs(settings: Settings, args: Namespace) -> int:
 def remove(settings: Settings, args: Namespace) -> int:
     wanted = unicodedata.normalize("NFC", args.name)
     with Client(settings) as client:
-        listed = _listed(client, [client.collection(args.collection)])
+        listed = listed_in(client, [client.collection(args.collection)])
         found = next((document for document in listed if wanted in (document.name, document.id)), None)
         if found is None:
             raise NotFound(f"There is no document “{args.name}” in this collection. `rag docs` lists them.")
         deleted = client.delete(f"/rag/documents/{found.id}?forget_quotes={args.forget_quotes}")
-    if args.json:
-        output.result_json(deleted)
-    else:
-        output.result(f"Removed {found.name} from “{found.collection}”.")
-        quotes = deleted["quotes"]
-        if quotes["answers"] and quotes["removed"]:
-            output.result(f"Removed its quotes from {_places(quotes)}.")
-        elif quotes["answers"]:
-            output.remark(f"Its text may remain in {_places(quotes)}. `rag forget` removes such quotes.")
+    quotes, words = deleted["quotes"], f"Removed {found.name} from “{found.collection}”."
+    if quotes["answers"] and quotes["removed"]:
+        words += f"\nRemoved its quotes from {_places(quotes)}."
+    output.either(args.json, deleted, words)
+    if quotes["answers"] and not (quotes["removed"] or args.json):
+        output.remark(f"Its text may remain in {_places(quotes)}. `rag forget` removes such quotes.")
     return 0
 
 
 def forget(settings: Settings, args: Namespace) -> int:
     with Client(settings) as client:
         quotes = client.delete("/rag/quotes")
-    if args.json:
-        output.result_json(quotes)
-    elif quotes["answers"]:
-        output.result(f"Removed the quotes of deleted and replaced documents from {_places(quotes)}.")
-    else:
-        output.result("No conversation quotes a deleted or replaced document.")
+    done = f"Removed the quotes of deleted and replaced documents from {_places(quotes)}."
+    nothing = "No conversation quotes a deleted or replaced document."
+    output.either(args.json, quotes, done if quotes["answers"] else nothing)
     return 0
 
 
 def reindex(settings: Settings, args: Namespace) -> int:
     with Client(settings) as client, watching_models(client) as bars:
         collections = [each["name"] for each in client.get("/rag/collections")["collections"]]
-        before = {document.id: document for document in _listed(client, collections)}
+        before = {document.id: document for document in listed_in(client, collections)}
         queued = client.post("/rag/reindex")
         # Quick work may be over before the second look.
         redone = [
             document
-            for document in _listed(client, collections)
+            for document in listed_in(client, collections)
             if document.status != "ready" or document != before.get(document.id)
         ]
         redone = wait_for(client, redone, bars)
@@ -160,7 +154,7 @@ def _failed(name: str, collection: str, why: str) -> Upload:
     return Upload(id="", name=name, collection=collection, status="failed", error=why)
 
 
-def _listed(client: Client, collections: Iterable[str | None]) -> list[Document]:
+def listed_in(client: Client, collections: Iterable[str | None]) -> list[Document]:
     listings = (client.get("/rag/documents", collection=name) for name in collections)
     return [Document.model_validate(found) for listing in listings for found in listing["documents"]]
 
@@ -170,7 +164,7 @@ def wait_for(client: Client, documents: list[Document], bars: Bars) -> list[Docu
     ids = {document.id for document in documents}  # empty for a file that was never stored
     collections = {document.collection for document in documents if document.id}
     while True:
-        now = {found.id: found for found in _listed(client, collections)}
+        now = {found.id: found for found in listed_in(client, collections)}
         latest = [
             now.get(document.id) or _failed(document.name, document.collection, "It was removed.")
             if document.id

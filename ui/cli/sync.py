@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from rag.characters import storable
 from rag.errors import FootnoteError, InvalidInput, NotFound
 from rag.library.sync.reports import FileChange, Folder, SyncReport
 from rag.settings import Settings
 from rag.text.wording import count
-from rag.types import Document
 from ui.cli import documents, output
 from ui.cli.client import Client
 from ui.cli.progress import Bar, watching_models
@@ -36,7 +36,7 @@ def sync(settings: Settings, args: Namespace) -> int:
         if args.folder is None:
             return _list(client, args)
         path = os.path.realpath(os.path.expanduser(args.folder))  # noqa: PTH111 (Path's fails on ~nobody)
-        if not _is_text(path):
+        if storable(path) != path:
             raise InvalidInput(f"The folder's path, {path!a}, is not text in this system's encoding.")
         if args.stop:
             return _stop(client, path, args)
@@ -86,7 +86,7 @@ def _once(client: Client, folder: Folder, args: Namespace) -> int:
             output.remark(f"skipped: {name}: It is still changing. The next sync takes it.")
         # Those of an interrupted sync too: without a running app, nobody else would finish them.
         taken = _taken(report.changes)
-        listed = map(Document.model_validate, _documents(client, folder))
+        listed = documents.listed_in(client, [folder.collection])
         awaited = [each for each in listed if each.id in taken or each.status not in documents.SETTLED]
         finished = documents.wait_for(client, awaited, bars)
     failed = documents.report([each for each in finished if {each.id, each.parent_id} & taken], quiet=True)
@@ -134,17 +134,13 @@ def _still_awaited(client: Client, folder: Folder, ids: set[str]) -> set[str]:
     """Tells of those that failed or have warnings."""
     if not ids:
         return ids
-    listed = [Document.model_validate(each) for each in _documents(client, folder) if each["id"] in ids]
+    listed = [each for each in documents.listed_in(client, [folder.collection]) if each.id in ids]
     documents.report([each for each in listed if each.status in documents.SETTLED], quiet=True)
     return {each.id for each in listed if each.status not in documents.SETTLED}
 
 
 def _ask(client: Client, folder: Folder, **how: bool | list[str]) -> SyncReport:
     return SyncReport.model_validate(client.post(f"/rag/folders/{folder.id}/sync", json=how))
-
-
-def _documents(client: Client, folder: Folder) -> list[dict[str, object]]:
-    return list(client.get("/rag/documents", collection=folder.collection)["documents"])
 
 
 def _taken(changes: Sequence[FileChange]) -> set[str]:
@@ -163,7 +159,3 @@ def _notes(folder: Folder) -> list[str]:
     if folder.problem:
         notes.append(f"problem: {folder.problem}" + (f" {TO_CONFIRM}" if folder.can_confirm else ""))
     return notes
-
-
-def _is_text(path: str) -> bool:
-    return not any("\ud800" <= character <= "\udfff" for character in path)

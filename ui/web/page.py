@@ -15,7 +15,7 @@ from ui.web.endpoints import Inbox, add_endpoints
 from ui.web.middleware import FOR_EVER, OwnTabs, PageShell, cached
 from ui.web.panels.conversations import ConversationActions
 from ui.web.panels.evaluate import DecidingActions, PlanningActions, RunActions
-from ui.web.panels.library import FolderActions, LibraryActions, WelcomeActions
+from ui.web.panels.library import FolderActions, LibraryActions
 from ui.web.panels.providers import ProviderActions
 from ui.web.panels.reviewer import ReviewerActions
 from ui.web.panels.source import SourceActions
@@ -72,7 +72,7 @@ def _blocks(services: Services, inbox: Inbox) -> gr.Blocks:
         with gr.Column(elem_id="chat", min_width=0):
             panel("header", chats)
             panel("evaluate", PlanningActions(services), runs, deciding)
-            panel("welcome", WelcomeActions(services))
+            panel("welcome", library)
             panel("transcript", chats, answering, stream=answering.write)
             with gr.Column(elem_id="dock", min_width=0):
                 panel("composer", deciding)
