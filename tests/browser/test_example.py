@@ -47,7 +47,7 @@ def test_attach_ask_change_the_provider_and_follow_up(browser, url, wire):
         context.route(lambda address: not address.startswith(url), lambda route: route.abort())
         page = context.new_page()
         page.goto(url)
-        box, reply = page.get_by_placeholder("Attach files"), page.get_by_test_id("bot").last
+        box, reply = page.get_by_test_id("textbox"), page.get_by_test_id("bot").last
         with page.expect_response("**/upload?*"):
             page.locator("input[type=file]").set_input_files(ROOT / "examples/sample/tool-library.md")
         expect(page.locator(".thumbnail-item")).to_be_visible()

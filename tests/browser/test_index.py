@@ -21,6 +21,7 @@ def test_the_page_filters_documents_rebuilds_the_index_and_says_where_text_goes(
     with EmbeddingWire() as wire:
         settings = Settings(data_dir=tmp_path, **wire.embedder_settings("openai"))
         with Services(settings) as services, page_server(services) as url, browser.new_context() as context:
+            services.indexer.index()  # as a server does when it starts
             tab = Tab(context, url)
             picker, count = tab.page.locator(".provider-picker"), tab.page.locator(".tick-all label")
             expect(picker).to_contain_text("every document and question is sent to 127.0.0.1")

@@ -9,11 +9,10 @@ from uuid import uuid4
 import gradio as gr
 from fastapi import APIRouter, UploadFile
 from pydantic import TypeAdapter
-from rag.library.limits import MB
 
 from rag import events
 from rag.errors import FootnoteError, InvalidInput
-from rag.library.uploads import Upload
+from rag.library.uploads import MB, Upload
 from rag.services import Services
 from rag.types import Document, Question, User
 from ui.api import documents
