@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import Self
 
 import truststore
@@ -16,6 +17,7 @@ from rag.chat.forgetting import Forgetting
 from rag.chat.reviews import Reviews
 from rag.errors import FootnoteError
 from rag.evaluation.context import Corpus, EvaluationContext
+from rag.evaluation.saved import triggered_by
 from rag.evaluation.service import Evaluations
 from rag.grounding.checker import Checker
 from rag.jobs import JobRunner
@@ -93,6 +95,7 @@ class Services:
 
             self.preferences = catalog.preferences
             self.derived = catalog.derived
+            self.triggered_by = partial(triggered_by, catalog)
             self.providers = Providers(settings, catalog.preferences)
             self.library = Library(settings, catalog, originals, queue, self.indexer)
             self.recovery = Recovery(self.folder, catalog, self.library)

@@ -27,7 +27,9 @@ def privacy(tmp_path, wire):
         settings, preferences = Settings(data_dir=tmp_path, **wire.settings() | values), MemoryPreferences()
         providers = Providers(settings, preferences)
         reviews = Reviews(settings, preferences, None, providers)
-        return Privacy(SimpleNamespace(settings=settings, providers=providers, reviews=reviews))
+        return Privacy(
+            SimpleNamespace(settings=settings, providers=providers, reviews=reviews, triggered_by=None)
+        )
 
     return privacy
 

@@ -22,6 +22,7 @@ from rag.text import names
 from rag.text.markdown import escape
 from rag.text.wording import count
 from rag.types import User, require_admin
+from storage.catalog import Catalog
 from storage.documents import DocumentRecord
 from storage.evaluations import SavedRecord
 
@@ -151,6 +152,21 @@ class SavedEvaluations:
             if saved in (record.id, record.name):
                 return record
         raise NotFound(f"There is no saved evaluation “{saved}”.")
+
+
+def triggered_by(catalog: Catalog, user: User, collection: str | None) -> list[tuple[User, Saved]]:
+    """Anybody's that run when the collection changes, each after its owner. Others' are not for showing.
+
+    Unless it names one that the user can read, `collection` means all of those.
+    """
+    records = [record for record in catalog.evaluation_saved.where(on_change=True) if record.questions]
+    ids = {each.name: each.id for each, _ in catalog.collections.visible(user.id)} if records else {}
+    wanted = {ids[collection]} if collection in ids else set(ids.values())
+    return [
+        (user_with_id(catalog, record.owner_id), _saved(record))
+        for record in records
+        if record.collection_id in wanted and may_read(catalog, record.owner_id, record.collection_id)
+    ]
 
 
 def _snapshot(records: Sequence[DocumentRecord]) -> str:

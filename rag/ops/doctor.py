@@ -3,7 +3,7 @@
 import asyncio
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +13,7 @@ from rag.errors import FootnoteError, Unavailable
 from rag.models.encoders.loader import Encoders
 from rag.models.providers.base import ProviderInfo, ProviderState
 from rag.models.providers.registry import Providers
+from rag.ops.privacy import Exposure, Privacy, Role
 from rag.services import Services
 from rag.settings import Settings
 from rag.text.wording import count
@@ -22,6 +23,10 @@ from storage.errors import StorageError
 from storage.folder import NAMED
 
 LOW_DISK_BYTES = 500e6
+USES: dict[Role, str] = {
+    "reviewer": "It gives a second opinion after every answer.",
+    "evaluation": "An evaluation calls it when documents change.",
+}
 
 
 class Check(BaseModel):
@@ -52,10 +57,16 @@ async def examine(
         folder, models = _folder(services.settings.data_dir), _models(services.encoders)
         index = _index(services, user, embedder_works=models[0].status == "ok")
         originals, set_aside = _originals(services, user)
-        checks = [folder, _catalog(services, user), originals, index, *models, *providers]
+        checks = [folder, _catalog(services, user), originals, index, *models, *providers, privacy]
         return Report(checks=checks, set_aside=set_aside)
 
-    providers = await _providers(services.providers, user, provider, model)
+    provider = provider or await services.providers.current(user)
+    try:
+        exposure = await Privacy(services).of_chat(user, provider, model, None)
+    except (FootnoteError, StorageError):  # the check of the part that failed says why
+        exposure = Exposure(certain=False)
+    privacy = _privacy(exposure)
+    providers = await _providers(services.providers, user, provider, model, exposure.providers)
     return await asyncio.to_thread(local)
 
 
@@ -66,8 +77,22 @@ async def examine_unopened(settings: Settings, cause: StorageError) -> Report:
         cure = "To start afresh, set RAG_DATA_DIR to another folder; this one is left as it is."
         stores.append(Check(name="Catalog", status="problem", detail=f"{cause} {cure}"))
     models = await asyncio.to_thread(_models, Encoders(settings))
-    providers = await _providers(Providers(settings, _NoPreferences()), LOCAL_USER, None, None)
-    return Report(checks=[*stores, *models, *providers])
+    called: set[tuple[str, Role]] = set()
+    if settings.review_always and settings.review_provider:
+        called.add((settings.review_provider, "reviewer"))
+    providers = await _providers(Providers(settings, _NoPreferences()), LOCAL_USER, None, None, called)
+    return Report(checks=[*stores, *models, *providers, _privacy(Exposure(certain=False))])
+
+
+def _privacy(exposure: Exposure) -> Check:
+    said = [f"{each.sentence}." for each in exposure.recipients]
+    if not exposure.certain:
+        said.append("Not all that may get the text could be checked.")
+    return Check(
+        name="Privacy",
+        status="ok" if exposure.certain else "warning",
+        detail=" ".join(said) or f"Text {STAYS_HERE}.",
+    )
 
 
 def _folder(folder: Path) -> Check:
@@ -169,14 +194,19 @@ def _models(encoders: Encoders) -> list[Check]:
     return checks
 
 
-async def _providers(providers: Providers, user: User, chosen: str | None, model: str | None) -> list[Check]:
+async def _providers(
+    providers: Providers, user: User, chosen: str | None, model: str | None, called: Set[tuple[str, Role]]
+) -> list[Check]:
     try:
         infos = providers.infos()
     except Unavailable as error:  # the pasted keys cannot be read
         return [Check(name="Providers", status="problem", detail=error.message)]
     state = await providers.state(user, chosen or await providers.current(user))
     others = (info for info in infos if info.name not in (state.info.name, QUOTES))
-    return [_chosen(state, model), *await asyncio.gather(*(_other(providers, user, one) for one in others))]
+    return [
+        _chosen(state, model),
+        *await asyncio.gather(*(_other(providers, user, one, called) for one in others)),
+    ]
 
 
 def _chosen(state: ProviderState, model: str | None) -> Check:
@@ -191,9 +221,8 @@ def _chosen(state: ProviderState, model: str | None) -> Check:
     model = model or state.model
     listed = next((one for one in state.models if one.name in (model, f"{model}:latest")), None)
     if listed:
-        return Check(
-            name=name, status="ok", detail=f"It is reached, and will use {model}. Text {_is(listed.privacy)}."
-        )
+        sent = "" if listed.privacy == STAYS_HERE else f" Text is {listed.privacy}."
+        return Check(name=name, status="ok", detail=f"It is reached, and will use {model}.{sent}")
     if info.name == OLLAMA.name:
         detail = f"Ollama has no chat model {model}. Run `ollama pull {model}`, or change OLLAMA_MODEL."
         return Check(name=name, status="problem", detail=detail)
@@ -201,7 +230,9 @@ def _chosen(state: ProviderState, model: str | None) -> Check:
     return Check(name=name, status="warning", detail=f"{model} is not in its list. Check {variable}.")
 
 
-async def _other(providers: Providers, user: User, info: ProviderInfo) -> Check:
+async def _other(
+    providers: Providers, user: User, info: ProviderInfo, called: Set[tuple[str, Role]]
+) -> Check:
     """One that was not chosen is contacted only if it is on this computer."""
     choose = f"LLM_PROVIDER={info.name} chooses it."
     if info.needs_key and not info.has_key:
@@ -216,11 +247,12 @@ async def _other(providers: Providers, user: User, info: ProviderInfo) -> Check:
             detail = state.advice or f"Ready, with {state.model}. {choose}"
         except FootnoteError as error:
             detail = error.message
+    if uses := [use for role, use in USES.items() if (info.name, role) in called]:
+        lacks_key = info.needs_key and not info.has_key
+        return Check(
+            name=info.label, status="warning" if lacks_key else "ok", detail=" ".join([*uses, detail])
+        )
     return Check(name=info.label, status="unused", detail=detail)
-
-
-def _is(privacy: str) -> str:
-    return f"is {privacy}" if privacy.startswith("sent") else privacy
 
 
 class _NoPreferences:

@@ -13,7 +13,16 @@ from rag.models.providers.endpoint import is_loopback
 from rag.services import Services
 from rag.types import User
 
-Role = Literal["model", "reviewer", "judge", "embedder", "index", "catalog"]
+Role = Literal["model", "reviewer", "judge", "embedder", "index", "catalog", "evaluation"]
+SENTENCES: dict[Role, str] = {
+    "model": "The text is sent to {}",
+    "reviewer": "Each question, its answer and their passages are sent to {} for a second opinion",
+    "judge": "Each question, its answer and the expected one are sent to {} for judging",
+    "embedder": "The text of every document and question is sent to {} for embedding",
+    "index": "Vectors and word hashes, without the text, are sent to the index at {}",
+    "catalog": "Documents and conversations are stored in the database at {}",
+    "evaluation": "When documents change, an automatic evaluation sends text from them to {}",
+}
 
 
 @dataclass(frozen=True)
@@ -23,18 +32,24 @@ class Recipient:
     role: Role
     name: str
 
+    @property
+    def sentence(self) -> str:
+        return SENTENCES[self.role].format(self.name)
+
 
 @dataclass(frozen=True)
 class Exposure:
     recipients: tuple[Recipient, ...] = ()
     certain: bool = True  # False: a model could not be looked at, and may be one that is passed on
+    providers: frozenset[tuple[str, Role]] = frozenset()  # all that are called, here or elsewhere
 
     @property
     def stays_here(self) -> bool:
         return self.certain and not self.recipients
 
     def __add__(self, other: "Exposure") -> "Exposure":
-        return Exposure(self.recipients + other.recipients, self.certain and other.certain)
+        recipients = tuple(dict.fromkeys(self.recipients + other.recipients))
+        return Exposure(recipients, self.certain and other.certain, self.providers | other.providers)
 
 
 class Privacy:
@@ -42,6 +57,22 @@ class Privacy:
         self._settings = services.settings
         self._providers = services.providers
         self._reviews = services.reviews
+        self._triggered_by = services.triggered_by
+
+    async def of_chat(self, user: User, provider: str, model: str | None, collection: str | None) -> Exposure:
+        """Of asking, and of adding documents, which sets off evaluations. `collection=None` means any."""
+        found = await self.of_question(user, provider, model)
+        everywhere = {each for each in found.recipients if each.role in ("embedder", "index", "catalog")}
+        for owner, saved in await asyncio.to_thread(self._triggered_by, user, collection):
+            for configuration in saved.configurations:
+                run = await self.of_run(owner, configuration, saved.judge)
+                # Only who gets the text: the rest of another person's evaluation is private.
+                named = (
+                    Recipient("evaluation", each.name) for each in run.recipients if each not in everywhere
+                )
+                called = frozenset[tuple[str, Role]]((name, "evaluation") for name, _ in run.providers)
+                found += Exposure(tuple(named), run.certain, called)
+        return found
 
     async def of_question(self, user: User, provider: str, model: str | None) -> Exposure:
         found = await self._model("model", user, provider, model)
@@ -65,7 +96,7 @@ class Privacy:
 
     async def _model(self, role: Role, user: User, provider: str, model: str | None) -> Exposure:
         name, certain = await self._providers.recipient(user, provider, model)
-        return _to(role, name) + Exposure(certain=certain)
+        return _to(role, name) + Exposure(certain=certain, providers=frozenset({(provider, role)}))
 
     def _search(self, embedder: str) -> Exposure:
         found = Exposure()

@@ -85,3 +85,11 @@ def test_a_data_folder_that_cannot_be_made_is_named_and_the_rest_is_checked(rag,
     found = checks(rag("doctor", "--json"))
     assert found["Data folder"][0] == "problem" and "RAG_DATA_DIR" in found["Data folder"][1]
     assert found["Embedder"][0] == "ok"
+
+
+def test_an_automatic_second_opinion_is_named_and_nothing_is_promised(rag):
+    assert checks(rag("doctor", "--json"))["Privacy"] == ("ok", "Text stays on this computer.")
+    ran = rag("doctor", "--json", REVIEW_PROVIDER="groq", REVIEW_ALWAYS="true")
+    found = checks(ran)
+    assert "sent to Groq for a second opinion" in found["Privacy"][1] and "stays" not in ran.out
+    assert found["Groq"][0] == "ok" and "second opinion" in found["Groq"][1]

@@ -21,15 +21,20 @@ class ProviderActions:
         self.privacy = Privacy(services)
 
     async def show_provider(
-        self, user: User, provider: str | None, model: str | None, only_privacy: bool = False
+        self,
+        user: User,
+        provider: str | None,
+        model: str | None,
+        collection: str | None = None,
+        only_privacy: bool = False,
     ) -> Json:
         """A tab keeps its own provider and model, whatever another tab has chosen since."""
         provider = provider or await self.providers.current(user)
         if only_privacy:  # asked for often, so without a fresh list of models
-            return {"privacy": await self._privacy(user, provider, model)}
+            return {"privacy": await self._privacy(user, provider, model, collection)}
         state = await self.providers.state(user, provider, model)
         values = picker_values(state)
-        privacy = await self._privacy(user, provider, state.model)
+        privacy = await self._privacy(user, provider, state.model, collection)
         return {
             "provider": state.info.name,
             "model": state.model,
@@ -38,9 +43,11 @@ class ProviderActions:
             "help": render("provider_help.html", **values),
         }
 
-    async def choose_provider(self, user: User, provider: str, model: str | None) -> Json:
+    async def choose_provider(
+        self, user: User, provider: str, model: str | None, collection: str | None = None
+    ) -> Json:
         await asyncio.to_thread(self.providers.choose, user, provider, model)
-        return await self.show_provider(user, provider, model)
+        return await self.show_provider(user, provider, model, collection)
 
     def save_key(self, user: User, provider: str, key: str) -> None:
         self.providers.save_key(user, provider, key)
@@ -53,8 +60,8 @@ class ProviderActions:
             async for step in steps:
                 yield {"html": render("pull_progress.html", model=model, step=step)}
 
-    async def _privacy(self, user: User, provider: str, model: str | None) -> Markup:
-        return privacy_lines(user, await self.privacy.of_question(user, provider, model))
+    async def _privacy(self, user: User, provider: str, model: str | None, collection: str | None) -> Markup:
+        return privacy_lines(user, await self.privacy.of_chat(user, provider, model, collection))
 
 
 def picker_values(state: ProviderState) -> Json:

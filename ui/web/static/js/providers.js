@@ -15,10 +15,16 @@ export function mount({ element, call, stream }) {
   let pulling = false;
   let checks = 0;
 
-  const load = newestOnly(call, (view) => {
+  async function fetchView(action, values) {
+    const { collection } = state;
+    return { collection, ...(await call(action, { ...values, collection })) };
+  }
+
+  const load = newestOnly(fetchView, (view) => {
     problem = view.problem;
     set({ provider: view.provider, model: view.model });
     patch(picker, view.picker);
+    if (view.collection !== state.collection) checkPrivacy();
     showChoice();
     if (pulling) return;
     patch(help, view.help);
@@ -26,13 +32,13 @@ export function mount({ element, call, stream }) {
   });
   const check = reporting(() => load("show_provider", { provider: state.provider, model: state.model }));
 
-  /** A second opinion can be turned on from any tab, or any computer. */
+  /** A second opinion, or an automatic evaluation, can be turned on from any tab, or any computer. */
   async function checkPrivacy() {
-    const { provider, model } = state;
+    const { provider, model, collection } = state;
     const lines = picker.querySelector(".recipients");
     const mine = ++checks;
     if (!lines) return;
-    const { privacy } = await call("show_provider", { provider, model, only_privacy: true }).catch(() => ({ privacy: "" }));
+    const { privacy } = await call("show_provider", { provider, model, collection, only_privacy: true }).catch(() => ({ privacy: "" }));
     if (mine === checks && provider === state.provider && model === state.model) patch(lines, privacy);
   }
 
@@ -101,6 +107,7 @@ export function mount({ element, call, stream }) {
     checkPrivacy();
   });
   setInterval(() => document.hidden || checkPrivacy(), POLL_MILLISECONDS);
+  listen("changed:collection", checkPrivacy);
   listen("answer-failed", check);
   listen("defaults-changed", reporting(() => load("show_provider", { provider: null, model: null })));
   check();
