@@ -54,6 +54,9 @@ class Footnote:
                 cause = error.strerror if isinstance(error, OSError) else error.message
                 unopened.append(Document(id="", name=name, collection=where, status="failed", error=cause))
         settled = [self._ingested(document.id) for document in added]
+        for upload, document in zip(added, settled, strict=True):
+            if upload.replaced:
+                document.warnings.append("It replaced a different file of this name.")
         ids = {document.id for document in settled}
         members = [document for document in self.documents(collection) if document.parent_id in ids]
         return settled + [self._ingested(member.id) for member in members] + unopened

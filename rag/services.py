@@ -108,7 +108,7 @@ class Services:
             self.readiness = Readiness(self.library, self.indexer, self.encoders)
             self.viewer = Viewer(self.library)
             opened.callback(self.viewer.close)
-            self.search = Search(self.library, catalog.passages, self.indexer, self.encoders)
+            self.search = Search(catalog.passages, self.indexer, self.encoders)
             self.conversations = Conversations(catalog.conversations)
             self.forgetting = Forgetting(self.library, self.conversations)
             self.checker = Checker(self.encoders)

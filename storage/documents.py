@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence, Set
 from datetime import datetime
 from operator import attrgetter
+from pathlib import PurePosixPath
 from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import (
@@ -142,6 +143,11 @@ class DocumentStore:
             files = {f"{parent.name}/{name}": file for name, file in members.items()}
             for name in left_out_among(sql, parent.collection_id, list(files)):
                 del files[name]
+            # An upload of a member's name may be somebody's only copy.
+            uploads = select(documents.c.name).filter_by(collection_id=parent.collection_id, parent_id=None)
+            for name in sql.scalars(uploads.where(documents.c.name.in_(list(files)))).all():
+                path = PurePosixPath(name)
+                files[str(path.with_stem(f"{path.stem} (unpacked)"))] = files.pop(name)
             return [put.document_id for put in _put(sql, parent.collection_id, files, parent_id).values()]
 
     def members(self, parent_id: str) -> list[str]:

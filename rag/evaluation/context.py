@@ -38,7 +38,7 @@ class Corpus:
         self.library = library
         self.indexer = indexer
         self.encoders = encoders
-        self.search = RunSearch(library, catalog.passages, indexer, encoders)
+        self.search = RunSearch(catalog.passages, indexer, encoders)
         self.tools = Toolkit.of(library, self.search, indexer, Checker(encoders), catalog.derived)
 
 

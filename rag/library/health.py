@@ -13,6 +13,7 @@ from rag.events import to_failure
 from rag.library.documents import Library
 from rag.library.ingestion.indexer import Indexer
 from rag.models.encoders.loader import Encoders
+from rag.reading.formats import ending_for
 from rag.types import LOCAL_USER, Document, User
 from storage.catalog import Catalog
 from storage.errors import explained
@@ -109,6 +110,7 @@ class Recovery:
             path = self._folder.set_aside / sha256
             with explained(f"{path} could not be added again"):
                 with path.open("rb") as file:
-                    added.append(self._library.add(user, f"recovered-{sha256[:12]}", file, COLLECTION))
+                    name = f"recovered-{sha256[:12]}{ending_for(path)}"
+                    added.append(self._library.add(user, name, file, COLLECTION))
                 path.unlink()
         return added

@@ -30,6 +30,7 @@ class Listing:
     states: Counter[DocumentStatus]
     file_types: list[str]
     records: list[DocumentRecord]  # all of the collection's
+    matches: list[DocumentRecord]
 
 
 def is_usable(record: DocumentRecord) -> bool:
@@ -79,6 +80,7 @@ def list_page(
         states=states,
         file_types=sorted(ending for ending in endings if ending.isalnum() and len(ending) <= LONGEST_ENDING),
         records=records,
+        matches=matches,
     )
 
 

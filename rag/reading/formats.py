@@ -33,6 +33,17 @@ def recognize_file(path: Path, pages: list[int], progress: Progress) -> Reading:
     return _storable(recognize(path, pages, progress))
 
 
+def ending_for(path: Path) -> str:
+    """For a file whose name is lost: the ending of its format, or none if that has no single one."""
+    from rag.reading.decode import decode
+
+    try:
+        kind = binary_format(path, "") or text_format(decode(path.read_bytes())[0], "")
+    except ReadError:
+        return ""
+    return {"text": ".txt", "markdown": ".md", "code": "", "image": ""}.get(kind, f".{kind}")
+
+
 def check_file_size(size: int) -> None:
     if size > MAX_FILE_BYTES:
         raise ReadError(f"The file is larger than the limit of {MAX_FILE_BYTES // 2**20} MB. Split it.")

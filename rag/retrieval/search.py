@@ -4,14 +4,13 @@ import threading
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 from cachetools import LRUCache, cached
 
 from rag.errors import EmbedderDown, InvalidInput, Unavailable
-from rag.library.documents import Library, to_passage
+from rag.library.documents import to_passage
 from rag.library.ingestion.indexer import Indexer
-from rag.library.listing import narrowed
 from rag.models.encoders.loader import Encoders
 from rag.models.encoders.reranker import Reranker
 from rag.retrieval.follow_ups import earlier_questions, may_stand_alone
@@ -23,7 +22,7 @@ from rag.retrieval.queries import Queries, plan_parts, plan_queries
 from rag.retrieval.ranking import Parts, Ranker, Scorer, Stages
 from rag.text.keywords import terms
 from rag.text.language import is_english
-from rag.types import Filters, Ranks, ScoredPassage, SearchMode, Trace, Turn, User
+from rag.types import Ranks, ScoredPassage, SearchMode, Trace, Turn
 from storage.documents import DocumentRecord
 from storage.passages import PassageStore
 
@@ -70,10 +69,7 @@ class Found:
 
 
 class Search:
-    def __init__(
-        self, library: Library, passages: PassageStore, indexer: Indexer, encoders: Encoders
-    ) -> None:
-        self._library = library
+    def __init__(self, passages: PassageStore, indexer: Indexer, encoders: Encoders) -> None:
         self._passages = passages
         self._indexer = indexer
         self._encoders = encoders
@@ -88,25 +84,6 @@ class Search:
         for content in self._passages.contents_of_size(SMALLEST_PREPARED, LARGEST_OUTLINED):
             self._encoders.give_way()
             self._vocabularies.of(content)
-
-    def search(
-        self,
-        user: User,
-        query: str,
-        *,
-        collection: str | None = None,
-        documents: Sequence[str] | None = None,
-        size: int = DEFAULT_SIZE,
-        history: Sequence[Turn] = (),
-        filters: Filters | None = None,
-        mode: SearchMode = "mix",
-    ) -> list[ScoredPassage]:
-        if not 1 <= size <= MAX_SIZE:
-            raise InvalidInput(f"The size must be from 1 to {MAX_SIZE}.")
-        if mode not in get_args(SearchMode):
-            raise InvalidInput(f"The mode must be one of {', '.join(get_args(SearchMode))}.")
-        scope = narrowed(self._library.scope(user, collection, documents), filters or Filters())
-        return self.within(scope, check_question(query), size, history, mode=mode).passages
 
     def within(
         self,

@@ -102,6 +102,31 @@ def test_ticks_reach_members_and_outlast_a_filter_a_rename_and_a_reload(tab, wir
     assert [n for n in range(7) if f"berth {n} is" in str(wire.requests)] == [1]
 
 
+def test_ticking_all_leaves_what_the_search_hides(tab):
+    tab.drop({f"berth {n}.md": f"Berth {n} is free.".encode() for n in range(8)})
+    tab.wait_until_ready(9)
+    count = tab.page.locator(".tick-all")
+    tab.page.get_by_label("Include fees.txt").uncheck()
+    tab.page.locator(".narrow .search input").fill("berth")
+    expect(tab.documents).to_have_count(8)
+    count.get_by_role("checkbox").uncheck()
+    expect(count).to_have_text("0 of 9 included")
+    count.get_by_role("checkbox").check()
+    expect(count).to_have_text("8 of 9 included")
+
+
+def test_an_upload_follows_a_collection_that_was_renamed_in_another_tab(tab, open_tab):
+    picker = tab.page.get_by_label("Collection", exact=True)
+    old, other = picker.input_value(), open_tab()
+    expect(other.page.get_by_label("Collection", exact=True)).to_have_value(old)
+    collection_action(other, "Rename collection")
+    other.confirm("Rename", "Boatyard")
+    tab.drop({"tides.txt": b"High tide is at noon."})
+    expect(picker).to_have_value("Boatyard")
+    tab.wait_until_ready(2)
+    assert old not in httpx.get(f"{tab.url}/rag/collections").text
+
+
 def test_conversations_documents_and_collections_can_be_renamed_and_deleted(tab, wire):
     wire.reply(FEE)
     tab.ask("What is the mooring fee?")

@@ -7,7 +7,7 @@ import io
 from rag.evaluation.types import Case, RunPlan
 from rag.teams.access import Share
 from rag.types import LOCAL_USER
-from tests.support.asking import ask
+from tests.support.asking import ask, passages_for
 from tests.support.evaluating import ended
 from tests.support.files import zipped
 from tests.support.teams import PASSWORD
@@ -133,7 +133,7 @@ def inventory(services):
 
 
 def best_match(services, query, collection=None):
-    return services.search.search(LOCAL_USER, query, collection=collection, size=1)[0].document
+    return passages_for(services, query, collection=collection, size=1)[0].document
 
 
 def fingerprint(folder):

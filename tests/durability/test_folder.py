@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import re
 import shutil
 import sqlite3
 import sys
@@ -204,7 +205,7 @@ def test_the_doctor_reports_files_and_adds_them_again(how, fill, start, settings
         assert ("[y/N]" in ran.err) == (how in ("y", "n"))
         if how in ("flag", "y"):
             settle(services)
-            assert best_match(services, "ferry", "Recovered").startswith("recovered-")
+            assert re.fullmatch(r"recovered-\w+\.txt", best_match(services, "ferry", "Recovered"))
         assert texts_in(services.folder.set_aside) == ([] if how in ("flag", "y") else [FERRY])
 
 

@@ -16,6 +16,7 @@ from rag.services import Services
 from rag.settings import Settings
 from rag.types import LOCAL_USER
 from tests.durability.libraries import all_documents, put, settle
+from tests.support.asking import passages_for
 from tests.support.waiting import eventually
 
 TEXTS = [f"The {animal} lives here." for animal in ("aardvark", "quokka", "narwhal", "pangolin")]
@@ -104,7 +105,7 @@ class LibraryMachine(RuleBasedStateMachine):
         ]
         assert sorted(listed) == sorted(expected)
         for collection, held in self.model.items():
-            found = self.services.search.search(LOCAL_USER, "Who lives here?", collection=collection)
+            found = passages_for(self.services, "Who lives here?", collection=collection)
             assert sorted(each.text for each in found) == sorted({text for _, text in held.values()})
             assert all(held[each.document] == (each.document_id, each.text) for each in found)
         hashes = {hashlib.sha256(text.encode()).hexdigest() for *_, text in expected}

@@ -9,6 +9,7 @@ import pytest
 from rag.library.ingestion import queue
 from rag.types import LOCAL_USER
 from storage import documents, passages
+from tests.support.asking import passages_for
 from tests.support.files import zipped
 from tests.support.texts import BRIDGE, HANDBOOK, LEASE
 from tests.support.waiting import eventually
@@ -34,7 +35,7 @@ def test_each_member_is_a_document_that_can_fail_alone(services, add):
     parent = add("a.zip", archive(lease=LEASE, noise=bytes(range(256)) * 9))
     assert states(services) == {"a.zip": "ready", "a.zip/lease.md": "ready", "a.zip/noise.md": "failed"}
     assert [d.parent_id for d in services.library.documents(LOCAL_USER)] == [None, parent.id, parent.id]
-    assert services.search.search(LOCAL_USER, "monthly rent")[0].document == "a.zip/lease.md"
+    assert passages_for(services, "monthly rent")[0].document == "a.zip/lease.md"
 
 
 def test_the_same_archive_in_another_collection_has_its_own_members(services, add):
@@ -67,7 +68,7 @@ def test_naming_an_archive_or_a_mail_names_its_members_at_any_depth(services, ad
     lease = "a.zip/post.eml/in.zip/lease.md"
     assert named("a.zip") == ["a.zip", "a.zip/bridge.md", "a.zip/post.eml", lease]
     assert (named("a.zip/post.eml"), named(lease)) == (["a.zip/post.eml", lease], [lease])
-    assert services.search.search(LOCAL_USER, "monthly rent", documents=["a.zip"])[0].document == lease
+    assert passages_for(services, "monthly rent", documents=["a.zip"])[0].document == lease
 
 
 @pytest.fixture
@@ -138,3 +139,11 @@ def test_the_passages_of_a_new_file_are_stored_in_turns(services, add, monkeypat
     monkeypatch.setattr(queue.Pipeline, "embed", None)  # each finds the vector of its twin
     twin = add("twin.md", text + "\n")
     assert (twin.status, sizes) == ("ready", [1] * whole.passages) and whole.passages > 1
+
+
+def test_a_member_never_takes_the_place_of_an_upload(services, add):
+    upload = add("a.zip/lease.md", BRIDGE)
+    parent = add("a.zip", archive(lease=LEASE))
+    assert set(states(services)) == {"a.zip", "a.zip/lease.md", "a.zip/lease (unpacked).md"}
+    services.library.remove(LOCAL_USER, parent.id)
+    assert [each.version for each in services.library.documents(LOCAL_USER)] == [upload.version]

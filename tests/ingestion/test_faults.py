@@ -25,6 +25,7 @@ from storage.contents import ContentStore
 from storage.documents import DocumentStore
 from storage.errors import FolderInUse, StorageError
 from storage.originals import Originals
+from tests.support.asking import passages_for
 from tests.support.waiting import eventually, settled
 
 FERRY = "The ferry leaves at noon."
@@ -59,7 +60,7 @@ def held_up(services, document_id):
 
 def texts(services, query="ferry"):
     services.indexer.changed()
-    return [passage.text for passage in services.search.search(LOCAL_USER, query)]
+    return [passage.text for passage in passages_for(services, query)]
 
 
 def no_room(*_, **__):

@@ -9,13 +9,14 @@ from rag.library.ingestion import pipeline, queue
 from rag.reading.worker import ReaderProcess
 from rag.services import Services
 from rag.types import LOCAL_USER, User
+from tests.support.asking import passages_for
 from tests.support.pdfs import make_pdf
 from tests.support.texts import HANDBOOK, LEASE
 from tests.support.waiting import eventually, settled
 
 
 def found(services, query, **options):
-    return services.search.search(LOCAL_USER, query, **options)
+    return passages_for(services, query, **options)
 
 
 @pytest.fixture
@@ -178,7 +179,7 @@ def test_collections(services, add):
 
 def test_another_user_sees_nothing(services, add):
     document, stranger = add("lease.md", LEASE), User("stranger")
-    assert services.library.documents(stranger) == services.search.search(stranger, "rent") == []
+    assert services.library.documents(stranger) == passages_for(services, "rent", user=stranger) == []
     for attempt in (services.library.passages, services.library.original, services.library.remove):
         with pytest.raises(NotFound):
             attempt(stranger, document.id)

@@ -7,6 +7,7 @@ from PIL import Image
 from rag.library.ingestion import queue
 from rag.reading.worker import ReaderProcess
 from rag.types import LOCAL_USER
+from tests.support.asking import passages_for
 from tests.support.pdfs import draw_pdf, photograph, scanned, write
 from tests.support.waiting import settled
 
@@ -25,7 +26,7 @@ def png(picture):
 
 
 def pages_found(services, query, text):
-    return [found.pages for found in services.search.search(LOCAL_USER, query) if text in found.text]
+    return [found.pages for found in passages_for(services, query) if text in found.text]
 
 
 @pytest.fixture

@@ -238,3 +238,11 @@ def test_scanned_pages_are_transformed_once(start, file, monkeypatch):
     with start(stamp) as library:
         library.ingest(file())
         assert found(library, "ferry") == "Seen: The ferry leaves at noon. Seen: Dogs travel free."
+
+
+def test_ingest_says_when_it_replaced_a_file(start, tmp_path):
+    with start() as library:
+        for text, warnings in ((NOTES, 0), (NOTES, 0), ("Other notes.", 1)):
+            (tmp_path / "notes.md").write_text(text)
+            said = library.ingest(tmp_path / "notes.md")[0].warnings
+            assert said == ["It replaced a different file of this name."] * warnings

@@ -3,7 +3,7 @@ import pytest
 from rag.retrieval.provisions import asks_only_for_parts, references_in
 from rag.retrieval.queries import split_question
 from rag.types import LOCAL_USER
-from tests.support.asking import ask
+from tests.support.asking import ask, passages_for
 from tests.support.texts import BRIDGE, HANDBOOK, LEASE, TELESCOPE
 
 FILLER = "\n\n".join(
@@ -49,7 +49,7 @@ ANNEX = "Underwriters stand good for 900 crowns a tonne."
 def search(services, add):
     for name, text in {"agreement.md": AGREEMENT, "Annex G.txt": ANNEX, "orchard.md": HANDBOOK}.items():
         add(name, text)
-    return lambda query, **options: services.search.search(LOCAL_USER, query, **options)
+    return lambda query, **options: passages_for(services, query, **options)
 
 
 def links(passages):

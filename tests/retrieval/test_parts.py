@@ -9,8 +9,9 @@ from rag.retrieval.naming import Named, find_named, named_pages, pointed_at
 from rag.retrieval.provisions import Provisions, references_in
 from rag.retrieval.queries import plan_queries
 from rag.text.keywords import query_terms, terms
-from rag.types import LOCAL_USER, Filters, Turn
+from rag.types import Filters, Turn
 from storage.passages import PassageRecord
+from tests.support.asking import passages_for
 from tests.support.pdfs import make_pdf
 from tests.support.texts import BRIDGE, LEASE
 
@@ -108,7 +109,7 @@ def test_filters_narrow_by_type_and_day(services, add):
     add("bridge.txt", BRIDGE)
 
     def found(**filters):
-        return {p.document for p in services.search.search(LOCAL_USER, "cost", filters=Filters(**filters))}
+        return {p.document for p in passages_for(services, "cost", filters=Filters(**filters))}
 
     today, day = date.today(), timedelta(days=2)
     assert found(file_types=[".md"]) == {"lease.MD"}
@@ -123,10 +124,10 @@ def test_a_repeated_question_is_not_searched_again_until_the_library_changes(ser
     reranker, calls = services.encoders.reranker(), []
     score = reranker.score
     monkeypatch.setattr(reranker, "score", lambda *pair: calls.append(pair) or score(*pair))
-    first = services.search.search(LOCAL_USER, "What is the rent?")
-    assert services.search.search(LOCAL_USER, "What is the rent?") == first and len(calls) == 1
+    first = passages_for(services, "What is the rent?")
+    assert passages_for(services, "What is the rent?") == first and len(calls) == 1
     add("lease.md", LEASE.replace("2,400", "2,600"))
-    assert "2,600" in services.search.search(LOCAL_USER, "What is the rent?")[0].text
+    assert "2,600" in passages_for(services, "What is the rent?")[0].text
 
 
 @pytest.mark.parametrize(
@@ -150,9 +151,9 @@ def test_a_named_page_comes_first(services, add, tmp_path):
             ["The date of arrival was in March.", "Sailed on 4 May.", "The date of sale is open."],
         ).read_bytes(),
     )
-    assert services.search.search(LOCAL_USER, "What date is given on page 2?")[0].pages == [2]
+    assert passages_for(services, "What date is given on page 2?")[0].pages == [2]
     history = asked("What date is given on page 2?")
-    assert services.search.search(LOCAL_USER, "And the sale?", history=history)[0].pages == [3]
+    assert passages_for(services, "And the sale?", history=history)[0].pages == [3]
 
 
 def test_a_table_of_contents_is_not_taken_for_the_annex():

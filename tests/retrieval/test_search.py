@@ -1,7 +1,8 @@
 import pytest
 
 from rag.errors import InvalidInput, NotFound
-from rag.types import LOCAL_USER, Turn
+from rag.types import Turn
+from tests.support.asking import passages_for
 from tests.support.texts import BRIDGE, HANDBOOK, LEASE, TELESCOPE
 
 
@@ -9,7 +10,7 @@ from tests.support.texts import BRIDGE, HANDBOOK, LEASE, TELESCOPE
 def names(services, add):
     for name, text in {"lease": LEASE, "orchard": HANDBOOK, "telescope": TELESCOPE, "bridge": BRIDGE}.items():
         add(f"{name}.md", text)
-    return lambda query, **options: [p.document for p in services.search.search(LOCAL_USER, query, **options)]
+    return lambda query, **options: [p.document for p in passages_for(services, query, **options)]
 
 
 def test_meaning_and_keywords_both_find(names):
@@ -39,4 +40,4 @@ def test_a_follow_up_finds_its_subject(names, subject):
 @pytest.mark.parametrize(("query", "size"), [("  ", 5), ("x" * 10_001, 5), ("rent", 0)])
 def test_bad_searches_are_refused(services, query, size):
     with pytest.raises(InvalidInput):
-        services.search.search(LOCAL_USER, query, size=size)
+        passages_for(services, query, size=size)

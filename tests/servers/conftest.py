@@ -15,6 +15,7 @@ from rag.services import Services
 from rag.settings import Settings
 from rag.types import LOCAL_USER
 from storage.index import server
+from tests.support.asking import passages_for
 from tests.support.postgres import postgres  # noqa: F401
 
 
@@ -110,4 +111,4 @@ def put():
 
 @pytest.fixture
 def texts():
-    return lambda services, query="ferry": [found.text for found in services.search.search(LOCAL_USER, query)]
+    return lambda services, query="ferry": [found.text for found in passages_for(services, query)]

@@ -21,6 +21,7 @@ from rag.types import LOCAL_USER
 from storage.catalog import Catalog
 from storage.errors import StorageError
 from storage.originals import Originals
+from tests.support.asking import passages_for
 from tests.support.server import ROOT
 from tests.support.waiting import eventually, settled
 from ui.cli import servers
@@ -117,11 +118,11 @@ def test_a_remembered_search_does_not_outlast_new_passages(onlooker, join, put, 
             other, put(other, " ".join(f"Ferry {n} leaves from the north quay." for n in range(9)))
         )
     assert max(map(len, texts(onlooker))) > 100
-    before = {passage.id for passage in onlooker.search.search(LOCAL_USER, "ferry")}
+    before = {passage.id for passage in passages_for(onlooker, "ferry")}
     other = join(chunk_size=100)
     assert other.library.reindex(LOCAL_USER) == 1
     settled(other, document.id)
-    after = {passage.id for passage in onlooker.search.search(LOCAL_USER, "ferry")}
+    after = {passage.id for passage in passages_for(onlooker, "ferry")}
     assert after and not after & before
 
 

@@ -8,6 +8,7 @@ from rag.text.tokens import count_tokens
 from rag.types import LOCAL_USER, Question
 from rag.vendors import SMALL
 from tests.support.asking import ask, events_of
+from tests.support.files import zipped
 from tests.support.pdfs import make_pdf
 from tests.support.waiting import eventually
 from tests.support.wire import Failure, Reply
@@ -262,3 +263,13 @@ async def test_short_and_failed_files_are_not_put_forward(services, add):
     assert suggest_questions(services.library, LOCAL_USER, "mixed", 1) == ["What is LEASEHOLDINC.md about?"]
     assert (await ask(services, "Summarise the Leasehold agreement", collection="mixed")).route == "summary"
     assert "in 2 documents" in (await ask(services, "What is the rent?", collection="mixed")).coverage
+
+
+async def test_an_archive_is_summarised_with_what_it_holds(services, add):
+    add("other.txt", "The roof was mended in May.", "packed")
+    add("bundle.zip", zipped({"flat.md": LEASE, "terms.txt": TERMS}), "packed")
+    eventually(
+        lambda: [each.status for each in services.library.documents(LOCAL_USER, "packed")] == ["ready"] * 4
+    )
+    done = await ask(services, "Summarise bundle.zip", collection="packed")
+    assert "$900" in done.answer and "timber" in done.answer and "roof" not in done.answer

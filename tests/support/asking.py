@@ -1,3 +1,4 @@
+from rag.tools.search import search
 from rag.types import LOCAL_USER, Question
 
 
@@ -8,3 +9,8 @@ async def events_of(services, question, **fields):
 async def ask(services, question, **fields):
     """The stream's last event."""
     return (await events_of(services, question, **fields))[-1]
+
+
+def passages_for(services, query, user=LOCAL_USER, collection=None, documents=None, filters=None, **options):
+    context = services.tools.context(user, collection, documents, filters)
+    return search(context, query, **options).found.passages

@@ -5,6 +5,7 @@ import pytest
 from rag.errors import NotFound
 from rag.library.documents import Library
 from rag.types import LOCAL_USER
+from tests.support.asking import passages_for
 from tests.support.files import zipped
 
 A, B, C = "Ferries sail at six.", "Ferries sail at ten.", "Bees swarm in May."
@@ -12,7 +13,7 @@ A, B, C = "Ferries sail at six.", "Ferries sail at ten.", "Bees swarm in May."
 
 def answering(folder):
     folder.texts()
-    found = folder.services.search.search(LOCAL_USER, "ferries", collection=folder.collection)
+    found = passages_for(folder.services, "ferries", collection=folder.collection)
     return {passage.document for passage in found if "Ferries" in passage.text}
 
 

@@ -69,3 +69,17 @@ def test_an_unticked_file_stays_out_whatever_becomes_of_it(services, add, record
         change()
         assert (len(records()), searched(ticks)) == (2, {"notes.txt"})
         ticks.choices = ticks.followed(list(records().values()))  # as the page's next look does
+
+
+@pytest.mark.parametrize("seen_between", [False, True])
+def test_an_unticked_file_stays_out_when_it_is_saved_with_a_backup(
+    services, add, records, searched, seen_between
+):
+    add("notes.txt", "A note.")
+    diary = add("diary.txt", "A secret.")
+    ticks = Ticks(choices=[Tick.of(records()["diary.txt"], False)])
+    services.library.rename(LOCAL_USER, diary.id, "diary.bak.txt")
+    if seen_between:
+        ticks.choices = ticks.followed(list(records().values()))
+    add("diary.txt", "A longer secret.")
+    assert searched(ticks) == {"notes.txt"}

@@ -70,7 +70,13 @@ class Ticks(BaseModel):
         followed: list[Tick] = []
         for choice in self.choices:
             found = [by_id[choice.id]] if choice.id in by_id else []
-            if not found and not choice.ticked:  # a guess may leave a document out, but never let one in
-                found = heirs[choice.name] + heirs[choice.version]
+            if not choice.ticked:  # a guess may leave a document out, but never let one in
+                if not found:
+                    found = heirs[choice.name] + heirs[choice.version]
+                elif choice.name and found[0].name != choice.name:
+                    # An editor saves by renaming the file to a backup, and writing a new one of its name.
+                    found += heirs[choice.name]
+                    if not heirs[choice.name]:
+                        followed.append(Tick(id=f"name:{choice.name}", ticked=False, name=choice.name))
             followed += {each.id: Tick.of(each, choice.ticked) for each in found}.values() or [choice]
         return followed

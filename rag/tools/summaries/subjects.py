@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rag.library.documents import Library
+from rag.library.documents import Library, holders
 from rag.reading.blocks import Reading
 from rag.retrieval.naming import KIND, find_named
 from rag.retrieval.provisions import Provisions, Span, references_in
@@ -128,6 +128,13 @@ class Subjects:
         return not (isinstance(last, Message) and last.answer and last.answer.route in ("catalog", "outline"))
 
     def _documents(self, words: str) -> list[DocumentRecord] | None:
+        """An archive or a mail is meant with what it holds."""
+        if not (meant := self._meant(words)):
+            return meant
+        ids, within = {each.id for each in meant}, holders(self._scope)
+        return [each for each in self._scope if not ids.isdisjoint((each.id, *within.get(each.id, ())))]
+
+    def _meant(self, words: str) -> list[DocumentRecord] | None:
         wanted = words.strip(_QUOTES).casefold()
         if exact := [each for each in self._scope if each.name.casefold() == wanted]:
             return exact

@@ -7,7 +7,8 @@ from pydantic import PositiveInt
 
 from rag.chat.forgetting import Quotes
 from rag.chat.suggestions import suggest_questions
-from rag.library.listing import is_usable, list_page, narrowed
+from rag.errors import NotFound
+from rag.library.listing import is_usable, list_page
 from rag.services import Services
 from rag.text.wording import count
 from rag.types import Filters, User
@@ -46,9 +47,7 @@ class LibraryActions:
         rights = {collection.name: collection.access for collection in self.library.collections(user)}
         names = list(rights)
         if collection_id and name not in names:
-            name = next(
-                (each for each in names if self.library.collection_id(user, each) == collection_id), None
-            )
+            name = self._name_of(user, collection_id)
         last = self.services.preferences.get(user.id, LAST_COLLECTION)
         wishes = (name, last, self.services.settings.collection)
         opened = next((wish for wish in wishes if wish and wish in names), names[0])
@@ -86,7 +85,8 @@ class LibraryActions:
         """At most `limit` rows, however large the collection. The last three are the tab's ticks."""
         listing = list_page(self.library, user, collection, limit, search, only_failed, filters)
         states, ticks = listing.states, Ticks(all=all, choices=choices, filters=filters)
-        usable = list(filter(is_usable, listing.records))
+        usable = {record.id for record in listing.records if is_usable(record)}
+        ticked, listed = ticks.among(listing.records) & usable, {each.id for each in listing.matches} & usable
         encoders = [encoder for encoder in self.services.encoders.status() if encoder.state != "ready"]
         unread = states["queued"] + states["reading"]
         return {
@@ -100,8 +100,8 @@ class LibraryActions:
             "types": render("file_types.html", types=listing.file_types, chosen=filters.file_types or []),
             "id": self.library.collection_id(user, collection),
             "choices": [choice.model_dump() for choice in ticks.followed(listing.records)],
-            "ticked": len(ticks.among(listing.records).intersection(record.id for record in usable)),
-            "matching": len(narrowed(usable, filters)),
+            "ticked": len(ticked),
+            "listed": {"ticked": len(ticked & listed), "usable": len(listed)},
             "total": states.total(),
             "usable": len(usable),
             "unread": unread,
@@ -109,10 +109,23 @@ class LibraryActions:
             or any(encoder.state in ("downloading", "preparing") for encoder in encoders),
         }
 
-    def matching_documents(self, user: User, collection: str, filters: Filters) -> list[Json]:
+    def matching_documents(
+        self, user: User, collection: str, search: str, only_failed: bool, filters: Filters
+    ) -> list[Json]:
         """A tick for each."""
-        records = narrowed(self.library.scope(user, collection), filters)
-        return [Tick.of(record, ticked=True).model_dump() for record in records]
+        listing = list_page(self.library, user, collection, 0, search, only_failed, filters)
+        return [Tick.of(record, ticked=True).model_dump() for record in listing.matches]
+
+    def current_name(self, user: User, collection: str, collection_id: str | None) -> str:
+        """Another tab may have renamed the collection, and an upload to its old name would make a new one."""
+        name = self._name_of(user, collection_id) if collection_id else collection
+        if name is None:
+            raise NotFound("The collection has been deleted, or is no longer shared with you.")
+        return name
+
+    def _name_of(self, user: User, collection_id: str) -> str | None:
+        names = (collection.name for collection in self.library.collections(user))
+        return next((name for name in names if self.library.collection_id(user, name) == collection_id), None)
 
     def remove_document(self, user: User, id: str, forget_quotes: bool = False) -> None:
         self.services.forgetting.remove_document(user, id, forget_quotes)

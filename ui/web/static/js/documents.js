@@ -21,10 +21,11 @@ export function mount({ element, call }) {
   let timer;
   const filters = mountFilters(element);
 
+  const sought = () => ({ search: search.value.trim(), only_failed: onlyFailed });
+
   const load = newestOnly(async () => {
     const { collection, ticks } = state;
-    const filter = { search: search.value.trim(), only_failed: onlyFailed, limit };
-    return { collection, ticks, ...(await call("list_documents", { collection, ...filter, ...ticks })) };
+    return { collection, ticks, ...(await call("list_documents", { collection, ...sought(), limit, ...ticks })) };
   }, show);
 
   async function refresh() {
@@ -36,7 +37,7 @@ export function mount({ element, call }) {
     if (!document.hidden) timer = setTimeout(refresh, POLL_MILLISECONDS[state.library?.working ? "working" : "idle"]);
   }
 
-  function show({ collection, ticks, html, summary, encoders, types, id, choices, ticked, matching, ...counts }) {
+  function show({ collection, ticks, html, summary, encoders, types, id, choices, ticked, listed, ...counts }) {
     if (collection !== state.collection) return;
     if (id !== state.collectionId) return announce("open-collection", collection); // stored just now, or made anew
     patch(list, html);
@@ -46,7 +47,7 @@ export function mount({ element, call }) {
     filters.showTypes(types);
     search.closest(".narrow").hidden = counts.total < SEARCH_FROM && !search.value && !filters.isOpen();
     if (ticks === state.ticks) {
-      showCount(ticked, matching, counts);
+      showCount(ticked, listed, counts);
       const known = (list) => JSON.stringify(list, ["id", "name", "version"]);
       if (known(choices) !== known(ticks.choices)) changeTicks({ choices });
     }
@@ -61,17 +62,18 @@ export function mount({ element, call }) {
     tickAll.closest(".tick-all").hidden = !state.library?.total;
   }
 
-  function showCount(ticked, matching, { usable }) {
-    Object.assign(tickAll, { checked: ticked > 0 && ticked === matching, indeterminate: ticked > 0 && ticked < matching });
+  function showCount(ticked, listed, { usable }) {
+    const isAll = listed.ticked === listed.usable;
+    Object.assign(tickAll, { checked: listed.ticked > 0 && isAll, indeterminate: listed.ticked > 0 && !isAll });
     tickAll.nextElementSibling.textContent = `${ticked.toLocaleString()} of ${usable.toLocaleString()} included`;
   }
 
-  /** What a filter hides keeps its tick. */
+  /** What a filter or the search hides keeps its tick. */
   async function tickListed() {
     const { collection, ticks } = state;
     const ticked = tickAll.checked;
-    if (!isFiltered()) return changeTicks({ all: ticked, choices: [] });
-    const matches = await call("matching_documents", { collection, filters: ticks.filters });
+    if (!isFiltered() && !sought().search && !onlyFailed) return changeTicks({ all: ticked, choices: [] });
+    const matches = await call("matching_documents", { collection, ...sought(), filters: ticks.filters });
     if (collection === state.collection) choose(matches.map((match) => ({ ...match, ticked })));
   }
 
@@ -125,10 +127,10 @@ export function mount({ element, call }) {
     list.replaceChildren();
     refresh();
   });
-  acceptUploads(element.querySelector(".uploading"));
+  acceptUploads(element.querySelector(".uploading"), call);
 }
 
-function acceptUploads(box) {
+function acceptUploads(box, call) {
   let queue = Promise.resolve();
   const showProgress = (sent, total) => {
     box.hidden = false;
@@ -138,9 +140,10 @@ function acceptUploads(box) {
   };
   listen("upload", async (files) => {
     await until("collection", Boolean);
-    const { collection } = state;
+    const { collection, collectionId } = state;
+    const currentName = () => call("current_name", { collection, collection_id: collectionId ?? null });
     if (matchMedia("(max-width: 860px)").matches) set({ sidebarOpen: true });
-    queue = queue.then(() => upload(files, collection, showProgress)).finally(() => (box.hidden = true));
+    queue = queue.then(() => upload(files, currentName, showProgress)).finally(() => (box.hidden = true));
   });
   addEventListener("beforeunload", (event) => box.hidden || event.preventDefault());
 }

@@ -7,17 +7,19 @@ import { toast } from "./toast.js";
 const BATCH_FILES = 25;
 const BATCH_BYTES = 20e6;
 
-export async function upload(files, collection, onProgress) {
+export async function upload(files, currentName, onProgress) {
   if (!files.length) return toast("There are no files in that folder.", { problem: true });
   const failures = [];
   const clashing = [];
   let sent = 0;
+  let collection;
 
   async function send(some, ifExists) {
     for (const batch of batches(some)) {
       onProgress(sent, files.length);
       const before = clashing.length;
       try {
+        collection = await currentName();
         for (const [index, { name, status, error, name_taken }] of (await post(batch, collection, ifExists)).entries()) {
           if (name_taken) clashing.push(batch[index]);
           else if (status === "failed") failures.push(`${name}: ${error}`);
