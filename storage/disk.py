@@ -4,13 +4,14 @@ import errno
 import os
 import re
 import shutil
+import sqlite3
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 TEMPORARY = ".footnote-"  # begins the name of every temporary file and folder
 _JANITOR = """
@@ -19,6 +20,8 @@ signal.signal(signal.SIGTERM, signal.SIG_IGN)
 sys.stdin.read()
 shutil.rmtree(sys.argv[1]) if os.path.isdir(sys.argv[1]) else os.unlink(sys.argv[1])
 """
+
+LOGS = ("-wal", "-shm", "-journal")  # SQLite's files beside a database
 
 
 def sync_folder(folder: Path) -> None:
@@ -97,3 +100,18 @@ def _nameless(folder: Path) -> int | None:
         with suppress(OSError):
             return os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o600)
     return None
+
+
+def peek(path: Path, query: str, *parameters: str) -> list[Any] | None:
+    """The first column from an SQLite file, or None if it cannot be read. It changes no file.
+
+    An ordinary connection would set the journal's mode, and fold a log into the file.
+    """
+    path = path.absolute()
+    has_log = path.with_name(f"{path.name}-wal").exists()
+    uri = f"{path.as_uri()}?mode=ro&{'readonly_shm' if has_log else 'immutable'}=1"
+    try:
+        with closing(sqlite3.connect(uri, uri=True)) as connection:
+            return [row[0] for row in connection.execute(query, parameters)]
+    except sqlite3.Error:
+        return None

@@ -10,9 +10,9 @@ from typing import IO
 from filelock import FileLock, Timeout
 
 from storage import originals
+from storage.disk import LOGS, peek
 from storage.errors import FolderInUse, StorageError, explained
 from storage.index import shards
-from storage.sqlite import LOGS, peek
 
 NAMED = 5  # of the files that are in the way
 

@@ -7,11 +7,10 @@ from pathlib import Path
 from storage.accounts import LIBRARY_ID
 from storage.catalog import Catalog
 from storage.database import new_id
-from storage.disk import write_durably
+from storage.disk import peek, write_durably
 from storage.errors import StorageError, explained
 from storage.folder import DataFolder
 from storage.originals import hashes_in
-from storage.sqlite import peek
 
 
 def check_kind(folder: DataFolder, *, on_server: bool) -> None:

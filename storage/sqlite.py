@@ -2,11 +2,13 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, create_engine, event
+
+from storage.disk import peek
 
 BUSY_MILLISECONDS = 30_000
 ERASE_MILLISECONDS = 2_000  # every writer waits meanwhile
@@ -18,22 +20,6 @@ PRAGMAS = (
     "secure_delete=ON",
     f"busy_timeout={BUSY_MILLISECONDS}",
 )
-LOGS = ("-wal", "-shm", "-journal")  # SQLite's files beside a database
-
-
-def peek(path: Path, query: str, *parameters: str) -> list[Any] | None:
-    """The first column, or None if it cannot be read. It changes no file.
-
-    An ordinary connection would set the journal's mode, and fold a log into the file.
-    """
-    path = path.absolute()
-    has_log = path.with_name(f"{path.name}-wal").exists()
-    uri = f"{path.as_uri()}?mode=ro&{'readonly_shm' if has_log else 'immutable'}=1"
-    try:
-        with closing(sqlite3.connect(uri, uri=True)) as connection:
-            return [row[0] for row in connection.execute(query, parameters)]
-    except sqlite3.Error:
-        return None
 
 
 class Sqlite:

@@ -68,7 +68,7 @@ def test_the_gradio_example_is_short():
 @pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.name)
 def test_an_example_uses_only_the_public_api(example):
     imports = [node for node in ast.walk(ast.parse(example.read_text())) if isinstance(node, ast.ImportFrom)]
-    (ours,) = (node for node in imports if node.module not in sys.stdlib_module_names)
+    (ours,) = (node for node in imports if node.module.partition(".")[0] not in sys.stdlib_module_names)
     assert ours.module == "rag"
     assert {name.name for name in ours.names} <= set(rag.__all__)
 

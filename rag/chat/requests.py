@@ -174,10 +174,11 @@ def rework_request(question: str) -> str | None:
 
 
 def greeting_for(message: str) -> str | None:
-    matching = (
-        said for heard, said in _REPLIES.items() if re.fullmatch(f"(?:{heard}){_ADDRESS}", message, re.I)
-    )
-    return next(matching, None)
+    for heard, said in _REPLIES.items() if len(message) <= LONGEST else ():
+        # Not linear: it sees at most LONGEST characters.
+        if re.fullmatch(f"(?:{heard}){_ADDRESS}", message, re.I):
+            return said
+    return None
 
 
 def _bare(question: str) -> str:

@@ -61,6 +61,7 @@ async def compare(
     )
     rows: list[list[str]] = []
     is_silent: list[bool] = []
+    await context.progress.show(result)
     for document in documents:
         await context.progress.status("searching", f"Searching {document.name}")
         cells = [await extract(context, document, topic) for topic in topics]

@@ -49,7 +49,7 @@ def test_a_password_is_taken_as_it_is(services):
 
 def test_the_python_api_answers_or_says_what_is_wrong(services, add, wire, monkeypatch):
     add("ferry.txt", FERRY)
-    monkeypatch.setattr(footnote, "Services", lambda _: services)
+    monkeypatch.setattr(footnote, "Services", lambda *_, **__: services)
     library = Footnote(services.settings)
     assert library.search(ODD)[0].text == FERRY
     assert library.ask(f"When does the {ODD} leave?", model=ODD).model == MENDED

@@ -92,4 +92,4 @@ def test_an_automatic_second_opinion_is_named_and_nothing_is_promised(rag):
     ran = rag("doctor", "--json", REVIEW_PROVIDER="groq", REVIEW_ALWAYS="true")
     found = checks(ran)
     assert "sent to Groq for a second opinion" in found["Privacy"][1] and "stays" not in ran.out
-    assert found["Groq"][0] == "ok" and "second opinion" in found["Groq"][1]
+    assert found["Groq"][0] == "warning" and "second opinion" in found["Groq"][1]  # it has no key

@@ -19,7 +19,7 @@ from rag.types import LOCAL_USER, User
 from storage import backup as writing
 from storage.disk import appearing_whole
 from storage.errors import StorageError
-from tests.cli.conftest import environment, rag, wire  # noqa: F401
+from tests.cli.conftest import environment, rag, shared_wire, wire  # noqa: F401
 from tests.durability.libraries import all_documents, best_match, fingerprint, inventory, put, settle
 from tests.support.files import unzipped, zipped
 from tests.support.server import ROOT

@@ -20,7 +20,7 @@ from storage.contents import ContentStore
 from storage.documents import DocumentStore
 from storage.errors import StorageError
 from storage.originals import Originals
-from tests.cli.conftest import environment, rag, wire  # noqa: F401
+from tests.cli.conftest import environment, rag, shared_wire, wire  # noqa: F401
 from tests.durability.libraries import all_documents, best_match, fingerprint, put, settle
 from tests.storage.test_index import by_words, found_in, packed_hashes
 from tests.support.evaluating import ended

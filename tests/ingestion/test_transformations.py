@@ -138,7 +138,10 @@ def test_a_document_of_which_nothing_is_left_replaces_its_earlier_version(start,
         library.ingest(file())
         (document,) = library.ingest(file("A berth costs 50 euros."))
         assert (document.status, document.passages) == ("ready", 0)
-        assert document.warnings == ["The transformations left none of its text."]
+        assert document.warnings == [
+            "The transformations left none of its text.",
+            "It replaced a different file of this name.",
+        ]
         assert found(library) == "" and not library.ask("Summarise notes.md").sources
 
 

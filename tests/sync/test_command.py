@@ -3,7 +3,7 @@
 import shutil
 import signal
 
-from tests.cli.conftest import app, environment, notes, rag, settings, spawn, wire  # noqa: F401
+from tests.cli.conftest import app, environment, notes, rag, settings, shared_wire, spawn, wire  # noqa: F401
 
 # ruff: noqa: F811
 

@@ -85,6 +85,7 @@ class Belongings:
             "collection": [COLLECTION],
             "name": [COLLECTION, "ada", "colleague"],
             "model": [COLLECTION],
+            "collection_id": [services.library.collection_id(ADA, COLLECTION)],
             "id": [document, conversation, run, saved, token, folder.id, decision, draft],
             **{key: [document] for key in ("document_id", "document")},
             "documents": [[document]],

@@ -10,10 +10,10 @@ import httpx
 import pytest
 from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError, AuthenticationError
-from rag.teams.sharing import Share
 
 from rag.services import Services
 from rag.settings import Settings
+from rag.teams.access import Share
 from rag.types import LOCAL_USER
 from tests.support.files import zipped
 from tests.support.server import page_server
