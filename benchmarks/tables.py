@@ -20,6 +20,7 @@ from rag.chat.answering import SearchOptions
 from rag.chat.router import ROUTES, ChatRequest
 from rag.reading.blocks import Reading
 from rag.reading.formats import read_file
+from rag.reading.tables.values import typed
 from rag.tools.base import Progress, ToolContext
 from rag.tools.tables import words
 from rag.tools.tables.cache import SheetCache
@@ -27,7 +28,6 @@ from rag.tools.tables.database import QueryResult
 from rag.tools.tables.planning import compute, plan
 from rag.tools.tables.sheets import Sheet, read_sheets
 from rag.tools.tables.text_to_sql import QueryWriter
-from rag.tools.tables.values import typed
 from rag.types import LOCAL_USER
 
 Item = dict[str, Any]

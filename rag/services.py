@@ -151,6 +151,7 @@ class Services:
         """For a process that stays: load the models before the first question, and watch for changes."""
         self.evaluations.watch()
         self.folders.watch()
+        self.library.reread()
 
         def load() -> None:
             try:

@@ -1,7 +1,7 @@
 """Contents: each distinct file, and how far the work on it has come. This table is the queue."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, and_, delete, exists, func, insert, or_, select, true, update
@@ -14,6 +14,9 @@ _UNUSED = (
     ~exists().where(documents.c.content_id == contents.c.id),
     ~exists().where(documents.c.previous_content_id == contents.c.id),
 )
+_UNFINISHED = contents.c.status.in_(("queued", "reading", "scanning", "searchable"))
+_LATEST = documents.c.content_id == contents.c.id
+_HELD = or_(_LATEST, documents.c.previous_content_id == contents.c.id)
 
 
 class Job(NamedTuple):
@@ -29,8 +32,8 @@ class Job(NamedTuple):
 class Recipe(NamedTuple):
     """The versions of what makes passages and vectors of a file."""
 
-    reader_version: int
-    chunker_version: str
+    reader_version: int  # stored negative if that reader failed, and an older one's passages were kept
+    chunker_version: str  # a number, then "/" and the settings and transformations
     embedder: str
 
 
@@ -46,23 +49,34 @@ class ContentStore:
         """
         small = [] if most_passages is None else [contents.c.passages <= most_passages]
         for state in ("reading", status) if status == "queued" else (status,):
-            wanted, last = [contents.c.status == state, *small], 0
-            while seen := self._first(*wanted, contents.c.id > last):
-                if not self._database.shared:
-                    yield seen
+            with self._claim(status, contents.c.status == state, *small) as job:
+                if job:
+                    yield job
                     return
-                last = seen.content_id
-                with self._database.hold(f"job {status}", last, wait=False) as held:
-                    # Another process may have finished it since it was seen.
-                    if held and (job := self._first(*wanted, contents.c.id == last)):
-                        yield job
-                        return
         yield None
+
+    def claim_older(self, recipe: Recipe) -> AbstractContextManager[Job | None]:
+        """One that differs from the recipe only by older versions. No other process reads it meanwhile."""
+        return self._claim("queued", _older(recipe), held=_HELD)
+
+    def is_older(self, content_id: int, recipe: Recipe) -> bool:
+        return bool(self._first(_older(recipe), contents.c.id == content_id, held=_HELD))
+
+    def keep_older(self, content_id: int, recipe: Recipe, warning: str) -> None:
+        """This recipe failed on it. Only a newer one, or `requeue_outdated`, tries again."""
+        it = contents.c.id == content_id, _older(recipe)
+        tried = recipe._replace(reader_version=-recipe.reader_version)._asdict()
+        with self._database.write() as sql:
+            earlier = sql.scalar(select(contents.c.warnings).where(*it)) or []
+            warnings = earlier if warning in earlier else [*earlier, warning]
+            sql.execute(update(contents).where(*it).values(warnings=warnings, **tried))
+
+    def is_busy(self) -> bool:
+        return bool(self._first(_UNFINISHED))
 
     def depth(self) -> dict[str, int]:
         """How many contents are in each state short of `ready` and `failed`."""
-        unfinished = contents.c.status.in_(("queued", "reading", "scanning", "searchable"))
-        query = select(contents.c.status, func.count()).where(unfinished).group_by(contents.c.status)
+        query = select(contents.c.status, func.count()).where(_UNFINISHED).group_by(contents.c.status)
         with self._database.read() as sql:
             return {row[0]: row[1] for row in sql.execute(query)}
 
@@ -79,9 +93,12 @@ class ContentStore:
             sql.execute(update(contents).filter_by(id=content_id).values(failed))
 
     def count_outdated(self, collection_ids: Sequence[str] | None, recipe: Recipe) -> int:
-        query = select(func.count()).where(_outdated(recipe), _within(collection_ids))
-        with self._database.read() as sql:
-            return sql.scalar(query) or 0
+        """Without those that this recipe has failed on."""
+        failed = recipe._replace(reader_version=-recipe.reader_version)
+        return self._count(_outdated(recipe), _outdated(failed), _within(collection_ids))
+
+    def count_older(self, collection_ids: Sequence[str] | None, recipe: Recipe) -> int:
+        return self._count(_older(recipe), _within(collection_ids))
 
     def requeue_outdated(self, collection_ids: Sequence[str] | None, recipe: Recipe) -> int:
         """Queue what failed, or was made by another recipe. Gives their number."""
@@ -120,11 +137,32 @@ class ContentStore:
         with self._database.read() as sql:
             return set(sql.scalars(select(contents.c.sha256)))
 
-    def _first(self, *conditions: ColumnElement[bool]) -> Job | None:
+    @contextmanager
+    def _claim(
+        self, lock: str, *wanted: ColumnElement[bool], held: ColumnElement[bool] = _LATEST
+    ) -> Iterator[Job | None]:
+        last = 0
+        while seen := self._first(*wanted, contents.c.id > last, held=held):
+            if not self._database.shared:
+                yield seen
+                return
+            last = seen.content_id
+            with self._database.hold(f"job {lock}", last, wait=False) as is_ours:
+                # Another process may have finished it since it was seen.
+                if is_ours and (job := self._first(*wanted, contents.c.id == last, held=held)):
+                    yield job
+                    return
+        yield None
+
+    def _count(self, *conditions: ColumnElement[bool]) -> int:
+        with self._database.read() as sql:
+            return sql.scalar(select(func.count()).where(*conditions)) or 0
+
+    def _first(self, *conditions: ColumnElement[bool], held: ColumnElement[bool] = _LATEST) -> Job | None:
         counts = contents.c.scans, contents.c.members, contents.c.passages
         query = (
             select(contents.c.id, contents.c.sha256, documents.c.name, *counts, contents.c.status)
-            .join(documents, documents.c.content_id == contents.c.id)
+            .join(documents, held)
             .where(*conditions)
             .order_by(contents.c.id)
             .limit(1)
@@ -164,3 +202,18 @@ class DerivedStore:
             if sql.scalar(select(contents.c.id).filter_by(id=content_id)):
                 sql.execute(delete(derived).filter_by(content_id=content_id, key=key))
                 sql.execute(insert(derived).values(content_id=content_id, key=key, value=value))
+
+
+def _older(recipe: Recipe) -> ColumnElement[bool]:
+    """With the same embedder, chunk settings and transformations, and with no version that is newer."""
+    number, _, settings = recipe.chunker_version.partition("/")
+    older = [f"{each}/{settings}" for each in range(1, int(number))]
+    reader, chunker = func.abs(contents.c.reader_version), contents.c.chunker_version
+    return and_(
+        contents.c.status == "ready",
+        contents.c.embedder == recipe.embedder,
+        or_(
+            and_(chunker == recipe.chunker_version, reader < recipe.reader_version),
+            and_(chunker.in_(older), reader <= recipe.reader_version),
+        ),
+    )

@@ -60,6 +60,7 @@ class DocumentRecord(NamedTuple):
     passages: int
     embedder: str | None
     chunker_version: str | None
+    reader_version: int | None
 
 
 class Put(NamedTuple):
@@ -81,7 +82,15 @@ _RECORDS = (
         *(_latest.c[column] for column in ("id", "status", "error", "warnings", "scans")),
         *(
             _served.c[column]
-            for column in ("id", "sha256", "pages", "passages", "embedder", "chunker_version")
+            for column in (
+                "id",
+                "sha256",
+                "pages",
+                "passages",
+                "embedder",
+                "chunker_version",
+                "reader_version",
+            )
         ),
     )
     .join_from(documents, collections)

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Select, delete, func, insert, 
 
 from storage.database import Database, batches
 from storage.documents import in_turns
-from storage.schema import contents, documents, passages, readings, vectors
+from storage.schema import contents, derived, documents, passages, readings, vectors
 
 GRACE_SECONDS = 60.0  # far longer than a search takes from the index to the catalog
 PASSAGES_A_TURN = 2000
@@ -119,6 +119,8 @@ class PassageStore:
             ]
             kept = _kept_ids(old, drafts)
             self._retire(content_id, old, set(kept))
+            if {passage.id for passage in old}.difference(kept):  # summaries of text that is gone
+                sql.execute(delete(derived).filter_by(content_id=content_id))
             sql.execute(delete(passages).filter_by(content_id=content_id))
             sql.execute(delete(readings).filter_by(content_id=content_id))
             sql.execute(insert(readings).values(content_id=content_id, reading=reading))

@@ -126,7 +126,7 @@ def _summary(context: ToolContext, request: ChatRequest) -> Step | None:
 
 def _table(context: ToolContext, request: ChatRequest) -> Step | None:
     sheets, thread = sum(map(is_sheet, context.scope)), _thread(request)
-    if not (request.route or (sheets and phrases.may_be_a_query(thread[0]))):
+    if not (request.route or (phrases.may_be_a_query if sheets else phrases.asks_to_compute)(thread[0])):
         return None
     among_texts = not request.route and sum(each.passages > 0 for each in context.scope) > sheets
     question = match_tables(context, thread, among_texts)

@@ -9,7 +9,8 @@ from itertools import chain, islice, zip_longest
 from rag.chat.requests import outline_request, summary_request
 from rag.errors import NotFound
 from rag.library.documents import Library
-from rag.reading.blocks import Block, split_cells
+from rag.reading.blocks import Block, Reading
+from rag.reading.tables.model import tables_of
 from rag.tools.summaries.extracting import BACK_MATTER
 from rag.tools.summaries.headings import chapters, without_number
 from rag.tools.summaries.subjects import Subjects, Unclear
@@ -81,12 +82,11 @@ def _leads_to(question: str, record: DocumentRecord, subjects: Subjects) -> bool
 
 def _lookups(blocks: Sequence[Block]) -> list[str]:
     """For a document that is mostly a table: cells of a row that its first column tells from all others."""
-    rows = [block for block in blocks if block.header and block.text not in block.header.split("\n")]
-    if 2 * len(rows) < len(blocks):
+    tables = [each for each in tables_of(Reading(list(blocks))) if each.columns]
+    if 2 * sum(len(each.rows) for each in tables) < len(blocks) or not tables:
         return []
-    columns = split_cells(rows[0].header.rpartition("\n")[2]) if rows else []
-    table = [split_cells(row.text) for row in rows if row.header == rows[0].header]
-    table = [cells for cells in table if len(cells) == len(columns)]
+    columns = tables[0].columns
+    table = [cells for row in tables[0].rows if len(cells := row.cells) == len(columns)]
     keys = Counter(cells[0] for cells in table)
     row = next((cells for cells in table if keys[cells[0]] == 1 and _is_label(cells[0])), None)
     if row is None:

@@ -5,9 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rag.grounding.mentions import Mention, Quantity
+from rag.reading.tables.model import DocumentTable, tables_in
+from rag.reading.tables.rows import has_cells, split_cells
 from rag.text.sentences import sentence_spans, trimmed
 from rag.text.words import content_stems, stems, tokens
 from rag.types import Verdict
@@ -28,9 +30,7 @@ class Judgement:
     overlap: float = 0.0  # the share of its content words that the evidence holds
 
 
-CELL_BORDER = " | "
 _LINE = re.compile(r"[^\n]+")
-_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 # A long line that stops in mid-sentence. The first line may be a title, which is short or has a "›".
 _WRAPPED = re.compile(r"^[^\n|›]{40,}[\w,]\n(?=[a-z]+\b[^\n|]*$)", re.MULTILINE)
 _LONGEST_TITLE = 200
@@ -53,19 +53,12 @@ class EvidencePiece:
     title: "EvidencePiece | None" = None  # the passage's first line, if that names the file and section
     header: "EvidencePiece | None" = None  # of a row's table
     is_context: bool = False
-
-    def cells(self) -> list[tuple[str, str]]:
-        """Each cell of a row, after its column's name."""
-        names = self.header.text.strip("| ").split("|") if self.header else []
-        values = self.text.strip("| ").split("|")
-        # An empty corner cell is lost with the border.
-        names = [""] * (len(values) - len(names)) + names
-        return [(name.strip(), value.strip()) for name, value in zip(names, values, strict=False)]
+    cells: Sequence[tuple[str, str]] = ()  # of a row, each after its column's name
 
     def prose(self) -> str:
         if not self.header:
             return self.text
-        (name, subject), *rest = self.cells()
+        (name, subject), *rest = self.cells
         facts = ", ".join(f"{name} is {value}" if name else value for name, value in rest if value)
         return f"{name} {subject}: {facts}.".strip()
 
@@ -140,32 +133,29 @@ def spans_of(pieces: Iterable[EvidencePiece]) -> tuple[Span, ...]:
     return tuple(piece.span for piece in pieces)
 
 
-def _are_alike(row: str, next_row: str) -> bool:
-    """Whether a column holds the same kind of amount in both, as "70 m" and "75 m". A header does not."""
-    shapes = (_NUMBER.sub("0", line.strip("| ")).split(CELL_BORDER)[1:] for line in (row, next_row))
-    return any(one == other != "0" and "0" in one for one, other in zip(*shapes, strict=False))
-
-
 def _pieces(index: int, passage: str) -> Iterator[EvidencePiece]:
-    def piece(start: int, end: int, is_context: bool = False) -> EvidencePiece:
+    def piece(start: int, end: int, is_context: bool = False, **of_row: Any) -> EvidencePiece:
         words = tokens(text := passage[start:end])
-        span = Span(index, start, end)
-        return EvidencePiece(span, text, words, frozenset(content_stems(words)), title, header, is_context)
+        span, stems = Span(index, start, end), frozenset(content_stems(words))
+        return EvidencePiece(span, text, words, stems, title, is_context=is_context, **of_row)
+
+    def rows_of(table: DocumentTable) -> Iterator[EvidencePiece]:
+        header = piece(table.start, table.header.end if table.header else table.start, True)  # or a blank one
+        yield from [header] if table.header else []
+        for row in sorted([*table.rows, *table.sub_headings], key=lambda row: row.start):
+            yield piece(row.start, row.end, header=header, cells=table.named_cells(row))
 
     passage = _WRAPPED.sub(lambda wrap: wrap[0].replace("\n", " "), passage)
-    title = header = None
+    title = None
+    tables = tables_in(passage)
     lines = [span for line in _LINE.finditer(passage) for span in trimmed(passage, *line.span())]
     for number, (start, end) in enumerate(lines):
         line = passage[start:end]
         has_more = number + 1 < len(lines)
-        if CELL_BORDER in line or line.startswith("| "):
-            heads_rows = not header and has_more and "|" in passage[slice(*lines[number + 1])]
-            if heads_rows and _are_alike(line, passage[slice(*lines[number + 1])]):
-                header, heads_rows = piece(start, start), False  # a table with no header has a blank one
-            yield (row := piece(start, end, heads_rows))
-            header = row if heads_rows else header
+        if has_cells(line):
+            while tables and tables[0].start < end:
+                yield from rows_of(tables.pop(0))
             continue
-        header = None
         if number == 0 and has_more and len(line) < _LONGEST_TITLE and line[-1] not in '.!?。"”':
             yield (title := piece(start, end, True))
             continue
@@ -180,7 +170,7 @@ def _pieces(index: int, passage: str) -> Iterator[EvidencePiece]:
 
 
 def column(row: EvidencePiece, mention: Mention) -> int:
-    return row.text[: mention.start].lstrip("| ").count("|")
+    return len(split_cells(row.text[: mention.start])) - 1
 
 
 def word_before(text: str, mention: Mention) -> str | None:
@@ -211,7 +201,7 @@ def may_be_meant(row: EvidencePiece, named: EvidencePiece, claim: ClaimSearch) -
 
 
 def _label(row: EvidencePiece) -> list[str]:
-    return content_stems(tokens(row.cells()[0][1]))
+    return content_stems(tokens(row.cells[0][1]))
 
 
 def _is_numbered(label: list[str]) -> bool:

@@ -298,7 +298,7 @@ class Details:
     def _agreement(self, mention: Mention, found: _Found) -> tuple[int, int]:
         """How many words on each side are the same. For a cell: how many of its column's name are claimed."""
         if found.piece.header:
-            cells = found.piece.cells()
+            cells = found.piece.cells
             name = content_stems(tokens(cells[min(found.column, len(cells) - 1)][0]))
             return len(self._search.stems.intersection(name)), 0
         mine, theirs = self._around(self._claim, mention), self._around(found.piece.text, found.mention)
@@ -365,7 +365,7 @@ def _runs_against(up: bool, before: Quantity, after: Quantity) -> bool:
 def _by_year(row: EvidencePiece, scale: float) -> dict[int, Quantity]:
     """Empty where a year heads two columns, or an amount is negative: a loss that "rose" may be either."""
     values: dict[int, Quantity] = {}
-    for name, cell in row.cells()[1:]:
+    for name, cell in row.cells[1:]:
         years, found = _YEAR.findall(name), mentions(cell, scale)
         if len(years) != 1 or len(found) != 1 or not isinstance(figure := found[0], Quantity):
             continue

@@ -207,8 +207,17 @@ class Library:
         self._queue.drop_superseded()
 
     def outdated(self, user: User) -> int:
-        """How many files `reindex` would bring up to date. They are searched meanwhile."""
-        return self._queue.outdated(self.access.maintained(user))
+        """How many files wait for `reindex` to bring them up to date. They are searched meanwhile."""
+        older = self.older(user)
+        return max(self._queue.outdated(self.access.maintained(user)) - older, 0)
+
+    def older(self, user: User) -> int:
+        """How many files an older Footnote read, and `reread` has yet to redo."""
+        return self._queue.older(self.access.maintained(user))
+
+    def reread(self) -> None:
+        """From now on, redo the `older` files of all users in the background."""
+        self._queue.rereader.start()
 
     def is_outdated(self, user: User, collection: str | None) -> bool:
         found = self.collection_id(user, collection)

@@ -164,10 +164,10 @@ def _index(services: Services, user: User, *, embedder_works: bool) -> Check:
         return Check(name="Index", status="problem", detail=f"{error} {cure}")
     where = "the Qdrant server" if on_server else "embedded Qdrant"
     detail = f"{count(points, 'passage')} in {where}."
+    if older := services.library.older(user):
+        detail += f" An older Footnote read {older} of the files: the app reads them again while it runs."
     if outdated := services.library.outdated(user):
-        detail += (
-            f" Another embedder, reader or chunk setting made {outdated} of the files: run `rag reindex`."
-        )
+        detail += f" Another embedder or other settings made {outdated} of the files: run `rag reindex`."
     return Check(name="Index", status="warning" if outdated else "ok", detail=detail)
 
 

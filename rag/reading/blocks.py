@@ -1,7 +1,6 @@
 """What every reader produces."""
 
 import json
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
@@ -16,12 +15,8 @@ Progress = Callable[[float], None]  # takes the share of the file read so far, 0
 # Start and end in a block's text, then left, top, right and bottom as fractions of the displayed page.
 Box = tuple[int, int, float, float, float, float]
 
-_CARRIED = ("kind", "page", "section", "header")  # stored only where they change
-
-# Only a bar that stands alone could be taken for a separator, so only that gets a backslash.
-_BAR_WORD = re.compile(r"(?<!\S)\\*\|(?!\S)")
-_ESCAPE = re.compile(r"(?<!\S)\\(?=\\*\|(?!\S))")
-_SEPARATOR = re.compile(r"(?<!\S)\|(?!\S)")
+_CARRIED = ("kind", "page", "section", "header", "caption")  # stored only where they change
+_OWN = ("boxes", "values", "is_summary")  # stored only where they are set
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,8 +27,11 @@ class Block:
     kind: BlockKind = "paragraph"
     page: int | None = None  # 1-based position of the page or slide
     section: tuple[str, ...] = ()  # headings above it, outermost first; a heading's path ends with itself
-    header: str = ""  # of a row: its table's column headers, repeated in each passage of the table
+    header: str = ""  # of a row: the line that names its table's columns, and any unit
     boxes: tuple[Box, ...] = ()  # where OCR saw the text
+    caption: str = ""  # of a row's table
+    values: tuple[str, ...] = ()  # of a workbook's row: each cell's stored number, where it shows another
+    is_summary: bool = False  # a formula in the row sums up other rows
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +49,7 @@ class Reading:
     warnings: list[str] = field(default_factory=list)  # what could not be read, in sentences
     scans: list[int] = field(default_factory=list)  # pages that still wait for OCR
     members: list[Member] = field(default_factory=list)  # at any depth; not stored by `to_json`
+    decimal_comma: bool = False  # how to read "45.000", if no other figure tells
 
     @property
     def text(self) -> str:
@@ -64,6 +63,7 @@ class Reading:
             "pages": self.pages,
             "warnings": self.warnings,
             "scans": self.scans,
+            "decimal_comma": self.decimal_comma,
         }
         if transformed is not None:
             stored["transformed"] = _records(transformed)
@@ -79,9 +79,17 @@ class Reading:
             if "section" in record:
                 record["section"] = tuple(record["section"])
             carried |= {name: record[name] for name in _CARRIED if name in record}
-            boxes = tuple(map(tuple, record.get("boxes", ())))
-            blocks.append(Block(record.get("text", ""), boxes=boxes, **carried))
-        return cls(blocks, stored.get("pages", 0), stored.get("warnings", []), stored.get("scans", []))
+            blocks.append(
+                Block(
+                    record.get("text", ""),
+                    boxes=tuple(map(tuple, record.get("boxes", ()))),
+                    values=tuple(record.get("values", ())),
+                    is_summary=record.get("is_summary", False),
+                    **carried,
+                )
+            )
+        known = ("pages", "warnings", "scans", "decimal_comma")
+        return cls(blocks, **{name: stored[name] for name in known if name in stored})
 
 
 def _records(blocks: Sequence[Block]) -> list[dict[str, Any]]:
@@ -90,8 +98,8 @@ def _records(blocks: Sequence[Block]) -> list[dict[str, Any]]:
     for previous, block in pairwise([Block(""), *blocks]):
         changed = (name for name in _CARRIED if getattr(block, name) != getattr(previous, name))
         records.append({"text": block.text} | {name: getattr(block, name) for name in changed})
-        if block.boxes:
-            records[-1]["boxes"] = block.boxes
+        if block.boxes or block.values or block.is_summary:
+            records[-1] |= {name: own for name in _OWN if (own := getattr(block, name))}
     return records
 
 
@@ -110,18 +118,3 @@ def name_pages(pages: list[int]) -> str:
     ]
     ranges = ", ".join(str(run[0]) if len(run) == 1 else f"{run[0]}–{run[-1]}" for run in runs)
     return f"page {ranges}" if len(pages) == 1 else f"pages {ranges}"
-
-
-def join_cells(cells: Sequence[str]) -> str:
-    """`split_cells` gives back exactly these cells. They must have been through `one_line`.
-
-    An empty one keeps its place: "a | | c".
-    """
-    row = CELL_SEPARATOR.join(cells)
-    if row.count("|") >= len(cells):
-        row = CELL_SEPARATOR.join(_BAR_WORD.sub(r"\\\g<0>", cell) for cell in cells)
-    return row.replace("  ", " ").strip()
-
-
-def split_cells(row: str) -> list[str]:
-    return [_ESCAPE.sub("", cell).strip() for cell in _SEPARATOR.split(row)]

@@ -49,6 +49,7 @@ _HTML_TAG = re.compile(r"</[a-z][a-z0-9]*>|<(?:p|br|div|li|td|img|meta)[\s/>]", 
 _HTML_FRAGMENT = re.compile(r"\s*<(?:div|p|h[1-6]|table|ul|ol|section|article|meta)[\s>]", re.IGNORECASE)
 _MARKDOWN_HEADING = re.compile(r"^#{1,6} \S.*\n\n", re.MULTILINE)
 _MARKDOWN_SYNTAX = re.compile(r"^(?:```|#{2,6} \S|\|? ?:?-{3,}:? ?\|)|\*\*\w|\]\(\S{1,200}\)", re.MULTILINE)
+_FENCED_TABLE = re.compile(r"^```[ct]sv$", re.MULTILINE | re.IGNORECASE)
 _JSON_START = re.compile(r'\s*(?:\{\s*"|\[\s*[\[{"])')
 _XML_START = re.compile(r"\s*<(?:\?xml\s|!DOCTYPE\s|[\w:.-]+\s[^<>]*xmlns)")
 _SAMPLE_CHARS = 100_000
@@ -181,7 +182,9 @@ def text_format(text: str, suffix: str) -> str:
     if suffix in _HTML_SUFFIXES and _HTML_TAG.search(sample):
         return "html"
     if suffix in {"", ".txt", ".pdf", ".docx", ".doc", ".json", ".xls", ".xlsx", ".dat", *_HTML_SUFFIXES}:
-        if _MARKDOWN_HEADING.search(sample) and _MARKDOWN_SYNTAX.search(sample):
+        if _FENCED_TABLE.search(sample) or (
+            _MARKDOWN_HEADING.search(sample) and _MARKDOWN_SYNTAX.search(sample)
+        ):
             return "markdown"
         if _HTML_FRAGMENT.match(sample):
             return "html"

@@ -8,6 +8,7 @@ from rag.errors import ReadError
 from rag.reading.blocks import Progress, Reading
 from rag.reading.detect import binary_format, text_format, unsupported
 from rag.reading.format import BinaryFormat, Format, TextFormat, known_formats
+from rag.reading.tables.captions import with_captions
 
 MAX_FILE_BYTES = 500 * 2**20
 
@@ -24,13 +25,16 @@ def read_file(path: Path, name: str, progress: Progress, unpack_to: Path | None 
         raise ReadError("The file's content is nested too deeply to read.") from None
     if not (reading.scans or reading.members or any(block.text.strip() for block in reading.blocks)):
         raise ReadError(" ".join(["The file has no text.", *reading.warnings]))
+    reading.blocks = with_captions(reading.blocks)
     return reading
 
 
 def recognize_file(path: Path, pages: list[int], progress: Progress) -> Reading:
     from rag.reading.ocr.reader import recognize
 
-    return _storable(recognize(path, pages, progress))
+    reading = _storable(recognize(path, pages, progress))
+    reading.blocks = with_captions(reading.blocks)
+    return reading
 
 
 def ending_for(path: Path) -> str:

@@ -5,9 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from rag.grounding.citations import NOT_ASKED, Grounded
-from rag.reading.blocks import SECTION_SEPARATOR, split_cells
+from rag.reading.blocks import SECTION_SEPARATOR
+from rag.reading.tables.model import tables_in
+from rag.reading.tables.rows import has_cells
 from rag.retrieval.follow_ups import only_names_something
 from rag.retrieval.links import REFERRED_TO
 from rag.retrieval.naming import named_pages, pointed_at
@@ -45,7 +48,6 @@ _NEGATIVE = re.compile(
     r"|prohibit\w*|forbid\w*|ban(?:s|ned)?|fail\w*|lack\w*|refus\w+|other than|non-?\w+|un\w+(?:ed|ble))\b",
     re.IGNORECASE,
 )
-_YEARS = re.compile(r"[^|]*(?:\| (?:19|20)\d\d ?){2,}")  # the second line of a header
 _STOPS = tuple('.!?:;。！？؟।"”’)')
 
 
@@ -54,7 +56,7 @@ class Quote:
     source: Source
     start: int
     end: int
-    header: str = ""  # of a table row
+    said: str = ""  # a table's row or cell as a sentence, since bare cells mean nothing
 
     @property
     def raw(self) -> str:
@@ -62,15 +64,7 @@ class Quote:
 
     @property
     def text(self) -> str:
-        """A row reads as "column: value", since bare cells mean nothing."""
-        cells, columns = split_cells(self.raw), split_cells(self.header)
-        if len(cells) < 2 or len(cells) != len(columns):
-            return " ".join(self.raw.split())
-        if sum(any(char.isalpha() for char in cell) for cell in cells) == 1 and cells[0][:1].isalpha():
-            # A label and its figures. The corner of such a table holds their unit, if anything.
-            label = f"{cells[0]} {columns[0]}" if columns[0].startswith("(") else cells[0]
-            return f"{label} — {_pairs(columns[1:], cells[1:])}"
-        return _pairs(columns, cells)
+        return self.said or " ".join(self.raw.split())
 
 
 def quotes_for(found: Found, sources: Sequence[Source]) -> list[Quote]:
@@ -79,11 +73,11 @@ def quotes_for(found: Found, sources: Sequence[Source]) -> list[Quote]:
         return [quote for source in sources[: found.asked_for] for quote in quotes_in(source)]
     hits = sources[: len(found.passages)]
     most = MOST_QUOTES if len(found.plans) == 1 else 1
-    chosen = [
-        quote
-        for earlier, question in _as_asked(found)
-        for quote in choose_quotes(question, hits, found.scorer, most, earlier)
-    ]
+    chosen = []
+    for earlier, question in _as_asked(found):
+        best = choose_quotes(question, hits, found.scorer, most, earlier)
+        cells = [] if earlier else [_named_cell(quote, question) for quote in best if quote.said]
+        chosen += list(filter(None, cells)) or best
     for source in sources:
         if (source.link or "").startswith(REFERRED_TO):
             chosen += _referred_to(source, chosen)
@@ -171,28 +165,41 @@ def as_answer(quotes: Sequence[Quote], verify: bool = True) -> Grounded:
 
 def quotes_in(source: Source) -> list[Quote]:
     """Its sentences and table rows, without its headings and table headers unless it has nothing else."""
-    quotes, titles, header, offset = [], [], "", 0
+    quotes, titles, offset = [], [], 0
+    for table in tables_in(source.text):
+        quotes += [Quote(source, row.start, row.end, table.say(row)) for row in table.rows]
+        titles += [Quote(source, row.start, row.end) for row in table.sub_headings]
     headings = source.section.split(SECTION_SEPARATOR)
-    lines = source.text.split("\n")
-    for place, line in enumerate(lines):
-        whole = Quote(source, offset, offset + len(line), header)
-        following = lines[place + 1] if place + 1 < len(lines) else ""
-        if " | " not in line:
-            header = ""
-            is_title = (
-                len(line) < 60 and not line.endswith(_STOPS) and len(following) > max(60, 2 * len(line))
-            )
-            if line in headings or (is_title and not any(char.isdigit() for char in line[4:])):
-                titles.append(whole)
-            else:
-                quotes += [Quote(source, offset + start, offset + end) for start, end in sentence_spans(line)]
-        elif " | " in following and (not header or _YEARS.fullmatch(line)):
-            header = line
-            titles.append(whole)
+    for line, following in pairwise([*source.text.split("\n"), ""]):
+        is_short = len(line) < 60 and not line.endswith(_STOPS) and ": " not in line
+        is_title = is_short and (len(following) > max(60, 2 * len(line)) or has_cells(following))
+        if has_cells(line):
+            pass
+        elif line in headings or (is_title and not any(char.isdigit() for char in line[4:])):
+            titles.append(Quote(source, offset, offset + len(line)))
         else:
-            quotes.append(whole)
+            quotes += [Quote(source, offset + start, offset + end) for start, end in sentence_spans(line)]
         offset += len(line) + 1
-    return quotes or titles
+    return sorted(quotes or titles, key=lambda quote: quote.start)
+
+
+def _named_cell(quote: Quote, question: str) -> Quote | None:
+    """The one cell of a row, if the question names the row and the whole name of that column alone."""
+    found = ((table, row) for table in tables_in(quote.source.text) for row in table.rows)
+    table, row = next((each for each in found if each[1].start == quote.start), (None, None))
+    if not (table and row) or len(cells := table.named_cells(row)) < 3:
+        return None
+    asked = set(terms(question))
+    names = [set(terms(name)) for name, _ in cells]
+    named = [place for place in range(1, len(cells)) if names[place] and names[place] <= asked]
+    label = set(terms(cells[0][1]))
+    if len(named) != 1 or not (label and label <= asked):
+        return None
+    (place,) = named
+    others = set().union(*names[1:place], *names[place + 1 :]) - names[place]
+    if not cells[place][1] or set(terms(cells[place][1])) & asked or others & (asked - label):
+        return None
+    return Quote(quote.source, *row.span(place), table.say(row, place))
 
 
 def _as_asked(found: Found) -> list[tuple[str, str]]:
@@ -304,9 +311,3 @@ def _with_its_list(quote: Quote) -> list[Quote]:
     while len(listed) > 1 and sum(len(item.text) for item in listed) > 2 * LENGTH:
         listed.pop()
     return [quote, *listed]
-
-
-def _pairs(columns: Sequence[str], cells: Sequence[str]) -> str:
-    return "; ".join(
-        f"{name}: {cell}" if name else cell for name, cell in zip(columns, cells, strict=True) if cell
-    )

@@ -46,7 +46,9 @@ def test_other_languages_are_quoted_by_their_words(answer):
 
 def test_a_line_of_years_is_a_header_and_no_quote():
     (source,) = sources_of("| Staff | Spending\n(Millions) | 2031 | 2030\nNorth | 40 | 35")
-    assert [quote.text for quote in quotes_in(source)] == ["North (Millions) — 2031: 40; 2030: 35"]
+    assert [quote.text for quote in quotes_in(source)] == [
+        "North (Millions) — Staff 2031: 40; Spending 2030: 35"
+    ]
 
 
 def test_a_documents_name_picks_the_document_and_not_the_sentence(encoders):

@@ -12,6 +12,7 @@ from storage import database
 from storage.backup import known_versions
 from storage.errors import StorageError
 from tests.durability.libraries import best_match, fingerprint, inventory
+from tests.support.waiting import eventually
 
 TODAY = database.SCHEMA_VERSION
 NEXT = f"{int(TODAY) + 1:04}"
@@ -43,6 +44,19 @@ def test_a_folder_of_each_format_opens_whole(version, unpack, settings, encoders
         assert inventory(services) == held
         assert best_match(services, "How often are the bees checked?") == "Straße/蜂.txt"
     assert (settings.data_dir / "backups").exists() == (version != TODAY)
+
+
+@pytest.mark.parametrize("version", ["0001", "0002"])
+def test_a_released_library_is_read_again_and_keeps_its_conversations(version, unpack, settings, encoders):
+    held = unpack(version)
+    with Services(settings, encoders) as services:
+        services.indexer.index()
+        assert services.library.older(LOCAL_USER) > 3
+        services.library.reread()
+        eventually(lambda: not services.library.older(LOCAL_USER))
+        assert services.library.outdated(LOCAL_USER) == 0
+        assert inventory(services)["conversations"] == held["conversations"]
+        assert best_match(services, "How often are the bees checked?") == "Straße/蜂.txt"
 
 
 def test_a_migration_takes_a_backup_that_either_version_restores(

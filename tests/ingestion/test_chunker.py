@@ -144,3 +144,21 @@ def test_tokens_are_counted_in_few_batches():
 def test_an_impossible_limit_is_refused():
     with pytest.raises(ValueError, match="at least 8"):
         cut(prose(1), max_tokens=0)
+
+
+@pytest.mark.parametrize("joint", [" ", "\n"])
+def test_a_clause_keeps_its_title(joint):
+    for before in range(8, 24):
+        clause = f"9.2 Return of Stock.{joint}{prose(15).text}"
+        passages = cut(prose(before), *map(Block, clause.split("\n")), prose(3))
+        assert any(f"Stock.{joint}The" in passage.text for passage in passages)
+
+
+def test_a_small_table_is_not_named_after_the_section_beside_it():
+    rows = [Block(row, "row", None, ("Fees",), "Quay | Fee") for row in ("Quay | Fee", "North | 12")]
+    hours = [Block("Hours", "heading", section=("Hours",)), prose(4, section=("Hours",))]
+    passages = cut(*hours, Block("Fees", "heading", section=("Fees",)), *rows)
+    assert [(passage.section, passage.text[-2:]) for passage in passages] == [
+        (("Hours",), "h."),
+        (("Fees",), "12"),
+    ]

@@ -1,7 +1,7 @@
 import random
 
-from rag.reading.blocks import join_cells, split_cells
 from rag.reading.parts import Part, one_line, to_blocks
+from rag.reading.tables.rows import join_cells, split_cells
 
 
 def test_a_row_splits_back_into_its_cells():

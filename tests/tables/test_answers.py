@@ -30,7 +30,7 @@ async def test_a_total_with_its_source_and_follow_up(services, add, answer):
     first = await answer("What is the total revenue in the North?")
     assert (first.route, first.answer) == ("table", "Total Revenue where Region is North: **$1,003.50** [1]")
     assert first.coverage == "Computed over 4 rows of sales.csv (2 matching)."
-    assert first.notice == "Left out 1 totals row."
+    assert first.notice == "Left out 1 summary row: “Total”."
     assert first.table.rows == [["1003.50"]]
     pane = SourceActions(services).show_source(LOCAL_USER, first.sources[0], [])["html"]
     assert all(part in pane for part in ("SELECT sum(", "$1,003.50", "Query and result"))
@@ -53,7 +53,7 @@ async def test_without_a_model_a_hard_question_is_declined_and_a_look_up_is_sear
 
 async def test_questions_about_texts_are_left_to_search(add, answer):
     add("lease.txt", LEASE)
-    assert "no spreadsheet" in (await answer("Total rent", route="table")).answer
+    assert "no table" in (await answer("Total rent", route="table")).answer
     add("sales.csv", SALES)
     for question in [
         "What is the total rent?",

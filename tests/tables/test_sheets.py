@@ -1,6 +1,6 @@
 import pytest
 
-from rag.tools.tables.values import typed
+from rag.reading.tables.values import typed
 
 
 @pytest.mark.parametrize(

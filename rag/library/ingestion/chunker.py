@@ -10,14 +10,16 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise, takewhile
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from rag.reading.blocks import CELL_SEPARATOR, SECTION_SEPARATOR, Block, Reading, placed
+from rag.reading.tables.model import ends_group, is_a_result
+from rag.reading.tables.rows import sub_heading
 from rag.settings import Settings
 from rag.text.sentences import sentence_spans, trimmed
 
 # Raise it when the same reading gives other chunks, so that stored passages are redone.
-CHUNKER_VERSION: int = 1
+CHUNKER_VERSION: int = 2
 
 CountTokens = Callable[[Sequence[str]], list[int]]
 Strategy = Literal["structure", "paragraph", "fixed"]
@@ -28,11 +30,16 @@ MAX_HEADING_CHARS = 200
 # The cost of a cut. One before a heading is a gain, so a section stands alone unless it is a crumb.
 SECTION, PARAGRAPH, ROW, SENTENCE, LEAD_IN = -0.7, 0.0, 0.1, 0.6, 0.9
 CELL, WORD, AFTER_HEADING, LETTER = 5.0, 6.0, 10.0, 12.0
+AFTER_TITLE = 3.0  # of a clause, which was not set as a heading
 ALWAYS = -3.0  # outweighs any crumb
 CRUMB = 0.3  # a passage that is less full than this costs more, the emptier it is
 MOST = 0.75  # of a passage; a section that holds this much gives it its name
 LARGEST_PIECE = 0.7  # of the room, so that a heading still fits before it
 
+_CLAUSE_TITLE = re.compile(
+    r"(?:(?i:section|article|clause) )?(?:\d{1,3}(?:\.\d{1,3}){0,4}\.?|\(?(?:[A-Za-z]|[ivxIVX]{2,4})[.)])"
+    r" (?P<title>[^\W\d].{1,70})"
+)
 _LINES = re.compile(r"[^\n]+")
 _CELLS = re.compile(rf".+?(?:{re.escape(CELL_SEPARATOR)}|$)", re.DOTALL)
 _PHRASES = re.compile(r"\S.{0,46}(?:[，、；]|(?=\s|$))|\S+")
@@ -47,7 +54,15 @@ class Chunk:
     end: int
     pages: tuple[int, ...]
     section: tuple[str, ...]
-    header: str  # the table header put in front of the text; "" if none was
+    header: str  # the table's caption, header and sub-heading that were put in front of the text, if any
+
+
+class Lead(NamedTuple):
+    """The lines that are repeated before a passage which begins inside a table."""
+
+    caption: str = ""
+    header: str = ""
+    sub_heading: str = ""
 
 
 @dataclass(slots=True)
@@ -103,10 +118,40 @@ def _cut_between(previous: Block | None, block: Block) -> float:
         return PARAGRAPH if is_empty_section else AFTER_HEADING
     if block.kind == "heading" or block.section != previous.section:
         return SECTION
+    if previous.kind == "paragraph" and _is_clause_title(previous.text):
+        return AFTER_TITLE
     if previous.kind == block.kind == "row" and previous.header == block.header:
-        return CELL - 1 if _holds(block.header, previous.text) else ROW
+        return CELL - 1 if _holds(block.header, previous.text) or sub_heading(previous.text) else ROW
     is_caption = block.kind == "row" and previous.kind != "row" and len(previous.text) < 100
     return LEAD_IN if is_caption or previous.text.endswith((":", "：")) else PARAGRAPH
+
+
+def _leads(blocks: Sequence[Block]) -> Iterator[tuple[int, Lead]]:
+    """By the `id` of each row that needs one."""
+    lead = Lead()
+    for before, block in pairwise([Block(""), *blocks]):
+        if block.kind != "row":
+            lead = Lead()
+            continue
+        if (block.caption, block.header) != lead[:2]:
+            lead = Lead(block.caption, block.header)
+        if sub_heading(block.text):
+            yield id(block), lead._replace(sub_heading="")
+            lead = lead._replace(sub_heading=block.text)
+            continue
+        if lead.sub_heading not in ("", before.text) and is_a_result(block.text):
+            lead = lead._replace(sub_heading="")
+        yield id(block), Lead(block.caption) if block.text == block.header else lead
+        if lead.sub_heading and ends_group(block.text):
+            lead = lead._replace(sub_heading="")
+
+
+def _is_clause_title(text: str) -> bool:
+    """Such as "9.2 Return of Stock."."""
+    if not (found := _CLAUSE_TITLE.fullmatch(text)):
+        return False
+    first, *others = found["title"].split()
+    return first[0].isupper() and all(word[0].isupper() or len(word) <= 4 for word in others)
 
 
 def _holds(text: str, lines: str) -> bool:
@@ -125,6 +170,7 @@ class _Chunker:
         self.max_tokens = max_tokens
         self.max_chars = max_chars
         self.sections = self._fitted_sections()
+        self.leads = dict(_leads(self.blocks))
         self.headers = self._fitted_headers()
 
     def chunks(self, strategy: Strategy) -> list[Chunk]:
@@ -149,7 +195,7 @@ class _Chunker:
         runs, tokens = [pieces[:1]], pieces[0].tokens
         for piece in pieces[1:]:
             opening = runs[-1][0]
-            max_chars, max_tokens = self._room(opening.block, opening.start)
+            max_chars, max_tokens = self._room(opening.block)
             if piece.end - opening.start > max_chars or tokens + piece.tokens > max_tokens:
                 runs.append([])
                 tokens = 0
@@ -178,33 +224,45 @@ class _Chunker:
                     pending[section] = short[1:]
         return fitted
 
-    def _fitted_headers(self) -> dict[str, tuple[str, int]]:
-        """Each table header as it is repeated, and its tokens. It leaves about half the room to the rows."""
-        fitted = {"": ("", 0)}
-        pending = {b.header: _clipped(b.header, self.max_chars // 2) for b in self.blocks if b.header}
+    def _fitted_headers(self) -> dict[Lead, tuple[str, int]]:
+        """Each lead as it is repeated, and its tokens. It leaves about half the room to the rows."""
+        fitted = {}
+        pending = {lead: "\n".join(filter(None, lead)) for lead in set(self.leads.values())}
         while pending:
             counts = self._count(list(pending.values()))
-            for (header, short), tokens in zip(list(pending.items()), counts, strict=True):
-                if tokens <= self.max_tokens * 0.45 or not short:
-                    fitted[header] = (pending.pop(header), tokens)
+            for (lead, short), tokens in zip(list(pending.items()), counts, strict=True):
+                if (tokens <= self.max_tokens * 0.45 and len(short) <= self.max_chars // 2) or not short:
+                    fitted[lead] = (pending.pop(lead), tokens)
+                elif len(short) > len(lead.header):
+                    pending[lead] = lead.header
                 else:
-                    pending[header] = _clipped(short, len(short) * 4 // 5)
+                    pending[lead] = _clipped(short, min(self.max_chars // 2, len(short) * 4 // 5))
         return fitted
 
-    def _room(self, block: Block, start: int) -> tuple[int, int]:
+    def _lead(self, block: Block) -> tuple[str, int]:
+        lead = self.leads.get(id(block))
+        return self.headers[lead] if lead else ("", 0)
+
+    def _room(self, block: Block) -> tuple[int, int]:
         """The characters and tokens left for the own text of a passage that starts here."""
-        tokens = self.max_tokens - self.sections[block.section][1]
-        if block.kind != "row" or not block.header:
-            return self.max_chars, tokens
-        header, header_tokens = self.headers[block.header]
-        if not header or self.text.startswith(block.header + "\n", start):
-            return self.max_chars, tokens
-        return self.max_chars - len(header) - 1, tokens - header_tokens
+        lead, tokens = self._lead(block)
+        return self.max_chars - len(lead) - bool(lead), self.max_tokens - self.sections[block.section][
+            1
+        ] - tokens
 
     def _structural_pieces(self) -> Iterator[_Piece]:
         previous = None
+        with_tables = {block.section for block in self.blocks if block.header and block.page is None}
         for offset, block in placed(self.blocks):
             cut = _cut_between(previous, block)
+            # A passage has one name, and a table's figures mean something else under another section's.
+            if (
+                previous
+                and cut == SECTION
+                and block.section[:-1] != previous.section
+                and not with_tables.isdisjoint((previous.section, block.section))
+            ):
+                cut = ALWAYS
             if block.kind == "paragraph":
                 spans = sentence_spans(block.text)
             elif block.kind == "code":
@@ -213,7 +271,8 @@ class _Chunker:
                 spans = trimmed(block.text, 0, len(block.text))
             for start, end in spans:
                 yield _Piece(offset + start, offset + end, block, cut)
-                cut, previous = SENTENCE, block
+                is_title = start == 0 and _is_clause_title(block.text[:end])
+                cut, previous = AFTER_TITLE if is_title else SENTENCE, block
 
     def _small_pieces(self, pending: list[_Piece]) -> list[_Piece]:
         """Count the pieces, and break up those that would leave no room for a heading before them."""
@@ -222,12 +281,12 @@ class _Chunker:
             short: list[_Piece] = []
             large: list[_Piece] = []
             for piece in pending:
-                chars = self._room(piece.block, piece.start)[0]
+                chars = self._room(piece.block)[0]
                 (short if piece.end - piece.start <= max(1, chars * LARGEST_PIECE) else large).append(piece)
             counts = self._count([self.text[piece.start : piece.end] for piece in short])
             for piece, tokens in zip(short, counts, strict=True):
                 piece.tokens = tokens
-                fits = tokens <= self._room(piece.block, piece.start)[1] * LARGEST_PIECE
+                fits = tokens <= self._room(piece.block)[1] * LARGEST_PIECE
                 (done if fits or piece.end - piece.start == 1 else large).append(piece)
             pending = [part for piece in large for part in self._broken(piece)]
         return sorted(done, key=lambda piece: piece.start)
@@ -257,7 +316,7 @@ class _Chunker:
         run_end = [0] * len(pieces)
         for first in reversed(range(len(pieces))):
             opening = pieces[first]
-            max_chars, max_tokens = self._room(opening.block, opening.start)
+            max_chars, max_tokens = self._room(opening.block)
             best, tokens = math.inf, 0
             for last in range(first, len(pieces)):
                 tokens += pieces[last].tokens
@@ -311,9 +370,7 @@ class _Chunker:
     def _assembled(self, run: list[_Piece]) -> Chunk:
         block, start, end = run[0].block, run[0].start, run[-1].end
         text = self.text[start:end]
-        header = ""
-        if self._room(block, start)[0] < self.max_chars and not _holds(text, block.header):
-            header = self.headers[block.header][0]
+        header = self._lead(block)[0]
         pages = () if block.page is None else (block.page,)
         return Chunk(f"{header}\n{text}" if header else text, start, end, pages, self._section(run), header)
 

@@ -8,7 +8,7 @@ searchable and outlast a crash, until the embedding thread resumes it, a batch a
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from typing import Any, cast
 
 from llama_index.core.ingestion import IngestionPipeline
@@ -17,7 +17,7 @@ from llama_index.core.vector_stores.types import BasePydanticVectorStore
 
 from rag.errors import ReadError
 from rag.library.ingestion.chunker import CHUNKER_VERSION, Chunk, Chunking, with_headings
-from rag.library.ingestion.indexer import Indexer, to_vector, vector_key
+from rag.library.ingestion.indexer import Indexer, to_node, to_vector, vector_key
 from rag.library.ingestion.transformations import (
     DocumentRun,
     Realign,
@@ -28,11 +28,11 @@ from rag.library.ingestion.transformations import (
 )
 from rag.models.encoders.embedder import Embedder
 from rag.models.encoders.loader import Encoders
-from rag.reading.blocks import SECTION_SEPARATOR, Reading
+from rag.reading.blocks import SECTION_SEPARATOR, Block, Reading
 from rag.text.language import IDEOGRAPH, is_english
 from storage.contents import Job
 from storage.index.base import PassageIndex, passage_id
-from storage.passages import PassageDraft, PassageStore, Vector
+from storage.passages import PassageDraft, PassageRecord, PassageStore, Vector
 
 Timer = Callable[[str], AbstractContextManager[object]]  # takes a stage's name
 
@@ -47,6 +47,8 @@ class Pipeline:
         transformations: Sequence[Transformation],
         timed: Timer,
     ) -> None:
+        self._passages = passages
+        self._timed = timed
         self._encoders = encoders
         self._indexer = indexer
         self._chunking = chunking
@@ -71,6 +73,20 @@ class Pipeline:
         document = Document(id_=str(job.content_id), text=reading.text, metadata={"file_name": job.name})
         self._pipeline(self._indexer.index()).run(documents=[document], run=run)
         return run
+
+    def embed_missing(
+        self, content_id: int, some: Sequence[tuple[PassageRecord, Vector | None]], index: PassageIndex
+    ) -> bool:
+        """False if the passages or the index have been replaced meanwhile."""
+        nodes = [to_node(passage, self._encoders.embedder().identity, vector) for passage, vector in some]
+        if missing := [node for node in nodes if node.embedding is None]:
+            with self._timed("embed"), self._indexer.writing(content_id):
+                saved = self._passages.save_vectors(self.embed(missing, index))
+            if not saved or index.lost:  # take these points out again, or put them in the new index
+                self._indexer.refresh(content_id)
+                return False
+            self._indexer.changed()
+        return True
 
     def embed(self, nodes: Sequence[TextNode], index: PassageIndex) -> dict[int, Vector]:
         """Resume with stored passages. Their vectors go to the index, and are given by passage id."""
@@ -153,3 +169,20 @@ def _rough_tokens(texts: Sequence[str]) -> list[int]:
     Its vectors of them get no weight in a search, so their passages need not fit its window.
     """
     return [max(len(text) // 4, len(IDEOGRAPH.findall(text)) * 2 // 3) for text in texts]
+
+
+def on_pages(reading: Reading, pages: list[int]) -> list[Block]:
+    wanted = set(pages)
+    return [block for block in reading.blocks if block.page in wanted]
+
+
+def with_scanned(reading: Reading, pages: list[int], scanned: Reading) -> Reading:
+    """What OCR found on a page takes the place of what its text layer gave."""
+    recognised = {block.page for block in scanned.blocks}
+    blocks = [block for block in reading.blocks if block.page not in recognised] + scanned.blocks
+    return replace(
+        reading,
+        blocks=sorted(blocks, key=lambda block: block.page or 0),
+        scans=[page for page in reading.scans if page not in pages],
+        warnings=reading.warnings + scanned.warnings,
+    )

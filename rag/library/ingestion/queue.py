@@ -12,15 +12,15 @@ With a shared catalog, every process does the same, and each job goes to one of 
 import math
 from collections.abc import Mapping, Sequence, Set
 from contextlib import nullcontext
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from rag.errors import ReadError
 from rag.library.ingestion.chunker import Chunking
 from rag.library.ingestion.cleanup import Cleaner
-from rag.library.ingestion.indexer import Indexer, to_node
-from rag.library.ingestion.pipeline import Pipeline, Timer
+from rag.library.ingestion.indexer import Indexer
+from rag.library.ingestion.pipeline import Pipeline, Timer, on_pages, with_scanned
+from rag.library.ingestion.rereading import Rereader
 from rag.library.ingestion.transformations import Transformation
 from rag.library.ingestion.workers import Activity, QueueWorker, persistently
 from rag.models.encoders.loader import Encoders
@@ -63,6 +63,7 @@ class IngestionQueue:
         )
         self._workers = self._reading, self._embedding, self._scanning
         self._cleaner = Cleaner(catalog, originals, indexer, self.wake)
+        self.rereader = Rereader(catalog, originals, indexer, self.pipeline, self._recipe)
         self.files_lock, self.sweep = self._cleaner.files_lock, self._cleaner.sweep
 
     def start(self) -> None:
@@ -79,6 +80,7 @@ class IngestionQueue:
             worker.stop()
         self._reader.close()
         self._scanner.close()
+        self.rereader.close()
         for worker in self._workers:
             worker.join()
         self._cleaner.close()
@@ -100,6 +102,12 @@ class IngestionQueue:
         if not self._indexer.embedder:
             return 0
         return self._catalog.contents.count_outdated(collection_ids, self._recipe())
+
+    def older(self, collection_ids: Sequence[str] | None) -> int:
+        """How many of the `outdated` are redone unasked."""
+        if not self._indexer.embedder:
+            return 0
+        return self._catalog.contents.count_older(collection_ids, self._recipe())
 
     def reindex(self, collection_ids: Sequence[str] | None) -> int:
         """Queue the contents that failed or are out of date. Gives their number."""
@@ -134,8 +142,9 @@ class IngestionQueue:
 
     def _read(self, job: Job) -> None:
         self._indexer.index()  # before the state changes, since a first run waits here for its download
-        if not self._catalog.contents.advance(job.content_id, job.status, "reading"):
-            return
+        with self.rereader.replacing if job.passages else nullcontext():
+            if not self._catalog.contents.advance(job.content_id, job.status, "reading"):
+                return
         try:
             with self._originals.scratch() as folder:
                 self._publish(job, self._reading_of(job, folder))
@@ -156,9 +165,7 @@ class IngestionQueue:
             reading = persistently(lambda: self._reader.read(path, job.name, report, folder))
         if reading.scans and (stored := self._catalog.contents.reading(job.content_id)):
             # What OCR found before is searched until these pages have been recognised again.
-            waiting = set(reading.scans)
-            earlier = [block for block in Reading.from_json(stored).blocks if block.page in waiting]
-            return _with_scanned(reading, [], Reading(earlier))
+            return with_scanned(reading, [], Reading(on_pages(Reading.from_json(stored), reading.scans)))
         return reading
 
     def _scan(self, job: Job) -> None:
@@ -183,7 +190,7 @@ class IngestionQueue:
         except ReadError as error:
             listed = f"Page {pages[0]}" if len(pages) == 1 else f"Pages {', '.join(map(str, pages))}"
             scanned = Reading([], warnings=[f"{listed} could not be recognised. {error.message}"])
-        self._publish(job, _with_scanned(reading, pages, scanned))
+        self._publish(job, with_scanned(reading, pages, scanned))
 
     def _publish(self, job: Job, reading: Reading) -> None:
         run = self.pipeline.run(job, reading)
@@ -247,14 +254,8 @@ class IngestionQueue:
             if self._embedding.stopping:
                 return
             self._embedding.report(job, "Indexing", min(some[0][0].position / max(job.passages, 1), 1))
-            nodes = [to_node(passage, embedder.identity, vector) for passage, vector in some]
-            if missing := [node for node in nodes if node.embedding is None]:
-                with self._timed("embed"), self._indexer.writing(job.content_id):
-                    saved = self._catalog.passages.save_vectors(self.pipeline.embed(missing, index))
-                if not saved or index.lost:  # take these points out again, or put them in the new index
-                    self._indexer.refresh(job.content_id)
-                    return
-                self._indexer.changed()
+            if not self.pipeline.embed_missing(job.content_id, some, index):
+                return
         status = "scanning" if job.scans else "ready"
         self._catalog.contents.advance(job.content_id, "searchable", status, embedder=embedder.identity)
         if job.scans:
@@ -263,15 +264,3 @@ class IngestionQueue:
     def _embed_smaller_ones(self) -> None:
         while not self._embedding.stopping and self._embedding.take(LARGE):
             pass
-
-
-def _with_scanned(reading: Reading, pages: list[int], scanned: Reading) -> Reading:
-    """What OCR found on a page takes the place of what its text layer gave."""
-    recognised = {block.page for block in scanned.blocks}
-    blocks = [block for block in reading.blocks if block.page not in recognised] + scanned.blocks
-    return replace(
-        reading,
-        blocks=sorted(blocks, key=lambda block: block.page or 0),
-        scans=[page for page in reading.scans if page not in pages],
-        warnings=reading.warnings + scanned.warnings,
-    )

@@ -208,12 +208,16 @@ def _rebuild(nodes: Sequence[TextNode], run: DocumentRun) -> list[Block]:
             block = replace(block, text=blocks.pop().text + joint + block.text)
         if source and not (tables_lost and source.kind == "row"):
             # Only through `renamed`, so that nothing is kept that no node holds.
+            is_same = block.text == source.text
             block = replace(
                 block,
                 kind=source.kind,
                 section=tuple(renamed[title] for title in source.section if title in renamed),
                 header="\n".join(renamed[line] for line in source.header.splitlines() if line in renamed),
-                boxes=source.boxes if block.text == source.text else (),
+                caption=renamed.get(source.caption, ""),
+                boxes=source.boxes if is_same else (),
+                values=source.values if is_same else (),
+                is_summary=source.is_summary,
             )
         blocks.append(block)
     return blocks

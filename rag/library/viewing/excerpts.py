@@ -1,15 +1,12 @@
 """Text to be shown with its structure, and with the quoted parts marked."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from rag.library.viewing.highlights import Span, within
 from rag.reading.blocks import BLOCK_SEPARATOR, Block, BlockKind, placed
-
-# The readers' separator. A row whose first cell is empty begins with it, less the space.
-CELL_BOUNDARY = re.compile(r"(?:^| )\|(?= |$)")
+from rag.reading.tables.rows import cell_spans, has_cells
 
 Marked = list[tuple[str, bool]]  # a text in parts, and whether each is quoted
 
@@ -27,11 +24,9 @@ class Piece:
 def plain_blocks(text: str) -> list[Block]:
     """For a passage without its document. One line with a bar in it is not yet a table."""
     blocks = []
-    for has_cells, group in groupby(
-        text.split(BLOCK_SEPARATOR), lambda line: bool(CELL_BOUNDARY.search(line))
-    ):
+    for is_table, group in groupby(text.split(BLOCK_SEPARATOR), has_cells):
         lines = list(group)
-        blocks += [Block(line, "row" if has_cells and len(lines) > 1 else "paragraph") for line in lines]
+        blocks += [Block(line, "row" if is_table and len(lines) > 1 else "paragraph") for line in lines]
     return blocks
 
 
@@ -75,10 +70,7 @@ def _in_window(blocks: Sequence[Block], start: int, end: int) -> Iterator[tuple[
 
 
 def _row(row: str, spans: Sequence[Span]) -> list[Marked]:
-    edges = [0, *(edge for bar in CELL_BOUNDARY.finditer(row) for edge in bar.span()), len(row)]
-    bounds = zip(edges[::2], edges[1::2], strict=True)
-    cells = [(end - len(row[start:end].lstrip()), end) for start, end in bounds]
-    return [_marked(row[start:end], within(spans, start, end)) for start, end in cells]
+    return [_marked(row[start:end], within(spans, start, end)) for start, end in cell_spans(row)]
 
 
 def _marked(text: str, spans: Sequence[Span]) -> Marked:

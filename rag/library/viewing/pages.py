@@ -12,7 +12,8 @@ from rag.errors import ReadError
 from rag.library.viewing.highlights import Rect, Span, find_spans
 from rag.reading.detect import binary_format
 from rag.reading.image import load_page
-from rag.reading.pdf.glyphs import Glyphs, Scratch, filled_lines
+from rag.reading.pdf.forms import filled_lines
+from rag.reading.pdf.glyphs import Glyphs, Scratch
 
 WORD_GAP = 1.5  # line heights; a wider gap is left bare, since another column may lie in it
 

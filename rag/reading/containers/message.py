@@ -3,18 +3,21 @@
 import io
 import mimetypes
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from email.errors import CloseBoundaryNotFoundDefect
 from email.headerregistry import HeaderRegistry, UnstructuredHeader
 from email.message import EmailMessage
 from email.policy import EmailPolicy
+from itertools import pairwise
 from typing import Any
 
 from rag.errors import ReadError
 from rag.reading.decode import decode
 from rag.reading.parts import Part, one_line
+from rag.reading.textual.formatting import Strikes
 from rag.reading.textual.html import fragment_parts, page_parts
-from rag.reading.textual.plain import text_parts
+from rag.reading.textual.plain import split_quote, text_parts
 
 SHOWN_HEADERS = ("From", "To", "Cc", "Bcc", "Date")
 MAX_LOGO_PIXELS = 120_000
@@ -40,13 +43,14 @@ class Mail:
     parts: list[Part] = field(default_factory=list)
     attachments: list[tuple[str, bytes]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    strikes: Strikes = field(default_factory=Strikes)
 
 
 def read_message(message: EmailMessage) -> Mail:
     is_saved_page = message.get_content_type() == "multipart/related" and "To" not in message
     if is_saved_page and (page := next(message.iter_parts(), None)) and "Content-Location" in page:
         mail = Mail()
-        mail.parts = page_parts(_text(page, mail))
+        mail.parts = page_parts(_text(page, mail), mail.strikes)
         return mail
     mail = _content(message)
     opening = [Part(str(message.get("Subject", "")), "heading", 1)]
@@ -93,6 +97,7 @@ def _add_children(part: EmailMessage, mail: Mail) -> None:
     for child in map(_content, children):
         if not (is_choice and any(one_line(known.text) for known in mail.parts)):
             mail.parts += child.parts
+            mail.strikes.count += child.strikes.count
         mail.attachments += child.attachments
         mail.warnings += child.warnings
 
@@ -114,17 +119,28 @@ def _is_body(part: EmailMessage) -> bool:
 
 def _body(part: EmailMessage, mail: Mail) -> list[Part]:
     if part.get_content_type() == "text/rtf":
-        from rag.reading.office.document import office_parts
+        from rag.reading.office.convert import office_parts
 
         data: Any = part.get_payload(decode=True)
-        return office_parts(data, "rtf")
+        return office_parts(data, "rtf", mail.strikes)
     text = _text(part, mail)
     if part.get_content_type() == "text/html":
-        return fragment_parts(text)
+        return fragment_parts(text, mail.strikes)
     if str(part.get_param("format")).lower() == "flowed":
         joint = "" if str(part.get_param("delsp")).lower() == "yes" else " "
-        text = re.sub(r"(?<!^--) \n(?:>+ ?)?(?=.)", joint, text, flags=re.MULTILINE)
+        text = "".join(_unflowed(text, joint))
     return list(text_parts(text))
+
+
+def _unflowed(text: str, joint: str) -> Iterator[str]:
+    """A line that ends in a space goes on in the next, if that is quoted as deeply (RFC 3676)."""
+    goes_on = False
+    for line, following in pairwise([*text.split("\n"), ""]):
+        (marks, words), (next_marks, next_words) = split_quote(line), split_quote(following)
+        shown = words if goes_on else line
+        is_soft = words.endswith(" ") and words.strip() not in {"", "--"}
+        goes_on = is_soft and bool(next_words.strip()) and marks.count(">") == next_marks.count(">")
+        yield shown[:-1] + joint if goes_on else f"{shown}\n"
 
 
 def _text(part: Any, mail: Mail) -> str:

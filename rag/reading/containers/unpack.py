@@ -20,7 +20,7 @@ from rag.reading.containers.message import Mail, mail_policy, read_message
 from rag.reading.decode import decode
 from rag.reading.detect import binary_format
 from rag.reading.formats import MAX_FILE_BYTES
-from rag.reading.parts import Part, one_line, to_blocks
+from rag.reading.parts import Part, one_line, struck_warnings, to_blocks
 
 # "From sender Mon May 4 10:00:00 2020" and then a header: a sentence can begin with "From" too.
 _NEXT_MESSAGE = re.compile(rb"^From \S+ (?=.*\d\d:\d\d).*\n(?=[\w-]+:)", re.MULTILINE)
@@ -73,13 +73,15 @@ class _Unpacker:
         return [Part(f"Files in this archive: {', '.join(names[:MAX_LISTED_FILES])}{more}")]
 
     def read_mail(self, path: Path, kind: str, prefix: str = "", depth: int = 1) -> list[Part]:
-        parts = []
+        parts, struck = [], 0
         for share, mail in _mails_in(path, kind):
             parts += mail.parts
+            struck += mail.strikes.count
             self.warnings += mail.warnings if depth == 1 else []  # a member reports its own
             for name, data in mail.attachments:
                 self._add(prefix + _safe(name.replace("\\", "/").rpartition("/")[2]), io.BytesIO(data), depth)
             self._report(share, depth)
+        self.warnings += struck_warnings(struck) if depth == 1 else []
         return parts
 
     def _report(self, share: float, depth: int) -> None:

@@ -67,9 +67,14 @@ def in_row_order(page: TextPage, ocr_lines: list[OcrLine]) -> list[OcrLine]:
 
 
 def with_boxes(blocks: list[Block], ocr_lines: list[OcrLine], width: int, height: int) -> list[Block]:
-    """For one page, with its ocr_lines in row order. Only letters and digits count, as layout keeps those."""
+    """For one page, with its lines in row order. Only letters and digits count, as layout keeps those."""
     places = [(n, at) for n, block in enumerate(blocks) for at, c in enumerate(block.text) if c.isalnum()]
     letters = "".join(blocks[n].text[at] for n, at in places)
+    word_edges = {
+        0,
+        len(places),
+        *(k for k in range(1, len(places)) if places[k] != (places[k - 1][0], places[k - 1][1] + 1)),
+    }
     keys = ["".join(filter(str.isalnum, seen.text)) for seen in ocr_lines]
     unused: dict[str, list[int]] = defaultdict(list)
     for index, key in enumerate(keys):
@@ -78,6 +83,15 @@ def with_boxes(blocks: list[Block], ocr_lines: list[OcrLine], width: int, height
     done, last = 0, -1
     while done < len(letters):
         fitting = [index for index in unused[letters[done]] if letters.startswith(keys[index], done)]
+        # A name that is repeated over several columns was seen once, and must not take a cell's figure.
+        fitting = [
+            i
+            for i in fitting
+            if i == last + 1
+            or len(keys[i]) > 3
+            or not keys[i].isascii()
+            or {done, done + len(keys[i])} <= word_edges
+        ]
         if not fitting:
             done += 1
             continue

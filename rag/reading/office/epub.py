@@ -8,7 +8,8 @@ from rag.reading.blocks import Progress, Reading
 from rag.reading.decode import decode
 from rag.reading.office.document import picture_warnings
 from rag.reading.office.package import Package, open_package, resolved
-from rag.reading.parts import Part, to_blocks
+from rag.reading.parts import Part, struck_warnings, to_blocks
+from rag.reading.textual.formatting import Strikes
 from rag.reading.textual.html import fragment_parts
 
 _ENCRYPTION = "META-INF/encryption.xml"
@@ -24,17 +25,19 @@ def read_epub(path: Path, progress: Progress) -> Reading:
             if {resolved("", entry.get("URI", "")) for entry in locked} & set(chapters):
                 raise ReadError("The book is locked by DRM or a password. Add a copy that is not locked.")
         warnings = []
+        strikes = Strikes()
+        styles = b"".join(map(package.read, package.names(r".*\.css"))).decode("utf-8-sig", "replace")
         for index, name in enumerate(chapters):
             try:
                 text, doubts = decode(package.read(name))
             except ReadError:
                 warnings.append(f"Its part {name} is missing or damaged.")
                 continue
-            parts += fragment_parts(_SELF_CLOSED.sub(r"<\1\2></\1>", text))
+            parts += fragment_parts(_SELF_CLOSED.sub(r"<\1\2></\1>", text), strikes, styles)
             warnings += doubts
             progress(index / len(chapters))
         reading = Reading(to_blocks(parts), warnings=list(dict.fromkeys(warnings)))
-        reading.warnings += picture_warnings(package.pictures(), reading)
+        reading.warnings += picture_warnings(package.pictures(), reading) + struck_warnings(strikes.count)
     return reading
 
 

@@ -11,7 +11,8 @@ from rag.reading.blocks import Progress, Reading
 from rag.reading.detect import protected
 from rag.reading.office.document import Slide, slides_reading
 from rag.reading.office.package import open_ole, stream
-from rag.reading.parts import Cell, Part, table_parts
+from rag.reading.parts import Part
+from rag.reading.tables.markup import Cell, table_parts
 
 _ENCRYPTED = 0xF3D1C4DF
 _TITLE_STYLES = {0, 6}

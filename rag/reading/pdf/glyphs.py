@@ -5,15 +5,14 @@ import math
 import re
 from array import array
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import cached_property
 from itertools import repeat
 from operator import neg
 from typing import Any
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
-
-from rag.reading.pdf.lines import Line
 
 _BOLD_NAME = re.compile(rb"bold|black|heavy|demi|-medi$|-mediital|cmbx|sfbx|sfsx|[-,]bd|w[6-9]$", re.I)
 _LIGHT_NAME = re.compile(
@@ -25,19 +24,21 @@ LINE_STEP = 0.7  # of the font's height; a raised or lowered character is moved 
 
 Edges = tuple[list[float], list[float], list[float], list[float]]  # lefts, tops, rights, bottoms
 
-_TICKED = (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
-_WRITTEN = (raw.FPDF_FORMFIELD_TEXTFIELD, raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX)
-_SIZE = 10.0
+
+class Handle(ctypes.c_void_p):
+    """As a result it stays a pointer, and so can be passed on unchecked."""
 
 
-def _unchecked(function: Any) -> Any:
+def unchecked(function: Any, result: Any = ctypes.c_int) -> Any:
     """The same function without ctypes' argument conversion, which is two thirds of a call's cost."""
-    return ctypes.cast(function, ctypes.PYFUNCTYPE(ctypes.c_int))
+    return ctypes.cast(function, ctypes.PYFUNCTYPE(result))
 
 
-_get_box = _unchecked(raw.FPDFText_GetLooseCharBox)
-_get_font = _unchecked(raw.FPDFText_GetFontInfo)
-_get_code = _unchecked(raw.FPDFText_GetUnicode)
+_get_box = unchecked(raw.FPDFText_GetLooseCharBox)
+_get_font = unchecked(raw.FPDFText_GetFontInfo)
+_get_code = unchecked(raw.FPDFText_GetUnicode)
+_get_object = unchecked(raw.FPDFText_GetTextObject, ctypes.c_void_p)
+_count_rects = unchecked(raw.FPDFText_CountRects)
 
 
 class Scratch:
@@ -154,6 +155,42 @@ class Glyphs:
             return True
         return not _LIGHT_NAME.search(name) and raw.FPDFText_GetFontWeight(self._page.raw, index) >= 700
 
+    def baseline(self, index: int) -> float:
+        """From the top of the upright page."""
+        x, y = ctypes.c_double(), ctypes.c_double()
+        raw.FPDFText_GetCharOrigin(self._page.raw, index, x, y)
+        return float(self.top - (y.value, -x.value, -y.value, x.value)[self.turns])
+
+    def ink_top(self, index: int) -> float:
+        left, bottom, right, top = self._page.get_charbox(index)
+        return self.top - self.upright([left], [top], [right], [bottom])[1][0]
+
+    def text_in(self, box: tuple[float, float, float, float]) -> str:
+        """The characters whose middles lie in a box, which is measured from the top of the upright page."""
+        left, top, right, bottom = box
+        return "".join(
+            letter
+            for letter, (x, y) in zip(self.text, self._middles, strict=True)
+            if left < x < right and top < y < bottom and (letter.isprintable() or letter.isspace())
+        )
+
+    @cached_property
+    def _middles(self) -> list[tuple[float, float]]:
+        boxes = zip(*self.edges(range(len(self.text))), strict=True)
+        return [((left + right) / 2, self.top - (top + bottom) / 2) for left, top, right, bottom in boxes]
+
+    def object_at(self, index: int) -> int | None:
+        return _get_object(self._handle, index)
+
+    def are_apart(self, first: int, last: int) -> bool:
+        """Whether each of these characters is an object of its own. pdfium counts those that have ink."""
+        inked = last - first + 1 - self.text.count(" ", first, last) - self.text.count("\xa0", first, last)
+        return bool(_count_rects(self._handle, first, last - first + 1) == inked)
+
+    def is_generated(self, index: int) -> bool:
+        """Whether this space only stands for a gap."""
+        return bool(raw.FPDFText_IsGenerated(self._page.raw, index) == 1)
+
     def code(self, index: int) -> int:
         return int(_get_code(self._handle, index))
 
@@ -166,54 +203,3 @@ class Glyphs:
         drawn = [index for index in samples if self.text[index] not in " \r\n"]
         errors = [raw.FPDFText_HasUnicodeMapError(self._page.raw, index) == 1 for index in drawn]
         return sum(errors) / max(len(drawn), 1)
-
-
-def filled_lines(page: pdfium.PdfPage, form: Any, glyphs: Glyphs) -> list[Line]:
-    lines = []
-    for index in range(raw.FPDFPage_GetAnnotCount(page)):
-        annotation = raw.FPDFPage_GetAnnot(page, index)
-        try:
-            if text := " ".join(_value(annotation, form).split()):
-                box = raw.FS_RECTF()
-                raw.FPDFAnnot_GetRect(annotation, box)
-                (x0, x1), (y0, y1) = sorted((box.left, box.right)), sorted((box.bottom, box.top))
-                (left,), (top,), (right,), (bottom,) = glyphs.upright([x0], [y1], [x1], [y0])
-                middle = glyphs.top - max((top + bottom) / 2, top - _SIZE)
-                right = min(right, left + len(text) * _SIZE / 2)
-                lines.append(Line(text, left, middle - _SIZE / 2, right, middle + _SIZE / 2, _SIZE))
-        finally:
-            raw.FPDFPage_CloseAnnot(annotation)
-    return lines
-
-
-def _value(annotation: Any, form: Any) -> str:
-    subtype = raw.FPDFAnnot_GetSubtype(annotation)
-    if raw.FPDFAnnot_GetFlags(annotation) & raw.FPDF_ANNOT_FLAG_HIDDEN:
-        return ""
-    if subtype == raw.FPDF_ANNOT_FREETEXT:
-        return _string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents")
-    if subtype != raw.FPDF_ANNOT_WIDGET:
-        return ""
-    if not form:  # merging PDFs often leaves the fields without their form
-        return _string(raw.FPDFAnnot_GetStringValue, annotation, b"V")
-    kind = raw.FPDFAnnot_GetFormFieldType(form, annotation)
-    if kind in _TICKED:
-        return "☒" if raw.FPDFAnnot_IsChecked(form, annotation) else "☐"
-    if kind not in _WRITTEN:
-        return ""
-    if kind == raw.FPDF_FORMFIELD_TEXTFIELD:
-        masked = raw.FPDFAnnot_GetFormFieldFlags(form, annotation) & raw.FPDF_FORMFLAG_TEXT_PASSWORD
-        return "" if masked else _string(raw.FPDFAnnot_GetFormFieldValue, form, annotation)
-    chosen = [
-        _string(raw.FPDFAnnot_GetOptionLabel, form, annotation, option)
-        for option in range(raw.FPDFAnnot_GetOptionCount(form, annotation))
-        if raw.FPDFAnnot_IsOptionSelected(form, annotation, option)
-    ]
-    return ", ".join(chosen) or _string(raw.FPDFAnnot_GetFormFieldValue, form, annotation)
-
-
-def _string(getter: Callable[..., int], *arguments: Any) -> str:
-    length = getter(*arguments, None, 0)
-    buffer = (ctypes.c_ushort * (length // 2))()
-    getter(*arguments, buffer, length)
-    return bytes(buffer)[:-2].decode("utf-16-le", "replace")

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import takewhile
 
 from rag.reading.pdf.lines import Bookmark
 from rag.reading.pdf.paragraphs import BULLETS, Paragraph
@@ -20,9 +21,10 @@ _KEYWORD_TIERS = {"article": 1, "item": 1, "section": 2, "note": 2}  # the other
 _NUMBER = re.compile(r"(\d{1,2}(?:\.\d{1,2})*|[IVX]{1,5}(?=\.)|[A-Z](?:\.\d{1,2})+)\.? (?=[^\W\d])")
 _LABEL = re.compile(r"(?:\d+|[A-Z]|[IVX]+)(?:\.\d+)*\.? (?!\d)")
 _ATTACHMENTS = ("appendix", "annex", "exhibit", "schedule")
+_OUTER = ("part", "item")
 _RUN_IN = re.compile(
     r"((?:(?:Section|SECTION|Article|ARTICLE) )?\d{1,2}(?:\.0)?\.? "
-    r"[A-Z][\w ,;&/'’-]{2,70}?[.:]) (?=[A-Z(\"“\d])"
+    r"[A-Z][\w ,;\u037e&/'’-]{2,70}?[.:]) (?=[A-Z(\"“\d])"
 )
 _NOT_A_HEADING = re.compile(
     rf"[{BULLETS}(\[$*]|(?:figure|fig\.|table|abbildung|source:|by:|name:|title:|date:|/s/) ?\S"
@@ -31,6 +33,20 @@ _NOT_A_HEADING = re.compile(
     re.I,
 )
 _FOOTNOTE = re.compile(r"\d+ [^a-z\n]*[a-z].*:")
+_SMALL_WORDS = {
+    "with",
+    "from",
+    "upon",
+    "into",
+    "under",
+    "over",
+    "about",
+    "after",
+    "between",
+    "against",
+    "etc.",
+}
+_DIGITS = re.compile(r"\d{1,4}")
 _NOT_LETTERS = re.compile(r"[\W_]+")
 
 
@@ -56,6 +72,7 @@ class Sections:
         self._page, self._page_size, self._at_top = 0, body_size, True
         self._previous = ""  # the last text that was no heading
         self._open: list[_Heading] = []
+        self._latest: dict[str, list[_Heading]] = {}  # of each series, with those above it
         self._stacked = 0  # headings since the last text
         self._bookmarks: dict[int, dict[str, int]] = defaultdict(dict)
         for bookmark in bookmarks:
@@ -148,13 +165,30 @@ class Sections:
             old for old in self._open if old.page not in self._covers or old.series or old.depth is not None
         ]
         if not self._continues_title(heading):
+            self._open = self._parents(heading)
             self._stacked = 0
-            closed = [at for at, other in enumerate(self._open) if _closes(heading, other, self._at_top)]
-            del self._open[min(closed, default=len(self._open)) :]
         self._open.append(heading)
+        self._latest[heading.series] = self._open.copy()
         self._stacked += 1
         self._previous, self._at_top = "", False
         self.path = tuple(other.text for other in self._open)
+
+    def _parents(self, heading: _Heading) -> list[_Heading]:
+        *parents, sibling = self._latest.get(heading.series, [heading])
+        is_next = heading.depth is None and _follows(heading, sibling)
+        at_top = self._at_top and not (is_next and sibling in self._open)
+        kept = list(takewhile(lambda old: not _closes(heading, old, at_top), self._open))
+        # Large type in between, such as a chart's title, does not stand over the rest of Part II.
+        is_stray = kept and not any(_KEYWORD.match(old.text) or old.depth is not None for old in kept)
+        if (
+            is_next
+            and is_stray
+            and heading.series in _OUTER
+            and not self._stacked
+            and all(old.series for old in parents)
+        ):
+            return parents
+        return kept
 
     def _continues_title(self, heading: _Heading) -> bool:
         """A title of several lines, such as a firm's name over a statement's, stays together."""
@@ -170,6 +204,16 @@ class Sections:
         )
 
 
+def _follows(new: _Heading, old: _Heading) -> bool:
+    """As Item 9 or 8A follows Item 8, and Part III follows Part II."""
+    if not new.series or new is old:
+        return False
+    numbers = [_DIGITS.search(heading.text[:12]) for heading in (new, old)]
+    if numbers[0] and numbers[1]:
+        return int(numbers[0][0]) - int(numbers[1][0]) in {0, 1}
+    return not any(numbers) and (new.size, new.rank[:2]) == (old.size, old.rank[:2])
+
+
 def _closes(new: _Heading, old: _Heading, at_top: bool) -> bool:
     if new.depth is not None:
         return old.depth is None or new.depth <= old.depth
@@ -178,6 +222,8 @@ def _closes(new: _Heading, old: _Heading, at_top: bool) -> bool:
         if new.size == old.size:
             return siblings or (new.size > 0 and not new.series)
         return new.size > old.size > 0
+    if {new.series, old.series} == {"part", "item"}:  # whichever is set larger
+        return new.series == "part"
     if at_top and new.series in _ATTACHMENTS:
         return True
     # A wrong heading over a passage does more harm than a missing one, so at a new page weak ones end.
@@ -190,7 +236,11 @@ def _is_plain_numbered_title(text: str, number: re.Match[str], neighbours: tuple
     """For type like the body's, where an address or an item of a list looks much the same."""
     if number.end() == len(text):
         return True
-    if text.count(" ") > 13 or not _is_title(text) or text[-1].isdigit():
+    if (
+        text.count(" ") > (23 if number.re is _KEYWORD or text.isupper() else 13)
+        or not _is_title(text)
+        or text[-1].isdigit()
+    ):
         return False
     if number.re is _KEYWORD or text.isupper():
         return True
@@ -201,6 +251,7 @@ def _is_plain_numbered_title(text: str, number: re.Match[str], neighbours: tuple
 def _is_title(text: str) -> bool:
     """In capitals, or with capital initials."""
     words = [word for word in text.split() if len(word) > 3 and word[0].isalpha()]
+    words = [word for word in words if word not in _SMALL_WORDS]
     return bool(words) and sum(word[0].isupper() for word in words) >= 0.8 * len(words)
 
 

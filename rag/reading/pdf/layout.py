@@ -2,14 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from rag.reading.blocks import Block
+from rag.reading.pdf.cells import find_cells
+from rag.reading.pdf.columns import split_flows
+from rag.reading.pdf.fields import label_fields
 from rag.reading.pdf.headings import Sections
-from rag.reading.pdf.lines import Bookmark, Line, Row, TextPage, group_rows, in_reading_order, joined
+from rag.reading.pdf.lines import Bookmark, Line, Row, Rules, TextPage, group_rows, in_reading_order, joined
+from rag.reading.pdf.margins import strip_margins
 from rag.reading.pdf.paragraphs import BREAK, Hyphens, Paragraph, runs_on, split_paragraphs, usual_leading
-from rag.reading.pdf.regions import split_flows, strip_margins
-from rag.reading.pdf.tables import PrintedTable, find_cells, find_tables, read_table, same_columns
+from rag.reading.pdf.tables import PrintedTable, find_tables, read_table
 
 
 def lay_out(pages: list[TextPage], bookmarks: Sequence[Bookmark] = ()) -> list[Block]:
@@ -22,17 +25,28 @@ def lay_out(pages: list[TextPage], bookmarks: Sequence[Bookmark] = ()) -> list[B
     sections = Sections(list(bookmarks), body_size, body_bold, len(pages))
     blocks: list[Block] = []
     open_table: PrintedTable | None = None
+    last_table, last_table_page = open_table, 0
     for page, rows in zip(pages, rows_of, strict=True):
         sections.turn_page(page.number, _commonest_type(page.lines)[0] if len(page.lines) > 5 else body_size)
-        for part, following in pairwise([*_parts(rows), None]):
-            if isinstance(part, PrintedTable):
-                _carry_header(open_table, part)
-                open_table = part
-                blocks += _table_blocks(part, page.number, sections)
+        parts = _parts(rows, page.rules)
+        if parts and isinstance(parts[0], list) and last_table_page == page.number - 1:
+            open_table = last_table  # footnotes may stand between
+        for part, following in pairwise([*parts, None]):
+            if isinstance(part, list):
+                above = blocks[-1].text if blocks and blocks[-1].kind == "paragraph" else ""
+                tops_page = not blocks or blocks[-1].page != page.number
+                open_table = read_table(part, page.rules, open_table, above, tops_page=tops_page)
+                last_table, last_table_page = open_table, page.number
+                sections.note_text(" ".join(open_table.names))
+                blocks += [
+                    Block(r.text, r.kind, page.number, sections.path, r.header) for r in open_table.parts
+                ]
             elif part:
                 next_line = following.lines[0].text if isinstance(following, Paragraph) else ""
                 new = _paragraph_blocks(part, next_line, page.number, sections)
-                if len(part.lines) > 1 or new[0].kind == "heading":
+                if new[0].kind == "heading":
+                    open_table = last_table = None
+                elif len(part.lines) > 1:
                     open_table = None
                 blocks += new
         blocks += [
@@ -53,10 +67,11 @@ def _commonest_type(lines: Iterable[Line]) -> tuple[float, bool]:
     return max(letters, key=letters.__getitem__, default=(10.0, False))
 
 
-def _parts(rows: list[Row]) -> list[Paragraph | PrintedTable]:
-    parts: list[Paragraph | PrintedTable] = []
+def _parts(rows: list[Row], rules: Rules) -> list[Paragraph | list[Row]]:
+    """Paragraphs, and the rows of each table."""
+    parts: list[Paragraph | list[Row]] = []
     for flow in split_flows(rows):
-        new = list(_flow_parts(find_cells(flow)))
+        new = list(_flow_parts(label_fields(find_cells(flow, rules)), rules))
         if (
             parts
             and isinstance(parts[-1], Paragraph)
@@ -69,17 +84,20 @@ def _parts(rows: list[Row]) -> list[Paragraph | PrintedTable]:
     return parts
 
 
-def _flow_parts(rows: list[Row]) -> Iterator[Paragraph | PrintedTable]:
+def _flow_parts(rows: list[Row], rules: Rules) -> Iterator[Paragraph | list[Row]]:
     left, right = min([row[0].left for row in rows]), max([row[-1].right for row in rows])
     leading = usual_leading([row[0] for row in rows])
-    tables = [(start, stop) for start, stop in find_tables(rows) if _is_table(rows, start, stop)]
+    tables = [(start, stop) for start, stop in find_tables(rows, rules) if _is_table(rows, start, stop)]
     done = 0
     for start, stop in [*tables, (len(rows), len(rows))]:
         lines = [row[0] if len(row) == 1 else joined(in_reading_order(row)) for row in rows[done:start]]
-        if lines:
-            yield from split_paragraphs(lines, left, right, leading)
+        for are_fields, run in groupby(lines, lambda line: line.labelled):
+            if are_fields:
+                yield from (Paragraph([line]) for line in run)
+            else:
+                yield from split_paragraphs(list(run), left, right, leading)
         if start < stop:
-            yield read_table(rows[start:stop], [line.text for line in lines[-3:]])
+            yield rows[start:stop]
         done = stop
 
 
@@ -87,23 +105,6 @@ def _is_table(rows: list[Row], start: int, stop: int) -> bool:
     """One row of two cells is more likely a numbered heading, unless it ends a table from the page before."""
     wide = [row for row in rows[start:stop] if len(row) > 1]
     return len(wide) > 1 or len(wide[0]) > 2 or (start == 0 and wide[0][-1].text[-1].isdigit())
-
-
-def _carry_header(before: PrintedTable | None, table: PrintedTable) -> None:
-    """A table that goes on after a page break, or after a long label, need not repeat its header."""
-    if not before or not before.header or not same_columns(before.columns, table.columns):
-        return
-    if table.head and table.head == before.head:
-        table.header = before.header
-    elif not table.header or table.guessed:
-        table.rows[:0] = table.head
-        table.head, table.header = [], before.header
-
-
-def _table_blocks(table: PrintedTable, page: int, sections: Sections) -> list[Block]:
-    sections.note_text(table.header)
-    head = [Block(text, "row", page, sections.path) for text in table.head]
-    return head + [Block(text, "row", page, sections.path, table.header) for text in table.rows]
 
 
 def _paragraph_blocks(paragraph: Paragraph, following: str, page: int, sections: Sections) -> list[Block]:

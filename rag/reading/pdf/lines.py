@@ -1,11 +1,14 @@
 """What the layout code works on, whether it came from a text layer or from pixels."""
 
 import re
-from dataclasses import dataclass
+from bisect import bisect_left
+from dataclasses import dataclass, field
 from operator import attrgetter
 
 RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 UNSPACED = re.compile("[\u0e00-\u0eff\u2e80-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uff9f]")
+CURRENCIES = ("$", "€", "£", "¥", "₹", "($", "(", "US$")
+_AT = attrgetter("at")
 
 
 @dataclass(slots=True)
@@ -20,7 +23,42 @@ class Line:
     size: float  # of the type
     bold: bool = False
     order: int = 0  # position in the order of drawing; 0 throughout if unknown
-    aside: bool = False  # runs up or down the page, like a stamp in the margin
+    aside: bool = False  # runs up or down the page, like a stamp in the margin, or is a comment
+    span: tuple[int, int] = (0, -1)  # its first and last character among the page's
+    parted: bool = False  # begins a cell, however close it stands to the line on its left
+    filled: bool = False  # is the value of a form's field
+    labelled: bool = False  # is a whole field, "Label: value"
+
+    @property
+    def middle(self) -> float:
+        return (self.top + self.bottom) / 2
+
+
+@dataclass(slots=True)
+class Rule:
+    """A level line at the height `at`, or a plumb one that far from the left."""
+
+    at: float
+    start: float
+    stop: float
+
+
+@dataclass(slots=True)
+class Rules:
+    """Each sorted by `at`."""
+
+    across: list[Rule]
+    down: list[Rule]
+
+    def across_between(self, top: float, bottom: float) -> list[Rule]:
+        return _between(self.across, top, bottom)
+
+    def down_between(self, left: float, right: float, height: float) -> list[Rule]:
+        return [wall for wall in _between(self.down, left, right) if wall.start < height < wall.stop]
+
+
+def _between(rules: list[Rule], low: float, high: float) -> list[Rule]:
+    return rules[bisect_left(rules, low, key=_AT) : bisect_left(rules, high, key=_AT)]
 
 
 @dataclass(slots=True)
@@ -28,6 +66,8 @@ class TextPage:
     number: int
     height: float
     lines: list[Line]
+    rules: Rules = field(default_factory=lambda: Rules([], []))
+    struck: int = 0  # places where struck-through text was left out
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +119,8 @@ def joined(lines: list[Line], separator: str = " ") -> Line:
         main.size,
         main.bold,
         main.order,
+        parted=lines[0].parted,
+        filled=all(line.filled for line in lines),
     )
 
 

@@ -14,6 +14,7 @@ MARKER = re.compile(
 )
 CLAUSE = re.compile(r"(?:section|article|item|part|note) [\dIVX][\w.]*(?: |$)", re.I)
 _ENDS_SENTENCE = re.compile(r"(?:[.:;!?。：；！？][\"'”’)]?|[;,] (?:and|or))$")
+_UNFINISHED = re.compile(r"\w (?:and|or|of|the|for|with|to|on|in|under|&|vs\.)$", re.I)
 _BROKEN_WORD = re.compile(rf"(?<!\w)(\w*){BREAK}(\w*)")
 _WORD = re.compile(rf"[\w{BREAK}]+(?:-[\w{BREAK}]+)*")
 
@@ -63,6 +64,8 @@ def _is_centred(line: Line, left: float, right: float) -> bool:
 def _begins_paragraph(above: Line, line: Line, left: float, right: float, leading: float) -> bool:
     size, text = line.size, line.text
     gap = (line.top - above.bottom) / size
+    if gap < leading + 0.5 and _title_goes_on(above, line, gap <= leading + 0.15):
+        return False
     if line.left > above.right or line.right < above.left:
         return True
     if text[1:2] == " " and text[0].isalnum() and text[2:3].isupper() and above.text[-1] == ".":
@@ -90,6 +93,20 @@ def _begins_paragraph(above: Line, line: Line, left: float, right: float, leadin
     if len(above.text) > 30 and (above.text[-1] == "," or abs(above.right - line.right) < 3 * size):
         return False  # text that is set narrower, as beside a picture
     return spare > max(4, 0.25 * (right - left) / size)
+
+
+def _title_goes_on(above: Line, line: Line, is_close: bool) -> bool:
+    """Titles are broken by hand, or wrap in a box of their own, so the room left in the line says nothing."""
+    before, text = above.text, line.text
+    if above.bold != line.bold or not (line.bold or (before.isupper() and text.isupper())):
+        return False
+    is_under = line.left < above.right and line.right > above.left and abs(above.size - line.size) < 0.5
+    if not is_under or MARKER.match(text) or len(before) > 120:
+        return False
+    if _UNFINISHED.search(before[-8:]):
+        return True
+    is_numbered = CLAUSE.match(before) and len(before) > 40 and not _ENDS_SENTENCE.search(before[-6:])
+    return bool(is_close and is_numbered and before.isupper() == text.isupper() and not CLAUSE.match(text))
 
 
 def _is_item(above: Line, line: Line) -> bool:

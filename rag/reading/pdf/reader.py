@@ -1,19 +1,23 @@
-"""A PDF file in, blocks out, with a warning about the pages whose text cannot be used."""
+"""A PDF file in, blocks out."""
 
-import re
-from functools import partial
+from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from rag.errors import ReadError
-from rag.reading.blocks import Progress, Reading, name_pages
-from rag.reading.pdf.glyphs import Glyphs, Scratch, filled_lines
+from rag.reading.blocks import Progress, Reading
+from rag.reading.parts import struck_warnings
+from rag.reading.pdf.drawing import find_rules, read_drawing
+from rag.reading.pdf.forms import filled_lines, struck_out
+from rag.reading.pdf.glyphs import Glyphs, Scratch
 from rag.reading.pdf.layout import lay_out
 from rag.reading.pdf.lines import Bookmark, TextPage
+from rag.reading.pdf.marks import cell_starts, struck_characters
 from rag.reading.pdf.text_layer import read_lines
+from rag.reading.pdf.usable import Fault, describe, find_fault, is_garbled
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -22,21 +26,6 @@ MAX_PAGES = 20_000
 _PAGES_PER_OPENING = 200  # pdfium keeps all that it has parsed, images too, until the file is closed
 _TAIL_BYTES = 8192  # some programs pad a file after its end mark
 _EXTRACTION_SHARE = 0.85  # of the time; layout takes the rest
-
-# A "picture" page is a scan or has its text drawn as shapes. An "illustrated" one has good text of its own.
-Fault = Literal["picture", "garbled", "damaged", "illustrated"]
-
-_WARNINGS: dict[Fault, str] = {
-    "damaged": "Damage to the file kept {pages} from being read.",
-    "illustrated": "Large pictures beside the text on {pages} were not read.",
-}
-_JUNK = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd\ufffe]")
-_PLAIN_WORD = re.compile(r"(?<!\S)(?:[A-Za-z](?=[a-z]*[aeiouy])[a-z]+|[\d.,]+)[.,]?(?!\S)")
-_STAMP = 400  # characters that a scanner, a court or a signing service may add to a scan
-_CAPTION = 120  # characters
-_LARGE_PICTURE = 0.3  # of the page
-_FULL_PAGE = 2500  # characters that leave no room for one
-_DRAWN_TEXT = 60  # shapes; fewer are rules and ornaments
 
 
 def read_pdf(path: Path, progress: Progress = lambda share: None) -> Reading:
@@ -61,6 +50,7 @@ def read_pdf(path: Path, progress: Progress = lambda share: None) -> Reading:
                 progress(_EXTRACTION_SHARE * number / total)
 
     blocks, warnings = lay_out(pages, bookmarks), describe(faults)
+    warnings += struck_warnings(sum(page.struck for page in pages))
     if not _is_whole(path):
         warnings.append("The file seems to be cut short, so its last pages may be missing.")
     scans = [number for number, fault in faults.items() if fault in ("picture", "garbled")]
@@ -123,9 +113,22 @@ def _read_page(document: pdfium.PdfDocument, number: int, scratch: Scratch) -> t
         return TextPage(number, 0, []), "damaged"
     try:
         glyphs = Glyphs(page, scratch)
-        fault = find_fault(page, glyphs)
-        lines = [] if fault == "garbled" else read_lines(glyphs)
-        return TextPage(number, glyphs.height, lines + filled_lines(page, document.formenv, glyphs)), fault
+        if is_garbled(glyphs):
+            return TextPage(number, glyphs.height, filled_lines(page, document.formenv, glyphs)), "garbled"
+        lines = read_lines(glyphs)
+        drawing = read_drawing(page, glyphs, lines)
+        rules = find_rules(drawing, glyphs)
+        marked = struck_out(page, glyphs)
+        struck = struck_characters(glyphs, lines, rules.across, marked)
+        if struck:  # rare, so colours are read only now
+            struck = struck_characters(glyphs, lines, find_rules(drawing.in_ink(), glyphs).across, marked)
+        starts = cell_starts(glyphs, lines, rules.down)
+        if struck or starts:
+            lines = read_lines(glyphs, struck, starts)
+        lines += filled_lines(page, document.formenv, glyphs, lines)
+        places = sum(not glyphs.text[a + 1 : b].isspace() and b > a + 1 for a, b in pairwise(sorted(struck)))
+        read = TextPage(number, glyphs.height, lines, rules, places + bool(struck))
+        return read, find_fault(glyphs.text, drawing)
     except pdfium.PdfiumError:
         return TextPage(number, 0, []), "damaged"
     finally:
@@ -144,57 +147,3 @@ def _bookmarks(document: pdfium.PdfDocument) -> list[Bookmark]:
         except UnicodeDecodeError:
             continue  # the heading is still found by its type
     return bookmarks
-
-
-def find_fault(page: pdfium.PdfPage, glyphs: Glyphs) -> Fault | None:
-    """Why the page's content cannot be had from its text layer. None for a good page and for a blank one."""
-    sample = glyphs.text[:1000]
-    words = sample.split()
-    letters = sum(map(len, words))
-    if len(_JUNK.findall(sample)) > 0.4 * letters:
-        return "garbled"
-    # Where a font names no letters, pdfium gives its codes, which are the right letters in some fonts.
-    if words and glyphs.unmapped_share() > 0.6 and len(_PLAIN_WORD.findall(sample)) < 0.4 * len(words):
-        return "garbled"
-    if len(glyphs.text) > _FULL_PAGE:
-        return None
-    bare = sum(map(str.isalpha, sample)) < 5  # a page number at most
-    shares, shapes = _drawings(page, count_shapes=letters <= _CAPTION)
-    if letters > _STAMP:
-        # One that fills the page is a background, or a scan whose text has been recognised before.
-        return "illustrated" if any(_LARGE_PICTURE < share < 0.8 for share in shares) else None
-    pictured = sum(shares) > (0.02 if bare else _LARGE_PICTURE)
-    return "picture" if pictured or shapes > _DRAWN_TEXT * (1 if bare else 10) else None
-
-
-def _drawings(page: pdfium.PdfPage, count_shapes: bool) -> tuple[list[float], int]:
-    """The share of the page that each image covers, and the number of shapes."""
-    area = max(page.get_width() * page.get_height(), 1)
-    shares, shapes = [], 0
-    count, get = raw.FPDFPage_CountObjects(page), partial(raw.FPDFPage_GetObject, page.raw)
-    holders = [(count, get, 1.0)]
-    while holders:
-        count, get, scale = holders.pop()
-        for item in map(get, range(count)):
-            kind = raw.FPDFPageObj_GetType(item)
-            if kind == raw.FPDF_PAGEOBJ_PATH and count_shapes:
-                shapes += max(1, raw.FPDFPath_CountSegments(item) // 20)
-            elif kind in (raw.FPDF_PAGEOBJ_IMAGE, raw.FPDF_PAGEOBJ_FORM):
-                matrix = raw.FS_MATRIX()
-                raw.FPDFPageObj_GetMatrix(item, matrix)
-                size = scale * abs(matrix.a * matrix.d - matrix.b * matrix.c)  # an image is a unit square
-                if kind == raw.FPDF_PAGEOBJ_IMAGE:
-                    shares.append(size / area)
-                else:
-                    inner = raw.FPDFFormObj_CountObjects(item), partial(raw.FPDFFormObj_GetObject, item)
-                    holders.append((*inner, size))
-    return shares, shapes
-
-
-def describe(faults: dict[int, Fault]) -> list[str]:
-    """One sentence for each fault that OCR will not make good."""
-    return [
-        warning.format(pages=name_pages(pages))
-        for fault, warning in _WARNINGS.items()
-        if (pages := [page for page in faults if faults[page] == fault])
-    ]

@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
-from itertools import accumulate, compress, count, pairwise
+from bisect import bisect_right
+from collections.abc import Collection, Iterator
+from itertools import accumulate, compress, count, groupby, pairwise
 from operator import add, ne, sub
 
+from rag.reading.parts import raised
 from rag.reading.pdf.glyphs import LINE_STEP, Glyphs
 from rag.reading.pdf.lines import RIGHT_TO_LEFT, UNSPACED, Line
 
@@ -25,20 +27,25 @@ _PRESENTATION_FORMS = re.compile("[\ufb00-\ufdff\ufe70-\ufefc\u2f00-\u2fd5]+")
 # TeX's fonts often name no letters for their ligatures, but keep them at fixed codes.
 _TEX_LIGATURES = dict(zip("\x0b\x0c\x0d\x0e\x0f\x1b\x1c\x1d\x1e\x1f", "ﬀﬁﬂﬃﬄ" * 2, strict=True))
 _CONTROL_CODE = re.compile("[\x0b\x0c\x0e\x0f\x1b-\x1f]|\r(?!\n)")
+_STRUCK = "\ufdd0"  # no character; holds the place of a struck letter until the lines are made
+_STRUCK_RUN = re.compile(f" ?{_STRUCK}[{_STRUCK} ]*")
+_LAST_DIGIT_INSIDE = re.compile(r"\d(?=[^\s\d.,]|[.,](?!\d))")
+_SIGNED_DIGITS = re.compile(r"[-+−]?\d+")
+_LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 class Words:
     """Each list has one entry for each word, in the order of drawing. Here y grows upwards."""
 
-    def __init__(self, text: str, hyphens: list[int], glyphs: Glyphs) -> None:
+    def __init__(self, text: str, breaks: list[int], glyphs: Glyphs) -> None:
         self._text, self._glyphs = text, glyphs
+        self._stepped: list[int] = []  # words that go on with their line at another height
         lengths = list(map(len, text.replace("\r", " ").replace("\n", " ").split(" ")))
         ends = list(compress(map(add, accumulate(lengths), count()), lengths))
         self.starts = list(map(sub, ends, filter(None, lengths)))
         self.stops = [end - 1 for end in ends]
-        # No space follows a hyphen at a line's end.
-        if inner := [index for index in hyphens if text[index + 1 : index + 2] not in " \r\n"]:
-            self._split_at([index + 1 for index in inner])
+        if breaks:
+            self._split_at(breaks)
         self._measure()
         if stacked := self._stacked():
             self._split_at(stacked)
@@ -82,13 +89,22 @@ class Words:
 
     def _typewriter_pitch(self) -> float:
         """The width of every character, if that is the same for most of the page; otherwise 0."""
-        sample = range(0, len(self.starts), len(self.starts) // 20 + 1)
+        words = [
+            word
+            for word in range(0, len(self.starts), len(self.starts) // 20 + 1)
+            if self._text[self.starts[word]] < "\u0590" and self._text[self.starts[word]].isalpha()
+        ]
         pitches = sorted(
             (self.rights[word] - self.lefts[word]) / (self.stops[word] - self.starts[word] + 1)
-            for word in sample
-            if self._text[self.starts[word]] < "\u0590" and self._text[self.starts[word]].isalpha()
+            for word in words
         )
-        if len(pitches) < 4 or pitches[-1 - len(pitches) // 5] > 1.03 * pitches[len(pitches) // 5]:
+        if not _are_alike(pitches):
+            return 0.0
+        # A few words may be equally wide by chance, but not their letters.
+        lefts, _, rights, _ = self._glyphs.edges(
+            [*(self.starts[word] for word in words), *(self.stops[word] for word in words)]
+        )
+        if not _are_alike(sorted(map(sub, rights, lefts))):
             return 0.0
         return pitches[len(pitches) // 2]
 
@@ -103,11 +119,65 @@ class Words:
             -height < gap < _WIDE_GAP * height
             and abs(self.bottoms[word] - self.bottoms[before]) < 0.5 * height
         ):
+            self._stepped += before, word
             return False  # raised, lowered or in another font
         # Sideways text, as on a chart's axis, runs on.
         if self.starts[word] - self.stops[before] == 2 and abs(self.lefts[word] - self.lefts[before]) < 2:
             return self._glyphs.turns_at(self.starts[word]) == self._glyphs.turns
         return True
+
+    def mark_raised_digits(self) -> None:
+        """Or 140² would read 1402. After `cuts`. Only words whose ends are not level are looked into."""
+        text = self._text
+        uneven = {*self._stepped, *compress(count(), map(ne, self.bottoms, self._last_bottoms))}
+        inner = [match.start() for match in _LAST_DIGIT_INSIDE.finditer(text)]
+        for index, bottom in zip(inner, self._glyphs.rights_and_bottoms(inner)[1], strict=True):
+            if bottom != self.bottoms[word := bisect_right(self.starts, index) - 1]:
+                uneven.add(word)
+        marked = [
+            change
+            for word in sorted(uneven)
+            if _SIGNED_DIGITS.search(text, self.starts[word], self.stops[word] + 1)
+            for change in self._off_the_baseline(word)
+        ]
+        if marked:
+            letters = list(text)
+            for start, run in marked:
+                letters[start : start + len(run)] = run
+            self._text = "".join(letters)
+
+    def _off_the_baseline(self, word: int) -> Iterator[tuple[int, str]]:
+        text, glyphs = self._text, self._glyphs
+        own = range(self.starts[word], self.stops[word] + 1)
+        follows = word > 0 and self._are_neighbours(word - 1)
+        leads = word + 1 < len(self.starts) and self._are_neighbours(word)
+        around = [*self.starts[word - follows : word], *own, *self.starts[word + 1 : word + 1 + leads]]
+        _, tops, _, bottoms = glyphs.edges(around)
+        heights = list(map(sub, tops, bottoms))
+        if glyphs.turns_at(own[0]) != glyphs.turns:
+            return
+        full = [at for at, height in enumerate(heights) if height >= 0.88 * max(heights)]
+        touches = follows and self.lefts[word] - self.rights[word - 1] < 0.12 * max(heights)
+        # A word that stands apart has its own baseline: the next cell may be set a little higher.
+        main = next((at for at in full if around[at] in own and not touches), full[0])
+        baseline, height = glyphs.baseline(around[main]), heights[main]
+
+        def side(index: int) -> int:
+            rise = (baseline - glyphs.baseline(index)) / height
+            return (0.17 < rise < LINE_STEP) - (-LINE_STEP < rise < -0.06)
+
+        for where, indexes in groupby(own, side):
+            start, *rest = indexes
+            run = text[start : start + len(rest) + 1]
+            if where > 0 and run[0] not in "([":  # brackets keep a mark apart already
+                yield start, _SIGNED_DIGITS.sub(lambda match: raised(match[0]), run)
+            elif where < 0 and text[max(start - 3, 0) : start].rstrip("\r\n")[-1:].isdigit():
+                yield start, run.translate(_LOWERED)  # CO2 is found more easily as it is
+
+    def _are_neighbours(self, first: int) -> bool:
+        height = max(self.heights[first : first + 2])
+        is_level = abs(self.bottoms[first] - self.bottoms[first + 1]) < LINE_STEP * height
+        return is_level and -height < self.lefts[first + 1] - self.rights[first] < _WIDE_GAP * height
 
     def _is_stray_letter(self, word: int, size: float) -> bool:
         """A link target in a title can push its last letter off by less than a space: "Balance Shee t"."""
@@ -139,12 +209,18 @@ class Words:
         for word in range(first + 1, end):
             start = self.starts[word]
             touches = text[start - 1] == "\n" and self.lefts[word] - self.rights[word - 1] < 0.12 * size
-            parts.append("" if touches and not text[start].isalnum() else " ")
+            parts.append("" if touches and not (text[start].isalpha() or text[start].isdecimal()) else " ")
             parts.append(text[start : self.stops[word] + 1])
         return "".join(parts)
 
 
-def read_lines(glyphs: Glyphs) -> list[Line]:
+def _are_alike(widths: list[float]) -> bool:
+    """They are sorted. The widest and the narrowest fifth do not count."""
+    return len(widths) > 3 and widths[-1 - len(widths) // 5] <= 1.03 * widths[len(widths) // 5]
+
+
+def read_lines(glyphs: Glyphs, struck: Collection[int] = (), cell_starts: Collection[int] = ()) -> list[Line]:
+    """Without the `struck` characters."""
     text = glyphs.text
     hyphens: list[int] = []
     if "\ufffe" in text:
@@ -153,14 +229,25 @@ def read_lines(glyphs: Glyphs) -> list[Line]:
     unusual = _UNUSUAL.search(text) is not None or text.count("\r") != text.count("\n")
     if unusual:
         text = _SPACES.sub(" ", _CONTROL_CODE.sub(lambda match: _identify(match, glyphs, hyphens), text))
-    if unusual and RIGHT_TO_LEFT.search(text):
+    is_right_to_left = unusual and RIGHT_TO_LEFT.search(text)
+    if struck:
+        text = "".join([_STRUCK if at in struck else letter for at, letter in enumerate(text)])
+    if is_right_to_left:
         lines = _right_to_left_lines(text, glyphs)
     else:
-        lines = _left_to_right_lines(text, hyphens, glyphs)
+        lines = _left_to_right_lines(text, hyphens, glyphs, cell_starts)
     if unusual:
         for line in lines:
             line.text = _clean(line.text)
+    if struck:
+        for line in lines:
+            line.text = _STRUCK_RUN.sub(_close_up, line.text).strip()
     return [line for line in lines if line.text]
+
+
+def _close_up(match: re.Match[str]) -> str:
+    is_spaced = match[0][0] == " " or match[0][-1] == " "
+    return " " if is_spaced and match.string[match.end() : match.end() + 1] not in ".,;:)" else ""
 
 
 def _identify(match: re.Match[str], glyphs: Glyphs, hyphens: list[int]) -> str:
@@ -192,12 +279,20 @@ def _clean(text: str) -> str:
     return " ".join(text.split())
 
 
-def _left_to_right_lines(text: str, hyphens: list[int], glyphs: Glyphs) -> list[Line]:
-    words = Words(text, hyphens, glyphs)
+def _left_to_right_lines(
+    text: str, hyphens: list[int], glyphs: Glyphs, cell_starts: Collection[int]
+) -> list[Line]:
+    # No space follows a hyphen at a line's end, nor need one stand between cells.
+    breaks = [at + 1 for at in hyphens if text[at + 1 : at + 2] not in " \r\n"]
+    words = Words(text, sorted({*breaks, *(at for at in cell_starts if text[at - 1] not in " \r\n")}), glyphs)
     if not words.starts:
         return []
     lines: list[Line] = []
-    for first, end in pairwise([0, *words.cuts(), len(words.starts)]):
+    cuts = words.cuts()
+    words.mark_raised_digits()
+    if cell_starts:
+        cuts = sorted({*cuts, *(word for word, at in enumerate(words.starts) if word and at in cell_starts)})
+    for first, end in pairwise([0, *cuts, len(words.starts)]):
         last, middle = end - 1, (first + end) // 2
         size, bold = glyphs.style(words.starts[middle], words.heights[middle])
         if bold and last > first:
@@ -209,7 +304,9 @@ def _left_to_right_lines(text: str, hyphens: list[int], glyphs: Glyphs) -> list[
         left, right = words.lefts[first], words.rights[last]
         phrase = words.title(first, end, size) if bold else words.phrase(first, end, size)
         aside = abs(words.bottoms[last] - words.bottoms[first]) > _LONGEST_SIDEWAYS_LABEL
-        lines.append(Line(phrase, left, top, max(left, right), bottom, size, bold, len(lines), aside))
+        span = words.starts[first], words.stops[last]
+        box = left, top, max(left, right), bottom
+        lines.append(Line(phrase, *box, size, bold, len(lines), aside, span, span[0] in cell_starts))
     return lines
 
 
@@ -248,5 +345,5 @@ def _right_to_left_lines(text: str, glyphs: Glyphs) -> list[Line]:
             at = run[len(run) // 2]
             size, bold = glyphs.style(at, tops[at] - bottoms[at])
             box = lefts[run[0]], glyphs.top - tops[at], rights[run[-1]], glyphs.top - bottoms[at]
-            lines.append(Line(words, *box, size, bold, len(lines)))
+            lines.append(Line(words, *box, size, bold, len(lines), span=(min(run), max(run))))
     return lines

@@ -5,11 +5,11 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from rag.reading.blocks import Progress, Reading
-from rag.reading.parts import slices, to_blocks
+from rag.reading.parts import Part, slices, to_blocks
 from rag.reading.sheets.grid import grid_parts
 
 SEPARATORS = "\t;|,\x1f"  # on a tie the earlier wins, since commas are also common inside cells
@@ -18,17 +18,32 @@ SAMPLE_ROWS = 200
 _NO_SEPARATOR = "\0"
 
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)  # Excel's first line
+_FENCE = re.compile(r"^ {0,3}(?:`{3,}|~{3,})[ \t]*+\w*+[ \t]*+(?:\n|\Z)", re.MULTILINE)
 _DECIMAL_COLUMN = re.compile(r"[^,\n]*\n(?:\s*-?[\d.]+(?:,\d+)?(?:\n|$))+\s*")
 
 
 def read_delimited(text: str, progress: Progress) -> Reading:
     warnings: list[str] = []
-    return Reading(to_blocks(grid_parts(_rows(text, progress, warnings), 1)), warnings=warnings)
+    before, text, after = _unfenced(text)
+    separator = declared[1] if (declared := _DECLARED.match(text)) else _separator(text)
+    table = grid_parts(_rows(text, separator, progress, warnings), 1)
+    blocks = to_blocks(chain(map(Part, before.split("\n")), table, map(Part, after.split("\n"))))
+    # Spreadsheets write semicolons where the comma is taken.
+    return Reading(blocks, warnings=warnings, decimal_comma=separator == ";")
 
 
-def _rows(text: str, progress: Progress, warnings: list[str]) -> Iterator[list[str]]:
+def _unfenced(text: str) -> tuple[str, str, str]:
+    """Chat programs put CSV between Markdown's fences, often with a sentence before and after it."""
+    opening = _FENCE.search(text[:2000])
+    before = text[: opening.start()] if opening else ""
+    if not opening or before.count('"') % 2 or before.strip().count("\n") > 2:  # it lies in a cell
+        return "", text, ""
+    *inside, after = _FENCE.split(text[opening.end() :])
+    return (before, "\n".join(inside), after) if inside else (before, after, "")
+
+
+def _rows(text: str, separator: str, progress: Progress, warnings: list[str]) -> Iterator[list[str]]:
     declared = _DECLARED.match(text)
-    separator = declared[1] if declared else _separator(text)
     lines = (line for piece in slices(text, progress) for line in io.StringIO(piece))
     reader = _reader(lines, separator)
     first_line = 1

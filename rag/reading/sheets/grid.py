@@ -1,29 +1,21 @@
 """Finds the tables in a grid of cells, each with its title, header and rows."""
 
-import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, islice, zip_longest
+from itertools import accumulate, chain, groupby, islice, zip_longest
 
-from rag.reading.blocks import join_cells
-from rag.reading.parts import MAX_HEADER_ROWS, Part, one_line
-
-Row = list[str]
+from rag.reading.parts import Part, one_line
+from rag.reading.tables.rows import FIGURES, Stored, kind_of
+from rag.reading.tables.structure import MAX_HEADER_ROWS, Row, table_rows
+from rag.reading.tables.totals import is_named_a_total
 
 LOOKAHEAD_ROWS = 30
 SAMPLE_ROWS = 8
 PIECE_ROWS = 20_000
+MOST_SIDE_BY_SIDE = 5_000  # rows; a longer sheet is one list
 MAX_LABEL_CHARS = 300
 MAX_TITLE_CHARS = 120
-
-_KINDS = {
-    "": re.compile(r"|[-–—?.]|#?n/?a|null|none|nan|tbd", re.IGNORECASE),
-    "year": re.compile(r"(?:19|20)\d\d"),
-    "date": re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{2,4}(?:[ T].{1,25})?|\d{1,2}:\d\d(?::\d\d)?"),
-    "number": re.compile(r"[-−+(]?[$€£¥]? ?[-−]?\.?\d[\d.,' ’]*(?:[eE][-+]?\d+)? ?[%)$€£¥-]?"),
-}
-_FIGURES = {"year", "date", "number"}
 
 
 @dataclass(slots=True)
@@ -66,18 +58,60 @@ def find_tables(grid: Iterable[Sequence[str]]) -> Iterator[GridTable]:
         yield _finished(table, loose, columns)
 
 
-def grid_parts(grid: Iterable[Sequence[str]], level: int) -> Iterator[Part]:
-    """A table's title becomes a heading of `level`, so that it goes with each of the table's passages."""
-    for table in find_tables(grid):
-        header_lines = [join_cells(row) for row in table.header]
-        header = "\n".join(header_lines)
+def grid_parts(grid: Iterable[Sequence[str]], level: int, is_marked: bool = True) -> Iterator[Part]:
+    """A table's title becomes a heading of `level`, so that it goes with each of the table's passages.
+
+    `is_marked` says that a first row is a header by the format's custom, or by its style.
+    """
+    rows = iter(grid)
+    top = list(islice(rows, MOST_SIDE_BY_SIDE))
+    regions = [chain(top, rows)] if len(top) == MOST_SIDE_BY_SIDE else _regions(top)
+    for table in (table for region in regions for table in find_tables(region)):
         if not table.continues:
             fitting = sum(end <= MAX_TITLE_CHARS for end in accumulate(map(len, table.title)))
             yield Part(" – ".join(table.title[:fitting]), "heading", level)
             yield from map(Part, table.title[fitting:])
-            yield from (Part(line, "row", header=header) for line in header_lines)
-        yield from (Part(join_cells(row), "row", header=header) for row in table.rows)
+        yield from table_rows(table.header, table.rows, is_marked=is_marked, continues=table.continues)
         yield from map(Part, table.notes)
+
+
+def _regions(grid: list[Sequence[str]]) -> list[Iterable[Sequence[str]]]:
+    """Tables that stand side by side are set apart, in the whole grid or between its empty rows."""
+    if len(sides := _sides(grid)) > 1:
+        return [region for side in sides for region in _regions(side)]
+    regions: list[list[Sequence[str]]] = [[]]
+    for _, band in groupby(grid, any):
+        sides = _sides(list(band))
+        if len(sides) > 1:
+            regions += [*sides, []]
+        else:
+            regions[-1] += sides[0]
+    return list(regions)
+
+
+def _sides(rows: list[Sequence[str]]) -> list[list[Sequence[str]]]:
+    """An empty column may also be a mere spacer inside one table."""
+    used = _columns(rows)
+    for gap in (used[at] + 1 for at in range(1, len(used) - 2) if used[at + 1] > used[at] + 1):
+        left, right = [row[:gap] for row in rows], [row[gap:] for row in rows]
+        start = min(column for column in used if column > gap)
+        labels = [kind_of(row[start]) for row in rows if start < len(row) and row[start]]
+        has_no_body = any(sum(_filled(row) > 1 for row in side) < 2 for side in (left, right))
+        if has_no_body or 2 * labels.count("number") >= len(labels):
+            continue
+        filled = [[at for at, row in enumerate(side) if any(row)] for side in (left, right)]
+        names = [next((row for row in side if _filled(row) > 1), []) for side in (left, right)]
+        has_titles = all(
+            _filled(side[places[0]]) == 1 for side, places in zip((left, right), filled, strict=True)
+        )
+        is_uneven = filled[0] != filled[1] and all(len(each) > each[-1] - each[0] > 1 for each in filled)
+        has_own_totals = all(
+            any(is_named_a_total(cell) for row in side[1:] for cell in row[: start + 1])
+            for side in (left, right)
+        )
+        if has_titles or is_uneven or has_own_totals or set(filter(None, names[0])) & set(names[1]):
+            return [left, *_sides(right)]
+    return [rows]
 
 
 def _lines(grid: Iterable[Sequence[str]]) -> Iterator[tuple[bool, Row]]:
@@ -85,38 +119,34 @@ def _lines(grid: Iterable[Sequence[str]]) -> Iterator[tuple[bool, Row]]:
     follows_gap = False
     for cells in grid:
         whole = "".join(cells)
-        is_tidy = whole.isprintable() and "  " not in whole  # as nearly all are, and much quicker
-        row = list(map(str.strip if is_tidy else one_line, cells))
+        tidy = str.strip if whole.isprintable() and "  " not in whole else one_line  # much quicker
+        row = [cell if type(cell) is Stored else tidy(cell) for cell in cells]
         if any(row):
             yield follows_gap, row
         follows_gap = not any(row)
 
 
-def _filled(row: Row) -> int:
+def _filled(row: Sequence[str]) -> int:
     return len(row) - row.count("")
 
 
-def _columns(rows: Iterable[Row]) -> list[int]:
+def _columns(rows: Iterable[Sequence[str]]) -> list[int]:
     return [index for index, cells in enumerate(zip_longest(*rows)) if any(cells)]
-
-
-def _kind(cell: str) -> str:
-    return next((kind for kind, pattern in _KINDS.items() if pattern.fullmatch(cell)), "text")
 
 
 def _kinds_over(row: Row, below: list[Row]) -> list[tuple[str, str]]:
     """For each column, the kind of value in `row`, and the commonest kind in the rows `below`."""
     pairs = []
     for cell, *cells in zip_longest(row, *below, fillvalue=""):
-        kinds = Counter(filter(None, map(_kind, cells)))
-        pairs.append((_kind(cell), max(kinds, key=kinds.__getitem__, default="")))
+        kinds = Counter(filter(None, map(kind_of, cells)))
+        pairs.append((kind_of(cell), max(kinds, key=kinds.__getitem__, default="")))
     return pairs
 
 
 def _labels_figures(row: Row, below: list[Row]) -> bool:
     """Whether the row names columns of figures, instead of being one more row of them."""
     over = [
-        own == usual or own == "number" for own, usual in _kinds_over(row, below) if own and usual in _FIGURES
+        own == usual or own == "number" for own, usual in _kinds_over(row, below) if own and usual in FIGURES
     ]
     return over.count(False) > over.count(True)
 
@@ -125,8 +155,8 @@ def _could_be_header(row: Row, below: list[Row]) -> bool:
     if not below or max(map(len, row)) > MAX_LABEL_CHARS:
         return False
     pairs = _kinds_over(row, below)
-    is_like_data = any(own in _FIGURES and own == usual for own, usual in pairs)
-    return not is_like_data or any(own == "text" and usual in _FIGURES for own, usual in pairs)
+    is_like_data = any(own in FIGURES and own == usual for own, usual in pairs)
+    return not is_like_data or any(own == "text" and usual in FIGURES for own, usual in pairs)
 
 
 def _band(lines: list[tuple[bool, Row]], start: int) -> list[Row]:
@@ -159,7 +189,7 @@ def _is_title(lines: list[tuple[bool, Row]], index: int) -> bool:
         return False  # the header of a table of two columns
     if lines[index + wide_at + 1][0] or name.endswith(":"):
         return _could_be_header(wide, below)
-    return (wide_at > 0 or _kind(value) in _FIGURES) and _labels_figures(wide, below)
+    return (wide_at > 0 or kind_of(value) in FIGURES) and _labels_figures(wide, below)
 
 
 def _opening(lines: list[tuple[bool, Row]], current: GridTable | None) -> GridTable | None:
@@ -182,7 +212,7 @@ def _header_height(lines: list[tuple[bool, Row]], start: int) -> int:
         above, row = lines[end - 1][1], lines[end][1]
         fills_gaps = not set(_columns([row])) <= set(_columns([above]))
         below = _band(lines, end + 1)
-        has_only_units = all(usual in _FIGURES for own, usual in _kinds_over(row, below) if own)
+        has_only_units = all(usual in FIGURES for own, usual in _kinds_over(row, below) if own)
         if not ((fills_gaps or (has_only_units and not row[0])) and _labels_figures(row, below)):
             break
         end += 1
@@ -197,7 +227,7 @@ def _is_new(header: list[Row], below: list[Row], current: GridTable, has_title: 
         return True
     own = set(_columns([*header, *below]))
     before = set(_columns([*current.header, *current.rows[-SAMPLE_ROWS:]]))
-    is_whole = own == set(_columns(header)) and not any(_kind(cell) in _FIGURES for cell in header[-1])
+    is_whole = own == set(_columns(header)) and not any(kind_of(cell) in FIGURES for cell in header[-1])
     return is_whole and (not own <= before or (has_title and own != before))
 
 

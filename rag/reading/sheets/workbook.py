@@ -1,4 +1,4 @@
-"""Workbooks. anydoc gives the cells as they are displayed, once what is hidden has been shown."""
+"""Workbooks. anydoc gives the cells as they are shown, hidden ones too, and calamine what they store."""
 
 import datetime
 import io
@@ -14,17 +14,14 @@ from python_calamine import CalamineError, CalamineWorkbook
 from rag.errors import ReadError
 from rag.reading.blocks import Progress, Reading
 from rag.reading.detect import protected
-from rag.reading.office.document import (
-    TooComplex,
-    comment_parts,
-    office_document,
-    picture_warnings,
-    plain_text,
-)
+from rag.reading.office.convert import TooComplex, office_document, plain_text
+from rag.reading.office.document import comment_parts, picture_warnings
 from rag.reading.office.odf import TABLE, odf_content, paragraphs, take_comments
 from rag.reading.office.package import Package, attribute, drawn_text, open_ole, open_package, stream
-from rag.reading.parts import MAX_REPEATED_CELL_CHARS, Part, one_line, to_blocks
+from rag.reading.parts import Part, one_line, to_blocks
 from rag.reading.sheets.grid import grid_parts
+from rag.reading.sheets.stored import add_stored, summary_rows
+from rag.reading.tables.markup import MAX_REPEATED_CELL_CHARS
 
 _HIDDEN_LINE = re.compile(rb"""(<(?:\w+:)?(?:row|col)\s[^<>]*?)\bhidden=["'](?:1|true)["']""")
 _NO_RESULT = re.compile(rb'<c (?![^<>]*t="str")[^<>]*><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
@@ -40,6 +37,8 @@ class Worksheet:
     name: str
     grid: Iterable[list[str]] = field(default_factory=list)
     remarks: list[Part] = field(default_factory=list)  # comments and text boxes
+    is_hidden: bool = False
+    summaries: set[int] = field(default_factory=set)  # rows, from 0
 
 
 @dataclass
@@ -51,9 +50,10 @@ class Workbook:
     def reading(self, progress: Progress) -> Reading:
         reading = Reading([], warnings=self.warnings)
         for index, sheet in enumerate(self.sheets):
-            parts = [*grid_parts(sheet.grid, 2), Part("", "heading", 2), *sheet.remarks]
+            parts = [*grid_parts(sheet.grid, 2, is_marked=False), Part("", "heading", 2), *sheet.remarks]
             if any(part.text for part in parts):
-                reading.blocks += to_blocks([Part(sheet.name, "heading", 1), *parts])
+                name = f"{sheet.name} (hidden sheet)" if sheet.is_hidden else sheet.name
+                reading.blocks += to_blocks([Part(name, "heading", 1), *parts])
             progress(0.6 + 0.4 * index / len(self.sheets))
         reading.warnings += picture_warnings(self.pictures, reading)
         return reading
@@ -68,9 +68,9 @@ def read_xlsx(path: Path, progress: Progress) -> Reading:
         else:
             root, related = package.xml(main), package.related(main)
             for entry in root.iterfind("{*}sheets/{*}sheet"):
-                entry.attrib.pop("state", None)
                 part = related.get(attribute(entry, "id"), ("", ""))[1]
                 workbook.sheets.append(_xlsx_sheet(package, part, entry.get("name", ""), workbook.warnings))
+                workbook.sheets[-1].is_hidden = entry.attrib.pop("state", "visible") != "visible"
             package.replace(main, root)
         data = package.mended()
     return _filled(workbook, data, "xlsx", progress).reading(progress)
@@ -79,6 +79,7 @@ def read_xlsx(path: Path, progress: Progress) -> Reading:
 def _xlsx_sheet(package: Package, part: str, name: str, warnings: list[str]) -> Worksheet:
     sheet = Worksheet(name)
     cells = package.read(part) if part in package.sizes else b""
+    sheet.summaries = summary_rows(cells)
     # Not linear: it sees 2,000 bytes.
     if not re.search(
         rb"(?:</[\w:]*[sS]heet>|<[\w:]*sheet\b[^<>]*/>)\s*(?:<!--.*)?$", cells[-2000:].replace(b"\0", b"")
@@ -110,12 +111,11 @@ def read_xls(path: Path, progress: Progress) -> Reading:
         for kind, body in _xls_records(records):
             if kind == _PASSWORD:
                 raise protected()
+            if kind == _SHEET and name == "Workbook":
+                title = str(body[8:], "utf-16-le" if body[7] & 1 else "latin-1", "replace")
+                workbook.sheets.append(Worksheet(title, is_hidden=bool(body[4] & _HIDING_BITS[kind][1])))
             if kind in _HIDING_BITS and len(body) > _HIDING_BITS[kind][0]:
                 body[_HIDING_BITS[kind][0]] &= ~_HIDING_BITS[kind][1]
-            if kind == _SHEET and name == "Workbook":
-                workbook.sheets.append(
-                    Worksheet(str(body[8:], "utf-16-le" if body[7] & 1 else "latin-1", "replace"))
-                )
             if kind in {_NOTE, _TEXT_BOX}:
                 workbook.warnings = ["Its comments and text boxes were not read. Save it as XLSX."]
         container.write_stream(name, bytes(records))
@@ -135,11 +135,17 @@ def read_ods(path: Path, progress: Progress) -> Reading:
     with open_package(path) as package:
         content = odf_content(package)
         workbook = Workbook([], pictures=package.pictures())
+        hiding = {
+            attribute(style.getparent(), "name")
+            for style in content.iter("{*}table-properties")
+            if style.get(f"{TABLE}display") == "false"
+        }
         for element in content.iter(f"{TABLE}table-row", f"{TABLE}table-column", "{*}table-properties"):
             element.attrib.pop(f"{TABLE}visibility", None)
             element.attrib.pop(f"{TABLE}display", None)
         for table in content.iterfind(f".//{{*}}spreadsheet/{TABLE}table"):
             sheet = Worksheet(table.get(f"{TABLE}name", ""), remarks=comment_parts(take_comments(table)))
+            sheet.is_hidden = table.get(f"{TABLE}style-name") in hiding
             for shapes in table.findall(f"{TABLE}shapes"):
                 sheet.remarks += map(Part, paragraphs(shapes))
                 table.remove(shapes)
@@ -164,19 +170,42 @@ def _filled(workbook: Workbook, data: bytes, kind: anydoc.Format, progress: Prog
     except TooComplex as error:
         if not error.limit.startswith(("max_xml_nodes", "max_entry", "max_total")):
             raise  # such as one stray cell a million rows down, which no reader could hold in memory
-        for name, grid in _large_grids(data, progress).items():
-            sheet(name).grid = grid
+        for name, rows in _large_grids(data, progress).items():
+            sheet(name).grid = rows
         workbook.warnings.append(_WITHOUT_FORMATS)
         return workbook
-    name = next(iter(by_name)) if len(by_name) == 1 else ""
+    name, stored = next(iter(by_name)) if len(by_name) == 1 else "", _opened(data)
     for block in blocks:
         if block.kind == "heading":
             name = plain_text([block])
         elif table := block.table:
-            sheet(name).grid = [*sheet(name).grid, [], *_grid(table, progress)]
+            grid = _grid(table, progress)
+            try:
+                _add_stored(grid, stored, sheet(name))
+            except CalamineError:
+                workbook.warnings.append(
+                    f"The numbers of the sheet “{name}” could only be read as they are shown."
+                )
+            sheet(name).grid = [*sheet(name).grid, [], *grid]
         else:
             sheet(name).remarks.append(Part(plain_text([block])))
     return workbook
+
+
+def _opened(data: bytes) -> CalamineWorkbook:
+    try:
+        return CalamineWorkbook.from_filelike(io.BytesIO(data))
+    except CalamineError as error:
+        raise ReadError(f"The file is damaged ({error}).") from None
+
+
+def _add_stored(grid: list[list[str]], workbook: CalamineWorkbook, sheet: Worksheet) -> None:
+    names = list(map(one_line, workbook.sheet_names))
+    cells = workbook.get_sheet_by_index(
+        names.index(one_line(sheet.name)) if one_line(sheet.name) in names else 0
+    )
+    top = cells.start[0] if cells.start else 0
+    add_stored(grid, cells.to_python(), {row - top for row in sheet.summaries})
 
 
 def _grid(table: anydoc.Table, progress: Progress) -> list[list[str]]:
@@ -196,10 +225,7 @@ def _grid(table: anydoc.Table, progress: Progress) -> list[list[str]]:
 
 def _large_grids(data: bytes, progress: Progress) -> dict[str, Iterator[list[str]]]:
     """Each sheet of a workbook with more cells than anydoc takes. Rows are loaded when first asked for."""
-    try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    except CalamineError as error:
-        raise ReadError(f"The file is damaged ({error}).") from None
+    workbook = _opened(data)
 
     def rows(index: int) -> Iterator[list[str]]:
         sheet = workbook.get_sheet_by_index(index)
@@ -214,6 +240,8 @@ def _large_grids(data: bytes, progress: Progress) -> dict[str, Iterator[list[str
 def _shown(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.15g}"  # as many digits as a spreadsheet keeps
+    if isinstance(value, datetime.timedelta):
+        return f"{value / datetime.timedelta(hours=1):.15g} h"
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, datetime.datetime):

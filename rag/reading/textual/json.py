@@ -8,8 +8,6 @@ from typing import Any
 from rag.errors import ReadError
 from rag.reading.blocks import Progress, Reading
 from rag.reading.parts import Part, slices, to_blocks
-from rag.reading.textual.html import fragment_parts
-from rag.reading.textual.markdown import markdown_parts
 from rag.reading.textual.plain import text_parts
 
 MAX_RECORD_CHARS = 800
@@ -30,7 +28,9 @@ def read_json(text: str, progress: Progress) -> Reading:
         raise _fault(error) from None
     keys = {key for key, _ in value} if isinstance(value, _Object) else set()
     if "nbformat" in keys and keys & {"cells", "worksheets"}:
-        return Reading(to_blocks(notebook_parts(json.loads(text, strict=False))))
+        from rag.reading.textual.notebook import read_notebook
+
+        return read_notebook(json.loads(text, strict=False))
     progress(0.5)
     return Reading(to_blocks(_parts(value, "", 1)))
 
@@ -133,36 +133,3 @@ def _scalar(value: Any) -> str:
         kept = ("null" if item is None else text for item, text in zip(value, texts, strict=True))
         return ", ".join(filter(None, kept)) if any(texts) else ""
     return "" if value is None else value if isinstance(value, str) else json.dumps(value)
-
-
-def notebook_parts(notebook: dict[str, Any]) -> Iterator[Part]:
-    """A Jupyter notebook's prose, its code, and the text that the code put out."""
-    for sheet in notebook.get("worksheets") or [notebook]:  # version 3 has worksheets
-        for cell in sheet.get("cells", []):
-            source = _joined(cell.get("source") or cell.get("input"))
-            match cell.get("cell_type"):
-                case "markdown":
-                    yield from markdown_parts(source)
-                case "heading":
-                    yield Part(source, "heading", cell.get("level", 1))
-                case _:
-                    yield Part(source, "code")
-            for output in cell.get("outputs", []):
-                yield from _output_parts(output)
-
-
-def _output_parts(output: dict[str, Any]) -> list[Part]:
-    data = output.get("data", {})
-    if "ename" in output:
-        return [Part(f"{output['ename']}: {output.get('evalue', '')}", "code")]
-    if "text/markdown" in data:
-        return markdown_parts(_joined(data["text/markdown"]))
-    if parts := fragment_parts(_joined(data.get("text/html"))):
-        return parts
-    if any(kind.startswith("image/") for kind in data):
-        return []  # its text is only "<Figure size 640x480>"
-    return [Part(_joined(output.get("text") or data.get("text/plain")), "code")]
-
-
-def _joined(lines: str | list[str] | None) -> str:
-    return "".join(lines or "")

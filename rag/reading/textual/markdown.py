@@ -4,13 +4,15 @@ import re
 from typing import Any
 
 from markdown_it import MarkdownIt
+from markdown_it.common.utils import escapeHtml
 from markdown_it.rules_block import StateBlock, reference
 from markdown_it.rules_inline import StateInline
 from selectolax.lexbor import LexborHTMLParser
 
 from rag.reading.blocks import Progress, Reading
-from rag.reading.parts import Part, to_blocks
-from rag.reading.textual.html import html_parts
+from rag.reading.parts import Part, struck_warnings, to_blocks
+from rag.reading.textual.formatting import Strikes
+from rag.reading.textual.html import DELIMITED, UNMARKED, html_parts
 
 _FRONT_MATTER = re.compile(
     r"\s*(---|\+\+\+)[ \t]*\n(?=[\w-]+ ?[:=])(.*?)\n(?:\1|\.\.\.)[ \t]*(?:\n|$)", re.DOTALL
@@ -22,16 +24,18 @@ _SCRIPT = re.compile(r"\s*<(script|style)\b.*?</\1>", re.IGNORECASE | re.DOTALL)
 _NOT_A_TAG = re.compile(
     r"<(?!!--|/?(?:a|abbr|b|blockquote|br|caption|center|cite|code|col|colgroup|dd|del|details|div|dl|dt|em|"
     r"figcaption|figure|font|h[1-6]|hr|i|img|ins|kbd|li|mark|ol|p|picture|pre|s|samp|section|small|source|span|"
-    r"strong|sub|summary|sup|table|tbody|td|tfoot|th|thead|tr|tt|u|ul|var)[\s/>])",
+    r"strike|strong|sub|summary|sup|table|tbody|td|tfoot|th|thead|tr|tt|u|ul|var)[\s/>])",
     re.IGNORECASE,
 )
 
 
 def read_markdown(text: str, progress: Progress) -> Reading:
-    return Reading(to_blocks(markdown_parts(text)))
+    strikes = Strikes()
+    blocks = to_blocks(markdown_parts(text, strikes))
+    return Reading(blocks, warnings=struck_warnings(strikes.count))
 
 
-def markdown_parts(text: str) -> list[Part]:
+def markdown_parts(text: str, strikes: Strikes) -> list[Part]:
     parts = []
     if front := _FRONT_MATTER.match(text):
         text = text[front.end() :]
@@ -40,7 +44,7 @@ def markdown_parts(text: str) -> list[Part]:
             parts.append(Part(title[1], "heading", 1) if title else Part(line))
     body = LexborHTMLParser("<body>" + _parser().render(text)).body
     if body:
-        parts += html_parts(body, skip=lambda node: False)
+        parts += html_parts(body, lambda node: False, strikes)
     return parts
 
 
@@ -48,6 +52,8 @@ def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"maxNesting": 200}).enable(["table", "strikethrough"])
     parser.block.ruler.at("reference", _link_reference)
     parser.inline.ruler.before("emphasis", "times_sign", _times_sign)
+    parser.add_render_rule("table_open", lambda *_: f"<table {UNMARKED}>")
+    parser.add_render_rule("fence", _fence)
     parser.add_render_rule("html_block", _raw_html)
     parser.add_render_rule("html_inline", _raw_html)
     # Links are never followed, and one that is refused would leave its address, often base64, in the text.
@@ -69,6 +75,11 @@ def _times_sign(state: StateInline, silent: bool) -> bool:
         state.pending += "*"
     state.pos += 1
     return True
+
+
+def _fence(renderer: Any, tokens: Any, index: int, options: Any, environment: Any) -> str:
+    is_table = tokens[index].info.lower().split()[:1] in (["csv"], ["tsv"])
+    return f"<pre {DELIMITED * is_table}><code>{escapeHtml(tokens[index].content)}</code></pre>"
 
 
 def _raw_html(renderer: Any, tokens: Any, index: int, options: Any, environment: Any) -> str:

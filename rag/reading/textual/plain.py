@@ -1,8 +1,8 @@
 """Plain text. Lines that were wrapped at a margin are joined again; all other lines stay apart."""
 
 import re
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
+from itertools import groupby, pairwise
 
 from rag.reading.blocks import Progress, Reading
 from rag.reading.parts import Part, slices, to_blocks
@@ -15,6 +15,7 @@ _ITEM = re.compile(r"\s*(?:[-*•·–+>#]+|\(?(?:\d{1,3}|[a-zA-Z]|[ivx]+)[.)]|\
 _RECORD = re.compile(r"\s*(?:\[?\d+[-/:]\d+[-/:]\d|[^\s:]+(?: [^\s:]+)?: )")  # a log line or "Name: value"
 # Not linear: it sees WIDEST_MARGIN characters.
 _NOT_PROSE = re.compile(r"[{}=|]|\S(?:\t| {4,})\S|[,;][^\s\d\"'”’)]|\w\(.*\)[:;]?$")
+_QUOTE_MARKS = re.compile(r"(?: ?>)++ ?")
 _SENTENCE_END = tuple('.!?:。！？؟"”')
 
 _BEFORE_TOP_LEVEL = re.compile(r"\n\n(?=\S)")  # so a function stays in one block
@@ -29,6 +30,57 @@ def text_parts(text: str, top_level: int = 1) -> Iterator[Part]:
     lines = [line.replace("\xa0", " ").rstrip() for line in text.splitlines()]
     margin = _margin(lines)
     words = set(re.findall(r"\w+", text.lower())) if margin and "-\n" in text else set()
+    for is_quoted, run in groupby(lines, key=lambda line: line.startswith((">", " >"))):
+        if is_quoted:
+            yield from _quoted_parts(list(run), words)
+        else:
+            yield from _own_parts(run, margin, words, top_level)
+
+
+def split_quote(line: str) -> tuple[str, str]:
+    """The marks with which a mail quotes the line, if any, and the rest."""
+    marks = _QUOTE_MARKS.match(line)
+    return (marks[0], line[marks.end() :]) if marks else ("", line)
+
+
+def _quoted_parts(lines: list[str], words: set[str]) -> Iterator[Part]:
+    """Each paragraph keeps its marks once, so that it is still told from what the writer says."""
+    quotes = [*map(split_quote, lines), ("", ""), ("", "")]
+    margin = max((_width(line) for _, line in quotes if _width(line) <= WIDEST_MARGIN), default=0)
+    paragraph: list[str] = []
+    opening = ""
+    for (marks, line), (next_marks, following), (later_marks, _) in zip(
+        quotes, quotes[1:], quotes[2:], strict=False
+    ):
+        if not line or _RULE.fullmatch(line):
+            continue
+        opening = opening if paragraph else marks
+        # Quoted again, a full line spills its last words into a line of their own, with fewer marks.
+        spills = (
+            next_marks.count(">") < marks.count(">") == later_marks.count(">") and following.count(" ") < 3
+        )
+        is_same_quote = next_marks.count(">") == opening.count(">") or (spills and _is_prose(line))
+        if is_same_quote and _quote_runs_on(line, following, margin, bool(paragraph)):
+            paragraph.append(_joinable(line.strip(), following.strip(), words))
+        else:
+            yield Part(opening + "".join(paragraph) + line.strip())
+            paragraph = []
+
+
+def _quote_runs_on(line: str, following: str, margin: int, has_begun: bool) -> bool:
+    """A quote is too short to show its margin for certain, and was often wrapped twice."""
+    if not following or _RULE.fullmatch(following) or _RECORD.match(following):
+        return False
+    if line.endswith(_SENTENCE_END):
+        return has_begun and _runs_on(line, following, margin)
+    is_words = has_begun or (line.count(" ") >= 3 and not _NOT_PROSE.search(line[:WIDEST_MARGIN]))
+    if is_words and _is_mid_sentence(following):
+        return True
+    is_spilt = has_begun and line.count(" ") < 3 and _is_prose(following) and not _ITEM.match(following)
+    return is_spilt or _runs_on(line, following, margin)
+
+
+def _own_parts(lines: Iterable[str], margin: int, words: set[str], top_level: int) -> Iterator[Part]:
     paragraph: list[str] = []
     for line, following in pairwise([*lines, ""]):
         if not line or _RULE.fullmatch(line):
@@ -90,7 +142,7 @@ def _joinable(line: str, following: str, words: set[str]) -> str:
     """The line with what goes between it and the next."""
     if _WIDE.match(line[-1]) and _WIDE.match(following):
         return line
-    if line.endswith("-") and line[-2].isalpha() and following[0].isalnum():
+    if line.endswith("-") and line[-2:-1].isalpha() and following[0].isalnum():
         # "well-known" must keep its hyphen, so one is dropped only if the text has the word without it.
         whole = re.split(r"\W", line[:-1])[-1] + re.split(r"\W", following)[0]
         return line[:-1] if whole.lower() in words else line

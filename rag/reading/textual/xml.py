@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from lxml import etree
 
 from rag.reading.blocks import Progress, Reading
-from rag.reading.parts import Cell, Part, one_line, table_parts, to_blocks
+from rag.reading.parts import Part, one_line, struck_warnings, to_blocks
 from rag.reading.sheets.grid import grid_parts
+from rag.reading.tables.markup import Cell, table_parts
+from rag.reading.textual.formatting import Strikes
 from rag.reading.textual.html import fragment_parts
 from rag.reading.textual.json import record_parts
 
@@ -45,8 +47,10 @@ def read_xml(text: str, progress: Progress) -> Reading:
     progress(0.3)
     names = {entity.text for entity in root.iter(etree.Entity) if html.unescape(entity.text) == entity.text}
     warnings = [f"Its entities were not expanded: {' '.join(sorted(names)[:5])}"] if names else []
-    parts = _workbook(root) if root.tag == f"{_EXCEL}Workbook" else _parts(root, 1)
-    return Reading(to_blocks(_reported(parts, progress)), warnings=warnings)
+    strikes = Strikes()
+    parts = _workbook(root) if root.tag == f"{_EXCEL}Workbook" else _parts(root, 1, strikes)
+    blocks = to_blocks(_reported(parts, progress))
+    return Reading(blocks, warnings=warnings + struck_warnings(strikes.count))
 
 
 def _reported(parts: Iterator[Part], progress: Progress) -> Iterator[Part]:
@@ -64,7 +68,7 @@ def _children(element: etree._Element) -> list[etree._Element]:
     return [child for child in element.iterchildren(etree.Element) if _name(child.tag) not in _NEVER_TEXT]
 
 
-def _text(element: etree._Element) -> str:
+def _text(element: etree._Element, strikes: Strikes) -> str:
     pieces = [element.text or ""]
     for child in element:
         if child.tag is etree.Entity:
@@ -73,12 +77,14 @@ def _text(element: etree._Element) -> str:
             is_apart = _name(child.tag) in _BREAKS or not (
                 _has_own_text(element) or _name(element.tag) in _PARAGRAPHS
             )
-            pieces.append(f" {_text(child)} " if is_apart else _text(child))
+            pieces.append(f" {_text(child, strikes)} " if is_apart else _text(child, strikes))
         pieces.append(child.tail or "")
     text = "".join(pieces)
     if _BASE64.match(text.lstrip()):
         return ""
-    return " ".join(part.text for part in fragment_parts(text)) if _ESCAPED_HTML.search(text) else text
+    return (
+        " ".join(part.text for part in fragment_parts(text, strikes)) if _ESCAPED_HTML.search(text) else text
+    )
 
 
 def _has_own_text(element: etree._Element) -> bool:
@@ -100,42 +106,43 @@ def _is_field(element: etree._Element) -> bool:
     return is_leaf and (len(element.attrib) < 2 or _has_own_text(element))
 
 
-def _parts(element: etree._Element, level: int) -> Iterator[Part]:
+def _parts(element: etree._Element, level: int, strikes: Strikes) -> Iterator[Part]:
     name = _name(element.tag)
     if name == "table" and (rows := element.findall(".//{*}tr") or element.findall(".//{*}row")):
-        cells = [[_cell(cell) for cell in _children(row)] for row in rows]
+        cells = [[_cell(cell, strikes) for cell in _children(row)] for row in rows]
         if all(_name(cell.tag) in {"td", "th", "entry", "cell"} for row in rows for cell in _children(row)):
             yield from (
-                Part(_text(child)) for child in element.iterchildren("{*}title", "{*}caption", "{*}head")
+                Part(_text(child, strikes))
+                for child in element.iterchildren("{*}title", "{*}caption", "{*}head")
             )
             yield from table_parts(cells, sum(_name(row.getparent().tag) == "thead" for row in rows))
             return
     if _is_running_text(element):
-        yield Part(one_line(_text(element)))
+        yield Part(one_line(_text(element, strikes)))
         return
     children = _children(element)
     title = next((child for child in children if _name(child.tag) in _TITLES), None)
     if title is not None:
-        yield Part(_text(title), "heading", level)
+        yield Part(_text(title, strikes), "heading", level)
     fields = _attributes(element, f"{name} ")
     for child in children:
         if _is_field(child):
-            text = one_line(_text(child))
+            text = one_line(_text(child, strikes))
             fields += [f"{_name(child.tag)}: {text}"] if text else []
             fields += _attributes(child, f"{_name(child.tag)} ")
         elif child is not title:
             yield from record_parts(fields)
             fields = []
-            yield from _parts(child, level + (title is not None))
+            yield from _parts(child, level + (title is not None), strikes)
     yield from record_parts(fields)
     if title is not None:
         yield Part("", "heading", level)
 
 
-def _cell(cell: etree._Element) -> Cell:
+def _cell(cell: etree._Element, strikes: Strikes) -> Cell:
     spans = (cell.get(name, "") for name in ("colspan", "rowspan"))
     columns, rows = (int(span) if re.fullmatch("[1-9][0-9]?", span) else 1 for span in spans)
-    return Cell([Part(_text(cell))], columns, rows)
+    return Cell([Part(_text(cell, strikes))], columns, rows)
 
 
 def _workbook(root: etree._Element) -> Iterator[Part]:

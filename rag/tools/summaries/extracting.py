@@ -86,13 +86,13 @@ def _candidates(parts: Sequence[SummaryPart]) -> list[list[_Candidate]]:
     forms = Counter(_DIGITS.sub("", text) for text in texts)
 
     def candidate(quote: Quote, text: str) -> _Candidate:
-        if not quote.header and (bare := quote.raw.lstrip("·•▪◦● ")) and bare != quote.raw:
+        if not quote.said and (bare := quote.raw.lstrip("·•▪◦● ")) and bare != quote.raw:
             quote = replace(quote, start=quote.end - len(bare))
         words = tokens(text)
         stems = frozenset(stem for stem in content_stems(words) if not stem[0].isdigit())
         if texts[text] >= REPEATED or _BOILERPLATE.search(text) or BACK_MATTER.search(quote.source.section):
             return _Candidate(quote, text, stems, BOILERPLATE)
-        is_whole = _ENDS.search(text) and not (_ITEM.match(text) or quote.header or _is_title(text))
+        is_whole = _ENDS.search(text) and not (_ITEM.match(text) or quote.said or _is_title(text))
         is_usual = len(words) >= 5 and len(text) <= LONGEST and forms[_DIGITS.sub("", text)] < REPEATED
         return _Candidate(quote, text, stems, PROSE if is_whole and is_usual else FRAGMENT)
 

@@ -18,7 +18,8 @@ from storage.documents import DocumentRecord
 SUFFIXES = (".csv", ".tsv", ".tab", ".psv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 MOST_CELLS = 1_000_000  # kept typed; the newest document stays, whatever its size
 
-_Key = tuple[str, int, str | None]  # another reader or transformation makes other text of the same bytes
+# Another reader or transformation makes other text of the same bytes.
+_Key = tuple[str, int, int | None, str | None]
 
 
 @dataclass(frozen=True)
@@ -104,4 +105,4 @@ class SheetCache:
 
 
 def _key(record: DocumentRecord) -> _Key:
-    return record.sha256, record.passages, record.chunker_version
+    return record.sha256, record.passages, record.reader_version, record.chunker_version

@@ -61,6 +61,7 @@ class Computed:
     result: QueryResult
     matched: int  # rows that meet the conditions
     notes: list[str]
+    without_doubtful: QueryResult | None = None  # if leaving out the rows that may be totals changes it
 
 
 def table_name(name: str, sheet: Sheet, taken: set[str]) -> str:
@@ -95,7 +96,7 @@ def plan(questions: Sequence[str], sheet: Sheet, name: str) -> QueryPlan | None:
 def names_a_total(question: str, sheet: Sheet) -> bool:
     """Whether it asks for a line that the sheet already has, such as a balance sheet's "Total assets"."""
     said = f" {words.key(question)} "
-    labels = {words.key(label) for label in sheet.totals + sheet.doubtful} - {"grand total"}
+    labels = {words.key(label) for label in (*sheet.totals, *sheet.doubtful.values())} - {"grand total"}
     headers = {f"total {' '.join(column.words)}" for column in sheet.columns}
     return any(" " in label and f" {label} " in said for label in labels - headers)
 
@@ -118,7 +119,8 @@ def compute(made: QueryPlan) -> Computed:
     sheet, measure, sql = made.sheet, made.request.measure, made.sql
     used = [each for each in sheet.columns if each.sql in sql]
     tally = f"SELECT count(*), count({measure.sql if measure else '*'}) {' '.join(made.source)}"
-    result, counts = run(stored(made.table, used or sheet.columns[:1]), [sql, tally])
+    tables = stored(made.table, used or sheet.columns[:1])
+    result, counts = run(tables, [sql, tally])
     matched, filled = (int(each or 0) for each in counts["rows"][0])
     notes = [*made.assumed, *sheet.notes, *(note for column in used for note in column.notes)]
     if measure and filled < matched:
@@ -128,7 +130,14 @@ def compute(made: QueryPlan) -> Computed:
             notes.append(
                 f"The sheet has several currencies, and none was converted. Ask “by {column.title}”."
             )
-    return Computed(made, result, matched, list(dict.fromkeys(notes)))
+    other = None
+    if sheet.doubtful:
+        fewer = [
+            (name, kind, [value for place, value in enumerate(values) if place not in sheet.doubtful])
+            for name, kind, values in tables[made.table]
+        ]
+        other = run({made.table: fewer}, [sql])[0]
+    return Computed(made, result, matched, list(dict.fromkeys(notes)), other if other != result else None)
 
 
 def _shown(label: Grouping) -> Output:

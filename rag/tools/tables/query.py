@@ -1,4 +1,4 @@
-"""Computes the answer to a question over the whole of a sheet."""
+"""Computes the answer to a question over the whole of a table, in a sheet or in any other document."""
 
 import asyncio
 from collections.abc import Sequence
@@ -6,13 +6,16 @@ from dataclasses import asdict, dataclass, replace
 
 from rag.errors import InvalidInput
 from rag.models.providers.base import ChatModel
+from rag.reading.tables.model import tables_in
+from rag.retrieval.ranking import Parts
 from rag.text.markdown import escape
 from rag.text.wording import count
 from rag.text.words import FUNCTION_WORDS
 from rag.tools.base import ToolContext, ToolResult, reply
 from rag.tools.tables.cache import is_sheet
 from rag.tools.tables.database import MOST_ROWS, QueryFailed
-from rag.tools.tables.planning import QueryPlan, compute, plan
+from rag.tools.tables.phrases import asks_to_compute
+from rag.tools.tables.planning import QueryPlan, compute, is_look_up, plan
 from rag.tools.tables.report import SHOWN_ROWS, Finding, place, report
 from rag.tools.tables.sheets import Sheet
 from rag.tools.tables.tagging import Tag, tag
@@ -23,7 +26,9 @@ from storage.documents import DocumentRecord
 MOST_TABLES = 6  # documents that are typed for one question, and tables that one answer covers
 KNOWN_SHARE = 0.65  # of a question's subject words, for it to be about a sheet rather than a text
 
-NO_SHEET = "There is no spreadsheet or CSV file with a table among these documents."
+BY_KEYWORD = Parts(dense=False, rerank=False)
+
+NO_SHEET = "I found no table among these documents that this could be computed from."
 BY_MODEL = "A language model wrote the query. Open the source to see whether it asks what you meant."
 
 
@@ -71,14 +76,49 @@ def match_tables(context: ToolContext, thread: Sequence[str], among_texts: bool 
     ranked = cache.ranked(context.user, list(filter(is_sheet, context.scope)), question)
     if among_texts and "rows" not in question.lower():
         ranked = [each for each in ranked if each[0]]
-    candidates = [
-        SheetMatch(record, sheet, tag(question, sheet, record.name), plan(thread, sheet, record.name))
-        for _, record in ranked[:MOST_TABLES]
-        for sheet in cache.sheets(context.user, record)
+    sheets = [
+        (record, sheet) for _, record in ranked[:MOST_TABLES] for sheet in cache.sheets(context.user, record)
     ]
+    candidates = [_match(thread, *each) for each in sheets]
+    if not any(each.plan for each in candidates) and (asks_to_compute(thread[0]) or not among_texts):
+        in_texts = [_match(thread, *each) for each in _tables_in_texts(context, question)]
+        candidates += _beyond_search(question, in_texts) if among_texts else in_texts
     candidates = [each for each in candidates if each.is_the_subject or not among_texts]
     has_unopened = len(ranked) > MOST_TABLES and ranked[MOST_TABLES][0] == ranked[MOST_TABLES - 1][0]
     return TableQuestion(thread, sorted(candidates, key=lambda each: each.fit, reverse=True), has_unopened)
+
+
+def _match(thread: Sequence[str], record: DocumentRecord, sheet: Sheet) -> SheetMatch:
+    return SheetMatch(
+        record, sheet, tag(" ".join(thread), sheet, record.name), plan(thread, sheet, record.name)
+    )
+
+
+def _tables_in_texts(context: ToolContext, question: str) -> list[tuple[DocumentRecord, Sheet]]:
+    """The whole tables of which a search by keyword finds a part, so that few documents are opened."""
+    texts = {record.id: record for record in context.scope if not is_sheet(record)}
+    found = context.kit.search.within(
+        list(texts.values()), question, MOST_TABLES, parts=BY_KEYWORD, mode="hybrid"
+    )
+    sheets: dict[Sheet, DocumentRecord] = {}
+    for passage in filter(lambda passage: tables_in(passage.text), found.passages):
+        record = texts[passage.document_id]
+        for sheet in context.kit.sheets.sheets(context.user, record):
+            if sheet.table.start < passage.end and passage.start < sheet.table.rows[-1].end:
+                sheets[sheet] = record
+    return [(record, sheet) for sheet, record in sheets.items()]
+
+
+def _beyond_search(question: str, matches: Sequence[SheetMatch]) -> list[SheetMatch]:
+    """A text states most of its figures, and adding up a financial statement's lines makes no sense."""
+    return [
+        each
+        for each in matches
+        if each.plan
+        and each.tagged("column")
+        and not each.sheet.is_statement
+        and not is_look_up(question, each.sheet, each.record.name)
+    ]
 
 
 async def query_table(context: ToolContext, question: TableQuestion) -> ToolResult:
@@ -138,6 +178,16 @@ async def _compute(context: ToolContext, candidates: Sequence[SheetMatch]) -> To
         findings.append(
             Finding(each.record, each.sheet, each.plan.sql, done.result, heading, titles, columns)
         )
+        if done.without_doubtful:
+            labels = list(each.sheet.doubtful.values())
+            named = (
+                f"“{labels[0]}” is a summary row"
+                if len(labels) == 1
+                else f"{len(labels)} rows such as “{labels[0]}” are summary rows"
+            )
+            sql = f"-- without the rows that may be summary rows\n{each.plan.sql}"
+            other = replace(findings[-1], result=done.without_doubtful, sql=sql, is_alternative=True)
+            findings.append(replace(other, heading=f"if {named}, {heading}"))
         matching = f" ({done.matched:,} matching)" if each.plan.request.filters else ""
         coverage.append(f"{count(each.sheet.rows, 'row')} of {findings[-1].place}{matching}")
         notes = [*done.notes, *each.record.warnings]
@@ -171,6 +221,11 @@ async def _write(
         f"{model.model} wrote the query, which is shown in the source.",
         *([f"It assumed: {writer.assumed.rstrip('.')}."] if writer.assumed else []),
         *(note for each in used for note in (*each.sheet.notes, *each.record.warnings)),
+        *(
+            f"Kept “{label}”, which may be a summary row."
+            for each in used
+            for label in list(each.sheet.doubtful.values())[:1]
+        ),
         *(note for name, one in columns.items() if name in writer.sql.lower() for note in one.notes),
     ]
     finding = Finding(used[0].record, used[0].sheet, writer.sql, writer.result, "result", titles, origins)
@@ -201,7 +256,7 @@ def _result(
 
 def _joined(findings: Sequence[Finding]) -> Table | None:
     """None if the results have different columns."""
-    first = findings[0].table
+    first, findings = findings[0].table, [each for each in findings if not each.is_alternative]
     if len(findings) == 1:
         return first
     if any(list(each.titles) != first.columns for each in findings):

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from rag.grounding.citations import Grounded
-from rag.reading.blocks import SECTION_SEPARATOR, join_cells
+from rag.reading.blocks import SECTION_SEPARATOR
 from rag.reading.parts import one_line
+from rag.reading.tables.rows import join_cells
+from rag.reading.tables.values import CURRENCY
 from rag.text.markdown import escape
 from rag.tools.base import EvidenceList
 from rag.tools.tables.database import QueryResult
 from rag.tools.tables.sheets import Column, Sheet
-from rag.tools.tables.values import CURRENCY
 from rag.types import Evidence, Sentence, Source, Table
 from storage.documents import DocumentRecord
 
@@ -28,6 +29,7 @@ class Finding:
     heading: str
     titles: Sequence[str]
     columns: Sequence[Column | None]  # the sheet's column that each of the result's comes from
+    is_alternative: bool = False  # to the finding before it
 
     @property
     def place(self) -> str:
@@ -58,11 +60,12 @@ def place(record: DocumentRecord, sheet: Sheet) -> str:
 def report(findings: Sequence[Finding], doubt: str | None, numbered: EvidenceList) -> Grounded:
     """`doubt` is why the statements are not called supported."""
     sentences, text = [], ""
+    has_several = sum(not each.is_alternative for each in findings) > 1
     for finding in findings:
         source, evidence = _source(finding, numbered.next_number)
         n = numbered.add(source).n
         rows = finding.shown
-        heading = _capital(finding.heading) + (f" in {finding.place}" if len(findings) > 1 else "")
+        heading = _capital(finding.heading) + (f" in {finding.place}" if has_several else "")
         is_short = len(rows) == 1 and len(finding.titles) <= 2
         if finding.is_empty:
             said = f"{heading}: no rows match."
@@ -112,7 +115,7 @@ def _source(finding: Finding, n: int) -> tuple[Source, Evidence]:
         id=f"{record.id}-query-{n}",
         document_id=record.id,
         document=record.name,
-        pages=[],
+        pages=finding.sheet.table.pages,
         section=SECTION_SEPARATOR.join(filter(None, [finding.sheet.title, "Query and result"])),
         text=text,
         start=0,
@@ -140,6 +143,7 @@ def _shown(cell: str | None, is_number: bool, column: Column | None) -> str:
     is_money = bool(CURRENCY.fullmatch(unit))
     figure = f"{abs(value):,.{2 if is_money and decimals == 1 else decimals}f}"
     sign = "-" if value < 0 else ""
+    figure += f" {column.scale}" if column and column.scale else ""
     if is_money and not unit[-1].isalpha():
         return f"{sign}{unit}{figure}"
     return f"{sign}{figure}{unit if unit == '%' else f' {unit}'}".rstrip()

@@ -1,87 +1,31 @@
 """The tables of a document that has been read, with a type for each column."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from decimal import Decimal
-from functools import cached_property
-from itertools import groupby
+from functools import cache, cached_property
+from itertools import chain, islice, pairwise, repeat, zip_longest
 
-from rag.reading.blocks import SECTION_SEPARATOR, Reading, split_cells
+from rag.reading.blocks import Reading
+from rag.reading.tables.captions import scale_of
+from rag.reading.tables.model import DocumentTable, tables_of
+from rag.reading.tables.totals import Amounts, Totals, find_totals, is_named_a_total
+from rag.reading.tables.values import CURRENCY, Typed, decimal_comma, typed, value_of
 from rag.text.language import word_set
 from rag.text.wording import count
 from rag.tools.tables import words
-from rag.tools.tables.values import CURRENCY, Typed, decimal_comma, number, typed
-
-_WORDS = (
-    r"(?:grand |overall |sub-? ?)?totals?|sum|(?:gesamt|zwischen)?summe|(?:ins)?gesamt|"
-    r"totale|totaal|итого|合计|合計"
-)
-_BARE = re.compile(rf"\W*(?:{_WORDS}|average|mean)\W*", re.IGNORECASE)
-_WITHIN = re.compile(rf"\W*(?:{_WORDS})\b.{{0,40}}|.{{0,40}}\b(?:{_WORDS})\W*", re.IGNORECASE)
-MOST_CHECKS = 20
-ROUNDING = Decimal("0.0005")  # a total of exact values differs a little from the sum of displayed ones
-
-
-def label_of(row: Sequence[str]) -> str:
-    return next((cell for cell in row if _WITHIN.fullmatch(cell) or _BARE.fullmatch(cell)), "")
-
-
-def find_totals(
-    rows: Sequence[Sequence[str]], figures: Sequence[int], comma: bool
-) -> tuple[set[int], list[str]]:
-    """The places of the totals, and the labels of rows that only sound like one, such as a firm's name.
-
-    `figures` are the places of the columns that hold amounts.
-    """
-    others = [place for place in range(len(rows[0])) if place not in figures]
-    totals: set[int] = set()
-    doubtful: list[str] = []
-    since = 0
-
-    def adds_up(index: int) -> bool:
-        """Whether a figure of the row is the sum since the last total, or of all above, or of all below."""
-        spans = [range(since, index)]
-        # Adding up all other rows for each would take n² steps.
-        if index in (0, len(rows) - 1) or len(totals) + len(doubtful) < MOST_CHECKS:
-            spans += [range(index), range(index + 1, len(rows))]
-        for span in spans:
-            parts = [rows[at] for at in span if at not in totals]
-            for place in figures if len(parts) >= 2 else ():
-                if own := number(rows[index][place], comma):
-                    whole = sum(number(part[place], comma) or 0 for part in parts)
-                    if abs(whole - own) <= ROUNDING * abs(own):
-                        return True
-        return False
-
-    for index, row in enumerate(rows):
-        words = [row[place] for place in others if row[place].strip("-–—")]
-        label = label_of(words) or label_of([cell for cell in row[:1] if cell])
-        is_last = index == len(rows) - 1
-        if label:
-            stands_alone = set(words) <= {label}
-            is_total = (
-                bool(_BARE.fullmatch(label) and stands_alone)
-                or (stands_alone and len(others) > 2)
-                or (len(doubtful) < MOST_CHECKS and adds_up(index))
-            )
-        else:
-            is_total = is_last and bool(others) and not words and adds_up(index)
-        if is_total:
-            totals.add(index)
-            since = index + 1
-        elif label:
-            doubtful.append(label)
-    return totals, doubtful
-
 
 SAMPLE_ROWS = 300
+MOST_NAMED = 4  # rows, in a note
+GROUP = "Group"  # the column that sub-headings, or a pivot table's groups, become
 LONGEST_VALUE = 120  # characters; a longer cell is prose, which nobody names in a question
 PROSE = 60  # characters a cell, on average
 IDENTIFYING = word_set("id no nr number num code name key ref")
 _LABELS = IDENTIFYING | word_set("year season month quarter week rank position place zip postcode phone sku")
 BRACKETS = re.compile(r"\(.{0,300}?\)|\[.{0,300}?\]")
+_YEAR = re.compile(r"(?:19|20)\d\d")
 _LIST_MARK = re.compile(r"[,;/()]")
 
 
@@ -90,6 +34,7 @@ class Column:
     title: str
     name: str  # in SQL
     cells: Typed
+    scale: str = ""  # such as "million"
 
     @property
     def sql(self) -> str:
@@ -144,7 +89,13 @@ class Sheet:
     columns: list[Column]
     rows: int
     totals: list[str]  # the labels of the rows that were left out
-    doubtful: list[str]
+    doubtful: dict[int, str]  # rows that were kept though they may be totals, by their place
+    table: DocumentTable
+
+    @property
+    def is_statement(self) -> bool:
+        """Whether its columns are periods. Its rows are then different measures, and not items of a list."""
+        return any(_YEAR.search(column.title) for column in self.columns if column.cells.kind == "number")
 
     @cached_property
     def has_prose(self) -> bool:
@@ -153,26 +104,27 @@ class Sheet:
 
     @property
     def notes(self) -> list[str]:
-        notes = [f"Left out {count(len(self.totals), 'totals row')}."] if self.totals else []
-        if self.doubtful:
-            notes.append(
-                f"Kept {count(len(self.doubtful), 'row')} such as “{self.doubtful[0]}”, "
-                "whose figures are not the sum of the rows above."
-            )
-        return notes
+        if not self.totals:
+            return []
+        names = ", ".join(
+            f"“{label}”" if label else "one without a label" for label in self.totals[:MOST_NAMED]
+        )
+        more = " and others" if self.totals[MOST_NAMED:] else ""
+        return [f"Left out {count(len(self.totals), 'summary row')}: {names}{more}."]
 
 
 def read_sheets(reading: Reading) -> list[Sheet]:
-    return [_sheet(title, header, list(map(split_cells, rows))) for title, header, rows in _tables(reading)]
+    return [to_sheet(table, reading.decimal_comma) for table in tables_of(reading)]
 
 
 def vocabulary(reading: Reading) -> tuple[frozenset[str], frozenset[str]]:
     """The words of the titles and headers, and those of the first rows. It types nothing, so it is quick."""
     named: set[str] = set()
     held: set[str] = set()
-    for title, header, rows in _tables(reading):
-        named.update(words.name_words(" ".join([title, *header])))
-        held.update(words.key(" ".join(rows[:SAMPLE_ROWS])[:10_000]).split())
+    for table in tables_of(reading):
+        named.update(words.name_words(" ".join([table.title, *table.columns])))
+        rows = [*table.sub_headings, *table.rows[:SAMPLE_ROWS]]
+        held.update(words.key(" ".join(row.text for row in rows)[:10_000]).split())
     return frozenset(named), frozenset(word for word in held if word.isalpha())
 
 
@@ -188,44 +140,81 @@ def sql_name(title: str, taken: set[str], otherwise: str) -> str:
     return name
 
 
-def _tables(reading: Reading) -> Iterator[tuple[str, list[str], list[str]]]:
-    runs = groupby(reading.blocks, lambda block: (block.kind, block.section, block.header))
-    for (kind, section, header), blocks in runs:
-        lines = header.splitlines()
-        if kind == "row" and (rows := [block.text for block in blocks if block.text not in lines]):
-            yield SECTION_SEPARATOR.join(section), lines, rows
-
-
 def _names_amounts(title: Sequence[str]) -> bool:
     return bool(title) and (title[-1] not in _LABELS or bool({"per", "of"} & set(title)))
 
 
-def _titles(header: Sequence[str], width: int) -> list[str]:
-    """A label in an upper line also stands over the empty cells to its right."""
-    lines = [(split_cells(line) + [""] * width)[:width] for line in header]
-    for line in lines[:-1]:
-        for place in range(1, width):
-            line[place] = line[place] or (line[place - 1] if lines[-1][place] else "")
-    titles = (" ".join(dict.fromkeys(line[at] for line in lines if line[at])) for at in range(width))
-    return [title or f"Column {place}" for place, title in enumerate(titles, 1)]
+def to_sheet(table: DocumentTable, usual_comma: bool = False) -> Sheet:
+    """Without its totals. `usual_comma` is how to read 45.000, if none of its figures tells."""
+    cells = [row.cells for row in table.rows]
+    width = max(len(table.columns), *map(len, cells))
+    names = chain(table.columns, repeat(""))
+    titles = [name or f"Column {place}" for place, name in zip(range(1, width + 1), names, strict=False)]
+    shown, stored = _by_column(cells, width), _by_column([row.values for row in table.rows], width)
+    typed_in = (
+        cell
+        for each in zip(shown, stored, strict=True)
+        for cell, value in islice(zip(*each, strict=True), SAMPLE_ROWS)
+        if not value
+    )
+    comma = decimal_comma(typed_in)
+    comma = comma if comma is not None else usual_comma or None
 
+    def column(place: int, rows: Sequence[int]) -> Typed:
+        return typed(
+            [shown[place][at] for at in rows], comma, [stored[place][at] for at in rows], titles[place]
+        )
 
-def _sheet(title: str, header: Sequence[str], ragged: list[list[str]]) -> Sheet:
-    width = max(map(len, ragged))
-    rows = [row + [""] * (width - len(row)) for row in ragged]
-    titles = _titles(header, width)
-    sample = [row for row in rows[:SAMPLE_ROWS] if not label_of(row)] or rows[:SAMPLE_ROWS]
-    comma = decimal_comma(cell for row in sample for cell in row)
-    figures = [
-        place
-        for place, cells in enumerate(zip(*sample, strict=True))
-        if _names_amounts(words.name_words(titles[place])) and typed(cells, comma).kind == "number"
+    every = range(len(cells))
+    sample = [at for at in every[:SAMPLE_ROWS] if not any(map(is_named_a_total, cells[at]))] or every
+    kinds = [column(place, sample) for place in range(width)]
+    amounts = [
+        at
+        for at in range(width)
+        if kinds[at].kind == "number" and _names_amounts(words.name_words(titles[at]))
     ]
-    totals, doubtful = find_totals(rows, figures, bool(comma)) if figures else (set(), [])
-    kept = [row for index, row in enumerate(rows) if index not in totals]
+    lines = _lines(table, shown, stored, amounts, bool(comma)) if amounts else []
+    totals = find_totals(lines) if amounts else Totals()
+    kept = [at for at in every if at not in totals.certain]
     taken = {"rowid"}
-    columns = [
-        Column(name, sql_name(name, taken, "column"), typed([row[place] for row in kept], comma))
-        for place, name in enumerate(titles)
+    columns = [_column(title, column(place, kept), table, taken) for place, title in enumerate(titles)]
+    groups = [totals.groups.get(at, table.rows[at].group) for at in kept]
+    if any(groups):
+        columns.append(Column(GROUP, sql_name(GROUP, taken, "column"), typed(groups)))
+    doubtful = {bisect_left(kept, at): lines[at].label for at in totals.doubtful}
+    return Sheet(
+        table.title, columns, len(kept), [lines[at].label for at in sorted(totals.certain)], doubtful, table
+    )
+
+
+def _by_column(rows: Sequence[Sequence[str]], width: int) -> list[Sequence[str]]:
+    columns: list[Sequence[str]] = list(zip_longest(*rows, fillvalue=""))
+    return columns + [[""] * len(rows)] * (width - len(columns))
+
+
+def _lines(
+    table: DocumentTable,
+    shown: Sequence[Sequence[str]],
+    stored: Sequence[Sequence[str]],
+    amounts: Sequence[int],
+    comma: bool,
+) -> list[Amounts]:
+    @cache
+    def figure(cell: str, value: str) -> float | None:
+        return None if (found := value_of(cell, value, comma)) is None else float(found)
+
+    figures = zip(*(map(figure, shown[place], stored[place]) for place in amounts), strict=True)
+    # "Total" may stand in a first column of numbers.
+    labels = [cells for place, cells in enumerate(shown) if place not in amounts] or [
+        [cell if is_named_a_total(cell) else "0" for cell in shown[0]]
     ]
-    return Sheet(title, columns, len(kept), [label_of(rows[index]) for index in sorted(totals)], doubtful)
+    starts = [True, *(row.group != above.group for above, row in pairwise(table.rows))]
+    summaries = (row.is_summary for row in table.rows)
+    return list(map(Amounts, zip(*labels, strict=True), figures, summaries, starts))
+
+
+def _column(title: str, cells: Typed, table: DocumentTable, taken: set[str]) -> Column:
+    is_scaled = cells.kind == "number" and cells.unit != "%" and not cells.is_rescaled and "%" not in title
+    own = scale_of(title)
+    scale = own or ("" if "per" in words.name_words(title) else table.scale)
+    return Column(title, sql_name(title, taken, "column"), cells, scale if is_scaled else "")

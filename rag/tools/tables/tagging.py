@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from decimal import Decimal
 
+from rag.reading.tables.values import CURRENCY, MONTHS, number
 from rag.text.words import FUNCTION_WORDS
 from rag.tools.tables import words
 from rag.tools.tables.phrases import FILLERS, PHRASES, RECORDS, ROWS, WITH_AMOUNTS
 from rag.tools.tables.sheets import IDENTIFYING, Column, Sheet
-from rag.tools.tables.values import CURRENCY, MONTHS, number
 
 LONGEST_PHRASE = 12  # words
 MOST_VALUES = 200

@@ -119,3 +119,17 @@ def test_an_outlook_message_with_a_file_and_a_message_attached(read):
     assert reading.warnings == ["The attachment “plan.docx” is empty, a link or an object, and was not read."]
     found = files(reading)
     assert (found["港.txt"], read(found["Gebühren.eml"]).text) == (b"One", "Gebühren\nCafé is open.")
+
+
+def test_flowed_lines_are_joined_within_one_depth_of_quoting(read):
+    head = "Subject: Berth\nContent-Type: text/plain; format=flowed\n\n"
+    text = read(head + ">> Is it \n>> Free? \n> It \n> Is.\n> \n> Bo \nGood.", "a.eml").text
+    assert text == "Berth\n>> Is it Free?\n> It Is.\n> Bo\nGood."
+
+
+def test_struck_text_in_a_mail_is_reported(read):
+    reading = read("Subject: Berth\nContent-Type: text/html\n\nQuay <s>4</s>5", "a.eml")
+    assert (reading.text, reading.warnings) == (
+        "Berth\nQuay 5",
+        ["Struck-through text was left out (1 place)."],
+    )

@@ -1,3 +1,4 @@
+import unicodedata
 from collections import Counter
 
 import pytest
@@ -161,10 +162,13 @@ ANY_LINE = st.builds(
 @given(st.lists(ANY_LINE, max_size=40))
 def test_no_letter_is_lost_or_doubled_in_any_layout(lines):
     def letters(parts):
-        return Counter(filter(str.isalnum, "".join(parts)))
+        return Counter(filter(str.isalnum, unicodedata.normalize("NFKC", "".join(parts))))
 
     before = letters(each.text for each in lines)
-    assert letters(texts(*lines)) == before
+    blocks = lay_out([TextPage(1, 792, lines)])
+    # Only a header repeats words: a unit, or a name that stands over several columns.
+    body = letters(block.text for block in blocks if block.text != block.header)
+    assert body <= before <= letters(block.text for block in blocks)
 
 
 def test_a_table_under_two_columns_does_not_pull_them_into_its_rows():
@@ -190,3 +194,40 @@ def test_a_heading_that_tops_a_few_nearby_pages_is_kept():
         TextPage(n, 792, [line(top, 72, 40), line(f"Text {n}.", 72, 300)]) for n, top in enumerate(tops, 1)
     ]
     assert [block.text for block in lay_out(pages)][::2] == tops
+
+
+def sections(*rows):
+    """Each row is text, or text with its left edge, size and weight. Prose follows an empty one."""
+    lines, y = [], 100
+    for row in rows:
+        text, x, size, bold = row if isinstance(row, tuple) else (row or PROSE.strip(), 72, 10, False)
+        y += 0 if row else 12
+        lines.append(Line(text, x, y, x + len(text) * size * 0.45, y + size, size, bold))
+        y += size + (2 if row else 14)
+    return [block.section for block in lay_out([TextPage(1, 792, lines)]) if block.kind != "heading"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "indent", "bold"),
+    [
+        ("Item 7. Review and Analysis of the Mill's Financial", "Condition and Results", 0, True),
+        ("Item 7. Review of the Mill and", "Its Results", 40, True),
+        ("Terms for the Hire of", "Carts and Horses", 0, True),
+        ("ITEM 5. MARKET FOR THE FLOUR AND THE BRAN OF THE MILL AND", "ITS SALES TO ALL THE FARMS", 0, False),
+    ],
+)
+def test_a_heading_of_two_lines_is_one(first, second, indent, bold):
+    found = sections("", (first, 72, 10, bold), (second, 72 + indent, 10, bold), "", "")
+    assert found[-1] == (f"{first} {second}",)
+
+
+def test_items_stay_under_their_part_whatever_their_size():
+    part, item, chart = ("PART II", 72, 10, True), ("Item 8. Accounts", 72, 13, True), ("Sales", 72, 18, True)
+    found = sections(part, "", item, "", chart, "", ("Item 9. Audit", 72, 13, True), "")
+    assert (found[1], found[-1]) == (("PART II", "Item 8. Accounts"), ("PART II", "Item 9. Audit"))
+
+
+def test_a_clause_title_may_have_small_words():
+    assert sections("", "7. Compliance with Laws. The Miller shall keep them.")[-1] == (
+        "7. Compliance with Laws.",
+    )

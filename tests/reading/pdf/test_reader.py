@@ -142,4 +142,4 @@ def test_the_layout_code_needs_no_pdfium_and_the_reader_nothing_heavy():
     )
     assert loaded.stdout.split() == []
     users = {path.stem for path in folder.glob("*.py") if "import pypdfium2" in path.read_text("utf-8")}
-    assert users == {"reader", "glyphs"}
+    assert users == {"reader", "glyphs", "forms", "drawing"}

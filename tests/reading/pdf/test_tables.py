@@ -2,12 +2,17 @@ import pytest
 from reportlab.lib.styles import getSampleStyleSheet
 from reportlab.platypus import Paragraph, SimpleDocTemplate, Table
 
-from rag.reading.pdf.reader import read_pdf
+from rag.reading.formats import read_file
+from rag.reading.tables.rows import join_cells
 from tests.support.pdfs import draw_pdf, write, write_table
 
 
+def read(path):
+    return read_file(path, path.name, lambda _: None)
+
+
 def rows_of(path):
-    return [(block.header, block.text) for block in read_pdf(path).blocks if block.header]
+    return [(block.header, block.text) for block in read(path).blocks if block.header not in ("", block.text)]
 
 
 def test_a_statement_keeps_its_units_periods_labels_and_empty_cells(tmp_path):
@@ -22,11 +27,11 @@ def test_a_statement_keeps_its_units_periods_labels_and_empty_cells(tmp_path):
     path = draw_pdf(tmp_path / "a.pdf", page)
     header = "(in millions) | Year ended June 30, 2024 | Year ended June 30, 2023"
     assert rows_of(path) == [
-        (header, "Revenue:"),
+        (header, "Revenue: | |"),
         (header, "Flour | $ 1,200 | (900)"),
-        (header, "Bran |  | 45"),
+        (header, "Bran | | 45"),
     ]
-    assert read_pdf(path).blocks[-1].kind == "paragraph"
+    assert read(path).blocks[-1].kind == "paragraph"
 
 
 def test_the_header_follows_a_table_over_pages_but_not_to_another_table(tmp_path):
@@ -85,7 +90,7 @@ def test_a_footnote_does_not_become_the_section_of_the_table_after_it(tmp_path):
         y = write(canvas, "3 At Average Exchange Rate: March 2030 = 1.10", y=y, size=7)
         write_table(canvas, [["Part", "In", "Out"], ["Bolts", "1", "2"]], y=y - 20)
 
-    last = read_pdf(draw_pdf(tmp_path / "a.pdf", page)).blocks[-1]
+    last = read(draw_pdf(tmp_path / "a.pdf", page)).blocks[-1]
     assert (last.text, last.section) == ("Bolts | 1 | 2", ())
 
 
@@ -115,4 +120,45 @@ def test_a_table_without_a_header_keeps_the_units_of_its_introduction(tmp_path):
         write_table(canvas, [["2025", "650"], ["Later", "1,400"]], y=y)
 
     rows = rows_of(draw_pdf(tmp_path / "a.pdf", page))
-    assert rows == [("(in thousands)", "2025 | 650"), ("(in thousands)", "Later | 1,400")]
+    assert rows == [("(in thousands) |", "2025 | 650"), ("(in thousands) |", "Later | 1,400")]
+
+
+def drawn(tmp_path, table):
+    SimpleDocTemplate(str(tmp_path / "a.pdf")).build([table])
+    return tmp_path / "a.pdf"
+
+
+@pytest.mark.parametrize("style", [[], [("GRID", (0, 0), (-1, -1), 0.5, "black")]], ids=["plain", "ruled"])
+@pytest.mark.parametrize("padding", [6, 2.5])
+def test_a_credit_stays_under_credit_however_tight_the_columns(tmp_path, style, padding):
+    rows = [
+        ["Entry", "Debit", "Credit", "Balance"],
+        ["Opening", "", "", "1,000.00"],
+        ["Wages", "", "2,500.00", "3,500.00"],
+        ["Rent", "1,900.00", "", "1,600.00"],
+        ["Fuel", "1,100.00", "", "1,500.00"],
+        ["Grant", "", "1,250.00", "2,750.00"],
+    ]
+    tight = [(side, (0, 0), (-1, -1), padding) for side in ("LEFTPADDING", "RIGHTPADDING")]
+    table = Table(rows, style=[*style, *tight, ("ALIGN", (1, 0), (-1, -1), "RIGHT")])
+    assert rows_of(drawn(tmp_path, table)) == [(join_cells(rows[0]), join_cells(row)) for row in rows[1:]]
+
+
+def test_labels_with_their_values_have_no_header(tmp_path):
+    rows = [["Tenant", "Kiln Pottery"], ["Landlord", "Quay Estates"], ["Rent", "£900 a month"]]
+    path = drawn(tmp_path, Table(rows, [120, 200]))
+    assert [block.text for block in read(path).blocks] == [": ".join(row) for row in rows]
+
+
+def test_a_sub_heading_does_not_make_the_next_row_a_header(tmp_path):
+    def page(canvas):
+        y = write_table(canvas, [["", "2031", "2030"], ["Sales", "900", "800"], ["Costs", "(300)", "(250)"]])
+        y = write(canvas, "Reconciliation of free cash flow:", y=y + 12, font="Helvetica-Bold")
+        write_table(
+            canvas, [["Cash from trading", "(1,785)", "(1,473)"], ["Free cash", "(2,019)", "(1,659)"]], y=y
+        )
+
+    assert rows_of(draw_pdf(tmp_path / "a.pdf", page))[-2:] == [
+        ("| 2031 | 2030", "Cash from trading | (1,785) | (1,473)"),
+        ("| 2031 | 2030", "Free cash | (2,019) | (1,659)"),
+    ]

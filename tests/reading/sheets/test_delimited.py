@@ -4,7 +4,7 @@ import io
 import pytest
 
 from rag.reading import parts
-from rag.reading.blocks import split_cells
+from rag.reading.tables.rows import split_cells
 
 TABLE = [
     ["Vessel", "Quay", "Fee"],
@@ -58,3 +58,27 @@ def test_an_unclosed_quotation_mark_is_reported(read):
     reading = read('Quay,Fee\nEast,2\nNorth,"3\nSouth,4\n', "a.csv")
     assert "line 3" in reading.warnings[0]
     assert "South,4" in reading.text
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "name"),
+    [
+        ("```csv\n", "```\n", "a.csv"),
+        ("\n```\n", "```", "a.csv"),
+        ("~~~ CSV\n", "", "a.csv"),
+        ("Sure, here it is.\n\n```csv\n", "```\n\nMore, perhaps?\n", "a.csv"),
+        ("```csv\n", "```\n", "a.txt"),
+    ],
+)
+def test_a_markdown_fence_is_no_row(read, before, after, name):
+    reading = read(f"{before}Quay,Fee\nNorth,12\nSouth,9\n{after}", name)
+    assert [row.text for row in reading.blocks if row.kind == "row"] == [
+        "Quay | Fee",
+        "North | 12",
+        "South | 9",
+    ]
+    assert ("Sure" in reading.text, "More" in reading.text) == ("Sure" in before, "More" in after)
+
+
+def test_a_fence_inside_a_cell_is_kept(read):
+    assert "1 | Run ``` ls ```" in read('Step,Text\n1,"Run\n```\nls\n```\n"\n2,Stop\n', "a.csv").text

@@ -6,7 +6,7 @@ from openpyxl import Workbook
 from openpyxl.comments import Comment
 
 from rag.errors import ReadError
-from rag.reading.blocks import split_cells
+from rag.reading.tables.rows import split_cells
 from tests.support.files import fixture, saved, unzipped, zipped
 
 DAY = datetime.date(2024, 1, 2)
@@ -43,7 +43,7 @@ def test_every_cell_as_displayed_with_its_header(read, kind):
     assert {"12.5%", "$1,234.50", "00007", "TRUE", "0.3", "(5)"} < {split_cells(row.text)[1] for row in rows}
     assert split_cells(rows[2].text)[1] in {"2024-01-02", "2 Jan 2024"}
     assert split_cells(rows[-1].text) == ["hiddenrow", "1", "2", ""]
-    assert (reading.blocks[-1].text, reading.blocks[-1].section) == ("hiddensheet", ("Hid",))
+    assert (reading.blocks[-1].text, reading.blocks[-1].section) == ("hiddensheet", ("Hid (hidden sheet)",))
     assert "comments" in reading.warnings[0] if kind == "xls" else "a remark" in reading.text
 
 

@@ -41,8 +41,8 @@ def test_rows_keep_their_header_and_spanning_cells(read):
         <tr><td rowspan=2>North<td>12<td>15<tr><td><td><p>9<p>net</table>"""
     caption, *rows = read(page).blocks
     assert caption.text == "Fees"
-    assert [row.text for row in rows[2:]] == ["North | 12 | 15", "North | | 9 net"]
-    assert {(row.kind, row.header) for row in rows} == {("row", "Quay | Fee | Fee\nQuay | Day | Night")}
+    assert [row.text for row in rows[1:]] == ["North | 12 | 15", "North | | 9 net"]
+    assert {(row.kind, row.header) for row in rows} == {("row", "Quay | Fee Day | Fee Night")}
 
 
 @pytest.mark.parametrize(
@@ -57,3 +57,40 @@ def test_a_table_that_lays_out_the_page_is_not_data(read):
     page = "<html><table><tr><td>Side<td><h1>Fees</h1>Due<table><tr><td>North<td>12</table></table>"
     blocks = [(block.kind, block.text) for block in read(page).blocks]
     assert blocks == [("paragraph", "Side"), ("heading", "Fees"), ("paragraph", "Due"), ("row", "North | 12")]
+
+
+@pytest.mark.parametrize(
+    ("body", "text"),
+    [
+        ("Fee: £<s>10</s>12 <strike>a</strike> <del>week</del>", "Fee: £12"),
+        ("Pay<span style='TEXT-DECORATION: underline line-through'> <b>30</b> </span>60", "Pay 60"),
+        (
+            "<style>a:!{x:y} /* old */ p .was {text-decoration:line-through}</style><p><i class=was>3</i>6",
+            "6",
+        ),
+        ("<ol><li>a<li style='text-decoration-line:line-through'>b<li><u>c</u></ol>", "1. a\n3. c"),
+        (
+            "<table><tr><th>Quay<th>Day<th>Night<tr><td>North<td style='text-decoration:line-through'>1<td>2",
+            "Quay | Day | Night\nNorth | | 2",
+        ),
+    ],
+    ids=range(5),
+)
+def test_struck_text_is_left_out_and_reported(read, body, text):
+    reading = read(f"<html><body>{body}")
+    assert reading.text == text
+    assert [warning.partition(" (")[0] for warning in reading.warnings] == [
+        "Struck-through text was left out"
+    ]
+
+
+def test_symbol_fonts_and_raised_digits(read):
+    body = (
+        "5 <font face=Symbol>m</font>m, 10<span style='vertical-align: super'>3</span> in 2019<sup>1,2</sup>"
+    )
+    assert read(f"<html><body>{body}").text == "5 µm, 10³ in 2019¹,²"
+
+
+def test_the_caption_of_a_figure_comes_before_its_table(read):
+    page = "<html><figure><table><tr><th>Quay<th>Fee<tr><td>North<td>12</table><figcaption>Fees</figcaption>"
+    assert read(page).text == "Fees\nQuay | Fee\nNorth | 12"

@@ -31,7 +31,7 @@ def test_markdown_becomes_plain_text(read, source, text):
 
 
 def test_markdown_tables(read):
-    blocks = read("# Fees\n\n| Quay | Fee |\n|---|--:|\n| *North* | 12 |", "a.md").blocks
+    blocks = read("# Fees\n\n| Quay | Fee |\n|---|--:|\n| South | 9 |\n| *North* | 12 |", "a.md").blocks
     assert blocks[-1] == Block("North | 12", "row", None, ("Fees",), "Quay | Fee")
 
 
@@ -94,3 +94,45 @@ def test_other_json_keeps_every_value_as_written(read):
 def test_a_lone_sign_is_not_taken_for_another_alphabet(sign):
     text = "Artikel;Preis\n" + "".join(f"A{n};{n},50 {sign}\n" for n in range(200))
     assert decode(text.encode("cp1252")) == (text, [])
+
+
+def test_struck_markdown_is_left_out_and_reported(read):
+    reading = read("Give ~~30~~60 days<strike> at most</strike>, ~5 or ~6 `~~a~~`.", "a.md")
+    assert reading.text == "Give 60 days, ~5 or ~6 ~~a~~."
+    assert reading.warnings == ["Struck-through text was left out (2 places)."]
+
+
+def test_the_first_row_of_a_markdown_table_need_not_be_a_header(read):
+    assert read("| Boat | Tern |\n|-|-|\n| Rig | Ketch |", "a.md").text == "Boat: Tern\nRig: Ketch"
+
+
+def test_fenced_csv_in_markdown_is_a_table(read):
+    blocks = read('# Fees\n\n```csv\nQuay,Fee\n"North, old",12\nSouth,9\n```\n\n```\na,b\n```', "a.md").blocks
+    assert blocks[2] == Block("North, old | 12", "row", None, ("Fees",), "Quay | Fee")
+    assert (blocks[-1].kind, blocks[-1].text) == ("code", "a,b")
+
+
+@pytest.mark.parametrize(
+    ("quoted", "text"),
+    [
+        (
+            "> The ferry to the islands now leaves on\n> Friday at noon, and the fare is\n"
+            "> 14 pounds.\n>\n> Bo",
+            "> The ferry to the islands now leaves on Friday at noon, and the fare is 14 pounds.\n> Bo",
+        ),
+        (
+            "> > Could we have the berth\n> > for a week?\n> yes, but not the one\n> by the crane.\nthanks",
+            "> > Could we have the berth for a week?\n> yes, but not the one by the crane.\nthanks",
+        ),
+        (
+            ">> The ferry to the islands now leaves on\n> the\n>> first Friday of the month.",
+            ">> The ferry to the islands now leaves on the first Friday of the month.",
+        ),
+        ("> Please bring all of these things along:\n> - rope\n> - oars\n> Kind regards\n> Bo", None),
+        ("> From: Ada Wren of the harbour office\n> Sent: Monday\n> To: Bo", None),
+        (">>> total = fee + tax\n>>> print(total)", None),
+    ],
+    ids=range(6),
+)
+def test_quoted_lines_are_joined(read, quoted, text):
+    assert read(quoted, "a.txt").text == (text or quoted)

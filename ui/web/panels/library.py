@@ -88,6 +88,7 @@ class LibraryActions:
         usable = {record.id for record in listing.records if is_usable(record)}
         ticked, listed = ticks.among(listing.records) & usable, {each.id for each in listing.matches} & usable
         encoders = [encoder for encoder in self.services.encoders.status() if encoder.state != "ready"]
+        outdated, older = self.library.outdated(user), self.library.older(user)
         unread = states["queued"] + states["reading"]
         return {
             "html": render(
@@ -96,7 +97,7 @@ class LibraryActions:
                 narrowed=bool(search) or filters != NO_FILTERS,
             ),
             "summary": render("document_summary.html", states=states, only_failed=only_failed),
-            "encoders": render("encoders.html", encoders=encoders, outdated=self.library.outdated(user)),
+            "encoders": render("encoders.html", encoders=encoders, outdated=outdated, older=older),
             "types": render("file_types.html", types=listing.file_types, chosen=filters.file_types or []),
             "id": self.library.collection_id(user, collection),
             "choices": [choice.model_dump() for choice in ticks.followed(listing.records)],

@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 Kind = Literal["number", "date", "text"]
+T = TypeVar("T")
+_Pair = tuple[str, str]  # a cell as it is shown, and its stored value if it has one
 
 TYPED_SHARE = 0.8  # of the filled cells
 MOST_DECIMALS, MOST_DIGITS = 15, 18
@@ -29,6 +31,10 @@ _POINT = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:(?:,\d\d)*(?:,\d{3})+|(?:['’ ]\d{3
 _COMMA = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[.'’ ]\d{3})+)(?:,\d+)?")
 _FROM_POINT = str.maketrans("", "", ",'’ ")
 _FROM_COMMA = str.maketrans(",", ".", ".'’ ")
+_NIL = re.compile(rf"(?:{_MONEY}) ?[-–—]|[-–—] ?(?:{_MONEY})")  # an accountant's zero
+_DURATION = re.compile(r"(\d{1,5}):([0-5]\d)(?::([0-5]\d))?")
+_HOURS = re.compile(r"\b(?:hours?|hrs?|h|overtime|stunden|heures|horas)\b", re.IGNORECASE)
+_LENGTH_OF_TIME = re.compile(r"\b(?:duration|dauer|durée|elapsed|spent|worked)\b", re.IGNORECASE)
 _DATE = re.compile(
     r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?([-/. ]) ?(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ] ?(\d{1,4})"
     r"(?:,?[ t](\d\d?):(\d\d)(?::(\d\d)(?:\.\d+)?)? ?([ap]m)?(?:z|[-+]\d\d:?\d\d)?)?"
@@ -43,6 +49,7 @@ class Typed:
     unit: str = ""
     unreadable: Sequence[str] = ()
     assumed: str = ""  # ends a sentence that begins with the column's name
+    is_rescaled: bool = False  # it shows thousands, or millions, of the values that are stored
 
 
 class _Figure(NamedTuple):
@@ -69,11 +76,32 @@ def number(cell: str, comma: bool) -> Decimal | None:
     return -value if figure.is_negative else value
 
 
-def typed(cells: Sequence[str], sheet_comma: bool | None = None) -> Typed:
-    """`sheet_comma` is how the sheet's other columns write decimals."""
-    filled = Counter({cell: n for cell, n in Counter(cells).items() if not _BLANK.fullmatch(cell)})
-    found = filled and (_numbers(cells, filled, sheet_comma) or _dates(cells, filled, bool(sheet_comma)))
+def typed(
+    cells: Sequence[str], sheet_comma: bool | None = None, stored: Sequence[str] = (), title: str = ""
+) -> Typed:
+    """`sheet_comma` is how the sheet's other columns write decimals. `stored` has a workbook's own values."""
+    stored = stored if any(stored) else _durations(cells, title)
+    pairs = list(zip(cells, stored or [""] * len(cells), strict=True))
+    filled = Counter(
+        {pair: n for pair, n in Counter(pairs).items() if pair[1] or not _BLANK.fullmatch(pair[0])}
+    )
+    texts = Counter({cell: n for (cell, _), n in filled.items()})
+    found = filled and (_numbers(pairs, filled, sheet_comma) or _dates(cells, texts, bool(sheet_comma)))
     return found or _text(cells)
+
+
+def _durations(cells: Sequence[str], title: str) -> list[str]:
+    """In hours. Only its title tells 7:30 from a time of day, or from minutes and seconds."""
+    is_in_hours = _HOURS.search(title)
+    if not (is_in_hours or _LENGTH_OF_TIME.search(title)):
+        return []
+    found = (_DURATION.fullmatch(cell) for cell in cells)
+    return [
+        f"{int(each[1]) + int(each[2]) / 60 + int(each[3] or 0) / 3600:.15g} h"
+        if each and (is_in_hours or each[3])
+        else ""
+        for each in found
+    ]
 
 
 def _text(cells: Sequence[str], assumed: str = "") -> Typed:
@@ -83,7 +111,7 @@ def _text(cells: Sequence[str], assumed: str = "") -> Typed:
 def _figure(cell: str) -> _Figure | None:
     found = _NUMBER.fullmatch(cell)
     if not found:
-        return None
+        return _Figure("0", False, "", cell.strip("-–— ")) if _NIL.fullmatch(cell) else None
     sign, before, inner, digits, exponent, closing, after, last = found.groups("")
     marks = sign + inner + closing + last
     if ("(" in marks) != (")" in marks) or (before and after and not CURRENCY.fullmatch(after)):
@@ -91,35 +119,58 @@ def _figure(cell: str) -> _Figure | None:
     return _Figure(digits, bool(marks.strip("+")), exponent, before or after)
 
 
-def _unreadable(filled: Counter[str], read: dict[str, str]) -> list[str] | None:
+def _unreadable(filled: Counter[T], read: Collection[T]) -> list[T] | None:
     """None if they are too many for the column to be of this type."""
     if sum(filled[cell] for cell in read) < TYPED_SHARE * filled.total():
         return None
     return [cell for cell in filled.elements() if cell not in read]
 
 
-def _numbers(cells: Sequence[str], filled: Counter[str], sheet_comma: bool | None) -> Typed | None:
-    figures = {cell: figure for cell in filled if (figure := _figure(cell))}
+def _numbers(pairs: Sequence[_Pair], filled: Counter[_Pair], sheet_comma: bool | None) -> Typed | None:
+    figures = {cell: figure for cell, _ in filled if (figure := _figure(cell))}
     if any(re.fullmatch(r"0\d+", cell) for cell in figures):
         return None  # codes, whose zeros matter
-    own = decimal_comma(figures)
+    typed_in = [cell for cell, stored in filled if not stored and cell in figures]
+    own = decimal_comma(typed_in)
     comma = bool(sheet_comma) if own is None else own
-    numbers = {cell: value for cell in figures if (value := number(cell, comma)) is not None}
-    read = {cell: f"{value:f}" for cell, value in numbers.items()}
+    numbers = {pair: value for pair in filled if (value := value_of(*pair, comma)) is not None}
+    read = {pair: f"{value:f}" for pair, value in numbers.items()}
     if (unreadable := _unreadable(filled, read)) is None:
         return None
-    units = sorted({figures[cell].unit for cell in read} - {""})
+    found = (
+        stored.partition(" ")[2] or (figures[cell].unit if cell in figures else "") for cell, stored in read
+    )
+    units = sorted(set(filter(None, found)))
     if len(units) > 1:
-        return _text(cells, f"mixes {' and '.join(units[:3])}, so it is not computed with.")
+        return _text(
+            [cell for cell, _ in pairs], f"mixes {' and '.join(units[:3])}, so it is not computed with."
+        )
     decimals = max(len(text.partition(".")[2]) for text in read.values())
     is_wide = decimals > MOST_DECIMALS or max(value.adjusted() for value in numbers.values()) >= MOST_DIGITS
-    if is_wide and all(cell.isdigit() for cell in read):
+    if is_wide and all(cell.isdigit() and not stored for cell, stored in read):
         return None  # long identifiers, which a float would run together
     sql_type = "DOUBLE" if is_wide else f"DECIMAL(38,{decimals})" if decimals else "BIGINT"
+    either = (cell for cell in typed_in if len({number(cell, True), number(cell, False)} - {None}) > 1)
+    is_mixed = any(number(cell, comma) is None for cell in typed_in)
     assumed = ""
-    if own is None and (doubtful := next((cell for cell in read if {",", "."} & set(cell)), None)):
-        assumed = f"has figures such as {doubtful}, which was read as {numbers[doubtful].normalize():f}."
-    return Typed("number", sql_type, list(map(read.get, cells)), "".join(units), unreadable, assumed)
+    if (own is None or is_mixed) and (doubtful := next(either, None)):
+        assumed = f"has figures such as {doubtful}, which was read as {numbers[doubtful, ''].normalize():f}."
+    largest = max(numbers, key=lambda pair: abs(numbers[pair]))
+    shown = number(largest[0], comma=False) if largest[1] else None
+    if is_rescaled := bool(shown and abs(numbers[largest] / shown) > 100):
+        assumed = f"shows {largest[0]} for {numbers[largest]:,f}. The stored values were used."
+    skipped = [cell for cell, _ in unreadable]
+    return Typed(
+        "number", sql_type, list(map(read.get, pairs)), "".join(units), skipped, assumed, is_rescaled
+    )
+
+
+def value_of(cell: str, stored: str, comma: bool) -> Decimal | None:
+    """A figure that can only be read the other way is read so: people mix 2.5 and 1,50."""
+    shown = next((each for way in (comma, not comma) if (each := number(cell, way)) is not None), None)
+    if stored and shown != (value := Decimal(stored.partition(" ")[0])):
+        return value
+    return shown  # with its trailing zeros
 
 
 def _dates(cells: Sequence[str], filled: Counter[str], prefer_day: bool) -> Typed | None:

@@ -1,0 +1,1 @@
+"""Tables, read once for every format into the model that quoting, checking and computing share."""

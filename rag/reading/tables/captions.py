@@ -1,0 +1,103 @@
+"""Gives each table its caption and its unit, from the lines and headings around it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby, takewhile
+
+from rag.reading.blocks import Block
+from rag.reading.tables.rows import join_cells, split_cells
+
+LINES_ABOVE = 3
+MAX_CAPTION_CHARS = 200
+MAX_UNIT_CHARS = 120
+
+SCALE = re.compile(
+    r"(?:\bin|[$€£¥]|\b(?:USD|EUR|GBP|CHF)) ?(?:[$€£¥] ?|[A-Z]{3} )?(?P<word>thousand|million|billion)s?\b"
+    r"|\((?P<alone>thousand|million|billion)s\b"
+    r"|(?:[$€£¥]|\b(?:USD|EUR|GBP|CHF) ?|\bin )(?P<short>['’]?000s?|k|mn?|mm|bn)(?![\w.,]?\w)"
+    r"|\b000s\b",
+    re.IGNORECASE,
+)
+_SHORT_SCALES = {"k": "thousand", "m": "million", "mn": "million", "mm": "million", "bn": "billion"}
+_BRACKETS = re.compile(r"\([^()]{1,200}\)")
+_NUMBERED = re.compile(r"(?:table|tab\.|tabelle|tableau|tabla|exhibit|schedule) ?[A-Z]?\.?[\dIVX]", re.I)
+
+
+def find_scale(text: str) -> re.Match[str] | None:
+    """Not the "in m" or "in mm" of a length."""
+    found = (each for each in SCALE.finditer(text) if each[0].lower() not in ("in m", "in mm", "in k"))
+    return next(found, None)
+
+
+def scale_of(unit: str) -> str:
+    """Such as "million", or nothing."""
+    if not (found := find_scale(unit)):
+        return ""
+    short = (found["short"] or "").lower()
+    return (found["word"] or found["alone"] or _SHORT_SCALES.get(short, "thousand")).lower()
+
+
+def split_unit(corner: str) -> tuple[str, str]:
+    """The first column's own name, and the table's unit."""
+    if not (found := find_scale(corner)):
+        return corner, ""
+    for brackets in _BRACKETS.finditer(corner):
+        if brackets.start() <= found.start() < brackets.end():
+            return corner.replace(brackets[0], "").strip(), brackets[0][1:-1]
+    return "", corner
+
+
+def with_captions(blocks: list[Block]) -> list[Block]:
+    """The unit goes into the header's corner, so that every passage of the table holds it."""
+    done: list[Block] = []
+    before: Block | None = None  # of the table before: as it was read
+    for (kind, header, _, _), run in groupby(blocks, lambda b: (b.kind, b.header, b.section, b.page)):
+        rows = list(run)
+        if kind == "row":
+            above = list(takewhile(lambda block: block.kind != "row", reversed(done[-LINES_ABOVE:])))
+            if before and not above and (before.header, before.section) == (header, rows[0].section):
+                caption, named = done[-1].caption, done[-1].header  # it goes on from the page before
+            else:
+                caption = _caption(above, blocks[len(done) + len(rows) :][:1] if len(rows) < 500 else [])
+                named = _with_unit(header, [*(block.text for block in above), caption, *rows[0].section[-1:]])
+            before = rows[0]
+            if caption or named != header:
+                rows = [
+                    replace(
+                        row, text=named if row.text == header else row.text, header=named, caption=caption
+                    )
+                    for row in rows
+                ]
+        done += rows
+    return done
+
+
+def _caption(above: Sequence[Block], below: Sequence[Block]) -> str:
+    """`above` is the nearest first. A paper puts its captions below."""
+    lines = [block.text for block in takewhile(lambda block: block.kind == "paragraph", above)]
+    for text in (*lines[:2], *(block.text for block in below if block.kind == "paragraph")):
+        if _NUMBERED.match(text):
+            return text.partition("\n")[0][:MAX_CAPTION_CHARS]
+    text = next((line for line in lines[:2] if not (line.startswith("(") and line.endswith(")"))), "")
+    is_title = len(text) <= MAX_CAPTION_CHARS and "\n" not in text and ": " not in text
+    return text if is_title and not text.endswith((".", "。", "!", "?")) else ""
+
+
+def _with_unit(header: str, lines: Sequence[str]) -> str:
+    if not header or find_scale(header):
+        return header
+    corner, *names = split_cells(header)
+    unit = next(filter(None, map(_unit_in, lines)), "")
+    return join_cells([f"{corner} ({unit})".lstrip(), *names]) if unit else header
+
+
+def _unit_in(line: str) -> str:
+    """From brackets, or from a line that is no sentence: "sold in millions of homes" gives none."""
+    for brackets in _BRACKETS.findall(line[-2 * MAX_UNIT_CHARS :]):
+        if find_scale(brackets) and (len(line) <= MAX_CAPTION_CHARS or line.rstrip(".: ").endswith(brackets)):
+            return str(brackets[1:-1])
+    found = find_scale(line) if len(line) <= MAX_UNIT_CHARS else None
+    if found and (not line.endswith(".") or re.match(r"(?:all )?(?:amounts|figures|values)\b", line, re.I)):
+        return line[found.start() :].rstrip(".:")
+    return ""
