@@ -1,5 +1,6 @@
 """A stock Gradio chat over Footnote: attach files, pick a provider, and ask. See docs/python.md."""
 
+import html
 from collections.abc import Iterator
 from tempfile import TemporaryDirectory
 
@@ -14,7 +15,7 @@ def respond(message: dict, history: list, provider: str, conversation_id: str | 
     """Yields the reply so far, and the id of the conversation, which Gradio keeps for each tab."""
     for document in footnote.ingest(*message["files"]):
         if document.error:
-            raise gr.Error(f"{document.name}: {document.error}")
+            gr.Warning(html.escape(f"{document.name}: {document.error}"))
     if not message["text"].strip():
         yield "Added. What would you like to know?", conversation_id
         return
@@ -28,7 +29,7 @@ def respond(message: dict, history: list, provider: str, conversation_id: str | 
                 sources = [f"- [{source.n}] {source.place}" for source in event.sources]
                 yield "\n".join([event.answer, "", *sources]), event.conversation_id
             case events.Error():
-                raise gr.Error(event.error.message)
+                yield event.error.message, conversation_id
 
 
 with TemporaryDirectory() as folder, Footnote(settings := Settings.from_env(data_dir=folder)) as footnote:

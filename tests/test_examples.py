@@ -1,8 +1,10 @@
 """The example programs, and the chat engine as LlamaIndex sees it."""
 
 import ast
+import asyncio
 import subprocess
 import sys
+import threading
 
 import pytest
 from llama_index.core.base.llms.types import ChatMessage
@@ -10,6 +12,7 @@ from llama_index.core.chat_engine.types import BaseChatEngine
 
 import rag
 from tests.support.server import ROOT, clean_environment
+from tests.support.waiting import eventually
 from tests.support.wire import WireServer
 
 EXAMPLES = ROOT / "examples"
@@ -123,3 +126,26 @@ def test_a_providers_failure_is_raised(engine, wire):
         engine.chat(QUESTION)
     with pytest.raises(rag.FootnoteError, match="COMPATIBLE_API_KEY"):
         list(engine.stream_chat(QUESTION).response_gen)
+
+
+def test_the_memory_keeps_its_collection_and_refuses_what_it_cannot_hold(tmp_path, wire):
+    said = [ChatMessage(role=role, content=role) for role in ("system", "user", "assistant")]
+    with rag.Footnote(rag.Settings(data_dir=tmp_path, **wire.settings("compatible"))) as footnote:
+        footnote.ingest(EXAMPLES / "sample", collection="Tools")
+        engine = footnote.chat(collection="Tools")
+        engine.memory.set(said)
+        with pytest.raises(rag.FootnoteError, match="must be the user's"):
+            engine.memory.set(said[::-1])
+        assert engine.chat_history == said[1:]
+        assert footnote.ask(QUESTION, conversation_id=engine.conversation_id).answer == REPLY
+        engine.memory.put(said[1])
+        with pytest.raises(rag.FootnoteError, match="Put its answer"):
+            engine.chat(QUESTION)
+
+
+async def test_cancelling_achat_stops_the_model(engine, wire):
+    wire.reply(["Membership ", threading.Event()])
+    asking = asyncio.create_task(engine.achat(QUESTION))
+    await asyncio.to_thread(eventually, lambda: wire.requests)
+    asking.cancel()
+    assert await asyncio.to_thread(wire.disconnected.wait, 10)

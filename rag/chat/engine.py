@@ -87,9 +87,18 @@ class ChatEngine(BaseChatEngine):
         self._chat = chat
         self._user = user
         self._options = options
-        self.memory = ConversationMemory.from_defaults(
-            conversations=chat.conversations, user=user, conversation_id=options.conversation_id
+        self._memory = ConversationMemory.from_defaults(
+            conversations=chat.conversations,
+            user=user,
+            conversation_id=options.conversation_id,
+            find_collection=lambda known: chat.tools.library.collection_id(
+                user, self._collection(options.collection, known)
+            ),
         )
+
+    @property
+    def memory(self) -> ConversationMemory:
+        return self._memory
 
     @property
     def conversation_id(self) -> str | None:
@@ -184,6 +193,8 @@ class ChatEngine(BaseChatEngine):
         options = self._options
         if options.conversation_id and options.history:
             raise InvalidInput("Give either a conversation_id or a history, not both.")
+        if history is None and self.memory.unanswered:
+            raise InvalidInput("The memory ends with a user's message. Put its answer there before asking.")
         if history is None and not self.conversation_id:
             history = options.history
         conversation_id = self.conversation_id if history is None else None
@@ -195,14 +206,18 @@ class ChatEngine(BaseChatEngine):
         return options.model_copy(update=asked)
 
     def _scope(self, question: Question) -> tuple[ToolContext, str | None]:
-        """With the collection's id. A question stays in its conversation's collection unless it names one."""
-        tools, collection = self._chat.tools, question.collection
-        if collection is None and question.conversation_id:
-            collection = self._chat.conversations.get(self._user, question.conversation_id).collection
+        """With the collection's id."""
+        tools, collection = self._chat.tools, self._collection(question.collection, question.conversation_id)
         context = tools.context(self._user, collection, question.documents, question, question.excluded)
         if question.conversation_id and question.replaces:
             self._check_replaceable(question.conversation_id, question.replaces, context)
         return context, tools.library.collection_id(self._user, collection)
+
+    def _collection(self, named: str | None, conversation_id: str | None) -> str | None:
+        """A question stays in its conversation's collection unless it names one."""
+        if named is None and conversation_id:
+            return self._chat.conversations.get(self._user, conversation_id).collection
+        return named
 
     def _check_replaceable(self, conversation_id: str, replaces: str, context: ToolContext) -> None:
         """An answer from documents must not give way to one that could not see them."""
@@ -227,13 +242,11 @@ class ChatEngine(BaseChatEngine):
         return self.memory.get_all()
 
     def chat(self, message: str, chat_history: list[ChatMessage] | None = None) -> AgentChatResponse:
-        answer = _answer(list(_blocking(self.astream(message, to_turns(chat_history))))[-1])
-        return AgentChatResponse(
-            answer.answer, source_nodes=_nodes(answer.sources), metadata={"answer": answer}
-        )
+        return _response(list(_blocking(self.astream(message, to_turns(chat_history))))[-1])
 
     async def achat(self, message: str, chat_history: list[ChatMessage] | None = None) -> AgentChatResponse:
-        return await asyncio.to_thread(self.chat, message, chat_history)
+        async with aclosing(self.astream(message, to_turns(chat_history))) as events:
+            return _response([event async for event in events][-1])
 
     def stream_chat(
         self, message: str, chat_history: list[ChatMessage] | None = None
@@ -281,6 +294,11 @@ def _answer(ending: Event) -> Answer:
         raise FootnoteError(ending.error.message, type=ending.error.type)
     assert isinstance(ending, Done)
     return Answer(**dict(ending))
+
+
+def _response(ending: Event) -> AgentChatResponse:
+    answer = _answer(ending)
+    return AgentChatResponse(answer.answer, source_nodes=_nodes(answer.sources), metadata={"answer": answer})
 
 
 def _nodes(sources: Iterable[Source]) -> list[NodeWithScore]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from rag.retrieval.naming import find_named
 from rag.text.keywords import terms
@@ -281,9 +282,17 @@ def _documents(words: str, scope: Sequence[DocumentRecord]) -> list[DocumentReco
     if re.fullmatch(_THEM, words, re.IGNORECASE):
         return list(scope)
     names = dict(enumerate(record.name for record in scope))
-    named = [find_named(piece, names) for piece in _AND.split(words)]
-    places = {place for each in named if each and len(each.contents) == 1 for place in each.contents}
+    named = [_places_of(piece, names) for piece in _AND.split(words)]
+    places = {place for each in named if len(each) == 1 for place in each}
     return [scope[place] for place in sorted(places)] if len(places) == len(named) > 1 else []
+
+
+def _places_of(words: str, names: dict[int, str]) -> frozenset[int]:
+    """A whole name, with or without its folder and ending, before one that shares a word."""
+    wanted = words.strip("\"“”'`").casefold()
+    paths = ((place, PurePosixPath(name.casefold())) for place, name in names.items())
+    exact = frozenset(place for place, path in paths if wanted in (str(path), path.name, path.stem))
+    return exact or (named.contents if (named := find_named(words, names)) else exact)
 
 
 def _topics(words: str) -> list[str]:

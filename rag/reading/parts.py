@@ -12,7 +12,7 @@ MAX_HEADING_CHARS = 300
 
 # A terminal's colour codes, control characters, soft hyphens and spaces without width.
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*[mK]|[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff]")
-_RAISED = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
+_RAISED = str.maketrans("0123456789+-−–", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻")
 _ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
 _ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
 
@@ -39,7 +39,7 @@ def one_line(text: str) -> str:
 
 def raised(text: str) -> str:
     """A superscript number in raised digits, or ten to the sixth would read as 106."""
-    return text.translate(_RAISED) if re.fullmatch(r"\s*+[-+−]?\d*\s*", text) else text
+    return text.translate(_RAISED) if re.fullmatch(r"\s*+[-+−–]?\d*\s*", text) else text
 
 
 def list_number(number: int, style: str) -> str:

@@ -64,4 +64,9 @@ def test_attach_ask_change_the_provider_and_follow_up(browser, url, wire):
         box.press("Enter")
         expect(reply).to_contain_text(re.compile(r"Yes.*\[1\] tool-library.md", re.S))
         assert "How much does membership cost?" in str(wire.requests[-1]["messages"])
-        page.screenshot(path="/tmp/ways-example.png")
+
+        wire.fail(401)
+        box.fill("And for how long may I borrow?")
+        box.press("Enter")
+        expect(reply).to_contain_text("COMPATIBLE_API_KEY")
+        expect(box).to_be_enabled()

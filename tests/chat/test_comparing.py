@@ -80,3 +80,9 @@ async def test_a_models_cell_is_checked_against_its_own_document(services, contr
 async def test_the_user_can_override_the_way(services, contracts):
     assert (await ask(services, NOTICE, provider="quotes", route="search")).route == "search"
     assert len((await ask(services, "notice period", provider="quotes", route="compare")).table.rows) == 3
+
+
+@pytest.mark.parametrize("words", ["lease_a.md and lease_b.md", "Lease_A and “old/lease_b.md”"])
+def test_whole_names_tell_apart_what_their_words_do_not(words):
+    scope = [SimpleNamespace(name=name) for name in ("lease_a.md", "old/lease_b.md", "lease_c.md")]
+    assert read_comparison(f"Compare the rent in {words}", scope, is_chosen=False).documents == scope[:2]

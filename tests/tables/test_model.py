@@ -140,3 +140,21 @@ def test_a_statements_results_are_under_no_sub_heading(read):
     rows = ",2031,2030;Other:,,;Interest,1,2;Net income,9,8;Investing:,,;Net cash used,3,4;Cash,5,6"
     (table,) = tables_of(read(html(*rows.split(";")), "a.html"))
     assert [row.group for row in table.rows] == ["Other", "", "Investing", ""]
+
+
+def test_two_labels_to_a_row_are_a_form(read):
+    rows = "Owner,Ann Lee,Skipper,Bo Kim", "Built,1 May 2001,Sold,3 June 2020", "Fee,£240,Deposit,£720"
+    fields = read(html(*rows), "a.html").text.splitlines()
+    assert fields[:2] + fields[-1:] == ["Owner: Ann Lee", "Skipper: Bo Kim", "Deposit: £720"]
+
+
+def test_signs_and_brackets_in_cells_of_their_own_join_their_figure(read):
+    head = "<tr><td></td><td colspan=3>2031</td><td colspan=3>2030</td></tr>"
+    page = html("Sales,$,842,,$,791,", "Loss,$,(61,),,(88,)").replace("<table>", f"<table>{head}")
+    assert said(read(page, "a.html")) == ["Sales — 2031: $842; 2030: $791", "Loss — 2031: $(61); 2030: (88)"]
+
+
+def test_a_date_is_carried_down_after_an_undated_opening_row(read):
+    lines = "Day,Text,Out\n,Brought forward,\n2031-05-01,Fuel,9\n,Rope,4\n2031-05-02,Paint,7\n,Nails,1\n"
+    (table,) = tables_of(read(lines))
+    assert [row.cells[0][-2:] for row in table.rows] == ["", "01", "01", "02", "02"]

@@ -160,3 +160,52 @@ async def test_a_table_in_a_text_is_computed_over_but_a_statement_is_not(service
     answer = await ask(services, "What is the total mileage in the South?")
     assert answer.answer == f"Total Mileage where Depot is South: **{sum(range(21, 840, 21)):,}** [1]"
     assert (await ask(services, "What is the total of costs 2031?")).route == "search"
+
+
+def test_opening_and_closing_balances_are_no_entries(sheets_of):
+    lines = [
+        "Day,Text,Amount",
+        "1 May 2031,Opening balance,900",
+        "2 May 2031,Wages,250",
+        "3 May 2031,Rent,-120",
+    ]
+    (sheet,) = sheets_of("\n".join([*lines, "31 May 2031,Net movement,130", "31 May 2031,Balance c/f,1030"]))
+    assert amounts(sheet) == decimals("250 -120")
+    assert sheet.totals == ["Opening balance", "Net movement", "Balance c/f"]
+
+
+def test_a_row_that_follows_in_every_column_is_a_summary_whatever_its_name(sheets_of):
+    rows = [
+        "Goods,100,110,120",
+        "Repairs,40,45,50",
+        "Turnover,140,155,170",
+        "Stock,60,62,70",
+        "Margin,80,93,100",
+    ]
+    assert sheets_of("\n".join(["Line,May,June,July", *rows]))[0].totals == ["Turnover", "Margin"]
+
+
+def test_marks_after_a_figure_leave_it_a_figure(sheets_of):
+    (sheet,) = sheets_of("Item\tAmount\nAsh\t12¹\nElm\t60*\nOak\t1,100[^1]\nYew\t2'000.–\nFir\t7 (a)\n")
+    assert amounts(sheet) == decimals("12 60 1100 2000 7")
+    assert sheets_of("Tube,Cells\nA,10⁶\nB,10⁵\nC,10⁴\n")[0].columns[1].cells.kind == "text"
+
+
+def test_struck_cells_are_left_out(sheets_of):
+    book = openpyxl.load_workbook(
+        io.BytesIO(workbook(["Item", "Amount"], ["Ash", 5], ["Elm", 90], ["Oak", 7]))
+    )
+    for cell in book.active[3]:
+        cell.font = openpyxl.styles.Font(strike=True)
+    book.active.row_dimensions[4].hidden = True
+    book.save(saved := io.BytesIO())
+    assert amounts(sheets_of(saved.getvalue(), "a.xlsx")[0]) == decimals("5 7")
+
+
+def test_a_tables_unit_spares_the_columns_that_it_is_not_for(sheets_of):
+    header = "Site,Takings,Berths,Employees,Area (m²)"
+    (sheet,) = sheets_of(f'"($ in millions, except berths)"\n{header}\nAsh,1.5,9,4,80\nElm,2.5,8,3,45\n')
+    assert [(each.cells.unit, each.scale) for each in sheet.columns[1:]] == [("$", "million")] + [
+        ("", "")
+    ] * 3
+    assert "in the table's unit" in sheet.columns[1].notes[0]

@@ -51,6 +51,9 @@ class Package:
             raise ReadError(f"The file is damaged: its part {name} is missing.")
         return self._archive.read(name)
 
+    def latest(self, name: str) -> bytes:
+        return self._replaced.get(name) or self.read(name)
+
     def xml(self, name: str) -> etree._Element:
         return _parsed(self.read(name))
 

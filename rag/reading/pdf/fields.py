@@ -2,11 +2,13 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 from rag.reading.pdf.cells import BOXES
 from rag.reading.pdf.lines import Line, Row, joined
 
 _LONGEST_LABEL = 60
+_LONGEST_ADDRESS = 7  # lines
 _WHOLE_FIELD = re.compile(r"[^\W\d][^:]{0,40}: \S")
 
 
@@ -16,6 +18,15 @@ def label_fields(rows: list[Row]) -> list[Row]:
     at = 0
     while at < len(rows):
         row, below = rows[at], rows[at + 1 : at + 3]
+        if block := _blocks_under(row, rows[at + 1 : at + 1 + _LONGEST_ADDRESS]):
+            lines = [cell for own in block for cell in own]
+            for label in row:
+                value = joined([cell for cell in lines if abs(cell.left - label.left) < 2] or [label], ", ")
+                done.append(
+                    [replace(label if value.text == label.text else _field(label, value), labelled=True)]
+                )
+            at += 1 + len(block)
+            continue
         fields = _side_by_side(row) if len(row) > 1 else []
         if not fields and below:
             if _are_captions(row, below[0], below[1:]):
@@ -26,6 +37,23 @@ def label_fields(rows: list[Row]) -> list[Row]:
         done += [[replace(field, labelled=True)] for field in fields] or [row]
         at += 1
     return done
+
+
+def _blocks_under(labels: Row, below: list[Row]) -> list[Row]:
+    """The lines under labels that stand side by side, such as "Bill to:" and "Ship to:"."""
+    if len(labels) < 2 or not all(label.text.endswith(":") and _is_label(label) for label in labels):
+        return []
+    block: list[Row] = []
+    for above, row in pairwise([labels, *below]):
+        is_under = all(any(abs(cell.left - label.left) < 2 for label in labels) for cell in row)
+        if (
+            not is_under
+            or row[0].top - above[0].bottom > row[0].size
+            or any(":" in c.text or c.filled for c in row)
+        ):
+            break
+        block.append(row)
+    return block
 
 
 def _is_label(line: Line) -> bool:

@@ -93,13 +93,13 @@ def name_columns(head: list[Row], grid: Grid, rules: Rules) -> list[str]:
     head = [row for row in head if row not in units]
     if head:
         head[-1] = _parted_names(head[-1], grid)
+        head[:-1] = [[part for cell in row for part in _parted_groups(cell, head[-1])] for row in head[:-1]]
     names: list[list[str]] = [[] for _ in grid.columns]
     for depth, row in enumerate(head):
         for index, cell in _columns_under(row, head[depth + 1 :], head[:depth], grid, rules):
             names[index].append(cell.text)
     texts = [join_texts(parts) if parts else "" for parts in names]
-    if units and not find_scale(texts[0]):
-        unit = units[-1][0].text
+    for unit in (row[0].text for row in units):
         texts[0] = f"{texts[0]} {unit if '(' in unit else f'({unit})'}".lstrip()
     return texts
 
@@ -125,6 +125,25 @@ def _parted_names(row: Row, grid: Grid) -> Row:
             left, right = grid.columns[index]
             cells.append(replace(cell, text=" ".join(piece.text for _, piece in run), left=left, right=right))
     return cells
+
+
+def _parted_groups(cell: Line, below: Row) -> list[Line]:
+    """Names that fill their width run into each other. They end alike, and the names under them repeat."""
+    words = cell.text.split()
+    ends = [at + 1 for at, word in enumerate(words) if word == words[-1]]
+    under = [name.text for name in below if name.right > cell.left and name.left < cell.right + cell.size]
+    if len(ends) < 2 or not under or under.count(under[-1]) != len(ends):
+        return [cell]
+    width = (cell.right - cell.left) / len(ends)
+    return [
+        replace(
+            cell,
+            text=" ".join(words[start:end]),
+            left=cell.left + n * width,
+            right=cell.left + (n + 1) * width - 1,
+        )
+        for n, (start, end) in enumerate(pairwise([0, *ends]))
+    ]
 
 
 def _is_a_unit(text: str) -> bool:

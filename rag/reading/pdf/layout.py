@@ -29,12 +29,13 @@ def lay_out(pages: list[TextPage], bookmarks: Sequence[Bookmark] = ()) -> list[B
     for page, rows in zip(pages, rows_of, strict=True):
         sections.turn_page(page.number, _commonest_type(page.lines)[0] if len(page.lines) > 5 else body_size)
         parts = _parts(rows, page.rules)
+        page_start, path_before = len(blocks), sections.path
         if parts and isinstance(parts[0], list) and last_table_page == page.number - 1:
             open_table = last_table  # footnotes may stand between
         for part, following in pairwise([*parts, None]):
             if isinstance(part, list):
                 above = blocks[-1].text if blocks and blocks[-1].kind == "paragraph" else ""
-                tops_page = not blocks or blocks[-1].page != page.number
+                tops_page = all(block.text in path_before for block in blocks[page_start:])
                 open_table = read_table(part, page.rules, open_table, above, tops_page=tops_page)
                 last_table, last_table_page = open_table, page.number
                 sections.note_text(" ".join(open_table.names))
@@ -44,7 +45,8 @@ def lay_out(pages: list[TextPage], bookmarks: Sequence[Bookmark] = ()) -> list[B
             elif part:
                 next_line = following.lines[0].text if isinstance(following, Paragraph) else ""
                 new = _paragraph_blocks(part, next_line, page.number, sections)
-                if new[0].kind == "heading":
+                is_running_title = all(block.text in path_before for block in blocks[page_start:] + new)
+                if new[0].kind == "heading" and not is_running_title:
                     open_table = last_table = None
                 elif len(part.lines) > 1:
                     open_table = None

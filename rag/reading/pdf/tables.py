@@ -42,7 +42,7 @@ def find_tables(rows: list[Row], rules: Rules) -> list[tuple[int, int]]:
             or _figures_go_on(rows, floor, at)
             or _share_a_wall(rows[floor - 1], row[0], rules)
         )
-        if goes_on and not (is_numeric and _heads_anew(rows, at)):
+        if goes_on and not (_heads_anew(rows, at) if is_numeric else _stands_apart(row, rows[at - 1])):
             found[-1] = (found[-1][0], at + 1)
         else:
             start = at
@@ -107,6 +107,14 @@ def _heads_anew(rows: list[Row], at: int) -> bool:
         return True
     return all(cell.bold for cell in row[1:]) and (
         len(above) == 1 or row[0].top - above[0].bottom > 0.6 * row[0].size
+    )
+
+
+def _stands_apart(row: Row, above: Row) -> bool:
+    """A bold header after a gap has nothing to do with the addresses above it."""
+    is_wider = len(row) > len(above) > 1
+    return (
+        is_wider and is_bold(row) and not is_bold(above) and row[0].top - above[0].bottom > 1.5 * row[0].size
     )
 
 

@@ -18,9 +18,10 @@ from rag.reading.office.convert import TooComplex, office_document, plain_text
 from rag.reading.office.document import comment_parts, picture_warnings
 from rag.reading.office.odf import TABLE, odf_content, paragraphs, take_comments
 from rag.reading.office.package import Package, attribute, drawn_text, open_ole, open_package, stream
-from rag.reading.parts import Part, one_line, to_blocks
+from rag.reading.parts import Part, one_line, struck_warnings, to_blocks
 from rag.reading.sheets.grid import grid_parts
 from rag.reading.sheets.stored import add_stored, summary_rows
+from rag.reading.sheets.strikes import remove_struck
 from rag.reading.tables.markup import MAX_REPEATED_CELL_CHARS
 
 _HIDDEN_LINE = re.compile(rb"""(<(?:\w+:)?(?:row|col)\s[^<>]*?)\bhidden=["'](?:1|true)["']""")
@@ -67,8 +68,10 @@ def read_xlsx(path: Path, progress: Progress) -> Reading:
             workbook.warnings.append("Any hidden sheets, rows and columns were not read. Save it as XLSX.")
         else:
             root, related = package.xml(main), package.related(main)
-            for entry in root.iterfind("{*}sheets/{*}sheet"):
-                part = related.get(attribute(entry, "id"), ("", ""))[1]
+            entries = root.findall("{*}sheets/{*}sheet")
+            parts = [related.get(attribute(entry, "id"), ("", ""))[1] for entry in entries]
+            workbook.warnings += struck_warnings(remove_struck(package, main, parts))
+            for entry, part in zip(entries, parts, strict=True):
                 workbook.sheets.append(_xlsx_sheet(package, part, entry.get("name", ""), workbook.warnings))
                 workbook.sheets[-1].is_hidden = entry.attrib.pop("state", "visible") != "visible"
             package.replace(main, root)
@@ -78,7 +81,7 @@ def read_xlsx(path: Path, progress: Progress) -> Reading:
 
 def _xlsx_sheet(package: Package, part: str, name: str, warnings: list[str]) -> Worksheet:
     sheet = Worksheet(name)
-    cells = package.read(part) if part in package.sizes else b""
+    cells = package.latest(part) if part in package.sizes else b""
     sheet.summaries = summary_rows(cells)
     # Not linear: it sees 2,000 bytes.
     if not re.search(

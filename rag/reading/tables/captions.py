@@ -21,6 +21,14 @@ SCALE = re.compile(
 )
 _SHORT_SCALES = {"k": "thousand", "m": "million", "mn": "million", "mm": "million", "bn": "billion"}
 _BRACKETS = re.compile(r"\([^()]{1,200}\)")
+_CURRENCY = re.compile(r"[$€£¥]|\b(?:USD|EUR|GBP|CHF)\b")
+# Names that bring a unit of their own, or that count things.
+_UNSCALED = re.compile(
+    r"%|\((?:[kc]?m[²³2]?|sq\.? ?(?:m|ft)|kg|days?|weeks?|months?|years?|hours?|h|x|no\.?|#)\)"
+    r"|\b(?:per|ratio|rate|age|days|weeks|months(?! end)|hours|number of|no\. of|count|quantity|qty"
+    r"|headcount|employees|staff(?! cost)|ftes?|people|deals|stores|sites|offices|branches|projects)\b",
+    re.IGNORECASE,
+)
 _NUMBERED = re.compile(r"(?:table|tab\.|tabelle|tableau|tabla|exhibit|schedule) ?[A-Z]?\.?[\dIVX]", re.I)
 
 
@@ -36,6 +44,20 @@ def scale_of(unit: str) -> str:
         return ""
     short = (found["short"] or "").lower()
     return (found["word"] or found["alone"] or _SHORT_SCALES.get(short, "thousand")).lower()
+
+
+def holds_for(unit: str, name: str) -> bool:
+    """Whether a table's unit is also that of the column of this name."""
+    excepted = set(_words(unit.lower().partition("except")[2])) - {"and", "data", "amount", "where", "for"}
+    return not (_UNSCALED.search(name) or excepted.intersection(_words(name.lower())))
+
+
+def currency_of(unit: str) -> str:
+    return found[0] if (found := _CURRENCY.search(unit)) else ""
+
+
+def _words(text: str) -> list[str]:
+    return [word.removesuffix("s") for word in re.findall(r"[^\W\d]{3,}", text)]
 
 
 def split_unit(corner: str) -> tuple[str, str]:

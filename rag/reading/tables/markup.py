@@ -1,7 +1,7 @@
 """Tables whose cells span others and hold paragraphs, as in HTML, Word and slides."""
 
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from rag.reading.parts import Part, one_line
 from rag.reading.tables.rows import kind_of
@@ -10,6 +10,8 @@ from rag.reading.tables.structure import MAX_HEADER_ROWS, Row, table_rows
 MAX_REPEATED_CELL_CHARS = 200
 MAX_CELL_CHARS = 1500
 MAX_NAME_CHARS = 100
+
+_SIGNS, _CLOSINGS = ("$", "€", "£", "¥", "US$"), (")", "%", ")%", "%)")
 
 
 @dataclass(slots=True)
@@ -37,7 +39,7 @@ def table_parts(rows: list[list[Cell]], header_rows: int, is_marked: bool = True
         rows, header_rows = rows[1:], max(0, header_rows - 1)
     is_marked = is_marked and 0 < header_rows < len(rows)
     height = _header_height(rows, header_rows)
-    grid = _grid(rows, height)
+    grid = _with_whole_figures(_grid(rows, height), height)
     header, has_begun = grid[:height], False
     body = zip(rows[height:], grid[height:], strict=True)
     for is_layout, run in groupby(body, lambda pair: len(pair[1]) < 2 or any(map(_is_layout, pair[0]))):
@@ -90,6 +92,32 @@ def _grid(rows: list[list[Cell]], header_rows: int) -> list[Row]:
             column += cell.columns
     used = sorted({column for row in grid for column, text in row.items() if text})
     return [[row.get(column, "") for column in used] for row in grid]
+
+
+def _with_whole_figures(grid: list[Row], height: int) -> list[Row]:
+    """Accounts line their digits up by giving a currency sign and a closing bracket cells of their own."""
+    is_split = False
+    for row in grid[height:]:
+        for at, after in pairwise([at for at, text in enumerate(row) if text]):
+            if row[at] in _SIGNS and kind_of(row[after]) in ("number", "year", ""):
+                row[at], row[after], is_split = "", row[at] + row[after], True
+            elif row[after] in _CLOSINGS and kind_of(row[at]) in ("number", "year"):
+                row[at], row[after], is_split = row[at] + row[after], "", True
+    if not is_split:
+        return grid
+    columns: list[Row] = []
+    for column in map(list, zip(*grid, strict=True)):
+        last = columns[-1] if columns else column
+        is_free = not any(one and other for one, other in zip(last[height:], column[height:], strict=True))
+        if (
+            columns
+            and is_free
+            and (not any(column) or (any(last[:height]) and last[:height] == column[:height]))
+        ):
+            columns[-1] = [one or other for one, other in zip(last, column, strict=True)]
+        else:
+            columns.append(column)
+    return list(map(list, zip(*columns, strict=True)))
 
 
 def _is_layout(cell: Cell) -> bool:

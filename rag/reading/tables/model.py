@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from rag.reading.blocks import SECTION_SEPARATOR, Block, Reading, placed
-from rag.reading.tables.captions import find_scale, scale_of, split_unit
+from rag.reading.tables.captions import find_scale, holds_for, scale_of, split_unit
 from rag.reading.tables.rows import cell_spans, has_cells, kind_of, split_cells, sub_heading
 from rag.reading.tables.structure import column_names
 from rag.reading.tables.totals import is_named_a_total
@@ -86,7 +86,12 @@ class DocumentTable:
             )
         if row.group and label and len(label.split()) <= MOST_WORDS_IN_NEED:
             label = f"{row.group}{SECTION_SEPARATOR}{label}"
-        unit = f" ({self.unit})" if self.unit else ""
+        has_unit = self.unit and (not column or holds_for(self.unit, cells[column][0]))
+        unit = f" ({self.unit})" if has_unit else ""
+        filled = [pair for pair in rest if pair[1]]
+        kinds = [kind_of(cell) for _, cell in filled]
+        if not label and kinds == ["text", "number"] and not (column and cells[column] == filled[0]):
+            label, rest = filled[0][1], filled[1:]  # as "Amount due" stands beside its figure
         has_one_name = label[:1].isalpha() and not any(char.isalpha() for _, cell in rest for char in cell)
         if column or has_one_name:
             return f"{label}{unit} — {_pairs([cells[column]] if column else rest)}"
@@ -121,7 +126,10 @@ def tables_of(reading: Reading) -> list[DocumentTable]:
         blocks = list(run)
         start, first = blocks[0]
         if first.kind != "row":
-            between += sum(3 if block.kind == "heading" else 1 for _, block in blocks)
+            titles = before.section if before else ()  # which may be printed on every page
+            between += sum(
+                3 if each.kind == "heading" else 1 for _, each in blocks if each.text not in titles
+            )
             continue
         lines = first.header.splitlines()  # several in what earlier releases stored
         if not (before and between < 3 and _goes_on(before, first)):

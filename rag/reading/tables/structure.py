@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 
 from rag.reading.parts import Part
 from rag.reading.tables.rows import FIGURES, Stored, join_cells, kind_of
-from rag.reading.tables.totals import is_named_a_total
+from rag.reading.tables.totals import is_a_balance, is_named_a_total
 
 Row = list[str]
 
@@ -18,6 +18,7 @@ MAX_FIELDS = 20  # more rows than this are a list, unless their values are of di
 MAX_LABEL_CHARS = 80
 SAMPLE_ROWS = 200
 
+_PIVOT_CAPTION = "Column Labels"  # Excel's, and no part of a name
 _DIGITS = re.compile(r"\d+")
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 
@@ -31,6 +32,9 @@ def table_rows(
     """
     width = max(map(len, [*header, *body]), default=0)
     header, body = _padded(header, width), _padded(body, width)
+    if not continues and not is_marked and len(header) < 2 and _are_pairs([*header, *body[:MAX_FIELDS]]):
+        pairs = (row[at : at + 2] for row in (*header, *body) for at in range(0, width, 2))
+        return [Part(field) for pair in pairs for field in _fields(pair)]
     if not continues and _is_a_form(header, body, is_marked):
         return [Part(field) for row in (*header, *body) for field in _fields(row)]
     line = join_cells(column_names(header)) if any(map(any, header)) else ""
@@ -43,7 +47,7 @@ def table_rows(
 
 def column_names(header: Sequence[Row]) -> Row:
     """A name in an upper row also stands over the empty cells to its right."""
-    *upper, last = map(list, header)
+    *upper, last = ([name if name != _PIVOT_CAPTION else "" for name in row] for row in header)
     for row in upper:
         for place in range(1 if last[0] not in ("", row[0]) else 2, len(row)):
             row[place] = row[place] or (row[place - 1] if last[place] else "")
@@ -89,6 +93,23 @@ def _is_a_form(header: Sequence[Row], body: Sequence[Row], is_marked: bool) -> b
     return not is_marked and len(body) <= MAX_FIELDS and len(set(values)) == len(values)
 
 
+def _are_pairs(rows: Sequence[Row]) -> bool:
+    """Several labels to a row, each beside its value. Unlike a table's, those columns hold mixed things."""
+    if not 1 < len(rows) < MAX_FIELDS or len(rows[0]) not in (4, 6):
+        return False
+    columns = list(zip(*rows, strict=True))
+    labels = [label for column in columns[::2] for label in column if label]
+    if len(set(labels)) < len(labels) or any(_shape(each) != "text" or len(each) > 30 for each in labels):
+        return False
+    if any(value and not label for row in rows for label, value in zip(row[::2], row[1::2], strict=True)):
+        return False
+    has_no_header = any(kind_of(value) in ("date", "number") for value in rows[0][1::2])
+    shapes = [
+        {_shape(value) for value in column[not has_no_header :] if kind_of(value)} for column in columns[1::2]
+    ]
+    return (any if has_no_header else all)(len(each) > 1 for each in shapes)
+
+
 def _shape(value: str) -> str:
     """The same for "70 m" and "1,200 m", and another for "1 May 2025"."""
     if (kind := kind_of(value)) in FIGURES:
@@ -122,9 +143,12 @@ def _sub_headings(header: str, body: Sequence[Row]) -> list[int]:
 def _carry_labels_down(body: list[Row]) -> None:
     """In the first columns, if most labels stand over empty cells and every row names something further."""
     for column in range(len(body[0]) - 2 if body else 0):
-        gaps = [at for at, row in enumerate(body) if not row[column]]
+        first = int(len(body) > 1 and is_a_balance(body[0]))  # an opening balance has no date
+        if not body[first][column] or kind_of(body[first][column]) == "number":
+            return
+        gaps = [at for at, row in enumerate(body) if not row[column] and at > first]
         gaps = [at for at in gaps if _names_an_item(body[at][column + 1 : -1])]
-        if not gaps or not body[0][column] or kind_of(body[0][column]) == "number":
+        if not gaps:
             return
         labels = [row[column] for row in body if row[column] and not is_named_a_total(row[column])]
         heads = sum(bool(body[at - 1][column]) for at in gaps)

@@ -7,7 +7,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple
 
 _TOTAL = (
@@ -21,6 +21,11 @@ _HINT = re.compile(
     r"|balance|profit|surplus|deficit)\b",
     re.IGNORECASE,
 )
+_BALANCE = re.compile(
+    r"\W*(?:(?:opening|closing|beginning|ending|starting|previous) balance"
+    r"|(?:balance )?(?:(?:brought|carried) (?:forward|down)|[bc]/[fd]w?d?)|übertrag|(?:anfangs|end)saldo)\W*",
+    re.IGNORECASE,
+)
 _ADJUSTMENT = re.compile(
     r"\b(?:vat|gst|tax(?:es)?|mwst|ust|tva|iva|discount|rabatt|shipping|delivery|postage|tip|paid)\b", re.I
 )
@@ -28,6 +33,7 @@ _DIGITS = re.compile(r"\d+")
 
 ROUNDING = 0.0005  # a total of exact values differs a little from the sum of displayed ones
 LOOK_BACK = 30  # rows, or earlier subtotals, at which a sum may begin
+LONGEST_STATEMENT = 300  # rows
 MOST_ADJUSTMENTS = 4
 DEEPEST = 3  # levels of groups
 # How many values a sum could have had, for its being met to be no coincidence: 30 after 10 and 20 has 3.
@@ -44,9 +50,8 @@ class Amounts(NamedTuple):
 
     @property
     def label(self) -> str:
-        return next(
-            (text for text in self.texts if is_named_a_total(text)), next(filter(None, self.texts), "")
-        )
+        telling = chain(filter(is_named_a_total, self.texts), filter(_HINT.search, self.texts), self.texts)
+        return next(filter(None, telling), "")
 
 
 @dataclass
@@ -58,6 +63,10 @@ class Totals:
 
 def is_named_a_total(label: str) -> bool:
     return bool(_NAMED.fullmatch(label) or _BARE.fullmatch(label))
+
+
+def is_a_balance(cells: Sequence[str]) -> bool:
+    return any(map(_BALANCE.fullmatch, cells))
 
 
 def find_totals(lines: Sequence[Amounts]) -> Totals:
@@ -105,7 +114,7 @@ class _Scan:
 
     def _is_total(self, place: int, line: Amounts) -> bool:
         label, size = line.label, len(self._sums) - 1
-        if line.is_summary:
+        if line.is_summary or is_a_balance(line.texts):
             return True
         starts = [0, *self._starts[-LOOK_BACK:]]
         if is_named_a_total(label):
@@ -118,6 +127,17 @@ class _Scan:
             self.totals.doubtful.append(place)
         elif _HINT.search(label) or (line.texts and not label):
             return self._follows(line, [start for start in starts if start < size - 1], 1e-9)
+        elif (
+            len(self._lines) <= LONGEST_STATEMENT
+            and sum(abs(own or 0) >= POSSIBLE for own in line.figures) > 2
+        ):
+            # Whatever it is called, if it follows in every column. "Revenue" may be the sum of two kinds.
+            sums = [start for start in starts[-1:] if start < size - 1]
+            return bool(size) and all(
+                any(_equal(own, each) for each in self._results(column, sums))
+                for column, own in enumerate(line.figures)
+                if own
+            )
         return False
 
     def _follows(self, line: Amounts, starts: Sequence[int], tolerance: float) -> bool:

@@ -8,6 +8,8 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Literal, NamedTuple, TypeVar
 
+from rag.reading.tables.rows import AFTER_FIGURE
+
 Kind = Literal["number", "date", "text"]
 T = TypeVar("T")
 _Pair = tuple[str, str]  # a cell as it is shown, and its stored value if it has one
@@ -25,7 +27,7 @@ CURRENCY = re.compile(_MONEY)
 _BLANK = re.compile(r"|[-–—?.]|#?n/?a|null|none|nan|tbd", re.IGNORECASE)
 _NUMBER = re.compile(
     rf"([-−–+(]?) ?({_MONEY})? ?([-−–(]?)([.,]?\d(?:[\d.,'’ ]*\d)?)([eE][-+]?\d{{1,2}})?"
-    rf"(\)?) ?({_MONEY}|{_MEASURES})?([-)]?)"
+    rf"(\)?) ?({_MONEY}|{_MEASURES})?([-)]?){AFTER_FIGURE}?"
 )
 _POINT = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:(?:,\d\d)*(?:,\d{3})+|(?:['’ ]\d{3})+))(?:\.\d+)?")
 _COMMA = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[.'’ ]\d{3})+)(?:,\d+)?")
@@ -151,6 +153,7 @@ def _numbers(pairs: Sequence[_Pair], filled: Counter[_Pair], sheet_comma: bool |
         return None  # long identifiers, which a float would run together
     sql_type = "DOUBLE" if is_wide else f"DECIMAL(38,{decimals})" if decimals else "BIGINT"
     either = (cell for cell in typed_in if len({number(cell, True), number(cell, False)} - {None}) > 1)
+    either = (cell for cell in either if comma or figures[cell].unit not in ("$", "£"))
     is_mixed = any(number(cell, comma) is None for cell in typed_in)
     assumed = ""
     if (own is None or is_mixed) and (doubtful := next(either, None)):

@@ -50,7 +50,7 @@ def superscript(text: str) -> str:
     """An exponent or note marks such as "1,2" in raised digits. A raised sentence stays as it is."""
     if re.search(r"[^\W\d]{3}", text):
         return text
-    return re.sub(r"^[-+−]\d*|\d+", lambda number: raised(number[0]), text)
+    return re.sub(r"^[-+−–]\d*|\d+", lambda number: raised(number[0]), text)
 
 
 def check_box(is_ticked: bool) -> str:

@@ -141,7 +141,8 @@ def _shown(cell: str | None, is_number: bool, column: Column | None) -> str:
     if decimals > 6:  # an average or a ratio
         decimals = 2 if abs(value) >= 100 else 4 - min(value.adjusted(), 0)
     is_money = bool(CURRENCY.fullmatch(unit))
-    figure = f"{abs(value):,.{2 if is_money and decimals == 1 else decimals}f}"
+    has_cents = is_money and decimals == 1 and not (column and column.scale)
+    figure = f"{abs(value):,.{2 if has_cents else decimals}f}"
     sign = "-" if value < 0 else ""
     figure += f" {column.scale}" if column and column.scale else ""
     if is_money and not unit[-1].isalpha():

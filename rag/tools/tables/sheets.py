@@ -4,12 +4,12 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import chain, islice, pairwise, repeat, zip_longest
 
 from rag.reading.blocks import Reading
-from rag.reading.tables.captions import scale_of
+from rag.reading.tables.captions import currency_of, holds_for, scale_of
 from rag.reading.tables.model import DocumentTable, tables_of
 from rag.reading.tables.totals import Amounts, Totals, find_totals, is_named_a_total
 from rag.reading.tables.values import CURRENCY, Typed, decimal_comma, typed, value_of
@@ -215,6 +215,10 @@ def _lines(
 
 def _column(title: str, cells: Typed, table: DocumentTable, taken: set[str]) -> Column:
     is_scaled = cells.kind == "number" and cells.unit != "%" and not cells.is_rescaled and "%" not in title
-    own = scale_of(title)
-    scale = own or ("" if "per" in words.name_words(title) else table.scale)
-    return Column(title, sql_name(title, taken, "column"), cells, scale if is_scaled else "")
+    is_inherited = is_scaled and bool(table.unit) and not scale_of(title) and holds_for(table.unit, title)
+    if is_inherited:
+        # Only the author knows which columns a caption speaks of, unless they are periods.
+        assumed = "" if _YEAR.search(title) else f"was taken to be in the table's unit, “{table.unit}”."
+        cells = replace(cells, unit=cells.unit or currency_of(table.unit), assumed=cells.assumed or assumed)
+    scale = table.scale if is_inherited else scale_of(title) if is_scaled else ""
+    return Column(title, sql_name(title, taken, "column"), cells, scale)

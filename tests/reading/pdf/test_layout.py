@@ -1,5 +1,6 @@
 import unicodedata
 from collections import Counter
+from itertools import pairwise, zip_longest
 
 import pytest
 from hypothesis import given, settings
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from rag.reading.pdf.layout import lay_out
 from rag.reading.pdf.lines import Line, TextPage
 from rag.reading.pdf.reader import read_pdf
+from rag.reading.tables.rows import split_cells
 from tests.support.pdfs import draw_pdf, make_pdf, write
 
 PROSE = (
@@ -166,8 +168,11 @@ def test_no_letter_is_lost_or_doubled_in_any_layout(lines):
 
     before = letters(each.text for each in lines)
     blocks = lay_out([TextPage(1, 792, lines)])
-    # Only a header repeats words: a unit, or a name that stands over several columns.
-    body = letters(block.text for block in blocks if block.text != block.header)
+    # Only a header and a label that is carried down repeat words.
+    rows = [split_cells(block.text) for block in blocks if block.kind == "row" and block.text != block.header]
+    cells = (pair for above, row in pairwise([[], *rows]) for pair in zip_longest(row, above, fillvalue=""))
+    body = letters(cell for cell, above in cells if cell != above)
+    body += letters(block.text for block in blocks if block.kind != "row")
     assert body <= before <= letters(block.text for block in blocks)
 
 

@@ -1,8 +1,11 @@
+from functools import partial
+
 import pytest
 from reportlab.lib.styles import getSampleStyleSheet
-from reportlab.platypus import Paragraph, SimpleDocTemplate, Table
+from reportlab.platypus import Paragraph, SimpleDocTemplate, Spacer, Table
 
 from rag.reading.formats import read_file
+from rag.reading.tables.model import tables_of
 from rag.reading.tables.rows import join_cells
 from tests.support.pdfs import draw_pdf, write, write_table
 
@@ -162,3 +165,37 @@ def test_a_sub_heading_does_not_make_the_next_row_a_header(tmp_path):
         ("| 2031 | 2030", "Cash from trading | (1,785) | (1,473)"),
         ("| 2031 | 2030", "Free cash | (2,019) | (1,659)"),
     ]
+
+
+def test_a_title_on_every_page_does_not_part_a_table(tmp_path):
+    def page(canvas, rows):
+        y = write(canvas, "Harbour account", size=16, font="Helvetica-Bold")
+        write_table(canvas, [["Entry", "In", "Out"], *rows], y=y - 10)
+
+    pages = [partial(page, rows=[[f"Berth {n}{each}", "3", "4"] for each in "abc"]) for n in range(3)]
+    assert [len(table.rows) for table in tables_of(read(draw_pdf(tmp_path / "a.pdf", *pages)))] == [9]
+
+
+def test_addresses_stay_out_of_the_header_below_them(tmp_path):
+    addresses = Table(
+        [["Bill to:", "Ship to:"], ["Kiln Ltd", "The Shed"], ["1 Elm Row", "9 Ash Lane"]], [220, 220]
+    )
+    rows = [["Work", "Hours", "Amount"], ["Survey", "6.5", "260.00"], ["Report", "2.0", "80.00"]]
+    items = Table(rows, [240, 100, 100], style=[("FONTNAME", (0, 0), (-1, 0), "Helvetica-Bold")])
+    SimpleDocTemplate(str(tmp_path / "a.pdf")).build([addresses, Spacer(1, 20), items])
+    assert read(tmp_path / "a.pdf").text.splitlines() == [
+        "Bill to: Kiln Ltd, 1 Elm Row",
+        "Ship to: The Shed, 9 Ash Lane",
+        *map(join_cells, rows),
+    ]
+
+
+def test_periods_that_run_into_each_other_are_parted(tmp_path):
+    def page(canvas):
+        canvas.setFont("Helvetica", 10)
+        canvas.drawString(245, 735, "Three months ended 31 May Nine months ended 31 May")
+        rows = [["", *["2031", "2030"] * 2], ["Sales", "12", "11", "39", "31"], ["Costs", "2", "3", "7", "8"]]
+        write_table(canvas, rows, step=62)
+
+    (table,) = tables_of(read(draw_pdf(tmp_path / "a.pdf", page)))
+    assert table.columns[2:4] == ["Three months ended 31 May 2030", "Nine months ended 31 May 2031"]
