@@ -105,3 +105,6 @@ def test_two_people_share_a_collection_behind_a_proxy(browser, services, setting
         expect(tab.question).to_have_value("")
         expect(tab.documents).to_have_count(1)
         assert "conversation" not in tab.page.url
+        for page in context.pages:  # Chromium may never close a context whose page is still loading
+            page.wait_for_load_state()
+            page.goto("about:blank")

@@ -100,11 +100,8 @@ def _spelt_out(data: bytes) -> bytes:
     fonts = {
         number: signs for number, name in _FONT.findall(data[:at]) if (signs := symbol_font(name.decode()))
     }
-    # Not linear: it is made of the numbers of a few fonts.
-    opening = re.compile(
-        rb"\\(?:%b)(?![a-z\d])"
-        % b"|".join([rb"super|up(?:[4-9]|[1-9]\d)", *(b"f" + number for number in fonts)])
-    )
+    symbols = "".join(f"|f{number.decode()}" for number in fonts)
+    opening = re.compile(rf"\\(?:super|up(?:[4-9]|[1-9]\d){symbols})(?![a-z\d])".encode())
     kept = bytearray(data[:at])
     while found := opening.search(data, at):
         kept += data[at : found.start()]
