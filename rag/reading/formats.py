@@ -90,7 +90,7 @@ def _storable(reading: Reading) -> Reading:
     """Databases and tokenizers refuse NULs and lone surrogates. Replacing them moves no other character."""
     for index, block in enumerate(reading.blocks):
         whole = "".join((block.text, block.header, *block.section))
-        if storable(whole) != whole:
+        if ("\0" in whole or not whole.isascii()) and storable(whole) != whole:
             section = tuple(map(storable, block.section))
             text, header = storable(block.text), storable(block.header)
             reading.blocks[index] = replace(block, text=text, header=header, section=section)

@@ -16,6 +16,8 @@ _THIN = 2.6  # points, with the stroke's width
 _PALE = 60  # of 255, from white
 _MOST_PATHS = 20_000  # more make a map or a chart
 _MOST_SEGMENTS = 4_000
+_MOST_CORNERS = 12  # of one stroke; a curve has more
+_LARGEST_MARKER = 9  # points: a dot of a chart
 _SHORTEST_RUN = 6  # characters that are worth stepping over
 _SHORTEST_WALL = 18  # points in all at one place: more than a box around a word has
 
@@ -138,13 +140,17 @@ def _boxes(drawing: Drawing) -> Iterator[Box]:
     filled, stroked = ctypes.c_int(), ctypes.c_int()
     edge_slots, mode_slots = list(map(ctypes.byref, edges)), (ctypes.byref(filled), ctypes.byref(stroked))
     for path, outer in drawing.paths:
+        _get_bounds(path, *edge_slots)
+        box = left.value, bottom.value, right.value, top.value
+        box = outer.on_rect(*box) if outer else box
+        width, height = box[2] - box[0], box[3] - box[1]
+        if min(width, height) > _THIN and max(width, height) < _LARGEST_MARKER:
+            continue
         segments = _count_segments(path)
         _get_draw_mode(path, *mode_slots)
         if segments <= 5 and not stroked.value:
-            _get_bounds(path, *edge_slots)
-            box = left.value, bottom.value, right.value, top.value
             if filled.value:
-                yield outer.on_rect(*box) if outer else box
+                yield box
         elif segments <= _MOST_SEGMENTS and (filled.value or stroked.value):
             yield from _pieces(path, _matrix(path, outer), segments, bool(stroked.value))
 
@@ -161,7 +167,12 @@ def _pieces(path: Handle, matrix: pdfium.PdfMatrix, segments: int, stroked: bool
         if kind == raw.FPDF_SEGMENT_MOVETO or not figures:
             figures.append([])
         raw.FPDFPathSegment_GetPoint(segment, x, y)
-        figures[-1].append(matrix.on_point(x.value, y.value))
+        point = matrix.on_point(x.value, y.value)
+        if figures[-1] and min(abs(a - b) for a, b in zip(point, figures[-1][-1], strict=True)) > _THIN:
+            return  # a slant, as in a chart
+        figures[-1].append(point)
+        if len(figures[-1]) > _MOST_CORNERS:
+            return
     for points in figures:
         for part in [points[at : at + 2] for at in range(len(points) - 1)] if stroked else [points]:
             xs, ys = zip(*part, strict=True)

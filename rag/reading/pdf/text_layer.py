@@ -12,6 +12,7 @@ from rag.reading.pdf.glyphs import LINE_STEP, Glyphs
 from rag.reading.pdf.lines import RIGHT_TO_LEFT, UNSPACED, Line
 
 _WIDE_GAP = 0.62  # of the font's height; a wider gap may part columns or cells
+_LEVEL = 0.03  # of that height; another font moves a letter by less
 _TYPED_SPACES = 3.3  # typewritten text is justified, and its sentences are parted, with up to three spaces
 _SPLIT_TITLE_WORD = re.compile(r"\b[A-Z][a-z]{3,} [nrsty](?=[.,:;](?!\w)|$)")
 
@@ -129,7 +130,9 @@ class Words:
     def mark_raised_digits(self) -> None:
         """Or 140² would read 1402. After `cuts`. Only words whose ends are not level are looked into."""
         text = self._text
-        uneven = {*self._stepped, *compress(count(), map(ne, self.bottoms, self._last_bottoms))}
+        steps = zip(count(), self.bottoms, self._last_bottoms, self.heights)
+        uneven = {word for word, first, last, height in steps if abs(first - last) > _LEVEL * height}
+        uneven.update(self._stepped)
         inner = [match.start() for match in _LAST_DIGIT_INSIDE.finditer(text)]
         for index, bottom in zip(inner, self._glyphs.rights_and_bottoms(inner)[1], strict=True):
             if bottom != self.bottoms[word := bisect_right(self.starts, index) - 1]:

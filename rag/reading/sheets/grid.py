@@ -120,7 +120,10 @@ def _lines(grid: Iterable[Sequence[str]]) -> Iterator[tuple[bool, Row]]:
     for cells in grid:
         whole = "".join(cells)
         tidy = str.strip if whole.isprintable() and "  " not in whole else one_line  # much quicker
-        row = [cell if type(cell) is Stored else tidy(cell) for cell in cells]
+        if Stored in map(type, cells):
+            row = [cell if type(cell) is Stored else tidy(cell) for cell in cells]
+        else:
+            row = list(map(tidy, cells))
         if any(row):
             yield follows_gap, row
         follows_gap = not any(row)

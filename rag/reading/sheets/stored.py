@@ -45,9 +45,7 @@ def add_stored(
     down, right = _offset(shown, stored)
     for place, (row, values) in enumerate(zip(shown, stored[down:], strict=False), down):
         for column, (text, value) in enumerate(zip(row, values[right:], strict=False)):
-            # "1.250" could be taken for a thousand beside figures that were typed with a decimal comma.
-            is_plain = type(value) is float and text == f"{value:.15g}" and text[-4:-3] != "."
-            if text and not is_plain and type(value) in (float, int, timedelta):
+            if text and type(value) in (float, int, timedelta) and not _says_it_all(text, value):
                 row[column] = _with_value(one_line(text), value)
         if (
             place in summaries
@@ -56,6 +54,16 @@ def add_stored(
             cell = row[first] if type(row[first]) is Stored else Stored(one_line(row[first]))
             assert isinstance(cell, Stored)
             cell.is_summary, row[first] = True, cell
+
+
+def _says_it_all(text: str, value: object) -> bool:
+    """As most cells do. "1.250" could be taken for a thousand beside figures typed with a decimal comma."""
+    try:
+        if text[-3:-2] == ".":
+            return float(text.lstrip("$£€").replace(",", "")) == value
+        return text[-4:-3] != "." and float(text) == value
+    except ValueError:
+        return False
 
 
 def _offset(shown: list[list[str]], stored: Sequence[Sequence[object]]) -> tuple[int, int]:
