@@ -158,3 +158,15 @@ def test_a_date_is_carried_down_after_an_undated_opening_row(read):
     lines = "Day,Text,Out\n,Brought forward,\n2031-05-01,Fuel,9\n,Rope,4\n2031-05-02,Paint,7\n,Nails,1\n"
     (table,) = tables_of(read(lines))
     assert [row.cells[0][-2:] for row in table.rows] == ["", "01", "01", "02", "02"]
+
+
+def test_a_unit_is_said_only_of_the_figures_that_it_is_for(read):
+    page = html("Grant,Lead,Award,Length (months)", "Kelp,Ann,450,24", above="<p>(in thousands)</p>")
+    assert said(read(page, "a.html")) == [
+        "Grant: Kelp; Lead: Ann; Award: 450 (in thousands); Length (months): 24"
+    ]
+
+
+def test_the_captions_of_a_pivot_table_name_no_column(read):
+    (table,) = tables_of(read("Sum of Fees,Column Labels,\nRow Labels,May,June\nAsh,1,2\nElm,3,4\n"))
+    assert table.columns[1:] == ["May", "June"]

@@ -77,7 +77,7 @@ class DocumentTable:
 
     def say(self, row: TableRow, column: int | None = None) -> str:
         """The row, or one cell of it, as a sentence that stands alone."""
-        (corner, label), *rest = cells = self.named_cells(row)
+        (_, label), *rest = cells = self.named_cells(row)
         if not any(name for name, _ in cells):
             return (
                 f"{label.rstrip(':')}: {rest[0][1]}"
@@ -95,7 +95,12 @@ class DocumentTable:
         has_one_name = label[:1].isalpha() and not any(char.isalpha() for _, cell in rest for char in cell)
         if column or has_one_name:
             return f"{label}{unit} — {_pairs([cells[column]] if column else rest)}"
-        return _pairs([(corner, label), *rest]) + unit
+        figures = {
+            name: holds_for(self.unit, name) for name, cell in cells if unit and kind_of(cell) == "number"
+        }
+        if all(figures.values()):
+            return _pairs(cells) + unit
+        return _pairs((name, cell + unit * figures.get(name, False)) for name, cell in cells)
 
     def add(self, row: TableRow) -> None:
         if sub_heading(row.text):

@@ -47,8 +47,11 @@ def table_rows(
 
 def column_names(header: Sequence[Row]) -> Row:
     """A name in an upper row also stands over the empty cells to its right."""
-    *upper, last = ([name if name != _PIVOT_CAPTION else "" for name in row] for row in header)
+    *upper, last = map(list, header)
     for row in upper:
+        if _PIVOT_CAPTION in row:
+            row[row.index(_PIVOT_CAPTION)] = ""
+            continue
         for place in range(1 if last[0] not in ("", row[0]) else 2, len(row)):
             row[place] = row[place] or (row[place - 1] if last[place] else "")
     return [" ".join(dict.fromkeys(filter(None, names))) for names in zip(*upper, last, strict=True)]
