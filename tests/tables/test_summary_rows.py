@@ -191,6 +191,10 @@ def test_marks_after_a_figure_leave_it_a_figure(sheets_of):
     assert sheets_of("Tube,Cells\nA,10⁶\nB,10⁵\nC,10⁴\n")[0].columns[1].cells.kind == "text"
 
 
+def test_full_width_digits_are_figures(sheets_of):
+    assert amounts(sheets_of("Item\tAmount\nAsh\t１，２００．５\nElm\t8\n")[0]) == decimals("1200.5 8")
+
+
 def test_struck_cells_are_left_out(sheets_of):
     book = openpyxl.load_workbook(
         io.BytesIO(workbook(["Item", "Amount"], ["Ash", 5], ["Elm", 90], ["Oak", 7]))

@@ -54,6 +54,8 @@ def column_names(header: Sequence[Row]) -> Row:
             continue
         for place in range(1 if last[0] not in ("", row[0]) else 2, len(row)):
             row[place] = row[place] or (row[place - 1] if last[place] else "")
+    # In a row of units, a dash stands for none.
+    last = [name if not upper or name not in ("-", "–", "—") else "" for name in last]
     return [" ".join(dict.fromkeys(filter(None, names))) for names in zip(*upper, last, strict=True)]
 
 

@@ -33,6 +33,7 @@ _POINT = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:(?:,\d\d)*(?:,\d{3})+|(?:['’ ]\d{3
 _COMMA = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[.'’ ]\d{3})+)(?:,\d+)?")
 _FROM_POINT = str.maketrans("", "", ",'’ ")
 _FROM_COMMA = str.maketrans(",", ".", ".'’ ")
+_FROM_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {ord("￥"): ord("¥")}
 _NIL = re.compile(rf"(?:{_MONEY}) ?[-–—]|[-–—] ?(?:{_MONEY})")  # an accountant's zero
 _DURATION = re.compile(r"(\d{1,5}):([0-5]\d)(?::([0-5]\d))?")
 _HOURS = re.compile(r"\b(?:hours?|hrs?|h|overtime|stunden|heures|horas)\b", re.IGNORECASE)
@@ -111,7 +112,7 @@ def _text(cells: Sequence[str], assumed: str = "") -> Typed:
 
 
 def _figure(cell: str) -> _Figure | None:
-    found = _NUMBER.fullmatch(cell)
+    found = _NUMBER.fullmatch(cell if cell.isascii() else cell.translate(_FROM_FULL_WIDTH))
     if not found:
         return _Figure("0", False, "", cell.strip("-–— ")) if _NIL.fullmatch(cell) else None
     sign, before, inner, digits, exponent, closing, after, last = found.groups("")
