@@ -193,6 +193,12 @@ def test_marks_after_a_figure_leave_it_a_figure(sheets_of):
 
 def test_full_width_digits_are_figures(sheets_of):
     assert amounts(sheets_of("Item\tAmount\nAsh\t１，２００．５\nElm\t8\n")[0]) == decimals("1200.5 8")
+    assert sheets_of("Item,Code\nAsh,００７\nElm,０１２\n")[0].columns[1].cells.kind == "text"
+
+
+def test_a_dash_in_a_row_of_units_is_no_part_of_a_name(sheets_of):
+    (sheet,) = sheets_of("Sample,Mass,Ratio\n-,kg,-\nA,1.5,0.2\nB,2.5,0.4\nC,3.5,0.1\n")
+    assert [column.title for column in sheet.columns] == ["Sample", "Mass kg", "Ratio"]
 
 
 def test_struck_cells_are_left_out(sheets_of):

@@ -18,6 +18,7 @@ _KINDS = {
         r"|[$€£¥] ?[-–—]|[-–—] ?[$€£¥]"
     ),
 }
+_FROM_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {ord("￥"): ord("¥")}
 
 # Only a bar that stands alone could be taken for a separator, so only that gets a backslash.
 _BAR_WORD = re.compile(r"(?<!\S)\\*\|(?!\S)")
@@ -63,4 +64,10 @@ def sub_heading(row: str) -> str:
 
 def kind_of(cell: str) -> str:
     """Empty for a cell that says nothing, or else year, date, number or text."""
+    cell = half_width(cell)
     return next((kind for kind, pattern in _KINDS.items() if pattern.fullmatch(cell)), "text")
+
+
+def half_width(cell: str) -> str:
+    """East Asian keyboards type wide digits and signs. NFKC would also turn 10⁶ into 106."""
+    return cell if cell.isascii() else cell.translate(_FROM_FULL_WIDTH)

@@ -17,6 +17,7 @@ MAX_HEADER_ROWS = 3
 MAX_FIELDS = 20  # more rows than this are a list, unless their values are of different kinds
 MAX_LABEL_CHARS = 80
 SAMPLE_ROWS = 200
+NO_UNIT = ("", "-", "–", "—")  # in a header's row of units
 
 _PIVOT_CAPTION = "Column Labels"  # Excel's, and no part of a name
 _DIGITS = re.compile(r"\d+")
@@ -54,8 +55,7 @@ def column_names(header: Sequence[Row]) -> Row:
             continue
         for place in range(1 if last[0] not in ("", row[0]) else 2, len(row)):
             row[place] = row[place] or (row[place - 1] if last[place] else "")
-    # In a row of units, a dash stands for none.
-    last = [name if not upper or name not in ("-", "–", "—") else "" for name in last]
+    last = ["" if upper and name in NO_UNIT else name for name in last]
     return [" ".join(dict.fromkeys(filter(None, names))) for names in zip(*upper, last, strict=True)]
 
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Literal, NamedTuple, TypeVar
 
-from rag.reading.tables.rows import AFTER_FIGURE
+from rag.reading.tables.rows import AFTER_FIGURE, half_width
 
 Kind = Literal["number", "date", "text"]
 T = TypeVar("T")
@@ -33,7 +33,6 @@ _POINT = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:(?:,\d\d)*(?:,\d{3})+|(?:['’ ]\d{3
 _COMMA = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[.'’ ]\d{3})+)(?:,\d+)?")
 _FROM_POINT = str.maketrans("", "", ",'’ ")
 _FROM_COMMA = str.maketrans(",", ".", ".'’ ")
-_FROM_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {ord("￥"): ord("¥")}
 _NIL = re.compile(rf"(?:{_MONEY}) ?[-–—]|[-–—] ?(?:{_MONEY})")  # an accountant's zero
 _DURATION = re.compile(r"(\d{1,5}):([0-5]\d)(?::([0-5]\d))?")
 _HOURS = re.compile(r"\b(?:hours?|hrs?|h|overtime|stunden|heures|horas)\b", re.IGNORECASE)
@@ -112,7 +111,7 @@ def _text(cells: Sequence[str], assumed: str = "") -> Typed:
 
 
 def _figure(cell: str) -> _Figure | None:
-    found = _NUMBER.fullmatch(cell if cell.isascii() else cell.translate(_FROM_FULL_WIDTH))
+    found = _NUMBER.fullmatch(half_width(cell))
     if not found:
         return _Figure("0", False, "", cell.strip("-–— ")) if _NIL.fullmatch(cell) else None
     sign, before, inner, digits, exponent, closing, after, last = found.groups("")
@@ -131,7 +130,7 @@ def _unreadable(filled: Counter[T], read: Collection[T]) -> list[T] | None:
 
 def _numbers(pairs: Sequence[_Pair], filled: Counter[_Pair], sheet_comma: bool | None) -> Typed | None:
     figures = {cell: figure for cell, _ in filled if (figure := _figure(cell))}
-    if any(re.fullmatch(r"0\d+", cell) for cell in figures):
+    if any(re.fullmatch(r"0\d+", half_width(cell)) for cell in figures):
         return None  # codes, whose zeros matter
     typed_in = [cell for cell, stored in filled if not stored and cell in figures]
     own = decimal_comma(typed_in)
