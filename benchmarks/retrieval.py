@@ -29,10 +29,10 @@ TOP, CHARACTERS = 5, 6000
 RANKED_BY_DOCUMENT = {"scifact"}  # the sets whose published measure is nDCG@10
 
 
-def load(services: Services, folder: Path) -> str:
-    paths = sorted((folder / "docs").iterdir())
+def load(services: Services, name: str, paths: Sequence[Path]) -> str:
+    """Gives the collection."""
     listing = hashlib.sha1("\n".join(path.name for path in paths).encode()).hexdigest()
-    collection = f"{folder.name}-{listing[:6]}"
+    collection = f"{name}-{listing[:6]}"
     if collection not in [each.name for each in services.library.collections(LOCAL_USER)]:
         for path in paths:
             with path.open("rb") as stream:
@@ -67,7 +67,8 @@ def ndcg(passages: Sequence[Passage], labels: Sequence[EvidenceLabel]) -> float:
 
 def scores(services: Services, name: str, parts: Parts) -> list[float]:
     folder = Path(name.removesuffix(":all"))
-    everything = services.library.scope(LOCAL_USER, load(services, folder))
+    collection = load(services, folder.name, sorted((folder / "docs").iterdir()))
+    everything = services.library.scope(LOCAL_USER, collection)
     by_document = folder.name in RANKED_BY_DOCUMENT
     results = []
     for item in questions(folder):

@@ -1,10 +1,10 @@
 """How many questions about tables are answered without a language model, and how many of those rightly.
 
-    python benchmarks/tables.py SET [--show even] [--provider ollama --limit N] [--texts SET...]
+    python -m benchmarks.tables SET [--show even] [--provider ollama --limit N] [--texts SET...]
 
-A set is a folder with `docs/` and `questions.jsonl`. Nothing is embedded. With `--provider`, a model writes
-the query for the first N of the other questions. `--texts` counts the questions of other sets that would be
-taken from search if these sheets were in their collection.
+A set is a folder with `docs/` and `questions.jsonl`. With `--provider`, a model writes the query for the
+first N of the other questions. `--texts` lists the questions of other sets that would be taken from search if
+these sheets were in their collection.
 """
 
 import argparse
@@ -14,16 +14,17 @@ import re
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any
 
+from benchmarks.retrieval import load
 from rag.chat.answering import SearchOptions
 from rag.chat.router import ROUTES, ChatRequest
-from rag.reading.blocks import Reading
 from rag.reading.formats import read_file
 from rag.reading.tables.values import typed
-from rag.tools.base import Progress, ToolContext
+from rag.services import Services
+from rag.settings import Settings
+from rag.tools.base import Progress
 from rag.tools.tables import words
-from rag.tools.tables.cache import SheetCache
 from rag.tools.tables.database import QueryResult
 from rag.tools.tables.planning import compute, plan
 from rag.tools.tables.sheets import Sheet, read_sheets
@@ -73,7 +74,6 @@ def without_model(items: list[Item], sheets: dict[str, Sheet], show: str | None)
 
 async def with_model(items: list[Item], sheets: dict[str, Sheet], provider: str, name: str | None) -> None:
     from rag.models.providers.registry import Providers
-    from rag.settings import Settings
 
     with tempfile.TemporaryDirectory() as folder:
         nothing_kept: Any = SimpleNamespace(get=lambda *_: None, set=lambda *_: None)
@@ -91,14 +91,13 @@ async def with_model(items: list[Item], sheets: dict[str, Sheet], provider: str,
     print(f"{model.model}: ran {share(ran, len(items))}, right {share(right, len(items))}")
 
 
-def wrongly_taken(folder: Path, readings: dict[str, Reading]) -> None:
-    scope = [SimpleNamespace(id=n, name=n, sha256=n, passages=1, collection="") for n in (*readings, "a.txt")]
-    library: Any = SimpleNamespace(scope=lambda *_: scope, reading=lambda _, name: readings[name])
-    kit: Any = SimpleNamespace(sheets=SheetCache(library))
-    context, items = ToolContext(kit, LOCAL_USER, None, cast(Any, scope)), questions(folder)
-    requests = (ChatRequest(item["question"], [], SearchOptions()) for item in items)
-    taken = sum(ROUTES["table"](context, request) is not None for request in requests)
-    print(f"{folder.name}: taken from search {share(taken, len(items))}")
+def wrongly_taken(folder: Path, sheets: list[Path]) -> None:
+    with tempfile.TemporaryDirectory() as data, Services(Settings.from_env(data_dir=Path(data))) as services:
+        collection = load(services, folder.name, [*sheets, *sorted((folder / "docs").iterdir())])
+        context, items = services.tools.context(LOCAL_USER, collection), questions(folder)
+        requests = (ChatRequest(item["question"], [], SearchOptions()) for item in items)
+        taken = [request.text for request in requests if ROUTES["table"](context, request)]
+    print(f"{folder.name}: taken from search {share(len(taken), len(items))}", *taken, sep="\n")
 
 
 def main() -> None:
@@ -115,7 +114,7 @@ def main() -> None:
     sheets = {name: max(read_sheets(each), key=lambda sheet: sheet.rows) for name, each in readings.items()}
     left = without_model(questions(options.set), sheets, options.show)
     for folder in options.texts:
-        wrongly_taken(folder, readings)
+        wrongly_taken(folder, paths)
     if options.provider:
         asyncio.run(with_model(left[: options.limit], sheets, options.provider, options.model))
 
