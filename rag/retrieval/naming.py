@@ -81,7 +81,7 @@ def heading_match(question: str) -> Callable[[str], float]:
         path = section.split(SECTION_SEPARATOR)
         headings = [{term for term in terms(heading) if term.isalpha()} for heading in path]
         # One shared word is chance, and keyword search has counted it already.
-        return max((len(h & asked) / len(h) for h in headings if len(h & asked) > 1), default=0) ** 2
+        return max((len(h & asked) / len(h) for h in headings if len(h & asked) > 1), default=0)
 
     return match
 

@@ -27,7 +27,7 @@ DEPTH = 50
 CANDIDATES = 12  # what the cross-encoder reads
 # Against a first-stage score from 0 to 1:
 RERANK_WEIGHT = 0.1  # of a logit
-HEADING_WEIGHT = 0.4
+HEADING_WEIGHT = 0.6
 PAGE_WEIGHT = 3.0  # more than the cross-encoder can make up
 LANGUAGE_SAMPLE = 3
 
