@@ -1,6 +1,7 @@
 import pytest
 
 from rag.errors import InvalidInput, NotFound
+from rag.retrieval.naming import heading_match
 from rag.types import Turn
 from tests.support.asking import passages_for
 from tests.support.texts import BRIDGE, HANDBOOK, LEASE, TELESCOPE
@@ -41,3 +42,10 @@ def test_a_follow_up_finds_its_subject(names, subject):
 def test_bad_searches_are_refused(services, query, size):
     with pytest.raises(InvalidInput):
         passages_for(services, query, size=size)
+
+
+def test_a_heading_counts_by_the_share_of_it_that_is_named():
+    match = heading_match("What does the maintenance schedule say about filters?")
+    assert match("Part 2 › Maintenance Schedule") == 1
+    assert match("Part 2 › Annual Maintenance Schedule › Spring") == pytest.approx(2 / 3)
+    assert match("Part 3 › Schedule") == 0
