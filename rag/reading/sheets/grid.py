@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from itertools import accumulate, chain, groupby, islice, zip_longest
 
 from rag.reading.parts import Part, one_line
-from rag.reading.tables.rows import FIGURES, Stored, kind_of
-from rag.reading.tables.structure import MAX_HEADER_ROWS, NO_UNIT, Row, table_rows
+from rag.reading.tables.rows import EMPTY_OR_DASH, FIGURES, Stored, kind_of
+from rag.reading.tables.structure import MAX_HEADER_ROWS, Row, table_rows
 from rag.reading.tables.totals import is_named_a_total
 
 LOOKAHEAD_ROWS = 30
@@ -216,7 +216,7 @@ def _header_height(lines: list[tuple[bool, Row]], start: int) -> int:
         fills_gaps = not set(_columns([row])) <= set(_columns([above]))
         below = _band(lines, end + 1)
         has_only_units = all(usual in FIGURES for own, usual in _kinds_over(row, below) if own)
-        if not ((fills_gaps or (has_only_units and row[0] in NO_UNIT)) and _labels_figures(row, below)):
+        if not ((fills_gaps or (has_only_units and row[0] in EMPTY_OR_DASH)) and _labels_figures(row, below)):
             break
         end += 1
     return end - start

@@ -9,8 +9,10 @@ from rag.text.sentences import trimmed
 # After a figure: a note's mark, but no power of ten, or the dash that stands for no cents.
 AFTER_FIGURE = r"(?:[*†‡]{1,3}|(?<!\b10)[⁰¹²³⁴-⁹]{1,2}|\[\^?\w{1,3}\]| ?\([a-z]\)|[.,][-–—]{1,2})"
 FIGURES = {"year", "date", "number"}
+EMPTY_OR_DASH = ("", "-", "–", "—")
+BLANK = re.compile(r"|[-–—?.]|#?n/?a|null|none|nan|tbd", re.IGNORECASE)
 _KINDS = {
-    "": re.compile(r"|[-–—?.]|#?n/?a|null|none|nan|tbd", re.IGNORECASE),
+    "": BLANK,
     "year": re.compile(r"(?:19|20)\d\d"),
     "date": re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{2,4}(?:[ T].{1,25})?|\d{1,2}:\d\d(?::\d\d)?"),
     "number": re.compile(

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from rag.reading.parts import Part
-from rag.reading.tables.rows import FIGURES, Stored, join_cells, kind_of
+from rag.reading.tables.rows import EMPTY_OR_DASH, FIGURES, Stored, join_cells, kind_of
 from rag.reading.tables.totals import is_a_balance, is_named_a_total
 
 Row = list[str]
@@ -17,7 +17,6 @@ MAX_HEADER_ROWS = 3
 MAX_FIELDS = 20  # more rows than this are a list, unless their values are of different kinds
 MAX_LABEL_CHARS = 80
 SAMPLE_ROWS = 200
-NO_UNIT = ("", "-", "–", "—")  # in a header's row of units
 
 _PIVOT_CAPTION = "Column Labels"  # Excel's, and no part of a name
 _DIGITS = re.compile(r"\d+")
@@ -55,7 +54,8 @@ def column_names(header: Sequence[Row]) -> Row:
             continue
         for place in range(1 if last[0] not in ("", row[0]) else 2, len(row)):
             row[place] = row[place] or (row[place - 1] if last[place] else "")
-    last = ["" if upper and name in NO_UNIT else name for name in last]
+    # In a row of units, a dash stands for none.
+    last = ["" if upper and name in EMPTY_OR_DASH else name for name in last]
     return [" ".join(dict.fromkeys(filter(None, names))) for names in zip(*upper, last, strict=True)]
 
 

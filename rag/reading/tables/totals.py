@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from itertools import chain, product
 from typing import NamedTuple
 
+from rag.reading.tables.rows import EMPTY_OR_DASH
+
 _TOTAL = (
     r"(?:grand |overall |sub-? ?)?totals?|sum|(?:gesamt|zwischen)?summe|(?:ins)?gesamt|"
     r"totale|totaal|итого|合计|合計"
@@ -118,7 +120,7 @@ class _Scan:
             return True
         starts = [0, *self._starts[-LOOK_BACK:]]
         if is_named_a_total(label):
-            stands_alone = set(line.texts) <= {label, "", "-", "–", "—"}
+            stands_alone = set(line.texts) <= {label, *EMPTY_OR_DASH}
             if stands_alone and (_BARE.fullmatch(label) or len(line.texts) > 2):
                 return True
             starts += range(max(0, size - LOOK_BACK), size - 1)

@@ -8,7 +8,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Literal, NamedTuple, TypeVar
 
-from rag.reading.tables.rows import AFTER_FIGURE, half_width
+from rag.reading.tables.rows import AFTER_FIGURE, BLANK, half_width
 
 Kind = Literal["number", "date", "text"]
 T = TypeVar("T")
@@ -24,7 +24,6 @@ MONTHS = {form: n for n, name in enumerate(_MONTH_NAMES.split(), 1) for form in 
 _MONEY = r"[A-Z]{0,2}[$€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|SEK|NOK|DKK|PLN|kr\.?|zł"
 _MEASURES = r"%|[kmc]?m[²³]?|[km]?g|m?l|t|lbs?|oz|mi|ft|h|hours?|min|days?|pcs|k?Wh?|[KMGT]B|°[CF]"
 CURRENCY = re.compile(_MONEY)
-_BLANK = re.compile(r"|[-–—?.]|#?n/?a|null|none|nan|tbd", re.IGNORECASE)
 _NUMBER = re.compile(
     rf"([-−–+(]?) ?({_MONEY})? ?([-−–(]?)([.,]?\d(?:[\d.,'’ ]*\d)?)([eE][-+]?\d{{1,2}})?"
     rf"(\)?) ?({_MONEY}|{_MEASURES})?([-)]?){AFTER_FIGURE}?"
@@ -85,7 +84,7 @@ def typed(
     stored = stored if any(stored) else _durations(cells, title)
     pairs = list(zip(cells, stored or [""] * len(cells), strict=True))
     filled = Counter(
-        {pair: n for pair, n in Counter(pairs).items() if pair[1] or not _BLANK.fullmatch(pair[0])}
+        {pair: n for pair, n in Counter(pairs).items() if pair[1] or not BLANK.fullmatch(pair[0])}
     )
     texts = Counter({cell: n for (cell, _), n in filled.items()})
     found = filled and (_numbers(pairs, filled, sheet_comma) or _dates(cells, texts, bool(sheet_comma)))
