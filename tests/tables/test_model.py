@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from rag.grounding.evidence import ClaimSearch
@@ -170,3 +172,23 @@ def test_a_unit_is_said_only_of_the_figures_that_it_is_for(read):
 def test_the_captions_of_a_pivot_table_name_no_column(read):
     (table,) = tables_of(read("Sum of Fees,Column Labels,\nRow Labels,May,June\nAsh,1,2\nElm,3,4\n"))
     assert table.columns[1:] == ["May", "June"]
+
+
+def test_a_narrower_table_may_follow_with_no_line_between():
+    wide, narrow = tables_in("Site | 2023 | 2024\nLeeds | 4 | 5\nYork | 6 | 7\nItem | Cost\nDesk | 410")
+    assert [wide.say(row) for row in wide.rows] == ["Leeds — 2023: 4; 2024: 5", "York — 2023: 6; 2024: 7"]
+    assert [narrow.say(row) for row in narrow.rows] == ["Desk — Cost: 410"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_cell_of_ragged_rows_can_be_found_and_said(seed):
+    chance = random.Random(seed)
+    cells = ["", "-", "Rent", "Total", "Assets:", "2023", "2024", "1,200", "(35)", "Q1 2024", "(in millions)"]
+    for _ in range(1000):
+        widths = chance.choices(range(1, 5), k=chance.randint(1, 7))
+        text = "\n".join(" | ".join(chance.choices(cells, k=width)) for width in widths)
+        for table in tables_in(text):
+            for row in table.rows:
+                for column, cell in enumerate(row.cells):
+                    assert text[slice(*row.span(column))] == cell, text
+                    assert cell.rstrip(":") in table.say(row, column), text

@@ -235,7 +235,7 @@ def _amount(cell: str) -> str | None:
 def _begins_anew(rows: Sequence[TableRow], at: int) -> bool:
     """Two tables may follow each other with no line between."""
     above, own, below = (row.cells for row in rows[at - 1 : at + 2])
-    if len(own) != len(above):
+    if not len(above) == len(own) == len(below):
         return len(own) == len(below)
     kinds = [[kind_of(cell) for cell in row] for row in zip(above[1:], own[1:], below[1:], strict=True)]
     figures = [middle for first, middle, last in kinds if first == last == "number"]
