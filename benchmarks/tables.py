@@ -27,7 +27,7 @@ from rag.tools.base import Progress
 from rag.tools.tables import words
 from rag.tools.tables.database import QueryResult
 from rag.tools.tables.planning import compute, plan
-from rag.tools.tables.sheets import Sheet, read_sheets
+from rag.tools.tables.sheets import Sheet, Sheets
 from rag.tools.tables.text_to_sql import QueryWriter
 from rag.types import LOCAL_USER
 
@@ -111,7 +111,7 @@ def main() -> None:
     options = parser.parse_args()
     paths = sorted((options.set / "docs").iterdir())
     readings = {path.name: read_file(path, path.name, lambda _: None) for path in paths}
-    sheets = {name: max(read_sheets(each), key=lambda sheet: sheet.rows) for name, each in readings.items()}
+    sheets = {name: max(Sheets(each).all(), key=lambda sheet: sheet.rows) for name, each in readings.items()}
     left = without_model(questions(options.set), sheets, options.show)
     for folder in options.texts:
         wrongly_taken(folder, paths)

@@ -1,7 +1,7 @@
 import pytest
 
 from rag.reading.formats import read_file
-from rag.tools.tables.sheets import read_sheets
+from rag.tools.tables.sheets import Sheets
 
 
 @pytest.fixture(scope="module")
@@ -11,6 +11,6 @@ def sheets_of(tmp_path_factory):
     def sheets_of(content, name="sales.csv"):
         path = tmp_path_factory.mktemp("sheet") / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_sheets(read_file(path, name, lambda _: None))
+        return Sheets(read_file(path, name, lambda _: None)).all()
 
     return sheets_of

@@ -1,6 +1,8 @@
 import pytest
 
+from rag.reading.formats import read_file
 from rag.reading.tables.values import typed
+from rag.tools.tables import sheets
 
 
 @pytest.mark.parametrize(
@@ -59,3 +61,20 @@ def test_totals_rows(sheets_of, rows, kept):
 def test_headers_of_two_lines_and_repeated_names(sheets_of):
     [sheet] = sheets_of("Shop,Sales,,Note,Note\n,Food,Drink,,\nA,1,2,x,y\nB,3,4,x,y\n")
     assert [each.name for each in sheet.columns] == ["shop", "sales_food", "sales_drink", "note", "note_2"]
+
+
+def test_only_the_tables_in_a_span_are_typed_and_each_once(tmp_path, monkeypatch):
+    path = tmp_path / "report.md"
+    table = "# {0}\n\n| Shop | Sales |\n| --- | --- |\n| {0} 1 | 5 |\n| {0} 2 | 7 |\n\n"
+    path.write_text("".join(map(table.format, ["Ash", "Elm", "Oak"])))
+    reading = read_file(path, path.name, lambda _: None)
+    titles, to_sheet = [], sheets.to_sheet
+    monkeypatch.setattr(sheets, "to_sheet", lambda table, **_: titles.append(table.title) or to_sheet(table))
+    tables, start = sheets.Sheets(reading), reading.text.index("Elm 2")
+
+    [sheet] = tables.overlapping(start, start + 3)
+
+    assert sheet.columns[0].cells.values == ["Elm 1", "Elm 2"]
+    assert titles == ["Elm"]
+    assert tables.all()[1] is sheet
+    assert titles == ["Elm", "Ash", "Oak"]

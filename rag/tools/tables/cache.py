@@ -11,7 +11,7 @@ from rag.library.documents import Library
 from rag.reading.blocks import Reading
 from rag.tools.tables import words
 from rag.tools.tables.phrases import FILLERS, PHRASES
-from rag.tools.tables.sheets import Sheet, read_sheets, vocabulary
+from rag.tools.tables.sheets import Sheets, vocabulary
 from rag.types import User
 from storage.documents import DocumentRecord
 
@@ -39,7 +39,7 @@ class SheetCache:
         self._library = library
         self._lock = threading.Lock()
         self._entries: dict[_Key, _Entry] = {}
-        self._typed: OrderedDict[_Key, list[Sheet]] = OrderedDict()
+        self._typed: OrderedDict[_Key, Sheets] = OrderedDict()
 
     def __len__(self) -> int:
         return len(self._entries.keys() | self._typed.keys())
@@ -60,14 +60,14 @@ class SheetCache:
             self.sweep()  # one may have been deleted while it was read
         return sorted(scored, key=lambda pair: -pair[0])
 
-    def sheets(self, user: User, record: DocumentRecord) -> list[Sheet]:
+    def sheets(self, user: User, record: DocumentRecord) -> Sheets:
         key = _key(record)
         with self._lock:
             if key in self._typed:
                 self._typed.move_to_end(key)
                 return self._typed[key]
         self._entry(user, record)
-        sheets = [sheet for sheet in read_sheets(self._reading(user, record)) if sheet.rows]
+        sheets = Sheets(self._reading(user, record))
         with self._lock:
             self._typed[key] = sheets
             while len(self._typed) > 1 and self._cells() > MOST_CELLS:
@@ -101,7 +101,7 @@ class SheetCache:
             return Reading([])
 
     def _cells(self) -> int:
-        return sum(sheet.rows * len(sheet.columns) for sheets in self._typed.values() for sheet in sheets)
+        return sum(sheets.cell_count for sheets in self._typed.values())
 
 
 def _key(record: DocumentRecord) -> _Key:

@@ -77,7 +77,9 @@ def match_tables(context: ToolContext, thread: Sequence[str], among_texts: bool 
     if among_texts and "rows" not in question.lower():
         ranked = [each for each in ranked if each[0]]
     sheets = [
-        (record, sheet) for _, record in ranked[:MOST_TABLES] for sheet in cache.sheets(context.user, record)
+        (record, sheet)
+        for _, record in ranked[:MOST_TABLES]
+        for sheet in cache.sheets(context.user, record).all()
     ]
     candidates = [_match(thread, *each) for each in sheets]
     if not any(each.plan for each in candidates) and (asks_to_compute(thread[0]) or not among_texts):
@@ -103,9 +105,8 @@ def _tables_in_texts(context: ToolContext, question: str) -> list[tuple[Document
     sheets: dict[Sheet, DocumentRecord] = {}
     for passage in filter(lambda passage: tables_in(passage.text), found.passages):
         record = texts[passage.document_id]
-        for sheet in context.kit.sheets.sheets(context.user, record):
-            if sheet.table.start < passage.end and passage.start < sheet.table.rows[-1].end:
-                sheets[sheet] = record
+        for sheet in context.kit.sheets.sheets(context.user, record).overlapping(passage.start, passage.end):
+            sheets[sheet] = record
     return [(record, sheet) for sheet, record in sheets.items()]
 
 

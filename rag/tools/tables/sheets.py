@@ -3,9 +3,9 @@
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import chain, islice, pairwise, repeat, zip_longest
 
 from rag.reading.blocks import Reading
@@ -113,8 +113,25 @@ class Sheet:
         return [f"Left out {count(len(self.totals), 'summary row')}: {names}{more}."]
 
 
-def read_sheets(reading: Reading) -> list[Sheet]:
-    return [to_sheet(table, reading.decimal_comma) for table in tables_of(reading)]
+class Sheets:
+    """A document's tables. Each is typed when it is first needed, since a report has a hundred."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._tables = tables_of(reading)
+        self._typed = cache(partial(to_sheet, usual_comma=reading.decimal_comma))
+        self.cell_count = sum(len(table.rows) * len(table.rows[0].cells) for table in self._tables)
+
+    def all(self) -> list[Sheet]:
+        return self._with_rows(self._tables)
+
+    def overlapping(self, start: int, end: int) -> list[Sheet]:
+        """Those with a part in this span of the document's text."""
+        return self._with_rows(
+            each for each in self._tables if each.start < end and start < each.rows[-1].end
+        )
+
+    def _with_rows(self, tables: Iterable[DocumentTable]) -> list[Sheet]:
+        return [sheet for sheet in map(self._typed, tables) if sheet.rows]
 
 
 def vocabulary(reading: Reading) -> tuple[frozenset[str], frozenset[str]]:
