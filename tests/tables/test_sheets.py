@@ -1,5 +1,6 @@
 import pytest
 
+from rag.reading.blocks import Block, Reading
 from rag.reading.formats import read_file
 from rag.reading.tables.values import typed
 from rag.tools.tables import sheets
@@ -78,3 +79,10 @@ def test_only_the_tables_in_a_span_are_typed_and_each_once(tmp_path, monkeypatch
     assert titles == ["Elm"]
     assert tables.all()[1] is sheet
     assert titles == ["Elm", "Ash", "Oak"]
+
+
+def test_the_cell_count_covers_a_table_whose_first_row_is_short():
+    rows = ["Ash | 1", "Elm | 2 | 3 | 4", "Oak | 5 | 6 | 7"]
+    tables = sheets.Sheets(Reading([Block(text=row, kind="row") for row in rows]))
+    [sheet] = tables.all()
+    assert tables.cell_count >= sheet.rows * len(sheet.columns) == 12

@@ -119,7 +119,7 @@ class Sheets:
     def __init__(self, reading: Reading) -> None:
         self._tables = tables_of(reading)
         self._typed = cache(partial(to_sheet, usual_comma=reading.decimal_comma))
-        self.cell_count = sum(len(table.rows) * len(table.rows[0].cells) for table in self._tables)
+        self.cell_count = sum(map(_most_cells, self._tables))
 
     def all(self) -> list[Sheet]:
         return self._with_rows(self._tables)
@@ -132,6 +132,12 @@ class Sheets:
 
     def _with_rows(self, tables: Iterable[DocumentTable]) -> list[Sheet]:
         return [sheet for sheet in map(self._typed, tables) if sheet.rows]
+
+
+def _most_cells(table: DocumentTable) -> int:
+    """Of its sheet, which is as wide as its widest row and may gain the column of groups."""
+    widest = max(row.text.count("|") + 1 for row in table.rows)
+    return len(table.rows) * (max(widest, len(table.columns)) + 1)
 
 
 def vocabulary(reading: Reading) -> tuple[frozenset[str], frozenset[str]]:
