@@ -50,6 +50,19 @@ class Collection(BaseModel):
     access: Right = "own"
 
 
+class About(_FromOutside):
+    """What a document is. It is worked out from the text, and the user may correct it."""
+
+    title: str | None = None
+    kind: str | None = Field(default=None, description="Such as `contract`, `annual report` or `email`.")
+    names: list[str] = Field(default=[], description="Its company, ticker, parties, authors or senders.")
+    roles: dict[str, str] = Field(default={}, description="Who is what in it, such as `Tenant` or `From`.")
+    date: str | None = Field(default=None, description="As 2027-03-31, or as 2027-03 or 2027.")
+    period: str | None = Field(default=None, description="What it reports on, as `FY2026` or `Q2 2026`.")
+    language: str | None = Field(default=None, description="A code such as `en`.")
+    thread: str | None = Field(default=None, description="The subject that it shares with other mails.")
+
+
 class Document(BaseModel):
     id: str
     name: str = Field(description="The relative path within its collection.")
@@ -64,6 +77,7 @@ class Document(BaseModel):
     version: str = Field(default="", description="SHA-256 of the file that is searched.")
     progress: float | None = Field(default=None, description="0 to 1, of the work named in `activity`.")
     activity: str | None = Field(default=None, description="What is being done to it now, in words.")
+    about: About = About()
 
 
 class Passage(BaseModel):
@@ -169,6 +183,11 @@ class Failure(_FromOutside):
     message: str
 
 
+class DocumentName(BaseModel):
+    id: str
+    name: str
+
+
 class Answer(BaseModel):
     answer: str = Field(description="Markdown with [n] marks.")
     outcome: Outcome
@@ -183,6 +202,9 @@ class Answer(BaseModel):
     usage: Usage = Usage()
     timings: dict[str, float] = Field(default={}, description="Seconds for each stage.")
     route: str = "search"
+    focus: list[DocumentName] = Field(
+        default=[], description="The documents that the question was taken to mean. Empty: all in scope."
+    )
     coverage: str | None = None
     notice: str | None = None
     table: Table | None = None
@@ -219,6 +241,7 @@ class Question(Filters):
     provider: str | None = None
     model: str | None = None
     route: Route | None = Field(default=None, description="The way to answer. Absent: Footnote picks it.")
+    widen: bool = Field(default=False, description="Search all in scope, whichever documents it names.")
     mode: SearchMode = "mix"
     detail: Literal["tokens", "sources", "verification"] = Field(
         default="verification", description="How much to stream. Below `verification`, nothing is checked."

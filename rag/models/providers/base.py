@@ -67,6 +67,14 @@ class ImageMessage(PromptMessage):
 
 
 @dataclass(frozen=True)
+class PrefixMessage(PromptMessage):
+    """It opens with text that later prompts repeat, which a provider may cache."""
+
+    role: Literal["user"] = field(default="user", init=False)
+    stable: int  # characters
+
+
+@dataclass(frozen=True)
 class CallMessage(PromptMessage):
     """A reply that called tools. A `ResultMessage` for each call must follow it, in the same order."""
 
@@ -115,6 +123,9 @@ class ChatModel(Protocol):
     def limits(self) -> Limits: ...
     @property
     def capabilities(self) -> frozenset[Capability]: ...
+
+    def count_tokens(self, text: str) -> int:
+        """In the units of `limits`. Never fewer than the model counts."""
 
     def stream(
         self,

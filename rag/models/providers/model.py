@@ -127,6 +127,9 @@ class ProviderModel:
         named = self.provider != "ollama" and bool(REASONING_NAME.search(self.model))
         return not self.endpoint.vendor.hosted and reasoned.get((self.endpoint.url, self.model), named)
 
+    def count_tokens(self, text: str) -> int:
+        return count_tokens(text)
+
     def note_reasoning(self, found: bool) -> None:
         reasoned[self.endpoint.url, self.model] = found
 
