@@ -14,7 +14,7 @@ from rag.retrieval.links import Link, Links
 from rag.retrieval.merging import Hit, joined
 from rag.retrieval.provisions import asks_only_for_parts
 from rag.retrieval.queries import Queries
-from rag.retrieval.ranking import Parts, Ranker, Ranking
+from rag.retrieval.ranking import CERTAIN, Parts, Ranker, Ranking
 from rag.text.keywords import query_terms, terms
 from rag.types import SearchMode
 from storage.database import batches
@@ -125,7 +125,9 @@ class Finder:
             if not _is_held(hit[0], hits):
                 hits.append(hit)
         stages = {key: stage for ranking in reversed(each) for key, stage in ranking.stages.items()}
-        return replace(useful[0], hits=hits[: request.size], stages=stages)
+        strength = max(ranking.strength for ranking in each)
+        logit = min((ranking.best_logit for ranking in each if ranking.best_logit is not None), default=None)
+        return Ranking(hits[: request.size], strength, useful[0].english, stages, logit)
 
     def _linked(self, request: FindRequest, ranking: Ranking) -> FindResult:
         size, reasons = request.size, {}
@@ -162,7 +164,7 @@ class Finder:
             keep -= 1
         ordered = [*hits[:keep], *linked, *hits[keep:]]
         return FindResult(
-            replace(ranking, hits=ordered[:size], relevant=ranking.relevant or bool(asked)),
+            replace(ranking, hits=ordered[:size], strength=CERTAIN if asked else ranking.strength),
             "local" if reasons or request.mode == "local" else "hybrid",
             ordered[size:],
             reasons,
@@ -201,8 +203,8 @@ class Finder:
                 (passage, score - SAME_DOCUMENT_COST * place) for place, (passage, score) in enumerate(parts)
             ]
         hits.sort(key=lambda hit: -hit[1])
-        relevant = ranking.relevant or bool(_BROAD.search(request.question))
-        return Ranking(hits[: request.size], relevant, ranking.english)
+        strength = CERTAIN if _BROAD.search(request.question) else ranking.strength
+        return Ranking(hits[: request.size], strength, ranking.english)
 
 
 def _is_held(passage: PassageRecord, hits: Sequence[Hit]) -> bool:

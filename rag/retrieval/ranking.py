@@ -37,6 +37,7 @@ Stages = dict[int, tuple[PassageRecord, dict[str, int | None]]]  # by id: a pass
 # Weights beside the best cosine, which has 1.
 LOGIT, COVERAGE, POINTS_AT_DOCUMENT, ABSENT_NAME = 0.02, 0.2, 0.15, -0.1
 ENOUGH = 0.26
+CERTAIN = 1.0  # a passage holds all the words, or is what the question names
 # Where no model knows the language. Pairs of ideographs often straddle two words, and so match less.
 ENOUGH_WORDS, ENOUGH_PAIRS = 0.3, 0.2
 
@@ -119,9 +120,14 @@ class Parts:
 @dataclass(frozen=True)
 class Ranking:
     hits: list[Hit]
-    relevant: bool
+    strength: float  # how plainly the best passages bear on the question
     english: bool
     stages: Stages = field(default_factory=dict)
+    best_logit: float | None = None  # the cross-encoder's, if it read them
+
+    @property
+    def relevant(self) -> bool:
+        return self.strength >= ENOUGH
 
 
 class Ranker:
@@ -170,8 +176,9 @@ class Ranker:
                 stages[passage.id][1]["reranked"] = rank
         texts = [f"{self._names[each.content_id]} {each.context}{each.text}" for each, _ in hits[:CANDIDATES]]
         cosine = max((each["cosine"] for each in first.values() if each["cosine"] is not None), default=None)
-        relevant = bool(on_pages) or is_relevant(queries.whole, texts, cosine, logit)
-        return Ranking(joined(hits, size, room) if parts.tidy else hits[:size], relevant, english, stages)
+        bearing = CERTAIN if on_pages else strength(queries.whole, texts, cosine, logit)
+        hits = joined(hits, size, room) if parts.tidy else hits[:size]
+        return Ranking(hits, bearing, english, stages, logit)
 
     def by_words(self, words: str, count: int) -> list[PassageRecord]:
         ids = [
@@ -229,22 +236,16 @@ def _reranked(reranker: Reranker, query: str, hits: Sequence[Hit]) -> tuple[list
     return sorted(blended, key=lambda hit: -hit[1]), max(logits)
 
 
-def is_relevant(question: str, texts: Sequence[str], cosine: float | None, logit: float | None) -> bool:
+def strength(question: str, texts: Sequence[str], cosine: float | None, logit: float | None) -> float:
     """`texts` are the best passages; `cosine` and `logit` the best scores, of the models that ran."""
     if not texts:
-        return False
+        return 0.0
     held = [set(terms(text)) for text in texts]
-    shares = _shares(question, held)
-    if max(shares) == 1:
-        return True
+    share = max(_shares(question, held))
+    if share == 1:
+        return CERTAIN
     if cosine is None:
-        return max(shares) >= (ENOUGH_PAIRS if IDEOGRAPH.search(question) else ENOUGH_WORDS)
-    return strength(question, held, max(shares), cosine, logit) >= ENOUGH
-
-
-def strength(
-    question: str, held: Sequence[set[str]], share: float, cosine: float, logit: float | None
-) -> float:
+        return ENOUGH * (share / (ENOUGH_PAIRS if IDEOGRAPH.search(question) else ENOUGH_WORDS))
     known = set().union(*held)
     names = [name for name in _NAME.findall(question) if name.lower() not in FUNCTION_WORDS]
     if _PRONOUN.search(question) and len(terms(question)) <= 2:

@@ -24,7 +24,7 @@ from rag.text.keywords import terms
 from rag.text.language import is_english
 from rag.types import Ranks, ScoredPassage, SearchMode, Trace, Turn
 from storage.documents import DocumentRecord
-from storage.passages import PassageStore
+from storage.passages import PassageRecord, PassageStore
 
 T = TypeVar("T")
 
@@ -66,6 +66,8 @@ class Found:
     further: list[ScoredPassage] = field(default_factory=list)  # for a prompt that has room for more
     asked_for: int = 0  # how many of the first passages are clauses that the question gives by number
     trace: Trace = field(default_factory=Trace)
+    strength: float = 0.0  # from ENOUGH on it is `relevant`; of several parts, the strongest's
+    best_logit: float | None = None  # the cross-encoder's; of several parts, the lowest of their bests
 
 
 class Search:
@@ -112,7 +114,7 @@ class Search:
         names = {key: record.name for key, record in holders.items()}
         key = request, hash(tuple(names.items())), reranker is None
         try:
-            result = self._remembered(key, lambda: self._find(request, holders, names, reranker))
+            result = self.remembered(key, lambda: self._find(request, holders, names, reranker))
         except EmbedderDown as error:
             request = replace(request, mode="hybrid", parts=replace(parts, dense=False))
             result = self._find(request, holders, names, reranker)
@@ -140,7 +142,26 @@ class Search:
             described(result.further),
             result.asked_for,
             _trace(request, result, holders),
+            ranking.strength,
+            ranking.best_logit,
         )
+
+    def passages_of(self, record: DocumentRecord) -> list[PassageRecord]:
+        """In reading order. The list is shared, so leave it as it is."""
+        content = record.served_id
+        if record.passages > LARGEST_OUTLINED:
+            return self._passages.of_content(content)
+        return self.remembered(("passages", content), lambda: self._passages.of_content(content))
+
+    def provisions(self, record: DocumentRecord) -> Provisions:
+        if record.passages > LARGEST_OUTLINED:
+            return Provisions([])
+        return self.remembered(("provisions", record.served_id), lambda: Provisions(self.passages_of(record)))
+
+    def remembered(self, key: Hashable, make: Callable[[], T]) -> T:
+        """What `make` gave for this key, until the library changes."""
+        self._indexer.index()  # opening it may change it
+        return cached(self._recent, key=lambda: key, lock=self._recent_lock)(make)()
 
     def closeness(self, query: str, texts: Sequence[str]) -> list[float]:
         """The cosine of each text. For a bare topic it tells more than the cross-encoder does."""
@@ -166,11 +187,6 @@ class Search:
     ) -> FindResult:
         store = self._passages
 
-        def provisions(content: int) -> Provisions:
-            if holders[content].passages > LARGEST_OUTLINED:
-                return Provisions([])
-            return self._remembered(("provisions", content), lambda: Provisions(store.of_content(content)))
-
         def vocabulary(content: int) -> Vocabulary:
             if holders[content].passages > LARGEST_OUTLINED:
                 return Vocabulary()
@@ -179,19 +195,17 @@ class Search:
         def outline(content: int) -> list[OutlinePart]:
             if holders[content].passages > LARGEST_OUTLINED:
                 return []
-            return self._remembered(
+            return self.remembered(
                 ("outline", content), lambda: parts_of(chain(*store.with_vectors(content, LARGEST_OUTLINED)))
             )
 
         index, embedder = self._indexer.index(), self._encoders.embedder()
         with self._encoders.foreground():
             ranker = Ranker(index, store, embedder, reranker, names)
-            links = Links(names, provisions, vocabulary, ranker.by_words)
+            links = Links(
+                names, lambda content: self.provisions(holders[content]), vocabulary, ranker.by_words
+            )
             return Finder(ranker, links, embedder, outline).find(request, list(names))
-
-    def _remembered(self, key: Hashable, make: Callable[[], T]) -> T:
-        self._indexer.index()  # opening it may change it
-        return cached(self._recent, key=lambda: key, lock=self._recent_lock)(make)()
 
     def _forget(self) -> None:
         # Replaced, not cleared: a search that began before the change stores its result in the old one.
