@@ -21,6 +21,7 @@ from rag.evaluation.saved import triggered_by
 from rag.evaluation.service import Evaluations
 from rag.grounding.checker import Checker
 from rag.jobs import JobRunner
+from rag.library.about.backlog import Backlog
 from rag.library.backups import Backups
 from rag.library.documents import Library
 from rag.library.health import Readiness, Recovery
@@ -137,6 +138,9 @@ class Services:
             self.indexer.on_change(catalog.evaluation_cache.follow_library)
             self._evaluations = None if settings.shared else Evaluations(self._evaluation_context)
             self._starting = threading.Lock()
+            backlog = Backlog(catalog.contents)
+            opened.callback(backlog.close)
+            backlog.start()
             queue.start()
             self._opened = opened.pop_all()
 

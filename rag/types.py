@@ -78,6 +78,7 @@ class Document(BaseModel):
     progress: float | None = Field(default=None, description="0 to 1, of the work named in `activity`.")
     activity: str | None = Field(default=None, description="What is being done to it now, in words.")
     about: About = About()
+    corrected: list[str] = Field(default=[], description="The fields of `about` that a user has set.")
 
 
 class Passage(BaseModel):

@@ -1,6 +1,6 @@
 """Contents: each distinct file, and how far the work on it has come. This table is the queue."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple
 
@@ -115,6 +115,24 @@ class ContentStore:
             query = query.where(contents.c.reader_version == reader_version)
         with self._database.read() as sql:
             return sql.scalar(query)
+
+    def without_about(self, version: int, most: int) -> Sequence[tuple[int, str]]:
+        """The id, and a document's name, of those that have passages and no `about` of this version."""
+        query = (
+            select(contents.c.id, func.min(documents.c.name))
+            .join(documents, _HELD)
+            .where(contents.c.about_version < version, contents.c.passages > 0)
+            .group_by(contents.c.id)
+        )
+        with self._database.read() as sql:
+            return sql.execute(query.limit(most)).all()
+
+    def set_about(self, version: int, columns: Mapping[int, Mapping[str, object]]) -> None:
+        """One that was read again meanwhile keeps what that gave."""
+        change = update(contents).where(contents.c.about_version < version)
+        with self._database.write() as sql:
+            for content_id, values in columns.items():
+                sql.execute(change.filter_by(id=content_id).values(**values))
 
     def unused(self) -> dict[int, str]:
         """The hash, by id, of each content that no document holds."""

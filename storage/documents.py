@@ -1,7 +1,7 @@
 """Documents: a name in a collection, pointing at a content."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from datetime import datetime
 from operator import attrgetter
 from pathlib import PurePosixPath
@@ -61,6 +61,8 @@ class DocumentRecord(NamedTuple):
     embedder: str | None
     chunker_version: str | None
     reader_version: int | None
+    found_about: str | None = None  # JSON, as is the next; `Library.about` joins them
+    corrections: str | None = None
 
 
 class Put(NamedTuple):
@@ -90,8 +92,10 @@ _RECORDS = (
                 "embedder",
                 "chunker_version",
                 "reader_version",
+                "about",
             )
         ),
+        documents.c.corrections,
     )
     .join_from(documents, collections)
     .join(_latest, _latest.c.id == documents.c.content_id)
@@ -200,6 +204,12 @@ class DocumentStore:
         except IntegrityError:
             return False
         return True
+
+    def correct(self, document_id: str, change: Callable[[str | None], str | None]) -> None:
+        """`change` makes the new corrections of the stored ones. No other write comes between."""
+        with self._database.write() as sql:
+            old = sql.scalar(select(documents.c.corrections).filter_by(id=document_id))
+            sql.execute(update(documents).filter_by(id=document_id).values(corrections=change(old)))
 
     def delete(self, document_id: str, leave_out: bool = False) -> None:
         """With `leave_out`, the folders that it came from do not bring it back."""

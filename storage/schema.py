@@ -102,6 +102,9 @@ contents = Table(
     Column("reader_version", Integer),
     Column("chunker_version", String),
     Column("embedder", String),
+    # JSON, kept as text: a list of documents would otherwise parse every row's each time.
+    Column("about", Text),
+    Column("about_version", Integer, nullable=False, server_default="0"),
     sqlite_autoincrement=True,
 )
 
@@ -124,6 +127,7 @@ documents = Table(
     Column("parent_id", ForeignKey("documents.id", ondelete="CASCADE"), index=True),  # its archive or mail
     Column("unpacked", Boolean, nullable=False),  # whether its members have been made documents
     Column("added_at", DateTime, nullable=False),
+    Column("corrections", Text),  # JSON: the fields of its content's `about` that a user has set
     UniqueConstraint("collection_id", "name"),
 )
 

@@ -3,13 +3,14 @@
 import io
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
 
 from rag.errors import Conflict, NotFound
+from rag.library.about.corrections import checked, corrected, corrected_fields, with_changes
 from rag.library.ingestion.indexer import Indexer
 from rag.library.ingestion.queue import IngestionQueue
 from rag.library.ingestion.workers import Activity
@@ -18,7 +19,7 @@ from rag.reading.blocks import Reading
 from rag.settings import Settings
 from rag.teams.access import Access
 from rag.text import names
-from rag.types import Collection, Document, DocumentStatus, Passage, User
+from rag.types import About, Collection, Document, DocumentStatus, Passage, User
 from storage.catalog import Catalog
 from storage.documents import DocumentRecord
 from storage.errors import StorageError
@@ -192,6 +193,12 @@ class Library:
             raise Conflict(f"There is already a document called “{name}”.")
         return self.document(user, document_id)
 
+    def correct(self, user: User, document_id: str, about: Mapping[str, Any] | None) -> Document:
+        """Set these fields of its `about`. None, for a field or for all, brings back what was found."""
+        record, changes = self.access.document(user, document_id, "write"), checked(about)
+        self._catalog.documents.correct(record.id, lambda stored: with_changes(stored, changes))
+        return self.document(user, document_id)
+
     def remove(self, user: User, document_id: str, leave_out: bool = True) -> None:
         """With `leave_out`, a synced file does not come back."""
         self._catalog.documents.delete(self.access.document(user, document_id, "write").id, leave_out)
@@ -243,6 +250,10 @@ class Library:
     def _record(self, user: User, document_id: str) -> DocumentRecord:
         return self.access.document(user, document_id, "read")
 
+    def about(self, record: DocumentRecord) -> About:
+        """With its corrections. It is shared between callers, so none may change it."""
+        return corrected(record.found_about, record.corrections)
+
     def describe(self, record: DocumentRecord) -> Document:
         warnings = list(record.warnings)
         if record.status == "failed" and record.served_id != record.content_id:
@@ -266,6 +277,8 @@ class Library:
             warnings=warnings,
             progress=activity.progress,
             activity=activity.label or None,
+            about=self.about(record),
+            corrected=corrected_fields(record.corrections),
         )
 
 

@@ -23,8 +23,12 @@ def document_name(path: str) -> str:
     return name
 
 
+def one_line(text: str) -> str:
+    return " ".join(_UNPRINTABLE.sub(" ", unicodedata.normalize("NFC", text)).split())
+
+
 def title(text: str, of: str, longest: int = MAX_TITLE) -> str:
-    cleaned = " ".join(_UNPRINTABLE.sub(" ", unicodedata.normalize("NFC", text)).split())
+    cleaned = one_line(text)
     if not cleaned:
         raise InvalidInput(f"A {of} needs a name.")
     if len(cleaned) > longest:

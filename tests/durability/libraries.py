@@ -48,6 +48,8 @@ def stock(services):
     put(services, "copy.md", FILES["mooring.md"], "Harbour")
     put(services, "post.zip", zipped({"tides.txt": b"High tide is at noon on the quay."}), "Harbour")
     settle(services)
+    copy = next(document for document in all_documents(services) if document.name == "copy.md")
+    services.library.correct(LOCAL_USER, copy.id, {"kind": "price list", "names": ["Hafen Süd"]})
     services.preferences.set(LOCAL_USER.id, "colour", "grün")
 
     async def use():
@@ -94,6 +96,10 @@ def versions(messages):
     return {"versions": counts} if set(counts) != {1} else {}
 
 
+def corrections(document):
+    return document.about.model_dump(include=set(document.corrected))
+
+
 def inventory(services):
     """As JSON. What it gives for an existing library must not change: stored folders are compared with it."""
     library, conversations, evaluations = services.library, services.conversations, services.evaluations
@@ -104,6 +110,7 @@ def inventory(services):
                     mode="json", include={"id", "name", "collection", "parent_id", "added_at"}
                 ),
                 "status": document.status,
+                **({"corrected": fields} if (fields := corrections(document)) else {}),
                 "file": hashlib.sha256(library.original(LOCAL_USER, document.id)[0].read_bytes()).hexdigest(),
                 "passages": [passage.text for passage in library.passages(LOCAL_USER, document.id)],
             }

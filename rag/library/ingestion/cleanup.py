@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from rag.errors import FootnoteError
+from rag.library.about.corrections import corrected
 from rag.library.ingestion.indexer import Indexer
 from storage.catalog import Catalog
 from storage.database import SharedLock
@@ -62,6 +63,7 @@ class Cleaner:
                         self._contents.delete_unused(list(gone))
                         afterwards.callback(self._indexer.forget, *gone)
             if gone:
+                corrected.cache_clear()
                 self._database.erase_deleted()
         except StorageError:
             self._owed = True

@@ -16,6 +16,7 @@ from functools import partial
 from pathlib import Path
 
 from rag.errors import ReadError
+from rag.library.about.recognise import about_columns
 from rag.library.ingestion.chunker import Chunking
 from rag.library.ingestion.cleanup import Cleaner
 from rag.library.ingestion.indexer import Indexer
@@ -197,6 +198,7 @@ class IngestionQueue:
         if run.stored is None:
             return
         status = "scanning" if reading.scans and not run.stored else "searchable"
+        about = about_columns(run.blocks, reading.pages, job.name)
         members = {document_name(m.name): self._originals.measure(m.path) for m in reading.members}
         parents = self._catalog.documents.packed(job.content_id, bool(members))
         for parent_id in parents:
@@ -213,6 +215,7 @@ class IngestionQueue:
                 members=len(members),
                 warnings=reading.warnings + run.warnings,
                 **self._recipe()._asdict(),
+                **about,
             )
         if not published.alive:
             self._indexer.forget(job.content_id)

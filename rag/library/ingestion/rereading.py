@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable
 
 from rag.errors import ReadError, Unavailable
+from rag.library.about.recognise import about_columns
 from rag.library.ingestion.indexer import Indexer
 from rag.library.ingestion.pipeline import Pipeline, on_pages, with_scanned
 from rag.library.ingestion.workers import FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS, persistently
@@ -113,7 +114,8 @@ class Rereader:
         if run.stored is None:
             return
         found = {"pages": reading.pages, "passages": run.stored, "warnings": reading.warnings + run.warnings}
-        if not self._passages.publish(job.content_id, scans=0, **found).alive:
+        about = about_columns(run.blocks, reading.pages, job.name)
+        if not self._passages.publish(job.content_id, scans=0, **found, **about).alive:
             self._indexer.forget(job.content_id)
             return
         index = self._indexer.index()

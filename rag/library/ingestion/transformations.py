@@ -44,6 +44,11 @@ class DocumentRun:
     warnings: list[str] = field(default_factory=list)
     stored: int | None = None  # how many passages; None if the document has been deleted meanwhile
 
+    @property
+    def blocks(self) -> list[Block]:
+        """As they are shown: what a transformation took out is not among them."""
+        return self.reading.blocks if self.transformed is None else self.transformed
+
 
 def passage_node(chunk: Chunk, document: BaseNode) -> TextNode:
     place = {"pages": list(chunk.pages), "section": SECTION_SEPARATOR.join(chunk.section)}

@@ -1,0 +1,1 @@
+"""What each document is: worked out from its text with no model, and corrected by its users."""

@@ -1,0 +1,68 @@
+"""A contract, told by its title or by a preamble that names parties, with its date."""
+
+import re
+
+from rag.library.about import parties as find
+from rag.library.about.dates import date_after, dates_in
+from rag.library.about.kinds import titled
+from rag.library.about.names import distinct
+from rag.library.about.opening import Opening
+from rag.library.about.parties import Party, is_role, is_short_for
+from rag.types import About
+
+PARTIES_WITHIN = 4_000  # characters
+_ITSELF = re.compile(r"\b[Tt]his (?:[Ll]etter [Aa]greement|Agreement|Contract|AGREEMENT)\b")
+_DATED = re.compile(
+    r"\b(?:effective|dated|date ?:|as of|made|entered into|commenc\w{1,5}|beginnt|datum|vom|fecha|en date)",
+    re.IGNORECASE,
+)
+_OTHER_DATE = re.compile(r"(?:that certain|Act of|expires?|until|through|amends?)\b[^.\n]{0,120}$")
+
+
+def contract(opening: Opening) -> About | None:
+    kind, title = titled(opening)
+    parties, end = find.named_between(opening.text[:PARTIES_WITHIN])
+    has_roles = sum(any(map(is_role, party.terms)) for party in parties) >= 2
+    is_legal = len(_ITSELF.findall(opening.text)) >= (1 if parties else 3)
+    if kind != "contract":
+        if not (is_legal or has_roles) or (kind and not parties):
+            return None
+        title = opening.title
+    for party in (*find.defined(opening.text[:PARTIES_WITHIN]), *find.signatories(opening.whole)):
+        same = next((known for known in parties if _is_same(party, known)), None)
+        if same:
+            same.terms = same.terms or party.terms
+        elif len(parties) < 2:
+            parties.append(party)
+    find.undefined_role(parties, opening.text)
+    names, roles = [], {}
+    for party in parties:
+        names.append(party.name)
+        for term in party.terms:
+            is_short = is_short_for(term, party.name)
+            if not is_role(term) and (is_short or _is_coined(term)):
+                names.append(term)
+            if is_role(term) or term.casefold() not in party.name.casefold():
+                roles[term.title() if term.isupper() and is_role(term) else term] = party.name
+    return About(title=title, kind="contract", names=distinct(names), roles=roles, date=_date(opening, end))
+
+
+def _is_same(one: Party, other: Party) -> bool:
+    return is_short_for(one.name.lower(), other.name) or is_short_for(other.name.lower(), one.name)
+
+
+def _is_coined(term: str) -> bool:
+    """Such as "Power2Ship", which no dictionary has."""
+    return (" " not in term and not term.istitle() and not (term.isupper() and len(term) > 5)) or any(
+        map(str.isdigit, term)
+    )
+
+
+def _date(opening: Opening, preamble_end: int) -> str | None:
+    """The day that it is made on, or else takes effect on. Not that of an earlier contract."""
+    text = opening.text
+    for found in dates_in(text[: preamble_end or 400]):
+        if not _OTHER_DATE.search(text[max(found.start - 140, 0) : found.start]):
+            return found.date
+    own = (line for line in opening.lines if not line.lower().startswith("whereas") and "certain" not in line)
+    return date_after(_DATED, "\n".join(own), 12)

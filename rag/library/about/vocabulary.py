@@ -1,0 +1,40 @@
+"""Field knowledge: what documents call themselves in their titles, and what contracts call their parties."""
+
+from rag.text.language import word_set
+
+# A German title may end in one of these, as "Mietvertrag" does. The first kind that fits is taken.
+KIND_WORDS = {
+    "annual report": "annual report, geschäftsbericht, jahresbericht, rapport annuel, informe anual",
+    "quarterly report": "quarterly report, interim report, quartalsbericht, zwischenbericht",
+    "minutes": "minutes, meeting notes, sitzungsprotokoll, procès-verbal, compte rendu",
+    "invoice": "invoice, rechnung, facture, factura, fattura, factuur",
+    "contract": "agreement, contract, lease, nda, addendum, deed, indenture, memorandum of understanding, "
+    "terms and conditions, vertrag, vereinbarung, contrat, contrato, contratto, overeenkomst, договор, 合同",
+    "manual": "manual, guide, handbook, instructions, handbuch, anleitung, manuel, mode d'emploi, manuale",
+    "policy": "policy, code of conduct, richtlinie",
+    "CV": "curriculum vitae, résumé, lebenslauf",
+    "syllabus": "syllabus",
+    "report": "report, assessment, bericht, rapport, informe",
+}
+
+ROLES = word_set(
+    "advertiser adviser advisor affiliate agency agent applicant assignee assignor athlete author bank "
+    "bidder borrower broker business buyer carrier client company consultant contractor corporation "
+    "counterparty customer dealer developer discloser disclosee distributor employee employer endorser "
+    "entity executive franchisee franchisor fund guarantor holder host institution insured insurer inventor "
+    "investor issuer landlord lender lessee lessor licensee licensor manager manufacturer member merchant "
+    "operator owner parent participant partner party principal producer promoter provider publisher "
+    "purchaser receiver recipient representative reseller retailer seller servicer shareholder shipper "
+    "sponsor subcontractor subscriber subsidiary supplier talent target tenant trust trustee underwriter "
+    "university user vendor auftraggeber auftraggeberin auftragnehmer auftragnehmerin vermieter vermieterin "
+    "mieter mieterin käufer käuferin verkäufer verkäuferin arbeitgeber arbeitgeberin arbeitnehmer "
+    "arbeitnehmerin kunde kundin lieferant lieferantin lizenzgeber lizenznehmer darlehensgeber "
+    "darlehensnehmer bailleur locataire preneur prestataire fournisseur vendeur acheteur arrendador "
+    "arrendatario comprador vendedor proveedor cliente"
+)
+# Terms that a preamble defines for other things, or for all the parties.
+NO_PARTY = word_set(
+    "agreement contract amendment addendum lease nda date party parties you your we us our it name "
+    "information material materials purpose product products service services territory term transaction "
+    "business site act plan premises property project representatives affiliates undersigned prc usa"
+)
