@@ -17,7 +17,7 @@ from rag.retrieval.search import DEFAULT_SIZE
 from rag.services import Services
 from rag.settings import Settings
 from rag.tools.search import search
-from rag.types import LOCAL_USER, Answer, Document, Filters, Question, Route, ScoredPassage, SearchMode
+from rag.types import LOCAL_USER, Answer, Document, Filters, Question, Route, ScoredPassage, SearchMode, Wait
 from storage.errors import StorageError
 
 POLL_SECONDS = 0.05
@@ -106,6 +106,7 @@ class Footnote:
         added_to: date | str | None = None,
         mode: SearchMode | None = None,
         route: Route | None = None,
+        wait: Wait | None = None,
     ) -> ChatEngine:
         """Start a conversation, or go on with a stored one."""
         template = Question(
@@ -117,6 +118,7 @@ class Footnote:
             conversation_id=conversation_id,
             mode=mode or self._services.chat.search_options(LOCAL_USER).mode,
             route=route,
+            wait=wait,
             **dict(_filters(file_types=file_types, added_from=added_from, added_to=added_to)),
         )
         return ChatEngine(self._services.chat, LOCAL_USER, template)

@@ -20,6 +20,7 @@ from pydantic import (
 )
 
 from rag.errors import InvalidInput
+from rag.types import Wait
 from rag.vendors import QUOTES, VENDORS, Capability
 
 # Every other variable is its field's name in capitals.
@@ -58,6 +59,7 @@ class Settings(ProviderSettings):
     root_path: str = Field(default="", pattern=r"^(/[\w.~-]+)*/?$")
 
     llm_provider: ProviderName | None = None
+    llm_wait: Wait | None = None
     llm_max_tokens: int | None = Field(default=None, gt=0)
     temperature: float | None = Field(default=None, ge=0, le=2)
     context_window: int | None = Field(default=None, ge=1024)
@@ -110,7 +112,7 @@ class Settings(ProviderSettings):
     def _absolute(cls, path: Path) -> Path:
         return path.expanduser().absolute()
 
-    @field_validator("llm_provider", "review_provider", mode="before")
+    @field_validator("llm_provider", "llm_wait", "review_provider", mode="before")
     @classmethod
     def _any_case(cls, name: Any) -> Any:
         return name.lower() if isinstance(name, str) else name

@@ -15,6 +15,8 @@ Outcome = Literal["answered", "not_found", "truncated", "refused", "stopped"]
 Route = Literal["search", "summary", "outline", "catalog", "table", "compare", "rework"]
 Right = Literal["read", "write", "own"]
 SearchMode = Literal["mix", "naive", "hybrid", "local", "global"]
+# How long a user will wait for an answer, and so how much a model may be given to read.
+Wait = Literal["quick", "balanced", "thorough"]
 
 
 @dataclass(frozen=True)
@@ -241,6 +243,9 @@ class Question(Filters):
     history: list[Turn] | None = Field(default=None, description="Earlier turns. With it, nothing is stored.")
     provider: str | None = None
     model: str | None = None
+    wait: Wait | None = Field(
+        default=None, description="How much the model may be given to read. Absent: the user's choice."
+    )
     route: Route | None = Field(default=None, description="The way to answer. Absent: Footnote picks it.")
     widen: bool = Field(default=False, description="Search all in scope, whichever documents it names.")
     mode: SearchMode = "mix"

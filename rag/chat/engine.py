@@ -146,7 +146,9 @@ class ChatEngine(BaseChatEngine):
         options = await asyncio.to_thread(chat.search_options, user)
         if "mode" in question.model_fields_set:
             options = replace(options, mode=question.mode)
-        model = await chat.providers.resolve(user, question.provider, question.model, options.passages)
+        model = await chat.providers.resolve(
+            user, question.provider, question.model, options.passages, question.wait
+        )
         context, collection_id = await asyncio.to_thread(self._scope, question)
         context = replace(context, model=model, verify=recorder.verify, progress=recorder.progress)
         exchange = await asyncio.to_thread(self.memory.open_turn, question, collection_id)
@@ -174,7 +176,9 @@ class ChatEngine(BaseChatEngine):
         shown = await asyncio.to_thread(chat.conversations.shown, user, conversation_id)
         question, first = await asyncio.to_thread(chat.conversations.answer, user, conversation_id, answer_id)
         found = findings_of(first, await asyncio.to_thread(chat.withdrawn, user, self._options))
-        model = await chat.providers.resolve(user, self._options.provider, self._options.model)
+        model = await chat.providers.resolve(
+            user, self._options.provider, self._options.model, wait=self._options.wait
+        )
         if model is None:
             raise InvalidInput("Rewriting an answer needs a language model. Choose one in place of quotes.")
         context = ToolContext(chat.tools, user, None, [], model, progress=recorder.progress)

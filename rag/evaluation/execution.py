@@ -91,13 +91,14 @@ class Execution(BackgroundJob):
                     await asyncio.to_thread(self._add, name, held.sha256)
         records = await self._indexed()
         tried, wanted = self._configuration, self._setup.judge
-        model = await context.providers.resolve(self._user, tried.provider, tried.model, tried.passages)
-        judge = await context.providers.resolve(self._user, wanted.provider, wanted.model) if wanted else None
+        providers = context.providers.pinned(self._user)
+        model = await providers.resolve(self._user, tried.provider, tried.model, tried.passages)
+        judge = await providers.resolve(self._user, wanted.provider, wanted.model) if wanted else None
         self._describe(records, model)
         usual = context.settings
         options = SearchOptions(tried.mode or "mix", tried.passages, usual.multi_query, usual.hyde)
         # The product's own, but without second opinions, which would send every answer to another model.
-        chat = Chat(self._corpus.tools, context.conversations, context.providers, lambda _user: options)
+        chat = Chat(self._corpus.tools, context.conversations, providers, lambda _user: options)
         cases = self._runs.cases(self.id)
         # Errors come last, so that questions which always fail cannot keep a resumed run from the others.
         left = [case for case in cases if not case.grade]

@@ -19,6 +19,10 @@ class Limits:
     prompt_tokens: int  # the most that a prompt may hold, with room left for the answer
     answer_tokens: int
     passages: int  # how many passages suit this provider
+    # Where they are known.
+    tokens_a_second: float | None = None  # how fast the model reads
+    tokens_a_minute: int | None = None  # what the account allows
+    tokens_a_day: int | None = None
 
 
 # A small model on a CPU reads slowly, so every passage delays the first word.
@@ -35,7 +39,7 @@ def bearer(key: str) -> dict[str, str]:
 class Vendor:
     name: str  # its module's name, and in capitals the start of its variables
     label: str
-    limits: Limits
+    limits: Limits  # of a usual request; the wait and the model's window decide how far a prompt may grow
     # The module with its `generate`; imported at the first question, since SDKs load slowly.
     adapter: str = "rag.models.providers.openai_chat"
     base_url: str | None = None  # the default of NAME_BASE_URL
@@ -45,7 +49,10 @@ class Vendor:
     models_path: str | None = "models"  # below the address; None if it has no list but `preferred`
     preferred: tuple[str, ...] = ()  # the default model is the first of these that is listed
     not_for_chat: str | None = None  # a pattern for further names in its list that are not offered
-    window: int | None = None  # the most that one request may hold, where that is not the model's own window
+    window: int | None = None  # its tokens a minute, and so the most in one request, until its headers tell
+    free_day: int | None = None  # the tokens a day of the plan with that allowance
+    # Where its list is silent: by a pattern for the name, a model's window and its longest answer.
+    windows: Mapping[str, tuple[int, int | None]] = field(default_factory=dict, hash=False)
     # For each capability, a pattern for the names of the models that have it. Its list of models comes first.
     capabilities: Mapping[Capability, str] = field(default_factory=dict, hash=False)
     free: bool = False

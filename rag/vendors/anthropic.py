@@ -13,5 +13,6 @@ VENDOR = Vendor(
     models_path="v1/models?limit=1000",
     preferred=("claude-sonnet-5-6", "claude-sonnet-5-5"),
     capabilities={"tools": EVERY_MODEL, "schema": EVERY_MODEL, "images": EVERY_MODEL},
+    windows={EVERY_MODEL: (200_000, None)},
     place=40,
 )

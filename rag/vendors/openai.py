@@ -15,5 +15,12 @@ VENDOR = Vendor(
         "schema": r"^(?!gpt-3|gpt-4(-|$)|gpt-4o-2024-05)",
         "images": r"^(?!gpt-3|gpt-4(-\d|$)|o[13]-mini)",
     },
+    windows={
+        r"gpt-3": (16_385, 4096),
+        r"gpt-4-32k": (32_768, None),
+        r"gpt-4(-0314|-0613|$)": (8192, None),
+        r"gpt-4-|gpt-4o-2024-05": (128_000, 4096),
+        EVERY_MODEL: (128_000, None),
+    },
     place=30,
 )

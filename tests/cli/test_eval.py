@@ -7,7 +7,7 @@ from typing import get_args
 import pytest
 
 from rag.services import Services
-from rag.types import LOCAL_USER, Route, SearchMode
+from rag.types import LOCAL_USER, Route, SearchMode, Wait
 from tests.support.evaluating import ended
 from tests.support.waiting import eventually
 from tests.support.wire import Reply
@@ -119,4 +119,5 @@ def test_usage_errors(rag, arguments):
 
 
 def test_the_choices_are_the_products():
+    assert get_args(Wait) == options.WAITS
     assert (get_args(SearchMode), get_args(Route)) == (options.MODES, options.ROUTES)

@@ -1,9 +1,10 @@
 import asyncio
 import socket
+from types import SimpleNamespace
 
 import pytest
 
-from rag.models.providers import model, ollama_chat
+from rag.models.providers import budget, model, ollama_chat
 from rag.models.providers.registry import Providers
 from rag.settings import Settings
 from tests.support.providers import MemoryPreferences
@@ -30,6 +31,14 @@ def pauses(monkeypatch):
 
     monkeypatch.setattr(model, "sleep", sleep)
     return asked
+
+
+@pytest.fixture(autouse=True)
+def memory(monkeypatch):
+    """A laptop's, which decides Ollama's window."""
+    fitted = SimpleNamespace(total=8 * 2**30)
+    monkeypatch.setattr(budget, "psutil", SimpleNamespace(virtual_memory=lambda: fitted))
+    return fitted
 
 
 @pytest.fixture

@@ -79,7 +79,7 @@ async def test_ollama_s_model_that_only_thinks_gives_its_answer_alone(wire, make
         events = await ask(await make("ollama").resolve(LOCAL_USER))
         assert (text_of(events), events[-1].reason) == (ANSWER, "complete")
     sent = {(each["think"], *map(each["options"].get, ("num_ctx", "num_predict"))) for each in wire.requests}
-    assert sent == {(think, 8192, 1024 + 4096)}
+    assert sent == {(think, 8192 + 4096, 1024 + 4096)}
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ async def test_ollama_s_other_models_are_not_made_to_think(wire, make, shown):
     wire.reply(ANSWER)
     assert (await ask(await make("ollama").resolve(LOCAL_USER)))[0] == Text("The")
     [request] = wire.requests
-    assert (request["think"], request["options"]["num_ctx"]) == (False, 4096)
+    assert (request["think"], request["options"]["num_ctx"]) == (False, 8192)
 
 
 async def test_reasoning_takes_only_what_a_set_window_has_free(wire, make):

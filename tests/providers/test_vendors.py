@@ -20,7 +20,7 @@ def request_of(wire, make):
 
 async def test_ollama_gets_a_small_window_and_may_not_truncate(request_of):
     request = await request_of("ollama")
-    assert request["options"]["num_ctx"] == 4096  # not the model's 131,072
+    assert request["options"]["num_ctx"] == 8192  # not the model's 131,072
     assert (request["truncate"], request["think"], request["keep_alive"]) == (False, False, "30m")
 
 

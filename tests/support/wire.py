@@ -45,6 +45,7 @@ class Reply:
     refusal: str = ""  # OpenAI's field
     headers: bool = True  # False: silence, as from a server that is still loading its model
     calls: list = field(default_factory=list)  # (name, arguments); arguments in a string are sent as they are
+    reading: float = 0  # the seconds that Ollama says it took over the prompt
 
     def __post_init__(self):
         self.text = json.dumps(self.text) if isinstance(self.text, dict) else self.text
@@ -77,6 +78,7 @@ class WireServer:
         self.models = {MODEL: {}}  # name: further fields of its entry in the provider's list
         self.capabilities = None  # None: Ollama's models have only `schema`, and other lists say nothing
         self.list_failure = None
+        self.headers = {}  # of every response
         self.pull_steps = [
             {"status": "pulling manifest"},
             {"status": "pulling a", "digest": "sha256:a", "total": 1000},
@@ -179,6 +181,7 @@ class _Handler(BaseHTTPRequestHandler):
         if not step.headers:
             self._wait_for(lambda: False)
         form = FORMATS[self.provider](self.provider, request)
+        form.reading = step.reading
         if not request.get("stream", self.provider == "ollama"):
             self._send(200, form.whole("".join(step.text), step.ending))
             return
@@ -245,7 +248,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _head(self, status, content_type, headers):
         self.send_response(status)
-        for name, value in {"content-type": content_type, "connection": "close", **headers}.items():
+        for name, value in {
+            "content-type": content_type,
+            "connection": "close",
+            **self.wire.headers,
+            **headers,
+        }.items():
             self.send_header(name, str(value))
         self.end_headers()
 

@@ -4,6 +4,7 @@ import itertools
 import json
 
 PROMPT_TOKENS = 42
+CACHED = {}  # further fields of Anthropic's usage
 BROKEN = "The model runner stopped unexpectedly"
 SIGNATURE = "c2lnbmVk"
 _call_numbers = itertools.count(1)
@@ -40,6 +41,7 @@ class OllamaFormat:
             return json.dumps({"error": BROKEN if ending == "error" else "server overloaded"}) + "\n"
         reason = "length" if ending == "truncated" else "stop"  # Ollama has no word for a refusal
         counts = {"prompt_eval_count": PROMPT_TOKENS, "eval_count": count}
+        counts["prompt_eval_duration"] = int(self.reading * 1e9)
         return self._line({"content": ""}, done=True, done_reason=reason, **counts)
 
     def _line(self, message, done=False, **rest):
@@ -129,7 +131,7 @@ class AnthropicFormat:
         self.index = -1
 
     def start(self):
-        usage = {"input_tokens": PROMPT_TOKENS, "output_tokens": 1}
+        usage = {"input_tokens": PROMPT_TOKENS, "output_tokens": 1, **CACHED}
         message = {"id": "msg_1", "type": "message", "role": "assistant", "content": [], "model": self.model}
         return self._event("message_start", message={**message, "usage": usage}) + self._event("ping")
 

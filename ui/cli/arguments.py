@@ -74,6 +74,12 @@ def build_parser() -> ArgumentParser:
     ask.add_argument("--provider", type=str.lower, choices=[*VENDORS, QUOTES], help="default: LLM_PROVIDER")
     ask.add_argument("--model", type=options.text, help="one of the provider's models")
     ask.add_argument(
+        "--wait",
+        type=str.lower,
+        choices=options.WAITS,
+        help="how much the model may read (default: LLM_WAIT)",
+    )
+    ask.add_argument(
         "--route", type=str.lower, choices=options.ROUTES, help="the way to answer (default: Footnote picks)"
     )
     ask.add_argument("--conversation", type=options.text, metavar="ID", help="follow up on an earlier answer")

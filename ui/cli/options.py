@@ -7,6 +7,7 @@ from datetime import date
 # rag/types.py has these too, but is slow to import. A test keeps them equal.
 MODES = ("mix", "naive", "hybrid", "local", "global")
 ROUTES = ("search", "summary", "outline", "catalog", "table", "compare", "rework")
+WAITS = ("quick", "balanced", "thorough")
 
 
 def add_collection(parser: _ActionsContainer) -> None:

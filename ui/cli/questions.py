@@ -57,6 +57,7 @@ def ask(settings: Settings, args: Namespace) -> int:
             "provider": provider,
             "model": model,
             "route": args.route,
+            "wait": args.wait,
             **_filters(args),
             **({"mode": args.mode} if args.mode else {}),
         }

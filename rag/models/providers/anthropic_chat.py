@@ -15,6 +15,7 @@ from rag.models.providers.base import (
     CallMessage,
     Finish,
     ImageMessage,
+    PrefixMessage,
     PromptMessage,
     ResultMessage,
     ToolCall,
@@ -44,7 +45,7 @@ async def generate(chat: ProviderModel, messages: Sequence[PromptMessage], emit:
         schema = anthropic.transform_schema(chat.schema)
         options["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
 
-    http = httpx2.AsyncClient(**endpoint.client_options())
+    http = httpx2.AsyncClient(**endpoint.client_options(), event_hooks={"response": [chat.note_headers]})
     client = anthropic.AsyncAnthropic(
         api_key=endpoint.key,
         base_url=endpoint.url,
@@ -60,7 +61,9 @@ async def generate(chat: ProviderModel, messages: Sequence[PromptMessage], emit:
         async with client:
             async for event in await client.messages.create(stream=True, **options):
                 if event.type == "message_start":
-                    usage.prompt_tokens = event.message.usage.input_tokens
+                    read = event.message.usage  # its `input_tokens` are only those after the cached part
+                    cached = (read.cache_read_input_tokens or 0) + (read.cache_creation_input_tokens or 0)
+                    usage.prompt_tokens = read.input_tokens + cached
                 elif event.type == "content_block_delta" and event.delta.type == "text_delta":
                     emit(event.delta.text)
                 elif event.type == "content_block_start":
@@ -123,6 +126,10 @@ def _content(message: PromptMessage) -> str | list[dict[str, Any]]:
                 for each in message.images
             ]
             return [*({"type": "image", "source": source} for source in sources), *text]
+        case PrefixMessage(content=content, stable=stable) if content[:stable].strip():
+            cached = {"type": "text", "text": content[:stable], "cache_control": {"type": "ephemeral"}}
+            rest = content[stable:]
+            return [cached, {"type": "text", "text": rest}] if rest.strip() else [cached]
         case CallMessage():
             blocks = []
             for call in message.calls:

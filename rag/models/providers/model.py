@@ -1,4 +1,4 @@
-"""The one `ChatModel`: its token budget, and an adapter's reply without thinking, retried and ended."""
+"""The one `ChatModel`: an adapter's reply without thinking, paced, retried and ended."""
 
 import asyncio
 import importlib
@@ -10,6 +10,7 @@ from asyncio import sleep
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
@@ -27,11 +28,15 @@ from rag.models.providers.base import (
     ToolSpec,
     Waiting,
 )
+from rag.models.providers.budget import Budget
 from rag.models.providers.endpoint import Endpoint
+from rag.models.providers.meters import Meter
 from rag.models.providers.thinking import CLOSE, ThinkingFilter
-from rag.settings import Settings
 from rag.text.tokens import MESSAGE_OVERHEAD, count_tokens
-from rag.vendors import Capability, Limits, Vendor
+from rag.vendors import Capability
+
+if TYPE_CHECKING:
+    import httpx2
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +55,7 @@ LACKS: dict[Capability, str] = {
 
 ATTEMPTS = 4
 LONGEST_WAIT = 90  # seconds over all attempts; enough for a limit that is counted by the minute
+LONGEST_QUEUE = 300  # seconds behind other requests for the same allowance
 
 
 # OpenAI's protocol does not say which models always reason, so at first the name must tell.
@@ -59,41 +65,7 @@ REASONING_NAME = re.compile(
 # By address and model: whether its last reply began with reasoning.
 reasoned: dict[tuple[str, str], bool] = {}
 
-PASSAGE_TOKENS = 300
-TEMPLATE_TOKENS = 64  # role marks and whatever else the server wraps around the messages
-WINDOW_STEP = 4096
 IMAGE_TOKENS = 1600  # a guess, since every model counts them in its own way
-REASONING_TOKENS = 4096  # beside the answer's, for a model that cannot be kept from reasoning
-
-
-@dataclass(frozen=True)
-class Budget(Limits):
-    reasoning_window: int  # the window for such a model
-
-    def with_reasoning(self, prompt_tokens: int) -> int:
-        """The tokens for its reasoning and its answer together, after a prompt of that size."""
-        free = self.reasoning_window - TEMPLATE_TOKENS - prompt_tokens
-        return max(self.answer_tokens, min(self.answer_tokens + REASONING_TOKENS, free))
-
-
-def plan(vendor: Vendor, model: ModelFacts, settings: Settings) -> tuple[Budget, int]:
-    """The limits, and the window that holds them. No question changes it: a new `num_ctx` reloads a model."""
-    usual = vendor.limits
-    passages = settings.top_k_chunks or usual.passages
-    prompt = usual.prompt_tokens + max(0, passages - usual.passages) * PASSAGE_TOKENS
-    answer = settings.llm_max_tokens or usual.answer_tokens
-    answer = min(answer, model.longest_answer or answer)
-
-    enough = -(-(prompt + answer + TEMPLATE_TOKENS) // WINDOW_STEP) * WINDOW_STEP
-    window = settings.context_window or vendor.window or enough
-    window = min(window, model.window or window)
-
-    room = window - TEMPLATE_TOKENS
-    # Where both cannot have their wish, the answer gives way first, down to a third.
-    answer = min(answer, max(room - prompt, room // 3))
-    prompt = room - answer if settings.context_window else min(prompt, room - answer)
-    wider = settings.context_window or vendor.window or enough + REASONING_TOKENS
-    return Budget(prompt, answer, passages, min(wider, model.window or wider)), window
 
 
 @dataclass(frozen=True)
@@ -104,6 +76,8 @@ class ProviderModel:
     window: int
     temperature: float | None
     capabilities: frozenset[Capability]
+    meter: Meter
+    counter: Callable[[str], int]
     # Of one request.
     tools: Sequence[ToolSpec] = ()
     must_answer: bool = False
@@ -128,13 +102,13 @@ class ProviderModel:
         return not self.endpoint.vendor.hosted and reasoned.get((self.endpoint.url, self.model), named)
 
     def count_tokens(self, text: str) -> int:
-        return count_tokens(text)
+        return self.counter(text)
 
     def note_reasoning(self, found: bool) -> None:
         reasoned[self.endpoint.url, self.model] = found
 
     def tokens_with_reasoning(self, messages: Sequence[PromptMessage]) -> int:
-        tokens = self.limits.with_reasoning(count_prompt(messages, self.tools))
+        tokens = self.limits.with_reasoning(count_prompt(messages, self.tools, self.counter))
         return min(tokens, self.facts.longest_answer or tokens)
 
     def stream(
@@ -160,8 +134,27 @@ class ProviderModel:
                 )
         asked = replace(self, tools=tools, must_answer=must_answer, schema=schema)
         return _with_retries(
-            lambda: asked._structured(messages, schema) if schema else asked._attempt(messages)
+            lambda: asked._structured(messages, schema) if schema else asked._attempt(messages),
+            asked._refill(messages),
         )
+
+    async def _refill(self, messages: Sequence[PromptMessage]) -> AsyncGenerator[Waiting, None]:
+        """Counts down until the minute's allowance holds this request."""
+        if not self.meter.measured.allowance:
+            return
+        prompt = await asyncio.to_thread(count_prompt, messages, self.tools, self.counter)
+        reason = f"{self.endpoint.name}'s allowance for this minute is used up"
+        with self.meter.turn(prompt + self.limits.answer_tokens) as seconds:
+            if seconds > LONGEST_QUEUE:
+                raise _too_long(reason, seconds, "rate_limited")
+            for left in range(math.ceil(seconds), 0, -1):
+                yield Waiting(left, reason)
+                await sleep(1)
+
+    async def note_headers(self, response: "httpx2.Response") -> None:
+        """A hook for an adapter's client."""
+        if self.endpoint.vendor.hosted:
+            await asyncio.to_thread(self.meter.note_headers, response.headers)
 
     async def _structured(
         self, messages: Sequence[PromptMessage], schema: type[BaseModel]
@@ -239,20 +232,28 @@ class ProviderModel:
         return finish if finish.reason == "complete" and self.may_call else replace(finish, calls=())
 
 
-def count_prompt(messages: Sequence[PromptMessage], tools: Sequence[ToolSpec] = ()) -> int:
-    """The tokens of a request, as `count_tokens` reckons them."""
+def count_prompt(
+    messages: Sequence[PromptMessage],
+    tools: Sequence[ToolSpec] = (),
+    count: Callable[[str], int] = count_tokens,
+) -> int:
+    """The tokens of a request. `count` is a model's `count_tokens`."""
     calls = [call for each in messages if isinstance(each, CallMessage) for call in each.calls]
     texts = [each.content for each in messages]
     texts += [f"{call.name} {call.arguments}" for call in calls]
     texts += [f"{tool.name} {tool.description} {tool.parameters}" for tool in tools]
     images = sum(len(each.images) for each in messages if isinstance(each, ImageMessage))
-    return sum(count_tokens(text) + MESSAGE_OVERHEAD for text in texts) + images * IMAGE_TOKENS
+    return sum(count(text) + MESSAGE_OVERHEAD for text in texts) + images * IMAGE_TOKENS
 
 
 async def _with_retries(
     attempt: Callable[[], AsyncGenerator[Text | Finish, None]],
+    refill: AsyncGenerator[Waiting, None],
 ) -> AsyncGenerator[Text | Waiting | Finish, None]:
     """The one place that waits and asks again. The vendors' own retries are off, because they multiply."""
+    async with aclosing(refill):
+        async for second in refill:
+            yield second
     waited = 0
     for number in range(1, ATTEMPTS + 1):
         begun = False
@@ -268,13 +269,17 @@ async def _with_retries(
                 raise
             seconds = 2 ** (number - 1) if fault.retry_after is None else math.ceil(fault.retry_after)
             if waited + seconds > LONGEST_WAIT:
-                cure = f"Ask again in {faults.duration(seconds)}, or choose another model or provider."
-                raise ProviderError(f"{fault.reason}. {cure}", type=fault.type) from None
+                raise _too_long(fault.reason, seconds, fault.type) from None
             reason = fault.reason
         waited += seconds
         for left in range(seconds, 0, -1):
             yield Waiting(left, reason)
             await sleep(1)
+
+
+def _too_long(reason: str, seconds: float, type: str) -> ProviderError:
+    cure = f"Ask again in {faults.duration(seconds)}, or choose another model or provider."
+    return ProviderError(f"{reason}. {cure}", type=type)
 
 
 def _whole_characters(text: str) -> tuple[str, str]:

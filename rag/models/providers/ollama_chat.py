@@ -1,5 +1,6 @@
 """Ollama, through LlamaIndex's class."""
 
+import asyncio
 import json
 import re
 import threading
@@ -79,6 +80,7 @@ async def generate(chat: ProviderModel, messages: Sequence[PromptMessage], emit:
         chat.note_reasoning(True)
     needs_room = thinks == "apart" or (thinks != "low" and chat.reasons_first)
     longest = chat.tokens_with_reasoning(messages) if needs_room else chat.limits.answer_tokens
+    uncached = await asyncio.to_thread(chat.meter.note_prompt, messages)
     client = _Client(chat, messages, event_hooks={"response": [keep_headers]})
     llm = Ollama(
         model=chat.model,
@@ -104,6 +106,8 @@ async def generate(chat: ProviderModel, messages: Sequence[PromptMessage], emit:
             for call in raw["message"].get("tool_calls") or []:  # each comes whole
                 calls.append(ToolCall.parse(None, call.function.name, json.dumps(call.function.arguments)))
             if raw["done"]:
+                seconds = (raw.get("prompt_eval_duration") or 0) / 1e9  # without the time to load the model
+                await asyncio.to_thread(chat.meter.note_reading, uncached, seconds)
                 usage = Usage(prompt_tokens=raw["prompt_eval_count"], completion_tokens=raw["eval_count"])
                 finish = Finish(
                     "truncated" if raw["done_reason"] == "length" else "complete", usage, tuple(calls)

@@ -97,7 +97,7 @@ def tools_and_schema(chat: ProviderModel) -> dict[str, Any]:
 async def connect(chat: ProviderModel) -> AsyncIterator[openai.AsyncOpenAI]:
     """A client whose failures leave as `ProviderError`."""
     endpoint = chat.endpoint
-    http = httpx2.AsyncClient(**endpoint.client_options())
+    http = httpx2.AsyncClient(**endpoint.client_options(), event_hooks={"response": [chat.note_headers]})
     # Given no key, the SDK would send OPENAI_API_KEY to whichever server this is.
     client = openai.AsyncOpenAI(
         api_key=endpoint.key or "none",
@@ -107,7 +107,7 @@ async def connect(chat: ProviderModel) -> AsyncIterator[openai.AsyncOpenAI]:
         http_client=http,
     )
     if chat.provider != "openai":
-        http.event_hooks = {"request": [partial(_drop_openai_headers, endpoint.key)]}
+        http.event_hooks["request"].append(partial(_drop_openai_headers, endpoint.key))
     try:
         async with client:
             yield client

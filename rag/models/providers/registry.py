@@ -1,7 +1,10 @@
 """Which provider and model answer a user's question."""
 
+import asyncio
+import copy
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from typing import Self, get_args
 
 from rag.errors import InvalidInput, ProviderError
 from rag.models.providers import faults
@@ -14,13 +17,17 @@ from rag.models.providers.base import (
     ProviderState,
     PullProgress,
 )
+from rag.models.providers.budget import plan
+from rag.models.providers.counting import counter
 from rag.models.providers.endpoint import Endpoint, KeyStore, address, endpoint_of, key_of
 from rag.models.providers.listing import ModelLists, capabilities_of, find, pull_model, unlisted
-from rag.models.providers.model import ProviderModel, plan
+from rag.models.providers.meters import Measured, Meter
+from rag.models.providers.model import ProviderModel
 from rag.settings import Settings
-from rag.types import User, require_admin
+from rag.types import User, Wait, require_admin
 from rag.vendors import OLLAMA, QUOTES, STAYS_HERE, VENDORS, Vendor
 
+WAITS: tuple[Wait, ...] = get_args(Wait)
 QUOTES_INFO = ProviderInfo(QUOTES, "Quotes (no language model)", STAYS_HERE, free=True)
 
 
@@ -31,6 +38,8 @@ class Providers:
         self._keys = KeyStore(settings.data_dir)
         self._lists = ModelLists()
         self._chosen_since_start: set[tuple[str, str]] = set()
+        self._meters: dict[str, Meter] = {}
+        self._pinned: Wait | None = None
 
     def infos(self) -> list[ProviderInfo]:
         return [*(self._info(vendor) for vendor in VENDORS.values()), QUOTES_INFO]
@@ -86,8 +95,28 @@ class Providers:
         if vendor and model and model.strip():
             self._remember(user, f"model.{vendor.name}", model.strip())
 
+    def wait(self, user: User) -> Wait:
+        chosen = self._choice(user, "wait", self._settings.llm_wait)
+        return self._pinned or next((each for each in WAITS if each == chosen), "balanced")
+
+    def choose_wait(self, user: User, wait: str) -> None:
+        if wait not in WAITS:
+            raise InvalidInput(f"There is no wait named {wait!r}. Choose quick, balanced or thorough.")
+        self._remember(user, "wait", wait)
+
+    def pinned(self, user: User) -> Self:
+        """For a run that must be repeatable: its limits follow neither measurements nor a later choice."""
+        pinned = copy.copy(self)
+        pinned._pinned = self.wait(user)
+        return pinned
+
     async def resolve(
-        self, user: User, provider: str | None = None, model: str | None = None, passages: int | None = None
+        self,
+        user: User,
+        provider: str | None = None,
+        model: str | None = None,
+        passages: int | None = None,
+        wait: Wait | None = None,
     ) -> ChatModel | None:
         """None stands for `quotes`. Its prompts have room for `passages`, or else for what suits it."""
         vendor = _vendor(provider or await self.current(user))
@@ -98,9 +127,22 @@ class Providers:
         settings = (
             self._settings.model_copy(update={"top_k_chunks": passages}) if passages else self._settings
         )
-        limits, window = plan(vendor, facts, settings)
+        meter = self._meter(f"{vendor.name} {endpoint.host} {facts.name}")
+        measured = Measured() if self._pinned else meter.measured
+        limits, window = plan(
+            vendor,
+            facts,
+            settings,
+            wait or self.wait(user),
+            measured.speed,
+            measured.allowance,
+            endpoint.local,
+        )
+        count = await asyncio.to_thread(counter, vendor.name, facts.name)
         capabilities = capabilities_of(vendor, facts, settings)
-        return ProviderModel(endpoint, facts, limits, window, settings.temperature, capabilities)
+        return ProviderModel(
+            endpoint, facts, limits, window, settings.temperature, capabilities, meter, count
+        )
 
     async def recipient(self, user: User, provider: str, model: str | None) -> tuple[str | None, bool]:
         """Who gets the prompts of what `resolve` gives (None: they stay here), and whether that is sure."""
@@ -156,6 +198,9 @@ class Providers:
         if vendor is OLLAMA and not facts.chats:
             raise ProviderError(_cannot_chat(name), type="model_not_found")
         return facts
+
+    def _meter(self, name: str) -> Meter:
+        return self._meters.get(name) or self._meters.setdefault(name, Meter(self._preferences, name))
 
     def _info(self, vendor: Vendor) -> ProviderInfo:
         try:

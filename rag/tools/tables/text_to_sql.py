@@ -24,6 +24,7 @@ INSTRUCTIONS = (
     "If the tables do not hold the answer, reply only: NONE"
 )
 LONGEST_REPLY, LONGEST_ASSUMPTION = 2000, 300  # characters
+LONGEST_PROMPT = 12_000  # tokens; the likeliest tables come first, and more of them only distract
 ROOM_FOR_REPAIR = 500  # tokens
 
 _FENCED = re.compile(r"```(?:[a-z]*\n)?(.*?)(?:```|$)", re.DOTALL | re.IGNORECASE)
@@ -80,7 +81,8 @@ class QueryWriter:
     def _prompt(self) -> list[PromptMessage]:
         """Examples go before tables do, and the last tables first."""
         ask = f"Question: {self._question}"
-        room = self._model.limits.prompt_tokens - count_tokens(INSTRUCTIONS + ask) - ROOM_FOR_REPAIR
+        room = min(self._model.limits.prompt_tokens, LONGEST_PROMPT)
+        room -= count_tokens(INSTRUCTIONS + ask) + ROOM_FOR_REPAIR
         while self.tables:
             for examples in (8, 2, 0):
                 shown = "".join(self._describe(*each, examples) for each in self.tables.items())
