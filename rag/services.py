@@ -113,7 +113,9 @@ class Services:
             self.conversations = Conversations(catalog.conversations)
             self.forgetting = Forgetting(self.library, self.conversations)
             self.checker = Checker(self.encoders)
-            self.tools = Toolkit.of(self.library, self.search, self.indexer, self.checker, self.derived)
+            self.tools = Toolkit.of(
+                self.library, self.search, self.indexer, self.checker, self.derived, self.encoders
+            )
             self.reviews = Reviews(settings, self.preferences, self.conversations, self.providers)
             self.chat = Chat(
                 self.tools,

@@ -39,7 +39,7 @@ class Corpus:
         self.indexer = indexer
         self.encoders = encoders
         self.search = RunSearch(catalog.passages, indexer, encoders)
-        self.tools = Toolkit.of(library, self.search, indexer, Checker(encoders), catalog.derived)
+        self.tools = Toolkit.of(library, self.search, indexer, Checker(encoders), catalog.derived, encoders)
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,10 @@ from rag.grounding.citations import NOT_ASKED, Grounded
 from rag.library.documents import Library
 from rag.library.ingestion.indexer import Indexer
 from rag.library.listing import narrowed
+from rag.models.encoders.loader import Encoders
 from rag.models.providers.base import ChatModel, Finish, PromptMessage, Text, Waiting
 from rag.models.providers.thinking import Retraction
+from rag.retrieval.intents import Intents
 from rag.retrieval.search import Search
 from rag.tools.tables.cache import SheetCache
 from rag.types import Filters, Outcome, Passage, Source, Table, Trace, Usage, User
@@ -173,14 +175,21 @@ class Toolkit:
     checker: Checker
     derived: DerivedStore
     sheets: SheetCache
+    intents: Intents
 
     @classmethod
     def of(
-        cls, library: Library, search: Search, indexer: Indexer, checker: Checker, derived: DerivedStore
+        cls,
+        library: Library,
+        search: Search,
+        indexer: Indexer,
+        checker: Checker,
+        derived: DerivedStore,
+        encoders: Encoders,
     ) -> Self:
         sheets = SheetCache(library)
         indexer.on_change(sheets.sweep)
-        return cls(library, search, checker, derived, sheets)
+        return cls(library, search, checker, derived, sheets, Intents(encoders))
 
     def context(
         self,

@@ -70,6 +70,10 @@ class Encoders:
         slot = self._slots["embedder"]
         return slot.remote.destination if isinstance(slot, _RemoteSlot) else None
 
+    @property
+    def embeds_on_a_server(self) -> bool:
+        return isinstance(self._slots["embedder"], _RemoteSlot)
+
     def get(self, role: ModelRole[Model] | str, *, download: bool = True) -> Model | None:
         """The model of a role, loaded at first use. None if it is turned off.
 

@@ -1,0 +1,1 @@
+"""The requests that rag/retrieval/intents is fitted to and measured on."""

@@ -1,0 +1,68 @@
+"""Measures how requests are understood, on some that the classifier was not fitted to.
+
+python -m benchmarks.intents [--fit] [--misses] [FILE ...]
+
+--fit first writes rag/retrieval/intents/weights.npz from examples.txt. Each FILE is a questions.jsonl
+of plain questions, all of which should be searched for.
+"""
+
+import argparse
+import json
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.intents import labelled
+from rag.models.encoders.loader import Encoders
+from rag.retrieval.intents import REWORK, SEARCHED, SMALL_TALK, WEIGHTS, Intents
+from rag.settings import Settings
+
+ROUTES = (
+    dict.fromkeys(SEARCHED, "search") | dict.fromkeys(REWORK, "rework") | dict.fromkeys(SMALL_TALK, "chat")
+)
+
+
+def route(kind: str) -> str:
+    return ROUTES.get(kind, kind)
+
+
+def measure(intents: Intents, name: str, show_misses: bool) -> str:
+    pairs = [(each, intents.of(each.text)) for each in labelled.read(name)]
+    slots = [
+        (each.subject, each.points) == (found.subject, found.points)
+        for each, found in pairs
+        if each.kind == found.kind and each.kind in ("summary", "outline", "compare")
+    ]
+    for each, found in pairs if show_misses else ():
+        if (each.kind, each.subject, each.points) != (found.kind, found.subject, found.points):
+            print(f"  {each.kind}: {each.marked} -> {found.kind} {found.subject!r} {found.points}")
+    routes = np.mean([route(each.kind) == route(found.kind) for each, found in pairs])
+    kinds = np.mean([each.kind == found.kind for each, found in pairs])
+    return f"{len(pairs)} requests, route {routes:.3f}, kind {kinds:.3f}, slots {np.mean(slots):.3f}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("files", nargs="*", type=Path)
+    parser.add_argument("--fit", action="store_true")
+    parser.add_argument(
+        "--misses", action="store_true", help="a set whose misses were mended is no longer held out"
+    )
+    arguments, encoders = parser.parse_args(), Encoders(Settings())
+    embedder = encoders.embedder()
+    if arguments.fit:
+        from benchmarks.intents.fitting import fit
+
+        fitted = fit(labelled.read("examples.txt"), embedder.embed_queries)
+        np.savez_compressed(WEIGHTS, **fitted, examples=labelled.digest())
+    for label, intents in {"default embedder": Intents(encoders), "words alone": Intents(None)}.items():
+        print(f"{label}: {measure(intents, 'held_out.txt', arguments.misses)}")
+        for file in arguments.files:
+            asked = {json.loads(line)["question"] for line in file.read_text(encoding="utf-8").splitlines()}
+            kinds = Counter(intents.of(each).kind for each in asked)
+            print(f"  {file.parent.name}: {dict(kinds.most_common())}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,144 @@
+"""Tells what kind of request a message is, and which of its words say what it is about.
+
+Two linear models do it, which `python -m benchmarks.intents --fit` writes to weights.npz.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, get_args
+
+import numpy as np
+
+from rag.errors import Unavailable
+from rag.models.encoders.loader import Encoders
+from rag.retrieval.intents import features
+
+if TYPE_CHECKING:
+    from rag.models.encoders.embedder import Embedder
+
+Reach = Literal[
+    "lookup",  # one fact or clause, for which a few passages will do
+    "broad",  # needs much of a document: explain, draft, list every one, assess
+    "across",  # about each of several documents, or which of them
+]
+Kind = Literal[
+    Reach,
+    "compare",  # the same points from each of several documents
+    "compute",  # a total, count or ranking of rows
+    "summary",
+    "outline",
+    "catalog",
+    "shorter",  # these four ask for the last answer in another form
+    "as_list",
+    "as_table",
+    "reword",
+    "hello",
+    "thanks",  # or any other acknowledgement
+    "bye",
+]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+SEARCHED: tuple[Kind, ...] = get_args(Reach)
+REWORK: tuple[Kind, ...] = ("shorter", "as_list", "as_table", "reword")
+SMALL_TALK: tuple[Kind, ...] = ("hello", "thanks", "bye")
+LANGUAGES = ("en", "de", "es", "fr", "zh", "other")
+OUTSIDE, SUBJECT, POINT = range(3)  # what a word is part of
+
+WEIGHTS = Path(__file__).with_name("weights.npz")
+PROBE = "Which embedder is this?"
+LONGEST = 400  # characters; a longer message is searched for
+SURE = 0.5  # the probability that any way but search needs
+REMEMBERED = 1024
+
+_REACH: dict[Kind, Reach] = {"compare": "across", "catalog": "across", "summary": "broad", "outline": "broad"}
+_SEVERAL = frozenset(["each", "every", "both", "all", "these"])
+
+
+@dataclass(frozen=True)
+class Intent:
+    kind: Kind
+    reach: Reach  # how much a search must read for it, whatever its kind
+    language: str = "en"  # one of LANGUAGES
+    subject: str = ""  # the words for what is to be summarised, outlined or compared
+    points: tuple[str, ...] = ()  # of a comparison
+
+
+class Intents:
+    def __init__(self, encoders: Encoders | None) -> None:
+        self._encoders = encoders
+        self._is_known: dict[str, bool] = {}
+        self._read = lru_cache(REMEMBERED)(self._classify)
+
+    def of(self, text: str) -> Intent:
+        """It may run the embedder, so call it off the event loop. Asking again is free."""
+        return self._read(text[: LONGEST + 1], self._embedder() is not None)
+
+    def _classify(self, text: str, by_meaning: bool) -> Intent:
+        embedder = self._embedder() if by_meaning else None
+        return classify(text, embedder.embed_queries([text])[0] if embedder else None, weights())
+
+    def _embedder(self) -> "Embedder | None":
+        """Only the one that the weights were fitted to. With any other, the words decide alone."""
+        if self._encoders is None or self._encoders.embeds_on_a_server:
+            return None
+        try:
+            embedder: Embedder | None = self._encoders.get("embedder", download=False)
+        except Unavailable:  # the search will say why
+            return None
+        if embedder and embedder.identity not in self._is_known:
+            found, known = embedder.embed_queries([PROBE])[0], weights()["probe"]
+            self._is_known[embedder.identity] = found.shape == known.shape and found @ known > 0.95
+        return embedder if embedder and self._is_known[embedder.identity] else None
+
+
+@cache
+def weights() -> dict[str, np.ndarray]:
+    with np.load(WEIGHTS) as stored:
+        return dict(stored)
+
+
+def classify(text: str, vector: np.ndarray | None, fitted: Mapping[str, np.ndarray]) -> Intent:
+    buckets, values = features.of_request(text)
+    scores = values @ fitted["kinds"][buckets]
+    if vector is not None:
+        scores = scores + vector @ fitted["meaning"]
+    chances = dict(zip(KINDS, _softmax(scores), strict=True))
+    kind = max(KINDS, key=chances.__getitem__)
+    alike = next((group for group in (REWORK, SMALL_TALK) if kind in group), (kind,))
+    reaches: dict[Reach, float] = dict.fromkeys(get_args(Reach), 0.0)
+    for each, chance in chances.items():
+        reaches[_reach(each)] += chance
+    if kind in SEARCHED or len(text) > LONGEST or sum(map(chances.__getitem__, alike)) < SURE:
+        kind = max(reaches, key=reaches.__getitem__)
+    language = LANGUAGES[np.argmax(values @ fitted["languages"][buckets])]
+    if kind not in ("summary", "outline", "compare"):
+        return Intent(kind, _reach(kind), language)
+    subject, points = slots(text, fitted)
+    is_several = kind == "summary" and not _SEVERAL.isdisjoint(subject.lower().split()[:1])
+    return Intent(kind, "across" if is_several else _reach(kind), language, subject, points)
+
+
+def slots(text: str, fitted: Mapping[str, np.ndarray] | None = None) -> tuple[str, tuple[str, ...]]:
+    """The subject and the points of a request for a summary, an outline or a comparison."""
+    words, parts = features.words_of(text[:LONGEST]), (fitted or weights())["parts"]
+    described = features.of_each_word([word[0] for word in words])
+    chances = [_softmax(values @ parts[buckets]) for buckets, values in described]
+    # The subject is one stretch, which may pass over a doubtful word.
+    sums = np.cumsum([0, *(each[SUBJECT] - 0.5 for each in chances)])
+    end = int(np.argmax(sums - np.minimum.accumulate(sums)))
+    start = int(np.argmin(sums[: end + 1]))
+    is_point = [np.argmax(each) == POINT and not start <= place < end for place, each in enumerate(chances)]
+    runs = (list(run) for inside, run in groupby(range(len(words)), is_point.__getitem__) if inside)
+    points = tuple(text[words[run[0]].start() : words[run[-1]].end()] for run in runs)
+    return text[words[start].start() : words[end - 1].end()] if start < end else "", points
+
+
+def _reach(kind: Kind) -> Reach:
+    return next((each for each in get_args(Reach) if each == kind), _REACH.get(kind, "lookup"))
+
+
+def _softmax(scores: np.ndarray) -> np.ndarray:
+    raised = np.exp(scores - scores.max())
+    return raised / raised.sum()
