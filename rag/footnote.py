@@ -1,7 +1,7 @@
 """Footnote for Python programs."""
 
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any, Self
@@ -71,6 +71,13 @@ class Footnote:
     def documents(self, collection: str | None = None) -> list[Document]:
         return self._services.library.documents(LOCAL_USER, collection)
 
+    def correct(
+        self, document: str, about: Mapping[str, Any] | None, *, collection: str | None = None
+    ) -> Document:
+        """Set fields of its `about`. None, for one of them or for all, brings back what was found."""
+        found, *_members = self._services.library.scope(LOCAL_USER, collection, [document])
+        return self._services.library.correct(LOCAL_USER, found.id, about)
+
     def remove(self, document: str, *, collection: str | None = None, forget_quotes: bool = False) -> None:
         found, *_members = self._services.library.scope(LOCAL_USER, collection, [document])
         self._services.forgetting.remove_document(LOCAL_USER, found.id, forget_quotes)
@@ -106,6 +113,7 @@ class Footnote:
         added_to: date | str | None = None,
         mode: SearchMode | None = None,
         route: Route | None = None,
+        widen: bool = False,
         wait: Wait | None = None,
     ) -> ChatEngine:
         """Start a conversation, or go on with a stored one."""
@@ -118,6 +126,7 @@ class Footnote:
             conversation_id=conversation_id,
             mode=mode or self._services.chat.search_options(LOCAL_USER).mode,
             route=route,
+            widen=widen,
             wait=wait,
             **dict(_filters(file_types=file_types, added_from=added_from, added_to=added_to)),
         )

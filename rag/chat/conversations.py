@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import Field
 
-from rag.chat.redaction import IsGone, Told, Version, cited_versions, redact
+from rag.chat.redaction import IsGone, Told, Version, cited_versions, redact, without_focus_on
 from rag.chat.transcript import to_markdown
 from rag.errors import Conflict, InvalidInput, NotFound
 from rag.text import names
@@ -116,7 +116,9 @@ class Conversations:
             told = _told(record)
             if not cited_versions(answer) <= told.drawn_on:
                 raise Conflict("What this answer quoted was removed while it was being rewritten.")
-            return _holding(record, told._replace(answer=answer))._replace(error=None)
+            forgotten = {each.id for each in answer.focus} - dict(told.drawn_on).keys()
+            kept = told._replace(answer=without_focus_on(answer, forgotten))
+            return _holding(record, kept)._replace(error=None)
 
         answer.message_id = self._store.rewrite(conversation_id, answer_id, rewritten, shown)
         if answer.message_id != answer_id:
@@ -271,8 +273,9 @@ class Exchange:
             self._withheld.append(is_gone)
 
     def _uncited(self, answer: Answer) -> set[Version]:
-        """The documents that its search found, and the sheets whose columns a computation may have shown."""
-        ids = {ranks.passage_id.partition("-")[0] for ranks in answer.trace.ranks} - self._seen.keys()
+        """What its search found or was narrowed to, and sheets whose columns a computation may have shown."""
+        ids = {ranks.passage_id.partition("-")[0] for ranks in answer.trace.ranks}
+        ids = (ids | {document.id for document in answer.focus}) - self._seen.keys()
         shows_sheets = answer.route == "table" and (answer.trace.prompt or answer.outcome == "not_found")
         if ids or shows_sheets:
             found = self._store.versions(self._collection_id, ids, SUFFIXES if shows_sheets else ())

@@ -1,6 +1,6 @@
 """Takes what came from a deleted document out of stored answers, and leaves what other documents support."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from typing import NamedTuple
 
 from rag.types import Answer, Sentence, Source, Trace
@@ -48,6 +48,8 @@ def redact(conversation: Sequence[Told], is_gone: IsGone) -> Iterator[Told]:
         answer = told.answer
         if gone or (is_in_history and answer.route not in WITHOUT_HISTORY):
             answer = without(answer, is_gone)
+        if gone:
+            answer = without_focus_on(answer, {document_id for document_id, _ in gone})
         if is_in_history or answer.answer != told.answer.answer:
             tainted.add(told.branch)
         yield told._replace(answer=answer, drawn_on=told.drawn_on - gone)
@@ -71,6 +73,13 @@ def without(answer: Answer, is_gone: IsGone) -> Answer:
     may_hold_uncited = answer.model is not None or answer.route == "table"
     is_clean = kept.sources == answer.sources and (not may_hold_uncited or (safe and safe == claims))
     return kept if is_clean or not answer.answer else _reduced_to(kept, safe)
+
+
+def without_focus_on(answer: Answer, ids: Set[str]) -> Answer:
+    focus = [each for each in answer.focus if each.id not in ids]
+    coverage = answer.coverage if focus == answer.focus else None  # it may name them too
+    previous = answer.previous and without_focus_on(answer.previous, ids)
+    return answer.model_copy(update={"focus": focus, "coverage": coverage, "previous": previous})
 
 
 def _without_evidence(sentence: Sentence, lost: set[int]) -> Sentence:

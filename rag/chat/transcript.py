@@ -8,6 +8,7 @@ from markdown_it import MarkdownIt
 
 from rag.grounding.marks import CODE
 from rag.grounding.tally import LABELS, marked, tally
+from rag.library.about.wording import taken_to_mean
 from rag.text.markdown import escape
 from rag.types import Answer, Message, Sentence, Source
 
@@ -77,7 +78,7 @@ def footer(answer: Answer, after: str) -> str:
     blocks = [source_list(answer.sources)]
     if answer.outcome == "not_found" and answer.nearest:
         blocks.append("\n- ".join([f"{NEAREST}\n", *map(_where, answer.nearest)]))
-    remarks = [*_checks(answer), answer.coverage, answer.notice]
+    remarks = [*_checks(answer), taken_to_mean(answer), answer.coverage, answer.notice]
     blocks += [f"*{_one_line(remark)}*" for remark in remarks if remark]
     written = "\n\n".join(filter(None, blocks))
     return closing_fence(after) + RULE + written if after and written else written
@@ -142,7 +143,7 @@ def _remarks(message: Message) -> list[str | None]:
     if message.answer is None:
         return []
     ending = message.error.message if message.error else ENDINGS.get(message.answer.outcome)
-    return [ending, message.answer.coverage, message.answer.notice]
+    return [ending, taken_to_mean(message.answer), message.answer.coverage, message.answer.notice]
 
 
 def _source(source: Source) -> str:

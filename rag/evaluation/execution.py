@@ -17,6 +17,7 @@ from rag.evaluation.planning import CHANGED, check_can_run, quoted_by
 from rag.evaluation.types import Attempt, Case, Setup, Stage
 from rag.evaluation.versions import digest
 from rag.jobs import CLOSED, UNFINISHED, BackgroundJob
+from rag.library.about.corrections import corrected_fields
 from rag.library.ingestion.chunker import Chunking
 from rag.library.ingestion.pipeline import chunker_version
 from rag.models.providers.base import ChatModel
@@ -137,7 +138,11 @@ class Execution(BackgroundJob):
         if not found or found[0].sha256 != sha256:
             raise Conflict(CHANGED)
         with library.original(self._user, found[0].id)[0].open("rb") as original:
-            self._corpus.library.add(self._user, name, original)
+            added = self._corpus.library.add(self._user, name, original)
+        if fields := set(corrected_fields(found[0].corrections)):
+            about = library.about(found[0]).model_dump(include=fields)
+            emptied = {field: "" for field, value in about.items() if value is None}
+            self._corpus.library.correct(self._user, added.id, about | emptied)
 
     async def _indexed(self) -> list[DocumentRecord]:
         while True:

@@ -7,7 +7,7 @@ from datetime import UTC, date
 
 from rag.errors import InvalidInput
 from rag.library.documents import Library, holders, public_status
-from rag.types import Document, DocumentStatus, Filters, User
+from rag.types import About, Document, DocumentStatus, Filters, User
 from storage.documents import DocumentRecord
 
 LONGEST_ENDING = 8
@@ -54,7 +54,7 @@ def list_page(
     if only_failed and states["failed"]:
         matches = [record for record in matches if record.status == "failed"]
     if search:
-        matches = [record for record in matches if search in record.name.casefold()]
+        matches = [record for record in matches if search in _known_as(record, library.about(record))]
     members = Counter(record.parent_id for record in records if record.parent_id)
     parents = {record.id: record.name for record in matches if record.id in members}
     if parents:
@@ -82,6 +82,10 @@ def list_page(
         records=records,
         matches=matches,
     )
+
+
+def _known_as(record: DocumentRecord, about: About) -> str:
+    return "\n".join(filter(None, [record.name, about.title, about.kind, *about.names])).casefold()
 
 
 def narrowed(scope: Sequence[DocumentRecord], filters: Filters) -> list[DocumentRecord]:

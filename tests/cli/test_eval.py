@@ -7,7 +7,7 @@ from typing import get_args
 import pytest
 
 from rag.services import Services
-from rag.types import LOCAL_USER, Route, SearchMode, Wait
+from rag.types import LOCAL_USER, About, Route, SearchMode, Wait
 from tests.support.evaluating import ended
 from tests.support.waiting import eventually
 from tests.support.wire import Reply
@@ -121,3 +121,4 @@ def test_usage_errors(rag, arguments):
 def test_the_choices_are_the_products():
     assert get_args(Wait) == options.WAITS
     assert (get_args(SearchMode), get_args(Route)) == (options.MODES, options.ROUTES)
+    assert tuple(About.model_fields) == options.ABOUT_FIELDS

@@ -99,7 +99,8 @@ async def test_list_and_search(app):
         assert [each["status"] for each in first["documents"]] == ["failed", "ready"] and first["total"] == 3
         rest = await call(client, "list", offset=first["next_offset"])
         assert [each["name"] for each in rest["documents"]] == ["lease.md"] and rest["next_offset"] is None
-        assert (await call(client, "list", containing="RULES"))["total"] == 1
+        rules = await call(client, "list", containing="RULES")
+        assert (rules["total"], rules["documents"][0]["about"]["language"]) == (1, "en")
         assert "“Orchard”, “Work”" in await failure(client, "list", collection="Wrok")
 
         rent, pears = await asyncio.gather(

@@ -126,6 +126,7 @@ class Belongings:
             "messages": [{"role": "user", "content": QUESTION}],
             "passages": [QUESTION],
             "search": "",
+            "about": {"period": "FY2026"},
             "correction": None,
             "format": "json",
             "provider": "compatible",

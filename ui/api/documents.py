@@ -1,11 +1,11 @@
 """Routes for documents and collections."""
 
 from pathlib import PurePosixPath
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Query, UploadFile
 from fastapi.responses import FileResponse, Response
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field
 
 from rag.chat.forgetting import Quotes
 from rag.errors import InvalidInput, ReadError
@@ -45,6 +45,15 @@ class DeletedDocument(Deleted):
 
 class Queued(BaseModel):
     queued: int
+
+
+class Correction(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    about: dict[str, Any] | None = Field(
+        description="The fields to set. Null, for one of them or for all, brings back what was found.",
+        examples=[{"kind": "contract", "names": ["Acme Ltd", "Acme"], "date": None}],
+    )
 
 
 @router.post("/documents", status_code=202)
@@ -91,6 +100,14 @@ def list_documents(
 @router.get("/documents/{document_id}")
 def get_document(services: AppServices, user: ActingUser, document_id: str) -> Document:
     return services.library.document(user, document_id)
+
+
+@router.patch("/documents/{document_id}")
+def correct_document(
+    services: AppServices, user: ActingUser, document_id: str, correction: Correction
+) -> Document:
+    """Correct what the document is. The correction stays through a reindex and a new version."""
+    return services.library.correct(user, document_id, correction.about)
 
 
 @router.get("/documents/{document_id}/passages")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from rag.vendors import QUOTES, VENDORS
 from rag.version import __version__
 from ui.cli import options
-from ui.cli.subcommands import add_eval, add_users
+from ui.cli.subcommands import add_about, add_eval, add_users
 
 
 def build_parser() -> ArgumentParser:
@@ -82,9 +82,17 @@ def build_parser() -> ArgumentParser:
     ask.add_argument(
         "--route", type=str.lower, choices=options.ROUTES, help="the way to answer (default: Footnote picks)"
     )
+    ask.add_argument(
+        "--widen", action="store_true", help="search all documents, whichever the question names"
+    )
     ask.add_argument("--conversation", type=options.text, metavar="ID", help="follow up on an earlier answer")
 
     command("docs", "documents", "list a collection's documents", options.add_collection, options.add_json)
+    add_about(
+        command(
+            "about", "about", "show or correct what a document is", options.add_collection, options.add_json
+        )
+    )
     remove = command(
         "remove", "documents", "delete a document from the library", options.add_collection, options.add_json
     )

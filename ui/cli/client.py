@@ -118,6 +118,9 @@ class Client:
     def put(self, path: str, body: dict[str, Any]) -> Any:
         return self._send("PUT", path, json=body).json()
 
+    def patch(self, path: str, body: dict[str, Any]) -> Any:
+        return self._send("PATCH", path, json=body).json()
+
     def post(self, path: str, **options: Any) -> Any:
         return self._send("POST", path, **options).json()
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from rag.errors import FootnoteError, InvalidInput, NotFound, ReadError, Unavailable
+from rag.library.about.wording import what_and_when, whose
 from rag.library.files import find_files
 from rag.library.uploads import Upload
 from rag.reading.formats import check_file_size
@@ -58,18 +59,15 @@ def docs(settings: Settings, args: Namespace) -> int:
         output.remark("There are no documents in this collection. Add some with `rag ingest PATH`.")
     for document in map(Document.model_validate, listing["documents"]):
         output.result(_line(document))
-        for note in filter(None, [document.error, *document.warnings]):
+        about = " · ".join(filter(None, [*what_and_when(document.about), whose(document.about)]))
+        for note in filter(None, [about, document.error, *document.warnings]):
             output.result(f"{'':12}{output.one_line(note)}")
     return 0
 
 
 def remove(settings: Settings, args: Namespace) -> int:
-    wanted = unicodedata.normalize("NFC", args.name)
     with Client(settings) as client:
-        listed = listed_in(client, [client.collection(args.collection)])
-        found = next((document for document in listed if wanted in (document.name, document.id)), None)
-        if found is None:
-            raise NotFound(f"There is no document “{args.name}” in this collection. `rag docs` lists them.")
+        found = named(client, args.collection, args.name)
         deleted = client.delete(f"/rag/documents/{found.id}?forget_quotes={args.forget_quotes}")
     quotes, words = deleted["quotes"], f"Removed {found.name} from “{found.collection}”."
     if quotes["answers"] and quotes["removed"]:
@@ -157,6 +155,14 @@ def _failed(name: str, collection: str, why: str) -> Upload:
 def listed_in(client: Client, collections: Iterable[str | None]) -> list[Document]:
     listings = (client.get("/rag/documents", collection=name) for name in collections)
     return [Document.model_validate(found) for listing in listings for found in listing["documents"]]
+
+
+def named(client: Client, collection: str | None, name: str) -> Document:
+    wanted = unicodedata.normalize("NFC", name)
+    for document in listed_in(client, [client.collection(collection)]):
+        if wanted in (document.name, document.id):
+            return document
+    raise NotFound(f"There is no document “{name}” in this collection. `rag docs` lists them.")
 
 
 def wait_for(client: Client, documents: list[Document], bars: Bars) -> list[Document]:

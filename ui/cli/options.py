@@ -8,6 +8,7 @@ from datetime import date
 MODES = ("mix", "naive", "hybrid", "local", "global")
 ROUTES = ("search", "summary", "outline", "catalog", "table", "compare", "rework")
 WAITS = ("quick", "balanced", "thorough")
+ABOUT_FIELDS = ("title", "kind", "names", "roles", "date", "period", "language", "thread")
 
 
 def add_collection(parser: _ActionsContainer) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 from rag.errors import Unavailable
 from rag.events import Error
 from rag.grounding.tally import LABELS, marked, tally
+from rag.library.about.wording import taken_to_mean
 from rag.settings import Settings
 from rag.text.markdown import unescape
 from rag.types import Answer, Failure, Filters, Passage, ScoredPassage
@@ -57,6 +58,7 @@ def ask(settings: Settings, args: Namespace) -> int:
             "provider": provider,
             "model": model,
             "route": args.route,
+            "widen": args.widen,
             "wait": args.wait,
             **_filters(args),
             **({"mode": args.mode} if args.mode else {}),
@@ -115,6 +117,8 @@ def _print(answer: Answer) -> None:
     else:
         _print_checks(answer)
     remarks = [remark for remark in (answer.coverage, answer.notice) if remark]
+    if focus := taken_to_mean(answer):
+        remarks.insert(0, f"{output.one_line(focus)} To search all documents: --widen")
     if answer.conversation_id:
         remarks.append(f"To follow up: --conversation {answer.conversation_id}")
     if remarks:

@@ -1,4 +1,4 @@
-"""The grammar of the commands that have actions: `rag eval` and `rag users`."""
+"""The grammar of the commands that have many options or actions: `rag about`, `eval` and `users`."""
 
 import math
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
@@ -9,6 +9,31 @@ from ui.cli.options import number, path, text
 
 MODEL = "P[:MODEL]"
 PASSWORD = "The password is asked for, or read from standard input."
+
+
+def add_about(parser: ArgumentParser) -> None:
+    parser.add_argument("document", type=text, metavar="NAME", help="its name, as in `rag docs`, or its id")
+    fields = parser.add_argument_group("corrections", "An empty value says that the document has none.")
+    fields.add_argument("--title")
+    fields.add_argument("--kind", help="such as contract or annual report")
+    repeated = "; repeat it for each, since they replace those that it has"
+    fields.add_argument("--name", dest="names", action="append", metavar="NAME", help=f"a name{repeated}")
+    fields.add_argument(
+        "--role", dest="roles", action="append", metavar="ROLE=NAME", help=f"a role{repeated}"
+    )
+    fields.add_argument("--date", help="as 2027-03-31, 2027-03 or 2027")
+    fields.add_argument("--period", help="such as FY2026 or 'Q2 2026'")
+    fields.add_argument("--language", metavar="CODE", help="such as en")
+    fields.add_argument("--thread", help="the subject that it shares with other mails")
+    fields.add_argument(
+        "--reset",
+        action="append",
+        nargs="?",
+        const="all",
+        choices=("all", *options.ABOUT_FIELDS),
+        metavar="FIELD",
+        help="bring back what was found, for this field or for all; may be repeated",
+    )
 
 
 def add_eval(parser: ArgumentParser) -> None:

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from rag.types import Collection, DocumentStatus, Outcome, Verdict
+from rag.types import About, Collection, DocumentName, DocumentStatus, Outcome, Verdict
 
 
 class Excerpt(BaseModel):
@@ -40,6 +40,9 @@ class Answered(BaseModel):
     outcome: Outcome = Field(description="`not_found`: the documents do not say. `truncated`: it is cut off.")
     sources: list[Cited]
     sentences: list[Checked]
+    focus: list[DocumentName] = Field(
+        description="What the question was taken to mean. Empty: all documents."
+    )
     coverage: str | None = Field(description="How much was read.")
     notice: str | None
 
@@ -52,6 +55,7 @@ class DocumentSummary(BaseModel):
     pages: int = Field(description="0 for a format without pages.")
     error: str | None
     warnings: list[str] = Field(description="What could not be read.")
+    about: About = Field(description="What it is, from its own text or the user's correction.")
 
 
 class Listed(BaseModel):

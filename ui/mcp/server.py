@@ -91,6 +91,9 @@ class _Tools:
         context: Context,
         collection: InCollection = None,
         documents: Among = None,
+        widen: Annotated[
+            bool, Field(description="Search all documents, if `focus` had the wrong ones.")
+        ] = False,
     ) -> Answered:
         """Answer a question from the user's documents, with numbered sources and a verdict on each
         sentence. It says so if they hold no answer. It also summarises a whole document, compares
@@ -103,7 +106,7 @@ class _Tools:
             asyncio.run_coroutine_threadsafe(context.report_progress(next(steps), message=message), loop)
 
         def work(client: Client, chosen: str | None) -> Answered:
-            asked = {"question": question, "collection": chosen, "documents": documents}
+            asked = {"question": question, "collection": chosen, "documents": documents, "widen": widen}
             return calls.ask(client, asked, report, cancelled)
 
         try:
@@ -119,7 +122,7 @@ class _Tools:
         limit: Annotated[int, Field(ge=1, le=200, description="How many documents.")] = 50,
     ) -> Listed:
         """List every collection that the user can read, and the documents in one of them, with their ids,
-        page counts and whether they can be searched yet.
+        page counts, what each is (title, kind, names, date) and whether they can be searched yet.
         """
         work = partial(calls.list_library, containing=containing, offset=offset, limit=limit)
         return await self._call(collection, work)

@@ -16,6 +16,8 @@ KIND_WORDS = {
     "syllabus": "syllabus",
     "report": "report, assessment, bericht, rapport, informe",
 }
+_BY_SHAPE = "article, court filing, earnings release, email, filing, letter, memo, paper, slides, spreadsheet"
+KINDS = sorted([*KIND_WORDS, *_BY_SHAPE.split(", ")], key=str.lower)
 
 ROLES = word_set(
     "advertiser adviser advisor affiliate agency agent applicant assignee assignor athlete author bank "

@@ -131,6 +131,12 @@ class LibraryActions:
     def remove_document(self, user: User, id: str, forget_quotes: bool = False) -> None:
         self.services.forgetting.remove_document(user, id, forget_quotes)
 
+    def about_document(self, user: User, id: str) -> Json:
+        return self.library.document(user, id).model_dump(include={"name", "about", "corrected"})
+
+    def correct_document(self, user: User, id: str, about: Json | None) -> None:
+        self.library.correct(user, id, about)
+
     def document_quotes(self, user: User, id: str) -> str | None:
         return _places(self.services.forgetting.quotes_of_document(user, id))
 

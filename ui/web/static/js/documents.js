@@ -1,5 +1,6 @@
 // The open collection's documents, with live progress.
 
+import { correctAbout } from "./about.js";
 import { openDialog } from "./dialog.js";
 import { debounced, newestOnly, onAction, patch, reporting } from "./dom.js";
 import { pickFiles } from "./files.js";
@@ -90,6 +91,14 @@ export function mount({ element, call }) {
     failed: (button) => {
       onlyFailed = button.ariaPressed !== "true";
       refresh();
+    },
+    about: async (button) => {
+      const id = button.closest("li").dataset.key;
+      correctAbout(element.querySelector(".correcting"), await call("about_document", { id }), async (about) => {
+        await call("correct_document", { id, about });
+        if (state.source?.document === id) set({ source: { ...state.source } });
+        await refresh();
+      });
     },
     remove: async (button) => {
       const { key: id, name } = button.closest("li").dataset;

@@ -122,10 +122,10 @@ export function mount({ element, call, stream }) {
     if (error) announce("answer-failed");
   }
 
-  async function ask({ question, replaces = null, route = null }) {
+  async function ask({ question, replaces = null, route = null, widen = false }) {
     if (run) return toast(BUSY);
     const before = [...turns.children];
-    const article = Object.assign(newArticle(question), { chosenRoute: route });
+    const article = Object.assign(newArticle(question), { chosen: { route, widen } });
     const { collection, conversation, provider, model, mode } = state;
     const replaced = before.find(({ turn }) => replaces && turn.id === replaces);
     run = { article, replaces };
@@ -133,7 +133,7 @@ export function mount({ element, call, stream }) {
     showTurns([...(replaced ? before.slice(0, before.indexOf(replaced)) : before), article]);
     followEnd();
 
-    const request = { question, collection, conversation_id: conversation, provider, model, mode, route, replaces };
+    const request = { question, collection, conversation_id: conversation, provider, model, mode, route, widen, replaces };
     await write(request, ({ isOnShow, isStarted, error }) => {
       const isStored = isStarted && !replaced;
       if (isStored) article.querySelector(".status")?.remove();

@@ -33,7 +33,8 @@ export function handleTurnActions(element, call, change) {
     review: (button) => announce("review", articleOf(button)),
     fix: (button) => announce("fix", articleOf(button)),
     copy: (button) => copy(articleOf(button).turn),
-    regenerate: (button) => askAgain(articleOf(button), { route: articleOf(button).chosenRoute }),
+    regenerate: (button) => askAgain(articleOf(button), articleOf(button).chosen),
+    widen: (button) => askAgain(articleOf(button), { ...articleOf(button).chosen, widen: true }),
     edit: (button) => edit(articleOf(button)),
     version: async (button) => {
       const place = [...turns.children].indexOf(articleOf(button));
@@ -65,7 +66,7 @@ export function handleTurnActions(element, call, change) {
       openMenu(ways, button, button.value);
     },
   });
-  onAction(ways, { route: ({ value }) => askAgain(rerouted, { route: value }) });
+  onAction(ways, { route: ({ value }) => askAgain(rerouted, { ...rerouted.chosen, route: value }) });
 }
 
 async function copy({ text, sources }) {
