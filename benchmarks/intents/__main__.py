@@ -54,7 +54,7 @@ def main() -> None:
     if arguments.fit:
         from benchmarks.intents.fitting import fit
 
-        fitted = fit(labelled.read("examples.txt"), embedder.embed_queries)
+        fitted = fit(labelled.read("examples.txt"), embedder)
         np.savez_compressed(WEIGHTS, **fitted, examples=labelled.digest())
     for label, intents in {"default embedder": Intents(encoders), "words alone": Intents(None)}.items():
         print(f"{label}: {measure(intents, 'held_out.txt', arguments.misses)}")

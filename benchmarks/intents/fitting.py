@@ -1,44 +1,39 @@
-"""Logistic regression on the labelled requests."""
+"""Fits the classifier to the labelled requests."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 
 from benchmarks.intents.labelled import SLOT, Labelled, Variants
+from rag.models.encoders.embedder import LocalEmbedder
 from rag.retrieval.intents import KINDS, LANGUAGES, PROBE, features
 
 WITH_SLOTS, WITHOUT_SLOTS = 10, 4  # variants of an example
-PENALTY = 0.1
-MEANING = 2.0  # how much the embedder's vector weighs, beside one group of word features
-STEPS = 120
-
-Embed = Callable[[Sequence[str]], np.ndarray]
+PENALTY, STEPS = 0.1, 120
+DETECTORS, EPOCHS, BATCH, RATE, DECAY, KEPT = 256, 8, 64, 2e-3, 0.05, 0.75
+MOST_TOKENS = 32
 
 
-def fit(examples: Sequence[Labelled], embed: Embed) -> dict[str, np.ndarray]:
+def fit(examples: Sequence[Labelled], embedder: LocalEmbedder) -> dict[str, np.ndarray]:
     variants = Variants()
     rows = [
         variant
         for each in examples
         for variant in variants.of(each, WITH_SLOTS if SLOT.search(each.marked) else WITHOUT_SLOTS)
     ]
-    words = _matrix([features.of_request(each.text) for each in rows])
-    vectors = MEANING * embed([each.text for each in rows])
-    # Each request is there without its vector too, so that the same weights serve under any other embedder.
-    kinds = _regression(words, [KINDS.index(each.kind) for each in rows], len(KINDS), vectors)
-    languages = _regression(words, [LANGUAGES.index(each.language) for each in rows], len(LANGUAGES))
-    fitted = {
-        "kinds": kinds[: features.BUCKETS],
-        "meaning": MEANING * kinds[features.BUCKETS :],
-        "languages": languages,
+    words, kinds = _matrix([features.of_request(e.text) for e in rows]), [KINDS.index(e.kind) for e in rows]
+    detectors, meaning = _network([embedder.token_states(each.text)[:MOST_TOKENS] for each in rows], kinds)
+    return {
+        "kinds": _regression(words, kinds, len(KINDS)),
+        "languages": _regression(words, [LANGUAGES.index(each.language) for each in rows], len(LANGUAGES)),
         "parts": _fit_parts([each for each in examples if each.kind in ("summary", "outline", "compare")]),
+        "detectors": _rounded(detectors, 256),
+        "meaning": _rounded(meaning, 256),
+        "probe": embedder.embed_queries([PROBE])[0],
     }
-    # Rounded, they compress to a fraction.
-    rounded = {name: (np.round(each * 32) / 32).astype(np.float16) for name, each in fitted.items()}
-    return rounded | {"probe": embed([PROBE])[0]}
 
 
 def _fit_parts(examples: Sequence[Labelled]) -> np.ndarray:
@@ -58,28 +53,55 @@ def _matrix(rows: Sequence[features.Sparse]) -> sparse.csr_array:
     )
 
 
-def _regression(
-    words: sparse.csr_array, labels: Sequence[int], classes: int, vectors: np.ndarray | None = None
-) -> np.ndarray:
-    """A row of weights for each bucket, and then for each of the vectors' dimensions."""
-    wanted = np.eye(classes, dtype=np.float32)[labels]
-    size = features.BUCKETS + (0 if vectors is None else vectors.shape[1])
-
-    def loss_of(scores: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = log_softmax(scores, axis=1)
-        return -float((wanted * logs).sum(dtype=np.float64)), np.exp(logs) - wanted
+def _regression(words: sparse.csr_array, labels: Sequence[int], classes: int) -> np.ndarray:
+    """Logistic, with a row of weights for each bucket."""
+    wanted = np.eye(classes)[labels]
 
     def cost(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        weights = flat.reshape(size, classes).astype(np.float32)
-        scores = words @ weights[: features.BUCKETS]
-        loss, errors = loss_of(scores)
-        slope = PENALTY * weights
-        if vectors is not None:
-            more, others = loss_of(scores + vectors @ weights[features.BUCKETS :])
-            loss, errors = loss + more, errors + others
-            slope[features.BUCKETS :] += vectors.T @ others
-        slope[: features.BUCKETS] += words.T @ errors
-        return loss + PENALTY / 2 * float(flat @ flat), slope.ravel().astype(np.float64)
+        logs = log_softmax(words @ flat.reshape(-1, classes), axis=1)
+        slope = (words.T @ (np.exp(logs) - wanted)).ravel() + PENALTY * flat
+        return PENALTY / 2 * flat @ flat - (wanted * logs).sum(), slope
 
-    found = minimize(cost, np.zeros(size * classes), jac=True, method="L-BFGS-B", options={"maxiter": STEPS})
-    return found.x.reshape(size, classes)
+    start = np.zeros(features.BUCKETS * classes)
+    found = minimize(cost, start, jac=True, method="L-BFGS-B", options={"maxiter": STEPS})
+    return _rounded(found.x.reshape(-1, classes), 32)
+
+
+def _network(states: Sequence[np.ndarray], labels: Sequence[int]) -> list[np.ndarray]:
+    """A layer on each token, the maximum over the tokens, and a layer on that. By AdamW, with dropout."""
+    random, width, wanted = (
+        np.random.default_rng(0),
+        states[0].shape[1],
+        np.eye(len(KINDS), dtype="f")[labels],
+    )
+    shapes = [(width, DETECTORS), (DETECTORS, len(KINDS))]
+    layers = [0.05 * random.standard_normal(shape, dtype="f") for shape in shapes]
+    means, squares = ([np.zeros_like(each) for each in layers] for _ in range(2))
+    order = np.concatenate([random.permutation(len(states)) for _ in range(EPOCHS)])
+    batches = np.array_split(order, len(order) // BATCH)
+
+    def dropout(*shape: int) -> np.ndarray:
+        return (random.random(shape) < KEPT) / np.float32(KEPT)
+
+    for step, batch in enumerate(batches, start=1):
+        tokens = np.zeros((len(batch), max(len(states[row]) for row in batch), width), dtype="f")
+        for place, row in enumerate(batch):
+            tokens[place, : len(states[row])] = states[row] * dropout(width)
+        flat, kept = tokens.reshape(-1, width), dropout(len(batch), DETECTORS)
+        detected = (flat @ layers[0]).reshape(len(batch), -1, DETECTORS)
+        pooled = detected.max(axis=1).clip(0) * kept
+        errors = softmax(pooled @ layers[1], axis=1) - wanted[batch]
+        back, passed = np.zeros_like(detected), (errors @ layers[1].T) * kept * (pooled > 0)
+        np.put_along_axis(back, detected.argmax(axis=1)[:, None], passed[:, None], axis=1)
+        slopes = [flat.T @ back.reshape(-1, DETECTORS), pooled.T @ errors]
+        for layer, slope, mean, square in zip(layers, slopes, means, squares, strict=True):
+            mean += 0.1 * (slope - mean)
+            square += 0.01 * (slope**2 - square)
+            change = mean / (np.sqrt(square / (1 - 0.99**step)) + 1e-8) + DECAY * layer
+            layer -= RATE * (1 - step / len(batches)) * change
+    return layers
+
+
+def _rounded(weights: np.ndarray, steps: int) -> np.ndarray:
+    """They then compress to a fraction."""
+    return (np.round(weights * steps) / steps).astype(np.float16)

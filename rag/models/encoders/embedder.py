@@ -110,6 +110,11 @@ class LocalEmbedder(Embedder):
     def embed_queries(self, texts: Sequence[str]) -> np.ndarray:
         return self._matrix(self._scheduler.run_now(partial(self._embed, self._recipe.query_prefix), texts))
 
+    def token_states(self, text: str) -> np.ndarray:
+        """A row for each token, before they are pooled."""
+        with self._scheduler.foreground():
+            return self._session.run(self._tokenizer.encode(self._cased(text)))
+
     def _cased(self, text: str) -> str:
         return text.lower() if self._recipe.lower_case else text
 

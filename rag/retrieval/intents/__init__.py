@@ -1,6 +1,7 @@
 """Tells what kind of request a message is, and which of its words say what it is about.
 
-Two linear models do it, which `python -m benchmarks.intents --fit` writes to weights.npz.
+A linear model on its words and a small network on the embedder's tokens vote. Their weights are shipped:
+`python -m benchmarks.intents --fit` writes them.
 """
 
 from collections.abc import Mapping
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, Literal, cast, get_args
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from rag.models.encoders.loader import Encoders
 from rag.retrieval.intents import features
 
 if TYPE_CHECKING:
-    from rag.models.encoders.embedder import Embedder
+    from rag.models.encoders.embedder import LocalEmbedder
 
 Reach = Literal[
     "lookup",  # one fact or clause, for which a few passages will do
@@ -49,7 +50,8 @@ OUTSIDE, SUBJECT, POINT = range(3)  # what a word is part of
 WEIGHTS = Path(__file__).with_name("weights.npz")
 PROBE = "Which embedder is this?"
 LONGEST = 400  # characters; a longer message is searched for
-SURE = 0.5  # the probability that any way but search needs
+SURE = 0.4  # the probability that any way but search needs
+SURE_OF_SMALL_TALK = 0.6  # which leaves a question unanswered, if it is one
 REMEMBERED = 1024
 
 _REACH: dict[Kind, Reach] = {"compare": "across", "catalog": "across", "summary": "broad", "outline": "broad"}
@@ -68,7 +70,7 @@ class Intent:
 class Intents:
     def __init__(self, encoders: Encoders | None) -> None:
         self._encoders = encoders
-        self._is_known: dict[str, bool] = {}
+        self._is_known: bool | None = None
         self._read = lru_cache(REMEMBERED)(self._classify)
 
     def of(self, text: str) -> Intent:
@@ -77,40 +79,42 @@ class Intents:
 
     def _classify(self, text: str, by_meaning: bool) -> Intent:
         embedder = self._embedder() if by_meaning else None
-        return classify(text, embedder.embed_queries([text])[0] if embedder else None, weights())
+        return classify(text, embedder.token_states(text) if embedder else None, weights())
 
-    def _embedder(self) -> "Embedder | None":
+    def _embedder(self) -> "LocalEmbedder | None":
         """Only the one that the weights were fitted to. With any other, the words decide alone."""
         if self._encoders is None or self._encoders.embeds_on_a_server:
             return None
         try:
-            embedder: Embedder | None = self._encoders.get("embedder", download=False)
+            embedder = cast("LocalEmbedder", self._encoders.get("embedder", download=False))
         except Unavailable:  # the search will say why
             return None
-        if embedder and embedder.identity not in self._is_known:
+        if self._is_known is None:  # by what it does, since a copy in a folder has another name
             found, known = embedder.embed_queries([PROBE])[0], weights()["probe"]
-            self._is_known[embedder.identity] = found.shape == known.shape and found @ known > 0.95
-        return embedder if embedder and self._is_known[embedder.identity] else None
+            self._is_known = found.shape == known.shape and bool(found @ known > 0.95)
+        return embedder if self._is_known else None
 
 
 @cache
 def weights() -> dict[str, np.ndarray]:
     with np.load(WEIGHTS) as stored:
-        return dict(stored)
+        return {name: stored[name].astype(np.float32) for name in stored.files if name != "examples"}
 
 
-def classify(text: str, vector: np.ndarray | None, fitted: Mapping[str, np.ndarray]) -> Intent:
+def classify(text: str, states: np.ndarray | None, fitted: Mapping[str, np.ndarray]) -> Intent:
     buckets, values = features.of_request(text)
     scores = values @ fitted["kinds"][buckets]
-    if vector is not None:
-        scores = scores + vector @ fitted["meaning"]
+    if states is not None:
+        # Each detector gives its strongest token, so the subject's words do not drown the asking ones.
+        scores = (scores + (states @ fitted["detectors"]).max(axis=0).clip(0) @ fitted["meaning"]) / 2
     chances = dict(zip(KINDS, _softmax(scores), strict=True))
     kind = max(KINDS, key=chances.__getitem__)
     alike = next((group for group in (REWORK, SMALL_TALK) if kind in group), (kind,))
     reaches: dict[Reach, float] = dict.fromkeys(get_args(Reach), 0.0)
     for each, chance in chances.items():
         reaches[_reach(each)] += chance
-    if kind in SEARCHED or len(text) > LONGEST or sum(map(chances.__getitem__, alike)) < SURE:
+    is_sure = sum(map(chances.__getitem__, alike)) >= (SURE_OF_SMALL_TALK if kind in SMALL_TALK else SURE)
+    if kind in SEARCHED or len(text) > LONGEST or not is_sure:
         kind = max(reaches, key=reaches.__getitem__)
     language = LANGUAGES[np.argmax(values @ fitted["languages"][buckets])]
     if kind not in ("summary", "outline", "compare"):
