@@ -23,9 +23,11 @@ from rag.chat.reviews import Reviews, findings_of, fix_answer
 from rag.errors import FootnoteError, InvalidInput, NotFound
 from rag.events import Done, Error, Event, Sources, Status, Token, to_failure
 from rag.models.providers.registry import Providers
+from rag.retrieval.intents import REWORK, SMALL_TALK
 from rag.retrieval.search import check_question
 from rag.tools.base import Emit, ToolContext, Toolkit
-from rag.types import Answer, Failure, Question, Source, Turn, User
+from rag.tools.focus import focused
+from rag.types import Answer, DocumentName, Failure, Question, Source, Turn, User
 from storage.collections import UNSHARED
 
 T = TypeVar("T")
@@ -151,6 +153,7 @@ class ChatEngine(BaseChatEngine):
         )
         context, collection_id = await asyncio.to_thread(self._scope, question)
         context = replace(context, model=model, verify=recorder.verify, progress=recorder.progress)
+        context = replace(context, focus=()) if question.widen else context
         exchange = await asyncio.to_thread(self.memory.open_turn, question, collection_id)
         request = router.ChatRequest(
             question.question, exchange.history, options, question.route, exchange.is_repeat
@@ -160,8 +163,10 @@ class ChatEngine(BaseChatEngine):
             await recorder.emit(
                 Status(stage="searching", message="Searching", conversation_id=exchange.conversation_id)
             )
-            plan = await asyncio.to_thread(router.plan, context, request)
-            recorder.describe(route=plan.route, notice=plan.notice)
+            meant = await asyncio.to_thread(_meant, context, request)
+            plan = await asyncio.to_thread(router.plan, meant, request)
+            focus = [DocumentName(id=each.id, name=each.name) for each in meant.focus or ()]
+            recorder.describe(route=plan.route, notice=plan.notice, focus=focus)
             await recorder.progress.show(await plan.run())
             if chat.reviews:
                 await chat.reviews.review_if_wanted(user, question.question, recorder)
@@ -279,6 +284,15 @@ class ChatEngine(BaseChatEngine):
                     yield ChatResponse(message=ChatMessage(role="assistant", content=text), delta=event.text)
                 elif isinstance(event, Error):
                     _answer(event)
+
+
+def _meant(context: ToolContext, request: router.ChatRequest) -> ToolContext:
+    """Narrowed to the documents that the request is about, if it is about any."""
+    way = request.route or context.kit.intents.of(request.text).kind
+    if request.options.mode != "mix" or way in ("catalog", "rework", *REWORK, *SMALL_TALK):
+        return context
+    with context.progress.timed("retrieval"):
+        return focused(context, request.text, request.history)
 
 
 def _blocking(items: AsyncGenerator[T, None]) -> Generator[T, None, None]:

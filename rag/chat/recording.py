@@ -101,7 +101,7 @@ class Recorder:
         cited = {n for sentence in sentences for n in sentence.citations}
         near = {evidence.n for sentence in sentences for evidence in sentence.evidence}
         if result.outcome == "not_found" and result.sources:
-            near |= {source.n for source in result.sources[:NEAREST]}
+            near |= {source.n for source in (result.nearest or result.sources)[:NEAREST]}
             notices.append(WHAT_TO_TRY)
         timings = progress.timings | {"total": progress.elapsed}
         return Answer(

@@ -171,7 +171,7 @@ async def fix_answer(context: ToolContext, model: ChatModel, question: str, foun
         return fit_prompt(INSTRUCTIONS, request, list(context.evidence), [], budget)
 
     return await write_answer(
-        context, model, question, fit, ToolResult(notices=found.notices), lambda _: FIXED
+        context, model, question, fit, ToolResult(notices=found.notices, coverage=FIXED)
     )
 
 

@@ -32,12 +32,10 @@ async def rework(context: ToolContext, request: str, history: Sequence[Turn]) ->
     last, route = await asyncio.to_thread(_last_answer, context, history)
     if last.outcome == "not_found":
         return last
-    start = ToolResult(notices=last.notices)
+    start = ToolResult(notices=last.notices, coverage=COVERAGE)
     if context.model:
         fit = partial(_prompt, request, last)
-        result = await write_answer(
-            context, context.model, request, fit, start, lambda _: COVERAGE, may_inherit_citations=True
-        )
+        result = await write_answer(context, context.model, request, fit, start, may_inherit_citations=True)
         if result.outcome == "answered" and result.answer.sentences and is_uncited(result.answer):
             return replace(result, sources=last.sources, answer=_with_citations_of(last, result.answer))
         return result

@@ -1,20 +1,26 @@
 """Gives each statement of an answer its verdict and its true citations, whatever the model marked."""
 
+import math
 import re
 import threading
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import PurePosixPath
 
 from rag.grounding.checker import Checker
 from rag.grounding.evidence import Judgement
 from rag.grounding.statements import Statement, split_answer
 from rag.reading.blocks import SECTION_SEPARATOR
+from rag.text.words import content_stems, tokens
 from rag.types import Evidence, Sentence, Source
 
 # Shares of a statement's words that its evidence must hold, for a statement that is not confirmed:
 KEEPS_MARK = 0.5  # to keep the mark that the model gave it
 EARNS_MARK = 0.6  # to be given one, when it could not be checked
+
+MOST_READ = 12  # sources for one statement, beside those that it cites
 
 NOT_ASKED = "No check was asked for."
 UNFINISHED = "The answer ended before this could be checked."
@@ -89,13 +95,31 @@ class Grounder:
         if key not in self._judged:
             if unchecked:
                 if (quick := (*key, unchecked)) not in self._nearest:
-                    self._nearest[quick] = self._checker.nearest(key[0], self._passages, cited, unchecked)
+                    self._nearest[quick] = self._among_likeliest(self._checker.nearest, *quick)
                 return self._nearest[quick]
             with self._checking:
                 if key not in self._judged:
-                    judgement = self._checker.check(statement.text, self._passages, cited, self._question)
-                    self._judged[key] = judgement
+                    self._judged[key] = self._among_likeliest(self._checker.check, *key, self._question)
         return self._judged[key]
+
+    def _among_likeliest(
+        self, judge: Callable[..., Judgement], claim: str, cited: Sequence[int], detail: str
+    ) -> Judgement:
+        """Whole documents would take seconds a sentence, and hold almost any figure somewhere."""
+        if len(self._passages) <= MOST_READ:
+            return judge(claim, self._passages, cited, detail)
+        wanted = set(content_stems(tokens(claim)))
+        shared = [wanted & stems for stems in self._stems]
+        holders = Counter(stem for stems in shared for stem in stems)
+        worth = [math.fsum(math.log(1 + len(shared) / holders[stem]) for stem in stems) for stems in shared]
+        read = sorted({*cited, *sorted(range(len(worth)), key=lambda place: -worth[place])[:MOST_READ]})
+        judgement = judge(claim, [self._passages[at] for at in read], list(map(read.index, cited)), detail)
+        spans = (span._replace(passage=read[span.passage]) for span in judgement.evidence)
+        return replace(judgement, evidence=tuple(spans))
+
+    @cached_property
+    def _stems(self) -> list[set[str]]:
+        return [set(content_stems(tokens(passage))) for passage in self._passages]
 
     def _evidence(self, judgement: Judgement) -> list[Evidence]:
         found = []

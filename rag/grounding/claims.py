@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from rag.grounding.evidence import ClaimSearch, EvidencePiece
-from rag.text.language import word_set
+from rag.text.language import REFUSALS, word_set
 from rag.text.words import FUNCTION_WORDS, content_stems, tokens
 from rag.types import Sentence
 
@@ -86,7 +86,7 @@ def claim_in(sentence: str, asides: int = _MOST_ASIDES) -> str | None:
     if len(text) < 80 and _PLEASANTRY.fullmatch(text):
         return None
     text = _ATTRIBUTION.sub("", _ATTRIBUTION.sub("", text)).strip()
-    if not tokens(text) or _QUESTION.search(text):
+    if not tokens(text) or _QUESTION.search(text) or text in REFUSALS:
         return None
     if asides and (aside := _SILENCE.match(text) or _REMARK.match(text)):
         rest = _GOES_ON.search(text, aside.end())
@@ -98,7 +98,7 @@ def claim_in(sentence: str, asides: int = _MOST_ASIDES) -> str | None:
 
 def admits_silence(sentence: str) -> bool:
     """Whether it opens by saying that the sources, or the model, cannot tell."""
-    return bool(_SILENCE.match(_ATTRIBUTION.sub("", sentence.replace("’", "'"))))
+    return sentence in REFUSALS or bool(_SILENCE.match(_ATTRIBUTION.sub("", sentence.replace("’", "'"))))
 
 
 def _only_leads_in(text: str) -> bool:
@@ -134,40 +134,8 @@ def answering(fragment: str, search: ClaimSearch) -> EvidencePiece | None:
     return next((p for p in fit if fit[p] >= least > 0 and phrase in f" {' '.join(p.words)} "), None)
 
 
-_SOURCES = r"(?:documents?|sources?|texts?|passages?|context|excerpts?|files?|materials?)"
-_DECLINES = re.compile(
-    "|".join(
-        [
-            r"\b(?:i|we)(?: am|'m| was| were| are)? (?:can ?not|can't|could ?not|couldn't"
-            r"|did not|didn't|unable to|not able to)"
-            r" (?:find|locate|answer|determine|see|tell|say)",
-            r"\bi (?:do not|don't) (?:know|see|have (?:\w+ ){0,3}(?:information|details|data|context))",
-            rf"\b{_SOURCES}(?: \w+){{0,3}} (?:do(?:es)? not|do(?:es)?n't|did not|never)(?: \w+ly)?"
-            r" (?:say|state|mention|contain|provide|include|specify|hold|address|cover|give|answer|discuss)",
-            rf"\b(?:not|no|n't)\b[^.]{{0,40}}\b(?:mention(?:ed)?|information|stated|specified|found|provided)\b"
-            rf"[^.]{{0,300}}\bin (?:the|these|your|any)(?: \w+){{0,2}} {_SOURCES}",
-            r"\bthere is (?:no|not enough|insufficient) information\b",
-            # The instructed sentence, as models translate it.
-            r"\b(?:kann|konnte)\b.{0,60}\bnicht\b.{0,40}\bfinden|\bfinde\b.{0,60}\b(?:nichts?|keine)\b",
-            r"\bno (?:puedo|pude|he podido) encontrar|\bno encuentro|\bne (?:trouve|peux) pas\b",
-            r"\bnon (?:riesco a trovare|trovo)|\bnão (?:consigo|consegui) encontrar",
-            r"\bне (?:могу|удалось) найти",
-            r"(?:文档|文件|资料).{0,12}(?:找不到|未找到|没有找到)|无法.{0,12}找到|見つかりません",
-            r"لا (?:يمكنني|أستطيع) (?:العثور|إيجاد)",
-        ]
-    ),
-    re.IGNORECASE,
-)
-
-
 def declines(sentences: Sequence[Sentence]) -> bool:
-    """It opens by saying so, and states nothing that a source supports."""
-    if any(sentence.citations and not _says_so(sentence) for sentence in sentences):
+    """It opens by saying that the sources cannot tell, and cites none of them."""
+    if any(sentence.citations for sentence in sentences):
         return False
-    return any(_says_so(sentence) and sentence.verdict != "supported" for sentence in sentences[:2])
-
-
-def _says_so(sentence: Sentence) -> bool:
-    if sentence.verdict == "no_claim" and admits_silence(sentence.text):
-        return True
-    return bool(_DECLINES.search(sentence.text.replace("’", "'")))
+    return any(each.verdict == "no_claim" and admits_silence(each.text) for each in sentences[:2])

@@ -37,7 +37,7 @@ def joined(hits: Iterable[Hit], size: int, room: int) -> list[Hit]:
     for passage, score in hits:
         free = room - sum(len(held.text) for held, _ in places) - USUAL_LENGTH * (size - len(places))
         for place, (held, best) in enumerate(places):
-            if (whole := _join(held, passage)) and len(whole.text) - len(held.text) <= free:
+            if (whole := join(held, passage)) and len(whole.text) - len(held.text) <= free:
                 places[place] = whole, best
                 break
         else:
@@ -59,7 +59,7 @@ def _repeats(words: set[str], other: set[str]) -> bool:
     return not any(word[0].isdigit() or word in _TELLING for word in words ^ other)
 
 
-def _join(held: PassageRecord, other: PassageRecord) -> PassageRecord | None:
+def join(held: PassageRecord, other: PassageRecord) -> PassageRecord | None:
     first, second = sorted([held, other], key=lambda passage: passage.start)
     gap = second.start - first.end
     if (first.content_id, first.pages) != (second.content_id, second.pages) or gap > 1:

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from rag.retrieval.merging import own_text
@@ -23,6 +23,11 @@ _MENTION = re.compile(
     rf"(?<!\w)(?i:(?:{CLAUSE_WORDS})|(?P<word>{NAMED_WORDS}))s?(?:\s+|(?=\d))(?P<label>{LABEL}){_ITEMS}"
 )
 _BARE = re.compile(rf"(?<![\w.])(?P<word>)(?P<label>\d{{1,3}}(?:\.\d{{1,3}})*)(?=\([a-z]{{1,4}}\)){_ITEMS}")
+# "under 19.2", but not "under 19.2%" or "in 2.5 years"
+_DOTTED = re.compile(
+    r"(?:(?<=\bunder )|(?<=\bin )|(?<=\bper )|(?<=\bdoes )|(?<=\bsee ))(?P<word>)"
+    r"(?P<label>\d{1,2}(?:\.\d{1,2}){1,3})(?P<items>)(?=[?,;:]|\.?$| (?:of|in|say|and|mean|require|cover)\b)"
+)
 _OF = re.compile(r"\s+(?:of|in|to) (?:the )?((?:[A-Z][\w-]* ?(?:and )?){1,6})")
 _LAW = re.compile(r"\b(?:Act|Code|Regulations?|Directive|Statutes?)\b")
 _ASKING_WORDS = word_set(
@@ -43,7 +48,9 @@ class Reference:
 def references_in(text: str, is_question: bool = False) -> list[Reference]:
     """In a document, a mention that opens a line is the part's own heading."""
     found: dict[tuple[str, str, tuple[str, ...]], Reference] = {}
-    for match in [*_MENTION.finditer(text), *(_BARE.finditer(text) if is_question else ())]:
+    for match in chain(
+        *(each.finditer(text) for each in (_MENTION, _BARE, _DOTTED)[: 3 if is_question else 1])
+    ):
         if not is_question and text[match.start() - 1 : match.start()] in ("", "\n"):
             continue
         of = owner[1].strip() if (owner := _OF.match(text, match.end())) else ""

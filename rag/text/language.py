@@ -68,6 +68,7 @@ _CANNOT_ANSWER_IN = {
     "Chinese": "我在文档中找不到相关内容。",
     "Japanese": "文書の中に見つかりません。",
 }
+REFUSALS = frozenset([CANNOT_ANSWER, *_CANNOT_ANSWER_IN.values()])
 _NAMES = {"da": "Danish", "de": "German", "el": "Greek", "es": "Spanish", "fi": "Finnish", "fr": "French"}
 _NAMES |= {"hi": "Hindi", "it": "Italian", "ja": "Japanese", "nl": "Dutch", "pt": "Portuguese"}
 _NAMES |= {"ru": "Russian", "sv": "Swedish", "ta": "Tamil", "tr": "Turkish"}

@@ -61,6 +61,7 @@ class ToolResult:
     notices: Sequence[str] = ()
     table: Table | None = None
     trace: Trace = field(default_factory=Trace)
+    nearest: Sequence[Source] | None = None  # to the question, if those are not the first of `sources`
     is_stand_in: bool = False  # another answer will take its place, as a model's summary does that of quotes
 
     def so_far(self) -> Self:
@@ -221,6 +222,9 @@ class ToolContext:
     verify: bool = True
     evidence: EvidenceList = field(default_factory=EvidenceList)
     progress: Progress = field(default_factory=Progress)
+    # The scope, if the question has narrowed it. Empty if it has not, and None until that is decided.
+    focus: Sequence[DocumentRecord] | None = None
+    named_as: Sequence[str] = ()  # the question's words that only say which documents it means
 
     @property
     def unchecked(self) -> str | None:

@@ -4,8 +4,10 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
+from rag import events
 from rag.grounding.citations import Grounded, Grounder
 from rag.grounding.claims import declines
+from rag.grounding.declining import DeclineFilter
 from rag.grounding.statements import plain
 from rag.reading.blocks import SECTION_SEPARATOR
 from rag.retrieval.ranking import Scorer
@@ -14,7 +16,8 @@ from rag.text.markdown import escape, unescape
 from rag.text.wording import count
 from rag.tools import quotes
 from rag.tools.base import ToolContext, ToolResult, complete
-from rag.tools.prompts import build_prompt
+from rag.tools.gathering.briefing import brief
+from rag.tools.search import find
 from rag.types import Source, Table, Trace
 from storage.documents import DocumentRecord
 
@@ -29,23 +32,27 @@ SILENT = Grounded("Nothing found", [])
 async def extract(context: ToolContext, document: DocumentRecord, topic: str) -> ToolResult:
     """One sentence, checked against that document alone, so that a citation cannot stray to another."""
     model, progress = context.model, context.progress
-    with progress.timed("retrieval"):
-        quoted = await asyncio.to_thread(_quote, context, document, topic)
-    if not (model and quoted.sources):
-        return quoted
+    context = replace(context, scope=[document], focus=(), named_as=())
+    if not model:
+        return await asyncio.to_thread(_quote, context, topic)
+    found = await asyncio.to_thread(find, context, topic, PASSAGES_A_CELL + 1)
     await progress.status("generating", f"Asking {model.model} about {document.name}")
     question = f"What does this document say about: {topic}? Answer in one short sentence."
-    prompt = build_prompt(question, quoted.sources, [], model.limits.prompt_tokens)
+    prompt = brief(context, model, question, [], found, model.limits.prompt_tokens)
+    await progress.emit(events.Sources(sources=list(context.evidence)))
     with progress.timed("generation"):
-        text = plain(await complete(model, prompt.messages, progress, LONGEST_CELL)).replace("|", "/")
+        reply = await complete(model, prompt.messages, progress, LONGEST_CELL)
+    declining = DeclineFilter(question, prompt.messages[-1].content)
+    text = plain(declining.feed(reply) + declining.finish()).replace("|", "/")
     with progress.timed("verification"):
         grounder = Grounder(context.kit.checker, prompt.sources, question)
         written = await asyncio.to_thread(grounder.ground, text, context.unchecked)
     if not written.sentences:
+        quoted = await asyncio.to_thread(_quote, context, topic)
         return replace(quoted, notices=[f"{model.model} wrote nothing for {document.name}, so it is quoted."])
     if declines(written.sentences):
-        return replace(quoted, answer=SILENT, outcome="not_found")
-    return replace(quoted, answer=written)
+        return ToolResult(prompt.sources, SILENT, "not_found")
+    return ToolResult(prompt.sources, written)
 
 
 async def compare(
@@ -81,13 +88,13 @@ async def compare(
     return replace(result, outcome="not_found" if all(is_silent) else "answered", notices=notices)
 
 
-def _quote(context: ToolContext, document: DocumentRecord, topic: str) -> ToolResult:
+def _quote(context: ToolContext, topic: str) -> ToolResult:
     search = context.kit.search
 
     def fit(topic: str, texts: Sequence[str]) -> list[float]:
         return [COSINE_AS_LOGIT * (cosine - CLOSE_ENOUGH) for cosine in search.closeness(topic, texts)]
 
-    found = search.within([document], topic, PASSAGES_A_CELL, mode="hybrid")
+    found = find(context, topic, PASSAGES_A_CELL)
     scorer = fit if found.scorer else None  # None: the models do not know the language
     candidates = [Source(**dict(each), n=n) for n, each in enumerate(found.passages, start=1)]
     chosen = quotes.choose_quotes(topic, candidates, scorer, most=1) if candidates else []

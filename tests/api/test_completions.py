@@ -219,8 +219,8 @@ def test_what_chat_programs_send(client, wire):
     assert chunks[0].choices[0].delta.role == "assistant" and len({chunk.id for chunk in chunks}) == 1
     assert chunks[-1].choices == [] and chunks[-1].usage.completion_tokens > 0
     assert [chunk.choices[0].finish_reason for chunk in chunks[-3:-1]] == [None, "stop"]
-    _, asked, told, question = (message["content"] for message in wire.requests[-1]["messages"])
-    assert (asked, told) == (RENT, f"{RIGHT} The landlord keeps a parrot called Admiral.")
+    _, question = (message["content"] for message in wire.requests[-1]["messages"])
+    assert f"{RENT}\n<answer>\n{RIGHT} The landlord keeps a parrot called Admiral.\n</answer>" in question
     assert "What is the\nlease's notice?" in question and "pirate" not in json.dumps(wire.requests)
 
 

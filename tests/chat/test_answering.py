@@ -55,15 +55,15 @@ async def test_a_conversation_survives_a_restart_and_its_documents(services, set
         assert (question.content, answer.content) == (RENT, ANSWER)
         assert "2,400" in answer.sources[0].text and answer.answer.timings == first.timings
         await ask(restarted, "When is it due?", conversation_id=first.conversation_id)
-    turns = [message["content"] for message in wire.requests[-1]["messages"]]
-    assert turns[1:3] == [RENT, "The monthly rent is 2,400 euros."]
+    prompt = wire.requests[-1]["messages"][-1]["content"]
+    assert f"{RENT}\n<answer>\nThe monthly rent is 2,400 euros.\n</answer>" in prompt
 
 
 async def test_a_caller_with_its_own_history_stores_nothing(services, wire):
     history = [Turn(role="user", content=RENT), Turn(role="assistant", content="It is high.")]
     done = await ask(services, "When is it due?", history=history)
     assert done.conversation_id is None and services.conversations.list(LOCAL_USER) == []
-    assert wire.requests[0]["messages"][2]["content"] == "It is high."
+    assert "It is high." in wire.requests[0]["messages"][-1]["content"]
 
 
 async def test_a_missing_key_is_reported_before_retrieval(services):
@@ -132,7 +132,7 @@ async def test_editing_replaces_the_rest_only_once_there_is_a_new_answer(service
         "How high is the rent?",
         ANSWER,
     ]
-    assert len(wire.requests[-1]["messages"]) == 2
+    assert "When is it due?" not in wire.requests[-1]["messages"][-1]["content"]
 
 
 async def test_a_slow_answer_blocks_no_other_and_they_do_not_mix(services, wire):

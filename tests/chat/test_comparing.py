@@ -70,11 +70,11 @@ async def test_each_document_has_a_cited_cell_or_is_called_silent(services, cont
 async def test_a_models_cell_is_checked_against_its_own_document(services, contracts, wire):
     wire.default = "The notice period is six months [1]."
     done = await ask(services, NOTICE)
-    assert [each.verdict == "supported" for each in done.sentences] == [False, True]
+    assert [each.verdict == "supported" for each in done.sentences] == [False, True, False]
     assert [source.document for source in done.sources if source.n in done.sentences[1].citations] == [
         "birch.txt"
     ]
-    assert len(wire.requests) == 2 and "six months" not in str(wire.requests[0])
+    assert len(wire.requests) == 3 and "six months" not in str(wire.requests[0])
 
 
 async def test_the_user_can_override_the_way(services, contracts):

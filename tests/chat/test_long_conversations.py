@@ -2,10 +2,9 @@ import pytest
 
 from rag.text.language import foreign_language
 from rag.text.tokens import count_tokens
-from rag.tools.prompts import build_prompt
 from rag.types import Turn
 from tests.support.asking import ask
-from tests.support.sources import sources_of
+from tests.support.sources import build_prompt, sources_of
 from tests.support.texts import BRIDGE, HANDBOOK, LEASE, TELESCOPE
 
 TERMS = "The monthly rent is 2,400 euros [1]. It is due on the first working day of each month [1]."

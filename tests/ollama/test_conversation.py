@@ -4,10 +4,9 @@ import pytest
 
 from rag.settings import Settings
 from rag.text.tokens import MESSAGE_OVERHEAD, count_tokens
-from rag.tools.prompts import build_prompt
 from rag.types import LOCAL_USER
 from tests.support.asking import ask, events_of
-from tests.support.sources import sources_of
+from tests.support.sources import build_prompt, sources_of
 from tests.support.texts import LEASE, TELESCOPE
 
 

@@ -1,3 +1,4 @@
+from rag.tools.prompts import INSTRUCTIONS, asking, fit_prompt
 from rag.types import Source
 
 
@@ -17,3 +18,7 @@ def sources_of(*texts):
         )
         for n, text in enumerate(texts, start=1)
     ]
+
+
+def build_prompt(question, sources, history, budget):
+    return fit_prompt(INSTRUCTIONS, asking(question), sources, history, budget)

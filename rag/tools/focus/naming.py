@@ -1,0 +1,235 @@
+"""Works out which documents a question names: by file name, by a name that they go by, or by description."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from rag.grounding.mentions import Date, mentions
+from rag.text.language import word_set
+from rag.text.words import FUNCTION_WORDS, stems
+from rag.tools.focus.profiles import KIND_OF, SPECIFIC, Profile, folded, kind_noun, profile_of, written_words
+from rag.types import About, Passage
+from storage.documents import DocumentRecord
+
+MOST_MODIFIERS, LONGEST_NAME = 4, 6  # words
+SHORTEST_PREFIX = 4  # letters, as "econ" has of "economics"
+MOSTLY = 0.75  # of the passages with a word, for it to describe their document
+SELDOM = 0.2  # of a name's occurrences are in lower case
+
+_DETERMINERS = word_set("the my our your this that these those both each every all der die das dem den el la")
+_LINKS = word_set("of from about on with for by dated called named")
+_SAY_NOTHING = word_set(
+    "first second last latest new old other same whole entire full current previous next main original final "
+    "signed attached uploaded two three four five six seven eight nine ten annual research"
+)
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)|(?<=fy)\d\d\b|(?<=fy[ '])\d\d\b", re.IGNORECASE)
+_SLIDE = re.compile(r"\bslides? \d", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Entry:
+    record: DocumentRecord
+    about: About
+    profile: Profile
+
+
+Ids = frozenset[str]
+
+
+@dataclass(frozen=True)
+class Mention:
+    ids: Ids
+    words: tuple[str, ...] = ()  # as they were typed
+    is_sure: bool = False  # it speaks of the document, and not only of something that the document is about
+    is_name: bool = False
+
+
+class Directory:
+    """The documents in scope. `containing` gives some passages that have a word, the best first."""
+
+    def __init__(
+        self,
+        described: Sequence[tuple[DocumentRecord, About]],
+        containing: Callable[[str], Sequence[Passage]],
+    ) -> None:
+        self.entries = {
+            record.id: Entry(record, about, profile_of(record.name, about)) for record, about in described
+        }
+        self._containing = containing
+
+    def mentioned(self, question: str) -> list[Mention]:
+        """A mention that only includes another, as "the contract" does "Acme", is left out."""
+        files = list(self._files(question))
+        for file in files:
+            question = question.replace(file.words[0], " ")
+        typed = written_words(question)
+        found = [*files, *self._described(question, typed), *self._named(typed)]
+        sure = {each.ids for each in found if each.is_sure}
+        return [
+            replace(each, is_sure=any(each.ids <= ids for ids in sure))
+            for each in found
+            if each in files or not any(other.ids < each.ids for other in found)
+        ]
+
+    def of_period(self, ids: Ids, question: str) -> Ids:
+        """A report also covers the year before and looks to the next, so only those further off go."""
+        asked = years_in(question)
+        years = {key: years_in(self.entries[key].about.period or "") for key in ids}
+        if not any(asked & own for own in years.values()):
+            return ids
+        near = set(range(min(asked) - 1, max(asked) + 2))
+        return frozenset(key for key, own in years.items() if not own or own & near)
+
+    def _where(self, test: Callable[[Entry], object], among: Ids | None = None) -> Ids:
+        return frozenset(key for key in (self.entries if among is None else among) if test(self.entries[key]))
+
+    def _files(self, question: str) -> Iterator[Mention]:
+        lower, holders = question.lower(), dict[str, set[str]]()
+        for key, entry in self.entries.items():
+            name = entry.record.name.lower()
+            base = name.rpartition("/")[2]
+            if (stem := base.rpartition(".")[0] or base) in lower:
+                is_no_word = bool(re.search(r"_|[^\W\d]-?\d", stem))
+                forms = (name, base, *([stem] if is_no_word else []))
+                if form := next(
+                    (x for x in forms if re.search(rf"(?<!\w){re.escape(x)}(?!\w)", lower)), None
+                ):
+                    holders.setdefault(form, set()).add(key)
+        for form, ids in holders.items():
+            if lower.count(form) > sum(lower.count(other) for other in holders if form in other != form):
+                start = lower.index(form)
+                yield Mention(frozenset(ids), (question[start : start + len(form)],), True)
+
+    def _having(self, field: str, wanted: Iterable[object], among: Ids | None = None) -> Ids:
+        """Those whose profile has any of these in that field."""
+        some = set(wanted)
+        return self._where(lambda entry: not some.isdisjoint(getattr(entry.profile, field)), among)
+
+    def _labelled(self, word: str, among: Ids) -> Ids:
+        """A label may be longer than the word, as "economics" is than "econ"."""
+        (stem,) = stems([word])
+        if len(stem) < SHORTEST_PREFIX:
+            return self._having("labels", [word], among)
+        return self._where(lambda x: any(label.startswith((stem, word)) for label in x.profile.labels), among)
+
+    def _named(self, typed: Sequence[str]) -> Iterator[Mention]:
+        words = list(map(folded, typed))
+        forms = [*words, *(word.removesuffix("s") for word in words), *map("".join, pairwise(words))]
+        likely, at = self._having("short_names", forms), 0
+        while likely and at < len(words):
+            size, ids = self._name_at(typed, words, at, likely)
+            if ids:
+                # Once it is known as a name, a file that has it only in its title or file name counts too.
+                run = words[at : at + size]
+                ids |= self._having("labels", ["".join(run)])
+                ids |= frozenset.intersection(*(self._having("labels", [word]) for word in run))
+                yield Mention(ids, tuple(typed[at : at + size]), is_name=True)
+            at += size
+
+    def _name_at(self, typed: Sequence[str], words: Sequence[str], at: int, likely: Ids) -> tuple[int, Ids]:
+        """With the number of words that it takes."""
+        for size in range(min(LONGEST_NAME, len(words) - at), 1, -1):
+            run = tuple(words[at : at + size])
+            if ids := self._having("names", [run, ("".join(run),)], likely):
+                return size, ids
+        for word in dict.fromkeys([words[at], words[at].removesuffix("s")]):
+            ids = self._having("short_names", [word], likely)
+            if ids and not kind_noun(word) and self._is_a_name(word, typed[at], at, ids):
+                return 1, ids
+        return 1, frozenset()
+
+    def _is_a_name(self, word: str, typed: str, at: int, ids: Ids) -> bool:
+        """ "Target" and "Health" are ordinary words too. The documents' own spelling tells."""
+        names = {name for key in ids for name in self.entries[key].profile.names}
+        leads = any(word in (name[0], "".join(name)) for name in names) or "&" in word
+        if not typed.islower() and (at or not typed.istitle()) and (word,) in names:
+            return True
+        if typed.islower() and not leads:
+            return False
+        text = " ".join(passage.text for passage in self._containing(word))
+        seen = re.findall(rf"(?<![\w./@]){re.escape(word)}(?![\w@]|\.\w)", text, re.IGNORECASE)
+        return sum(each.islower() for each in seen) <= SELDOM * len(seen)
+
+    def _described(self, question: str, typed: Sequence[str]) -> Iterator[Mention]:
+        words = list(map(folded, typed))
+        for at, word in enumerate(words):
+            noun = kind_noun(word)
+            if not noun or (at + 1 < len(words) and kind_noun(words[at + 1])):
+                continue
+            kind = KIND_OF[noun]
+            ids = self._having("kinds", [kind]) if kind else frozenset(self.entries)
+            if noun == "slide" and _SLIDE.search(question):
+                yield from [Mention(ids, (), True)] if ids else []
+                continue
+            before = _modifiers(typed, at)
+            if before is None or not ids:
+                continue
+            if noun in SPECIFIC:
+                ids = self._having("labels", [noun], ids) or ids
+            after = _complement(words, at)
+            dated = self._dated(" ".join(typed[at + 1 : at + 6]) if after else "", ids)
+            dated = dated or self._dated(" ".join(typed[place] for place in before), ids)
+            if dated:
+                yield Mention(dated, (), True)
+            elif mention := self._fitting(typed, before, after, ids, is_plural=word != noun):
+                yield mention
+
+    def _fitting(
+        self, typed: Sequence[str], before: Sequence[int], after: Sequence[int], ids: Ids, is_plural: bool
+    ) -> Mention | None:
+        """Of the documents of one kind, those that the words around its noun describe."""
+        words = {place: folded(typed[place]) for place in (*before, *after)}
+        telling = [x for x in before if words[x] not in _SAY_NOTHING and not kind_noun(words[x])]
+        fitted, used = ids, list[int]()
+        # Names first: "the Acme supply contract" is Acme's, though another may be called a supply contract.
+        for place in sorted([*telling, *after], key=lambda place: typed[place].islower()):
+            word = words[place]
+            holders = self._labelled(word, fitted)
+            if not (holders or used or is_plural) and place in telling:
+                holders = self._mostly_in(word, fitted)
+            if holders:
+                fitted, used = holders, [*used, place]
+            elif place in telling and not typed[place].islower() and not self._containing(word):
+                return None  # a name that fits nothing
+        if used:
+            return Mention(fitted, tuple(typed[place] for place in used if place in before), True)
+        return None if telling else Mention(ids)
+
+    def _mostly_in(self, word: str, ids: Ids) -> Ids:
+        counts = Counter(each.document_id for each in self._containing(word) if each.document_id in ids)
+        return frozenset(key for key, some in counts.items() if some >= MOSTLY * counts.total())
+
+    def _dated(self, words: str, ids: Ids) -> Ids:
+        asked = [each for each in mentions(words.title()) if isinstance(each, Date)]
+        return self._where(
+            lambda entry: any(one.fits(own) for one in asked for own in mentions(entry.about.date or "")),
+            ids if asked else frozenset(),
+        )
+
+
+def years_in(text: str) -> set[int]:
+    return {int(year) + 2000 * (len(year) == 2) for year in _YEAR.findall(text)}
+
+
+def _modifiers(typed: Sequence[str], noun: int) -> range | None:
+    """The places of the words between "the" or "Ann's" and the noun. None if it has neither."""
+    for at in range(noun - 1, max(noun - MOST_MODIFIERS - 2, -1), -1):
+        word = folded(typed[at])
+        if word in _DETERMINERS:
+            return range(at + 1, noun)
+        if typed[at].lower().endswith(("'s", "’s")) and word not in FUNCTION_WORDS:
+            return range(at, noun)
+        if word in FUNCTION_WORDS and word != "and":
+            break
+    return None
+
+
+def _complement(words: Sequence[str], noun: int) -> list[int]:
+    """The places of the words in "the mail from Ann" or "the paper on bees"."""
+    if noun + 1 >= len(words) or words[noun + 1] not in _LINKS:
+        return []
+    following = range(noun + 2, min(noun + 2 + MOST_MODIFIERS, len(words)))
+    places = [at for at in following if words[at] not in _DETERMINERS]
+    return places[: next((n for n, at in enumerate(places) if words[at] in FUNCTION_WORDS), len(places))]

@@ -1,0 +1,94 @@
+"""The words by which a document may be called."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import PurePosixPath
+
+from rag.text.language import word_set
+from rag.text.words import FUNCTION_WORDS
+from rag.types import About
+
+Words = tuple[str, ...]
+
+# Nouns for a kind of document: those that stand for all of the kind, and those for some of it.
+_NOUNS = {
+    "contract": (
+        "contract agreement deal vertrag contrato contrat",
+        "lease tenancy nda licence license sponsorship endorsement distributorship franchise msa amendment",
+    ),
+    "report": ("report filing bericht informe rapport", "10k 10q 8k 20f release"),
+    "paper": ("paper study article preprint", "thesis"),
+    "manual": ("manual guide handbook", "policy"),
+    "slides": ("slide deck presentation lecture pptx ppt odp", ""),
+    "email": ("email mail message thread correspondence eml msg mbox", ""),
+    "spreadsheet": ("spreadsheet workbook sheet xlsx xls ods csv tsv", ""),
+    "invoice": ("invoice bill receipt", ""),
+    "letter": ("letter memo", ""),
+    "minutes": ("minutes", ""),
+    "": ("document doc file pdf", ""),
+}
+KIND_OF = {noun: kind for kind, nouns in _NOUNS.items() for noun in " ".join(nouns).split()}
+SPECIFIC = word_set(" ".join(some for _, some in _NOUNS.values()))
+_LEGAL_FORMS = word_set(
+    "the inc incorporated corp corporation co company ltd limited llc llp lp plc gmbh ag kg sa sarl bv nv "
+    "pty holding holdings group mr mrs ms dr prof"
+)
+_JOINED = re.compile(r"\b(?:(10|8|20)-([KQF])|(e)-(mails?))\b", re.IGNORECASE)
+_WORD = re.compile(
+    r"[\u3040-\u30ff\u3400-\u9fff]+|[^\W_\u3040-\u30ff\u3400-\u9fff]+(?:&[^\W_]+)?(?:['’]s\b)?"
+)
+_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d_]{2})(?=\d)")
+
+
+@dataclass(frozen=True)
+class Profile:
+    kinds: frozenset[str]
+    names: frozenset[Words]  # whole, and without a legal form
+    short_names: frozenset[str]  # one word that may stand for a name
+    labels: frozenset[str]  # the words of its title, names, thread and file name
+
+
+def written_words(text: str) -> list[str]:
+    return _WORD.findall(_JOINED.sub(lambda found: "".join(filter(None, found.groups())), text))
+
+
+def folded(word: str) -> str:
+    word = re.sub(r"['’]s$", "", word).casefold()
+    if word.isascii():
+        return word
+    return "".join(char for char in unicodedata.normalize("NFKD", word) if not unicodedata.combining(char))
+
+
+def words_of(text: str) -> Words:
+    return tuple(map(folded, written_words(text)))
+
+
+def kind_noun(word: str) -> str | None:
+    """Its singular, if the word is a noun for a document."""
+    forms = word, word.removesuffix("s"), re.sub("ies$", "y", word)
+    return next((form for form in forms if form in KIND_OF), None)
+
+
+def profile_of(name: str, about: About) -> Profile:
+    return _profile(name, about.title or "", about.kind or "", tuple(about.names), about.thread or "")
+
+
+@lru_cache(maxsize=20_000)
+def _profile(file_name: str, title: str, kind: str, names: tuple[str, ...], thread: str) -> Profile:
+    path = PurePosixPath(file_name)
+    in_file_name = [*words_of(str(path.with_suffix(""))), *words_of(_CAMEL.sub(" ", path.stem))]
+    lead, colon, _ = title.partition(": ")  # "Sparrow: a method for…"
+    if colon and len(lead.split()) == 1:
+        names = (*names, lead)
+    whole = {tuple(word for word in words_of(name) if word not in _LEGAL_FORMS) for name in names} - {()}
+    short = {word for name in whole for word in (name[0], name[-1], "".join(name))}
+    short |= {"&".join(word[0] for word in name) for name in whole if len(name) == 2}
+    nouns = (*words_of(kind), path.suffix[1:].lower(), *words_of(title)[:8], *in_file_name)
+    return Profile(
+        frozenset(KIND_OF[noun] for noun in map(kind_noun, nouns) if noun),
+        frozenset(whole),
+        frozenset(word for word in short if len(word) > 1 and not word.isdigit()) - FUNCTION_WORDS,
+        frozenset((*words_of(" ".join([title, kind, thread, *names])), *in_file_name)) - FUNCTION_WORDS,
+    )

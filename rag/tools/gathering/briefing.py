@@ -1,0 +1,91 @@
+"""Makes the prompt for a question, and says how much of the documents it holds."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rag.models.providers.base import ChatModel
+from rag.retrieval.links import REFERRED_TO
+from rag.retrieval.search import Found
+from rag.text.wording import count
+from rag.tools.base import ToolContext
+from rag.tools.gathering import Gathered, Gatherer
+from rag.tools.gathering.selection import as_passages
+from rag.tools.prompts import INSTRUCTIONS, Prompt, asking, fit_prompt, room_for_sources
+from rag.types import Passage, Turn
+from rag.vendors import VENDORS
+from storage.documents import DocumentRecord
+
+ALL_OF_IT = "The sources are the whole of their documents.\n"
+EXCERPTS = "The sources are excerpts: a table may have more rows, so never total or count its rows.\n"
+
+
+def brief(
+    context: ToolContext,
+    model: ChatModel,
+    question: str,
+    history: Sequence[Turn],
+    evidence: Gatherer | Found,
+    budget: int,
+) -> Prompt:
+    """From what is gathered, or else from just the passages that a search found."""
+    gathered, best = Gathered([]), list[Passage]()
+    if isinstance(evidence, Gatherer):
+        room = room_for_sources(asking(question, EXCERPTS), history, budget, model.count_tokens)
+        gathered = evidence.gather(room, model.count_tokens, not VENDORS[model.provider].hosted)
+        passages, best = as_passages(gathered.pieces), list(evidence.found.passages)
+    else:
+        passages = _links_early([*evidence.passages, *evidence.further])
+    sources = [context.evidence.add(passage) for passage in passages]
+    given = Counter(piece.record.id for piece in gathered.pieces)
+    whole = [record for record in context.scope if 0 < record.passages == given[record.id]]
+    abouts = {
+        each.id: context.kit.library.about(each)
+        for each in context.scope
+        if each.id in {x.document_id for x in passages}
+    }
+
+    def fitted(remark: str) -> Prompt:
+        return fit_prompt(
+            INSTRUCTIONS, asking(question, remark), sources, history, budget, model.count_tokens, abouts
+        )
+
+    prompt = fitted(ALL_OF_IT if len(whole) == len(abouts) else EXCERPTS)
+    if prompt.sources != sources:
+        prompt, whole, gathered = fitted(EXCERPTS), [], replace(gathered, parts=[])
+    read = given.total() if prompt.sources == sources and given else len(prompt.sources)
+    nearest = [
+        source
+        for hit in best
+        for source in prompt.sources
+        if source.document_id == hit.document_id and source.start <= hit.start < source.end
+    ]
+    coverage = _coverage(context.scope, whole, gathered.parts, read)
+    return replace(prompt, coverage=coverage, notices=gathered.notices, nearest=nearest)
+
+
+def searched(scope: Sequence[DocumentRecord], read: int) -> str:
+    total = sum({record.served_id: record.passages for record in scope}.values())
+    readable = sum(record.status != "failed" or record.passages > 0 for record in scope)
+    said = f"Searched {count(total, 'passage')} in {count(readable, 'document')}"
+    return f"{said}, and read the best {read}." if 0 < read < total else f"{said}."
+
+
+def _coverage(
+    scope: Sequence[DocumentRecord], whole: Sequence[DocumentRecord], parts: Sequence[str], read: int
+) -> str:
+    if {each.served_id for each in scope if each.passages} != {each.served_id for each in whole}:
+        return " ".join([searched(scope, read), *(f"Read all of {part}." for part in parts[:3])])
+    if whole[1:]:
+        return f"Read all of {count(len(whole), 'document')}."
+    (record,) = whole
+    return (
+        f"Read all {record.pages:,} pages of {record.name}."
+        if record.pages > 1
+        else f"Read all of {record.name}."
+    )
+
+
+def _links_early(passages: Sequence[Passage]) -> list[Passage]:
+    """In a prompt that cannot hold all, a clause that the best passages depend on beats a weaker hit."""
+    return [*passages[:2], *sorted(passages[2:], key=lambda x: not (x.link or "").startswith(REFERRED_TO))]
