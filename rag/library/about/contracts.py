@@ -3,20 +3,22 @@
 import re
 
 from rag.library.about import parties as find
-from rag.library.about.dates import date_after, dates_in
+from rag.library.about.dates import date_after, dates_in, first_date
 from rag.library.about.kinds import titled
 from rag.library.about.names import distinct
-from rag.library.about.opening import Opening
+from rag.library.about.opening import LONGEST_TITLE, Opening
 from rag.library.about.parties import Party, is_role, is_short_for
 from rag.types import About
 
 PARTIES_WITHIN = 4_000  # characters
+LONGEST_INITIALS = 4
 _ITSELF = re.compile(r"\b[Tt]his (?:[Ll]etter [Aa]greement|Agreement|Contract|AGREEMENT)\b")
 _DATED = re.compile(
     r"\b(?:effective|dated|date ?:|as of|made|entered into|commenc\w{1,5}|beginnt|datum|vom|fecha|en date)",
     re.IGNORECASE,
 )
 _OTHER_DATE = re.compile(r"(?:that certain|Act of|expires?|until|through|amends?)\b[^.\n]{0,120}$")
+_OF_ANOTHER = re.compile(r"^(?i:whereas)|that certain|(?<!Date[\"”]) (?:means|shall mean) ")
 
 
 def contract(opening: Opening) -> About | None:
@@ -27,13 +29,21 @@ def contract(opening: Opening) -> About | None:
     if kind != "contract":
         if not (is_legal or has_roles) or (kind and not parties):
             return None
-        title = opening.title
-    for party in (*find.defined(opening.text[:PARTIES_WITHIN]), *find.signatories(opening.whole)):
+        subject = next((line[4:] for line in opening.lines[:20] if line.lower().startswith("re: ")), "")
+        title = subject[:LONGEST_TITLE] or opening.title
+    others = (
+        *find.defined(opening.text[:PARTIES_WITHIN]),
+        *find.labelled(opening.lines[:20]),
+        *find.signatories(opening.whole),
+    )
+    for party in others:
         same = next((known for known in parties if _is_same(party, known)), None)
         if same:
             same.terms = same.terms or party.terms
         elif len(parties) < 2:
             parties.append(party)
+    if not parties and title in opening.lines[1:2] and 0 in opening.display_lines:
+        parties += find.above_title(opening.lines[0])
     find.undefined_role(parties, opening.text)
     names, roles = [], {}
     for party in parties:
@@ -52,10 +62,10 @@ def _is_same(one: Party, other: Party) -> bool:
 
 
 def _is_coined(term: str) -> bool:
-    """Such as "Power2Ship", which no dictionary has."""
-    return (" " not in term and not term.istitle() and not (term.isupper() and len(term) > 5)) or any(
-        map(str.isdigit, term)
-    )
+    """Such as "Power2Ship" or "HSNS", which no dictionary has."""
+    if term.isupper():
+        return len(term) <= LONGEST_INITIALS
+    return " " not in term and not (term.istitle() and term.isalpha())
 
 
 def _date(opening: Opening, preamble_end: int) -> str | None:
@@ -64,5 +74,6 @@ def _date(opening: Opening, preamble_end: int) -> str | None:
     for found in dates_in(text[: preamble_end or 400]):
         if not _OTHER_DATE.search(text[max(found.start - 140, 0) : found.start]):
             return found.date
-    own = (line for line in opening.lines if not line.lower().startswith("whereas") and "certain" not in line)
-    return date_after(_DATED, "\n".join(own), 12)
+    own = (line for line in opening.lines if not _OF_ANOTHER.search(line))
+    signing = opening.whole.rpartition("IN WITNESS")[2][:300] if "IN WITNESS" in opening.whole else ""
+    return date_after(_DATED, "\n".join(own), 12) or first_date(signing)

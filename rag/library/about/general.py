@@ -2,11 +2,12 @@
 
 import re
 
+from rag.library.about import publishers
 from rag.library.about.dates import date_after, dates_in
-from rag.library.about.kinds import KIND_WORD, titled
-from rag.library.about.names import distinct, is_company, name_at, whole_name
+from rag.library.about.kinds import titled
+from rag.library.about.names import distinct, name_at
 from rag.library.about.opening import Opening
-from rag.library.about.reports import period_in
+from rag.library.about.reports import period_in, ticker_of
 from rag.text.language import word_set
 from rag.types import About
 
@@ -15,12 +16,6 @@ SHEETS = word_set(".xls .xlsx .xlsm .xlsb .ods .csv .tsv")
 _SALUTATION = re.compile(r"(?:Dear|Sehr geehrter?|Liebe[r]?|Cher|Chère|Estimad[oa]) [^\n]{2,60}[,:!]")
 _DATED = re.compile(r"(?:^|\n|\| )(?:invoice |issue |meeting |effective )?(?:dated?|datum|published)\b", re.I)
 _VERSUS = re.compile(r"\b(?:v|vs|versus)\b\.?", re.IGNORECASE)
-# They say which sort of manual or report it is, and not whose.
-_SORTS = word_set(
-    "user user's user’s users owner's owner’s owners quick start installation instruction operating "
-    "operation operator's service reference staff employee student technical product safety"
-    " the a an our final annual"
-)
 
 
 def general(opening: Opening) -> About:
@@ -31,19 +26,23 @@ def general(opening: Opening) -> About:
     if sides := _litigants(opening):
         return About(title=" v. ".join(sides), kind="court filing", names=sides, date=_date(opening))
     kind, line = titled(opening)
+    publisher = publishers.copyright_holder(opening) if opening.pages else ""
     if not (kind and line):
-        return About(title=opening.title, kind=_by_shape(opening), date=_date(opening))
+        kind = _by_shape(opening)
+        return About(title=opening.title, kind=kind, names=distinct([publisher]), date=_date(opening))
     title = opening.title or line
     if line not in title:  # the kind has a line of its own, under or over the subject
         title = f"{title} {line}" if len(line.split()) <= 4 else line
     about = About(title=title, kind=kind, date=_date(opening))
-    if kind in ("manual", "annual report", "quarterly report") and (owner := _owner(title, opening)):
-        about.names = [owner]
-        about.roles = {} if kind == "manual" else {"Company": owner}
-    cover = (whole_name(each) for each in opening.lines[:8])
-    about.names = distinct([*about.names, *filter(is_company, cover)])
-    if kind in ("annual report", "quarterly report"):
+    names = [*publishers.on_cover(opening), publisher]
+    if kind == "manual":
+        names = [publishers.in_title(title, opening), *names, publishers.brand(opening)]
+    elif kind in ("annual report", "quarterly report"):
+        company = next(filter(None, [publishers.in_title(title, opening), *names]), "")
+        roles = {"Company": company, "Ticker": ticker_of(company, opening.whole) or ""}
+        about.roles = {role: name for role, name in roles.items() if name}
         about.period = period_in(title) or period_in(" ".join(each[:60] for each in opening.lines[:5]))
+    about.names = distinct([*about.roles.values(), *names])
     return about
 
 
@@ -72,21 +71,6 @@ def _date(opening: Opening) -> str | None:
             if len(line) - found.end <= 1 and (not before or (len(before) < 25 and before.endswith(","))):
                 return found.date
     return date_after(_DATED, opening.text[:1500], 6)
-
-
-def _owner(title: str, opening: Opening) -> str:
-    """The product or the company that stands before the kind's word, unless it is all ordinary words."""
-    match = KIND_WORD.search(title)
-    words = title[: match.start() if match else 0].split()
-    while words and (
-        words[-1].lower() in _SORTS or (not any(map(str.isalpha, words[-1])) and len(words[-1]) in (1, 4))
-    ):
-        words.pop()
-    name = " ".join(words)
-    if not name_at(name)[0]:
-        return ""
-    ordinary = set(re.findall(r"\b[a-z]{2,}", opening.whole[:50_000])) | _SORTS
-    return name if any(word.lower() not in ordinary for word in words) else ""
 
 
 def _litigants(opening: Opening) -> list[str]:

@@ -21,15 +21,14 @@ _PREFIX = re.compile(
 def mail(opening: Opening) -> About | None:
     """Also a mail that was printed, and a memo, which has the same header."""
     headers: dict[str, str] = {}
-    for place, line in enumerate(opening.lines[:10]):
-        if match := _HEADER.match(line):
-            headers.setdefault(match[1].title(), match[2])
-        elif (headers and place > 1) or place > 2:
-            break
     heading = opening.lines[0] if opening.blocks[0].kind == "heading" else ""
-    if heading.partition(":")[0].title() == "Re":
-        del headers["Re"]
     is_file = opening.suffix in (".eml", ".msg")
+    for place, line in enumerate(opening.lines[:10]):
+        is_subject = place == 0 and heading and (is_file or _PREFIX.match(heading))
+        if not is_subject and (match := _HEADER.match(line)):
+            headers.setdefault(match[1].title(), match[2])
+        elif place > (1 if headers else 2):
+            break
     if not (is_file and headers) and not ("From" in headers and headers.keys() & {"To", "Date", "Sent"}):
         return None
     subject = (headers.get("Subject") or headers.get("Re") or heading)[:LONGEST_TITLE]

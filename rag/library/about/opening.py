@@ -16,6 +16,7 @@ _NO_TITLE = re.compile(
     r"(?: of \d+)?"
     r"|(?:table of )?contents|abstract|introduction|(?:strictly |private (?:and|&) )?confidential|draft"
     r"|execution (?:version|copy)(?: confidential)?|for immediate release|(?:news|press) release"
+    r"|(?:recommended|suggested) citation|[☐☑☒•].{0,200}"
     r"|\[.{0,200}\]|\(.{0,200}\)|.{0,200}:|[\W\d_]{0,200}|\d{1,2}[.)]? .{0,200}",
     re.IGNORECASE,
 )

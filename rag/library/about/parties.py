@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 from rag.library.about.names import is_company, is_legal_form, name_at, whole_name
@@ -83,14 +84,33 @@ def defined(text: str) -> Iterator[Party]:
                 break
 
 
+def labelled(lines: list[str]) -> Iterator[Party]:
+    """As on a form: "Tenant: Plum Books"."""
+    for line in lines:
+        role, colon, rest = line.partition(": ")
+        if colon and role.lower() in ROLES and role[0].isupper():
+            name, end = name_at(rest)
+            if _is_party(name) and rest[end : end + 1] in ("", ","):
+                yield Party(name, [role])
+
+
 def signatories(text: str) -> Iterator[Party]:
-    """Companies whose name stands right above a signature."""
-    for count, signed in enumerate(_SIGNED.finditer(text)):
-        if count >= MOST_PARTIES:
-            return
-        for cell in text[max(signed.start() - 200, 0) : signed.start()].rpartition("\n")[2].split("|"):
-            if is_company(name := whole_name(cell)) and _is_party(name):
-                yield Party(name)
+    """Companies whose name stands right above a signature, alone or side by side."""
+    for signed in islice(_SIGNED.finditer(text), MOST_PARTIES):
+        line = text[max(signed.start() - 200, 0) : signed.start()].rpartition("\n")[2]
+        for cell in line.split("|"):
+            cell, names = cell.strip(" ,:"), []
+            while (found := name_at(cell))[0]:
+                names.append(found[0])
+                cell = cell[found[1] :].lstrip()
+            if not cell:
+                yield from (Party(name) for name in names if is_company(name) and _is_party(name))
+
+
+def above_title(line: str) -> Iterator[Party]:
+    """Whose form it is."""
+    if len((name := whole_name(line)).split()) > 1 and _is_party(name):
+        yield Party(name)
 
 
 def undefined_role(parties: list[Party], text: str) -> None:
@@ -171,12 +191,9 @@ def _is_over(text: str) -> bool:
 
 def _is_party(name: str) -> bool:
     words = [word for word in name.lower().split() if word != "the"]
-    if (
-        not words
-        or words[0] == "party"
-        or (words[-1] in NO_PARTY and not is_company(name))
-        or "agreement" in words
-    ):
+    if not words or words[0] == "party" or "agreement" in words:
+        return False
+    if words[-1] in NO_PARTY and words[-1] not in ("services", "products", "materials", "usa"):
         return False
     generic = (w in ROLES or w in NO_PARTY or len(w) == 1 or is_legal_form(w.upper()) for w in words)
     return not all(generic) and len(set(name.lower())) > 1
@@ -186,10 +203,8 @@ def _definitions(text: str) -> Iterator[_Definition]:
     for match in _BRACKET.finditer(text):
         inside = (match[1] or match[2]).strip()
         terms = _QUOTED.findall(inside)
-        if not terms and (bare := _UNQUOTED.fullmatch(inside)):
-            terms = (
-                [bare[1]] if is_role(bare[1]) or bare[1] != inside or " " in inside or len(inside) > 3 else []
-            )
+        if not terms and (bare := _UNQUOTED.fullmatch(inside)) and len(inside) > 2:  # not "(UK)"
+            terms = [bare[1]]
         terms = [re.sub("^[Tt]he ", "", term.strip(" ,.")) for term in terms]
         kept = [t for t in terms if t.lower() != t and t[0].isalnum() and _may_be_party(t)]
         yield _Definition(match.start(), match.end(), kept)

@@ -12,9 +12,7 @@ COVER_WITHIN = 60_000  # characters: a letter to shareholders may come first
 COVER = 5_000
 _FORM_KINDS = dict.fromkeys(("10-K", "10-KSB", "20-F", "40-F"), "annual report")
 _FORM_KINDS |= dict.fromkeys(("10-Q", "10-QSB"), "quarterly report")
-_COMMISSION = re.compile(
-    r"SECURITIES\s{1,3}AND\s{1,3}EXCHANGE\s{1,3}COMMISSION|Securities and Exchange Commission\n"
-)
+_COMMISSION = re.compile(r"(?:COMMISSION|Commission),?[\s|]{1,6}(?:WASHINGTON|Washington)")
 _FORM = re.compile(
     r"\b(?:FORM|Form|SCHEDULE)\s{1,3}((?:\d{1,2}|[SFN]) ?[-‑–] ?[A-Z\d]{1,3}(?:/A)?|1[34][A-Z])\b"
 )
@@ -25,7 +23,7 @@ _REPORTED = re.compile(r"date of report|event reported", re.IGNORECASE)
 
 _SYMBOL = r"([A-Z]{1,5}(?:\.[A-Z])?)(?![\w/&-])"
 _EXCHANGE = r"(?i:NYSE|Nasdaq|AMEX|OTC|TSX|LSE|ASX|Euronext|XETRA|SIX|HKEX|JSE|NSE)[A-Za-z ]{0,24}"
-_LISTED = re.compile(rf"[(\[]{_EXCHANGE}: ?{_SYMBOL}")
+_LISTED = re.compile(rf"[(\[]?\b{_EXCHANGE}: ?{_SYMBOL}")
 _STATED = re.compile(rf"ymbols?(?: is| of|:|,)? [\"“‘']?{_SYMBOL}")
 _SHARES = re.compile(r"(?:common|ordinary|capital) (?:stock|share)|depositary", re.IGNORECASE)
 _ALONE = re.compile(rf"(?<![\w$.]){_SYMBOL}")
@@ -49,9 +47,8 @@ _SPANS = {
 
 def filing(opening: Opening) -> About | None:
     """By the cover page that the SEC prescribes."""
-    start = _COMMISSION.search(opening.whole, 0, COVER_WITHIN)
-    cover = opening.whole[max(start.start() - 200, 0) : start.start() + COVER] if start else ""
-    if not (match := _FORM.search(cover, 0, 900)):
+    cover = _cover(opening.whole)
+    if not (match := _FORM.search(cover, 0, 1500)):
         return None
     form = re.sub(" ?[-‑–] ?", "-", match[1])
     kind = _FORM_KINDS.get(form.removesuffix("/A"), "filing")
@@ -60,7 +57,7 @@ def filing(opening: Opening) -> About | None:
     period = None
     if day and len(day) == len("2027-03-31") and kind != "filing":
         period = _period(date.fromisoformat(day), kind == "quarterly report", opening.whole)
-    ticker = _cover_ticker(cover) or _stated_ticker(opening.whole) or _listed_ticker(opening.whole, company)
+    ticker = _cover_ticker(cover) or ticker_of(company, opening.whole)
     title = " ".join(filter(None, [company, "Form" if "-" in form else "Schedule", form]))
     return _of_company(company, ticker, title=title, kind=kind, date=day, period=period)
 
@@ -85,7 +82,7 @@ def earnings_release(opening: Opening) -> About | None:
     datelines = (each for each in opening.lines[:25] if _is_dateline(each))
     about = _of_company(
         company or short,
-        listed[1] if listed else None,
+        listed[1] if listed else ticker_of(short, opening.whole),
         title=line if is_headline else None,
         kind="earnings release",
         date=first_date(next(datelines, "")),
@@ -93,6 +90,10 @@ def earnings_release(opening: Opening) -> About | None:
     )
     about.names = distinct([*about.names, short])
     return about
+
+
+def ticker_of(company: str, text: str) -> str | None:
+    return _stated_ticker(text) or _listed_ticker(text, company)
 
 
 def period_in(text: str) -> str | None:
@@ -108,6 +109,16 @@ def period_in(text: str) -> str | None:
 def _of_company(company: str, ticker: str | None, **fields: str | None) -> About:
     roles = {role: name for role, name in (("Company", company), ("Ticker", ticker)) if name}
     return About.model_validate(fields | {"names": distinct(roles.values()), "roles": roles})
+
+
+def _cover(text: str) -> str:
+    if commission := _COMMISSION.search(text, 0, COVER_WITHIN):
+        start = commission.start() - 200
+    elif registrant := _REGISTRANT.search(text, 0, COVER_WITHIN):
+        start = registrant.start() - 1200
+    else:
+        return ""
+    return text[max(start, 0) : start + COVER]
 
 
 def _is_dateline(line: str) -> bool:
@@ -164,8 +175,10 @@ def _stated_ticker(text: str) -> str | None:
 def _listed_ticker(text: str, company: str) -> str | None:
     """Not that of another company, which it may have bought."""
     own = company.casefold().removeprefix("the ").split()[:1]
-    for match in _LISTED.finditer(text):
-        if own and own[0].strip(",") in text[max(match.start() - 60, 0) : match.start()].casefold():
+    for match in _LISTED.finditer(text, 0, COVER_WITHIN):
+        # In brackets it follows its company's name. Otherwise it ends a paragraph about the company.
+        before = text[max(match.start() - (60 if match[0][0] in "([" else 600), 0) : match.start()]
+        if own and own[0].strip(",") in before.rpartition("\n")[2].casefold():
             return match[1]
     return None
 
@@ -182,10 +195,6 @@ def _period(end: date, is_quarter: bool, text: str) -> str:
     year = year_end.year
     if year_end.month <= 2:  # some retailers name such a year after its start, and others after its end
         text = text.lower()
-        if (
-            text.count(f"fiscal {year - 1}")
-            > 3 * text.count(f"fiscal {year}")
-            < text.count(f"fiscal {year - 2}")
-        ):
+        if text.count(f"fiscal {year - 1}") > 2 * text.count(f"fiscal {year}") + 2:
             year -= 1
     return f"Q{quarter} {year}" if is_quarter else f"FY{year}"

@@ -38,5 +38,23 @@ ROLES = word_set(
 NO_PARTY = word_set(
     "agreement contract amendment addendum lease nda date party parties you your we us our it name "
     "information material materials purpose product products service services territory term transaction "
-    "business site act plan premises property project representatives affiliates undersigned prc usa"
+    "business site act plan premises property project representatives affiliates undersigned prc usa "
+    "road street avenue boulevard"
+)
+
+# In a title, they say which sort of manual or report it is, and not whose.
+SORTS = word_set(
+    "user user's user’s users owner's owner’s owners quick start installation instruction operating "
+    "operation operator's service reference staff employee student technical product safety the a an our "
+    "final annual"
+)
+# Names that any maker's manual may be full of.
+STANDARDS = word_set(
+    "android bluetooth ethernet hdmi internet iphone linux macos windows wifi wlan displayport figure table "
+    "chapter section appendix english"
+)
+# Employers of a paper's authors whose names hold no word such as "University".
+LABS = word_set(
+    "adobe alibaba amazon anthropic apple baidu bytedance cohere deepmind facebook google huawei intel meta "
+    "microsoft nvidia openai salesforce samsung tencent"
 )
