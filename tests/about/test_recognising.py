@@ -110,8 +110,39 @@ def test_where_a_name_ends(text, name):
             {"Landlord": "Otter Estates", "Tenant": "Ann Lee"},
             "2022-05-02",
         ),
+        (
+            "# Loan Agreement\nTable of Contents\n"
+            + "Section 1.01 Defined Terms | 4\n" * 300
+            + 'This Agreement is made on 4 May 2020 by and between Otter Bank ("Lender") '
+            'and Ann Lee ("Borrower").',
+            ["Otter Bank", "Ann Lee"],
+            {"Lender": "Otter Bank", "Borrower": "Ann Lee"},
+            "2020-05-04",
+        ),
+        (
+            """Our ref: SEA/NDA
+            CONFIDENTIALITY AGREEMENT
+            PARTIES:
+            (1) Otter Company Holdings Ltd, of 4 Quay Street (the "Discloser"); and
+            (2) CLIENT NAME (the "Recipient")
+            5 STORAGE AND USE OF THE SECRETS
+            Prices are those in force as of 1 May 2019.
+            IN WITNESS WHEREOF they have signed.
+            Date: 2 June 2020""",
+            ["Otter Company Holdings Ltd"],
+            {"Discloser": "Otter Company Holdings Ltd"},
+            "2020-06-02",
+        ),
+        (
+            """# Dealer Agreement
+            Otter Paints (Leeds) Ltd hereinafter referred to as ("Otter Leeds")
+            Plum Car Repair hereinafter referred to as ("DEALER")""",
+            ["Otter Paints (Leeds) Ltd", "Otter Leeds", "Plum Car Repair"],
+            {"Otter Leeds": "Otter Paints (Leeds) Ltd", "Dealer": "Plum Car Repair"},
+            None,
+        ),
     ],
-    ids=["preamble", "German", "redacted", "template", "letter", "form"],
+    ids=["preamble", "German", "redacted", "template", "letter", "form", "contents", "listed", "no between"],
 )
 def test_a_contract_has_its_parties_and_no_others(text, names, roles, date):
     found = about(text)
@@ -211,9 +242,12 @@ def test_a_mail_as_it_is_read(add):
     [
         ("# Tidemaster 3\n# User Manual\n" + "Open the Otter app over Bluetooth.\n" * 8,
          "a.pdf", "manual", ["Tidemaster 3", "Otter"]),
+        ("# User Manual\n# TX40 Tide Gauge", "a.pdf", "manual", ["TX40 Tide Gauge"]),
+        ("Skye Harbour Council\n# Strategic Plan", "a.pdf", "plan", ["Skye Harbour Council"]),
+        ("# Report on Tides\n" + "Otter Limited measures them.\n" * 8, "a.pdf", "report", ["Otter Limited"]),
         ("# Employee Handbook\nBe kind.", "a.docx", "manual", []),
-        ("# Otter Boats Annual Report 2021\n© 2022 Otter Boats plc. All rights reserved.",
-         "a.pdf", "annual report", ["Otter Boats", "Otter Boats plc"]),
+        ("# Otter Boats Annual Report 2021\n© 2022 Otter Boats Limited. All rights reserved.",
+         "a.pdf", "annual report", ["Otter Boats", "Otter Boats Limited"]),
         ("Otter Boats Ltd\n# Invoice No. 17\nTotal | 40", "a.pdf", "invoice", ["Otter Boats Ltd"]),
         ("# Minutes of the harbour board\nAll came.", "a.docx", "minutes", []),
         ("4 May 2021\nDear Ms Lee,\nThank you.", "a.docx", "letter", []),

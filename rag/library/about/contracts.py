@@ -11,19 +11,29 @@ from rag.library.about.parties import Party, is_role, is_short_for
 from rag.types import About
 
 PARTIES_WITHIN = 4_000  # characters
+CONTENTS_WITHIN = 30_000
 LONGEST_INITIALS = 4
 _ITSELF = re.compile(r"\b[Tt]his (?:[Ll]etter [Aa]greement|Agreement|Contract|AGREEMENT)\b")
 _DATED = re.compile(
-    r"\b(?:effective|dated|date ?:|as of|made|entered into|commenc\w{1,5}|beginnt|datum|vom|fecha|en date)",
+    r"\b(?:effective(?: date of this [\w ]{1,40} (?:shall be|is))?|dated|date ?:|made"
+    r"|entered into|commenc\w{1,5}|beginnt|datum|vom|fecha|en date)",
     re.IGNORECASE,
 )
+_SIGNED_ON = re.compile(r"\bDated? ?:|\bDATED? ?:")
+_PREAMBLE = re.compile(r"\n(?:This|THIS) [^\n]{0,250}?(?i:by and (?:between|among))")
+_LEAD_IN = re.compile(r" (?:entered into |made )?(?:by and )?between:?$| \(page \d of \d{1,3}\)$", re.I)
 _OTHER_DATE = re.compile(r"(?:that certain|Act of|expires?|until|through|amends?)\b[^.\n]{0,120}$")
 _OF_ANOTHER = re.compile(r"^(?i:whereas)|that certain|(?<!Date[\"”]) (?:means|shall mean) ")
 
 
 def contract(opening: Opening) -> About | None:
     kind, title = titled(opening)
-    parties, end = find.named_between(opening.text[:PARTIES_WITHIN])
+    front = opening.text[:PARTIES_WITHIN]
+    if kind == "contract" and not _PREAMBLE.search(front):  # a table of contents may come first
+        later = _PREAMBLE.search(opening.whole, 0, CONTENTS_WITHIN)
+        if later and "contents" in front.lower():
+            front = opening.whole[later.start() : later.start() + PARTIES_WITHIN]
+    parties, end = find.named_between(front)
     has_roles = sum(any(map(is_role, party.terms)) for party in parties) >= 2
     is_legal = len(_ITSELF.findall(opening.text)) >= (1 if parties else 3)
     if kind != "contract":
@@ -32,7 +42,7 @@ def contract(opening: Opening) -> About | None:
         subject = next((line[4:] for line in opening.lines[:20] if line.lower().startswith("re: ")), "")
         title = subject[:LONGEST_TITLE] or opening.title
     others = (
-        *find.defined(opening.text[:PARTIES_WITHIN]),
+        *find.defined(front),
         *find.labelled(opening.lines[:20]),
         *find.signatories(opening.whole),
     )
@@ -54,7 +64,9 @@ def contract(opening: Opening) -> About | None:
                 names.append(term)
             if is_role(term) or term.casefold() not in party.name.casefold():
                 roles[term.title() if term.isupper() and is_role(term) else term] = party.name
-    return About(title=title, kind="contract", names=distinct(names), roles=roles, date=_date(opening, end))
+    title = title and _LEAD_IN.sub("", title)
+    date = _date(opening, front[: end or 400])
+    return About(title=title, kind="contract", names=distinct(names), roles=roles, date=date)
 
 
 def _is_same(one: Party, other: Party) -> bool:
@@ -68,12 +80,11 @@ def _is_coined(term: str) -> bool:
     return " " not in term and not (term.istitle() and term.isalpha())
 
 
-def _date(opening: Opening, preamble_end: int) -> str | None:
-    """The day that it is made on, or else takes effect on. Not that of an earlier contract."""
-    text = opening.text
-    for found in dates_in(text[: preamble_end or 400]):
-        if not _OTHER_DATE.search(text[max(found.start - 140, 0) : found.start]):
+def _date(opening: Opening, preamble: str) -> str | None:
+    """The day that it is made on, takes effect on, or else is signed on. Not that of an earlier contract."""
+    for found in dates_in(preamble):
+        if not _OTHER_DATE.search(preamble[max(found.start - 140, 0) : found.start]):
             return found.date
-    own = (line for line in opening.lines if not _OF_ANOTHER.search(line))
-    signing = opening.whole.rpartition("IN WITNESS")[2][:300] if "IN WITNESS" in opening.whole else ""
-    return date_after(_DATED, "\n".join(own), 12) or first_date(signing)
+    own = "\n".join(line for line in opening.lines if not _OF_ANOTHER.search(line))
+    signing = opening.whole.partition("IN WITNESS")[2][:800]
+    return date_after(_DATED, own, 12) or first_date(signing[:300]) or date_after(_SIGNED_ON, signing, 3)

@@ -14,7 +14,9 @@ from rag.types import About
 SLIDES = word_set(".ppt .pps .pptx .pptm .ppsx .odp")
 SHEETS = word_set(".xls .xlsx .xlsm .xlsb .ods .csv .tsv")
 _SALUTATION = re.compile(r"(?:Dear|Sehr geehrter?|Liebe[r]?|Cher|Chère|Estimad[oa]) [^\n]{2,60}[,:!]")
-_DATED = re.compile(r"(?:^|\n|\| )(?:invoice |issue |meeting |effective )?(?:dated?|datum|published)\b", re.I)
+_DATED = re.compile(
+    r"(?:^|\n|\| )(?:invoice |issue |meeting |effective )?(?:dated?|datum|published|revised|updated)\b", re.I
+)
 _VERSUS = re.compile(r"\b(?:v|vs|versus)\b\.?", re.IGNORECASE)
 
 
@@ -36,7 +38,12 @@ def general(opening: Opening) -> About:
     about = About(title=title, kind=kind, date=_date(opening))
     names = [*publishers.on_cover(opening), publisher]
     if kind == "manual":
-        names = [publishers.in_title(title, opening), *names, publishers.brand(opening)]
+        product = publishers.in_title(title, opening)
+        if not product and (model := _model_under(line, opening)):
+            product, about.title = model, f"{model} {title}"
+        names = [product, *names, publishers.brand(opening)]
+    elif kind == "report" and not any(names):
+        names = [publishers.company_in_text(opening)]
     elif kind in ("annual report", "quarterly report"):
         company = next(filter(None, [publishers.in_title(title, opening), *names]), "")
         roles = {"Company": company, "Ticker": ticker_of(company, opening.whole) or ""}
@@ -44,6 +51,16 @@ def general(opening: Opening) -> About:
         about.period = period_in(title) or period_in(" ".join(each[:60] for each in opening.lines[:5]))
     about.names = distinct([*about.roles.values(), *names])
     return about
+
+
+def _model_under(title: str, opening: Opening) -> str:
+    """The heading under a bare "User Manual", if it has a model's number."""
+    place = opening.lines.index(title) + 1
+    line = opening.lines[place] if place in opening.display_lines else ""
+    is_model = (
+        re.search(r"\b(?![Vv]\d)[A-Za-z]{1,8}-?\d{2}", line) and opening.blocks[place].kind == "heading"
+    )
+    return line if is_model else ""
 
 
 def _by_shape(opening: Opening) -> str | None:

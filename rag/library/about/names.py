@@ -17,6 +17,7 @@ _STOPS = word_set(
     "this that its und between whereas dated"
 )
 _AFTER_FORM = {("company", "of"), ("corporation", "of"), ("limited", "liability"), ("limited", "partnership")}
+_AFTER_ANY = word_set("& holdings group international")
 _ABBREVIATED = word_set("corp. bros. intl. dept. univ. prof.")
 _OFFICES = word_set("Department Ministry Office Bureau Institute School College")
 _ARTICLE = re.compile(r"(?:the|der|die|dem|das|la société|la|le|el) ")
@@ -91,7 +92,7 @@ def _is_capitalised(word: str) -> bool:
 
 
 def _is_over(words: list[str], following: str) -> bool:
-    goes_on = (words[-1].lower(), following.lower()) in _AFTER_FORM or following == "&"
+    goes_on = (words[-1].lower(), following.lower()) in _AFTER_FORM or following.lower() in _AFTER_ANY
     return _ends_sentence(words[-1]) or (len(words) > 1 and is_legal_form(words[-1]) and not goes_on)
 
 

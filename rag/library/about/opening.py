@@ -16,11 +16,13 @@ _NO_TITLE = re.compile(
     r"(?: of \d+)?"
     r"|(?:table of )?contents|abstract|introduction|(?:strictly |private (?:and|&) )?confidential|draft"
     r"|execution (?:version|copy)(?: confidential)?|for immediate release|(?:news|press) release"
-    r"|(?:recommended|suggested) citation|[☐☑☒•].{0,200}"
-    r"|\[.{0,200}\]|\(.{0,200}\)|.{0,200}:|[\W\d_]{0,200}|\d{1,2}[.)]? .{0,200}",
+    r"|(?:recommended|suggested) citation|[☐☑☒•].{0,200}|(?:file |our |your )?ref\b[^:]{0,10}: .{0,200}"
+    r"|\[.{0,200}\]|\(.{0,200}\)|.{0,200}:|[\W\d_]{0,200}|\d{1,2}(?:\.\d{1,2}){0,3}[.)]? .{0,200}",
     re.IGNORECASE,
 )
-_RUNS_ON = re.compile(r"(?:\b(?:of|on|in|for|and|the|to|with|via|from|by|an?)|[,&-])$", re.IGNORECASE)
+_RUNS_ON = re.compile(
+    r"(?:\b(?:of|on|in|for|and|the|to|with|via|from|by|an?|der|die|das|und|für|von)|[,&-])$", re.IGNORECASE
+)
 _CONTINUES = re.compile(r"(?:of|on|in|for|and|to|with|via|from) ", re.IGNORECASE)
 
 

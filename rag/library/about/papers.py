@@ -16,7 +16,10 @@ _VENUE = re.compile(
     r"(?:published|accepted|under review|preprint|proceedings|arxiv|journal|findings of)\b", re.I
 )
 _ADDRESS = re.compile(r"\{[^{}]{0,300}\} ?@\S{1,80}|(?<!\S)\S{1,80}@\S{1,80}|https?://\S{1,200}")
-_SEPARATOR = re.compile(r"[,;|·•*∗†‡§¶♠♣♦♢♡♥⋆◦¹²³⁴⁵⁶⁷⁸⁹⁰\d]| and (?=\S{1,30} \S)| & ")
+_SEPARATOR = re.compile(
+    r"[,;|·•*∗†‡§¶♠♣♦♢♡♥⋆◦¹²³⁴⁵⁶⁷⁸⁹⁰\d]| and (?=\S{1,30} \S)| & "
+    rf"| (?=(?i:{'|'.join(sorted(LABS))})\b)(?<!Google )"
+)
 _INSTITUTION = re.compile(
     r"\b(?:Universi|Institu|College|School|Department|Dept|Faculty|Academy|Laborator|Labs?\b"
     r"|Research|Cent(?:er|re)|Hospital|Polytech|Hochschule|École|Foundation|Inc\b|Corp|Ltd|GmbH|[A-Z]{2,5}\b)"

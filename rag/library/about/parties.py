@@ -8,13 +8,14 @@ from itertools import islice
 from typing import NamedTuple
 
 from rag.library.about.names import is_company, is_legal_form, name_at, whole_name
-from rag.library.about.vocabulary import NO_PARTY, ROLES
+from rag.library.about.vocabulary import BODIES, NO_PARTY, ROLES
 
 PREAMBLE = 2_000  # characters from "between"
 MOST_PARTIES = 6
 _BETWEEN = re.compile(
     r"\b(?:between|among(?:st)?|zwischen|entre|tussen|parties to this \w{1,20} are"
-    r"|(?:into|made) by(?! and))\b(?: the following parties| the undersigned)?[:,]?\s?",
+    r"|(?:into|made) by(?! and)|(?<=\n)parties(?=:?\d?\n))(?![a-z])"
+    r"(?: the following parties| the undersigned)?(?::\d?(?=\n)|[:,])?\s?",
     re.IGNORECASE,
 )
 _RECITALS = re.compile(
@@ -24,7 +25,9 @@ _NUMBER = r"(?:\(?(?:\d|[a-dA-D]|i{1,3})[.)]\s|Party [A-D]: ?)"
 _NEXT = re.compile(rf"(?:\b(?:and|And|AND|und|et|y)\b[:,]?\s|; |(?<=\)), |\n(?={_NUMBER}))\s?{_NUMBER}?")
 _FIRST = re.compile(rf"\s?{_NUMBER}?")
 _BRACKET = re.compile(
-    r"\(([^()]{2,250})\)|((?i:herein ?after|hereafter|nachfolgend|im Folgenden|ci-après)[^()\n.;]{2,80})"
+    r"\(([^()]{2,250})\)(?! (?i:ltd|limited|co|inc|pty|pte|gmbh)\b)"  # not "Otter (Europe) Ltd"
+    r"|((?i:here(?:in ?)?after(?= called| referred| known|,? (?:the )?[\"“])"
+    r"(?![ a-z]{0,20}\()|nachfolgend|im Folgenden|ci-après)[^()\n.;]{2,80})"
 )
 _QUOTED = re.compile(r"(?:[\"“„«‘]|(?<!\w)') ?([^\"“”„«»‘’'\n]{1,40})[\"”“»’']")
 _UNQUOTED = re.compile(
@@ -33,7 +36,7 @@ _UNQUOTED = re.compile(
 )
 _DESCRIBED = re.compile(r",? ?(?:\(|an? |with |having |whose |located |residing |of \d)", re.IGNORECASE)
 _BLANK = re.compile(r"[\[(_.…]|the \w{1,20} (?:named|identified|designated|listed|set)|You\b")
-_APPOSITION = re.compile(r",? ?(?:an? (?:(?! [Aa]nd [A-Z\[_])[^()\n]){0,220})?")
+_APPOSITION = re.compile(r",? ?(?:an? (?:(?! [Aa]nd [A-Z\[_])[^()\n]){0,220}|(?i:hereinafter)[ a-z]{0,20})?")
 _START = re.compile(r"(?<![\w.&'’-])[A-Z]")
 _SIGNED = re.compile(r"\n(?:By|BY|Per|Signed|Signature) ?:|\n/s/")
 
@@ -97,12 +100,12 @@ def labelled(lines: list[str]) -> Iterator[Party]:
 def signatories(text: str) -> Iterator[Party]:
     """Companies whose name stands right above a signature, alone or side by side."""
     for signed in islice(_SIGNED.finditer(text), MOST_PARTIES):
-        line = text[max(signed.start() - 200, 0) : signed.start()].rpartition("\n")[2]
-        for cell in line.split("|"):
+        *_, higher, line = ["", *text[max(signed.start() - 300, 0) : signed.start()].split("\n")]
+        for cell in (higher if line.startswith(("a ", "an ")) else line).split("|"):  # "a Maine corporation"
             cell, names = cell.strip(" ,:"), []
             while (found := name_at(cell))[0]:
                 names.append(found[0])
-                cell = cell[found[1] :].lstrip()
+                cell = cell[found[1] :].lstrip(", ")
             if not cell:
                 yield from (Party(name) for name in names if is_company(name) and _is_party(name))
 
@@ -133,7 +136,8 @@ def is_short_for(term: str, name: str) -> bool:
     """A part of the name, or letters of it in their order, as "WLI" of "Wireless Links Inc"."""
     short, letters = (re.sub(r"\W", "", each.casefold()) for each in (term, name))
     remaining = iter(letters)
-    return short in letters or (term.isupper() and all(letter in remaining for letter in short))
+    has_words = set(re.findall(r"\w+", term.casefold())) <= set(re.findall(r"\w+", name.casefold()))
+    return short in letters or has_words or (term.isupper() and all(letter in remaining for letter in short))
 
 
 def _worth(parties: list[Party]) -> int:
@@ -157,13 +161,14 @@ def _listed(text: str) -> tuple[list[Party], int]:
         if len(places) >= 2 and _is_over(text[since:start]):
             break
         name, end = name_at(text, start)
-        if _BLANK.match(text, start) or (name and not _is_party(name) and is_role(name)):
+        if _BLANK.match(text, start) or (name and not _is_party(name) and _is_placeholder(name)):
             places.append((start, start + 1, ""))
         elif _is_party(name):
             is_next = len(places) == 1 and (
                 start - since < 8 or any(since <= each.start < start and each.terms for each in definitions)
             )
-            if not places or is_next or is_company(name) or _DESCRIBED.match(text, end):
+            is_described = _DESCRIBED.match(text, end) and not text.startswith(" (as ", end)
+            if not places or is_next or is_company(name) or is_described:
                 places.append((start, end, name))
         elif not places:
             return [], 0
@@ -179,7 +184,8 @@ def _listed(text: str) -> tuple[list[Party], int]:
         for (_, end, name), limit in zip(places, limits, strict=True)
         if name
     ]
-    return parties[:MOST_PARTIES], limits[-1]
+    line_end = text.find("\n", last)
+    return parties[:MOST_PARTIES], line_end if line_end > 0 else len(text)
 
 
 def _is_over(text: str) -> bool:
@@ -189,11 +195,18 @@ def _is_over(text: str) -> bool:
     )
 
 
+def _is_placeholder(name: str) -> bool:
+    """Such as "the Supplier" or "CLIENT NAME"."""
+    return any(word in ROLES or word == "name" for word in name.lower().split())
+
+
 def _is_party(name: str) -> bool:
     words = [word for word in name.lower().split() if word != "the"]
     if not words or words[0] == "party" or "agreement" in words:
         return False
     if words[-1] in NO_PARTY and words[-1] not in ("services", "products", "materials", "usa"):
+        return False
+    if words[-1] in ROLES - BODIES and not is_company(name):
         return False
     generic = (w in ROLES or w in NO_PARTY or len(w) == 1 or is_legal_form(w.upper()) for w in words)
     return not all(generic) and len(set(name.lower())) > 1

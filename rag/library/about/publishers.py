@@ -6,7 +6,7 @@ from collections import Counter
 from rag.library.about.kinds import KIND_WORD
 from rag.library.about.names import is_company, name_at, whole_name
 from rag.library.about.opening import Opening
-from rag.library.about.vocabulary import SORTS, STANDARDS
+from rag.library.about.vocabulary import PUBLIC_BODIES, SORTS, STANDARDS
 
 SAMPLE = 60_000  # characters
 FEWEST_MENTIONS = 8
@@ -27,7 +27,20 @@ def in_title(title: str, opening: Opening) -> str:
 
 
 def on_cover(opening: Opening) -> list[str]:
-    return [name for name in map(whole_name, opening.lines[:8]) if is_company(name)]
+    """Companies and public bodies that have a line of their own."""
+    names = [whole_name(line) for line in opening.lines[:8] if " " in line and line != opening.title]
+    return [name for name in names if is_company(name) or PUBLIC_BODIES & set(name.lower().split())]
+
+
+def company_in_text(opening: Opening) -> str:
+    """The first company that a report names, if it goes on to speak of it throughout."""
+    text, ordinary = opening.text[:1500], _ordinary_words(opening)
+    for start in re.finditer(r"(?<![\w.&'’-])[A-Z]", text):
+        name, _ = name_at(text, start.start())
+        first = name.split()[0].strip(",") if is_company(name) else ""
+        if first and first.lower() not in ordinary:
+            return name if opening.whole.count(first, 0, SAMPLE) >= FEWEST_MENTIONS else ""
+    return ""
 
 
 def copyright_holder(opening: Opening) -> str:
@@ -45,11 +58,9 @@ def brand(opening: Opening) -> str:
     """The proper name that a manual uses far more than any other."""
     common = _ordinary_words(opening) | STANDARDS
     found = _MID_SENTENCE.findall(opening.whole[:SAMPLE])
-    (word, most), (_, second), *_ = [
-        *Counter(word.title() for word in found if word.lower() not in common).most_common(2),
-        *[("", 0)] * 2,
-    ]
-    return word if most >= max(FEWEST_MENTIONS, 2 * second) else ""
+    counts = Counter(word.title() for word in found if word.lower() not in common).most_common(2)
+    second = counts[1][1] if len(counts) > 1 else 0
+    return counts[0][0] if counts and counts[0][1] >= max(FEWEST_MENTIONS, 2 * second) else ""
 
 
 def _ordinary_words(opening: Opening) -> frozenset[str]:

@@ -14,6 +14,7 @@ KIND_WORDS = {
     "policy": "policy, code of conduct, richtlinie",
     "CV": "curriculum vitae, résumé, lebenslauf",
     "syllabus": "syllabus",
+    "plan": "strategic plan, business plan, project plan, action plan",
     "report": "report, assessment, bericht, rapport, informe",
 }
 _BY_SHAPE = "article, court filing, earnings release, email, filing, letter, memo, paper, slides, spreadsheet"
@@ -34,6 +35,8 @@ ROLES = word_set(
     "darlehensnehmer bailleur locataire preneur prestataire fournisseur vendeur acheteur arrendador "
     "arrendatario comprador vendedor proveedor cliente"
 )
+# Of those, the ones that also end real names.
+BODIES = word_set("agency bank business company corporation fund institution partner trust university")
 # Terms that a preamble defines for other things, or for all the parties.
 NO_PARTY = word_set(
     "agreement contract amendment addendum lease nda date party parties you your we us our it name "
@@ -48,6 +51,7 @@ SORTS = word_set(
     "operation operator's service reference staff employee student technical product safety the a an our "
     "final annual"
 )
+PUBLIC_BODIES = word_set("agency commission council department institute ministry office society university")
 # Names that any maker's manual may be full of.
 STANDARDS = word_set(
     "android bluetooth ethernet hdmi internet iphone linux macos windows wifi wlan displayport figure table "
