@@ -80,3 +80,17 @@ def test_a_tab_keeps_its_writer_and_says_so_when_another_turns_on_a_second_opini
     tab.page.locator(".configurations").get_by_text("Settings").click()
     tab.page.get_by_label("Embedder").fill("ollama:big:cloud")
     expect(privacy).to_contain_text(["Anthropic", "sent to Ollama's cloud for embedding"])
+
+
+def test_the_wait_is_remembered_and_goes_with_a_question(tab):
+    sent = []
+    tab.page.on("request", lambda request: sent.append(request.post_data or ""))
+    wait = tab.page.get_by_label("Wait", exact=True)
+    expect(wait).to_have_value("balanced")
+    wait.select_option("thorough")
+    tab.ask("What is the mooring fee?")
+    assert any("mooring fee" in body and '"wait":"thorough"' in body for body in sent)
+    tab.reload()
+    expect(wait).to_have_value("thorough")
+    tab.page.get_by_label("Provider").select_option("quotes")
+    expect(wait).to_have_count(0)

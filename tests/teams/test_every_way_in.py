@@ -32,7 +32,7 @@ OPEN = {"GET /healthz", "GET /readyz"}
 # They answer without an error and without her data: with the caller's own collection, or "the file is gone".
 HARMLESS = {
     *("open_collection", "show_source", "list_folders", "greet", "stop_answer"),
-    *("open_conversation", "conversation_revision", "choose_provider", "show_provider"),
+    *("open_conversation", "conversation_revision", "choose_provider", "choose_wait", "show_provider"),
 }
 FOR_ADMINISTRATORS = {
     *("GET /metrics", "GET /rag/doctor", "GET /rag/backup", "POST /rag/users", "POST /rag/folders"),
@@ -130,6 +130,7 @@ class Belongings:
             "correction": None,
             "format": "json",
             "provider": "compatible",
+            "wait": "quick",
             "address": self.wire.url,
             "path": str(self.folder),
             "user": "*",

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from rag.models.providers.base import ProviderState
 from rag.ops.privacy import Exposure, Privacy
 from rag.services import Services
-from rag.types import User
+from rag.types import User, Wait
 from rag.vendors import STAYS_HERE
 from ui.web.bridge import Json
 from ui.web.templating import render
@@ -35,11 +35,15 @@ class ProviderActions:
         state = await self.providers.state(user, provider, model)
         values = picker_values(state)
         privacy = await self._privacy(user, provider, state.model, collection)
+        wait = await asyncio.to_thread(self.providers.wait, user)
         return {
             "provider": state.info.name,
             "model": state.model,
+            "wait": wait,
             "problem": state.problem,
-            "picker": render("provider_picker.html", infos=self.providers.infos(), privacy=privacy, **values),
+            "picker": render(
+                "provider_picker.html", infos=self.providers.infos(), privacy=privacy, wait=wait, **values
+            ),
             "help": render("provider_help.html", **values),
         }
 
@@ -48,6 +52,9 @@ class ProviderActions:
     ) -> Json:
         await asyncio.to_thread(self.providers.choose, user, provider, model)
         return await self.show_provider(user, provider, model, collection)
+
+    def choose_wait(self, user: User, wait: Wait) -> None:
+        self.providers.choose_wait(user, wait)
 
     def save_key(self, user: User, provider: str, key: str) -> None:
         self.providers.save_key(user, provider, key)

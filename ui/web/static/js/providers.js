@@ -22,7 +22,7 @@ export function mount({ element, call, stream }) {
 
   const load = newestOnly(fetchView, (view) => {
     problem = view.problem;
-    set({ provider: view.provider, model: view.model });
+    set({ provider: view.provider, model: view.model, wait: view.wait });
     patch(picker, view.picker);
     if (view.collection !== state.collection) checkPrivacy();
     showChoice();
@@ -59,6 +59,10 @@ export function mount({ element, call, stream }) {
     "change",
     reporting(({ target }) => {
       if (target.name === "provider") return choose(target.value, null);
+      if (target.name === "wait") {
+        set({ wait: target.value });
+        return call("choose_wait", { wait: target.value });
+      }
       if (target.value) return choose(state.provider, target.value);
       showChoice();
       const detail = "Its name, exactly as the provider spells it.";

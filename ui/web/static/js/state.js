@@ -13,6 +13,7 @@ export const state = {
   collectionId: null, // it outlasts a rename; null while the default collection is not stored
   library: null, // counts of the collection's documents
   ticks: { all: true, choices: [], filters: {} },
+  wait: null,
   provider: null,
   model: null,
   ...JSON.parse(sessionStorage.getItem(WRITER)),

@@ -126,14 +126,14 @@ export function mount({ element, call, stream }) {
     if (run) return toast(BUSY);
     const before = [...turns.children];
     const article = Object.assign(newArticle(question), { chosen: { route, widen } });
-    const { collection, conversation, provider, model, mode } = state;
+    const { collection, conversation, provider, model, wait, mode } = state;
     const replaced = before.find(({ turn }) => replaces && turn.id === replaces);
     run = { article, replaces };
     set({ answering: true, ...(replaces && state.source?.report && { source: null }) });
     showTurns([...(replaced ? before.slice(0, before.indexOf(replaced)) : before), article]);
     followEnd();
 
-    const request = { question, collection, conversation_id: conversation, provider, model, mode, route, widen, replaces };
+    const request = { question, collection, conversation_id: conversation, provider, model, wait, mode, route, widen, replaces };
     await write(request, ({ isOnShow, isStarted, error }) => {
       const isStored = isStarted && !replaced;
       if (isStored) article.querySelector(".status")?.remove();
