@@ -19,6 +19,7 @@ class Limits:
     prompt_tokens: int  # the most that a prompt may hold, with room left for the answer
     answer_tokens: int
     passages: int  # how many passages suit this provider
+    wait: str = "balanced"  # the one that they are for
     # Where they are known.
     tokens_a_second: float | None = None  # how fast the model reads
     tokens_a_minute: int | None = None  # what the account allows

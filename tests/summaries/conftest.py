@@ -23,7 +23,7 @@ def server():
 
 @pytest.fixture(scope="module")
 def services(tmp_path_factory, server, encoders):
-    providers = server.settings("openai") | {"llm_provider": "quotes"}
+    providers = server.settings("groq") | server.settings("openai") | {"llm_provider": "quotes"}
     settings = Settings(data_dir=tmp_path_factory.mktemp("data"), **providers)
     with Services(settings, encoders) as opened:
         yield opened

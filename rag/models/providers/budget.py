@@ -78,6 +78,7 @@ def plan(
         min(wished, room - answer),
         answer,
         passages,
+        wait,
         tokens_a_second=speed,
         tokens_a_minute=allowance,
         tokens_a_day=vendor.free_day if allowance and allowance <= (vendor.window or 0) else None,

@@ -1,12 +1,13 @@
-"""Picks the sentences that stand for a text, by their words alone."""
+"""Picks the sentences and the passages that stand for a text, by their words alone."""
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from rag.reading.blocks import SECTION_SEPARATOR
 from rag.text.words import content_stems, tokens
 from rag.tools.quotes import Quote, quotes_in
 from rag.tools.summaries.parts import SummaryPart
@@ -18,6 +19,8 @@ LONGEST = 450  # characters
 # A text, a section and a paragraph each tend to open by saying what they are about.
 OPENING_BONUS, SECTION_BONUS, PARAGRAPH_BONUS = 1.5, 1.4, 1.2
 LEANING_COST, SAID_COST = 0.5, 0.6
+# Of a passage: where a text sums itself up, and where it gives its figures in sentences.
+OVERVIEW_BONUS, FIGURES_BONUS = 1.6, 1.3
 BOILERPLATE, FRAGMENT, PROSE = range(3)
 
 _BOILERPLATE = re.compile(
@@ -31,6 +34,12 @@ BACK_MATTER = re.compile(
     r"(?:^|› )[\d. ]*(?:references|bibliography|(?:table of )?contents|index|acknowledge?ments|signatures)$",
     re.IGNORECASE,
 )
+_OVERVIEW = re.compile(
+    r"abstract|summary|overview|highlights|introduction|conclusion|findings|results|outlook"
+    r"|zusammenfassung|überblick|fazit|resumen|résumé|摘要",
+    re.IGNORECASE,
+)
+_FIGURE = re.compile(r"[$€£¥] ?\d|\d ?[%€]")
 # These make little sense without the sentence before them, or the table that they point at.
 _LEANS = re.compile(
     r"^(?:It|They|He|She|These|Those|That|Such|However|But|And|Also|Thus|See|Refer|For example|In addition)\b"
@@ -59,9 +68,7 @@ def representative(parts: Sequence[SummaryPart], sentences: int | None = None) -
         pools = [[each for each in pool if each.grade > BOILERPLATE] for pool in pools]
     pools = [_prose_if_enough(pool) for pool in pools]
     total = sum(map(len, pools))
-    holders = Counter(stem for pool in pools for each in pool for stem in each.stems)
-    # A word that comes once is no theme, and one that is everywhere tells nothing.
-    weights = {stem: math.log(0.2 + held) * math.log(1 + total / held) for stem, held in holders.items()}
+    weights = _weights([each for pool in pools for each in pool])
     wanted = sentences or min(MOST, max(FEWEST, round(math.sqrt(total))))
     said: set[str] = set()
     chosen: list[list[Quote]] = []
@@ -75,6 +82,66 @@ def representative(parts: Sequence[SummaryPart], sentences: int | None = None) -
                 said.add(best.text)
                 weights |= {stem: weights[stem] * SAID_COST for stem in best.stems}
     return chosen
+
+
+def telling(parts: Sequence[SummaryPart], costs: Sequence[Sequence[int]], budget: int) -> list[list[int]]:
+    """For each part, the places of its most telling passages, in order. `costs` are the passages'.
+
+    Each part gets one, and beyond that the budget holds. They are spread over the part, up to its end.
+    """
+    pools = _candidates(parts)
+    weights = _weights([each for pool in pools for each in pool if each.grade > BOILERPLATE])
+    worths = [_worths(part, pool, weights) for part, pool in zip(parts, pools, strict=True)]
+    # A part that is four times as long gets twice as much.
+    sizes = [
+        math.sqrt(sum(cost)) * (0.1 + sum(worth) / len(worth))
+        for cost, worth in zip(costs, worths, strict=True)
+    ]
+    chosen: list[set[int]] = []
+    for cost, worth, size in zip(costs, worths, sizes, strict=True):
+        usual = sum(each * each for each in cost) / sum(cost)  # the long ones tend to be chosen
+        count = min(len(cost), max(1, int(budget * size / sum(sizes) / usual)))
+        stretches = pairwise(len(cost) * place // count for place in range(count + 1))
+        chosen.append({max(range(*stretch), key=worth.__getitem__) for stretch in stretches})
+
+    left = budget - sum(costs[part][at] for part, places in enumerate(chosen) for at in places)
+    ranked = sorted((each, part, at) for part, worth in enumerate(worths) for at, each in enumerate(worth))
+    for _, part, at in ranked:
+        if left < 0 and at in chosen[part] and len(chosen[part]) > 1:
+            chosen[part].remove(at)
+            left += costs[part][at]
+    for _, part, at in reversed(ranked):
+        if at not in chosen[part] and costs[part][at] <= left:
+            chosen[part].add(at)
+            left -= costs[part][at]
+    return [sorted(places) for places in chosen]
+
+
+def _worths(part: SummaryPart, pool: Sequence[_Candidate], weights: dict[str, float]) -> list[float]:
+    held = defaultdict(list)
+    for each in pool:
+        if each.grade > BOILERPLATE:
+            held[each.quote.source.id, each.quote.source.start].append(each)
+    worths, before = [], None
+    for passage in part.passages:
+        sentences = held[passage.id, passage.start]
+        stems = {stem for each in sentences for stem in each.stems}
+        prose = " ".join(each.text for each in sentences if each.grade == PROSE)
+        worth = math.fsum(weights[stem] for stem in stems) / (len(stems) + 15)
+        worth *= 0.4 + len(prose) / max(len(passage.text), 1)
+        if prose and passage.section != before:
+            worth *= SECTION_BONUS * (OPENING_BONUS if before is None else 1)
+            before = passage.section
+        if _OVERVIEW.search(passage.section.rpartition(SECTION_SEPARATOR)[2]):
+            worth *= OVERVIEW_BONUS
+        worths.append(worth * (FIGURES_BONUS if _FIGURE.search(prose) else 1))
+    return worths
+
+
+def _weights(candidates: Sequence[_Candidate]) -> dict[str, float]:
+    """A word that comes once is no theme, and one that is everywhere tells nothing."""
+    holders = Counter(stem for each in candidates for stem in each.stems)
+    return {stem: math.log(0.2 + n) * math.log(1 + len(candidates) / n) for stem, n in holders.items()}
 
 
 def _candidates(parts: Sequence[SummaryPart]) -> list[list[_Candidate]]:

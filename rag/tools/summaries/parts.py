@@ -89,8 +89,15 @@ MOST_NAMED = 5
 Read = tuple[Portion, Sequence[Passage]]
 
 
-def coverage(read: Sequence[Read], asked: int) -> str:
-    """`asked` is the number of documents that were asked about."""
+def coverage(read: Sequence[Read], asked: int, chosen: int | None = None) -> str:
+    """`asked` counts the documents that were asked about, and `chosen` the passages that a model read."""
+    total, said = sum(len(passages) for _, passages in read), _whole(read, asked)
+    if chosen is None or chosen >= total:
+        return said
+    return f"The model read {chosen:,} of {total:,} passages, chosen from {said.removeprefix('Read ')}"
+
+
+def _whole(read: Sequence[Read], asked: int) -> str:
     if asked == 1:
         return _of_one(*read[0])
     documents = f"all {asked:,}" if len(read) == asked else f"{len(read):,} of {asked:,}"

@@ -1,37 +1,37 @@
-"""Summarises a document, a section, some pages or the collection: all of it, in order."""
+"""Summarises a document, a section, some pages or the collection, part by part."""
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, replace
 
+from rag.errors import ProviderError
+from rag.events import Sources
 from rag.grounding.citations import Grounded
 from rag.text.markdown import escape
 from rag.tools import quotes
 from rag.tools.base import ToolContext, ToolResult, reply
-from rag.tools.summaries.condensing import OVERALL, Condenser, Note, Task
 from rag.tools.summaries.extracting import representative
 from rag.tools.summaries.layout import SummaryWriter
-from rag.tools.summaries.parts import Read, SummaryPart, coverage, divide, pages_of, size_of, why_unread
+from rag.tools.summaries.parts import Read, SummaryPart, coverage, divide, why_unread
+from rag.tools.summaries.reading import A_PART, Reading, Written
 from rag.tools.summaries.subjects import Portion, Subjects
+from rag.types import Passage, Source
 from rag.vendors import LARGE
 from storage.documents import DocumentRecord
 
 MOST_DOCUMENTS = 50
 MOST_SENTENCES = 30  # that can be asked for
-ALONE, A_PART, OPENING = 7, 3, 2  # sentences from a model: on a short text, on a part, and on the whole
 
 FOR_NOW = "The model had not finished, so these are quotes from your documents. Ask again to let it go on."
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Section:
     """Of the summary."""
 
     record: DocumentRecord
     part: SummaryPart
     quoted: list[quotes.Quote]
-    notes: list[Note] = field(default_factory=list)
 
 
 async def summarise(
@@ -76,52 +76,42 @@ async def summarise(
         await progress.show(
             replace(result(_quoted(context, sections), FOR_NOW), outcome="stopped", is_stand_in=True)
         )
-    condenser = Condenser(context, model, afresh)
-    report = _ReadingReport(model.model, sum(each.part.size for each in sections), is_slow)
-    with progress.timed("generation"):
-        opening = await _condense(condenser, report, sections, length, language)
-    if condenser.blanks:
+    parts = [(each.record, each.part) for each in sections]
+    reading = Reading(context, model, parts, length, language, afresh, "Quotes for now. " * is_slow)
+    try:
+        with progress.timed("generation"):
+            notes = await reading.run()
+    except ProviderError:
+        await progress.emit(Sources(sources=_with(context, reading.given)))
+        raise
+    if notes.blanks:
         notices.append(f"{model.model} wrote nothing on some of what it read.")
     with progress.timed("verification"):
-        written, was_helped = await _checked(context, opening, sections)
+        written, was_helped = await _checked(context, notes, sections)
     if was_helped:
         notices.append(f"Where nothing that {model.model} wrote has a source, a quote is added.")
-    return result(written)
+    said = coverage(read, len(portions), notes.read)
+    if notes.read < sum(len(passages) for _, passages in read):
+        notices.append("To have the model read all of it, choose the thorough wait and ask again.")
+    return replace(result(written), sources=_with(context, reading.given), coverage=said)
 
 
-async def _condense(
-    condenser: Condenser,
-    report: "_ReadingReport",
-    sections: Sequence[_Section],
-    length: int | None,
-    language: str | None,
-) -> list[Note]:
-    """Gives each section its notes. Returns those on the whole, if there are several."""
-    sentences = (length or ALONE) if len(sections) == 1 else 1 if length else A_PART
-    for section in sections:
-        notes = [Note(passage.text, (passage,)) for passage in section.part.passages]
-        task = Task(
-            notes, sentences, language, section.record.served_id, partial(report.of, section.record.name)
-        )
-        section.notes = await condenser.condense(task)
-    if len(sections) == 1:
-        return []
-    contents = {section.record.served_id for section in sections}
-    notes = [note for section in sections for note in section.notes]
-    content_id = contents.pop() if len(contents) == 1 else None
-    return await condenser.condense(
-        Task(notes, OPENING, language, content_id, partial(report.of, ""), OVERALL)
-    )
+def _with(context: ToolContext, given: Sequence[Passage]) -> list[Source]:
+    """Adds what the model read. That comes last, so that the few passages that are cited have low numbers."""
+    for passage in given:
+        context.evidence.add(passage)
+    return list(context.evidence)
 
 
 async def _checked(
-    context: ToolContext, opening: list[Note], sections: Sequence[_Section]
+    context: ToolContext, notes: Written, sections: Sequence[_Section]
 ) -> tuple[Grounded, bool]:
     """With whether a section needed a quote, since none of its notes has a source."""
     page, was_helped = SummaryWriter(context), False
-    for title, notes, quoted in [("", opening, []), *((s.part.title, s.notes, s.quoted) for s in sections)]:
+    parts = [(s.part.title, own, s.quoted) for s, own in zip(sections, notes.parts, strict=True)]
+    for title, own, quoted in [("", notes.opening, []), *parts]:
         await context.progress.status("checking", "Checking against the sources")
-        written = [await asyncio.to_thread(page.checked, note) for note in notes]
+        written = [await asyncio.to_thread(page.checked, note) for note in own]
         if quoted and not any(sentence.citations for sentence in written):
             written.append(page.quoted(quoted[len(quoted) // 2]))
             was_helped = True
@@ -130,26 +120,6 @@ async def _checked(
         for sentence in written:
             page.sentence(sentence)
     return page.grounded, was_helped
-
-
-class _ReadingReport:
-    def __init__(self, model: str, total: int, quoting: bool) -> None:
-        self._who = f"Quotes for now. {model}" if quoting else model
-        self._total = total
-        self._read: set[tuple[str, int]] = set()
-        self._done = 0
-
-    def of(self, name: str, batch: Sequence[Note]) -> str:
-        share = f"{self._done / self._total:.0%}"
-        if batch[0].written:
-            return f"{self._who} is putting its notes together ({share} read)"
-        new = {
-            (p.id, p.start): p for note in batch for p in note.passages if (p.id, p.start) not in self._read
-        }
-        self._read.update(new)
-        self._done += size_of(list(new.values()))
-        where = ", ".join(filter(None, [name, pages_of([note.passages[0] for note in batch])]))
-        return f"{self._who} is reading {where} ({share})"
 
 
 def _newest(portions: Sequence[Portion]) -> list[Portion]:
