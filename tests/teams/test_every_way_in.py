@@ -130,7 +130,6 @@ class Belongings:
             "correction": None,
             "format": "json",
             "provider": "compatible",
-            "wait": "quick",
             "address": self.wire.url,
             "path": str(self.folder),
             "user": "*",
@@ -138,6 +137,8 @@ class Belongings:
             "share": {"user": "*", "access": "write"},
         }
         # The same name means something else here.
+        if way.name == "choose_wait":
+            plain["wait"] = "quick"
         if "/v1/" not in way.name:
             plain["model"] = MODEL
         if re.search("read_questions|create_collection|/eval/|POST /rag/users$", way.name):
