@@ -141,3 +141,16 @@ def test_forgetting_a_document_takes_its_name_out_of_a_focus_that_cites_nothing(
     assert "Taken to mean: lease.txt, other.txt." in exported()
     assert services.forgetting.remove_document(LOCAL_USER, lease.id, forget_quotes=True).answers == 1
     assert "Taken to mean: other.txt." in exported() and "lease" not in exported()
+
+
+def test_a_corrected_name_narrows_a_question_unless_it_is_widened(settings, tmp_path):
+    (folder := tmp_path / "files").mkdir()
+    (folder / "a.txt").write_text(LEASE)
+    (folder / "b.txt").write_text("The baker lets the flat above the shop.")
+    with Footnote(settings) as footnote:
+        lease, _ = footnote.ingest(folder)
+        question = "Who lets the shop in Project Kestrel?"
+        assert footnote.ask(question).focus == []
+        footnote.correct(lease.id, {"names": ["Project Kestrel"]})
+        assert [each.id for each in footnote.ask(question).focus] == [lease.id]
+        assert footnote.ask(question, widen=True).focus == []

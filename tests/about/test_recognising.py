@@ -255,6 +255,8 @@ def test_a_mail_as_it_is_read(add):
         ("# Supply Agreement\nWhat we signed", "a.pptx", "slides", []),
         ("# Invoice\nNo | Sum", "a.xlsx", "spreadsheet", []),
         ("# Contract Law in Brief\nA war between France and Spain (the Habsburgs) began.", "a.md", None, []),
+        ("# Time limit (minutes)\n# Create a custom policy", "a.md", None, []),
+        ("# Renew your permit | Self Help Guide", "a.md", "manual", []),
         ("# Policy Gradient Methods\nPhoto © Ann Lee", "a.pdf", None, []),
     ],
     ids=lambda value: str(value)[:20],

@@ -18,3 +18,12 @@ def test_a_document_is_described_corrected_and_reset(app, rag, tmp_path):
     for option, cause in (("--date", "is no date"), ("--role", "is no role")):
         refused = rag("about", "shop.txt", option, "soon")
         assert refused.code and cause in refused.err
+
+
+def test_an_answer_names_its_focus_unless_it_is_widened(stocked, rag, tmp_path):
+    (tmp_path / "shop.txt").write_text(LEASE)
+    rag("ingest", "shop.txt")
+    question = ("ask", "Who lets the shop to Plum Books?", "--provider", "quotes")
+    assert "Taken to mean: shop.txt. To search all documents: --widen" in rag(*question).out
+    widened = rag(*question, "--widen")
+    assert "Otter Estates" in widened.out and "Taken to mean" not in widened.out

@@ -10,11 +10,13 @@ _COMPOUNDS = ("vertrag", "vereinbarung", "handbuch", "anleitung", "richtlinie", 
 _KINDS = {word: kind for kind, words in KIND_WORDS.items() for word in words.split(", ")}
 _WORDS = "|".join(("" if word in _COMPOUNDS else r"\b") + re.escape(word) for word in _KINDS)
 # The word must be the title's head: a "Contract Law" or a "Policy Gradient" is neither.
+# Nor is "Create a policy" or "Time (minutes)".
 KIND_WORD = re.compile(
-    rf"({_WORDS})(?= ?$| ?[^\w\s]| \S{{0,8}}\d| (?:of|for|on|to|by|and|between|concerning|regarding"
+    rf"(?<!\()({_WORDS})(?= ?$| ?[^\w\s]| \S{{0,8}}\d| (?:of|for|on|to|by|and|between|concerning|regarding"
     r"|no|nr|number|form|template|für|über|zum|zur|zwischen|de|du|di|del)\b)",
     re.IGNORECASE,
 )
+_IS_OBJECT = re.compile(rf"[a-z] an? (?:\w{{1,20}} )?(?:{_WORDS})$")
 
 
 def titled(opening: Opening) -> tuple[str | None, str | None]:
@@ -26,6 +28,6 @@ def titled(opening: Opening) -> tuple[str | None, str | None]:
         if not is_cover or sum(len(each) > 150 for each in opening.lines[:place]) > bool(line.isupper()):
             break
         found = {_KINDS.get(match[1].lower()) for match in KIND_WORD.finditer(line)}
-        if found and len(line.split()) <= MOST_WORDS:
+        if found and len(line.split()) <= MOST_WORDS and not _IS_OBJECT.search(line):
             return next((kind for kind in KIND_WORDS if kind in found), None), line
     return None, None

@@ -23,7 +23,7 @@ def in_title(title: str, opening: Opening) -> str:
     ):
         words.pop()
     name, ordinary = " ".join(words), _ordinary_words(opening)
-    return name if name_at(name)[0] and any(word.lower() not in ordinary for word in words) else ""
+    return name if _is_product(name) and any(word.lower() not in ordinary for word in words) else ""
 
 
 def on_cover(opening: Opening) -> list[str]:
@@ -56,11 +56,18 @@ def copyright_holder(opening: Opening) -> str:
 
 def brand(opening: Opening) -> str:
     """The proper name that a manual uses far more than any other."""
-    common = _ordinary_words(opening) | STANDARDS
+    common = _ordinary_words(opening) | STANDARDS | PUBLIC_BODIES
     found = _MID_SENTENCE.findall(opening.whole[:SAMPLE])
     counts = Counter(word.title() for word in found if word.lower() not in common).most_common(2)
     second = counts[1][1] if len(counts) > 1 else 0
     return counts[0][0] if counts and counts[0][1] >= max(FEWEST_MENTIONS, 2 * second) else ""
+
+
+def _is_product(name: str) -> bool:
+    """A few words with capitals or numbers, and so no phrase."""
+    words = name.split()
+    is_phrase = any((word.islower() and word not in ("of", "and")) or word == "|" for word in words)
+    return bool(name_at(name)[0]) and len(words) <= 6 and not is_phrase
 
 
 def _ordinary_words(opening: Opening) -> frozenset[str]:

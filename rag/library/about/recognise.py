@@ -16,7 +16,7 @@ from rag.types import About
 
 log = logging.getLogger(__name__)
 
-ABOUT_VERSION = 2  # raise it when the same text gives another result: stored ones are then redone
+ABOUT_VERSION = 3  # raise it when the same text gives another result: stored ones are then redone
 SAMPLES = 20
 FEWEST_LETTERS = 40  # to tell one foreign language from another
 

@@ -51,7 +51,9 @@ SORTS = word_set(
     "operation operator's service reference staff employee student technical product safety the a an our "
     "final annual"
 )
-PUBLIC_BODIES = word_set("agency commission council department institute ministry office society university")
+PUBLIC_BODIES = word_set(
+    "agency bureau commission council department institute ministry office society university"
+)
 # Names that any maker's manual may be full of.
 STANDARDS = word_set(
     "android bluetooth ethernet hdmi internet iphone linux macos windows wifi wlan displayport figure table "
