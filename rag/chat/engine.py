@@ -196,6 +196,7 @@ class ChatEngine(BaseChatEngine):
                 chat.conversations.rewrite_answer(user, answer, shown)
 
         recorder.describe(conversation_id=conversation_id, writer=model, message_id=answer_id, previous=first)
+        recorder.describe(focus=first.focus)
         return await recorder.record(steps, save)
 
     def _question(self, text: str, history: list[Turn] | None) -> Question:

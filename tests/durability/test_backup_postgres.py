@@ -15,6 +15,7 @@ from tests.support.postgres import postgres  # noqa: F401
 
 def test_a_library_moves_to_postgresql_and_is_backed_up_there(unpack, settings, encoders, postgres, tmp_path):  # noqa: F811
     held, first, second = unpack(), tmp_path / "first.zip", tmp_path / "second.zip"
+    Services(settings, encoders).close()  # or a newer ABOUT_VERSION would change rows between the backups
     Backups(settings).write(LOCAL_USER, first)
     in_place = settings.model_copy(update={"database_url": SecretStr(postgres.new_database())})
     with pytest.raises(StorageError, match="library of its own"):
