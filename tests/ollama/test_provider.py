@@ -47,7 +47,7 @@ async def test_it_streams_an_answer_in_the_window_that_we_set(make, ollama):
     assert sum(isinstance(event, Text) for event in events) > 1
     assert events[-1].reason == "complete" and events[-1].usage.prompt_tokens > 20
     [loaded] = httpx.get(f"{ollama.url}/api/ps", trust_env=False).json()["models"]
-    assert loaded["context_length"] == 4096
+    assert loaded["context_length"] == 8192
 
 
 async def test_it_replies_by_a_schema(make):
@@ -87,7 +87,7 @@ async def test_the_trained_length_caps_the_window(make):
 
 async def test_an_overlong_prompt_is_an_error_and_not_silently_cut(make):
     with pytest.raises(ProviderError) as caught:
-        await ask(await make().resolve(LOCAL_USER), [PromptMessage("user", "word " * 6000)])
+        await ask(await make().resolve(LOCAL_USER), [PromptMessage("user", "word " * 9000)])
     assert caught.value.type == "too_large"
 
 

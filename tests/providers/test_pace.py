@@ -91,6 +91,15 @@ async def test_groq_waits_for_its_allowance_to_refill_rather_than_be_refused(wir
     assert not any(isinstance(each, Waiting) for each in await ask(model, prompt("Keys")))
 
 
+@pytest.mark.parametrize(("reset", "seconds"), [("7.66s", 2), ("900ms", 1), ("1m0s", 15), ("soon", 15)])
+async def test_the_time_until_it_is_full_tells_how_fast_it_refills(wire, make, clock, reset, seconds):
+    model = await make("groq").resolve(LOCAL_USER)
+    allow(wire, 0)
+    wire.headers["x-ratelimit-reset-tokens"] = reset
+    await ask(model)
+    assert (await ask(model, prompt("Rent")))[0].seconds == seconds
+
+
 async def test_requests_queue_for_the_allowance_and_one_that_is_stopped_gives_up_its_place(wire, make, clock):
     model = await make("groq").resolve(LOCAL_USER)
     allow(wire, 0)

@@ -251,7 +251,7 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in {
             "content-type": content_type,
             "connection": "close",
-            **self.wire.headers,
+            **self.server.wire.headers,
             **headers,
         }.items():
             self.send_header(name, str(value))

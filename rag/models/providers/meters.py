@@ -38,6 +38,7 @@ class Meter:
         self._lock = threading.Lock()
         self._left: float | None = None  # of the allowance, at the time `_at`
         self._at = 0.0
+        self._refill = 1.0  # tokens a second
         self._promised = 0  # to requests that are waiting
 
     def note_prompt(self, messages: Sequence[PromptMessage]) -> int:
@@ -73,8 +74,12 @@ class Meter:
         limit = limit or _whole(headers, "anthropic-ratelimit-input-tokens-limit")
         if not limit or limit < SMALLEST_ALLOWANCE:
             return
+        left = _whole(headers, "x-ratelimit-remaining-tokens")
+        until_full = _seconds(headers.get("x-ratelimit-reset-tokens", ""))
         with self._lock:
-            self._left, self._at = _whole(headers, "x-ratelimit-remaining-tokens"), monotonic()
+            self._left, self._at = left, monotonic()
+            spent = limit - (left or 0)
+            self._refill = max(spent / until_full if until_full else 0, limit / 60)  # a minute refills all
             if limit != self.measured.allowance:
                 self.measured.allowance = limit
                 self._save()
@@ -90,7 +95,7 @@ class Meter:
             self._promised += tokens
             lacking = self._promised - self._refilled(limit)
         try:
-            yield max(0, lacking * 60 / limit)
+            yield max(0, lacking / self._refill)
             with self._lock:
                 self._left, self._at = self._refilled(limit) - tokens, monotonic()
         finally:
@@ -98,10 +103,16 @@ class Meter:
                 self._promised -= tokens
 
     def _refilled(self, limit: int) -> float:
-        return min(limit, (self._left or 0) + (monotonic() - self._at) * limit / 60)
+        return min(limit, (self._left or 0) + (monotonic() - self._at) * self._refill)
 
     def _save(self) -> None:
         self._preferences.set(LOCAL_USER.id, self._key, self.measured.model_dump_json())
+
+
+def _seconds(duration: str) -> float:
+    """Such as 1m2.5s or 250ms."""
+    parts = re.findall(r"([0-9]{1,9}(?:\.[0-9]{1,9})?)(ms|[hms])", duration)
+    return sum(float(number) * {"h": 3600, "m": 60, "s": 1, "ms": 0.001}[unit] for number, unit in parts)
 
 
 def _whole(headers: Mapping[str, str], name: str) -> int | None:
