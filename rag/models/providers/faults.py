@@ -67,7 +67,7 @@ def from_reply(
         return ProviderError(missing_model(endpoint, model) + detail, type="model_not_found")
     # Before the rate limits: Groq's 413 calls itself one, but waiting never helps.
     if status == 413 or TOO_LARGE.search(whole):
-        cure = "Ask a shorter question, or lower TOP_K_CHUNKS, LLM_MAX_TOKENS or CONTEXT_WINDOW."
+        cure = "Shorten the question or the wait, or lower TOP_K_CHUNKS, LLM_MAX_TOKENS or CONTEXT_WINDOW."
         return ProviderError(f"{who} found the request too large. {cure}{detail}", type="too_large")
     if NO_CREDIT.search(whole):
         cure = "Add credit to the account, or choose another provider."
