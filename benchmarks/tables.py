@@ -17,14 +17,13 @@ from types import SimpleNamespace
 from typing import Any
 
 from benchmarks.retrieval import load
-from rag.chat.answering import SearchOptions
-from rag.chat.router import ROUTES, ChatRequest
 from rag.reading.formats import read_file
 from rag.reading.tables.values import typed
 from rag.services import Services
 from rag.settings import Settings
 from rag.tools.base import Progress
 from rag.tools.tables import words
+from rag.tools.tables.choosing import table_question
 from rag.tools.tables.database import QueryResult
 from rag.tools.tables.planning import compute, plan
 from rag.tools.tables.sheets import Sheet, Sheets
@@ -95,8 +94,7 @@ def wrongly_taken(folder: Path, sheets: list[Path]) -> None:
     with tempfile.TemporaryDirectory() as data, Services(Settings.from_env(data_dir=Path(data))) as services:
         collection = load(services, folder.name, [*sheets, *sorted((folder / "docs").iterdir())])
         context, items = services.tools.context(LOCAL_USER, collection), questions(folder)
-        requests = (ChatRequest(item["question"], [], SearchOptions()) for item in items)
-        taken = [request.text for request in requests if ROUTES["table"](context, request)]
+        taken = [item["question"] for item in items if table_question(context, item["question"], [])]
     print(f"{folder.name}: taken from search {share(len(taken), len(items))}", *taken, sep="\n")
 
 

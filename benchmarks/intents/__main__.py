@@ -57,7 +57,8 @@ def main() -> None:
         fitted = fit(labelled.read("examples.txt"), embedder)
         np.savez_compressed(WEIGHTS, **fitted, examples=labelled.digest())
     for label, intents in {"default embedder": Intents(encoders), "words alone": Intents(None)}.items():
-        print(f"{label}: {measure(intents, 'held_out.txt', arguments.misses)}")
+        for name in ("held_out.txt", "unusual.txt"):
+            print(f"{label}, {name}: {measure(intents, name, arguments.misses)}")
         for file in arguments.files:
             asked = {json.loads(line)["question"] for line in file.read_text(encoding="utf-8").splitlines()}
             kinds = Counter(intents.of(each).kind for each in asked)

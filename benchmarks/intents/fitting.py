@@ -13,8 +13,8 @@ from rag.retrieval.intents import KINDS, LANGUAGES, PROBE, features
 
 WITH_SLOTS, WITHOUT_SLOTS = 10, 4  # variants of an example
 PENALTY, STEPS = 0.1, 120
-DETECTORS, EPOCHS, BATCH, RATE, DECAY, KEPT = 256, 8, 64, 2e-3, 0.05, 0.75
-MOST_TOKENS = 32
+DETECTORS, EPOCHS, BATCH, RATE, DECAY, KEPT = 192, 6, 64, 2e-3, 0.05, 0.75
+NETWORKS, MOST_TOKENS = 3, 32
 
 
 def fit(examples: Sequence[Labelled], embedder: LocalEmbedder) -> dict[str, np.ndarray]:
@@ -25,20 +25,23 @@ def fit(examples: Sequence[Labelled], embedder: LocalEmbedder) -> dict[str, np.n
         for variant in variants.of(each, WITH_SLOTS if SLOT.search(each.marked) else WITHOUT_SLOTS)
     ]
     words, kinds = _matrix([features.of_request(e.text) for e in rows]), [KINDS.index(e.kind) for e in rows]
-    detectors, meaning = _network([embedder.token_states(each.text)[:MOST_TOKENS] for each in rows], kinds)
+    states = [embedder.token_states(each.text)[:MOST_TOKENS] for each in rows]
+    # Side by side, several networks are one whose answer depends less on chance.
+    detectors, meaning = zip(*(_network(states, kinds, seed) for seed in range(NETWORKS)), strict=True)
     return {
         "kinds": _regression(words, kinds, len(KINDS)),
         "languages": _regression(words, [LANGUAGES.index(each.language) for each in rows], len(LANGUAGES)),
-        "parts": _fit_parts([each for each in examples if each.kind in ("summary", "outline", "compare")]),
-        "detectors": _rounded(detectors, 256),
-        "meaning": _rounded(meaning, 256),
+        "subjects": _fit_parts([each for each in examples if each.kind in ("summary", "outline")]),
+        "comparisons": _fit_parts([each for each in examples if each.kind == "compare"]),
+        "detectors": _rounded(np.hstack(detectors), 128),
+        "meaning": _rounded(np.vstack(meaning) / NETWORKS, 1024),
         "probe": embedder.embed_queries([PROBE])[0],
     }
 
 
 def _fit_parts(examples: Sequence[Labelled]) -> np.ndarray:
     variants, described, labels = Variants(), [], []
-    for each in (variant for example in examples for variant in variants.of(example, 3 * WITH_SLOTS)):
+    for each in (variant for example in examples for variant in variants.of(example, 8 * WITH_SLOTS)):
         words, parts = features.words_of(each.text), each.parts()
         described += features.of_each_word([word[0] for word in words])
         labels += [parts[word.start()] for word in words]
@@ -67,10 +70,10 @@ def _regression(words: sparse.csr_array, labels: Sequence[int], classes: int) ->
     return _rounded(found.x.reshape(-1, classes), 32)
 
 
-def _network(states: Sequence[np.ndarray], labels: Sequence[int]) -> list[np.ndarray]:
+def _network(states: Sequence[np.ndarray], labels: Sequence[int], seed: int) -> list[np.ndarray]:
     """A layer on each token, the maximum over the tokens, and a layer on that. By AdamW, with dropout."""
     random, width, wanted = (
-        np.random.default_rng(0),
+        np.random.default_rng(seed),
         states[0].shape[1],
         np.eye(len(KINDS), dtype="f")[labels],
     )

@@ -12,6 +12,7 @@ from rag.retrieval.intents import OUTSIDE, POINT, SMALL_TALK, SUBJECT
 
 HERE = Path(__file__).parent
 SLOT = re.compile(r"<(\w+)>")
+OPEN_SLOTS = ("doc", "docs", "topic", "point", "name", "pair", "place", "word", "proper")
 
 
 @dataclass(frozen=True)
@@ -80,9 +81,10 @@ class Variants:
             yield replace(example, marked=text)
 
     def _filler(self, slot: str, language: str) -> str:
-        words = self._random.choice(self._fillers[slot, language]).split(" ")
+        chosen = self._random.choice(self._fillers[slot, language])
+        words = SLOT.sub(lambda inner: self._filler(inner[1], language), chosen).split(" ")
         # Most of what people ask about is in no example.
-        if slot in ("doc", "docs", "topic", "point", "name", "pair") and self._random.random() < 0.3:
+        if slot in OPEN_SLOTS and self._random.random() < 0.3:
             place = self._random.randrange(len(words))
             if len(words[place]) > 4:
                 words[place] = "".join(self._random.choices(ascii_lowercase, k=6))

@@ -19,6 +19,7 @@ from rag.chat.conversations import Conversations
 from rag.chat.memory import ConversationMemory, to_turns
 from rag.chat.recording import Ending, Recorder, event_stream
 from rag.chat.redaction import IsGone, outside
+from rag.chat.requests import without_small_talk
 from rag.chat.reviews import Reviews, findings_of, fix_answer
 from rag.errors import FootnoteError, InvalidInput, NotFound
 from rag.events import Done, Error, Event, Sources, Status, Token, to_failure
@@ -27,6 +28,8 @@ from rag.retrieval.intents import REWORK, SMALL_TALK
 from rag.retrieval.search import check_question
 from rag.tools.base import Emit, ToolContext, Toolkit
 from rag.tools.focus import focused
+from rag.tools.tables.cache import is_sheet
+from rag.tools.tables.choosing import names_a_cell
 from rag.types import Answer, DocumentName, Failure, Question, Source, Turn, User
 from storage.collections import UNSHARED
 
@@ -155,9 +158,8 @@ class ChatEngine(BaseChatEngine):
         context = replace(context, model=model, verify=recorder.verify, progress=recorder.progress)
         context = replace(context, focus=()) if question.widen else context
         exchange = await asyncio.to_thread(self.memory.open_turn, question, collection_id)
-        request = router.ChatRequest(
-            question.question, exchange.history, options, question.route, exchange.is_repeat
-        )
+        earlier = await asyncio.to_thread(without_small_talk, chat.tools.intents, exchange.history)
+        request = router.ChatRequest(question.question, earlier, options, question.route, exchange.is_repeat)
 
         async def steps() -> None:
             await recorder.emit(
@@ -293,7 +295,11 @@ def _meant(context: ToolContext, request: router.ChatRequest) -> ToolContext:
     if request.options.mode != "mix" or way in ("catalog", "rework", *REWORK, *SMALL_TALK):
         return context
     with context.progress.timed("retrieval"):
-        return focused(context, request.text, request.history)
+        narrowed = focused(context, request.text, request.history)
+        has_lost_sheets = narrowed.focus and not any(map(is_sheet, narrowed.scope))
+        return (
+            context if has_lost_sheets and names_a_cell(context, request.text, request.history) else narrowed
+        )
 
 
 def _blocking(items: AsyncGenerator[T, None]) -> Generator[T, None, None]:

@@ -7,9 +7,9 @@ from functools import partial
 
 from rag.chat.answering import is_uncited, write_answer
 from rag.chat.redaction import ALL_WITHDRAWN, SOME_WITHDRAWN, lost_among, outside, without
-from rag.chat.requests import rework_request
 from rag.errors import InvalidInput
 from rag.grounding.citations import Grounded, Grounder
+from rag.retrieval.intents import REWORK, Kind
 from rag.retrieval.search import MAX_QUESTION
 from rag.text.markdown import escape
 from rag.text.tokens import count_tokens
@@ -28,7 +28,7 @@ NEEDS_A_MODEL = "That takes a language model. Without one I can make the answer 
 COVERAGE = "Reworked the last answer, from its sources."
 
 
-async def rework(context: ToolContext, request: str, history: Sequence[Turn]) -> ToolResult:
+async def rework(context: ToolContext, request: str, history: Sequence[Turn], form: Kind) -> ToolResult:
     last, route = await asyncio.to_thread(_last_answer, context, history)
     if last.outcome == "not_found":
         return last
@@ -39,10 +39,9 @@ async def rework(context: ToolContext, request: str, history: Sequence[Turn]) ->
         if result.outcome == "answered" and result.answer.sentences and is_uncited(result.answer):
             return replace(result, sources=last.sources, answer=_with_citations_of(last, result.answer))
         return result
-    form = rework_request(request)
-    if form in (None, "other") or route == "compare" or not last.answer.sentences:
+    if form not in ("shorter", "as_list", "as_table") or route == "compare" or not last.answer.sentences:
         return replace(reply(NEEDS_A_MODEL, "not_found"), sources=last.sources, coverage=COVERAGE)
-    return _rearranged(last, form or "")
+    return _rearranged(last, form)
 
 
 def _last_answer(context: ToolContext, history: Sequence[Turn]) -> tuple[ToolResult, str]:
@@ -65,9 +64,10 @@ def _last_answer(context: ToolContext, history: Sequence[Turn]) -> tuple[ToolRes
         context.evidence.keep(last.sources)
         return ToolResult(last.sources, Grounded(last.answer, last.sentences), notices=notices), last.route
     # A caller's own history has no sources, so they are found again.
-    asked = [turn.content for turn in history if turn.role == "user" and not rework_request(turn.content)]
+    asked = (turn.content for turn in reversed(history) if turn.role == "user")
+    query = next((each for each in asked if context.kit.intents.of(each).kind not in REWORK), "")
     sources: Sequence[Source] = []
-    if asked and (query := asked[-1].strip()[:MAX_QUESTION]):
+    if query := query.strip()[:MAX_QUESTION]:
         results = search(context, query)
         sources = results.sources[: len(results.found.passages)]
     answer = Grounder(context.kit.checker, sources).ground(history[-1].content, context.unchecked)
@@ -96,27 +96,27 @@ def _with_citations_of(last: ToolResult, translated: Grounded) -> Grounded:
     return Grounded(text + translated.text[position:], sentences)
 
 
-def _rearranged(last: ToolResult, form: str) -> ToolResult:
+def _rearranged(last: ToolResult, form: Kind) -> ToolResult:
     stated = [each for each in last.answer.sentences if each.verdict != "no_claim"] or last.answer.sentences
     places = {source.n: source.place for source in last.sources}
     if form == "shorter":
         stated = stated[: max(1, len(stated) // 2)]
     rows = [[each.text, "; ".join(places[n] for n in each.citations)] for each in stated]
-    text = "| Statement | Source |\n| --- | --- |\n" if form == "table" else ""
+    text = "| Statement | Source |\n| --- | --- |\n" if form == "as_table" else ""
     sentences: list[Sentence] = []
     for sentence, (_, place) in zip(stated, rows, strict=True):
-        text += {"table": "| ", "list": "- "}.get(form, "")
+        text += {"as_table": "| ", "as_list": "- "}.get(form, "")
         start = len(text)
         text += escape(sentence.text) + _marks(sentence.citations)
         sentences.append(sentence.model_copy(update={"start": start, "end": len(text)}))
-        text += {"table": f" | {escape(place)} |\n", "list": "\n"}.get(form, "\n\n")
+        text += {"as_table": f" | {escape(place)} |\n", "as_list": "\n"}.get(form, "\n\n")
     was_short = form == "shorter" and len(last.answer.sentences) == 1
     return ToolResult(
         last.sources,
         Grounded(text.rstrip(), sentences),
         coverage=COVERAGE,
         notices=[*last.notices, "It was one statement already."] if was_short else last.notices,
-        table=Table(columns=["Statement", "Source"], rows=rows) if form == "table" else None,
+        table=Table(columns=["Statement", "Source"], rows=rows) if form == "as_table" else None,
     )
 
 

@@ -2,14 +2,15 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
 from rag.chat import requests
 from rag.chat.answering import SearchOptions, answer_from_search
-from rag.chat.requests import read_comparison
 from rag.chat.rework import rework
 from rag.library.documents import public_status
+from rag.retrieval.intents import REWORK, SMALL_TALK, Intent
 from rag.text.markdown import escape
 from rag.text.wording import count
 from rag.tools.base import ToolContext, ToolResult, reply
@@ -19,21 +20,23 @@ from rag.tools.summaries.outline import outline
 from rag.tools.summaries.parts import without_archives
 from rag.tools.summaries.subjects import MOST_OPENED, Portion, Subjects, Unclear
 from rag.tools.summaries.summarise import summarise
-from rag.tools.tables import phrases
 from rag.tools.tables.cache import is_sheet
-from rag.tools.tables.planning import is_look_up, names_a_total
-from rag.tools.tables.query import TableQuestion, match_tables, query_table
-from rag.tools.tables.tagging import tag
-from rag.types import Message, Outcome, Route, Turn
+from rag.tools.tables.choosing import table_question
+from rag.tools.tables.phrases import follow_up
+from rag.tools.tables.query import query_table
+from rag.types import Outcome, Route, Turn
 from storage.documents import DocumentRecord
 
 MOST_COMPARED = 50  # documents
-MOST_FOLLOW_UPS = 8  # of a question about a sheet
+FEW_DOCUMENTS = 12  # among so few, "Compare the notice periods" can only mean all of them
+FEW_CALLS = 6
+SHARE = 300  # tokens, the least that a document needs of a prompt
 
 NOTHING_TO = "There is nothing to {} yet. Add a document, or tick one, and ask again."
 WHICH_TO_OUTLINE = "Which document do you mean? Name it, or tick it."
 WHICH_TO_SUMMARISE = "Which document do you mean? Name it or tick it, or ask about “all documents”."
 ALL_OF_THEM = "No document or section was named, so this covers all of them."
+NOT_IN_TABLES = "The model found nothing in the tables to compute this from, so the texts were searched."
 WHAT_TO_COMPARE = (
     "What should I compare? Name a point or two, as in “Compare the notice periods in these contracts”."
 )
@@ -59,37 +62,48 @@ class AnswerPlan:
 
 def plan(context: ToolContext, request: ChatRequest) -> AnswerPlan:
     """The first route that fits, unless the user has chosen one. It calls no language model."""
-    if greeting := requests.greeting_for(request.text):
-        return AnswerPlan("chat", _say(greeting))
+    intent = context.kit.intents.of(request.text)
+    if intent.kind in SMALL_TALK:
+        return AnswerPlan("chat", _say(requests.reply_to(intent)))
     for route, step_for in ROUTES.items():
-        if request.route in (None, route) and (step := step_for(context, request)):
+        if request.route in (None, route) and (step := step_for(context, request, intent)):
             return AnswerPlan(route, step, _unread(context.scope))
-    step = partial(answer_from_search, context, request.text, request.history, request.options)
-    return AnswerPlan("search", step, _unread(context.scope))
+    return AnswerPlan("search", _search(context, request), _unread(context.scope))
 
 
-def _rework(context: ToolContext, request: ChatRequest) -> Step | None:
-    if request.route or (request.history and requests.rework_request(request.text)):
-        return partial(rework, context, request.text, request.history)
-    return None
+def _search(context: ToolContext, request: ChatRequest) -> Step:
+    return partial(answer_from_search, context, request.text, request.history, request.options)
 
 
-def _catalog(context: ToolContext, request: ChatRequest) -> Step | None:
-    asked = requests.catalog_request(request.text)
-    if asked or request.route:
-        return partial(asyncio.to_thread, _list_collection, context, asked.subject if asked else "")
-    return None
+def _rework(context: ToolContext, request: ChatRequest, intent: Intent) -> Step | None:
+    if intent.kind == "summary" and _subjects(context, request.history).is_last_answer(intent.subject):
+        return partial(rework, context, request.text, request.history, "shorter")
+    if not request.route:
+        if not (request.history and intent.kind in REWORK):
+            return None
+        computed = follow_up(request.text) and table_question(context, request.text, request.history)
+        if computed and computed.is_planned:
+            return None  # "In French" may name a value in the sheet
+    form = "reword" if requests.counts_words(request.text) else intent.kind
+    return partial(rework, context, request.text, request.history, form)
 
 
-def _outline(context: ToolContext, request: ChatRequest) -> Step | None:
-    asked = requests.outline_request(request.text)
-    if not (asked or request.route):
+def _catalog(context: ToolContext, request: ChatRequest, intent: Intent) -> Step | None:
+    if intent.kind != "catalog" and not request.route:
         return None
-    subject = asked.subject if asked else request.text
+    file_type = requests.file_type(request.text) if intent.kind == "catalog" else ""
+    return partial(asyncio.to_thread, _list_collection, context, file_type)
+
+
+def _outline(context: ToolContext, request: ChatRequest, intent: Intent) -> Step | None:
+    asked = requests.subject_of(request.text, intent) if intent.kind == "outline" else None
+    if asked is None and not request.route:
+        return None
+    subject = (intent.subject or request.text) if asked is None else asked
     try:  # an answer has no chapters, so without a subject the documents are meant
         portions = _subjects(context, request.history if subject else ()).find(subject)
-    except Unclear:
-        return _say(WHICH_TO_OUTLINE)
+    except Unclear as unclear:
+        return _ask_which(context, request, unclear, WHICH_TO_OUTLINE)
     if portions is None and not request.route:
         return None
     portions = without_archives(portions or [Portion(each) for each in context.scope], context.scope)
@@ -100,15 +114,15 @@ def _outline(context: ToolContext, request: ChatRequest) -> Step | None:
     return partial(asyncio.to_thread, outline, context, portions)
 
 
-def _summary(context: ToolContext, request: ChatRequest) -> Step | None:
-    asked = requests.summary_request(request.text)
-    if not (asked or request.route):
+def _summary(context: ToolContext, request: ChatRequest, intent: Intent) -> Step | None:
+    asked = requests.subject_of(request.text, intent) if intent.kind == "summary" else None
+    if asked is None and not request.route:
         return None
-    wish = asked or requests.SubjectRequest(request.text)
     try:
-        named = _subjects(context, () if request.route else request.history).find(wish.subject)
-    except Unclear:
-        return _say(WHICH_TO_SUMMARISE)
+        subjects = _subjects(context, () if request.route else request.history)
+        named = subjects.find(request.text if asked is None else asked)
+    except Unclear as unclear:
+        return _ask_which(context, request, unclear, WHICH_TO_SUMMARISE)
     if named is None and not request.route:
         return None
     portions = without_archives(
@@ -116,6 +130,12 @@ def _summary(context: ToolContext, request: ChatRequest) -> Step | None:
     )
     if not portions:
         return _say(NOTHING_TO.format("summarise"), "not_found")
+    is_of_each = (asked or "").lower().startswith(("each", "every ")) and 1 < len(portions) <= FEW_DOCUMENTS
+    if is_of_each and context.model and not request.route:
+        return None  # a few words on each take one call
+    wish = requests.SummaryWish()
+    if asked is not None:
+        wish = requests.summary_wish(request.text, asked, intent.language)
 
     async def step() -> ToolResult:
         result = await summarise(context, portions, wish.sentences, wish.language, request.is_repeat)
@@ -124,32 +144,65 @@ def _summary(context: ToolContext, request: ChatRequest) -> Step | None:
     return step
 
 
-def _table(context: ToolContext, request: ChatRequest) -> Step | None:
-    sheets, thread = sum(map(is_sheet, context.scope)), _thread(request)
-    if not (request.route or (phrases.may_be_a_query if sheets else phrases.asks_to_compute)(thread[0])):
-        return None
-    among_texts = not request.route and sum(each.passages > 0 for each in context.scope) > sheets
-    question = match_tables(context, thread, among_texts)
-    if len(thread) > 1 and not question.is_planned and phrases.asks_to_compute(request.text):
-        alone = match_tables(context, [request.text], among_texts)
-        question = alone if alone.is_planned else question
-    return partial(query_table, context, question) if request.route or _is_for_tables(question) else None
+def _ask_which(context: ToolContext, request: ChatRequest, unclear: Unclear, words: str) -> Step | None:
+    """A model may make something of "the contract", but nothing can be searched for "this file"."""
+    return None if context.model and unclear.has_kind and not request.route else _say(words)
 
 
-def _compare(context: ToolContext, request: ChatRequest) -> Step | None:
-    asked = read_comparison(
-        request.text, [each for each in context.scope if each.passages], bool(request.route)
-    )
-    if asked is None:
+def _table(context: ToolContext, request: ChatRequest, intent: Intent) -> Step | None:
+    question = table_question(context, request.text, request.history, bool(request.route))
+    if question is None:
         return None
-    if not 1 < (size := len(asked.documents)) <= MOST_COMPARED:
+    # Without the sheets, or the model would add up the rows that it was given.
+    texts = [each for each in context.scope if each.passages and not is_sheet(each)]
+
+    async def step() -> ToolResult:
+        result = await query_table(context, question)
+        is_declined = result.trace.prompt and not result.trace.queries
+        if request.route or not (is_declined and texts):
+            return result
+        found = await _search(replace(context, scope=texts), request)()
+        return replace(found, notices=[NOT_IN_TABLES, *found.notices])
+
+    return step
+
+
+def _compare(context: ToolContext, request: ChatRequest, intent: Intent) -> Step | None:
+    is_asked = intent.kind == "compare"
+    if not (is_asked or request.route):
+        return None
+    documents = _compared(context, intent) if is_asked else []
+    points = requests.points(intent.points if is_asked else [request.text])
+    if request.route:
+        documents = documents or [each for each in context.scope if each.passages]
+    elif len(documents) < 2 or _suits_one_prompt(context, len(documents), len(points)):
+        return None
+    if not 1 < (size := len(documents)) <= MOST_COMPARED:
         words = f"I can compare from 2 to {MOST_COMPARED} documents, not {size:,}. Tick those you want."
         return _say(words, "not_found")
-    return partial(compare, context, asked.documents, asked.topics) if asked.topics else _say(WHAT_TO_COMPARE)
+    return partial(compare, context, documents, points) if points else _say(WHAT_TO_COMPARE)
+
+
+def _compared(context: ToolContext, intent: Intent) -> list[DocumentRecord]:
+    """None, if it compares other things than documents: "Compare timber and paper"."""
+    if intent.subject:
+        with suppress(Unclear):
+            meant = _subjects(context, ()).documents(intent.subject) or context.focus or []
+            return [each for each in meant if each.passages]
+    is_plain = not intent.subject and len(intent.points) == 1 and len(context.scope) <= FEW_DOCUMENTS
+    return [each for each in context.scope if each.passages and (is_plain or context.focus)]
+
+
+def _suits_one_prompt(context: ToolContext, documents: int, points: int) -> bool:
+    """A table costs a call a cell, and its model never sees two documents together."""
+    if context.model is None:
+        return False
+    is_small_table = documents * points <= FEW_CALLS and not (context.focus or context.named_as)
+    return not points or (not is_small_table and documents * SHARE <= context.model.limits.prompt_tokens)
 
 
 # In the order in which they are tried. What none of them takes is searched for.
-ROUTES: dict[Route, Callable[[ToolContext, ChatRequest], Step | None]] = {
+ROUTES: dict[Route, Callable[[ToolContext, ChatRequest, Intent], Step | None]] = {
     "rework": _rework,
     "catalog": _catalog,
     "outline": _outline,
@@ -167,7 +220,7 @@ def _say(text: str, outcome: Outcome = "answered") -> Step:
 
 
 def _subjects(context: ToolContext, history: Sequence[Turn]) -> Subjects:
-    return Subjects(context.kit.library, context.user, context.scope, history)
+    return Subjects(context.kit.library, context.user, context.scope, history, context.named_as)
 
 
 def _unread(scope: Sequence[DocumentRecord]) -> str | None:
@@ -204,32 +257,3 @@ def _catalog_line(record: DocumentRecord, is_searched: bool) -> str:
         kept = " The earlier version is searched." if record.passages else ""
         remarks.append(f"**failed**: {escape(' '.join((record.error or '').split()))}{kept}")
     return f"- {escape(record.name)}" + (f" — {', '.join(remarks)}" if remarks else "")
-
-
-def _thread(request: ChatRequest) -> list[str]:
-    """The last question that stood alone, and what each follow-up since has changed."""
-    changes: list[str] = []
-    question = request.text
-    for turn in reversed(request.history[-2 * MOST_FOLLOW_UPS :]):
-        change = phrases.follow_up(question)
-        if change is None or (isinstance(turn, Message) and turn.answer and turn.answer.route != "table"):
-            break
-        if turn.role == "user":
-            question, changes = turn.content, [change, *changes]
-    return [question, *changes] if phrases.may_be_a_query(question) else [request.text]
-
-
-def _is_for_tables(matched: TableQuestion) -> bool:
-    if not matched.candidates:
-        return False
-    best, thread, question = matched.candidates[0], matched.thread, " ".join(matched.thread)
-    if best.plan:
-        return not names_a_total(question, best.sheet)
-    changes = [each for change in thread[1:] for each in tag(change, best.sheet, best.record.name)]
-    if changes and all(each.kind == "unknown" for each in changes) and len(changes) > 2:
-        return False  # "And who signed the lease?"
-    if best.sheet.has_prose and not best.is_the_subject:
-        return False  # the answer to "How many days of leave do I get?" may be written in a cell
-    if not (best.tagged("column", "rows") or phrases.asks_for_a_figure(question)):
-        return False
-    return phrases.asks_to_compute(question) and not is_look_up(question, best.sheet, best.record.name)

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice, zip_longest
 
-from rag.chat.requests import outline_request, summary_request
 from rag.errors import NotFound
 from rag.library.documents import Library
 from rag.reading.blocks import Block, Reading
 from rag.reading.tables.model import tables_of
+from rag.retrieval.intents import slots
 from rag.tools.summaries.extracting import BACK_MATTER
 from rag.tools.summaries.headings import chapters, without_number
 from rag.tools.summaries.subjects import Subjects, Unclear
@@ -72,9 +72,9 @@ def _on_headings(subjects: Subjects, record: DocumentRecord) -> list[str]:
 
 def _leads_to(question: str, record: DocumentRecord, subjects: Subjects) -> bool:
     """An odd name or heading may not be understood, so each question is read as the chat would read it."""
-    request = summary_request(question) or outline_request(question)
+    subject, _ = slots(question)
     try:
-        portions = subjects.find(request.subject) if request else None
+        portions = subjects.find(subject) if record.name in subject else None
     except Unclear:
         return False
     return [portion.record.id for portion in portions or []] == [record.id]

@@ -1,8 +1,5 @@
-from types import SimpleNamespace
-
 import pytest
 
-from rag.chat.requests import read_comparison
 from tests.support.asking import ask
 
 CONTRACTS = {
@@ -11,7 +8,6 @@ CONTRACTS = {
     "birch.txt": "Birch | Sons supply paper.\n\nThe notice period is six months.\n\nEnglish law applies.",
     "cedar.txt": "Cedar supplies pencils.\n\nPrices are fixed for a period of two years.",
 }
-SCOPE = [SimpleNamespace(name=name) for name in CONTRACTS]
 NOTICE = "Compare the notice periods in these contracts"
 
 
@@ -21,36 +17,47 @@ def contracts(add):
         add(name, text)
 
 
-@pytest.mark.parametrize(
-    ("question", "topics", "documents"),
-    [
-        (NOTICE, ["notice periods"], 3),
-        ("Compare the notice periods", ["notice periods"], 3),
-        ("Compare the price and the governing law across all the agreements.", ["price", "governing law"], 3),
-        ("How does the term of notice differ between Alder and Birch?", ["term of notice"], 2),
-        ("Compare Alder and Cedar on price", ["price"], 2),
-        ("What is the governing law in each contract?", ["governing law"], 3),
-        ("Compare these contracts", [], 3),
-    ],
-)
-def test_requests(question, topics, documents):
-    comparison = read_comparison(question, SCOPE, is_chosen=False)
-    assert (comparison.topics, len(comparison.documents)) == (topics, documents)
+async def test_the_points_and_the_documents_of_a_request(services, contracts):
+    for question, points, documents in [
+        ("Compare the notice periods", ["Notice periods"], 3),
+        ("Compare the price and the governing law across all the agreements.", ["Price", "Governing law"], 3),
+        ("How does the term of notice differ between Alder and Birch?", ["Term of notice"], 2),
+        ("Compare Alder and Cedar on price", ["Price"], 2),
+        ("What is the governing law in each contract?", ["Governing law"], 3),
+    ]:
+        table = (await ask(services, question, provider="quotes")).table
+        assert (table.columns[1:], len(table.rows)) == (points, documents), question
+    assert (
+        "What should I compare" in (await ask(services, "Compare these contracts", provider="quotes")).answer
+    )
 
 
-@pytest.mark.parametrize(
-    "question",
-    [
+async def test_other_questions_are_left_to_search(services, contracts):
+    for question in [
         "Compare timber and paper",
         "How does the tax rate in 2022 compare to 2021?",
         "Who signed the contracts?",
         "What is the late fee for each invoice?",
         "How does pay vary by grade?",
         "Make a table of the public holidays",
-    ],
-)
-def test_other_questions_are_left_to_search(question):
-    assert read_comparison(question, SCOPE, is_chosen=False) is None
+    ]:
+        assert (await ask(services, question, provider="quotes")).route == "search", question
+
+
+async def test_a_table_of_contracts_has_no_row_for_a_mail_or_a_sheet(services, contracts, add):
+    add("prices.csv", "Item,Price\nTimber,4\nPaper,2\n")
+    add("note.eml", "From: ann@example.org\nTo: bo@example.org\nSubject: Lunch\n\nNotice the new canteen.\n")
+    done = await ask(
+        services, "make a table of all contracts with notice period and price", provider="quotes"
+    )
+    assert done.table.columns == ["Document", "Notice period", "Price"]
+    assert [row[0] for row in done.table.rows] == list(CONTRACTS)
+
+
+async def test_a_model_makes_a_large_table_in_one_call(services, contracts, wire):
+    done = await ask(services, "make a table of all contracts with notice period, price and governing law")
+    assert (done.route, len(wire.requests)) == ("search", 1)
+    assert all(words in str(wire.requests) for words in ("Norway", "six months", "two years"))
 
 
 async def test_each_document_has_a_cited_cell_or_is_called_silent(services, contracts):
@@ -82,7 +89,9 @@ async def test_the_user_can_override_the_way(services, contracts):
     assert len((await ask(services, "notice period", provider="quotes", route="compare")).table.rows) == 3
 
 
-@pytest.mark.parametrize("words", ["lease_a.md and lease_b.md", "Lease_A and “old/lease_b.md”"])
-def test_whole_names_tell_apart_what_their_words_do_not(words):
-    scope = [SimpleNamespace(name=name) for name in ("lease_a.md", "old/lease_b.md", "lease_c.md")]
-    assert read_comparison(f"Compare the rent in {words}", scope, is_chosen=False).documents == scope[:2]
+async def test_whole_names_tell_apart_what_their_words_do_not(services, add):
+    for name in ("lease_a.md", "old/lease_b.md", "lease_c.md"):
+        add(name, f"The rent under {name} is 900 euros.")
+    for words in ("lease_a.md and lease_b.md", "Lease_A and “old/lease_b.md”"):
+        done = await ask(services, f"Compare the rent in {words}", provider="quotes")
+        assert [row[0] for row in done.table.rows] == ["lease_a.md", "old/lease_b.md"]

@@ -273,3 +273,37 @@ async def test_an_archive_is_summarised_with_what_it_holds(services, add):
     )
     done = await ask(services, "Summarise bundle.zip", collection="packed")
     assert "$900" in done.answer and "timber" in done.answer and "roof" not in done.answer
+
+
+EVERYDAY = [
+    "whats the gist",
+    "Can you break this down into the key points?",
+    "I'm about to go into a meeting, give me the short version of this document",
+    "sum this up for me",
+    "What's this file all about?",
+    "main takeaways?",
+    "summarzie the pdf",
+    "I don't have time to read it, what does it say?",
+    "Could I get a high level overview please",
+    "Just the highlights of the report",
+]
+
+
+@pytest.mark.parametrize("with_model", [False, True])
+async def test_everyday_ways_of_asking(services, model, with_model):
+    for question in EVERYDAY:
+        done = await ask(services, question, **(model if with_model else {}))
+        assert (done.route, done.coverage) == ("summary", "Read all 60 pages."), question
+
+
+async def test_a_document_is_meant_by_what_it_is(services, add, model):
+    parties = "This agreement is made between {} Ltd (the “Supplier”) and Oak Homes Ltd (the “Buyer”)."
+    add("a1.md", f"# Timber Supply Agreement\n\n{parties.format('Larchwood')}\n\n{TERMS}", "deals")
+    add("a2.md", f"# Catering Agreement\n\n{parties.format('Saffron')}\n\nLunch is served at noon.", "deals")
+    for question in ("Summarise the timber deal", "give me the gist of the Larchwood contract in 2 bullets"):
+        assert (await ask(services, question, collection="deals")).coverage == "Read all of a1.md."
+    for question in ("Summarise the Zephyr contract", "Summarise the payment terms in the timber deal"):
+        assert (await ask(services, question, collection="deals")).route == "search"
+    assert "Which document" in (await ask(services, "Summarise the contract", collection="deals")).answer
+    for question in ("Summarise the contract", "What is each contract about?"):
+        assert (await ask(services, question, collection="deals", **model)).route == "search"

@@ -1,6 +1,5 @@
 import pytest
 
-from rag.chat.requests import SubjectRequest, catalog_request, outline_request, summary_request
 from rag.reading.blocks import Block, Reading
 from rag.text.tokens import count_tokens
 from rag.tools.summaries.condensing import Note, _batches
@@ -13,41 +12,6 @@ from tests.support.sources import sources_of
 
 def passages_of(*texts):
     return [Passage(**dict(source)) for source in sources_of(*texts)]
-
-
-@pytest.mark.parametrize(
-    ("question", "expected"),
-    [
-        ("Summarize", SubjectRequest("", "English")),
-        ("Can you please summarise report.pdf for me?", SubjectRequest("report.pdf", "English")),
-        ("What's this about?", SubjectRequest("this", "English")),
-        ("Key points", SubjectRequest("", "English")),
-        ("TL;DR", SubjectRequest("", "English", 3)),
-        ("Give me an overview of chapter 2 in German", SubjectRequest("chapter 2", "German")),
-        ("Sum up the lease in five bullet points.", SubjectRequest("the lease", "English", 5)),
-        ("Summary in 100 words", SubjectRequest("", "English", 4)),
-        ("Fasse das Dokument kurz zusammen", SubjectRequest("das Dokument", "German", 3)),
-        ("Worum geht es?", SubjectRequest("", "German")),
-        ("¿De qué trata este documento?", SubjectRequest("este documento", "Spanish")),
-        ("Résume ce document", SubjectRequest("ce document", "French")),
-        ("请总结一下这份文档。", SubjectRequest("这份文档", "Chinese")),
-        ("What is summary judgment?", None),
-        ("Who wrote the summary?", None),
-        ("Resume", None),
-    ],
-)
-def test_requests_for_a_summary(question, expected):
-    assert summary_request(question) == expected
-
-
-def test_requests_for_the_outline_and_the_catalog():
-    assert outline_request("How many chapters does the book have?") == SubjectRequest("the book")
-    assert outline_request("Show me the table of contents") == SubjectRequest()
-    assert outline_request("Which sections mention rent?") is None
-    assert catalog_request("What files are in this collection?") == SubjectRequest()
-    assert catalog_request("Which PDFs have I uploaded?") == SubjectRequest("pdf")
-    assert catalog_request("Which documents do I have to submit?") is None
-    assert catalog_request("Which documents mention rent?") is None
 
 
 @pytest.mark.parametrize(

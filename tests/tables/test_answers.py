@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 
 from rag.settings import Settings
-from rag.types import LOCAL_USER
+from rag.types import LOCAL_USER, Turn
 from tests.support.asking import ask
 from tests.support.scripted import wire  # noqa: F401
 from ui.web.panels.source import SourceActions
@@ -108,3 +108,61 @@ async def test_too_many_sheets_that_fit_are_asked_about(add, answer):
     asked = await answer("Total revenue")
     assert "Name or tick the one you mean" in asked.answer
     assert (await answer("In yew", conversation_id=asked.conversation_id)).table.rows == [["14"]]
+
+
+TRIPS = "Date,Driver,Purpose,Cost,Status\n" + "".join(
+    f"2024-{1 + n % 12:02}-{1 + n % 27:02},{['Ines Roca', 'Tom Vale', 'Uma Nair'][n % 3]},"
+    f"{['Fuel', 'Tolls'][n % 2]},10,{'Late' if n % 10 == 0 else 'Settled'}\n"
+    for n in range(240)
+)
+MAIL = "From: Ines Roca <ines@example.org>\nTo: b@example.org\nSubject: Van\n\nThe van costs 21,000 euros.\n"
+
+
+@pytest.fixture
+def mixed(add):
+    for name, text in {"trips.csv": TRIPS, "van.eml": MAIL, "lease.txt": LEASE}.items():
+        add(name, text)
+
+
+async def test_a_loosely_worded_total_among_texts_is_computed(mixed, answer):
+    for question, figure in {
+        "what does it all come to?": "**2,400**",
+        "what did we spend on tolls": "**1,200**",
+        "How much did Ines spend altogether?": "**800**",
+        "fuel costs from march to may": "**400**",
+        "How many trips are late, and what do they add up to?": "**24** (240)",
+    }.items():
+        assert figure in (await answer(question)).answer, question
+    for question in ("What is the total rent?", "How much does the new van cost?"):
+        assert (await answer(question)).route == "search"
+
+
+async def test_a_follow_up_keeps_its_rows_past_thanks(mixed, answer):
+    first = await answer("How many trips were for fuel?")
+    assert (await answer("great, cheers", conversation_id=first.conversation_id)).route == "chat"
+    said = ["How many trips were for fuel?", first.answer, "great, cheers", "You're welcome."]
+    own = [Turn(role=("user", "assistant")[n % 2], content=text) for n, text in enumerate(said)]
+    for earlier in ({"history": own}, {"conversation_id": first.conversation_id}):
+        assert "**40**" in (await answer("how many of those were Uma's?", **earlier)).answer
+    assert (
+        await answer("And who signed the lease?", conversation_id=first.conversation_id)
+    ).route == "search"
+
+
+async def test_a_model_is_never_given_some_rows_to_add_up(mixed, answer, wire):  # noqa: F811
+    question = "how much money has been burnt on filling up the vans so far?"
+    wire.reply("SELECT sum(cost) FROM trips WHERE purpose = 'Fuel'")
+    assert "**1,200**" in (await answer(question, provider="ollama")).answer
+    assert "without a language model" in (await answer("add up whatever went on fuel lately")).answer
+
+    wire.reply("NONE")
+    searched = await answer(question, provider="ollama")
+    assert "the texts were searched" in searched.notice
+    assert "Settled" not in str(wire.requests[2:])
+
+
+async def test_a_total_may_follow_a_search_of_the_sheet(mixed, answer, wire):  # noqa: F811
+    first = await answer("Tolls of Uma Nair", route="search")
+    wire.reply("SELECT sum(cost) FROM trips WHERE purpose = 'Tolls' AND driver = 'Uma Nair'")
+    total = await answer("and the total?", conversation_id=first.conversation_id, provider="ollama")
+    assert total.route == "table" and "**400**" in total.answer

@@ -119,14 +119,19 @@ def classify(text: str, states: np.ndarray | None, fitted: Mapping[str, np.ndarr
     language = LANGUAGES[np.argmax(values @ fitted["languages"][buckets])]
     if kind not in ("summary", "outline", "compare"):
         return Intent(kind, _reach(kind), language)
-    subject, points = slots(text, fitted)
+    subject, points = slots(text, kind == "compare", fitted)
     is_several = kind == "summary" and not _SEVERAL.isdisjoint(subject.lower().split()[:1])
     return Intent(kind, "across" if is_several else _reach(kind), language, subject, points)
 
 
-def slots(text: str, fitted: Mapping[str, np.ndarray] | None = None) -> tuple[str, tuple[str, ...]]:
+def slots(
+    text: str, has_points: bool = False, fitted: Mapping[str, np.ndarray] | None = None
+) -> tuple[str, tuple[str, ...]]:
     """The subject and the points of a request for a summary, an outline or a comparison."""
-    words, parts = features.words_of(text[:LONGEST]), (fitted or weights())["parts"]
+    words, parts = (
+        features.words_of(text[:LONGEST]),
+        (fitted or weights())["comparisons" if has_points else "subjects"],
+    )
     described = features.of_each_word([word[0] for word in words])
     chances = [_softmax(values @ parts[buckets]) for buckets, values in described]
     # The subject is one stretch, which may pass over a doubtful word.
@@ -134,6 +139,9 @@ def slots(text: str, fitted: Mapping[str, np.ndarray] | None = None) -> tuple[st
     end = int(np.argmax(sums - np.minimum.accumulate(sums)))
     start = int(np.argmin(sums[: end + 1]))
     is_point = [np.argmax(each) == POINT and not start <= place < end for place, each in enumerate(chances)]
+    for place in range(1, len(words) - 1):  # "term of notice" is one point
+        if is_point[place - 1] and is_point[place + 1] and words[place][0] in ("of", "per", "for", "to"):
+            is_point[place] = True
     runs = (list(run) for inside, run in groupby(range(len(words)), is_point.__getitem__) if inside)
     points = tuple(text[words[run[0]].start() : words[run[-1]].end()] for run in runs)
     return text[words[start].start() : words[end - 1].end()] if start < end else "", points

@@ -6,38 +6,45 @@ from dataclasses import dataclass
 
 from rag.library.documents import Library, holders
 from rag.reading.blocks import Reading
-from rag.retrieval.naming import KIND, find_named
+from rag.reading.tables.values import MONTHS
+from rag.retrieval.naming import find_named
 from rag.retrieval.provisions import Provisions, Span, references_in
+from rag.text.language import word_set
 from rag.text.words import FUNCTION_WORDS
-from rag.tools.summaries.headings import NUMBER, Heading, find_heading, headings_of, number
-from rag.types import Message, Passage, Turn, User
+from rag.tools.focus.profiles import KIND_OF, kind_noun, profile_of, words_of
+from rag.tools.summaries.headings import NUMBER, NUMBERS, Heading, find_heading, headings_of, number
+from rag.types import About, Message, Passage, Turn, User
 from storage.documents import DocumentRecord
 from storage.passages import PassageRecord
 
 MOST_OPENED = 30  # documents, to look for a section in
 
 _QUOTES = "\"“”'‘’«»„《》` "
-_FILLER = r"(?:whole|entire|full|complete|attached|uploaded|selected|ticked|annual|ganzen?|gesamten?)"
-_ONE = re.compile(
-    rf"(?:(?:the|my|our|this|that) )?(?:{_FILLER} )*(?:{KIND}|policy|study|slides)"
-    rf"|this(?: \w+){{1,2}} {KIND}"
-    rf"|(?:(?:d(?:as|e[mnrs]|ie)|diese[mnrs]?) )?(?:{_FILLER} )?(?:dokuments?|datei|texte?s?|vertrag|bericht)"
-    r"|(?:(?:el|la|est[ea]) )?(?:documento|archivo|texto|contrato|informe)"
-    r"|(?:(?:le|ce) )?(?:document|fichier|texte|contrat|rapport)"
-    r"|(?:[这這该本][个份篇]?)?(?:文档|文件|文章|报告|合同)",
-    re.IGNORECASE,
+# Words around a noun for a document that do not say which one it is.
+_SEVERAL = word_set(
+    "all both each every these those them they alle allen aller beiden jedem todos cada tous chaque"
 )
-_ALL = re.compile(
-    rf"(?:(?:all|both|each)(?: of)? )?(?:(?:the|these|those|my|our) )?(?:{_FILLER} )*{KIND}s"
-    rf"|(?:each|every) {KIND}|(?:the|this|my|our) (?:{_FILLER} )?(?:collection|library)"
-    r"|everything|all|(?:all (?:of )?)?(?:this|these)|the whole thing|alles|das|todo|esto|tout|ceci"
-    r"|(?:(?:alle|die|diese|meine) )+(?:dokumente|dateien)"
-    r"|(?:(?:todos|los|estos|mis) )+(?:documentos|archivos)"
-    r"|(?:(?:tous|les|ces|mes) )+(?:documents|fichiers)|(?:所有|这些|全部)(?:文档|文件)",
-    re.IGNORECASE,
+_IDLE = (
+    FUNCTION_WORDS
+    | _SEVERAL
+    | {*NUMBERS}
+    | word_set(
+        "whole entire full complete attached uploaded selected ticked annual research latest just called "
+        "named das dem den der des die diese diesem diesen dieser dieses meine ganze ganzen gesamte gesamten "
+        "el la los las este esta estos mis le les ce cet ces mes"
+    )
 )
-_PRONOUN = re.compile(r"|it|this|that|them|they|es|eso|ça", re.IGNORECASE)
-_NAMELESS = re.compile(rf"{KIND}s?|{_FILLER}|all|called|named|d(?:as|e[nr]|ie)|el|l[ae]", re.IGNORECASE)
+# Beside those that tell a kind of document.
+_ONE = word_set(
+    "text book novel transcript upload attachment thing dokument dokuments datei texte textes documento "
+    "archivo texto fichier"
+)
+_MANY = word_set(
+    "texts books transcripts uploads attachments notes collection library everything dokumente dokumenten "
+    "dateien vertrage vertragen berichte documentos archivos contratos informes fichiers alles todo tout"
+)
+_CHINESE = re.compile(r"(?:(所有|这些|全部|两份)|[这這该本][个份篇]?)?(?:文档|文件|文章|报告|合同|论文)")
+_PRONOUN = re.compile(r"|it|this|that|this one|es|das|eso|esto|ça|ceci", re.IGNORECASE)
 _WITHIN = re.compile(r",? (?:of|in|from|von|aus|im|des|del?|du|dans) |的", re.IGNORECASE)
 _QUOTED_PART = re.compile(r"[“\"](.+)[”\"] (?:of|in|from) (.+)", re.DOTALL)
 _TO = r"(?: ?[-–—到至] ?| (?:to|through|bis|al?|à) )(?:pages? )?"
@@ -63,13 +70,23 @@ class Portion:
 class Unclear(Exception):
     """The words mean one document, and there are several."""
 
+    def __init__(self, has_kind: bool) -> None:
+        self.has_kind = has_kind  # "the contract", and not "the file"
+
 
 class Subjects:
     """For one question."""
 
     def __init__(
-        self, library: Library, user: User, scope: Sequence[DocumentRecord], history: Sequence[Turn] = ()
+        self,
+        library: Library,
+        user: User,
+        scope: Sequence[DocumentRecord],
+        history: Sequence[Turn] = (),
+        named_as: Sequence[str] = (),
     ) -> None:
+        """`named_as` are words that are known to describe the documents in scope."""
+        self._named_as = set(words_of(" ".join(named_as)))
         self._library = library
         self._user = user
         self._scope = scope
@@ -78,12 +95,12 @@ class Subjects:
         self._headings: dict[str, list[Heading]] = {}
 
     def find(self, words: str) -> list[Portion] | None:
-        """None if they mean a topic, or the conversation. Raises `Unclear`."""
+        """None if they mean a topic. Raises `Unclear`."""
         if _PRONOUN.fullmatch(words):
-            return None if self._means_last_answer(words) else [Portion(each) for each in self._scope]
+            return [Portion(each) for each in self._discussed() or self._scope]
         if quoted := _QUOTED_PART.fullmatch(words):
             return self._within(quoted[1], quoted[2]) or None
-        if (documents := self._documents(words)) is not None:
+        if (documents := self.documents(words)) is not None:
             return [Portion(each) for each in documents]
         for gap in reversed(list(_WITHIN.finditer(words))):
             part, where = words[: gap.start()], words[gap.end() :]
@@ -91,7 +108,27 @@ class Subjects:
                 part, where = where, part
             if portions := self._within(part, where):
                 return portions
-        return self._parts(words, self._scope) or None
+        # "Acme's risk factors"
+        own = " ".join(
+            word for word in words.split() if not self._named_as.issuperset(words_of(word) or [""])
+        )
+        return self._parts(words, self._scope) or (own != words and self._parts(own, self._scope)) or None
+
+    def is_last_answer(self, words: str) -> bool:
+        """As in "Summarise that". "It" is rather the document, if only one can be meant."""
+        if not (self._history and _PRONOUN.fullmatch(words)):
+            return False
+        last = self._history[-1]
+        if isinstance(last, Message) and last.answer and last.answer.route in ("catalog", "outline"):
+            return False
+        return words.lower() == "that" or (len(self._scope) > 1 and not (words and self._discussed()))
+
+    def documents(self, words: str) -> list[DocumentRecord] | None:
+        """An archive or a mail is meant with what it holds. Raises `Unclear`."""
+        if not (meant := self._meant(words)):
+            return meant
+        ids, within = {each.id for each in meant}, holders(self._scope)
+        return [each for each in self._scope if not ids.isdisjoint((each.id, *within.get(each.id, ())))]
 
     def reading(self, record: DocumentRecord) -> Reading:
         if not self._opened or self._opened[0] != record.id:
@@ -117,22 +154,9 @@ class Subjects:
 
     def _within(self, part: str, where: str) -> list[Portion]:
         try:
-            return self._parts(part, self._documents(where) or [])
+            return self._parts(part, self.documents(where) or [])
         except Unclear:  # the part may tell which
             return self._parts(part, self._scope)
-
-    def _means_last_answer(self, pronoun: str) -> bool:
-        if not self._history or (pronoun.lower() in ("", "this") and len(self._scope) == 1):
-            return False
-        last = self._history[-1]
-        return not (isinstance(last, Message) and last.answer and last.answer.route in ("catalog", "outline"))
-
-    def _documents(self, words: str) -> list[DocumentRecord] | None:
-        """An archive or a mail is meant with what it holds."""
-        if not (meant := self._meant(words)):
-            return meant
-        ids, within = {each.id for each in meant}, holders(self._scope)
-        return [each for each in self._scope if not ids.isdisjoint((each.id, *within.get(each.id, ())))]
 
     def _meant(self, words: str) -> list[DocumentRecord] | None:
         wanted = words.strip(_QUOTES).casefold()
@@ -140,32 +164,60 @@ class Subjects:
             return exact
         if in_folders := [each for each in self._scope if each.name.casefold().endswith(f"/{wanted}")]:
             return in_folders
-        if _ALL.fullmatch(words) or (len(self._scope) < 2 and _ONE.fullmatch(words)):
-            return list(self._scope)
-        if _PAGES.fullmatch(words):
+        if _PAGES.fullmatch(words) or _END_PAGES.fullmatch(words):
             return None
-        if named := self._named(words):
+        if chinese := _CHINESE.fullmatch(words):
+            return list(self._scope) if chinese[1] else self._the_one(self._scope, has_kind=False)
+        said = words_of(words)
+        nouns = [word for word in said if kind_noun(word) or word in _ONE | _MANY]
+        own = {word for word in said if word not in nouns and word not in _IDLE}
+        if own and (named := self._named(words)):
             return named
-        if not _ONE.fullmatch(words):
+        if not (own or nouns or _SEVERAL.intersection(said)):
             return None
+        fitting = self._described(own, nouns)
+        if not fitting and (own or self._scope):
+            return None
+        is_plural = any(word in _MANY or kind_noun(word) not in (word, None) for word in nouns)
+        if own or is_plural or not nouns or _SEVERAL.intersection(said):
+            return fitting
+        return self._named(words) or self._the_one(fitting, has_kind=bool(_kinds(nouns)))
+
+    def _described(self, own: set[str], nouns: Sequence[str]) -> list[DocumentRecord]:
+        """Those that are not plainly of another kind, if every word is one that they go by."""
+        abouts = [self._library.about(each) for each in self._scope]
+        profiles = [profile_of(each.name, about) for each, about in zip(self._scope, abouts, strict=True)]
+        own, kinds = own - self._named_as, _kinds(nouns)
+        return [
+            record
+            for record, about, profile in zip(self._scope, abouts, profiles, strict=True)
+            if (len(self._scope) == 1 or not (kinds and profile.kinds) or kinds & profile.kinds)
+            and (not own or (nouns and own <= profile.labels | _date_words(about)))
+        ]
+
+    def _the_one(self, fitting: Sequence[DocumentRecord], has_kind: bool) -> list[DocumentRecord]:
+        if len(fitting) > 1 and not (fitting := [each for each in self._discussed() if each in fitting]):
+            raise Unclear(has_kind)
+        return list(fitting)
+
+    def _discussed(self) -> list[DocumentRecord]:
+        """The document that the last answer cited, if it cited only one."""
         last = self._history[-1] if self._history else None
         cited = {source.document_id for source in last.sources} if isinstance(last, Message) else set()
-        if len(discussed := [each for each in self._scope if each.id in cited]) != 1:
-            raise Unclear
-        return discussed
+        return [each for each in self._scope if {each.id} == cited]
 
     def _named(self, words: str) -> list[DocumentRecord]:
         """Every word must belong to the name, or else "the Acme warranty" would be all of Acme's contract."""
         names = dict(enumerate(record.name for record in self._scope))
         places: set[int] = set()
-        for piece in re.split(r",? and |, ", words):
+        for piece in re.split(r",? (?:and|vs\.?|versus|with) |, ", words):
             stem = piece.strip(_QUOTES).casefold()
             exact = {place for place, name in names.items() if stem in (name.casefold(), _stem(name))}
             if not exact:
                 named = find_named(piece, names)
                 # A short number tells "chapter-3" from "chapter-4", though `find_named` passes over it.
                 rest = re.findall(r"[^\W_]+", named.rest.lower() if named else "")
-                own = {word for word in rest if word not in FUNCTION_WORDS and not _NAMELESS.fullmatch(word)}
+                own = {word for word in rest if word not in _IDLE | _ONE and not kind_noun(word)}
                 exact = {
                     place
                     for place in (named.contents if named else ())
@@ -192,6 +244,22 @@ class Subjects:
                 span = _provisions(self.passages(Portion(record))).clause(reference)
                 return Portion(record, words, span) if span else None
         return None
+
+
+def _kinds(nouns: Sequence[str]) -> set[str]:
+    return {KIND_OF[noun] for noun in map(kind_noun, nouns) if noun} - {""}
+
+
+def _date_words(about: About) -> set[str]:
+    """For "the mail of 6 March" and "the 2022 report"."""
+    numbers = [int(each) for each in re.findall(r"\d+", about.date or "")]
+    months = (name for name, month in MONTHS.items() if [month] == numbers[1:2])
+    return {
+        *map(str, numbers),
+        *months,
+        *re.findall(r"\d+", about.period or ""),
+        *words_of(about.period or ""),
+    }
 
 
 def _stem(name: str) -> str:

@@ -30,6 +30,7 @@ class Filter:
     is_choice: bool = False  # "is this", as against "is over this" or "is not this"
     assumed: list[str] = field(default_factory=list)
     is_pair: bool = False  # "A and B", which may mean either or both
+    is_one_day: bool = False
 
 
 def take_filters(tags: list[Tag], sheet: Sheet) -> list[Filter]:
@@ -177,11 +178,18 @@ def _comparison(tags: list[Tag], start: int, sheet: Sheet) -> Filter:
         raise NotUnderstood
     del tags[start:end]
     if first.months:
-        assumed.append(f"Took “{first.text}” in any year.")
+        assumed.append(f"Took “{' to '.join(each.text for _, each in bounds)}” in any year.")
+    if len(bounds) == 2 and first.months and (last := bounds[1][1]).months:
+        if last.months[-1] < first.months[0]:
+            raise NotUnderstood  # it runs into another year
+        sql_range = f"month({column.sql}) BETWEEN {first.months[0]} AND {last.months[-1]}"
+        said_range = f"{column.title} is from {first.text.title()} to {last.text.title()}"
+        return Filter(column, sql_range, said_range, False, assumed)
     sql, said = zip(*(_bound(column, *bound) for bound in bounds), strict=True)
-    return Filter(
-        column, " AND ".join(sql), f"{column.title} {' and '.join(said)}", bounds[0][0] == "=", assumed
-    )
+    is_choice = bounds[0][0] == "="
+    is_one_day = is_choice and first.span is not None and first.span[1] - first.span[0] == timedelta(1)
+    conditions = f"{column.title} {' and '.join(said)}"
+    return Filter(column, " AND ".join(sql), conditions, is_choice, assumed, is_one_day=is_one_day)
 
 
 def _time_column(

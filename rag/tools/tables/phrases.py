@@ -2,12 +2,14 @@
 
 import re
 
+from rag.reading.tables.values import MONTHS
 from rag.text.language import word_set
 
 _MEANINGS = {
     "count": "how many,number of,count,count of",
     "much": "how much",
-    "sum": "total,totals,sum,add up,altogether,combined,in total,in all,grand total",
+    "sum": "total,totals,sum,add up,altogether,combined,in total,in all,grand total,all together,together,"
+    "come to,comes to,came to,amount to,adds up,added up,sum up,tot up,worth",
     "avg": "average,mean,avg,on average",
     "median": "median",
     "max": "highest,largest,biggest,greatest,maximum,max,most,top",
@@ -20,11 +22,11 @@ _MEANINGS = {
     "distinct": "distinct,different,unique",
     "by": "by,per,each,for every,grouped by,broken down by,breakdown by,split by",
     "which": "which",
-    "what": "what,break down,breakdown",
+    "what": "what,break down,breakdown,break that down,break it down,split that,split it",
     "who": "who",
     "when": "when",
     "list": "list,show,name",
-    "not": "not,excluding,except,other than,outside,apart from,besides",
+    "not": "not,excluding,leaving out,except,other than,outside,apart from,besides",
     "or": "or",
     ">": "more than,greater than,higher than,larger than,bigger than,over,above,exceeding,exceed,exceeds,>",
     "<": "less than,fewer than,lower than,smaller than,under,below,<",
@@ -48,13 +50,14 @@ FILLERS = word_set(
     "can could would find calculate compute get got where whose across among during overall only just as "
     "listed shown recorded represented appear appears contain contains made make placed held played came "
     "come comes now about table sheet spreadsheet worksheet workbook file csv xlsx xls ods tsv data dataset "
-    "chart column field according work works"
+    "chart column field according work works ones whos"
 )
 # These say nothing more once an amount is named: "units sold", "goals scored".
 WITH_AMOUNTS = word_set(
     "sold sell spent spend earn earned score scored generate generated receive received amount value"
 )
 MONEY = word_set("sales expenses purchases payments amount value spent spend")
+AMOUNTS = word_set("amount total cost spend")  # columns of money, though no currency is shown
 ROWS = word_set("row record entry line time")
 # What a row often is, though the sheet does not say so. Taking it so is stated as an assumption.
 RECORDS = word_set(
@@ -82,10 +85,18 @@ _COMPARING = re.compile(
     r"(?:over|under|above|below|[<>]=?) ?[$€£]?\d",
     re.IGNORECASE,
 )
-_SELECTING = re.compile(r"\b(?:by|per|each|which|list|show|mean)\b", re.IGNORECASE)
+_SELECTING = re.compile(
+    rf"\b(?:by|per|each|which|list|show|mean|q[1-4]|20\d\d|{'|'.join(MONTHS)})\b", re.IGNORECASE
+)
 _FOLLOW_UP = re.compile(
-    r"\s*(?:(?:and )?(?:(?:what|how) about|(?:the )?same (?:for|in|but))|and|now|only|just"
-    r"|(?=(?:in|for|by|per|excluding)(?: \S+){1,3}$))\b",
+    r"\s*(?:(?:and )?(?:(?:what|how) about|(?:the )?same (?:for|in|but))|and|but|now|only|just"
+    r"|(?=(?:in|for|by|per|since|excluding|except|without|including|leaving out)(?: \S+){1,4}$))\b",
+    re.IGNORECASE,
+)
+# In its first clause, since a later one may point at that.
+_POINTS_AT_ROWS = re.compile(
+    r"(?:(?!and\b)[\w'’]++ ){1,6}?"
+    r"(?:those|them|(?<=of )these(?! \w+s\b)|(?<=of )that|(?:that|it) (?:down|up|by|in|per))\b",
     re.IGNORECASE,
 )
 
@@ -105,4 +116,9 @@ def may_be_a_query(question: str) -> bool:
 def follow_up(question: str) -> str | None:
     """What "And in the South?" changes. None for a question that stands alone."""
     found = _FOLLOW_UP.match(question.strip())
-    return question.strip()[found.end() :] if found else None
+    return question.strip()[found.end() :] if found else question if points_at_rows(question) else None
+
+
+def points_at_rows(question: str) -> bool:
+    """As "How many of those are open?" does."""
+    return bool(_POINTS_AT_ROWS.match(question.strip()))

@@ -84,7 +84,7 @@ def plan(questions: Sequence[str], sheet: Sheet, name: str) -> QueryPlan | None:
             raise NotUnderstood  # "how many authors has this book" is about the inside of one cell
         if not (request.asked or request.wants_rows):
             _summarise(made, request)
-        elif request.groups:
+        elif request.groups or request.with_count:
             raise NotUnderstood
         else:
             (_rank if request.extreme else _select)(made, request)
@@ -177,11 +177,16 @@ def _summarise(made: QueryPlan, request: Request) -> None:
         function = _added_up(made, request.measure, groups[0])
     elif request.measure and not function and "total" in request.measure.words:
         function = "sum"
+    elif request.measure and not function and request.is_of_many and not is_rate(request.measure):
+        function = "sum"
+        made.assumed.append(f"Added up “{request.measure.title}”.")
     if request.counted and not request.counted.column.is_unique:
         made.assumed.append(f"Counted each {request.counted.title} once, however many rows it has.")
     figure = _figure(function, request)
-    made.outputs = [*map(_shown, groups), figure]
-    made.heading = figure.title + (f" by {' and '.join(each.title for each in groups)}" if groups else "")
+    figures = [Output("count(*)", "number of rows"), figure] if request.with_count else [figure]
+    made.outputs = [*map(_shown, groups), *figures]
+    made.heading = " and ".join(each.title for each in figures)
+    made.heading += f" by {' and '.join(each.title for each in groups)}" if groups else ""
     if groups:
         places = ", ".join(str(place) for place in range(1, len(groups) + 1))
         made.ending = [f"GROUP BY {places}", f"ORDER BY {places}"]

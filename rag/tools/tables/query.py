@@ -14,7 +14,6 @@ from rag.text.words import FUNCTION_WORDS
 from rag.tools.base import ToolContext, ToolResult, reply
 from rag.tools.tables.cache import is_sheet
 from rag.tools.tables.database import MOST_ROWS, QueryFailed
-from rag.tools.tables.phrases import asks_to_compute
 from rag.tools.tables.planning import QueryPlan, compute, is_look_up, plan
 from rag.tools.tables.report import SHOWN_ROWS, Finding, place, report
 from rag.tools.tables.sheets import Sheet
@@ -25,6 +24,8 @@ from storage.documents import DocumentRecord
 
 MOST_TABLES = 6  # documents that are typed for one question, and tables that one answer covers
 KNOWN_SHARE = 0.65  # of a question's subject words, for it to be about a sheet rather than a text
+KNOWN = ("column", "name", "value", "unit", "rows")
+LONG_TABLE = 15  # rows, of which a search may find only some
 
 BY_KEYWORD = Parts(dense=False, rerank=False)
 
@@ -55,7 +56,7 @@ class SheetMatch:
         """Whether the question is about this sheet, though there are texts that it could be about."""
         if self.plan:
             return bool(self.tagged("column", "name", "value") or any(t.text == "rows" for t in self.tags))
-        known = self.tagged("column", "name", "value", "unit", "rows")
+        known = self.tagged(*KNOWN)
         return bool(self.tagged("column")) and known >= max(2, KNOWN_SHARE * (known + len(self.unknown)))
 
 
@@ -70,22 +71,23 @@ class TableQuestion:
         return bool(self.candidates and self.candidates[0].plan)
 
 
-def match_tables(context: ToolContext, thread: Sequence[str], among_texts: bool = False) -> TableQuestion:
-    """The tables that a question may be about. `among_texts` asks for more proof that it is."""
+def match_tables(
+    context: ToolContext, thread: Sequence[str], among_texts: bool = False, computes: bool = True
+) -> TableQuestion:
+    """The tables that a question may be about. `computes` is whether it plainly asks for a computation."""
     question, cache = " ".join(thread), context.kit.sheets
     ranked = cache.ranked(context.user, list(filter(is_sheet, context.scope)), question)
-    if among_texts and "rows" not in question.lower():
-        ranked = [each for each in ranked if each[0]]
+    if among_texts:
+        ranked = [each for each in ranked if each[0]] or (ranked if computes else [])
     sheets = [
         (record, sheet)
         for _, record in ranked[:MOST_TABLES]
         for sheet in cache.sheets(context.user, record).all()
     ]
     candidates = [_match(thread, *each) for each in sheets]
-    if not any(each.plan for each in candidates) and (asks_to_compute(thread[0]) or not among_texts):
+    if not any(each.plan for each in candidates) and (computes or not among_texts):
         in_texts = [_match(thread, *each) for each in _tables_in_texts(context, question)]
-        candidates += _beyond_search(question, in_texts) if among_texts else in_texts
-    candidates = [each for each in candidates if each.is_the_subject or not among_texts]
+        candidates += _beyond_search(question, in_texts, bool(context.model)) if among_texts else in_texts
     has_unopened = len(ranked) > MOST_TABLES and ranked[MOST_TABLES][0] == ranked[MOST_TABLES - 1][0]
     return TableQuestion(thread, sorted(candidates, key=lambda each: each.fit, reverse=True), has_unopened)
 
@@ -110,12 +112,12 @@ def _tables_in_texts(context: ToolContext, question: str) -> list[tuple[Document
     return [(record, sheet) for sheet, record in sheets.items()]
 
 
-def _beyond_search(question: str, matches: Sequence[SheetMatch]) -> list[SheetMatch]:
+def _beyond_search(question: str, matches: Sequence[SheetMatch], has_model: bool) -> list[SheetMatch]:
     """A text states most of its figures, and adding up a financial statement's lines makes no sense."""
     return [
         each
         for each in matches
-        if each.plan
+        if (each.plan or (has_model and each.sheet.rows >= LONG_TABLE))
         and each.tagged("column")
         and not each.sheet.is_statement
         and not is_look_up(question, each.sheet, each.record.name)

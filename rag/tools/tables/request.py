@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 from rag.tools.tables.filters import Filter, NotUnderstood, date_column, take_filters
-from rag.tools.tables.phrases import MONEY, RATES
+from rag.tools.tables.phrases import AMOUNTS, MONEY, RATES
 from rag.tools.tables.sheets import Column, Sheet
 from rag.tools.tables.tagging import Tag
 
@@ -49,7 +49,13 @@ class Request:
     wants_rows: bool = False  # "which orders"
     wants_all: bool = False
     top: int = 1
+    with_count: bool = False  # "how many orders, and their total"
     assumed: list[str] = field(default_factory=list)
+
+    @property
+    def is_of_many(self) -> bool:
+        """Whether it is about a span of time, as "travel costs in March" is, which asks for their sum."""
+        return any(each.column.cells.kind == "date" and not each.is_one_day for each in self.filters)
 
     def followed_by(self, change: "Request") -> "Request":
         replaced = {each.column for each in change.filters} | {each.column for each in change.groups}
@@ -63,6 +69,7 @@ class Request:
             counted=change.counted or (None if change.aggregate else self.counted),
             groups=change.groups or self.groups,
             asked=change.asked or self.asked,
+            with_count=change.with_count or (self.with_count and not switches),
             top=max(change.top, 1 if change.extreme else self.top),
             assumed=self.assumed + change.assumed,
         )
@@ -86,8 +93,18 @@ def read_request(tagged: Sequence[Tag], sheet: Sheet) -> Request:
         raise NotUnderstood
     request.measure, request.aggregate = next(iter(measures), None), "".join(aggregates)
     request.extreme = _EXTREMES.get("".join(extremes), "")
-    if not measures and (aggregates or "much" in kinds) and "count" not in kinds:
+    # "How many are late, and what do they come to?" is two questions, unlike "How many are there in total?"
+    request.with_count = bool(aggregates) and any(
+        first.text == "how many" and second.kind == "what" and second.after == "and"
+        for first, second in combinations(tags, 2)
+    )
+    if request.with_count:
+        tags, kinds = [each for each in tags if each.kind != "count"], kinds - {"count"}
+    is_spent = any(each.kind == "verb" and each.text in ("spend", "spent") for each in tags)
+    if not measures and (aggregates or is_spent or "much" in kinds) and "count" not in kinds:
         _take_money(tags, sheet, request)
+        if is_spent and request.measure and not (aggregates or extremes):
+            request.aggregate = "sum"
     if kinds & {"latest", "earliest"}:
         _take_date(tags, sheet, request)
     if kinds & {"more", "less"} and not any(" IN (" in each.sql for each in request.filters):
@@ -167,11 +184,18 @@ def _take_money(tags: list[Tag], sheet: Sheet, request: Request) -> None:
         (each for each in tags if each.text in MONEY and each.kind in ("name", "record", "verb")), None
     )
     fitting = [each for each in sheet.columns if each.is_measure and not is_rate(each)]
-    fitting = [each for each in fitting if each.is_money or each.words in (["amount"], ["total"])]
-    if said and len(fitting) == 1:
+    fitting = [
+        each for each in fitting if each.is_money or (len(each.words) == 1 and each.words[0] in AMOUNTS)
+    ]
+    if len(fitting) != 1:
+        return
+    if said:
         tags.remove(said)
         request.measure = fitting[0]
         request.assumed.append(f"Took “{said.text}” to mean “{fitting[0].title}”.")
+    elif request.aggregate:  # "What do the invoices add up to?"
+        request.measure = fitting[0]
+        request.assumed.append(f"Took the amount to be “{fitting[0].title}”.")
 
 
 def _take_date(tags: list[Tag], sheet: Sheet, request: Request) -> None:

@@ -68,6 +68,7 @@ class _Lexicon:
     def __init__(self, sheet: Sheet, name: str, question: str) -> None:
         self._sheet = sheet
         self._capitals = {word.lower() for word in re.findall(r"(?<=\s)[A-Z]{1,3}\b", question)} - {"i"}
+        self._proper = {word.lower() for word in re.findall(r"(?<=\s)[A-Z][a-z]{2,3}\b", question)}
         self._file = words.key(name.rpartition("/")[2])
         self._names = {
             *words.name_words(f"{name} {sheet.title}"),
@@ -120,7 +121,7 @@ class _Lexicon:
             return Tag("name", text)
         if text in WITH_AMOUNTS or key in RECORDS:
             return Tag("record" if key in RECORDS else "verb", text)
-        if len(said) > 4 or len(key) < 4 or text in FUNCTION_WORDS:
+        if len(said) > 4 or (len(key) < 4 and text not in self._proper) or text in FUNCTION_WORDS:
             return None
         values = {}
         for column in self._sheet.columns:

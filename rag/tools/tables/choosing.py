@@ -1,0 +1,114 @@
+"""Decides whether a question is for the tables. A search gives some rows, so it must never get a total."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rag.retrieval.search import DEFAULT_SIZE
+from rag.tools.base import ToolContext
+from rag.tools.tables import phrases
+from rag.tools.tables.cache import is_sheet
+from rag.tools.tables.planning import is_look_up, names_a_total
+from rag.tools.tables.query import KNOWN, SheetMatch, TableQuestion, match_tables
+from rag.tools.tables.tagging import tag
+from rag.types import Message, Turn
+
+MOST_FOLLOW_UPS = 8
+ANSWERED = 3.0  # the cross-encoder's logit for a passage that states the answer
+
+
+def table_question(
+    context: ToolContext, text: str, history: Sequence[Turn], is_chosen: bool = False
+) -> TableQuestion | None:
+    """None if it is better searched for, unless the user has chosen the tables."""
+    thread = _thread(context, text, history)
+    matched = _matched(context, thread, is_chosen)
+    if len(thread) > 1 and not (matched and matched.is_planned) and _computes(context, [text]):
+        alone = _matched(context, [text], is_chosen)
+        # It may only seem to follow on, but "those" needs the question before it.
+        if alone and not phrases.points_at_rows(text) and (alone.is_planned or not matched):
+            return alone
+    return matched
+
+
+def _thread(context: ToolContext, text: str, history: Sequence[Turn]) -> list[str]:
+    """The last question that stood alone, and what each follow-up since has changed."""
+    sheets = {each.id for each in context.scope if is_sheet(each)}
+    question, changes = text, list[str]()
+    for turn in reversed(history[-2 * MOST_FOLLOW_UPS :]):
+        change, answer = phrases.follow_up(question), turn.answer if isinstance(turn, Message) else None
+        is_from_texts = answer and sheets.isdisjoint(each.document_id for each in answer.sources)
+        if change is None or (answer and answer.route not in ("table", "rework") and is_from_texts):
+            break
+        if turn.role == "user":
+            question, changes = turn.content, [change, *changes]
+    return [question, *changes]
+
+
+def _computes(context: ToolContext, thread: Sequence[str]) -> bool:
+    return any(context.kit.intents.of(each).kind == "compute" for each in thread) or any(
+        map(phrases.asks_to_compute, thread)
+    )
+
+
+def _matched(context: ToolContext, thread: Sequence[str], is_chosen: bool) -> TableQuestion | None:
+    if is_chosen:
+        return match_tables(context, thread)
+    sheets, computes = sum(map(is_sheet, context.scope)), _computes(context, thread)
+    if not (computes or (sheets and phrases.may_be_a_query(" ".join(thread)))):
+        return None
+    among_texts = sum(each.passages > 0 for each in context.scope) > sheets
+    matched = match_tables(context, thread, among_texts, computes)
+    if not matched.candidates:
+        return None
+    # Of the tables that the words plainly name, if there are any.
+    named = [each for each in matched.candidates if each.is_the_subject or not among_texts]
+    best = (named or matched.candidates)[0]
+    question = " ".join(thread)
+    if named and best.plan:
+        is_stated = names_a_total(question, best.sheet)
+        return None if is_stated else replace(matched, candidates=named)
+    if not computes or is_look_up(question, best.sheet, best.record.name) or _strays(thread, best):
+        return None
+    is_sure = any(context.kit.intents.of(each).kind == "compute" for each in thread)
+    if best.sheet.has_prose and not (best.is_the_subject or (is_sure and context.model)):
+        return None  # the answer to "How many days of leave do I get?" may be written in a cell
+    if not (is_sure or best.tagged("column", "rows") or phrases.asks_for_a_figure(question)):
+        return None
+    if not (named or _is_in_rows(context, question, best, is_sure)):
+        return None
+    return replace(matched, candidates=[best, *(each for each in matched.candidates if each is not best)])
+
+
+def _strays(thread: Sequence[str], best: SheetMatch) -> bool:
+    """As "And who signed the lease?" does, after a total."""
+    tags = tag(thread[-1], best.sheet, best.record.name) if thread[1:] else []
+    is_known = any(each.kind in (*KNOWN, "period", "number", "not") for each in tags)
+    unknown = sum(each.kind == "unknown" for each in tags)
+    return unknown > 1 and not is_known and not phrases.asks_to_compute(thread[-1])
+
+
+def _is_in_rows(context: ToolContext, question: str, best: SheetMatch, is_sure: bool) -> bool:
+    """For loose words among texts, by what a search would find."""
+    known, unknown = best.tagged(*KNOWN), len(best.unknown)
+    if is_sure and known >= max(1, unknown):
+        return True
+    if not is_sure and known <= unknown:
+        return False
+    found = context.kit.search.within(context.scope, question, DEFAULT_SIZE)
+    in_it = [each.document_id == best.record.id for each in found.passages]
+    if any(in_it[:1]):
+        return is_sheet(best.record) or is_sure
+    if not is_sure or (found.best_logit or 0) >= ANSWERED:
+        return False
+    # A model can say that the tables do not hold it, and the texts are then searched.
+    return bool(context.model) or any(in_it)
+
+
+def names_a_cell(context: ToolContext, text: str, history: Sequence[Turn]) -> bool:
+    """Whether it computes over rows with a name in them, which may also be that of a mail's sender."""
+    if not any(map(is_sheet, context.scope)) or context.kit.intents.of(text).kind != "compute":
+        return False
+    question = table_question(context, text, history)
+    return bool(
+        question and is_sheet(question.candidates[0].record) and question.candidates[0].tagged("value")
+    )
