@@ -4,15 +4,20 @@
 
 A set is a folder with `docs/` and `questions.jsonl`. `SET:all` ignores the questions' `scope`. The documents
 are indexed into DATA_DIR once.
+
+For sets that are translations of each other, `SET@OTHER` asks OTHER's questions about SET's documents, and
+`SET+SET@OTHER` about a library that takes each document from the next of these sets in turn.
 """
 
 import argparse
 import hashlib
 import json
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 from statistics import fmean
 from time import sleep
@@ -65,13 +70,36 @@ def ndcg(passages: Sequence[Passage], labels: Sequence[EvidenceLabel]) -> float:
     return gained / sum(discounts[: len(files)])
 
 
+def labelled(name: str) -> tuple[list[Path], list[dict[str, Any]]]:
+    """A set's documents and questions."""
+    sets, _, asked_in = name.removesuffix(":all").partition("@")
+    folders = [Path(each) for each in sets.split("+")]
+    names = sorted(path.name for path in (folders[0] / "docs").iterdir())
+    homes = dict(zip(names, cycle(folders)))
+    items = [
+        item
+        for folder in folders
+        for item in questions(folder)
+        if len(folders) == 1 or homes[item["evidence"][0]["file"]] == folder
+    ]
+    if asked_in:
+        wording = {item["id"]: item["question"] for item in questions(Path(asked_in))}
+        items = [item | {"question": wording[item["id"]]} for item in items]
+    return [home / "docs" / file for file, home in homes.items()], items
+
+
+def short(name: str) -> str:
+    return "".join(Path(part).name for part in re.split("([+@])", name))
+
+
 def scores(services: Services, name: str, parts: Parts) -> list[float]:
-    folder = Path(name.removesuffix(":all"))
-    collection = load(services, folder.name, sorted((folder / "docs").iterdir()))
+    paths, items = labelled(name)
+    title = short(name).removesuffix(":all").partition("@")[0]
+    collection = load(services, title, paths)
     everything = services.library.scope(LOCAL_USER, collection)
-    by_document = folder.name in RANKED_BY_DOCUMENT
+    by_document = title in RANKED_BY_DOCUMENT
     results = []
-    for item in questions(folder):
+    for item in items:
         wanted = None if name.endswith(":all") else item.get("scope")
         scope = [record for record in everything if record.name in wanted] if wanted else everything
         history = [Turn(**turn) for turn in item.get("history") or []]
@@ -105,7 +133,7 @@ def main() -> None:
         for name in arguments.sets:
             results = [scores(services, name, parts) for parts in variants.values()]
             figures = " | ".join(f"{fmean(result):.3f}" for result in results)
-            print(f"| {Path(name).name} | {len(results[0])} | {figures} |", flush=True)
+            print(f"| {short(name)} | {len(results[0])} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":

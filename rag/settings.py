@@ -70,6 +70,7 @@ class Settings(ProviderSettings):
     compatible_capabilities: frozenset[Capability] | None = None
 
     embedding_model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    multilingual_model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     rerank_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     check_model: str = "cross-encoder/nli-deberta-v3-xsmall"
     chunk_strategy: Literal["structure", "paragraph", "fixed"] = "structure"

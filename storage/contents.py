@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, and_, delete, exists, func, insert, or_, select, true, update
 
-from storage.database import Database
+from storage.database import Database, batches
 from storage.documents import in_turns
 from storage.schema import contents, derived, documents, readings
 
@@ -213,6 +213,21 @@ class DerivedStore:
     def get(self, content_id: int, key: str) -> str | None:
         with self._database.read() as sql:
             return sql.scalar(select(derived.c.value).filter_by(content_id=content_id, key=key))
+
+    def of_each(self, content_ids: Sequence[int], key: str) -> dict[int, str]:
+        query = select(derived.c.content_id, derived.c.value).filter_by(key=key)
+        with self._database.read() as sql:
+            return {
+                row.content_id: row.value
+                for some in batches(content_ids)
+                for row in sql.execute(query.where(derived.c.content_id.in_(some)))
+            }
+
+    def starting_with(self, content_id: int, prefix: str) -> list[str]:
+        """The values whose keys do."""
+        query = select(derived.c.value).filter_by(content_id=content_id).order_by(derived.c.key)
+        with self._database.read() as sql:
+            return list(sql.scalars(query.where(derived.c.key.startswith(prefix, autoescape=True))))
 
     def put(self, content_id: int, key: str, value: str) -> None:
         """Nothing is kept of a content that has been deleted meanwhile."""

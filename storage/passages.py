@@ -60,8 +60,8 @@ class PassageStore:
         self._retired: dict[int, _Retired] = {}
         self._retiring = threading.Lock()
 
-    def of_content(self, content_id: int) -> list[PassageRecord]:
-        return self._select(passages.c.content_id == content_id)
+    def of_content(self, content_id: int, most: int | None = None) -> list[PassageRecord]:
+        return self._select(passages.c.content_id == content_id, most)
 
     def texts(self, content_id: int) -> Sequence[tuple[int, int, str]]:
         """The start, end and text of each passage, in reading order. Far quicker than `of_content`."""
@@ -193,9 +193,9 @@ class PassageStore:
                 earlier = self._retired[content_id].passages if content_id in self._retired else {}
                 self._retired[content_id] = _Retired(earlier | gone, float("inf"))
 
-    def _select(self, condition: ColumnElement[bool]) -> list[PassageRecord]:
+    def _select(self, condition: ColumnElement[bool], most: int | None = None) -> list[PassageRecord]:
         with self._database.read() as sql:
-            return [PassageRecord._make(row) for row in sql.execute(_in_order(condition)).all()]
+            return [PassageRecord._make(row) for row in sql.execute(_in_order(condition).limit(most)).all()]
 
 
 def _in_order(condition: ColumnElement[bool]) -> Select[Any]:

@@ -41,14 +41,15 @@ def _reuse():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(queue, "ReaderProcess", ReusedReader)
         patch.setattr(database, "upgrade", replaying(database.upgrade))
+        patch.setenv("MULTILINGUAL_MODEL", "off")  # for the servers and commands that tests start
         yield
     ReusedReader.end_idle()
 
 
 @pytest.fixture(scope="session")
 def encoders():
-    """The real models, loaded once."""
-    encoders = Encoders(Settings())
+    """The real models, loaded once. The large multilingual one is left to the tests that are about it."""
+    encoders = Encoders(Settings(multilingual_model="off"))
     encoders.checker()  # an answer does not wait for its download, and would be left unchecked
     return encoders
 

@@ -4,6 +4,7 @@ import asyncio
 import shutil
 import tempfile
 from collections.abc import Callable, Set
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -175,14 +176,12 @@ def _models(encoders: Encoders) -> list[Check]:
     """The embedder first. Nothing can be searched without it."""
     loaders: dict[str, Callable[[], object]] = {
         "embedder": lambda: encoders.embedder().embed_queries(["Is it there?"]),
-        "reranker": encoders.reranker,
-        "checker": encoders.checker,
     }
     checks = []
     for model in encoders.status():
         name = model.role.capitalize()
         try:
-            loaders[model.role]()
+            loaders.get(model.role, partial(encoders.get, model.role))()
         except Unavailable as error:
             needed = model.role == "embedder"
             checks.append(Check(name=name, status="problem" if needed else "warning", detail=error.message))

@@ -127,7 +127,9 @@ class Finder:
         stages = {key: stage for ranking in reversed(each) for key, stage in ranking.stages.items()}
         strength = max(ranking.strength for ranking in each)
         logit = min((ranking.best_logit for ranking in each if ranking.best_logit is not None), default=None)
-        return Ranking(hits[: request.size], strength, useful[0].english, stages, logit)
+        return replace(
+            useful[0], hits=hits[: request.size], strength=strength, stages=stages, best_logit=logit
+        )
 
     def _linked(self, request: FindRequest, ranking: Ranking) -> FindResult:
         size, reasons = request.size, {}

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,13 +11,15 @@ from llama_index.core.callbacks import CallbackManager
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 from llama_index.core.vector_stores.types import VectorStoreQuery, VectorStoreQueryMode
 
+from rag.library.ingestion.second_vectors import SecondVectors
 from rag.models.encoders.embedder import Embedder
 from rag.models.encoders.reranker import Reranker
+from rag.retrieval.across import LEAST_SPREAD, LEAST_WORDS, SAME_LANGUAGE, Bridge, as_logit
 from rag.retrieval.merging import Hit, joined, without_repeats
 from rag.retrieval.naming import find_named, heading_match, named_pages
 from rag.retrieval.queries import Queries
 from rag.text.keywords import query_terms, terms
-from rag.text.language import FOREIGN_WORDS, IDEOGRAPH, is_english
+from rag.text.language import FOREIGN_WORDS, IDEOGRAPH, asks_in_english, is_english, is_plainly_foreign
 from rag.text.words import FUNCTION_WORDS, tokens
 from storage.index.base import PassageIndex, passage_id
 from storage.passages import PassageRecord, PassageStore
@@ -36,6 +38,7 @@ Stages = dict[int, tuple[PassageRecord, dict[str, int | None]]]  # by id: a pass
 
 # Weights beside the best cosine, which has 1.
 LOGIT, COVERAGE, POINTS_AT_DOCUMENT, ABSENT_NAME = 0.02, 0.2, 0.15, -0.1
+ACROSS = -0.12  # the multilingual embedder finds some sentence close to any question
 ENOUGH = 0.26
 CERTAIN = 1.0  # a passage holds all the words, or is what the question names
 # Where no model knows the language. Pairs of ideographs often straddle two words, and so match less.
@@ -61,14 +64,17 @@ class HybridRetriever(BaseRetriever):
         self,
         index: PassageIndex,
         embedder: Embedder | None,
-        content_ids: Iterable[int],
+        content_ids: Collection[int],
         depth: int = DEPTH,
         keywords: bool = True,
+        bridge: Bridge | None = None,
     ) -> None:
         super().__init__(callback_manager=CallbackManager())
         self._index = index
         self._embedder = embedder
+        self._contents = content_ids
         self._scope = [str(content_id) for content_id in content_ids]
+        self._bridge = bridge
         self._depth = depth
         self._keywords = keywords
 
@@ -78,15 +84,23 @@ class HybridRetriever(BaseRetriever):
         cosines = {}
         if self._embedder:
             cosines = self._search(query_embedding=self._embedder.embed_queries([text])[0].tolist())
+        if bridge := self._bridge:
+            cosines = {key: cosine for key, cosine in cosines.items() if not bridge.carries(passage_id(key))}
+            cosines |= bridge.cosines(text, self._contents, self._depth)
+            cosines = dict(sorted(cosines.items(), key=lambda item: -item[1])[: self._depth])
         # Scores keep how far ahead a hit is, which ranks lose: this found more than reciprocal rank fusion.
         fused: dict[str, float] = defaultdict(float)
         for scores in (by_words, cosines):
             if scores:
                 is_complete = scores is by_words and len(scores) < self._depth  # all others scored 0
                 floor = 0 if is_complete else min(scores.values())
+                if bridge and scores is cosines:
+                    floor = min(floor, max(scores.values()) - LEAST_SPREAD)
                 spread = max(scores.values()) - floor
-                for node_id, score in scores.items():
-                    fused[node_id] += (score - floor) / spread if spread else 1
+                for key, score in scores.items():
+                    weight = bridge.words_weight if bridge and bridge.carries(passage_id(key)) else 1
+                    weight = weight if scores is by_words else 2 - weight
+                    fused[key] += weight * ((score - floor) / spread if spread else 1)
         ranks = [{key: rank for rank, key in enumerate(found, start=1)} for found in (by_words, cosines)]
         return [
             NodeWithScore(
@@ -124,6 +138,7 @@ class Ranking:
     english: bool
     stages: Stages = field(default_factory=dict)
     best_logit: float | None = None  # the cross-encoder's, if it read them
+    across: bool = False  # whether the best passage is in another language than the question
 
     @property
     def relevant(self) -> bool:
@@ -138,6 +153,7 @@ class Ranker:
         embedder: Embedder,
         reranker: Reranker | None,
         names: Mapping[int, str],
+        second: SecondVectors | None = None,
     ) -> None:
         """`names` holds a name for each content that is searched."""
         self._index = index
@@ -145,13 +161,15 @@ class Ranker:
         self._embedder = embedder
         self._reranker = reranker
         self._names = names
+        self._second = second
 
     def rank(self, queries: Queries, size: int, room: int, parts: Parts) -> Ranking:
         """`room` is in characters."""
-        english = self._is_english(queries.whole)
+        english = self._is_english(queries)
+        bridge = self._bridge(queries, english) if parts.dense else None
         # An English-only model's ranking of another language is noise, and would drown the keywords'.
-        dense = parts.dense and (english or not self._embedder.english_only or not parts.keywords)
-        scores, first = self._first_stage(queries, dense, max(DEPTH, size), parts)
+        dense = parts.dense and (english or not self._embedder.english_only or not (parts.keywords or bridge))
+        scores, first = self._first_stage(queries, dense, bridge, max(DEPTH, size), parts)
         found = self._passages.by_id(list(scores))
         on_pages = self._on_pages(named_pages(queries.own), scores, found) if parts.naming else {}
         found |= on_pages
@@ -169,16 +187,31 @@ class Ranker:
             stages[passage.id] = passage, {"keywords": keywords, "meaning": meaning, "fused": rank}
         if parts.tidy:
             hits = without_repeats(hits)
+        carried = {key for key in found if bridge and bridge.carries(key)}
+        cosines = {key: each["cosine"] for key, each in first.items() if each["cosine"] is not None}
+        cosine = max((cosines[key] for key in cosines.keys() - carried), default=None)
+        across = max((cosines[key] for key in cosines.keys() & carried), default=None)
         logit = None
         if hits and self._reranker and parts.rerank and (english or not self._reranker.english_only):
-            hits, logit = _reranked(self._reranker, queries.whole, hits)
+            unread = dict.fromkeys(carried if self._reranker.english_only else (), as_logit(across or 0))
+            hits, logit = _reranked(self._reranker, queries.whole, hits, unread)
             for rank, (passage, _) in enumerate(hits, start=1):
                 stages[passage.id][1]["reranked"] = rank
         texts = [f"{self._names[each.content_id]} {each.context}{each.text}" for each, _ in hits[:CANDIDATES]]
-        cosine = max((each["cosine"] for each in first.values() if each["cosine"] is not None), default=None)
-        bearing = CERTAIN if on_pages else strength(queries.whole, texts, cosine, logit)
+        bearing = CERTAIN if on_pages else strength(queries.whole, texts, cosine, logit, across)
+        is_across = bool(hits) and hits[0][0].id in carried
+        is_across = is_across and (english or _share(queries.whole, texts[:1]) < SAME_LANGUAGE)
         hits = joined(hits, size, room) if parts.tidy else hits[:size]
-        return Ranking(hits, bearing, english, stages, logit)
+        return Ranking(hits, bearing, english, stages, logit, is_across)
+
+    def is_foreign(self, queries: Queries, has_foreign: bool) -> bool:
+        """Whether English passages need second vectors for it. Not for a foreign phrase that they hold."""
+        if has_foreign:
+            return not self._is_english(queries)
+        return any(
+            asks_in_english(text) is False and self._held(text) < 1 and is_plainly_foreign(text)
+            for text in {queries.own, queries.whole}
+        )
 
     def by_words(self, words: str, count: int) -> list[PassageRecord]:
         ids = [
@@ -199,7 +232,7 @@ class Ranker:
         return {passage.id: passage for passage in passages if wanted.intersection(passage.pages)}
 
     def _first_stage(
-        self, queries: Queries, dense: bool, depth: int, parts: Parts
+        self, queries: Queries, dense: bool, bridge: Bridge | None, depth: int, parts: Parts
     ) -> tuple[dict[int, float], dict[int, dict[str, Any]]]:
         """By passage id: scores of at most 1, and what the search for the question itself says of it."""
         searches: list[tuple[str, float, Collection[int]]] = [
@@ -211,7 +244,7 @@ class Ranker:
         first = {}
         for place, (text, weight, contents) in enumerate(searches):
             retriever = HybridRetriever(
-                self._index, self._embedder if dense else None, contents, depth, parts.keywords
+                self._index, self._embedder if dense else None, contents, depth, parts.keywords, bridge
             )
             for hit in retriever.retrieve(text):
                 scores[passage_id(hit.node_id)] += weight * hit.get_score()
@@ -220,24 +253,54 @@ class Ranker:
         best = max(scores.values(), default=0) or 1
         return {key: score / best for key, score in scores.items()}, first
 
-    def _is_english(self, query: str) -> bool:
+    def _is_english(self, queries: Queries) -> bool:
         """A question too short to tell is in the language of the passages that hold its words."""
-        if (known := is_english(query)) is not None:
+        if (
+            known := asks_in_english(queries.own) is not False and asks_in_english(queries.whole)
+        ) is not None:
             return known
-        return is_english(" ".join(each.text for each in self.by_words(query, LANGUAGE_SAMPLE))) is not False
+        sample = self.by_words(queries.whole, LANGUAGE_SAMPLE)
+        return is_english(" ".join(each.text for each in sample)) is not False
+
+    def _bridge(self, queries: Queries, english: bool) -> Bridge | None:
+        """The words that another language shares with a question are mostly chance, unless they are many."""
+        if not self._second or (english and not self._second.foreign):
+            return None
+        weight = max(LEAST_WORDS, min(self._held(queries.whole) / SAME_LANGUAGE, 1))
+        return Bridge(self._second, english, weight)
+
+    def _held(self, question: str) -> float:
+        sample = self.by_words(question, LANGUAGE_SAMPLE)
+        return _share(question, [each.context + each.text for each in sample])
 
 
-def _reranked(reranker: Reranker, query: str, hits: Sequence[Hit]) -> tuple[list[Hit], float]:
-    """Blended, since the cross-encoder's order alone loses ground on contracts. Also its best logit."""
-    logits = reranker.score(query, [passage.context + passage.text for passage, _ in hits[:CANDIDATES]])
+def _reranked(
+    reranker: Reranker, query: str, hits: Sequence[Hit], unread: Mapping[int, float]
+) -> tuple[list[Hit], float | None]:
+    """Blended, since the cross-encoder's order alone loses ground on contracts. Also its best logit.
+
+    `unread` has a logit for each passage that it cannot read.
+    """
+    read = {each.id: each.context + each.text for each, _ in hits[:CANDIDATES] if each.id not in unread}
+    own = dict(zip(read, reranker.score(query, list(read.values())), strict=True))
+    logits = [own[each.id] if each.id in own else unread[each.id] for each, _ in hits[:CANDIDATES]]
     lowest = min(logits)  # so that what it has not read stays behind what it has
     gains = [RERANK_WEIGHT * (logit - lowest) for logit in logits] + [0.0] * len(hits)
     blended = [(passage, score + gain) for (passage, score), gain in zip(hits, gains, strict=False)]
-    return sorted(blended, key=lambda hit: -hit[1]), max(logits)
+    return sorted(blended, key=lambda hit: -hit[1]), max(own.values(), default=None)
 
 
-def strength(question: str, texts: Sequence[str], cosine: float | None, logit: float | None) -> float:
-    """`texts` are the best passages; `cosine` and `logit` the best scores, of the models that ran."""
+def strength(
+    question: str,
+    texts: Sequence[str],
+    cosine: float | None,
+    logit: float | None,
+    across: float | None = None,
+) -> float:
+    """`texts` are the best passages, and the rest the best scores of the models that ran.
+
+    `across` is the multilingual embedder's cosine.
+    """
     if not texts:
         return 0.0
     held = [set(terms(text)) for text in texts]
@@ -245,7 +308,18 @@ def strength(question: str, texts: Sequence[str], cosine: float | None, logit: f
     if share == 1:
         return CERTAIN
     if cosine is None:
-        return ENOUGH * (share / (ENOUGH_PAIRS if IDEOGRAPH.search(question) else ENOUGH_WORDS))
+        own = ENOUGH * (share / (ENOUGH_PAIRS if IDEOGRAPH.search(question) else ENOUGH_WORDS))
+    else:
+        own = _in_english(question, held, share, cosine, logit)
+    if across is None:
+        return own
+    points = bool(_THE_DOCUMENT.search(question))
+    return max(own, across + ACROSS + COVERAGE * share + POINTS_AT_DOCUMENT * points)
+
+
+def _in_english(
+    question: str, held: Sequence[set[str]], share: float, cosine: float, logit: float | None
+) -> float:
     known = set().union(*held)
     names = [name for name in _NAME.findall(question) if name.lower() not in FUNCTION_WORDS]
     if _PRONOUN.search(question) and len(terms(question)) <= 2:
@@ -257,6 +331,10 @@ def strength(question: str, texts: Sequence[str], cosine: float | None, logit: f
         + POINTS_AT_DOCUMENT * bool(_THE_DOCUMENT.search(question))
         + ABSENT_NAME * any(known.isdisjoint(query_terms(name)) for name in names)
     )
+
+
+def _share(question: str, texts: Sequence[str]) -> float:
+    return max(_shares(question, [set(terms(text)) for text in texts]), default=0)
 
 
 def _shares(question: str, held: Sequence[set[str]]) -> list[float]:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -11,8 +12,10 @@ from cachetools import LRUCache, cached
 from rag.errors import EmbedderDown, InvalidInput, Unavailable
 from rag.library.documents import to_passage
 from rag.library.ingestion.indexer import Indexer
+from rag.library.ingestion.second_vectors import SecondVectors
 from rag.models.encoders.loader import Encoders
 from rag.models.encoders.reranker import Reranker
+from rag.retrieval.across import fit
 from rag.retrieval.follow_ups import earlier_questions, may_stand_alone
 from rag.retrieval.links import Links
 from rag.retrieval.merging import Hit
@@ -40,7 +43,7 @@ ALL_PARTS = Parts()
 
 ONLY_KEYWORDS = (
     "The search model reads only English, so this was searched by its exact words. "
-    "A multilingual EMBEDDING_MODEL also searches by meaning."
+    "Unless MULTILINGUAL_MODEL is off, other languages are also searched by meaning."
 )
 
 
@@ -61,13 +64,14 @@ class Found:
     passages: list[ScoredPassage]
     plans: tuple[Queries, ...]  # one for each part of the question
     relevant: bool = False  # whether any of the passages bears on it
-    scorer: Scorer | None = None  # the cross-encoder, if it knows the language
+    scorer: Scorer | None = None  # the cross-encoder if it knows the language; if `across`, its stand-in
     notices: tuple[str, ...] = ()
     further: list[ScoredPassage] = field(default_factory=list)  # for a prompt that has room for more
     asked_for: int = 0  # how many of the first passages are clauses that the question gives by number
     trace: Trace = field(default_factory=Trace)
     strength: float = 0.0  # from ENOUGH on it is `relevant`; of several parts, the strongest's
     best_logit: float | None = None  # the cross-encoder's; of several parts, the lowest of their bests
+    across: bool = False  # whether the best passage is in another language than the question
 
 
 class Search:
@@ -86,6 +90,7 @@ class Search:
         for content in self._passages.contents_of_size(SMALLEST_PREPARED, LARGEST_OUTLINED):
             self._encoders.give_way()
             self._vocabularies.of(content)
+        self._indexer.languages.catch_up()
 
     def within(
         self,
@@ -112,16 +117,23 @@ class Search:
             query, plans, size, min(room or ROOM_EACH * size, ROOM_EACH * size), mode, parts
         )
         names = {key: record.name for key, record in holders.items()}
-        key = request, hash(tuple(names.items())), reranker is None
+        second, unprepared = self._second_vectors(plans, holders, names) if parts.dense else (None, [])
+        notices += unprepared
+        pieces = second and sum(map(len, second.pieces.values()))
+        key = request, hash(tuple(names.items())), reranker is None, pieces
         try:
-            result = self.remembered(key, lambda: self._find(request, holders, names, reranker))
+            result = self.remembered(key, lambda: self._find(request, holders, names, reranker, second))
         except EmbedderDown as error:
             request = replace(request, mode="hybrid", parts=replace(parts, dense=False))
-            result = self._find(request, holders, names, reranker)
+            result = self._find(request, holders, names, reranker, None)
             notices.append(f"This was searched by its words alone. {error.message}")
         ranking = result.ranking
-        if not (ranking.relevant or ranking.english) and self._encoders.embedder().english_only:
+        if (
+            not (ranking.relevant or ranking.english or self._indexer.languages.needed)
+            and self._encoders.embedder().english_only
+        ):
             notices.append(ONLY_KEYWORDS)
+        scorer = reranker.score if reranker and (ranking.english or not reranker.english_only) else None
 
         def described(hits: Sequence[Hit]) -> list[ScoredPassage]:
             return [
@@ -137,13 +149,14 @@ class Search:
             described(ranking.hits),
             plans,
             ranking.relevant,
-            reranker.score if reranker and (ranking.english or not reranker.english_only) else None,
+            partial(fit, second.embedder) if second and ranking.across else scorer,
             (*notices, *result.notices),
             described(result.further),
             result.asked_for,
             _trace(request, result, holders),
             ranking.strength,
             ranking.best_logit,
+            ranking.across,
         )
 
     def passages_of(self, record: DocumentRecord) -> list[PassageRecord]:
@@ -178,12 +191,29 @@ class Search:
         except EmbedderDown:  # the search itself will say so
             return True
 
+    def _second_vectors(
+        self, plans: Sequence[Queries], holders: Mapping[int, DocumentRecord], names: Mapping[int, str]
+    ) -> tuple[SecondVectors | None, list[str]]:
+        """None if the question and the documents are English. It may wait, so it is no foreground work."""
+        languages = self._indexer.languages
+        if not languages.needed:
+            return None, []
+        ranker = Ranker(self._indexer.index(), self._passages, self._encoders.embedder(), None, names)
+        sizes = {
+            content: record.passages
+            for content, record in holders.items()
+            if record.status == "ready" or content != record.content_id
+        }
+        has_foreign = bool(languages.foreign_in(sizes))
+        return languages.vectors(sizes, whole=any(ranker.is_foreign(plan, has_foreign) for plan in plans))
+
     def _find(
         self,
         request: FindRequest,
         holders: Mapping[int, DocumentRecord],
         names: Mapping[int, str],
         reranker: Reranker | None,
+        second: SecondVectors | None,
     ) -> FindResult:
         store = self._passages
 
@@ -201,7 +231,7 @@ class Search:
 
         index, embedder = self._indexer.index(), self._encoders.embedder()
         with self._encoders.foreground():
-            ranker = Ranker(index, store, embedder, reranker, names)
+            ranker = Ranker(index, store, embedder, reranker, names, second)
             links = Links(
                 names, lambda content: self.provisions(holders[content]), vocabulary, ranker.by_words
             )

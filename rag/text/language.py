@@ -5,11 +5,15 @@ these lists none. Search and the checker would then do without their English mod
 """
 
 import re
+from collections.abc import Sequence
 
 _WORD = re.compile(r"[^\W\d_]+")
 IDEOGRAPH = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 _LAST_LATIN_LETTER = "\u024f"
 _ENOUGH = 2_000  # characters
+_STRETCH = 400  # characters that are judged together
+_CLEAR_LEAD = 5.0  # in log probability
+_FAIR_SHARE = 0.1  # of a document
 
 
 def word_set(text: str) -> frozenset[str]:
@@ -36,6 +40,10 @@ FOREIGN_WORDS = word_set(
     "hvad hva jest nie się że czy jak na je ve bir bu için ile nedir ja ei että yang dan untuk dengan ini "
     "adalah apa và của là không este și în"
 )
+_ASKING = word_set(
+    "wieso weshalb wozu wohin woher womit wofür worauf worum wovon wodurch wogegen wen wem bedeutet "
+    "cuáles cuántas quiénes pourquoi quand quels quelles quoi cosa quando perché quanti onde waarom wanneer"
+)
 
 
 def is_english(text: str) -> bool | None:
@@ -54,6 +62,66 @@ def is_english(text: str) -> bool | None:
     if foreign >= 2 * english + 1 and len(words) >= 3:
         return False
     return None
+
+
+def asks_in_english(question: str) -> bool | None:
+    """As `is_english`, with a second opinion on a doubtful question that has a foreign word or letter."""
+    if (known := is_english(question)) is not None:
+        return known
+    if len(IDEOGRAPH.findall(question)) > 2:
+        return False
+    words = _WORD.findall(question)
+    lower = [word.lower() for place, word in enumerate(words) if place == 0 or word.islower()]
+    is_marked = any(word in FOREIGN_WORDS or word in _ASKING or not word.isascii() for word in lower)
+    return False if is_marked and is_plainly_foreign(question) else None
+
+
+def foreign_places(texts: Sequence[str]) -> list[int]:
+    """Which of a document's passages are, in good part, in another language than English.
+
+    None are unless a fair share of it is foreign prose, which an address, a table or a quotation is not.
+    """
+    verdicts = [[is_english(stretch) for stretch in _stretches(text)] for text in texts]
+    places = [place for place, each in enumerate(verdicts) if 3 * each.count(False) >= len(each) > 0]
+    prose = sum(len(part) for place in places for part in _stretches(texts[place]) if _is_foreign_prose(part))
+    english = [place for place, each in enumerate(verdicts) if True in each]
+    if not prose or prose < _FAIR_SHARE * sum(map(len, texts)):
+        return []
+    # Headings and figures are in the language of most of the rest.
+    return (
+        sorted({*range(len(texts))}.difference(english).union(places))
+        if len(places) > len(english)
+        else places
+    )
+
+
+def _stretches(text: str) -> list[str]:
+    count = max(round(len(text) / _STRETCH), 1)
+    return [text[place * len(text) // count : (place + 1) * len(text) // count] for place in range(count)]
+
+
+def _is_foreign_prose(text: str) -> bool:
+    words = _WORD.findall(text)
+    if sum(len(word) for word in words if min(word) > _LAST_LATIN_LETTER) > max(len(text) / 3, 8):
+        return True
+    marks = {word for word in words if word.lower() in FOREIGN_WORDS or not word.isascii()}
+    # Names and addresses have those too, but no verbs.
+    small = {word for word in words if word.islower() and len(word) > 3 and word not in FOREIGN_WORDS}
+    is_prose = min(len(marks), len(small)) >= max(len(words) / 15, 2)
+    return is_prose and is_english(text) is False and is_plainly_foreign(text)
+
+
+def is_plainly_foreign(text: str) -> bool:
+    """A second opinion, for where much hangs on `is_english` having said no."""
+    words = _WORD.findall(text)
+    if IDEOGRAPH.search(text) or sum(len(word) > 1 and min(word) > _LAST_LATIN_LETTER for word in words) > 1:
+        return True
+    if len(words) < (3 if text.endswith("?") else 6):  # "de minimis threshold"
+        return False
+    import py3langid  # its model takes 80 MB and a second to load
+
+    scores = dict(py3langid.rank(text))
+    return max(scores.values()) - scores["en"] > _CLEAR_LEAD
 
 
 CANNOT_ANSWER = "I can't find this in the documents."
@@ -79,7 +147,7 @@ _NEAR_TIE = 1.0  # in log probability. It goes to the named language, which has 
 
 def foreign_language(question: str) -> str | None:
     """Such as "German". None for English, for other languages than those named, and where it is not clear."""
-    if is_english(question) is not False:
+    if asks_in_english(question) is not False:
         return None
     import py3langid  # its model takes 80 MB and a second to load
 

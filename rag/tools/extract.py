@@ -95,7 +95,7 @@ def _quote(context: ToolContext, topic: str) -> ToolResult:
         return [COSINE_AS_LOGIT * (cosine - CLOSE_ENOUGH) for cosine in search.closeness(topic, texts)]
 
     found = find(context, topic, PASSAGES_A_CELL)
-    scorer = fit if found.scorer else None  # None: the models do not know the language
+    scorer = fit if found.scorer and not found.across else found.scorer
     candidates = [Source(**dict(each), n=n) for n, each in enumerate(found.passages, start=1)]
     chosen = quotes.choose_quotes(topic, candidates, scorer, most=1) if candidates else []
     if not (chosen and _speaks_of(topic, chosen[0], scorer)):

@@ -2,6 +2,8 @@
 
 import re
 import sys
+import weakref
+from dataclasses import replace
 from importlib import import_module, invalidate_caches
 from pathlib import Path
 
@@ -11,9 +13,11 @@ import pytest
 
 import rag.models.encoders
 from rag.errors import Unavailable
+from rag.models.encoders import embedder
 from rag.models.encoders.loader import Encoders
 from rag.settings import Settings
 from tests.encoders.hub_server import NAME
+from tests.support.waiting import eventually
 
 PAGE = Path(__file__).parents[2] / "docs/models.md"
 # Takes the answer to begin at "winter" (token 4) and to end at "harbour" (token 5).
@@ -82,3 +86,18 @@ def test_another_embedder_shares_the_other_models(default_encoders, tiny_model, 
     assert other.status()[0].name == str(tiny_model) and other.status()[1:] == default_encoders.status()[1:]
     remote = default_encoders.with_embedder(Settings(embedding_model="openai:a"))
     assert (remote.sent_to, default_encoders.sent_to) == ("OpenAI", None)
+
+
+def test_a_model_that_is_not_used_is_unloaded_and_comes_back(tiny_model, monkeypatch):
+    monkeypatch.setattr(embedder, "ROLE", replace(embedder.ROLE, idle_seconds=0.5))
+    encoders = Encoders(Settings(embedding_model=str(tiny_model), cache_dir=tiny_model.parent / "cache"))
+    first = weakref.ref(encoders.embedder())
+    assert encoders.embedder() is first()
+    eventually(lambda: first() is None, seconds=10)
+    assert encoders.embedder().embed_queries(["ferry"]).shape == (1, 16)
+
+
+def test_the_multilingual_embedder_must_know_other_languages(tiny_model):
+    encoders = Encoders(Settings(multilingual_model=str(tiny_model), cache_dir=tiny_model.parent / "cache"))
+    with pytest.raises(Unavailable, match=r"reads only English.*MULTILINGUAL_MODEL=off"):
+        encoders.get("multilingual embedder")

@@ -11,6 +11,7 @@ import numpy as np
 from llama_index.core.schema import NodeRelationship, RelatedNodeInfo, TextNode
 
 from rag.errors import Unavailable
+from rag.library.ingestion.languages import Languages
 from rag.models.encoders.loader import Encoders
 from rag.settings import Settings
 from rag.text.keywords import KEYWORDS_VERSION, Keywords
@@ -48,6 +49,8 @@ class Indexer:
         self._owed: set[int] = set()  # deleted contents whose points are still there
         self._seen: int | None = None  # a shared catalog's revision, when the listeners were last told
         self.embedder: str | None = None  # its identity, once the index is open
+        self.languages = Languages(catalog, encoders)
+        self.on_text_change(self.languages.forget)
         if not settings.shared:
             with suppress(StorageError):  # opening the index tries again, and says what is wrong
                 shards.remove_unfinished(folder)
@@ -146,6 +149,7 @@ class Indexer:
             self._seen = revision
 
     def close(self) -> None:
+        self.languages.close()
         with self._opening:
             self._close_left()
             if self._index:

@@ -259,6 +259,10 @@ class IngestionQueue:
             self._embedding.report(job, "Indexing", min(some[0][0].position / max(job.passages, 1), 1))
             if not self.pipeline.embed_missing(job.content_id, some, index):
                 return
+        for done in () if job.scans else self._indexer.languages.prepare(job.content_id):
+            if self._embedding.stopping:
+                return
+            self._embedding.report(job, "Indexing across languages", done)
         status = "scanning" if job.scans else "ready"
         self._catalog.contents.advance(job.content_id, "searchable", status, embedder=embedder.identity)
         if job.scans:

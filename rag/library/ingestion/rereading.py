@@ -122,5 +122,7 @@ class Rereader:
         for some in self._passages.with_vectors(job.content_id, EMBED_BATCH):
             if self._stopping.is_set() or not self._pipeline.embed_missing(job.content_id, some, index):
                 return
+        if any(self._stopping.is_set() for _ in self._indexer.languages.prepare(job.content_id)):
+            return
         self._contents.advance(job.content_id, "ready", "ready", **recipe._asdict())
         self._indexer.changed()

@@ -82,6 +82,9 @@ class Encoders:
         slot = self._slots[role if isinstance(role, str) else role.name]
         return cast("Model", slot.get(download=download)) if slot else None
 
+    def is_on(self, role: str) -> bool:
+        return self._slots[role] is not None
+
     def embedder(self) -> "Embedder":
         return cast("Embedder", self.get("embedder"))
 
@@ -158,6 +161,7 @@ class _Slot:
         self._loading = threading.Lock()
         self._model: object = None
         self._latest: ModelStatus | None = None
+        self._unloading: threading.Timer | None = None
 
     def get(self, *, download: bool) -> object:
         if download or self._model is not None or self._source.downloaded():
@@ -173,7 +177,7 @@ class _Slot:
         before = self._latest
         with self._loading:
             if self._model is not None:
-                return self._model
+                return self._in_use()
             # Callers that waited for an attempt share its failure, rather than each timing out in turn.
             if self._latest and self._latest is not before and self._latest.state == "failed":
                 raise Unavailable(self._latest.message)
@@ -184,7 +188,20 @@ class _Slot:
                 self._latest = self._failure(error)
                 raise Unavailable(self._latest.message) from error
             self._report("ready")
-            return self._model
+            return self._in_use()
+
+    def _in_use(self) -> object:
+        if self._role.idle_seconds:
+            if self._unloading:
+                self._unloading.cancel()
+            self._unloading = threading.Timer(self._role.idle_seconds, self._unload)
+            self._unloading.daemon = True
+            self._unloading.start()
+        return self._model
+
+    def _unload(self) -> None:
+        with self._loading:
+            self._model = None
 
     def _try_to_load(self) -> None:
         with suppress(Unavailable):  # The status keeps the cause.

@@ -62,6 +62,7 @@ class ModelRole(Generic[Model]):
     files: tuple[str, ...] = ()
     when_off: str | None = None  # completes "VARIABLE=off ..."; None if it cannot be turned off
     on_demand: bool = False  # few users need it, so it has no status until it is first asked for
+    idle_seconds: float | None = None  # unused for so long, it is unloaded
     place: int = 50  # in lists of models, lowest first
 
 

@@ -1,0 +1,214 @@
+"""Decides which passages get second vectors, by the multilingual embedder, and makes and keeps them.
+
+A passage in another language gets them at upload, and an English one once it is asked about in another
+language. They are few in most libraries, so they are kept with what is derived from a content, and
+searched in memory. A library that is English throughout never has any, nor the model.
+"""
+
+import base64
+import hashlib
+import json
+import logging
+import threading
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import chain
+from typing import cast
+
+import numpy as np
+from cachetools import LRUCache
+
+from rag.characters import Public
+from rag.errors import Unavailable
+from rag.library.ingestion.second_vectors import SecondVectors, row_type, rows_of
+from rag.models.encoders.embedder import Embedder
+from rag.models.encoders.loader import Encoders
+from rag.text.language import foreign_places
+from storage.catalog import Catalog
+from storage.database import batches
+from storage.errors import StorageError
+
+log = logging.getLogger(__name__)
+
+ROLE = "multilingual embedder"
+FOREIGN = "foreign passages"  # the key of their ids
+LARGEST = 20_000  # passages; anything longer is a sheet of data
+BATCH = 32  # passages that are embedded and stored together
+KEPT_BYTES = 256 * 2**20
+PATIENCE = 30.0  # seconds, from when the background work began, for which searches wait for it
+RETRY_SECONDS = 300.0  # after a failed download, or each file would wait for its own
+
+COMING = "Search across languages is being prepared, so some of this was searched by its words alone."
+
+
+class Languages:
+    def __init__(self, catalog: Catalog, encoders: Encoders) -> None:
+        self._passages, self._derived = catalog.passages, catalog.derived
+        self._encoders = encoders
+        self._foreign: dict[int, frozenset[int]] = {}
+        self._pieces = _piece_cache()
+        self._state = threading.Condition()
+        self._wanted: dict[int, bool] = {}  # by content, in turn: whether its English passages are too
+        self._worker: threading.Thread | None = None
+        self._patient_until = self._retry_at = 0.0
+        self._closed = False
+
+    @property
+    def needed(self) -> bool:
+        """Not beside an embedder that knows other languages itself."""
+        return self._encoders.is_on(ROLE) and self._encoders.embedder().english_only
+
+    def prepare(self, content_id: int) -> Iterator[float]:
+        """Makes a content's foreign passages findable, in steps. Each gives the share that is done."""
+        if self.needed and self._survey(content_id):
+            yield 0.0
+            try:
+                yield from self._embed(content_id, whole=False)
+            except Unavailable as error:  # the file is still found by keyword, and a search says why
+                log.warning("%s", Public(error.message))
+
+    def catch_up(self) -> None:
+        """For files that an earlier release stored, or that came while the model could not be had."""
+        if self.needed:
+            for content in self._passages.contents_of_size(1, LARGEST):
+                self._encoders.give_way()
+                if not self._closed and self.foreign_in([content]):
+                    self._want([content], whole=False)
+
+    def foreign_in(self, contents: Collection[int]) -> dict[int, frozenset[int]]:
+        """The passages in another language than English, of those contents that have any."""
+        known = self._foreign
+        if unknown := [content for content in contents if content not in known]:
+            stored = self._derived.of_each(unknown, FOREIGN)
+            for content in unknown:
+                ids = json.loads(stored[content]) if content in stored else self._survey(content)
+                known[content] = frozenset(ids)
+        return {content: ids for content in contents if (ids := known.get(content))}
+
+    def vectors(self, sizes: Mapping[int, int], whole: bool) -> tuple[SecondVectors | None, list[str]]:
+        """Of the foreign passages in these contents, or of all; and notices. `sizes` are in passages.
+
+        What is missing is made in the background, the shortest content first.
+        """
+        sizes = {content: size for content, size in sizes.items() if size <= LARGEST}
+        foreign = self.foreign_in(sizes)
+        counts = sizes if whole else {content: len(ids) for content, ids in foreign.items()}
+        if not counts:
+            return None, []
+        try:
+            embedder = cast(Embedder, self._encoders.get(ROLE, download=False))
+        except Unavailable as error:
+            self._want(list(counts), whole)
+            return None, [f"Other languages were searched by their words alone. {error.message}"]
+
+        def lacking() -> list[int]:
+            held = {content: len(np.unique(self._stored(content, embedder)["passage"])) for content in counts}
+            return sorted(
+                (content for content in counts if held[content] < counts[content]), key=sizes.__getitem__
+            )
+
+        if missing := lacking():
+            self._want(missing, whole)
+            with self._state:
+                seconds = self._patient_until - time.monotonic()
+                self._state.wait_for(lambda: self._wanted.keys().isdisjoint(missing), seconds)
+        pieces = {content: self._stored(content, embedder) for content in counts}
+        notices = [COMING] if missing and lacking() else []
+        return SecondVectors(embedder, pieces, frozenset(chain(*foreign.values()))), notices
+
+    def forget(self, contents: Collection[int] | None) -> None:
+        """Their passages have changed; with None, any may have."""
+        with self._state:
+            if contents is None:
+                self._foreign, self._pieces = {}, _piece_cache()
+            for content in contents or ():
+                self._foreign.pop(content, None)
+                self._pieces.pop(content, None)
+
+    def close(self) -> None:
+        with self._state:
+            self._closed, worker = True, self._worker
+        if worker:
+            worker.join(timeout=10)  # not for a download, which resumes next time
+
+    def _embedder(self) -> Embedder:
+        """Waits for its download."""
+        for model in self._encoders.status() if time.monotonic() < self._retry_at else ():
+            if (model.role, model.state) == (ROLE, "failed"):
+                raise Unavailable(model.message)
+        try:
+            return cast(Embedder, self._encoders.get(ROLE))
+        except Unavailable:
+            self._retry_at = time.monotonic() + RETRY_SECONDS
+            raise
+
+    def _survey(self, content_id: int) -> list[int]:
+        passages = self._passages.of_content(content_id, LARGEST + 1)
+        places = foreign_places([each.text for each in passages]) if len(passages) <= LARGEST else []
+        ids = [passages[place].id for place in places]
+        self._derived.put(content_id, FOREIGN, json.dumps(ids))
+        self.forget([content_id])
+        return ids
+
+    def _stored(self, content_id: int, embedder: Embedder) -> np.ndarray:
+        with self._state:  # or rows that were read before a change could be kept after it
+            if (rows := self._pieces.get(content_id)) is None:
+                values = self._derived.starting_with(content_id, _prefix(embedder))
+                rows = np.frombuffer(b"".join(map(base64.b64decode, values)), row_type(embedder))
+                if rows.nbytes < KEPT_BYTES:
+                    self._pieces[content_id] = rows
+            return rows
+
+    def _embed(self, content_id: int, whole: bool) -> Iterator[float]:
+        foreign = self.foreign_in([content_id]).get(content_id, frozenset())
+        embedder = self._embedder()
+        done = set(self._stored(content_id, embedder)["passage"].tolist())
+        passages = self._passages.of_content(content_id)
+        missing = [each for each in passages if each.id not in done and (whole or each.id in foreign)]
+        for number, some in enumerate(batches(missing, BATCH)):
+            yield number * BATCH / len(missing)
+            value = base64.b64encode(rows_of(some, embedder).tobytes()).decode()
+            self._derived.put(content_id, f"{_prefix(embedder)}{some[0].id}", value)
+            with self._state:
+                self._pieces.pop(content_id, None)
+
+    def _want(self, contents: Sequence[int], whole: bool) -> None:
+        with self._state:
+            asked = {content: whole or self._wanted.get(content, False) for content in contents}
+            self._wanted = asked | self._wanted | asked  # the latest search's go first
+            if not (self._worker or self._closed):
+                self._patient_until = time.monotonic() + PATIENCE
+                self._worker = threading.Thread(target=self._work, name="second-vectors", daemon=True)
+                self._worker.start()
+
+    def _work(self) -> None:
+        while job := self._next():
+            content, whole = job
+            try:
+                if not all(self._next(end=False) == job for _ in self._embed(content, whole)):
+                    continue
+            except (Unavailable, StorageError) as error:
+                log.warning("%s", Public(str(error)))
+                with self._state:
+                    self._wanted.clear()  # the next search that needs them asks again
+            except Exception:
+                log.exception("Content %s could not be embedded across languages", content)
+            with self._state:
+                if self._wanted.get(content) == whole:
+                    del self._wanted[content]
+                self._state.notify_all()
+
+    def _next(self, end: bool = True) -> tuple[int, bool] | None:
+        with self._state:
+            job = None if self._closed else next(iter(self._wanted.items()), None)
+            if end and not job:
+                self._worker = None
+            return job
+
+
+def _prefix(embedder: Embedder) -> str:
+    return f"vectors {hashlib.sha256(embedder.identity.encode()).hexdigest()[:16]} "
+
+
+def _piece_cache() -> LRUCache[int, np.ndarray]:
+    return LRUCache(KEPT_BYTES, lambda rows: rows.nbytes + 1)

@@ -1,0 +1,40 @@
+"""Puts the multilingual embedder's cosines on the scales of the English models."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from rag.library.ingestion.second_vectors import SecondVectors
+from rag.models.encoders.embedder import Embedder
+from storage.index.base import node_id
+
+SECOND_OFFSET = 0.1  # its cosines run higher than the English embedder's
+LEAST_SPREAD = 0.4  # of cosines: among passages that are all alike, a shared number must still decide
+LEAST_WORDS = 0.5  # the keywords' least weight, of 2; the meaning gets the rest
+LOGIT_SLOPE, LOGIT_ZERO = 25, 0.4  # make a cosine stand in for the cross-encoder, which reads only English
+SAME_LANGUAGE = 0.5  # a passage that holds this share of a question's words is in its language
+
+
+@dataclass(frozen=True)
+class Bridge:
+    """The multilingual embedder's part in a search: the foreign passages, or for a foreign question all."""
+
+    vectors: SecondVectors
+    english: bool  # the question
+    words_weight: float
+
+    def carries(self, passage: int) -> bool:
+        return not self.english or passage in self.vectors.foreign
+
+    def cosines(self, text: str, contents: Collection[int], depth: int) -> dict[str, float]:
+        nearest = self.vectors.nearest(text, contents, self.english, depth)
+        return {node_id(key): cosine - SECOND_OFFSET for key, cosine in nearest.items()}
+
+
+def as_logit(cosine: float) -> float:
+    return LOGIT_SLOPE * (cosine - LOGIT_ZERO)
+
+
+def fit(embedder: Embedder, query: str, texts: Sequence[str]) -> list[float]:
+    """In place of the cross-encoder's logits."""
+    vectors = embedder.embed_queries([query, *texts])
+    return [as_logit(float(cosine) - SECOND_OFFSET) for cosine in vectors[1:] @ vectors[0]]
