@@ -13,7 +13,7 @@ LEAST_LINES, LEAST_UNTITLED = 3, 7
 TITLE_WORTH = 8  # lines: a summary of five years or the quarters may have as many as the statement itself
 LONGEST_TITLE = 14  # words
 LEAST_ROWS = 5
-EXTRACTS = frozenset(phrase_of("data selected summary highlights parent"))  # in a title
+EXTRACTS = frozenset(phrase_of("data selected summary highlights parent"))  # in a title, before any bracket
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def _worth(page: FinancialStatement, lines: int, titles: Sequence[Phrase]) -> in
         return 0
     headings = {line for each in page.passages for line in each.text.split("\n") if not has_cells(line)}
     headings |= {part for each in page.passages for part in each.section.split(SECTION_SEPARATOR)[-2:]}
-    short = [phrase_of(heading) for heading in headings if len(heading.split()) <= LONGEST_TITLE]
+    short = [phrase_of(heading.partition("(")[0]) for heading in headings if len(heading.split()) <= LONGEST_TITLE]
     if any(holds(each, title) for each in short if EXTRACTS.isdisjoint(each) for title in titles):
         return lines + TITLE_WORTH
     return lines if lines >= LEAST_UNTITLED else 0

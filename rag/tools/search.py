@@ -9,6 +9,7 @@ from rag.library.documents import to_passage
 from rag.retrieval.glossary import Line, needs_of
 from rag.retrieval.merging import joined
 from rag.retrieval.search import DEFAULT_SIZE, MAX_SIZE, ROOM_EACH, Found, check_question
+from rag.text.keywords import terms
 from rag.tools.base import ToolContext, ToolResult
 from rag.tools.figures import for_period, rows_for, statements_of
 from rag.tools.focus import focused, kinds_of, without_names
@@ -61,9 +62,11 @@ def find(
             for topic in needs.topics
             if topic.wording and any(topic.kind in kinds_of(context, record) for record in context.scope)
         ]
-        found = context.kit.search.within(
-            context.scope, without_names(context, query), size, history, [*wordings, *usual]
-        )
+        bare = without_names(context, query)
+        # What follows the last question mark mostly says how to answer, and not what to find.
+        asked = bare[: bare.rfind("?") + 1] if len(terms(bare[: bare.rfind("?") + 1])) > 1 else bare
+        others = [*wordings, *usual, *([bare] if asked != bare else [])]
+        found = context.kit.search.within(context.scope, asked, size, history, others)
         whole = found.plans[0].whole
         lines = needs.lines or needs_of(whole).lines
         return _with_statements(context, found, lines, f"{whole} {query}", size) if lines else found

@@ -19,6 +19,7 @@ LOOKED_BACK = 12  # turns
 SAMPLE = 30  # passages with a word
 SURE_LOGIT, FAR_BETTER = 5.0, 3.0  # of the cross-encoder
 
+FISCAL_YEAR = re.compile(r"\b(?:FY ?|fiscal (?:year )?)(?:19|20)?\d\d\b", re.IGNORECASE)
 _BY_WORD = Parts(dense=False, naming=False, headings=False, rerank=False, tidy=False)
 
 
@@ -37,8 +38,12 @@ def focused(context: ToolContext, question: str, history: Sequence[Turn] = ()) -
     directory = Directory([(each, library.about(each)) for each in context.scope], containing)
     own = directory.mentioned(question)
     is_wide = context.kit.intents.of(question).reach == "across"
-    if is_wide and len(own) == 1 and not own[0].is_sure and own[0].words:
-        return context  # "Which of them mention Acme?"
+    if is_wide and len(own) == 1 and own[0].is_name and not own[0].is_sure:
+        others = [each for each in context.scope if each.id not in own[0].ids]
+        name = " ".join(own[0].words)
+        hits = search.within(others, name, SAMPLE, parts=_BY_WORD, mode="hybrid").passages
+        if any(name.casefold() in each.text.casefold() for each in hits):
+            return context  # "Which of them mention Acme?"
     earlier = [] if any(each.words or each.is_sure for each in own) else _earlier(directory, history)
     stays = all(any(each.ids <= kind.ids for kind in own) for each in earlier) or not own
     if is_wide and len({key for each in earlier for key in each.ids}) < 2:
@@ -53,6 +58,9 @@ def focused(context: ToolContext, question: str, history: Sequence[Turn] = ()) -
     # A contract tells its parties apart by name, but all of a report is about its company.
     are_reports = all("report" in directory.entries[key].profile.kinds for key in ids)
     idle = [word for each in own if are_reports or not each.is_name for word in each.words]
+    periods = [years_in(directory.entries[key].about.period or "") for key in ids]
+    if are_reports and len(asked := years_in(question)) == 1 and asked in periods:
+        idle += FISCAL_YEAR.findall(question)
     if len(scope) in (0, len(context.scope)):
         return replace(context, named_as=idle)
     narrowed = replace(context, scope=scope, focus=scope, named_as=idle)

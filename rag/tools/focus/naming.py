@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from rag.grounding.mentions import Date, mentions
+from rag.library.about.vocabulary import ROLES
 from rag.text.language import word_set
 from rag.text.words import FUNCTION_WORDS, stems
 from rag.tools.focus.profiles import KIND_OF, SPECIFIC, Profile, folded, kind_noun, profile_of, written_words
@@ -125,8 +126,14 @@ class Directory:
                 run = words[at : at + size]
                 ids |= self._having("labels", ["".join(run)])
                 ids |= frozenset.intersection(*(self._having("labels", [word]) for word in run))
-                yield Mention(ids, tuple(typed[at : at + size]), is_name=True)
+                yield Mention(self._with_their_company(ids), tuple(typed[at : at + size]), is_name=True)
             at += size
+
+    def _with_their_company(self, ids: Ids) -> Ids:
+        """Not every report of a company prints its ticker."""
+        reports = self._having("kinds", ["report"], ids)
+        names = [name for key in reports for name in self.entries[key].profile.names]
+        return ids | self._having("kinds", ["report"], self._having("names", names))
 
     def _name_at(self, typed: Sequence[str], words: Sequence[str], at: int, likely: Ids) -> tuple[int, Ids]:
         """With the number of words that it takes."""
@@ -182,19 +189,20 @@ class Directory:
         """Of the documents of one kind, those that the words around its noun describe."""
         words = {place: folded(typed[place]) for place in (*before, *after)}
         telling = [x for x in before if words[x] not in _SAY_NOTHING and not kind_noun(words[x])]
-        fitted, used = ids, list[int]()
+        fitted, used, is_sure = ids, list[int](), True
         # Names first: "the Acme supply contract" is Acme's, though another may be called a supply contract.
         for place in sorted([*telling, *after], key=lambda place: typed[place].islower()):
             word = words[place]
             holders = self._labelled(word, fitted)
-            if not (holders or used or is_plural) and place in telling:
-                holders = self._mostly_in(word, fitted)
+            if not (holders or used or is_plural) and place in telling and word.removesuffix("s") not in ROLES:
+                holders = self._mostly_in(word, fitted)  # but "the company report" may be a verb
+                is_sure = not holders
             if holders:
                 fitted, used = holders, [*used, place]
             elif place in telling and not typed[place].islower() and not self._containing(word):
                 return None  # a name that fits nothing
         if used:
-            return Mention(fitted, tuple(typed[place] for place in used if place in before), True)
+            return Mention(fitted, tuple(typed[place] for place in used if place in before), is_sure)
         return None if telling else Mention(ids)
 
     def _mostly_in(self, word: str, ids: Ids) -> Ids:

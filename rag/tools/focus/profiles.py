@@ -85,10 +85,10 @@ def _profile(file_name: str, title: str, kind: str, names: tuple[str, ...], thre
     whole = {tuple(word for word in words_of(name) if word not in _LEGAL_FORMS) for name in names} - {()}
     short = {word for name in whole for word in (name[0], name[-1], "".join(name))}
     short |= {"&".join(word[0] for word in name) for name in whole if len(name) == 2}
-    nouns = (*words_of(kind), path.suffix[1:].lower(), *words_of(title)[:8], *in_file_name)
+    nouns = (*words_of(kind), path.suffix[1:].lower(), *in_file_name)
     return Profile(
         frozenset(KIND_OF[noun] for noun in map(kind_noun, nouns) if noun),
         frozenset(whole),
         frozenset(word for word in short if len(word) > 1 and not word.isdigit()) - FUNCTION_WORDS,
-        frozenset((*words_of(" ".join([title, kind, thread, *names])), *in_file_name)) - FUNCTION_WORDS,
+        frozenset((*words_of(" ".join([title, kind, thread, *names])), *in_file_name)) - FUNCTION_WORDS - _LEGAL_FORMS,
     )
