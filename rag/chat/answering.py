@@ -20,8 +20,8 @@ from rag.retrieval.search import DEFAULT_SIZE
 from rag.text.language import cannot_answer
 from rag.tools import quotes
 from rag.tools.base import ToolContext, ToolResult
-from rag.tools.gathering import Gatherer
 from rag.tools.gathering.briefing import brief, searched
+from rag.tools.gathering.enquiry import Enquiry
 from rag.tools.prompts import Prompt
 from rag.tools.search import find
 from rag.types import Outcome, SearchMode, Turn
@@ -52,10 +52,10 @@ async def answer_from_search(
     )
     result = ToolResult(notices=[*queries.notices, *found.notices], trace=found.trace)
     if model and found.passages:
-        gatherer = Gatherer(context, queries.query, queries.history, found)
-        if found.strength >= BEARS_AT_ALL or await asyncio.to_thread(lambda: gatherer.asks_for_the_documents):
+        enquiry = await asyncio.to_thread(Enquiry, context, queries.query, queries.history, found)
+        if found.strength >= BEARS_AT_ALL or await asyncio.to_thread(lambda: enquiry.is_about_the_documents):
             is_fixed = options.mode != "mix" or options.passages is not None
-            fit = partial(brief, context, model, question, history, found if is_fixed else gatherer)
+            fit = partial(brief, context, model, question, history, found if is_fixed else enquiry)
             return await write_answer(context, model, question, fit, result)
     sources = [context.evidence.add(passage) for passage in (*found.passages, *found.further)]
     miss = await asyncio.to_thread(quotes.near_miss, question, found, sources) if found.relevant else None

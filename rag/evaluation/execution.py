@@ -26,6 +26,7 @@ from rag.settings import Settings
 from rag.text.wording import count
 from rag.tools import prompts
 from rag.tools.base import Progress
+from rag.tools.search import find
 from rag.types import Answer, Failure, Passage, Question, User
 from storage.documents import DocumentRecord
 from storage.evaluations import CaseRecord, Held, Quoting, RunRecord
@@ -176,7 +177,10 @@ class Execution(BackgroundJob):
         ingest = digest(inputs["snapshot"], inputs["reader"], inputs["chunker"], unread)
         embed = digest(ingest, embedder.identity)
         retrieve = digest(
-            embed, settings.rerank_model, self._configuration.mode, versions.code("retrieval", "text")
+            embed,
+            settings.rerank_model,
+            self._configuration.mode,
+            versions.code("retrieval", "text", "tools"),
         )
         generate = digest(
             retrieve,
@@ -251,10 +255,9 @@ class Execution(BackgroundJob):
         return attempt.error
 
     def _retrieve(self, case: Case, scope: Sequence[str]) -> list[Passage]:
-        records = self._corpus.library.scope(self._user, self._collection, scope)
+        context = self._corpus.tools.context(self._user, self._collection, scope)
         mode = self._configuration.mode or "mix"
-        found = self._corpus.search.within(records, case.question, metrics.DEPTH, case.history, mode=mode)
-        return [*found.passages]
+        return [*find(context, case.question, metrics.DEPTH, mode, case.history).passages]
 
     async def _answer(self, chat: Chat, case: Case, scope: list[str]) -> Attempt:
         if self._configuration.model:

@@ -62,7 +62,9 @@ def _worth(page: FinancialStatement, lines: int, titles: Sequence[Phrase]) -> in
         return 0
     headings = {line for each in page.passages for line in each.text.split("\n") if not has_cells(line)}
     headings |= {part for each in page.passages for part in each.section.split(SECTION_SEPARATOR)[-2:]}
-    short = [phrase_of(heading.partition("(")[0]) for heading in headings if len(heading.split()) <= LONGEST_TITLE]
+    short = [
+        phrase_of(heading.partition("(")[0]) for heading in headings if len(heading.split()) <= LONGEST_TITLE
+    ]
     if any(holds(each, title) for each in short if EXTRACTS.isdisjoint(each) for title in titles):
         return lines + TITLE_WORTH
     return lines if lines >= LEAST_UNTITLED else 0

@@ -85,8 +85,7 @@ def fit_prompt(
 
     def quote(source: Source) -> str:
         is_known = any(each.document_id == source.document_id for each in kept)
-        about = None if is_known else (abouts or {}).get(source.document_id)
-        return (_describe(source.document, about) if about else "") + _quote(source, is_known)
+        return quote_source(source, (abouts or {}).get(source.document_id), is_known)
 
     if sources:
         room = left - count(quote(sources[0].model_copy(update={"text": ""})))
@@ -134,13 +133,14 @@ def _describe(name: str, about: About) -> str:
     return f"<document>{as_data(told)}</document>\n"
 
 
-def _quote(source: Source, is_known: bool) -> str:
-    """A long file name is spelled out once."""
-    if is_known and len(name := source.document) > LONGEST_NAME:
+def quote_source(source: Source, about: About | None, is_known: bool) -> str:
+    """A document is described before its first source. Only there is a long file name spelled out."""
+    described = _describe(source.document, about) if about and not is_known else ""
+    if (about or is_known) and len(name := source.document) > LONGEST_NAME:
         source = source.model_copy(update={"document": f"{name[: LONGEST_NAME - 14]}…{name[-12:]}"})
     section = SECTION_SEPARATOR.join(source.section.split(SECTION_SEPARATOR)[-3:])[-LONGEST_SECTION:]
     place = f"{source.place}, {section}" if section else source.place
-    return f"<source>\n[{source.n}] {as_data(place)}\n{as_data(source.text)}\n</source>\n\n"
+    return f"{described}<source>\n[{source.n}] {as_data(place)}\n{as_data(source.text)}\n</source>\n\n"
 
 
 def _retold(exchange: PastTurn) -> str:

@@ -19,7 +19,9 @@ SHORTEST_PREFIX = 4  # letters, as "econ" has of "economics"
 MOSTLY = 0.75  # of the passages with a word, for it to describe their document
 SELDOM = 0.2  # of a name's occurrences are in lower case
 
-_DETERMINERS = word_set("the my our your this that these those both each every all der die das dem den el la")
+_DETERMINERS = word_set(
+    "the which my our your this that these those both each every all der die das dem den el la"
+)
 _LINKS = word_set("of from about on with for by dated called named")
 _SAY_NOTHING = word_set(
     "first second last latest new old other same whole entire full current previous next main original final "
@@ -194,7 +196,11 @@ class Directory:
         for place in sorted([*telling, *after], key=lambda place: typed[place].islower()):
             word = words[place]
             holders = self._labelled(word, fitted)
-            if not (holders or used or is_plural) and place in telling and word.removesuffix("s") not in ROLES:
+            if (
+                not (holders or used or is_plural)
+                and place in telling
+                and word.removesuffix("s") not in ROLES
+            ):
                 holders = self._mostly_in(word, fitted)  # but "the company report" may be a verb
                 is_sure = not holders
             if holders:
@@ -203,7 +209,8 @@ class Directory:
                 return None  # a name that fits nothing
         if used:
             return Mention(fitted, tuple(typed[place] for place in used if place in before), is_sure)
-        return None if telling else Mention(ids)
+        # A contract that was not recognised as one must not be left out of "all the contracts".
+        return None if telling else Mention(ids | self._where(lambda entry: not entry.profile.kinds))
 
     def _mostly_in(self, word: str, ids: Ids) -> Ids:
         counts = Counter(each.document_id for each in self._containing(word) if each.document_id in ids)

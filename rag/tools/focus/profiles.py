@@ -90,5 +90,7 @@ def _profile(file_name: str, title: str, kind: str, names: tuple[str, ...], thre
         frozenset(KIND_OF[noun] for noun in map(kind_noun, nouns) if noun),
         frozenset(whole),
         frozenset(word for word in short if len(word) > 1 and not word.isdigit()) - FUNCTION_WORDS,
-        frozenset((*words_of(" ".join([title, kind, thread, *names])), *in_file_name)) - FUNCTION_WORDS - _LEGAL_FORMS,
+        frozenset((*words_of(" ".join([title, kind, thread, *names])), *in_file_name))
+        - FUNCTION_WORDS
+        - _LEGAL_FORMS,
     )

@@ -4,15 +4,18 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from rag.grounding.marks import HIGHEST_MARK
+from rag.library.documents import to_passage
 from rag.models.providers.base import ChatModel
 from rag.retrieval.links import REFERRED_TO
 from rag.retrieval.search import Found
 from rag.text.wording import count
 from rag.tools.base import ToolContext
-from rag.tools.gathering import Gathered, Gatherer
-from rag.tools.gathering.selection import as_passages
-from rag.tools.prompts import INSTRUCTIONS, Prompt, asking, fit_prompt, room_for_sources
-from rag.types import Passage, Turn
+from rag.tools.gathering import Gathered, gather
+from rag.tools.gathering.enquiry import Enquiry
+from rag.tools.gathering.selection import Piece, as_passages
+from rag.tools.prompts import INSTRUCTIONS, Prompt, asking, fit_prompt, quote_source, room_for_sources
+from rag.types import Passage, Source, Turn
 from rag.vendors import VENDORS
 from storage.documents import DocumentRecord
 
@@ -25,25 +28,27 @@ def brief(
     model: ChatModel,
     question: str,
     history: Sequence[Turn],
-    evidence: Gatherer | Found,
+    evidence: Enquiry | Found,
     budget: int,
 ) -> Prompt:
     """From what is gathered, or else from just the passages that a search found."""
-    gathered, best = Gathered([]), list[Passage]()
-    if isinstance(evidence, Gatherer):
+    about_of, gathered, best = context.kit.library.about, Gathered([]), list[Passage]()
+
+    def cost(piece: Piece, is_known: bool) -> int:
+        source = Source(**dict(to_passage(piece.passage, piece.record)), n=HIGHEST_MARK)
+        return model.count_tokens(quote_source(source, about_of(piece.record), is_known))
+
+    if isinstance(evidence, Enquiry):
         room = room_for_sources(asking(question, EXCERPTS), history, budget, model.count_tokens)
-        gathered = evidence.gather(room, model.count_tokens, not VENDORS[model.provider].hosted)
+        gathered = gather(evidence, room, cost, is_local=not VENDORS[model.provider].hosted)
         passages, best = as_passages(gathered.pieces), list(evidence.found.passages)
     else:
         passages = _links_early([*evidence.passages, *evidence.further])
     sources = [context.evidence.add(passage) for passage in passages]
-    given = Counter(piece.record.id for piece in gathered.pieces)
+    given = Counter(piece.record.id for piece in gathered.pieces if not piece.is_cut)
     whole = [record for record in context.scope if 0 < record.passages == given[record.id]]
-    abouts = {
-        each.id: context.kit.library.about(each)
-        for each in context.scope
-        if each.id in {x.document_id for x in passages}
-    }
+    ids = {passage.document_id for passage in passages}
+    abouts = {record.id: about_of(record) for record in context.scope if record.id in ids}
 
     def fitted(remark: str) -> Prompt:
         return fit_prompt(
@@ -53,7 +58,7 @@ def brief(
     prompt = fitted(ALL_OF_IT if len(whole) == len(abouts) else EXCERPTS)
     if prompt.sources != sources:
         prompt, whole, gathered = fitted(EXCERPTS), [], replace(gathered, parts=[])
-    read = given.total() if prompt.sources == sources and given else len(prompt.sources)
+    read = (prompt.sources == sources and len(gathered.pieces)) or len(prompt.sources)
     nearest = [
         source
         for hit in best

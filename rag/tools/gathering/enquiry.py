@@ -1,0 +1,134 @@
+"""What a question is about: which documents, which of their parts, and how much of them."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from rag.retrieval.glossary import needs_of
+from rag.retrieval.ranking import Parts
+from rag.retrieval.search import MAX_SIZE, Found
+from rag.tools.base import ToolContext
+from rag.tools.figures import for_period, statements_of
+from rag.tools.focus import kinds_of, without_names
+from rag.tools.gathering.selection import Piece
+from rag.tools.gathering.units import Unit, asked_for
+from rag.types import Passage, Turn
+from storage.documents import DocumentRecord
+from storage.passages import PassageRecord
+
+SURE_LOGIT = 3.0  # from here on the cross-encoder has found the answer
+LONGEST_LOOK_UP = 25  # words
+MOST_SHARES, FEW, MOST_OPENED = 50, 12, 4  # documents
+
+QUICK = Parts(rerank=False, naming=False)
+
+
+class Enquiry:
+    """One question, with what its search has `found`."""
+
+    def __init__(self, context: ToolContext, question: str, history: Sequence[Turn], found: Found) -> None:
+        self.context, self.question, self.history, self.found = context, question, history, found
+        self.query = without_names(context, question)
+        self.earlier = found.plans[0].earlier  # what a follow-up leans on
+        self.needs = needs_of(f"{self.earlier} {question}")
+        readable = {record.served_id: record for record in reversed(context.scope) if record.passages}
+        self.records = {record.id: record for record in readable.values()}
+        reaches = [context.kit.intents.of(each).reach for each in (question, self.earlier) if each]
+        self.is_across = "across" in reaches and len(self.records) > 1
+        self._is_narrow = reaches[0] == "lookup" and not self.is_across
+        self._opened: dict[str, Sequence[PassageRecord]] = {}
+
+    @cached_property
+    def is_look_up(self) -> bool:
+        """One plain fact, which the search is sure that it has found."""
+        found = self.found
+        is_plain = len(found.plans) == 1 and len(self.question.split()) <= LONGEST_LOOK_UP
+        if not (self._is_narrow and is_plain) or self.needs.is_computed or self.subjects[1:]:
+            return False
+        if self.earlier and found.scorer:  # the best score may be for the earlier question's answer
+            return max(found.scorer(self.query, [each.text for each in found.passages[:3]])) >= 0
+        return (found.best_logit or 0) >= SURE_LOGIT
+
+    @property
+    def is_about_the_documents(self) -> bool:
+        """Such a request need not share a word with them."""
+        return bool(self.is_across or self.context.focus or self.units) or not self._is_narrow
+
+    @cached_property
+    def best(self) -> list[Piece]:
+        return self.pieces_of(self.found.passages)
+
+    @cached_property
+    def ranked(self) -> list[DocumentRecord]:
+        """All in scope, the likeliest first."""
+        found = [each.document_id for each in self.found.passages]
+        if self.is_across and len(self.records) > FEW:
+            found += [each.document_id for each in self._search(self.context.scope, self.query, MAX_SIZE)]
+        others = sorted(self.records, key=lambda key: self.records[key].name)
+        return [self.records[key] for key in dict.fromkeys([*found, *others]) if key in self.records]
+
+    @cached_property
+    def meant(self) -> list[DocumentRecord]:
+        """The documents that the question is about, each of which should have its share."""
+        if self.is_across:
+            return self.ranked
+        named = self.ranked if self.context.focus and len(self.records) <= FEW else []
+        reports = [record for record in named if "report" in kinds_of(self.context, record)]
+        others = [record for record in named if record not in reports and not self.thread_of(record)]
+        return [*for_period(self.context, reports, f"{self.earlier} {self.question}"), *others]
+
+    @property
+    def subjects(self) -> list[DocumentRecord]:
+        return self.meant[:MOST_SHARES]
+
+    @cached_property
+    def units(self) -> list[tuple[str, list[Piece]]]:
+        """The parts that it asks for by name: of each subject, or of the likeliest document that has any."""
+        units: list[tuple[str, list[Piece]]] = []
+        statements = [line.statement for line in self.needs.lines if not line.name]
+        for record in self.subjects or self.ranked[:MOST_OPENED]:
+            provisions = self.context.kit.search.provisions(record)
+            found = list(asked_for(self.question, self.passages(record), provisions))
+            held = statements_of(self.context, record) if statements else {}
+            found += [Unit(f"the {name}", held[name].passages) for name in statements if name in held]
+            units += [(f"{name} of {record.name}", self.pieces(record, some)) for name, some in found]
+            if units and not self.subjects:
+                break
+        return units
+
+    def hits(
+        self, records: Sequence[DocumentRecord], query: str, size: int, parts: Parts = QUICK
+    ) -> list[Piece]:
+        return self.pieces_of(self._search(records, query, size, parts))
+
+    def thread_of(self, record: DocumentRecord) -> str | None:
+        return self.context.kit.library.about(record).thread
+
+    def passages(self, record: DocumentRecord) -> Sequence[PassageRecord]:
+        if record.id not in self._opened:
+            self._opened[record.id] = self.context.kit.search.passages_of(record)
+        return self._opened[record.id]
+
+    def pieces(self, record: DocumentRecord, passages: Iterable[PassageRecord] | None = None) -> list[Piece]:
+        """All of the document, unless some passages are given."""
+        return [Piece(record, each) for each in (self.passages(record) if passages is None else passages)]
+
+    def pieces_of(self, found: Iterable[Passage]) -> list[Piece]:
+        """The stored passages that these were joined or cut from, the one that was found first."""
+        pieces = []
+        for hit in found:
+            record = self.records.get(hit.document_id)
+            if record and record.sha256 == hit.version:
+                held = [
+                    each for each in self.passages(record) if each.start < hit.end and hit.start < each.end
+                ]
+                held.sort(key=lambda each: not hit.id.endswith(f"-{each.id}"))
+                pieces += [Piece(record, each, hit.link) for each in held]
+        return pieces
+
+    def _search(
+        self, records: Sequence[DocumentRecord], query: str, size: int, parts: Parts = QUICK
+    ) -> Sequence[Passage]:
+        history = self.history if query == self.query else ()
+        return self.context.kit.search.within(
+            records, query, size, history, parts=parts, mode="hybrid"
+        ).passages
