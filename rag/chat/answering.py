@@ -26,7 +26,7 @@ from rag.tools.prompts import Prompt
 from rag.tools.search import find
 from rag.types import Outcome, SearchMode, Turn
 
-BEARS_AT_ALL = 0.1  # the strength of a search below which a model is not even asked
+BEARS_AT_ALL = -0.12  # the strength of a search below which a model is not even asked
 OUTCOMES: dict[str, Outcome] = {"complete": "answered", "truncated": "truncated", "refused": "refused"}
 NOTHING_TO_SEARCH = "There is nothing to search yet. Add a document, or tick one, and ask again."
 FEWER_PASSAGES = "The provider found the request too large, so it was given fewer passages."

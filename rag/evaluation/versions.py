@@ -9,6 +9,7 @@ from pathlib import Path
 from pydantic_core import to_jsonable_python
 
 PRODUCT = Path(__file__).parent.parent
+SOURCES = (".py", ".toml", ".npz")
 
 
 def digest(*inputs: object) -> str:
@@ -24,5 +25,5 @@ def snapshot(hashes: Mapping[str, str]) -> str:
 def code(*packages: str) -> str:
     """Of Footnote's own source, so that no result is reused after a change to what made it."""
     folders = [(PRODUCT / package).resolve(strict=True) for package in packages]
-    files = sorted(file for folder in folders for file in folder.rglob("*.py"))
+    files = sorted(file for folder in folders for file in folder.rglob("*") if file.suffix in SOURCES)
     return digest([hashlib.sha256(file.read_bytes()).hexdigest() for file in files])

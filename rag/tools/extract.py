@@ -16,6 +16,7 @@ from rag.text.markdown import escape, unescape
 from rag.text.wording import count
 from rag.tools import quotes
 from rag.tools.base import ToolContext, ToolResult, complete
+from rag.tools.forecast import announce
 from rag.tools.gathering.briefing import brief
 from rag.tools.search import find
 from rag.types import Source, Table, Trace
@@ -23,6 +24,7 @@ from storage.documents import DocumentRecord
 
 PASSAGES_A_CELL = 2
 LONGEST_CELL = 600  # characters from a model
+READ, WRITTEN = 900, 50  # tokens, for a usual cell
 CLOSE_ENOUGH = 0.22  # the cosine between a topic and a quote that speaks of it
 COSINE_AS_LOGIT = 20
 
@@ -36,7 +38,6 @@ async def extract(context: ToolContext, document: DocumentRecord, topic: str) ->
     if not model:
         return await asyncio.to_thread(_quote, context, topic)
     found = await asyncio.to_thread(find, context, topic, PASSAGES_A_CELL + 1)
-    await progress.status("generating", f"Asking {model.model} about {document.name}")
     question = f"What does this document say about: {topic}? Answer in one short sentence."
     prompt = brief(context, model, question, [], found, model.limits.prompt_tokens)
     await progress.emit(events.Sources(sources=list(context.evidence)))
@@ -68,9 +69,14 @@ async def compare(
     )
     rows: list[list[str]] = []
     is_silent: list[bool] = []
+    calls, forecast = len(documents) * len(topics), ""
+    if context.model:
+        forecast = await announce(context.progress, context.model, calls, calls * READ, calls * WRITTEN)
     await context.progress.show(result)
     for document in documents:
-        await context.progress.status("searching", f"Searching {document.name}")
+        await context.progress.status(
+            "searching", ". ".join(filter(None, [f"Reading {document.name}", forecast]))
+        )
         cells = [await extract(context, document, topic) for topic in topics]
         is_silent += [cell.outcome == "not_found" for cell in cells]
         rows.append([document.name, *(" ".join(unescape(cell.answer.text).split()) for cell in cells)])

@@ -74,10 +74,12 @@ def fit_prompt(
     budget: int,
     count: Count = count_tokens,
     abouts: Mapping[str, About] | None = None,
+    is_reused: bool = False,
 ) -> Prompt:
     """Instructions and question always stay. Then the first source, the last exchange, the other
     sources, the exchange before and a summary of older ones, as far as they fit.
-    The documents come first, for prefix caches. `abouts` are by a document's id.
+    The documents come first, for prefix caches, which may cost extra unless the prompt `is_reused`.
+    `abouts` are by a document's id.
     """
     left = budget - count(instructions) - count(ask) - count(EARLIER) - 3 * MESSAGE_OVERHEAD
     kept: list[Source] = []
@@ -119,7 +121,8 @@ def fit_prompt(
     remember(WHOLE_EXCHANGES - 1)
     earlier = as_data(rolling_summary(exchanges, ask, min(SUMMARY_TOKENS, left))) + remembered
     request = quoted + (f"{EARLIER}{earlier}\n" if earlier else "") + ask
-    return Prompt([PromptMessage("system", instructions), PrefixMessage(request, len(quoted))], kept)
+    asked = PrefixMessage(request, len(quoted)) if is_reused else PromptMessage("user", request)
+    return Prompt([PromptMessage("system", instructions), asked], kept)
 
 
 def _describe(name: str, about: About) -> str:

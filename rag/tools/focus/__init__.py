@@ -20,6 +20,9 @@ SAMPLE = 30  # passages with a word
 SURE_LOGIT, FAR_BETTER = 5.0, 3.0  # of the cross-encoder
 
 FISCAL_YEAR = re.compile(r"\b(?:FY ?|fiscal (?:year )?)(?:19|20)?\d\d\b", re.IGNORECASE)
+_SEVERAL = re.compile(
+    r"\b(?:them|these|those|others|(?:which|any|each|all) of|(?:which|what) \w{1,30}s)\b", re.I
+)
 _BY_WORD = Parts(dense=False, naming=False, headings=False, rerank=False, tidy=False)
 
 
@@ -38,12 +41,8 @@ def focused(context: ToolContext, question: str, history: Sequence[Turn] = ()) -
     directory = Directory([(each, library.about(each)) for each in context.scope], containing)
     own = directory.mentioned(question)
     is_wide = context.kit.intents.of(question).reach == "across"
-    if is_wide and len(own) == 1 and own[0].is_name and not own[0].is_sure:
-        others = [each for each in context.scope if each.id not in own[0].ids]
-        name = " ".join(own[0].words)
-        hits = search.within(others, name, SAMPLE, parts=_BY_WORD, mode="hybrid").passages
-        if any(name.casefold() in each.text.casefold() for each in hits):
-            return context  # "Which of them mention Acme?"
+    if is_wide and len(own) == 1 and own[0].is_name and not own[0].is_sure and _SEVERAL.search(question):
+        return context  # "Which of them mention Acme?"
     earlier = [] if any(each.words or each.is_sure for each in own) else _earlier(directory, history)
     stays = all(any(each.ids <= kind.ids for kind in own) for each in earlier) or not own
     if is_wide and len({key for each in earlier for key in each.ids}) < 2:

@@ -182,7 +182,9 @@ class Directory:
             dated = dated or self._dated(" ".join(typed[place] for place in before), ids)
             if dated:
                 yield Mention(dated, (), True)
-            elif mention := self._fitting(typed, before, after, ids, is_plural=word != noun):
+            elif mention := self._fitting(
+                typed, before, after, ids, is_plural=word != noun and word.endswith("s")
+            ):
                 yield mention
 
     def _fitting(

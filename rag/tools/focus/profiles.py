@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import PurePosixPath
 
@@ -11,6 +12,8 @@ from rag.text.words import FUNCTION_WORDS
 from rag.types import About
 
 Words = tuple[str, ...]
+
+SHORTEST_MISSPELT = 8  # letters
 
 # Nouns for a kind of document: those that stand for all of the kind, and those for some of it.
 _NOUNS = {
@@ -65,10 +68,15 @@ def words_of(text: str) -> Words:
     return tuple(map(folded, written_words(text)))
 
 
+@lru_cache(maxsize=20_000)
 def kind_noun(word: str) -> str | None:
     """Its singular, if the word is a noun for a document."""
     forms = word, word.removesuffix("s"), re.sub("ies$", "y", word)
-    return next((form for form in forms if form in KIND_OF), None)
+    noun = next((form for form in forms if form in KIND_OF), None)
+    if noun or len(word) < SHORTEST_MISSPELT:
+        return noun
+    alike = get_close_matches(word, [each for each in KIND_OF if each[-2:] == word[-2:]], 1, 0.9)
+    return alike[0] if alike else None
 
 
 def profile_of(name: str, about: About) -> Profile:

@@ -8,7 +8,7 @@ from itertools import chain, zip_longest
 from rag.retrieval.follow_ups import earlier_questions
 from rag.retrieval.ranking import Parts
 from rag.text.keywords import terms
-from rag.tools.figures import rows_for, statements_of
+from rag.tools.figures import statements_of
 from rag.tools.focus import kinds_of
 from rag.tools.gathering.enquiry import FEW, Enquiry
 from rag.tools.gathering.selection import LEAST_TOKENS, Cost, Piece, Selection, after, in_reading_order
@@ -20,7 +20,9 @@ EXCERPT_TOKENS = 13_000  # more of a long document is mostly noise, unless the b
 SHARE_TOKENS = 1400  # more for each further document
 NEEDED_AGAIN = 3  # of a follow-up's best passages; otherwise it makes do with those of the last question
 DEEP, SHARED, ASIDE = 40, 12, 3  # passages: for the question, for it in one of several documents, for a part
+FAINT = 0.1  # the strength of a search that is not worth a long prompt
 MOST_FRAGMENTS = 6
+SHORT_SECTION = 3  # passages
 MOST_MAILS = 30
 
 _BETWEEN = re.compile(r"[,;:?] |\. | (?:and|or|vs\.?|versus|und|y|et) ")
@@ -78,10 +80,11 @@ def _excerpts(enquiry: Enquiry, selection: Selection) -> Gathered:
             selection.take_some(pieces, selection.used + room * 2 // 3 // len(enquiry.units))
             notices.append(f"Only the beginning of {name} fitted the prompt.")
     wanted = max(EXCERPT_TOKENS, room // 3) + SHARE_TOKENS * len(enquiry.subjects[1:])
-    limit = min(room, selection.used + (LOOK_UP_TOKENS if enquiry.is_look_up else wanted))
+    is_long_shot = enquiry.found.strength < FAINT and not enquiry.is_about_the_documents
+    limit = min(room, selection.used + (LOOK_UP_TOKENS if enquiry.is_look_up or is_long_shot else wanted))
     queues = [queue for queue in _queues(enquiry) if queue]
     firsts = [queue[0] for queue in queues]
-    leading = [*_rows(enquiry), *firsts]
+    leading = [*enquiry.rows, *firsts]
     if enquiry.subjects[1:]:
         wordings = [enquiry.earlier, enquiry.query, *(topic.wording for topic in enquiry.needs.topics)]
         selection.take_shares(leading, " ".join(wordings))
@@ -90,7 +93,7 @@ def _excerpts(enquiry: Enquiry, selection: Selection) -> Gathered:
     for piece in firsts:
         selection.take(_thread(enquiry, piece), room if piece is firsts[0] else limit)
         selection.take(_completed(enquiry, piece), limit)
-    for pieces in () if enquiry.is_look_up else _surroundings(enquiry, room):
+    for pieces in () if enquiry.is_look_up else _surroundings(enquiry, firsts, room):
         selection.take(pieces, limit)
     for piece in filter(None, chain(*zip_longest(*queues))):
         is_roomy = room > EXCERPT_TOKENS and selection.used < limit // 2
@@ -127,13 +130,8 @@ def _queues(enquiry: Enquiry) -> Iterator[Queue]:
             yield from (enquiry.hits(records, each, ASIDE) for each in fragments)
 
 
-def _rows(enquiry: Enquiry) -> Iterator[Piece]:
-    for record in enquiry.subjects or enquiry.ranked[:1] if enquiry.needs.lines else ():
-        yield from enquiry.pieces(record, rows_for(enquiry.context, record, enquiry.needs.lines))
-
-
-def _surroundings(enquiry: Enquiry, room: int) -> Iterator[list[Piece]]:
-    """The openings, which say what a document is and who is in it; whole statements; short documents."""
+def _surroundings(enquiry: Enquiry, firsts: Queue, room: int) -> Iterator[list[Piece]]:
+    """The openings, which say what a document is and who is in it. Then statements, and what is short."""
     context, records = enquiry.context, enquiry.subjects or enquiry.ranked[:1]
     for place in range(2):
         for record in records:
@@ -143,6 +141,9 @@ def _surroundings(enquiry: Enquiry, room: int) -> Iterator[list[Piece]]:
         for record in records:
             if statement := statements_of(context, record).get(name):
                 yield enquiry.pieces(record, statement.passages)
+    for piece in firsts:
+        section = [each for each in enquiry.passages(piece.record) if each.section == piece.passage.section]
+        yield enquiry.pieces(piece.record, section if len(section) <= SHORT_SECTION else [])
     for record in enquiry.ranked[:2]:
         if sum(len(each.text) for each in enquiry.passages(record)) <= room:  # so about a quarter of it
             yield enquiry.pieces(record)

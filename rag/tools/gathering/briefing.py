@@ -52,7 +52,14 @@ def brief(
 
     def fitted(remark: str) -> Prompt:
         return fit_prompt(
-            INSTRUCTIONS, asking(question, remark), sources, history, budget, model.count_tokens, abouts
+            INSTRUCTIONS,
+            asking(question, remark),
+            sources,
+            history,
+            budget,
+            model.count_tokens,
+            abouts,
+            remark == ALL_OF_IT,
         )
 
     prompt = fitted(ALL_OF_IT if len(whole) == len(abouts) else EXCERPTS)

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from rag.retrieval.glossary import needs_of
-from rag.retrieval.ranking import Parts
+from rag.retrieval.ranking import CERTAIN, Parts
 from rag.retrieval.search import MAX_SIZE, Found
+from rag.text.keywords import terms
 from rag.tools.base import ToolContext
-from rag.tools.figures import for_period, statements_of
+from rag.tools.figures import for_period, rows_for, statements_of
 from rag.tools.focus import kinds_of, without_names
 from rag.tools.gathering.selection import Piece
 from rag.tools.gathering.units import Unit, asked_for
@@ -16,7 +17,9 @@ from storage.documents import DocumentRecord
 from storage.passages import PassageRecord
 
 SURE_LOGIT = 3.0  # from here on the cross-encoder has found the answer
+LIKELY_LOGIT = -3.0  # enough if a passage has all of the question's words
 LONGEST_LOOK_UP = 25  # words
+MOST_TERMS = 4  # in a question that asks for a line of a statement and no more
 MOST_SHARES, FEW, MOST_OPENED = 50, 12, 4  # documents
 
 QUICK = Parts(rerank=False, naming=False)
@@ -44,14 +47,19 @@ class Enquiry:
         is_plain = len(found.plans) == 1 and len(self.question.split()) <= LONGEST_LOOK_UP
         if not (self._is_narrow and is_plain) or self.needs.is_computed or self.subjects[1:]:
             return False
+        if self.rows and not self.needs.topics and len(terms(self.query)) <= MOST_TERMS:
+            return True  # the cross-encoder makes little of tables
         if self.earlier and found.scorer:  # the best score may be for the earlier question's answer
-            return max(found.scorer(self.query, [each.text for each in found.passages[:3]])) >= 0
-        return (found.best_logit or 0) >= SURE_LOGIT
+            held = terms(" ".join(each.text for each in found.passages[:2]))
+            texts = [each.text for each in found.passages[:3]]
+            return set(terms(self.query)) <= set(held) or max(found.scorer(self.query, texts)) >= 0
+        least = LIKELY_LOGIT if found.strength >= CERTAIN else SURE_LOGIT
+        return (found.best_logit or 0) >= least
 
     @property
     def is_about_the_documents(self) -> bool:
         """Such a request need not share a word with them."""
-        return bool(self.is_across or self.context.focus or self.units) or not self._is_narrow
+        return not self._is_narrow or bool(self.context.focus or self.context.named_as or self.units)
 
     @cached_property
     def best(self) -> list[Piece]:
@@ -94,6 +102,14 @@ class Enquiry:
             if units and not self.subjects:
                 break
         return units
+
+    @cached_property
+    def rows(self) -> list[Piece]:
+        """Of financial statements, with the lines that it needs."""
+        records = self.subjects or self.ranked[:1] if self.needs.lines else []
+        return [
+            x for each in records for x in self.pieces(each, rows_for(self.context, each, self.needs.lines))
+        ]
 
     def hits(
         self, records: Sequence[DocumentRecord], query: str, size: int, parts: Parts = QUICK
