@@ -28,6 +28,7 @@ from rag.evaluation.types import EvidenceLabel
 from rag.retrieval.ranking import Parts
 from rag.services import Services
 from rag.settings import Settings
+from rag.tools.search import find
 from rag.types import LOCAL_USER, Passage, Turn
 
 TOP, CHARACTERS = 5, 6000
@@ -96,15 +97,14 @@ def scores(services: Services, name: str, parts: Parts) -> list[float]:
     paths, items = labelled(name)
     title = short(name).removesuffix(":all").partition("@")[0]
     collection = load(services, title, paths)
-    everything = services.library.scope(LOCAL_USER, collection)
     by_document = title in RANKED_BY_DOCUMENT
     results = []
     for item in items:
         wanted = None if name.endswith(":all") else item.get("scope")
-        scope = [record for record in everything if record.name in wanted] if wanted else everything
+        context = services.tools.context(LOCAL_USER, collection, wanted)
         history = [Turn(**turn) for turn in item.get("history") or []]
         size = 20 if by_document else TOP
-        passages = services.search.within(scope, item["question"], size, history, parts=parts).passages
+        passages = find(context, item["question"], size, history=history, parts=parts).passages
         labels = [EvidenceLabel(**label) for label in item["evidence"]]
         kept = list(fitting(passages))
         results.append(ndcg(passages, labels) if by_document else any(is_found(x, kept) for x in labels))

@@ -126,6 +126,7 @@ class Parts:
     keywords: bool = True
     dense: bool = True
     naming: bool = True
+    glossary: bool = True
     headings: bool = True
     rerank: bool = True
     tidy: bool = True

@@ -8,7 +8,8 @@ from rag.errors import InvalidInput
 from rag.library.documents import to_passage
 from rag.retrieval.glossary import Line, needs_of
 from rag.retrieval.merging import joined
-from rag.retrieval.search import DEFAULT_SIZE, MAX_SIZE, ROOM_EACH, Found, check_question
+from rag.retrieval.ranking import Parts
+from rag.retrieval.search import ALL_PARTS, DEFAULT_SIZE, MAX_SIZE, ROOM_EACH, Found, check_question
 from rag.text.keywords import terms
 from rag.tools.base import ToolContext, ToolResult
 from rag.tools.figures import for_period, rows_for, statements_of
@@ -45,6 +46,7 @@ def find(
     mode: SearchMode = "mix",
     history: Sequence[Turn] = (),
     wordings: Sequence[str] = (),
+    parts: Parts = ALL_PARTS,
 ) -> Found:
     """As `search`, without numbering. `mix` keeps to the documents that are named, and uses the glossary."""
     if not 1 <= size <= MAX_SIZE:
@@ -54,9 +56,9 @@ def find(
     query = check_question(query)
     with context.progress.timed("retrieval"):
         if mode != "mix":
-            return context.kit.search.within(context.scope, query, size, history, wordings, mode=mode)
-        context = focused(context, query, history)
-        needs = needs_of(query)
+            return context.kit.search.within(context.scope, query, size, history, wordings, parts, mode=mode)
+        context = focused(context, query, history) if parts.naming else context
+        needs = needs_of(query if parts.glossary else "")
         usual = [
             topic.wording
             for topic in needs.topics
@@ -66,9 +68,9 @@ def find(
         # What follows the last question mark mostly says how to answer, and not what to find.
         asked = bare[: bare.rfind("?") + 1] if len(terms(bare[: bare.rfind("?") + 1])) > 1 else bare
         others = [*wordings, *usual, *([bare] if asked != bare else [])]
-        found = context.kit.search.within(context.scope, asked, size, history, others)
+        found = context.kit.search.within(context.scope, asked, size, history, others, parts)
         whole = found.plans[0].whole
-        lines = needs.lines or needs_of(whole).lines
+        lines = needs.lines or needs_of(whole if parts.glossary else "").lines
         return _with_statements(context, found, lines, f"{whole} {query}", size) if lines else found
 
 
