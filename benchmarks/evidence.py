@@ -67,7 +67,7 @@ async def measure(services: Services, name: str, provider: str, shows_misses: bo
 
     held, tokens, calls = [], [], []
     with patch.object(ProviderModel, "stream", stream), patch.object(ModelLists, "recent", return_value=[]):
-        for case, collection in cases(services, name):
+        for case, collection in list(cases(services, name)):
             asked = Question(
                 question="",
                 collection=collection,

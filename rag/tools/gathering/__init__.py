@@ -99,6 +99,8 @@ def _excerpts(enquiry: Enquiry, selection: Selection) -> Gathered:
         is_roomy = room > EXCERPT_TOKENS and selection.used < limit // 2
         if not (is_roomy and selection.take(_completed(enquiry, piece), limit)):
             selection.take([piece], limit)
+        if not enquiry.is_look_up:
+            selection.take(_thread(enquiry, piece), limit)
     read = {piece.record.id for piece in selection.pieces}.intersection(each.id for each in enquiry.meant)
     if len(read) < len(enquiry.meant):
         notices.append(
