@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 from pydantic import BaseModel
 
 from rag.errors import FootnoteError, InvalidInput, Unavailable
-from rag.types import Answer, Failure, Sentence, Source
+from rag.types import Answer, Failure, Sentence, Source, Step
 from storage.errors import StorageError
 
 Stage = Literal["searching", "generating", "waiting", "checking", "reviewing"]
@@ -25,6 +25,12 @@ class Sources(BaseModel):
 
     name: ClassVar[str] = "sources"
     sources: list[Source]
+
+
+class StepTaken(Step):
+    """Sent as the step begins."""
+
+    name: ClassVar[str] = "step"
 
 
 class Token(BaseModel):
@@ -59,7 +65,7 @@ class Error(BaseModel):
     partial: Answer | None = None  # what had been written when the stream died
 
 
-Event = Status | Sources | Token | Verification | Settled | Done | Error
+Event = Status | Sources | StepTaken | Token | Verification | Settled | Done | Error
 
 
 log = logging.getLogger(__name__)

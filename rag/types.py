@@ -191,8 +191,16 @@ class DocumentName(BaseModel):
     name: str
 
 
+class Step(BaseModel):
+    """One use of a tool, in the research for an answer."""
+
+    tool: str
+    summary: str = Field(description="Such as 'Reading report.pdf, page 64'.")
+
+
 class Answer(BaseModel):
     answer: str = Field(description="Markdown with [n] marks.")
+    value: str | None = Field(default=None, description="The short answer, where there is one.")
     outcome: Outcome
     sources: list[Source] = []
     nearest: list[Source] = Field(
@@ -208,6 +216,7 @@ class Answer(BaseModel):
     focus: list[DocumentName] = Field(
         default=[], description="The documents that the question was taken to mean. Empty: all in scope."
     )
+    steps: list[Step] = []
     coverage: str | None = None
     notice: str | None = None
     table: Table | None = None
@@ -247,6 +256,9 @@ class Question(Filters):
         default=None, description="How much the model may be given to read. Absent: the user's choice."
     )
     route: Route | None = Field(default=None, description="The way to answer. Absent: Footnote picks it.")
+    research: bool | None = Field(
+        default=None, description="Whether the model may use tools. Absent: Footnote decides."
+    )
     widen: bool = Field(default=False, description="Search all in scope, whichever documents it names.")
     mode: SearchMode = "mix"
     detail: Literal["tokens", "sources", "verification"] = Field(

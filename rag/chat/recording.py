@@ -106,7 +106,9 @@ class Recorder:
         timings = progress.timings | {"total": progress.elapsed}
         return Answer(
             answer=result.answer.text,
+            value=result.value,
             outcome=result.outcome,
+            steps=progress.steps,
             sources=[source for source in result.sources if source.n in cited],
             nearest=[source for source in result.sources if source.n in near - cited],
             sentences=sentences,

@@ -23,7 +23,7 @@ from rag.models.providers.thinking import Retraction
 from rag.retrieval.intents import Intents
 from rag.retrieval.search import Search
 from rag.tools.tables.cache import SheetCache
-from rag.types import Filters, Outcome, Passage, Source, Table, Trace, Usage, User
+from rag.types import Filters, Outcome, Passage, Source, Step, Table, Trace, Usage, User
 from storage.contents import DerivedStore
 from storage.documents import DocumentRecord
 
@@ -60,6 +60,7 @@ class ToolResult:
     coverage: str | None = None
     notices: Sequence[str] = ()
     table: Table | None = None
+    value: str | None = None
     trace: Trace = field(default_factory=Trace)
     nearest: Sequence[Source] | None = None  # to the question, if those are not the first of `sources`
     is_stand_in: bool = False  # another answer will take its place, as a model's summary does that of quotes
@@ -99,6 +100,7 @@ class Progress:
         self.timings: dict[str, float] = {}
         self.current: Unfinished = ToolResult(outcome="stopped")
         self.streamed = ""
+        self.steps: list[Step] = []
         self._started = time.perf_counter()
         self._sources_shown = -1
         self._sentences_shown = 0
@@ -117,6 +119,10 @@ class Progress:
 
     async def status(self, stage: events.Stage, message: str) -> None:
         await self.emit(events.Status(stage=stage, message=message))
+
+    async def step(self, tool: str, summary: str) -> None:
+        self.steps.append(Step(tool=tool, summary=summary))
+        await self.emit(events.StepTaken(tool=tool, summary=summary))
 
     async def token(self, text: str) -> None:
         self.timings.setdefault("first_token", self.elapsed)
