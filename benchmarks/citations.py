@@ -49,6 +49,8 @@ def ask(footnote: Footnote, item: dict[str, Any]) -> RawAnswer:
     for event in footnote.stream(item["question"]):
         if isinstance(event, events.Sources):
             sources = event.sources
+        elif isinstance(event, events.StepTaken):
+            text, times = "", []
         elif isinstance(event, events.Token):
             text += event.text
             times.append(time.perf_counter())

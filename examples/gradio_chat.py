@@ -22,6 +22,9 @@ def respond(message: dict, history: list, provider: str, conversation_id: str | 
     text, conversation_id = "", conversation_id if history else None
     for event in footnote.stream(message["text"], provider=provider, conversation_id=conversation_id):
         match event:
+            case events.StepTaken():
+                text = ""  # what came before a step was no part of the answer
+                yield "*Researching…*", conversation_id
             case events.Token():
                 text += event.text
                 yield text, conversation_id

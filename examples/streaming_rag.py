@@ -15,6 +15,8 @@ with TemporaryDirectory() as folder, Footnote(Settings.from_env(data_dir=folder)
         match event:
             case events.Status():
                 print(f"({event.message})")
+            case events.StepTaken():
+                print(f"\n({event.summary})")  # any tokens before it were no part of the answer
             case events.Token():
                 print(event.text, end="", flush=True)
             case events.Done():

@@ -1,4 +1,4 @@
-"""The stream behind every answer: status, sources, tokens and checks, then exactly one `Done` or `Error`."""
+"""The stream behind every answer: status, sources, steps, tokens and checks, then one `Done` or `Error`."""
 
 import logging
 from typing import ClassVar, Literal
@@ -28,7 +28,7 @@ class Sources(BaseModel):
 
 
 class StepTaken(Step):
-    """Sent as the step begins."""
+    """Sent as the step begins. Tokens and checks before it were no part of the answer, and are void."""
 
     name: ClassVar[str] = "step"
 

@@ -113,6 +113,7 @@ class Footnote:
         added_to: date | str | None = None,
         mode: SearchMode | None = None,
         route: Route | None = None,
+        research: bool | None = None,
         widen: bool = False,
         wait: Wait | None = None,
     ) -> ChatEngine:
@@ -126,6 +127,7 @@ class Footnote:
             conversation_id=conversation_id,
             mode=mode or self._services.chat.search_options(LOCAL_USER).mode,
             route=route,
+            research=research,
             widen=widen,
             wait=wait,
             **dict(_filters(file_types=file_types, added_from=added_from, added_to=added_to)),

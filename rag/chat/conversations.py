@@ -3,7 +3,7 @@
 import builtins
 import textwrap
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC
 from functools import partial
 from typing import Any
@@ -234,6 +234,7 @@ class Exchange:
         self.history = history
         self.answer_id: str | None = None
         self.is_repeat = False  # of a question that has its answer, so a cached one will not do
+        self.researched: Callable[[Answer], set[Version]] = lambda answer: set()
         self._store = store
         self._collection_id = collection_id
         self._question = question
@@ -257,7 +258,8 @@ class Exchange:
                 return
             answer.message_id = self.answer_id
             follows = self._earlier[-1].branch if self._earlier else None
-            told = Told(answer, frozenset(cited_versions(answer) | self._uncited(answer)), follows)
+            drawn_on = cited_versions(answer) | self._uncited(answer) | self.researched(answer)
+            told = Told(answer, frozenset(drawn_on), follows)
             for is_gone in self._withheld:
                 *_, told = redact([*self._earlier, told], is_gone)
             failure = error.model_dump() if error else None

@@ -18,11 +18,11 @@ from rag.chat.answering import SearchOptions
 from rag.chat.conversations import Conversations
 from rag.chat.memory import ConversationMemory, to_turns
 from rag.chat.recording import Ending, Recorder, event_stream
-from rag.chat.redaction import IsGone, outside
+from rag.chat.redaction import IsGone, outside, researched
 from rag.chat.requests import without_small_talk
 from rag.chat.reviews import Reviews, findings_of, fix_answer
 from rag.errors import FootnoteError, InvalidInput, NotFound
-from rag.events import Done, Error, Event, Sources, Status, Token, to_failure
+from rag.events import Done, Error, Event, Sources, Status, StepTaken, Token, to_failure
 from rag.models.providers.registry import Providers
 from rag.retrieval.intents import REWORK, SMALL_TALK
 from rag.retrieval.search import check_question
@@ -158,6 +158,7 @@ class ChatEngine(BaseChatEngine):
         context = replace(context, model=model, verify=recorder.verify, progress=recorder.progress)
         context = replace(context, focus=()) if question.widen else context
         exchange = await asyncio.to_thread(self.memory.open_turn, question, collection_id)
+        exchange.researched = partial(researched, given=context.evidence, scope=context.scope)
         earlier = await asyncio.to_thread(without_small_talk, chat.tools.intents, exchange.history)
         request = router.ChatRequest(question.question, earlier, options, question.route, exchange.is_repeat)
 
@@ -285,6 +286,9 @@ class ChatEngine(BaseChatEngine):
                 elif isinstance(event, Token):
                     text += event.text
                     yield ChatResponse(message=ChatMessage(role="assistant", content=text), delta=event.text)
+                elif isinstance(event, StepTaken) and text:  # a delta cannot be unsaid, only set apart
+                    text = ""
+                    yield ChatResponse(message=ChatMessage(role="assistant", content=text), delta="\n\n")
                 elif isinstance(event, Error):
                     _answer(event)
 

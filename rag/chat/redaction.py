@@ -29,6 +29,16 @@ def cited_versions(answer: Answer) -> set[Version]:
     return own | (cited_versions(answer.previous) if answer.previous else set())
 
 
+def researched(answer: Answer, given: Iterable[Source], scope: Iterable[DocumentRecord]) -> set[Version]:
+    """What its steps named, or showed to the model, whose later steps may then repeat it."""
+    if not answer.steps:
+        return set()
+    ids = {source.document_id for source in given}
+    said = "\n".join(step.summary for step in answer.steps)
+    saw_all = any(step.tool == "list" for step in answer.steps)
+    return {(each.id, each.sha256) for each in scope if saw_all or each.id in ids or each.name in said}
+
+
 def outside(scope: Iterable[DocumentRecord]) -> IsGone:
     present = {(record.id, record.sha256) for record in scope}
     return lambda version: version not in present
@@ -63,6 +73,8 @@ def without(answer: Answer, is_gone: IsGone) -> Answer:
             "nearest": [each for each in answer.nearest if each.n not in lost],
             "sentences": [_without_evidence(each, lost) for each in answer.sentences],
             "trace": Trace(mode=answer.trace.mode),
+            "steps": [],  # a model wrote them, from all that it had seen
+            "value": None,
             "review": None if lost else answer.review,
             "previous": answer.previous and without(answer.previous, is_gone),
         }

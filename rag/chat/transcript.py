@@ -134,6 +134,9 @@ def to_markdown(title: str, messages: Sequence[Message]) -> str:
             continue
         parts.append(inert(message.content) + closing_fence(message.content))
         parts += [f"*{escape(remark)}*" for remark in _remarks(message) if remark]
+        if message.answer and message.answer.steps:
+            steps = enumerate(message.answer.steps, start=1)
+            parts += ["### Steps", "\n".join(f"{n}. {_one_line(step.summary)}" for n, step in steps)]
         if message.sources:
             parts += ["### Sources", *map(_source, message.sources)]
     return "\n\n".join(part for part in parts if part) + "\n"

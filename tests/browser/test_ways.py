@@ -26,7 +26,7 @@ def test_a_suggested_question_another_way_a_search_mode_and_why(tab, wire):
     tab.wait_for_answer()
 
     tab.button("New conversation").click()
-    tab.button("Search mode").click()
+    tab.button("Search mode and research").click()
     tab.page.get_by_role("button", name="By meaning alone").click()
     wire.reply("The mooring fee is $5 a night [1].")
     tab.ask("What is the mooring fee?")

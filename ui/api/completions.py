@@ -71,6 +71,7 @@ class CompletionRequest(BaseModel):
     modalities: list[str] | None = Field(default=None, description="Only `text`.")
     tool_choice: str | dict[str, Any] | None = Field(default=None, description="No tool is ever called.")
     function_call: str | dict[str, Any] | None = Field(default=None, description="The same.")
+    research: bool | None = Field(default=None, description="Footnote's own, as in `/rag/query`.")
 
     def question(self) -> Question:
         """It always has a history, so nothing is stored."""
@@ -83,7 +84,9 @@ class CompletionRequest(BaseModel):
                 turns.append(Turn(role="assistant", content=answer))
         if not turns or turns[-1].role != "user":
             raise InvalidInput("The messages must end with the user's question.")
-        return Question(question=turns[-1].content, collection=self.model, history=turns[:-1])
+        return Question(
+            question=turns[-1].content, collection=self.model, history=turns[:-1], research=self.research
+        )
 
     def _check_parameters(self) -> None:
         if self.n not in (None, 1):

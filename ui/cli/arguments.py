@@ -1,6 +1,6 @@
 """The command line's grammar. It imports little, so that help and usage errors come at once."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, BooleanOptionalAction
 from collections.abc import Callable
 
 from rag.vendors import QUOTES, VENDORS
@@ -81,6 +81,11 @@ def build_parser() -> ArgumentParser:
     )
     ask.add_argument(
         "--route", type=str.lower, choices=options.ROUTES, help="the way to answer (default: Footnote picks)"
+    )
+    ask.add_argument(
+        "--research",
+        action=BooleanOptionalAction,
+        help="let the model search, read and calculate in steps (default: Footnote decides)",
     )
     ask.add_argument(
         "--widen", action="store_true", help="search all documents, whichever the question names"

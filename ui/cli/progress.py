@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
@@ -105,13 +105,14 @@ class LiveDraft:
 
     text: str = ""
     status: str = ""
+    steps: Sequence[str] = ()
 
     def __rich_console__(self, console: "Console", options: "ConsoleOptions") -> "RenderResult":
         from rich.text import Text
 
-        shown = Text(output.harmless(self.text))
-        if self.status:
-            shown.append(("\n" if self.text else "") + output.one_line(self.status), style="dim")
+        lines = [Text(output.one_line(step), style="dim") for step in self.steps]
+        lines += [Text(output.harmless(self.text)), Text(output.one_line(self.status), style="dim")]
+        shown = Text("\n").join(filter(None, lines))
         # Only the end: what has scrolled off the screen could not be erased.
         yield from shown.wrap(console, options.max_width)[-max(1, console.height - 2) :]
 

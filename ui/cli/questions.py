@@ -13,7 +13,8 @@ from rag.grounding.tally import LABELS, marked, tally
 from rag.library.about.wording import taken_to_mean
 from rag.settings import Settings
 from rag.text.markdown import unescape
-from rag.types import Answer, Failure, Filters, Passage, ScoredPassage
+from rag.text.wording import count
+from rag.types import Answer, Failure, Filters, Passage, ScoredPassage, Step
 from rag.vendors import QUOTES
 from ui.cli import output
 from ui.cli.client import Client
@@ -58,6 +59,7 @@ def ask(settings: Settings, args: Namespace) -> int:
             "provider": provider,
             "model": model,
             "route": args.route,
+            "research": args.research,
             "widen": args.widen,
             "wait": args.wait,
             **_filters(args),
@@ -83,6 +85,7 @@ def _filters(args: Namespace) -> dict[str, Any]:
 def _follow(client: Client, events: Iterable[tuple[str, Any]], *, live: bool) -> Answer | Error:
     """Shows what happens until the last event, and then takes it off the screen."""
     written, waiting, draft = "", False, None
+    steps: list[Step] = []
     with ExitStack() as showing:
         showing.enter_context(watching_models(client))
         for name, data in events:
@@ -92,16 +95,21 @@ def _follow(client: Client, events: Iterable[tuple[str, Any]], *, live: bool) ->
                 return Error.model_validate(data)
             if name == "token":
                 written += data["text"]
-            if name == "sources" and live and draft is None:  # the search is over, and so is any download
+            if name == "step":
+                written, steps = "", [*steps, Step.model_validate(data)]
+            if name in ("sources", "step") and live and not draft:  # the search is over, and any download
                 showing.close()
                 draft = showing.enter_context(live_draft())
             if draft:
                 draft.text, draft.status = written, data["message"] if name == "status" else ""
+                draft.steps = [step.summary for step in steps]
             elif name == "status":
                 if data["stage"] == "waiting" and not waiting:  # one line, not each second's
                     output.remark(data["message"])
                 waiting = data["stage"] == "waiting"
-    return Error(error=BROKEN_OFF, partial=Answer(answer=written, outcome="stopped", provider=""))
+    return Error(
+        error=BROKEN_OFF, partial=Answer(answer=written, outcome="stopped", provider="", steps=steps)
+    )
 
 
 def _print(answer: Answer) -> None:
@@ -116,6 +124,10 @@ def _print(answer: Answer) -> None:
         _print_nearest(answer)
     else:
         _print_checks(answer)
+    if answer.steps:
+        output.result(f"\nResearched in {count(len(answer.steps), 'step')}:")
+    for number, step in enumerate(answer.steps, start=1):
+        output.result(f"{number}. {output.one_line(step.summary)}")
     remarks = [remark for remark in (answer.coverage, answer.notice) if remark]
     if focus := taken_to_mean(answer):
         remarks.insert(0, f"{output.one_line(focus)} To search all documents: --widen")

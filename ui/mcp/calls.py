@@ -31,6 +31,8 @@ def ask(
                     break
                 if name == "status":
                     report(data["message"])
+                elif name == "step":
+                    report(data["summary"])
                 elif name == "error":
                     raise FootnoteError(data["error"]["message"], type=data["error"]["type"])
                 elif name == "done":

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from rag.types import About, Collection, DocumentName, DocumentStatus, Outcome, Verdict
+from rag.types import About, Collection, DocumentName, DocumentStatus, Outcome, Step, Verdict
 
 
 class Excerpt(BaseModel):
@@ -37,12 +37,14 @@ class Checked(BaseModel):
 
 class Answered(BaseModel):
     answer: str = Field(description="Markdown with [n] marks. A doubted sentence is followed by the doubt.")
+    value: str | None = Field(description="The short answer, where there is one.")
     outcome: Outcome = Field(description="`not_found`: the documents do not say. `truncated`: it is cut off.")
     sources: list[Cited]
     sentences: list[Checked]
     focus: list[DocumentName] = Field(
         description="What the question was taken to mean. Empty: all documents."
     )
+    steps: list[Step] = Field(description="What was searched, read and calculated after the first search.")
     coverage: str | None = Field(description="How much was read.")
     notice: str | None
 

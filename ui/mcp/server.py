@@ -94,6 +94,10 @@ class _Tools:
         widen: Annotated[
             bool, Field(description="Search all documents, if `focus` had the wrong ones.")
         ] = False,
+        research: Annotated[
+            bool | None,
+            Field(description="Whether it may search, read and calculate in steps. Absent: it decides."),
+        ] = None,
     ) -> Answered:
         """Answer a question from the user's documents, with numbered sources and a verdict on each
         sentence. It says so if they hold no answer. It also summarises a whole document, compares
@@ -107,7 +111,7 @@ class _Tools:
 
         def work(client: Client, chosen: str | None) -> Answered:
             asked = {"question": question, "collection": chosen, "documents": documents, "widen": widen}
-            return calls.ask(client, asked, report, cancelled)
+            return calls.ask(client, asked | {"research": research}, report, cancelled)
 
         try:
             return await self._call(collection, work)

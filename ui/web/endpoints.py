@@ -120,6 +120,9 @@ async def _answer(services: Services, user: User, fields: Json) -> AsyncGenerato
                 case events.Token():
                     text += event.text
                     yield {"answer": text}
+                case events.StepTaken() if text:
+                    text = ""
+                    yield {"answer": text}
                 case events.Done():
                     yield event.model_dump(mode="json")
                 case events.Error():

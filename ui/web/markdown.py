@@ -42,6 +42,11 @@ def render_answer(text: str, sources: Sequence[Source], sentences: Sequence[Sent
     return Markup(SENTENCE_END.sub("", _parser().render(_tagged(text, sentences), env)))
 
 
+def cited_in(text: str, sources: Sequence[Source]) -> list[Source]:
+    numbers = {int(number) for mark in CITATION.finditer(text) for number in mark[1].split(",")}
+    return [source for source in sources if source.n in numbers]
+
+
 def _tagged(text: str, sentences: Sequence[Sentence]) -> str:
     text = text.replace(TAG, "—")
     ends = ((sentence.end, index) for index, sentence in enumerate(sentences) if sentence.end)

@@ -15,9 +15,9 @@ from rag.evaluation.types import Mark
 from rag.grounding.tally import LABELS, has_findings, tally
 from rag.services import Services
 from rag.text.wording import count
-from rag.types import Answer, Outcome, Question, Source, User
+from rag.types import Answer, Outcome, Question, Source, Step, User
 from ui.web.bridge import Json
-from ui.web.markdown import render_answer
+from ui.web.markdown import cited_in, render_answer
 from ui.web.templating import render
 from ui.web.ticks import Ticks
 
@@ -37,6 +37,7 @@ class TurnView:
     id: str | None = None  # the question's message, once it is stored
     text: str = ""
     sources: list[Source] = field(default_factory=list)
+    steps: Sequence[Step] = ()
     answer: Answer | None = None
     error: str | None = None
     live: bool = False
@@ -48,10 +49,12 @@ class TurnView:
 
     def to_json(self) -> Json:
         answer, previous = self.answer, self.previous
+        # A live turn is sent at every redraw, and its model may have been given hundreds of passages.
+        sources = cited_in(self.text, self.sources) if self.live else self.sources
         html = render(
             "turn.html",
             turn=self,
-            body=render_answer(self.text, self.sources, answer.sentences if answer else ()),
+            body=render_answer(self.text, sources, answer.sentences if answer else ()),
             previous_body=previous and render_answer(previous.answer, previous.sources, previous.sentences),
             tally=tally,
             fixable=answer is not None and has_findings(answer),
@@ -63,7 +66,7 @@ class TurnView:
             "answer_id": self.answer_id,
             "question": self.question,
             "text": self.text,
-            **_grounds(self.sources, answer),
+            **_grounds(sources, answer),
             "previous": previous and _grounds(previous.sources, previous),
             "html": html,
         }
@@ -97,6 +100,7 @@ def turns_of(services: Services, user: User, transcript: Transcript) -> list[Tur
             versions=asked.versions,
             text=told.content,
             sources=told.sources,
+            steps=told.answer.steps if told.answer else (),
             answer=told.answer,
             answer_id=told.id,
             previous=_first_version(told.answer),
@@ -174,6 +178,9 @@ class LiveAnswer:
                         is_progress = bool(self.turn.text) and event.stage != "waiting"
                     case events.Sources():
                         self.turn.sources = event.sources
+                    case events.StepTaken():
+                        self.turn.steps = [*self.turn.steps, event]
+                        self.turn.text, self.turn.status, is_progress = "", "Researching", False
                     case events.Token():
                         self.turn.text += event.text
                         if not is_progress:

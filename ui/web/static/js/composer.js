@@ -8,6 +8,7 @@ import { announce, follow, listen, set, state } from "./state.js";
 // Gradio reloads the page when a lost server comes back, and that must not cost a half-written question.
 const DRAFT = "footnote-draft";
 const MODE = "footnote-mode";
+const RESEARCH = "footnote-research";
 
 export function mount({ element, call }) {
   const form = element.querySelector("form");
@@ -47,10 +48,14 @@ export function mount({ element, call }) {
     files: () => pickFiles(),
     stop: () => announce("stop"),
     dismiss: () => (failure.hidden = true),
-    modes: (button) => openMenu(modes, button, state.mode),
+    modes: (button) => openMenu(modes, button, state.mode, state.research),
     mode: ({ value }) => {
       sessionStorage.setItem(MODE, value);
       set({ mode: value });
+    },
+    research: ({ value }) => {
+      sessionStorage.setItem(RESEARCH, value);
+      set({ research: value });
     },
   });
 
@@ -58,9 +63,11 @@ export function mount({ element, call }) {
     const usual = sessionStorage.getItem(MODE) ?? (await call("default_mode"));
     set({ mode: sessionStorage.getItem(MODE) ?? usual ?? undefined });
   });
-  follow(["mode"], () => {
+  set({ research: sessionStorage.getItem(RESEARCH) ?? state.research });
+  follow(["mode", "research"], () => {
     const label = modes.querySelector(`[value="${state.mode}"]:not([value=mix]) b`)?.textContent;
-    form.querySelector(".mode span").textContent = label ?? "";
+    const sign = modes.querySelector(`[value="${state.research}"]`)?.dataset.sign;
+    form.querySelector(".mode span").textContent = [label, sign].filter(Boolean).join(" · ");
   });
   listen("defaults-changed", () => {
     sessionStorage.removeItem(MODE);

@@ -1,10 +1,10 @@
-// Opens a popover beside its button, on the side that has room, with the current choice marked.
+// Opens a popover beside its button, on the side that has room, with the current choices marked.
 
 const MARGIN = 8;
 
-export function openMenu(menu, opener, current) {
+export function openMenu(menu, opener, ...current) {
   const items = [...menu.querySelectorAll("button:not([hidden])")];
-  if (current !== undefined) for (const item of items) item.ariaPressed = String(item.value === current);
+  if (current.length) for (const item of items) item.ariaPressed = String(current.includes(item.value));
   menu.onclick = ({ target }) => target.closest("button") && menu.hidePopover();
   menu.showPopover();
   const { top, bottom, left, right } = opener.getBoundingClientRect();
@@ -12,5 +12,5 @@ export function openMenu(menu, opener, current) {
   const y = bottom + height + MARGIN < innerHeight ? bottom + 4 : top - height - 4;
   const x = left < innerWidth / 2 ? left : right - width;
   Object.assign(menu.style, { top: `${Math.max(MARGIN, y)}px`, left: `${Math.max(MARGIN, Math.min(x, innerWidth - width - MARGIN))}px` });
-  (items.find(({ value }) => value === current) ?? items[0]).focus();
+  (items.find(({ value }) => current.includes(value)) ?? items[0]).focus();
 }

@@ -18,6 +18,7 @@ export const state = {
   model: null,
   ...JSON.parse(sessionStorage.getItem(WRITER)),
   mode: undefined, // the server's default, until it is known
+  research: "auto", // or "on", or "off"
   answering: false,
   source: null, // {opener, sources, n, evidence, doubt}, {opener, document} or {opener, report: {title, action, values}}
   view: address().get("view"), // "evaluate", or null for the chat

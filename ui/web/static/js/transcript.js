@@ -127,13 +127,14 @@ export function mount({ element, call, stream }) {
     const before = [...turns.children];
     const article = Object.assign(newArticle(question), { chosen: { route, widen } });
     const { collection, conversation, provider, model, wait, mode } = state;
+    const research = { on: true, off: false }[state.research] ?? null;
     const replaced = before.find(({ turn }) => replaces && turn.id === replaces);
     run = { article, replaces };
     set({ answering: true, ...(replaces && state.source?.report && { source: null }) });
     showTurns([...(replaced ? before.slice(0, before.indexOf(replaced)) : before), article]);
     followEnd();
 
-    const request = { question, collection, conversation_id: conversation, provider, model, wait, mode, route, widen, replaces };
+    const request = { question, collection, conversation_id: conversation, provider, model, wait, mode, research, route, widen, replaces };
     await write(request, ({ isOnShow, isStarted, error }) => {
       const isStored = isStarted && !replaced;
       if (isStored) article.querySelector(".status")?.remove();
