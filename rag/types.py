@@ -108,8 +108,15 @@ class ScoredPassage(Passage):
     score: float
 
 
+class Origin(BaseModel):
+    document_id: str
+    document: str
+    version: str
+
+
 class Source(Passage):
     n: int = Field(description="The number in the answer's [n] marks.")
+    also_from: list[Origin] = Field(default=[], description="Other documents that it was computed from.")
 
 
 class Evidence(BaseModel):

@@ -24,8 +24,15 @@ class Told(NamedTuple):
     branch: str = ""
 
 
+def versions_of(source: Source) -> set[Version]:
+    return {
+        (source.document_id, source.version),
+        *((one.document_id, one.version) for one in source.also_from),
+    }
+
+
 def cited_versions(answer: Answer) -> set[Version]:
-    own = {(source.document_id, source.version) for source in (*answer.sources, *answer.nearest)}
+    own = {version for source in (*answer.sources, *answer.nearest) for version in versions_of(source)}
     return own | (cited_versions(answer.previous) if answer.previous else set())
 
 
@@ -46,7 +53,7 @@ def outside(scope: Iterable[DocumentRecord]) -> IsGone:
 
 def lost_among(sources: Iterable[Source], is_gone: IsGone) -> set[int]:
     """Their numbers."""
-    return {each.n for each in sources if is_gone((each.document_id, each.version))}
+    return {each.n for each in sources if any(map(is_gone, versions_of(each)))}
 
 
 def redact(conversation: Sequence[Told], is_gone: IsGone) -> Iterator[Told]:

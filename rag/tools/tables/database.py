@@ -61,6 +61,32 @@ def run(tables: Tables, queries: Sequence[str]) -> list[QueryResult]:
         raise QueryFailed(" ".join(str(error).split("\n\nLINE")[0].split())[:400]) from None
 
 
+def tables_named(query: str) -> dict[str, bool]:
+    """In lower case, each with whether a WITH clause defines that name. The query is only parsed."""
+    import duckdb
+
+    named: list[str] = []
+    defined: set[str] = set()
+
+    def note(node: dict[str, Any]) -> dict[str, Any]:
+        if node.get("type") == "BASE_TABLE":
+            named.append(node["table_name"].lower())
+        defined.update(each["key"].lower() for each in node.get("cte_map", {}).get("map", ()))
+        return node
+
+    try:
+        with duckdb.connect(":memory:", config=CONFIG) as database:
+            tree = database.execute("SELECT json_serialize_sql(?::VARCHAR)", [query]).fetchall()[0][0]
+        parsed = json.loads(tree, object_hook=note)
+    except (duckdb.Error, RecursionError, ValueError):
+        raise QueryFailed("The query could not be read.") from None
+    if parsed["error"] and parsed["error_type"] == "parser":
+        raise QueryFailed(f"Parser Error: {parsed['error_message'][:300]}")
+    if parsed["error"] or len(parsed["statements"]) != 1:
+        raise QueryFailed("Only a single SELECT is allowed.")
+    return {name: name in defined for name in named}
+
+
 def _fetch(cursor: Any) -> QueryResult:
     columns = [column[0] for column in cursor.description]
     rows = cursor.fetchmany(MOST_ROWS + 1)

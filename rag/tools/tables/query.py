@@ -13,9 +13,9 @@ from rag.text.wording import count
 from rag.text.words import FUNCTION_WORDS
 from rag.tools.base import ToolContext, ToolResult, reply
 from rag.tools.tables.cache import is_sheet
-from rag.tools.tables.database import MOST_ROWS, QueryFailed
+from rag.tools.tables.database import QueryFailed
 from rag.tools.tables.planning import QueryPlan, compute, is_look_up, plan
-from rag.tools.tables.report import SHOWN_ROWS, Finding, place, report
+from rag.tools.tables.report import Finding, notes_on, place, report, rows_read, size_note, written
 from rag.tools.tables.sheets import Sheet
 from rag.tools.tables.tagging import Tag, tag
 from rag.tools.tables.text_to_sql import QueryWriter
@@ -86,7 +86,7 @@ def match_tables(
     ]
     candidates = [_match(thread, *each) for each in sheets]
     if not any(each.plan for each in candidates) and (computes or not among_texts):
-        in_texts = [_match(thread, *each) for each in _tables_in_texts(context, question)]
+        in_texts = [_match(thread, *each) for each in tables_in_texts(context, question)]
         candidates += _beyond_search(question, in_texts, bool(context.model)) if among_texts else in_texts
     has_unopened = len(ranked) > MOST_TABLES and ranked[MOST_TABLES][0] == ranked[MOST_TABLES - 1][0]
     return TableQuestion(thread, sorted(candidates, key=lambda each: each.fit, reverse=True), has_unopened)
@@ -98,7 +98,7 @@ def _match(thread: Sequence[str], record: DocumentRecord, sheet: Sheet) -> Sheet
     )
 
 
-def _tables_in_texts(context: ToolContext, question: str) -> list[tuple[DocumentRecord, Sheet]]:
+def tables_in_texts(context: ToolContext, question: str) -> list[tuple[DocumentRecord, Sheet]]:
     """The whole tables of which a search by keyword finds a part, so that few documents are opened."""
     texts = {record.id: record for record in context.scope if not is_sheet(record)}
     found = context.kit.search.within(
@@ -215,24 +215,14 @@ async def _write(
         if writer.failure:
             words = f"{model.model} could not write a query that works, so I have no result. {writer.failure}"
         return replace(reply(escape(words), "not_found"), trace=trace)
-    used = [each for each in candidates if each.sheet in writer.used.values()]
-    columns = {column.name: column for each in used for column in each.sheet.columns}
-    origins = [columns.get(name) for name in writer.result["columns"]]
-    titles = [one.title if one else name for one, name in zip(origins, writer.result["columns"], strict=True)]
-    coverage = [f"{count(each.sheet.rows, 'row')} of {place(each.record, each.sheet)}" for each in used]
+    used = [(each.record, each.sheet) for each in candidates if each.sheet in writer.used.values()]
     notices = [
         f"{model.model} wrote the query, which is shown in the source.",
         *([f"It assumed: {writer.assumed.rstrip('.')}."] if writer.assumed else []),
-        *(note for each in used for note in (*each.sheet.notes, *each.record.warnings)),
-        *(
-            f"Kept “{label}”, which may be a summary row."
-            for each in used
-            for label in list(each.sheet.doubtful.values())[:1]
-        ),
-        *(note for name, one in columns.items() if name in writer.sql.lower() for note in one.notes),
+        *notes_on(used, writer.sql),
     ]
-    finding = Finding(used[0].record, used[0].sheet, writer.sql, writer.result, "result", titles, origins)
-    return replace(_result(context, [finding], BY_MODEL, coverage, notices), trace=trace)
+    finding = written(used, writer.sql, writer.result)
+    return replace(_result(context, [finding], BY_MODEL, rows_read(used), notices), trace=trace)
 
 
 def _result(
@@ -242,10 +232,7 @@ def _result(
     coverage: list[str],
     notices: list[str],
 ) -> ToolResult:
-    for each in findings:
-        if (size := len(each.result["rows"])) > SHOWN_ROWS:
-            whole = f"more than {MOST_ROWS:,}" if each.result["cut"] else f"{size:,}"
-            notices.append(f"The result has {whole} rows, of which the first {SHOWN_ROWS} are shown.")
+    notices += [note for each in findings for note in size_note(each.result)]
     answer = report(findings, doubt, context.evidence)
     return ToolResult(
         list(context.evidence),

@@ -10,14 +10,17 @@ from rag.reading.parts import one_line
 from rag.reading.tables.rows import join_cells
 from rag.reading.tables.values import CURRENCY
 from rag.text.markdown import escape
+from rag.text.wording import count
 from rag.tools.base import EvidenceList
-from rag.tools.tables.database import QueryResult
+from rag.tools.tables.database import MOST_ROWS, QueryResult
 from rag.tools.tables.sheets import Column, Sheet
-from rag.types import Evidence, Sentence, Source, Table
+from rag.types import Evidence, Origin, Sentence, Source, Table
 from storage.documents import DocumentRecord
 
 SHOWN_ROWS = 30
 EMPTY = "(empty)"
+
+Located = tuple[DocumentRecord, Sheet]
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Finding:
     titles: Sequence[str]
     columns: Sequence[Column | None]  # the sheet's column that each of the result's comes from
     is_alternative: bool = False  # to the finding before it
+    joined: Sequence[DocumentRecord] = ()  # the other documents that were read
 
     @property
     def place(self) -> str:
@@ -57,26 +61,62 @@ def place(record: DocumentRecord, sheet: Sheet) -> str:
     return f"{record.name} › {sheet.title}" if sheet.title else record.name
 
 
+def written(tables: Sequence[Located], sql: str, result: QueryResult) -> Finding:
+    """Of a model's query. A result's column that has the name of one in the tables has its unit."""
+    origins: list[Column | None] = []
+    for name in result["columns"]:
+        same = [column for _, sheet in tables for column in sheet.columns if column.name == name]
+        origins.append(same[0] if len({(each.cells.unit, each.scale) for each in same}) == 1 else None)
+    titles = [one.title if one else name for one, name in zip(origins, result["columns"], strict=True)]
+    records = {record.id: record for record, _ in tables}
+    return Finding(*tables[0], sql, result, "result", titles, origins, joined=list(records.values())[1:])
+
+
+def rows_read(tables: Sequence[Located]) -> list[str]:
+    return [f"{count(sheet.rows, 'row')} of {place(record, sheet)}" for record, sheet in tables]
+
+
+def notes_on(tables: Sequence[Located], sql: str) -> list[str]:
+    """What a reader should know of the rows and columns that a model's query was given."""
+    return [
+        note
+        for record, sheet in tables
+        for note in (
+            *sheet.notes,
+            *record.warnings,
+            *(f"Kept “{label}”, which may be a summary row." for label in list(sheet.doubtful.values())[:1]),
+            *(note for column in sheet.columns if column.name in sql.lower() for note in column.notes),
+        )
+    ]
+
+
+def size_note(result: QueryResult) -> list[str]:
+    if (size := len(result["rows"])) <= SHOWN_ROWS:
+        return []
+    whole = f"more than {MOST_ROWS:,}" if result["cut"] else f"{size:,}"
+    return [f"The result has {whole} rows, of which the first {SHOWN_ROWS} are shown."]
+
+
 def report(findings: Sequence[Finding], doubt: str | None, numbered: EvidenceList) -> Grounded:
     """`doubt` is why the statements are not called supported."""
     sentences, text = [], ""
     has_several = sum(not each.is_alternative for each in findings) > 1
     for finding in findings:
-        source, evidence = _source(finding, numbered.next_number)
+        source, evidence = source_of(finding, numbered.next_number)
         n = numbered.add(source).n
         rows = finding.shown
         heading = _capital(finding.heading) + (f" in {finding.place}" if has_several else "")
         is_short = len(rows) == 1 and len(finding.titles) <= 2
         if finding.is_empty:
             said = f"{heading}: no rows match."
-            written = escape(said)
+            marked = escape(said)
         elif is_short:
             rest = "".join(f" ({cell})" for cell in rows[0][1:])
             said = f"{heading}: {rows[0][0]}{rest}"
-            written = f"{escape(heading)}: **{escape(rows[0][0])}**{escape(rest)}"
+            marked = f"{escape(heading)}: **{escape(rows[0][0])}**{escape(rest)}"
         else:
-            said, written = f"{heading}:", f"{escape(heading)}:"
-        start, text = len(text), f"{text}{written} [{n}]"
+            said, marked = f"{heading}:", f"{escape(heading)}:"
+        start, text = len(text), f"{text}{marked} [{n}]"
         sentences.append(
             Sentence(
                 text=said,
@@ -104,12 +144,13 @@ def _markdown(finding: Finding) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _source(finding: Finding, n: int) -> tuple[Source, Evidence]:
+def source_of(finding: Finding, n: int, remarks: Sequence[str] = ()) -> tuple[Source, Evidence]:
     """It has no place in the document's text, so it starts and ends at 0."""
     record = finding.record
     lines = [[one_line(title) for title in finding.titles], *finding.shown]
     result = "\n".join(map(join_cells, lines))
-    text = f"{finding.sql}\n\n{result}"
+    query = "\n".join([finding.sql, *(f"-- {one_line(each)}" for each in remarks)])
+    text = f"{query}\n\n{result}"
     source = Source(
         n=n,
         id=f"{record.id}-query-{n}",
@@ -121,6 +162,9 @@ def _source(finding: Finding, n: int) -> tuple[Source, Evidence]:
         start=0,
         end=0,
         version=record.sha256,
+        also_from=[
+            Origin(document_id=one.id, document=one.name, version=one.sha256) for one in finding.joined
+        ],
     )
     return source, Evidence(n=n, start=len(text) - len(result), end=len(text), text=result)
 

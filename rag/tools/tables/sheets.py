@@ -91,6 +91,7 @@ class Sheet:
     totals: list[str]  # the labels of the rows that were left out
     doubtful: dict[int, str]  # rows that were kept though they may be totals, by their place
     table: DocumentTable
+    kept: Sequence[int]  # where each row is in `table`
 
     @property
     def is_statement(self) -> bool:
@@ -205,9 +206,8 @@ def to_sheet(table: DocumentTable, usual_comma: bool = False) -> Sheet:
     if any(groups):
         columns.append(Column(GROUP, sql_name(GROUP, taken, "column"), typed(groups)))
     doubtful = {bisect_left(kept, at): lines[at].label for at in totals.doubtful}
-    return Sheet(
-        table.title, columns, len(kept), [lines[at].label for at in sorted(totals.certain)], doubtful, table
-    )
+    left_out = [lines[at].label for at in sorted(totals.certain)]
+    return Sheet(table.title, columns, len(kept), left_out, doubtful, table, kept)
 
 
 def _by_column(rows: Sequence[Sequence[str]], width: int) -> list[Sequence[str]]:

@@ -1,7 +1,6 @@
 """Has a language model write the query, and repair it once."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 
 from rag.errors import InvalidInput
@@ -10,10 +9,10 @@ from rag.text.tokens import count_tokens, cut_to_tokens
 from rag.tools.base import Progress, complete
 from rag.tools.prompts import as_data
 from rag.tools.tables.database import QueryFailed, QueryResult
-from rag.tools.tables.planning import stored, table_name
+from rag.tools.tables.planning import table_name
 from rag.tools.tables.sandbox import run_confined
-from rag.tools.tables.sheets import Column, Sheet
-from rag.tools.tables.tagging import tag
+from rag.tools.tables.schema import describe, loaded
+from rag.tools.tables.sheets import Sheet
 
 INSTRUCTIONS = (
     "You write one DuckDB SELECT that answers a question from the user's tables. "
@@ -66,7 +65,7 @@ class QueryWriter:
                     raise QueryFailed("The query is too long.")
                 if not self.used:
                     raise QueryFailed("The reply must be a SELECT that reads from one of the tables.")
-                tables = {n: stored(n, sheet.columns)[n] for n, sheet in self.used.items()}
+                tables = {n: loaded(sheet) for n, sheet in self.used.items()}
                 self.result = await run_confined(tables, self.sql)
                 return
             except QueryFailed as failure:
@@ -85,32 +84,11 @@ class QueryWriter:
         room -= count_tokens(INSTRUCTIONS + ask) + ROOM_FOR_REPAIR
         while self.tables:
             for examples in (8, 2, 0):
-                shown = "".join(self._describe(*each, examples) for each in self.tables.items())
+                shown = "".join(describe(*each, self._question, examples) for each in self.tables.items())
                 if count_tokens(shown) <= room:
                     return [PromptMessage("system", INSTRUCTIONS), PromptMessage("user", shown + ask)]
             self.tables.popitem()
         raise InvalidInput("The sheet has too many columns for this model's window. Raise CONTEXT_WINDOW.")
-
-    def _describe(self, name: str, sheet: Sheet, examples: int) -> str:
-        named = [each.values for each in tag(self._question, sheet, "")]
-        lines = [
-            _column(column, [value for each in named for value in each.get(column, [])[:3]], examples)
-            for column in sheet.columns
-        ]
-        body = "\n".join([f'CREATE TABLE "{name}" ( -- {sheet.rows} rows', *lines, ");"])
-        return f"<source>\n{as_data(body)}\n</source>\n\n"
-
-
-def _column(column: Column, named: Sequence[str], examples: int) -> str:
-    """The values that the question names come first, so that the model spells them as the sheet does."""
-    counts = Counter(filter(None, column.cells.values))
-    is_category = column.cells.kind == "text" and len(counts) <= examples
-    common = [value for value, _ in counts.most_common(examples if is_category else min(examples, 3))]
-    quote = "'" if column.cells.kind != "number" else ""
-    values = ", ".join(f"{quote}{value[:60]}{quote}" for value in dict.fromkeys([*named, *common]))
-    remarks = [f"in {column.cells.unit}" if column.cells.unit else "", f"such as {values}" if values else ""]
-    remark = ", ".join(filter(None, remarks))
-    return f"  {column.sql} {column.cells.sql_type.split()[0]}," + (f" -- {remark}" if remark else "")
 
 
 def _read_reply(reply: str) -> tuple[str, str]:
