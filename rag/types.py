@@ -114,9 +114,33 @@ class Origin(BaseModel):
     version: str
 
 
+class Operand(BaseModel):
+    text: str = Field(description="With its unit and scale, such as '$6,098 million'.")
+    n: int | None = Field(description="The source that has it. Null if none does.")
+    start: int = Field(default=0, description="Where it begins in that source's `text`.")
+    end: int = 0
+    label: str = Field(default="", description="Its row in a table.")
+    period: str = Field(default="", description="Its column there.")
+
+
+class Calculation(BaseModel):
+    label: str = ""
+    formula: str = Field(description="With each operand's [n] mark.")
+    result: str = Field(description="As it is shown, such as '34.64%'.")
+    value: str = Field(
+        description="The unrounded decimal before `scale` and `unit`, or a date as 2027-04-01."
+    )
+    scale: str = Field(default="", description="Such as `million`.")
+    unit: str = Field(default="", description="Such as `$`, `%`, `day` or `date`.")
+    operands: list[Operand] = []
+    unsourced: list[str] = Field(default=[], description="The figures it rests on that no source has.")
+    notes: list[str] = Field(default=[], description="What was assumed.")
+
+
 class Source(Passage):
     n: int = Field(description="The number in the answer's [n] marks.")
     also_from: list[Origin] = Field(default=[], description="Other documents that it was computed from.")
+    calculation: Calculation | None = Field(default=None, description="If it is a result, and no passage.")
 
 
 class Evidence(BaseModel):
