@@ -11,7 +11,7 @@ from rag.tools.calculation.amounts import SCALE_WORDS, Amount
 from rag.tools.calculation.dates import written
 from rag.tools.calculation.figures import Figure
 from rag.tools.calculation.formula import Working
-from rag.types import Calculation, Operand, Source
+from rag.types import Calculation, Operand, Origin, Source
 
 SECTION = "Calculation"
 LONGEST_LABEL = 120
@@ -52,7 +52,7 @@ def work_out(
     )
     text = _text(calculation, used)
     digest = hashlib.sha256(text.encode()).hexdigest()[:12]  # the same sum keeps its number
-    first = next((each.source for each in used if each.source), None)
+    first = next((each.source for each in used if each.source and each.source.document_id), None)
     source = Source(
         n=evidence.next_number,
         id=f"{first.document_id if first else ''}-calculation-{digest}",
@@ -64,9 +64,18 @@ def work_out(
         start=0,  # it has no place in the document's text
         end=0,
         version=first.version if first else "",
+        also_from=_origins(used)[1:],
         calculation=calculation,
     )
     return ToolResult(sources=[evidence.add(source)], value=calculation.result)
+
+
+def _origins(figures: Sequence[Figure]) -> list[Origin]:
+    """Every document that it rests on, so that deleting any of them takes it out of stored answers."""
+    sources = [figure.source for figure in figures if figure.source]
+    places = (one for source in sources for one in (source, *source.also_from))
+    found = {one.document_id: one for one in places if one.document_id}
+    return [Origin(document_id=id, document=one.document, version=one.version) for id, one in found.items()]
 
 
 def _is_constant(figure: Figure, is_count: bool) -> bool:
