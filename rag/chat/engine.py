@@ -20,6 +20,7 @@ from rag.chat.memory import ConversationMemory, to_turns
 from rag.chat.recording import Ending, Recorder, event_stream
 from rag.chat.redaction import IsGone, outside, researched
 from rag.chat.requests import without_small_talk
+from rag.chat.research import CANNOT_RESEARCH, researches
 from rag.chat.reviews import Reviews, findings_of, fix_answer
 from rag.errors import FootnoteError, InvalidInput, NotFound
 from rag.events import Done, Error, Event, Sources, Status, StepTaken, Token, to_failure
@@ -156,6 +157,9 @@ class ChatEngine(BaseChatEngine):
         )
         context, collection_id = await asyncio.to_thread(self._scope, question)
         context = replace(context, model=model, verify=recorder.verify, progress=recorder.progress)
+        context = replace(context, researches=bool(model and researches(model, question.research)))
+        if question.research and not context.researches:
+            recorder.describe(notice=CANNOT_RESEARCH)
         context = replace(context, focus=()) if question.widen else context
         exchange = await asyncio.to_thread(self.memory.open_turn, question, collection_id)
         exchange.researched = partial(researched, given=context.evidence, scope=context.scope)

@@ -9,8 +9,8 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, ValidationError
 
-from rag.chat.answering import write_answer
 from rag.chat.conversations import Conversations
+from rag.chat.generation import write_answer
 from rag.chat.recording import Recorder
 from rag.chat.redaction import ALL_WITHDRAWN, SOME_WITHDRAWN, IsGone, lost_among, without
 from rag.errors import FootnoteError, InvalidInput, ProviderError

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from rag.chat.answering import is_uncited, write_answer
+from rag.chat.generation import is_uncited, write_answer
 from rag.chat.redaction import ALL_WITHDRAWN, SOME_WITHDRAWN, lost_among, outside, without
 from rag.errors import InvalidInput
 from rag.grounding.citations import Grounded, Grounder

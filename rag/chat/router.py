@@ -153,6 +153,8 @@ def _table(context: ToolContext, request: ChatRequest, intent: Intent) -> Step |
     question = table_question(context, request.text, request.history, bool(request.route))
     if question is None:
         return None
+    if context.researches:
+        return partial(answer_from_search, context, request.text, request.history, request.options, True)
     # Without the sheets, or the model would add up the rows that it was given.
     texts = [each for each in context.scope if each.passages and not is_sheet(each)]
 

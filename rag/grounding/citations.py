@@ -48,6 +48,12 @@ class Grounder:
         self._nearest: dict[tuple[str, tuple[int, ...], str], Judgement] = {}
         self._checking = threading.Lock()  # two threads may want the same statement, and one check will do
 
+    def with_sources(self, sources: Sequence[Source], keep: bool) -> "Grounder":
+        """With `keep`, they must begin with its own, and what it has judged stands."""
+        other = Grounder(self._checker, sources, self._question)
+        other._judged = dict(self._judged) if keep else {}
+        return other
+
     def ground(self, answer: str, unchecked: str | None = None) -> Grounded:
         """With `unchecked`, no model runs: a statement not judged before is `unchecked`, for that reason."""
         return self.mend(*split_answer(answer, self.highest), unchecked)

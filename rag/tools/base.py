@@ -121,6 +121,8 @@ class Progress:
         await self.emit(events.Status(stage=stage, message=message))
 
     async def step(self, tool: str, summary: str) -> None:
+        """It makes the tokens so far void."""
+        self.streamed = ""
         self.steps.append(Step(tool=tool, summary=summary))
         await self.emit(events.StepTaken(tool=tool, summary=summary))
 
@@ -230,6 +232,8 @@ class ToolContext:
     progress: Progress = field(default_factory=Progress)
     # The scope, if the question has narrowed it. Empty if it has not, and None until that is decided.
     focus: Sequence[DocumentRecord] | None = None
+    ticked: Sequence[DocumentRecord] = ()  # the scope before it was narrowed, if it has been
+    researches: bool = False  # whether the model is offered tools
     named_as: Sequence[str] = ()  # the question's words that only say which documents it means
 
     @property

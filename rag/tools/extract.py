@@ -18,6 +18,7 @@ from rag.tools import quotes
 from rag.tools.base import ToolContext, ToolResult, complete
 from rag.tools.forecast import announce
 from rag.tools.gathering.briefing import brief
+from rag.tools.prompts import INSTRUCTIONS
 from rag.tools.search import find
 from rag.types import Source, Table, Trace
 from storage.documents import DocumentRecord
@@ -39,7 +40,7 @@ async def extract(context: ToolContext, document: DocumentRecord, topic: str) ->
         return await asyncio.to_thread(_quote, context, topic)
     found = await asyncio.to_thread(find, context, topic, PASSAGES_A_CELL + 1)
     question = f"What does this document say about: {topic}? Answer in one short sentence."
-    prompt = brief(context, model, question, [], found, model.limits.prompt_tokens)
+    prompt = brief(context, model, question, [], found, INSTRUCTIONS, "", model.limits.prompt_tokens)
     await progress.emit(events.Sources(sources=list(context.evidence)))
     with progress.timed("generation"):
         reply = await complete(model, prompt.messages, progress, LONGEST_CELL)

@@ -123,6 +123,9 @@ class ChatModel(Protocol):
     def limits(self) -> Limits: ...
     @property
     def capabilities(self) -> frozenset[Capability]: ...
+    @property
+    def is_capable(self) -> bool:
+        """Whether it is large enough to make good use of tools, as far as can be told."""
 
     def count_tokens(self, text: str) -> int:
         """In the units of `limits`. Never fewer than the model counts."""
@@ -196,4 +199,5 @@ class ModelFacts:
     chats: bool = True
     cloud: bool = False  # Ollama passes its prompts on to another machine
     family: str = ""
+    parameters: int | None = None
     capabilities: Mapping[Capability, bool] = field(default_factory=dict)  # those that it speaks of

@@ -157,6 +157,7 @@ def ollama_facts(name: str, entry: dict[str, Any]) -> ModelFacts:
         chats="completion" in capabilities if capabilities else not NOT_FOR_CHAT.search(name),
         cloud=bool(entry.get("remote_host") or entry.get("remote_model")) or _has_cloud_tag(name),
         family=family,
+        parameters=_number(about, "general.parameter_count"),
         capabilities=has,
     )
 

@@ -53,6 +53,9 @@ LACKS: dict[Capability, str] = {
     "images": "take images",
 }
 
+CAPABLE_PARAMETERS = 7e9
+CAPABLE_WINDOW = 32_000  # tokens; other servers do not say how large a model is
+
 ATTEMPTS = 4
 LONGEST_WAIT = 90  # seconds over all attempts; enough for a limit that is counted by the minute
 LONGEST_QUEUE = 300  # seconds behind other requests for the same allowance
@@ -90,6 +93,14 @@ class ProviderModel:
     @property
     def model(self) -> str:
         return self.facts.name
+
+    @property
+    def is_capable(self) -> bool:
+        if self.endpoint.vendor.hosted or self.facts.cloud:
+            return True
+        if self.provider == "ollama":
+            return (self.facts.parameters or 0) >= CAPABLE_PARAMETERS
+        return self.window >= CAPABLE_WINDOW
 
     @property
     def may_call(self) -> bool:

@@ -62,7 +62,7 @@ def focused(context: ToolContext, question: str, history: Sequence[Turn] = ()) -
         idle += FISCAL_YEAR.findall(question)
     if len(scope) in (0, len(context.scope)):
         return replace(context, named_as=idle)
-    narrowed = replace(context, scope=scope, focus=scope, named_as=idle)
+    narrowed = replace(context, scope=scope, focus=scope, ticked=context.scope, named_as=idle)
     if mentioned is own:
         is_settled = all(each.is_sure for each in own) or is_wide
     else:

@@ -14,7 +14,7 @@ from rag.tools.base import ToolContext
 from rag.tools.gathering import Gathered, gather
 from rag.tools.gathering.enquiry import Enquiry
 from rag.tools.gathering.selection import Piece, as_passages
-from rag.tools.prompts import INSTRUCTIONS, Prompt, asking, fit_prompt, quote_source, room_for_sources
+from rag.tools.prompts import Prompt, asking, fit_prompt, quote_source, room_for_sources
 from rag.types import Passage, Source, Turn
 from rag.vendors import VENDORS
 from storage.documents import DocumentRecord
@@ -29,9 +29,11 @@ def brief(
     question: str,
     history: Sequence[Turn],
     evidence: Enquiry | Found,
+    instructions: str,
+    preface: str,
     budget: int,
 ) -> Prompt:
-    """From what is gathered, or else from just the passages that a search found."""
+    """From what is gathered, or else from just what a search found. `preface` leads the question."""
     about_of, gathered, best = context.kit.library.about, Gathered([]), list[Passage]()
 
     def cost(piece: Piece, is_known: bool) -> int:
@@ -39,7 +41,9 @@ def brief(
         return model.count_tokens(quote_source(source, about_of(piece.record), is_known))
 
     if isinstance(evidence, Enquiry):
-        room = room_for_sources(asking(question, EXCERPTS), history, budget, model.count_tokens)
+        room = room_for_sources(
+            instructions, asking(question, preface + EXCERPTS), history, budget, model.count_tokens
+        )
         gathered = gather(evidence, room, cost, is_local=not VENDORS[model.provider].hosted)
         passages, best = as_passages(gathered.pieces), list(evidence.found.passages)
     else:
@@ -52,8 +56,8 @@ def brief(
 
     def fitted(remark: str) -> Prompt:
         return fit_prompt(
-            INSTRUCTIONS,
-            asking(question, remark),
+            instructions,
+            asking(question, preface + remark * bool(sources)),
             sources,
             history,
             budget,
@@ -72,7 +76,7 @@ def brief(
         for source in prompt.sources
         if source.document_id == hit.document_id and source.start <= hit.start < source.end
     ]
-    coverage = _coverage(context.scope, whole, gathered.parts, read)
+    coverage = _coverage(context.scope, whole, gathered.parts, read) if sources else None
     return replace(prompt, coverage=coverage, notices=gathered.notices, nearest=nearest)
 
 
