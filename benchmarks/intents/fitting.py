@@ -12,7 +12,7 @@ from rag.models.encoders.embedder import LocalEmbedder
 from rag.retrieval.intents import KINDS, LANGUAGES, PROBE, features
 
 WITH_SLOTS, WITHOUT_SLOTS = 10, 4  # variants of an example
-PENALTY, STEPS = 0.1, 120
+PENALTY, STATES_PENALTY, STEPS = 0.1, 5.0, 120
 DETECTORS, EPOCHS, BATCH, RATE, DECAY, KEPT = 192, 6, 64, 2e-3, 0.05, 0.75
 NETWORKS, MOST_TOKENS = 3, 32
 
@@ -31,21 +31,30 @@ def fit(examples: Sequence[Labelled], embedder: LocalEmbedder) -> dict[str, np.n
     return {
         "kinds": _regression(words, kinds, len(KINDS)),
         "languages": _regression(words, [LANGUAGES.index(each.language) for each in rows], len(LANGUAGES)),
-        "subjects": _fit_parts([each for each in examples if each.kind in ("summary", "outline")]),
-        "comparisons": _fit_parts([each for each in examples if each.kind == "compare"]),
+        **_fit_parts("subjects", [e for e in examples if e.kind in ("summary", "outline")], embedder),
+        **_fit_parts("comparisons", [each for each in examples if each.kind == "compare"], embedder),
         "detectors": _rounded(np.hstack(detectors), 128),
         "meaning": _rounded(np.vstack(meaning) / NETWORKS, 1024),
         "probe": embedder.embed_queries([PROBE])[0],
     }
 
 
-def _fit_parts(examples: Sequence[Labelled]) -> np.ndarray:
-    variants, described, labels = Variants(), [], []
-    for each in (variant for example in examples for variant in variants.of(example, 8 * WITH_SLOTS)):
-        words, parts = features.words_of(each.text), each.parts()
-        described += features.of_each_word([word[0] for word in words])
-        labels += [parts[word.start()] for word in words]
-    return _regression(_matrix(described), labels, 3)
+def _fit_parts(name: str, examples: Sequence[Labelled], embedder: LocalEmbedder) -> dict[str, np.ndarray]:
+    def tagged(count: int) -> tuple[list[list[str]], list[int]]:
+        variants, texts, labels = Variants(), [], []
+        for each in (variant for example in examples for variant in variants.of(example, count)):
+            words, parts = features.words_of(each.text), each.parts()
+            texts.append([word[0] for word in words])
+            labels += [parts[word.start()] for word in words]
+        return texts, labels
+
+    texts, labels = tagged(8 * WITH_SLOTS)
+    by_words = _regression(
+        _matrix([row for words in texts for row in features.of_each_word(words)]), labels, 3
+    )
+    texts, labels = tagged(2 * WITH_SLOTS)
+    states = np.vstack([features.word_states(embedder, words) for words in texts]).astype(float)
+    return {name: by_words, f"{name}_meaning": _regression(states, labels, 3, STATES_PENALTY)}
 
 
 def _matrix(rows: Sequence[features.Sparse]) -> sparse.csr_array:
@@ -56,16 +65,18 @@ def _matrix(rows: Sequence[features.Sparse]) -> sparse.csr_array:
     )
 
 
-def _regression(words: sparse.csr_array, labels: Sequence[int], classes: int) -> np.ndarray:
-    """Logistic, with a row of weights for each bucket."""
+def _regression(
+    rows: sparse.csr_array | np.ndarray, labels: Sequence[int], classes: int, penalty: float = PENALTY
+) -> np.ndarray:
+    """Logistic, with a row of weights for each column."""
     wanted = np.eye(classes)[labels]
 
     def cost(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = log_softmax(words @ flat.reshape(-1, classes), axis=1)
-        slope = (words.T @ (np.exp(logs) - wanted)).ravel() + PENALTY * flat
-        return PENALTY / 2 * flat @ flat - (wanted * logs).sum(), slope
+        logs = log_softmax(rows @ flat.reshape(-1, classes), axis=1)
+        slope = (rows.T @ (np.exp(logs) - wanted)).ravel() + penalty * flat
+        return penalty / 2 * flat @ flat - (wanted * logs).sum(), slope
 
-    start = np.zeros(features.BUCKETS * classes)
+    start = np.zeros(rows.shape[1] * classes)
     found = minimize(cost, start, jac=True, method="L-BFGS-B", options={"maxiter": STEPS})
     return _rounded(found.x.reshape(-1, classes), 32)
 

@@ -4,7 +4,6 @@ A linear model on its words and a small network on the embedder's tokens vote. T
 `python -m benchmarks.intents --fit` writes them.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import groupby
@@ -78,8 +77,7 @@ class Intents:
         return self._read(text[: LONGEST + 1], self._embedder() is not None)
 
     def _classify(self, text: str, by_meaning: bool) -> Intent:
-        embedder = self._embedder() if by_meaning else None
-        return classify(text, embedder.token_states(text) if embedder else None, weights())
+        return classify(text, self._embedder() if by_meaning else None)
 
     def _embedder(self) -> "LocalEmbedder | None":
         """Only the one that the weights were fitted to. With any other, the words decide alone."""
@@ -101,7 +99,8 @@ def weights() -> dict[str, np.ndarray]:
         return {name: stored[name].astype(np.float32) for name in stored.files if name != "examples"}
 
 
-def classify(text: str, states: np.ndarray | None, fitted: Mapping[str, np.ndarray]) -> Intent:
+def classify(text: str, embedder: "LocalEmbedder | None") -> Intent:
+    fitted, states = weights(), embedder.token_states(text) if embedder else None
     buckets, values = features.of_request(text)
     scores = values @ fitted["kinds"][buckets]
     if states is not None:
@@ -119,28 +118,29 @@ def classify(text: str, states: np.ndarray | None, fitted: Mapping[str, np.ndarr
     language = LANGUAGES[np.argmax(values @ fitted["languages"][buckets])]
     if kind not in ("summary", "outline", "compare"):
         return Intent(kind, _reach(kind), language)
-    subject, points = slots(text, kind == "compare", fitted)
+    subject, points = slots(text, "comparisons" if kind == "compare" else "subjects", embedder)
     is_several = kind == "summary" and not _SEVERAL.isdisjoint(subject.lower().split()[:1])
     return Intent(kind, "across" if is_several else _reach(kind), language, subject, points)
 
 
 def slots(
-    text: str, has_points: bool = False, fitted: Mapping[str, np.ndarray] | None = None
+    text: str, model: str = "subjects", embedder: "LocalEmbedder | None" = None
 ) -> tuple[str, tuple[str, ...]]:
     """The subject and the points of a request for a summary, an outline or a comparison."""
-    words, parts = (
-        features.words_of(text[:LONGEST]),
-        (fitted or weights())["comparisons" if has_points else "subjects"],
-    )
-    described = features.of_each_word([word[0] for word in words])
-    chances = [_softmax(values @ parts[buckets]) for buckets, values in described]
+    words = features.words_of(text[:LONGEST])
+    said = [word[0] for word in words]
+    scores = [values @ weights()[model][buckets] for buckets, values in features.of_each_word(said)]
+    if embedder and words:
+        by_meaning = features.word_states(embedder, said) @ weights()[f"{model}_meaning"]
+        scores = [(own + other) / 2 for own, other in zip(scores, by_meaning, strict=True)]
+    chances = list(map(_softmax, scores))
     # The subject is one stretch, which may pass over a doubtful word.
     sums = np.cumsum([0, *(each[SUBJECT] - 0.5 for each in chances)])
     end = int(np.argmax(sums - np.minimum.accumulate(sums)))
     start = int(np.argmin(sums[: end + 1]))
     is_point = [np.argmax(each) == POINT and not start <= place < end for place, each in enumerate(chances)]
     for place in range(1, len(words) - 1):  # "term of notice" is one point
-        if is_point[place - 1] and is_point[place + 1] and words[place][0] in ("of", "per", "for", "to"):
+        if is_point[place - 1] and is_point[place + 1] and said[place] in ("of", "per", "for", "to"):
             is_point[place] = True
     runs = (list(run) for inside, run in groupby(range(len(words)), is_point.__getitem__) if inside)
     points = tuple(text[words[run[0]].start() : words[run[-1]].end()] for run in runs)

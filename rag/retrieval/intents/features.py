@@ -3,9 +3,13 @@
 import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from typing import TYPE_CHECKING
 from zlib import crc32
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from rag.models.encoders.embedder import LocalEmbedder
 
 BUCKETS = 1 << 14
 
@@ -55,6 +59,13 @@ def of_each_word(words: Sequence[str]) -> list[Sparse]:
         after = (f">> {each}" for each in plain[place + 3 : -2])
         found.append(_hashed(own, near, pairs, before, after))
     return found
+
+
+def word_states(embedder: "LocalEmbedder", words: Sequence[str]) -> np.ndarray:
+    """The state of each word's first token."""
+    states = embedder.token_states(" ".join(words))
+    starts = np.cumsum([1, *embedder.count_tokens(words[:-1])])
+    return states[starts.clip(max=len(states) - 1)]
 
 
 def _plain(word: str) -> str:
