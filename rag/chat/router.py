@@ -184,7 +184,9 @@ def _compare(context: ToolContext, request: ChatRequest, intent: Intent) -> Step
 
 
 def _compared(context: ToolContext, intent: Intent) -> list[DocumentRecord]:
-    """None, if it compares other things than documents: "Compare timber and paper"."""
+    """Empty if it compares other things than documents: "Compare timber and paper"."""
+    if intent.subject.lower() in ("each", "every", "both"):  # "What does each cause?"
+        return []
     if intent.subject:
         with suppress(Unclear):
             meant = _subjects(context, ()).documents(intent.subject) or context.focus or []

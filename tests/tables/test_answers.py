@@ -166,3 +166,12 @@ async def test_a_total_may_follow_a_search_of_the_sheet(mixed, answer, wire):  #
     wire.reply("SELECT sum(cost) FROM trips WHERE purpose = 'Tolls' AND driver = 'Uma Nair'")
     total = await answer("and the total?", conversation_id=first.conversation_id, provider="ollama")
     assert total.route == "table" and "**400**" in total.answer
+
+
+async def test_a_bare_total_is_not_that_of_all_the_rows(mixed, answer):
+    rent = await answer("What is the rent?")
+    assert (await answer("and the total?", conversation_id=rent.conversation_id)).route == "search"
+    listed = await answer("show me the trips of Ines")
+    assert "**800**" in (await answer("and the total?", conversation_id=listed.conversation_id)).answer
+    vague = await answer("add up whatever went on fuel lately")
+    assert "2,400" not in (await answer("and the total cost?", conversation_id=vague.conversation_id)).answer

@@ -138,6 +138,8 @@ def slots(
     sums = np.cumsum([0, *(each[SUBJECT] - 0.5 for each in chances)])
     end = int(np.argmax(sums - np.minimum.accumulate(sums)))
     start = int(np.argmin(sums[: end + 1]))
+    if model == "comparisons" and said[start:end] == ["the"]:  # "Compare the prices" names no documents
+        end = start
     is_point = [np.argmax(each) == POINT and not start <= place < end for place, each in enumerate(chances)]
     for place in range(1, len(words) - 1):  # "term of notice" is one point
         if is_point[place - 1] and is_point[place + 1] and said[place] in ("of", "per", "for", "to"):

@@ -43,6 +43,7 @@ _MANY = word_set(
     "texts books transcripts uploads attachments notes collection library everything dokumente dokumenten "
     "dateien vertrage vertragen berichte documentos archivos contratos informes fichiers alles todo tout"
 )
+_TOLD_BY_FORMAT = ("email", "slides", "spreadsheet")
 _CHINESE = re.compile(r"(?:(所有|这些|全部|两份)|[这這该本][个份篇]?)?(?:文档|文件|文章|报告|合同|论文)")
 _PRONOUN = re.compile(r"|it|this|that|this one|es|das|eso|esto|ça|ceci", re.IGNORECASE)
 _WITHIN = re.compile(r",? (?:of|in|from|von|aus|im|des|del?|du|dans) |的", re.IGNORECASE)
@@ -50,7 +51,7 @@ _QUOTED_PART = re.compile(r"[“\"](.+)[”\"] (?:of|in|from) (.+)", re.DOTALL)
 _TO = r"(?: ?[-–—到至] ?| (?:to|through|bis|al?|à) )(?:pages? )?"
 _RANGE = re.compile(rf"(\d{{1,5}})(?:{_TO}(\d{{1,5}}))?", re.IGNORECASE)
 _PAGES = re.compile(
-    r"(?:(?:the|die|las?|les) )?(?:pages?|pp?\.?|slides?|seiten?|páginas?|第) ?"
+    r"(?:(?:the|pdf|die|las?|les) )?(?:pages?|pp?\.?|slides?|seiten?|páginas?|第) ?"
     rf"{_RANGE.pattern}(?:(?:,? and |, ?| und | y | et ){_RANGE.pattern})* ?[页頁]?",
     re.IGNORECASE,
 )
@@ -188,10 +189,16 @@ class Subjects:
         abouts = [self._library.about(each) for each in self._scope]
         profiles = [profile_of(each.name, about) for each, about in zip(self._scope, abouts, strict=True)]
         own, kinds = own - self._named_as, _kinds(nouns)
+        may_be_unknown = kinds.isdisjoint(_TOLD_BY_FORMAT) or not any(kinds & each.kinds for each in profiles)
         return [
             record
             for record, about, profile in zip(self._scope, abouts, profiles, strict=True)
-            if (len(self._scope) == 1 or not (kinds and profile.kinds) or kinds & profile.kinds)
+            if (
+                len(self._scope) == 1
+                or not kinds
+                or kinds & profile.kinds
+                or (may_be_unknown and not profile.kinds)
+            )
             and (not own or (nouns and own <= profile.labels | _date_words(about)))
         ]
 

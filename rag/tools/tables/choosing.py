@@ -22,12 +22,21 @@ def table_question(
     """None if it is better searched for, unless the user has chosen the tables."""
     thread = _thread(context, text, history)
     matched = _matched(context, thread, is_chosen)
-    if len(thread) > 1 and not (matched and matched.is_planned) and _computes(context, [text]):
-        alone = _matched(context, [text], is_chosen)
-        # It may only seem to follow on, but "those" needs the question before it.
-        if alone and not phrases.points_at_rows(text) and (alone.is_planned or not matched):
-            return alone
-    return matched
+    if (
+        is_chosen
+        or not history
+        or phrases.follow_up(text) is None
+        or (thread[1:] and matched and matched.is_planned)
+    ):
+        return matched
+    if thread[1:] and phrases.points_at_rows(text):
+        return matched
+    # It may only seem to follow on. But "And the total?" alone would be that of all the rows.
+    alone = _matched(context, [text], is_chosen) if thread[1:] else matched
+    if not (alone and (best := alone.candidates[0]).tagged(*KNOWN)):
+        return matched if thread[1:] else None
+    says_which = best.plan and (best.plan.request.filters or best.plan.request.groups)
+    return alone if not matched or (says_which and _computes(context, [text])) else matched
 
 
 def _thread(context: ToolContext, text: str, history: Sequence[Turn]) -> list[str]:
@@ -106,9 +115,7 @@ def _is_in_rows(context: ToolContext, question: str, best: SheetMatch, is_sure: 
 
 def names_a_cell(context: ToolContext, text: str, history: Sequence[Turn]) -> bool:
     """Whether it computes over rows with a name in them, which may also be that of a mail's sender."""
-    if not any(map(is_sheet, context.scope)) or context.kit.intents.of(text).kind != "compute":
+    question = table_question(context, text, history) if any(map(is_sheet, context.scope)) else None
+    if question is None or not (question.is_planned or context.kit.intents.of(text).kind == "compute"):
         return False
-    question = table_question(context, text, history)
-    return bool(
-        question and is_sheet(question.candidates[0].record) and question.candidates[0].tagged("value")
-    )
+    return is_sheet(question.candidates[0].record) and question.candidates[0].tagged("value") > 0

@@ -70,6 +70,7 @@ class Request:
             groups=change.groups or self.groups,
             asked=change.asked or self.asked,
             with_count=change.with_count or (self.with_count and not switches),
+            wants_rows=self.wants_rows and not (change.aggregate and not self.extreme),  # "and their total?"
             top=max(change.top, 1 if change.extreme else self.top),
             assumed=self.assumed + change.assumed,
         )
