@@ -38,11 +38,11 @@ Stages = dict[int, tuple[PassageRecord, dict[str, int | None]]]  # by id: a pass
 
 # Weights beside the best cosine, which has 1.
 LOGIT, COVERAGE, POINTS_AT_DOCUMENT, ABSENT_NAME = 0.02, 0.2, 0.15, -0.1
-ACROSS = -0.12  # the multilingual embedder finds some sentence close to any question
 ENOUGH = 0.26
 CERTAIN = 1.0  # a passage holds all the words, or is what the question names
 # Where no model knows the language. Pairs of ideographs often straddle two words, and so match less.
 ENOUGH_WORDS, ENOUGH_PAIRS = 0.3, 0.2
+WORDS_BESIDE_MEANING = 0.6  # where the multilingual embedder does, it takes more words to overrule it
 
 _THE_DOCUMENT = re.compile(
     r"\b(?:the|this|these|my|our) (?:document|file|text|contract|agreement|report|paper|article|manual"
@@ -80,14 +80,16 @@ class HybridRetriever(BaseRetriever):
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         text = query_bundle.query_str
-        by_words = self._search(mode=VectorStoreQueryMode.SPARSE, query_str=text) if self._keywords else {}
+        words = self._bridge.keywords(text) if self._bridge else text
+        by_words = self._search(mode=VectorStoreQueryMode.SPARSE, query_str=words) if self._keywords else {}
         cosines = {}
         if self._embedder:
             cosines = self._search(query_embedding=self._embedder.embed_queries([text])[0].tolist())
         if bridge := self._bridge:
             cosines = {key: cosine for key, cosine in cosines.items() if not bridge.carries(passage_id(key))}
-            cosines |= bridge.cosines(text, self._contents, self._depth)
-            cosines = dict(sorted(cosines.items(), key=lambda item: -item[1])[: self._depth])
+            cosines |= bridge.cosines(text, self._contents, self._depth, by_words)
+            ranked = enumerate(sorted(cosines, key=lambda key: -cosines[key]))
+            cosines = {key: cosines[key] for place, key in ranked if place < self._depth or key in by_words}
         # Scores keep how far ahead a hit is, which ranks lose: this found more than reciprocal rank fusion.
         fused: dict[str, float] = defaultdict(float)
         for scores in (by_words, cosines):
@@ -199,6 +201,8 @@ class Ranker:
             for rank, (passage, _) in enumerate(hits, start=1):
                 stages[passage.id][1]["reranked"] = rank
         texts = [f"{self._names[each.content_id]} {each.context}{each.text}" for each, _ in hits[:CANDIDATES]]
+        if bridge and across is not None:
+            across = bridge.beyond_chance(across)
         bearing = CERTAIN if on_pages else strength(queries.whole, texts, cosine, logit, across)
         is_across = bool(hits) and hits[0][0].id in carried
         is_across = is_across and (english or _share(queries.whole, texts[:1]) < SAME_LANGUAGE)
@@ -267,7 +271,7 @@ class Ranker:
         """The words that another language shares with a question are mostly chance, unless they are many."""
         if not self._second or (english and not self._second.foreign):
             return None
-        weight = max(LEAST_WORDS, min(self._held(queries.whole) / SAME_LANGUAGE, 1))
+        weight = max(LEAST_WORDS, min(self._held(queries.whole) / SAME_LANGUAGE, 1) ** 2)
         return Bridge(self._second, english, weight)
 
     def _held(self, question: str) -> float:
@@ -310,12 +314,13 @@ def strength(
         return CERTAIN
     if cosine is None:
         own = ENOUGH * (share / (ENOUGH_PAIRS if IDEOGRAPH.search(question) else ENOUGH_WORDS))
+        own *= 1 if across is None else WORDS_BESIDE_MEANING
     else:
         own = _in_english(question, held, share, cosine, logit)
     if across is None:
         return own
     points = bool(_THE_DOCUMENT.search(question))
-    return max(own, across + ACROSS + COVERAGE * share + POINTS_AT_DOCUMENT * points)
+    return max(own, across + COVERAGE * share + POINTS_AT_DOCUMENT * points)
 
 
 def _in_english(

@@ -12,6 +12,7 @@ from cachetools import LRUCache, cached
 from rag.errors import EmbedderDown, InvalidInput, Unavailable
 from rag.library.documents import to_passage
 from rag.library.ingestion.indexer import Indexer
+from rag.library.ingestion.languages import COMING
 from rag.library.ingestion.second_vectors import SecondVectors
 from rag.models.encoders.loader import Encoders
 from rag.models.encoders.reranker import Reranker
@@ -119,8 +120,7 @@ class Search:
         names = {key: record.name for key, record in holders.items()}
         second, unprepared = self._second_vectors(plans, holders, names) if parts.dense else (None, [])
         notices += unprepared
-        pieces = second and sum(map(len, second.pieces.values()))
-        key = request, hash(tuple(names.items())), reranker is None, pieces
+        key = request, hash(tuple(names.items())), reranker is None, second and second.size
         try:
             result = self.remembered(key, lambda: self._find(request, holders, names, reranker, second))
         except EmbedderDown as error:
@@ -205,7 +205,9 @@ class Search:
             if record.status == "ready" or content != record.content_id
         }
         has_foreign = bool(languages.foreign_in(sizes))
-        return languages.vectors(sizes, whole=any(ranker.is_foreign(plan, has_foreign) for plan in plans))
+        whole = any(ranker.is_foreign(plan, has_foreign) for plan in plans)
+        second, notices = languages.vectors(sizes, whole)
+        return second, notices or ([COMING] if not languages.preparing.isdisjoint(holders) else [])
 
     def _find(
         self,

@@ -1,5 +1,6 @@
 """Downloads, against a loopback server that speaks the hub's protocol."""
 
+import io
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -7,11 +8,16 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from rag.errors import Unavailable
+from rag.library.ingestion.languages import COMING
 from rag.models.encoders import embedder
 from rag.models.encoders.loader import Encoders
 from rag.models.encoders.source import ModelSource
+from rag.services import Services
 from rag.settings import Settings
+from rag.types import LOCAL_USER
 from tests.encoders.hub_server import COMMIT, NAME
+from tests.support.texts import LEASE
+from tests.support.waiting import settled
 
 
 def states(encoders):
@@ -107,3 +113,33 @@ def test_an_answer_never_waits_for_the_checkers_download(hub):
     assert states(encoders)[-1] == "failed"
     with pytest.raises(Unavailable, match="not a cross-encoder"):
         encoders.checker(download=False)
+
+
+def test_the_multilingual_embedder_is_fetched_for_the_first_foreign_document(hub, settings, encoders):
+    vocabulary = hub.folder / "tokenizer.json"
+    vocabulary.write_text(vocabulary.read_text().replace("harbour", "h\\u00e4fen"))
+    local = {
+        "multilingual_model": NAME,
+        "embedding_model": str(english_model()),
+        "data_dir": settings.data_dir,
+    }
+    with Services(hub.settings.model_copy(update=local)) as services:
+
+        def add(name, text):
+            return services.library.add(LOCAL_USER, name, io.BytesIO(text.encode())).id
+
+        settled(services, add("lease.md", LEASE))
+        assert hub.requests == []
+        hub.may_finish.clear()
+        ferry = add("ferry.txt", "Die Fähre legt im Winter nur morgens ab, und sie nimmt keine Autos mit.")
+        assert hub.sending_weights.wait(60)
+        during = states(services.encoders), services.library.document(LOCAL_USER, ferry).status
+        found = services.search.within(services.library.scope(LOCAL_USER, None), "Wann legt die Fähre ab?", 5)
+        hub.may_finish.set()
+        assert during == (["ready", "downloading"], "searchable")
+        assert found.passages[0].document == "ferry.txt" and found.notices == (COMING,)
+        assert settled(services, ferry).status == "ready" and states(services.encoders) == ["ready", "ready"]
+
+
+def english_model():
+    return ModelSource(Settings().embedding_model, Settings(), embedder.ROLE).folder

@@ -129,6 +129,18 @@ def test_a_document_of_two_languages_is_found_in_both(settings, both):
         assert "2,400" in search(services, "How much is the rent?").passages[0].text
 
 
+def test_a_number_decides_among_many_foreign_passages_that_are_alike(settings, both):
+    invoices = {
+        f"{place}.txt": f"Die Rechnung KX-{7100 + 13 * place} wurde von uns geprüft und schon bezahlt."
+        for place in range(60)
+    }
+    with Services(settings, both) as services:
+        filled(services, invoices)
+        for place in (4, 31, 57):
+            found = search(services, f"Has the invoice KX-{7100 + 13 * place} been paid?")
+            assert found.passages[0].document == f"{place}.txt"
+
+
 def test_a_library_that_was_stored_without_them_catches_up(settings, encoders, both):
     with Services(settings, encoders) as services:
         filled(services, {"lease.md": LEASE, "a.txt": BEES})

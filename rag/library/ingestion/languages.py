@@ -20,7 +20,7 @@ from cachetools import LRUCache
 
 from rag.characters import Public
 from rag.errors import Unavailable
-from rag.library.ingestion.second_vectors import SecondVectors, row_type, rows_of
+from rag.library.ingestion.second_vectors import VERSION, SecondVectors, row_type, rows_of
 from rag.models.encoders.embedder import Embedder
 from rag.models.encoders.loader import Encoders
 from rag.text.language import foreign_places
@@ -52,6 +52,7 @@ class Languages:
         self._worker: threading.Thread | None = None
         self._patient_until = self._retry_at = 0.0
         self._closed = False
+        self.preparing: frozenset[int] = frozenset()  # contents that are not ready for want of their vectors
 
     @property
     def needed(self) -> bool:
@@ -61,11 +62,14 @@ class Languages:
     def prepare(self, content_id: int) -> Iterator[float]:
         """Makes a content's foreign passages findable, in steps. Each gives the share that is done."""
         if self.needed and self._survey(content_id):
-            yield 0.0
+            self.preparing |= {content_id}
             try:
+                yield 0.0
                 yield from self._embed(content_id, whole=False)
             except Unavailable as error:  # the file is still found by keyword, and a search says why
                 log.warning("%s", Public(error.message))
+            finally:
+                self.preparing -= {content_id}
 
     def catch_up(self) -> None:
         """For files that an earlier release stored, or that came while the model could not be had."""
@@ -207,7 +211,7 @@ class Languages:
 
 
 def _prefix(embedder: Embedder) -> str:
-    return f"vectors {hashlib.sha256(embedder.identity.encode()).hexdigest()[:16]} "
+    return f"vectors {VERSION} {hashlib.sha256(embedder.identity.encode()).hexdigest()[:16]} "
 
 
 def _piece_cache() -> LRUCache[int, np.ndarray]:
