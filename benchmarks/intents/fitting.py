@@ -9,7 +9,7 @@ from scipy.special import log_softmax, softmax
 
 from benchmarks.intents.labelled import SLOT, Labelled, Variants
 from rag.models.encoders.embedder import LocalEmbedder
-from rag.retrieval.intents import KINDS, LANGUAGES, PROBE, features
+from rag.retrieval.intents import KINDS, LANGUAGES, PROBE, SMALL_TALK, features
 
 WITH_SLOTS, WITHOUT_SLOTS = 10, 4  # variants of an example
 PENALTY, STATES_PENALTY, STEPS = 0.1, 5.0, 120
@@ -35,6 +35,9 @@ def fit(examples: Sequence[Labelled], embedder: LocalEmbedder) -> dict[str, np.n
         **_fit_parts("comparisons", [each for each in examples if each.kind == "compare"], embedder),
         "detectors": _rounded(np.hstack(detectors), 128),
         "meaning": _rounded(np.vstack(meaning) / NETWORKS, 1024),
+        "small_talk": np.unique(
+            features.plain_words(" ".join(e.text for e in examples if e.kind in SMALL_TALK))
+        ),
         "probe": embedder.embed_queries([PROBE])[0],
     }
 

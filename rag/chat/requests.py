@@ -30,6 +30,7 @@ _WISH = re.compile(
 )
 _AND = re.compile(r",? and |, ")
 _OPENING = re.compile(r"^(?:what(?: is| are|['’]s) )?(?:the|their|its) ", re.IGNORECASE)
+_NAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]")
 _FILE_TYPE = re.compile(r"\b(pdf|csv|docx|xlsx|pptx)s?\b", re.IGNORECASE)
 
 # To hello, to thanks and to goodbye.
@@ -49,9 +50,11 @@ class SummaryWish:
 
 
 def subject_of(text: str, intent: Intent) -> str | None:
-    """None if a clause or a page is named outside it, so that the request was not understood."""
+    """None if a clause, a page or a name was missed, so that the request was not understood."""
     rest = text.replace(intent.subject, " ") if intent.subject else text
     if references_in(rest, is_question=True) or named_pages(rest):
+        return None
+    if not intent.subject and intent.language != "de" and _NAME.search(_WISH.sub("", rest)):
         return None
     wishes = (wish for wish in _WISH.finditer(intent.subject) if wish.start() and wish[0].startswith("in "))
     return intent.subject[: next((wish.start() for wish in wishes), None)].rstrip(", ")

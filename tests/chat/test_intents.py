@@ -34,6 +34,7 @@ def test_requests_that_it_was_not_fitted_to(intents, by_meaning, least):
     [
         ("What is summary judgment?", "lookup"),
         ("Which documents do I have to submit?", "lookup"),
+        ("comet", "lookup"),
         ("Thanks! And when is the rent due?", "lookup"),
         ("which of our licences can be transferred", "across"),
         ("draft an email to the caterer cancelling Friday", "broad"),

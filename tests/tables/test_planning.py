@@ -178,3 +178,9 @@ def test_a_verb_picks_among_columns_of_dates(sheets_of):
     [sheet] = sheets_of("Item,Order Date,Ship Date\nPen,2023-12-30,2024-01-02\nInk,2024-01-05,2024-01-06\n")
     assert rows_of(sheet, "How many items were shipped in 2024?") == [["2"]]
     assert rows_of(sheet, "How many items were ordered in 2024?") == [["1"]]
+
+
+def test_a_total_takes_the_one_column_of_money_unless_it_names_another_amount(sheets_of):
+    (sheet,) = sheets_of("Player,Round,Prize\nAnn,first,$70\nAnn,second,$30\n")
+    assert plan(["What does it add up to?"], sheet, "golf.csv").heading == "total Prize"
+    assert plan(["What is the total score?"], sheet, "golf.csv") is None

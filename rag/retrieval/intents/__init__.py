@@ -51,6 +51,7 @@ PROBE = "Which embedder is this?"
 LONGEST = 400  # characters; a longer message is searched for
 SURE = 0.4  # the probability that any way but search needs
 SURE_OF_SMALL_TALK = 0.6  # which leaves a question unanswered, if it is one
+CERTAIN = 0.97
 REMEMBERED = 1024
 
 _REACH: dict[Kind, Reach] = {"compare": "across", "catalog": "across", "summary": "broad", "outline": "broad"}
@@ -96,7 +97,7 @@ class Intents:
 @cache
 def weights() -> dict[str, np.ndarray]:
     with np.load(WEIGHTS) as stored:
-        return {name: stored[name].astype(np.float32) for name in stored.files if name != "examples"}
+        return {name: x.astype(np.float32) if x.dtype == np.float16 else x for name, x in stored.items()}
 
 
 def classify(text: str, embedder: "LocalEmbedder | None") -> Intent:
@@ -112,7 +113,11 @@ def classify(text: str, embedder: "LocalEmbedder | None") -> Intent:
     reaches: dict[Reach, float] = dict.fromkeys(get_args(Reach), 0.0)
     for each, chance in chances.items():
         reaches[_reach(each)] += chance
-    is_sure = sum(map(chances.__getitem__, alike)) >= (SURE_OF_SMALL_TALK if kind in SMALL_TALK else SURE)
+    needed = SURE
+    if kind in SMALL_TALK:  # any word on its own, such as "comet", looks much like it
+        is_familiar = np.isin(features.plain_words(text), fitted["small_talk"]).any()
+        needed = SURE_OF_SMALL_TALK if is_familiar else CERTAIN
+    is_sure = sum(map(chances.__getitem__, alike)) >= needed
     if kind in SEARCHED or len(text) > LONGEST or not is_sure:
         kind = max(reaches, key=reaches.__getitem__)
     language = LANGUAGES[np.argmax(values @ fitted["languages"][buckets])]

@@ -27,9 +27,12 @@ def words_of(text: str) -> list[re.Match[str]]:
     return list(_WORD.finditer(text))
 
 
+def plain_words(text: str) -> list[str]:
+    return [_plain(word[0]) for word in words_of(text) if word[0] not in ".?!,¿¡。？！，"]
+
+
 def of_request(text: str) -> Sparse:
-    words = [_plain(word[0]) for word in words_of(text)]
-    words = [word for word in words if word not in ".?!,¿¡。？！，"]
+    words = plain_words(text)
     ends = ["^", *words, "$"]
     letters = [
         f"~{padded[start : start + size]}"
