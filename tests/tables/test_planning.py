@@ -184,3 +184,5 @@ def test_a_total_takes_the_one_column_of_money_unless_it_names_another_amount(sh
     (sheet,) = sheets_of("Player,Round,Prize\nAnn,first,$70\nAnn,second,$30\n")
     assert plan(["What does it add up to?"], sheet, "golf.csv").heading == "total Prize"
     assert plan(["What is the total score?"], sheet, "golf.csv") is None
+    (sheet,) = sheets_of("Player,Score,Prize\nAnn,70-71,$70\nBo,72-75,$30\n")
+    assert plan(["What is the total score?"], sheet, "golf.csv") is None

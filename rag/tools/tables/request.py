@@ -194,7 +194,7 @@ def _take_money(tags: list[Tag], sheet: Sheet, request: Request) -> None:
         tags.remove(said)
         request.measure = fitting[0]
         request.assumed.append(f"Took “{said.text}” to mean “{fitting[0].title}”.")
-    elif request.aggregate and all(each.kind != "verb" for each in tags):
+    elif request.aggregate and all(each.kind not in ("verb", "column") or each.names_rows for each in tags):
         # "What do the invoices add up to?", but not "the total score"
         request.measure = fitting[0]
         request.assumed.append(f"Took the amount to be “{fitting[0].title}”.")
