@@ -11,6 +11,7 @@ from rag.chat.answering import SearchOptions, answer_from_search
 from rag.chat.rework import rework
 from rag.library.documents import public_status
 from rag.retrieval.intents import REWORK, SMALL_TALK, Intent
+from rag.retrieval.provisions import SHORT_CLAUSE
 from rag.text.markdown import escape
 from rag.text.wording import count
 from rag.tools.base import ToolContext, ToolResult, reply
@@ -131,8 +132,8 @@ def _summary(context: ToolContext, request: ChatRequest, intent: Intent) -> Step
     if not portions:
         return _say(NOTHING_TO.format("summarise"), "not_found")
     is_of_each = (asked or "").lower().startswith(("each", "every ")) and 1 < len(portions) <= FEW_DOCUMENTS
-    if is_of_each and context.model and not request.route:
-        return None  # a few words on each take one call
+    if (is_of_each or _is_slight(context, portions)) and context.model and not request.route:
+        return None  # it takes one call, in which the model sees the request itself
     wish = requests.SummaryWish()
     if asked is not None:
         wish = requests.summary_wish(request.text, asked, intent.language)
@@ -142,6 +143,15 @@ def _summary(context: ToolContext, request: ChatRequest, intent: Intent) -> Step
         return result if named else replace(result, notices=[ALL_OF_THEM, *result.notices])
 
     return step
+
+
+def _is_slight(context: ToolContext, portions: Sequence[Portion]) -> bool:
+    """A short clause, or a short thread of mails."""
+    if len(portions) == 1:
+        span = portions[0].span
+        return span is not None and span[1] - span[0] <= SHORT_CLAUSE
+    threads = {context.kit.library.about(each.record).thread for each in portions}
+    return len(threads) == 1 and None not in threads and sum(x.record.passages for x in portions) <= FEW_CALLS
 
 
 def _ask_which(context: ToolContext, request: ChatRequest, unclear: Unclear, words: str) -> Step | None:
@@ -200,7 +210,9 @@ def _suits_one_prompt(context: ToolContext, documents: int, points: int) -> bool
     if context.model is None:
         return False
     is_small_table = documents * points <= FEW_CALLS and not (context.focus or context.named_as)
-    return not points or (not is_small_table and documents * SHARE <= context.model.limits.prompt_tokens)
+    return not points or (
+        not is_small_table and documents * points * SHARE <= context.model.limits.prompt_tokens
+    )
 
 
 # In the order in which they are tried. What none of them takes is searched for.

@@ -76,12 +76,12 @@ def leans_on_history(question: str) -> bool:
     """It points back at something, or says too little to stand alone."""
     if is_english(question) is False:
         return bool(_FOREIGN_POINTS_BACK.search(question)) or len(terms(question)) <= 2 * FEW_TERMS
-    return _points_back(question) or len(terms(question)) <= FEW_TERMS
+    return points_back(question) or len(terms(question)) <= FEW_TERMS
 
 
 def may_stand_alone(question: str) -> bool:
     """A short but whole question may follow on or open a new topic, which only its meaning can tell."""
-    is_whole = bool(_WHOLE_QUESTION.match(question)) and not _points_back(question)
+    is_whole = bool(_WHOLE_QUESTION.match(question)) and not points_back(question)
     return is_whole or not leans_on_history(question)
 
 
@@ -100,7 +100,7 @@ def with_subject(question: str, history: Sequence[Turn]) -> str:
     return " ".join(chain)
 
 
-def _points_back(question: str) -> bool:
+def points_back(question: str) -> bool:
     question = _STANDS_FOR_A_CLAUSE.sub("true", question)
     opening = {found.end() for pattern in _OPENING_A_CLAUSE for found in pattern.finditer(question)}
     return any(word.end() not in opening for word in _POINTS_BACK.finditer(question))

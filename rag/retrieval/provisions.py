@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import chain, pairwise
 from typing import NamedTuple
 
+from rag.reading.blocks import SECTION_SEPARATOR
 from rag.retrieval.merging import own_text
 from rag.text.language import word_set
 from rag.text.words import FUNCTION_WORDS, tokens
@@ -83,6 +84,7 @@ _NAMED_IN_PASSING = re.compile(rf"[\"“]({_TERM}),?[\"”]")
 _PASSING_CUES = ('"', "“")
 _LIST_GOES_ON = re.compile(r"\n[ \t]*(?:\(?\w{1,4}\)|[-•])[^\n\"“]*(?=\n|\Z)")
 
+LONGEST_TITLE = 80  # characters
 MOST_ALIKE = 30  # parts with one number that are looked at; lists that count from 1 can be countless
 SHORT_CLAUSE = 1500  # characters; up to this, an item comes with the whole of its clause
 
@@ -165,7 +167,8 @@ class Provisions:
                 start += len(text) - len(text.lstrip())
                 end = start + len(text.strip())
                 header = passage.text.removesuffix(own_text(passage)) if start == passage.start else ""
-                pieces.append(passage._replace(start=start, end=end, text=header + text.strip()))
+                piece = passage._replace(start=start, end=end, text=header + text.strip())
+                pieces.append(piece._replace(section=_section_of(piece, passage)))
         return pieces
 
     @cached_property
@@ -196,6 +199,15 @@ class Provisions:
             return None
         ends = (mark.start() for mark in marks if mark.start() > start and mark[1] in _successors(item))
         return start, next(ends, span[1])
+
+
+def _section_of(piece: PassageRecord, whole: PassageRecord) -> str:
+    """A passage of several short clauses is filed under one of them, which may not be this one."""
+    *above, own = whole.section.split(SECTION_SEPARATOR)
+    title, *rest = lines = piece.text.split("\n")
+    has_title = rest and len(title) <= LONGEST_TITLE and _OPENING.match(title)
+    is_anothers = own not in lines and own in whole.text.split("\n")
+    return SECTION_SEPARATOR.join([*above, title]) if has_title and is_anothers else whole.section
 
 
 def _ends(first: _Opening, later: _Opening) -> bool:

@@ -155,5 +155,10 @@ def foreign_language(question: str) -> str | None:
     return _NAMES.get(second if best not in _NAMES and score - other < _NEAR_TIE else best)
 
 
+def language_name(code: str) -> str:
+    """Such as "German". Empty for English, and for one that has no name here."""
+    return _NAMES.get(code, "")
+
+
 def cannot_answer(question: str) -> str:
     return _CANNOT_ANSWER_IN.get(foreign_language(question) or "", CANNOT_ANSWER)

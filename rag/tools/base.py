@@ -224,6 +224,7 @@ class ToolContext:
     progress: Progress = field(default_factory=Progress)
     # The scope, if the question has narrowed it. Empty if it has not, and None until that is decided.
     focus: Sequence[DocumentRecord] | None = None
+    is_new_subject: bool = False  # it has left the documents that the earlier questions were about
     named_as: Sequence[str] = ()  # the question's words that only say which documents it means
 
     @property

@@ -141,7 +141,9 @@ def quote_source(source: Source, about: About | None, is_known: bool) -> str:
     described = _describe(source.document, about) if about and not is_known else ""
     if (about or is_known) and len(name := source.document) > LONGEST_NAME:
         source = source.model_copy(update={"document": f"{name[: LONGEST_NAME - 14]}…{name[-12:]}"})
-    section = SECTION_SEPARATOR.join(source.section.split(SECTION_SEPARATOR)[-3:])[-LONGEST_SECTION:]
+    lines = source.text.split("\n")  # a heading in the text may be only one of several there
+    above = [heading for heading in source.section.split(SECTION_SEPARATOR)[-3:] if heading not in lines]
+    section = SECTION_SEPARATOR.join(above)[-LONGEST_SECTION:]
     place = f"{source.place}, {section}" if section else source.place
     return f"{described}<source>\n[{source.n}] {as_data(place)}\n{as_data(source.text)}\n</source>\n\n"
 

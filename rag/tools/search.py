@@ -58,6 +58,7 @@ def find(
         if mode != "mix":
             return context.kit.search.within(context.scope, query, size, history, wordings, parts, mode=mode)
         context = focused(context, query, history) if parts.naming else context
+        history = () if context.is_new_subject else history
         needs = needs_of(query if parts.glossary else "")
         usual = [
             topic.wording

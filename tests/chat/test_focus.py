@@ -63,6 +63,10 @@ def test_a_name_or_description_narrows(office, question, names):
         "What is the fee in c_3.md?",
         "What did the company report about staff?",
         "Which of them mention Osprey?",
+        "Which law applies in all contracts except Brightwater?",
+        "apart from Marlow, who delivers something?",
+        "What is the fee in the other contract, not the Brightwater one?",
+        "Is timber mentioned anywhere besides a-17.md?",
     ],
 )
 def test_what_names_nothing_never_narrows(office, question):
@@ -75,6 +79,9 @@ def test_a_follow_up_stays_until_something_else_is_named_or_plainly_meant(office
     assert meant(office, first, "And Halcyon?") == set(HALCYON)
     assert meant(office, "Halcyon's revenue in 2024?", "and in 2021?") == {"halcyon-2021.md"}
     assert meant(office, first, "Where will the summer picnic for the staff be held?") == set()
+    assert meant(office, first, "is the bus booked") == set()
+    assert meant(office, first, "And Halcyon?", "Which of them has the higher margin?") == {*HALCYON, *OSPREY}
+    assert meant(office, "What does the Brightwater contract cost?", "is timber included") == {"b_2.md"}
 
 
 async def test_the_answer_names_its_focus_and_can_be_widened(office):

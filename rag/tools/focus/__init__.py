@@ -5,24 +5,32 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rag.library.documents import holders
-from rag.retrieval.follow_ups import may_stand_alone
-from rag.retrieval.ranking import Parts
+from rag.retrieval.follow_ups import points_back
+from rag.retrieval.ranking import CERTAIN, Parts
 from rag.retrieval.search import DEFAULT_SIZE
 from rag.text.keywords import terms
 from rag.tools.base import ToolContext
 from rag.tools.focus.naming import Directory, Ids, Mention, years_in
-from rag.tools.focus.profiles import profile_of
+from rag.tools.focus.profiles import kind_noun, profile_of
 from rag.types import Message, Passage, Turn
 from storage.documents import DocumentRecord
 
 LOOKED_BACK = 12  # turns
 SAMPLE = 30  # passages with a word
 SURE_LOGIT, FAR_BETTER = 5.0, 3.0  # of the cross-encoder
+FAR_STRONGER = 0.3
 
 FISCAL_YEAR = re.compile(r"\b(?:FY ?|fiscal (?:year )?)(?:19|20)?\d\d\b", re.IGNORECASE)
 _SEVERAL = re.compile(
     r"\b(?:them|these|those|others|(?:which|any|each|all) of|(?:which|what) \w{1,30}s)\b", re.I
 )
+_EXCLUDED = re.compile(
+    r"\b(?:except(?: for)?|besides|excluding|unlike|outside(?: of)?|(?:apart|aside) from"
+    r"|(?:other|rather) than|instead of|(?:(?<=, )|(?<=but ))not)((?: [^\s,?]{1,80}){1,4})",
+    re.IGNORECASE,
+)
+_OTHERS = re.compile(r"\b(?:the others|other ones?|elsewhere|anywhere else|(?:an)?other (\w{1,30}))\b", re.I)
+_NAME = re.compile(r"(?<=\w )[A-Z][a-z]{2,30}")
 _BY_WORD = Parts(dense=False, naming=False, headings=False, rerank=False, tidy=False)
 
 
@@ -41,12 +49,12 @@ def focused(context: ToolContext, question: str, history: Sequence[Turn] = ()) -
     directory = Directory([(each, library.about(each)) for each in context.scope], containing)
     own = directory.mentioned(question)
     is_wide = context.kit.intents.of(question).reach == "across"
+    if _looks_beyond(directory, question):
+        return context
     if is_wide and len(own) == 1 and own[0].is_name and not own[0].is_sure and _SEVERAL.search(question):
         return context  # "Which of them mention Acme?"
-    earlier = [] if any(each.words or each.is_sure for each in own) else _earlier(directory, history)
+    earlier = [] if _names_some(own) else _earlier(directory, history, 2 if is_wide else 1)
     stays = all(any(each.ids <= kind.ids for kind in own) for each in earlier) or not own
-    if is_wide and len({key for each in earlier for key in each.ids}) < 2:
-        stays = False
     mentioned = earlier if earlier and stays else own
     dated = next(filter(years_in, [question, *_asked(history)]), "")
     ids = frozenset(key for each in mentioned for key in directory.of_period(each.ids, dated))
@@ -63,20 +71,19 @@ def focused(context: ToolContext, question: str, history: Sequence[Turn] = ()) -
     if len(scope) in (0, len(context.scope)):
         return replace(context, named_as=idle)
     narrowed = replace(context, scope=scope, focus=scope, named_as=idle)
-    if mentioned is own:
-        is_settled = all(each.is_sure for each in own) or is_wide
-    else:
-        is_settled = not may_stand_alone(question)
-    if is_settled or not _is_elsewhere(context, narrowed, question, history, own):
+    if mentioned is own and (is_wide or all(each.is_sure for each in own)):
         return narrowed
-    return context
+    if not _is_elsewhere(context, narrowed, question, own if mentioned is own else None):
+        return narrowed
+    return replace(context, is_new_subject=mentioned is not own and not points_back(question))
 
 
 def without_names(context: ToolContext, question: str) -> str:
     """Within the documents that they name, those words would only find the title page."""
     rest = question
     for word in context.named_as:
-        rest = re.sub(rf"(?<!\w){re.escape(word)}(?!\w)", " ", rest)
+        stand_in = "the document" if "." in word or "_" in word else " "
+        rest = re.sub(rf"(?<!\w){re.escape(word)}(?!\w)", stand_in, rest)
     return " ".join(rest.split()) if context.named_as and terms(rest) else question
 
 
@@ -95,15 +102,29 @@ def _asked(history: Sequence[Turn]) -> list[str]:
     return asked
 
 
-def _earlier(directory: Directory, history: Sequence[Turn]) -> list[Mention]:
-    """What the last question that named something did. "The contract" alone names nothing new."""
+def _names_some(mentioned: Sequence[Mention]) -> bool:
+    """As "the contract" alone does not."""
+    return any(each.words or each.is_sure for each in mentioned)
+
+
+def _looks_beyond(directory: Directory, question: str) -> bool:
+    """A document that is named in order to be left out must not become the only one."""
+    excluded = (directory.mentioned(found[1]) for found in _EXCLUDED.finditer(question))
+    others = (found[1] for found in _OTHERS.finditer(question))
+    return any(excluded) or any(not noun or kind_noun(noun.lower()) for noun in others)
+
+
+def _earlier(directory: Directory, history: Sequence[Turn], least: int) -> list[Mention]:
+    """What the latest questions named, back to where that is at `least` so many documents."""
+    named: list[Mention] = []
     vague: list[Mention] = []
     for question in _asked(history):
         mentioned = directory.mentioned(question)
-        if any(each.words or each.is_sure for each in mentioned):
-            return mentioned
+        named += mentioned if _names_some(mentioned) else []
         vague = vague or mentioned
-    return vague
+        if len({key for each in named for key in each.ids}) >= least:
+            return named
+    return [] if named else vague
 
 
 def _with_threads(directory: Directory, ids: Ids) -> Ids:
@@ -113,22 +134,28 @@ def _with_threads(directory: Directory, ids: Ids) -> Ids:
 
 
 def _is_elsewhere(
-    wide: ToolContext, narrow: ToolContext, question: str, history: Sequence[Turn], own: Sequence[Mention]
+    wide: ToolContext, narrow: ToolContext, question: str, own: Sequence[Mention] | None
 ) -> bool:
-    """Whether another document answers far better. It must have the name, or else it is about another."""
+    """Whether another document answers far better. `own` is None if an earlier question narrowed it."""
     search = wide.kit.search
-    inside = search.within(narrow.scope, question, DEFAULT_SIZE, history)
+    inside = search.within(narrow.scope, question, DEFAULT_SIZE)
     if (inside.best_logit or 0) >= SURE_LOGIT:
         return False
-    anywhere = search.within(wide.scope, question, DEFAULT_SIZE, history)
-    if not (anywhere.relevant and anywhere.passages):
+    anywhere = search.within(wide.scope, question, DEFAULT_SIZE)
+    lead = anywhere.strength - inside.strength
+    if not (anywhere.passages and (anywhere.relevant or lead >= FAR_STRONGER / 2)):
         return False
     best = anywhere.passages[0]
-    if any(each.id == best.document_id for each in narrow.scope):
+    record = next(each for each in wide.scope if each.id == best.document_id)
+    if record in narrow.scope:
         return False
-    names = [re.split("['’]", each.words[0])[0].casefold() for each in own if each.words]
-    if names and not any(name in best.text.casefold() for name in names):
+    names = [re.split("['’]", each.words[0])[0] for each in own or () if each.words]
+    has_name = any(name.casefold() in best.text.casefold() for name in names or _NAME.findall(question))
+    # One company's figure must not be given for another's, however well it fits.
+    is_alike = any(kinds_of(wide, record) & kinds_of(wide, each) for each in narrow.scope)
+    if not has_name and (is_alike or not all(map(str.islower, names))):
         return False
-    if inside.best_logit is None or anywhere.best_logit is None:
-        return anywhere.strength > inside.strength
-    return not inside.relevant or anywhere.best_logit - inside.best_logit >= FAR_BETTER
+    if own is None and points_back(question):
+        return anywhere.strength >= CERTAIN and not inside.relevant
+    gain = (anywhere.best_logit or 0) - (inside.best_logit or 0)
+    return not inside.relevant or gain >= FAR_BETTER or lead >= FAR_STRONGER

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from rag.grounding.mentions import Date, mentions
 from rag.library.about.vocabulary import ROLES
-from rag.text.language import word_set
+from rag.text.language import language_name, word_set
 from rag.text.words import FUNCTION_WORDS, stems
 from rag.tools.focus.profiles import KIND_OF, SPECIFIC, Profile, folded, kind_noun, profile_of, written_words
 from rag.types import About, Passage
@@ -20,7 +20,7 @@ MOSTLY = 0.75  # of the passages with a word, for it to describe their document
 SELDOM = 0.2  # of a name's occurrences are in lower case
 
 _DETERMINERS = word_set(
-    "the which my our your this that these those both each every all der die das dem den el la"
+    "the which my our your this that these those both each every all der die das dem den des im el la"
 )
 _LINKS = word_set("of from about on with for by dated called named")
 _SAY_NOTHING = word_set(
@@ -175,16 +175,17 @@ class Directory:
             before = _modifiers(typed, at)
             if before is None or not ids:
                 continue
-            if noun in SPECIFIC:
-                ids = self._having("labels", [noun], ids) or ids
+            is_plural = word != noun and word.endswith("s")
+            # "The leases" may include a tenancy agreement and a Mietvertrag, so they are not picked out.
+            is_foreign = any(self._written_in(words[place], ids) for place in before)
+            if not (is_plural or is_foreign) and (noun in SPECIFIC or word != noun):
+                ids = self._having("labels", [word, noun] if noun in SPECIFIC else [word], ids) or ids
             after = _complement(words, at)
-            dated = self._dated(" ".join(typed[at + 1 : at + 6]) if after else "", ids)
+            dated = self._dated(" ".join(typed[at + 1 : at + 7]), ids)
             dated = dated or self._dated(" ".join(typed[place] for place in before), ids)
             if dated:
                 yield Mention(dated, (), True)
-            elif mention := self._fitting(
-                typed, before, after, ids, is_plural=word != noun and word.endswith("s")
-            ):
+            elif mention := self._fitting(typed, before, after, ids, is_plural):
                 yield mention
 
     def _fitting(
@@ -197,7 +198,7 @@ class Directory:
         # Names first: "the Acme supply contract" is Acme's, though another may be called a supply contract.
         for place in sorted([*telling, *after], key=lambda place: typed[place].islower()):
             word = words[place]
-            holders = self._labelled(word, fitted)
+            holders = self._labelled(word, fitted) or self._written_in(word, fitted)
             if (
                 not (holders or used or is_plural)
                 and place in telling
@@ -213,6 +214,9 @@ class Directory:
             return Mention(fitted, tuple(typed[place] for place in used if place in before), is_sure)
         # A contract that was not recognised as one must not be left out of "all the contracts".
         return None if telling else Mention(ids | self._where(lambda entry: not entry.profile.kinds))
+
+    def _written_in(self, language: str, ids: Ids) -> Ids:
+        return self._where(lambda x: language_name(x.about.language or "").lower() == language, ids)
 
     def _mostly_in(self, word: str, ids: Ids) -> Ids:
         counts = Counter(each.document_id for each in self._containing(word) if each.document_id in ids)

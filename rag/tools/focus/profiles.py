@@ -13,6 +13,7 @@ from rag.types import About
 
 Words = tuple[str, ...]
 
+LONGEST_TITLE = 4  # words, of one that people call it by
 SHORTEST_MISSPELT = 8  # letters
 
 # Nouns for a kind of document: those that stand for all of the kind, and those for some of it.
@@ -42,6 +43,7 @@ _JOINED = re.compile(r"\b(?:(10|8|20)-([KQF])|(e)-(mails?))\b", re.IGNORECASE)
 _WORD = re.compile(
     r"[\u3040-\u30ff\u3400-\u9fff]+|[^\W_\u3040-\u30ff\u3400-\u9fff]+(?:&[^\W_]+)?(?:['’]s\b)?"
 )
+_COMPOUND = re.compile(r"^\w{2,30}(vertrag|bericht)(?:es|s)?$")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d_]{2})(?=\d)")
 
 
@@ -71,7 +73,7 @@ def words_of(text: str) -> Words:
 @lru_cache(maxsize=20_000)
 def kind_noun(word: str) -> str | None:
     """Its singular, if the word is a noun for a document."""
-    forms = word, word.removesuffix("s"), re.sub("ies$", "y", word)
+    forms = word, word.removesuffix("s"), re.sub("ies$", "y", word), _COMPOUND.sub(r"\1", word)
     noun = next((form for form in forms if form in KIND_OF), None)
     if noun or len(word) < SHORTEST_MISSPELT:
         return noun
@@ -90,12 +92,17 @@ def _profile(file_name: str, title: str, kind: str, names: tuple[str, ...], thre
     lead, colon, _ = title.partition(": ")  # "Sparrow: a method for…"
     if colon and len(lead.split()) == 1:
         names = (*names, lead)
+    if kind not in ("", "article", "email") and 1 < len(title.split()) <= LONGEST_TITLE:
+        titles = {words_of(title)} if not kind_noun(words_of(f"a {title}")[-1]) else set()
+    else:
+        titles = set()
     whole = {tuple(word for word in words_of(name) if word not in _LEGAL_FORMS) for name in names} - {()}
     short = {word for name in whole for word in (name[0], name[-1], "".join(name))}
     short |= {"&".join(word[0] for word in name) for name in whole if len(name) == 2}
+    whole, short = whole | titles, short | {words[0] + words[1] for words in titles if words[1:]}
     nouns = (*words_of(kind), path.suffix[1:].lower(), *in_file_name)
     return Profile(
-        frozenset(KIND_OF[noun] for noun in map(kind_noun, nouns) if noun),
+        frozenset(KIND_OF[noun] for noun in map(kind_noun, nouns) if noun and KIND_OF[noun]),
         frozenset(whole),
         frozenset(word for word in short if len(word) > 1 and not word.isdigit()) - FUNCTION_WORDS,
         frozenset((*words_of(" ".join([title, kind, thread, *names])), *in_file_name))

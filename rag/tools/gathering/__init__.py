@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain, zip_longest
 
-from rag.retrieval.follow_ups import earlier_questions
+from rag.retrieval.follow_ups import earlier_questions, only_names_something
 from rag.retrieval.ranking import Parts
 from rag.text.keywords import terms
 from rag.tools.figures import statements_of
@@ -116,6 +116,9 @@ def _queues(enquiry: Enquiry) -> Iterator[Queue]:
     subjects = enquiry.subjects
     if not enquiry.is_across:
         yield [*enquiry.best[:2], *linked, *enquiry.best[2:]]
+    if enquiry.earlier and only_names_something(enquiry.question):  # "And the shop?" may be another file's
+        for piece in enquiry.hits(enquiry.context.scope, enquiry.query, 1, alone=True)[:1]:
+            yield enquiry.hits([piece.record], enquiry.query, ASIDE)
     if enquiry.is_look_up:
         return
     for records in [[each] for each in subjects] if subjects[1:] else [subjects or enquiry.context.scope]:

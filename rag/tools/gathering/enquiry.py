@@ -11,16 +11,16 @@ from rag.tools.base import ToolContext
 from rag.tools.figures import for_period, rows_for, statements_of
 from rag.tools.focus import kinds_of, without_names
 from rag.tools.gathering.selection import Piece
-from rag.tools.gathering.units import Unit, asked_for
+from rag.tools.gathering.units import Unit, asked_for, names_a_part
 from rag.types import Passage, Turn
 from storage.documents import DocumentRecord
 from storage.passages import PassageRecord
 
-SURE_LOGIT = 3.0  # from here on the cross-encoder has found the answer
-LIKELY_LOGIT = -3.0  # enough if a passage has all of the question's words
+SURE_LOGIT = 1.0  # from here on the cross-encoder has found the answer
+LIKELY_LOGIT = -5.0  # enough if a passage has all of the question's words
 LONGEST_LOOK_UP = 25  # words
 MOST_TERMS = 4  # in a question that asks for a line of a statement and no more
-MOST_SHARES, FEW, MOST_OPENED = 50, 12, 4  # documents
+MOST_SHARES, FEW, MOST_OPENED = 50, 12, 30  # documents
 
 QUICK = Parts(rerank=False, naming=False)
 
@@ -47,6 +47,8 @@ class Enquiry:
         is_plain = len(found.plans) == 1 and len(self.question.split()) <= LONGEST_LOOK_UP
         if not (self._is_narrow and is_plain) or self.needs.is_computed or self.subjects[1:]:
             return False
+        if self.units and not self.needs.lines:
+            return True
         if self.rows and not self.needs.topics and len(terms(self.query)) <= MOST_TERMS:
             return True  # the cross-encoder makes little of tables
         if self.earlier and found.scorer:  # the best score may be for the earlier question's answer
@@ -70,7 +72,7 @@ class Enquiry:
         """All in scope, the likeliest first."""
         found = [each.document_id for each in self.found.passages]
         if self.is_across and len(self.records) > FEW:
-            found += [each.document_id for each in self._search(self.context.scope, self.query, MAX_SIZE)]
+            found += [each.record.id for each in self.hits(self.context.scope, self.query, MAX_SIZE)]
         others = sorted(self.records, key=lambda key: self.records[key].name)
         return [self.records[key] for key in dict.fromkeys([*found, *others]) if key in self.records]
 
@@ -93,6 +95,8 @@ class Enquiry:
         """The parts that it asks for by name: of each subject, or of the likeliest document that has any."""
         units: list[tuple[str, list[Piece]]] = []
         statements = [line.statement for line in self.needs.lines if not line.name]
+        if not (statements or names_a_part(self.question)):
+            return []
         for record in self.subjects or self.ranked[:MOST_OPENED]:
             provisions = self.context.kit.search.provisions(record)
             found = list(asked_for(self.question, self.passages(record), provisions))
@@ -112,9 +116,17 @@ class Enquiry:
         ]
 
     def hits(
-        self, records: Sequence[DocumentRecord], query: str, size: int, parts: Parts = QUICK
+        self,
+        records: Sequence[DocumentRecord],
+        query: str,
+        size: int,
+        parts: Parts = QUICK,
+        alone: bool = False,
     ) -> list[Piece]:
-        return self.pieces_of(self._search(records, query, size, parts))
+        """The question itself is searched with what it leans on, unless `alone`."""
+        history = self.history if self.earlier and query == self.query and not alone else ()
+        found = self.context.kit.search.within(records, query, size, history, parts=parts, mode="hybrid")
+        return self.pieces_of(found.passages)
 
     def thread_of(self, record: DocumentRecord) -> str | None:
         return self.context.kit.library.about(record).thread
@@ -140,11 +152,3 @@ class Enquiry:
                 held.sort(key=lambda each: not hit.id.endswith(f"-{each.id}"))
                 pieces += [Piece(record, each, hit.link) for each in held]
         return pieces
-
-    def _search(
-        self, records: Sequence[DocumentRecord], query: str, size: int, parts: Parts = QUICK
-    ) -> Sequence[Passage]:
-        history = self.history if query == self.query else ()
-        return self.context.kit.search.within(
-            records, query, size, history, parts=parts, mode="hybrid"
-        ).passages

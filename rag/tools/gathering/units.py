@@ -29,6 +29,11 @@ class Unit(NamedTuple):
     passages: Sequence[PassageRecord]
 
 
+def names_a_part(question: str) -> bool:
+    marks = named_pages(question), references_in(question, is_question=True)
+    return any(marks) or bool(_CAPTIONED.search(question) or _A_SECTION.search(question))
+
+
 def asked_for(question: str, passages: Sequence[PassageRecord], provisions: Provisions) -> Iterator[Unit]:
     """Pages, clauses, figures and sections, of one document."""
     if pages := named_pages(question):
