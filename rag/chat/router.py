@@ -11,12 +11,13 @@ from rag.chat.answering import SearchOptions, answer_from_search
 from rag.chat.rework import rework
 from rag.library.documents import public_status
 from rag.retrieval.intents import REWORK, SMALL_TALK, Intent
-from rag.retrieval.provisions import SHORT_CLAUSE
+from rag.retrieval.provisions import asks_only_for_parts, references_in
 from rag.text.markdown import escape
 from rag.text.wording import count
 from rag.tools.base import ToolContext, ToolResult, reply
 from rag.tools.documents import list_documents
 from rag.tools.extract import compare
+from rag.tools.focus import without_names
 from rag.tools.summaries.outline import outline
 from rag.tools.summaries.parts import without_archives
 from rag.tools.summaries.subjects import MOST_OPENED, Portion, Subjects, Unclear
@@ -31,7 +32,7 @@ from storage.documents import DocumentRecord
 MOST_COMPARED = 50  # documents
 FEW_DOCUMENTS = 12  # among so few, "Compare the notice periods" can only mean all of them
 FEW_CALLS = 6
-SHARE = 300  # tokens, the least that a document needs of a prompt
+SHARE = 300  # tokens, for one passage
 
 NOTHING_TO = "There is nothing to {} yet. Add a document, or tick one, and ask again."
 WHICH_TO_OUTLINE = "Which document do you mean? Name it, or tick it."
@@ -117,7 +118,9 @@ def _outline(context: ToolContext, request: ChatRequest, intent: Intent) -> Step
 
 def _summary(context: ToolContext, request: ChatRequest, intent: Intent) -> Step | None:
     asked = requests.subject_of(request.text, intent) if intent.kind == "summary" else None
-    if asked is None and not request.route:
+    bare = without_names(context, request.text)
+    is_to_be_shown = references_in(bare, is_question=True) and asks_only_for_parts(bare)  # "What does 12(b) say?"
+    if (asked is None or is_to_be_shown) and not request.route:
         return None
     try:
         subjects = _subjects(context, () if request.route else request.history)
@@ -132,7 +135,7 @@ def _summary(context: ToolContext, request: ChatRequest, intent: Intent) -> Step
     if not portions:
         return _say(NOTHING_TO.format("summarise"), "not_found")
     is_of_each = (asked or "").lower().startswith(("each", "every ")) and 1 < len(portions) <= FEW_DOCUMENTS
-    if (is_of_each or _is_slight(context, portions)) and context.model and not request.route:
+    if (is_of_each or _is_short_thread(context, portions)) and context.model and not request.route:
         return None  # it takes one call, in which the model sees the request itself
     wish = requests.SummaryWish()
     if asked is not None:
@@ -145,13 +148,10 @@ def _summary(context: ToolContext, request: ChatRequest, intent: Intent) -> Step
     return step
 
 
-def _is_slight(context: ToolContext, portions: Sequence[Portion]) -> bool:
-    """A short clause, or a short thread of mails."""
-    if len(portions) == 1:
-        span = portions[0].span
-        return span is not None and span[1] - span[0] <= SHORT_CLAUSE
+def _is_short_thread(context: ToolContext, portions: Sequence[Portion]) -> bool:
     threads = {context.kit.library.about(each.record).thread for each in portions}
-    return len(threads) == 1 and None not in threads and sum(x.record.passages for x in portions) <= FEW_CALLS
+    is_short = 1 < sum(each.record.passages for each in portions) <= FEW_CALLS
+    return is_short and len(threads) == 1 and None not in threads
 
 
 def _ask_which(context: ToolContext, request: ChatRequest, unclear: Unclear, words: str) -> Step | None:
@@ -185,7 +185,7 @@ def _compare(context: ToolContext, request: ChatRequest, intent: Intent) -> Step
     points = requests.points(intent.points if is_asked else [request.text])
     if request.route:
         documents = documents or [each for each in context.scope if each.passages]
-    elif len(documents) < 2 or _suits_one_prompt(context, len(documents), len(points)):
+    elif len(documents) < 2 or _suits_one_prompt(context, documents, len(points)):
         return None
     if not 1 < (size := len(documents)) <= MOST_COMPARED:
         words = f"I can compare from 2 to {MOST_COMPARED} documents, not {size:,}. Tick those you want."
@@ -205,13 +205,14 @@ def _compared(context: ToolContext, intent: Intent) -> list[DocumentRecord]:
     return [each for each in context.scope if each.passages and (is_plain or context.focus)]
 
 
-def _suits_one_prompt(context: ToolContext, documents: int, points: int) -> bool:
+def _suits_one_prompt(context: ToolContext, documents: Sequence[DocumentRecord], points: int) -> bool:
     """A table costs a call a cell, and its model never sees two documents together."""
     if context.model is None:
         return False
-    is_small_table = documents * points <= FEW_CALLS and not (context.focus or context.named_as)
+    passages = sum(min(each.passages, points) for each in documents)
+    is_small_table = len(documents) * points <= FEW_CALLS and not (context.focus or context.named_as)
     return not points or (
-        not is_small_table and documents * points * SHARE <= context.model.limits.prompt_tokens
+        not is_small_table and passages * SHARE <= context.model.limits.prompt_tokens
     )
 
 

@@ -63,6 +63,7 @@ def test_a_name_or_description_narrows(office, question, names):
         "What is the fee in c_3.md?",
         "What did the company report about staff?",
         "Which of them mention Osprey?",
+        "did anyone see an osprey at the lake",
         "Which law applies in all contracts except Brightwater?",
         "apart from Marlow, who delivers something?",
         "What is the fee in the other contract, not the Brightwater one?",

@@ -2,11 +2,11 @@ import pytest
 
 from rag.reading.blocks import Block, Reading
 from rag.text.tokens import count_tokens
-from rag.tools.summaries.condensing import Note, _batches
+from rag.tools.summaries.condensing import Condenser, Note
 from rag.tools.summaries.extracting import representative
 from rag.tools.summaries.headings import find_heading, headings_of
 from rag.tools.summaries.parts import SummaryPart
-from rag.types import Passage
+from rag.types import LOCAL_USER, Passage
 from tests.support.sources import sources_of
 
 
@@ -54,8 +54,10 @@ def test_a_table_of_contents_gets_no_quote():
     assert " ".join(quote.text for quote in chosen) == facts
 
 
-def test_a_passage_longer_than_a_prompt_is_split_and_none_of_it_lost():
+async def test_a_passage_longer_than_a_prompt_is_split_and_none_of_it_lost(services):
     text = "".join(chr(0x4E00 + place) for place in range(900))
-    batches = _batches([Note(text, tuple(passages_of(text)))], room=400)
+    model = await services.providers.resolve(LOCAL_USER, "groq", "qwen/qwen3")
+    condenser = Condenser(services.tools.context(LOCAL_USER, None), model, 700, afresh=False)
+    batches = condenser.batches([Note(text, tuple(passages_of(text)))])
     assert "".join(note.text for batch in batches for note in batch) == text
-    assert all(sum(count_tokens(note.text) for note in batch) < 400 for batch in batches)
+    assert all(sum(count_tokens(note.text) for note in batch) < condenser.room for batch in batches)

@@ -115,16 +115,16 @@ def _looks_beyond(directory: Directory, question: str) -> bool:
 
 
 def _earlier(directory: Directory, history: Sequence[Turn], least: int) -> list[Mention]:
-    """What the latest questions named, back to where that is at `least` so many documents."""
+    """What the latest questions named, back to where they have at `least` so many mentions."""
     named: list[Mention] = []
     vague: list[Mention] = []
     for question in _asked(history):
         mentioned = directory.mentioned(question)
         named += mentioned if _names_some(mentioned) else []
         vague = vague or mentioned
-        if len({key for each in named for key in each.ids}) >= least:
+        if len({each.ids for each in named}) >= least:
             return named
-    return [] if named else vague
+    return [each for each in named if len(each.ids) > 1 and not each.is_name] if named else vague
 
 
 def _with_threads(directory: Directory, ids: Ids) -> Ids:

@@ -69,6 +69,12 @@ class Directory:
             question = question.replace(file.words[0], " ")
         typed = written_words(question)
         found = [*files, *self._described(question, typed), *self._named(typed)]
+        if any(each.is_name for each in found):  # it may be set beside a name that only a file's name has
+            known = frozenset().union(*(each.ids for each in found if each.words))
+            others = [
+                (self._labelled(folded(x), frozenset(self.entries)), x) for x in typed[1:] if x.istitle()
+            ]
+            found += [Mention(ids, (x,), is_name=True) for ids, x in others if ids and ids.isdisjoint(known)]
         sure = {each.ids for each in found if each.is_sure}
         return [
             replace(each, is_sure=any(each.ids <= ids for ids in sure))
@@ -145,7 +151,8 @@ class Directory:
                 return size, ids
         for word in dict.fromkeys([words[at], words[at].removesuffix("s")]):
             ids = self._having("short_names", [word], likely)
-            if ids and not kind_noun(word) and self._is_a_name(word, typed[at], at, ids):
+            is_common = typed[at].islower() and _ends_a_noun_phrase(words[:at])
+            if ids and not (kind_noun(word) or is_common) and self._is_a_name(word, typed[at], at, ids):
                 return 1, ids
         return 1, frozenset()
 
@@ -232,6 +239,12 @@ class Directory:
 
 def years_in(text: str) -> set[int]:
     return {int(year) + 2000 * (len(year) == 2) for year in _YEAR.findall(text)}
+
+
+def _ends_a_noun_phrase(before: Sequence[str]) -> bool:
+    """As after "a" or "the board", where "summit" is no name."""
+    *_, second_last, last = "", "", *before
+    return last in ("a", "an") or (second_last in ("a", "an", "the") and last not in FUNCTION_WORDS)
 
 
 def _modifiers(typed: Sequence[str], noun: int) -> range | None:
