@@ -119,7 +119,9 @@ def _outline(context: ToolContext, request: ChatRequest, intent: Intent) -> Step
 def _summary(context: ToolContext, request: ChatRequest, intent: Intent) -> Step | None:
     asked = requests.subject_of(request.text, intent) if intent.kind == "summary" else None
     bare = without_names(context, request.text)
-    is_to_be_shown = references_in(bare, is_question=True) and asks_only_for_parts(bare)  # "What does 12(b) say?"
+    is_to_be_shown = references_in(bare, is_question=True) and asks_only_for_parts(
+        bare
+    )  # "What does 12(b) say?"
     if (asked is None or is_to_be_shown) and not request.route:
         return None
     try:
@@ -211,9 +213,7 @@ def _suits_one_prompt(context: ToolContext, documents: Sequence[DocumentRecord],
         return False
     passages = sum(min(each.passages, points) for each in documents)
     is_small_table = len(documents) * points <= FEW_CALLS and not (context.focus or context.named_as)
-    return not points or (
-        not is_small_table and passages * SHARE <= context.model.limits.prompt_tokens
-    )
+    return not points or (not is_small_table and passages * SHARE <= context.model.limits.prompt_tokens)
 
 
 # In the order in which they are tried. What none of them takes is searched for.

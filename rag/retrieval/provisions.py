@@ -205,7 +205,7 @@ def _section_of(piece: PassageRecord, whole: PassageRecord) -> str:
     """A passage of several short clauses is filed under one of them, which may not be this one."""
     *above, own = whole.section.split(SECTION_SEPARATOR)
     title, *rest = lines = piece.text.split("\n")
-    has_title = rest and len(title) <= LONGEST_TITLE and _OPENING.match(title)
+    has_title = rest and len(title) <= LONGEST_TITLE and title[-1].isalnum() and _OPENING.match(title)
     is_anothers = own not in lines and own in whole.text.split("\n")
     return SECTION_SEPARATOR.join([*above, title]) if has_title and is_anothers else whole.section
 

@@ -131,3 +131,11 @@ def test_a_question_about_something_in_a_clause_is_no_request_for_all_of_it():
     assert asks_only_for_parts("What does clause 12.4 of the contract say?")
     assert not asks_only_for_parts("According to Item 7, what was capital expenditure?")
     assert references_in("Does it comply with section 5 of the Data Act?", is_question=True) == []
+
+
+async def test_a_short_clause_is_cited_under_its_own_heading(services, add):
+    titles = ["Goods", "Price", "Records", "Notice", "Law"]
+    clauses = (f"## Section {n}. {title}\n\nThis settles the {title}." for n, title in enumerate(titles, 1))
+    add("short.md", "\n\n".join(["# Terms", *clauses]), "short")
+    done = await ask(services, "What does section 4 say?", collection="short")
+    assert [source.section.rpartition(" › ")[2] for source in done.sources] == ["Section 4. Notice"]

@@ -58,6 +58,6 @@ async def test_a_passage_longer_than_a_prompt_is_split_and_none_of_it_lost(servi
     text = "".join(chr(0x4E00 + place) for place in range(900))
     model = await services.providers.resolve(LOCAL_USER, "groq", "qwen/qwen3")
     condenser = Condenser(services.tools.context(LOCAL_USER, None), model, 700, afresh=False)
-    batches = condenser.batches([Note(text, tuple(passages_of(text)))])
+    batches = condenser.batches([Note(text, tuple(passages_of(text)), 0, 1)])
     assert "".join(note.text for batch in batches for note in batch) == text
     assert all(sum(count_tokens(note.text) for note in batch) < condenser.room for batch in batches)
