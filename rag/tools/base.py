@@ -234,6 +234,7 @@ class ToolContext:
     focus: Sequence[DocumentRecord] | None = None
     ticked: Sequence[DocumentRecord] = ()  # the scope before it was narrowed, if it has been
     researches: bool = False  # whether the model is offered tools
+    is_new_subject: bool = False  # it has left the documents that the earlier questions were about
     named_as: Sequence[str] = ()  # the question's words that only say which documents it means
 
     @property

@@ -3,9 +3,13 @@
 import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from typing import TYPE_CHECKING
 from zlib import crc32
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from rag.models.encoders.embedder import LocalEmbedder
 
 BUCKETS = 1 << 14
 
@@ -23,9 +27,12 @@ def words_of(text: str) -> list[re.Match[str]]:
     return list(_WORD.finditer(text))
 
 
+def plain_words(text: str) -> list[str]:
+    return [_plain(word[0]) for word in words_of(text) if word[0] not in ".?!,¿¡。？！，"]
+
+
 def of_request(text: str) -> Sparse:
-    words = [_plain(word[0]) for word in words_of(text)]
-    words = [word for word in words if word not in ".?!,¿¡。？！，"]
+    words = plain_words(text)
     ends = ["^", *words, "$"]
     letters = [
         f"~{padded[start : start + size]}"
@@ -55,6 +62,13 @@ def of_each_word(words: Sequence[str]) -> list[Sparse]:
         after = (f">> {each}" for each in plain[place + 3 : -2])
         found.append(_hashed(own, near, pairs, before, after))
     return found
+
+
+def word_states(embedder: "LocalEmbedder", words: Sequence[str]) -> np.ndarray:
+    """The state of each word's first token."""
+    states = embedder.token_states(" ".join(words))
+    starts = np.cumsum([1, *embedder.count_tokens(words[:-1])])
+    return states[starts.clip(max=len(states) - 1)]
 
 
 def _plain(word: str) -> str:

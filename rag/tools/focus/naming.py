@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from rag.grounding.mentions import Date, mentions
 from rag.library.about.vocabulary import ROLES
-from rag.text.language import word_set
+from rag.text.language import language_name, word_set
 from rag.text.words import FUNCTION_WORDS, stems
 from rag.tools.focus.profiles import KIND_OF, SPECIFIC, Profile, folded, kind_noun, profile_of, written_words
 from rag.types import About, Passage
@@ -20,7 +20,7 @@ MOSTLY = 0.75  # of the passages with a word, for it to describe their document
 SELDOM = 0.2  # of a name's occurrences are in lower case
 
 _DETERMINERS = word_set(
-    "the which my our your this that these those both each every all der die das dem den el la"
+    "the which my our your this that these those both each every all der die das dem den des im el la"
 )
 _LINKS = word_set("of from about on with for by dated called named")
 _SAY_NOTHING = word_set(
@@ -69,6 +69,12 @@ class Directory:
             question = question.replace(file.words[0], " ")
         typed = written_words(question)
         found = [*files, *self._described(question, typed), *self._named(typed)]
+        if any(each.is_name for each in found):  # it may be set beside a name that only a file's name has
+            known = frozenset().union(*(each.ids for each in found if each.words))
+            others = [
+                (self._labelled(folded(x), frozenset(self.entries)), x) for x in typed[1:] if x.istitle()
+            ]
+            found += [Mention(ids, (x,), is_name=True) for ids, x in others if ids and ids.isdisjoint(known)]
         sure = {each.ids for each in found if each.is_sure}
         return [
             replace(each, is_sure=any(each.ids <= ids for ids in sure))
@@ -145,7 +151,8 @@ class Directory:
                 return size, ids
         for word in dict.fromkeys([words[at], words[at].removesuffix("s")]):
             ids = self._having("short_names", [word], likely)
-            if ids and not kind_noun(word) and self._is_a_name(word, typed[at], at, ids):
+            is_common = typed[at].islower() and _ends_a_noun_phrase(words[:at])
+            if ids and not (kind_noun(word) or is_common) and self._is_a_name(word, typed[at], at, ids):
                 return 1, ids
         return 1, frozenset()
 
@@ -175,16 +182,17 @@ class Directory:
             before = _modifiers(typed, at)
             if before is None or not ids:
                 continue
-            if noun in SPECIFIC:
-                ids = self._having("labels", [noun], ids) or ids
+            is_plural = word != noun and word.endswith("s")
+            # "The leases" may include a tenancy agreement and a Mietvertrag, so they are not picked out.
+            is_foreign = any(self._written_in(words[place], ids) for place in before)
+            if not (is_plural or is_foreign) and (noun in SPECIFIC or word != noun):
+                ids = self._having("labels", [word, noun] if noun in SPECIFIC else [word], ids) or ids
             after = _complement(words, at)
-            dated = self._dated(" ".join(typed[at + 1 : at + 6]) if after else "", ids)
+            dated = self._dated(" ".join(typed[at + 1 : at + 7]), ids)
             dated = dated or self._dated(" ".join(typed[place] for place in before), ids)
             if dated:
                 yield Mention(dated, (), True)
-            elif mention := self._fitting(
-                typed, before, after, ids, is_plural=word != noun and word.endswith("s")
-            ):
+            elif mention := self._fitting(typed, before, after, ids, is_plural):
                 yield mention
 
     def _fitting(
@@ -197,7 +205,7 @@ class Directory:
         # Names first: "the Acme supply contract" is Acme's, though another may be called a supply contract.
         for place in sorted([*telling, *after], key=lambda place: typed[place].islower()):
             word = words[place]
-            holders = self._labelled(word, fitted)
+            holders = self._labelled(word, fitted) or self._written_in(word, fitted)
             if (
                 not (holders or used or is_plural)
                 and place in telling
@@ -214,6 +222,9 @@ class Directory:
         # A contract that was not recognised as one must not be left out of "all the contracts".
         return None if telling else Mention(ids | self._where(lambda entry: not entry.profile.kinds))
 
+    def _written_in(self, language: str, ids: Ids) -> Ids:
+        return self._where(lambda x: language_name(x.about.language or "").lower() == language, ids)
+
     def _mostly_in(self, word: str, ids: Ids) -> Ids:
         counts = Counter(each.document_id for each in self._containing(word) if each.document_id in ids)
         return frozenset(key for key, some in counts.items() if some >= MOSTLY * counts.total())
@@ -228,6 +239,12 @@ class Directory:
 
 def years_in(text: str) -> set[int]:
     return {int(year) + 2000 * (len(year) == 2) for year in _YEAR.findall(text)}
+
+
+def _ends_a_noun_phrase(before: Sequence[str]) -> bool:
+    """As after "a" or "the board", where "summit" is no name."""
+    *_, second_last, last = "", "", *before
+    return last in ("a", "an") or (second_last in ("a", "an", "the") and last not in FUNCTION_WORDS)
 
 
 def _modifiers(typed: Sequence[str], noun: int) -> range | None:

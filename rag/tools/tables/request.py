@@ -70,6 +70,7 @@ class Request:
             groups=change.groups or self.groups,
             asked=change.asked or self.asked,
             with_count=change.with_count or (self.with_count and not switches),
+            wants_rows=self.wants_rows and not (change.aggregate and not self.extreme),  # "and their total?"
             top=max(change.top, 1 if change.extreme else self.top),
             assumed=self.assumed + change.assumed,
         )
@@ -193,7 +194,8 @@ def _take_money(tags: list[Tag], sheet: Sheet, request: Request) -> None:
         tags.remove(said)
         request.measure = fitting[0]
         request.assumed.append(f"Took “{said.text}” to mean “{fitting[0].title}”.")
-    elif request.aggregate:  # "What do the invoices add up to?"
+    elif request.aggregate and all(each.kind not in ("verb", "column") or each.names_rows for each in tags):
+        # "What do the invoices add up to?", but not "the total score"
         request.measure = fitting[0]
         request.assumed.append(f"Took the amount to be “{fitting[0].title}”.")
 
