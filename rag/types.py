@@ -119,6 +119,7 @@ class Operand(BaseModel):
     n: int | None = Field(description="The source that has it. Null if none does.")
     start: int = Field(default=0, description="Where it begins in that source's `text`.")
     end: int = 0
+    place: str = Field(default="", description="Such as 'report.pdf, p. 4'.")
     label: str = Field(default="", description="Its row in a table.")
     period: str = Field(default="", description="Its column there.")
 
@@ -136,11 +137,27 @@ class Calculation(BaseModel):
     unsourced: list[str] = Field(default=[], description="The figures it rests on that no source has.")
     notes: list[str] = Field(default=[], description="What was assumed.")
 
+    @property
+    def line(self) -> str:
+        """For a list of sources."""
+        unsourced = [f"Not from the documents: {'; '.join(self.unsourced)}."] if self.unsourced else []
+        working = f"{self.label or 'Calculation'}: {self.formula} = {self.result}"
+        return " ".join([f"{working}.", *unsourced, *self.notes]) if unsourced or self.notes else working
+
 
 class Source(Passage):
     n: int = Field(description="The number in the answer's [n] marks.")
     also_from: list[Origin] = Field(default=[], description="Other documents that it was computed from.")
     calculation: Calculation | None = Field(default=None, description="If it is a result, and no passage.")
+
+    @property
+    def is_query(self) -> bool:
+        """Its text is SQL, an empty line, and then the result's header and rows."""
+        return self.id.startswith(f"{self.document_id}-query-")
+
+    @property
+    def result_start(self) -> int:
+        return self.text.rfind("\n\n") + 2 if self.is_query else 0
 
 
 class Evidence(BaseModel):

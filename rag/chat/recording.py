@@ -11,6 +11,7 @@ import anyio
 from rag import events
 from rag.chat.conversations import is_whole
 from rag.grounding.citations import Grounded
+from rag.grounding.results import with_operands
 from rag.models.providers.base import ChatModel
 from rag.tools.base import Emit, Progress
 from rag.types import Answer, Failure
@@ -98,8 +99,8 @@ class Recorder:
         """As it stands."""
         result, progress = self.progress.current.so_far(), self.progress
         sentences, notices = result.answer.sentences, [*self._notices, *result.notices]
-        cited = {n for sentence in sentences for n in sentence.citations}
-        near = {evidence.n for sentence in sentences for evidence in sentence.evidence}
+        cited = with_operands((n for sentence in sentences for n in sentence.citations), result.sources)
+        near = with_operands((each.n for sentence in sentences for each in sentence.evidence), result.sources)
         if result.outcome == "not_found" and result.sources:
             near |= {source.n for source in (result.nearest or result.sources)[:NEAREST]}
             notices.append(WHAT_TO_TRY)

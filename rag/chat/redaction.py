@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from typing import NamedTuple
 
+from rag.grounding.results import with_operands
 from rag.types import Answer, Sentence, Source, Trace
 from storage.documents import DocumentRecord
 
@@ -120,14 +121,15 @@ def _reduced_to(answer: Answer, sentences: Sequence[Sentence]) -> Answer:
         text += answer.answer[sentence.start : sentence.end]
         moved.append(sentence.model_copy(update={"start": start, "end": len(text)}))
         text += "\n\n"
-    cited = {n for sentence in sentences for n in sentence.citations}
-    near = {evidence.n for sentence in sentences for evidence in sentence.evidence} - cited
+    held = [*answer.sources, *answer.nearest]
+    cited = with_operands((n for sentence in sentences for n in sentence.citations), held)
+    near = with_operands((each.n for sentence in sentences for each in sentence.evidence), held) - cited
     return answer.model_copy(
         update={
             "answer": text.removesuffix("\n\n"),
             "sentences": moved,
             "sources": [each for each in answer.sources if each.n in cited],
-            "nearest": [each for each in (*answer.sources, *answer.nearest) if each.n in near],
+            "nearest": [each for each in held if each.n in near],
             "notice": PART_REMOVED if sentences else ALL_REMOVED,
             "coverage": None,
             "table": None,

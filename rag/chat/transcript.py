@@ -112,6 +112,8 @@ def _checks(answer: Answer) -> list[str]:
 
 
 def _where(source: Source) -> str:
+    if source.calculation:
+        return _one_line(source.calculation.line)
     return _one_line(f"{source.place}: {source.section}" if source.section else source.place)
 
 
@@ -151,5 +153,6 @@ def _remarks(message: Message) -> list[str | None]:
 
 def _source(source: Source) -> str:
     place = f"{source.place}, {source.section}" if source.section else source.place
+    place = source.section if source.calculation else place
     quote = "\n>\n".join(f"> {escape(line.strip())}" for line in source.text.splitlines() if line.strip())
     return f"**[{source.n}]** {escape(place)}\n\n{quote}"

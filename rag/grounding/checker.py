@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 NOT_CHECKED = "This sentence has not been checked."
 NOT_FOUND = "The sources do not seem to say this."
 _YES_OR_NO = re.compile(r"(?:yes|no)(?:[.!]?$|[,:;] | [-–—] )", re.IGNORECASE)
-_LONGEST_CLAIM = 1500  # characters; the model would not read the end of a longer one
+LONGEST_CLAIM = 1500  # characters; the model would not read the end of a longer one
 _PASS = 0.5
 _SURELY_CONTRADICTED = 0.98
 _SAME_SUBJECT = 0.5
@@ -53,7 +53,7 @@ class Checker:
         search = ClaimSearch(claim, passages, cited)
         if not search.words:
             return unchecked("A bare yes or no cannot be checked.")
-        if len(claim) > _LONGEST_CLAIM:
+        if len(claim) > LONGEST_CLAIM:
             return unchecked("This sentence is too long to check.")
         if not search.pieces:
             return Judgement("unsupported", 0.0, "There is no source for this.")

@@ -6,13 +6,16 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import PurePosixPath
 
-from rag.grounding.checker import Checker
-from rag.grounding.evidence import Judgement
+from rag.grounding.checker import LONGEST_CLAIM, Checker
+from rag.grounding.claims import claim_in
+from rag.grounding.computed import ComputedCheck
+from rag.grounding.evidence import Judgement, Span
 from rag.grounding.statements import Statement, split_answer
 from rag.reading.blocks import SECTION_SEPARATOR
+from rag.text.language import is_english
 from rag.text.words import content_stems, tokens
 from rag.types import Evidence, Sentence, Source
 
@@ -42,8 +45,10 @@ class Grounder:
         self._question = question
         self._headings = [_heading(source) for source in sources]
         self._passages = [
-            heading + source.text for heading, source in zip(self._headings, sources, strict=True)
+            "" if source.calculation else heading + _without_sql(source)
+            for heading, source in zip(self._headings, sources, strict=True)
         ]
+        self._computed = [source for source in sources if source.calculation or source.is_query]
         self._judged: dict[tuple[str, tuple[int, ...]], Judgement] = {}
         self._nearest: dict[tuple[str, tuple[int, ...], str], Judgement] = {}
         self._checking = threading.Lock()  # two threads may want the same statement, and one check will do
@@ -101,12 +106,61 @@ class Grounder:
         if key not in self._judged:
             if unchecked:
                 if (quick := (*key, unchecked)) not in self._nearest:
-                    self._nearest[quick] = self._among_likeliest(self._checker.nearest, *quick)
+                    self._nearest[quick] = self._as_unchecked(*quick)
                 return self._nearest[quick]
             with self._checking:
                 if key not in self._judged:
-                    self._judged[key] = self._among_likeliest(self._checker.check, *key, self._question)
+                    self._judged[key] = self._with_results(self._checker.check, *key, self._question)
         return self._judged[key]
+
+    def _as_unchecked(self, text: str, cited: Sequence[int], reason: str) -> Judgement:
+        judgement = self._with_results(self._checker.nearest, text, cited, reason)
+        if judgement.verdict == "no_claim":
+            return judgement
+        return replace(judgement, verdict="unchecked", score=None, reason=reason)
+
+    def _with_results(
+        self, judge: Callable[..., Judgement], text: str, cited: Sequence[int], detail: str
+    ) -> Judgement:
+        """A statement of a result is held against that, and any other against the passages."""
+        usual = cache(lambda claim: self._among_likeliest(judge, claim, cited, detail))
+        if not self._computed or (claim := claim_in(text)) is None or len(claim) > LONGEST_CLAIM:
+            return usual(text)
+        marked = [self._sources[at] for at in cited if self._sources[at] in self._computed]
+        if is_english(claim) is False:  # its figures may be written another way, too
+            return replace(usual(text), overlap=0.0) if marked else usual(text)
+        if not marked and usual(text).verdict == "supported":
+            return usual(text)
+
+        def unshifted(clause: str) -> Judgement:
+            return self._shifted(usual(clause), -1)
+
+        held_against = partial(ComputedCheck, claim, sources=self._sources, question=self._question)
+        check = held_against(marked)
+        found = check.judge(unshifted)
+        if not found or found.verdict == "unsupported":  # the mark may be missing, or on another step
+            others = [
+                each for each in self._computed if each not in marked and held_against([each]).is_telling
+            ]
+            second = held_against([*marked, *others]).judge(unshifted) if others else None
+            found = second if second and second.verdict in ("supported", "unchecked") else found
+
+        def is_in_a_passage() -> bool:
+            holders = (self._sources[span.passage] for span in usual(text).evidence)
+            return usual(text).verdict == "supported" and not any(each.is_query for each in holders)
+
+        if not found and (check.names_result or not is_in_a_passage()):
+            found = check.other_figure()
+        return self._shifted(found, 1) if found else usual(text)
+
+    def _shifted(self, judgement: Judgement, way: int) -> Judgement:
+        """Between offsets in a source's text, and in its passage, which begins with a heading."""
+        shifts = [way * len(self._headings[span.passage]) for span in judgement.evidence]
+        spans = (
+            Span(at, start + by, end + by)
+            for (at, start, end), by in zip(judgement.evidence, shifts, strict=True)
+        )
+        return replace(judgement, evidence=tuple(spans))
 
     def _among_likeliest(
         self, judge: Callable[..., Judgement], claim: str, cited: Sequence[int], detail: str
@@ -145,6 +199,11 @@ def verify(checker: Checker, text: str, passages: Sequence[str]) -> list[Sentenc
         for n, passage in enumerate(passages, start=1)
     ]
     return Grounder(checker, sources).ground(text).sentences
+
+
+def _without_sql(source: Source) -> str:
+    """A model may have written it, as it does a calculation's label, so neither is evidence."""
+    return source.text[source.result_start :].rjust(len(source.text))
 
 
 def _heading(source: Source) -> str:

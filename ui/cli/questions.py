@@ -14,7 +14,7 @@ from rag.library.about.wording import taken_to_mean
 from rag.settings import Settings
 from rag.text.markdown import unescape
 from rag.text.wording import count
-from rag.types import Answer, Failure, Filters, Passage, ScoredPassage, Step
+from rag.types import Answer, Failure, Filters, Passage, ScoredPassage, Source, Step
 from rag.vendors import QUOTES
 from ui.cli import output
 from ui.cli.client import Client
@@ -168,4 +168,6 @@ def _excerpt(text: str) -> str:
 
 
 def _where(passage: Passage) -> str:
+    if isinstance(passage, Source) and passage.calculation:
+        return output.one_line(passage.calculation.line)
     return output.one_line(f"{passage.place}: {passage.section}" if passage.section else passage.place)

@@ -85,14 +85,22 @@ def figures_in(source: Source) -> list[Figure]:
     text = source.text
     if worked := source.calculation:
         start = text.index(f"= {worked.result}") + 2
-        return [Figure(result_of(worked), source, start, start + len(worked.result), worked.label)]
+        return [
+            Figure(
+                result_of(worked),
+                source,
+                start,
+                start + len(worked.result),
+                worked.label or "An earlier result",
+            )
+        ]
     found = [figure for table in tables_in(text) for figure in _cells(source, table)]
     rest = list(text)
     for figure in found:
         rest[figure.start : figure.end] = "|" * (figure.end - figure.start)
     for mention in mentions("".join(rest)):
         found += [Figure(each, source, mention.start, mention.end) for each in _values(mention, text)]
-    return found
+    return [figure for figure in found if figure.start >= source.result_start]
 
 
 def _values(mention: Mention, text: str) -> list[Value]:

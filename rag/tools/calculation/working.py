@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import date
 
+from rag.grounding.results import CONSTANTS
 from rag.reading.parts import one_line
 from rag.tools.base import EvidenceList, ToolResult
 from rag.tools.calculation.amounts import SCALE_WORDS, Amount
@@ -15,8 +16,6 @@ from rag.types import Calculation, Operand, Origin, Source
 
 SECTION = "Calculation"
 LONGEST_LABEL = 120
-# Of arithmetic and the calendar. Any other number without a source is named as such.
-CONSTANTS = {0, 1, 2, 4, 12, 52, 100, 360, 365, 366, *SCALE_WORDS}
 _SHOWN = {
     "*": " × ",
     "/": " ÷ ",
@@ -73,7 +72,7 @@ def work_out(
 def _origins(figures: Sequence[Figure]) -> list[Origin]:
     """Every document that it rests on, so that deleting any of them takes it out of stored answers."""
     sources = [figure.source for figure in figures if figure.source]
-    places = (one for source in sources for one in (source, *source.also_from))
+    places: list[Source | Origin] = [*sources, *(one for source in sources for one in source.also_from)]
     found = {one.document_id: one for one in places if one.document_id}
     return [Origin(document_id=id, document=one.document, version=one.version) for id, one in found.items()]
 
@@ -94,9 +93,14 @@ def _operand(figure: Figure) -> Operand:
         n=figure.source.n if figure.source else None,
         start=figure.start,
         end=figure.end,
+        place=_place(figure.source) if figure.source else "",
         label=figure.label,
         period=figure.period,
     )
+
+
+def _place(source: Source) -> str:
+    return SECTION if source.calculation else source.place
 
 
 def _figure(figure: Figure) -> str:

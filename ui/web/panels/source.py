@@ -1,5 +1,7 @@
 """The pane that shows where a citation points, a document as it was read, or how an answer came about."""
 
+from functools import partial
+
 from pydantic import NonNegativeInt
 
 from rag.library.viewing.excerpts import excerpt, plain_blocks
@@ -19,10 +21,19 @@ class SourceActions:
         self.viewer = services.viewer
         self.conversations = services.conversations
 
-    def show_source(self, user: User, source: Source, quotes: list[Span], doubt: str | None = None) -> Json:
+    def show_source(
+        self,
+        user: User,
+        source: Source,
+        quotes: list[Span],
+        doubt: str | None = None,
+        is_operand: bool = False,
+    ) -> Json:
         """The passage is the answer's own copy, so it outlives a change to its file."""
-        place = self.viewer.place(user, source, quotes)
-        return {"html": render("source_passage.html", source=source, place=place, doubt=doubt)}
+        shown = partial(render, source=source, doubt=doubt, is_operand=is_operand)
+        if source.calculation:
+            return {"html": shown("source_calculation.html")}
+        return {"html": shown("source_passage.html", place=self.viewer.place(user, source, quotes))}
 
     def explain_answer(self, user: User, conversation_id: str, answer_id: str) -> Json:
         question, answer = self.conversations.answer(user, conversation_id, answer_id)

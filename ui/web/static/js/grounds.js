@@ -17,9 +17,11 @@ export function groundsOf(button) {
     const of = (sentence) => sentence.evidence.filter((found) => found.n === source.n);
     if (own && of(own).length) return of(own);
     if (own?.citations.includes(source.n)) return [];
-    return sentences.filter(({ citations }) => citations.includes(source.n)).flatMap(of);
+    const quoted = sentences.filter(({ citations }) => citations.includes(source.n)).flatMap(of);
+    const operands = sources.flatMap(({ calculation }) => calculation?.operands ?? []);
+    return quoted.length ? quoted : operands.filter((operand) => operand.n === source.n);
   };
-  return { sources: listed, n: listed && n, evidence, doubt };
+  return { sources: listed, all: [...sources, ...nearest], n: listed && n, evidence, doubt };
 }
 
 export function showTip(button) {
@@ -30,7 +32,8 @@ export function showTip(button) {
   tip.replaceChildren(...(doubt ? [line("strong", doubt)] : []));
   if (source) {
     const quote = [...new Set(evidence(source).map(({ text }) => text))].join(" … ") || source.text;
-    tip.append(line("blockquote", quote), line("small", `${doubt ? "Nearest evidence: " : ""}${source.place}`));
+    const where = source.calculation?.formula ?? source.place;
+    tip.append(line("blockquote", quote), line("small", `${doubt ? "Nearest evidence: " : ""}${where}`));
     if (source.link) tip.append(line("small", `Brought along: ${source.link}`));
   }
   tip.hidden = false;

@@ -29,16 +29,23 @@ export function mount({ element, call }) {
   );
   const showDocument = () => load("show_document", { id: state.source.document, first: state.source.first ?? 0 });
 
+  const shown = () => (state.source.all ?? state.source.sources).find(({ n }) => n === state.source.n);
+
   function showSource() {
-    const { sources, n, evidence, doubt } = state.source;
-    const source = sources.find((source) => source.n === n);
-    load("show_source", { source, doubt, quotes: evidence(source).map(({ start, end }) => [start, end]) });
+    const { evidence, doubt, operand, back } = state.source;
+    const quotes = (operand ? [operand] : evidence(shown())).map(({ start, end }) => [start, end]);
+    load("show_source", { source: shown(), doubt, quotes, is_operand: Boolean(back) });
+  }
+
+  function showOperand(button) {
+    const operand = shown().calculation.operands[button.value];
+    set({ source: { ...state.source, n: operand.n, operand, doubt: null, back: state.source } });
   }
 
   function step(by) {
     const { sources, n } = state.source;
     const next = sources.at((sources.findIndex((source) => source.n === n) + by) % sources.length);
-    set({ source: { ...state.source, n: next.n, doubt: null } });
+    set({ source: { ...state.source, n: next.n, doubt: null, operand: null, back: null } });
   }
 
   const turnTo = (first) => set({ source: { ...state.source, first: Number(first) } });
@@ -46,6 +53,8 @@ export function mount({ element, call }) {
     close: () => set({ source: null }),
     previous: () => step(-1),
     next: () => step(1),
+    operand: showOperand,
+    calculation: () => set({ source: state.source.back }),
     document: (button) => set({ source: { document: button.dataset.id, opener } }),
     passages: (button) => turnTo(button.dataset.first),
   });
