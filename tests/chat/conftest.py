@@ -1,1 +1,1 @@
-from tests.support.scripted import settings, wire  # noqa: F401
+from tests.support.scripted import capable, settings, wire  # noqa: F401

@@ -17,6 +17,7 @@ from rag.types import Message
 
 LOOK_UP_TOKENS = 1500  # of sources, which leaves the whole prompt under 2,000
 EXCERPT_TOKENS = 13_000  # more of a long document is mostly noise, unless the budget is far larger
+MEASURE_TOKENS = 5500  # for a ratio, whose statements hold nearly all that it needs
 SHARE_TOKENS = 1400  # more for each further document
 NEEDED_AGAIN = 3  # of a follow-up's best passages; otherwise it makes do with those of the last question
 DEEP, SHARED, ASIDE = 40, 12, 3  # passages: for the question, for it in one of several documents, for a part
@@ -80,6 +81,8 @@ def _excerpts(enquiry: Enquiry, selection: Selection) -> Gathered:
             selection.take_some(pieces, selection.used + room * 2 // 3 // len(enquiry.units))
             notices.append(f"Only the beginning of {name} fitted the prompt.")
     wanted = max(EXCERPT_TOKENS, room // 3) + SHARE_TOKENS * len(enquiry.subjects[1:])
+    if enquiry.rows and enquiry.needs.is_computed and not enquiry.needs.topics:
+        wanted = MEASURE_TOKENS + SHARE_TOKENS * len(enquiry.subjects[1:])
     is_long_shot = enquiry.found.strength < FAINT and not enquiry.is_about_the_documents
     limit = min(room, selection.used + (LOOK_UP_TOKENS if enquiry.is_look_up or is_long_shot else wanted))
     queues = [queue for queue in _queues(enquiry) if queue]
