@@ -144,3 +144,27 @@ def test_cells_that_are_known_keep_their_signs():
     source = next(iter(context.evidence))
     new, old = (Cell(source, at := INCOME.index(text), at + len(text)) for text in ("(1,204)", "(310)"))
     assert compute(context, "(new - old) / abs(old) * 100", {"new": new, "old": old}).value == "-288.39%"
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "read"),
+    [
+        ("(Millions) | 2026", "Net sales | $500", "$500 million"),
+        ("(Dollars in millions) | 2026", "Purchase of treasury shares | 500", "$500 million"),
+        ("(in thousands, except per share data) | 2026", "Weighted-average shares | 500", "500 thousand"),
+        ("(in thousands, except share and per share data) | 2026", "Weighted-average shares | 500", "500"),
+        ("(in thousands, except number of shares) | Common stock Shares", "Options exercised | 500", "500"),
+        (
+            "($ in millions, except per share data) | 2026",
+            "Dividends ($0.30 per share) | 500",
+            "$500 million",
+        ),
+        ("($ in millions, except per share data) | 2026", "Dividends per share | 500", "$500"),
+        ("(£m) | 2026", "Number of stores | 500", "500"),
+        ("Region | Sales (€000)", "North | 500", "€500 thousand"),
+        ("($ in millions) | % change", "Sales | 500", "500%"),
+        ("Contract | Notice (days)", "Lease | 500", "500 days"),
+    ],
+)
+def test_a_cell_takes_the_unit_that_holds_for_it(header, row, read):
+    assert calculate(context_of(f"{header}\n{row}"), "500 [1]").value == read

@@ -40,7 +40,7 @@ def find_scale(text: str) -> re.Match[str] | None:
 
 def scale_of(unit: str) -> str:
     """Such as "million", or nothing."""
-    if not (found := find_scale(unit)):
+    if not (found := find_scale(f"({unit}")):  # "(Millions)" has lost its brackets
         return ""
     short = (found["short"] or "").lower()
     return (found["word"] or found["alone"] or _SHORT_SCALES.get(short, "thousand")).lower()

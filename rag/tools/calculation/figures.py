@@ -20,7 +20,12 @@ from rag.types import Calculation, Source
 
 _DIGITS = re.compile(r"(?<![\d,.])[\d,\u202f]*+\.?\d*+")
 _PERCENT = re.compile(r"%|\bper ?cent", re.IGNORECASE)
-_SHARES = re.compile(r"\bshares\b", re.IGNORECASE)
+_SHARES = re.compile(
+    r"\b(?:weighted|average|number of)\b[^›]{0,60}\bshares\b|\bshares (?:used|outstanding)\b(?! - )",
+    re.IGNORECASE,
+)
+_BUT_SHARES = re.compile(r"except[^)]{0,40}(?<!per)[ -]shares?\b", re.IGNORECASE)
+_ASIDE = re.compile(r"\([^()]{0,80}\)")  # as in "Dividends ($0.30 per share)"
 _PER_SHARE = re.compile(r"\bper\b[\w ]{0,30}\b(?:share|unit|ads)\b|\bEPS\b", re.IGNORECASE)
 _COUNT = re.compile(
     r"(?:number of|no\. of|headcount|employees$|staff$|days\b)|.{0,60}\b(?:ratio|rate)$", re.I
@@ -154,14 +159,17 @@ def _in_context(figure: Decimal, cell: str, label: str, name: str, stated: str, 
         return Amount(figure, PARTS["%"], "%")
     if not own and (period := _PERIOD.search(name) or _PERIOD.search(label)) and not scale_of(stated):
         return Amount(figure, ONE, period[0].lower())
-    is_shares = bool(_SHARES.search(f"{label} {name}")) and not own
+    counts_shares = _SHARES.search(label) and not re.search(r"\d,\d", label)
+    is_shares = bool(counts_shares or _SHARES.search(name) or name.lower().endswith("shares")) and not own
     is_count = not own and (bool(_COUNT.match(label)) or not holds_for("", name))
-    is_per_share = bool(_PER_SHARE.search(label)) and not is_shares
+    is_per_share = bool(_PER_SHARE.search(_ASIDE.sub("", label) + f" {name}")) and not is_shares
     scale = scale_of(label) or scale_of(name)
-    if not scale and (is_shares or (not (is_count or is_per_share) and holds_for(stated, name))):
+    is_excepted = is_count or is_per_share or not holds_for(stated, name)
+    if not scale and not (_BUT_SHARES.search(stated) if is_shares else is_excepted):
         scale = scale_of(stated)
     currency = own or currency_of(name) or currency_of(label)
     if not currency and not is_count and (scale or is_per_share):
-        currency = currency_of(stated) or (next(iter(signs)) if len(signs) == 1 else "")
+        currency = currency_of(stated) or "$" * ("dollars" in stated.lower() and not signs)
+        currency = currency or (next(iter(signs)) if len(signs) == 1 else "")
     currency = "" if is_shares or currency.lower() not in UNITS else currency
     return Amount(figure, Decimal(int(SCALES.get(scale, 1))), currency)

@@ -117,7 +117,7 @@ def _unscaled(figures: Sequence[Figure]) -> list[str]:
     return [
         f"No scale is stated for {figure.shown}, so it was taken as it stands."
         for figure, amount in amounts
-        if amount.scale == 1 and amount.number.copy_abs() >= 1000 and (figure.is_cell or not amount.unit)
+        if amount.scale == 1 and amount.number.copy_abs() >= 100 and (figure.is_cell or not amount.unit)
     ]
 
 
