@@ -90,6 +90,7 @@ async def test_what_typing_loses_can_be_asked_for(add, workspace):
         "SELECT rider FROM race WHERE rowid = 1 + (SELECT rowid FROM race WHERE points = 12)": "Jo",
         "SELECT cost FROM spent__raw WHERE team = 'Total'": "$1240",
         "SELECT rider FROM race WHERE points > 100": None,
+        "SELECT DISTINCT date_trunc('month', DATE '2024-03-05') FROM race": "2024-03-01",
     }.items():
         assert (await tables.query(sql)).value == value
 

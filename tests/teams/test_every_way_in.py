@@ -143,6 +143,8 @@ class Belongings:
             plain["model"] = MODEL
         if re.search("read_questions|create_collection|/eval/|POST /rag/users$", way.name):
             plain["name"] = "questions.jsonl"
+        if way.name.endswith("/table"):
+            plain["format"] = "csv"
         if way.name == "greet":
             plain["documents"] = 1
         if re.search("POST /rag/eval/(runs|saved)$", way.name):

@@ -1,9 +1,10 @@
 """Routes for stored conversations."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
 from rag.chat.conversations import Transcript
+from rag.results.files import MEDIA_TYPES, Format, to_file
 from rag.types import Conversation, Source
 from ui.api.access import ActingUser, AppServices
 from ui.api.documents import Deleted
@@ -48,6 +49,16 @@ def choose_version(
 def delete_conversation(services: AppServices, user: ActingUser, conversation_id: str) -> Deleted:
     services.conversations.delete(user, conversation_id)
     return Deleted(deleted=conversation_id)
+
+
+@router.get("/conversations/{conversation_id}/messages/{message_id}/table", response_class=Response)
+def download_table(
+    services: AppServices, user: ActingUser, conversation_id: str, message_id: str, format: Format = "csv"
+) -> Response:
+    """An answer's table as CSV or XLSX, or its chart as PNG or SVG."""
+    _, answer = services.conversations.answer(user, conversation_id, message_id)
+    headers = {"Content-Disposition": f'attachment; filename="result.{format}"', "Cache-Control": "no-store"}
+    return Response(to_file(answer.table, format), headers=headers, media_type=MEDIA_TYPES[format])
 
 
 @router.get("/sources")

@@ -6,6 +6,7 @@ It imports nothing of the product, because it is also the program of the process
 import json
 import sys
 from collections.abc import Sequence
+from datetime import datetime, time
 from decimal import Decimal
 from typing import Any, TypedDict
 
@@ -90,9 +91,16 @@ def tables_named(query: str) -> dict[str, bool]:
 def _fetch(cursor: Any) -> QueryResult:
     columns = [column[0] for column in cursor.description]
     rows = cursor.fetchmany(MOST_ROWS + 1)
+    cells = [list(map(_text, row)) for row in rows[:MOST_ROWS]]
+    for at in range(len(columns)):  # date_trunc gives a month as a timestamp
+        if all(
+            row[at] is None or (isinstance(row[at], datetime) and row[at].time() == time()) for row in rows
+        ):
+            for row in cells:
+                row[at] = (row[at] or "")[:10] or None
     return QueryResult(
         columns=columns,
-        rows=[list(map(_text, row)) for row in rows[:MOST_ROWS]],
+        rows=cells,
         numeric=[any(type(row[at]) in (int, float, Decimal) for row in rows) for at in range(len(columns))],
         cut=len(rows) > MOST_ROWS,
     )

@@ -47,7 +47,7 @@ class Column:
     @cached_property
     def is_measure(self) -> bool:
         """Whether it holds amounts, rather than numbers that name something."""
-        return self.cells.kind == "number" and _names_amounts(self.words)
+        return self.cells.kind == "number" and names_amounts(self.words)
 
     @property
     def is_money(self) -> bool:
@@ -164,7 +164,7 @@ def sql_name(title: str, taken: set[str], otherwise: str) -> str:
     return name
 
 
-def _names_amounts(title: Sequence[str]) -> bool:
+def names_amounts(title: Sequence[str]) -> bool:
     return bool(title) and (title[-1] not in _LABELS or bool({"per", "of"} & set(title)))
 
 
@@ -195,7 +195,7 @@ def to_sheet(table: DocumentTable, usual_comma: bool = False) -> Sheet:
     amounts = [
         at
         for at in range(width)
-        if kinds[at].kind == "number" and _names_amounts(words.name_words(titles[at]))
+        if kinds[at].kind == "number" and names_amounts(words.name_words(titles[at]))
     ]
     lines = _lines(table, shown, stored, amounts, bool(comma)) if amounts else []
     totals = find_totals(lines) if amounts else Totals()

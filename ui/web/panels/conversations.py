@@ -4,7 +4,6 @@ from pydantic import NonNegativeInt, PositiveInt
 
 from rag.errors import NotFound
 from rag.services import Services
-from rag.text.csv_text import to_csv
 from rag.types import User
 from ui.web.bridge import Json
 from ui.web.panels.transcript import stored_turns, turn_of, turns_of
@@ -58,12 +57,6 @@ class ConversationActions:
 
     def export_conversation(self, user: User, id: str) -> str:
         return self.conversations.export_markdown(user, id)
-
-    def export_table(self, user: User, conversation_id: str, answer_id: str) -> str:
-        _, answer = self.conversations.answer(user, conversation_id, answer_id)
-        if answer.table is None:
-            raise NotFound("This answer has no table.")
-        return to_csv([answer.table.columns, *answer.table.rows])
 
     def mark_answer(
         self,

@@ -17,6 +17,7 @@ from rag.services import Services
 from rag.text.wording import count
 from rag.types import Answer, Outcome, Question, Source, Step, User
 from ui.web.bridge import Json
+from ui.web.charts import chart_html
 from ui.web.markdown import cited_in, render_answer
 from ui.web.templating import render
 from ui.web.ticks import Ticks
@@ -56,6 +57,7 @@ class TurnView:
             turn=self,
             body=render_answer(self.text, sources, answer.sentences if answer else ()),
             previous_body=previous and render_answer(previous.answer, previous.sources, previous.sentences),
+            chart=chart_html(answer.table if answer else None),
             tally=tally,
             fixable=answer is not None and has_findings(answer),
             outcome_note=OUTCOME_NOTES.get(answer.outcome) if answer and not self.error else None,

@@ -195,7 +195,7 @@ export function mount({ element, call, stream }) {
   setInterval(lookQuietly, LOOK_MILLISECONDS);
   document.addEventListener("visibilitychange", lookQuietly);
   earlier.addEventListener("click", reporting(showEarlier));
-  handleTurnActions(element, call, change);
+  handleTurnActions(element, change);
   if (state.conversation) open(state.conversation, !new URLSearchParams(location.search).has("collection"));
 }
 

@@ -2,9 +2,10 @@
 
 import { openDialog } from "./dialog.js";
 import { onAction, submitOnEnter } from "./dom.js";
-import { copyText, download } from "./files.js";
+import { copyText } from "./files.js";
 import { groundsOf, showTip, showTips } from "./grounds.js";
 import { openMenu } from "./menu.js";
+import { downloadResult } from "./results.js";
 import { announce, set, state } from "./state.js";
 import { toast } from "./toast.js";
 
@@ -15,8 +16,8 @@ const EDITOR = `
     <button type="submit" class="button primary">Ask again</button>
   </div>`;
 
-/** `change` is `call` for what must be refused if the conversation has changed elsewhere. */
-export function handleTurnActions(element, call, change) {
+/** `change` calls an action, which is refused if the conversation has changed elsewhere. */
+export function handleTurnActions(element, change) {
   const turns = element.querySelector(".turns");
   const ways = element.querySelector(".ways");
   const articleOf = (control) => control.closest(".turn");
@@ -59,7 +60,7 @@ export function handleTurnActions(element, call, change) {
         act: (correction) => mark(button, false, correction || null),
       });
     },
-    csv: async (button) => download(articleOf(button).turn.question, "csv", await call("export_table", stored(button))),
+    download: (button) => downloadResult(articleOf(button).turn.question, button.value, stored(button)),
     ways: (button) => {
       rerouted = articleOf(button);
       ways.querySelector("[value=rework]").hidden = !rerouted.previousElementSibling;

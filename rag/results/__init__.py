@@ -1,0 +1,1 @@
+"""An answer's table as a chart, and as files."""

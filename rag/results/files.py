@@ -1,0 +1,39 @@
+"""An answer's table, or its chart, as a file."""
+
+from typing import Literal
+
+from rag.errors import NotFound
+from rag.results.chart import chart_of
+from rag.results.drawing import draw
+from rag.results.svg import to_svg
+from rag.text.csv_text import to_csv
+from rag.types import Table
+
+Format = Literal["csv", "xlsx", "png", "svg"]
+MEDIA_TYPES: dict[Format, str] = {
+    "csv": "text/csv",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "png": "image/png",
+    "svg": "image/svg+xml",
+}
+WIDTH = 680  # pixels
+
+
+def to_file(table: Table | None, format: Format) -> bytes:
+    if table is None:
+        raise NotFound("This answer has no table.")
+    if format == "csv":
+        return to_csv([table.columns, *table.rows]).encode()
+    if format == "xlsx":
+        from rag.results.xlsx import to_xlsx  # these libraries would slow every start
+
+        return to_xlsx(table)
+    if (chart := chart_of(table)) is None:
+        raise NotFound(
+            "This answer has no chart: that needs two or more rows, each with a label and a figure."
+        )
+    if format == "svg":
+        return to_svg(draw(chart, WIDTH), is_file=True).encode()
+    from rag.results.png import to_png
+
+    return to_png(draw(chart, WIDTH))
