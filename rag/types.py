@@ -134,6 +134,7 @@ class Calculation(BaseModel):
     scale: str = Field(default="", description="Such as `million`.")
     unit: str = Field(default="", description="Such as `$`, `%`, `day` or `date`.")
     operands: list[Operand] = []
+    subtotals: list[str] = Field(default=[], description="What its brackets and functions came to.")
     unsourced: list[str] = Field(default=[], description="The figures it rests on that no source has.")
     notes: list[str] = Field(default=[], description="What was assumed.")
 

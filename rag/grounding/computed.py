@@ -7,7 +7,9 @@ given only the clauses that say more than the result does.
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
+from rag.grounding import directions
 from rag.grounding.evidence import ClaimSearch, Judgement, Span, is_named
 from rag.grounding.mentions import Date, Mention, Name, Quantity, mentions
 from rag.grounding.results import (
@@ -16,30 +18,20 @@ from rag.grounding.results import (
     figures_of,
     operands_of,
     results_of,
-    trend,
     unsourced_in,
     with_operands,
+    worth,
 )
 from rag.text.language import word_set
 from rag.text.words import content_stems, stems, tokens
 from rag.types import Source, Verdict
 
-_UP = word_set(
-    "rose rise risen rising grew grow grown growth increase increased increasing up climbed jumped gain "
-    "gained higher more above"
-)
-_DOWN = word_set(
-    "fell fall fallen falling dropped drop declined decline decreased decrease decreasing down shrank shrunk "
-    "reduction reduced lower less fewer below contracted"
-)
-_NEGATIVE = word_set("minus negative loss deficit outflow shortfall short under")
-_MOST, _LEAST = word_set("most highest largest biggest top"), word_set("least lowest smallest fewest")
 _NOT = word_set("not no never neither nor none t")
 # The words in which a result is told. They add no claim of their own.
 _TELLING = frozenset(
     stems(
         [
-            *_UP | _DOWN | _NEGATIVE | _MOST | _LEAST,
+            *directions.WORDS,
             *word_set(
                 "total sum average mean ratio rate share percent percentage point change changed difference "
                 "compared versus vs divided multiplied times plus calculated computed result equal gives "
@@ -58,6 +50,7 @@ _CLAUSE = re.compile(
 _PERIOD_NAME = re.compile(r"\b(?:Q[1-4]|H[12]|10-[KQ])\b")
 _SHORT_YEAR = re.compile(r"\bFY ?'?(?=\d\d\b)")
 _ITS_YEAR = re.compile(r"\)? (?:in|for|\() ?(?:fiscal (?:year )?|FY ?)?((?:19|20)\d\d)\b")
+_OWNS = re.compile(r"'s | (?:had|has|reported|generated|earned) ")  # after a first word that is a name
 _EARLY_END = re.compile(r"\b(?:Jan|Feb|Mar)")  # such a year is often named for the one before
 
 
@@ -129,7 +122,7 @@ class ComputedCheck:
 
     def _fact_for(self, said: Mention) -> Fact | None:
         """An operand as it is written goes before a result that only rounds to it."""
-        exact = (x for x in self._operands if x.figure and _worth(x.figure) == _worth(said) is not None)
+        exact = (x for x in self._operands if x.figure and worth(x.figure) == worth(said) is not None)
         fitting = [*exact, *self._candidates(said), *self._operands]
         fitting.sort(key=lambda fact: fact.operand is not None and fact.source.calculation is not None)
         return next((fact for fact in fitting if fact.bears_out(said)), None)
@@ -164,8 +157,12 @@ class ComputedCheck:
         )
 
     def _strays(self, start: int, end: int) -> list[Mention]:
-        """The figures that are no result, operand, constant or number of rows."""
+        """The figures that are no result, operand, subtotal, constant or number of rows."""
         given = figures_of(self._workings)
+        worked = ((each, each.calculation.subtotals) for each in self._computed if each.calculation)
+        subtotals = [
+            Fact(x, 0, 0, text, one) for x, texts in worked for text in texts for one in figures_of(text)
+        ]
         rows = {
             len({x.start for x in self._results if x.source is each}) for each in self._used if each.is_query
         }
@@ -174,8 +171,9 @@ class ComputedCheck:
             for said in self._said
             if start <= said.start < end
             and said not in self._stated
-            and not any(_worth(said) == _worth(each) and said.fits(each) for each in given)
-            and not (isinstance(said, Quantity) and not said.unit and _worth(said) in rows)
+            and not (self._stated and any(each.bears_out(said) for each in subtotals))
+            and not any(worth(said) == worth(each) and said.fits(each) for each in given)
+            and not (isinstance(said, Quantity) and not said.unit and worth(said) in rows)
             and not (isinstance(said, Date) and any(map(said.fits, figures_of(self._periods))))
         ]
 
@@ -191,12 +189,15 @@ class ComputedCheck:
                 if not self._is_given_elsewhere(said):
                     yield "unsupported", f"{said.text} is neither the result nor one of its figures."
             for said, fact in stated.items():
-                if reason := self._wrong_way(said, fact, start, end) or self._wrong_year(said, fact):
+                if reason := directions.wrong_way(self._claim, said, fact, start, end) or self._wrong_year(
+                    said, fact
+                ):
                     yield "contradicted", reason
                 if _NOT.intersection(tokens(self._claim[start : said.start])[-2:]) and not _hedge(said):
                     yield "contradicted", f"The result is {fact.text}."
-        yield from self._wrong_order()
-        yield from self._wrong_rank(results)
+        reason = directions.wrong_order(self._claim, self._stated)
+        if reason := reason or directions.wrong_rank(self._claim, results, self._results):
+            yield "contradicted", reason
         yield from self._wrong_subject()
 
     def _is_given_elsewhere(self, said: Mention) -> bool:
@@ -212,65 +213,32 @@ class ComputedCheck:
             for piece in search.ranked()[:10]
         )
 
-    def _wrong_way(self, said: Mention, fact: Fact, start: int, end: int) -> str | None:
-        if fact.operand or not (isinstance(said, Quantity) and isinstance(fact.figure, Quantity)):
-            return None
-        before, after = tokens(self._claim[start : said.start]), tokens(self._claim[said.end : end])
-        is_level = before[-1:] in (["to"], ["from"])
-        moves = [] if is_level else [word for word in (*after[:2], *before[::-1]) if word in _UP | _DOWN]
-        way = -1 if said.negative else 0 if not moves else 1 if moves[0] in _UP else -1
-        worked = fact.source.calculation
-        if worked and (actual := trend(worked)) and way and "−" in worked.formula:
-            return None if way == actual else f"The figures show a {'rise' if actual > 0 else 'fall'}."
-        if worked and any(each.text.startswith("-") for each in worked.operands) and not said.negative:
-            return None  # spending is written as negative, and told as positive
-        is_bracketed = self._claim[: said.start].endswith("(") or "(" in said.text
-        is_told_negative = way < 0 or is_bracketed or not _NEGATIVE.isdisjoint([*before, *after])
-        is_wrong = not is_told_negative if fact.figure.negative else said.negative
-        return f"The result is {fact.text}." if is_wrong else None
-
     def _wrong_year(self, said: Mention, fact: Fact) -> str | None:
-        period = fact.operand.period if fact.operand else ""
-        named = _ITS_YEAR.match(self._claim, said.end)
-        twins = (x.operand.period for x in self._operands if x.operand and x.bears_out(said))
-        if named and _years(period) and int(named[1]) not in _years(" ".join(twins)):
-            return f"{fact.text} is the figure for {period}."
-        return None
+        """As in "$5 million in 2025". The same figure may stand in two years."""
+        if not (named := _ITS_YEAR.match(self._claim, said.end)):
+            return None
+        years: set[int] = set()
+        for twin in (each for each in (*self._operands, *self._results) if each.bears_out(said)):
+            is_cell = twin.operand and not twin.source.calculation
+            periods = [twin.operand.period] if is_cell and twin.operand else self._periods_of([twin.source])
+            if not (periods and all(map(_years, periods))):
+                return None
+            years |= _years(" ".join(periods))
+        if min(years) <= int(named[1]) <= max(years):
+            return None
+        return f"{fact.text} is the figure for {max(years)}, not for {named[1]}."
 
-    def _wrong_order(self) -> Iterator[tuple[Verdict, str]]:
-        """As in "rose from 36.8% to 34.6%"."""
-        sides = {"".join(tokens(self._claim[: said.start])[-1:]): said for said in self._stated}
-        first, last = (sides.get(side) for side in ("from", "to"))
-        if not (isinstance(first, Quantity) and isinstance(last, Quantity)) or first.scale != last.scale:
-            return
-        words = tokens(self._claim[: min(first.start, last.start)])
-        moves = [word for word in words if word in _UP | _DOWN]
-        is_signed = any(getattr(self._stated[each].figure, "negative", False) for each in (first, last))
-        if moves and not is_signed and (moves[-1] in _UP) != (last.written > first.written):
-            yield (
-                "contradicted",
-                f"From {first.text} to {last.text} is no {'rise' if moves[-1] in _UP else 'fall'}.",
-            )
-
-    def _wrong_rank(self, results: Sequence[Fact]) -> Iterator[tuple[Verdict, str]]:
-        words = set(tokens(re.sub(r"\bat (?:most|least)\b", "", self._claim)))
-        if bool(words & _MOST) == bool(words & _LEAST) or words & {"second", "third", "next"}:
-            return
-        pick, name = (max, "highest") if words & _MOST else (min, "lowest")
-        ranks = []
-        for fact in results:
-            column = [x for x in self._results if x.source is fact.source and x.column == fact.column]
-            if fact.source.is_query and isinstance(fact.figure, Quantity):
-                ranks.append(
-                    _signed(fact.figure) == pick(_signed(each.figure) for each in column if each.figure)
-                )
-        if ranks and not any(ranks):
-            yield "contradicted", f"That is not the {name} in the result."
+    def _periods_of(self, computed: Sequence[Source]) -> list[str]:
+        """The column of each figure that they rest on."""
+        numbers = with_operands((each.n for each in computed), self._sources)
+        worked = {each.n: each.calculation for each in self._used if each.calculation and each.n in numbers}
+        return [x.period for each in worked.values() for x in each.operands if x.n and x.n not in worked]
 
     def _wrong_subject(self) -> Iterator[tuple[Verdict, str]]:
         held = self._known | self._own | _TELLING | _stems(" ".join(each.text for each in self._sources))
         for name in mentions(self._claim):
-            if isinstance(name, Name) and name.start and not _stems(name.text) <= held:
+            is_name = isinstance(name, Name) and (name.start or _OWNS.match(self._claim, name.end))
+            if is_name and not _stems(name.text) <= held:
                 yield "unsupported", f"The sources do not mention {name.text}."
         # Another row of an operand's table, as "net income" for a change in revenue.
         passages = [each.text for each in self._used if each not in self._computed]
@@ -279,7 +247,10 @@ class ComputedCheck:
             row = piece.cells[0][1] if piece.cells else ""
             if row and is_named(piece, search) and _stems(row) - self._own - _TELLING:
                 yield "unsupported", f"The calculation does not use “{row}”."
-        periods = [x.operand.period for x in self._operands if x.operand and not x.source.calculation]
+        for label in (each.calculation.label for each in self._computed if each.calculation):
+            if not self.names_result and (other := self._other_kind(label)):
+                yield "unsupported", f"The calculation is of “{label}”, not of “{other}”."
+        periods = self._periods_of(self._computed)
         is_dated = bool(periods) and all(map(_years, periods))
         around = (f"{each.document} {each.section} {each.text}" for each in self._used)
         years = _years(" ".join(periods if is_dated else [*around, self._question]))
@@ -289,6 +260,16 @@ class ComputedCheck:
                     is_figure = any(str(year) in said.text for said in self._stated)
                     if not is_figure and not min(years, default=0) <= year <= max(years, default=0):
                         yield "unsupported", f"The result is not for {year}."
+
+    def _other_kind(self, label: str) -> str | None:
+        """Such as "gross margin", where the operating margin was calculated."""
+        kinds = {stems([noun])[0]: _stems(kind) for kind, noun in pairwise(tokens(label)) if kind.isalpha()}
+        for kind, noun in pairwise(tokens(self._claim)):
+            own = kinds.get(stems([noun])[0])
+            is_new = kind.isalpha() and _stems(kind) - self._own - self._known - _TELLING
+            if own and is_new and own.isdisjoint(self._stems):
+                return f"{kind} {noun}"
+        return None
 
     def _says_more(self, start: int, end: int) -> bool:
         new = {x for x in _stems(self._claim[start:end]) - self._known - self._own - _TELLING if x.isalpha()}
@@ -327,14 +308,6 @@ def _is_incidental(mention: Mention) -> bool:
 
 def _hedge(mention: Mention) -> str | None:
     return mention.hedge if isinstance(mention, Quantity) else None
-
-
-def _worth(mention: Mention) -> float | None:
-    return mention.written * mention.scale if isinstance(mention, Quantity) else None
-
-
-def _signed(mention: Mention | None) -> float:
-    return (_worth(mention) or 0) * (-1 if getattr(mention, "negative", False) else 1) if mention else 0
 
 
 def _years(text: str) -> set[int]:

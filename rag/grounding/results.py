@@ -56,9 +56,13 @@ def _rounds_to(exact: Quantity, said: Quantity) -> bool:
     """Further than a quoted figure may be: 0.0142 is 0.01 to two decimals."""
     if (exact.unit and said.unit and exact.unit != said.unit) or said.is_year or not said.written:
         return False
-    worth = exact.written * exact.scale / said.scale
-    error = abs(worth - said.written)
-    return error <= said.step / 2 * (1 + 1e-9) and (said.step <= 0.01 or error <= _MOST_ROUNDING * worth)
+    actual = exact.written * exact.scale / said.scale
+    error = abs(actual - said.written)
+    return error <= said.step / 2 * (1 + 1e-9) and (said.step <= 0.01 or error <= _MOST_ROUNDING * actual)
+
+
+def worth(mention: Mention) -> float | None:
+    return mention.written * mention.scale if isinstance(mention, Quantity) else None
 
 
 def figures_of(text: str, table_scale: float = 1.0) -> list[Mention]:

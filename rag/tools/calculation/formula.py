@@ -23,6 +23,7 @@ _DIGITS = 50
 class Working:
     values: Mapping[str, Value]
     notes: list[str] = field(default_factory=list)
+    subtotals: list[Amount] = field(default_factory=list)
     counts: set[str] = field(default_factory=set)  # names that only count terms, decimals or a root's years
 
     def result(self, formula: str) -> Value:
@@ -40,6 +41,12 @@ class Working:
         return replace(result, number=+result.number)  # to the usual 28 digits, so that 1 / 3 * 3 is 1
 
     def _value(self, node: ast.expr) -> Value:
+        value = self._worked_out(node)
+        if isinstance(node, ast.BinOp | ast.Call) and isinstance(value, Amount) and not value.is_constant:
+            self.subtotals += [value] if SMALLEST < abs(value.value) < LARGEST else []
+        return value
+
+    def _worked_out(self, node: ast.expr) -> Value:
         match node:
             case ast.Name(name) if name in self.values:
                 return self.values[name]

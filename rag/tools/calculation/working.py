@@ -46,6 +46,7 @@ def work_out(
         scale="" if isinstance(result, date) else SCALE_WORDS.get(result.scale, ""),
         unit="date" if isinstance(result, date) else result.unit,
         operands=operands,
+        subtotals=list(dict.fromkeys(each.shown() for each in working.subtotals[:-1])),
         unsourced=list(dict.fromkeys([*unsourced, *(text for each in earlier for text in each.unsourced)])),
         notes=list(dict.fromkeys([*notes, *working.notes, *_unscaled(used)])),
     )

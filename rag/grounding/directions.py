@@ -1,0 +1,83 @@
+"""Holds a claim's words for up, down, most and least against a computed result. Each gives the fault."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from rag.grounding.mentions import Mention, Quantity
+from rag.grounding.results import Fact, trend, worth
+from rag.text.language import word_set
+from rag.text.words import tokens
+
+_UP = word_set(
+    "rose rise risen rising grew grow grown growth increase increased increasing up climbed jumped gain "
+    "gained higher more above widened expanded"
+)
+_DOWN = word_set(
+    "fell fall fallen falling dropped drop declined decline decreased decrease decreasing down shrank shrunk "
+    "reduction reduced lower less fewer below contracted narrowed slipped dipped"
+)
+_BETTER, _WORSE = word_set("improved improvement"), word_set("worsened deteriorated weakened")
+_GOOD = word_set("margin margins profit income earnings revenue sales return")  # where more is better
+_NEGATIVE = word_set("minus negative loss deficit outflow shortfall short under")
+_MOST, _LEAST = word_set("most highest largest biggest top"), word_set("least lowest smallest fewest")
+WORDS = _UP | _DOWN | _BETTER | _WORSE | _NEGATIVE | _MOST | _LEAST
+
+
+def _way(claim: str, words: Sequence[str]) -> int:
+    """1 for up and -1 for down, by the first of the words that tells."""
+    is_good = not _GOOD.isdisjoint(tokens(claim))
+    for word in words:
+        if word in _UP or (is_good and word in _BETTER):
+            return 1
+        if word in _DOWN or (is_good and word in _WORSE):
+            return -1
+    return 0
+
+
+def wrong_way(claim: str, said: Mention, fact: Fact, start: int, end: int) -> str | None:
+    """`start` and `end` are those of the figure's clause."""
+    if fact.operand or not (isinstance(said, Quantity) and isinstance(fact.figure, Quantity)):
+        return None
+    before, after = tokens(claim[start : said.start]), tokens(claim[said.end : end])
+    is_minus, is_level = said.negative or before[-1:] == ["negative"], before[-1:] in (["to"], ["from"])
+    way = -1 if is_minus else 0 if is_level else _way(claim, [*after[:2], *before[::-1]])
+    worked = fact.source.calculation
+    if worked and (actual := trend(worked)) and way and "−" in worked.formula:
+        return None if way == actual else f"The figures show a {'rise' if actual > 0 else 'fall'}."
+    if worked and any(each.text.startswith("-") for each in worked.operands) and not (is_minus or way):
+        return None  # spending is written as negative, and told as positive
+    is_bracketed = claim[: said.start].endswith("(") or "(" in said.text
+    is_told_negative = way < 0 or is_bracketed or not _NEGATIVE.isdisjoint([*before, *after])
+    is_wrong = not is_told_negative if fact.figure.negative else is_minus
+    return f"The result is {fact.text}." if is_wrong else None
+
+
+def wrong_order(claim: str, stated: Mapping[Mention, Fact]) -> str | None:
+    """As in "rose from 36.8% to 34.6%"."""
+    sides = {"".join(tokens(claim[: said.start])[-1:]): said for said in stated}
+    first, last = sides.get("from"), sides.get("to")
+    if not (isinstance(first, Quantity) and isinstance(last, Quantity)):
+        return None
+    is_signed = any(_signed(stated[each].figure) < 0 for each in (first, last))  # a loss may rise either way
+    old, new = (x.written * (x.scale if min(first.scale, last.scale) > 1 else 1) for x in (first, last))
+    way = _way(claim, tokens(claim[: min(first.start, last.start)])[::-1])
+    if first.unit != last.unit or is_signed or way * (new - old) >= 0:
+        return None
+    return f"From {first.text} to {last.text} is no {'rise' if way > 0 else 'fall'}."
+
+
+def wrong_rank(claim: str, stated: Sequence[Fact], cells: Sequence[Fact]) -> str | None:
+    words = set(tokens(re.sub(r"\bat (?:most|least)\b", "", claim)))
+    if bool(words & _MOST) == bool(words & _LEAST) or words & {"second", "third", "next"}:
+        return None
+    pick, name = (max, "highest") if words & _MOST else (min, "lowest")
+    ranks = []
+    for fact in stated:
+        if fact.source.is_query and isinstance(fact.figure, Quantity):
+            column = (x.figure for x in cells if x.source is fact.source and x.column == fact.column)
+            ranks.append(_signed(fact.figure) == pick(map(_signed, filter(None, column))))
+    return f"That is not the {name} in the result." if ranks and not any(ranks) else None
+
+
+def _signed(mention: Mention | None) -> float:
+    return (worth(mention) or 0) * (-1 if mention.negative else 1) if isinstance(mention, Quantity) else 0
