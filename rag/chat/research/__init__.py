@@ -29,6 +29,7 @@ MOST_PROMPTS = {"quick": 3, "balanced": 5, "thorough": 12}  # all tokens sent, i
 MOST_CALLS = 12  # in one reply
 MOST_FAULTS = 3  # replies in which no call worked
 
+TABLES = "Tables for query_table. They are not sources: query them, and cite the result.\n"
 REPEATED = "You have made this call already. Answer now, or try something else."
 UNREADABLE = "That tool call could not be read. Call one tool with valid JSON arguments, or answer."
 LAST_WORD = "You cannot look further. Answer from these sources, and say what is missing.\n"
@@ -104,7 +105,7 @@ class Research:
     def _first(self, budget: int) -> Prompt:
         budget -= count_prompt([], specs(), self._model.count_tokens)
         tables = self._tables.describe(min(budget // 3, 4000), self._model.count_tokens)
-        return self._fit(RESEARCHING, tables and f"Tables for query_table:\n{tables}", budget)
+        return self._fit(RESEARCHING, tables and f"{TABLES}{tables}", budget)
 
     def _last(self, dialogue: Dialogue, budget: int) -> Prompt:
         """With no trace of tools: some models go on calling them when they are no longer offered."""
