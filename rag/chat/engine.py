@@ -162,7 +162,8 @@ class ChatEngine(BaseChatEngine):
             recorder.describe(notice=CANNOT_RESEARCH)
         context = replace(context, focus=()) if question.widen else context
         exchange = await asyncio.to_thread(self.memory.open_turn, question, collection_id)
-        exchange.researched = partial(researched, given=context.evidence, scope=context.scope)
+        if context.researches:
+            exchange.researched = partial(researched, given=context.evidence, scope=context.scope)
         earlier = await asyncio.to_thread(without_small_talk, chat.tools.intents, exchange.history)
         request = router.ChatRequest(question.question, earlier, options, question.route, exchange.is_repeat)
 

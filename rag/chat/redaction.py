@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from typing import NamedTuple
 
 from rag.grounding.results import with_operands
+from rag.tools.tables.cache import is_sheet
 from rag.types import Answer, Sentence, Source, Trace
 from storage.documents import DocumentRecord
 
@@ -37,14 +38,15 @@ def cited_versions(answer: Answer) -> set[Version]:
     return own | (cited_versions(answer.previous) if answer.previous else set())
 
 
-def researched(answer: Answer, given: Iterable[Source], scope: Iterable[DocumentRecord]) -> set[Version]:
-    """What its steps named, or showed to the model, whose later steps may then repeat it."""
-    if not answer.steps:
-        return set()
-    ids = {source.document_id for source in given}
-    said = "\n".join(step.summary for step in answer.steps)
-    saw_all = any(step.tool == "list" for step in answer.steps)
-    return {(each.id, each.sha256) for each in scope if saw_all or each.id in ids or each.name in said}
+def researched(answer: Answer, given: Iterable[Source], scope: Sequence[DocumentRecord]) -> set[Version]:
+    """What a model with tools was shown or has named. Its steps and its answer may repeat any of that."""
+    ids = {document_id for source in given for document_id, _ in versions_of(source)}
+    said = "\n".join([*(x.summary for x in answer.steps), *(x["content"] for x in answer.trace.prompt)])
+    shown = [each for each in scope if each.id in ids or each.name in said]
+    # Tables are described and queried under names of their own, so it may have seen any of them.
+    if any(map(is_sheet, shown)) or any(step.tool == "query_table" for step in answer.steps):
+        shown += filter(is_sheet, scope)
+    return {(each.id, each.sha256) for each in shown}
 
 
 def outside(scope: Iterable[DocumentRecord]) -> IsGone:

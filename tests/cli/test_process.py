@@ -59,6 +59,21 @@ def test_in_a_terminal_the_answer_streams_as_text_and_is_then_mended(shared, spa
     assert b"\x1b]" not in terminal.shown and b"\x07" not in terminal.shown
 
 
+@posix_only
+def test_in_a_terminal_a_step_shows_at_once_in_place_of_the_words_before_it(shared, spawn, wire, terminal):
+    gate = threading.Event()
+    wire.reply("Let me look into that.", calls=[("find", {"words": "[/red]\x1b]0;title\x07"})])
+    wire.reply(["A mooring costs twelve ", "dollars a night ", gate, "[1]."])
+    process = spawn(*ASK, stdout=terminal.device, stderr=terminal.device)
+    terminal.wait_for(b"twelve")
+    drawn = terminal.shown.partition(b"twelve")[0].rpartition(b"\x1b[2K")[2]
+    gate.set()
+    assert b"[/red]" in drawn and b"Let me" not in drawn
+    terminal.wait_for(b"--conversation")
+    assert process.wait(60) == 0
+    assert b"\x1b]" not in terminal.shown and b"\x07" not in terminal.shown
+
+
 @pytest.fixture
 def downloading(shared, monkeypatch):
     """Searches wait, as for a first download, until the event is set."""

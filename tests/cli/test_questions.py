@@ -4,6 +4,7 @@ import pytest
 
 from rag import Footnote, FootnoteError
 from rag.types import LOCAL_USER, Answer
+from tests.support.wire_formats import offered_tools
 from ui.cli.arguments import build_parser
 
 QUESTION = "What does a mooring cost?"
@@ -25,6 +26,19 @@ def test_piped_output_has_the_final_answer_once_with_its_sources(shared, rag, wi
     assert ran.out.count("$12 a night") == 1
     assert "[99]" not in ran.out
     assert "\n[1] boats/mooring.md" in ran.out
+
+
+def test_steps_are_listed_and_research_can_be_turned_off_and_on(shared, rag, wire):
+    wire.reply("Let me look.", calls=[("read", {"document": "bees.txt"})])
+    wire.reply("A mooring costs $12 a night [1].")
+    ran = rag("ask", QUESTION, "--provider", "openai")
+    assert (ran.code, ran.err) == (0, "")
+    assert ran.out.startswith("A mooring costs $12")
+    assert "\nResearched in 1 step:\n1. Reading bees.txt\n" in ran.out
+
+    assert "Researched" not in rag("ask", QUESTION, "--provider", "openai", "--no-research").out
+    assert not offered_tools(wire.requests[-1])
+    assert "can call tools" in rag("ask", QUESTION, "--research").out  # which quotes cannot
 
 
 def test_quotes_say_that_no_model_wrote_them(shared, rag):

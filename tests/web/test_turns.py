@@ -4,7 +4,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from rag import events
-from rag.types import LOCAL_USER, Answer, Route, SearchMode, Table
+from rag.types import LOCAL_USER, Answer, Route, SearchMode, Step, Table
 from tests.support.sources import sources_of
 from ui.web.panels.transcript import LiveAnswer, TurnView
 from ui.web.templating import MODES, ROUTES
@@ -33,6 +33,21 @@ def test_a_linked_source_says_why_and_a_query_stays_text():
     assert body.css_first(".query pre").text() == MARKUP
     assert "first 100 of 101 rows" in body.css_first(".query").text()
     assert body.css("img") == []
+
+
+def test_a_live_turn_carries_only_the_sources_that_it_cites():
+    turn = TurnView("Is it?", text="It is [2]. It was [7, 150].", sources=sources_of(*"a" * 200), live=True)
+    sent = turn.to_json()
+    assert [source["n"] for source in sent["sources"]] == [2, 7, 150]
+    assert len(LexborHTMLParser(sent["html"]).css("button")) == 3
+
+
+def test_a_rewritten_answer_keeps_the_steps_of_its_first_version():
+    steps = [Step(tool="read", summary=MARKUP)]
+    first = Answer(answer="It is.", outcome="answered", provider="openai", steps=steps)
+    body = LexborHTMLParser(TurnView("Is it?", previous=first).to_json()["html"])
+    assert body.css_first(".previous .research summary").text() == "Researched in 1 step"
+    assert body.css_first(".previous .steps li").text() == MARKUP
 
 
 @pytest.mark.parametrize(
