@@ -117,7 +117,13 @@ def test_the_description_fits_and_is_quoted(add, workspace):
     assert told.count("</source>") == told.count("<source>") == 2
     for tokens in range(0, 400, 15):
         assert count_tokens(tables.describe(tokens)) <= tokens
-    assert "CREATE TABLE" in tables.describe(150)
+    assert all(part in tables.describe(150) for part in ("CREATE TABLE", "Not shown"))
+
+
+def test_a_list_of_values_says_whether_it_is_whole(add, workspace):
+    add("jobs.csv", "Job,State\n" + "".join(f"J{n},{'Open' if n % 3 else 'Shut'}\n" for n in range(300)))
+    told = workspace().describe(2000)
+    assert all(part in told for part in ("such as 'J0'", "one of 'Open', 'Shut'"))
 
 
 async def test_among_texts_only_tables_that_bear_are_described(services, add, workspace):

@@ -46,7 +46,10 @@ def describe(
             lines.append(f'  "{column.name}{RAW}" VARCHAR, -- as written, also {shown}')
     head = f'CREATE TABLE "{name}" ( -- {sheet.rows} rows' + (f" from {origin}" if origin else "")
     rows = [join_cells(sheet.table.rows[at].cells)[:LONGEST_ROW] for at in sheet.kept] if with_rows else []
-    remarks = [*_remarks(sheet, examples), *(["All rows:"] if rows else [])]
+    remarks = [
+        *_remarks(sheet, examples if with_rows else min(examples, MOST_NAMED)),
+        *(["All rows:"] if rows else []),
+    ]
     body = "\n".join([one_line(head), *lines, ");", *(f"-- {one_line(each)}" for each in remarks), *rows])
     return f"<source>\n{as_data(body)}\n</source>\n\n"
 
@@ -58,7 +61,7 @@ def _remarks(sheet: Sheet, examples: int) -> Iterator[str]:
         kept = set(sheet.kept)
         rows = [row.text[:LONGEST_ROW] for at, row in enumerate(sheet.table.rows) if at not in kept]
         yield f"Summary rows are left out ({len(rows)})" + (", such as:" if examples else ".")
-        yield from rows[-min(examples, MOST_NAMED) :] if examples else ()
+        yield from rows[-examples:] if examples else ()
     for at, label in list(sheet.doubtful.items())[:MOST_NAMED]:
         yield f"rowid {at} (“{label[:LONGEST_EXAMPLE]}”) may be a summary row."
 
@@ -68,13 +71,13 @@ def _column(column: Column, values: Sequence[str]) -> str:
     shown = ", ".join(values if cells.kind == "number" else map(_quoted, values))
     unit = " ".join(filter(None, [cells.unit, column.scale]))
     is_spelled = column.title.lower().replace(" ", "_") == column.name
+    is_complete = cells.kind == "text" and {*values, None} >= set(cells.values)
     empty = cells.values.count(None)
     remarks = [
         "" if is_spelled else f"“{column.title[: 2 * LONGEST_EXAMPLE]}”",
         f"in {unit}" if unit else "",
-        f"such as {shown}" if shown else "",
+        f"{'one of' if is_complete else 'such as'} {shown}" if shown else "",
         f"{empty} NULL" if empty and values else "",
-        cells.assumed,
     ]
     remark = one_line(", ".join(filter(None, remarks)))
     return f"  {column.sql} {cells.sql_type.split()[0]}," + (f" -- {remark}" if remark else "")

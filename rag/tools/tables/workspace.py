@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from rag.errors import InvalidInput
-from rag.text.tokens import count_tokens, cut_to_tokens
+from rag.text.tokens import count_tokens
 from rag.tools.base import ToolContext, ToolResult
 from rag.tools.prompts import as_data
 from rag.tools.tables.cache import is_sheet
@@ -24,7 +24,8 @@ from storage.documents import DocumentRecord
 DIALECT = (
     "One DuckDB SELECT over whole tables, which may be joined. Put names in double quotes. "
     "rowid is a row's place, from 0. = on text ignores case; use ILIKE for a part of it. "
-    f'Summary rows are left out; "TABLE{RAW}" has every row as text, as it is written.'
+    f'Summary rows are left out; "TABLE{RAW}" has every row as text, as it is written. '
+    "Only a query's result can be cited, so query even a table whose rows you were shown."
 )
 LONGEST_QUERY = 4000  # characters
 TINY_TABLE = 400  # cells, up to which all rows are shown if there is room
@@ -152,7 +153,8 @@ class Workspace:
             files = [
                 name for each in others[:MOST_LISTED] for name in self._files if self._files[name] is each
             ]
-            listed = cut_to_tokens(_listed([*names[start:], *files]), tokens // 8)
+            lists = (_listed([*names[start:], *files], most) for most in (MOST_LISTED, 8, 3, 1))
+            listed = next((each for each in lists if count(each) <= tokens // 8), "")
             return f"<source>\n-- Not shown: {as_data(listed)}\n</source>\n\n" if listed else ""
 
         shown: list[str] = []
@@ -208,6 +210,6 @@ def _name(title: str, taken: set[str], otherwise: str) -> str:
     return sql_name(sql_name(title, set(), otherwise)[:36], taken, otherwise)
 
 
-def _listed(names: Iterable[str]) -> str:
+def _listed(names: Iterable[str], most: int = MOST_LISTED) -> str:
     quoted = [f'"{name}"' for name in names]
-    return ", ".join(quoted[:MOST_LISTED]) + (" and more" if quoted[MOST_LISTED:] else "")
+    return ", ".join(quoted[:most]) + (" and more" if quoted[most:] else "")
