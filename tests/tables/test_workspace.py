@@ -85,6 +85,7 @@ async def test_what_typing_loses_can_be_asked_for(add, workspace):
     tables = workspace("Who did not finish?")
     told = tables.describe(2000)
     assert all(part in told for part in ("\"place__raw\" VARCHAR, -- as written, also 'DNF'", "'12[a]'"))
+    assert '"spent__raw" has every row' in told
     for sql, value in {
         "SELECT rider FROM race WHERE place__raw = 'dnf'": "Jo",
         "SELECT rider FROM race WHERE rowid = 1 + (SELECT rowid FROM race WHERE points = 12)": "Jo",
@@ -137,5 +138,4 @@ async def test_among_texts_only_tables_that_bear_are_described(services, add, wo
     assert (await tables.query("SELECT avg(weight) FROM stock")).value == "9.5"
     limits, stock = sorted(services.library.scope(LOCAL_USER, None), key=lambda each: each.name)
     assert 'CREATE TABLE "limits"' in tables.describe_document(limits)
-    assert tables.opened == {limits.id, stock.id}
     assert workspace(documents=["limits.csv"]).describe_document(stock) == ""

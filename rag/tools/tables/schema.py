@@ -32,7 +32,13 @@ def as_written(sheet: Sheet) -> Stored:
 
 
 def describe(
-    name: str, sheet: Sheet, question: str, examples: int, origin: str = "", with_rows: bool = False
+    name: str,
+    sheet: Sheet,
+    question: str,
+    examples: int,
+    origin: str = "",
+    with_rows: bool = False,
+    has_raw: bool = False,
 ) -> str:
     """As quoted data. `examples` is how many values of a column are shown at most."""
     named = [each.values for each in tag(question, sheet, "")]
@@ -47,6 +53,7 @@ def describe(
     head = f'CREATE TABLE "{name}" ( -- {sheet.rows} rows' + (f" from {origin}" if origin else "")
     rows = [join_cells(sheet.table.rows[at].cells)[:LONGEST_ROW] for at in sheet.kept] if with_rows else []
     remarks = [
+        *([f'"{name}{RAW}" has every row, with summary rows, as text.'] if has_raw and sheet.totals else []),
         *_remarks(sheet, examples if with_rows else min(examples, MOST_NAMED)),
         *(["All rows:"] if rows else []),
     ]

@@ -20,13 +20,6 @@ from rag.tools.tables.tagging import tag
 from rag.types import Trace
 from storage.documents import DocumentRecord
 
-# For the description of the tool.
-DIALECT = (
-    "One DuckDB SELECT over whole tables, which may be joined. Put names in double quotes. "
-    "rowid is a row's place, from 0. = on text ignores case; use ILIKE for a part of it. "
-    f'Summary rows are left out; "TABLE{RAW}" has every row as text, as it is written. '
-    "Only a query's result can be cited, so query even a table whose rows you were shown."
-)
 LONGEST_QUERY = 4000  # characters
 TINY_TABLE = 400  # cells, up to which all rows are shown if there is room
 BEARS = 3  # `SheetCache.ranked` gives this for a word of a header or a name, and 2 for one of a cell
@@ -41,11 +34,6 @@ class Workspace:
         self._context = context
         self._question = question
         self._opened: dict[str, dict[str, Sheet]] = {}  # by document
-
-    @property
-    def opened(self) -> set[str]:
-        """The ids of the documents of which a model may have been shown cells, though it cites none."""
-        return set(self._opened)
 
     def describe(self, tokens: int, count: Callable[[str], int] = count_tokens) -> str:
         """The likeliest tables, or nothing. Sheets that are in the evidence by now count as likely."""
@@ -146,7 +134,13 @@ class Workspace:
             record, sheet = tables[at]
             page = f", p. {sheet.table.pages[0]}" if sheet.table.pages else ""
             return describe(
-                names[at], sheet, self._question, examples, place(record, sheet) + page, with_rows
+                names[at],
+                sheet,
+                self._question,
+                examples,
+                place(record, sheet) + page,
+                with_rows,
+                has_raw=True,
             )
 
         def rest(start: int) -> str:
