@@ -8,6 +8,10 @@ ENV PYTHONUNBUFFERED=1 \
 RUN --mount=type=bind,target=/source \
     pip install --no-cache-dir --constraint /source/requirements.txt /source
 
+# For the letters of a chart that is downloaded as PNG.
+RUN apt-get update && apt-get install --yes --no-install-recommends fonts-dejavu-core \
+    && rm -rf /var/lib/apt/lists/*
+
 RUN useradd --create-home --uid 10001 footnote \
     && install --directory --owner footnote --group footnote --mode 700 /data /models
 USER 10001

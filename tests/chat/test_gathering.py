@@ -6,6 +6,7 @@ from rag.grounding.declining import DeclineFilter
 from rag.settings import Settings
 from rag.text.language import CANNOT_ANSWER
 from rag.text.tokens import count_tokens
+from rag.types import LOCAL_USER
 from tests.support.asking import ask, events_of
 from tests.support.office import FILES, contract, filler, report
 from tests.support.pdfs import make_pdf
@@ -155,3 +156,12 @@ async def test_a_refusal_is_in_the_questions_language_and_a_documents_own_word_s
     assert (await ask(services, "Which error code does a locked user give?")).outcome == "not_found"
     declining = DeclineFilter("Wie hoch ist die Miete?", "")
     assert (declining.feed("NOT_FOUND") + declining.finish()).startswith("Ich kann")
+
+
+async def test_forgetting_reaches_a_document_that_was_given_but_not_found(services, add, wire):
+    add("lease.md", LEASE + filler(30))
+    note = add("note.md", "Zebras graze at Okapi Falls.")
+    done = await ask(services, "Draft a letter on the caretaker's gutters and hinges", provider="openai")
+    assert "Okapi" in sent(wire) and not any("note.md" in each.place for each in done.trace.ranks)
+    services.forgetting.remove_document(LOCAL_USER, note.id, True)
+    assert "Okapi" not in str(services.conversations.messages(LOCAL_USER, done.conversation_id))

@@ -238,3 +238,9 @@ async def test_what_was_settled_before_a_call_opens_the_answer(services, wire, o
     events = [each async for each in services.chat.stream(LOCAL_USER, Question(question=RENT), settled=True)]
     settled, done = [each.answer for each in events if isinstance(each, Settled)], events[-1]
     assert settled and all(map(done.answer.startswith, settled)) and "Let me look" not in done.answer
+
+
+async def test_words_before_a_call_that_fails_are_made_void(services, wire):
+    wire.reply("Let me look that up.", calls=[("fly", {})])
+    names = [each.name for each in await events_of(services, RENT) if each.name in ("token", "step")]
+    assert names[0] == names[-1] == "token" and names.count("step") == 1

@@ -12,7 +12,6 @@ from rag.errors import InvalidInput, NotFound, ProviderError
 from rag.grounding.declining import NOT_FOUND
 from rag.models.providers.base import CallMessage, ChatModel, PromptMessage, ResultMessage, ToolCall
 from rag.models.providers.model import count_prompt
-from rag.text.wording import count
 from rag.tools.base import ToolContext, ToolResult
 from rag.tools.prompts import ANSWERING, INSTRUCTIONS, Prompt, as_data, asking, fit_prompt
 from rag.tools.tables.workspace import Workspace
@@ -89,7 +88,7 @@ class Research:
                     break
                 if error.type != "bad_tool_call":
                     raise
-                self._faults += 1
+                await self._fault()
                 dialogue.say(PromptMessage("user", UNREADABLE))
                 continue
             if reply is None:
@@ -150,7 +149,13 @@ class Research:
             self._computed += [observation.result] if observation.result else []
             room = self._model.limits.prompt_tokens * 2 // 5 // len(calls)
             await asyncio.to_thread(dialogue.observe, call, observation, room)
-        self._faults += not has_worked
+        if not has_worked:
+            await self._fault()
+
+    async def _fault(self) -> None:
+        self._faults += 1
+        if self._context.progress.streamed:  # a step makes those words void
+            await self._context.progress.step("correction", "Correcting a tool call")
 
     def _new(self, call: ToolCall) -> ToolCall:
         key = json.dumps([call.name, call.arguments, call.error], sort_keys=True)
@@ -164,14 +169,12 @@ class Research:
         """The table and value of the computations that the answer cites."""
         cited = {n for sentence in result.answer.sentences for n in sentence.citations}
         used = [each for each in self._computed if any(source.n in cited for source in each.sources)]
-        steps = len(self._context.progress.steps)
-        further = [f"Then took {count(steps, 'more step')}."] if steps else []
         computed = [each.coverage for each in used]
         return replace(
             result,
             table=next((each.table for each in reversed(used) if each.table), None),
             value=used[0].value if len(used) == 1 else None,
-            coverage=" ".join(filter(None, dict.fromkeys([result.coverage, *further, *computed]))) or None,
+            coverage=" ".join(filter(None, dict.fromkeys([result.coverage, *computed]))) or None,
             notices=[*dict.fromkeys([*result.notices, *(x for each in used for x in each.notices)])],
         )
 
