@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rag.grounding.results import with_operands
 from rag.tools.tables.cache import is_sheet
-from rag.types import Answer, Sentence, Source, Trace
+from rag.types import Answer, Origin, Sentence, Source, Trace
 from storage.documents import DocumentRecord
 
 Version = tuple[str, str]  # a document's id, and the hash of its file at the time
@@ -27,10 +27,9 @@ class Told(NamedTuple):
 
 
 def versions_of(source: Source) -> set[Version]:
-    return {
-        (source.document_id, source.version),
-        *((one.document_id, one.version) for one in source.also_from),
-    }
+    """A calculation over the user's own figures has none."""
+    origins: list[Source | Origin] = [source, *source.also_from]
+    return {(one.document_id, one.version) for one in origins if one.document_id}
 
 
 def cited_versions(answer: Answer) -> set[Version]:

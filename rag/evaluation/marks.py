@@ -97,5 +97,6 @@ def _evidence(answer: Answer) -> list[EvidenceLabel]:
             file=source.document, page=source.pages[0] if len(source.pages) == 1 else None, text=text
         )
         for source in answer.sources
+        if not source.calculation  # no search would find it
         for text in dict.fromkeys([span.text for span in spans if span.n == source.n] or [source.text])
     ]

@@ -4,6 +4,8 @@ from typing import cast
 
 from rag.tools.base import ToolContext, Toolkit
 from rag.types import LOCAL_USER, Passage
+from tests.support.wire import Reply
+from tests.support.wire_formats import tool_results
 
 INCOME = """(in millions, except per share data) | 2026 | 2025 | 2023
 Revenue | $17,606 | $15,785 | $11,171
@@ -37,3 +39,14 @@ def context_of(*texts: str) -> ToolContext:
         }
         context.evidence.add(Passage(id=f"p{n}", text=text, start=0, end=len(text), **place))
     return context
+
+
+def calculating(expression: str, label: str, sentence: str):
+    """A scripted model that calculates, and then cites the result."""
+
+    def reply(request):
+        if not (results := tool_results(request)):
+            return Reply(calls=[("calculate", {"expression": expression, "label": label})])
+        return f"{sentence} {results[-1].rpartition('<source>')[2].split()[0]}."
+
+    return reply

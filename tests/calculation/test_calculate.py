@@ -43,6 +43,8 @@ from tests.calculation.support import INCOME, context_of
         ("€2,450.50 [3] * 12", "€29,406"),
         ("1,234.50 [5] + 210.25 [5]", "€1,444.75"),
         ("0.1 + 0.2", "0.3"),
+        (f"{10**40} ^ 0.25", "10,000,000,000"),
+        ("$1.2 billion [4] / 1 thousand", "1.2 million"),
         ("30 June 2027 [3] - 90 days [3]", "1 April 2027"),
         ("ninety (90) days [3] before June 30, 2027 [3]", "1 April 2027"),
         ("2027-06-30 [3] - 90 [3]", "1 April 2027"),

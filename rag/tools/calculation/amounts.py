@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from decimal import ROUND_HALF_UP, Decimal
+from decimal import MAX_PREC, ROUND_HALF_UP, Context, Decimal
 
 from rag.errors import InvalidInput
 from rag.text.units import CURRENCIES, SCALES, UNITS, Unit
@@ -65,7 +65,7 @@ class Amount:
 
 
 def _rounded(number: Decimal, places: int) -> Decimal:
-    return number.quantize(ONE.scaleb(-places), ROUND_HALF_UP)
+    return number.quantize(ONE.scaleb(-places), ROUND_HALF_UP, Context(MAX_PREC))
 
 
 def _of(value: Decimal, scale: Decimal, unit: str, is_ratio: bool = False) -> Amount:

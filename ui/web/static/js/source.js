@@ -19,7 +19,7 @@ export function mount({ element, call }) {
       ({ wanted, html, working }) => {
         if (wanted !== state.source) return;
         patch(view, html);
-        if (wanted.report) return;
+        if (wanted.report || view.querySelector(".calculation")) return;
         if (!wanted.document) return showPlace(view);
         const select = view.querySelector(".passage-pages select");
         if (select) select.value = select.querySelector("[selected]").value;

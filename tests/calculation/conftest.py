@@ -1,0 +1,1 @@
+from tests.support.scripted import wire  # noqa: F401
