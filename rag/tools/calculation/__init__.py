@@ -16,9 +16,8 @@ from rag.tools.calculation.working import work_out
 from rag.types import Source
 
 DESCRIPTION = (
-    "Exact arithmetic and dates; cite the result. Copy each figure with its source's mark: "
-    "(6,098 [3] - 5,802 [4]) / 5,802 [4] * 100, or 90 days [5] before 30 June 2027 [2]. "
-    "Has ^, sum, avg, min, max, abs, days(a, b). Scales convert themselves."
+    "Exact arithmetic and dates. Mark each figure's source: (980 [3] - 750 [4]) / 750 [4] * 100, "
+    "or 90 days [5] before 30 June 2027 [2]. Has ^, avg, min, max, abs. Converts scales."
 )
 _NUMBER = re.compile(r"(?<![\w.])\d++(?:\.\d++)?")
 
