@@ -12,7 +12,7 @@ from rag.errors import Forbidden
 DocumentStatus = Literal["queued", "reading", "searchable", "ready", "failed"]
 Verdict = Literal["supported", "unsupported", "contradicted", "no_claim", "unchecked"]
 Outcome = Literal["answered", "not_found", "truncated", "refused", "stopped"]
-Route = Literal["search", "summary", "outline", "catalog", "table", "compare", "rework"]
+Route = Literal["search", "summary", "outline", "catalog", "table", "calculate", "compare", "rework"]
 Right = Literal["read", "write", "own"]
 SearchMode = Literal["mix", "naive", "hybrid", "local", "global"]
 # How long a user will wait for an answer, and so how much a model may be given to read.

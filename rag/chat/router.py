@@ -14,6 +14,7 @@ from rag.retrieval.intents import REWORK, SMALL_TALK, Intent
 from rag.retrieval.provisions import asks_only_for_parts, references_in
 from rag.text.markdown import escape
 from rag.text.wording import count
+from rag.tools.arithmetic import Uncertain, problem_of, solve
 from rag.tools.base import ToolContext, ToolResult, reply
 from rag.tools.documents import list_documents
 from rag.tools.extract import compare
@@ -39,6 +40,9 @@ WHICH_TO_OUTLINE = "Which document do you mean? Name it, or tick it."
 WHICH_TO_SUMMARISE = "Which document do you mean? Name it or tick it, or ask about “all documents”."
 ALL_OF_THEM = "No document or section was named, so this covers all of them."
 NOT_IN_TABLES = "The model found nothing in the tables to compute this from, so the texts were searched."
+NOT_CALCULATED = "Nothing was calculated, since it is not certain which cells are meant."
+ONLY_QUOTED = f"{NOT_CALCULATED} Any figure here is only quoted."
+NAME_THE_CELLS = f"{NOT_CALCULATED} Name the rows and the years as the table does."
 WHAT_TO_COMPARE = (
     "What should I compare? Name a point or two, as in “Compare the notice periods in these contracts”."
 )
@@ -67,10 +71,15 @@ def plan(context: ToolContext, request: ChatRequest) -> AnswerPlan:
     intent = context.kit.intents.of(request.text)
     if intent.kind in SMALL_TALK:
         return AnswerPlan("chat", _say(requests.reply_to(intent)))
+    doubt = None
     for route, step_for in ROUTES.items():
-        if request.route in (None, route) and (step := step_for(context, request, intent)):
-            return AnswerPlan(route, step, _unread(context.scope))
-    return AnswerPlan("search", _search(context, request), _unread(context.scope))
+        try:
+            if request.route in (None, route) and (step := step_for(context, request, intent)):
+                return AnswerPlan(route, step, _unread(context.scope))
+        except Uncertain:
+            doubt = ONLY_QUOTED
+    notice = " ".join(filter(None, [doubt, _unread(context.scope)]))
+    return AnswerPlan("search", _search(context, request), notice or None)
 
 
 def _search(context: ToolContext, request: ChatRequest) -> Step:
@@ -161,6 +170,21 @@ def _ask_which(context: ToolContext, request: ChatRequest, unclear: Unclear, wor
     return None if context.model and unclear.has_kind and not request.route else _say(words)
 
 
+def _calculate(context: ToolContext, request: ChatRequest, intent: Intent) -> Step | None:
+    """Raises `Uncertain`, so that what is quoted instead does not pass for the result."""
+    if request.route:
+        with suppress(Uncertain):
+            if problem := problem_of(context, request.text, request.history):
+                return partial(asyncio.to_thread, solve, context, problem)
+        return _say(NAME_THE_CELLS, "not_found")
+    if context.model or not (problem := problem_of(context, request.text, request.history)):
+        return None
+    query = table_question(context, request.text, request.history)
+    if query and query.is_planned and is_sheet(query.candidates[0].record):
+        return None
+    return partial(asyncio.to_thread, solve, context, problem)
+
+
 def _table(context: ToolContext, request: ChatRequest, intent: Intent) -> Step | None:
     question = table_question(context, request.text, request.history, bool(request.route))
     if question is None:
@@ -224,6 +248,7 @@ ROUTES: dict[Route, Callable[[ToolContext, ChatRequest, Intent], Step | None]] =
     "catalog": _catalog,
     "outline": _outline,
     "summary": _summary,
+    "calculate": _calculate,
     "table": _table,
     "compare": _compare,
 }

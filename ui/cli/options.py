@@ -6,7 +6,7 @@ from datetime import date
 
 # rag/types.py has these too, but is slow to import. A test keeps them equal.
 MODES = ("mix", "naive", "hybrid", "local", "global")
-ROUTES = ("search", "summary", "outline", "catalog", "table", "compare", "rework")
+ROUTES = ("search", "summary", "outline", "catalog", "table", "calculate", "compare", "rework")
 WAITS = ("quick", "balanced", "thorough")
 ABOUT_FIELDS = ("title", "kind", "names", "roles", "date", "period", "language", "thread")
 

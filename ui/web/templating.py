@@ -28,6 +28,7 @@ ROUTES: dict[Route, Option] = {
     "search": Option("Search", "Finds the few best passages and answers from them"),
     "summary": Option("Summary", "Covers the whole text, in order"),
     "table": Option("Calculation", "Counts, adds and filters over every row of a sheet"),
+    "calculate": Option("Arithmetic", "Works out a change, a share or a ratio from a table’s cells"),
     "compare": Option("Comparison", "Searches each document and sets the findings in a table"),
     "outline": Option("Outline", "Lists the chapters and headings"),
     "catalog": Option("Document list", "Lists the documents themselves"),

@@ -76,7 +76,7 @@ def needs_of(question: str) -> Needs:
 
 @cache
 def glossary() -> Glossary:
-    finance = _load("finance.toml")
+    finance = load("finance.toml")
     titles = {name: tuple(_phrases(name, others)) for name, others in finance["statements"].items()}
     lines = {
         name: Line(statement, name, tuple(_phrases(name, labels)))
@@ -88,13 +88,13 @@ def glossary() -> Glossary:
     for name, (others, operands) in finance["measures"].items():
         needs = Needs([lines[each.strip()] for each in operands.split(",")], is_computed=True)
         meanings |= dict.fromkeys(_phrases(name, others), needs)
-    for kind, topics in _load("topics.toml").items():
+    for kind, topics in load("topics.toml").items():
         for name, (others, wording) in topics.items():
             meanings |= dict.fromkeys(_phrases(name, others), Needs(topics=[Topic(kind, wording)]))
     return Glossary(titles, lines, meanings)
 
 
-def _load(name: str) -> dict[str, Any]:
+def load(name: str) -> dict[str, Any]:
     return tomllib.loads(files(__name__).joinpath(name).read_text("utf-8"))
 
 

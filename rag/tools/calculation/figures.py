@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
+from itertools import takewhile
 
 from rag.grounding.mentions import Date, Mention, Quantity, mentions
 from rag.reading.tables.captions import currency_of, holds_for, scale_of
@@ -124,6 +125,9 @@ def _cells(source: Source, table: DocumentTable) -> Iterator[Figure]:
     comma = bool(decimal_comma(cell for row in table.rows for cell in row.cells))
     above = source.text[max(table.start - _ABOVE, 0) : table.start].splitlines()
     stated = table.unit or next((x for x in above[::-1] if "|" not in x and scale_of(x) and "(" in x), "")
+    # A header of several lines may have left its last ones among the rows.
+    below = takewhile(lambda row: "number" not in map(kind_of, row.cells), table.rows)
+    stated = stated or next((cell for row in below for cell in row.cells if scale_of(cell)), "")
     signs = {
         found[0]
         for row in table.rows

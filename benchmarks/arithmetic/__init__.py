@@ -1,0 +1,1 @@
+"""Arithmetic without a language model: its measurement, and the fitting of its classifier."""

@@ -1,0 +1,108 @@
+"""Margins and ratios, by the glossary's formulas."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+from rag.retrieval.glossary import load
+from rag.text.words import stems
+from rag.tools.arithmetic.cells import Entry, Grid, Heading
+from rag.tools.arithmetic.naming import Mention, mentions
+from rag.tools.arithmetic.terms import Term, Uncertain, joined
+from rag.tools.arithmetic.words import key_of
+
+Key = tuple[str, ...]
+_LINE = re.compile(r"\{(mean |any )?([^{}]{1,60})\}")
+_SHORT_NAME = re.compile(r"\([“\"]([^()“”\"]{2,40})[”\"]\)")
+_NET_OF = re.compile(r"(?<=\w)(?:,? net of|, less|, at cost|, net)\b.{0,200}", re.IGNORECASE)
+
+
+@cache
+def _lines() -> dict[str, list[Key]]:
+    return {
+        name: [key_of(each) for each in labels.split(",")]
+        for name, labels in load("finance.toml")["rows"].items()
+    }
+
+
+@cache
+def _formulas() -> dict[Heading, tuple[str, list[str]]]:
+    """By each of a measure's names."""
+    return {
+        Heading(each.strip()): (name, formulas)
+        for name, (others, *formulas) in load("finance.toml")["formulas"].items()
+        for each in (name, *filter(None, others.split(",")))
+    }
+
+
+def _bare(row: Heading) -> Key:
+    return Heading(_NET_OF.sub("", row.text)).key if "," in row.text or "net of" in row.text else row.key
+
+
+def aliases(row: Heading) -> list[Key]:
+    """The other names of a statement's line, or the short one that a label gives in brackets."""
+    bare, short = _bare(row), [key_of(each) for each in _SHORT_NAME.findall(row.text)]
+    return next((keys for keys in _lines().values() if bare in keys), list(filter(None, short)))
+
+
+def is_outflow(row: Heading) -> bool:
+    """A cash flow statement has it in brackets, but people speak of its size."""
+    return aliases(row) in (_lines()["capital expenditure"], _lines()["dividends paid"])
+
+
+def measures_in(words: Sequence[str]) -> list[Mention]:
+    stemmed = set(stems(list(words)))
+    found = mentions(words, [each for each in _formulas() if stemmed.issuperset(each.key)])
+    # In their order: "sales return" is no return on sales.
+    return [
+        each
+        for each in found
+        if key_of(" ".join(words[at] for at in sorted(each.places))) in [x.key for x in each.headings]
+    ]
+
+
+def measured(measure: Heading, year: int, grids: Sequence[Grid]) -> Term:
+    """By the first of its formulas for which there are rows."""
+    name, formulas = _formulas()[measure]
+    for formula in formulas:
+        terms: list[Term] = []
+        for way, line in _LINE.findall(formula):
+            years = [year - 1, year] if way == "mean " else [year]
+            found = [Term.of(entry) for each in years if (entry := _entry(line, each, grids))]
+            if len(found) < len(years) and way != "any ":
+                break
+            if not found:
+                formula = formula.replace(f" + {{any {line}}}", "")
+                continue
+            said = f"avg({found[0].formula}, {found[1].formula})" if found[1:] else found[0].formula
+            if all((x.value or 0) >= 0 for term in found for x in term.cells.values()):
+                formula = formula.replace(f"abs({{{line}}})", said)
+            formula, terms = formula.replace(f"{{{way}{line}}}", said), [*terms, *found]
+        else:
+            return joined(formula, terms, name[0].upper() + name[1:], str(year), formula.endswith("* 100"))
+    raise Uncertain
+
+
+def _entry(line: str, year: int, grids: Sequence[Grid]) -> Entry | None:
+    """Of the first table that has the line, under the first of its labels."""
+    for grid in grids:
+        rows = {row: _bare(row) for row in grid.rows}
+        for key in _lines()[line]:
+            found = [x for x in grid.entries if x.year == year and rows[x.row] == key and not x.is_percent]
+            if len({each.value for each in found}) > 1:
+                raise Uncertain  # as of a quarter and of the year so far
+            if found:
+                return found[0] if found[0].value is not None else None
+    return None
+
+
+def is_defined_otherwise(term: Term, text: str) -> bool:
+    """Whether the text names a line that the formula lacks, as a definition of one's own may."""
+    said, used = key_of(text), [aliases(each.row) for each in term.cells.values()]
+    if "averag" in said and "defin" in said and "avg" not in term.formula:
+        return True
+    wording = f" {' '.join(said)} "
+    return "defin" in said and any(
+        keys not in used and any(f" {' '.join(key)} " in wording for key in keys if key[1:])
+        for keys in _lines().values()
+    )

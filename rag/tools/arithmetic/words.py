@@ -1,0 +1,43 @@
+"""A question, a row's label and a column's name, as words that can be compared."""
+
+import re
+from collections.abc import Iterable
+
+from rag.text.words import FUNCTION_WORDS, stems, tokens
+
+_SPELLINGS = [
+    (re.compile(pattern, re.IGNORECASE), usual)
+    for pattern, usual in (
+        (r"\bFY?[ ']?(?=\d\d\b)", "fy 20"),
+        (r"(?<=\d{4}) ?[-–—] ?(?=(?:FY ?)?\d{4})", " to "),
+        (r"(?<=\b\w)&(?=\w\b)|(?<=\b\w\w)&(?=\w\b)", "n"),  # "R&D" is one word
+        (r"&", " and "),
+        (r"%|\bper ?cent(?:age)?s?\b", " percent "),
+        (r"\bone(?=[- ]year)", "1"),
+        (r"\bcashflow", "cash flow"),
+        (r"\bnon[- ]", "non"),
+        (r"['’]s\b", ""),
+    )
+]
+_YEAR = re.compile(r"(?:19|20)\d\d")
+ASIDE = re.compile(r"\([^()]{0,200}\)|(?<=[a-z]{3})\d\b")  # or a footnote's mark
+
+
+def words_of(text: str) -> list[str]:
+    for written, usual in _SPELLINGS:
+        text = written.sub(usual, text)
+    return tokens(text)
+
+
+def is_year(word: str) -> bool:
+    return bool(_YEAR.fullmatch(word))
+
+
+def years_of(words: Iterable[str]) -> list[int]:
+    return list(dict.fromkeys(int(word) for word in words if is_year(word)))
+
+
+def key_of(text: str) -> tuple[str, ...]:
+    """The stems that name something, each once."""
+    words = [word for word in words_of(text) if word not in FUNCTION_WORDS and not is_year(word)]
+    return tuple(dict.fromkeys(stems(words)))

@@ -1,0 +1,169 @@
+import numpy as np
+import pytest
+
+from benchmarks.arithmetic.fitting import digest
+from rag.chat.router import NAME_THE_CELLS, ONLY_QUOTED
+from rag.tools.arithmetic import computed_sources, problem_of
+from rag.tools.arithmetic.operations import WEIGHTS
+from rag.types import LOCAL_USER
+from tests.support.asking import ask
+
+CLUB = """# Rowing club
+
+Regatta fees rose by 40 after Henley was added. Spending is shown below.
+
+| | Year ended 31 March | | |
+| --- | --- | --- | --- |
+| | 2025 | 2024 | 2023 |
+| | (in thousands) | | |
+| Boat repairs | £120 | £100 | £50 |
+| Coaching | 300 | 240 | 210 |
+| Regatta fees | 180 | 140 | 190 |
+| Total spending | £600 | £480 | £450 |
+| Average fuel price | 1.50 | 1.20 | 1.10 |
+| Long-term debt | 75 | 60 | 0 |
+| Deferred income | 30 | 20 | 10 |
+| Income taxes paid | 44 | 33 | 22 |
+"""
+REPORT = """# {name} Ltd
+
+Annual report for the year ended 31 December 2024
+
+## Income statement
+
+| (in {scale}) | 2024 | 2023 |
+| --- | --- | --- |
+| Net sales | $2,000 | $1,600 |
+| Cost of sales | (1,200) | (1,000) |
+| Operating income | {income} | 160 |
+| Income before income taxes | 250 | 150 |
+| Net income | 200 | 120 |
+
+## Balance sheet
+
+| (in {scale}) | 2024 | 2023 |
+| --- | --- | --- |
+| Cash and cash equivalents | $100 | $90 |
+| Inventories | 350 | 250 |
+| Total current assets | 900 | 700 |
+| Total assets | 3,000 | 2,000 |
+| Total current liabilities | 600 | 500 |
+"""
+
+
+async def conversation(services, *questions):
+    answers = [await ask(services, questions[0])]
+    for question in questions[1:]:
+        answers.append(await ask(services, question, conversation_id=answers[0].conversation_id))
+    return answers
+
+
+def test_the_weights_are_fitted_to_the_examples():
+    assert np.load(WEIGHTS)["examples"] == digest(), "run python -m benchmarks.arithmetic --fit"
+
+
+async def test_the_common_steps(services, add):
+    add("club.md", CLUB)
+    expected = {
+        "By how much did coaching go up between 2023 and 2025?": "£90 thousand",
+        "percent change in boat repairs, 2024 vs 2025": "20%",
+        "What share of total spending was coaching in 2025?": "50%",
+        "Regatta fees as a percentage of the total in 2025": "30%",
+        "What was the mean of boat repairs over 2023-2025?": "£90 thousand",
+        "What were boat repairs and coaching together in 2024?": "£340 thousand",
+        "How much higher was coaching than regatta fees in 2024?": "£100 thousand",
+        "In which year were regatta fees the lowest?": "Regatta fees, 2024: £140 thousand",
+        "What was the growth in tax paid from 2023 to 2024?": "50%",
+    }
+    assert {question: (await ask(services, question)).value for question in expected} == expected
+
+
+async def test_each_operand_opens_at_its_cell(services, add):
+    add("club.md", CLUB)
+    answer = await ask(services, "How did coaching change from 2024 to 2025?")
+    sources = {source.n: source for source in answer.sources}
+    [calculation] = [source.calculation for source in answer.sources if source.calculation]
+    assert answer.route == "calculate"
+    assert calculation.formula in answer.answer
+    assert [(sources[x.n].text[x.start : x.end], x.period) for x in calculation.operands] == [
+        ("240", "2024"),
+        ("300", "2025"),
+    ]
+
+
+async def test_follow_ups(services, add):
+    add("club.md", CLUB)
+    answers = await conversation(
+        services,
+        "How much did boat repairs rise in 2025?",
+        "and as a percentage?",
+        "what about the year before?",
+        "and regatta fees?",
+        "why?",
+    )
+    assert [each.value for each in answers] == ["£20 thousand", "20%", "100%", "-26.32%", None]
+
+
+async def test_uncertain_cells_are_declined_aloud(services, add):
+    add("club.md", CLUB)
+    for question in (
+        "What was the change in coaching from 2021 to 2025?",
+        "What was the change in short-term debt from 2024 to 2025?",
+        "What was the change in Henley regatta fees from 2024 to 2025?",
+        "What was the percentage change in long-term debt from 2023 to 2024?",
+        "What was the change in income from 2024 to 2025?",
+    ):
+        answer = await ask(services, question)
+        assert (answer.route, answer.value) == ("search", None), question
+        assert ONLY_QUOTED in answer.notice, question
+    chosen = await ask(services, "Who coaches?", route="calculate")
+    assert (chosen.outcome, chosen.answer) == ("not_found", NAME_THE_CELLS)
+
+
+async def test_look_ups_and_sheets_are_left_alone(services, add):
+    add("club.md", CLUB)
+    for question in (
+        "What was total spending in 2025?",
+        "What was the average fuel price in 2024?",
+        "Why did regatta fees increase in 2025?",
+    ):
+        answer = await ask(services, question)
+        assert answer.route == "search", question
+        assert ONLY_QUOTED not in answer.notice, question
+    add("orders.csv", "Region,Amount\nNorth,10\nSouth,20\nNorth,5\n", "sheets")
+    assert (await ask(services, "Total amount for North and South?", collection="sheets")).route == "table"
+
+
+def test_a_question_without_arithmetic_costs_no_search(services, add, monkeypatch):
+    add("club.md", CLUB)
+    monkeypatch.setattr(services.tools.search, "within", lambda *_, **__: pytest.fail("it searched"))
+    assert problem_of(services.tools.context(LOCAL_USER, None), "Who pays for coaching?") is None
+
+
+async def test_measures_of_one_company_and_of_several(services, add):
+    add("alder.md", REPORT.format(name="Alder", scale="millions", income=300))
+    add("birch.md", REPORT.format(name="Birch", scale="thousands", income=500))
+    expected = {
+        "What was Alder's gross margin in 2024?": "40%",
+        "Alder inventory turnover 2024": "4",
+        "What was Birch's current ratio in 2023?": "1.4",
+        "Alder's revenue growth in 2024": "25%",
+        "What was Alder's adjusted operating margin?": None,
+        "What was Alder's return on assets in 2023?": None,  # it needs the assets of 2022
+    }
+    assert {question: (await ask(services, question)).value for question in expected} == expected
+    best = await ask(services, "Which company has the highest operating margin?")
+    assert "birch" in best.value.lower()
+    assert best.value.endswith("25%")
+    most = await ask(services, "Which company has the highest operating income?")
+    assert most.value.endswith("$300 million")
+
+
+def test_computed_sources_join_the_evidence(services, add):
+    add("club.md", CLUB)
+    context = services.tools.context(LOCAL_USER, None)
+    assert not computed_sources(context, "What was the change in coaching from 2019 to 2025?")
+    assert not list(context.evidence)
+    sources = computed_sources(context, "What was the percentage change in coaching in 2025?")
+    assert sources == list(context.evidence)
+    assert sources[-1].calculation.result == "25%"
