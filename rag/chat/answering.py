@@ -7,16 +7,19 @@ from functools import partial
 
 from rag.chat.generation import write_answer
 from rag.chat.queries import SearchQueries, write_queries
-from rag.chat.research import Research
+from rag.chat.research import NO_TOOLS, Research, ToolsRefused
 from rag.grounding.citations import Grounded
 from rag.retrieval.search import DEFAULT_SIZE
 from rag.text.language import cannot_answer
+from rag.text.markdown import escape
 from rag.tools import quotes
 from rag.tools.base import ToolContext, ToolResult
 from rag.tools.gathering.briefing import brief, searched
 from rag.tools.gathering.enquiry import Enquiry
 from rag.tools.prompts import INSTRUCTIONS
 from rag.tools.search import find
+from rag.tools.summaries.parts import why_unread
+from rag.tools.summaries.subjects import Portion
 from rag.tools.tables.cache import is_sheet
 from rag.types import SearchMode, Turn
 
@@ -54,7 +57,12 @@ async def answer_from_search(
             is_fixed = sheets or options.mode != "mix" or options.passages is not None
             fit = partial(brief, context, model, question, history, found if is_fixed else enquiry)
             if context.researches:
-                return await Research(context, model, question, history, fit).run(result)
+                try:
+                    return await Research(context, model, question, history, fit).run(result)
+                except ToolsRefused:
+                    if sheets:
+                        raise
+                    result = replace(result, notices=[*result.notices, NO_TOOLS])
             return await write_answer(context, model, question, partial(fit, INSTRUCTIONS, ""), result)
     sources = [context.evidence.add(passage) for passage in (*found.passages, *found.further)]
     miss = await asyncio.to_thread(quotes.near_miss, question, found, sources) if found.relevant else None
@@ -62,7 +70,7 @@ async def answer_from_search(
         return replace(
             result,
             sources=sources,
-            answer=Grounded(cannot_answer(question) if sources else NOTHING_TO_SEARCH, []),
+            answer=Grounded(cannot_answer(question) if sources else _nothing_in(context), []),
             outcome="not_found",
             coverage=searched(context.scope, 0) if sources else None,
             notices=[*result.notices, miss] if miss else result.notices,
@@ -76,3 +84,9 @@ async def answer_from_search(
         coverage=searched(context.scope, len(sources)),
         notices=[*result.notices, quotes.NOTICE],
     )
+
+
+def _nothing_in(context: ToolContext) -> str:
+    if not context.focus:
+        return NOTHING_TO_SEARCH
+    return escape(f"There is nothing to search: {why_unread([Portion(each) for each in context.focus])}")

@@ -8,6 +8,7 @@ from functools import partial
 
 from rag.chat import requests
 from rag.chat.answering import SearchOptions, answer_from_search
+from rag.chat.research import ToolsRefused
 from rag.chat.rework import rework
 from rag.library.documents import public_status
 from rag.retrieval.intents import REWORK, SMALL_TALK, Intent
@@ -189,17 +190,18 @@ def _table(context: ToolContext, request: ChatRequest, intent: Intent) -> Step |
     question = table_question(context, request.text, request.history, bool(request.route))
     if question is None:
         return None
-    if context.researches:
-        return partial(answer_from_search, context, request.text, request.history, request.options, True)
     # Without the sheets, or the model would add up the rows that it was given.
     texts = [each for each in context.scope if each.passages and not is_sheet(each)]
 
     async def step() -> ToolResult:
+        if context.researches:
+            with suppress(ToolsRefused):
+                return await answer_from_search(context, request.text, request.history, request.options, True)
         result = await query_table(context, question)
         is_declined = result.trace.prompt and not result.trace.queries
         if request.route or not (is_declined and texts):
             return result
-        found = await _search(replace(context, scope=texts), request)()
+        found = await _search(replace(context, scope=texts, researches=False), request)()
         return replace(found, notices=[NOT_IN_TABLES, *found.notices])
 
     return step

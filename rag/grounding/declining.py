@@ -14,7 +14,7 @@ _UNDECIDED = re.compile(
 
 
 class DeclineFilter:
-    """For a reply as it streams. Where the documents or the question have that word, it is only a word."""
+    """For a reply as it streams. If the documents have that word, it declines only as the first sentence."""
 
     def __init__(self, question: str, quoted: str) -> None:
         self._question = question
@@ -29,12 +29,16 @@ class DeclineFilter:
         return self._release(undecided.start() if undecided else len(self._held))
 
     def finish(self) -> str:
-        is_all = not self._told.strip() and _WRITTEN.fullmatch(self._held.strip())
-        return cannot_answer(self._question) if is_all else self._release(len(self._held))
+        return self._release(len(self._held))
 
     def _release(self, end: int) -> str:
         text, self._held = self._held[:end], self._held[end:]
-        if not self._is_quoted:
-            text = _WRITTEN.sub(lambda _: cannot_answer(self._question), text)
-        self._told += text
-        return text
+
+        def replaced(word: re.Match[str]) -> str:
+            opens = not (self._told + text[: word.start()]).strip()
+            is_alone = "." in word[0] or (text + self._held)[word.end() : word.end() + 1] in ("", "\n")
+            return cannot_answer(self._question) if not self._is_quoted or (opens and is_alone) else word[0]
+
+        shown = _WRITTEN.sub(replaced, text)
+        self._told += shown
+        return shown

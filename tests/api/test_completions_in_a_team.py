@@ -18,7 +18,7 @@ def test_a_token_is_the_api_key_and_reaches_only_what_is_shared(http, services, 
     with openai.OpenAI(base_url=str(http.base_url.join("/v1")), api_key=token) as bob:
         assert [model.id for model in bob.models.list() if "/" in model.id] == ["ada/Old leases"]
         reply = bob.chat.completions.create(model=bob.models.retrieve("ada/Old leases").id, messages=RENT)
-        assert "in 1 document" in reply.footnote["coverage"]
+        assert reply.footnote["coverage"] == "Read all of lease.md."
         with pytest.raises(openai.NotFoundError):
             bob.chat.completions.create(model="ada/Private", messages=RENT, stream=True)
         stranger = bob.with_options(api_key="unused")

@@ -55,7 +55,7 @@ def test_the_python_api_answers_or_says_what_is_wrong(services, add, wire, monke
     assert library.ask(f"When does the {ODD} leave?", model=ODD).model == MENDED
     history = [ChatMessage(role="user", content=ODD), ChatMessage(role="assistant", content=ODD)]
     library.chat().chat("When does the ferry leave?", history)
-    assert MENDED in [message["content"] for message in wire.requests[-1]["messages"]]
+    assert f"<answer>\n{MENDED}\n" in wire.requests[-1]["messages"][-1]["content"]
     for call in (
         lambda: library.remove(ODD),
         lambda: library.documents(ODD),

@@ -6,6 +6,7 @@ from rag.grounding.declining import DeclineFilter
 from rag.settings import Settings
 from rag.text.language import CANNOT_ANSWER
 from rag.text.tokens import count_tokens
+from rag.tools.figures import for_period
 from rag.types import LOCAL_USER
 from tests.support.asking import ask, events_of
 from tests.support.office import FILES, contract, filler, report
@@ -50,11 +51,11 @@ async def test_each_document_gets_its_share_of_a_small_prompt(services, add, wir
     for n, law in enumerate(LAWS):
         add(f"{n}.md", contract(f"Supplier{n} Ltd", "timber", law, padding=6))
     done = await ask(services, "Which of the contracts are governed by a law outside Europe?", route="search")
-    assert all(f"laws of {law}" in sent(wire) for law in LAWS) and "room for" not in (done.notice or "")
+    assert all(f"laws of {law}" in sent(wire) for law in LAWS) and "was given" not in (done.notice or "")
     assert "Supplier: Supplier3 Ltd" in sent(wire)
     done = await ask(services, "Which of the contracts renew by themselves?", route="search", wait="quick")
     read = sent(wire).count("<document>")
-    assert read < len(LAWS) and f"room for {read} of the 7 documents" in done.notice
+    assert read < len(LAWS) and f"was given {read} of the 7 documents" in done.notice
 
 
 async def test_a_ratio_gets_its_statements_and_a_statement_comes_whole(services, add, wire):
@@ -152,7 +153,7 @@ async def test_a_refusal_is_in_the_questions_language_and_a_documents_own_word_s
     wire.reply("A missing user gives the error code NOT_FOUND [1].")
     done = await ask(services, "Which error code does a missing user give?")
     assert done.outcome == "answered" and "NOT_FOUND" in done.answer
-    wire.reply("NOT_FOUND")
+    wire.reply("NOT_FOUND\n")
     assert (await ask(services, "Which error code does a locked user give?")).outcome == "not_found"
     declining = DeclineFilter("Wie hoch ist die Miete?", "")
     assert (declining.feed("NOT_FOUND") + declining.finish()).startswith("Ich kann")
@@ -165,3 +166,24 @@ async def test_forgetting_reaches_a_document_that_was_given_but_not_found(servic
     assert "Okapi" in sent(wire) and not any("note.md" in each.place for each in done.trace.ranks)
     services.forgetting.remove_document(LOCAL_USER, note.id, True)
     assert "Okapi" not in str(services.conversations.messages(LOCAL_USER, done.conversation_id))
+
+
+async def test_a_copy_is_named_and_a_file_that_failed_is_said_to_have(services, add, wire):
+    add("a.md", LEASE), add("b.md", LEASE), add("broken.pdf", b"%PDF-1.7 cut")
+    await ask(services, "Is the rent in a.md that of b.md?", route="search")
+    assert "b.md is a copy of a.md" in sent(wire)
+    assert "broken.pdf could not be read" in (await ask(services, "What is the rent in broken.pdf?")).answer
+
+
+async def test_the_statement_is_of_the_quarter_and_company_that_are_asked_about(services, add):
+    reports = {"a": ("General Mill", "Q1"), "b": ("General Mill", "Q2"), "c": ("General Motor", "Q2")}
+    for n, (name, (company, quarter)) in enumerate(reports.items()):
+        added = add(f"{name}.md", report(f"{company} Inc.", name.upper() * 3, 2024, 1000 + n))
+        services.library.correct(LOCAL_USER, added.id, {"period": f"{quarter} 2024"})
+    context = services.tools.context(LOCAL_USER, None)
+
+    def chosen(question):
+        return sorted(each.name[0] for each in for_period(context, context.scope, question))
+
+    assert chosen("net income in the first quarter of 2024") == ["a", "c"]
+    assert chosen("Q1 vs Q2") == ["a", "b", "c"] and chosen("net income") == ["b", "c"]

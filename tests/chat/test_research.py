@@ -244,3 +244,15 @@ async def test_words_before_a_call_that_fails_are_made_void(services, wire):
     wire.reply("Let me look that up.", calls=[("fly", {})])
     names = [each.name for each in await events_of(services, RENT) if each.name in ("token", "step")]
     assert names[0] == names[-1] == "token" and names.count("step") == 1
+
+
+async def test_a_sheet_is_still_computed_if_the_server_takes_no_tools(services, wire, add):
+    add("sales.csv", "region,amount\nNorth,10\nSouth,32\nNorth,5\n")
+    wire.fail(400, "tools are not supported")
+    assert "47" in (await ask(services, "What is the total amount?")).answer
+
+
+async def test_after_a_request_that_was_too_large_the_coverage_is_of_what_was_sent(services, wire):
+    wire.fail(413)
+    done = await ask(services, "Draft a welcome letter that explains the caretaker's duties")
+    assert done.coverage.startswith("Searched") and "fewer passages" in done.notice

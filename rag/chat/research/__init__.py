@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from rag.chat.generation import Generation, write_answer
+from rag.chat.generation import FEWER_PASSAGES, Generation
 from rag.chat.research.actions import Actions, specs
 from rag.chat.research.dialogue import Dialogue
 from rag.errors import InvalidInput, NotFound, ProviderError
@@ -32,6 +32,7 @@ TABLES = "Tables for query_table. They are not sources: query them, and cite the
 REPEATED = "You have made this call already. Answer now, or try something else."
 UNREADABLE = "That tool call could not be read. Call one tool with valid JSON arguments, or answer."
 LAST_WORD = "You cannot look further. Answer from these sources, and say what is missing.\n"
+KEEPS_CALLING = "{} keeps making tool calls that cannot be read. Turn research off, and ask again."
 NO_TOOLS = "The server did not take tools, so this was answered in one step."
 CANNOT_RESEARCH = "Research takes a language model that can call tools, so this was answered in one step."
 
@@ -42,8 +43,12 @@ def researches(model: ChatModel, wanted: bool | None) -> bool:
     return model.is_capable
 
 
+class ToolsRefused(Exception):
+    """The server takes none, whatever its list of models says."""
+
+
 class Research:
-    """For one answer. `fit` makes its first prompt, of the instructions, a remark and a budget."""
+    """For one answer. `fit` makes its first prompt, of the instructions, a preface and a budget."""
 
     def __init__(
         self,
@@ -53,53 +58,59 @@ class Research:
         history: Sequence[Turn],
         fit: Callable[[str, str, int], Prompt],
     ) -> None:
-        self._context, self._model, self._question, self._history, self._fit = (
-            context,
-            model,
-            question,
-            history,
-            fit,
-        )
+        self._context = context
+        self._model = model
+        self._question = question
+        self._history = history
+        self._fit = fit
         self._tables = Workspace(replace(context, scope=context.ticked or context.scope), question)
         self._actions = Actions(context, self._tables)
+        self._generation = Generation(context, question)
+        self._budget = model.limits.prompt_tokens
         self._made: set[str] = set()
         self._computed: list[ToolResult] = []
-        self._sent = self._faults = 0
+        self._rounds = self._sent = self._faults = 0
 
     async def run(self, start: ToolResult) -> ToolResult:
-        model, budget = self._model, self._model.limits.prompt_tokens
         with self._context.progress.timed("retrieval"):
-            first = await asyncio.to_thread(self._first, budget)
-        dialogue, generation = (
-            Dialogue(self._context, model, first),
-            Generation(self._context, self._question),
-        )
-        prompt, rounds = first, 0
-        while not (limit := self._limit(rounds, dialogue)):
-            rounds, self._sent = rounds + 1, self._sent + dialogue.tokens
-            prompt = replace(prompt, messages=dialogue.messages, sources=list(dialogue.sources.values()))
+            first = await asyncio.to_thread(self._first, self._budget)
+        dialogue = Dialogue(self._context, self._model, first)
+        while not (limit := await asyncio.to_thread(self._limit, dialogue)):
+            prompt = replace(first, messages=dialogue.messages, sources=list(dialogue.sources.values()))
             try:
-                reply = await generation.run(model, prompt, start, specs())
+                reply = await self._generation.run(self._model, prompt, start, specs())
             except ProviderError as error:
-                if rounds == 1 and _refuses_tools(error):
-                    return await self._one_step(replace(start, notices=[*start.notices, NO_TOOLS]))
-                if error.type == "too_large":
-                    limit, budget = "the provider's limit on a request", dialogue.tokens // 2
-                    break
-                if error.type != "bad_tool_call":
+                if self._rounds == 1 and _refuses_tools(error):
+                    raise ToolsRefused from None
+                if error.type == "bad_tool_call":
+                    await self._fault()
+                    dialogue.say(PromptMessage("user", UNREADABLE))
+                    continue
+                if error.type != "too_large" or self._budget < self._model.limits.prompt_tokens:
                     raise
-                await self._fault()
-                dialogue.say(PromptMessage("user", UNREADABLE))
+                self._budget = await asyncio.to_thread(lambda: dialogue.tokens // 2)
+                if self._rounds == 1:
+                    self._rounds = 0
+                    return await self.run(replace(start, notices=[*start.notices, FEWER_PASSAGES]))
                 continue
             if reply is None:
-                return self._with_computed(await generation.finish())
+                return self._with_computed(await self._generation.finish())
             await self._act(dialogue, reply)
         notice = f"The research was ended by {limit}, so the answer may be incomplete."
-        last = await asyncio.to_thread(self._last, dialogue, budget)
-        start = replace(start, notices=[*start.notices, notice])
-        last = replace(first, messages=last.messages, sources=list(dialogue.sources.values()))
-        await generation.run(model, last, start)
-        return self._with_computed(await generation.finish())
+        return await self._conclude(first, dialogue, replace(start, notices=[*start.notices, notice]))
+
+    async def _conclude(self, first: Prompt, dialogue: Dialogue, start: ToolResult) -> ToolResult:
+        last = await asyncio.to_thread(self._last, dialogue, self._budget)
+        sources = list(dialogue.sources.values())
+        try:
+            await self._generation.run(
+                self._model, replace(first, messages=last.messages, sources=sources), start
+            )
+        except ProviderError as error:
+            if error.type != "bad_tool_call":
+                raise
+            raise ProviderError(KEEPS_CALLING.format(self._model.model), type=error.type) from None
+        return self._with_computed(await self._generation.finish())
 
     def _first(self, budget: int) -> Prompt:
         budget -= count_prompt([], specs(), self._model.count_tokens)
@@ -114,27 +125,20 @@ class Research:
             INSTRUCTIONS, ask, dialogue.by_worth(), self._history, budget, self._model.count_tokens, abouts
         )
 
-    async def _one_step(self, start: ToolResult) -> ToolResult:
-        return await write_answer(
-            self._context,
-            self._model,
-            self._question,
-            lambda budget: self._fit(INSTRUCTIONS, "", budget),
-            start,
-        )
-
-    def _limit(self, rounds: int, dialogue: Dialogue) -> str | None:
-        limits = self._model.limits
-        if not rounds:
-            return None
+    def _limit(self, dialogue: Dialogue) -> str | None:
+        """What ends it, if anything does. Otherwise it makes room for another round, and counts that."""
+        wait = self._model.limits.wait
         if self._faults >= MOST_FAULTS:
             return "tool calls that did not work"
-        if rounds >= MOST_ROUNDS[limits.wait]:
+        if self._rounds >= MOST_ROUNDS[wait]:
             return "its limit on steps"
-        if self._context.progress.elapsed > MOST_SECONDS[limits.wait]:
+        if self._rounds and self._context.progress.elapsed > MOST_SECONDS[wait]:
             return "its limit on time"
-        is_spent = self._sent > (MOST_PROMPTS[limits.wait] - 1) * limits.prompt_tokens
-        return "its limit on tokens" if is_spent or not dialogue.fit(limits.prompt_tokens) else None
+        is_spent = self._sent > (MOST_PROMPTS[wait] - 1) * self._budget
+        if self._rounds and (is_spent or not dialogue.fit(self._budget)):
+            return "its limit on tokens"
+        self._rounds, self._sent = self._rounds + 1, self._sent + dialogue.tokens
+        return None
 
     async def _act(self, dialogue: Dialogue, reply: CallMessage) -> None:
         calls, has_worked = reply.calls[:MOST_CALLS], False
@@ -147,7 +151,7 @@ class Research:
                 continue
             has_worked = True
             self._computed += [observation.result] if observation.result else []
-            room = self._model.limits.prompt_tokens * 2 // 5 // len(calls)
+            room = self._budget * 2 // 5 // len(calls)
             await asyncio.to_thread(dialogue.observe, call, observation, room)
         if not has_worked:
             await self._fault()

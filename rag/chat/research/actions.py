@@ -24,6 +24,7 @@ from rag.types import Passage
 from storage.documents import DocumentRecord
 
 HITS = 6
+MOST_LISTED, MOST_READ = 200, 500  # more than a result has room for
 LONGEST_SHOWN = 80  # characters of a model's words, in a step's summary
 
 _PAGES = re.compile(r"\s*(\d{1,5})(?:\s*[-–]\s*(\d{1,5}))?\s*")
@@ -85,7 +86,7 @@ class Actions:
         """List the documents, with what each is."""
         await self._step("list", "Listing the documents")
         records = list_documents(self._context, containing)
-        entries = [exploring.entry_of(self._context, record) for record in records[:200]]
+        entries = [exploring.entry_of(self._context, record) for record in records[:MOST_LISTED]]
         return Observation(entries, f"{count(len(records), 'document')}.")
 
     async def outline(self, document: str) -> Observation:
@@ -134,7 +135,7 @@ class Actions:
             passages = [*exploring.part_of(self._context, record, section)]
         elif pages:
             raise InvalidInput("It has no pages. Give a section, or neither.")
-        return as_passages([Piece(record, passage) for passage in passages[:500]])
+        return as_passages([Piece(record, passage) for passage in passages[:MOST_READ]])
 
 
 TOOLS: dict[str, Callable[..., Awaitable[Observation]]] = {

@@ -49,7 +49,7 @@ def gather(enquiry: Enquiry, room: int, cost: Cost, is_local: bool) -> Gathered:
         is_few = enquiry.is_look_up and not (is_whole or enquiry.units or enquiry.thread_of(pieces[0].record))
         needed = gathered.pieces[: NEEDED_AGAIN if is_few else None]
         last = [piece for asked in earlier_questions(enquiry.history)[:1] for piece in _given(enquiry, asked)]
-        earlier = [piece for piece in last if piece.record.id in enquiry.records]
+        earlier = [each for each in last if each.record in enquiry.records.values() and not each.is_cut]
         if any(piece.record.id == needed[0].record.id for piece in earlier):
             pieces = after(earlier, needed, Selection(room, cost))
         _given(enquiry, enquiry.question)[:] = pieces
@@ -106,10 +106,8 @@ def _excerpts(enquiry: Enquiry, selection: Selection) -> Gathered:
             selection.take(_thread(enquiry, piece), limit)
     read = {piece.record.id for piece in selection.pieces}.intersection(each.id for each in enquiry.meant)
     if len(read) < len(enquiry.meant):
-        notices.append(
-            f"The prompt had room for {len(read):,} of the {len(enquiry.meant):,} documents. "
-            "Tick fewer, or choose a longer wait."
-        )
+        cure = "Tick fewer" + ", or choose a longer wait" * (len(read) < len(enquiry.subjects))
+        notices.append(f"The model was given {len(read):,} of the {len(enquiry.meant):,} documents. {cure}.")
     return Gathered(selection.pieces or firsts[:1], parts, notices)
 
 

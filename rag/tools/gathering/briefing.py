@@ -14,7 +14,7 @@ from rag.tools.base import ToolContext
 from rag.tools.gathering import Gathered, gather
 from rag.tools.gathering.enquiry import Enquiry
 from rag.tools.gathering.selection import Piece, as_passages
-from rag.tools.prompts import Prompt, asking, fit_prompt, quote_source, room_for_sources
+from rag.tools.prompts import Prompt, as_data, asking, fit_prompt, quote_source, room_for_sources
 from rag.types import Passage, Source, Turn
 from rag.vendors import VENDORS
 from storage.documents import DocumentRecord
@@ -53,6 +53,8 @@ def brief(
     whole = [record for record in context.scope if 0 < record.passages == given[record.id]]
     ids = {passage.document_id for passage in passages}
     abouts = {record.id: about_of(record) for record in context.scope if record.id in ids}
+
+    preface += _copies([record for record in context.scope if record.id in ids], context.scope)
 
     def fitted(remark: str) -> Prompt:
         return fit_prompt(
@@ -99,6 +101,15 @@ def _coverage(
         f"Read all {record.pages:,} pages of {record.name}."
         if record.pages > 1
         else f"Read all of {record.name}."
+    )
+
+
+def _copies(given: Sequence[DocumentRecord], scope: Sequence[DocumentRecord]) -> str:
+    """The same bytes are given once, whatever their names."""
+    first = {record.served_id: record for record in given}
+    pairs = [(each, first[each.served_id]) for each in scope if each.served_id in first and each not in given]
+    return "".join(
+        f"<document>{as_data(f'{a.name} is a copy of {b.name}')}</document>\n" for a, b in pairs[:5]
     )
 
 

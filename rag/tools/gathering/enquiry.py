@@ -5,7 +5,7 @@ from functools import cached_property
 
 from rag.retrieval.glossary import needs_of
 from rag.retrieval.ranking import CERTAIN, Parts
-from rag.retrieval.search import MAX_SIZE, Found
+from rag.retrieval.search import LARGEST_OUTLINED, MAX_SIZE, Found
 from rag.text.keywords import terms
 from rag.tools.base import ToolContext
 from rag.tools.figures import for_period, rows_for, statements_of
@@ -133,7 +133,8 @@ class Enquiry:
 
     def passages(self, record: DocumentRecord) -> Sequence[PassageRecord]:
         if record.id not in self._opened:
-            self._opened[record.id] = self.context.kit.search.passages_of(record)
+            is_huge = record.passages > LARGEST_OUTLINED  # a sheet of data, of which only hits are taken
+            self._opened[record.id] = [] if is_huge else self.context.kit.search.passages_of(record)
         return self._opened[record.id]
 
     def pieces(self, record: DocumentRecord, passages: Iterable[PassageRecord] | None = None) -> list[Piece]:
@@ -150,5 +151,11 @@ class Enquiry:
                     each for each in self.passages(record) if each.start < hit.end and hit.start < each.end
                 ]
                 held.sort(key=lambda each: not hit.id.endswith(f"-{each.id}"))
-                pieces += [Piece(record, each, hit.link) for each in held]
+                pieces += [Piece(record, each, hit.link) for each in held or [_stored(hit, record)]]
         return pieces
+
+
+def _stored(hit: Passage, record: DocumentRecord) -> PassageRecord:
+    """Its start stands in for its position, which is not known."""
+    place = int(hit.id.rpartition("-")[2]), record.served_id, hit.start, hit.start, hit.end
+    return PassageRecord(*place, hit.pages, hit.section, "", hit.text)
