@@ -23,7 +23,7 @@ ANSWERING = (
     "Answer briefly, in the language of the question, and leave quotations in their own. "
     "End each sentence with the number of its source, like [1]."
 )
-INSTRUCTIONS = f"{ANSWERING} If the sources do not hold the answer, reply only: {NOT_FOUND}"
+INSTRUCTIONS = f"{ANSWERING} If the sources lack the answer, or have no such clause, reply only: {NOT_FOUND}"
 WHOLE_EXCHANGES = 2
 LONGEST_TURN_TOKENS = 250
 SUMMARY_TOKENS = 200
@@ -145,7 +145,9 @@ def quote_source(source: Source, about: About | None, is_known: bool) -> str:
         source = source.model_copy(update={"document": f"{name[: LONGEST_NAME - 14]}…{name[-12:]}"})
     lines = source.text.split("\n")  # a heading in the text may be only one of several there
     above = [heading for heading in source.section.split(SECTION_SEPARATOR)[-3:] if heading not in lines]
-    section = SECTION_SEPARATOR.join(above)[-LONGEST_SECTION:]
+    while above[1:] and sum(map(len, above)) > LONGEST_SECTION:
+        del above[0]
+    section = SECTION_SEPARATOR.join(above)[:LONGEST_SECTION]
     place = f"{source.place}, {section}" if section else source.place
     return f"{described}<source>\n[{source.n}] {as_data(place)}\n{as_data(source.text)}\n</source>\n\n"
 

@@ -20,7 +20,8 @@ from rag.types import Turn
 RESEARCHING = (
     f"{ANSWERING} If the sources are enough, answer at once. If not, use the tools, and say nothing until "
     "you answer. Never work out a figure or a date yourself: use calculate, or query_table for a table's "
-    f"rows, and cite its result. If the documents do not hold the answer, reply only: {NOT_FOUND}"
+    "rows, and cite its result. "
+    f"If the documents lack the answer, or have no such clause, reply only: {NOT_FOUND}"
 )
 MOST_ROUNDS = {"quick": 3, "balanced": 8, "thorough": 16}  # replies that call tools
 MOST_SECONDS = {"quick": 60, "balanced": 240, "thorough": 900}

@@ -20,7 +20,7 @@ from rag.vendors import VENDORS
 from storage.documents import DocumentRecord
 
 ALL_OF_IT = "The sources are the whole of their documents.\n"
-EXCERPTS = "The sources are excerpts: a table may have more rows, so never total or count its rows.\n"
+EXCERPTS = "The sources are excerpts: a table may have more rows, so never total or count those shown.\n"
 
 
 def brief(

@@ -18,6 +18,7 @@ from storage.passages import PassageRecord
 
 SURE_LOGIT = 1.0  # from here on the cross-encoder has found the answer
 LIKELY_LOGIT = -5.0  # enough if a passage has all of the question's words
+SURE_STRENGTH = 0.5  # where it does not know the language
 LONGEST_LOOK_UP = 25  # words
 MOST_TERMS = 4  # in a question that asks for a line of a statement and no more
 MOST_SHARES, FEW, MOST_OPENED = 50, 12, 30  # documents
@@ -55,8 +56,10 @@ class Enquiry:
             held = terms(" ".join(each.text for each in found.passages[:2]))
             texts = [each.text for each in found.passages[:3]]
             return set(terms(self.query)) <= set(held) or max(found.scorer(self.query, texts)) >= 0
+        if found.best_logit is None or found.across:
+            return found.strength >= SURE_STRENGTH
         least = LIKELY_LOGIT if found.strength >= CERTAIN else SURE_LOGIT
-        return (found.best_logit or 0) >= least
+        return found.best_logit >= least
 
     @property
     def is_about_the_documents(self) -> bool:
