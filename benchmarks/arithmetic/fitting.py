@@ -9,17 +9,17 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.intents.fitting import _matrix, _regression
-from rag.text.words import stems
+from rag.text.words import FUNCTION_WORDS, stems
 from rag.tools.arithmetic.operations import NAME, described
 from rag.tools.arithmetic.words import words_of
 
 EXAMPLES = Path(__file__).with_name("examples.txt")
-VARIANTS = 40  # of an example
+VARIANTS = 80  # of an example
 SLOTS = {
     "W": "what is;what was;what were;what are;what is;what was;calculate;give me;tell me;compute;"
     "work out;show",
     "P": "in Y;for Y;in Y;Y;in the year Y;for the year ended Y;as of Y;during Y;at year end Y;in fiscal Y;"
-    "for fy Y",
+    "for fy Y;as at Y",
     "Q": "from Y to Y;between Y and Y;in Y from Y;for Y and Y;in Y and Y;Y vs Y;in Y compared to Y;"
     "across Y and Y;over the period Y to Y;from Y through Y;between the years Y and Y;in Y versus Y;"
     "for Y to Y",
@@ -31,6 +31,7 @@ total liabilities;units shipped;operating lease payments;accrued expenses;visito
 depreciation and amortization;shares granted;inventories;trade receivables;emissions;discount rate;europe;
 the notice period;net cash used in financing activities;members;income tax expense;balance at end of year"""
 HIDDEN = ";".join([NAME] * 6 + [f"{NAME} of {NAME}", f"{NAME} for {NAME}"])
+EITHER = "total percent ratio compare"  # words of look-ups that may also ask for arithmetic
 SLOT = re.compile("[WPQXY]")
 
 
@@ -57,21 +58,28 @@ def filled(example: str, slots: dict[str, str], chance: random.Random) -> str:
     return text
 
 
+def _stems(example: str) -> set[str]:
+    return set(stems([word for word in words_of(SLOT.sub(" ", example)) if not word.isdigit()]))
+
+
 def fit() -> dict[str, np.ndarray]:
     chance, rows, labels = random.Random(0), [], []
     operations = list(dict.fromkeys(operation for operation, _ in examples()))
-    asking = set(words_of(SLOT.sub(" ", " ".join(SLOTS.values()))))
+    said: dict[str, set[str]] = {operation: set() for operation in operations}
+    said["/"] = _stems(" ".join(SLOTS.values()))
     for operation, example in examples():
-        if operation not in ("prose/", "other/"):
-            asking |= set(words_of(SLOT.sub(" ", example)))
+        said[operation] |= _stems(example)
         for place in range(VARIANTS):
             # A question is read before its names are known, and again after.
             text = filled(example, SLOTS | {"X": NAMES if place % 2 else HIDDEN}, chance)
             rows.append(described(words_of(text)))
             labels.append(operations.index(operation))
+    asking = {stem for name, some in said.items() if name not in ("prose/", "other/") for stem in some}
+    plain = (said["/"] | _stems(" ".join(FUNCTION_WORDS))) - _stems(EITHER)
     return {
         "weights": _regression(_matrix(rows), labels, len(operations)),
         "operations": np.array(operations),
-        "asking": np.array(sorted(set(stems([word for word in asking if not word.isdigit()])))),
+        "asking": np.array(sorted(asking)),
+        "cues": np.array([" ".join(sorted(said[operation] - plain)) for operation in operations]),
         "examples": np.array(digest()),
     }

@@ -111,6 +111,7 @@ async def test_uncertain_cells_are_declined_aloud(services, add):
         "What was the change in short-term debt from 2024 to 2025?",
         "What was the change in Henley regatta fees from 2024 to 2025?",
         "What was the percentage change in long-term debt from 2023 to 2024?",
+        "What was the change in coaching in July 2025?",
         "What was the change in income from 2024 to 2025?",
     ):
         answer = await ask(services, question)
@@ -124,6 +125,9 @@ async def test_look_ups_and_sheets_are_left_alone(services, add):
     add("club.md", CLUB)
     for question in (
         "What was total spending in 2025?",
+        "How much did the club lay out on boat repairs in 2025?",
+        "How much did we spend on coaching in 2024?",
+        "What was the maximum spending in 2025?",
         "What was the average fuel price in 2024?",
         "Why did regatta fees increase in 2025?",
     ):

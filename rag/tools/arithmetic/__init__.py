@@ -16,7 +16,7 @@ from rag.tools.arithmetic.report import Problem, company_of, solve
 from rag.tools.arithmetic.request import Request, request_of
 from rag.tools.arithmetic.selecting import SURE, read, terms_of
 from rag.tools.arithmetic.terms import PAIRED, RANKED, Term, Uncertain, combined, years_for
-from rag.tools.arithmetic.words import key_of
+from rag.tools.arithmetic.words import MONTHS, key_of
 from rag.tools.base import EvidenceList, ToolContext
 from rag.tools.figures import for_period, statements_of
 from rag.tools.focus import focused
@@ -26,6 +26,7 @@ from storage.documents import DocumentRecord
 
 __all__ = ["Problem", "Uncertain", "computed_sources", "problem_of", "solve"]
 
+_MONTHS = frozenset(stems(list(MONTHS)))
 SEARCHED = 8  # passages
 AS_GOOD = 0.25  # two tables whose scores are this near must agree
 
@@ -213,7 +214,9 @@ def _measured(
     """`own` are the stems of the report's name."""
     outer = "" if is_ranked else request.operation.outer
     left = request.unexplained({at for each in measures for at in each.places})
-    if not {*own, *measures[0].headings[0].key}.issuperset(stems([request.words[at] for at in left])):
+    printed = {stem for grid in grids for each in grid.columns for stem in (*each.key, *grid.title)}
+    dates = {stem for stem in printed if stem.isdigit() or stem in _MONTHS}
+    if not {*own, *dates, *measures[0].headings[0].key}.issuperset(stems([request.words[at] for at in left])):
         raise Uncertain  # it may be that of a segment, or an adjusted one
     if outer not in ("", "average", *PAIRED, *RANKED, "total") or (measures[1:] and outer):
         raise Uncertain

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rag.retrieval.intents import features
-from rag.tools.arithmetic.words import is_year
+from rag.text.words import stems
+from rag.tools.arithmetic.words import is_of_a_day, is_year
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 NAME = "xx"  # stands for the words that name a row, a column or a measure
@@ -37,18 +38,21 @@ class Fitted(NamedTuple):
     weights: np.ndarray
     operations: list[Operation]
     asking: frozenset[str]  # the stems with which the examples ask, and which name nothing
+    cues: list[frozenset[str]]  # for each operation, the stems that its examples have and look-ups do not
 
 
 @cache
 def fitted() -> Fitted:
     with np.load(WEIGHTS) as stored:
         operations = [Operation.named(str(name)) for name in stored["operations"]]
-        return Fitted(stored["weights"].astype(np.float32), operations, frozenset(stored["asking"].tolist()))
+        asking, cues = frozenset(stored["asking"].tolist()), [frozenset(x.split()) for x in stored["cues"]]
+        return Fitted(stored["weights"].astype(np.float32), operations, asking, cues)
 
 
 def described(words: Sequence[str], named: Collection[int] = ()) -> features.Sparse:
     """Without its names, "the average invested capital" is seen to be a look-up."""
-    plain = (NAME if at in named else "yyyy" if is_year(word) else word for at, word in enumerate(words))
+    kept = [(at, word) for at, word in enumerate(words) if not is_of_a_day(words, at)]
+    plain = (NAME if at in named else "yyyy" if is_year(word) else word for at, word in kept)
     return features.of_request(" ".join(word for word, _ in groupby(plain) if word not in ("fy", "fiscal")))
 
 
@@ -56,4 +60,8 @@ def operation_of(words: Sequence[str], named: Collection[int] = ()) -> tuple[Ope
     """With its probability."""
     buckets, values = described(words, named)
     scores = values @ fitted().weights[buckets]
-    return fitted().operations[int(scores.argmax())], float(1 / np.exp(scores - scores.max()).sum())
+    best = int(scores.argmax())
+    said = stems([word for at, word in enumerate(words) if at not in named])
+    if fitted().operations[best] != PROSE and fitted().cues[best].isdisjoint(said):
+        return LOOK_UP, 1.0  # "How much did it spend in 2022?" only has the shape of a change
+    return fitted().operations[best], float(1 / np.exp(scores - scores.max()).sum())

@@ -16,7 +16,7 @@ from rag.tools.arithmetic.naming import Judges, Mention, mentions
 from rag.tools.arithmetic.operations import LOOK_UP, NAME, Operation, fitted, operation_of
 from rag.tools.arithmetic.request import Request
 from rag.tools.arithmetic.terms import PAIRED, RANKED, Term, Uncertain, combined, quotient, years_for
-from rag.tools.arithmetic.words import key_of
+from rag.tools.arithmetic.words import MONTHS, is_of_a_day, key_of, words_of
 
 T = TypeVar("T")
 
@@ -78,6 +78,8 @@ def read(request: Request, grid: Grid, judges: Judges | None = None) -> Reading:
     for at in left:
         if len(stemmed[at]) > 6:  # a typing slip
             stemmed[at] = next(iter(get_close_matches(stemmed[at], beside, 1, 0.85)), stemmed[at])
+    if MONTHS.isdisjoint(words_of(" ".join([grid.about, *(each.text for each in grid.columns)]))):
+        left = [at for at in left if not is_of_a_day(words, at)]  # its columns only give the year
     # The text near a table may tell of a part, such as one brand's sales, that has no row.
     starts = {min(each.places) for each in telling}
     unknown = [
@@ -97,7 +99,9 @@ def terms_of(reading: Reading, is_one_of_many: bool = False) -> list[Term]:
     terms, request = _terms(reading, is_one_of_many), reading.request
     named = {at for each in (*reading.rows, *reading.columns) for at in each.places}
     section = reading.grid.passages[0].section.rpartition(SECTION_SEPARATOR)[2]
-    if set(key_of(section)).isdisjoint(stems([request.words[at] for at in request.unexplained(named)])):
+    if terms[1:] or set(key_of(section)).isdisjoint(
+        stems([request.words[at] for at in request.unexplained(named)])
+    ):
         return terms
     return [replace(each, name=f"{each.name} ({section})") for each in terms]  # it told which table
 
@@ -235,6 +239,8 @@ def _quotients(
         return [quotient(one, other, kind)]
     for year in _or_none(years or reading.request.years[:1]):
         cells = [_entry(reading, row.headings, column, year) for row, column in _pairs(rows, columns)]
+        if len(cells) == 1 and cells[0].is_percent and not reading.operation.outer:
+            return []
         if len(cells) == 1:
             stated = [x for x in reading.grid.entries if (x.row, x.year) == (cells[0].row, cells[0].year)]
             if any(each.is_percent and each.year and "chang" not in each.column.key for each in stated):
@@ -275,6 +281,8 @@ def _stated(reading: Reading, row: Mention, years: Sequence[int]) -> list[Term]:
 def _parts(reading: Reading, columns: Sequence[Mention], totals: Sequence[Heading]) -> list[Term]:
     """The rows that add up to a total."""
     grid, years = reading.grid, reading.request.years
+    if "which" not in reading.request.words:
+        return []  # "the maximum exposure" is a figure of its own
     if columns[1:] or years[1:] or not (columns or reading.score > 0):
         raise Uncertain
     year = next(iter(years), max((each.year or 0 for each in grid.entries), default=0) or None)

@@ -1,8 +1,9 @@
 """A question, a row's label and a column's name, as words that can be compared."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from rag.text.language import word_set
 from rag.text.words import FUNCTION_WORDS, stems, tokens
 
 _SPELLINGS = [
@@ -19,6 +20,10 @@ _SPELLINGS = [
         (r"['’]s\b", ""),
     )
 ]
+MONTHS = word_set(
+    "january february march april may june july august september october november december "
+    "jan feb mar apr jun jul aug sep sept oct nov dec"
+)
 _YEAR = re.compile(r"(?:19|20)\d\d")
 ASIDE = re.compile(r"\([^()]{0,200}\)|(?<=[a-z]{3})\d\b")  # or a footnote's mark
 
@@ -31,6 +36,12 @@ def words_of(text: str) -> list[str]:
 
 def is_year(word: str) -> bool:
     return bool(_YEAR.fullmatch(word))
+
+
+def is_of_a_day(words: Sequence[str], at: int) -> bool:
+    """Either word of "31 March"."""
+    kinds = ["month" if x in MONTHS else "day" if x.isdigit() and len(x) < 3 else "" for x in words]
+    return bool(kinds[at]) and {"month", "day"} <= {*kinds[max(at - 1, 0) : at + 2]}
 
 
 def years_of(words: Iterable[str]) -> list[int]:
