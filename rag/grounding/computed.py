@@ -23,6 +23,7 @@ from rag.grounding.results import (
     worth,
 )
 from rag.text.language import word_set
+from rag.text.units import currencies_in
 from rag.text.words import content_stems, stems, tokens
 from rag.types import Source, Verdict
 
@@ -316,6 +317,10 @@ def _years(text: str) -> set[int]:
 
 
 def _is_rival(said: Mention, fact: Fact) -> bool:
+    """A query's bare figure may be money, but is no rival of a share or a length of time."""
+    is_bare = not fact.source.calculation and isinstance(fact.figure, Quantity) and not fact.figure.unit
+    if is_bare and isinstance(said, Quantity) and said.unit and not currencies_in(said.text):
+        return False
     return fact.figure is not None and type(said) is type(fact.figure) and not _is_incidental(fact.figure)
 
 

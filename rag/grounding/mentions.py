@@ -25,6 +25,7 @@ _DATES = [
     for form in (
         r"(?P<year>\d{4})-(?P<month>[01]\d)-(?P<day>[0-3]\d)(?!\d)",
         rf"(?P<either>[0-3]?\d)[/.](?P<or>[0-3]?\d)[/.]{_YEAR}",
+        r"(?<!/)(?P<either>[0-3]?\d)/(?P<or>[0-3]?\d)/(?P<year>\d\d)(?![\d/])",
         rf"{_DAY}[ -](?:(?:day )?of )?(?=(?-i:[A-Z])){_MONTH}(?:,?[ -]{_YEAR})?",
         rf"(?=(?-i:[A-Z])){_MONTH} {_DAY}(?![.,:]\d\d\d?\b)(?:,? ?{_YEAR})?",
         rf"{_MONTH},? (?:of )?{_YEAR}",
@@ -204,6 +205,8 @@ def _date(match: re.Match[str]) -> Date:
         month = MONTHS.get(parts["month"][:3].casefold()) or int(parts["month"])
         readings = {(month, int(parts["day"]) if "day" in parts else None)}
     year = int(parts["year"]) if parts["year"] else None
+    if year is not None and year < 100:
+        year += 1900 if year >= 69 else 2000  # as POSIX reads it
     text = match[0].rstrip(".")
     return Date(text=text, start=match.start(), end=match.end(), year=year, readings=frozenset(readings))
 

@@ -18,6 +18,7 @@ from rag.tools.base import ToolContext, ToolResult
 from rag.tools.calculation import DESCRIPTION, calculate
 from rag.tools.documents import list_documents
 from rag.tools.gathering.selection import Piece, as_passages
+from rag.tools.prompts import as_data
 from rag.tools.search import find
 from rag.tools.tables.workspace import Workspace
 from rag.types import Passage
@@ -43,8 +44,8 @@ class Actions:
     """For one answer. They only read, and only what is ticked."""
 
     def __init__(self, context: ToolContext, tables: Workspace) -> None:
-        self._meant = replace(context, focus=context.focus or (), named_as=())
         self._context = replace(context, scope=context.ticked or context.scope, focus=(), named_as=())
+        self._meant = replace(context, named_as=()) if context.focus else self._context
         self._step = context.progress.step
         self._tables = tables
 
@@ -80,7 +81,11 @@ class Actions:
             seen.setdefault(passage.document_id, []).append(passage)
         ordered = sorted(((n, x) for some in seen.values() for n, x in enumerate(some)), key=lambda at: at[0])
         said = f"{'' if is_all else 'At least '}{count(len(found), 'passage')} in {len(seen)} of"
-        return Observation([x for _, x in ordered], f"{said} {count(len(context.scope), 'document')}.")
+        said += f" {count(len(context.scope), 'document')}."
+        without = [each.name for each in context.scope if each.id not in seen]
+        if is_all and seen and 0 < len(without) <= HITS:
+            said += f" None in: {as_data(', '.join(without))}."
+        return Observation([x for _, x in ordered], said)
 
     async def list(self, containing: str = "") -> Observation:
         """List the documents, with what each is."""
@@ -109,7 +114,7 @@ class Actions:
         """Run one DuckDB SELECT over whole tables. It may join them. rowid is the order of the rows."""
         await self._step("query_table", f"Querying the tables: {_shown(sql)}")
         result = await self._tables.query(sql)
-        return Observation(result.sources, " ".join(result.notices), result)
+        return Observation(result.sources, result=result)
 
     async def calculate(self, expression: str, label: str = "") -> Observation:
         await self._step("calculate", f"Calculating {_shown(label or expression)}")

@@ -19,6 +19,7 @@ from rag.types import Passage, Source, Turn
 from rag.vendors import VENDORS
 from storage.documents import DocumentRecord
 
+REMARK_TOKENS = 25  # for what can only be said once the sources are chosen
 ALL_OF_IT = "The sources are the whole of their documents.\n"
 EXCERPTS = "The sources are excerpts: a table may have more rows, so never total or count those shown.\n"
 
@@ -42,7 +43,11 @@ def brief(
 
     if isinstance(evidence, Enquiry):
         room = room_for_sources(
-            instructions, asking(question, preface + EXCERPTS), history, budget, model.count_tokens
+            instructions,
+            asking(question, preface + EXCERPTS),
+            history,
+            budget - REMARK_TOKENS,
+            model.count_tokens,
         )
         gathered = gather(evidence, room, cost, is_local=not VENDORS[model.provider].hosted)
         passages, best = as_passages(gathered.pieces), list(evidence.found.passages)
@@ -55,6 +60,9 @@ def brief(
     abouts = {record.id: about_of(record) for record in context.scope if record.id in ids}
 
     preface += _copies([record for record in context.scope if record.id in ids], context.scope)
+
+    if isinstance(evidence, Enquiry) and evidence.is_across:
+        preface += f"The sources come from {len(ids)} of {count(len(evidence.records), 'document')}.\n"
 
     def fitted(remark: str) -> Prompt:
         return fit_prompt(
