@@ -91,6 +91,17 @@ async def test_each_operand_opens_at_its_cell(services, add):
     ]
 
 
+async def test_a_table_that_rounds_the_result_is_quoted_too(services, add):
+    add(
+        "fleet.md",
+        "| | 2025 | 2024 | Change |\n|---|---|---|---|\n| Sculls | 20 | 30 | (33)% |\n| Oars | 9 | 6 | 7% |",
+    )
+    sculls = await ask(services, "What was the percentage change in sculls in 2025?")
+    assert sculls.value == "-33.33%"
+    assert sculls.answer.endswith("The table gives (33)% [1]")
+    assert "gives" not in (await ask(services, "What was the percentage change in oars in 2025?")).answer
+
+
 async def test_follow_ups(services, add):
     add("club.md", CLUB)
     answers = await conversation(

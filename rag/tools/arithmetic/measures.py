@@ -79,7 +79,7 @@ def measured(measure: Heading, year: int, grids: Sequence[Grid]) -> Term:
                 formula = formula.replace(f"abs({{{line}}})", said)
             formula, terms = formula.replace(f"{{{way}{line}}}", said), [*terms, *found]
         else:
-            return joined(formula, terms, name[0].upper() + name[1:], str(year), formula.endswith("* 100"))
+            return joined(formula, terms, name[0].upper() + name[1:], str(year))
     raise Uncertain
 
 

@@ -61,8 +61,12 @@ def solve(context: ToolContext, problem: Problem) -> ToolResult:
             text += f" = {working}" if len(worked) > 1 else f"\n\nWorking: {working}"
         text += "\n"
         cited |= {source.n, *(each.n for each in calculation.operands if each.n)}
+    record, term = problem.terms[0]
+    if term.stated and len(worked) == 1:
+        own = context.evidence.add(to_passage(term.stated.passage, record))
+        text += f"\nThe table gives {escape(own.text[slice(*term.stated.span)])} [{own.n}]"
     first = worked[0][1].calculation
-    value = first.result if first and len(worked) == 1 else None
+    value = first.result if first and (len(worked) == 1 or problem.outer == "change") else None
     if problem.outer in RANKED and first:
         value = f"{worked[0][0]}: {first.result}"
     notices = [f"Left out, since the cells are not certain: {', '.join(problem.left_out)}."]

@@ -97,6 +97,8 @@ def read(request: Request, grid: Grid, judges: Judges | None = None) -> Reading:
 def terms_of(reading: Reading, is_one_of_many: bool = False) -> list[Term]:
     """Empty for a look-up. `is_one_of_many` leaves the ranking to be done among companies."""
     terms, request = _terms(reading, is_one_of_many), reading.request
+    if reading.operation == Operation("growth"):
+        terms = [replace(each, stated=_stated_growth(each, reading.grid)) for each in terms]
     named = {at for each in (*reading.rows, *reading.columns) for at in each.places}
     section = reading.grid.passages[0].section.rpartition(SECTION_SEPARATOR)[2]
     if terms[1:] or set(key_of(section)).isdisjoint(
@@ -104,6 +106,15 @@ def terms_of(reading: Reading, is_one_of_many: bool = False) -> list[Term]:
     ):
         return terms
     return [replace(each, name=f"{each.name} ({section})") for each in terms]  # it told which table
+
+
+def _stated_growth(term: Term, grid: Grid) -> Entry | None:
+    old, new = sorted(term.cells.values(), key=lambda each: each.year or 0)
+    if not (old.value and new.value):
+        return None
+    growth = abs(new.value / old.value - 1) * 100
+    rates = [x for x in grid.entries if x.row is new.row and x.is_percent and x not in (old, new)]
+    return next((x for x in rates if x.value and abs(x.value) == growth.quantize(x.value)), None)
 
 
 def _terms(reading: Reading, is_one_of_many: bool) -> list[Term]:

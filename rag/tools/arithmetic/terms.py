@@ -22,14 +22,14 @@ class Term:
     cells: Mapping[str, Entry]
     name: str
     period: str
-    is_rate: bool = False
+    stated: Entry | None = None  # the table's own, rounded figure for it
 
     @classmethod
     def of(cls, entry: Entry) -> "Term":
         if entry.value is None:
             raise Uncertain
         key = f"c{id(entry)}"
-        return cls(key, {key: entry}, entry.row.shown, entry.period, entry.is_percent)
+        return cls(key, {key: entry}, entry.row.shown, entry.period)
 
     @property
     def bracketed(self) -> str:
@@ -44,9 +44,9 @@ class Term:
         return max(each.year or 0 for each in self.cells.values())
 
 
-def joined(formula: str, terms: Sequence[Term], name: str, period: str, is_rate: bool = False) -> Term:
+def joined(formula: str, terms: Sequence[Term], name: str, period: str) -> Term:
     cells = {key: entry for term in terms for key, entry in term.cells.items()}
-    return Term(formula, cells, name, period, is_rate)
+    return Term(formula, cells, name, period)
 
 
 def quotient(part: Term, whole: Term, kind: str) -> Term:
@@ -54,7 +54,7 @@ def quotient(part: Term, whole: Term, kind: str) -> Term:
     formula = f"{part.bracketed} / {whole.bracketed}"
     if kind == "ratio":
         return joined(formula, [part, whole], f"Ratio of {part.name} to {whole.name}", period)
-    return joined(f"{formula} * 100", [part, whole], f"{part.name} as a share of {whole.name}", period, True)
+    return joined(f"{formula} * 100", [part, whole], f"{part.name} as a share of {whole.name}", period)
 
 
 def combined(outer: str, terms: Sequence[Term]) -> list[Term]:
@@ -84,9 +84,9 @@ def combined(outer: str, terms: Sequence[Term]) -> list[Term]:
         raise Uncertain  # which of the two is the base?
     if outer == "compound":
         formula = f"(({b} / {a}) ^ (1 / {new.year - old.year}) - 1) * 100"
-        return [joined(formula, terms, f"Compound annual growth of {new.name}", period, True)]
+        return [joined(formula, terms, f"Compound annual growth of {new.name}", period)]
     base = f"abs({old.formula})" if any((each.value or 0) < 0 for each in old.cells.values()) else a
-    return [joined(f"({b} - {a}) / {base} * 100", terms, f"Percentage change in {new.name}", period, True)]
+    return [joined(f"({b} - {a}) / {base} * 100", terms, f"Percentage change in {new.name}", period)]
 
 
 def _listed(names: Sequence[str]) -> str:
