@@ -24,7 +24,6 @@ def respond(message: dict, history: list, provider: str, conversation_id: str | 
         match event:
             case events.StepTaken():
                 text = ""  # what came before a step was no part of the answer
-                yield "*Researching…*", conversation_id
             case events.Token():
                 text += event.text
                 yield text, conversation_id

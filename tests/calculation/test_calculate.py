@@ -62,6 +62,14 @@ def test_results(expression, result):
     assert calculate(context_of(), expression).value == result
 
 
+def test_a_date_in_figures_is_found_by_the_reading_that_is_written_out():
+    context = context_of("It is effective 7/1/98, and needs one month of notice.")
+    result = calculate(context, "1 July 1998 [1] - 1 month [1]")
+    assert result.value == "1 June 1998" and all(
+        each.n == 1 for each in result.sources[0].calculation.operands
+    )
+
+
 @pytest.mark.parametrize(
     ("expression", "cause"),
     [

@@ -86,7 +86,7 @@ async def test_openai_refusal_text_is_shown(wire, make):
     [
         ("groq", 400, "It has been decommissioned", "model_decommissioned", "model_not_found", "GROQ_MODEL"),
         ("openai", 429, "You exceeded your quota", "insufficient_quota", "rate_limited", "credit"),
-        ("openai", 429, "Request too large for this model on TPM", None, "too_large", "shorter"),
+        ("openai", 429, "Request too large for this model on TPM", None, "too_large", "Shorten"),
         ("anthropic", 400, "anthropic-workspace-id is required", None, "auth", "ANTHROPIC_WORKSPACE_ID"),
         ("ollama", 500, "model requires more system memory", None, "provider_error", "more system memory"),
     ],

@@ -28,7 +28,11 @@ def test_a_passage_outlives_a_change_to_its_file(services, add):
 
 def test_a_quote_that_is_not_found_on_its_page_is_shown_in_words():
     place = Place("same", [], ["The fee is <b>$5."], page=1, pages=1)
-    reply = {"html": render("source_passage.html", source=sources_of("x")[0], place=place, doubt=None)}
+    reply = {
+        "html": render(
+            "source_passage.html", source=sources_of("x")[0], place=place, doubt=None, is_operand=False
+        )
+    }
     assert "could not be located" in texts(reply, ".note")[0]
     assert texts(reply, ".quote") == place.quote
 
