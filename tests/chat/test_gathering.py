@@ -187,3 +187,15 @@ async def test_the_statement_is_of_the_quarter_and_company_that_are_asked_about(
 
     assert chosen("net income in the first quarter of 2024") == ["a", "c"]
     assert chosen("Q1 vs Q2") == ["a", "b", "c"] and chosen("net income") == ["b", "c"]
+
+
+async def test_a_model_without_tools_is_given_the_computed_figure(services, add, wire):
+    add("osprey.md", report("Osprey Foods Corporation", "OSPF", 2024, 1200, padding=30))
+
+    def reply(request):
+        source = request["messages"][-1]["content"].split("<source>")[1]
+        return f"The operating margin in 2024 was 10.06% {source.split()[0]}."
+
+    wire.default = reply
+    done = await ask(services, "What was the operating margin in 2024?")
+    assert done.sentences[0].verdict == "supported" and any(each.calculation for each in done.sources)

@@ -10,6 +10,7 @@ from rag.models.providers.base import ChatModel
 from rag.retrieval.links import REFERRED_TO
 from rag.retrieval.search import Found
 from rag.text.wording import count
+from rag.tools.arithmetic import computed_sources
 from rag.tools.base import ToolContext
 from rag.tools.gathering import Gathered, gather
 from rag.tools.gathering.enquiry import Enquiry
@@ -54,9 +55,12 @@ def brief(
     else:
         passages = _links_early([*evidence.passages, *evidence.further])
     sources = [context.evidence.add(passage) for passage in passages]
+    if isinstance(evidence, Enquiry) and not context.researches:  # it cannot calculate for itself
+        computed = computed_sources(context, question, history)[::-1]
+        sources = [*computed, *(each for each in sources if each not in computed)]
     given = Counter(piece.record.id for piece in gathered.pieces if not piece.is_cut)
     whole = [record for record in context.scope if 0 < record.passages == given[record.id]]
-    ids = {passage.document_id for passage in passages}
+    ids = {source.document_id for source in sources}
     abouts = {record.id: about_of(record) for record in context.scope if record.id in ids}
 
     preface += _copies([record for record in context.scope if record.id in ids], context.scope)
