@@ -60,6 +60,7 @@ _SILENCE = _pattern(
     rf"|.{{0,120}} (?:is|are)(?: not|n't) (?:\w+ly )?(?:mentioned|stated|specified|found|given|provided)"
     rf" in {_SOURCE}|(?:the|this|that) (?:answer|information) is(?: not|n't) (?:available )?in {_SOURCE}"
     rf"|.{{0,60}} can(?:not|'t) be (?:answered|determined) (?:from|with|using|based on) {_SOURCE}"
+    r"|not found\W*$|not enough information\b"
     r"|no information is (?:given|provided|available)\b|i(?:'m| am) not sure\b)"
 )
 _GOES_ON = _pattern(r"(?:[,;] (?:but|however|although|though|yet),?|;) (?=\w)")

@@ -23,7 +23,7 @@ ANSWERING = (
     "Answer briefly, in the language of the question, and leave quotations in their own. "
     "End each sentence with the number of its source, like [1]."
 )
-INSTRUCTIONS = f"{ANSWERING} If the sources lack the answer, or have no such clause, reply only: {NOT_FOUND}"
+INSTRUCTIONS = f"{ANSWERING} If the sources do not hold the answer, reply only: {NOT_FOUND}"
 WHOLE_EXCHANGES = 2
 LONGEST_TURN_TOKENS = 250
 SUMMARY_TOKENS = 200

@@ -69,9 +69,11 @@ def brief(
         preface += f"The sources come from {len(ids)} of {count(len(evidence.records), 'document')}.\n"
 
     def fitted(remark: str) -> Prompt:
+        # Only a capable model can conclude anything from having all of a document.
+        is_told = bool(sources) and (remark == EXCERPTS or model.is_capable)
         return fit_prompt(
             instructions,
-            asking(question, preface + remark * bool(sources)),
+            asking(question, preface + remark * is_told),
             sources,
             history,
             budget,
