@@ -15,7 +15,7 @@ from rag.retrieval.intents import REWORK, SMALL_TALK, Intent
 from rag.retrieval.provisions import asks_only_for_parts, references_in
 from rag.text.markdown import escape
 from rag.text.wording import count
-from rag.tools.arithmetic import Uncertain, problem_of, solve
+from rag.tools.arithmetic import SumOfRates, Uncertain, problem_of, solve
 from rag.tools.base import ToolContext, ToolResult, reply
 from rag.tools.documents import list_documents
 from rag.tools.extract import compare
@@ -43,6 +43,9 @@ ALL_OF_THEM = "No document or section was named, so this covers all of them."
 NOT_IN_TABLES = "The model found nothing in the tables to compute this from, so the texts were searched."
 NOT_CALCULATED = "Nothing was calculated, since it is not certain which cells are meant."
 ONLY_QUOTED = f"{NOT_CALCULATED} Any figure here is only quoted."
+NO_SUM_OF_RATES = (
+    "Nothing was calculated, since percentages of several years do not add up. Ask for their average."
+)
 NAME_THE_CELLS = f"{NOT_CALCULATED} Name the rows and the years as the table does."
 WHAT_TO_COMPARE = (
     "What should I compare? Name a point or two, as in “Compare the notice periods in these contracts”."
@@ -74,13 +77,23 @@ def plan(context: ToolContext, request: ChatRequest) -> AnswerPlan:
         return AnswerPlan("chat", _say(requests.reply_to(intent)))
     doubt = None
     for route, step_for in ROUTES.items():
+        if route == "table" and doubt and not _is_for_a_sheet(context, request):
+            continue  # a document's table has the words, so another's columns are no help
         try:
             if request.route in (None, route) and (step := step_for(context, request, intent)):
                 return AnswerPlan(route, step, _unread(context.scope))
+        except SumOfRates:
+            doubt = NO_SUM_OF_RATES
+            break
         except Uncertain:
             doubt = ONLY_QUOTED
     notice = " ".join(filter(None, [doubt, _unread(context.scope)]))
     return AnswerPlan("search", _search(context, request), notice or None)
+
+
+def _is_for_a_sheet(context: ToolContext, request: ChatRequest) -> bool:
+    query = table_question(context, request.text, request.history)
+    return query is not None and (query.is_planned or query.candidates[0].is_the_subject)
 
 
 def _search(context: ToolContext, request: ChatRequest) -> Step:

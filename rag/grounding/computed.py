@@ -72,6 +72,7 @@ class ComputedCheck:
         self._workings = " ".join(_working(each) for each in self._computed)
         self._known = _stems(" ".join([question, *(f"{x.document} {x.section}" for x in self._used)]))
         self._own = _stems(" ".join(each.text for each in self._computed)) - _TELLING
+        self._own |= _stems(" ".join(each.month for each in self._results))
         self._said = [each for each in figures_of(self._claim) if not _is_incidental(each)]
         self._stated = {said: fact for said in self._said if (fact := self._fact_for(said))}
 
@@ -106,7 +107,7 @@ class ComputedCheck:
         unstated = [said for said in self._said if said not in self._stated]
         for said in self._strays(0, len(self._claim)) or ([] if self._stated else unstated):
             if rivals := [fact for fact in self._candidates() if _is_rival(said, fact)]:
-                return self._judgement("contradicted", _correction(said, rivals[0]), rivals[:1])
+                return self._judgement("contradicted", _correction(said, rivals), rivals[:1])
         return None
 
     @property
@@ -126,7 +127,7 @@ class ComputedCheck:
         exact = (x for x in self._operands if x.figure and worth(x.figure) == worth(said) is not None)
         fitting = [*exact, *self._candidates(said), *self._operands]
         fitting.sort(key=lambda fact: fact.operand is not None and fact.source.calculation is not None)
-        return next((fact for fact in fitting if fact.bears_out(said)), None)
+        return next((fact for fact in fitting if fact.bears_out(said, self._claim)), None)
 
     def _candidates(self, said: Mention | None = None) -> list[Fact]:
         """Of a query's rows, those that are named, and next to the figure if several are."""
@@ -145,6 +146,8 @@ class ComputedCheck:
         words = _stems(text)
         keys = (x for x in self._results if x.source.is_query and (not x.figure or _is_incidental(x.figure)))
         named = [fact for fact in keys if fact.stems and fact.stems <= words]
+        if not any(isinstance(each, Date) for each in figures_of(text)):
+            named += [x for x in self._results if x.month and re.search(rf"\b{x.month}\b", text)]
         held = {fact: set[str]().union(*(x.stems for x in named if x.start == fact.start)) for fact in named}
         return [fact for fact in named if not any(held[fact] < other for other in held.values())]
 
@@ -197,6 +200,7 @@ class ComputedCheck:
                 if _NOT.intersection(tokens(self._claim[start : said.start])[-2:]) and not _hedge(said):
                     yield "contradicted", f"The result is {fact.text}."
         reason = directions.wrong_order(self._claim, self._stated)
+        reason = reason or directions.wrong_comparison(self._claim, self._stated, self._results)
         if reason := reason or directions.wrong_rank(self._claim, results, self._results):
             yield "contradicted", reason
         yield from self._wrong_subject()
@@ -324,5 +328,9 @@ def _is_rival(said: Mention, fact: Fact) -> bool:
     return fact.figure is not None and type(said) is type(fact.figure) and not _is_incidental(fact.figure)
 
 
-def _correction(said: Mention, fact: Fact) -> str:
-    return f"The {'calculation' if fact.source.calculation else 'query'} gives {fact.text}, not {said.text}."
+def _correction(said: Mention, rivals: Sequence[Fact]) -> str:
+    """Any cell of a query's row may be the one that was meant."""
+    first = rivals[0]
+    row = [x for x in rivals[::-1] if x.source is first.source and x.start == first.start]
+    given = " and ".join(f"{x.text} for “{x.heading}”" for x in row) if row[1:] else first.text
+    return f"The {'calculation' if first.source.calculation else 'query'} gives {given}, not {said.text}."

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from rag.grounding.mentions import Mention, Quantity
 from rag.grounding.results import Fact, trend, worth
 from rag.text.language import word_set
-from rag.text.words import tokens
+from rag.text.words import content_stems, tokens
 
 _UP = word_set(
     "rose rise risen rising grew grow grown growth increase increased increasing up climbed jumped gain "
@@ -20,6 +20,20 @@ _BETTER, _WORSE = word_set("improved improvement"), word_set("worsened deteriora
 _GOOD = word_set("margin margins profit income earnings revenue sales return")  # where more is better
 _NEGATIVE = word_set("minus negative loss deficit outflow shortfall short under")
 _MOST, _LEAST = word_set("most highest largest biggest top"), word_set("least lowest smallest fewest")
+_COMPARED = re.compile(
+    r"(?P<not>(?:\bnot|n['’]t|\bno) )?\b(?:"
+    r"(?P<over>over|above|past|beyond|exceed(?:s|ed|ing)?|in excess of"
+    r"|(?:more|higher|greater|larger) than)"
+    r"|(?P<under>under|below|within|short of|(?:less|lower|fewer|smaller) than))\b"
+)
+# Between a figure and the comparison of which it is the subject.
+_LINK = re.compile(
+    r"(?: (?:in|for) [\w/]{1,12})?[ ,;:()—-]{0,4}"
+    r"(?:(?:which|that|this|it|and|but|so|is|was|are|were|has|had|does|did"
+    r"|went|gone|stayed|remains|well|far|just|still|slightly|therefore) ?){0,5}"
+)
+_NAMES_A_BOUND = re.compile(r" (?:[\w'’]{1,20} ){0,4}\(?")
+_NO_BOUND = word_set("year years month months period quarter and against versus with to from by on in at")
 WORDS = _UP | _DOWN | _BETTER | _WORSE | _NEGATIVE | _MOST | _LEAST
 
 
@@ -42,7 +56,13 @@ def wrong_way(claim: str, said: Mention, fact: Fact, start: int, end: int) -> st
     is_minus, is_level = said.negative or before[-1:] == ["negative"], before[-1:] in (["to"], ["from"])
     way = -1 if is_minus else 0 if is_level else _way(claim, [*after[:2], *before[::-1]])
     worked = fact.source.calculation
-    if worked and (actual := trend(worked)) and way and "−" in worked.formula:
+    if worked and way and "−" in worked.formula and (actual := trend(worked, claim)) != 0:
+        if actual is None:
+            return (
+                None
+                if is_minus and fact.figure.negative
+                else "The figure changes its sign between the years."
+            )
         return None if way == actual else f"The figures show a {'rise' if actual > 0 else 'fall'}."
     if worked and any(each.text.startswith("-") for each in worked.operands) and not (is_minus or way):
         return None  # spending is written as negative, and told as positive
@@ -64,6 +84,47 @@ def wrong_order(claim: str, stated: Mapping[Mention, Fact]) -> str | None:
     if first.unit != last.unit or is_signed or way * (new - old) >= 0:
         return None
     return f"From {first.text} to {last.text} is no {'rise' if way > 0 else 'fall'}."
+
+
+def wrong_comparison(claim: str, stated: Mapping[Mention, Fact], cells: Sequence[Fact]) -> str | None:
+    """As in "£3,894, which is over its limit of £4,000". The limit may only be named, by its column."""
+    figures = [each for each in stated if isinstance(each, Quantity)]
+    for found in _COMPARED.finditer(claim):
+        before = [each for each in figures if each.end <= found.start()]
+        after = [each for each in figures if each.start >= found.end()]
+        gap = claim[found.end() : after[0].start] if after else ","
+        has_bound = _NAMES_A_BOUND.fullmatch(gap) and _NO_BOUND.isdisjoint(tokens(gap))
+        if before:
+            subject, link = before[-1], claim[before[-1].end : found.start()]
+            is_difference = not link.strip() or tokens(claim[: subject.start])[-1:] == ["by"]
+            if is_difference and stated[subject].source.calculation and not stated[subject].operand:
+                continue  # "£106 under its limit"
+            if not _LINK.fullmatch(link):
+                continue
+        elif has_bound and after[1:] and gap.endswith(" of "):
+            subject = after[1]
+        else:
+            continue
+        own, named = stated[subject], set(content_stems(tokens(claim[found.end() :])[:3]))
+        row = [x for x in cells if x.source is own.source and x.start == own.start and x is not own]
+        beside = [x.figure for x in row if named.intersection(content_stems(tokens(x.heading)))]
+        bound = after[0] if has_bound else beside[0] if len(beside) == 1 else None
+        if not isinstance(bound, Quantity) or (subject.unit and bound.unit and subject.unit != bound.unit):
+            continue
+        one, other = (_size(x, stated[x].figure if x in stated else x) for x in (subject, bound))
+        holds = one > other if found["over"] else one <= other if found["under"] == "within" else one < other
+        if holds == bool(found["not"]):
+            side = "above" if found["over"] else "below"
+            return f"{subject.text} is {'' if holds else 'not '}{side} {bound.text}."
+    return None
+
+
+def _size(said: Quantity, exact: Mention | None) -> float:
+    """Unrounded where it can be, and with the sign that the claim gives it."""
+    is_alike = isinstance(exact, Quantity) and (
+        exact.unit or not said.unit or said.unit.dimension != "percent"
+    )
+    return (worth(exact if exact and is_alike else said) or 0) * (-1 if said.negative else 1)
 
 
 def wrong_rank(claim: str, stated: Sequence[Fact], cells: Sequence[Fact]) -> str | None:

@@ -1,11 +1,14 @@
 """What a calculation or a query has found, in a form that a sentence's figures can be held against."""
 
+import calendar
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from rag.grounding.mentions import Date, Mention, Quantity, mentions, stated_scale
 from rag.reading.tables.rows import cell_spans
+from rag.text.language import word_set
+from rag.text.signs import is_result
 from rag.text.units import SCALES
 from rag.text.words import content_stems, tokens
 from rag.types import Calculation, Operand, Source
@@ -18,6 +21,8 @@ _NUMBER = r"(\d{1,20}+(?:\.\d{1,20}+)?+)"
 _COMPUTED_WITH = re.compile(rf"(?:[-+*/]|(?i:SELECT)) ?{_NUMBER}|(?<![\w.]){_NUMBER} ?[-+*/]")
 _RATES = ("percent", "points")
 _MOST_ROUNDING = 0.1
+_BY_SIZE = word_set("loss losses deficit outflow outflows used expense expenses cost costs")
+_ISO_MONTH = re.compile(r"\d{4}-(0[1-9]|1[0-2])(?:-\d\d(?:[ T]00:00:00)?)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,17 +36,26 @@ class Fact:
     figure: Mention | None  # None for a cell of words
     operand: Operand | None = None
     column: int = 0
+    heading: str = ""  # of that column
+
+    @property
+    def month(self) -> str:
+        """Such as "June", for 2025-06-01."""
+        return calendar.month_name[int(found[1])] if (found := _ISO_MONTH.fullmatch(self.text)) else ""
 
     @property
     def stems(self) -> set[str]:
         return set(content_stems(tokens(self.text)))
 
-    def bears_out(self, said: Mention) -> bool:
+    def bears_out(self, said: Mention, claim: str = "") -> bool:
         """Also rounded, in another scale, or a fraction as a percentage. Signs are not compared."""
         mine = self.figure
         if not (isinstance(mine, Quantity) and isinstance(said, Quantity)):
             return isinstance(said, Date) and mine is not None and said.fits(mine)
-        readings = [mine, replace(mine, scale=1.0)] if said.scale == 1 else [mine]
+        # A cell may be quoted as it is printed, but a result needs its scale, if only as "in millions".
+        worked = None if self.operand or not claim else self.source.calculation
+        needs_scale = worked and stated_scale(claim) != mine.scale
+        readings = [mine, replace(mine, scale=1.0)] if said.scale == 1 and not needs_scale else [mine]
         theirs, own = (each.unit.dimension if each.unit else "" for each in (said, mine))
         if theirs in _RATES and own in _RATES and mine.unit and said.unit:
             readings = [replace(mine, unit=said.unit._replace(size=mine.unit.size))]
@@ -132,19 +146,24 @@ def _cells(source: Source) -> Iterator[Fact]:
             cell = row[slice(*span)]
             found = figures_of(cell, stated_scale(name))
             is_figure = len(found) == 1 and 2 * len(found[0].text) >= len(cell)
-            yield Fact(source, start, start + len(row), cell, found[0] if is_figure else None, column=column)
+            figure = found[0] if is_figure else None
+            yield Fact(source, start, start + len(row), cell, figure, column=column, heading=name)
         start += len(row) + 1
 
 
-def trend(calculation: Calculation) -> int:
-    """1 or -1 if it is over one row in two years, and that rose or fell. A loss that "rose" may be either."""
+def trend(calculation: Calculation, claim: str) -> int | None:
+    """1 or -1 if it is over one row in two years, and that rose or fell. None if a cost changed its sign."""
     by_year = {}
     for operand in calculation.operands:
         years, found = YEAR.findall(operand.period), figures_of(operand.text)
-        if len(years) == 1 and found and isinstance(found[0], Quantity) and not found[0].negative:
-            by_year[years[0]] = found[0].written * found[0].scale
+        if len(years) == 1 and found and isinstance(found[0], Quantity):
+            by_year[years[0]] = found[0].written * found[0].scale * (-1 if found[0].negative else 1)
     sourced = [each for each in calculation.operands if each.n]
     if not len(by_year) == len(sourced) == 2 or sourced[0].label != sourced[1].label:
         return 0
     first, last = (by_year[year] for year in sorted(by_year))
+    is_by_size = not is_result(sourced[0].label.rpartition("›")[2]) or not _BY_SIZE.isdisjoint(tokens(claim))
+    if is_by_size and first * last < 0:
+        return None
+    first, last = (abs(first), abs(last)) if is_by_size else (first, last)
     return (last > first) - (last < first)

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from benchmarks.arithmetic.fitting import digest
-from rag.chat.router import NAME_THE_CELLS, ONLY_QUOTED
+from rag.chat.router import NAME_THE_CELLS, NO_SUM_OF_RATES, ONLY_QUOTED
 from rag.tools.arithmetic import computed_sources, problem_of
 from rag.tools.arithmetic.operations import WEIGHTS
+from rag.tools.arithmetic.terms import NEGATIVE_BASE, SIGNS, SIZES
 from rag.types import LOCAL_USER
 from tests.support.asking import ask
 
@@ -48,6 +49,51 @@ Annual report for the year ended 31 December 2024
 | Total current assets | 900 | 700 |
 | Total assets | 3,000 | 2,000 |
 | Total current liabilities | 600 | 500 |
+"""
+ACCOUNTS = """# Annual report and accounts for the year ended 30 June 2025
+
+## Profit and loss account
+
+| | 2025 £'000 | 2024 £'000 |
+| --- | --- | --- |
+| Turnover | 1,000 | 800 |
+| Cost of sales | (600) | (500) |
+| Gross profit | 400 | 300 |
+| Haulage | (100) | (80) |
+| Administrative expenses | (180) | (240) |
+| Operating profit/(loss) | 120 | (20) |
+| Interest payable | (20) | (25) |
+| Profit/(loss) before tax | 100 | (45) |
+| Tax on profit | (25) | 9 |
+| Profit/(loss) for the year | 75 | (36) |
+
+## Balance sheet
+
+| | 2025 £'000 | 2024 £'000 |
+| --- | --- | --- |
+| Stocks | 70 | 50 |
+| Debtors | 90 | 80 |
+| Cash at bank and in hand | 40 | 20 |
+| Total current assets | 200 | 150 |
+| Creditors: amounts falling due within one year | (100) | (90) |
+| Net assets | 100 | 60 |
+"""
+TRUST = """# Tree trust
+
+## Money
+
+| £ | 2022/23 | 2023/24 | 2024/25 |
+| --- | --- | --- | --- |
+| Gifts | 500 | 800 | 700 |
+| Deficit | (10) | (30) | (20) |
+
+## Work
+
+| Year | Trees planted | Wardens | Survival |
+| --- | --- | --- | --- |
+| 2022 | 100 | 5 | 60% |
+| 2023 | 250 | 7 | 70% |
+| 2024 | 300 | 6 | 80% |
 """
 
 
@@ -182,3 +228,46 @@ def test_computed_sources_join_the_evidence(services, add):
     sources = computed_sources(context, "What was the percentage change in coaching in 2025?")
     assert sources == list(context.evidence)
     assert sources[-1].calculation.result == "25%"
+
+
+async def test_costs_in_brackets_are_taken_by_size(services, add):
+    add("Quarry accounts.md", ACCOUNTS)
+    for question, value in {
+        "How much did cost of sales increase in 2025?": "£100 thousand",
+        "What was the percentage change in administrative expenses?": "-25%",
+        "In which year was haulage highest?": "Haulage, 2025: £100 thousand",
+        "How much higher were administrative expenses than haulage in 2025?": "£80 thousand",
+        "Haulage as a percentage of turnover in 2025?": "10%",
+        "What is the total of haulage and administrative expenses in 2025?": "£280 thousand",
+        "What was Quarry's current ratio?": "2",
+        "What was the quick ratio in 2025?": "1.3",
+        "What was the stock turnover in 2025?": "10",
+        "What was the interest cover in 2025?": "6",
+        "What was the effective tax rate in 2025?": "25%",
+    }.items():
+        answer = await ask(services, question)
+        assert (answer.value, SIZES in answer.answer) == (value, True), question
+    profit = await ask(services, "How much did operating profit change in 2025?")
+    assert (profit.value, SIGNS in profit.answer) == ("£140 thousand", True)
+    assert (
+        NEGATIVE_BASE in (await ask(services, "What was the percentage change in operating profit?")).answer
+    )
+    assert (await ask(services, "What was the change in tax on profit in 2025?")).value is None
+    assert (await ask(services, "What was Pebble's current ratio?")).value is None
+
+
+async def test_split_years_and_series(services, add):
+    add("trust.md", TRUST)
+    add("orders.csv", "Region,Amount\nNorth,10\nSouth,20\nTotal,30\n")
+    expected = {
+        "How much did gifts rise in 2023/24?": "£300",
+        "How much did gifts change in 2024?": None,
+        "How many trees were planted in total?": "650",
+        "What were total gifts over all years?": "£2,000",
+    }
+    assert {question: (await ask(services, question)).value for question in expected} == expected
+    rates = await ask(services, "What is the total survival from 2022 to 2024?")
+    assert (rates.value, NO_SUM_OF_RATES in rates.notice) == (None, True)
+    table = (await ask(services, "In which year were gifts highest?")).table
+    assert table.columns == ["Period", "Gifts (£)"]
+    assert table.rows == [["2022/23", "500"], ["2023/24", "800"], ["2024/25", "700"]]

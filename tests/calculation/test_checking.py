@@ -17,14 +17,18 @@ CALCULATIONS = {
     11: ("5,802 [1] / 15,785 [1]", "Operating margin 2025"),
     12: ("€2,450.50 [3] * 7", "Rent"),
     13: ("[12] * 2", "The auditors resigned"),
+    14: ("(1,204) [1] - (310) [1]", "Change in other expense"),
+    15: ("17,606 [1] / 640 [4]", "Revenue per employee"),
 }
 QUERIES = {
-    14: "SELECT team, SUM(amount) AS spent FROM claims WHERE year = 2026 GROUP BY team\n\n"
+    24: "SELECT team, SUM(amount) AS spent FROM claims WHERE year = 2026 GROUP BY team\n\n"
     "team | spent\nDesign | $12,480.50\nField Sales | $48,210.00\nSupport | $7,905.25",
-    15: "SELECT COUNT(*) AS late_orders FROM orders WHERE days_late > 30\n\nlate_orders\n1,284",
-    16: "SELECT region FROM orders GROUP BY region ORDER BY SUM(total) DESC LIMIT 1\n\nregion\nNorth",
-    17: "SELECT SUM(total) * 1.37 AS gross FROM orders\n\ngross\n9,590",
-    18: "SELECT SUM(total) * 1.21 AS taxed FROM orders\n\ntaxed\n8,470",
+    25: "SELECT COUNT(*) AS late_orders FROM orders WHERE days_late > 30\n\nlate_orders\n1,284",
+    26: "SELECT region FROM orders GROUP BY region ORDER BY SUM(total) DESC LIMIT 1\n\nregion\nNorth",
+    27: "SELECT SUM(total) * 1.37 AS gross FROM orders\n\ngross\n9,590",
+    28: "SELECT SUM(total) * 1.21 AS taxed FROM orders\n\ntaxed\n8,470",
+    29: "SELECT * FROM budgets\n\nteam | spent | limit\nKitchen | 900 | 1,000\nGarden | 750 | 600",
+    30: "SELECT * FROM monthly\n\nmonth | claims\n2025-05-01 | 410\n2025-06-01 | 520",
 }
 
 
@@ -67,12 +71,18 @@ def judged(sources, encoders):
         "You must give notice by April 1, 2027, which is 90 days before the term ends on 30 June 2027 [9].",
         "Inventory turned over 5.5 times in 2026 [10].",
         "Cost of revenue was 5.46 times the average inventories of $396.3 million [10].",
-        "Field Sales spent $48,210 in 2026 [14].",
-        "Field Sales spent the most, about $48,000 [14].",
-        "Design spent $12,480.50 and Support spent $7,905.25 [14].",
-        "| Support | $7,905.25 [14] |",
-        "There were 1,284 orders more than 30 days late [15].",
-        "North had the highest total [16].",
+        "Field Sales spent $48,210 in 2026 [24].",
+        "Field Sales spent the most, about $48,000 [24].",
+        "Design spent $12,480.50 and Support spent $7,905.25 [24].",
+        "| Support | $7,905.25 [24] |",
+        "There were 1,284 orders more than 30 days late [25].",
+        "North had the highest total [26].",
+        "Other expense rose by $894 million [14].",
+        "Revenue per employee was $27.5 million [15].",
+        "Kitchen spent £900, which is under its limit of £1,000 [29].",
+        "Kitchen spent £900 and did not exceed its limit of £1,000 [29].",
+        "Garden spent £750, which is over its limit [29].",
+        "Claims were highest in June, at £520 [30].",
     ],
 )
 def test_a_result_is_confirmed(judged, text):
@@ -108,12 +118,21 @@ def test_a_result_is_confirmed(judged, text):
         ("Net income rose by $1,821 million [8].", "does not use “Net income”"),
         ("You must give notice by 2 April 2027 [9].", "gives 1 April 2027"),
         ("The auditors resigned [13].", ""),
-        ("Design spent $48,210 [14].", "gives $12,480.50"),
-        ("Design spent $7,905.25 and Support spent $12,480.50 [14].", "query gives"),
-        ("Design spent the most, $12,480.50 [14].", "not the highest"),
-        ("There were 1,248 late orders [15].", "gives 1,284"),
-        ("There were 30 late orders [15].", ""),
-        ("South had the highest total [16].", ""),
+        ("Design spent $48,210 [24].", "gives $12,480.50"),
+        ("Design spent $7,905.25 and Support spent $12,480.50 [24].", "query gives"),
+        ("Design spent the most, $12,480.50 [24].", "not the highest"),
+        ("There were 1,248 late orders [25].", "gives 1,284"),
+        ("There were 30 late orders [25].", ""),
+        ("Other expense fell by $894 million [14].", "a rise"),
+        ("Revenue per employee was $27.51 [15].", "gives $27.51 million"),
+        ("Kitchen spent £900, which is over its limit of £1,000 [29].", "not above"),
+        ("Kitchen spent £900, which is over its limit [29].", "not above"),
+        ("Kitchen exceeded its limit of £1,000, and spent £900 [29].", "not above"),
+        ("Garden spent £750, well within its limit of £600 [29].", "not below"),
+        ("Garden spent £900 [29].", "750 for “spent” and 600 for “limit”"),
+        ("Claims were highest in May, at £520 [30].", "gives 410"),
+        ("Claims were highest in May, at £410 [30].", "not the highest"),
+        ("South had the highest total [26].", ""),
     ],
 )
 def test_anything_else_is_flagged(judged, text, reason):
@@ -133,8 +152,8 @@ def test_a_figure_from_nowhere_is_not_confirmed(judged, text):
 
 
 def test_nor_is_a_query_that_computes_with_one(judged):
-    assert "no source gives 1.37" in judged("The gross total is 9,590 [17].").reason
-    assert judged("The taxed total is 8,470 [18].").verdict == "supported"  # a source has 21%
+    assert "no source gives 1.37" in judged("The gross total is 9,590 [27].").reason
+    assert judged("The taxed total is 8,470 [28].").verdict == "supported"  # a source has 21%
 
 
 def test_a_missing_or_wrong_mark_is_mended(judged):
@@ -157,3 +176,12 @@ def test_unchecked_and_translated_sentences_keep_their_marks(judged):
         ("unchecked", [7]),
         ("unchecked", [6]),
     ]
+
+
+def test_a_currency_in_a_tables_corner_is_kept(encoders):
+    context = context_of("£ | 2023/24 | 2024/25\nGifts | 1,500 | 1,840\nGrants | 900 | 700")
+    assert (
+        calculate(context, "1,840 [1] - 1,500 [1]", "Change in gifts").sources[0].calculation.result == "£340"
+    )
+    grounded = Grounder(Checker(encoders), list(context.evidence)).ground("Gifts rose by $340 [2].", None)
+    assert grounded.sentences[0].verdict == "contradicted"

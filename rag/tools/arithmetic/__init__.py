@@ -13,10 +13,10 @@ from rag.tools.arithmetic.measures import aliases, is_defined_otherwise, measure
 from rag.tools.arithmetic.naming import Judges, Mention
 from rag.tools.arithmetic.operations import LOOK_UP, PROSE, Operation, operation_of
 from rag.tools.arithmetic.report import Problem, company_of, solve
-from rag.tools.arithmetic.request import Request, request_of
+from rag.tools.arithmetic.request import LONGEST, OWNER, Request, request_of
 from rag.tools.arithmetic.selecting import SURE, read, terms_of
-from rag.tools.arithmetic.terms import PAIRED, RANKED, Term, Uncertain, combined, years_for
-from rag.tools.arithmetic.words import MONTHS, key_of
+from rag.tools.arithmetic.terms import PAIRED, RANKED, SumOfRates, Term, Uncertain, combined, years_for
+from rag.tools.arithmetic.words import MONTHS, key_of, words_of
 from rag.tools.base import EvidenceList, ToolContext
 from rag.tools.figures import for_period, statements_of
 from rag.tools.focus import focused
@@ -24,7 +24,7 @@ from rag.tools.search import MOST_REPORTS, find
 from rag.types import Source, Turn
 from storage.documents import DocumentRecord
 
-__all__ = ["Problem", "Uncertain", "computed_sources", "problem_of", "solve"]
+__all__ = ["Problem", "SumOfRates", "Uncertain", "computed_sources", "problem_of", "solve"]
 
 _MONTHS = frozenset(stems(list(MONTHS)))
 SEARCHED = 8  # passages
@@ -41,7 +41,7 @@ def computed_sources(context: ToolContext, question: str, history: Sequence[Turn
 
 def problem_of(context: ToolContext, question: str, history: Sequence[Turn] = ()) -> Problem | None:
     """None if it needs no arithmetic over tables. Raises `Uncertain` if it does, and the cells are not."""
-    request = request_of(question, history, lambda text: context.named_as)
+    request = request_of(question, history, lambda text: [*context.named_as, *_owners(context, text)])
     if request.operation == PROSE and request.chance > SURE:
         return None
     if request.operation in (LOOK_UP, PROSE) and not measures_in(request.words):
@@ -66,6 +66,8 @@ def problem_of(context: ToolContext, question: str, history: Sequence[Turn] = ()
     for record in records:
         try:
             outer, some = _terms(context, record, request, measures, found, is_ranked)
+        except SumOfRates:
+            raise
         except Uncertain:
             unsure.append(record.name)
             continue
@@ -105,12 +107,27 @@ def _names(context: ToolContext, question: str, text: str) -> list[str]:
     few = context.scope if len(context.scope) <= MOST_REPORTS else []
     abouts = [context.kit.library.about(each) for each in few]
     firsts = [each.names[0].split()[0] for each in abouts if each.names and each.period]
-    return [*context.named_as, *firsts]
+    return [*context.named_as, *firsts, *_owners(context, text)]
+
+
+def _owners(context: ToolContext, text: str) -> list[str]:
+    """As in "Acme's margin", where only the name of the one file with tables says whose it is."""
+    owners = OWNER.findall(text[:LONGEST]) if len(context.scope) <= MOST_REPORTS else []
+    named = [x for x in owners if any(x.lower() in words_of(each.name) for each in context.scope)]
+    tabled = [each for each in context.scope if named and _all_grids(context, each)]
+    if len(tabled) != 1:
+        return []
+    headings = (x for grid in _all_grids(context, tabled[0]) for x in (*grid.rows, *grid.columns))
+    own = set(words_of(tabled[0].name)).difference(*(words_of(each.text) for each in headings))
+    return [each for each in named if each.lower() in own]
 
 
 def _records(context: ToolContext, request: Request, found: Found) -> list[DocumentRecord]:
     """One report for each company, or else the document that the search puts first."""
-    first = [each for each in context.scope if each.id in [x.document_id for x in found.passages[:1]]]
+    hits = [each for hit in found.passages for each in context.scope if each.id == hit.document_id]
+    first = hits[:1]
+    if first and not _all_grids(context, first[0]):  # a contract may only share the company's name
+        first = [each for each in hits if statements_of(context, each)][:1] or first
     if len(context.scope) > MOST_REPORTS or not any(statements_of(context, each) for each in first):
         return first
     reports = [each for each in context.scope if statements_of(context, each)]
@@ -145,15 +162,20 @@ def _terms(
     answers = []
     for reading in readings:
         if reading.score > best.score - AS_GOOD and not reading.unknown:
-            with suppress(Uncertain):
+            try:
                 terms = terms_of(reading, is_ranked)
-                if reading.grid in statements:  # a note's "Revenue" may be that of a segment
-                    return reading.operation.outer, terms
-                answers.append(terms)
+            except SumOfRates:
+                raise
+            except Uncertain:
+                continue
+            if reading.grid in statements:  # a note's "Revenue" may be that of a segment
+                return reading.operation.outer, terms
+            answers.append(terms)
     figures = {tuple(abs(x.value or 0) for term in each for x in term.cells.values()) for each in answers}
     if len(figures) == 1:
         return best.operation.outer, answers[0]
     is_look_up = best.operation.outer in ("total", "average", *RANKED) and not request.years[1:]
+    is_look_up = is_look_up and not {"all", "years"} <= set(request.words)
     if not answers and (is_look_up or best.chance < SURE or not (best.rows or request.years)):
         return "", []
     raise Uncertain

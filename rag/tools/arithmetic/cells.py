@@ -19,6 +19,7 @@ MOST_ROWS = 120  # a longer table is a list of records, which the table route qu
 _WHOLE_YEAR = re.compile(
     r"(?:for the |as of ?/ ?)?(?:fiscal )?years? end\w{0,3} (?:\w{1,9},? ){0,2}\d{4}", re.IGNORECASE
 )
+_UNIT = re.compile(r"(?<=\d) (?:[$€£¥] ?(?:['’]?000s?|k|m|bn)?|['’]000s?|Number|No\.)$")
 FEW_TABLES = 3  # in a document, whose text is then about them
 _FOOTNOTE = re.compile(r"(?<=[\d)%]) ?\(\d\)$")
 
@@ -54,10 +55,12 @@ class Entry:
     is_percent: bool
     passage: PassageRecord
     span: tuple[int, int]
+    is_size: bool = False  # it is printed as negative, and `value` is without that sign
 
     @property
     def period(self) -> str:
         name = " ".join(ASIDE.sub(lambda x: "" if find_scale(x[0]) else x[0], self.column.text).split())
+        name = _UNIT.sub("", name) if self.year else name
         if self.year and _WHOLE_YEAR.fullmatch(name):
             return str(self.year)
         is_said = not self.year or self.year in years_of(words_of(f"{name} {self.row.text}"))
@@ -69,6 +72,7 @@ class Grid:
     about: str  # its section, its caption and its corner
     around: str = ""  # the text near it
     entries: list[Entry] = field(default_factory=list)
+    is_series: bool = False  # it is printed with a row for each year
 
     @cached_property
     def rows(self) -> list[Heading]:
@@ -219,4 +223,4 @@ def _upright(grid: Grid) -> Grid:
         for x in grid.entries
         if x.row in dated
     ]
-    return Grid(grid.about, entries=entries)
+    return Grid(grid.about, entries=entries, is_series=True)

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 from rag.retrieval.glossary import load
+from rag.text.signs import is_outflow, is_result
 from rag.text.words import stems
 from rag.tools.arithmetic.cells import Entry, Grid, Heading
 from rag.tools.arithmetic.naming import Mention, mentions
@@ -45,9 +47,26 @@ def aliases(row: Heading) -> list[Key]:
     return next((keys for keys in _lines().values() if bare in keys), list(filter(None, short)))
 
 
-def is_outflow(row: Heading) -> bool:
-    """A cash flow statement has it in brackets, but people speak of its size."""
-    return aliases(row) in (_lines()["capital expenditure"], _lines()["dividends paid"])
+def sized(entry: Entry, grid: Grid) -> Entry:
+    """A statement may print a cost or an outflow in brackets, but people speak of its size."""
+    if not entry.value or entry.value > 0 or entry.is_percent or not _is_deducted(entry, grid):
+        return entry
+    amounts = (x for x in grid.entries if x.row is entry.row and x.year and not x.is_percent)
+    if any(x.value and x.value > 0 and not is_result(x.column.text) for x in amounts):
+        raise Uncertain  # a charge in one year and a credit in another, and either may be in brackets
+    return replace(entry, value=-entry.value, is_size=True)
+
+
+def _is_deducted(entry: Entry, grid: Grid) -> bool:
+    """By its name, or as a line between the revenue and a result."""
+    row = entry.row
+    if aliases(row) in (_lines()["capital expenditure"], _lines()["dividends paid"]):
+        return True
+    if is_result(row.text) or is_result(entry.column.text) or is_result(row.group) > is_outflow(row.text):
+        return False
+    above = grid.rows[: grid.rows.index(row)]
+    is_below_revenue = any(aliases(each) == _lines()["revenue"] for each in above)
+    return is_outflow(row.text) or is_outflow(row.group) or is_below_revenue
 
 
 def measures_in(words: Sequence[str]) -> list[Mention]:
@@ -68,19 +87,40 @@ def measured(measure: Heading, year: int, grids: Sequence[Grid]) -> Term:
         terms: list[Term] = []
         for way, line in _LINE.findall(formula):
             years = [year - 1, year] if way == "mean " else [year]
-            found = [Term.of(entry) for each in years if (entry := _entry(line, each, grids))]
+            entries = [entry for each in years if (entry := _entry(line, each, grids))]
+            if f"abs({{{line}}})" in formula or (line == "income tax" and _brackets_costs(year, grids)):
+                entries = [_as_a_cost(each, line) for each in entries]
+            found = list(map(Term.of, entries))
             if len(found) < len(years) and way != "any ":
                 break
             if not found:
                 formula = formula.replace(f" + {{any {line}}}", "")
                 continue
             said = f"avg({found[0].formula}, {found[1].formula})" if found[1:] else found[0].formula
-            if all((x.value or 0) >= 0 for term in found for x in term.cells.values()):
-                formula = formula.replace(f"abs({{{line}}})", said)
+            formula = formula.replace(f"abs({{{line}}})", said)
             formula, terms = formula.replace(f"{{{way}{line}}}", said), [*terms, *found]
         else:
             return joined(formula, terms, name[0].upper() + name[1:], str(year))
     raise Uncertain
+
+
+def _brackets_costs(year: int, grids: Sequence[Grid]) -> bool:
+    """Whether the tax is printed as a deduction, so that it is added to the profit before it."""
+    lines = (_entry(line, year, grids) for line in ("pre-tax income", "income tax", "net income"))
+    before, tax, after = (each.value if each else None for each in lines)
+    if before and tax and after:
+        return abs(before + tax - after) < abs(before - tax - after)
+    if tax and tax < 0:
+        raise Uncertain
+    return False
+
+
+def _as_a_cost(entry: Entry, line: str) -> Entry:
+    if entry.value and entry.value < 0:
+        return replace(entry, value=-entry.value, is_size=True)
+    if line == "income tax":
+        raise Uncertain  # a credit
+    return entry
 
 
 def _entry(line: str, year: int, grids: Sequence[Grid]) -> Entry | None:

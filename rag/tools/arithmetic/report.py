@@ -10,9 +10,9 @@ from rag.text.markdown import escape
 from rag.tools.arithmetic.terms import RANKED, Term, Uncertain
 from rag.tools.base import ToolContext, ToolResult
 from rag.tools.calculation import Cell, compute
-from rag.tools.calculation.amounts import Amount, alike
+from rag.tools.calculation.amounts import SCALE_WORDS, Amount, alike
 from rag.tools.calculation.figures import result_of
-from rag.types import Evidence, Sentence, Source
+from rag.types import Evidence, Sentence, Source, Table
 from storage.documents import DocumentRecord
 
 
@@ -29,6 +29,7 @@ def solve(context: ToolContext, problem: Problem) -> ToolResult:
     is_several = problem.is_of_several
     try:
         worked = [(_title(context, *each, is_several), _source(context, *each)) for each in problem.terms]
+        table = _table(problem, worked) if problem.outer in RANKED else None
         if problem.outer in RANKED:
             sizes = [each.number for each in alike([_amount(source) for _, source in worked])]
             order = sorted(range(len(worked)), key=sizes.__getitem__, reverse=problem.outer == "highest")
@@ -65,6 +66,8 @@ def solve(context: ToolContext, problem: Problem) -> ToolResult:
     if term.stated and len(worked) == 1:
         own = context.evidence.add(to_passage(term.stated.passage, record))
         text += f"\nThe table gives {escape(own.text[slice(*term.stated.span)])} [{own.n}]"
+    if notes := dict.fromkeys(note for _, each in problem.terms for note in each.notes):
+        text = f"{text.rstrip()}\n\n{' '.join(notes)}"
     first = worked[0][1].calculation
     value = first.result if first and (len(worked) == 1 or problem.outer == "change") else None
     if problem.outer in RANKED and first:
@@ -75,7 +78,22 @@ def solve(context: ToolContext, problem: Problem) -> ToolResult:
         answer=Grounded(text.rstrip(), sentences),
         notices=notices if problem.left_out else [],
         value=value,
+        table=table,
     )
+
+
+def _table(problem: Problem, worked: Sequence[tuple[str, Source]]) -> Table:
+    """What was ranked, in the document's order and in one unit, for a chart and for downloads."""
+    amounts = alike([_amount(source) for _, source in worked])
+    unit = f"{amounts[0].unit} {SCALE_WORDS.get(amounts[0].scale, '')}".strip()
+    terms = [term for _, term in problem.terms]
+    if problem.is_of_several or len({term.name for term in terms}) > 1:
+        columns, labels = ["Item", "Value"], [title for title, _ in worked]
+    else:
+        columns, labels = ["Period", terms[0].name], [term.period for term in terms]
+    figures = (Amount(each.number).shown() for each in amounts)
+    rows = [list(row) for row in zip(labels, figures, strict=True)]
+    return Table(columns=[columns[0], f"{columns[1]} ({unit})" if unit else columns[1]], rows=rows)
 
 
 def _title(context: ToolContext, record: DocumentRecord, term: Term, is_several: bool) -> str:
@@ -88,11 +106,13 @@ def company_of(context: ToolContext, record: DocumentRecord) -> str:
 
 def _source(context: ToolContext, record: DocumentRecord, term: Term) -> Source:
     cells = {
-        key: Cell(context.evidence.add(to_passage(x.passage, record)), *x.span, x.row.shown, x.period)
+        key: Cell(
+            context.evidence.add(to_passage(x.passage, record)), *x.span, x.row.shown, x.period, x.is_size
+        )
         for key, x in term.cells.items()
     }
-    source = compute(context, term.formula, cells, term.title).sources[0]
-    if source.calculation and source.calculation.notes:  # a scale was assumed
+    source = compute(context, term.formula, cells, term.title, term.notes).sources[0]
+    if source.calculation and source.calculation.notes != term.notes:  # a scale was assumed
         raise Uncertain
     return source
 

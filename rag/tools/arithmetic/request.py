@@ -8,12 +8,13 @@ from itertools import pairwise
 from rag.retrieval.follow_ups import earlier_questions, leans_on_history
 from rag.text.words import FUNCTION_WORDS, stems
 from rag.tools.arithmetic.operations import EARLIER, LOOK_UP, PERCENT, PROSE, Operation, fitted, operation_of
-from rag.tools.arithmetic.words import is_year, words_of, years_of
+from rag.tools.arithmetic.words import has_split_year, is_year, words_of, years_of
 from rag.types import Turn
 
 LONGEST = 600  # characters
 _SENTENCE_END = re.compile(r"(?<=[a-z)]{3}[.:]) (?=[A-Z])|(?<=\?) ")
 _CAPITALISED = re.compile(r"(?<= )[A-Z]\w*+(?!['’]s)")
+OWNER = re.compile(r"\b([A-Z]\w{1,30})['’]s\b")
 _COUNTS = {"two": 2, "three": 3, "four": 4, "five": 5} | {str(each): each for each in range(2, 11)}
 
 
@@ -30,10 +31,12 @@ class Request:
     rest: str = ""  # the sentences beside the question
     capitalised: Collection[str] = ()
     seen: tuple[int, ...] = ()  # the years of the question before
+    is_split: bool = False  # its years are written as 2023/24
 
     @property
     def text(self) -> str:
-        return " ".join([*(word for word in self.words if not is_year(word)), *map(str, self.years)])
+        years = (f"{year - 1}/{year % 100:02}" if self.is_split else str(year) for year in self.years)
+        return " ".join([*(word for word in self.words if not is_year(word)), *years])
 
     def unexplained(self, named: Collection[int] = ()) -> list[int]:
         """The places of the words that neither ask for arithmetic nor give a period."""
@@ -57,7 +60,8 @@ def request_of(
         chain.insert(0, earlier)
     request = _read(chain[0], names)
     for each in chain[1:]:
-        request = _followed(request, _read(each, names))
+        new = _read(each, names)
+        request = replace(_followed(request, new), is_split=new.is_split if new.years else request.is_split)
     return request
 
 
@@ -65,7 +69,8 @@ def _read(text: str, names: Callable[[str], Sequence[str]]) -> Request:
     sentences = _SENTENCE_END.split(text[:LONGEST])
     asked = next((each for each in sentences if each.endswith("?")), sentences[0])
     idle = {word for name in names(text) for word in words_of(name) if not is_year(word)}
-    words = tuple(word for word in words_of(asked) if word not in idle)
+    plain = OWNER.sub(lambda owner: "the" if owner[1].lower() in idle else owner[0], asked)
+    words = tuple(word for word in words_of(plain) if word not in idle)
     years = years_of(words)
     between = words[words.index(str(years[0])) : words.index(str(years[1]))] if len(years) == 2 else ()
     is_span = bool(between) and ("and" not in between or "between" in words)
@@ -73,7 +78,8 @@ def _read(text: str, names: Callable[[str], Sequence[str]]) -> Request:
     count = next((_COUNTS[one] for one, other in pairs if one in _COUNTS and other.startswith("year")), 0)
     operation, chance = (PROSE, 1.0) if len(text) > LONGEST else operation_of(words)
     request = Request(words, operation, chance, tuple(years), is_span, count, rest=text.replace(asked, ""))
-    return replace(request, capitalised=words_of(" ".join(_CAPITALISED.findall(asked))))
+    capitalised = words_of(" ".join(_CAPITALISED.findall(asked)))
+    return replace(request, capitalised=capitalised, is_split=has_split_year(asked))
 
 
 def _followed(before: Request, new: Request) -> Request:

@@ -11,12 +11,12 @@ from rag.reading.blocks import SECTION_SEPARATOR
 from rag.reading.tables.totals import is_named_a_total
 from rag.text.words import stems
 from rag.tools.arithmetic.cells import Entry, Grid, Heading
-from rag.tools.arithmetic.measures import aliases, is_outflow
+from rag.tools.arithmetic.measures import aliases, sized
 from rag.tools.arithmetic.naming import Judges, Mention, mentions
 from rag.tools.arithmetic.operations import LOOK_UP, NAME, Operation, fitted, operation_of
 from rag.tools.arithmetic.request import Request
 from rag.tools.arithmetic.terms import PAIRED, RANKED, Term, Uncertain, combined, quotient, years_for
-from rag.tools.arithmetic.words import MONTHS, is_of_a_day, key_of, words_of
+from rag.tools.arithmetic.words import MONTHS, has_split_year, is_of_a_day, key_of, words_of
 
 T = TypeVar("T")
 
@@ -155,9 +155,21 @@ def _terms(reading: Reading, is_one_of_many: bool) -> list[Term]:
         named = {at for each in (*rows, *columns) for at in each.places}
         return _parts(reading, columns, rows[0].headings) if request.unexplained(named) else []
     is_of_one_year = not (request.years[1:] or request.count)
+    if outer == "total" and is_of_one_year and not request.years and _is_of_all_years(reading, rows[0]):
+        is_of_one_year = False
     if is_of_one_year and (outer == "total" or (outer == "average" and (request.years or not held[1:]))):
         return []  # as "the total assets in 2022" and "the average price in 2022" are
     return combined(outer, [_term(reading, rows[0], column, x) for x in years_for(request, outer, held)])
+
+
+def _is_of_all_years(reading: Reading, row: Mention) -> bool:
+    """Meals served add up over the years. Volunteers do not, since they may be the same ones."""
+    words = reading.request.words
+    if {"all", "years"} <= set(words):
+        return True
+    if reading.grid.is_series and not words_of(row.headings[0].text)[-1].endswith(("ed", "sold", "paid")):
+        raise Uncertain
+    return reading.grid.is_series
 
 
 def _or_none(items: Sequence[T]) -> list[T | None]:
@@ -198,13 +210,7 @@ def _years(reading: Reading, row: Mention) -> list[int]:
 
 
 def _term(reading: Reading, row: Mention, column: Mention | None, year: int | None) -> Term:
-    return _sized(_entry(reading, row.headings, column, year))
-
-
-def _sized(entry: Entry) -> Term:
-    term = Term.of(entry)
-    is_negated = (entry.value or 0) < 0 and is_outflow(entry.row)
-    return replace(term, formula=f"abs({term.formula})") if is_negated else term
+    return Term.of(sized(_entry(reading, row.headings, column, year), reading.grid))
 
 
 def _entry(reading: Reading, rows: Sequence[Heading], column: Mention | None, year: int | None) -> Entry:
@@ -230,6 +236,8 @@ def _entry(reading: Reading, rows: Sequence[Heading], column: Mention | None, ye
         found = [each for each in found if worth(each) == best]
     if len({each.value for each in found}) != 1:
         raise Uncertain
+    if reading.request.years and has_split_year(found[0].column.text) and not reading.request.is_split:
+        raise Uncertain  # 2024 is in both 2023/24 and 2024/25
     if found[0].row.group.lower().startswith("change") and len(stemmed & found[0].row.extras) < 2:
         raise Uncertain  # a cash flow statement's "Inventories" is no balance
     if wants_rate and not any(x.is_percent for x in reading.grid.entries if x.column is found[0].column):
@@ -270,7 +278,7 @@ def _quotients(
         sizes = [abs(each.value or Decimal(0)) for each in cells]
         if kind == "share" and len(rows) == 2 and sizes[0] > sizes[1] and _is_whole_first(reading, rows):
             cells.reverse()
-        *parts, whole = map(_sized, cells)
+        *parts, whole = (Term.of(sized(each, reading.grid)) for each in cells)
         terms.append(quotient(combined("total", parts)[0] if parts[1:] else parts[0], whole, kind))
     return terms
 
@@ -302,4 +310,8 @@ def _parts(reading: Reading, columns: Sequence[Mention], totals: Sequence[Headin
     parts = next((each[1] for each in sums if each and each[0] is total), [])
     if len({each.row.group for each in parts}) > 1:
         raise Uncertain
+    if (total.value or 0) < 0 and sized(total, grid).is_size:
+        parts = [replace(x, value=-x.value, is_size=True) if x.value and x.value < 0 else x for x in parts]
+    elif all(each.value and each.value < 0 for each in parts):
+        parts = [sized(each, grid) for each in parts]
     return combined(reading.operation.outer, [Term.of(each) for each in parts])

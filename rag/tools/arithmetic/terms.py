@@ -2,18 +2,25 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rag.tools.arithmetic.cells import Entry
 from rag.tools.arithmetic.request import Request
 
 PAIRED = ("change", "growth", "compound")
 RANKED = ("highest", "lowest")
-_NAME = re.compile(r"c\d+|abs\(c\d+\)")
+_NAME = re.compile(r"c\d+")
+SIZES = "Costs and outflows that are printed as negative were taken by their size."
+SIGNS = "Negative figures kept their sign, so a larger loss or outflow counts as lower."
+NEGATIVE_BASE = "The earlier figure is negative, so a percentage says little: compare the two amounts."
 
 
 class Uncertain(Exception):
     """Arithmetic is asked for, but it is not certain of which cells."""
+
+
+class SumOfRates(Uncertain):
+    """Each year's percentage is of another whole, so their sum means nothing."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +30,7 @@ class Term:
     name: str
     period: str
     stated: Entry | None = None  # the table's own, rounded figure for it
+    warning: str = ""
 
     @classmethod
     def of(cls, entry: Entry) -> "Term":
@@ -38,6 +46,14 @@ class Term:
     @property
     def title(self) -> str:
         return ", ".join(filter(None, [self.name, self.period]))
+
+    @property
+    def notes(self) -> list[str]:
+        has_sizes = any(each.is_size for each in self.cells.values())
+        is_signed = self.cells.keys() != {self.formula} and any(
+            (x.value or 0) < 0 for x in self.cells.values()
+        )
+        return list(filter(None, [SIZES * has_sizes, self.warning or SIGNS * is_signed]))
 
     @property
     def year(self) -> int:
@@ -67,7 +83,13 @@ def combined(outer: str, terms: Sequence[Term]) -> list[Term]:
         return list(terms)
     names = list(dict.fromkeys(term.name for term in terms))
     periods = list(dict.fromkeys(term.period for term in terms))
+    cells = [entry for term in terms for entry in term.cells.values()]
+    is_of_rates = any(x.is_percent for x in cells) or any("/" in term.formula for term in terms)
+    if outer == "total" and is_of_rates and len({term.year for term in terms}) > 1:
+        raise SumOfRates
     if outer in ("average", "total"):
+        if len({term.cells[term.formula].is_size for term in terms if term.formula in term.cells}) > 1:
+            raise Uncertain  # is the deduction to be added, or taken off?
         formula = " + ".join(term.bracketed for term in terms)
         formula = formula if outer == "total" else f"({formula}) / {len(terms)}"
         name = f"{'Sum' if outer == 'total' else 'Average'} of {_listed(names)}"
@@ -82,11 +104,15 @@ def combined(outer: str, terms: Sequence[Term]) -> list[Term]:
         return [joined(f"{b} - {a}", terms, f"Change in {new.name}", period)]
     if not is_in_time and (outer == "compound" or len(names) > 1):
         raise Uncertain  # which of the two is the base?
+    is_negative = any((each.value or 0) < 0 for each in old.cells.values())
+    if outer == "compound" and is_negative:
+        raise Uncertain
     if outer == "compound":
         formula = f"(({b} / {a}) ^ (1 / {new.year - old.year}) - 1) * 100"
         return [joined(formula, terms, f"Compound annual growth of {new.name}", period)]
-    base = f"abs({old.formula})" if any((each.value or 0) < 0 for each in old.cells.values()) else a
-    return [joined(f"({b} - {a}) / {base} * 100", terms, f"Percentage change in {new.name}", period)]
+    base = f"abs({old.formula})" if is_negative else a
+    growth = joined(f"({b} - {a}) / {base} * 100", terms, f"Percentage change in {new.name}", period)
+    return [replace(growth, warning=NEGATIVE_BASE * is_negative)]
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -25,10 +25,22 @@ MONTHS = word_set(
     "jan feb mar apr jun jul aug sep sept oct nov dec"
 )
 _YEAR = re.compile(r"(?:19|20)\d\d")
+_SPLIT_YEAR = re.compile(r"(?<!\d)((?:19|20)\d\d)[/–-](\d\d)(?![\d/-])")
 ASIDE = re.compile(r"\([^()]{0,200}\)|(?<=[a-z]{3})\d\b")  # or a footnote's mark
 
 
+def _closing_year(split: re.Match[str]) -> str:
+    year = str(int(split[1]) + 1)
+    return year if year.endswith(split[2]) else split[0]
+
+
+def has_split_year(text: str) -> bool:
+    return _SPLIT_YEAR.sub(_closing_year, text) != text
+
+
 def words_of(text: str) -> list[str]:
+    """A split year, such as 2023/24, is the one in which it ends."""
+    text = _SPLIT_YEAR.sub(_closing_year, text)
     for written, usual in _SPELLINGS:
         text = written.sub(usual, text)
     return tokens(text)

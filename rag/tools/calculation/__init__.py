@@ -1,7 +1,7 @@
 """Exact arithmetic over cited figures and dates. The result is a source that shows its working."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from typing import NamedTuple
@@ -30,6 +30,7 @@ class Cell(NamedTuple):
     end: int
     label: str = ""  # if not its row's
     period: str = ""  # if not its column's
+    is_size: bool = False  # its sign is left out
 
 
 def calculate(context: ToolContext, expression: str, label: str = "") -> ToolResult:
@@ -40,19 +41,23 @@ def calculate(context: ToolContext, expression: str, label: str = "") -> ToolRes
     return work_out(context.evidence, formula, figures, label, binder.notes)
 
 
-def compute(context: ToolContext, formula: str, cells: Mapping[str, Cell], label: str = "") -> ToolResult:
-    """A formula over the names of cells, such as "(new - old) / abs(old) * 100". Cells keep their signs."""
+def compute(
+    context: ToolContext, formula: str, cells: Mapping[str, Cell], label: str = "", notes: Sequence[str] = ()
+) -> ToolResult:
+    """A formula over the names of cells, such as "(new - old) / abs(old) * 100"."""
     figures = {name: figure_at(cell) for name, cell in cells.items()}
 
     def named(number: re.Match[str]) -> str:
         figures[name := f"_{len(figures)}"] = Figure(Amount(Decimal(number[0]), is_constant=True))
         return name
 
-    return work_out(context.evidence, _NUMBER.sub(named, formula.replace("^", "**")), figures, label)
+    return work_out(context.evidence, _NUMBER.sub(named, formula.replace("^", "**")), figures, label, notes)
 
 
 def figure_at(cell: Cell) -> Figure:
     for figure in figures_in(cell.source):
         if figure.start < cell.end and cell.start < figure.end:
+            if cell.is_size and isinstance(figure.value, Amount):
+                figure = replace(figure, value=replace(figure.value, number=abs(figure.value.number)))
             return replace(figure, label=cell.label or figure.label, period=cell.period or figure.period)
     raise InvalidInput(f"Source [{cell.source.n}] has no figure at that place.")

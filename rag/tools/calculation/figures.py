@@ -32,6 +32,7 @@ _COUNT = re.compile(
     r"(?:number of|no\. of|headcount|employees$|staff$|days\b)|.{0,60}\b(?:ratio|rate)$", re.I
 )
 _PERIOD = re.compile(r"\b(?:business day|day|week|month|year|hour)(?=s\)?$)", re.IGNORECASE)
+_ONLY_CURRENCY = re.compile(r"\(?(?:(?:all )?(?:amounts |figures )?in )?(?:[$€£¥]|USD|EUR|GBP|CHF)\)?", re.I)
 _ABOVE = 300  # characters before a table, in which its scale may be stated
 _NAMES = {unit: name for name, unit in reversed(UNITS.items())} | {
     UNITS[name]: name for name in ("%", POINTS, BASIS_POINTS)
@@ -134,6 +135,8 @@ def _cells(source: Source, table: DocumentTable) -> Iterator[Figure]:
         for cell in row.cells[1:]
         if (found := CURRENCY.match(cell.lstrip("(-")))
     }
+    corner = "".join(table.columns[:1])
+    stated = stated or (corner if _ONLY_CURRENCY.fullmatch(corner) else "")
     for row in table.rows:
         cells = table.named_cells(row)
         for column, (name, cell) in enumerate(cells):
@@ -172,7 +175,7 @@ def _in_context(figure: Decimal, cell: str, label: str, name: str, stated: str, 
     if not scale and not (_BUT_SHARES.search(stated) if is_shares else is_excepted):
         scale = scale_of(stated)
     currency = own or currency_of(name) or currency_of(label)
-    if not currency and not is_count and (scale or is_per_share):
+    if not currency and not is_count and (scale or is_per_share or _ONLY_CURRENCY.fullmatch(stated)):
         currency = currency_of(stated) or "$" * ("dollars" in stated.lower() and not signs)
         currency = currency or (next(iter(signs)) if len(signs) == 1 else "")
     currency = "" if is_shares or currency.lower() not in UNITS else currency
