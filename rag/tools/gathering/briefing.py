@@ -20,7 +20,8 @@ from rag.types import Passage, Source, Turn
 from rag.vendors import VENDORS
 from storage.documents import DocumentRecord
 
-REMARK_TOKENS = 25  # for what can only be said once the sources are chosen
+OWN_WORDS = "\nAnswer in a few sentences of your own."  # or a small model copies out its first source
+REMARK_TOKENS = 40  # for what can only be said once the sources are chosen
 ALL_OF_IT = "The sources are the whole of their documents.\n"
 EXCERPTS = "The sources are excerpts: a table may have more rows, so never total or count those shown.\n"
 
@@ -73,7 +74,7 @@ def brief(
         is_told = bool(sources) and (remark == EXCERPTS or model.is_capable)
         return fit_prompt(
             instructions,
-            asking(question, preface + remark * is_told),
+            asking(question, preface + remark * is_told) + ("" if model.is_capable else OWN_WORDS),
             sources,
             history,
             budget,
