@@ -117,6 +117,10 @@ class DocumentStore:
             self._listed = current
         return list(current[collection_id][1])
 
+    def forget_listings(self) -> None:
+        """They hold the titles and names of documents that may have been deleted since."""
+        self._listed = {}
+
     def find(self, document_id: str) -> DocumentRecord | None:
         found = self._select(documents.c.id == document_id)
         return found[0] if found else None

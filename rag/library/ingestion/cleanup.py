@@ -27,6 +27,7 @@ class Cleaner:
         self, catalog: Catalog, originals: Originals, indexer: Indexer, on_recovery: Callable[[], None]
     ) -> None:
         self._contents, self._database = catalog.contents, catalog.database
+        self._documents = catalog.documents
         self._originals = originals
         self._indexer = indexer
         self._on_recovery = on_recovery
@@ -64,6 +65,7 @@ class Cleaner:
                         afterwards.callback(self._indexer.forget, *gone)
             if gone:
                 corrected.cache_clear()
+                self._documents.forget_listings()
                 self._database.erase_deleted()
         except StorageError:
             self._owed = True
