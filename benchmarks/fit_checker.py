@@ -24,6 +24,7 @@ from rag.grounding.checker import Checker, examine
 from rag.grounding.citations import verify
 from rag.grounding.claims import claim_in
 from rag.grounding.evidence import ClaimSearch, Judgement
+from rag.grounding.findings import Context
 from rag.models.encoders.entailment import Inference
 from rag.models.encoders.loader import Encoders
 from rag.settings import Settings
@@ -107,7 +108,7 @@ def fit(claims: Sequence[Claim], encoders: Encoders, cache: MutableMapping[str, 
     for row, claim in enumerate(claims):
         if (text := claim_in(claim.text)) is None:
             continue
-        outcome = examine(text, ClaimSearch(text, claim.passages), claim.passages, "", infer)
+        outcome = examine(text, ClaimSearch(text, claim.passages), claim.passages, Context(), infer)
         if isinstance(outcome, Judgement):
             odds[row] = CERTAIN if outcome.verdict == "supported" else -CERTAIN
         elif not outcome.is_altered_copy:

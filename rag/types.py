@@ -177,8 +177,16 @@ class Sentence(BaseModel):
     score: float | None = Field(default=None, description="The checker's belief in support, 0 to 1.")
     reason: str | None = Field(default=None, description="Why it is not confirmed, in words.")
     evidence: list[Evidence] = Field(default=[], description="What supports it, or else comes nearest.")
+    working: list[str] = Field(default=[], description="How its figures were recomputed from the evidence.")
     start: int = Field(default=0, description="Where it begins in the answer.")
     end: int = Field(default=0, description="Where it ends there, after its marks.")
+
+
+class Checked(BaseModel):
+    """A text that was held against the documents."""
+
+    sentences: list[Sentence]
+    sources: list[Source] = Field(description="The passages that the sentences' evidence is in.")
 
 
 class Review(_FromOutside):

@@ -8,8 +8,11 @@ from collections.abc import Sequence
 from rag.errors import Unavailable
 from rag.grounding import support
 from rag.grounding.claims import answering, claim_in, completed, is_fragment
+from rag.grounding.derived import with_derived
 from rag.grounding.evidence import ClaimSearch, EvidencePiece, Judgement, spans_of
-from rag.grounding.exact import Details, Fault, reversed_trend
+from rag.grounding.exact import Details, Fault
+from rag.grounding.findings import Context
+from rag.grounding.stated import stated_findings
 from rag.grounding.wording import dropped_condition, flipped_negation, quoted_from, swapped_party
 from rag.models.encoders.loader import Encoders
 from rag.text.language import is_english
@@ -33,9 +36,14 @@ class Checker:
         self._encoders = encoders
 
     def check(
-        self, sentence: str, passages: Sequence[str], cited: Sequence[int] = (), question: str = ""
+        self,
+        sentence: str,
+        passages: Sequence[str],
+        cited: Sequence[int] = (),
+        context: Context | None = None,
     ) -> Judgement:
-        """`cited` are the passages to prefer as evidence. `question` completes a fragment."""
+        """`cited` are the passages to prefer as evidence."""
+        context = context or Context()
         if (claim := claim_in(sentence)) is None:
             return Judgement("no_claim")
 
@@ -60,7 +68,7 @@ class Checker:
         if model.english_only and not _in_english(claim, search, passages):
             return unchecked("The checker reads only English.")
         try:
-            outcome = examine(claim, search, passages, question, model.infer)
+            outcome = examine(claim, search, passages, context, model.infer)
         except Exception:  # The runtime raises bare Exceptions, and the answer must still arrive.
             log.exception("The checker failed")
             return unchecked("The checker failed on this sentence.")
@@ -89,12 +97,23 @@ def _in_english(claim: str, search: ClaimSearch, passages: Sequence[str]) -> boo
 
 
 def examine(
-    claim: str, search: ClaimSearch, passages: Sequence[str], question: str, infer: support.Infer
+    claim: str, search: ClaimSearch, passages: Sequence[str], context: Context, infer: support.Infer
 ) -> Judgement | support.Assessment:
     """The verdict if rules settle it, or else what the fitted weights must decide on."""
-    details = Details(claim, search, passages)
-    fault = details.fault() or flipped_negation(claim, search) or swapped_party(claim, search)
-    if fault := fault or reversed_trend(claim, search, passages):
+    details, question = Details(claim, search, passages), context.question
+    stated = stated_findings(claim, search, passages, context)
+    findings = with_derived(claim, search, passages, context, stated)
+    for verdict in ("contradicted", "unsupported"):
+        for finding in findings:
+            if finding.verdict == verdict:
+                return Judgement(
+                    finding.verdict, 0.0, finding.reason, finding.evidence or spans_of(search.cover()), 1.0
+                )
+    explained = frozenset().union(*(each.explained for each in findings))
+    if findings and explained >= search.stems:
+        spans = tuple(dict.fromkeys(span for each in findings for span in each.evidence))
+        return Judgement("supported", 1.0, None, spans, 1.0, tuple(x.working for x in findings if x.working))
+    if fault := flipped_negation(claim, search) or swapped_party(claim, search):
         return _faulted(fault, search)
     # The model cannot tell that 1.2 billion is 1,200 million, so it reads the source's form.
     if (reworded := details.in_source_terms()) != claim:

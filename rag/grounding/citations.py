@@ -13,6 +13,7 @@ from rag.grounding.checker import LONGEST_CLAIM, Checker
 from rag.grounding.claims import claim_in
 from rag.grounding.computed import ComputedCheck
 from rag.grounding.evidence import Judgement, Span
+from rag.grounding.findings import Context
 from rag.grounding.statements import Statement, split_answer
 from rag.reading.blocks import SECTION_SEPARATOR
 from rag.text.language import is_english
@@ -98,6 +99,7 @@ class Grounder:
             score=None if judgement.score is None else round(judgement.score, 3),
             reason=judgement.reason,
             evidence=evidence,
+            working=list(judgement.working),
         )
 
     def _judge(self, statement: Statement, unchecked: str | None) -> Judgement:
@@ -110,7 +112,7 @@ class Grounder:
                 return self._nearest[quick]
             with self._checking:
                 if key not in self._judged:
-                    self._judged[key] = self._with_results(self._checker.check, *key, self._question)
+                    self._judged[key] = self._with_results(self._checker.check, *key, Context(self._question))
         return self._judged[key]
 
     def _as_unchecked(self, text: str, cited: Sequence[int], reason: str) -> Judgement:
@@ -120,7 +122,7 @@ class Grounder:
         return replace(judgement, verdict="unchecked", score=None, reason=reason)
 
     def _with_results(
-        self, judge: Callable[..., Judgement], text: str, cited: Sequence[int], detail: str
+        self, judge: Callable[..., Judgement], text: str, cited: Sequence[int], detail: str | Context
     ) -> Judgement:
         """A statement of a result is held against that, and any other against the passages."""
         usual = cache(lambda claim: self._among_likeliest(judge, claim, cited, detail))
@@ -163,7 +165,7 @@ class Grounder:
         return replace(judgement, evidence=tuple(spans))
 
     def _among_likeliest(
-        self, judge: Callable[..., Judgement], claim: str, cited: Sequence[int], detail: str
+        self, judge: Callable[..., Judgement], claim: str, cited: Sequence[int], detail: str | Context
     ) -> Judgement:
         """Whole documents would take seconds a sentence, and hold almost any figure somewhere."""
         if len(self._passages) <= MOST_READ:

@@ -28,6 +28,7 @@ class Judgement:
     reason: str | None = None  # for the user, unless it is supported or makes no claim
     evidence: tuple[Span, ...] = ()  # the fewest sentences or rows that support it, or else the nearest
     overlap: float = 0.0  # the share of its content words that the evidence holds
+    working: tuple[str, ...] = ()
 
 
 _LINE = re.compile(r"[^\n]+")

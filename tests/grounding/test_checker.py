@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from rag.grounding.checker import Checker
+from rag.grounding.findings import Context
 from rag.models.encoders.entailment import Entailment
 from rag.models.encoders.loader import Encoders
 from rag.settings import Settings
@@ -147,7 +148,7 @@ def test_what_the_source_does_not_say_never_passes(checker, sentence):
     ],
 )
 def test_a_fragment_is_judged_with_its_question(checker, question, fragment, passes):
-    assert (checker.check(fragment, PASSAGES, question=question).verdict == "supported") == passes
+    assert (checker.check(fragment, PASSAGES, context=Context(question)).verdict == "supported") == passes
 
 
 @pytest.mark.parametrize(
