@@ -2,7 +2,7 @@
 
 python -m benchmarks.arithmetic [--fit] [SET --data FOLDER [--half even|odd] [--show]]
 
---fit writes rag/tools/arithmetic/weights.npz from examples.txt. A set is a folder with `docs/` and
+--fit writes rag/figures/weights.npz from examples.txt. A set is a folder with `docs/` and
 `questions.jsonl`, where `meta.number` is a computed answer. The halves are its even and odd lines, from 1.
 """
 
@@ -20,9 +20,9 @@ import numpy as np
 
 from benchmarks.retrieval import load
 from rag.events import Done
+from rag.figures.operations import WEIGHTS
 from rag.services import Services
 from rag.settings import Settings
-from rag.tools.arithmetic.operations import WEIGHTS
 from rag.types import LOCAL_USER, Question
 
 

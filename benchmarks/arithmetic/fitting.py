@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.intents.fitting import _matrix, _regression
+from rag.figures.operations import NAME, described
+from rag.figures.words import words_of
 from rag.text.words import FUNCTION_WORDS, stems
-from rag.tools.arithmetic.operations import NAME, described
-from rag.tools.arithmetic.words import words_of
 
 EXAMPLES = Path(__file__).with_name("examples.txt")
 VARIANTS = 80  # of an example

@@ -3,9 +3,9 @@ import pytest
 
 from benchmarks.arithmetic.fitting import digest
 from rag.chat.router import NAME_THE_CELLS, NO_SUM_OF_RATES, ONLY_QUOTED
+from rag.figures.operations import WEIGHTS
+from rag.figures.terms import NEGATIVE_BASE, SIGNS, SIZES
 from rag.tools.arithmetic import computed_sources, problem_of
-from rag.tools.arithmetic.operations import WEIGHTS
-from rag.tools.arithmetic.terms import NEGATIVE_BASE, SIGNS, SIZES
 from rag.types import LOCAL_USER
 from tests.support.asking import ask
 

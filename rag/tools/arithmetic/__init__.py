@@ -6,17 +6,17 @@ from dataclasses import replace
 from functools import cache, partial
 
 from rag.errors import EmbedderDown
+from rag.figures.cells import Grid, grids_in
+from rag.figures.measures import aliases, is_defined_otherwise, measured, measures_in
+from rag.figures.naming import Judges, Mention
+from rag.figures.operations import LOOK_UP, PROSE, Operation, operation_of
+from rag.figures.request import LONGEST, OWNER, Request, request_of
+from rag.figures.selecting import SURE, read, terms_of
+from rag.figures.terms import PAIRED, RANKED, SumOfRates, Term, Uncertain, combined, years_for
+from rag.figures.words import MONTHS, key_of, words_of
 from rag.retrieval.search import LARGEST_OUTLINED, Found
 from rag.text.words import stems
-from rag.tools.arithmetic.cells import Grid, grids_in
-from rag.tools.arithmetic.measures import aliases, is_defined_otherwise, measured, measures_in
-from rag.tools.arithmetic.naming import Judges, Mention
-from rag.tools.arithmetic.operations import LOOK_UP, PROSE, Operation, operation_of
 from rag.tools.arithmetic.report import Problem, company_of, solve
-from rag.tools.arithmetic.request import LONGEST, OWNER, Request, request_of
-from rag.tools.arithmetic.selecting import SURE, read, terms_of
-from rag.tools.arithmetic.terms import PAIRED, RANKED, SumOfRates, Term, Uncertain, combined, years_for
-from rag.tools.arithmetic.words import MONTHS, key_of, words_of
 from rag.tools.base import EvidenceList, ToolContext
 from rag.tools.figures import for_period, statements_of
 from rag.tools.focus import focused

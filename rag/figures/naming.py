@@ -3,11 +3,11 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 
+from rag.figures.cells import Heading
+from rag.figures.operations import fitted
+from rag.figures.words import key_of, words_of
 from rag.retrieval.ranking import Scorer
 from rag.text.words import FUNCTION_WORDS, stems
-from rag.tools.arithmetic.cells import Heading
-from rag.tools.arithmetic.operations import fitted
-from rag.tools.arithmetic.words import key_of, words_of
 
 MISSING, EXTRA = 0.4, 0.6  # the worth of a label's word that is not said, and of a sub-heading's that is
 SAME_MEANING, CLEARLY_NEARER = 0.78, 0.04  # cosines

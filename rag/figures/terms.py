@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from rag.tools.arithmetic.cells import Entry
-from rag.tools.arithmetic.request import Request
+from rag.figures.cells import Entry
+from rag.figures.request import Request
 
 PAIRED = ("change", "growth", "compound")
 RANKED = ("highest", "lowest")

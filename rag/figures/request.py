@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from rag.figures.operations import EARLIER, LOOK_UP, PERCENT, PROSE, Operation, fitted, operation_of
+from rag.figures.words import has_split_year, is_year, words_of, years_of
 from rag.retrieval.follow_ups import earlier_questions, leans_on_history
 from rag.text.words import FUNCTION_WORDS, stems
-from rag.tools.arithmetic.operations import EARLIER, LOOK_UP, PERCENT, PROSE, Operation, fitted, operation_of
-from rag.tools.arithmetic.words import has_split_year, is_year, words_of, years_of
 from rag.types import Turn
 
 LONGEST = 600  # characters

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
 
+from rag.figures.words import ASIDE, key_of, words_of, years_of
 from rag.reading.blocks import SECTION_SEPARATOR
 from rag.reading.tables.captions import find_scale
 from rag.reading.tables.model import TableRow, ends_group, is_a_result
 from rag.reading.tables.rows import has_cells, kind_of
 from rag.reading.tables.totals import is_named_a_total
 from rag.reading.tables.values import decimal_comma, number
-from rag.tools.arithmetic.words import ASIDE, key_of, words_of, years_of
 from storage.passages import PassageRecord
 
 MOST_ROWS = 120  # a longer table is a list of records, which the table route queries
@@ -118,6 +118,16 @@ def grids_in(passages: Sequence[PassageRecord]) -> list[Grid]:
         lines = (line for each in passages[max(first - 2, 0) : last + 3] for line in each.text.split("\n"))
         grid.around = " ".join(line for line in lines if not has_cells(line))
     return grids
+
+
+def grids_of(texts: Sequence[str]) -> list[Grid]:
+    """Of passages that are only text. An entry's `passage.id` is the index of its text."""
+    return [
+        grid
+        for at, text in enumerate(texts)
+        if " | " in text
+        for grid in grids_in([PassageRecord(at, 0, at, 0, len(text), [], "", "", text)])
+    ]
 
 
 Placed = tuple[TableRow, PassageRecord]

@@ -7,16 +7,16 @@ from difflib import get_close_matches
 from itertools import cycle, product
 from typing import TypeVar
 
+from rag.figures.cells import Entry, Grid, Heading
+from rag.figures.measures import aliases, sized
+from rag.figures.naming import Judges, Mention, mentions
+from rag.figures.operations import LOOK_UP, NAME, Operation, fitted, operation_of
+from rag.figures.request import Request
+from rag.figures.terms import PAIRED, RANKED, Term, Uncertain, combined, quotient, years_for
+from rag.figures.words import MONTHS, has_split_year, is_of_a_day, key_of, words_of
 from rag.reading.blocks import SECTION_SEPARATOR
 from rag.reading.tables.totals import is_named_a_total
 from rag.text.words import stems
-from rag.tools.arithmetic.cells import Entry, Grid, Heading
-from rag.tools.arithmetic.measures import aliases, sized
-from rag.tools.arithmetic.naming import Judges, Mention, mentions
-from rag.tools.arithmetic.operations import LOOK_UP, NAME, Operation, fitted, operation_of
-from rag.tools.arithmetic.request import Request
-from rag.tools.arithmetic.terms import PAIRED, RANKED, Term, Uncertain, combined, quotient, years_for
-from rag.tools.arithmetic.words import MONTHS, has_split_year, is_of_a_day, key_of, words_of
 
 T = TypeVar("T")
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rag.figures.words import is_of_a_day, is_year
 from rag.retrieval.intents import features
 from rag.text.words import stems
-from rag.tools.arithmetic.words import is_of_a_day, is_year
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 NAME = "xx"  # stands for the words that name a row, a column or a measure

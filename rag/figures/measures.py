@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
+from rag.figures.cells import Entry, Grid, Heading
+from rag.figures.naming import Mention, mentions
+from rag.figures.terms import Term, Uncertain, joined
+from rag.figures.words import key_of
 from rag.retrieval.glossary import load
 from rag.text.signs import is_outflow, is_result
 from rag.text.words import stems
-from rag.tools.arithmetic.cells import Entry, Grid, Heading
-from rag.tools.arithmetic.naming import Mention, mentions
-from rag.tools.arithmetic.terms import Term, Uncertain, joined
-from rag.tools.arithmetic.words import key_of
 
 Key = tuple[str, ...]
 _LINE = re.compile(r"\{(mean |any )?([^{}]{1,60})\}")

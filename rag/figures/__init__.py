@@ -1,0 +1,1 @@
+"""The cells of tables, the words that name them, and the arithmetic over them."""
