@@ -26,6 +26,8 @@ EARNS_MARK = 0.6  # to be given one, when it could not be checked
 
 MOST_READ = 12  # sources for one statement, beside those that it cites
 
+FAILED = ("unsupported", "contradicted")
+
 NOT_ASKED = "No check was asked for."
 UNFINISHED = "The answer ended before this could be checked."
 
@@ -50,7 +52,7 @@ class Grounder:
             for heading, source in zip(self._headings, sources, strict=True)
         ]
         self._computed = [source for source in sources if source.calculation or source.is_query]
-        self._judged: dict[tuple[str, tuple[int, ...]], Judgement] = {}
+        self._judged: dict[object, tuple[Judgement, tuple[str, ...]]] = {}  # each with what came after
         self._nearest: dict[tuple[str, tuple[int, ...], str], Judgement] = {}
         self._checking = threading.Lock()  # two threads may want the same statement, and one check will do
 
@@ -104,16 +106,22 @@ class Grounder:
 
     def _judge(self, statement: Statement, unchecked: str | None) -> Judgement:
         cited = tuple(index for index, source in enumerate(self._sources) if source.n in statement.marked)
-        key = statement.text, cited
-        if key not in self._judged:
-            if unchecked:
-                if (quick := (*key, unchecked)) not in self._nearest:
-                    self._nearest[quick] = self._as_unchecked(*quick)
-                return self._nearest[quick]
-            with self._checking:
-                if key not in self._judged:
-                    self._judged[key] = self._with_results(self._checker.check, *key, Context(self._question))
-        return self._judged[key]
+        claim = statement.claim
+        key = claim, cited, statement.before
+        if unchecked:
+            if key in self._judged:
+                return self._judged[key][0]
+            if (quick := (claim, cited, unchecked)) not in self._nearest:
+                self._nearest[quick] = self._as_unchecked(*quick)
+            return self._nearest[quick]
+        with self._checking:
+            known, after = self._judged.get(key, (None, ()))
+            # What has come since may give a failed figure's working. A pass stands: it may have been shown.
+            if not known or (known.verdict in FAILED and after != statement.after):
+                context = Context(self._question, statement.before, statement.after)
+                known = self._with_results(self._checker.check, claim, cited, context)
+                self._judged[key] = known, statement.after
+        return known
 
     def _as_unchecked(self, text: str, cited: Sequence[int], reason: str) -> Judgement:
         judgement = self._with_results(self._checker.nearest, text, cited, reason)

@@ -2,11 +2,13 @@
 
 import re
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from rag.grounding.marks import CODE, find_marks, is_within, without_marks
 from rag.text.markdown import unescape
 from rag.text.sentences import sentence_spans
+
+MOST_BEFORE, MOST_AFTER = 12, 2
 
 _LINE = re.compile(r"[^\n]+")
 _LEAD = re.compile(r"\s*(?:>\s*)*(?:(?:[-*+•]|\d{1,3}[.)])\s+)?")
@@ -28,6 +30,10 @@ class Statement:
     end: int
     text: str  # plain
     marked: tuple[int, ...]
+    claim: str = ""  # what it asserts, completed by its layout so that it stands alone; empty for a title
+    before: tuple[str, ...] = ()  # the last claims before it, in order
+    # The next claims of its paragraph or list. They grow while an answer is written.
+    after: tuple[str, ...] = field(default=(), compare=False)
 
 
 def split_answer(answer: str, highest: int = 0) -> tuple[str, list[Statement]]:
@@ -45,10 +51,14 @@ def split_answer(answer: str, highest: int = 0) -> tuple[str, list[Statement]]:
     marked: list[list[int]] = [[] for _ in spans]
     for position, numbers in marks if spans else []:
         marked[_owner(text, spans, position)] += numbers
-    return text, [
-        Statement(start, end, plain(text[start:end]), tuple(dict.fromkeys(numbers)))
-        for (start, end), numbers in zip(spans, marked, strict=True)
-    ]
+    claims = [plain(text[start:end]) for start, end in spans]
+    statements = []
+    for at, (start, end) in enumerate(spans):
+        before = tuple(claims[max(0, at - MOST_BEFORE) : at])
+        after = tuple(claims[at + 1 : at + 1 + MOST_AFTER])
+        numbers = list(dict.fromkeys(marked[at]))
+        statements.append(Statement(start, end, claims[at], tuple(numbers), claims[at], before, after))
+    return text, statements
 
 
 def plain(markdown: str) -> str:

@@ -18,7 +18,7 @@ def check_text(
     """`on_sentence` is given each, with how many are done and of how many. It may raise, to stop the work."""
     statements, sentences = split_answer(text)[1], list[Sentence]()
     for statement in statements:
-        sources = search(context, f"{statement.text} {question}".strip(), 8).sources
+        sources = search(context, f"{statement.claim} {question}".strip(), 8).sources
         sentence = Grounder(context.kit.checker, sources, question).sentence(statement)
         sentence.start, sentence.end = statement.start, statement.end
         sentences.append(sentence)

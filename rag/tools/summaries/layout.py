@@ -24,7 +24,9 @@ class SummaryWriter:
     def checked(self, note: Note) -> Sentence:
         """Against the document's own words, never against the notes that it was written from."""
         near = [Source(**dict(each), n=n) for n, each in enumerate(note.passages, start=1)]
-        statement = Statement(0, 0, note.text, tuple(each.n for each in near) if note.traced else ())
+        statement = Statement(
+            0, 0, note.text, tuple(each.n for each in near) if note.traced else (), note.text
+        )
         sentence = Grounder(self._context.kit.checker, near).sentence(statement, self._context.unchecked)
         sentence.citations = sorted(self._context.evidence.add(near[n - 1]).n for n in sentence.citations)
         for evidence in sentence.evidence:
