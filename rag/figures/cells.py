@@ -21,6 +21,7 @@ _WHOLE_YEAR = re.compile(
 )
 _UNIT = re.compile(r"(?<=\d) (?:[$€£¥] ?(?:['’]?000s?|k|m|bn)?|['’]000s?|Number|No\.)$")
 FEW_TABLES = 3  # in a document, whose text is then about them
+_RULE = re.compile(r"^\| ?:?--", re.MULTILINE)
 _FOOTNOTE = re.compile(r"(?<=[\d)%]) ?\(\d\)$")
 
 
@@ -39,6 +40,10 @@ class Heading:
     def extras(self) -> frozenset[str]:
         """Words that may be said of it, and need not be."""
         return frozenset(key_of(f"{self.group} {self.text}")) - set(self.key)
+
+    @cached_property
+    def years(self) -> list[int]:
+        return years_of(words_of(self.text))
 
     @property
     def shown(self) -> str:
@@ -138,9 +143,9 @@ def _tables(passages: Sequence[PassageRecord]) -> Iterator[tuple[list[Placed], s
     rows: list[Placed] = []
     above, section = "", ""
     for passage in passages:
-        start, is_top = 0, True
-        for line in passage.text.split("\n"):
-            row, start = TableRow(start, line), start + len(line) + 1
+        is_top = True
+        for row in _lines(passage.text):
+            line = row.text
             if rows and is_top and line == rows[0][0].text and passage.section == section:
                 continue  # the header, repeated
             if rows and (is_top or not has_cells(line)) and not _goes_on(rows, row, passage, is_top):
@@ -153,6 +158,18 @@ def _tables(passages: Sequence[PassageRecord]) -> Iterator[tuple[list[Placed], s
                 above = f"{above} {line}" if len(line) < 60 and find_scale(line) else line.rpartition(". ")[2]
     if rows:
         yield rows, _about(section, above)
+
+
+def _lines(text: str) -> Iterator[TableRow]:
+    """A table in Markdown loses its rule and its outer bars."""
+    start, is_markdown = 0, bool(_RULE.search(text))
+    for line in text.split("\n"):
+        if not (is_markdown and line.startswith("|") and line.endswith("|")):
+            yield TableRow(start, line)
+        elif line.strip("|-: "):
+            inner = line[1:-1]
+            yield TableRow(start + 1 + len(inner) - len(inner.lstrip()), inner.strip())
+        start += len(line) + 1
 
 
 def _about(section: str, above: str) -> str:
@@ -191,7 +208,7 @@ def _grid(rows: Sequence[Placed], about: str) -> Grid:
                 value = number(cell, comma)
                 if value is None and cell.strip("$€£ ") not in ("-", "–", "—", "―"):
                     continue
-                years = years_of(words_of(column.text)) or years_of(words_of(label))
+                years = column.years or heading.years
                 is_percent = "%" in cell or "percent" in column.key
                 year = group_year if not years else years[0] if len(years) == 1 else None
                 grid.entries.append(Entry(heading, column, year, value, is_percent, passage, row.span(at)))
@@ -225,8 +242,8 @@ def _spread(line: Sequence[str]) -> list[str]:
 
 def _upright(grid: Grid) -> Grid:
     """Where the rows are years, the columns name what is measured."""
-    dated = [row for row in grid.rows if years_of(words_of(row.text)) and set(row.key) <= {"fy", "fiscal"}]
-    if len(dated) < 2 or any(years_of(words_of(column.text)) for column in grid.columns):
+    dated = [row for row in grid.rows if row.years and set(row.key) <= {"fy", "fiscal"}]
+    if len(dated) < 2 or any(column.years for column in grid.columns):
         return grid
     entries = [
         Entry(x.column, x.row, x.year, x.value, x.is_percent, x.passage, x.span)
