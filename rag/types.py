@@ -187,6 +187,7 @@ class Checked(BaseModel):
 
     sentences: list[Sentence]
     sources: list[Source] = Field(description="The passages that the sentences' evidence is in.")
+    notice: str | None = Field(default=None, description="Such as that documents are still being read.")
 
 
 class Review(_FromOutside):

@@ -8,7 +8,7 @@ from functools import partial
 
 from rag import events
 from rag.errors import InvalidInput, ProviderError
-from rag.grounding.citations import UNFINISHED, Grounded, Grounder
+from rag.grounding.citations import UNFINISHED, Grounded
 from rag.grounding.claims import declines
 from rag.grounding.declining import DeclineFilter
 from rag.grounding.statements import split_answer
@@ -16,6 +16,7 @@ from rag.grounding.streaming import LiveCheck, final_statements
 from rag.models.providers.base import CallMessage, ChatModel, Finish, PromptMessage, Text, ToolSpec, Waiting
 from rag.models.providers.thinking import Retraction
 from rag.tools.base import ToolContext, ToolResult
+from rag.tools.focus.scope import grounder_for
 from rag.tools.prompts import Prompt
 from rag.types import Outcome
 
@@ -57,7 +58,7 @@ class Generation:
         self._question = question
         self._may_inherit_citations = may_inherit_citations
         self._result = ToolResult(outcome="stopped")
-        self._grounder = Grounder(context.kit.checker, [], question)
+        self._grounder = grounder_for(context, [], question)
         self._check = LiveCheck(self._grounder)
         self._text = ""
         self._may_call = self._has_settled = False

@@ -8,12 +8,13 @@ from functools import partial
 from rag.chat.generation import is_uncited, write_answer
 from rag.chat.redaction import ALL_WITHDRAWN, SOME_WITHDRAWN, lost_among, outside, without
 from rag.errors import InvalidInput
-from rag.grounding.citations import Grounded, Grounder
+from rag.grounding.citations import Grounded
 from rag.retrieval.intents import REWORK, Kind
 from rag.retrieval.search import MAX_QUESTION
 from rag.text.markdown import escape
 from rag.text.tokens import count_tokens
 from rag.tools.base import ToolContext, ToolResult, reply
+from rag.tools.focus.scope import grounder_for
 from rag.tools.prompts import Prompt, fit_prompt, quote_answer
 from rag.tools.search import search
 from rag.types import Message, Sentence, Source, Table, Turn
@@ -70,7 +71,7 @@ def _last_answer(context: ToolContext, history: Sequence[Turn]) -> tuple[ToolRes
     if query := query.strip()[:MAX_QUESTION]:
         results = search(context, query)
         sources = results.sources[: len(results.found.passages)]
-    answer = Grounder(context.kit.checker, sources).ground(history[-1].content, context.unchecked)
+    answer = grounder_for(context, sources).ground(history[-1].content, context.unchecked)
     cited = {n for sentence in answer.sentences for n in sentence.citations}
     return ToolResult([source for source in sources if source.n in cited], answer), "search"
 

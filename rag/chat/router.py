@@ -17,7 +17,7 @@ from rag.text.markdown import escape
 from rag.text.wording import count
 from rag.tools.arithmetic import SumOfRates, Uncertain, problem_of, solve
 from rag.tools.base import ToolContext, ToolResult, reply
-from rag.tools.documents import list_documents
+from rag.tools.documents import list_documents, still_being_read
 from rag.tools.extract import compare
 from rag.tools.focus import without_names
 from rag.tools.summaries.outline import outline
@@ -81,13 +81,13 @@ def plan(context: ToolContext, request: ChatRequest) -> AnswerPlan:
             continue  # a document's table has the words, so another's columns are no help
         try:
             if request.route in (None, route) and (step := step_for(context, request, intent)):
-                return AnswerPlan(route, step, _unread(context.scope))
+                return AnswerPlan(route, step, still_being_read(context.scope))
         except SumOfRates:
             doubt = NO_SUM_OF_RATES
             break
         except Uncertain:
             doubt = ONLY_QUOTED
-    notice = " ".join(filter(None, [doubt, _unread(context.scope)]))
+    notice = " ".join(filter(None, [doubt, still_being_read(context.scope)]))
     return AnswerPlan("search", _search(context, request), notice or None)
 
 
@@ -278,16 +278,6 @@ def _say(text: str, outcome: Outcome = "answered") -> Step:
 
 def _subjects(context: ToolContext, history: Sequence[Turn]) -> Subjects:
     return Subjects(context.kit.library, context.user, context.scope, history, context.named_as)
-
-
-def _unread(scope: Sequence[DocumentRecord]) -> str | None:
-    names = [
-        record.name for record in scope if record.status in ("queued", "reading", "scanning") or record.scans
-    ]
-    if not names:
-        return None
-    subject = f"{names[0]} is" if len(names) == 1 else f"{len(names):,} documents are"
-    return f"{subject} still being read, so there may be more to find in a moment."
 
 
 def _list_collection(context: ToolContext, file_type: str) -> ToolResult:

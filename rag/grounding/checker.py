@@ -35,6 +35,10 @@ class Checker:
     def __init__(self, encoders: Encoders) -> None:
         self._encoders = encoders
 
+    def wait_until_ready(self) -> bool:
+        """Downloads its model, if need be. False if the checker is off."""
+        return self._encoders.checker() is not None
+
     def check(
         self,
         sentence: str,

@@ -76,6 +76,17 @@ def without_marks(text: str, highest: int = 0) -> str:
     return "".join(pieces) + text[position:]
 
 
+def places_in(text: str) -> list[int]:
+    """For each character of the text without its marks and outer spaces, where it is in the text."""
+    position = lead = len(text) - len(text.lstrip())
+    places: list[int] = []
+    for mark in find_marks(text.strip()):
+        places += range(position, lead + mark.start)
+        position = lead + mark.end
+        places += [lead + mark.start, *[position - 1] * len(mark.stand_in)][: len(mark.stand_in)]
+    return [*places, *range(position, len(text))]
+
+
 def is_within(spans: Sequence[tuple[int, int]], position: int) -> bool:
     """Whether the character there is in one of the spans, which are in order and apart."""
     begun = bisect_left(spans, (position + 1, 0))

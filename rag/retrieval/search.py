@@ -41,6 +41,7 @@ SMALLEST_PREPARED = 50  # passages; a search looks through a shorter document in
 ROOM_EACH = 1200  # characters for each passage that is asked for
 SAME_TOPIC = 0.2  # the cosine between two questions
 ALL_PARTS = Parts()
+_BY_WORD = Parts(dense=False, naming=False, headings=False, rerank=False, tidy=False)
 
 ONLY_KEYWORDS = (
     "The search model reads only English, so this was searched by its exact words. "
@@ -101,7 +102,6 @@ class Search:
         history: Sequence[Turn] = (),
         extra: Sequence[str] = (),
         parts: Parts = ALL_PARTS,
-        room: int | None = None,
         mode: SearchMode = "mix",
     ) -> Found:
         """Best first. Bytes that several documents share are found once, under the first name."""
@@ -114,9 +114,7 @@ class Search:
         if not holders:
             return Found([], plans)
         reranker, notices = self._reranker()
-        request = FindRequest(
-            query, plans, size, min(room or ROOM_EACH * size, ROOM_EACH * size), mode, parts
-        )
+        request = FindRequest(query, plans, size, ROOM_EACH * size, mode, parts)
         names = {key: record.name for key, record in holders.items()}
         second, unprepared = self._second_vectors(plans, holders, names) if parts.dense else (None, [])
         notices += unprepared
@@ -158,6 +156,10 @@ class Search:
             ranking.best_logit,
             ranking.across,
         )
+
+    def by_word(self, scope: Sequence[DocumentRecord], words: str, size: int) -> list[ScoredPassage]:
+        """By keyword alone, so no model runs."""
+        return self.within(scope, words, size, parts=_BY_WORD, mode="hybrid").passages
 
     def passages_of(self, record: DocumentRecord) -> list[PassageRecord]:
         """In reading order. The list is shared, so leave it as it is."""

@@ -1,12 +1,19 @@
 """Checks any text against the documents in scope."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
-from rag.grounding.citations import Grounder
+from rag.errors import InvalidInput, Unavailable
+from rag.grounding.marks import places_in
 from rag.grounding.statements import split_answer
+from rag.retrieval.search import check_question
 from rag.tools.base import ToolContext
-from rag.tools.search import search
+from rag.tools.check_search import EvidenceSearch
+from rag.tools.documents import still_being_read
+from rag.tools.focus.scope import grounder_for
 from rag.types import Checked, Sentence
+
+MAX_TEXT = 100_000  # characters
 
 
 def check_text(
@@ -16,13 +23,41 @@ def check_text(
     on_sentence: Callable[[Sentence, int, int], None] | None = None,
 ) -> Checked:
     """`on_sentence` is given each, with how many are done and of how many. It may raise, to stop the work."""
-    statements, sentences = split_answer(text)[1], list[Sentence]()
+    question = check_question(question) if question.strip() else ""
+    _require(context, text)
+    text = text.encode(errors="replace").decode()  # JSON can carry half a surrogate pair
+    for tag in ("<source>", "</source>"):  # an answer loses them, which would shift what follows
+        text = text.replace(tag, " " * len(tag))
+    statements, place = split_answer(text)[1], places_in(text)
+    search = EvidenceSearch(context)
+    grounder, sentences = grounder_for(context, [], question, search), list[Sentence]()
     for statement in statements:
-        sources = search(context, f"{statement.claim} {question}".strip(), 8).sources
-        sentence = Grounder(context.kit.checker, sources, question).sentence(statement)
-        sentence.start, sentence.end = statement.start, statement.end
+        # The text's own marks count some other program's sources.
+        sentence = grounder.sentence(replace(statement, marked=()))
+        sentence.start, sentence.end = place[statement.start], place[statement.end - 1] + 1
+        if sentence.verdict == "supported":
+            search.earlier = list(map(search.source, sentence.citations))
+        sentence.citations = sorted(context.evidence.add(search.source(n)).n for n in sentence.citations)
+        for evidence in sentence.evidence:
+            evidence.n = context.evidence.add(search.source(evidence.n)).n
         sentences.append(sentence)
         if on_sentence:
             on_sentence(sentence, len(sentences), len(statements))
-    used = {n for each in sentences for n in (*each.citations, *(x.n for x in each.evidence))}
-    return Checked(sentences=sentences, sources=[each for each in context.evidence if each.n in used])
+    notice = " ".join(filter(None, [still_being_read(context.scope), *search.notices]))
+    return Checked(sentences=sentences, sources=list(context.evidence), notice=notice or None)
+
+
+def _require(context: ToolContext, text: str) -> None:
+    if not text.strip():
+        raise InvalidInput("The text is empty.")
+    if len(text) > MAX_TEXT:
+        raise InvalidInput(
+            f"The text has {len(text):,} characters, and the limit is {MAX_TEXT:,}. Check it in parts."
+        )
+    if not context.scope:
+        raise InvalidInput("There are no documents to check against. Add some, or tick some.")
+    if not any(record.passages for record in context.scope):
+        why = still_being_read(context.scope) or "None of the documents holds text that could be read."
+        raise InvalidInput(f"There is nothing to check against. {why}")
+    if not context.kit.checker.wait_until_ready():
+        raise Unavailable("The checker is off. To check a text, unset CHECK_MODEL or name a model in it.")

@@ -81,3 +81,13 @@ def _without_overlap(passage: Passage, read_to: int) -> Passage:
         return passage
     text = passage.text[read_to - passage.end :].lstrip()
     return passage.model_copy(update={"text": text, "start": passage.end - len(text)})
+
+
+def still_being_read(scope: Sequence[DocumentRecord]) -> str | None:
+    names = [
+        record.name for record in scope if record.status in ("queued", "reading", "scanning") or record.scans
+    ]
+    if not names:
+        return None
+    subject = f"{names[0]} is" if len(names) == 1 else f"{len(names):,} documents are"
+    return f"{subject} still being read, so there may be more to find in a moment."

@@ -6,7 +6,6 @@ from rag.errors import InvalidInput
 from rag.library.documents import to_passage
 from rag.retrieval.glossary import needs_of
 from rag.retrieval.naming import find_named
-from rag.retrieval.ranking import Parts
 from rag.retrieval.search import MAX_SIZE
 from rag.text.wording import count
 from rag.tools.base import ToolContext
@@ -20,8 +19,6 @@ from storage.passages import PassageRecord
 
 MOST_SCANNED = 20_000  # passages; in more, the index picks those to look through
 MOST_HEADINGS = 120
-
-_BY_WORD = Parts(dense=False, naming=False, headings=False, rerank=False, tidy=False)
 
 
 def document_called(scope: Sequence[DocumentRecord], name: str) -> DocumentRecord:
@@ -48,7 +45,7 @@ def with_words(context: ToolContext, words: str) -> tuple[list[Passage], bool]:
         return wanted in " ".join(text.casefold().split())
 
     if sum(record.passages for record in context.scope) > MOST_SCANNED or len(context.scope) > MAX_SIZE:
-        found = search.within(context.scope, words, MAX_SIZE, parts=_BY_WORD, mode="hybrid").passages
+        found = search.by_word(context.scope, words, MAX_SIZE)
         return [each for each in found if has(each.text)], False
     return [
         to_passage(passage, record)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rag import events
-from rag.grounding.citations import Grounded, Grounder
+from rag.grounding.citations import Grounded
 from rag.grounding.claims import declines
 from rag.grounding.declining import DeclineFilter
 from rag.grounding.statements import plain
@@ -16,6 +16,7 @@ from rag.text.markdown import escape, unescape
 from rag.text.wording import count
 from rag.tools import quotes
 from rag.tools.base import ToolContext, ToolResult, complete
+from rag.tools.focus.scope import grounder_for
 from rag.tools.forecast import announce
 from rag.tools.gathering.briefing import brief
 from rag.tools.prompts import INSTRUCTIONS
@@ -35,7 +36,7 @@ SILENT = Grounded("Nothing found", [])
 async def extract(context: ToolContext, document: DocumentRecord, topic: str) -> ToolResult:
     """One sentence, checked against that document alone, so that a citation cannot stray to another."""
     model, progress = context.model, context.progress
-    context = replace(context, scope=[document], focus=(), named_as=())
+    context = replace(context, scope=[document], focus=(), ticked=(), named_as=())
     if not model:
         return await asyncio.to_thread(_quote, context, topic)
     found = await asyncio.to_thread(find, context, topic, PASSAGES_A_CELL + 1)
@@ -47,7 +48,7 @@ async def extract(context: ToolContext, document: DocumentRecord, topic: str) ->
     declining = DeclineFilter(question, prompt.messages[-1].content)
     text = plain(declining.feed(reply) + declining.finish()).replace("|", "/")
     with progress.timed("verification"):
-        grounder = Grounder(context.kit.checker, prompt.sources, question)
+        grounder = grounder_for(context, prompt.sources, question)
         written = await asyncio.to_thread(grounder.ground, text, context.unchecked)
     if not written.sentences:
         quoted = await asyncio.to_thread(_quote, context, topic)

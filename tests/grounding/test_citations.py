@@ -73,9 +73,9 @@ def test_citations_are_right_whatever_the_model_wrote(ground, written):
     assert evidence.text == SOURCES[0].text[evidence.start : evidence.end] == RENT
 
 
-def test_a_statement_without_support_loses_its_citation(ground):
+def test_a_statement_without_support_keeps_the_models_mark(ground):
     grounded = ground("The moon is made of cheese [1]. The monthly rent is 2,600 euros [1].")
-    assert "[" not in grounded.text
+    assert grounded.text == "The moon is made of cheese. [1] The monthly rent is 2,600 euros. [1]"
     assert [sentence.verdict for sentence in grounded.sentences] == ["unsupported", "contradicted"]
     assert grounded.sentences[1].evidence[0].text == RENT
 

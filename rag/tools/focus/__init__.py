@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from rag.library.documents import holders
 from rag.retrieval.follow_ups import points_back
-from rag.retrieval.ranking import CERTAIN, Parts
+from rag.retrieval.ranking import CERTAIN
 from rag.retrieval.search import DEFAULT_SIZE
 from rag.text.keywords import terms
 from rag.tools.base import ToolContext
 from rag.tools.focus.naming import Directory, Ids, Mention, years_in
 from rag.tools.focus.profiles import kind_noun, profile_of
-from rag.types import Message, Passage, Turn
+from rag.types import Message, Turn
 from storage.documents import DocumentRecord
 
 LOOKED_BACK = 12  # turns
@@ -31,7 +31,6 @@ _EXCLUDED = re.compile(
 )
 _OTHERS = re.compile(r"\b(?:the others|other ones?|elsewhere|anywhere else|(?:an)?other (\w{1,30}))\b", re.I)
 _NAME = re.compile(r"(?<=\w )[A-Z][a-z]{2,30}")
-_BY_WORD = Parts(dense=False, naming=False, headings=False, rerank=False, tidy=False)
 
 
 def focused(context: ToolContext, question: str, history: Sequence[Turn] = ()) -> ToolContext:
@@ -41,15 +40,10 @@ def focused(context: ToolContext, question: str, history: Sequence[Turn] = ()) -
     context = replace(context, focus=())
     if not context.scope:
         return context
-    library, search = context.kit.library, context.kit.search
-
-    def containing(word: str) -> Sequence[Passage]:
-        return search.within(context.scope, word, SAMPLE, parts=_BY_WORD, mode="hybrid").passages
-
-    directory = Directory([(each, library.about(each)) for each in context.scope], containing)
+    directory = directory_of(context, context.scope)
     own = directory.mentioned(question)
     is_wide = context.kit.intents.of(question).reach == "across"
-    if _looks_beyond(directory, question):
+    if looks_beyond(directory, question):
         return context
     if is_wide and len(own) == 1 and own[0].is_name and not own[0].is_sure and _SEVERAL.search(question):
         return context  # "Which of them mention Acme?"
@@ -59,7 +53,7 @@ def focused(context: ToolContext, question: str, history: Sequence[Turn] = ()) -
     dated = next(filter(years_in, [question, *_asked(history)]), "")
     ids = frozenset(key for each in mentioned for key in directory.of_period(each.ids, dated))
     if not any(each.is_sure for each in mentioned):
-        ids = _with_threads(directory, ids)
+        ids = with_threads(directory, ids)
     within = holders(context.scope)
     scope = [each for each in context.scope if not ids.isdisjoint((each.id, *within.get(each.id, ())))]
     # A contract tells its parties apart by name, but all of a report is about its company.
@@ -76,6 +70,11 @@ def focused(context: ToolContext, question: str, history: Sequence[Turn] = ()) -
     if not _is_elsewhere(context, narrowed, question, own if mentioned is own else None):
         return narrowed
     return replace(context, is_new_subject=mentioned is not own and not points_back(question))
+
+
+def directory_of(context: ToolContext, scope: Sequence[DocumentRecord]) -> Directory:
+    described = [(each, context.kit.library.about(each)) for each in scope]
+    return Directory(described, lambda word: context.kit.search.by_word(scope, word, SAMPLE))
 
 
 def without_names(context: ToolContext, question: str) -> str:
@@ -107,7 +106,7 @@ def _names_some(mentioned: Sequence[Mention]) -> bool:
     return any(each.words or each.is_sure for each in mentioned)
 
 
-def _looks_beyond(directory: Directory, question: str) -> bool:
+def looks_beyond(directory: Directory, question: str) -> bool:
     """A document that is named in order to be left out must not become the only one."""
     excluded = (directory.mentioned(found[1]) for found in _EXCLUDED.finditer(question))
     others = (found[1] for found in _OTHERS.finditer(question))
@@ -127,7 +126,7 @@ def _earlier(directory: Directory, history: Sequence[Turn], least: int) -> list[
     return [each for each in named if len(each.ids) > 1 and not each.is_name] if named else vague
 
 
-def _with_threads(directory: Directory, ids: Ids) -> Ids:
+def with_threads(directory: Directory, ids: Ids) -> Ids:
     """A later mail may change what an earlier one said."""
     threads = {directory.entries[key].about.thread for key in ids} - {None}
     return ids | {key for key, entry in directory.entries.items() if entry.about.thread in threads}

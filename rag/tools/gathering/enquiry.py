@@ -154,11 +154,11 @@ class Enquiry:
                     each for each in self.passages(record) if each.start < hit.end and hit.start < each.end
                 ]
                 held.sort(key=lambda each: not hit.id.endswith(f"-{each.id}"))
-                pieces += [Piece(record, each, hit.link) for each in held or [_stored(hit, record)]]
+                pieces += [Piece(record, each, hit.link) for each in held or [stored(hit, record)]]
         return pieces
 
 
-def _stored(hit: Passage, record: DocumentRecord) -> PassageRecord:
+def stored(hit: Passage, record: DocumentRecord) -> PassageRecord:
     """Its start stands in for its position, which is not known."""
     place = int(hit.id.rpartition("-")[2]), record.served_id, hit.start, hit.start, hit.end
     return PassageRecord(*place, hit.pages, hit.section, "", hit.text)

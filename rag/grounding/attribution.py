@@ -1,0 +1,149 @@
+"""Checks a claim against the documents that it is about, and against no others."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rag.grounding.checker import Checker
+from rag.grounding.evidence import Judgement
+from rag.grounding.findings import Context
+from rag.grounding.numerals import Numerals, amounts_in
+from rag.grounding.sources import SourceTexts
+from rag.grounding.subjects import Documents, Part, Subjects
+
+FAILED = ("contradicted", "unsupported")
+LEAST_OVERLAP = 0.4  # of a claim's words, for another document's passages to be read
+
+
+class Attribution:
+    """For one statement."""
+
+    def __init__(
+        self,
+        checker: Checker,
+        texts: SourceTexts,
+        documents: Documents | None,
+        cited: Sequence[int],
+        context: Context,
+    ) -> None:
+        self._checker = checker
+        self._texts = texts
+        self._documents = documents
+        self._cited = cited
+        self._context = context
+        self._is_misplaced = False  # a part was found in a document that it is not about
+
+    def judge(self, claim: str) -> Judgement:
+        if not self._documents:
+            return self._within(Part(claim))
+        subjects = Subjects(self._documents, self._context.question)
+        parts = subjects.parts(claim, self._context.before)
+        self._is_misplaced = False
+        judgements = [self._of_part(part, self._documents) for part in parts]
+        failed = [pair for pair in zip(parts, judgements, strict=True) if pair[1].verdict in FAILED]
+        if failed and parts[1:] and not self._is_misplaced:
+            # A clause may make no sense alone, and a sum or a difference belongs to no one document.
+            whole = self._within(subjects.whole(claim, parts))
+            if whole.verdict == "supported" and all(self._has_share(part, whole) for part, _ in failed):
+                return whole
+        return _together(judgements)
+
+    def _of_part(self, part: Part, documents: Documents) -> Judgement:
+        own = self._within(part)
+        if own.verdict not in FAILED or not part.documents:
+            return own
+        texts, context = self._texts, self._context_of(part)
+        places = texts.bearing_on(part.text, lambda key: key not in part.documents, context)
+        places = [*(at for at in self._cited if self._document(at) not in part.documents), *places]
+        if max((texts.overlap(part.text, at) for at in places), default=0) < LEAST_OVERLAP:
+            return own
+        allowed = [at for at in places if self._may_speak(at, part, documents)]
+        if allowed:
+            other = self._check(part.text, allowed, self._context)
+            if other.verdict == "supported":
+                return other
+        others = [at for at in places if at not in allowed]
+        # Only for the sake of the reason, so the model reads them only if they fit better.
+        near = texts.judged(self._checker.nearest, part.text, others, ())
+        if not others or (own.overlap < 1 and near.overlap <= own.overlap):
+            return own
+        other = self._check(part.text, others, replace(context, roles={}))
+        if other.verdict != "supported" or not other.evidence:
+            return own
+        self._is_misplaced = True
+        holder = documents.called(frozenset([self._document(other.evidence[0].passage)]))
+        reason = f"This stands in {holder}, and was not found in {documents.called(part.documents)}."
+        if own.verdict == "contradicted":
+            return replace(own, reason=f"{own.reason} {reason}")
+        return replace(other, verdict="unsupported", score=0.0, reason=reason, working=())
+
+    def _may_speak(self, place: int, part: Part, documents: Documents) -> bool:
+        """Whether a passage of another document may bear the claim out."""
+        key = self._document(place)
+        is_rival = documents.is_rival(key, part.documents)
+        if part.namings:
+            return all(
+                _has(self._texts.passages[place], each.name) and not (is_rival and each.is_sure)
+                for each in part.namings
+            )
+        has_moved_on = place in self._cited and not part.is_firm
+        return not is_rival or has_moved_on or documents.goes_by(key, part.text, part.documents)
+
+    def _within(self, part: Part) -> Judgement:
+        """The model's own citation comes first, so that it is not moved to a passage with more like words."""
+
+        def wanted(key: str) -> bool:
+            return not part.documents or key in part.documents
+
+        context = self._context_of(part)
+        cited = [at for at in self._cited if wanted(self._document(at))]
+        places = sorted({*cited, *self._texts.bearing_on(part.text, wanted, context)})
+        if cited and cited != places:
+            first = self._check(part.text, cited, context)
+            if first.verdict not in FAILED:
+                return first
+        return self._check(part.text, places, context)
+
+    def _has_share(self, part: Part, whole: Judgement) -> bool:
+        """Whether its own documents gave evidence, and no other gave one of its figures."""
+        own, others = list[str](), list[str]()
+        for at, start, end in whole.evidence:
+            is_own = self._document(at) in part.documents
+            (own if is_own else others).append(self._texts.passages[at][start:end])
+        here, there = Numerals(own), Numerals(others)
+        is_astray = any(there.holding(x) and not here.holding(x) for x in amounts_in(part.text))
+        return bool(own) and not is_astray and (part.is_clause or bool(whole.working))
+
+    def _context_of(self, part: Part) -> Context:
+        roles = self._documents.roles_in(part.documents) if self._documents else {}
+        return replace(self._context, subject=part.words, roles=roles)
+
+    def _check(self, claim: str, places: Sequence[int], context: Context) -> Judgement:
+        def check(claim: str, passages: Sequence[str], cited: Sequence[int]) -> Judgement:
+            return self._checker.check(claim, passages, cited, context)
+
+        return self._texts.judged(check, claim, places, self._cited)
+
+    def _document(self, place: int) -> str:
+        return self._texts.sources[place].document_id
+
+
+def _has(text: str, name: str) -> bool:
+    pattern = r"[\W_]{0,3}".join(map(re.escape, re.findall(r"[^\W_]+", name)))
+    return bool(re.search(rf"(?<!\w){pattern}(?!\w)", text, re.IGNORECASE))
+
+
+def _together(judgements: Sequence[Judgement]) -> Judgement:
+    """The worst, or else the evidence of all."""
+    for verdict in (*FAILED, "unchecked"):
+        for each in judgements:
+            if each.verdict == verdict:
+                return each
+    supported = [each for each in judgements if each.verdict == "supported"]
+    if not supported:
+        return judgements[0]
+    return replace(
+        min(supported, key=lambda each: each.score or 0),
+        evidence=tuple(dict.fromkeys(span for each in supported for span in each.evidence)),
+        working=tuple(dict.fromkeys(line for each in supported for line in each.working)),
+    )

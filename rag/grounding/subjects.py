@@ -1,0 +1,181 @@
+"""Works out which documents a claim is about, and cuts one about several into a part for each."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Protocol
+
+from rag.grounding.mentions import Quantity, mentions
+
+Ids = frozenset[str]
+Stretch = tuple[int, int]
+
+MOST_PARTS = 12
+
+_AND = re.compile(r"(?:,? (?:and|&|as well as|und|y|et)|,) (?:(?:the|in|in the|under the|of|for) )?", re.I)
+_NEXT_CLAUSE = re.compile(
+    r"(?:; |,? (?:while|whereas|but|compared (?:with|to)|versus|vs\.?|against|followed by|ahead of"
+    r"|während|mientras|tandis que) )|(,? (?:and|und|y|et) |, )",
+    re.IGNORECASE,
+)
+_PRONOUN = re.compile(r"\b(?:it|its|they|their|both|each|neither)\b", re.IGNORECASE)
+_EVERY = re.compile(r"\W{0,3}(?:(?:yes|no)\W{1,3})?(?:in |under )?(?:both|each|all|neither|they)\b", re.I)
+
+
+@dataclass(frozen=True)
+class Naming:
+    """Words that name documents."""
+
+    start: int
+    end: int
+    text: str
+    documents: Ids
+    name: str  # what another document would call the same thing
+    is_sure: bool = False  # they speak of the document, and not only of someone in it
+    is_idle: bool = False  # they say nothing else, as a party's name does
+
+
+class Documents(Protocol):
+    """All that are in scope, whether or not a source is from them."""
+
+    def named_in(self, text: str) -> Sequence[Naming]:
+        """In the order of the text."""
+
+    def looks_beyond(self, text: str) -> bool:
+        """As "the other contracts" does."""
+
+    def is_rival(self, document: str, others: Ids) -> bool:
+        """Whether it is of their kind, and someone else's."""
+
+    def goes_by(self, document: str, text: str, others: Ids) -> bool:
+        """Whether the text has a name from its title that theirs lack."""
+
+    def roles_in(self, documents: Ids) -> Mapping[str, str]: ...
+
+    def called(self, documents: Ids) -> str: ...
+
+
+@dataclass(frozen=True)
+class Part:
+    text: str
+    documents: Ids = frozenset()  # empty if it could be about any
+    namings: tuple[Naming, ...] = ()  # none if it takes its documents from what came before
+    words: tuple[str, ...] = ()  # that only say which
+    is_firm: bool = True  # it cannot have moved on to another document of the same kind
+    is_clause: bool = False  # it may lean on the others for its verb
+
+
+class Subjects:
+    def __init__(self, documents: Documents, question: str) -> None:
+        self._documents = documents
+        self._question = question
+
+    def parts(self, claim: str, before: Sequence[str] = ()) -> list[Part]:
+        namings = self._documents.named_in(claim)
+        if not namings:
+            return self._inherited(claim, before)
+        if not any(each.is_sure for each in namings) and _PRONOUN.search(claim, 0, namings[0].start):
+            # "It competes with Acme" is not about Acme, though "In its report, Acme says" is.
+            whole, earlier = _whole(claim, namings), self._inherited(claim, before)
+            if not claim[: namings[0].start].rstrip().endswith(","):
+                known = _union(earlier)
+                return [Part(claim, known | whole.documents if known else known)]
+        parts = self._cut(claim)
+        return parts if len(parts) <= MOST_PARTS else [_whole(claim, namings)]
+
+    def whole(self, claim: str, parts: Sequence[Part]) -> Part:
+        words = tuple(dict.fromkeys(word for part in parts for word in part.words if word in claim))
+        return Part(claim, _union(parts), words=words)
+
+    def _cut(self, text: str) -> list[Part]:
+        namings = self._documents.named_in(text)
+        if run := _listed(text, namings):
+            return [part for each in _one_by_one(text, run) for part in self._cut(each)[:MOST_PARTS]]
+        cuts = [cut for pair in pairwise(namings) if (cut := _between(text, *pair))]
+        if not cuts:
+            return [_whole(text, namings)]
+        edges = [0, *(edge for cut in cuts for edge in cut), len(text)]
+        return [
+            replace(_whole(text[start:end], [x for x in namings if start <= x.start < end]), is_clause=True)
+            for start, end in zip(edges[::2], edges[1::2], strict=True)
+        ]
+
+    def _inherited(self, claim: str, before: Sequence[str]) -> list[Part]:
+        """From the nearest claim that names any. If that names several, "Both" is about each."""
+        documents = self._documents
+        asked = _union(documents.named_in(self._question))
+        for text in (claim, *reversed(before), self._question):
+            if documents.looks_beyond(text):
+                break
+            if not (namings := documents.named_in(text)):
+                continue
+            groups = list(dict.fromkeys(each.documents for each in _leading(text, namings)))
+            if _EVERY.match(claim) and len(groups) <= MOST_PARTS:
+                return [Part(claim, each) for each in groups]
+            known, points_back = _union(_leading(text, namings)), bool(_PRONOUN.search(claim, 0, 12))
+            if points_back:
+                return [Part(claim, known)]
+            return [Part(claim, known | asked, is_firm=known <= asked)]
+        return [Part(claim)]
+
+
+def _union(some: Sequence[Naming | Part]) -> Ids:
+    return frozenset().union(*(each.documents for each in some))
+
+
+def _leading(text: str, namings: Sequence[Naming]) -> Sequence[Naming]:
+    """In "Under the Acme lease, Bolt pays" the lease alone says where to look."""
+    sure = [each for each in namings if each.is_sure]
+    is_several = _listed(text, namings) or any(_between(text, *pair) for pair in pairwise(namings))
+    return sure if sure and not is_several else namings
+
+
+def _whole(text: str, namings: Sequence[Naming]) -> Part:
+    leading = [each for each in namings if each.is_sure] or namings
+    # A second company is something that the sentence says of the first.
+    own = [each for each in leading if each.is_sure or each.documents & leading[0].documents]
+    words = tuple(each.text for each in own if each.is_idle)
+    return Part(text, _union(leading), tuple(leading), tuple(filter(None, words)))
+
+
+def _listed(text: str, namings: Sequence[Naming]) -> list[Naming]:
+    """The first list of different documents, as in "the A, B and C agreements"."""
+    run: list[Naming] = []
+    for each in namings:
+        gap = text[run[-1].end : each.start] if run else ""
+        if _AND.fullmatch(gap) and each.documents.isdisjoint(run[-1].documents):
+            run.append(each)
+            if gap.strip() != "," and not gap.startswith(", the"):
+                return run
+        else:
+            run = [each]
+    return []
+
+
+def _one_by_one(text: str, run: Sequence[Naming]) -> list[str]:
+    """The sentence with each member of the list in place of the list, and of figures "respectively"."""
+    rest = text[run[-1].end :]
+    figures = [x for x in mentions(rest) if isinstance(x, Quantity) and not x.is_year]
+    rests = [rest] * len(run)
+    if "respectively" in rest and len(figures) == len(run):
+        after = re.sub(r",? respectively", "", rest[figures[-1].end :])
+        rests = [rest[: figures[0].start] + each.text + after for each in figures]
+    # "The A and B agreements" has its noun once.
+    noun = run[-1].text.partition(run[-1].name)[2] if run[-1].is_sure else ""
+    return [
+        text[: run[0].start] + each.text + noun * (each.text == each.name) + its
+        for each, its in zip(run, rests, strict=True)
+    ]
+
+
+def _between(text: str, first: Naming, second: Naming) -> Stretch | None:
+    """The words that join a clause on one document to a clause on another."""
+    if not first.documents.isdisjoint(second.documents):
+        return None
+    joints = list(_NEXT_CLAUSE.finditer(text, first.end, second.start))
+    if strong := [each for each in joints if not each[1]]:
+        return strong[-1].span()
+    # "Under the Acme lease, Bolt pays" is one clause.
+    is_opening = joints and joints[-1][0] == ", " and joints[-1].start() == first.end and first.is_sure
+    return joints[-1].span() if joints and not is_opening else None
