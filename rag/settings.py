@@ -73,6 +73,7 @@ class Settings(ProviderSettings):
     multilingual_model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     rerank_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     check_model: str = "cross-encoder/nli-deberta-v3-xsmall"
+    multilingual_check_model: str = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
     chunk_strategy: Literal["structure", "paragraph", "fixed"] = "structure"
     chunk_size: int = Field(default=1100, ge=100, le=8000)
     chunk_overlap: int = Field(default=0, ge=0)

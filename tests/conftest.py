@@ -42,6 +42,7 @@ def _reuse():
         patch.setattr(queue, "ReaderProcess", ReusedReader)
         patch.setattr(database, "upgrade", replaying(database.upgrade))
         patch.setenv("MULTILINGUAL_MODEL", "off")  # for the servers and commands that tests start
+        patch.setenv("MULTILINGUAL_CHECK_MODEL", "off")
         yield
     ReusedReader.end_idle()
 
@@ -49,7 +50,7 @@ def _reuse():
 @pytest.fixture(scope="session")
 def encoders():
     """The real models, loaded once. The large multilingual one is left to the tests that are about it."""
-    encoders = Encoders(Settings(multilingual_model="off"))
+    encoders = Encoders(Settings(multilingual_model="off", multilingual_check_model="off"))
     encoders.checker()  # an answer does not wait for its download, and would be left unchecked
     return encoders
 

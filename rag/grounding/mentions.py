@@ -3,16 +3,13 @@
 import math
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
+from rag.text.figures import Amount, Clock, Day, figures_in, heading_scale, is_foreign
 from rag.text.language import word_set
-from rag.text.units import CARDINALS, CURRENCIES, MONTHS, ORDINALS, SCALES, SHORT_SCALES, UNITS, Unit
+from rag.text.units import CARDINALS, CURRENCIES, MONTHS, ORDINALS, SCALES, SHORT_SCALES, UNITS, Unit, any_of
 from rag.text.words import FUNCTION_WORDS, stems, tokens
-
-
-def _any_of(words: Iterable[str]) -> str:
-    return "(?:" + "|".join(map(re.escape, sorted(words, key=len, reverse=True))) + ")"
-
 
 _MONTH = (
     r"(?P<month>Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?"
@@ -36,18 +33,22 @@ _TIME = re.compile(
     r"(?: ?(?P<half>[ap])\.?m\b)?",
     re.IGNORECASE,
 )
-_NUMBER_WORD = _any_of([*CARDINALS, *SCALES])
+_NUMBER_WORD = any_of([*CARDINALS, *SCALES])
 _FIGURE = re.compile(
     r"(?P<minus>(?<![^\s(|])[-−])?"
     r"(?:(?P<currency>(?:\b(?:US|C|A))?\$|[€£¥₹]|\b(?:USD|EUR|GBP|JPY|CNY|RMB|INR|CHF|CAD|AUD)) ?\(?)?"
     r"(?:(?P<digits>\d+(?:\.\d+){2,}|\d{1,3}(?:[,\u202f]\d{3})+(?!\d)(?:\.\d+)?"
     r"|\d+(?:\.\d+)?|(?<![\w.])\.\d+)"
-    rf"(?:st\b|nd\b|rd\b|th\b)?(?:[ -]?(?P<scale>{_any_of(SCALES)})s?\b|(?P<short> ?[bmt]n|mm|[kmb])\b(?!/))?"
-    rf"|\b(?P<words>(?:(?:half )?a (?={_any_of(SCALES)}))?{_NUMBER_WORD}"
+    rf"(?:st\b|nd\b|rd\b|th\b)?(?:(?:\)? |-)?(?P<scale>{any_of(SCALES)})s?\b"
+    r"|(?P<short> ?[bmt]n|mm|[kmb])\b(?!/))?"
+    rf"|\b(?P<words>(?:(?:half )?a (?={any_of(SCALES)}))?{_NUMBER_WORD}"
     rf"(?:(?:[ -]|(?<=hundred) and |(?<=thousand) and ){_NUMBER_WORD})*"
-    rf"|{_any_of(ORDINALS)})\b(?: \([\d,.]+%?(?=\)))?)"
-    rf"(?:\)?[ \u00a0-]?(?!has\b|vs\b)(?P<unit>{_any_of(UNITS)})s?(?![^\W\d]))?",
+    rf"|{any_of(ORDINALS)})\b(?: \([\d,.]+%?(?=\)))?)"
+    rf"(?:\)?[ \u00a0-]?(?!has\b|vs\b)(?P<unit>{any_of(UNITS)})s?(?![^\W\d]))?",
     re.IGNORECASE,
+)
+_FISCAL_YEAR = re.compile(
+    r"\b(?:FY ?['’]?(?P<short>\d\d)\b(?![.,]\d)|(?:FY ?|Fiscal (?:Year )?)(?=[12]\d{3}\b))"
 )
 HEDGE = re.compile(
     r"(?:\b(?P<least>(?:no|not) (?:less|fewer) than|at least|over|more than|above"
@@ -128,10 +129,12 @@ class Quantity(Mention):
     negative: bool
     vague: bool  # "one" and "first" are seldom counts
     table_scale: float = 1.0
+    other_reading: "Quantity | None" = None  # 1.577 beside 1577, where the language does not settle it
 
     @property
     def is_year(self) -> bool:
-        return len(self.text) == 4 and self.text.isdigit() and 1000 <= self.written <= 2100
+        is_bare = (len(self.text) == 4 and self.text.isdigit()) or self.text.startswith("FY")
+        return is_bare and 1000 <= self.written <= 2100
 
     def rivals(self, source: Mention) -> bool:
         if isinstance(source, Date):
@@ -144,6 +147,10 @@ class Quantity(Mention):
             return not self.unit and self.written * self.scale in {source.year, *days}
         if not isinstance(source, Quantity) or {self.hedge, source.hedge} == {"least", "most"}:
             return False
+        if (self.other_reading and self.other_reading.fits(source)) or (
+            source.other_reading and self.fits(source.other_reading)
+        ):
+            return True
         factor = 1.0
         if self.unit and source.unit:
             if self.unit.dimension != source.unit.dimension:
@@ -172,12 +179,17 @@ class Quantity(Mention):
 
 def stated_scale(text: str) -> float:
     """What a heading such as "in millions" makes a table's figures worth."""
+    if is_foreign(text) and (scale := heading_scale(text)) > 1:
+        return scale
     match = _STATED_SCALE.search(text)
     return (SCALES | SHORT_SCALES)[(match[1] or match[2]).lower()] if match else 1.0
 
 
-def mentions(text: str, table_scale: float = 1.0) -> list[Mention]:
-    """In the order of the text. No two overlap."""
+def mentions(text: str, table_scale: float = 1.0, *, foreign: bool | None = None) -> list[Mention]:
+    """In the order of the text. No two overlap.
+
+    `foreign` says whether it is in another language than English, which a table's cell does not show.
+    """
     found: list[Mention] = []
     rest = text
 
@@ -187,13 +199,48 @@ def mentions(text: str, table_scale: float = 1.0) -> list[Mention]:
             found.append(mention)
             rest = rest[: mention.start] + "\0" * (mention.end - mention.start) + rest[mention.end :]
 
-    if any(map(str.isdigit, text)):
-        for form in _DATES:
-            take(map(_date, form.finditer(rest)))
-        take(map(_time, _TIME.finditer(rest)))
-    take(_figure(match, table_scale) for match in _FIGURE.finditer(rest))
+    if is_foreign(text) if foreign is None else foreign:
+        take(_foreign(figure, text, table_scale) for figure in figures_in(text))
+    else:
+        if any(map(str.isdigit, text)):
+            for form in _DATES:
+                take(map(_date, form.finditer(rest)))
+            take(map(_time, _TIME.finditer(rest)))
+            take(_fiscal_year(match) for match in _FISCAL_YEAR.finditer(rest) if match["short"])
+            rest = _FISCAL_YEAR.sub(lambda match: "\0" * len(match[0]), rest)  # "FY" is no name
+        take(_figure(match, table_scale) for match in _FIGURE.finditer(rest))
     take(_names(rest))
     return sorted(found, key=lambda mention: mention.start)
+
+
+def _foreign(figure: Day | Clock | Amount, text: str, table_scale: float) -> Mention:
+    fields: dict[str, Any] = figure._asdict() | {"text": text[figure.start : figure.end]}
+    if not isinstance(figure, Amount):
+        return Date(**fields) if isinstance(figure, Day) else Time(**fields)
+    likeliest, *others = (
+        Quantity(**fields, written=written, step=step, table_scale=table_scale)
+        for written, step in fields.pop("readings")
+    )
+    return replace(likeliest, other_reading=others[0]) if others else likeliest
+
+
+def _fiscal_year(match: re.Match[str]) -> Quantity:
+    return Quantity(
+        text=match[0],
+        start=match.start(),
+        end=match.end(),
+        written=_full_year(int(match["short"])),
+        scale=1.0,
+        step=1.0,
+        unit=None,
+        hedge=None,
+        negative=False,
+        vague=False,
+    )
+
+
+def _full_year(year: int) -> int:
+    return year if year >= 100 else year + (1900 if year >= 69 else 2000)  # as POSIX reads it
 
 
 def _date(match: re.Match[str]) -> Date:
@@ -204,9 +251,7 @@ def _date(match: re.Match[str]) -> Date:
     else:
         month = MONTHS.get(parts["month"][:3].casefold()) or int(parts["month"])
         readings = {(month, int(parts["day"]) if "day" in parts else None)}
-    year = int(parts["year"]) if parts["year"] else None
-    if year is not None and year < 100:
-        year += 1900 if year >= 69 else 2000  # as POSIX reads it
+    year = _full_year(int(parts["year"])) if parts["year"] else None
     text = match[0].rstrip(".")
     return Date(text=text, start=match.start(), end=match.end(), year=year, readings=frozenset(readings))
 

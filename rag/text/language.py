@@ -155,6 +155,13 @@ def foreign_language(question: str) -> str | None:
     return _NAMES.get(second if best not in _NAMES and score - other < _NEAR_TIE else best)
 
 
+def language_code(text: str) -> str:
+    """The likeliest, such as "de", for a text that is known not to be English."""
+    import py3langid  # its model takes 80 MB and a second to load
+
+    return str(py3langid.classify(text[:_STRETCH])[0])
+
+
 def language_name(code: str) -> str:
     """Such as "German". Empty for English, and for one that has no name here."""
     return _NAMES.get(code, "")

@@ -1,12 +1,18 @@
 """English words for numbers, scales, units and currencies."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 
 class Unit(NamedTuple):
     dimension: str
     size: float = 1.0
+
+
+def any_of(words: Iterable[str]) -> str:
+    """A pattern for the longest of them that stands at a place."""
+    return "(?:" + "|".join(map(re.escape, sorted(words, key=lambda word: (-len(word), word)))) + ")"
 
 
 def _numbered(words: str, first: int, step: int = 1) -> dict[str, int]:
@@ -40,7 +46,7 @@ _CURRENCIES = {
 _MEASURES: dict[str, dict[str, float]] = {
     "dollar": {"cent": 0.01},
     "percent": {"%,percent,per cent,pct": 1},
-    "points": {"percentage point": 1, "basis point,bps": 0.01},
+    "points": {"percentage point,point,pp,ppt": 1, "basis point,bps": 0.01},
     "time": {
         "millisecond,ms": 0.001,
         "second,sec": 1,

@@ -20,6 +20,7 @@ from rag.models.encoders.tokenizer import PIECES_SUFFIX, build_pieces
 FUSED = "com.microsoft"
 # Seven bits: with eight, the integer kernel overflows on x86 processors that lack VNNI.
 WEIGHT_RANGE = 63
+ROWS_AT_ONCE = 4096  # each float32 copy of a multilingual word table would take 770 MB
 
 
 class Graph:
@@ -32,9 +33,12 @@ class Graph:
         self._constants: list[onnx.TensorProto] = []
 
     def weight(self, name: str) -> np.ndarray:
+        return self._stored(name).astype(np.float32, copy=False)
+
+    def _stored(self, name: str) -> np.ndarray:
         if name not in self._weights:
             raise ValueError(f"its weights lack {name}")
-        return self._weights[name].astype(np.float32, copy=False)
+        return self._weights[name]
 
     def op(self, kind: str, *inputs: str | np.ndarray, domain: str = "", **attributes: Any) -> str:
         names = [given if isinstance(given, str) else self._constant(given) for given in inputs]
@@ -43,10 +47,9 @@ class Graph:
         return result
 
     def lookup(self, table: str, ids: str, *, exact: bool = False) -> str:
-        rows = self.weight(f"{table}.weight")
         if exact or not self._quantised:
-            return self.op("Gather", rows, ids)
-        integers, scales = _quantise_rows(rows, 127)
+            return self.op("Gather", self.weight(f"{table}.weight"), ids)
+        integers, scales = _quantise_rows(self._stored(f"{table}.weight"), 127)
         found = self.op("Cast", self.op("Gather", integers, ids), to=TensorProto.FLOAT)
         return self.op("Mul", found, self.op("Gather", scales[:, None], ids))
 
@@ -93,8 +96,13 @@ class Graph:
 
 
 def _quantise_rows(matrix: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
-    scales = np.maximum(np.abs(matrix).max(axis=1), 1e-12) / np.float32(limit)
-    return np.rint(matrix / scales[:, None]).astype(np.int8), scales
+    integers, scales = np.empty(matrix.shape, np.int8), np.empty(len(matrix), np.float32)
+    for start in range(0, len(matrix), ROWS_AT_ONCE):
+        block = slice(start, start + ROWS_AT_ONCE)
+        rows = matrix[block].astype(np.float32, copy=False)
+        scales[block] = np.maximum(np.abs(rows).max(axis=1), 1e-12) / np.float32(limit)
+        integers[block] = np.rint(rows / scales[block, None])
+    return integers, scales
 
 
 def build_bert(
