@@ -8,10 +8,11 @@ if TYPE_CHECKING:
     from rag.errors import FootnoteError
     from rag.footnote import Footnote
     from rag.settings import Settings
-    from rag.types import Answer, Document, Passage, Sentence, Source
+    from rag.types import Answer, Checked, Document, Passage, Sentence, Source
 
 __all__ = [
     "Answer",
+    "Checked",
     "Document",
     "Footnote",
     "FootnoteError",

@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 from pydantic import BaseModel
 
 from rag.errors import FootnoteError, InvalidInput, Unavailable
-from rag.types import Answer, Failure, Sentence, Source, Step
+from rag.types import Answer, Checked, Failure, Sentence, Source, Step
 from storage.errors import StorageError
 
 Stage = Literal["searching", "generating", "waiting", "checking", "reviewing"]
@@ -65,6 +65,20 @@ class Error(BaseModel):
     partial: Answer | None = None  # what had been written when the stream died
 
 
+class CheckProgress(BaseModel):
+    """In the check of a text: the sentence that has just got its verdict."""
+
+    name: ClassVar[str] = "progress"
+    sentence: Sentence
+    done: int
+    total: int
+
+
+class CheckDone(Checked):
+    name: ClassVar[str] = "done"
+
+
+CheckEvent = CheckProgress | CheckDone | Error
 Event = Status | Sources | StepTaken | Token | Verification | Settled | Done | Error
 
 

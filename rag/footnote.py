@@ -1,12 +1,12 @@
 """Footnote for Python programs."""
 
 import time
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from datetime import date
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from rag.chat.engine import ChatEngine
 from rag.errors import InvalidInput, ReadError, Unavailable
@@ -17,10 +17,26 @@ from rag.retrieval.search import DEFAULT_SIZE
 from rag.services import Services
 from rag.settings import Settings
 from rag.tools.search import search
-from rag.types import LOCAL_USER, Answer, Document, Filters, Question, Route, ScoredPassage, SearchMode, Wait
+from rag.types import (
+    LOCAL_USER,
+    Answer,
+    Checked,
+    CheckRequest,
+    Document,
+    Draft,
+    Filters,
+    Question,
+    Route,
+    ScoredPassage,
+    SearchMode,
+    Sentence,
+    Wait,
+)
 from storage.errors import StorageError
 
 POLL_SECONDS = 0.05
+
+T = TypeVar("T", bound=BaseModel)
 
 
 class Footnote:
@@ -94,7 +110,7 @@ class Footnote:
         added_to: date | str | None = None,
         mode: SearchMode | None = None,
     ) -> list[ScoredPassage]:
-        filters = _filters(file_types=file_types, added_from=added_from, added_to=added_to)
+        filters = _valid(Filters, file_types=file_types, added_from=added_from, added_to=added_to)
         context = self._services.tools.context(LOCAL_USER, collection, documents, filters)
         return search(
             context, query, size, mode or self._services.chat.search_options(LOCAL_USER).mode
@@ -130,7 +146,7 @@ class Footnote:
             research=research,
             widen=widen,
             wait=wait,
-            **dict(_filters(file_types=file_types, added_from=added_from, added_to=added_to)),
+            **dict(_valid(Filters, file_types=file_types, added_from=added_from, added_to=added_to)),
         )
         return ChatEngine(self._services.chat, LOCAL_USER, template)
 
@@ -142,6 +158,35 @@ class Footnote:
         """One question, as events. The options are those of `chat`."""
         return self.chat(**options).stream(question)
 
+    def check(
+        self,
+        text: str | Path,
+        *,
+        question: str | None = None,
+        collection: str | None = None,
+        documents: Sequence[str] | None = None,
+        file_types: Sequence[str] | None = None,
+        added_from: date | str | None = None,
+        added_to: date | str | None = None,
+        on_sentence: Callable[[Sentence, int, int], None] | None = None,
+    ) -> Checked:
+        """Give each sentence of a text, or of the file at a `Path`, its verdict against the documents.
+
+        `on_sentence` is given each as it is finished, with how many are done and of how many.
+        """
+        draft = self._read(text) if isinstance(text, Path) else _valid(Draft, text=text)
+        asked = _valid(
+            CheckRequest,
+            **dict(draft),
+            question=question,
+            collection=collection,
+            documents=documents,
+            file_types=file_types,
+            added_from=added_from,
+            added_to=added_to,
+        )
+        return self._services.checks.prepare(LOCAL_USER, asked).run(on_sentence)
+
     def close(self) -> None:
         self._services.close()
 
@@ -150,6 +195,13 @@ class Footnote:
 
     def __exit__(self, *_exception: object) -> None:
         self.close()
+
+    def _read(self, path: Path) -> Draft:
+        try:
+            with path.open("rb") as stream:
+                return self._services.checks.read(path.name, stream)
+        except OSError as error:
+            raise InvalidInput(f"“{path}” cannot be opened: {error.strerror}.") from None
 
     def _ingested(self, document_id: str) -> Document:
         if self._transforms:  # the library may have had these bytes already
@@ -167,9 +219,9 @@ class Footnote:
             time.sleep(POLL_SECONDS)
 
 
-def _filters(**given: object) -> Filters:
+def _valid(shape: type[T], **given: object) -> T:
     try:
-        return Filters.model_validate(given)
+        return shape.model_validate(given)
     except ValidationError as error:
         fault = error.errors()[0]
         raise InvalidInput(f"{fault['loc'][0]} cannot be {fault['input']!r}. {fault['msg']}.") from None

@@ -15,6 +15,7 @@ from rag.chat.defaults import Defaults
 from rag.chat.engine import Chat
 from rag.chat.forgetting import Forgetting
 from rag.chat.reviews import Reviews
+from rag.checks.running import Checks
 from rag.errors import FootnoteError
 from rag.evaluation.context import Corpus, EvaluationContext
 from rag.evaluation.saved import triggered_by
@@ -125,6 +126,7 @@ class Services:
                 self.reviews,
                 self.metrics,
             )
+            self.checks = Checks(self.tools, self.metrics)
             self.jobs = JobRunner()
             opened.callback(self.jobs.close)
             self._evaluation_context = EvaluationContext(

@@ -18,6 +18,8 @@ SearchMode = Literal["mix", "naive", "hybrid", "local", "global"]
 # How long a user will wait for an answer, and so how much a model may be given to read.
 Wait = Literal["quick", "balanced", "thorough"]
 
+LONGEST_CHECK = 100_000  # characters
+
 
 @dataclass(frozen=True)
 class User:
@@ -188,6 +190,7 @@ class Checked(BaseModel):
     sentences: list[Sentence]
     sources: list[Source] = Field(description="The passages that the sentences' evidence is in.")
     notice: str | None = Field(default=None, description="Such as that documents are still being read.")
+    text: str = Field(default="", description="As given, with wrapped lines joined. `start` is in it.")
 
 
 class Review(_FromOutside):
@@ -331,6 +334,26 @@ class Question(Filters):
         default=None,
         description="The conversation's `state` as last read. If it has changed, this is refused.",
     )
+
+
+class DraftFile(_FromOutside):
+    """The file that a text came from. Its copy in the library is no evidence for it."""
+
+    name: str
+    version: str = Field(default="", description="SHA-256 of its bytes.")
+    warnings: list[str] = Field(default=[], description="What could not be read.")
+
+
+class Draft(_FromOutside):
+    text: str = Field(description="Markdown or plain text.")
+    file: DraftFile | None = None
+
+
+class CheckRequest(Draft, Filters):
+    question: str | None = Field(default=None, max_length=2000, description="What the text answers, if any.")
+    collection: str | None = None
+    documents: list[str] | None = Field(default=None, description="Names or ids. Absent: all. Empty: none.")
+    excluded: list[str] = Field(default=[], description="Ids of documents to leave out.")
 
 
 class Message(Turn):

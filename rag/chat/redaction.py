@@ -107,7 +107,7 @@ def _without_evidence(sentence: Sentence, lost: set[int]) -> Sentence:
     evidence = [each for each in sentence.evidence if each.n not in lost]
     if evidence == sentence.evidence:
         return sentence
-    return sentence.model_copy(update={"evidence": evidence, "reason": None})
+    return sentence.model_copy(update={"evidence": evidence, "reason": None, "working": []})
 
 
 def _stands_on_others(sentence: Sentence, lost: set[int]) -> bool:

@@ -7,10 +7,11 @@ from io import StringIO
 from markdown_it import MarkdownIt
 
 from rag.grounding.marks import CODE
-from rag.grounding.tally import LABELS, marked, tally
+from rag.grounding.statements import split_answer
+from rag.grounding.tally import LABELS, tally, verdict_lines
 from rag.library.about.wording import taken_to_mean
 from rag.text.markdown import escape
-from rag.types import Answer, Message, Sentence, Source
+from rag.types import Answer, Checked, Message, Sentence, Source
 
 _ANYWHERE = re.compile(r"\\.|(?P<active><(?=[A-Za-z/!?])|(?<=!)\[)", CODE.flags)
 _OUTSIDE_CODE = re.compile(f"{CODE.pattern}|{_ANYWHERE.pattern}", CODE.flags)
@@ -78,10 +79,57 @@ def footer(answer: Answer, after: str) -> str:
     blocks = [source_list(answer.sources)]
     if answer.outcome == "not_found" and answer.nearest:
         blocks.append("\n- ".join([f"{NEAREST}\n", *map(_where, answer.nearest)]))
-    remarks = [*_checks(answer), taken_to_mean(answer), answer.coverage, answer.notice]
-    blocks += [f"*{_one_line(remark)}*" for remark in remarks if remark]
+    blocks += emphasised([*_checks(answer), taken_to_mean(answer), answer.coverage, answer.notice])
     written = "\n\n".join(filter(None, blocks))
     return closing_fence(after) + RULE + written if after and written else written
+
+
+def emphasised(remarks: Sequence[str | None]) -> list[str]:
+    return [f"*{_one_line(remark)}*" for remark in remarks if remark]
+
+
+def for_clipboard(answer: Answer) -> str:
+    """Nothing is escaped, since it is pasted as plain text. Verdicts follow unless all is confirmed."""
+    text = _after_each(
+        answer.answer, answer.sentences, lambda each: DOUBTS.get(each.verdict, "").replace("*", "")
+    )
+    sources = [
+        f"[{each.n}] {each.calculation.line if each.calculation else each.place}" for each in answer.sources
+    ]
+    counted = tally(answer.sentences, answer.answer)
+    lines = (
+        verdict_lines(answer.sentences, answer.answer) if counted and counted.verdict != "supported" else []
+    )
+    return "\n\n".join(filter(None, [text, "\n".join(sources), "\n".join(lines)]))
+
+
+def as_answer(checked: Checked) -> Answer:
+    """A checked text with its citations written in, so that it is copied and exported as an answer is."""
+    text, statements = split_answer(checked.text)  # without the marks that it came with
+    bare, sentences, added = [], [], 0
+    for each, statement in zip(checked.sentences, statements, strict=True):
+        start, added = statement.start + added, added + len(_marks(each))
+        bare.append(each.model_copy(update={"end": statement.end}))
+        sentences.append(each.model_copy(update={"start": start, "end": statement.end + added}))
+    cited = {n for each in sentences for n in each.citations}
+    return Answer(
+        answer=_after_each(text, bare, _marks),
+        outcome="answered",
+        provider="",
+        sentences=sentences,
+        sources=[source for source in checked.sources if source.n in cited],
+        notice=checked.notice,
+    )
+
+
+def _marks(sentence: Sentence) -> str:
+    return " " * bool(sentence.citations) + "".join(f"[{n}]" for n in sentence.citations)
+
+
+def _after_each(text: str, sentences: Sequence[Sentence], added: Callable[[Sentence], str]) -> str:
+    ends = [0, *(each.end for each in sentences)]
+    pieces = (text[start : each.end] + added(each) for start, each in zip(ends, sentences, strict=False))
+    return "".join(pieces) + text[ends[-1] :]
 
 
 def source_list(sources: Sequence[Source]) -> str:
@@ -101,10 +149,7 @@ def bare_answer(text: str) -> str:
 
 
 def _checks(answer: Answer) -> list[str]:
-    counted = tally(answer.sentences)
-    lines = [counted.line] if counted and answer.outcome != "not_found" else []
-    flagged = (answer.sentences[index] for index in sorted(marked(answer.sentences)))
-    lines += [f"{LABELS[each.verdict]}: “{each.text}” {each.reason or ''}" for each in flagged]
+    lines = verdict_lines(answer.sentences, answer.answer)
     if review := answer.review:
         result = "passed" if review.passed else "not passed"
         lines.append(" ".join([f"Second opinion of {review.model}: {result}.", *review.issues]))
@@ -134,8 +179,9 @@ def to_markdown(title: str, messages: Sequence[Message]) -> str:
         if message.role == "user":
             parts.append(f"## {escape(' '.join(message.content.split()))}")
             continue
-        parts.append(inert(message.content) + closing_fence(message.content))
-        parts += [f"*{escape(remark)}*" for remark in _remarks(message) if remark]
+        sentences = message.answer.sentences if message.answer else []
+        parts.append(body(message.content, sentences) + closing_fence(message.content))
+        parts += emphasised(_remarks(message))
         if message.answer and message.answer.steps:
             steps = enumerate(message.answer.steps, start=1)
             parts += ["### Steps", "\n".join(f"{n}. {_one_line(step.summary)}" for n, step in steps)]
@@ -147,8 +193,9 @@ def to_markdown(title: str, messages: Sequence[Message]) -> str:
 def _remarks(message: Message) -> list[str | None]:
     if message.answer is None:
         return []
-    ending = message.error.message if message.error else ENDINGS.get(message.answer.outcome)
-    return [ending, taken_to_mean(message.answer), message.answer.coverage, message.answer.notice]
+    answer = message.answer
+    ending = message.error.message if message.error else ENDINGS.get(answer.outcome)
+    return [ending, *_checks(answer), taken_to_mean(answer), answer.coverage, answer.notice]
 
 
 def _source(source: Source) -> str:

@@ -7,8 +7,9 @@ from functools import cache
 
 from rag import events
 from rag.chat.engine import Chat
-from rag.chat.transcript import CORRECTED, RULE, body, footer, is_active, source_list
-from rag.types import Question, User
+from rag.chat.transcript import CORRECTED, RULE, body, emphasised, footer, is_active, source_list
+from rag.grounding.tally import LABELS, doubt_line
+from rag.types import Question, Sentence, User
 
 log = logging.getLogger(__name__)
 
@@ -17,7 +18,7 @@ Released = str | events.Done | events.Error
 
 async def release(chat: Chat, user: User, question: Question) -> AsyncGenerator[Released, None]:
     """Each sentence once it is checked and its citations are final, then the footer, then the ending."""
-    sent, cited = "", set[int]()
+    sent, sentences = "", list[Sentence]()
     remembering = cache(is_active)
     async with aclosing(chat.stream(user, question, settled=True)) as stream:
         async for event in stream:
@@ -25,15 +26,19 @@ async def release(chat: Chat, user: User, question: Question) -> AsyncGenerator[
                 text = body(event.answer, event.sentences, remembering)
                 if text.startswith(sent) and text != sent:
                     yield text[len(sent) :]
-                    sent, cited = text, {n for each in event.sentences for n in each.citations}
+                    sent, sentences = text, event.sentences
             elif isinstance(event, events.Done):
                 if rest := _rest(event, sent):
                     yield rest
                 yield event
             elif isinstance(event, events.Error):
                 known = event.partial.sources if event.partial else []
-                if listed := source_list([source for source in known if source.n in cited]):
-                    yield RULE + listed  # the marks that went out still need their meaning
+                cited = {n for each in sentences for n in each.citations}
+                # The marks and doubts that went out still need their meaning. No tally: it has no whole.
+                blocks = [source_list([source for source in known if source.n in cited])]
+                blocks += emphasised([doubt_line(each) for each in sentences if each.verdict in LABELS])
+                if ending := "\n\n".join(filter(None, blocks)):
+                    yield RULE + ending
                 yield event
 
 

@@ -53,13 +53,14 @@ def plot(runs: Sequence[Run], against: str) -> str:
 
 def _rows(runs: Sequence[Run], results: Results) -> Iterator[Sequence[object]]:
     names = [measure.name for measure in MEASURES]
-    yield [*COLUMNS, *names]
+    yield [*COLUMNS, *names, "verdicts"]
     for run in runs:
         for result in results[run.id]:
             yield [
                 *(run.id, run.label, result.id, result.question, " | ".join(result.expected), result.answer),
                 *(result.outcome, result.cause, result.error and result.error.message),
                 *(result.scores.get(name) for name in names),
+                " | ".join(result.verdicts),
             ]
 
 

@@ -37,8 +37,8 @@ def grade(
     scores["wrong_refusals" if case.answerable else "right_refusals"] = float(refused)
     if case.answers:
         scores |= metrics.answer_scores("" if refused else plain(answer), case.answers)
-    verdicts = [each.verdict for each in answer.sentences if each.verdict not in ("no_claim", "unchecked")]
-    if verdicts and not refused:
+    verdicts = [each.verdict for each in answer.sentences if each.verdict != "no_claim"]
+    if set(verdicts) - {"unchecked"} and not refused:
         scores["supported"] = verdicts.count("supported") / len(verdicts)
     if judged is not None:
         scores["factuality"] = float(judged)

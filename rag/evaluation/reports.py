@@ -25,6 +25,7 @@ from rag.evaluation.types import (
     Run,
     Setup,
 )
+from rag.grounding.tally import verdict_lines
 from rag.jobs import JobStatus
 from rag.models.providers.base import Preferences
 from rag.teams.access import may_read
@@ -181,6 +182,7 @@ class Reports:
             error = None
             if grade.error_type:
                 error = attempt.error or Failure(type=grade.error_type, message="It failed in this run.")
+            answer = None if error else attempt.answer
             results.append(
                 CaseResult(
                     **grade.model_dump(exclude={"error_type", "reused"}),
@@ -188,7 +190,8 @@ class Reports:
                     id=asked.get("id", f"#{case.position + 1}"),
                     question=asked.get("question"),
                     expected=asked.get("answers", []),
-                    answer=grading.plain(attempt.answer) if attempt.answer and not error else None,
+                    answer=grading.plain(answer) if answer else None,
+                    verdicts=verdict_lines(answer.sentences, answer.answer) if answer else [],
                     error=error,
                 )
             )

@@ -143,6 +143,7 @@ class CaseResult(BaseModel):
     question: str | None
     expected: list[str] = []
     answer: str | None = None
+    verdicts: list[str] = Field(default=[], description="The answer's tally, then what is not confirmed.")
     outcome: Outcome | None = None
     correct: bool | None = Field(
         default=None, description="Null: not asked yet, an error, or no way to tell."

@@ -1,25 +1,29 @@
-"""The words for an answer's verdicts."""
+"""The words for a text's verdicts, which every way in shows."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rag.grounding.marks import CODE
 from rag.text.wording import count
 from rag.types import Answer, Sentence, Verdict
 
 LABELS = {"unsupported": "Not confirmed", "contradicted": "Contradicted", "unchecked": "Not checked"}
+NO_STATEMENT = "Nothing was checked, since the text makes no statement."
 
 
 @dataclass(frozen=True)
 class Tally:
     verdict: Verdict  # the worst one
     line: str
+    checked: int = 0  # statements that have a verdict
 
 
-def tally(sentences: Sequence[Sentence]) -> Tally | None:
-    """None if nothing was claimed."""
+def tally(sentences: Sequence[Sentence], text: str = "") -> Tally | None:
+    """None if nothing was claimed. `text` is what they are in: its blocks of code are never checked."""
     claims = [sentence for sentence in sentences if sentence.verdict != "no_claim"]
     found = Counter(sentence.verdict for sentence in claims)
+    blocks = sum(bool(code[1]) for code in CODE.finditer(text))
     if not claims:
         return None
     if found["unchecked"] == len(claims):
@@ -30,8 +34,11 @@ def tally(sentences: Sequence[Sentence]) -> Tally | None:
         parts.append(f"{found['contradicted']} contradicted")
     if found["unchecked"]:
         parts.append(f"{found['unchecked']} not checked")
+    if blocks:
+        parts.append(f"{count(blocks, 'code block')} not checked")
     worst_first: tuple[Verdict, ...] = ("contradicted", "unsupported", "unchecked", "supported")
-    return Tally(next(verdict for verdict in worst_first if found[verdict]), " · ".join(parts))
+    worst = next(verdict for verdict in worst_first if found[verdict] or (blocks and verdict == "unchecked"))
+    return Tally(worst, " · ".join(parts), len(claims) - found["unchecked"])
 
 
 def marked(sentences: Sequence[Sentence]) -> set[int]:
@@ -41,6 +48,26 @@ def marked(sentences: Sequence[Sentence]) -> set[int]:
     return {index for index, sentence in enumerate(sentences) if sentence.verdict in LABELS}
 
 
+def doubted(sentences: Sequence[Sentence]) -> list[Sentence]:
+    return [sentences[index] for index in sorted(marked(sentences))]
+
+
+def why(sentence: Sentence) -> list[str]:
+    """Its reason, and then the working that the reason does not already give."""
+    reason = sentence.reason or ""
+    return [*filter(None, [reason]), *(f"Working: {x}" for x in sentence.working if x not in reason)]
+
+
+def doubt_line(sentence: Sentence) -> str:
+    return " ".join([f"{LABELS[sentence.verdict]}: “{sentence.text}”", *why(sentence)])
+
+
+def verdict_lines(sentences: Sequence[Sentence], text: str = "") -> list[str]:
+    """As plain text: the tally, and then each statement that is not confirmed, with why."""
+    counted = tally(sentences, text)
+    return [counted.line, *map(doubt_line, doubted(sentences))] if counted else []
+
+
 def has_findings(answer: Answer) -> bool:
-    doubted = any(sentence.verdict in ("unsupported", "contradicted") for sentence in answer.sentences)
-    return doubted or bool(answer.review and answer.review.issues)
+    is_doubted = any(sentence.verdict in ("unsupported", "contradicted") for sentence in answer.sentences)
+    return is_doubted or bool(answer.review and answer.review.issues)

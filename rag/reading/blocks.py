@@ -32,6 +32,7 @@ class Block:
     caption: str = ""  # of a row's table
     values: tuple[str, ...] = ()  # of a workbook's row: each cell's stored number, where it shows another
     is_summary: bool = False  # a formula in the row sums up other rows
+    depth: int = field(default=0, compare=False)  # of a list's item, from 1; not stored
 
 
 @dataclass(frozen=True, slots=True)

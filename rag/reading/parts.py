@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from rag.reading.blocks import Block, BlockKind, Progress
 from rag.text.wording import count
@@ -29,6 +29,7 @@ class Part:
     header: str = ""
     values: tuple[str, ...] = ()
     is_summary: bool = False
+    depth: int = field(default=0, compare=False)  # of a list's item, from 1
 
 
 def one_line(text: str) -> str:
@@ -71,7 +72,8 @@ def to_blocks(parts: Iterable[Part], page: int | None = None) -> list[Block]:
             headings += [(part.level, text)] if kind == "heading" and text else []
             section = tuple(title for _, title in headings)
         if text:
-            blocks.append(Block(text, kind, page, section, tidy_header, (), "", part.values, part.is_summary))
+            own = part.values, part.is_summary, part.depth
+            blocks.append(Block(text, kind, page, section, tidy_header, (), "", *own))
     return blocks
 
 

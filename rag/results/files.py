@@ -1,13 +1,15 @@
 """An answer's table, or its chart, as a file."""
 
+from collections import defaultdict
 from typing import Literal
 
 from rag.errors import NotFound
+from rag.grounding.tally import doubt_line, doubted
 from rag.results.chart import chart_of
 from rag.results.drawing import draw
 from rag.results.svg import to_svg
 from rag.text.csv_text import to_csv
-from rag.types import Table
+from rag.types import Answer, Table
 
 Format = Literal["csv", "xlsx", "png", "svg"]
 MEDIA_TYPES: dict[Format, str] = {
@@ -17,6 +19,20 @@ MEDIA_TYPES: dict[Format, str] = {
     "svg": "image/svg+xml",
 }
 WIDTH = 680  # pixels
+
+
+def with_doubts(table: Table, answer: Answer) -> Table:
+    """With a last column for what is not confirmed, if anything is."""
+    if not (doubts := doubted(answer.sentences)):
+        return table
+    lines = answer.answer.count("\n") + 1
+    is_whole_answer = answer.answer.startswith("|") and lines == len(table.rows) + 2
+    of_row = defaultdict[int | None, list[str]](list)
+    for each in doubts:
+        row = answer.answer.count("\n", 0, each.start) - 2 if is_whole_answer else None
+        of_row[row].append(doubt_line(each))
+    rows = [[*row, " ".join(of_row[None] + of_row[place])] for place, row in enumerate(table.rows)]
+    return table.model_copy(update={"columns": [*table.columns, "Not confirmed"], "rows": rows})
 
 
 def to_file(table: Table | None, format: Format) -> bytes:

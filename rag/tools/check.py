@@ -5,15 +5,13 @@ from dataclasses import replace
 
 from rag.errors import InvalidInput, Unavailable
 from rag.grounding.marks import places_in
-from rag.grounding.statements import split_answer
+from rag.grounding.statements import Statement, split_answer
 from rag.retrieval.search import check_question
 from rag.tools.base import ToolContext
 from rag.tools.check_search import EvidenceSearch
 from rag.tools.documents import still_being_read
 from rag.tools.focus.scope import grounder_for
-from rag.types import Checked, Sentence
-
-MAX_TEXT = 100_000  # characters
+from rag.types import LONGEST_CHECK, Checked, Sentence
 
 
 def check_text(
@@ -25,16 +23,13 @@ def check_text(
     """`on_sentence` is given each, with how many are done and of how many. It may raise, to stop the work."""
     question = check_question(question) if question.strip() else ""
     _require(context, text)
-    text = text.encode(errors="replace").decode()  # JSON can carry half a surrogate pair
-    for tag in ("<source>", "</source>"):  # an answer loses them, which would shift what follows
-        text = text.replace(tag, " " * len(tag))
-    statements, place = split_answer(text)[1], places_in(text)
+    statements = statements_in(text)
     search = EvidenceSearch(context)
     grounder, sentences = grounder_for(context, [], question, search), list[Sentence]()
     for statement in statements:
         # The text's own marks count some other program's sources.
         sentence = grounder.sentence(replace(statement, marked=()))
-        sentence.start, sentence.end = place[statement.start], place[statement.end - 1] + 1
+        sentence.start, sentence.end = statement.start, statement.end
         if sentence.verdict == "supported":
             search.earlier = list(map(search.source, sentence.citations))
         sentence.citations = sorted(context.evidence.add(search.source(n)).n for n in sentence.citations)
@@ -47,13 +42,26 @@ def check_text(
     return Checked(sentences=sentences, sources=list(context.evidence), notice=notice or None)
 
 
-def _require(context: ToolContext, text: str) -> None:
+def statements_in(text: str) -> list[Statement]:
+    """With their places in the text as it is, marks and all."""
+    text = text.encode(errors="replace").decode()  # JSON can carry half a surrogate pair
+    for tag in ("<source>", "</source>"):  # an answer loses them, which would shift what follows
+        text = text.replace(tag, " " * len(tag))
+    place = places_in(text)
+    return [replace(x, start=place[x.start], end=place[x.end - 1] + 1) for x in split_answer(text)[1]]
+
+
+def check_size(text: str) -> None:
     if not text.strip():
         raise InvalidInput("The text is empty.")
-    if len(text) > MAX_TEXT:
+    if len(text) > LONGEST_CHECK:
         raise InvalidInput(
-            f"The text has {len(text):,} characters, and the limit is {MAX_TEXT:,}. Check it in parts."
+            f"The text has {len(text):,} characters, and the limit is {LONGEST_CHECK:,}. Check it in parts."
         )
+
+
+def _require(context: ToolContext, text: str) -> None:
+    check_size(text)
     if not context.scope:
         raise InvalidInput("There are no documents to check against. Add some, or tick some.")
     if not any(record.passages for record in context.scope):

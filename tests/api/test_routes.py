@@ -155,3 +155,21 @@ def test_any_text_can_be_verified(http):
     text = "The monthly rent is 2,400 euros. The moon is made of cheese [1]."
     sentences = http.post("/rag/verify", json={"text": text, "passages": passages}).json()["sentences"]
     assert [(s["verdict"], s["citations"]) for s in sentences] == [("supported", [2]), ("unsupported", [])]
+
+
+def test_a_text_is_checked_whole_or_sentence_by_sentence(http, wire):
+    asked = {"text": "The monthly rent is 2,400 euros [7].\n\n- The monthly rent is 2,600 euros."}
+    checked = http.post("/rag/check", json=asked).raise_for_status().json()
+    assert [each["verdict"] for each in checked["sentences"]] == ["supported", "contradicted"]
+    sources = {source["n"]: source["text"] for source in checked["sources"]}
+    for sentence in checked["sentences"]:
+        assert asked["text"][sentence["start"] : sentence["end"]].replace(" [7]", "") == sentence["text"]
+        assert sentence["evidence"][0]["text"] in sources[sentence["evidence"][0]["n"]]
+    *progress, ending = parse(http.post("/rag/check/stream", json=asked).text)
+    assert [(name, data["done"], data["total"]) for name, data in progress] == [
+        ("progress", n, 2) for n in (1, 2)
+    ]
+    assert (ending, wire.requests) == (("done", checked), [])
+    assert http.post("/rag/check", json=asked | {"documents": ["absent.md"]}).status_code == 404
+    refused = http.post("/rag/check/read", files={"file": ("a.pdf", b"%PDF-1.7 torn")})
+    assert refused.status_code == 400 and "“a.pdf” cannot be checked" in refused.json()["error"]["message"]

@@ -85,7 +85,7 @@ def app(tmp_path_factory, encoders):
 async def test_the_tools_are_described_and_read_only(tmp_path):
     async with connected(Settings(data_dir=tmp_path / "data")) as client:
         tools = (await client.list_tools()).tools
-    assert [tool.name for tool in tools] == ["search", "ask", "list", "read"]
+    assert [tool.name for tool in tools] == ["search", "ask", "list", "read", "check"]
     for tool in tools:
         assert tool.description and tool.annotations.read_only_hint and tool.output_schema["properties"]
         assert all(each.get("description") for each in tool.input_schema["properties"].values())
@@ -229,3 +229,14 @@ async def test_over_stdio(app):
         found = await call(client, "search", query="When are pears picked?")
         assert "no document" in await failure(client, "read", document="lease.md")
     assert found["passages"][0]["document"] == "handbook.md" and not strays
+
+
+async def test_check_gives_each_verdict_with_its_evidence(app):
+    async with connected(app[0]) as client:
+        checked = await call(client, "check", text="The monthly rent is 2,600 euros.")
+        assert "empty" in await failure(client, "check", text=" ")
+    (sentence,) = checked["sentences"]
+    assert (sentence["verdict"], sentence["evidence"][0]["document"]) == ("contradicted", "lease.md")
+    assert sentence["evidence"][0]["text"] == "The monthly rent is 2,400 euros."
+    assert checked["verdicts"][0] == "0 of 1 statement confirmed · 1 contradicted"
+    assert sentence["reason"] in checked["verdicts"][1]

@@ -31,7 +31,7 @@ CASES = [{"id": "fee", "question": QUESTION, "answers": ["$12"]}]
 OPEN = {"GET /healthz", "GET /readyz"}
 # They answer without an error and without her data: with the caller's own collection, or "the file is gone".
 HARMLESS = {
-    *("open_collection", "show_source", "list_folders", "greet", "stop_answer"),
+    *("open_collection", "show_source", "list_folders", "greet", "stop_answer", "stop_check"),
     *("open_conversation", "conversation_revision", "choose_provider", "choose_wait", "show_provider"),
 }
 FOR_ADMINISTRATORS = {
@@ -145,6 +145,11 @@ class Belongings:
             plain["name"] = "questions.jsonl"
         if way.name.endswith("/table"):
             plain["format"] = "csv"
+        if way.name == "check_text":
+            plain["request"] = {"text": "A mooring costs $12.", "collection": COLLECTION}
+        if re.search("POST /rag/check(/stream)?$", way.name):
+            plain["text"] = "A mooring costs $12."
+            del plain["file"]
         if way.name == "greet":
             plain["documents"] = 1
         if re.search("POST /rag/eval/(runs|saved)$", way.name):
@@ -219,7 +224,7 @@ def test_another_user_gets_nothing_of_hers(app):
         assert reply.status not in (422, 500) and "Footnote failed" not in reply.text, name
         if name in FOR_ADMINISTRATORS:
             assert "only" in str(reply.error).lower(), name
-        assert reply.error or not is_hers or name in HARMLESS, name
+        assert reply.error or not (is_hers or name == "check_text") or name in HARMLESS, name
 
 
 def test_a_reader_gets_her_documents_and_nothing_else(app):
@@ -230,6 +235,7 @@ def test_a_reader_gets_her_documents_and_nothing_else(app):
     assert [name for name, text in replies if ONLY_HERS in text] == []
     reading = {name for name, text in replies if IN_HER_DOCUMENT in text}
     assert {"POST /rag/search", "POST /v1/chat/completions", "show_document", "write", "ask"} <= reading
+    assert {"POST /rag/check", "POST /rag/check/stream", "check_text"} <= reading
 
 
 def test_her_tabs_stream_is_not_given_to_another_who_names_it(app):

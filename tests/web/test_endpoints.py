@@ -89,7 +89,15 @@ class TestWithoutAccounts:
     def test_the_two_endpoints_are_listed_with_their_parameters(self, client):
         listed = client.view_api(return_format="dict")["named_endpoints"]
         assert {name: [each["parameter_name"] for each in listed[name]["parameters"]] for name in listed} == {
-            "/ask": ["question", "collection", "conversation_id", "documents", "provider", "model"],
+            "/ask": [
+                "question",
+                "collection",
+                "conversation_id",
+                "documents",
+                "provider",
+                "model",
+                "research",
+            ],
             "/upload": ["files", "collection"],
         }
 
@@ -107,6 +115,8 @@ class TestWithoutAccounts:
         assert answer["sentences"][0]["verdict"] == "supported"
         client.predict("Is that fee for a night?", conversation_id=answer["conversation_id"], api_name="/ask")
         assert QUESTION in str(app.wire.requests[-1]["messages"])
+        with pytest.raises(AppError, match="research"):
+            client.predict(QUESTION, "Harbour", research="perhaps", api_name="/ask")
 
     def test_an_answer_streams_and_cancelling_stops_the_model(self, app, client, file):
         client.predict(file("fees.txt"), api_name="/upload")

@@ -1,10 +1,11 @@
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
+from rag.grounding.statements import split_answer
 from rag.grounding.tally import tally
 from rag.types import Sentence
 from tests.support.sources import sources_of
-from ui.web.markdown import TAG, render_answer
+from ui.web.markdown import TAG, render_answer, render_checked
 
 
 def rendered(text, **verdicts):
@@ -66,3 +67,18 @@ def test_a_reason_stays_text():
     body = rendered("One.¦", reason='"><img src=x>')
     assert body.css("img") == []
     assert body.css_first(".verdict").attributes["aria-label"] == 'Not confirmed. "><img src=x>'
+
+
+def test_a_checked_text_keeps_its_layout_and_stays_text():
+    text, statements = split_answer(
+        "**Bold** <img src=x> one.\n\n    Indented two.\n\n- _Three._\n\n| A | B |\n|-|-|\n| x | 1 |"
+    )
+    sentences = [
+        Sentence(text="", verdict="supported", start=x.start, end=x.end)
+        for x in statements
+        if x.text != "A | B"
+    ]
+    body = LexborHTMLParser(str(render_checked(text, sentences))).body
+    said = ["".join(x.text() for x in body.css(f'.said[data-sentence="{n}"]')) for n in range(4)]
+    assert said == ["Bold <img src=x> one.", "Indented two.", "Three.", "x1"]
+    assert [len(body.css(x)) for x in ("img", "strong", "li em", "th", ".verdict")] == [0, 1, 1, 2, 4]

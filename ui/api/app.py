@@ -6,12 +6,22 @@ from fastapi import FastAPI
 
 from rag.events import Error
 from rag.services import Services
-from ui.api import completions, conversations, documents, evaluations, folders, operations, questions, teams
+from ui.api import (
+    checks,
+    completions,
+    conversations,
+    documents,
+    evaluations,
+    folders,
+    operations,
+    questions,
+    teams,
+)
 from ui.api.access import Gate
 from ui.api.errors import handle_errors
 from ui.api.middleware import CountResponses, RequestLimits, StorableText, SubPath
 
-ROUTES = (documents, folders, questions, completions, conversations, evaluations, teams, operations)
+ROUTES = (documents, folders, questions, checks, completions, conversations, evaluations, teams, operations)
 
 
 def create_api(services: Services, hosts: Set[str] = frozenset()) -> FastAPI:

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
 from rag.chat.conversations import Transcript
-from rag.results.files import MEDIA_TYPES, Format, to_file
+from rag.results.files import MEDIA_TYPES, Format, to_file, with_doubts
 from rag.types import Conversation, Source
 from ui.api.access import ActingUser, AppServices
 from ui.api.documents import Deleted
@@ -58,7 +58,8 @@ def download_table(
     """An answer's table as CSV or XLSX, or its chart as PNG or SVG."""
     _, answer = services.conversations.answer(user, conversation_id, message_id)
     headers = {"Content-Disposition": f'attachment; filename="result.{format}"', "Cache-Control": "no-store"}
-    return Response(to_file(answer.table, format), headers=headers, media_type=MEDIA_TYPES[format])
+    table = with_doubts(answer.table, answer) if answer.table and format in ("csv", "xlsx") else answer.table
+    return Response(to_file(table, format), headers=headers, media_type=MEDIA_TYPES[format])
 
 
 @router.get("/sources")

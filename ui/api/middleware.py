@@ -24,7 +24,7 @@ from ui.api.errors import failure_response, refusal
 MAX_REQUEST_MB = 16  # of anything but an upload, which alone is not held in memory
 GRADIO_UPLOAD = "/gradio_api/upload"
 LIBRARY_UPLOADS = ("/rag/documents", GRADIO_UPLOAD)
-UPLOADS = (*LIBRARY_UPLOADS, "/rag/eval/files")
+UPLOADS = (*LIBRARY_UPLOADS, "/rag/eval/files", "/rag/check/read")
 PASSWORDS = ("password", "current")  # only ever hashed, and must match to the character
 # As JSON's escapes, as UTF-8 would spell a surrogate, or hidden in UTF-16.
 _SUSPECT = re.compile(rb"\\u(0000|[dD][89a-fA-F])|\xed[\xa0-\xbf]|\0")

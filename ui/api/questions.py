@@ -10,11 +10,9 @@ from rag.events import Error
 from rag.grounding.citations import verify
 from rag.retrieval.search import DEFAULT_SIZE
 from rag.tools import documents
-from rag.tools.check import check_text
 from rag.tools.search import search as search_tool
 from rag.types import (
     Answer,
-    Checked,
     Document,
     Filters,
     Passage,
@@ -115,20 +113,6 @@ class ModelChoice(BaseModel):
 def verify_text(services: AppServices, claims: Claims) -> Sentences:
     """A verdict for each sentence of the text. No language model is called."""
     return Sentences(sentences=verify(services.checker, claims.text, claims.passages))
-
-
-class CheckRequest(Filters):
-    text: str = Field(max_length=50_000)
-    question: str | None = Field(default=None, description="What the text answers, if it is an answer.")
-    collection: str | None = None
-    documents: list[str] | None = Field(default=None, description="Names or ids. Absent: all. Empty: none.")
-
-
-@router.post("/check")
-def check(services: AppServices, user: ActingUser, asked: CheckRequest) -> Checked:
-    """A verdict for each sentence of the text, against the documents. No language model is called."""
-    context = services.tools.context(user, asked.collection, asked.documents, asked)
-    return check_text(context, asked.text, asked.question or "")
 
 
 @router.post(f"{ANSWER}/review")

@@ -19,7 +19,7 @@ def build_parser() -> ArgumentParser:
         name: str, module: str, summary: str, *shared: Callable[[ArgumentParser], None]
     ) -> ArgumentParser:
         added = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
-        added.set_defaults(module=module, function=name, json=False)
+        added.set_defaults(module=module, function=name, json=False, failure_code=1)
         for add_option in shared:
             add_option(added)
         return added
@@ -91,6 +91,20 @@ def build_parser() -> ArgumentParser:
         "--widen", action="store_true", help="search all documents, whichever the question names"
     )
     ask.add_argument("--conversation", type=options.text, metavar="ID", help="follow up on an earlier answer")
+
+    check = command(
+        "check",
+        "check",
+        "mark each sentence of a file against the documents, with no language model",
+        *(options.add_collection, options.add_doc, options.add_filters, options.add_json),
+    )
+    check.set_defaults(failure_code=3)
+    check.epilog = (
+        "It exits with 1 if something is contradicted, and 3 if it fails or nothing can be checked."
+    )
+    check.add_argument("file", type=options.path, metavar="FILE", help="of any format; - for standard input")
+    check.add_argument("--question", type=options.text, help="what the text answers, if it is an answer")
+    check.add_argument("--strict", action="store_true", help="exit with 1 unless all is confirmed")
 
     command("docs", "documents", "list a collection's documents", options.add_collection, options.add_json)
     add_about(

@@ -85,6 +85,7 @@ def detail(opened: Detail) -> None:
     output.result(f"{_named(result)}\n{_verdict(result)}")
     _block("Expected", " | ".join(result.expected))
     _block("Answer", result.answer or "")
+    _block("Verdicts", "\n".join(result.verdicts))
     for label in opened.case.evidence if opened.case else ():
         _block(
             f"Evidence in {label.file}" + (f", p. {label.page}" if label.page else ""), label.text or "(any)"

@@ -1,4 +1,4 @@
-"""The `rag` command. It exits with 0 on success, 1 on a failure, and 2 on a usage error."""
+"""The `rag` command. It exits with 0 on success, 1 on a failure (`check`: 3), and 2 on a usage error."""
 
 import logging
 import os
@@ -65,7 +65,7 @@ def _fail(args: Namespace, kind: str, message: str) -> int:
     if args.json:
         output.result_json({"error": {"type": kind, "message": message}})
     output.remark(f"rag: {message}")
-    return 1
+    return int(args.failure_code)
 
 
 @contextmanager

@@ -3,18 +3,18 @@
 import sys
 import textwrap
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
 from typing import Any
 
 from rag.errors import Unavailable
 from rag.events import Error
-from rag.grounding.tally import LABELS, marked, tally
+from rag.grounding.tally import LABELS, doubted, tally, why
 from rag.library.about.wording import taken_to_mean
 from rag.settings import Settings
 from rag.text.markdown import unescape
 from rag.text.wording import count
-from rag.types import Answer, Failure, Filters, Passage, ScoredPassage, Source, Step
+from rag.types import Answer, Failure, Filters, Passage, ScoredPassage, Sentence, Source, Step
 from rag.vendors import QUOTES
 from ui.cli import output
 from ui.cli.client import Client
@@ -32,7 +32,7 @@ BROKEN_OFF = Failure(type=Unavailable.type, message="Footnote stopped before the
 def search(settings: Settings, args: Namespace) -> int:
     with Client(settings) as client, watching_models(client):
         collection = client.collection(args.collection)
-        asked = {"query": args.query, "collection": collection, "documents": args.documents, **_filters(args)}
+        asked = {"query": args.query, "collection": collection, "documents": args.documents, **filters(args)}
         asked["mode"] = args.mode
         found = client.post("/rag/search", json=asked | ({"size": args.size} if args.size else {}))
     if args.json:
@@ -62,7 +62,7 @@ def ask(settings: Settings, args: Namespace) -> int:
             "research": args.research,
             "widen": args.widen,
             "wait": args.wait,
-            **_filters(args),
+            **filters(args),
             **({"mode": args.mode} if args.mode else {}),
         }
         with closing(client.events("/rag/stream", question)) as events:
@@ -78,7 +78,7 @@ def ask(settings: Settings, args: Namespace) -> int:
     return 1 if complaint else 0
 
 
-def _filters(args: Namespace) -> dict[str, Any]:
+def filters(args: Namespace) -> dict[str, Any]:
     return Filters.model_validate(args, from_attributes=True).model_dump(mode="json")
 
 
@@ -122,8 +122,8 @@ def _print(answer: Answer) -> None:
         output.result(f"[{source.n}] {_where(source)}")
     if answer.outcome == "not_found":
         _print_nearest(answer)
-    else:
-        _print_checks(answer)
+    print_verdicts(answer.answer, answer.sentences, [*answer.sources, *answer.nearest])
+    _print_review(answer)
     if answer.steps:
         output.result(f"\nResearched in {count(len(answer.steps), 'step')}:")
     for number, step in enumerate(answer.steps, start=1):
@@ -144,17 +144,20 @@ def _print_nearest(answer: Answer) -> None:
         output.result(f"- {_where(source)}\n  {_excerpt(source.text)}")
 
 
-def _print_checks(answer: Answer) -> None:
-    if counted := tally(answer.sentences):
-        output.result(f"\n{counted.line}")
-    sources = {source.n: source for source in (*answer.sources, *answer.nearest)}
-    for index in sorted(marked(answer.sentences)):
-        sentence = answer.sentences[index]
+def print_verdicts(
+    text: str, sentences: Sequence[Sentence], sources: Sequence[Source], lead: str = "\n"
+) -> None:
+    if counted := tally(sentences, text):
+        output.result(lead + output.one_line(counted.line))
+    places = {source.n: source.place for source in sources}
+    for sentence in doubted(sentences):
         output.result(f"- {LABELS[sentence.verdict]}: {output.one_line(sentence.text)}")
-        if sentence.reason:
-            output.result(f"  {output.one_line(sentence.reason)}")
-        for evidence in sentence.evidence[:1]:
-            output.result(f"  {output.one_line(sources[evidence.n].place)}: {_excerpt(evidence.text)}")
+        quotes = [f"{places[x.n]}: {_excerpt(x.text)}" for x in sentence.evidence if x.n in places]
+        for line in (*why(sentence), *quotes[:1]):
+            output.result(f"  {output.one_line(line)}")
+
+
+def _print_review(answer: Answer) -> None:
     if review := answer.review:
         result = "passed" if review.passed else "not passed"
         output.result(f"\nSecond opinion of {review.model}: {result}, {review.score:.0%}")

@@ -7,9 +7,10 @@ from typing import Any
 
 from rag.chat.transcript import body
 from rag.errors import FootnoteError, NotFound, Unavailable
-from rag.types import Answer
+from rag.grounding.tally import NO_STATEMENT, verdict_lines
+from rag.types import Answer, Checked
 from ui.cli.client import Client
-from ui.mcp.results import Answered, Hits, Listed, Read
+from ui.mcp.results import Answered, CheckedText, Hits, Listed, Read
 
 
 def search(
@@ -37,10 +38,32 @@ def ask(
                     raise FootnoteError(data["error"]["message"], type=data["error"]["type"])
                 elif name == "done":
                     answer = Answer.model_validate(data)
+                    data["verdicts"] = verdict_lines(answer.sentences, answer.answer)
                     return Answered.model_validate(data | {"answer": body(answer.answer, answer.sentences)})
         if cancelled.is_set():
             break
     raise Unavailable("Footnote stopped before the answer was finished.")
+
+
+def check(
+    client: Client, asked: dict[str, Any], report: Callable[[int, int], None], cancelled: threading.Event
+) -> CheckedText:
+    with closing(client.events("/rag/check/stream", asked)) as events:
+        for name, data in events:
+            if cancelled.is_set():
+                break
+            if name == "progress":
+                report(data["done"], data["total"])
+            elif name == "error":
+                raise FootnoteError(data["error"]["message"], type=data["error"]["type"])
+            elif name == "done":
+                checked = Checked.model_validate(data)
+                sources = {source["n"]: source for source in data["sources"]}
+                for sentence in data["sentences"]:
+                    sentence["evidence"] = [sources[each["n"]] | each for each in sentence["evidence"]]
+                lines = verdict_lines(checked.sentences, checked.text) or [NO_STATEMENT]
+                return CheckedText.model_validate(data | {"verdicts": lines})
+    raise Unavailable("Footnote stopped before the check was finished.")
 
 
 def list_library(client: Client, collection: str | None, containing: str, offset: int, limit: int) -> Listed:

@@ -4,6 +4,10 @@ from pydantic import BaseModel, Field
 
 from rag.types import About, Collection, DocumentName, DocumentStatus, Outcome, Step, Verdict
 
+VERDICTS = (
+    "How many statements are confirmed, and then each that is not, with why. Pass these on to the user."
+)
+
 
 class Excerpt(BaseModel):
     pages: list[int] = Field(description="From 1. Empty for a format without pages.")
@@ -33,6 +37,28 @@ class Checked(BaseModel):
     citations: list[int]
     verdict: Verdict = Field(description="Only `supported` means that a source confirms it.")
     reason: str | None
+    working: list[str] = Field(description="How its figures were recomputed.")
+
+
+class Quote(BaseModel):
+    document: str
+    document_id: str
+    pages: list[int]
+    text: str
+
+
+class Judged(BaseModel):
+    text: str
+    verdict: Verdict = Field(description="Only `supported` means that a document confirms it.")
+    reason: str | None
+    working: list[str] = Field(description="How its figures were recomputed.")
+    evidence: list[Quote] = Field(description="What supports it, or else comes nearest.")
+
+
+class CheckedText(BaseModel):
+    verdicts: list[str] = Field(description=VERDICTS)
+    sentences: list[Judged]
+    notice: str | None
 
 
 class Answered(BaseModel):
@@ -41,6 +67,7 @@ class Answered(BaseModel):
     outcome: Outcome = Field(description="`not_found`: the documents do not say. `truncated`: it is cut off.")
     sources: list[Cited]
     sentences: list[Checked]
+    verdicts: list[str] = Field(description=VERDICTS)
     focus: list[DocumentName] = Field(
         description="What the question was taken to mean. Empty: all documents."
     )

@@ -81,10 +81,11 @@ def add_endpoints(services: Services, inbox: Inbox) -> None:
         documents: list[str] | None = None,
         provider: str | None = None,
         model: str | None = None,
+        research: bool | None = None,
     ) -> AsyncGenerator[Json, None]:
         """Answers from the documents: {"answer": the text so far} while it is written, then the Answer."""
-        fields = {"collection": collection, "conversation_id": conversation_id, "documents": documents}
-        fields |= {"question": question, "provider": provider, "model": model}
+        fields: Json = {"collection": collection, "conversation_id": conversation_id, "documents": documents}
+        fields |= {"question": question, "provider": provider, "model": model, "research": research}
         async with aclosing(follow(lambda: _answer(services, acting_user(request), fields))) as messages:
             async for message in messages:
                 if "error" in message:

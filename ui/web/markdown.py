@@ -28,7 +28,8 @@ VERDICT = Markup(
 TABLE_OPEN = '<div class="grid" role="group" aria-label="Table" tabindex="0"><table>'  # keys can scroll it
 # Stands around a sentence's index at its end. It is punctuation, so `**bold.**` before it still closes.
 TAG = "\u2e3b"
-SENTENCE_END = re.compile(rf"{TAG}(\d+){TAG}")
+SENTENCE_EDGE = re.compile(rf"{TAG}(,?)(\d+){TAG}")  # with the comma, its start
+SAID = Markup('<span class="said" data-verdict="{verdict}" data-sentence="{sentence}">{text}</span>')
 
 
 def render_answer(text: str, sources: Sequence[Source], sentences: Sequence[Sentence] = ()) -> Markup:
@@ -39,7 +40,15 @@ def render_answer(text: str, sources: Sequence[Source], sentences: Sequence[Sent
         "marked": marked(sentences),
         "current": 0,
     }
-    return Markup(SENTENCE_END.sub("", _parser().render(_tagged(text, sentences), env)))
+    return Markup(SENTENCE_EDGE.sub("", _parser().render(_tagged(text, sentences), env)))
+
+
+def render_checked(text: str, sentences: Sequence[Sentence]) -> Markup:
+    """Each sentence is wrapped with its verdict, and each statement ends in a mark, confirmed or not."""
+    claims = {index for index, each in enumerate(sentences) if each.verdict != "no_claim"}
+    env = {"places": {}, "sentences": sentences, "marked": claims, "current": 0}
+    html = _parser(is_own_text=True).render(_tagged(text, sentences, with_starts=True), env)
+    return Markup(SENTENCE_EDGE.sub("", html))
 
 
 def cited_in(text: str, sources: Sequence[Source]) -> list[Source]:
@@ -47,7 +56,7 @@ def cited_in(text: str, sources: Sequence[Source]) -> list[Source]:
     return [source for source in sources if source.n in numbers]
 
 
-def _tagged(text: str, sentences: Sequence[Sentence]) -> str:
+def _tagged(text: str, sentences: Sequence[Sentence], with_starts: bool = False) -> str:
     text = text.replace(TAG, "—")
     ends = ((sentence.end, index) for index, sentence in enumerate(sentences) if sentence.end)
     pieces, position = [], 0
@@ -55,16 +64,22 @@ def _tagged(text: str, sentences: Sequence[Sentence]) -> str:
         end = position + len(text[position:end].rstrip(" \t\r\n|"))  # what follows a last bar is not shown
         end += end > 0 and text.startswith("\\|", end - 1)  # an escaped bar belongs to the cell
         if not MARKUP_LINE.fullmatch(text, text.rfind("\n", 0, end) + 1, end):
+            if with_starts:
+                start = max(position, sentences[index].start)
+                pieces += [text[position:start], f"{TAG},{index}{TAG}"]
+                position = start
             pieces += [text[position:end], f"{TAG}{index}{TAG}"]
             position = end
     return "".join(pieces) + text[position:]
 
 
 @cache
-def _parser() -> MarkdownIt:
+def _parser(is_own_text: bool = False) -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
     # With references on, a line such as "[1]: report.pdf" would vanish and turn each [1] into a link.
     parser.disable(["image", "reference"])
+    if is_own_text:  # people indent prose, and code can hold no mark
+        parser.disable("code")
     parser.inline.ruler.before("link", "citation", _read_citation)
     parser.add_render_rule("citation", _write_citation)
     parser.add_render_rule("text", _write_text)
@@ -101,16 +116,29 @@ def _write_citation(renderer: Any, tokens: list[Token], index: int, options: Any
 
 
 def _write_text(renderer: Any, tokens: list[Token], index: int, options: Any, env: dict) -> str:
-    def end_sentence(tag: re.Match[str]) -> str:
-        number = int(tag[1])
-        env["current"] = number + 1
-        if number not in env["marked"]:
-            return ""
-        verdict = env["sentences"][number].verdict
-        label = f"{LABELS[verdict]}. {env['sentences'][number].reason or ''}".strip()
-        return VERDICT.format(verdict=verdict, sentence=number, label=label, icon=icon(verdict))
+    def written(text: str) -> str:
+        if not text or (number := env.get("open")) is None:
+            return escapeHtml(text)
+        return str(SAID.format(verdict=env["sentences"][number].verdict, sentence=number, text=text))
 
-    return SENTENCE_END.sub(end_sentence, escapeHtml(tokens[index].content))
+    def mark(number: int) -> str:
+        sentence = env["sentences"][number]
+        label = f"{LABELS.get(sentence.verdict, 'Confirmed')}. {sentence.reason or ''}".strip()
+        return str(
+            VERDICT.format(
+                verdict=sentence.verdict, sentence=number, label=label, icon=icon(sentence.verdict)
+            )
+        )
+
+    first, *rest = SENTENCE_EDGE.split(tokens[index].content)
+    html = [written(first)]
+    for is_start, number, text in zip(rest[::3], map(int, rest[1::3]), rest[2::3], strict=True):
+        env["open"] = number if is_start else None
+        if not is_start:
+            env["current"] = number + 1
+            html += [mark(number)] if number in env["marked"] else []
+        html.append(written(text))
+    return "".join(html)
 
 
 def _write_link(renderer: Any, tokens: list[Token], index: int, options: Any, env: dict) -> str:

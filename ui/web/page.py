@@ -1,4 +1,4 @@
-"""The page: library on the left, chat or Evaluate in the middle, source on the right."""
+"""The page: library on the left, chat, Check or Evaluate in the middle, source on the right."""
 
 import os
 import sys
@@ -13,6 +13,7 @@ from ui.web import sign_in
 from ui.web.bridge import panel
 from ui.web.endpoints import Inbox, add_endpoints
 from ui.web.middleware import FOR_EVER, OwnTabs, PageShell, cached
+from ui.web.panels.check import Checking
 from ui.web.panels.conversations import ConversationActions
 from ui.web.panels.evaluate import DecidingActions, PlanningActions, RunActions
 from ui.web.panels.library import FolderActions, LibraryActions
@@ -56,6 +57,7 @@ def _blocks(services: Services, inbox: Inbox) -> gr.Blocks:
     chats, library = ConversationActions(services), LibraryActions(services)
     runs, deciding = RunActions(services), DecidingActions(services)
     answering, providers = Answering(services), ProviderActions(services)
+    checking = Checking(services)
     with (
         gr.Blocks(title="Footnote", analytics_enabled=False, fill_width=True) as blocks,
         gr.Row(elem_id="footnote"),
@@ -72,6 +74,7 @@ def _blocks(services: Services, inbox: Inbox) -> gr.Blocks:
         with gr.Column(elem_id="chat", min_width=0):
             panel("header", chats)
             panel("evaluate", PlanningActions(services), runs, deciding)
+            panel("check", checking, stream=checking.check_text)
             panel("welcome", library)
             panel("transcript", chats, answering, stream=answering.write)
             with gr.Column(elem_id="dock", min_width=0):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from rag.grounding.tally import LABELS, why
 from rag.library.about.vocabulary import KINDS
 from rag.library.about.wording import facts, taken_to_mean, what_and_when, whose
 from rag.text.wording import count
@@ -78,6 +79,6 @@ def _environment() -> Environment:
     )
     environment.globals.update(icon=icon, count=count, routes=ROUTES, modes=MODES, static=static_address())
     environment.globals.update(kinds=KINDS, about_facts=facts, what_and_when=what_and_when, whose=whose)
-    environment.globals.update(taken_to_mean=taken_to_mean)
+    environment.globals.update(taken_to_mean=taken_to_mean, labels=LABELS, why=why)
     environment.filters["commands"] = commands
     return environment

@@ -2,13 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
 from rag.library.documents import Library, holders
 from rag.library.listing import narrowed
-from rag.types import Filters, Question, User
+from rag.types import CheckRequest, Filters, Question, User
 from storage.documents import DocumentRecord
+
+Asked = TypeVar("Asked", Question, CheckRequest)
 
 
 class Tick(BaseModel):
@@ -36,7 +39,7 @@ class Ticks(BaseModel):
     choices: list[Tick] = []
     filters: Filters = Filters()
 
-    def apply(self, library: Library, user: User, question: Question) -> Question:
+    def apply(self, library: Library, user: User, question: Asked) -> Asked:
         """The question, narrowed to the ticked documents."""
         if self == Ticks():
             return question.model_copy(update={"documents": None, "excluded": []})

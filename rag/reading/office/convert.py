@@ -134,6 +134,8 @@ class _Converter:
             parts = list(self._flow(item.blocks, with_notes))
             if style := _LIST_STYLES.get(items.marker):
                 parts = _labelled(item.marker_label or f"{list_number(number, style)}.", parts)
+            for part in parts:
+                part.depth += 1
             yield from parts
 
     def _table(self, table: anydoc.Table) -> list[Part]:

@@ -303,9 +303,8 @@ class _Walk:
         text = self.strikes.without("".join(self.words))
         self.words.clear()
         if text.strip():
-            self.parts.append(
-                Part(self.marker + text, self.kind, self.level if self.kind == "heading" else 0)
-            )
+            level = self.level if self.kind == "heading" else 0
+            self.parts.append(Part(self.marker + text, self.kind, level, depth=len(self.lists)))
             self.marker = ""
 
     def _end_kind(self) -> None:

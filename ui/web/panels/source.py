@@ -28,9 +28,10 @@ class SourceActions:
         quotes: list[Span],
         doubt: str | None = None,
         is_operand: bool = False,
+        working: tuple[str, ...] = (),
     ) -> Json:
         """The passage is the answer's own copy, so it outlives a change to its file."""
-        shown = partial(render, source=source, doubt=doubt, is_operand=is_operand)
+        shown = partial(render, source=source, doubt=doubt, is_operand=is_operand, working=working)
         if source.calculation:
             return {"html": shown("source_calculation.html")}
         return {"html": shown("source_passage.html", place=self.viewer.place(user, source, quotes))}

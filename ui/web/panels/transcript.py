@@ -10,12 +10,13 @@ from pydantic import BaseModel
 
 from rag import events
 from rag.chat.conversations import OVERTAKEN, Transcript
+from rag.chat.transcript import for_clipboard
 from rag.errors import NotFound
 from rag.evaluation.types import Mark
 from rag.grounding.tally import LABELS, has_findings, tally
 from rag.services import Services
 from rag.text.wording import count
-from rag.types import Answer, Outcome, Question, Source, Step, User
+from rag.types import Answer, Outcome, Question, Sentence, Source, Step, User
 from ui.web.bridge import Json
 from ui.web.charts import chart_html
 from ui.web.markdown import cited_in, render_answer
@@ -68,22 +69,26 @@ class TurnView:
             "answer_id": self.answer_id,
             "question": self.question,
             "text": self.text,
-            **_grounds(sources, answer),
-            "previous": previous and _grounds(previous.sources, previous),
+            **(_grounds_of(answer, sources) if answer else grounds(sources, [], [])),
+            "copied": for_clipboard(answer) if answer else self.text,
+            "previous": previous and _grounds_of(previous, previous.sources),
             "html": html,
         }
 
 
-def _grounds(sources: Sequence[Source], answer: Answer | None) -> Json:
+def _grounds_of(answer: Answer, sources: Sequence[Source]) -> Json:
+    return grounds(sources, answer.nearest, answer.sentences)
+
+
+def grounds(sources: Sequence[Source], nearest: Sequence[Source], sentences: Sequence[Sentence]) -> Json:
     """What the script needs to explain and open a citation or a mark."""
 
     def described(sources: Sequence[Source]) -> list[Json]:
         return [source.model_dump() | {"place": source.place} for source in sources]
 
-    sentences = answer.sentences if answer else []
     return {
         "sources": described(sources),
-        "nearest": described(answer.nearest if answer else []),
+        "nearest": described(nearest),
         "sentences": [each.model_dump() | {"label": LABELS.get(each.verdict)} for each in sentences],
     }
 

@@ -9,7 +9,7 @@ export function mount({ element }) {
   follow(["source", "sidebarOpen", "view"], () => {
     page.toggleAttribute("data-source-open", Boolean(state.source));
     page.toggleAttribute("data-sidebar-open", state.sidebarOpen);
-    page.toggleAttribute("data-evaluating", state.view === "evaluate");
+    page.toggleAttribute("data-chat-hidden", ["check", "evaluate"].includes(state.view));
   });
   element.querySelector(".scrim").onclick = () => set({ sidebarOpen: false, source: null });
 
@@ -18,6 +18,7 @@ export function mount({ element }) {
     if (page.querySelector("dialog[open], :popover-open")) return;
     if (state.sidebarOpen) set({ sidebarOpen: false });
     else if (state.source) set({ source: null });
+    else if (state.view === "check") announce("stop-check");
     else if (!state.view) announce("stop");
   });
 
@@ -30,13 +31,18 @@ export function mount({ element }) {
       handler(event);
       veil.hidden = depth === 0;
     });
-  const upload = reporting(async (transfer) => announce("upload", await droppedFiles(transfer)));
-  follow(["collection"], () => (veil.querySelector(".drop-target").textContent = `into ${state.collection}`));
-  onDrag("dragenter", () => depth++);
+  // A draft that is dropped on the Check view must not end up in the library.
+  const isToCheck = ({ target }) => state.view === "check" && !target.closest?.("#sidebar");
+  const take = reporting(async (event) => announce(isToCheck(event) ? "check-files" : "upload", await droppedFiles(event.dataTransfer)));
+  onDrag("dragenter", (event) => {
+    depth++;
+    const words = isToCheck(event) ? ["Drop a file", "to check it"] : ["Drop files or folders", `into ${state.collection}`];
+    [veil.querySelector("strong").textContent, veil.querySelector(".drop-target").textContent] = words;
+  });
   onDrag("dragleave", () => (depth = Math.max(0, depth - 1)));
   onDrag("dragover", (event) => (event.dataTransfer.dropEffect = "copy"));
   onDrag("drop", (event) => {
     depth = 0;
-    upload(event.dataTransfer);
+    take(event);
   });
 }

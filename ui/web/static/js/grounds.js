@@ -1,16 +1,18 @@
 // What a citation, a source's chip or a verdict's mark points to, and the tip that quotes it.
 
+import { set } from "./state.js";
+
 const TIP_AFTER_MILLISECONDS = 150;
 const TIPPED = ".citation, .verdict, .cited button";
 
 /** `n` is undefined for a mark that has no evidence. */
-export function groundsOf(button) {
-  const { turn } = button.closest(".turn");
+function groundsOf(button) {
+  const { turn } = button.closest(".turn, .checked");
   const { sources, nearest, sentences } = button.closest(".previous") ? turn.previous : turn;
   const own = sentences[button.dataset.sentence];
-  const isMark = button.matches(".verdict");
-  const n = isMark ? own.evidence[0]?.n : Number(button.dataset.n);
-  const doubt = isMark ? `${own.label}. ${own.reason ?? ""}`.trim() : null;
+  const isMark = button.matches(".verdict, .doubt");
+  const n = isMark ? (own.evidence[0]?.n ?? own.citations[0]) : Number(button.dataset.n);
+  const doubt = isMark && own.label ? `${own.label}. ${own.reason ?? ""}`.trim() : null;
   const listed = [sources, nearest].find((list) => list.some((source) => source.n === n));
   // The sentence's own evidence, and in the answer's other sources that of the sentences which cite them.
   const evidence = (source) => {
@@ -21,12 +23,22 @@ export function groundsOf(button) {
     const operands = sources.flatMap(({ calculation }) => calculation?.operands ?? []);
     return quoted.length ? quoted : operands.filter((operand) => operand.n === source.n);
   };
-  return { sources: listed, all: [...sources, ...nearest], n: listed && n, evidence, doubt };
+  const isOwn = (source) => own.citations.includes(source.n) || own.evidence.some((found) => found.n === source.n);
+  const working = (source) => (own && isOwn(source) ? own.working.filter((line) => !doubt?.includes(line)) : []);
+  const all = [...sources, ...nearest];
+  return { sources: isMark ? all.filter(isOwn) : listed, all, n: listed && n, evidence, doubt, working, isMark };
 }
 
-export function showTip(button) {
+/** Opens the evidence, or says why there is none. */
+export function openGrounds(button) {
+  const grounds = groundsOf(button);
+  if (grounds.n === undefined) showTip(button);
+  else set({ source: { ...grounds, opener: button } });
+}
+
+function showTip(button) {
   const tip = document.querySelector("#footnote .tip");
-  const { sources, n, evidence, doubt } = groundsOf(button);
+  const { sources, n, evidence, doubt, working } = groundsOf(button);
   const source = sources?.find((source) => source.n === n);
   const line = (tag, textContent) => Object.assign(document.createElement(tag), { textContent, dir: "auto" });
   tip.replaceChildren(...(doubt ? [line("strong", doubt)] : []));
@@ -34,6 +46,7 @@ export function showTip(button) {
     const quote = [...new Set(evidence(source).map(({ text }) => text))].join(" … ") || source.text;
     const where = source.calculation?.formula ?? source.place;
     tip.append(line("blockquote", quote), line("small", `${doubt ? "Nearest evidence: " : ""}${where}`));
+    tip.append(...working(source).map((text) => line("small", `Working: ${text}`)));
     if (source.link) tip.append(line("small", `Brought along: ${source.link}`));
   }
   tip.hidden = false;

@@ -1,15 +1,17 @@
-// The conversation's title, export, and the switch between the chat and Evaluate.
+// The conversation's title, export, and the switch between the chat, Check and Evaluate.
 
 import { onAction } from "./dom.js";
 import { download } from "./files.js";
 import { follow, set, state } from "./state.js";
 
+const VIEWS = new Map([["check", "Check"], ["evaluate", "Evaluate"]]);
+
 export function mount({ element, call }) {
   follow(["title", "conversation", "view"], () => {
-    const evaluating = state.view === "evaluate";
-    element.querySelector("h1").textContent = evaluating ? "Evaluate" : state.title || "New conversation";
-    element.querySelector("[data-action=export]").hidden = !state.conversation || evaluating;
-    for (const tab of element.querySelectorAll("[data-action=view]")) tab.ariaPressed = String(Boolean(tab.value) === evaluating);
+    const other = VIEWS.get(state.view);
+    element.querySelector("h1").textContent = other ?? (state.title || "New conversation");
+    element.querySelector("[data-action=export]").hidden = !state.conversation || Boolean(other);
+    for (const tab of element.querySelectorAll("[data-action=view]")) tab.ariaPressed = String(tab.value === (other ? state.view : ""));
     document.title = state.title ? `${state.title} · Footnote` : "Footnote";
   });
   onAction(element, {

@@ -32,9 +32,9 @@ export function mount({ element, call }) {
   const shown = () => (state.source.all ?? state.source.sources).find(({ n }) => n === state.source.n);
 
   function showSource() {
-    const { evidence, doubt, operand, back } = state.source;
+    const { evidence, doubt, working, operand, back } = state.source;
     const quotes = (operand ? [operand] : evidence(shown())).map(({ start, end }) => [start, end]);
-    load("show_source", { source: shown(), doubt, quotes, is_operand: Boolean(back) });
+    load("show_source", { source: shown(), doubt, quotes, working: working(shown()), is_operand: Boolean(back) });
   }
 
   function showOperand(button) {
@@ -45,7 +45,7 @@ export function mount({ element, call }) {
   function step(by) {
     const { sources, n } = state.source;
     const next = sources.at((sources.findIndex((source) => source.n === n) + by) % sources.length);
-    set({ source: { ...state.source, n: next.n, doubt: null, operand: null, back: null } });
+    set({ source: { ...state.source, n: next.n, operand: null, back: null } });
   }
 
   const turnTo = (first) => set({ source: { ...state.source, first: Number(first) } });
@@ -69,14 +69,14 @@ export function mount({ element, call }) {
       body.ariaBusy = "true";
     }
     if (!state.source) return opener?.focus({ preventScroll: true });
-    const { sources = [], n, doubt, document: whole, report } = state.source;
+    const { sources = [], n, doubt, isMark, document: whole, report } = state.source;
     opener = state.source.opener;
     const current = opener.closest(".turn")?.querySelectorAll(`:is(.cited, .nearest) [data-n="${n}"]`) ?? [];
-    for (const mark of [...current, ...(opener.dataset.n === String(n) ? [opener] : [])]) mark.ariaCurrent = "true";
-    const near = doubt ? "Nearest evidence" : opener.closest(".nearest") && "Nearest passage";
+    for (const mark of [...current, ...(isMark || opener.dataset.n === String(n) ? [opener] : [])]) mark.ariaCurrent = "true";
+    const near = doubt ? "Nearest evidence" : isMark ? "Evidence" : opener.closest(".nearest") && "Nearest passage";
     pane.querySelector("h2").textContent = report ? report.title : whole ? "As it was read" : near || `Source ${n}`;
     for (const arrow of pane.querySelectorAll("[data-action=previous], [data-action=next]")) {
-      arrow.hidden = sources.length < 2 || Boolean(doubt);
+      arrow.hidden = sources.length < 2;
     }
     // The frame makes the pane visible in its own listener, which may come after this one.
     queueMicrotask(() => pane.contains(document.activeElement) || pane.focus());

@@ -20,8 +20,8 @@ export const state = {
   mode: undefined, // the server's default, until it is known
   research: "auto", // or "on", or "off"
   answering: false,
-  source: null, // {opener, sources, n, evidence, doubt}, {opener, document} or {opener, report: {title, action, values}}
-  view: address().get("view"), // "evaluate", or null for the chat
+  source: null, // {opener, sources, n, evidence, doubt, working}, {opener, document} or {opener, report: {title, action, values}}
+  view: address().get("view"), // "check", "evaluate", or null for the chat
   sidebarOpen: false,
 };
 

@@ -3,7 +3,7 @@
 import { openDialog } from "./dialog.js";
 import { onAction, submitOnEnter } from "./dom.js";
 import { copyText } from "./files.js";
-import { groundsOf, showTip, showTips } from "./grounds.js";
+import { openGrounds, showTips } from "./grounds.js";
 import { openMenu } from "./menu.js";
 import { downloadResult } from "./results.js";
 import { announce, set, state } from "./state.js";
@@ -26,11 +26,7 @@ export function handleTurnActions(element, change) {
   let rerouted = null; // the turn whose menu of ways is open
   showTips(turns);
   onAction(turns, {
-    cite: (button) => {
-      const grounds = groundsOf(button);
-      if (grounds.n === undefined) showTip(button);
-      else set({ source: { ...grounds, opener: button } });
-    },
+    cite: openGrounds,
     review: (button) => announce("review", articleOf(button)),
     fix: (button) => announce("fix", articleOf(button)),
     copy: (button) => copy(articleOf(button).turn),
@@ -70,9 +66,8 @@ export function handleTurnActions(element, change) {
   onAction(ways, { route: ({ value }) => askAgain(rerouted, { ...rerouted.chosen, route: value }) });
 }
 
-async function copy({ text, sources }) {
-  const notes = sources.map(({ n, place }) => `[${n}] ${place}`).join("\n");
-  await copyText(`${text}\n\n${notes}`.trim());
+async function copy({ copied }) {
+  await copyText(copied);
   toast("Copied");
 }
 
