@@ -1,0 +1,176 @@
+"""Shares a sentence's words and periods out among its figures. Claims and sources are read alike."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from rag.grounding.mentions import HEDGE, Date, Mention, Name, Quantity, mentions
+from rag.grounding.stated.vocabulary import CHANGE, MOVES, Words, naming
+from rag.text.words import FUNCTION_WORDS, stems
+
+Role = Literal["amount", "period", "label"]
+
+# Where one figure's words end and the next one's begin, the surest first.
+_BREAKS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        r";|\n| \| |, (?:and|but|while|whereas)\b",
+        r",|:|[()—=÷]|\b(?:but|while|whereas|compared|versus|vs|against|less|minus|plus|divided|out of)\b",
+        r"\b(?:and|or|und|et|y)\b",
+        r"\b(?:from|to|on|with|over|than)\b",
+    )
+]
+_SIDE = re.compile(
+    r"\b(?:(?P<to>to)|(?P<from>from|compared (?:with|to)|versus|vs\.?|against)) $", re.IGNORECASE
+)
+_EARLIER = re.compile(r"\b(?:year (?:earlier|before|ago)|(?:prior|previous|preceding|last)[ -](?:fiscal )?year)")
+PERIOD_WORDS = re.compile(rf"{_EARLIER.pattern}|\b\w{{1,6}}[ -]months(?= end)")
+_LAST_WORDS = re.compile(r"([^\W\d]{1,30})(?: (?:by|of))? \(?$")
+_WORD_BEFORE = re.compile(r"([^\W\d]{1,30})\.?[ #]{1,2}$")
+_FISCAL = re.compile(r"\b(?:FY ?'?|[Ff]iscal (?:year )?')$")
+_PART = re.compile(
+    r"(?:fig(?:ure)?|table|slide|page|pp?|clause|section|article|paragraph|note|item|chapter|step|exhibit"
+    r"|schedule|appendix|annex|part|form)s?",
+    re.IGNORECASE,
+)
+_SPAN = re.compile(r"[ -]?(?:end|period)")
+_NEAR = 40  # characters
+
+
+class Period(NamedTuple):
+    year: int
+    date: Date | None = None
+
+    def agrees(self, other: "Period") -> bool:
+        if self.date and other.date:
+            return self.date.fits(other.date) or other.date.fits(self.date)
+        return not self.years.isdisjoint(other.years)
+
+    @property
+    def years(self) -> set[int]:
+        """A year of 52 weeks may end in the next one's first days. A shop's ends a month later."""
+        month, day = min(self.date.readings, key=lambda each: each[0]) if self.date else (0, None)
+        if month == 1 and day and day < 5:
+            return {self.year - 1}
+        return {self.year, self.year - 1} if day and (month, day) < (2, 5) else {self.year}
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    mention: Mention
+    role: Role  # a label is a name, as in "Figure 2" or "777X"
+    text: str = ""  # its own part of the sentence, without the figures
+    words: Words = frozenset()  # those that say what it is; a bare figure takes those of the one before
+    periods: tuple[Period, ...] = ()
+    side: str | None = None  # "from" or "to"
+    is_change: bool = False  # as in "rose by 5", and not "rose to 5"
+
+
+def figures_in(text: str, names: str = "") -> list[Figure]:
+    """A word and a number that stand together in `names`, as "Pier 70" does, are a label."""
+    found = [_with_role(text, each, names) for each in mentions(text) if not isinstance(each, Name)]
+    blanked = list(text)
+    for each in found:
+        if each.role != "label":
+            start, end = _with_hedge(text, each.mention), each.mention.end
+            blanked[start:end] = " " * (end - start)
+    rest = "".join(blanked)
+    amounts, periods = ([each for each in found if each.role == role] for role in ("amount", "period"))
+    amounts = _dated(_worded(text, rest, amounts), periods, rest)
+    read = [*amounts, *_worded(text, rest, periods), *(each for each in found if each.role == "label")]
+    return sorted(read, key=lambda each: each.mention.start)
+
+
+def periods_in(text: str) -> tuple[Period, ...]:
+    found = (_with_role(text, each, "") for each in mentions(text) if not isinstance(each, Name))
+    return tuple(period for each in found for period in each.periods)
+
+
+def word_before(text: str, mention: Mention) -> str:
+    found = _WORD_BEFORE.search(text[max(mention.start - _NEAR, 0) : mention.start])
+    return found[1] if found else ""
+
+
+def is_a_part(word: str) -> bool:
+    """Of a document."""
+    return bool(_PART.fullmatch(word))
+
+
+def _with_role(text: str, mention: Mention, names: str) -> Figure:
+    before, after = text[max(mention.start - _NEAR, 0) : mention.start], text[mention.end :][:_NEAR]
+    if isinstance(mention, Date):
+        return Figure(mention, "period", periods=(Period(mention.year, mention),) if mention.year else ())
+    if not isinstance(mention, Quantity):
+        return Figure(mention, "amount")
+    if mention.is_year or (len(mention.text) == 2 and mention.text.isdigit() and _FISCAL.search(before)):
+        return Figure(mention, "period", periods=(Period(int(mention.written) + 2000 * (not mention.is_year)),))
+    if mention.unit and mention.unit.dimension == "months" and _SPAN.match(after):
+        return Figure(mention, "label")  # "the three months ended"
+    word = word_before(text, mention)
+    is_joined = before.removesuffix("-")[-1:].isalpha() and mention.text[0].isdigit()
+    is_plain = mention.text.replace(".", "").isdigit()
+    is_joined |= is_plain and (after[:1].isalpha() or (after[:1] == "-" and after[1:2].isupper()))
+    is_named = word.istitle() and word.lower() not in FUNCTION_WORDS and f"{word} {mention.text}" in names
+    is_code = mention.text[:-1].isdigit() and mention.text[-1] == "M"  # a metre is written small
+    is_label = is_joined or mention.vague or is_code or (is_plain and (is_a_part(word) or is_named))
+    return Figure(mention, "label" if is_label else "amount")
+
+
+def _with_hedge(text: str, mention: Mention) -> int:
+    hedge = HEDGE.search(text, max(mention.start - 24, 0), mention.start)
+    return hedge.start() if hedge else mention.start
+
+
+def _worded(text: str, rest: str, figures: Sequence[Figure]) -> list[Figure]:
+    cuts = [_cut(rest, one.mention.end, other.mention.start) for one, other in pairwise(figures)]
+    worded: list[Figure] = []
+    for figure, (start, end) in zip(figures, pairwise([0, *cuts, len(rest)]), strict=False):
+        at = _with_hedge(text, figure.mention)
+        before = rest[max(at - _NEAR, start) : at]
+        side, last = _SIDE.search(before), _LAST_WORDS.search(before)
+        near = [last[1].lower() if last else "", *rest[figure.mention.end : end].lower().split()[:1]]
+        is_change = not MOVES.isdisjoint(stems([word.strip(",.") for word in near])) or near[0] in ("up", "by")
+        own = rest[start:end]
+        words = naming(_EARLIER.sub("", own)) - MOVES
+        if worded and not words:
+            own, words = f"{worded[-1].text} {own}", worded[-1].words - {CHANGE}
+            is_change |= worded[-1].is_change and near[0] == "or"
+        is_change &= not side and figure.role == "amount"
+        figure = replace(figure, text=own, side=side.lastgroup if side else None, is_change=is_change)
+        worded.append(replace(figure, words=words | {CHANGE} if is_change else words))
+    return worded
+
+
+def _cut(rest: str, start: int, end: int) -> int:
+    for pattern in _BREAKS:
+        if breaks := list(pattern.finditer(rest, start, end)):
+            is_bare = not naming(rest[breaks[-1].end() : end]) and naming(rest[start : breaks[0].start()])
+            return breaks[-1 if is_bare else 0].start()
+    return start
+
+
+def _dated(amounts: Sequence[Figure], periods: Sequence[Figure], rest: str) -> list[Figure]:
+    periods = [each for each in periods if each.periods]
+    every = tuple(period for each in periods for period in each.periods)
+    if "respectively" in rest and len(every) > 1 and len(amounts) % len(every) == 0:
+        return [replace(each, periods=(every[at % len(every)],)) for at, each in enumerate(amounts)]
+    cuts = [_cut(rest, one.mention.end, other.mention.start) for one, other in pairwise(amounts)]
+    dated = []
+    for amount, (start, end) in zip(amounts, pairwise([0, *cuts, len(rest)]), strict=False):
+        own = [each for each in periods if start <= each.mention.start < end]
+        later = [each for each in own if each.mention.start > amount.mention.start]
+        is_base = amount.side == "from" or bool(_EARLIER.search(rest, start, end))
+        is_base &= not amount.is_change
+        if "respectively" in rest or (is_base and not later and len(every) > 1):
+            meant = every
+        elif is_base and not later:  # in "2023 sales rose from 5", the year is that of the rise
+            year = amount.side == "from" and "quarter" in rest
+            meant = tuple(Period(each.year - back) for each in every for back in range(not year, 6))
+        else:
+            own = later if later and (amount.side or len(amounts) > 1) else own
+            meant = tuple(period for each in own for period in each.periods) or every
+        is_shifted = is_base and not every
+        dated.append(replace(amount, periods=meant, side="from" if is_shifted else amount.side))
+    return dated

@@ -1,0 +1,113 @@
+"""Whether a source's figure has the value that a claim gives, in its scale, currency and sign."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rag.grounding.mentions import Date, Quantity, stated_scale
+from rag.grounding.stated.phrases import Figure
+from rag.grounding.stated.places import Page, Place
+from rag.grounding.stated.vocabulary import GAINS, LOSSES, Words, naming, phrase_of
+from rag.text.units import CURRENCIES, UNITS
+from rag.text.words import tokens
+
+_ANY_SCALE = frozenset({1.0, 1e3, 1e6, 1e9})
+_DOWN = frozenset(phrase_of("loss lost deficit negative"))
+
+
+class Values:
+    def __init__(self, pages: Sequence[Page], around: str) -> None:
+        """`around` is what stands before the claim, and may have given the scale of its figures."""
+        self._pages, self._is_scale_given = pages, stated_scale(around) > 1
+
+    def fits(self, figure: Figure, place: Place) -> bool:
+        mine, theirs = figure.mention, place.mention
+        if not isinstance(mine, Quantity) or figure.role != "amount":
+            years = {each.year for each in figure.periods if not each.date}
+            is_year = isinstance(theirs, Date) or (isinstance(theirs, Quantity) and theirs.is_year)
+            in_years = is_year and place.periods and not place.cell and years & place.periods[0].years
+            return mine.fits(theirs) or bool(in_years)
+        if not isinstance(theirs, Quantity):
+            return not mine.unit and not place.cell and mine.fits(theirs)
+        if mine.scale == 1 and not _is_rate(mine):  # as under the heading "Revenue ($ millions)"
+            mine = replace(mine, scale=stated_scale(figure.text))
+        scales = self._scales(mine, theirs, place)
+        return (
+            any(mine.fits(replace(theirs, scale=scale)) for scale in scales)
+            and self._has_unit(mine, theirs, place)
+            and _has_sign(figure, mine, theirs, place)
+        )
+
+    def _scales(self, mine: Quantity, theirs: Quantity, place: Place) -> frozenset[float] | set[float]:
+        is_money = _currency(theirs) or (place.cell and not theirs.unit)
+        if theirs.scale > 1 or not is_money or _is_rate(mine):
+            return {theirs.scale}
+        if place.cell and place.cell.scale:
+            is_cut_short = _currency(mine) and mine.step >= 1 and not self._is_scale_given
+            return {place.cell.scale} if mine.scale > 1 or is_cut_short else {place.cell.scale, 1.0}
+        page = self._pages[place.span.passage]
+        kin = [each for each in self._pages if each.document == page.document]
+        stated = {page.scale} - {1.0} or {each.scale for each in kin} - {1.0}
+        if mine.scale == 1:
+            return stated | {1.0}
+        if place.cell:
+            return stated or _ANY_SCALE
+        # Notes to accounts may write "$3,877" for millions, having said so once.
+        has_tables = page.document and any(each.cell for other in kin for each in other.places)
+        return {1.0} | (stated if page.document or page.scale > 1 else set()) | ({1e6} if has_tables else set())
+
+    def _has_unit(self, mine: Quantity, theirs: Quantity, place: Place) -> bool:
+        """Where only the claim's figure has one, the source must give it nearby."""
+        if not mine.unit or theirs.unit:
+            return not (_is_rate(theirs) and mine.scale > 1)
+        if currency := _currency(mine):
+            named = self._pages[place.span.passage].currencies
+            return (not named or currency in named) and not (place.cell and place.cell.is_rate)
+        if place.cell and _is_rate(mine):
+            return place.cell.is_rate is not False
+        around = f"{place.cell.period} {place.cell.name}" if place.cell else place.text
+        words = [*tokens(around), *"%" * ("%" in around)]
+        units = {UNITS.get(word) or UNITS.get(word.removesuffix("s")) for word in words} - {None}
+        return mine.unit in units or bool(place.cell and not units)
+
+
+def are_alike(figure: Figure, place: Place) -> bool:
+    """Whether the one could stand in the other's stead."""
+    mine, theirs = figure.mention, place.mention
+    if place.is_label or not mine.rivals(theirs):
+        return False
+    if not (isinstance(mine, Quantity) and isinstance(theirs, Quantity)):
+        return True
+    if place.cell and not theirs.unit:
+        return _is_rate(mine) == bool(place.cell.is_rate)
+    return _kind(mine) == _kind(theirs) or bool(place.cell and not mine.unit and not _is_rate(theirs))
+
+
+def _kind(amount: Quantity) -> str:
+    dimension = amount.unit.dimension if amount.unit else ""
+    return "money" if dimension in CURRENCIES else "time" if dimension in ("months", "working time") else dimension
+
+
+def _currency(amount: Quantity) -> str:
+    return amount.unit.dimension if amount.unit and amount.unit.dimension in CURRENCIES else ""
+
+
+def _is_rate(amount: Quantity) -> bool:
+    return _kind(amount) in ("percent", "points")
+
+
+def _has_sign(figure: Figure, mine: Quantity, theirs: Quantity, place: Place) -> bool:
+    """Costs and outflows are printed in brackets and told by their size. A loss is no profit."""
+    words: Words = naming(figure.text)
+    is_negative = theirs.negative or bool(place.cell and place.cell.is_bracketed)
+    if is_negative and not mine.negative:
+        is_told = not words.isdisjoint(LOSSES) or figure.is_change
+        return is_told or (words.isdisjoint(GAINS) and (place.cell is not None or bool(_currency(theirs))))
+    if not is_negative and mine.negative:
+        return not naming(place.text).isdisjoint(LOSSES) and not place.cell or _is_named_down(place)
+    if not is_negative and place.cell and words & _DOWN and not figure.is_change:
+        return place.words.isdisjoint(GAINS) or not place.cell.label.isdisjoint(_DOWN)
+    return True
+
+
+def _is_named_down(place: Place) -> bool:
+    return not place.cell.label.isdisjoint(LOSSES) if place.cell else "(" in place.text
