@@ -53,7 +53,9 @@ NEWS = (
     "Rents were $31 million, $28 million and $22 million in 2023, 2022 and 2021, respectively. "
     "Figure 2 shows the 787 and the 777X. The ferry leaves at 7:40 and 15:10."
 )
-MAIL = "Re: Boat drill\nFrom: Ida Voss\nDate: 2025-03-14 09:12\nApproved, if it ends by 4 pm. It is on 29 April."
+MAIL = (
+    "Re: Boat drill\nFrom: Ida Voss\nDate: 2025-03-14 09:12\nApproved, if it ends by 4 pm. It is on 29 April."
+)
 PIERS = "Berth | Length | Fee per night\nPier 69 | 70 m | 195 crowns\nPier 70 | 75 m | 210 crowns"
 ACCOUNTS = [INCOME, CASH]
 
@@ -77,7 +79,10 @@ def short(value):
         ("Larkspur reported total revenue of $8,531 million for fiscal 2023.", ACCOUNTS),
         ("Revenue stood at about $8.5 billion in FY23.", ACCOUNTS),
         ("Net sales were $9,357 million in the year ended June 30, 2022.", ACCOUNTS),
-        ("Freight revenue was $2,381 million in 2023, compared with $1,762 million a year earlier.", ACCOUNTS),
+        (
+            "Freight revenue was $2,381 million in 2023, compared with $1,762 million a year earlier.",
+            ACCOUNTS,
+        ),
         ("R&D was $198 million and sales and marketing $469 million in 2023.", ACCOUNTS),
         ("FY2023 capex was $577 million, shown in the cash flow statement.", ACCOUNTS),
         ("Cash from operations came to $2,439 million in FY2023.", ACCOUNTS),

@@ -3,19 +3,20 @@
 import re
 from collections.abc import Sequence
 
-from rag.grounding.evidence import ClaimSearch
+from rag.grounding.evidence import ClaimSearch, Span
 from rag.grounding.findings import Context, Finding
 from rag.grounding.mentions import HEDGE, Date, Mention, Quantity
 from rag.grounding.stated.meaning import Meaning
 from rag.grounding.stated.phrases import PERIOD_WORDS, Figure, figures_in, is_a_part, word_before
-from rag.grounding.stated.places import Place, pages_of
+from rag.grounding.stated.places import Place, page_of
 from rag.grounding.stated.values import Values, are_alike
-from rag.grounding.stated.vocabulary import MOVES, PLAIN, TELLING, Words, naming, phrase_of, union
+from rag.grounding.stated.vocabulary import CHANGE, MOVES, PLAIN, TELLING, Words, naming, phrase_of, union
 from rag.text.language import is_english
 from rag.text.words import content_stems, tokens
 
 _MOST_WEIGHED = 20  # places with a figure's value; each is set beside every rival
 _FEW = 12  # so many things may be listed without being counted
+_OF_RATES = naming("margin rate percent share")
 _CHUNK = re.compile(r"[^\s/—–-]+")
 
 
@@ -37,8 +38,8 @@ class _Holding:
         context: Context,
     ) -> None:
         self._claim, self._passages, self._search, self._context = claim, passages, search, context
-        pages = pages_of(passages)
-        self._places = [place for page in pages for place in page.places]
+        pages = {passage: page_of(passage) for passage in passages}
+        self._places = [place for page in pages.values() for place in page.places]
         self._values = Values(pages, " ".join([context.question, *context.before, claim]))
         self._meanings = [Meaning(each, claim, context) for each in figures]
         self._fitting = {
@@ -56,6 +57,9 @@ class _Holding:
 
     def _amount(self, meaning: Meaning) -> Finding | None:
         mention, fitting = meaning.figure.mention, self._fitting[meaning]
+        if getattr(mention, "hedge", None) in ("least", "most") and not self._is_stated(meaning):
+            if any(mention.fits(each) and each.fits(mention) for each in self._asked):
+                return None  # a limit that the question sets
         rivals = [
             place
             for place in self._places
@@ -80,7 +84,14 @@ class _Holding:
             return _unsupported(mention, f"The sources do not give {mention.text}.")
         other = "something else" if timely else "another period"
         place = better or (timely or fitting)[0]
-        return _unsupported(mention, f"The sources give {mention.text} only for {other}.", place)
+        return _unsupported(mention, f"The sources give {mention.text} only for {other}.", self._span(place))
+
+    def _is_stated(self, meaning: Meaning) -> bool:
+        return any(meaning.is_wholly(x) and are_alike(meaning.figure, x) for x in self._places)
+
+    def _span(self, place: Place) -> Span:
+        holders = [at for at, text in enumerate(self._passages) if text == place.passage]
+        return Span(next((at for at in holders if at in self._search.cited), holders[0]), *place.span)
 
     def _rank(self, meaning: Meaning, place: Place) -> tuple[object, ...]:
         """The likeliest first."""
@@ -91,7 +102,7 @@ class _Holding:
             -len(meaning.held(place)),
             -len(meaning.wider & (place.words | place.near)),
             meaning.figure.side != place.side,
-            place.span.passage not in self._search.cited,
+            self._span(place).passage not in self._search.cited,
             getattr(mine, "written", 0) != getattr(theirs, "written", 0),
         )
 
@@ -102,12 +113,17 @@ class _Holding:
     def _is_for_something_else(self, meaning: Meaning, place: Place, rivals: Sequence[Place]) -> bool:
         if meaning.figure.role != "amount":
             return False  # a mail's date stands in its header
+        is_exact = getattr(meaning.figure.mention, "written", 0) == getattr(place.mention, "written", 0)
         if place.cell and meaning.figure.is_change and not (place.words | place.near) & MOVES:
-            return meaning.words - {"change"} <= meaning.covered(place) and not meaning.unsaid(place)
-        if (meaning.wider - PLAIN) & (place.words | place.near) or meaning.held(place):
+            is_its_level = meaning.words - {CHANGE} <= meaning.covered(place) and not meaning.unsaid(place)
+            return is_its_level or not is_exact
+        around = place.words if place.cell and not is_exact else place.words | place.near
+        if (meaning.wider - PLAIN) & around or meaning.held(place):
             return False
-        is_one_language = (is_english(self._claim) is False) == (is_english(place.text) is False)
-        return is_one_language and any(meaning.held(rival) - PLAIN for rival in rivals)
+        if (is_english(self._claim) is False) != (is_english(place.passage) is False):
+            return False
+        # Some cell of a large table rounds to almost any figure.
+        return bool(place.cell and not is_exact) or any(meaning.held(rival) - PLAIN for rival in rivals)
 
     def _contradiction(
         self, meaning: Meaning, rivals: Sequence[Place], better: Place | None, fitting: Sequence[Place]
@@ -115,7 +131,8 @@ class _Holding:
         """Only if the sources give one value for all that the figure is said to be."""
         mine = meaning.figure.mention
         sure = [x for x in rivals if meaning.is_wholly(x) and not meaning.unsaid(x)]
-        sure = [x for x in sure if meaning.figure.is_change or "change" not in x.words]
+        sure = [x for x in sure if meaning.figure.is_change or CHANGE not in x.words]
+        sure = [x for x in sure if x.cell or x is better or 2 * len(x.words & meaning.wider) >= len(x.words)]
         if not fitting:
             sure = [x for x in sure if not self._takers(x, meaning)]
         if better in sure:
@@ -128,12 +145,10 @@ class _Holding:
         reason = f"The source says {_with_scale(place)}, not {mine.text}."
         if {getattr(mine, "hedge", None), getattr(place.mention, "hedge", None)} == {"least", "most"}:
             reason = f"The source sets the opposite limit at {theirs}."
-        return Finding(mine.start, mine.end, "contradicted", (place.span,), reason)
+        return Finding(mine.start, mine.end, "contradicted", (self._span(place),), reason)
 
     def _needs_no_source(self, meaning: Meaning, amount: Quantity) -> bool:
-        """A few things that are listed, a limit that the question sets, or the "one" of "a year"."""
-        if amount.hedge in ("least", "most") and any(amount.fits(each) for each in self._asked):
-            return True
+        """A few things that are listed, or the "one" of "a year"."""
         if amount.written == 1 and amount.unit and not self._fitting[meaning]:
             unit = content_stems(tokens(amount.text))[-1]
             return any(f" a {unit}" in text or f"per {unit}" in text for text in self._passages)
@@ -153,10 +168,14 @@ class _Holding:
             if is_named and meaning.held(place):
                 known = meaning.covered(place) | meaning.wider & (place.words | place.near) - MOVES
                 when = naming(" ".join(PERIOD_WORDS.findall(self._claim))) if place.periods else frozenset()
-                explained |= self._stems_of(known | when | TELLING | PLAIN)
+                explained |= self._stems_of(
+                    known | when | (_OF_RATES if cell.is_rate else frozenset()) | TELLING | PLAIN
+                )
         if meaning.is_borrowed and meaning.words and not meaning.covered(place):
             explained = frozenset()
-        return Finding(mention.start, mention.end, "supported", (place.span,), None, None, explained, prose)
+        return Finding(
+            mention.start, mention.end, "supported", (self._span(place),), None, None, explained, prose
+        )
 
     def _stems_of(self, words: Words) -> frozenset[str]:
         """The claim's stems for them, since "R&D" is one word here and two there."""
@@ -170,7 +189,9 @@ class _Holding:
         for place in self._used:  # it says which period an amount is of
             if any(mine.agrees(theirs) for mine in figure.periods for theirs in place.periods):
                 if not isinstance(mention, Date) or self._has_day(mention, place):
-                    return Finding(mention.start, mention.end, "supported", (place.span,), explained=own)
+                    return Finding(
+                        mention.start, mention.end, "supported", (self._span(place),), explained=own
+                    )
         is_beside_amounts = any(each.figure.role == "amount" for each in self._meanings)
         if isinstance(mention, Date):
             if mention.year and not self._is_written(str(mention.year)):
@@ -187,7 +208,7 @@ class _Holding:
 
     def _has_day(self, date: Date, place: Place) -> bool:
         """A table may name the day once, above its years, or leave it to the document's cover."""
-        days = [x.mention for x in self._places if x.span.passage == place.span.passage]
+        days = [x.mention for x in self._places if x.passage is place.passage]
         days = [each for each in days if isinstance(each, Date)]
         same_day = any(isinstance(x, Date) and x.readings & date.readings for x in days)
         return same_day or any(map(date.fits, days)) or bool(place.cell and not days)
@@ -202,7 +223,9 @@ class _Holding:
         word = word_before(self._claim, mention)
         if self._fitting[meaning] or any(mention.fits(each) for each in self._asked):
             own = frozenset(content_stems(tokens(f"{word} {mention.text}")))
-            return Finding(mention.start, mention.end, "supported", explained=own) if is_a_part(word) else None
+            return (
+                Finding(mention.start, mention.end, "supported", explained=own) if is_a_part(word) else None
+            )
         if naming(self._claim[mention.start - 1 : mention.end + 6]) & {"quarter", "half"}:
             return None
         if self._is_written(mention.text) or word.lower() in ("page", "p", "pp", "slide"):
@@ -210,8 +233,8 @@ class _Holding:
         return _unsupported(mention, f"The sources do not give {f'{word} {mention.text}'.strip()}.")
 
 
-def _unsupported(mention: Mention, reason: str, place: Place | None = None) -> Finding:
-    return Finding(mention.start, mention.end, "unsupported", (place.span,) if place else (), reason)
+def _unsupported(mention: Mention, reason: str, *evidence: Span) -> Finding:
+    return Finding(mention.start, mention.end, "unsupported", evidence, reason)
 
 
 def _is_twin(mine: Mention, theirs: Mention) -> bool:
@@ -233,5 +256,7 @@ def _shown(mine: Mention, theirs: Mention, written: str) -> str:
 
 def _with_scale(place: Place) -> str:
     names = {1e3: " thousand", 1e6: " million", 1e9: " billion"}
-    is_bare = isinstance(place.mention, Quantity) and place.mention.scale == 1 and "%" not in place.mention.text
+    is_bare = (
+        isinstance(place.mention, Quantity) and place.mention.scale == 1 and "%" not in place.mention.text
+    )
     return place.mention.text + (names.get(place.cell.scale or 1, "") if place.cell and is_bare else "")

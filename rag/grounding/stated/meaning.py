@@ -1,5 +1,6 @@
 """What a claim's figure is said to be, and how well a place in the sources answers to that."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 
@@ -8,6 +9,8 @@ from rag.grounding.stated.phrases import Figure, periods_in
 from rag.grounding.stated.places import Place
 from rag.grounding.stated.vocabulary import CHANGE, MOVES, PLAIN, Words, naming, synonyms, union
 
+_PRONOUN = re.compile(r"\b(?:[Ii]t|[Tt]hey|them|[Tt]hat|[Tt]his|[Tt]hese)\b")
+
 
 class Meaning:
     def __init__(self, figure: Figure, claim: str, context: Context) -> None:
@@ -15,13 +18,13 @@ class Meaning:
         earlier = [*context.before[-1:], context.question]
         text, self.words = figure.text, figure.words - subject
         # "It stood at 5" and "Three months." speak of what went before.
-        self.is_borrowed = not self.words - {CHANGE}
+        self.is_borrowed = len(self.words - {CHANGE}) <= bool(_PRONOUN.search(text) and any(earlier))
         if self.is_borrowed:
-            text = " ".join([claim, *earlier])
+            text = " ".join([text, *earlier])
             self.words |= frozenset(x for x in naming(text) - subject - MOVES if not x[0].isdigit())
         self._lines = synonyms(text)
         self._wider_lines = synonyms(" ".join([claim, *earlier]))
-        self.wider = naming(" ".join([claim, *earlier])) | self.words
+        self.wider = naming(" ".join([claim, *earlier])) - naming(figure.mention.text) | self.words
         self._years = frozenset(str(each.year) for each in figure.periods)
         self.periods = figure.periods
         if not self.periods and figure.side != "from" and figure.role == "amount":
@@ -65,7 +68,7 @@ class Meaning:
     def is_better(self, rival: Place, place: Place, others: Sequence["Meaning"] = ()) -> bool:
         """Whether the claim speaks of `rival` rather than of `place`. `others` may have taken the rival's."""
         mine, theirs = self.held(place), self.held(rival)
-        if rival.span == place.span and not (rival.cell or place.cell):
+        if rival.is_beside(place) and not (rival.cell or place.cell):
             if {place.side, rival.side} == {"from", "to"} and self.figure.side == rival.side:
                 return any(other.figure.side == place.side for other in others)
             if not self._is_dated(place) and self._is_dated(rival) and place.periods:
@@ -74,8 +77,8 @@ class Meaning:
             return True
         if _share_a_table(rival, place):
             return self._is_better_cell(rival, place)
-        is_plain = self.is_borrowed or self.is_wholly(rival)
-        known = mine if rival.span == place.span else self.covered(place)
+        known = mine if rival.is_beside(place) else self.covered(place)
+        is_plain = self.is_wholly(rival) or (self.is_borrowed and not known - PLAIN)
         gains = theirs - known - PLAIN
         return bool(gains) and theirs >= mine - PLAIN and is_plain and not self.unsaid(rival)
 
@@ -84,7 +87,7 @@ class Meaning:
 
     def _is_better_cell(self, rival: Place, place: Place) -> bool:
         assert rival.cell and place.cell
-        if rival.span != place.span and rival.cell.column != place.cell.column:
+        if not rival.is_beside(place) and rival.cell.column != place.cell.column:
             return self.is_wholly(rival) and not self.unsaid(rival) and not self.is_wholly(place)
         mine, theirs = self.held(place) - PLAIN, self.held(rival) - PLAIN
         if theirs > mine:
@@ -100,4 +103,4 @@ class Meaning:
 def _share_a_table(one: Place, other: Place) -> bool:
     if not (one.cell and other.cell):
         return False
-    return (one.span.passage, one.cell.table) == (other.span.passage, other.cell.table)
+    return one.passage is other.passage and one.cell.table == other.cell.table

@@ -25,7 +25,9 @@ _BREAKS = [
 _SIDE = re.compile(
     r"\b(?:(?P<to>to)|(?P<from>from|compared (?:with|to)|versus|vs\.?|against)) $", re.IGNORECASE
 )
-_EARLIER = re.compile(r"\b(?:year (?:earlier|before|ago)|(?:prior|previous|preceding|last)[ -](?:fiscal )?year)")
+_EARLIER = re.compile(
+    r"\b(?:year (?:earlier|before|ago)|(?:prior|previous|preceding|last)[ -](?:fiscal )?year)"
+)
 PERIOD_WORDS = re.compile(rf"{_EARLIER.pattern}|\b\w{{1,6}}[ -]months(?= end)")
 _LAST_WORDS = re.compile(r"([^\W\d]{1,30})(?: (?:by|of))? \(?$")
 _WORD_BEFORE = re.compile(r"([^\W\d]{1,30})\.?[ #]{1,2}$")
@@ -105,7 +107,9 @@ def _with_role(text: str, mention: Mention, names: str) -> Figure:
     if not isinstance(mention, Quantity):
         return Figure(mention, "amount")
     if mention.is_year or (len(mention.text) == 2 and mention.text.isdigit() and _FISCAL.search(before)):
-        return Figure(mention, "period", periods=(Period(int(mention.written) + 2000 * (not mention.is_year)),))
+        return Figure(
+            mention, "period", periods=(Period(int(mention.written) + 2000 * (not mention.is_year)),)
+        )
     if mention.unit and mention.unit.dimension == "months" and _SPAN.match(after):
         return Figure(mention, "label")  # "the three months ended"
     word = word_before(text, mention)
@@ -131,7 +135,10 @@ def _worded(text: str, rest: str, figures: Sequence[Figure]) -> list[Figure]:
         before = rest[max(at - _NEAR, start) : at]
         side, last = _SIDE.search(before), _LAST_WORDS.search(before)
         near = [last[1].lower() if last else "", *rest[figure.mention.end : end].lower().split()[:1]]
-        is_change = not MOVES.isdisjoint(stems([word.strip(",.") for word in near])) or near[0] in ("up", "by")
+        is_change = not MOVES.isdisjoint(stems([word.strip(",.") for word in near])) or near[0] == "by"
+        is_change |= before.endswith(("up ", "up by ")) and not before.endswith(
+            ("made up ", "make up ", "makes up ")
+        )
         own = rest[start:end]
         words = naming(_EARLIER.sub("", own)) - MOVES
         if worded and not words:

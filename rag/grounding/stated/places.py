@@ -1,11 +1,12 @@
 """The figures that passages state, in cells and in sentences, each with what is said of it there."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from rag.figures.words import ASIDE
-from rag.grounding.evidence import ClaimSearch, EvidencePiece, Span
+from rag.grounding.evidence import ClaimSearch
 from rag.grounding.mentions import Mention, Name, Quantity, mentions, stated_scale
 from rag.grounding.stated.phrases import Period, figures_in, periods_in
 from rag.grounding.stated.vocabulary import MOVES, Words, naming, synonyms, union
@@ -36,7 +37,8 @@ class Cell:
 @dataclass(frozen=True, eq=False)
 class Place:
     mention: Mention
-    span: Span  # of its row or sentence
+    passage: str
+    span: tuple[int, int]  # of its row or sentence
     text: str
     words: Words  # its row and column, or its own part of the sentence
     near: Words  # its table's caption, or its whole sentence
@@ -45,6 +47,10 @@ class Place:
     side: str | None = None
     cell: Cell | None = None
     is_label: bool = False
+
+    def is_beside(self, other: "Place") -> bool:
+        """In one row or sentence."""
+        return self.span == other.span and self.passage is other.passage
 
 
 @dataclass(frozen=True)
@@ -57,41 +63,44 @@ class Page:
     places: list[Place] = field(default_factory=list)
 
 
-def pages_of(passages: Sequence[str]) -> list[Page]:
-    return [_page(text, index) for index, text in enumerate(passages)]
-
-
 @lru_cache(maxsize=128)  # an answer's sentences are checked against the same passages
-def _page(passage: str, index: int) -> Page:
+def page_of(passage: str) -> Page:
     pieces = ClaimSearch("", [passage]).pieces
     heading = next((piece.title.text for piece in pieces if piece.title), "")
     document = heading.partition(SECTION_SEPARATOR)[0] if SECTION_SEPARATOR in heading else ""
     page, title = Page(document, stated_scale(passage), currencies_in(passage)), naming(heading)
     read: set[int] = set()
     for table in tables_in(passage):
-        for place in _cells(table, passage, index, title):
+        for place in _cells(table, passage, title):
             page.places.append(place)
-            read.add(place.span.start)
+            read.add(place.span[0])
     for piece in pieces:
         if piece.span.start not in read:
-            span = piece.span._replace(passage=index)
-            page.places.extend(_in_prose(piece.text, span, _around(piece), title))
+            page.places.extend(_in_prose(piece.text, passage, piece.span[1:], piece.text, title))
     return page
 
 
-def _around(piece: EvidencePiece) -> str:
-    return piece.text if not piece.header else f"{piece.text} {piece.header.text}"
-
-
-def _in_prose(text: str, span: Span, around: str, title: Words) -> Iterator[Place]:
+def _in_prose(text: str, passage: str, span: tuple[int, int], around: str, title: Words) -> Iterator[Place]:
     figures = figures_in(text)
     near = naming(around) if figures else frozenset()
     for each in figures:
         is_label = each.role == "label"
-        yield Place(each.mention, span, text, each.words, near, title, each.periods, each.side, None, is_label)
+        yield Place(
+            each.mention,
+            passage,
+            span,
+            text,
+            each.words,
+            near,
+            title,
+            each.periods,
+            each.side,
+            None,
+            is_label,
+        )
 
 
-def _cells(table: DocumentTable, passage: str, index: int, title: Words) -> Iterator[Place]:
+def _cells(table: DocumentTable, passage: str, title: Words) -> Iterator[Place]:
     above = passage[max(table.start - _CAPTION, 0) : table.start].rstrip().split("\n")[-3:]
     caption = " ".join(line.rpartition(". ")[2] for line in above if "|" not in line)
     named = list(_named_rows(table))
@@ -100,14 +109,17 @@ def _cells(table: DocumentTable, passage: str, index: int, title: Words) -> Iter
     words = {name: _column_words(name, bool(periods[name])) for name in names}
     dated = {row: periods_in(cells[0][1]) or periods_in(row.group) for row, cells in named}
     years = frozenset(x.year for some in (periods if any(periods.values()) else dated).values() for x in some)
+    labels = Counter(cells[0][1] for _, cells in named)
     corner = table.columns[0] if table.columns else ""
     near, captioned = naming(f"{caption} {corner}"), synonyms(f"{passage.partition(chr(10))[0]} {caption}")
     unit = table.unit or " ".join(above)
     for row, cells in named:
-        span, label = Span(index, row.start, row.end), cells[0][1].rstrip(":")
+        span, label = (row.start, row.end), cells[0][1].rstrip(":")
         texts = " ".join(cell for _, cell in cells[1:] if kind_of(cell) == "text" and not cell[:1].isdigit())
         said = f"{row.group} {label} {texts}"
         own, key = naming(said), naming(ASIDE.sub(" ", label)) or naming(label) or naming(row.group)
+        if labels[label] > 1:
+            key |= naming(ASIDE.sub(" ", row.group))
         named_lines = synonyms(label)  # "Purchases of property and equipment" is of the first alone
         lines = captioned | synonyms(row.group)
         lines |= dict.fromkeys(list(named_lines)[:1], union(named_lines.values()))
@@ -116,7 +128,7 @@ def _cells(table: DocumentTable, passage: str, index: int, title: Words) -> Iter
                 continue
             found = [each for each in mentions(text) if not isinstance(each, Name)]
             if not at or len(found) != 1 or len(text.replace(found[0].text, "").split()) > _LONGEST_CELL:
-                for place in _in_prose(text, span, f"{row.text} {name}", title) if found else ():
+                for place in _in_prose(text, passage, span, f"{row.text} {name}", title) if found else ():
                     yield replace(place, text=row.text)
                 continue
             mention, heads = found[0], f"{label} {name}"
@@ -125,7 +137,7 @@ def _cells(table: DocumentTable, passage: str, index: int, title: Words) -> Iter
             is_scaled = holds_for(unit, name) and not _is_unscaled(unit, row, label)
             scale = scale_of(name) or scale_of(label) or is_scaled and scale_of(unit)
             is_rate = "%" in f"{text} {heads} {row.group}" or "percent" in heads.lower()
-            of_group = row.group if len(key) < 3 and not naming(row.group) <= own - naming(row.group) else ""
+            of_group = row.group if len(label.split()) < 3 and not naming(row.group) <= naming(label) else ""
             cell = Cell(
                 table=table.start,
                 column=at,
@@ -141,7 +153,7 @@ def _cells(table: DocumentTable, passage: str, index: int, title: Words) -> Iter
             when = periods[name] or dated[row]
             in_label = {str(each.year) for each in dated[row] if periods[name]}
             all_words = own | naming(name) | naming(text.replace(found[0].text, "")) | words[name] | in_label
-            yield Place(mention, span, row.text, all_words, near, title, when, None, cell)
+            yield Place(mention, passage, span, row.text, all_words, near, title, when, None, cell)
 
 
 def _is_unscaled(unit: str, row: TableRow, label: str) -> bool:
@@ -165,6 +177,9 @@ def _named_rows(table: DocumentTable) -> Iterator[tuple[TableRow, list[tuple[str
         if len(filled) > 1 and all(kind_of(cell) == "year" for cell in filled) and row is table.rows[0]:
             years = [cell for _, cell in cells]
         elif len(years) == len(cells):
-            yield row, [(f"{name} {year}".strip(), cell) for (name, cell), year in zip(cells, years, strict=True)]
+            yield (
+                row,
+                [(f"{name} {year}".strip(), cell) for (name, cell), year in zip(cells, years, strict=True)],
+            )
         else:
             yield row, cells

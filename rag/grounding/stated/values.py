@@ -1,6 +1,7 @@
 """Whether a source's figure has the value that a claim gives, in its scale, currency and sign."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping
 from dataclasses import replace
 
 from rag.grounding.mentions import Date, Quantity, stated_scale
@@ -15,7 +16,7 @@ _DOWN = frozenset(phrase_of("loss lost deficit negative"))
 
 
 class Values:
-    def __init__(self, pages: Sequence[Page], around: str) -> None:
+    def __init__(self, pages: Mapping[str, Page], around: str) -> None:
         """`around` is what stands before the claim, and may have given the scale of its figures."""
         self._pages, self._is_scale_given = pages, stated_scale(around) > 1
 
@@ -28,6 +29,8 @@ class Values:
             return mine.fits(theirs) or bool(in_years)
         if not isinstance(theirs, Quantity):
             return not mine.unit and not place.cell and mine.fits(theirs)
+        if not _may_be(mine, theirs):
+            return False
         if mine.scale == 1 and not _is_rate(mine):  # as under the heading "Revenue ($ millions)"
             mine = replace(mine, scale=stated_scale(figure.text))
         scales = self._scales(mine, theirs, place)
@@ -44,8 +47,8 @@ class Values:
         if place.cell and place.cell.scale:
             is_cut_short = _currency(mine) and mine.step >= 1 and not self._is_scale_given
             return {place.cell.scale} if mine.scale > 1 or is_cut_short else {place.cell.scale, 1.0}
-        page = self._pages[place.span.passage]
-        kin = [each for each in self._pages if each.document == page.document]
+        page = self._pages[place.passage]
+        kin = [each for each in self._pages.values() if each.document == page.document]
         stated = {page.scale} - {1.0} or {each.scale for each in kin} - {1.0}
         if mine.scale == 1:
             return stated | {1.0}
@@ -53,14 +56,16 @@ class Values:
             return stated or _ANY_SCALE
         # Notes to accounts may write "$3,877" for millions, having said so once.
         has_tables = page.document and any(each.cell for other in kin for each in other.places)
-        return {1.0} | (stated if page.document or page.scale > 1 else set()) | ({1e6} if has_tables else set())
+        return (
+            {1.0} | (stated if page.document or page.scale > 1 else set()) | ({1e6} if has_tables else set())
+        )
 
     def _has_unit(self, mine: Quantity, theirs: Quantity, place: Place) -> bool:
         """Where only the claim's figure has one, the source must give it nearby."""
         if not mine.unit or theirs.unit:
             return not (_is_rate(theirs) and mine.scale > 1)
         if currency := _currency(mine):
-            named = self._pages[place.span.passage].currencies
+            named = self._pages[place.passage].currencies
             return (not named or currency in named) and not (place.cell and place.cell.is_rate)
         if place.cell and _is_rate(mine):
             return place.cell.is_rate is not False
@@ -68,6 +73,16 @@ class Values:
         words = [*tokens(around), *"%" * ("%" in around)]
         units = {UNITS.get(word) or UNITS.get(word.removesuffix("s")) for word in words} - {None}
         return mine.unit in units or bool(place.cell and not units)
+
+
+def _may_be(mine: Quantity, theirs: Quantity) -> bool:
+    """A quick test: whether the two begin alike, as they do in any scale."""
+    if not (0 < mine.written < math.inf and 0 < theirs.written < math.inf):
+        return mine.written == theirs.written
+    if mine.unit and theirs.unit and mine.unit.size != theirs.unit.size:
+        return True
+    apart = math.log10(mine.written * mine.scale / theirs.written / theirs.scale) % 3
+    return min(apart, 3 - apart) < (0.18 if mine.hedge else 0.03)
 
 
 def are_alike(figure: Figure, place: Place) -> bool:
@@ -84,7 +99,13 @@ def are_alike(figure: Figure, place: Place) -> bool:
 
 def _kind(amount: Quantity) -> str:
     dimension = amount.unit.dimension if amount.unit else ""
-    return "money" if dimension in CURRENCIES else "time" if dimension in ("months", "working time") else dimension
+    return (
+        "money"
+        if dimension in CURRENCIES
+        else "time"
+        if dimension in ("months", "working time")
+        else dimension
+    )
 
 
 def _currency(amount: Quantity) -> str:

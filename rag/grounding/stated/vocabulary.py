@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 from rag.figures.words import MONTHS, key_of
 from rag.retrieval.glossary import load
@@ -40,13 +40,14 @@ _SPELLINGS = [
     (re.compile(pattern), usual)
     for pattern, usual in (
         (r"\bU\.?S\.?A?\b|\bUnited States\b", " usa "),
-        (r"(?i)\b(?:three|3)[ -]months? end|\bQ[1-4]\b|\bquarterly\b", " quarter end "),
-        (r"(?i)\b(?:six|6)[ -]months? end|\bH[12]\b", " half end "),
-        (r"(?i)\b(?:twelve|12)[ -]months? end", " year end "),
+        (r"(?i)\b(?:three|3)[ -]months? end\w*|\bQ[1-4]\b|\bquarterly\b", " quarter end "),
+        (r"(?i)\b(?:six|6)[ -]months? end\w*|\bH[12]\b", " half end "),
+        (r"(?i)\b(?:twelve|12)[ -]months? end\w*", " year end "),
     )
 ]
 
 
+@lru_cache(maxsize=1024)  # labels and column names come again and again
 def phrase_of(text: str) -> tuple[str, ...]:
     for written, usual in _SPELLINGS:
         text = written.sub(usual, text)
