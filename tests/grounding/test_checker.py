@@ -93,8 +93,8 @@ def test_what_the_source_says_in_other_words_is_supported(checker, sentence, evi
         ("Quillon Holdings bought the shipyard from Tidewater Marine.", "The source says Tidewater Marine"),
         ("The tenant shall sublet the berth.", "The source denies this."),
         ("The landlord does not repair the pontoon.", "The source says this without the negation."),
-        ("Revenue was $1,100 million in 2023.", "The source says 1,200, not $1,100 million."),
-        ("Net income was $99 million in 2023.", "The source says 97, not $99 million."),
+        ("Revenue was $1,100 million in 2023.", "The source says 1,200 million, not $1,100 million."),
+        ("Net income was $99 million in 2023.", "The source says 97 million, not $99 million."),
         ("Fuel costs fell by 12.4% during the winter.", "The source seems to say otherwise."),
     ],
 )
@@ -253,7 +253,7 @@ def test_nearest_finds_evidence_in_any_script():
         ("Yes.", PASSAGES, "unchecked"),
         ("the pier " * 400, PASSAGES, "unchecked"),
         ("The pier is safe \ud800.", ["|", "| | |\n| |", "x" * 5000], "unsupported"),
-        (f"The rent is {'9' * 400}.", PASSAGES, "contradicted"),
+        (f"The rent is ${'9' * 400}.", PASSAGES, "contradicted"),
     ],
     ids=range(7),
 )

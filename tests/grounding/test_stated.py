@@ -39,8 +39,8 @@ QUARTERS = """Tidewater results
 ($ million) | Three Months Ended June 30, 2023 | Twelve Months Ended June 30, 2023
 EBITDA | 510 | 2,080
 Adjusted EBITDA | 540 | 2,118"""
-SEGMENTS = "Northgate › Segments\n(€ million) | North | South | Total\nSales | 410 | 220 | 630\nStaff costs | 90 | 70 | 160"
-WEEKS = "Alder 10-K\n(in millions) | January 1, 2023 | January 2, 2022\nGoodwill | $ 4,523 | $ 3,524"
+SEGMENTS = "Northgate › Segments\n(€ million) | North | South | Total\nSales | 410 | 220 | 630"
+WEEKS = "Alder › Goodwill\n(in millions) | January 1, 2023 | January 2, 2022\nGoodwill | $ 4,523 | $ 3,524"
 LEASE = (
     "Berth lease › Terms\n"
     "4.2 The monthly rent is $2,400 and the deposit is $5,000. The lease begins on 5 March 2024. "
@@ -51,6 +51,8 @@ NEWS = (
     "Fares went from $14 to $16. We carried 114,000 people, 63,000 in the U.S. and 51,000 elsewhere. "
     "Fuel cost $8.9 million in 2023 and $7.1 million in 2022. "
     "Rents were $31 million, $28 million and $22 million in 2023, 2022 and 2021, respectively. "
+    "In May we agreed to buy Alder Tugs. The price is $8 million. We expect 67-71 cents a share. "
+    "We have 3,500 sailors at 16 ports. We paid $17 million, net of cash acquired, and a fee of $3 million. "
     "Figure 2 shows the 787 and the 777X. The ferry leaves at 7:40 and 15:10."
 )
 MAIL = (
@@ -117,9 +119,13 @@ def test_a_claim_about_cells_is_wholly_explained(claim, passages):
         ("In 2023, fuel rose from $7.1 million to $8.9 million.", NEWS),
         ("Rents were $28 million in 2022.", NEWS),
         ("The 787 and the 777X are in Figure 2.", NEWS),
+        ("They agreed to buy Alder Tugs for $8 million.", NEWS),
+        ("They expect $0.67 to $0.71 a share.", NEWS),
+        ("Sailors: 3,500", NEWS),
+        ("They paid $17 million net of cash acquired.", NEWS),
         ("It leaves at 3:10 pm.", NEWS),
         ("Ida Voss approved it on 14 March 2025, for 29 April.", MAIL),
-        ("Der Umsatz lag 2023 bei $8,531 million.", ACCOUNTS),
+        ("Der Umsatz lag 2023 bei 8.531 Millionen Dollar.", ACCOUNTS),
         ("In 2023 revenue fell from $9,357 million to $8,531 million.", ACCOUNTS),
     ],
     ids=short,
@@ -177,11 +183,12 @@ def test_another_value_for_that_very_thing_is_contradicted(claim, passages, reas
         ("Long-term debt was $6,499 million as of March 31, 2021.", BALANCE),
         ("You put down a deposit of $2,400 and owe rent of $5,000.", LEASE),
         ("The monthly rent is $2,400 million.", [LEASE, INCOME]),
+        ("The tip was $5 million.", ["Alder › Deal\nWe paid $17 million, and a tip of $5.", WEEKS]),
         ("The notice to quit is 30 days.", LEASE),
         ("Under clause 7.1 the deposit is $5,000.", LEASE),
         ("The ferry leaves at 7:45.", NEWS),
         ("Ida Voss approved it on 15 March 2025.", MAIL),
-        ("Der Umsatz lag 2022 bei $8,531 million.", ACCOUNTS),
+        ("Der Umsatz lag 2022 bei 8.531 Millionen Dollar.", ACCOUNTS),
     ],
     ids=short,
 )
@@ -221,7 +228,7 @@ def test_words_that_no_cell_accounts_for_are_left_to_the_model():
     claim = "Operating income was not $2,018 million in 2023, thanks to cheap fuel."
     amount = findings(claim, ACCOUNTS)[0]
     assert amount.explained.isdisjoint({"not", "cheap", "fuel"})
-    assert amount.prose == "Operating income in 2023 was $2,018 million."
+    assert amount.prose == "Operating income was $2,018 million in 2023."
 
 
 def test_a_sentence_is_given_to_the_model_with_the_figure_as_the_claim_writes_it():

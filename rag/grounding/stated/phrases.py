@@ -20,8 +20,17 @@ _BREAKS = [
         r",|:|[()—=÷]|\b(?:but|while|whereas|compared|versus|vs|against|less|minus|plus|divided|out of)\b",
         r"\b(?:and|or|und|et|y)\b",
         r"\b(?:from|to|on|with|over|than)\b",
+        r"\b(?:at|in|for|of|by)\b",
     )
 ]
+# What follows says more of the figure, and not which it is.
+_COMMENT = re.compile(
+    r";|, (?:and|but|while|which|so|mainly|mostly|largely|primarily)\b"
+    r"|\b(?:because|driven by|due to|thanks to|although|though)\b"
+)
+_RANGE = re.compile(r" ?[-–] ?| to ")
+_GOES_ON = re.compile(r"[ ,–-]*+(?:(?:and|or|to|then) *+)?")
+_UP = re.compile(r"(?<!made )(?<!make )(?<!makes )\b(?:up|by) $")
 _SIDE = re.compile(
     r"\b(?:(?P<to>to)|(?P<from>from|compared (?:with|to)|versus|vs\.?|against)) $", re.IGNORECASE
 )
@@ -31,7 +40,7 @@ _EARLIER = re.compile(
 PERIOD_WORDS = re.compile(rf"{_EARLIER.pattern}|\b\w{{1,6}}[ -]months(?= end)")
 _LAST_WORDS = re.compile(r"([^\W\d]{1,30})(?: (?:by|of))? \(?$")
 _WORD_BEFORE = re.compile(r"([^\W\d]{1,30})\.?[ #]{1,2}$")
-_FISCAL = re.compile(r"\b(?:FY ?'?|[Ff]iscal (?:year )?')$")
+_FISCAL = re.compile(r"\b(?:FY ?'?|[Ff]iscal (?:year )?'?)$")
 _PART = re.compile(
     r"(?:fig(?:ure)?|table|slide|page|pp?|clause|section|article|paragraph|note|item|chapter|step|exhibit"
     r"|schedule|appendix|annex|part|form)s?",
@@ -65,34 +74,43 @@ class Figure:
     role: Role  # a label is a name, as in "Figure 2" or "777X"
     text: str = ""  # its own part of the sentence, without the figures
     words: Words = frozenset()  # those that say what it is; a bare figure takes those of the one before
+    loose: Words = frozenset()  # with those that may as well be its neighbour's
     periods: tuple[Period, ...] = ()
     side: str | None = None  # "from" or "to"
     is_change: bool = False  # as in "rose by 5", and not "rose to 5"
 
 
-def figures_in(text: str, names: str = "") -> list[Figure]:
+def figures_in(text: str, names: str = "", foreign: bool | None = None) -> list[Figure]:
     """A word and a number that stand together in `names`, as "Pier 70" does, are a label."""
-    found = [_with_role(text, each, names) for each in mentions(text) if not isinstance(each, Name)]
+    found = [_with_role(text, each, names) for each in values_in(text, foreign)]
     blanked = list(text)
     for each in found:
         if each.role != "label":
-            start, end = _with_hedge(text, each.mention), each.mention.end
+            start, end = with_hedge(text, each.mention), each.mention.end
             blanked[start:end] = " " * (end - start)
     rest = "".join(blanked)
     amounts, periods = ([each for each in found if each.role == role] for role in ("amount", "period"))
-    amounts = _dated(_worded(text, rest, amounts), periods, rest)
+    amounts = _dated(_worded(text, rest, _in_ranges(text, amounts)), periods, rest)
     read = [*amounts, *_worded(text, rest, periods), *(each for each in found if each.role == "label")]
     return sorted(read, key=lambda each: each.mention.start)
 
 
+def values_in(text: str, foreign: bool | None = None) -> list[Mention]:
+    return [each for each in mentions(text, foreign=foreign) if not isinstance(each, Name)]
+
+
 def periods_in(text: str) -> tuple[Period, ...]:
-    found = (_with_role(text, each, "") for each in mentions(text) if not isinstance(each, Name))
+    found = (_with_role(text, each, "") for each in values_in(text))
     return tuple(period for each in found for period in each.periods)
 
 
 def word_before(text: str, mention: Mention) -> str:
     found = _WORD_BEFORE.search(text[max(mention.start - _NEAR, 0) : mention.start])
     return found[1] if found else ""
+
+
+def is_fiscal(text: str, year: Mention) -> bool:
+    return bool(_FISCAL.search(text, max(year.start - _NEAR, 0), year.start)) or year.text[0] == "F"
 
 
 def is_a_part(word: str) -> bool:
@@ -106,10 +124,8 @@ def _with_role(text: str, mention: Mention, names: str) -> Figure:
         return Figure(mention, "period", periods=(Period(mention.year, mention),) if mention.year else ())
     if not isinstance(mention, Quantity):
         return Figure(mention, "amount")
-    if mention.is_year or (len(mention.text) == 2 and mention.text.isdigit() and _FISCAL.search(before)):
-        return Figure(
-            mention, "period", periods=(Period(int(mention.written) + 2000 * (not mention.is_year)),)
-        )
+    if mention.is_year:
+        return Figure(mention, "period", periods=(Period(int(mention.written)),))
     if mention.unit and mention.unit.dimension == "months" and _SPAN.match(after):
         return Figure(mention, "label")  # "the three months ended"
     word = word_before(text, mention)
@@ -122,32 +138,61 @@ def _with_role(text: str, mention: Mention, names: str) -> Figure:
     return Figure(mention, "label" if is_label else "amount")
 
 
-def _with_hedge(text: str, mention: Mention) -> int:
+def with_hedge(text: str, mention: Mention) -> int:
     hedge = HEDGE.search(text, max(mention.start - 24, 0), mention.start)
     return hedge.start() if hedge else mention.start
 
 
+def _in_ranges(text: str, amounts: list[Figure]) -> list[Figure]:
+    """In "5 to 7 million euros", the first has the scale and the unit of the second."""
+    for at, (one, other) in enumerate(pairwise(amounts)):
+        low, high = one.mention, other.mention
+        is_range = _RANGE.fullmatch(text, low.end, high.start) and text[low.end - 1].isdigit()
+        if (
+            is_range
+            and isinstance(low, Quantity)
+            and isinstance(high, Quantity)
+            and low.written < high.written
+        ):
+            amounts[at] = replace(one, mention=replace(low, scale=high.scale, unit=low.unit or high.unit))
+    return amounts
+
+
 def _worded(text: str, rest: str, figures: Sequence[Figure]) -> list[Figure]:
-    cuts = [_cut(rest, one.mention.end, other.mention.start) for one, other in pairwise(figures)]
     worded: list[Figure] = []
-    for figure, (start, end) in zip(figures, pairwise([0, *cuts, len(rest)]), strict=False):
-        at = _with_hedge(text, figure.mention)
-        before = rest[max(at - _NEAR, start) : at]
+    parts, lead = _parts(rest, figures), frozenset[str]()
+    for at, (figure, (start, end)) in enumerate(zip(figures, parts, strict=True)):
+        begins, ends = with_hedge(text, figure.mention), figure.mention.end
+        before = rest[max(begins - _NEAR, start) : begins]
         side, last = _SIDE.search(before), _LAST_WORDS.search(before)
-        near = [last[1].lower() if last else "", *rest[figure.mention.end : end].lower().split()[:1]]
-        is_change = not MOVES.isdisjoint(stems([word.strip(",.") for word in near])) or near[0] == "by"
-        is_change |= before.endswith(("up ", "up by ")) and not before.endswith(
-            ("made up ", "make up ", "makes up ")
-        )
-        own = rest[start:end]
+        near = [last[1].lower() if last else "", *rest[ends:end].lower().replace(",", " , ").split()[:1]]
+        is_change = bool(MOVES.intersection(stems([word.strip(".") for word in near])) or _UP.search(before))
+        is_change &= not before.endswith(("divided by ", "multiplied by "))
+        comment = _COMMENT.search(rest, ends, end)
+        own = rest[start : comment.start() if comment else end]
         words = naming(_EARLIER.sub("", own)) - MOVES
         if worded and not words:
             own, words = f"{worded[-1].text} {own}", worded[-1].words - {CHANGE}
             is_change |= worded[-1].is_change and near[0] == "or"
         is_change &= not side and figure.role == "amount"
-        figure = replace(figure, text=own, side=side.lastgroup if side else None, is_change=is_change)
-        worded.append(replace(figure, words=words | {CHANGE} if is_change else words))
+        words |= {CHANGE} if is_change else set()
+        after = figures[at + 1].mention.start if at + 1 < len(figures) else len(rest)
+        aside = [each.start() for each in _BREAKS[1].finditer(rest, ends, after)]
+        loose = naming(rest[start : max([end, *aside])])
+        if worded and _GOES_ON.fullmatch(rest, start, begins):
+            loose |= lead  # "The rent is $900 this year and $950 later"
+        else:
+            lead = naming(rest[start:begins])
+        if at + 1 < len(figures) and _GOES_ON.fullmatch(rest, ends, after):
+            loose |= naming(rest[after : parts[at + 1][1]])
+        figure = replace(figure, text=own, words=words, loose=loose, is_change=is_change)
+        worded.append(replace(figure, side=side.lastgroup if side else None))
     return worded
+
+
+def _parts(rest: str, figures: Sequence[Figure]) -> list[tuple[int, int]]:
+    cuts = [_cut(rest, one.mention.end, other.mention.start) for one, other in pairwise(figures)]
+    return list(pairwise([0, *cuts, len(rest)])) if figures else []
 
 
 def _cut(rest: str, start: int, end: int) -> int:
@@ -163,9 +208,8 @@ def _dated(amounts: Sequence[Figure], periods: Sequence[Figure], rest: str) -> l
     every = tuple(period for each in periods for period in each.periods)
     if "respectively" in rest and len(every) > 1 and len(amounts) % len(every) == 0:
         return [replace(each, periods=(every[at % len(every)],)) for at, each in enumerate(amounts)]
-    cuts = [_cut(rest, one.mention.end, other.mention.start) for one, other in pairwise(amounts)]
     dated = []
-    for amount, (start, end) in zip(amounts, pairwise([0, *cuts, len(rest)]), strict=False):
+    for amount, (start, end) in zip(amounts, _parts(rest, amounts), strict=True):
         own = [each for each in periods if start <= each.mention.start < end]
         later = [each for each in own if each.mention.start > amount.mention.start]
         is_base = amount.side == "from" or bool(_EARLIER.search(rest, start, end))

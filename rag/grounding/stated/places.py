@@ -7,13 +7,14 @@ from functools import lru_cache
 
 from rag.figures.words import ASIDE
 from rag.grounding.evidence import ClaimSearch
-from rag.grounding.mentions import Mention, Name, Quantity, mentions, stated_scale
-from rag.grounding.stated.phrases import Period, figures_in, periods_in
+from rag.grounding.mentions import Mention, Quantity, stated_scale
+from rag.grounding.stated.phrases import Period, figures_in, periods_in, values_in
 from rag.grounding.stated.vocabulary import MOVES, Words, naming, synonyms, union
 from rag.reading.blocks import SECTION_SEPARATOR
 from rag.reading.tables.captions import holds_for, scale_of
 from rag.reading.tables.model import DocumentTable, TableRow, tables_in
 from rag.reading.tables.rows import kind_of
+from rag.text.figures import is_foreign
 from rag.text.units import SCALES, currencies_in
 
 _LONGEST_CELL = 3  # words beside its figure; a longer one is read as a sentence
@@ -24,8 +25,8 @@ _CAPTION = 300  # characters above a table
 class Cell:
     table: int  # where it begins in the passage
     column: int
-    name: str  # its sub-heading, row and column, for a sentence
-    period: str
+    name: str  # its row and sub-heading
+    heading: str  # of its column
     label: Words  # those that a claim must say, to be speaking of this cell
     lines: dict[str, Words]  # of the glossary
     years: frozenset[int]  # of the whole table
@@ -47,6 +48,17 @@ class Place:
     side: str | None = None
     cell: Cell | None = None
     is_label: bool = False
+    loose: Words = frozenset()
+
+    @property
+    def is_negative(self) -> bool:
+        return getattr(self.mention, "negative", False) or bool(self.cell and self.cell.is_bracketed)
+
+    def shares_table(self, other: "Place") -> bool:
+        return (
+            bool(self.cell and other.cell and self.cell.table == other.cell.table)
+            and self.passage is other.passage
+        )
 
     def is_beside(self, other: "Place") -> bool:
         """In one row or sentence."""
@@ -74,30 +86,43 @@ def page_of(passage: str) -> Page:
         for place in _cells(table, passage, title):
             page.places.append(place)
             read.add(place.span[0])
+    before = ""  # a sentence with no amount, which the next may go on from
     for piece in pieces:
         if piece.span.start not in read:
-            page.places.extend(_in_prose(piece.text, passage, piece.span[1:], piece.text, title))
+            places = _in_prose(piece.text, passage, piece.span[1:], f"{before} {piece.text}", title)
+            page.places.extend(places)
+            is_told = any(getattr(each.mention, "unit", None) for each in places)
+            before = "" if is_told else piece.text
     return page
 
 
-def _in_prose(text: str, passage: str, span: tuple[int, int], around: str, title: Words) -> Iterator[Place]:
-    figures = figures_in(text)
+@lru_cache(maxsize=1)
+def _is_foreign(passage: str) -> bool:
+    return is_foreign(passage)
+
+
+def _in_prose(
+    text: str, passage: str, span: tuple[int, int], around: str, title: Words, names: str = ""
+) -> list[Place]:
+    figures = figures_in(text, names, _is_foreign(passage) or None)
     near = naming(around) if figures else frozenset()
-    for each in figures:
-        is_label = each.role == "label"
-        yield Place(
-            each.mention,
+    return [
+        Place(
+            x.mention,
             passage,
             span,
             text,
-            each.words,
+            x.words,
             near,
             title,
-            each.periods,
-            each.side,
+            x.periods,
+            x.side,
             None,
-            is_label,
+            x.role == "label",
+            x.loose,
         )
+        for x in figures
+    ]
 
 
 def _cells(table: DocumentTable, passage: str, title: Words) -> Iterator[Place]:
@@ -112,6 +137,7 @@ def _cells(table: DocumentTable, passage: str, title: Words) -> Iterator[Place]:
     labels = Counter(cells[0][1] for _, cells in named)
     corner = table.columns[0] if table.columns else ""
     near, captioned = naming(f"{caption} {corner}"), synonyms(f"{passage.partition(chr(10))[0]} {caption}")
+    foreign = _is_foreign(passage)
     unit = table.unit or " ".join(above)
     for row, cells in named:
         span, label = (row.start, row.end), cells[0][1].rstrip(":")
@@ -124,25 +150,27 @@ def _cells(table: DocumentTable, passage: str, title: Words) -> Iterator[Place]:
         lines = captioned | synonyms(row.group)
         lines |= dict.fromkeys(list(named_lines)[:1], union(named_lines.values()))
         for at, (name, text) in enumerate(cells):
-            if not any(map(str.isalnum, text)):
+            if not any(map(str.isdigit, text)) and (not at or len(text) < 3):
                 continue
-            found = [each for each in mentions(text) if not isinstance(each, Name)]
+            found = values_in(text, foreign)
             if not at or len(found) != 1 or len(text.replace(found[0].text, "").split()) > _LONGEST_CELL:
-                for place in _in_prose(text, passage, span, f"{row.text} {name}", title) if found else ():
+                for place in (
+                    _in_prose(text, passage, span, f"{row.text} {name}", title, label) if found else ()
+                ):
                     yield replace(place, text=row.text)
                 continue
             mention, heads = found[0], f"{label} {name}"
             if isinstance(mention, Quantity) and mention.is_year and periods[name]:
                 mention = replace(mention, text=f"{mention.written:,.0f}")  # an amount that looks like a year
             is_scaled = holds_for(unit, name) and not _is_unscaled(unit, row, label)
-            scale = scale_of(name) or scale_of(label) or is_scaled and scale_of(unit)
+            scale = scale_of(name) or scale_of(label) or (is_scaled and scale_of(unit))
             is_rate = "%" in f"{text} {heads} {row.group}" or "percent" in heads.lower()
             of_group = row.group if len(label.split()) < 3 and not naming(row.group) <= naming(label) else ""
             cell = Cell(
                 table=table.start,
                 column=at,
                 name=" ".join(filter(None, [label or "Total", of_group and f"({of_group})"])),
-                period=name,
+                heading=name,
                 label=key | words[name],
                 lines=lines | synonyms(name),
                 years=years,

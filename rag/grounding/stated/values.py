@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import product
 
 from rag.grounding.mentions import Date, Quantity, stated_scale
 from rag.grounding.stated.phrases import Figure
@@ -29,13 +30,19 @@ class Values:
             return mine.fits(theirs) or bool(in_years)
         if not isinstance(theirs, Quantity):
             return not mine.unit and not place.cell and mine.fits(theirs)
-        if not _may_be(mine, theirs):
+        if place.is_label and mine.unit:
             return False
-        if mine.scale == 1 and not _is_rate(mine):  # as under the heading "Revenue ($ millions)"
-            mine = replace(mine, scale=stated_scale(figure.text))
-        scales = self._scales(mine, theirs, place)
+        pairs = product(
+            filter(None, (mine, mine.other_reading)), filter(None, (theirs, theirs.other_reading))
+        )
+        return any(_may_be(one, other) and self._is_same(figure, one, other, place) for one, other in pairs)
+
+    def _is_same(self, figure: Figure, mine: Quantity, theirs: Quantity, place: Place) -> bool:
+        is_bare = mine.scale == 1 and not _is_rate(mine)  # as under the heading "Revenue ($ millions)"
+        mine = replace(mine, scale=stated_scale(figure.text) if is_bare else mine.scale, other_reading=None)
+        scaled = (replace(theirs, scale=x, other_reading=None) for x in self._scales(mine, theirs, place))
         return (
-            any(mine.fits(replace(theirs, scale=scale)) for scale in scales)
+            any(map(mine.fits, scaled))
             and self._has_unit(mine, theirs, place)
             and _has_sign(figure, mine, theirs, place)
         )
@@ -55,6 +62,8 @@ class Values:
         if place.cell:
             return stated or _ANY_SCALE
         # Notes to accounts may write "$3,877" for millions, having said so once.
+        if any(getattr(each.mention, "scale", 1) > 1e3 and not each.cell for each in page.places):
+            return {1.0}
         has_tables = page.document and any(each.cell for other in kin for each in other.places)
         return (
             {1.0} | (stated if page.document or page.scale > 1 else set()) | ({1e6} if has_tables else set())
@@ -69,7 +78,7 @@ class Values:
             return (not named or currency in named) and not (place.cell and place.cell.is_rate)
         if place.cell and _is_rate(mine):
             return place.cell.is_rate is not False
-        around = f"{place.cell.period} {place.cell.name}" if place.cell else place.text
+        around = f"{place.cell.heading} {place.cell.name}" if place.cell else place.text
         words = [*tokens(around), *"%" * ("%" in around)]
         units = {UNITS.get(word) or UNITS.get(word.removesuffix("s")) for word in words} - {None}
         return mine.unit in units or bool(place.cell and not units)
@@ -119,16 +128,14 @@ def _is_rate(amount: Quantity) -> bool:
 def _has_sign(figure: Figure, mine: Quantity, theirs: Quantity, place: Place) -> bool:
     """Costs and outflows are printed in brackets and told by their size. A loss is no profit."""
     words: Words = naming(figure.text)
-    is_negative = theirs.negative or bool(place.cell and place.cell.is_bracketed)
+    is_negative = place.is_negative
     if is_negative and not mine.negative:
         is_told = not words.isdisjoint(LOSSES) or figure.is_change
         return is_told or (words.isdisjoint(GAINS) and (place.cell is not None or bool(_currency(theirs))))
     if not is_negative and mine.negative:
-        return not naming(place.text).isdisjoint(LOSSES) and not place.cell or _is_named_down(place)
+        return (
+            bool(LOSSES & (place.cell.label if place.cell else place.near)) or f"({theirs.text}" in place.text
+        )
     if not is_negative and place.cell and words & _DOWN and not figure.is_change:
         return place.words.isdisjoint(GAINS) or not place.cell.label.isdisjoint(_DOWN)
     return True
-
-
-def _is_named_down(place: Place) -> bool:
-    return not place.cell.label.isdisjoint(LOSSES) if place.cell else "(" in place.text

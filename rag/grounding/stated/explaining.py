@@ -1,0 +1,63 @@
+"""What a place accounts for in a claim, and the place in words that an entailment model can read."""
+
+import re
+
+from rag.grounding.mentions import Date, Mention, Quantity
+from rag.grounding.stated.meaning import Meaning
+from rag.grounding.stated.phrases import PERIOD_WORDS, with_hedge
+from rag.grounding.stated.places import Place
+from rag.grounding.stated.vocabulary import MOVES, PLAIN, TELLING, Words, naming, phrase_of, union
+from rag.text.words import content_stems, tokens
+
+_OF_CELLS = TELLING | PLAIN | naming("earned brought together latest")
+_OF_RATES = naming("margin rate percent share")
+_OF_LOSSES = naming("negative minus loss lost outflow")
+_CHUNK = re.compile(r"[^\s/—–-]+")
+_SCALES = {1e3: " thousand", 1e6: " million", 1e9: " billion"}
+
+
+def stems_of(text: str) -> Words:
+    return frozenset(content_stems(tokens(text)))
+
+
+def explained(claim: str, meaning: Meaning, place: Place) -> Words:
+    """A sentence accounts for the figure alone: the order of its words matters, so the model reads it."""
+    if meaning.is_borrowed and meaning.words and not meaning.covered(place):
+        return frozenset()
+    own, cell = stems_of(_as_written(claim, meaning.figure.mention)), place.cell
+    if not (cell and meaning.held(place)):
+        return own
+    if 2 * len(meaning.unsaid(place)) >= len(cell.label) > 0 and not meaning.held(place) & cell.label:
+        return own
+    known = meaning.covered(place) | (meaning.wider & (place.words | place.near)) - MOVES | _OF_CELLS
+    known |= naming(" ".join(PERIOD_WORDS.findall(claim))) if place.periods else set()
+    known |= _OF_RATES if cell.is_rate else set()
+    known |= _OF_LOSSES if place.is_negative else set()
+    # "R&D" is one word here, and two among the claim's stems.
+    chunks = [chunk for chunk in _CHUNK.findall(claim) if known.issuperset(phrase_of(chunk) or ["?"])]
+    return own | union(map(stems_of, chunks)) | stems_of(claim) & known
+
+
+def prose(claim: str, meaning: Meaning, place: Place) -> str:
+    mine, theirs, cell = meaning.figure.mention, place.mention, place.cell
+    written = _as_written(claim, mine)
+    if not cell:
+        if isinstance(theirs, Date) and not isinstance(mine, Date):
+            return place.text
+        return place.text.replace(theirs.text, mine.text if getattr(theirs, "hedge", None) else written, 1)
+    if not (place.periods and any(map(str.isdigit, cell.heading))):
+        return f"{', '.join(filter(None, [cell.name, cell.heading]))} was {written}."
+    return f"{cell.name} was {written} in {cell.heading}."
+
+
+def correction(mine: Mention, place: Place) -> str:
+    theirs = place.mention
+    if {getattr(mine, "hedge", None), getattr(theirs, "hedge", None)} == {"least", "most"}:
+        return f"The source sets the opposite limit at {theirs.text}."
+    is_bare = isinstance(theirs, Quantity) and theirs.scale == 1 and "%" not in theirs.text
+    scale = _SCALES.get(place.cell.scale or 1, "") if place.cell and is_bare else ""
+    return f"The source says {theirs.text}{scale}, not {mine.text}."
+
+
+def _as_written(claim: str, mention: Mention) -> str:
+    return claim[with_hedge(claim, mention) : mention.start] + mention.text

@@ -1,0 +1,82 @@
+"""Finds the place that bears out a figure, or else the one that says otherwise."""
+
+from collections.abc import Sequence
+
+from rag.grounding.mentions import Mention, Quantity
+from rag.grounding.stated.meaning import Meaning
+from rag.grounding.stated.places import Place
+from rag.grounding.stated.values import Values, are_alike
+from rag.grounding.stated.vocabulary import CHANGE, MOVES, PLAIN, naming
+from rag.text.language import is_english
+
+_MOST_WEIGHED = 20  # places with a figure's value; each is set beside every rival
+
+
+class Locator:
+    """For the figures of one claim. Among places that are as good, the earlier wins."""
+
+    def __init__(self, meanings: Sequence[Meaning], places: Sequence[Place], values: Values) -> None:
+        self._places = places
+        self.fitting = {
+            meaning: dict.fromkeys(place for place in places if values.fits(meaning.figure, place))
+            for meaning in meanings
+        }
+
+    def locate(self, meaning: Meaning) -> tuple[Place | None, Place | None]:
+        """The place that has its value, and the one that surely has another. At most one is found."""
+        fitting = self.fitting[meaning]
+        rivals = [x for x in self._places if meaning.held(x) and x not in fitting]
+        rivals = [x for x in rivals if are_alike(meaning.figure, x) and meaning.is_in_period(x)]
+        rivals.sort(key=meaning.rank)
+        for place in sorted(filter(meaning.is_in_period, fitting), key=meaning.rank)[:_MOST_WEIGHED]:
+            is_beaten = any(meaning.is_better(x, place, self._takers(x)) for x in rivals)
+            if not is_beaten and not _is_for_something_else(meaning, place, rivals):
+                return place, None
+        return None, self._conflicting(meaning, rivals)
+
+    def _takers(self, place: Place) -> list[Meaning]:
+        return [meaning for meaning, fitting in self.fitting.items() if place in fitting]
+
+    def _conflicting(self, meaning: Meaning, rivals: Sequence[Place]) -> Place | None:
+        figure, fitting = meaning.figure, list(self.fitting[meaning])[:_MOST_WEIGHED]
+        rivals = [x for x in rivals if figure.is_change or CHANGE not in x.words]
+        for rival in rivals:
+            for place in fitting:  # it has taken a neighbour's value
+                if meaning.is_mistaken(rival, place) and meaning.is_better(rival, place, self._takers(rival)):
+                    return rival
+        for rival in rivals if not fitting else ():
+            if _is_twin(figure.mention, rival.mention) and meaning.is_mostly(rival):
+                return rival
+        # Otherwise the sources must give a single value for all that the figure is said to be.
+        sure = [x for x in rivals if meaning.is_wholly(x) and not meaning.unsaid(x)]
+        most = 2 if "%" in figure.mention.text else 4  # a rate is likelier to have been worked out
+        sure = [x for x in sure if x.cell or most * len(x.words & meaning.wider) >= len(x.words)]
+        sure = [x for x in sure if fitting or not self._takers(x)]
+        is_single = all(x.mention.fits(sure[0].mention) or sure[0].mention.fits(x.mention) for x in sure)
+        return sure[0] if sure and is_single else None
+
+
+def _is_for_something_else(meaning: Meaning, place: Place, rivals: Sequence[Place]) -> bool:
+    if meaning.figure.role != "amount":
+        return False  # a mail's date stands in its header
+    is_rounded = bool(place.cell) and not meaning.has_digits_of(place)
+    if place.cell and meaning.figure.is_change and not (place.words | place.near) & MOVES:
+        return is_rounded or (
+            meaning.words - {CHANGE} <= meaning.covered(place) and not meaning.unsaid(place)
+        )
+    around = place.words if is_rounded else place.words | place.near
+    if (meaning.wider - PLAIN) & around or meaning.held(place):
+        return False
+    if meaning.is_foreign != (is_english(place.passage) is False):
+        return False
+    # Some cell of a large table rounds to almost any figure.
+    if is_rounded or any(map(meaning.is_wholly, rivals)):
+        return True
+    return any(map(meaning.is_mostly, rivals)) and not meaning.words <= naming(place.passage)
+
+
+def _is_twin(mine: Mention, theirs: Mention) -> bool:
+    """The same number, in another unit or scale, or as the opposite limit."""
+    if not (isinstance(mine, Quantity) and isinstance(theirs, Quantity)):
+        return False
+    return mine.written == theirs.written and (mine.scale == 1 or theirs.scale > 1)
