@@ -20,14 +20,18 @@ from rag.models.encoders.tokenizer import PIECES_SUFFIX, build_pieces
 FUSED = "com.microsoft"
 # Seven bits: with eight, the integer kernel overflows on x86 processors that lack VNNI.
 WEIGHT_RANGE = 63
+BLOCK = 128
+# DeBERTa's states have outliers from this width on: with one scale, an entailment of 1.00 fell to 0.27.
+BLOCKWISE_FROM = 768
 ROWS_AT_ONCE = 4096  # each float32 copy of a multilingual word table would take 770 MB
 
 
 class Graph:
     """Each method adds nodes and returns the name of their result."""
 
-    def __init__(self, weights: Mapping[str, np.ndarray], quantised: bool) -> None:
+    def __init__(self, weights: Mapping[str, np.ndarray], quantised: bool, blockwise: bool = False) -> None:
         self._weights = weights
+        self._blockwise = blockwise
         self._quantised = quantised
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
@@ -59,8 +63,17 @@ class Graph:
         bias = np.concatenate([self.weight(f"{layer}.bias") for layer in layers])
         if exact or not self._quantised:
             return self.op("Add", self.op("MatMul", states, matrix.T), bias)
+        if self._blockwise:
+            return self.op("Add", self._blockwise_product(states, matrix), bias)
         integers, scales = _quantise_rows(matrix, WEIGHT_RANGE)
         return self.op("DynamicQuantizeMatMul", states, integers.T, scales, "", bias, domain=FUSED)
+
+    def _blockwise_product(self, states: str, matrix: np.ndarray) -> str:
+        """Slower, but each block of a state has its own scale, so an outlier does not flatten the rest."""
+        integers, scales = _quantise_rows(matrix.reshape(-1, BLOCK), 127)
+        unsigned = (integers.view(np.uint8) ^ 128).reshape(len(matrix), -1, BLOCK)
+        shape: dict[str, Any] = {"N": matrix.shape[0], "K": matrix.shape[1], "bits": 8, "block_size": BLOCK}
+        return self.op("MatMulNBits", states, unsigned, scales, domain=FUSED, accuracy_level=4, **shape)
 
     def add_and_normalise(self, states: str, residual: str, layer: str, epsilon: float) -> str:
         # The fused SkipLayerNormalization is five times slower on the CPU than these two.
@@ -158,7 +171,8 @@ def _bert_layer(graph: Graph, states: str, name: str, heads: int, epsilon: float
 
 
 def build_deberta(config: Mapping[str, Any], weights: Mapping[str, np.ndarray], *, quantised: bool) -> bytes:
-    graph = Graph({name.removeprefix("deberta."): array for name, array in weights.items()}, quantised)
+    named = {name.removeprefix("deberta."): array for name, array in weights.items()}
+    graph = Graph(named, quantised, blockwise=config["hidden_size"] >= BLOCKWISE_FROM)
     epsilon = config["layer_norm_eps"]
     words = graph.lookup("embeddings.word_embeddings", "input_ids")
     states = graph.normalise(words, "embeddings.LayerNorm", epsilon)
