@@ -12,10 +12,10 @@ from rag.grounding.derived import with_derived
 from rag.grounding.evidence import ClaimSearch, EvidencePiece, Judgement, spans_of
 from rag.grounding.exact import Details, Fault
 from rag.grounding.findings import Context
+from rag.grounding.foreign import fetch_models, in_any_language
 from rag.grounding.stated import stated_findings
 from rag.grounding.wording import dropped_condition, flipped_negation, quoted_from, swapped_party
 from rag.models.encoders.loader import Encoders
-from rag.text.language import is_english
 from rag.types import Verdict
 
 log = logging.getLogger(__name__)
@@ -38,6 +38,10 @@ class Checker:
     def wait_until_ready(self) -> bool:
         """Downloads its model, if need be. False if the checker is off."""
         return self._encoders.checker() is not None
+
+    def wait_for_other_languages(self) -> bool:
+        """Downloads the models that read them. False if they cannot be had."""
+        return fetch_models(self._encoders)
 
     def check(
         self,
@@ -69,14 +73,16 @@ class Checker:
             return unchecked("This sentence is too long to check.")
         if not search.pieces:
             return Judgement("unsupported", 0.0, "There is no source for this.")
-        if model.english_only and not _in_english(claim, search, passages):
-            return unchecked("The checker reads only English.")
-        try:
+
+        def in_english() -> Judgement:
             outcome = examine(claim, search, passages, context, model.infer)
+            return outcome if isinstance(outcome, Judgement) else _weighed(outcome)
+
+        try:
+            return in_any_language(self._encoders, claim, search, passages, context, in_english)
         except Exception:  # The runtime raises bare Exceptions, and the answer must still arrive.
             log.exception("The checker failed")
             return unchecked("The checker failed on this sentence.")
-        return outcome if isinstance(outcome, Judgement) else _weighed(outcome)
 
     def nearest(
         self, sentence: str, passages: Sequence[str], cited: Sequence[int] = (), reason: str = NOT_CHECKED
@@ -86,18 +92,6 @@ class Checker:
             return Judgement("no_claim")
         search = ClaimSearch(claim, passages, cited)
         return _judgement("unchecked", None, reason, search, search.cover())
-
-
-def _in_english(claim: str, search: ClaimSearch, passages: Sequence[str]) -> bool:
-    if is_english(claim) is False:
-        return False
-    nearest = search.cover()[:1]
-    if nearest and (known := is_english(nearest[0].text)) is not None:
-        return known
-    if nearest:
-        return is_english(passages[nearest[0].span.passage]) is not False
-    # With no word in common, the support could be in any passage.
-    return all(is_english(passage) is not False for passage in passages)
 
 
 def examine(

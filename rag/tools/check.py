@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from rag.errors import InvalidInput, Unavailable
+from rag.grounding.foreign import PARTLY_CHECKED
 from rag.grounding.marks import places_in
 from rag.grounding.statements import Statement, split_answer
 from rag.retrieval.search import check_question
@@ -26,9 +27,15 @@ def check_text(
     statements = statements_in(text)
     search = EvidenceSearch(context)
     grounder, sentences = grounder_for(context, [], question, search), list[Sentence]()
+    may_wait = True
     for statement in statements:
         # The text's own marks count some other program's sources.
         sentence = grounder.sentence(replace(statement, marked=()))
+        if PARTLY_CHECKED in (sentence.reason or "") and may_wait:  # a command would end before the download
+            may_wait = False
+            if context.kit.checker.wait_for_other_languages():
+                grounder = grounder_for(context, [], question, search)
+                sentence = grounder.sentence(replace(statement, marked=()))
         sentence.start, sentence.end = statement.start, statement.end
         if sentence.verdict == "supported":
             search.earlier = list(map(search.source, sentence.citations))

@@ -219,9 +219,9 @@ def test_a_sentence_may_rest_on_two_passages(checker):
         ("渡轮每天两班。", "码头在北边。冬季渡轮每天两班。"),
     ],
 )
-def test_other_languages_are_unchecked(checker, sentence, passage):
+def test_other_languages_are_unchecked_without_their_model(checker, sentence, passage):
     judgement = checker.check(sentence, [passage])
-    assert (judgement.verdict, judgement.reason) == ("unchecked", "The checker reads only English.")
+    assert judgement.verdict == "unchecked" and judgement.reason.endswith("multilingual checker is off.")
 
 
 @pytest.mark.parametrize(("model", "reason"), [("off", "is off"), ("no such folder", "cannot be used")])
