@@ -100,7 +100,7 @@ class Grounder:
                 return holders | {x for x in beside if self._texts.overlap(statement.claim, x) >= KEEPS_MARK}
             case "supported":
                 return holders
-            case "contradicted":
+            case "contradicted" if cited:  # a mark that the model never gave would make it look sourced
                 return holders | set(cited)
             case "unchecked" if not cited and judgement.overlap >= EARNS_MARK:
                 return holders

@@ -19,7 +19,7 @@ _NEXT_CLAUSE = re.compile(
     r"|während|mientras|tandis que) )|(,? (?:and|und|y|et) |, )",
     re.IGNORECASE,
 )
-_PRONOUN = re.compile(r"\b(?:it|its|they|their|both|each|neither)\b", re.IGNORECASE)
+_PRONOUN = re.compile(r"\b(?:it|its|they|their|he|his|she|her)\b", re.IGNORECASE)
 _EVERY = re.compile(r"\W{0,3}(?:(?:yes|no)\W{1,3})?(?:in |under )?(?:both|each|all|neither|they)\b", re.I)
 
 
@@ -75,12 +75,14 @@ class Subjects:
         namings = self._documents.named_in(claim)
         if not namings:
             return self._inherited(claim, before)
-        if not any(each.is_sure for each in namings) and _PRONOUN.search(claim, 0, namings[0].start):
-            # "It competes with Acme" is not about Acme, though "In its report, Acme says" is.
-            whole, earlier = _whole(claim, namings), self._inherited(claim, before)
-            if not claim[: namings[0].start].rstrip().endswith(","):
-                known = _union(earlier)
-                return [Part(claim, known | whole.documents if known else known)]
+        opening = claim[: namings[0].start]
+        # "It competes with Acme" is not about Acme, though "In its report, Acme says" is.
+        if _PRONOUN.search(opening) and not (namings[0].is_sure or opening.endswith(", ")):
+            joint = next((each for each in _NEXT_CLAUSE.finditer(opening) if not each[1]), None)
+            first = self._inherited(opening[: joint.start()] if joint else claim, before)
+            if _union(first):
+                rest = self._cut(claim[joint.end() :])[:MOST_PARTS] if joint else []
+                return [replace(part, is_clause=bool(rest)) for part in (*first, *rest)]
         parts = self._cut(claim)
         return parts if len(parts) <= MOST_PARTS else [_whole(claim, namings)]
 
@@ -105,7 +107,7 @@ class Subjects:
         """From the nearest claim that names any. If that names several, "Both" is about each."""
         documents = self._documents
         asked = _union(documents.named_in(self._question))
-        for text in (claim, *reversed(before), self._question):
+        for text in () if documents.looks_beyond(claim) else (*reversed(before), self._question):
             if documents.looks_beyond(text):
                 break
             if not (namings := documents.named_in(text)):

@@ -5,9 +5,10 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from itertools import takewhile
 
+from rag.library.remembering import until_a_deletion
 from rag.reading.blocks import SECTION_SEPARATOR
 from rag.text.keywords import query_terms, terms
 from rag.text.words import FUNCTION_WORDS
@@ -94,7 +95,7 @@ def _holders(names: Mapping[int, str]) -> dict[str, set[int]]:
     return holders
 
 
-@lru_cache(maxsize=20_000)
+@until_a_deletion
 def _name_parts(name: str) -> frozenset[str]:
     return frozenset(_parts(_SUFFIX.sub("", name).replace("_", " ")))
 

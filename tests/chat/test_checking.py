@@ -79,7 +79,7 @@ async def test_a_second_opinion_and_a_fix(services, wire):
     wire.reply(f"{WRONG} [1]")
     first = await ask(services, QUESTION)
     place = LOCAL_USER, first.conversation_id, first.message_id
-    assert first.sentences[0].verdict == "contradicted" and first.nearest[0].document == "lease.md"
+    assert first.sentences[0].verdict == "contradicted" and first.sources[0].document == "lease.md"
 
     wire.reply(f"Here it is:\n```json\n{json.dumps(OPINION)}\n```")
     review = await services.reviews.review(*place, services.chat.withdrawn(LOCAL_USER), "ollama")
@@ -88,7 +88,7 @@ async def test_a_second_opinion_and_a_fix(services, wire):
 
     wire.reply("The monthly", ending="cut")
     assert [event async for event in services.chat.fix(*place)][-1].name == "error"
-    assert stored_answer(services, first).answer == WRONG
+    assert stored_answer(services, first).answer == f"{WRONG} [1]"
 
     wire.reply(RIGHT)
     done = [event async for event in services.chat.fix(*place)][-1]
@@ -96,7 +96,7 @@ async def test_a_second_opinion_and_a_fix(services, wire):
     assert "The amount is wrong." in request and first.sentences[0].reason in request
     fixed = stored_answer(services, first)
     assert fixed.answer == done.answer == f"{RIGHT} [1]" and fixed.sentences[0].verdict == "supported"
-    assert (fixed.previous.answer, fixed.previous.review) == (WRONG, review)
+    assert (fixed.previous.answer, fixed.previous.review) == (f"{WRONG} [1]", review)
 
 
 async def test_a_reply_that_is_no_review_is_never_a_pass(services, wire):

@@ -4,10 +4,10 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from datetime import date
-from functools import lru_cache
 from typing import Any
 
 from rag.errors import InvalidInput
+from rag.library.remembering import until_a_deletion
 from rag.text.names import one_line
 from rag.types import About
 
@@ -17,7 +17,7 @@ LONGEST_HOLDERS = 2_000  # of all who have one role
 MOST_NAMES = 50
 
 
-@lru_cache(maxsize=50_000)
+@until_a_deletion
 def corrected(found: str | None, corrections: str | None) -> About:
     """From the two as they are stored. Every question asks this of every document."""
     return About.model_validate(json.loads(found or "{}") | json.loads(corrections or "{}"))

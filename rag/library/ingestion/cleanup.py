@@ -7,8 +7,8 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from rag.errors import FootnoteError
-from rag.library.about.corrections import corrected
 from rag.library.ingestion.indexer import Indexer
+from rag.library.remembering import forget_names
 from storage.catalog import Catalog
 from storage.database import SharedLock
 from storage.errors import StorageError
@@ -64,7 +64,7 @@ class Cleaner:
                         self._contents.delete_unused(list(gone))
                         afterwards.callback(self._indexer.forget, *gone)
             if gone:
-                corrected.cache_clear()
+                forget_names()
                 self._documents.forget_listings()
                 self._database.erase_deleted()
         except StorageError:

@@ -82,6 +82,19 @@ class Directory:
             if each in files or not any(other.ids < each.ids for other in found)
         ]
 
+    def by_file_name(self, text: str) -> list[Mention]:
+        """Names in a text that only a file's name has, as "Harvard" may be of Harvard_University.md."""
+        typed, found = written_words(text), []
+        words = list(map(folded, typed))
+        for at, word in enumerate(words):
+            if typed[at][0].islower() or kind_noun(word) or word.removesuffix("s") in ROLES:
+                continue
+            if at + 1 < len(words) and (ids := self._having("file_names", [word + words[at + 1]])):
+                found.append(Mention(ids, tuple(typed[at : at + 2]), is_name=True))
+            elif (ids := self._having("file_names", [word])) and self._is_spelt_as_a_name(word):
+                found.append(Mention(ids, (typed[at],), is_name=True))
+        return found
+
     def of_period(self, ids: Ids, question: str) -> Ids:
         """A report also covers the year before and looks to the next, so only those further off go."""
         asked = years_in(question)
@@ -164,6 +177,9 @@ class Directory:
             return True
         if typed.islower() and not leads:
             return False
+        return self._is_spelt_as_a_name(word)
+
+    def _is_spelt_as_a_name(self, word: str) -> bool:
         text = " ".join(passage.text for passage in self._containing(word))
         seen = re.findall(rf"(?<![\w./@]){re.escape(word)}(?![\w@]|\.\w)", text, re.IGNORECASE)
         return sum(each.islower() for each in seen) <= SELDOM * len(seen)

@@ -4,9 +4,9 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import lru_cache
 from pathlib import PurePosixPath
 
+from rag.library.remembering import until_a_deletion
 from rag.text.language import word_set
 from rag.text.words import FUNCTION_WORDS
 from rag.types import About
@@ -53,6 +53,7 @@ class Profile:
     names: frozenset[Words]  # whole, and without a legal form
     short_names: frozenset[str]  # one word that may stand for a name
     labels: frozenset[str]  # the words of its title, names, thread and file name
+    file_names: frozenset[str]  # its file's name run together; without names of its own, also each word
 
 
 def written_words(text: str) -> list[str]:
@@ -70,7 +71,7 @@ def words_of(text: str) -> Words:
     return tuple(map(folded, written_words(text)))
 
 
-@lru_cache(maxsize=20_000)
+@until_a_deletion
 def kind_noun(word: str) -> str | None:
     """Its singular, if the word is a noun for a document."""
     forms = word, word.removesuffix("s"), re.sub("ies$", "y", word), _COMPOUND.sub(r"\1", word)
@@ -85,7 +86,7 @@ def profile_of(name: str, about: About) -> Profile:
     return _profile(name, about.title or "", about.kind or "", tuple(about.names), about.thread or "")
 
 
-@lru_cache(maxsize=20_000)
+@until_a_deletion
 def _profile(file_name: str, title: str, kind: str, names: tuple[str, ...], thread: str) -> Profile:
     path = PurePosixPath(file_name)
     in_file_name = [*words_of(str(path.with_suffix(""))), *words_of(_CAMEL.sub(" ", path.stem))]
@@ -108,4 +109,6 @@ def _profile(file_name: str, title: str, kind: str, names: tuple[str, ...], thre
         frozenset((*words_of(" ".join([title, kind, thread, *names])), *in_file_name))
         - FUNCTION_WORDS
         - _LEGAL_FORMS,
+        frozenset(x for x in ("".join(words_of(path.stem)), *(() if names else in_file_name)) if x.isalpha())
+        - FUNCTION_WORDS,
     )

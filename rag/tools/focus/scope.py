@@ -11,7 +11,7 @@ from rag.grounding.subjects import Ids, Naming
 from rag.text.words import FUNCTION_WORDS
 from rag.tools.base import ToolContext
 from rag.tools.focus import directory_of, looks_beyond, with_threads
-from rag.tools.focus.naming import MOST_MODIFIERS, Directory, Mention
+from rag.tools.focus.naming import LONGEST_NAME, Directory, Mention
 from rag.tools.focus.profiles import folded, kind_noun, written_words
 from rag.types import Source
 
@@ -42,7 +42,8 @@ class Scope:
 
     def named_in(self, text: str) -> Sequence[Naming]:
         if text not in self._named:
-            mentioned = self._directory.mentioned(text[:LONGEST_TEXT])
+            directory, opening = self._directory, text[:LONGEST_TEXT]
+            mentioned = [*directory.mentioned(opening), *directory.by_file_name(opening)]
             found = [x for each in mentioned if each.is_sure or each.is_name for x in self._find(text, each)]
             self._named[text] = _merged(text, found)
         return self._named[text]
@@ -92,12 +93,14 @@ class Scope:
         found = []
         for match in re.finditer(rf"(?<!\w){pattern}(?!\w)", text):
             start, end = match.span()
-            noun = _end_of_noun(text, end) if mention.is_sure else None
+            article = _ARTICLE.search(text, max(start - 5, 0), start)
+            # In "Acme reports a loss" it is a verb.
+            noun = _end_of_noun(text, end) if mention.is_sure or article or _OWNS.search(match[0]) else None
             is_file = mention.is_sure and not mention.is_name and re.search(r"[._]", match[0])
             is_sure = bool(noun or is_file)
             if is_mail and not is_sure:  # a sentence on a person is not one on that person's mails
                 continue
-            if noun and (article := _ARTICLE.search(text, max(start - 5, 0), start)):
+            if noun and article:
                 start = article.start()
             end = noun or end
             documents = with_threads(self._directory, ids)
@@ -111,7 +114,7 @@ class Scope:
 def _end_of_noun(text: str, position: int) -> int | None:
     """Of "distributor agreement", after "the Acme"."""
     end = None
-    for _ in range(MOST_MODIFIERS + 1):
+    for _ in range(LONGEST_NAME):
         if not (match := _NEXT_WORD.match(text, position)):
             break
         word, position = folded(match[1].replace("-", "")), match.end()
@@ -122,11 +125,19 @@ def _end_of_noun(text: str, position: int) -> int | None:
     return end
 
 
+def _goes_on(text: str, first: Naming, second: Naming) -> bool:
+    """As in "the lease between Acme and Bolt", or "Acme / Bolt"."""
+    gap = text[first.end : second.start]
+    is_party = gap in (" with ", " between ") or (gap == " and " and " between " in first.text)
+    is_joined = gap.strip() in ("/", "–", "-") or (first.is_sure and is_party)
+    return is_joined and not first.documents.isdisjoint(second.documents)
+
+
 def _merged(text: str, found: Sequence[Naming]) -> list[Naming]:
     """A name and the description that it is in are one. "The A–B agreement" keeps to what fits both."""
     merged: list[Naming] = []
     for each in sorted(found, key=lambda each: (each.start, -each.end, len(each.name))):
-        if merged and each.start < merged[-1].end:
+        if merged and (each.start < merged[-1].end or _goes_on(text, merged[-1], each)):
             last = merged.pop()
             end = max(last.end, each.end)
             both = last.documents & each.documents or last.documents | each.documents
