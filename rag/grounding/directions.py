@@ -18,7 +18,7 @@ _DOWN = word_set(
 )
 _BETTER, _WORSE = word_set("improved improvement"), word_set("worsened deteriorated weakened")
 _GOOD = word_set("margin margins profit income earnings revenue sales return")  # where more is better
-_NEGATIVE = word_set("minus negative loss deficit outflow shortfall short under")
+NEGATIVE = word_set("minus negative loss deficit outflow shortfall short under")
 _MOST, _LEAST = word_set("most highest largest biggest top"), word_set("least lowest smallest fewest")
 _COMPARED = re.compile(
     r"(?P<not>(?:\bnot|n['’]t|\bno) )?\b(?:"
@@ -34,10 +34,11 @@ _LINK = re.compile(
 )
 _NAMES_A_BOUND = re.compile(r" (?:[\w'’]{1,20} ){0,4}\(?")
 _NO_BOUND = word_set("year years month months period quarter and against versus with to from by on in at")
-WORDS = _UP | _DOWN | _BETTER | _WORSE | _NEGATIVE | _MOST | _LEAST
+MOVES = _UP | _DOWN | _BETTER | _WORSE
+WORDS = MOVES | NEGATIVE | _MOST | _LEAST
 
 
-def _way(claim: str, words: Sequence[str]) -> int:
+def way_in(claim: str, words: Sequence[str]) -> int:
     """1 for up and -1 for down, by the first of the words that tells."""
     is_good = not _GOOD.isdisjoint(tokens(claim))
     for word in words:
@@ -54,7 +55,7 @@ def wrong_way(claim: str, said: Mention, fact: Fact, start: int, end: int) -> st
         return None
     before, after = tokens(claim[start : said.start]), tokens(claim[said.end : end])
     is_minus, is_level = said.negative or before[-1:] == ["negative"], before[-1:] in (["to"], ["from"])
-    way = -1 if is_minus else 0 if is_level else _way(claim, [*after[:2], *before[::-1]])
+    way = -1 if is_minus else 0 if is_level else way_in(claim, [*after[:2], *before[::-1]])
     worked = fact.source.calculation
     if worked and way and "−" in worked.formula and (actual := trend(worked, claim)) != 0:
         if actual is None:
@@ -67,7 +68,7 @@ def wrong_way(claim: str, said: Mention, fact: Fact, start: int, end: int) -> st
     if worked and any(each.text.startswith("-") for each in worked.operands) and not (is_minus or way):
         return None  # spending is written as negative, and told as positive
     is_bracketed = claim[: said.start].endswith("(") or "(" in said.text
-    is_told_negative = way < 0 or is_bracketed or not _NEGATIVE.isdisjoint([*before, *after])
+    is_told_negative = way < 0 or is_bracketed or not NEGATIVE.isdisjoint([*before, *after])
     is_wrong = not is_told_negative if fact.figure.negative else is_minus
     return f"The result is {fact.text}." if is_wrong else None
 
@@ -80,7 +81,7 @@ def wrong_order(claim: str, stated: Mapping[Mention, Fact]) -> str | None:
         return None
     is_signed = any(_signed(stated[each].figure) < 0 for each in (first, last))  # a loss may rise either way
     old, new = (x.written * (x.scale if min(first.scale, last.scale) > 1 else 1) for x in (first, last))
-    way = _way(claim, tokens(claim[: min(first.start, last.start)])[::-1])
+    way = way_in(claim, tokens(claim[: min(first.start, last.start)])[::-1])
     if first.unit != last.unit or is_signed or way * (new - old) >= 0:
         return None
     return f"From {first.text} to {last.text} is no {'rise' if way > 0 else 'fall'}."

@@ -19,7 +19,7 @@ CONSTANTS = {0, 1, 2, 4, 12, 24, 52, 60, 100, 360, 365, 366, 10**3, 10**6, 10**9
 _QUOTED = re.compile(r"""'[^'\n]{0,200}+'|"[^"\n]{0,200}+"|--[^\n]*+""")
 _NUMBER = r"(\d{1,20}+(?:\.\d{1,20}+)?+)"
 _COMPUTED_WITH = re.compile(rf"(?:[-+*/]|(?i:SELECT)) ?{_NUMBER}|(?<![\w.]){_NUMBER} ?[-+*/]")
-_RATES = ("percent", "points")
+RATES = ("percent", "points")
 _MOST_ROUNDING = 0.1
 _BY_SIZE = word_set("loss losses deficit outflow outflows used expense expenses cost costs")
 _ISO_MONTH = re.compile(r"\d{4}-(0[1-9]|1[0-2])(?:-\d\d(?:[ T]00:00:00)?)?")
@@ -57,16 +57,16 @@ class Fact:
         needs_scale = worked and stated_scale(claim) != mine.scale
         readings = [mine, replace(mine, scale=1.0)] if said.scale == 1 and not needs_scale else [mine]
         theirs, own = (each.unit.dimension if each.unit else "" for each in (said, mine))
-        if theirs in _RATES and own in _RATES and mine.unit and said.unit:
+        if theirs in RATES and own in RATES and mine.unit and said.unit:
             readings = [replace(mine, unit=said.unit._replace(size=mine.unit.size))]
-        elif theirs in _RATES and not own and not self.operand:
+        elif theirs in RATES and not own and not self.operand:
             readings.append(replace(mine, written=mine.written * 100))
         elif own == "percent" and not theirs and said.step < 0.1:
             readings.append(replace(mine, written=mine.written / 100))
-        return any(said.fits(each) or _rounds_to(each, said) for each in readings)
+        return any(said.fits(each) or rounds_to(each, said) for each in readings)
 
 
-def _rounds_to(exact: Quantity, said: Quantity) -> bool:
+def rounds_to(exact: Quantity, said: Quantity) -> bool:
     """Further than a quoted figure may be: 0.0142 is 0.01 to two decimals."""
     if (exact.unit and said.unit and exact.unit != said.unit) or said.is_year or not said.written:
         return False

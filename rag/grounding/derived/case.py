@@ -1,0 +1,107 @@
+"""A claim with what may be worked from: its sources, and the figures of the text that they bear out."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from rag.figures.words import key_of, words_of, years_of
+from rag.grounding.derived.clauses import Clause, Figure, clauses_of, quantities_in
+from rag.grounding.derived.series import Series, Tables
+from rag.grounding.derived.values import SCALES, Value, dimension
+from rag.grounding.evidence import ClaimSearch, Span
+from rag.grounding.findings import Context, Finding
+from rag.grounding.mentions import Mention, Quantity
+
+
+@dataclass(frozen=True, eq=False)
+class Given:
+    """A figure of the text that is borne out."""
+
+    figure: Figure
+    value: Value
+    rows: Sequence[tuple[Series, int | None]] = ()  # that have it, and in which year
+
+
+class Case:
+    def __init__(
+        self,
+        claim: str,
+        search: ClaimSearch,
+        passages: Sequence[str],
+        context: Context,
+        stated: Sequence[Finding],
+        tables: Tables,
+        solve: Callable[[str], "Case"],
+    ) -> None:
+        """`solve` checks another claim of the text against the same passages."""
+        self.claim, self.search, self.passages, self.context = claim, search, passages, context
+        self.stated, self.tables, self.solve = stated, tables, solve
+        self.clauses = list(clauses_of(claim))
+        self.figures = [figure for clause in self.clauses for figure in clause.figures]
+        self.results: dict[Figure, Given] = {}  # the figures that have been recomputed
+
+    def finding_on(self, said: Mention) -> Finding | None:
+        return next((x for x in self.stated if x.start < said.end and said.start < x.end), None)
+
+    def is_stated(self, said: Mention) -> bool:
+        return bool((found := self.finding_on(said)) and found.verdict == "supported" and found.evidence)
+
+    @cached_property
+    def _quoted(self) -> dict[Figure, Given]:
+        found = ((each, self.finding_on(each.said)) for each in self.figures if self.is_stated(each.said))
+        return {figure: self._given(figure, finding.evidence) for figure, finding in found if finding}
+
+    def givens(self, clause: Clause | None = None) -> list[Given]:
+        known = self._quoted | self.results
+        return [known[each] for each in (clause.figures if clause else self.figures) if each in known]
+
+    @cached_property
+    def neighbours(self) -> list["Case"]:
+        """The claims that may hold operands, the likeliest first. A list's lead-in is among them."""
+        before, after = self.context.before, self.context.after
+        lead_in = [each for each in before if each.endswith(":")][-1:]
+        texts = dict.fromkeys([*after[:1], *before[-1:], *lead_in, *before[-2:-1], self.context.question])
+        return [self.solve(each) for each in texts if quantities_in(each)]
+
+    def years(self, clause: Clause) -> list[int]:
+        """Of which it speaks, if only by what stands before it."""
+        texts = (clause.text, self.claim, *self.context.before[-1:], self.context.question)
+        return sorted(next(filter(None, (years_of(words_of(each)) for each in texts)), []))
+
+    def text_at(self, span: Span) -> str:
+        return self.passages[span.passage][span.start : span.end]
+
+    def _given(self, figure: Figure, spans: tuple[Span, ...]) -> Given:
+        said, texts = figure.said, [self.text_at(each) for each in spans]
+        value = value_of(said, spans, " ".join(texts))
+        exact = (unrounded(said, each.written * each.scale) for text in texts for each in quantities_in(text))
+        if number := min(filter(None, exact), key=lambda x: abs(x - said.written * said.scale), default=None):
+            value = replace(
+                value, number=math.copysign(number * (said.unit.size if said.unit else 1), value.number)
+            )
+        rows = [
+            (self.tables.by_size(series), entry.year)
+            for entry, grid in (self.tables.at(spans) if any("|" in each for each in texts) else ())
+            if unrounded(said, abs(float(entry.value or 0))) and figure.year in (None, entry.year)
+            for series in self.tables.of_rows(grid, [entry.row])
+            if entry in series.entries
+        ]
+        if rows:
+            cell = rows[0][0].values[rows[0][1]]
+            value = replace(value, name=cell.name, stems=cell.stems, years=cell.years)
+        return Given(figure, replace(value, years=frozenset([figure.year])) if figure.year else value, rows)
+
+
+def value_of(said: Quantity, spans: tuple[Span, ...] = (), source: str = "") -> Value:
+    size = said.unit.size if said.unit else 1.0
+    number = said.written * said.scale * size * (-1 if said.negative else 1)
+    return Value(
+        number, number, said.text, dimension(said), said.scale * size, "", spans, frozenset(key_of(source))
+    )
+
+
+def unrounded(said: Quantity, printed: float) -> float | None:
+    """The source's figure in ones, if the claim's is that one."""
+    near = (printed * scale for scale in SCALES)
+    return next((x for x in near if abs(x / said.scale - said.written) <= said.step / 2 + 1e-9), None)

@@ -1,0 +1,221 @@
+"""What a figure may be, by the operands that the text itself gives and the operation that it names."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations, permutations
+
+from rag.grounding.derived import clauses, values
+from rag.grounding.derived.case import Case, Given, value_of
+from rag.grounding.derived.clauses import Figure, quantities_in
+from rag.grounding.derived.values import RATE, Value, dimension, is_like, worked
+from rag.grounding.results import CONSTANTS
+from rag.text.units import CURRENCIES
+
+MOST_OPERANDS = 8
+_MOST_SENTENCES = 6  # of the sources, in which an earlier amount is looked for
+_SIGN = re.compile(
+    r"(?P<over>\bdivided by\b|÷| / |^/$|\bover\b)|(?P<times>\bmultiplied by\b|\btimes\b|×| [x*] )"
+    r"|(?P<less>\bless\b(?! than)|\bminus\b|\bnet of\b|\bafter deducting\b| [-−–] )|(?P<plus>\bplus\b|\+)"
+)
+_SIGNS = {"over": "÷", "times": "×", "less": "−", "plus": "+"}
+
+
+def written_out(case: Case, figure: Figure) -> Iterator[Value]:
+    """As in "A less B", in its own claim or the next."""
+    for each in [case, *(case.neighbours[:2] if not case.givens() else [])]:
+        for run in _expressions(each, figure):
+            for value in (_left_to_right(run), _by_precedence(run)):
+                is_percent = dimension(figure.said) == RATE and value.unit != RATE
+                yield values.as_percent(value) if is_percent and " × 100" not in value.shown else value
+                if is_percent and " × 100" in value.shown:
+                    yield replace(value, unit=RATE)
+
+
+def _expressions(case: Case, result: Figure) -> Iterator[list[tuple[str, Value]]]:
+    """Operands in a row, each after its sign."""
+    known = {each.figure: each.value for each in case.givens()}
+    run: list[tuple[str, Value]] = []
+    end, is_mean = 0, False
+    for figure in case.figures:
+        said = figure.said
+        gap = case.claim[end : said.start]
+        sign = next((_SIGNS[x.lastgroup or ""] for x in _SIGN.finditer(gap)), "")
+        value = known.get(figure) if figure is not result else None
+        if sign and said.written * said.scale in CONSTANTS and not said.unit:
+            value = Value.constant(said.written * said.scale)
+        if run and not sign and gap.count("(") > gap.count(")") and not is_mean:
+            continue  # an aside
+        if value and is_mean and not sign and " and " in gap:
+            run[-1] = run[-1][0], values.average([run[-1][1], value])
+        elif value and run and sign:
+            run.append((sign, value))
+        else:
+            yield from [run] * (len(run) > 1)
+            run = [("", value)] if value else []
+        end, is_mean = said.end, bool(value) and "average of" in gap
+    yield from [run] * (len(run) > 1)
+
+
+def _step(one: Value, sign: str, other: Value) -> Value:
+    if sign == "×" and (one.unit == RATE) != (other.unit == RATE) and other.count:
+        return _percent_of(*((one, other) if one.unit == RATE else (other, one)))
+    return worked(one, sign, other)
+
+
+def _left_to_right(run: Sequence[tuple[str, Value]]) -> Value:
+    value = run[0][1]
+    for sign, other in run[1:]:
+        value = _step(value, sign, other)
+    return value
+
+
+def _by_precedence(run: Sequence[tuple[str, Value]]) -> Value:
+    terms = [run[0]]
+    for sign, value in run[1:]:
+        terms += [(sign, value)] if sign in "+−" else [(terms[-1][0], _step(terms.pop()[1], sign, value))]
+    return _left_to_right(terms)
+
+
+def _percent_of(rate: Value, amount: Value) -> Value:
+    return worked(replace(rate, number=rate.number / 100, rounded=rate.rounded / 100), "×", amount)
+
+
+def ends(givens: Sequence[Given]) -> list[tuple[Given, Given]]:
+    """The earlier and the later figure of a change: "from A to B", "B, up from A", or by their years."""
+    levels = [each for each in givens if not each.figure.is_change]
+    found = []
+    for one, other in combinations(levels, 2):
+        if not is_like(one.value, other.value) or bool(one.value.unit) != bool(other.value.unit):
+            continue
+        if any(
+            dimension(x.figure.said) == one.value.unit
+            for x in levels[levels.index(one) + 1 : levels.index(other)]
+        ):
+            continue
+        years = [max(each.value.years, default=0) for each in (one, other)]
+        if one.figure.is_earlier != other.figure.is_earlier:
+            if other.figure.is_earlier or other.figure.side == "to":
+                found.append((one, other) if one.figure.is_earlier else (other, one))
+        elif all(years) and years[0] != years[1] and one.value.name == other.value.name:
+            found.append((one, other) if years[0] < years[1] else (other, one))
+    return found
+
+
+def from_text(case: Case, figure: Figure) -> Iterator[Value]:
+    """Operands are first those of its clause, then of its claim, and then of the claims beside it."""
+    own = [each for each in case.givens(figure.clause) if each.figure is not figure]
+    others = [each for each in case.givens() if each.figure is not figure]
+    yield from _among(figure, own, own)
+    yield from _among(figure, others, own or others)
+    if case.is_stated(figure.said):
+        return
+    for each in case.neighbours:
+        yield from _among(figure, [*others, *each.givens()], own or each.givens())
+    yield from _of_a_list(case, figure)
+    yield from _from_an_earlier_amount(case, figure, own)
+
+
+def _among(figure: Figure, givens: Sequence[Given], own: Sequence[Given]) -> Iterator[Value]:
+    """One of the operands must be among `own`."""
+    clause, is_rate, givens = figure.clause, dimension(figure.said) == RATE, givens[:MOST_OPERANDS]
+    if clause.has(clauses.CHANGE) and not figure.side:
+        for old, new in ends(givens):
+            if old in own or new in own:
+                yield values.change(old.value, new.value)
+                yield from [values.growth(old.value, new.value)] * is_rate
+    for one, other in permutations(givens, 2):
+        if one not in own and other not in own:
+            continue
+        a, b, is_in_order = one.value, other.value, givens.index(one) < givens.index(other)
+        is_pair = is_like(a, b) and not (one.figure.side or other.figure.side)
+        if (
+            is_pair
+            and is_rate
+            and RATE not in (a.unit, b.unit)
+            and one in own
+            and abs(a.number) <= abs(b.number)
+        ):
+            if not figure.is_change and clause.has(clauses.SHARE | {"rate"}):
+                yield values.share(a, b)
+        if is_pair and is_in_order and not figure.said.unit and clause.has(clauses.RATIO):
+            yield values.ratio(a, b)
+        if is_pair and is_in_order and (figure.is_change or clause.has(clauses.DIFFERENCE)):
+            yield values.difference(a, b)
+        if is_pair and is_rate and figure.is_change and is_in_order and RATE not in (a.unit, b.unit):
+            yield values.growth(b, a)
+        if (
+            a.unit == RATE != b.unit
+            and not is_rate
+            and one.figure.next_words[:1] != []
+            and not one.figure.is_change
+        ):
+            yield _percent_of(a, b)
+        if (
+            a.unit in CURRENCIES
+            and b.unit not in (*CURRENCIES, RATE)
+            and clause.has(clauses.PRODUCT | clauses.TOTAL)
+        ):
+            count = replace(
+                b, number=other.figure.said.written, rounded=other.figure.said.written, unit=values.RATIO
+            )
+            yield worked(a, "×", count)
+            yield worked(a, "÷", count)
+    for given in own:
+        if (
+            given.value.unit in CURRENCIES
+            and clause.has(["month", "monthly"])
+            and clause.has(["year", "annual", "annually"])
+        ):
+            yield worked(given.value, "×", Value.constant(12))
+            yield worked(given.value, "÷", Value.constant(12))
+    alike = [each for each in givens if dimension(each.figure.said) == dimension(figure.said)]
+    for first, last in combinations(range(len(alike)), 2):
+        if any(each in own for each in alike[first : last + 1]):
+            yield from _together(figure, [each.value for each in alike[first : last + 1]])
+
+
+def _together(figure: Figure, run: Sequence[Value]) -> Iterator[Value]:
+    if figure.clause.has(clauses.AVERAGE):
+        yield values.average(run)
+    is_spelled_out = figure.clause.claim[figure.said.end :].lstrip().startswith((":", "(", "—"))
+    if figure.clause.has(clauses.TOTAL) or is_spelled_out:
+        yield values.total(run)
+
+
+def _of_a_list(case: Case, figure: Figure) -> Iterator[Value]:
+    """A total above its items, or below them."""
+    if not figure.clause.has(clauses.TOTAL | clauses.AVERAGE) and not case.claim.endswith(":"):
+        return
+    for texts in (case.context.after, case.context.before[::-1]):
+        items: list[list[Value]] = []
+        for text in texts:
+            if not (
+                alike := [
+                    x.value for x in case.solve(text).givens() if x.value.unit == dimension(figure.said)
+                ]
+            ):
+                break
+            items.append(alike)
+            for column in zip(*items, strict=False) if items[1:] else ():
+                yield values.total(column)
+                yield from [values.average(column)] * figure.clause.has(clauses.AVERAGE)
+
+
+def _from_an_earlier_amount(case: Case, figure: Figure, own: Sequence[Given]) -> Iterator[Value]:
+    """As in "EUR 2,890, up EUR 730", where only the source's sentences give what it was."""
+    for new in own if figure.is_change else ():
+        if not new.value.unit or new.rows or new.figure.is_change:
+            continue
+        sentences = (x for x in case.search.ranked() if not x.header)
+        earlier = [
+            (piece, said)
+            for piece in sentences
+            if piece.stems & case.search.stems or piece.span.passage in {x.passage for x in new.value.spans}
+            for said in quantities_in(piece.text)
+            if dimension(said) == new.value.unit
+        ]
+        for piece, said in earlier[: 2 * _MOST_SENTENCES]:
+            old = value_of(said, (piece.span,), piece.text)
+            pair = (new.value, old) if new.figure.is_earlier else (old, new.value)
+            yield values.growth(*pair) if dimension(figure.said) == RATE != old.unit else values.change(*pair)
