@@ -16,35 +16,35 @@ _DOWN = word_set(
     "fell fall fallen falling dropped drop declined decline decreased decrease decreasing down shrank shrunk "
     "reduction reduced lower less fewer below contracted narrowed slipped dipped"
 )
-_BETTER, _WORSE = word_set("improved improvement"), word_set("worsened deteriorated weakened")
+BETTER, WORSE = word_set("improved improvement"), word_set("worsened deteriorated weakened")
 _GOOD = word_set("margin margins profit income earnings revenue sales return")  # where more is better
 NEGATIVE = word_set("minus negative loss deficit outflow shortfall short under")
-_MOST, _LEAST = word_set("most highest largest biggest top"), word_set("least lowest smallest fewest")
-_COMPARED = re.compile(
+MOST, LEAST = word_set("most highest largest biggest top"), word_set("least lowest smallest fewest")
+COMPARED = re.compile(
     r"(?P<not>(?:\bnot|n['’]t|\bno) )?\b(?:"
     r"(?P<over>over|above|past|beyond|exceed(?:s|ed|ing)?|in excess of"
     r"|(?:more|higher|greater|larger) than)"
     r"|(?P<under>under|below|within|short of|(?:less|lower|fewer|smaller) than))\b"
 )
 # Between a figure and the comparison of which it is the subject.
-_LINK = re.compile(
+LINK = re.compile(
     r"(?: (?:in|for) [\w/]{1,12})?[ ,;:()—-]{0,4}"
     r"(?:(?:which|that|this|it|and|but|so|is|was|are|were|has|had|does|did"
     r"|went|gone|stayed|remains|well|far|just|still|slightly|therefore) ?){0,5}"
 )
 _NAMES_A_BOUND = re.compile(r" (?:[\w'’]{1,20} ){0,4}\(?")
 _NO_BOUND = word_set("year years month months period quarter and against versus with to from by on in at")
-MOVES = _UP | _DOWN | _BETTER | _WORSE
-WORDS = MOVES | NEGATIVE | _MOST | _LEAST
+MOVES = _UP | _DOWN | BETTER | WORSE
+WORDS = MOVES | NEGATIVE | MOST | LEAST
 
 
 def way_in(claim: str, words: Sequence[str]) -> int:
     """1 for up and -1 for down, by the first of the words that tells."""
     is_good = not _GOOD.isdisjoint(tokens(claim))
     for word in words:
-        if word in _UP or (is_good and word in _BETTER):
+        if word in _UP or (is_good and word in BETTER):
             return 1
-        if word in _DOWN or (is_good and word in _WORSE):
+        if word in _DOWN or (is_good and word in WORSE):
             return -1
     return 0
 
@@ -90,17 +90,17 @@ def wrong_order(claim: str, stated: Mapping[Mention, Fact]) -> str | None:
 def wrong_comparison(claim: str, stated: Mapping[Mention, Fact], cells: Sequence[Fact]) -> str | None:
     """As in "£3,894, which is over its limit of £4,000". The limit may only be named, by its column."""
     figures = [each for each in stated if isinstance(each, Quantity)]
-    for found in _COMPARED.finditer(claim):
+    for found in COMPARED.finditer(claim):
         before = [each for each in figures if each.end <= found.start()]
         after = [each for each in figures if each.start >= found.end()]
         gap = claim[found.end() : after[0].start] if after else ","
-        has_bound = _NAMES_A_BOUND.fullmatch(gap) and _NO_BOUND.isdisjoint(tokens(gap))
+        has_bound = names_a_bound(gap)
         if before:
             subject, link = before[-1], claim[before[-1].end : found.start()]
             is_difference = not link.strip() or tokens(claim[: subject.start])[-1:] == ["by"]
             if is_difference and stated[subject].source.calculation and not stated[subject].operand:
                 continue  # "£106 under its limit"
-            if not _LINK.fullmatch(link):
+            if not LINK.fullmatch(link):
                 continue
         elif has_bound and after[1:] and gap.endswith(" of "):
             subject = after[1]
@@ -113,11 +113,22 @@ def wrong_comparison(claim: str, stated: Mapping[Mention, Fact], cells: Sequence
         if not isinstance(bound, Quantity) or (subject.unit and bound.unit and subject.unit != bound.unit):
             continue
         one, other = (_size(x, stated[x].figure if x in stated else x) for x in (subject, bound))
-        holds = one > other if found["over"] else one <= other if found["under"] == "within" else one < other
-        if holds == bool(found["not"]):
+        if not holds(found, one, other):
             side = "above" if found["over"] else "below"
-            return f"{subject.text} is {'' if holds else 'not '}{side} {bound.text}."
+            return f"{subject.text} is {'' if found['not'] else 'not '}{side} {bound.text}."
     return None
+
+
+def names_a_bound(gap: str) -> bool:
+    """Whether the words between a comparison and a figure only say what that figure is."""
+    return bool(_NAMES_A_BOUND.fullmatch(gap)) and _NO_BOUND.isdisjoint(tokens(gap))
+
+
+def holds(compared: re.Match[str], one: float, other: float) -> bool:
+    is_so = (
+        one > other if compared["over"] else one <= other if compared["under"] == "within" else one < other
+    )
+    return is_so != bool(compared["not"])
 
 
 def _size(said: Quantity, exact: Mention | None) -> float:
@@ -130,9 +141,9 @@ def _size(said: Quantity, exact: Mention | None) -> float:
 
 def wrong_rank(claim: str, stated: Sequence[Fact], cells: Sequence[Fact]) -> str | None:
     words = set(tokens(re.sub(r"\bat (?:most|least)\b", "", claim)))
-    if bool(words & _MOST) == bool(words & _LEAST) or words & {"second", "third", "next"}:
+    if bool(words & MOST) == bool(words & LEAST) or words & {"second", "third", "next"}:
         return None
-    pick, name = (max, "highest") if words & _MOST else (min, "lowest")
+    pick, name = (max, "highest") if words & MOST else (min, "lowest")
     ranks = []
     for fact in stated:
         if fact.source.is_query and isinstance(fact.figure, Quantity):

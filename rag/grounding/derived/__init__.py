@@ -5,9 +5,12 @@ from functools import cache
 
 from rag.grounding.derived.amounts import amount_findings
 from rag.grounding.derived.case import Case
+from rag.grounding.derived.comparisons import comparison_findings
+from rag.grounding.derived.counts import count_findings
+from rag.grounding.derived.dates import date_findings
+from rag.grounding.derived.moves import move_findings
 from rag.grounding.derived.series import Tables
 from rag.grounding.evidence import ClaimSearch
-from rag.grounding.exact import reversed_trend
 from rag.grounding.findings import Context, Finding
 from rag.grounding.stated import stated_findings
 from rag.text.words import content_stems, tokens
@@ -28,9 +31,10 @@ def with_derived(
         return case
 
     case = Case(claim, search, passages, context, stated, tables, solve)
-    own = amount_findings(case)
-    if (fault := reversed_trend(claim, search, passages)) and fault.against:
-        own.append(Finding(0, len(claim), "contradicted", (fault.against.span,), fault.reason))
+    found = [*amount_findings(case), *date_findings(case), *count_findings(case)]
+    found += [*comparison_findings(case), *move_findings(case)]
+    passed = {each.start for each in found if each.verdict == "supported"}
+    own = [each for each in found if each.verdict != "unsupported" or each.start not in passed]
     return [*(each for each in stated if not _is_overruled(claim, each, own)), *own]
 
 

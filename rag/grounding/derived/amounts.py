@@ -102,7 +102,10 @@ def _is_reversed(figure: Figure, value: Value) -> bool:
         return (
             value.number > 0
             if figure.said.negative
-            else value.number < 0 and not is_told_negative and value.unit == RATE
+            else value.number < 0
+            and not is_told_negative
+            and value.unit == RATE
+            and " as a share of " not in value.name
         )
     if figure.said.negative and figure.clause.has(["difference"]):
         return False

@@ -11,7 +11,7 @@ from rag.grounding.derived.series import Series, Tables
 from rag.grounding.derived.values import SCALES, Value, dimension
 from rag.grounding.evidence import ClaimSearch, Span
 from rag.grounding.findings import Context, Finding
-from rag.grounding.mentions import Mention, Quantity
+from rag.grounding.mentions import Mention, Quantity, mentions
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +37,7 @@ class Case:
         """`solve` checks another claim of the text against the same passages."""
         self.claim, self.search, self.passages, self.context = claim, search, passages, context
         self.stated, self.tables, self.solve = stated, tables, solve
+        self.mentions = mentions(claim)
         self.clauses = list(clauses_of(claim))
         self.figures = [figure for clause in self.clauses for figure in clause.figures]
         self.results: dict[Figure, Given] = {}  # the figures that have been recomputed

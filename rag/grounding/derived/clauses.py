@@ -13,11 +13,11 @@ from rag.text.words import content_stems, stems, tokens
 
 CHANGE = directions.MOVES | word_set(
     "change changed changes difference variance movement gap exceeded exceeds extra cheaper dearer saving "
-    "yoy swing moved"
+    "yoy swing moved lead"
 )
 DIFFERENCE = word_set(
     "difference gap exceeded exceeds than minus less remaining remainder rest other leaves leaving left "
-    "excluding ahead behind"
+    "excluding ahead behind lead beats trails over under"
 )
 AVERAGE = word_set("average averaged averaging averages mean")
 TOTAL = word_set(
@@ -166,12 +166,12 @@ def quantities_in(text: str) -> list[Quantity]:
     return [
         x
         for x in mentions(text)
-        if isinstance(x, Quantity) and not (x.is_year or x.vague or _is_short_year(text, x))
+        if isinstance(x, Quantity) and not (x.is_year or x.vague or _is_period(text, x))
     ]
 
 
-def _is_short_year(text: str, said: Quantity) -> bool:
-    return text[: said.start].rstrip(" '").endswith(("FY", "Q", "H"))
+def _is_period(text: str, said: Quantity) -> bool:
+    return text.endswith(("Q", "H"), 0, said.start)
 
 
 def clauses_of(claim: str) -> Iterator[Clause]:

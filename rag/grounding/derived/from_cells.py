@@ -66,32 +66,32 @@ def _combined(
             min(other.column, default=99),
         )
         are_named = one.places != other.places or bool(one.column and other.column)
-        if is_share and are_named:
-            shares = _joined([one, other], lambda x: values.share(*x))
+        if is_share and are_named and not (one.has_rates or other.has_rates):
+            shares = joined([one, other], lambda x: values.share(*x))
             if is_in_order or all(abs(x.number) <= 100 for x in shares.values.values()):
                 yield shares
         if is_in_order and are_named and not is_rate and clause.has(clauses.RATIO):
-            yield _joined([one, other], lambda x: values.ratio(*x))
+            yield joined([one, other], lambda x: values.ratio(*x))
         if is_in_order and are_named and clause.has(clauses.DIFFERENCE | clauses.CHANGE):
-            yield _joined([one, other], lambda x: values.difference(*x))
+            yield joined([one, other], lambda x: values.difference(*x))
         if (
             is_rate
             and clause.has(clauses.CHANGE)
             and (one.places == other.places or clause.has(["than", "from"]))
         ):
-            yield _joined([one, other], lambda x: values.growth(*x))
+            yield joined([one, other], lambda x: values.growth(*x))
     wholes = [(each, whole) for each in near for whole in case.tables.wholes(each)] if is_share else []
     is_said = any(each.is_whole and not each.is_bare and each not in near for each in named)
-    yield from (_joined(pair, lambda x: values.share(*x)) for pair in wholes if not is_said)
+    yield from (joined(pair, lambda x: values.share(*x)) for pair in wholes if not is_said)
     for cues, operation in ((clauses.TOTAL | {"and"}, values.total), (clauses.AVERAGE, values.average)):
         for run in _runs(named) if clause.has(cues) else ():
             if any(each in near for each in run):
-                joined = _joined(run, operation)
-                yield joined
+                both = joined(run, operation)
+                yield both
                 if is_share and operation is values.total:
                     rest = [x for x in named if min(x.places) > max(run[-1].places) and x.stands_with(run[0])]
                     for whole in rest or case.tables.wholes(run[-1]):
-                        yield _joined([joined, whole], lambda x: values.share(*x))
+                        yield joined([both, whole], lambda x: values.share(*x))
 
 
 def _runs(named: Sequence[Series]) -> Iterator[list[Series]]:
@@ -111,15 +111,15 @@ def _runs(named: Sequence[Series]) -> Iterator[list[Series]]:
         yield run
 
 
-def _joined(parts: Sequence[Series], operation: Callable[[Sequence[Value]], Value]) -> Series:
+def joined(parts: Sequence[Series], operation: Callable[[Sequence[Value]], Value]) -> Series:
     """A row without a year, such as "Granted", goes with that of any year in its table."""
     years = {year for each in parts for year in each.values}
-    joined = {}
+    results = {}
     for year in years - {None} or years:
         found = [x for each in parts if (x := each.values.get(year) or each.values.get(None))]
         if len(found) == len(parts) and all(values.is_like(*pair) for pair in pairwise(found)):
-            joined[year] = operation(found)
-    return Series(joined)
+            results[year] = operation(found)
+    return Series(results)
 
 
 def _years_of(figure: Figure, series: Series, years: Sequence[int]) -> list[int | None]:

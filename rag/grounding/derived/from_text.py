@@ -138,7 +138,7 @@ def _among(figure: Figure, givens: Sequence[Given], own: Sequence[Given]) -> Ite
         ):
             if not figure.is_change and clause.has(clauses.SHARE | {"rate"}):
                 yield values.share(a, b)
-        if is_pair and is_in_order and not figure.said.unit and clause.has(clauses.RATIO):
+        if is_pair and not figure.said.unit and clause.has(clauses.RATIO if is_in_order else ["times"]):
             yield values.ratio(a, b)
         if is_pair and is_in_order and (figure.is_change or clause.has(clauses.DIFFERENCE)):
             yield values.difference(a, b)

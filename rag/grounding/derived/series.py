@@ -39,13 +39,17 @@ class Series:
         """Named by a word such as "total", which may as well be the operation."""
         return bool(self.places and self.entries) and fitted().asking.issuperset(self.entries[0].row.key)
 
+    @property
+    def has_rates(self) -> bool:
+        return any(each.unit == RATE for each in self.values.values())
+
     def stands_with(self, other: "Series") -> bool:
         """Whether the two are of one column, one row, or the same years."""
         if not (self.entries and other.entries) or self.grid is not other.grid:
             return None not in self.values and None not in other.values and not self.places & other.places
         is_one_column = any(a.column is b.column for a in self.entries for b in other.entries)
         if self.places != other.places:
-            return not self.places & other.places and (is_one_column or bool(self.column and other.column))
+            return not self.places & other.places and is_one_column
         is_one_row = self.entries[0].row is other.entries[0].row
         return is_one_row and not is_one_column and bool(self.column | other.column)
 

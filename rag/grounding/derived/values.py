@@ -155,6 +155,7 @@ def agrees(said: Quantity, value: Value) -> bool:
     """Also rounded, or as its table prints it. Signs are not compared."""
     if not is_of_kind(said, value):
         return False
+    said = replace(said, step=said.step or 1.0)  # a number in words has none
     size = said.unit.size if said.unit and dimension(said) == value.unit else 1.0
     factors = SCALES if value.scale is None else (1.0, 1 / value.scale) if said.scale == 1 else (1.0,)
     actual = (abs(x) * factor / size for x in (value.number, value.rounded) for factor in factors)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rag.errors import InvalidInput
+from rag.figures.amounts import SCALE_WORDS, Amount, alike
 from rag.figures.terms import RANKED, Term, Uncertain
 from rag.grounding.citations import Grounded
 from rag.library.documents import to_passage
 from rag.text.markdown import escape
 from rag.tools.base import ToolContext, ToolResult
 from rag.tools.calculation import Cell, compute
-from rag.tools.calculation.amounts import SCALE_WORDS, Amount, alike
 from rag.tools.calculation.figures import result_of
 from rag.types import Evidence, Sentence, Source, Table
 from storage.documents import DocumentRecord

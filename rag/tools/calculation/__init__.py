@@ -7,8 +7,8 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from rag.errors import InvalidInput
+from rag.figures.amounts import Amount
 from rag.tools.base import ToolContext, ToolResult
-from rag.tools.calculation.amounts import Amount
 from rag.tools.calculation.binding import Binder
 from rag.tools.calculation.expression import parse
 from rag.tools.calculation.figures import Figure, figures_in

@@ -6,8 +6,8 @@ from datetime import date
 from functools import cache
 
 from rag.errors import InvalidInput
+from rag.figures.amounts import ONE, PARTS, Amount
 from rag.text.words import content_stems, tokens
-from rag.tools.calculation.amounts import ONE, PARTS, Amount
 from rag.tools.calculation.expression import Written
 from rag.tools.calculation.figures import Figure, figures_in
 from rag.tools.calculation.formula import Value

@@ -8,14 +8,14 @@ from datetime import date
 from decimal import Decimal
 from itertools import takewhile
 
+from rag.figures.amounts import BASIS_POINTS, ONE, PARTS, POINTS, SCALE_WORDS, Amount
+from rag.figures.dates import written
 from rag.grounding.mentions import Date, Mention, Quantity, mentions
 from rag.reading.tables.captions import currency_of, holds_for, scale_of
 from rag.reading.tables.model import DocumentTable, TableRow, tables_in
 from rag.reading.tables.rows import kind_of
 from rag.reading.tables.values import CURRENCY, decimal_comma, number
 from rag.text.units import SCALES, UNITS
-from rag.tools.calculation.amounts import BASIS_POINTS, ONE, PARTS, POINTS, SCALE_WORDS, Amount
-from rag.tools.calculation.dates import written
 from rag.tools.calculation.formula import Value
 from rag.types import Calculation, Source
 

@@ -8,8 +8,8 @@ from datetime import date
 from decimal import Decimal
 
 from rag.errors import InvalidInput
-from rag.tools.calculation import amounts, dates
-from rag.tools.calculation.amounts import SCALE_WORDS, Amount
+from rag.figures import amounts, dates
+from rag.figures.amounts import SCALE_WORDS, Amount
 
 Value = Amount | date
 

@@ -5,11 +5,11 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import date
 
+from rag.figures.amounts import SCALE_WORDS, Amount
+from rag.figures.dates import written
 from rag.grounding.results import CONSTANTS
 from rag.reading.parts import one_line
 from rag.tools.base import EvidenceList, ToolResult
-from rag.tools.calculation.amounts import SCALE_WORDS, Amount
-from rag.tools.calculation.dates import written
 from rag.tools.calculation.figures import Figure
 from rag.tools.calculation.formula import Working
 from rag.types import Calculation, Operand, Origin, Source

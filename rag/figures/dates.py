@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 
 from rag.errors import InvalidInput
-from rag.tools.calculation.amounts import Amount
+from rag.figures.amounts import Amount
 
 DAY = 86_400  # seconds, in which `UNITS` measures time
 MOST_DAYS = 100_000

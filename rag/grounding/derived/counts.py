@@ -1,0 +1,82 @@
+"""Holds a count, as in "three modules", against the list that the text or a source gives."""
+
+import re
+from collections.abc import Iterator
+
+from rag.grounding.derived.case import Case
+from rag.grounding.evidence import Span
+from rag.grounding.findings import Finding
+from rag.grounding.mentions import Quantity
+from rag.reading.tables.model import tables_in
+from rag.reading.tables.totals import is_named_a_total
+from rag.text.words import content_stems, stems, tokens
+
+MOST_COUNTED = 30
+_COUNTED = re.compile(
+    r"(?P<part> (?:out )?of (?:the |its |their )?\w{1,9})? (?:[\w-]{1,20} ){0,2}?(?P<things>[A-Za-z-]{2,30}s)\b"
+)
+_OPENS = re.compile(r": | \(|—| [-–] |, namely | (?:are|were|namely) ")
+_ASIDE = re.compile(r"\([^()]{0,200}\)")
+_ITEM = re.compile(r"(?:[-*•▪◦]|\(?(?:\d{1,2}|[a-z]|[ivx]{1,4})[.)]) ")
+
+
+def count_findings(case: Case) -> Iterator[Finding]:
+    for said in case.mentions:
+        is_small = (
+            isinstance(said, Quantity)
+            and not said.unit
+            and said.scale == 1
+            and said.written in range(2, MOST_COUNTED)
+        )
+        if not (
+            isinstance(said, Quantity) and is_small and (counted := _COUNTED.match(case.claim, said.end))
+        ):
+            continue
+        stated = case.finding_on(said)
+        if case.is_stated(said) or (stated and stated.verdict == "contradicted" and not counted["part"]):
+            continue
+        lists = [(count, ()) for count in _own_lists(case, counted)]
+        if not counted["part"]:
+            lists += _source_lists(case, stems([counted["things"].lower()])[0])
+        if spans := [spans for count, spans in lists if count == said.written]:
+            words = frozenset(content_stems(tokens(said.text)))
+            working, prose = f"{said.written:g} are listed", f"There are {said.text} {counted['things']}."
+            yield Finding(said.start, said.end, "supported", max(spans, key=len), None, working, words, prose)
+        elif lists and (case.claim.endswith(":") or ": " in case.claim[said.end :]):
+            reason = f"The list has {lists[0][0]}, not {said.text}."
+            yield Finding(said.start, said.end, "unsupported", lists[0][1], reason)
+
+
+def _lengths(listing: str) -> list[int]:
+    """Its last item follows "and", and others may have an "and" of their own."""
+    listing = _ASIDE.sub("", listing).partition(")")[0]
+    parts = re.split("; " if "; " in listing else r"(?<!\d), |, (?!\d)", listing)
+    last = [at for at, part in enumerate(parts) if re.search(r"\b(?:and|or) ", part)]
+    return [at + 1 + (not parts[at].startswith(("and ", "or "))) for at in last[::-1]]
+
+
+def _own_lists(case: Case, counted: re.Match[str]) -> list[int]:
+    """Each of whose items is checked in its turn."""
+    after = case.context.after
+    if case.claim.endswith(":"):
+        return [len(after)] if after else []
+    if opening := _OPENS.search(case.claim, counted.end()):
+        return _lengths(case.claim[opening.end() :])
+    return [*_lengths(after[0]), *[len(after)] * (len(after) > 1)] if after else []
+
+
+def _source_lists(case: Case, things: str) -> Iterator[tuple[int, tuple[Span, ...]]]:
+    """In a sentence that has the word, below it, or in a column of that name."""
+    for piece in [each for each in case.search.ranked() if things in each.stems][:4]:
+        at, start, end = piece.span
+        text = case.passages[at]
+        if piece.is_context and "|" in piece.text:
+            for table in (each for each in tables_in(text) if each.start == start):
+                rows = [row for row in table.rows if not is_named_a_total(row.cells[0])]
+                yield len(rows), (Span(at, start, table.rows[-1].end),)
+        elif opening := _OPENS.search(piece.text):
+            yield from ((count, (piece.span,)) for count in _lengths(piece.text[opening.end() :]))
+        lines = text[end:].lstrip("\n").split("\n")
+        count = next((n for n, line in enumerate(lines) if not _ITEM.match(line)), len(lines))
+        if count > 1:
+            yield count, (Span(at, start, text.index(lines[count - 1], end) + len(lines[count - 1])),)
