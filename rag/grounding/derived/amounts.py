@@ -15,6 +15,7 @@ from rag.grounding.derived.values import RATE, Value, agrees, dimension, is_of_k
 from rag.grounding.findings import Finding
 from rag.grounding.results import CONSTANTS
 from rag.text.words import content_stems, stems, tokens
+from rag.types import Verdict
 
 _OPERATIONS = clauses.CHANGE | clauses.DIFFERENCE | clauses.AVERAGE | clauses.TOTAL | clauses.RATIO
 _OPERATION_STEMS = frozenset(stems([*_OPERATIONS, *clauses.SHARE, *clauses.COMPOUND, "rate", "annual"]))
@@ -83,7 +84,10 @@ def _finding(case: Case, figure: Figure) -> Finding | None:
         reason = (
             f"The figures show a {'rise' if value.way == 1 else 'fall'}" if value.way else "The sign differs"
         )
-        verdict = "contradicted" if value.way else "unsupported"
+        is_sure = bool(value.way) and _is_all_said(case, figure, value)
+        if case.is_stated(said) and not is_sure:
+            return None
+        verdict: Verdict = "contradicted" if is_sure else "unsupported"
         return Finding(
             said.start, said.end, verdict, value.spans, f"{reason}: {value.working}.", value.working
         )
@@ -127,12 +131,17 @@ def _wrong(case: Case, figure: Figure, spelled: Sequence[Value], others: Sequenc
             )
         return None
     value = found[0]
-    own = set(content_stems(tokens(figure.lead))) - set(content_stems(tokens(" ".join(case.context.subject))))
-    is_sure = value in spelled or (figure.is_change and own <= _explained(figure, value))
+    is_sure = value in spelled or (figure.is_change and _is_all_said(case, figure, value))
     is_near = agrees(replace(said, step=max(3 * said.step, 2 * _NEAR_MISS * said.written)), value)
-    verdict = "contradicted" if is_sure and not is_near and not said.hedge else "unsupported"
+    verdict: Verdict = "contradicted" if is_sure and not is_near and not said.hedge else "unsupported"
     reason = f"The sources' figures give {value.working}, not {said.text}."
     return Finding(said.start, said.end, verdict, value.spans, reason, value.working)
+
+
+def _is_all_said(case: Case, figure: Figure, value: Value) -> bool:
+    """Whether no word before the figure, such as "organic", may make it another one."""
+    words = set(content_stems(tokens(case.claim[figure.clause.start : figure.said.start])))
+    return words - case.idle <= _explained(figure, value)
 
 
 def _is_rival(figure: Figure, value: Value) -> bool:
@@ -155,4 +164,5 @@ def _prose(figure: Figure, value: Value) -> str:
     if value.name.startswith("the difference"):
         verb = "was"
     name = value.name or ("it" if value.way else "that")
-    return f"{name[0].upper()}{name[1:]} {verb} {figure.said.text.lstrip('-−') if value.way else figure.said.text}{period}."
+    amount = figure.said.text.lstrip("-−") if value.way else figure.said.text
+    return f"{name[0].upper()}{name[1:]} {verb} {amount}{period}."

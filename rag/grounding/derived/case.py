@@ -12,6 +12,7 @@ from rag.grounding.derived.values import SCALES, Value, dimension
 from rag.grounding.evidence import ClaimSearch, Span
 from rag.grounding.findings import Context, Finding
 from rag.grounding.mentions import Mention, Quantity, mentions
+from rag.text.words import content_stems, tokens
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +65,12 @@ class Case:
         lead_in = [each for each in before if each.endswith(":")][-1:]
         texts = dict.fromkeys([*after[:1], *before[-1:], *lead_in, *before[-2:-1], self.context.question])
         return [self.solve(each) for each in texts if quantities_in(each)]
+
+    @cached_property
+    def idle(self) -> set[str]:
+        """The stems of its figures, and of the name of its document."""
+        texts = [*self.context.subject, *(each.said.text for each in self.figures)]
+        return set(content_stems(tokens(" ".join(texts))))
 
     def years(self, clause: Clause) -> list[int]:
         """Of which it speaks, if only by what stands before it."""

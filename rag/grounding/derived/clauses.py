@@ -37,7 +37,8 @@ TELLING = frozenset(
             *word_set(
                 "percent percentage point change difference compared versus vs against divided multiplied "
                 "times plus minus calculated computed result equal gives amount figure value number level "
-                "approximately roughly about around nearly almost rounded fiscal fy year yoy period ended end "
+                "approximately roughly about around nearly almost rounded fiscal fy year yoy period ended "
+                "end "
                 "prior previous earlier before respectively means comes came stood reached represents using "
                 "based usd company between across over during out made make up account all total slightly"
             )
@@ -55,6 +56,7 @@ _ITS_YEAR = re.compile(
 _YEAR_BEFORE = re.compile(
     r" (?:in |for )?(?:the|a) (?:(?:prior|previous|preceding) year|year (?:before|earlier))"
 )
+_MADE_UP = re.compile(r"\b(?:ma[dk]es?|making|add(?:s|ed|ing)?|t(?:ook|akes?)) up\b")
 _ALSO = re.compile(r",? or | ?\(")
 
 
@@ -110,7 +112,7 @@ class Figure:
         """The text since the figure before, without that one's year and without a word such as "about"."""
         start = self.previous.end if self.previous else self.clause.start
         text = self.clause.claim[start : self.said.start]
-        return text[:-24] + HEDGE.sub("", text[-24:])
+        return _MADE_UP.sub("was", text[:-24] + HEDGE.sub("", text[-24:]))
 
     @cached_property
     def end(self) -> int:
@@ -134,7 +136,7 @@ class Figure:
 
     @cached_property
     def is_change(self) -> bool:
-        """As the 5 of "rose by 5", "5 more" and "rose 2%, or 5". Less strictly, its clause has such a word."""
+        """As the 5 of "rose by 5", "5 more" and "rose 2%, or 5"."""
         if self.side:
             return False
         if self.previous and _ALSO.fullmatch(self.lead):
@@ -146,7 +148,7 @@ class Figure:
         """1 for up and -1 for down. `own` are the stems of its row, as in "Net increase in cash"."""
         if self.said.negative or tokens(self.lead)[-1:] in (["negative"], ["minus"]):
             return -1
-        before = tokens(self.clause.claim[self.clause.start : self.said.start])
+        before = tokens(_MADE_UP.sub("", self.clause.claim[self.clause.start : self.said.start]))
         words = [*self.next_words[:1], *before[::-1], *self.next_words[1:]]
         return directions.way_in(self.clause.text, [x for x in words if stems([x])[0] not in own])
 

@@ -19,7 +19,8 @@ _THAN = re.compile(
     r"|\b(?:(?P<above>exceeded|exceeds|above)|below)\b"
 )
 _RANK = re.compile(
-    r"(?<!at )\b(?:(?P<most>largest|biggest|highest|(?<=the )most|peak(?:ed)?)|smallest|lowest|least|fewest)\b"
+    r"(?<!at )\b(?:(?P<most>largest|biggest|highest|(?<=the )most|peak(?:ed)?)"
+    r"|smallest|lowest|least|fewest)\b"
 )
 _QUALIFIED = re.compile(
     r"\b(?:not|second|third|next|two|three|one of|among|after|except|excluding|apart|growth|grow\w{0,3}"
@@ -70,10 +71,8 @@ def _explained(clause: Clause, values: Sequence[Value]) -> frozenset[str]:
 
 
 def _is_all_said(case: Case, clause: Clause, word: re.Match[str], values: Sequence[Value]) -> bool:
-    own = " ".join([word[0], *case.context.subject, *(each.said.text for each in clause.figures)])
-    return set(content_stems(tokens(clause.text))) - set(content_stems(tokens(own))) <= _explained(
-        clause, values
-    )
+    own = case.idle.union(content_stems(tokens(word[0])))
+    return set(content_stems(tokens(clause.text))) - own <= _explained(clause, values)
 
 
 def _between_figures(case: Case) -> Iterator[Finding]:

@@ -13,7 +13,8 @@ from rag.text.words import content_stems, stems, tokens
 
 MOST_COUNTED = 30
 _COUNTED = re.compile(
-    r"(?P<part> (?:out )?of (?:the |its |their )?\w{1,9})? (?:[\w-]{1,20} ){0,2}?(?P<things>[A-Za-z-]{2,30}s)\b"
+    r"(?P<part> (?:out )?of (?:the |its |their )?\w{1,9})?"
+    r" (?:[\w-]{1,20} ){0,2}?(?P<things>[A-Za-z-]{2,30}s)\b"
 )
 _OPENS = re.compile(r": | \(|—| [-–] |, namely | (?:are|were|namely) ")
 _ASIDE = re.compile(r"\([^()]{0,200}\)")
@@ -33,16 +34,18 @@ def count_findings(case: Case) -> Iterator[Finding]:
         ):
             continue
         stated = case.finding_on(said)
-        if case.is_stated(said) or (stated and stated.verdict == "contradicted" and not counted["part"]):
-            continue
-        lists = [(count, ()) for count in _own_lists(case, counted)]
-        if not counted["part"]:
-            lists += _source_lists(case, stems([counted["things"].lower()])[0])
+        things = stems([counted["things"].lower()])[0]
+        if stated and any(things in stems(tokens(case.text_at(each))) for each in stated.evidence):
+            continue  # the source counts them itself
+        lists: list[tuple[int, tuple[Span, ...]]] = [(count, ()) for count in _own_lists(case, counted)]
+        is_announced = bool(lists) and ":" in case.claim[said.end :]
+        if not (counted["part"] or is_announced):
+            lists += _source_lists(case, things)
         if spans := [spans for count, spans in lists if count == said.written]:
             words = frozenset(content_stems(tokens(said.text)))
             working, prose = f"{said.written:g} are listed", f"There are {said.text} {counted['things']}."
             yield Finding(said.start, said.end, "supported", max(spans, key=len), None, working, words, prose)
-        elif lists and (case.claim.endswith(":") or ": " in case.claim[said.end :]):
+        elif is_announced or (lists and all(spans for _, spans in lists)):
             reason = f"The list has {lists[0][0]}, not {said.text}."
             yield Finding(said.start, said.end, "unsupported", lists[0][1], reason)
 

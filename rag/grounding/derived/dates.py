@@ -22,10 +22,12 @@ _RELATION = re.compile(
     r" (?:(?P<later>after|later|late|from)|(?P<earlier>before|earlier|early|ahead|prior))\b"
 )
 _BETWEEN = re.compile(
-    r"\b(?:apart|between|took|last(?:s|ed)|ran|runs|from|until|through|gap|delay\w{0,2}|postponed|moved|pushed)\b"
+    r"\b(?:apart|between|took|last(?:s|ed)|ran|runs|from"
+    r"|until|through|gap|delay\w{0,2}|postponed|moved|pushed)\b"
 )
 _ENDS = re.compile(
-    r"\b(?:end(?:s|ed|ing)?|expir\w{1,5}|until|through|runs? (?:out|to)|laps\w{1,3}|renew\w{0,3}|due|after|later|by)\b"
+    r"\b(?:end(?:s|ed|ing)?|expir\w{1,5}|until|through|runs? (?:out|to)"
+    r"|laps\w{1,3}|renew\w{0,3}|due|after|later|by)\b"
 )
 _NOTICE = re.compile(r"\b(?:notice|before|prior|earlier|deadline|latest)\b")
 _WORDS = frozenset(content_stems(tokens("after later before earlier apart counting counted")))
@@ -115,7 +117,8 @@ def _duration(case: Case, said: Quantity, held: Sequence[Held]) -> Iterator[Find
             gaps.append((days, f"{other.mention.text} to {one.mention.text} = {days} days", spans))
             if any(_is_apart(start, end, said, way, not relation) for way in ways):
                 words = frozenset(content_stems(tokens(said.text))) | _WORDS & case.search.stems
-                prose = f"{one.mention.text} is {said.text} {'after' if end > start else 'before'} {other.mention.text}."
+                side = "after" if end > start else "before"
+                prose = f"{one.mention.text} is {said.text} {side} {other.mention.text}."
                 yield Finding(said.start, said.end, "supported", spans, None, gaps[-1][1], words, prose)
                 return
     if len(own) == 2 and len({days for days, *_ in gaps}) == 1:
@@ -158,7 +161,8 @@ def _end_date(case: Case, said: Date, held: Sequence[Held]) -> Iterator[Finding]
                     working = (
                         f"{start.mention.text} {'+' if way > 0 else '−'} {term.mention.text} = {written(end)}"
                     )
-                    prose = f"{term.mention.text} {'after' if way > 0 else 'before'} {start.mention.text} is {said.text}."
+                    side = "after" if way > 0 else "before"
+                    prose = f"{term.mention.text} {side} {start.mention.text} is {said.text}."
                     if way > 0:
                         prose += f" The period ends on {said.text}."
                     words = (

@@ -18,7 +18,7 @@ _NEAR = 3  # words after a figure, as in "a 35% operating margin"
 def from_cells(case: Case, figure: Figure) -> Iterator[Value]:
     named, near = subjects(case, figure)
     years = case.years(figure.clause)
-    rows = [*near, *(sized for each in near if (sized := case.tables.by_size(each)) is not each)]
+    rows = list(dict.fromkeys([*map(case.tables.by_size, near), *near]))
     combined = list(_combined(case, figure, named, near))
     if not figure.is_change or figure.clause.has(clauses.DIFFERENCE):
         for series in (*(each for each in near if not each.entries), *combined):

@@ -129,15 +129,9 @@ def _among(figure: Figure, givens: Sequence[Given], own: Sequence[Given]) -> Ite
             continue
         a, b, is_in_order = one.value, other.value, givens.index(one) < givens.index(other)
         is_pair = is_like(a, b) and not (one.figure.side or other.figure.side)
-        if (
-            is_pair
-            and is_rate
-            and RATE not in (a.unit, b.unit)
-            and one in own
-            and abs(a.number) <= abs(b.number)
-        ):
-            if not figure.is_change and clause.has(clauses.SHARE | {"rate"}):
-                yield values.share(a, b)
+        is_part = one in own and abs(a.number) <= abs(b.number) and RATE not in (a.unit, b.unit)
+        if is_pair and is_rate and is_part and not figure.is_change and clause.has(clauses.SHARE | {"rate"}):
+            yield values.share(a, b)
         if is_pair and not figure.said.unit and clause.has(clauses.RATIO if is_in_order else ["times"]):
             yield values.ratio(a, b)
         if is_pair and is_in_order and (figure.is_change or clause.has(clauses.DIFFERENCE)):

@@ -62,7 +62,7 @@ def _findings(case: Case, clause: Clause, word: re.Match[str], end: int, way: in
     else:
         readings = list(_of_its_subject(case, clause, word))
         said = set(content_stems(tokens(case.claim[clause.start : stop.start() if stop else end])))
-        said -= set(content_stems(tokens(" ".join([word[0], *case.context.subject]))))
+        said -= case.idle.union(content_stems(tokens(word[0])))
         is_sure = is_sure and all(said <= _explained(clause, each) for each in readings)
     ways = {values.way_of(*each) for each in readings}
     if len(ways) != 1 or ways == {0} or set(key_of(word[0])) <= set(key_of(readings[0][1].name)):

@@ -76,7 +76,8 @@ def worked(one: Value, sign: str, other: Value) -> Value:
 
 
 def _bracketed(value: Value) -> str:
-    return f"({value.shown})" if any(f" {sign} " in value.shown for sign in _SIGNS) else value.shown
+    is_compound = value.shown.startswith("−") or any(f" {sign} " in value.shown for sign in _SIGNS)
+    return f"({value.shown})" if is_compound else value.shown
 
 
 def is_like(one: Value, other: Value) -> bool:
