@@ -28,8 +28,7 @@ Total fares | 7,800 | 7,400"""
 LETTERS = [
     "Sent on 4 May 2024.\nThe survey of the hull is booked for 10 June. "
     "The yard charges €3,400 for the survey.",
-    "Sent on 9 May 2024.\nThe survey of the hull has moved to 24 June. "
-    "The fee for the survey is now €4,150.",
+    "Sent on 9 May 2024.\nThe survey of the hull has moved to 24 June. The fee for the survey is now €4,150.",
     "The charter begins on 1 March 2024. The charter has a term of eighteen months. The crew is paid "
     "$2,500 a month. The cook gets $18,000 and the pilot gets $27,500. "
     "The fleet has these ferries: Alma, Berta and Cora.",
