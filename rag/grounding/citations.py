@@ -145,7 +145,7 @@ class Grounder:
         marked = [sources[at] for at in cited if sources[at] in self._computed]
         if is_english(claim) is False:  # its figures may be written another way, too
             return replace(usual(text), overlap=0.0) if marked else usual(text)
-        if not marked and usual(text).verdict == "supported":
+        if not marked and usual(text).verdict == "supported" and not usual(text).working:
             return usual(text)
 
         def unshifted(clause: str) -> Judgement:
@@ -165,6 +165,8 @@ class Grounder:
             holders = (sources[span.passage] for span in usual(text).evidence)
             return usual(text).verdict == "supported" and not any(each.is_query for each in holders)
 
+        if (not found or found.verdict == "unsupported") and is_in_a_passage() and usual(text).working:
+            return usual(text)  # it takes a step that the model did not ask the tool for
         if not found and (check.names_result or not is_in_a_passage()):
             found = check.other_figure()
         return self._texts.shifted(found, 1) if found else usual(text)
