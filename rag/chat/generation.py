@@ -12,7 +12,7 @@ from rag.grounding.citations import UNFINISHED, Grounded
 from rag.grounding.claims import declines
 from rag.grounding.declining import DeclineFilter
 from rag.grounding.statements import split_answer
-from rag.grounding.streaming import LiveCheck, final_statements
+from rag.grounding.streaming import LiveCheck, final_statements, settled
 from rag.models.providers.base import CallMessage, ChatModel, Finish, PromptMessage, Text, ToolSpec, Waiting
 from rag.models.providers.thinking import Retraction
 from rag.tools.base import ToolContext, ToolResult
@@ -118,6 +118,10 @@ class Generation:
             is_writing and self._may_call and not any(x.marked for x in statements)
         ):
             return None
+        if (count := settled(self._grounder, statements, self._context.unchecked)) < len(statements):
+            if count <= known:
+                return None
+            text, statements = text[: statements[count - 1].end], statements[:count]
         final = self._grounder.mend(text, statements, self._context.unchecked)
         if self._may_inherit_citations and is_uncited(final):
             return None

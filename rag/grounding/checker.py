@@ -1,13 +1,12 @@
 """Gives a sentence its verdict against some passages."""
 
 import logging
-import math
-import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from rag.errors import Unavailable
 from rag.grounding import support
-from rag.grounding.claims import answering, claim_in, completed, is_fragment
+from rag.grounding.claims import claim_in
 from rag.grounding.derived import with_derived
 from rag.grounding.evidence import ClaimSearch, EvidencePiece, Judgement, spans_of
 from rag.grounding.exact import Details, Fault
@@ -15,14 +14,18 @@ from rag.grounding.findings import Context
 from rag.grounding.foreign import fetch_models, in_any_language
 from rag.grounding.stated import stated_findings
 from rag.grounding.wording import dropped_condition, flipped_negation, quoted_from, swapped_party
+from rag.models.encoders import multilingual_entailment
 from rag.models.encoders.loader import Encoders
+from rag.text.language import is_english
 from rag.types import Verdict
+
+if TYPE_CHECKING:
+    from rag.models.encoders.entailment import Inference
 
 log = logging.getLogger(__name__)
 
 NOT_CHECKED = "This sentence has not been checked."
 NOT_FOUND = "The sources do not seem to say this."
-_YES_OR_NO = re.compile(r"(?:yes|no)(?:[.!]?$|[,:;] | [-–—] )", re.IGNORECASE)
 LONGEST_CLAIM = 1500  # characters; the model would not read the end of a longer one
 _PASS = 0.5
 _SURELY_CONTRADICTED = 0.98
@@ -64,11 +67,7 @@ class Checker:
             return unchecked(error.message)
         if model is None:
             return unchecked("The checker is off.")
-        if opening := _YES_OR_NO.match(claim):
-            claim = claim[opening.end() :]
         search = ClaimSearch(claim, passages, cited)
-        if not search.words:
-            return unchecked("A bare yes or no cannot be checked.")
         if len(claim) > LONGEST_CLAIM:
             return unchecked("This sentence is too long to check.")
         if not search.pieces:
@@ -83,6 +82,16 @@ class Checker:
         except Exception:  # The runtime raises bare Exceptions, and the answer must still arrive.
             log.exception("The checker failed")
             return unchecked("The checker failed on this sentence.")
+
+    def infer(self, premise: str, claim: str) -> "Inference | None":
+        """The model's own opinion, if there is a model that reads both."""
+        try:
+            model = self._encoders.checker(download=False)
+            if model and model.english_only and False in (is_english(premise), is_english(claim)):
+                model = self._encoders.get(multilingual_entailment.ROLE, download=False)
+        except Unavailable:
+            return None
+        return model.infer([(premise, claim)])[0] if model else None
 
     def nearest(
         self, sentence: str, passages: Sequence[str], cited: Sequence[int] = (), reason: str = NOT_CHECKED
@@ -117,18 +126,9 @@ def examine(
     if (reworded := details.in_source_terms()) != claim:
         claim, search = reworded, ClaimSearch(reworded, passages, search.cited)
     quoted = quoted_from(search)
-    if question and is_fragment(claim) and not (quoted and quoted.words == search.words):
-        fragment, claim = claim, completed(claim, question)
-        search = ClaimSearch(claim, passages, search.cited)
-        if fault := Details(claim, search, passages).fault(start=len(claim) - len(fragment)):
-            return _faulted(fault, search)
-        if piece := answering(fragment, search):
-            doubt = math.exp(infer([(piece.prose(), claim)])[0].contradiction)
-            if doubt < _PASS:
-                return _judgement("supported", 1 - doubt, None, search, [piece])
-    elif quoted:
+    if quoted:
         return _judgement("supported", 1.0, None, search, [quoted])
-    elif fault := dropped_condition(search, question):
+    if fault := dropped_condition(search, question):
         return _faulted(fault, search)
     unknown = details.unknown_names()
     return support.read(claim, search, passages, infer, unknown[0].text if unknown else None)

@@ -11,6 +11,7 @@ from rag.grounding.claims import claim_in
 from rag.grounding.computed import ComputedCheck
 from rag.grounding.evidence import Judgement
 from rag.grounding.findings import Context
+from rag.grounding.short_answers import Leaning
 from rag.grounding.sources import Finder, SourceTexts
 from rag.grounding.statements import Statement, split_answer
 from rag.grounding.subjects import Documents
@@ -20,6 +21,8 @@ from rag.types import Sentence, Source
 # Shares of a statement's words that a passage must hold:
 KEEPS_MARK = 0.5  # to keep the model's mark, though the evidence is in another
 EARNS_MARK = 0.6  # to be given one, when the statement could not be checked
+
+DOUBTED = (*FAILED, "unchecked")
 
 NOT_ASKED = "No check was asked for."
 UNFINISHED = "The answer ended before this could be checked."
@@ -120,10 +123,11 @@ class Grounder:
         with self._checking:
             known, after = self._judged.get(key, (None, ()))
             # What has come since may give a failed figure's working. A pass stands: it may have been shown.
-            if not known or (known.verdict in FAILED and after != statement.after):
+            if not known or (known.verdict in DOUBTED and after != statement.after):
                 context = Context(self._question, statement.before, statement.after)
                 attribution = Attribution(self._checker, self._texts, self._documents, cited, context)
-                known = self._with_results(attribution.judge, claim, cited)
+                alone = partial(self._with_results, attribution.judge, cited=cited)
+                known = Leaning(self._checker, self._texts, context, alone).judge(claim)
                 self._judged[key] = known, statement.after
         return known
 

@@ -1,11 +1,11 @@
-"""What a sentence of an answer asserts, if anything: alone, or together with its question."""
+"""What a sentence asserts, if anything, once its asides are left out."""
 
 import re
 from collections.abc import Sequence
 
-from rag.grounding.evidence import ClaimSearch, EvidencePiece
-from rag.text.language import REFUSALS, word_set
-from rag.text.words import FUNCTION_WORDS, content_stems, tokens
+from rag.grounding.grammar import is_sentence
+from rag.text.language import REFUSALS
+from rag.text.words import tokens
 from rag.types import Sentence
 
 
@@ -16,123 +16,113 @@ def _pattern(text: str) -> re.Pattern[str]:
 _SOURCE = (
     r"(?:(?:the|these|this|those|your|my|both) )?(?:(?:provided|given|available|above|supplied|uploaded"
     r"|retrieved|attached|cited) )*(?:documents?|sources?|passages?|context|texts?|excerpts?|articles?"
-    r"|information|files?)(?: \d{1,2}(?:(?:,| and|, and) \d{1,2})*\b)?(?: (?:provided|given|above|you "
-    r"(?:provided|shared|gave me)))?"
+    r"|information|files?|filings?|reports?|notes|slides)(?: \d{1,2}(?:(?:,| and|, and) \d{1,2})*\b)?"
+    r"(?: (?:provided|given|above|you (?:provided|shared|gave me)))?"
+)
+# A place in a document.
+_PLACE = (
+    r"(?:the|its) (?:[a-z]++ ){0,3}?"
+    r"(?:statements?(?: of (?:cash flows|[a-z]++))?|balance sheets?|table|section)"
 )
 _MARKUP = re.compile(
     r" ?(?<![A-Za-z_])\[\d{1,3}(?:[,–-] ?\d{1,3})*\]|\[\d{1,3}\](?=[.,;]?(?:\s|\[|$))|\*+|`+|__"
     r"|^\s*(?:[-•+>]|#{1,6}|\d{1,2}[.)])\s+"
 )
+_SHOWN = r"(?:stated|mentioned|described|noted|shown|reported|listed|found|taken)"
+_SAYS = r"(?:also )?(?:say|state|mention|note|indicate|show|explain|report)s?"
 _ATTRIBUTION = _pattern(
-    rf"^(?:(?:according to|based on|as (?:stated|mentioned|described|noted|shown) in) {_SOURCE}"
-    r"(?:[,:]|(?= the ))"
-    rf"|(?:in|from|per) {_SOURCE},"
-    rf"|{_SOURCE} (?:also )?(?:says?|states?|mentions?|notes?|indicates?|shows?|explains?|reports?)"
-    r"(?: that\b|:)|(?:sure|certainly|of course|in summary|in short|in conclusion|to summari[sz]e"
-    r"|answer)[,:!])\s*"
-    rf"|,? \(?(?:according to|as (?:stated|mentioned|described|noted) in) {_SOURCE}\)?(?=[.,]|$)"
+    rf"^(?:(?:according to|based on|as {_SHOWN} in) (?:{_SOURCE}|{_PLACE})(?:[,:]|(?= the ))"
+    rf"|(?:in|from|per) {_SOURCE},|{_SOURCE} {_SAYS}(?: that\b|:)"
+    r"|(?:sure|certainly|of course|in summary|in short|in conclusion|to summari[sz]e|answer|(?-i:A))[,:!])\s*"
+    rf"|,? \(?(?:according to|(?:as |(?<=, )){_SHOWN} [io]n) (?:{_SOURCE}|{_PLACE})\)?(?=[.,]|$| as )"
 )
+_REPORTED = _pattern(rf"{_SOURCE} {_SAYS} ")
 _PLEASANTRY = _pattern(
-    r"(?:(?:hi|hello|hey|greetings|good (?:morning|afternoon|evening|luck|question)|great question|sure"
+    r"(?:(?:hi|hello|hey|good (?:morning|afternoon|evening|luck|question)|great question|sure"
     r"|certainly|of course|okay|ok|thanks|thank you|you(?:'re| are) (?:very )?welcome|no problem|goodbye|bye"
-    r"|sorry|my pleasure|enjoy|have a (?:nice|good|great) day|hallo|danke|hola|gracias|bonjour|merci|привет"
-    r"|спасибо|你好|谢谢|こんにちは|مرحبا)(?: there| again| very much| so much| for \w+(?: \w+)?)?\W*)+"
+    r"|sorry|my pleasure|have a (?:nice|good|great) day|(?:best|kind) regards|sincerely"
+    r"|hallo|danke|hola|gracias|bonjour|merci|привет|спасибо|你好|谢谢|こんにちは|مرحبا)"
+    r"(?: there| again| very much| so much| for \w+(?: \w+)?)?\W*)+"
+    r"|dear [^,]{1,40}+,|(?:it|that) depends(?: on wh[^,;\d]{1,40}+|\.)"
+    r"|(?:this|that|these|it|they|(?:the|this|these|both|all) (?:figure|number|amount)s?)"
+    rf" (?:is|are|comes?|can be)(?: {_SHOWN})? (?:[io]n|from) (?:{_SOURCE}|{_PLACE})\.?"
 )
 _REMARK = _pattern(
     r"(?:(?:i )?hope (?:this|that)|(?:please )?(?:let me know|feel free to)|(?:happy|glad) to help"
     r"|if you (?:have|need|want|would like) (?:any )?(?:more|other|further|additional)\b.*"
     r"(?:ask|let me know|help)|i(?:'m| am|'d be| would be) (?:happy|glad|here|ready) to"
     r"|i (?:can|will|could) (?:help|answer|assist)|i apologi[sz]e|you (?:just |previously )?asked"
-    r"|your (?:first|last|previous|earlier) (?:question|message)|ask me\b|as an ai\b)"
+    r"|your (?:first|last|previous|earlier) (?:question|message)|ask me\b|as an ai\b"
+    r"|here(?: is| are|'s) (?:an? |the )?(?:\w++ )?"
+    r"(?:summary|overview|breakdown|comparison|list|table)\b\D*$)"
 )
-_TELL = (
-    r"(?:say|state|mention|specify|contain|provide|include|give|address|discuss|cover|indicate|answer|describe"
-    r"|explain|list|offer)"
+_TELL = r"(?:say|state|mention|specify|address|discuss|indicate|describe|explain)"
+_HOLD = r"(?:contain|provide|include|give|cover|answer|list|offer)"
+_NOT = r"(?:do|does|did)(?: not|n't) (?:\w+ly )?"
+_DOCUMENT = (
+    r"(?:the|this|your) (?:[\w&/'-]++ ){0,5}?"
+    r"(?:agreement|contract|lease|paper|manual|policy|email|notes|report)s?"
 )
 _SILENCE = _pattern(
     r"(?:(?:unfortunately|however|sorry|i(?:'m| am) (?:sorry|afraid))[, ]+(?:but )?)?(?:"
     r"i(?: can(?:not|'t)| could(?: not|n't)| do(?: not|n't)| did(?: not|n't)"
     r"|(?: am|'m| was) (?:unable|not able) to)"
     r" (?:find|see|know|answer|tell|say|determine|have|locate|provide|confirm)|i found no|unable to answer"
-    rf"|{_SOURCE} (?:do|does|did)(?: not|n't) (?:\w+ly )?{_TELL}|{_SOURCE} (?:is|are) silent"
-    rf"|{_SOURCE} (?:says?|contains?|gives?|makes?|provides?) (?:nothing|no (?:information|mention|details?))"
-    rf"|none of {_SOURCE} {_TELL}|there is (?:no|not enough) (?:\w+ )?(?:information|mention)\b"
-    rf"|.{{0,120}} (?:is|are)(?: not|n't) (?:\w+ly )?(?:mentioned|stated|specified|found|given|provided)"
+    rf"|{_SOURCE} {_NOT}{_HOLD}|(?P<who>{_SOURCE}|{_DOCUMENT}) (?:{_NOT}(?:(?P<mention>mention)|{_TELL})"
+    r"|(?:is|are) silent|(?:says?|contains?|gives?|makes?|provides?)"
+    r" (?:nothing|no (?:information|mention|details?)))"
+    rf"|none of {_SOURCE} (?:{_TELL}|{_HOLD})|there is (?:no|not enough) (?:\w+ )?(?:information|mention)\b"
+    rf"|[^,;]{{0,120}} (?:is|are)(?: not|n't) (?:\w+ly )?(?:mentioned|stated|specified|found|given|provided)"
     rf" in {_SOURCE}|(?:the|this|that) (?:answer|information) is(?: not|n't) (?:available )?in {_SOURCE}"
-    rf"|.{{0,60}} can(?:not|'t) be (?:answered|determined) (?:from|with|using|based on) {_SOURCE}"
+    rf"|[^,;]{{0,60}} can(?:not|'t) be (?:answered|determined) (?:from|with|using|based on) {_SOURCE}"
     r"|not found\W*$|not enough information\b"
     r"|no information is (?:given|provided|available)\b|i(?:'m| am) not sure\b)"
 )
-_GOES_ON = _pattern(r"(?:[,;] (?:but|however|although|though|yet),?|;) (?=\w)")
-_POINTS_AHEAD = _pattern(r"\b(?:here (?:is|are)|here's|following|follows?|below|steps)\b")
-_ENDS_OPEN = _pattern(r"\b(?:is|are|were|was|includes?|including|says?|states?|by|to|of|as|that|can|must):$")
-_QUESTION = re.compile(r"[?？؟][)\s]*$")
-_SHORT_LEAD_IN = 5  # content words
-_MOST_ASIDES = 8  # before a claim: a sentence with more is a model repeating itself
-
-_LONGEST = 6  # words
-_VERBS = word_set("is are was were has have had do does did will can may must shall should")
-_ASKING = re.compile(
-    r"^(?:\w+ )?(?:how (?:many|much|long|often|old|far)|what|which|who|whom|when|where|how|why)\b(?:['’]s)?"
-    r"(?: (?:is|are|was|were|do|does|did)\b)? ?",
-    re.IGNORECASE,
+_GOES_ON = _pattern(
+    r"(?:(?:[,;:]| [-–—]) (?:and )?(?:but|however|although|though|yet|so|therefore|thus|hence|because|since"
+    r"|(?:which|this|that) means|meaning)(?: that)?,?|[;:]| [-–—]) (?=\w)|—(?=\w)"
+    r"|(?: but| so|, and) (?=(?:the|it|they|you) )|, nor (?P<nor>does it|do they|did it) "
 )
-_NEARLY_BEST = 0.75
+_QUESTION = re.compile(r"[?？؟][)\s]*$")
+_MOST_ASIDES = 8  # before a claim: a sentence with more is a model repeating itself
 
 
 def claim_in(sentence: str, asides: int = _MOST_ASIDES) -> str | None:
     """The assertion without marks, Markdown and "According to the document"; None if there is none."""
-    is_heading = sentence.lstrip().startswith("#")
     text = " ".join(_MARKUP.sub("", sentence).replace("’", "'").split())
-    if len(text) < 80 and _PLEASANTRY.fullmatch(text):
+    if len(text) < 100 and _PLEASANTRY.fullmatch(text):
         return None
     text = _ATTRIBUTION.sub("", _ATTRIBUTION.sub("", text)).strip()
     if not tokens(text) or _QUESTION.search(text) or text in REFUSALS:
         return None
     if asides and (aside := _SILENCE.match(text) or _REMARK.match(text)):
-        rest = _GOES_ON.search(text, aside.end())
-        return claim_in(text[rest.end() :], asides - 1) if rest else None
-    if (is_heading or text.endswith((":", "："))) and _only_leads_in(text):
-        return None
+        if not (rest := _GOES_ON.search(text, aside.end())):
+            return None
+        denied = "The document does not " if rest["nor"] else ""
+        return claim_in(denied + text[rest.end() :], asides - 1)
+    if reported := _REPORTED.match(text):
+        said = text[reported.end() :]
+        return said if is_sentence(said) else f"There is {said}" if said.startswith(("a ", "an ")) else text
     return text
 
 
 def admits_silence(sentence: str) -> bool:
     """Whether it opens by saying that the sources, or the model, cannot tell."""
-    return sentence in REFUSALS or bool(_SILENCE.match(_ATTRIBUTION.sub("", sentence.replace("’", "'"))))
+    return sentence in REFUSALS or bool(_silence(sentence))
 
 
-def _only_leads_in(text: str) -> bool:
-    words = [word for word in tokens(text) if word not in FUNCTION_WORDS]
-    if text.lower().startswith(("here is", "here are", "here's")):
-        return True
-    if _POINTS_AHEAD.search(text) or _ENDS_OPEN.search(text):
-        # A year names the topic; any other figure is a claim.
-        return not any(word[0].isdigit() and len(word) != 4 for word in words)
-    return len(words) <= _SHORT_LEAD_IN
+def unmentioned(sentence: str) -> tuple[str, str] | None:
+    """ "The lease" and "dogs", for "The lease does not mention dogs"."""
+    found = _silence(sentence)
+    if not (found and found["mention"]):
+        return None
+    rest = _GOES_ON.search(found.string, found.end())
+    topic = found.string[found.end() : rest.start() if rest else None].strip(" .").removeprefix("any ")
+    return (found["who"], topic) if topic else None
 
 
-def is_fragment(claim: str) -> bool:
-    """Such as "Three months.", which asserts something only together with its question."""
-    words = tokens(claim)
-    return len(words) <= _LONGEST and _VERBS.isdisjoint(words)
-
-
-def completed(fragment: str, question: str) -> str:
-    """ "How long is the notice period?" and "Three months." give "the notice period: Three months." """
-    return f"{_ASKING.sub('', question.strip()).rstrip('?. ')}: {fragment}"
-
-
-def answering(fragment: str, search: ClaimSearch) -> EvidencePiece | None:
-    """The sentence that holds the fragment, if no other fits the question much better."""
-    words = tokens(fragment)
-    while len(words) > 1 and words[0] in FUNCTION_WORDS:
-        words.pop(0)
-    asked = search.stems.difference(content_stems(words))
-    fit = {piece: search.share(search.held([piece]) & asked) for piece in search.ranked()}
-    least = _NEARLY_BEST * max(fit.values(), default=0)
-    phrase = f" {' '.join(words)} "
-    return next((p for p in fit if fit[p] >= least > 0 and phrase in f" {' '.join(p.words)} "), None)
+def _silence(sentence: str) -> re.Match[str] | None:
+    return _SILENCE.match(_ATTRIBUTION.sub("", sentence.replace("’", "'")))
 
 
 def declines(sentences: Sequence[Sentence]) -> bool:

@@ -2,20 +2,15 @@
 
 import re
 from bisect import bisect_left
+from collections import deque
 from dataclasses import dataclass, field
 
-from rag.grounding.marks import CODE, find_marks, is_within, without_marks
-from rag.text.markdown import unescape
-from rag.text.sentences import sentence_spans
+from rag.grounding.completion import claims_of
+from rag.grounding.layout import plain
+from rag.grounding.marks import find_marks, without_marks
 
 MOST_BEFORE, MOST_AFTER = 12, 2
 
-_LINE = re.compile(r"[^\n]+")
-_LEAD = re.compile(r"\s*(?:>\s*)*(?:(?:[-*+•]|\d{1,3}[.)])\s+)?")
-_DECORATION = re.compile(r"\s*+(?:#{1,6}\s.*+|[-*_=|:\s]*+|\*\*[^*.\d]{1,60}\*\*:?)\s*")
-_TABLE_RULE = re.compile(r"\n[ \t]*+\|?[ \t]*+:?-{2,}:?[ \t]*\|")
-_EMPHASIS = re.compile(r"(?<!\\)(?:\*{1,3}|`+|(?<!\w)_{1,2}|_{1,2}(?!\w))")
-_LINK = re.compile(r"(?<!\\)!?\[([^\[\]]*+)\]\([^()]*+\(?[^()]*+\)")
 # A model's own list of sources, which ours replaces. A line is taken whole, or the time is exponential.
 _BIBLIOGRAPHY = re.compile(
     r"\n[ \t#*_]*(?:sources?|references?|citations?)[*_: \t]*+(?:\n?[ \t*-]*\[\d{1,3}\][^\n]*+\n*+)+\Z",
@@ -34,6 +29,8 @@ class Statement:
     before: tuple[str, ...] = ()  # the last claims before it, in order
     # The next claims of its paragraph or list. They grow while an answer is written.
     after: tuple[str, ...] = field(default=(), compare=False)
+    block: int = 0  # numbers those paragraphs and lists
+    is_waiting: bool = field(default=False, compare=False)  # `after` may yet grow
 
 
 def split_answer(answer: str, highest: int = 0) -> tuple[str, list[Statement]]:
@@ -47,40 +44,18 @@ def split_answer(answer: str, highest: int = 0) -> tuple[str, list[Statement]]:
         marks.append((mark.start - removed + len(mark.stand_in), mark.numbers))
         removed += mark.end - mark.start - len(mark.stand_in)
     text = without_marks(answer, highest)
-    spans = _spans(text)
+    found = claims_of(text)
+    spans = [(each.start, each.end) for each in found]
     marked: list[list[int]] = [[] for _ in spans]
     for position, numbers in marks if spans else []:
         marked[_owner(text, spans, position)] += numbers
-    claims = [plain(text[start:end]) for start, end in spans]
-    statements = []
-    for at, (start, end) in enumerate(spans):
-        before = tuple(claims[max(0, at - MOST_BEFORE) : at])
-        after = tuple(claims[at + 1 : at + 1 + MOST_AFTER])
-        numbers = list(dict.fromkeys(marked[at]))
-        statements.append(Statement(start, end, claims[at], tuple(numbers), claims[at], before, after))
+    statements, before = [], deque[str](maxlen=MOST_BEFORE)
+    for at, (start, end, claim, block) in enumerate(found):
+        after = tuple(each.claim for each in found[at + 1 : at + 1 + MOST_AFTER] if each.block == block)
+        shown, cited = plain(text[start:end]), tuple(dict.fromkeys(marked[at]))
+        statements.append(Statement(start, end, shown, cited, claim, tuple(before), after, block))
+        before += [claim] if claim else []
     return text, statements
-
-
-def plain(markdown: str) -> str:
-    return " ".join(unescape(_EMPHASIS.sub("", _LINK.sub(r"\1", markdown))).split())
-
-
-def _spans(text: str) -> list[tuple[int, int]]:
-    fenced = [match.span() for match in CODE.finditer(text) if match[1]]
-    spans = []
-    for line in _LINE.finditer(text):
-        if is_within(fenced, line.start()) or _DECORATION.fullmatch(line[0]):
-            continue
-        if line[0].lstrip().startswith("|"):
-            if not _TABLE_RULE.match(text, line.end()):  # the header row states nothing
-                inner = line[0].strip(" \t|")
-                start = line.start() + line[0].index(inner)
-                spans.append((start, start + len(inner)))
-            continue
-        lead = _LEAD.match(line[0])
-        offset = line.start() + (lead.end() if lead else 0)
-        spans += [(offset + start, offset + end) for start, end in sentence_spans(text[offset : line.end()])]
-    return [(start, end) for start, end in spans if any(char.isalnum() for char in text[start:end])]
 
 
 def _owner(text: str, spans: list[tuple[int, int]], position: int) -> int:

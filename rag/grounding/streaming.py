@@ -2,10 +2,14 @@
 
 import asyncio
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 
-from rag.grounding.citations import Grounder
+from rag.grounding.citations import DOUBTED, Grounder
+from rag.grounding.completion import BARE_LINE
+from rag.grounding.layout import plain
 from rag.grounding.marks import CODE
-from rag.grounding.statements import Statement, split_answer
+from rag.grounding.statements import MOST_AFTER, Statement, split_answer
 from rag.types import Sentence
 
 MOST_CUTS = 12  # an ending that needs more is a model repeating itself, and can wait
@@ -30,9 +34,11 @@ _UNDECIDED = re.compile(
     ),
     re.IGNORECASE | re.MULTILINE,
 )
-# A last line that may turn out to be a heading in bold, or a table's header.
+# A last line that may turn out to be a mere heading, an item's number, or a table's header.
 _UNDECIDED_LINE = re.compile(
-    r"^[ \t]*(?:\*\*[^*.\d\n]{0,60}(?:\*\*?:?)?[ \t]*|\|[^\n]*(?:\n[ \t|:-]*)?)\Z", re.MULTILINE
+    r"^[ \t]*+(?:(?:#[^\n]*+|\(?\d{1,3}[.)]?|(?:\*\*|__)[^*_\n]{0,204}+(?:[*_]{1,2}:?)?)\s*+"
+    r"|\|[^\n]*(?:\n[ \t|:-]*)?)\Z",
+    re.MULTILINE,
 )
 # Whether a stop ends a sentence depends on the word after it. Scripts without spaces have stops of their own.
 _SPACED_LETTER = r"[^\W\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]"
@@ -46,8 +52,23 @@ def final_statements(answer: str, highest: int = 0) -> tuple[str, list[Statement
     """
     text, statements = split_answer(_decided(answer), highest)
     line = _UNDECIDED_LINE.search(text)
-    final = [each for each in statements if not line or each.start < line.start()][:-1]
+    begun = [each for each in statements if not line or each.start < line.start()]
+    final = begun[:-1]
+    if final and BARE_LINE.fullmatch(plain(text[text.rfind("\n", 0, final[-1].start) + 1 : final[-1].end])):
+        final.pop()  # only the whole next line shows whether it is a heading
+    # The last may still grow, so it can be no part of what follows another.
+    for at in range(max(0, len(final) - MOST_AFTER), len(final)):
+        if any(each.block == final[at].block for each in begun[len(final) : at + 1 + MOST_AFTER]):
+            final[at] = replace(final[at], after=final[at].after[: len(final) - at - 1], is_waiting=True)
     return text[: final[-1].end] if final else "", final
+
+
+def settled(grounder: Grounder, statements: Sequence[Statement], unchecked: str | None = None) -> int:
+    """How many have their verdict for good. One that has not passed waits for the statements after it."""
+    for at, statement in enumerate(statements):
+        if statement.is_waiting and not unchecked and grounder.sentence(statement).verdict in DOUBTED:
+            return at
+    return len(statements)
 
 
 def _decided(answer: str) -> str:
@@ -77,18 +98,17 @@ class LiveCheck:
         if self._running and not self._running.done():
             return []
         sentences = self._running.result() if self._running else []
-        # The last sentence may yet grow, or be followed by its mark.
-        self._running = asyncio.create_task(asyncio.to_thread(self._check, text, slice(self._checked, -1)))
+        self._running = asyncio.create_task(asyncio.to_thread(self._check_final, text))
         return sentences
 
     async def finish(self, text: str) -> list[Sentence]:
         sentences = await self._running if self._running else []
-        # All of it: a sentence that was checked before its mark had come is another statement now.
-        reported = self._checked
-        return sentences + (await asyncio.to_thread(self._check, text, slice(None)))[reported:]
+        statements = split_answer(text, self._grounder.highest)[1]
+        whole = await asyncio.to_thread(lambda: [self._grounder.sentence(each) for each in statements])
+        return sentences + whole[self._checked :]
 
-    def _check(self, text: str, which: slice) -> list[Sentence]:
-        _, statements = split_answer(text, self._grounder.highest)
-        sentences = [self._grounder.sentence(statement) for statement in statements[which]]
-        self._checked += len(sentences)
-        return sentences
+    def _check_final(self, text: str) -> list[Sentence]:
+        statements = final_statements(text, self._grounder.highest)[1][self._checked :]
+        count = settled(self._grounder, statements)
+        self._checked += count
+        return [self._grounder.sentence(statement) for statement in statements[:count]]

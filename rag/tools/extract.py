@@ -8,7 +8,7 @@ from rag import events
 from rag.grounding.citations import Grounded
 from rag.grounding.claims import declines
 from rag.grounding.declining import DeclineFilter
-from rag.grounding.statements import plain
+from rag.grounding.layout import plain
 from rag.reading.blocks import SECTION_SEPARATOR
 from rag.retrieval.ranking import Scorer
 from rag.text.keywords import terms

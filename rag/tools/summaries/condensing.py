@@ -152,7 +152,7 @@ class Condenser:
 
     def _notes(self, reply: str, batch: Sequence[Note], most: int) -> list[Note]:
         statements = split_answer(reply, len(batch))[1]
-        said = [each for each in statements if not each.text.endswith(":") and claim_in(each.text)]
+        said = [each for each in statements if not each.text.endswith(":") and claim_in(each.claim)]
         if len(said) > 1 and said[-2].text.endswith(_STOPS) and not said[-1].text.endswith(_STOPS):
             said.pop()  # it was cut off
         if len(said) > most:  # thinned out evenly, so that the end is not what goes
