@@ -12,8 +12,8 @@ MOST = 50_000  # results of each function
 _clearers: list[Callable[[], None]] = []
 
 
-def until_a_deletion(function: Callable[P, T]) -> Callable[P, T]:
-    cached = lru_cache(MOST)(function)
+def until_a_deletion(function: Callable[P, T], most: int = MOST) -> Callable[P, T]:
+    cached = lru_cache(most)(function)
     _clearers.append(cached.cache_clear)
     return cast(Callable[P, T], cached)
 

@@ -55,6 +55,15 @@ NEWS = (
     "We have 3,500 sailors at 16 ports. We paid $17 million, net of cash acquired, and a fee of $3 million. "
     "Figure 2 shows the 787 and the 777X. The ferry leaves at 7:40 and 15:10."
 )
+FEES = (
+    "The club pays a retainer of fifty thousand dollars ($50,000USD) in 2031 and sixty thousand dollars "
+    "($60,000USD) in 2032. Late sums bear interest of one (1%) percent per month.\n"
+    "The retainer is paid as follows:\n(i) $35,000 by February 1\n(ii) $15,000 by July 1"
+)
+NOTES = (
+    "Week 7 › Notices\nLab report due 12 May, 900 words\nTest 19 May, room B2\n"
+    "We use the entire Harbour test set, consisting of 204 examples. We use a test set of 231 questions."
+)
 MAIL = (
     "Re: Boat drill\nFrom: Ida Voss\nDate: 2025-03-14 09:12\nApproved, if it ends by 4 pm. It is on 29 April."
 )
@@ -123,6 +132,10 @@ def test_a_claim_about_cells_is_wholly_explained(claim, passages):
         ("They expect $0.67 to $0.71 a share.", NEWS),
         ("Sailors: 3,500", NEWS),
         ("They paid $17 million net of cash acquired.", NEWS),
+        ("The retainer is $50,000 for 2031 and $60,000 for 2032.", FEES),
+        ("The retainer includes $15,000 by July 1.", FEES),
+        ("Interest is a monthly 1%.", FEES),
+        ("The lab report is due on 12 May.", NOTES),
         ("It leaves at 3:10 pm.", NEWS),
         ("Ida Voss approved it on 14 March 2025, for 29 April.", MAIL),
         ("Der Umsatz lag 2023 bei 8.531 Millionen Dollar.", ACCOUNTS),
@@ -158,6 +171,8 @@ def test_a_figure_that_is_given_for_that_thing_passes(claim, passages):
         ("The insurer must pay at most $900 for each claim.", LEASE, "opposite limit at $900"),
         ("The lease begins on 6 March 2024.", LEASE, "says 5 March 2024, not 6 March 2024"),
         ("The lease begins in 2025.", LEASE, "says 5 March 2024, not 2025"),
+        ("Late sums carry interest of 1% a year.", FEES, "says one (1%) percent per month, not per year"),
+        ("The retainer is $50,000 for 2032.", FEES, "says $60,000USD, not $50,000"),
         ("Fares went from $16 to $14.", NEWS, "says $14, not $16"),
         ("Fuel cost $7.1 million in 2023.", NEWS, "says $8.9 million, not $7.1 million"),
         ("Rents were $22 million in 2022.", NEWS, "says $28 million, not $22 million"),
@@ -184,6 +199,9 @@ def test_another_value_for_that_very_thing_is_contradicted(claim, passages, reas
         ("You put down a deposit of $2,400 and owe rent of $5,000.", LEASE),
         ("The monthly rent is $2,400 million.", [LEASE, INCOME]),
         ("The tip was $5 million.", ["Alder › Deal\nWe paid $17 million, and a tip of $5.", WEEKS]),
+        ("The lab report is due on 19 May, they say.", NOTES),
+        ("The authors took the whole Harbour test set, which has 231 examples.", NOTES),
+        ("Stop above 300 kPa.", "Stop if it exceeds 300 mmHg (40 kPa)."),
         ("The notice to quit is 30 days.", LEASE),
         ("Under clause 7.1 the deposit is $5,000.", LEASE),
         ("The ferry leaves at 7:45.", NEWS),
@@ -201,6 +219,8 @@ def test_a_figure_that_is_not_given_for_that_thing_fails(claim, passages):
     [
         "Revenue fell by $826 million in 2023.",
         "Average operating income was $1,917 million.",
+        "The sum of freight revenue and ferry revenue in 2023 was $8,530 million.",
+        "The change in operating income from 2022 to 2023 was $202 million.",
         "The operating margin was 23.7% in 2023.",
         "Free cash flow was $1,862 million in 2023.",
     ],

@@ -61,7 +61,7 @@ class _Figures:
             evidence = (self._span(place),)
             return Finding(mention.start, mention.end, "supported", evidence, explained=words, prose=sentence)
         if rival:
-            reason = correction(mention, rival)
+            reason = correction(meaning.figure, rival)
             return Finding(mention.start, mention.end, "contradicted", (self._span(rival),), reason)
         if isinstance(mention, Quantity) and self._needs_no_figure(mention):
             return None

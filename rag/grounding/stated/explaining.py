@@ -4,8 +4,9 @@ import re
 
 from rag.grounding.mentions import Date, Mention, Quantity
 from rag.grounding.stated.meaning import Meaning
-from rag.grounding.stated.phrases import PERIOD_WORDS, with_hedge
+from rag.grounding.stated.phrases import PERIOD_WORDS, Figure, with_hedge
 from rag.grounding.stated.places import Place
+from rag.grounding.stated.values import is_for_another_interval
 from rag.grounding.stated.vocabulary import MOVES, PLAIN, TELLING, Words, naming, phrase_of, union
 from rag.text.words import content_stems, tokens
 
@@ -50,8 +51,10 @@ def prose(claim: str, meaning: Meaning, place: Place) -> str:
     return f"{cell.name} was {written} in {cell.heading}."
 
 
-def correction(mine: Mention, place: Place) -> str:
-    theirs = place.mention
+def correction(figure: Figure, place: Place) -> str:
+    mine, theirs = figure.mention, place.mention
+    if is_for_another_interval(figure, place) and mine.fits(theirs):
+        return f"The source says {theirs.text} per {min(place.per)}, not per {min(figure.per)}."
     if {getattr(mine, "hedge", None), getattr(theirs, "hedge", None)} == {"least", "most"}:
         return f"The source sets the opposite limit at {theirs.text}."
     is_bare = isinstance(theirs, Quantity) and theirs.scale == 1 and "%" not in theirs.text

@@ -6,9 +6,10 @@ from rag.grounding.mentions import Mention, Quantity
 from rag.grounding.stated.meaning import Meaning
 from rag.grounding.stated.places import Place
 from rag.grounding.stated.values import Values, are_alike
-from rag.grounding.stated.vocabulary import CHANGE, MOVES, PLAIN, naming
+from rag.grounding.stated.vocabulary import CHANGE, MOVES, OPERATIONS, PLAIN, naming
 from rag.text.language import is_english
 
+_OF_A_HEADER = naming("date sent wrote")  # a mail's date is that of all it says
 _MOST_WEIGHED = 20  # places with a figure's value; each is set beside every rival
 
 
@@ -39,7 +40,8 @@ class Locator:
 
     def _conflicting(self, meaning: Meaning, rivals: Sequence[Place]) -> Place | None:
         figure, fitting = meaning.figure, list(self.fitting[meaning])[:_MOST_WEIGHED]
-        rivals = [x for x in rivals if figure.is_change or CHANGE not in x.words]
+        rivals = [x for x in rivals if figure.is_change == (CHANGE in meaning.held(x) | x.words)]
+        rivals = [x for x in rivals if figure.words & OPERATIONS <= x.words]  # or it was worked out
         for rival in rivals:
             for place in fitting:  # it has taken a neighbour's value
                 if meaning.is_mistaken(rival, place) and meaning.is_better(rival, place, self._takers(rival)):
@@ -49,30 +51,34 @@ class Locator:
                 return rival
         # Otherwise the sources must give a single value for all that the figure is said to be.
         sure = [x for x in rivals if meaning.is_wholly(x) and not meaning.unsaid(x)]
-        most = 2 if "%" in figure.mention.text else 4  # a rate is likelier to have been worked out
-        sure = [x for x in sure if x.cell or most * len(x.words & meaning.wider) >= len(x.words)]
+        # A rate is likelier to have been worked out, and a sentence has dates of many things.
+        most = 4 if isinstance(figure.mention, Quantity) and figure.mention.unit else 2
+        most = 2 if "%" in figure.mention.text else most
+        sure = [x for x in sure if x.cell or (not fitting and most * len(meaning.held(x)) >= len(x.words))]
         sure = [x for x in sure if fitting or not self._takers(x)]
         is_single = all(x.mention.fits(sure[0].mention) or sure[0].mention.fits(x.mention) for x in sure)
         return sure[0] if sure and is_single else None
 
 
 def _is_for_something_else(meaning: Meaning, place: Place, rivals: Sequence[Place]) -> bool:
-    if meaning.figure.role != "amount":
-        return False  # a mail's date stands in its header
     is_rounded = bool(place.cell) and not meaning.has_digits_of(place)
     if place.cell and meaning.figure.is_change and not (place.words | place.near) & MOVES:
-        return is_rounded or (
-            meaning.words - {CHANGE} <= meaning.covered(place) and not meaning.unsaid(place)
-        )
+        is_its_level = meaning.words - {CHANGE} <= meaning.covered(place) and not meaning.unsaid(place)
+        if is_rounded or is_its_level:
+            return True
     around = place.words if is_rounded else place.words | place.near
     if (meaning.wider - PLAIN) & around or meaning.held(place):
         return False
+    if meaning.figure.role != "amount" and (place.words & _OF_A_HEADER or not place.words):
+        return False
     if meaning.is_foreign != (is_english(place.passage) is False):
         return False
-    # Some cell of a large table rounds to almost any figure.
-    if is_rounded or any(map(meaning.is_wholly, rivals)):
-        return True
-    return any(map(meaning.is_mostly, rivals)) and not meaning.words <= naming(place.passage)
+    if is_rounded:
+        return True  # some cell of a large table rounds to almost any figure
+    if meaning.figure.role != "amount":
+        return any(x.passage is place.passage and len(x.words & meaning.wider) > 2 for x in rivals)
+    is_on_subject = meaning.words <= naming(place.passage)
+    return any(meaning.is_wholly(x) or (meaning.is_mostly(x) and not is_on_subject) for x in rivals)
 
 
 def _is_twin(mine: Mention, theirs: Mention) -> bool:

@@ -34,6 +34,7 @@ class Meaning:
             text = f"{text} {earlier}"
             self.words |= {word for word in naming(text) - subject - MOVES if not word[0].isdigit()}
         self.wider = naming(claim) | naming(earlier) | self.words
+        self._names = naming(" ".join(word for word in claim.split()[1:] if word[0].isupper()))
         self.is_foreign = is_english(claim) is False
         self.periods = figure.periods
         if not self.periods and figure.side != "from" and figure.role == "amount":
@@ -113,9 +114,12 @@ class Meaning:
         if rival.shares_table(place):
             return self._is_better_cell(rival, place)
         known = mine if rival.is_beside(place) else self.covered(place)
+        if not (rival.cell or rival.is_beside(place)) and 4 * len(theirs) < len(rival.words):
+            return False  # it has those words in passing
         if not rival.cell and rival.passage is not place.passage:
             known |= self.words & naming(place.passage)  # a sentence leans on those around it
         is_plain = self.is_wholly(rival) or (self.is_borrowed and not known - PLAIN)
+        is_plain |= bool((theirs - known) & self._names) and len(theirs) > 2 and theirs >= known - place.title
         return bool(theirs - known - PLAIN) and theirs >= mine - PLAIN and is_plain and not self.unsaid(rival)
 
     def _is_dated(self, place: Place) -> bool:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from rag.grounding.mentions import HEDGE, Date, Mention, Name, Quantity, mentions
-from rag.grounding.stated.vocabulary import CHANGE, MOVES, Words, naming
+from rag.grounding.stated.vocabulary import CHANGE, MOVES, Words, intervals, naming
 from rag.text.words import FUNCTION_WORDS, stems
 
 Role = Literal["amount", "period", "label"]
@@ -28,8 +28,9 @@ _COMMENT = re.compile(
     r";|, (?:and|but|while|which|so|mainly|mostly|largely|primarily)\b"
     r"|\b(?:because|driven by|due to|thanks to|although|though)\b"
 )
-_RANGE = re.compile(r" ?[-–] ?| to ")
+_RANGE = re.compile(r" ?[-–] ?| to | or ")
 _GOES_ON = re.compile(r"[ ,–-]*+(?:(?:and|or|to|then) *+)?")
+_CHANGE_IN = re.compile(r"\b[Tt]he (?:\w{1,12} )?(?:change|increase|decrease|difference) (?:in|between)\b")
 _UP = re.compile(r"(?<!made )(?<!make )(?<!makes )\b(?:up|by) $")
 _SIDE = re.compile(
     r"\b(?:(?P<to>to)|(?P<from>from|compared (?:with|to)|versus|vs\.?|against)) $", re.IGNORECASE
@@ -76,6 +77,7 @@ class Figure:
     words: Words = frozenset()  # those that say what it is; a bare figure takes those of the one before
     loose: Words = frozenset()  # with those that may as well be its neighbour's
     periods: tuple[Period, ...] = ()
+    per: Words = frozenset()  # "month" for "$900 a month" and "a monthly $900"
     side: str | None = None  # "from" or "to"
     is_change: bool = False  # as in "rose by 5", and not "rose to 5"
 
@@ -83,6 +85,7 @@ class Figure:
 def figures_in(text: str, names: str = "", foreign: bool | None = None) -> list[Figure]:
     """A word and a number that stand together in `names`, as "Pier 70" does, are a label."""
     found = [_with_role(text, each, names) for each in values_in(text, foreign)]
+    found = _said_once(text, found)
     blanked = list(text)
     for each in found:
         if each.role != "label":
@@ -143,11 +146,26 @@ def with_hedge(text: str, mention: Mention) -> int:
     return hedge.start() if hedge else mention.start
 
 
+def _said_once(text: str, figures: Sequence[Figure]) -> list[Figure]:
+    """A contract writes "five hundred dollars ($500)"."""
+    kept: list[Figure] = []
+    for each in figures:
+        last, mention = kept[-1].mention if kept else None, each.mention
+        if last and text[last.end : mention.start] == " (" and last.fits(mention) and last.text[0].isalpha():
+            end = mention.end + text.startswith(")", mention.end)
+            kept[-1] = replace(each, mention=replace(mention, start=last.start, end=end))
+        else:
+            kept.append(each)
+    return kept
+
+
 def _in_ranges(text: str, amounts: list[Figure]) -> list[Figure]:
     """In "5 to 7 million euros", the first has the scale and the unit of the second."""
     for at, (one, other) in enumerate(pairwise(amounts)):
         low, high = one.mention, other.mention
-        is_range = _RANGE.fullmatch(text, low.end, high.start) and text[low.end - 1].isdigit()
+        gap = text[low.end : high.start]
+        is_between = gap == " and " and text.endswith("etween ", 0, low.start)
+        is_range = (is_between or _RANGE.fullmatch(gap)) and text[low.end - 1].isdigit()
         if (
             is_range
             and isinstance(low, Quantity)
@@ -167,6 +185,7 @@ def _worded(text: str, rest: str, figures: Sequence[Figure]) -> list[Figure]:
         side, last = _SIDE.search(before), _LAST_WORDS.search(before)
         near = [last[1].lower() if last else "", *rest[ends:end].lower().replace(",", " , ").split()[:1]]
         is_change = bool(MOVES.intersection(stems([word.strip(".") for word in near])) or _UP.search(before))
+        is_change |= bool(_CHANGE_IN.search(rest, start, begins))
         is_change &= not before.endswith(("divided by ", "multiplied by "))
         comment = _COMMENT.search(rest, ends, end)
         own = rest[start : comment.start() if comment else end]
@@ -185,7 +204,7 @@ def _worded(text: str, rest: str, figures: Sequence[Figure]) -> list[Figure]:
             lead = naming(rest[start:begins])
         if at + 1 < len(figures) and _GOES_ON.fullmatch(rest, ends, after):
             loose |= naming(rest[after : parts[at + 1][1]])
-        figure = replace(figure, text=own, words=words, loose=loose, is_change=is_change)
+        figure = replace(figure, text=own, words=words, loose=loose, per=intervals(own), is_change=is_change)
         worded.append(replace(figure, side=side.lastgroup if side else None))
     return worded
 

@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import partial
 
 from rag.figures.words import ASIDE
 from rag.grounding.evidence import ClaimSearch
 from rag.grounding.mentions import Mention, Quantity, stated_scale
 from rag.grounding.stated.phrases import Period, figures_in, periods_in, values_in
 from rag.grounding.stated.vocabulary import MOVES, Words, naming, synonyms, union
+from rag.library.remembering import until_a_deletion
 from rag.reading.blocks import SECTION_SEPARATOR
 from rag.reading.tables.captions import holds_for, scale_of
 from rag.reading.tables.model import DocumentTable, TableRow, tables_in
@@ -17,6 +18,7 @@ from rag.reading.tables.rows import kind_of
 from rag.text.figures import is_foreign
 from rag.text.units import SCALES, currencies_in
 
+_is_foreign = until_a_deletion(is_foreign, 1)
 _LONGEST_CELL = 3  # words beside its figure; a longer one is read as a sentence
 _CAPTION = 300  # characters above a table
 
@@ -49,6 +51,7 @@ class Place:
     cell: Cell | None = None
     is_label: bool = False
     loose: Words = frozenset()
+    per: Words = frozenset()
 
     @property
     def is_negative(self) -> bool:
@@ -75,7 +78,7 @@ class Page:
     places: list[Place] = field(default_factory=list)
 
 
-@lru_cache(maxsize=128)  # an answer's sentences are checked against the same passages
+@partial(until_a_deletion, most=128)  # an answer's sentences are checked against the same passages
 def page_of(passage: str) -> Page:
     pieces = ClaimSearch("", [passage]).pieces
     heading = next((piece.title.text for piece in pieces if piece.title), "")
@@ -86,19 +89,14 @@ def page_of(passage: str) -> Page:
         for place in _cells(table, passage, title):
             page.places.append(place)
             read.add(place.span[0])
-    before = ""  # a sentence with no amount, which the next may go on from
+    before = ""  # a sentence with no figure, which the next may go on from, or one that opens a list
     for piece in pieces:
         if piece.span.start not in read:
             places = _in_prose(piece.text, passage, piece.span[1:], f"{before} {piece.text}", title)
             page.places.extend(places)
-            is_told = any(getattr(each.mention, "unit", None) for each in places)
-            before = "" if is_told else piece.text
+            is_told = any(not each.is_label for each in places) and not piece.text.endswith(":")
+            before = piece.text if not is_told else before if before.endswith(":") else ""
     return page
-
-
-@lru_cache(maxsize=1)
-def _is_foreign(passage: str) -> bool:
-    return is_foreign(passage)
 
 
 def _in_prose(
@@ -120,6 +118,7 @@ def _in_prose(
             None,
             x.role == "label",
             x.loose,
+            x.per,
         )
         for x in figures
     ]

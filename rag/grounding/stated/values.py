@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import product
+from itertools import product, takewhile
 
 from rag.grounding.mentions import Date, Quantity, stated_scale
 from rag.grounding.stated.phrases import Figure
@@ -13,6 +13,8 @@ from rag.text.units import CURRENCIES, UNITS
 from rag.text.words import tokens
 
 _ANY_SCALE = frozenset({1.0, 1e3, 1e6, 1e9})
+_TEMPERATURES = ("celsius", "fahrenheit")  # a recipe leaves its scale unsaid
+_BEFORE = 20  # characters
 _DOWN = frozenset(phrase_of("loss lost deficit negative"))
 
 
@@ -30,7 +32,7 @@ class Values:
             return mine.fits(theirs) or bool(in_years)
         if not isinstance(theirs, Quantity):
             return not mine.unit and not place.cell and mine.fits(theirs)
-        if place.is_label and mine.unit:
+        if (place.is_label and mine.unit) or is_for_another_interval(figure, place):
             return False
         pairs = product(
             filter(None, (mine, mine.other_reading)), filter(None, (theirs, theirs.other_reading))
@@ -78,10 +80,16 @@ class Values:
             return (not named or currency in named) and not (place.cell and place.cell.is_rate)
         if place.cell and _is_rate(mine):
             return place.cell.is_rate is not False
-        around = f"{place.cell.heading} {place.cell.name}" if place.cell else place.text
+        around = f"{place.cell.heading} {place.cell.name}" if place.cell else _beside(place)
         words = [*tokens(around), *"%" * ("%" in around)]
         units = {UNITS.get(word) or UNITS.get(word.removesuffix("s")) for word in words} - {None}
-        return mine.unit in units or bool(place.cell and not units)
+        return mine.unit in units or (not units and (bool(place.cell) or _kind(mine) in _TEMPERATURES))
+
+
+def _beside(place: Place) -> str:
+    """The words before it, and those after it up to the next number."""
+    before, _, after = place.text.partition(place.mention.text)
+    return before[-_BEFORE:] + "".join(takewhile(lambda char: not char.isdigit(), after))
 
 
 def _may_be(mine: Quantity, theirs: Quantity) -> bool:
@@ -92,6 +100,12 @@ def _may_be(mine: Quantity, theirs: Quantity) -> bool:
         return True
     apart = math.log10(mine.written * mine.scale / theirs.written / theirs.scale) % 3
     return min(apart, 3 - apart) < (0.18 if mine.hedge else 0.03)
+
+
+def is_for_another_interval(figure: Figure, place: Place) -> bool:
+    mention = figure.mention
+    is_time = isinstance(mention, Quantity) and _kind(mention) == "time"
+    return bool(figure.per and place.per) and figure.per.isdisjoint(place.per) and not is_time
 
 
 def are_alike(figure: Figure, place: Place) -> bool:

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
+from functools import cache, partial
 
 from rag.figures.words import MONTHS, key_of
+from rag.library.remembering import until_a_deletion
 from rag.retrieval.glossary import load
 from rag.text.units import SCALES
 from rag.text.words import stems
@@ -31,11 +32,17 @@ MOVES = _stems(
     "change increase decrease rise rose risen fall fell fallen grow grew grown growth drop decline climb "
     "jump slip shrank shrunk reduce reduction improve higher lower down difference variance"
 )
+OPERATIONS = _stems("sum average mean combined together ratio percent proportion excluding remaining")
 GAINS = _stems("income profit earnings gain provided generated inflow surplus")
 LOSSES = _stems("loss lost deficit negative minus used outflow expense cost tax charge") | MOVES
 # The glossary finds related lines too. These words tell them apart, so no synonym accounts for them.
 _TELL_APART = _stems("loss deficit long short goodwill intangible diluted marketing selling gross before")
 
+_INTERVAL = re.compile(
+    r"(?:\b(?:a|an|per|each|every) |/)(hour|day|week|month|quarter|year|annum)\b"
+    r"(?! (?:earl|ago|before|lat|aft))"
+    r"|\b(?=\w{3,7}ly\b|annual (?!report))(hour|dai|week|month|quarter|year|annual)"
+)
 _SPELLINGS = [
     (re.compile(pattern), usual)
     for pattern, usual in (
@@ -47,7 +54,7 @@ _SPELLINGS = [
 ]
 
 
-@lru_cache(maxsize=1024)  # labels and column names come again and again
+@partial(until_a_deletion, most=1024)  # labels and column names come again and again
 def phrase_of(text: str) -> tuple[str, ...]:
     for written, usual in _SPELLINGS:
         text = written.sub(usual, text)
@@ -68,6 +75,11 @@ def synonyms(text: str) -> dict[str, Words]:
             found[line] = found.get(line, frozenset()) | phrase - _TELL_APART
         at += size or 1
     return found
+
+
+def intervals(text: str) -> Words:
+    words = (each[1] or each[2] for each in _INTERVAL.finditer(text.lower()))
+    return frozenset({"dai": "day", "annual": "year", "annum": "year"}.get(word, word) for word in words)
 
 
 def union(sets: Iterable[Words]) -> Words:
