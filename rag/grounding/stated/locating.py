@@ -29,7 +29,12 @@ class Locator:
         rivals = [x for x in self._places if meaning.held(x) and x not in fitting]
         rivals = [x for x in rivals if are_alike(meaning.figure, x) and meaning.is_in_period(x)]
         rivals.sort(key=meaning.rank)
-        for place in sorted(filter(meaning.is_in_period, fitting), key=meaning.rank)[:_MOST_WEIGHED]:
+        timely = sorted(filter(meaning.is_in_period, fitting), key=meaning.rank)
+        # A sentence that gives no year cannot overrule a row that has the value under another.
+        misdated = [x for x in fitting if x.cell and meaning.is_wholly(x) and not meaning.is_in_period(x)]
+        if any(rival.is_beside(x) for x in misdated[:_MOST_WEIGHED] for rival in rivals):
+            timely = [x for x in timely if x.periods]
+        for place in timely[:_MOST_WEIGHED]:
             is_beaten = any(meaning.is_better(x, place, self._takers(x)) for x in rivals)
             if not is_beaten and not _is_for_something_else(meaning, place, rivals):
                 return place, None
@@ -76,7 +81,7 @@ def _is_for_something_else(meaning: Meaning, place: Place, rivals: Sequence[Plac
     if is_rounded:
         return True  # some cell of a large table rounds to almost any figure
     if meaning.figure.role != "amount":
-        return any(x.passage is place.passage and len(x.words & meaning.wider) > 2 for x in rivals)
+        return any(x.passage is place.passage and len(x.words & meaning.wider) > 1 for x in rivals)
     is_on_subject = meaning.words <= naming(place.passage)
     return any(meaning.is_wholly(x) or (meaning.is_mostly(x) and not is_on_subject) for x in rivals)
 

@@ -7,7 +7,7 @@ from functools import cache
 from rag.grounding.findings import Context
 from rag.grounding.stated.phrases import Figure, figures_in, periods_in
 from rag.grounding.stated.places import Place
-from rag.grounding.stated.vocabulary import CHANGE, MOVES, PLAIN, Words, naming, synonyms, union
+from rag.grounding.stated.vocabulary import CHANGE, MOVES, PLAIN, Words, naming, quarters, synonyms, union
 from rag.text.language import is_english
 
 _PRONOUN = re.compile(r"\b(?:[Ii]t|[Tt]hey|them|[Tt]hat|[Tt]his|[Tt]hese)\b")
@@ -39,6 +39,7 @@ class Meaning:
         self.periods = figure.periods
         if not self.periods and figure.side != "from" and figure.role == "amount":
             self.periods = periods_in(earlier)
+        self._quarters = quarters(figure.text)
         self._lines, self._wider_lines = synonyms(text), synonyms(claim) | synonyms(earlier)
         self.held, self.unsaid = cache(self._held), cache(self._unsaid)
 
@@ -85,6 +86,8 @@ class Meaning:
         )
 
     def is_in_period(self, place: Place) -> bool:
+        if self._quarters and place.quarters and self._quarters.isdisjoint(place.quarters):
+            return False
         mine = [each for each in self.periods if not (place.cell and str(each.year) in place.words)]
         if self.figure.role != "amount" or not mine or not place.periods:
             return True
@@ -113,6 +116,10 @@ class Meaning:
             return True  # the two are swapped
         if rival.shares_table(place):
             return self._is_better_cell(rival, place)
+        if rival.cell and place.cell and theirs == mine and self.unsaid(place) and not self.unsaid(rival):
+            return (
+                self.words - PLAIN <= theirs and place.cell.label > rival.cell.label - PLAIN
+            )  # a part of it
         known = mine if rival.is_beside(place) else self.covered(place)
         if not (rival.cell or rival.is_beside(place)) and 4 * len(theirs) < len(rival.words):
             return False  # it has those words in passing

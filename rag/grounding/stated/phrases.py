@@ -47,7 +47,7 @@ _PART = re.compile(
     r"|schedule|appendix|annex|part|form)s?",
     re.IGNORECASE,
 )
-_SPAN = re.compile(r"[ -]?(?:end|period)")
+_SPAN = re.compile(r"[ -]?(?:end|period)", re.IGNORECASE)
 _NEAR = 40  # characters
 
 
@@ -137,6 +137,7 @@ def _with_role(text: str, mention: Mention, names: str) -> Figure:
     is_joined |= is_plain and (after[:1].isalpha() or (after[:1] == "-" and after[1:2].isupper()))
     is_named = word.istitle() and word.lower() not in FUNCTION_WORDS and f"{word} {mention.text}" in names
     is_code = mention.text[:-1].isdigit() and mention.text[-1] == "M"  # a metre is written small
+    is_joined |= before[-1:] == "(" and after[:1] == ")" and len(mention.text) == 1  # a footnote, or an item
     is_label = is_joined or mention.vague or is_code or (is_plain and (is_a_part(word) or is_named))
     return Figure(mention, "label" if is_label else "amount")
 

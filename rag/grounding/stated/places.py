@@ -1,5 +1,6 @@
 """The figures that passages state, in cells and in sentences, each with what is said of it there."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -9,7 +10,7 @@ from rag.figures.words import ASIDE
 from rag.grounding.evidence import ClaimSearch
 from rag.grounding.mentions import Mention, Quantity, stated_scale
 from rag.grounding.stated.phrases import Period, figures_in, periods_in, values_in
-from rag.grounding.stated.vocabulary import MOVES, Words, naming, synonyms, union
+from rag.grounding.stated.vocabulary import MOVES, Words, naming, quarters, synonyms, union
 from rag.library.remembering import until_a_deletion
 from rag.reading.blocks import SECTION_SEPARATOR
 from rag.reading.tables.captions import holds_for, scale_of
@@ -19,6 +20,7 @@ from rag.text.figures import is_foreign
 from rag.text.units import SCALES, currencies_in
 
 _is_foreign = until_a_deletion(is_foreign, 1)
+_OWNERS = re.compile(r"attributable to (?!non|minor|redeem).*", re.IGNORECASE)  # which people leave unsaid
 _LONGEST_CELL = 3  # words beside its figure; a longer one is read as a sentence
 _CAPTION = 300  # characters above a table
 
@@ -52,6 +54,7 @@ class Place:
     is_label: bool = False
     loose: Words = frozenset()
     per: Words = frozenset()
+    quarters: frozenset[int] = frozenset()
 
     @property
     def is_negative(self) -> bool:
@@ -106,21 +109,21 @@ def _in_prose(
     near = naming(around) if figures else frozenset()
     return [
         Place(
-            x.mention,
+            each.mention,
             passage,
             span,
             text,
-            x.words,
+            each.words,
             near,
             title,
-            x.periods,
-            x.side,
-            None,
-            x.role == "label",
-            x.loose,
-            x.per,
+            each.periods,
+            side=each.side,
+            is_label=each.role == "label",
+            loose=each.loose,
+            per=each.per,
+            quarters=quarters(each.text),
         )
-        for x in figures
+        for each in figures
     ]
 
 
@@ -142,7 +145,10 @@ def _cells(table: DocumentTable, passage: str, title: Words) -> Iterator[Place]:
         span, label = (row.start, row.end), cells[0][1].rstrip(":")
         texts = " ".join(cell for _, cell in cells[1:] if kind_of(cell) == "text" and not cell[:1].isdigit())
         said = f"{row.group} {label} {texts}"
-        own, key = naming(said), naming(ASIDE.sub(" ", label)) or naming(label) or naming(row.group)
+        own, key = (
+            naming(said),
+            naming(_OWNERS.sub("", ASIDE.sub(" ", label))) or naming(label) or naming(row.group),
+        )
         if labels[label] > 1:
             key |= naming(ASIDE.sub(" ", row.group))
         named_lines = synonyms(label)  # "Purchases of property and equipment" is of the first alone
@@ -180,7 +186,18 @@ def _cells(table: DocumentTable, passage: str, title: Words) -> Iterator[Place]:
             when = periods[name] or dated[row]
             in_label = {str(each.year) for each in dated[row] if periods[name]}
             all_words = own | naming(name) | naming(text.replace(found[0].text, "")) | words[name] | in_label
-            yield Place(mention, passage, span, row.text, all_words, near, title, when, None, cell)
+            yield Place(
+                mention,
+                passage,
+                span,
+                row.text,
+                all_words,
+                near,
+                title,
+                when,
+                cell=cell,
+                quarters=quarters(name),
+            )
 
 
 def _is_unscaled(unit: str, row: TableRow, label: str) -> bool:

@@ -116,7 +116,8 @@ def are_alike(figure: Figure, place: Place) -> bool:
     if not (isinstance(mine, Quantity) and isinstance(theirs, Quantity)):
         return True
     if place.cell and not theirs.unit:
-        return _is_rate(mine) == bool(place.cell.is_rate)
+        is_measure = _kind(mine) not in ("", "money") and not _is_rate(mine)
+        return _is_rate(mine) == bool(place.cell.is_rate) and not (is_measure and (place.cell.scale or 1) > 1)
     return _kind(mine) == _kind(theirs) or bool(place.cell and not mine.unit and not _is_rate(theirs))
 
 

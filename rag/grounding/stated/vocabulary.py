@@ -7,7 +7,7 @@ from functools import cache, partial
 from rag.figures.words import MONTHS, key_of
 from rag.library.remembering import until_a_deletion
 from rag.retrieval.glossary import load
-from rag.text.units import SCALES
+from rag.text.units import ORDINALS, SCALES
 from rag.text.words import stems
 
 Words = frozenset[str]  # stems
@@ -26,7 +26,9 @@ TELLING = _stems(
     "usd eur gbp dollar euro according table row column consolidated statement"
 ) | _stems(" ".join([*SCALES, *MONTHS]))
 # A label may have them though a claim does not, and be the same thing.
-PLAIN = _stems("total net consolidated worldwide company group amount activities provided used and all")
+PLAIN = _stems(
+    "total net consolidated worldwide company group amount activities provided used equivalents all"
+)
 CHANGE = "change"
 MOVES = _stems(
     "change increase decrease rise rose risen fall fell fallen grow grew grown growth drop decline climb "
@@ -43,11 +45,15 @@ _INTERVAL = re.compile(
     r"(?! (?:earl|ago|before|lat|aft))"
     r"|\b(?=\w{3,7}ly\b|annual (?!report))(hour|dai|week|month|quarter|year|annual)"
 )
+_QUARTER = re.compile(r"\bq([1-4])\b|\b(first|second|third|fourth)[ -]quarter")
 _SPELLINGS = [
     (re.compile(pattern), usual)
     for pattern, usual in (
         (r"\bU\.?S\.?A?\b|\bUnited States\b", " usa "),
-        (r"(?i)\b(?:three|3)[ -]months? end\w*|\bQ[1-4]\b|\bquarterly\b", " quarter end "),
+        (
+            r"(?i)\b(?:three|3)[ -]months? end\w*|\bQ[1-4]\b|\b(?:first|second|third|fourth)[ -]quarter|\bquarterly\b",
+            " quarter end ",
+        ),
         (r"(?i)\b(?:six|6)[ -]months? end\w*|\bH[12]\b", " half end "),
         (r"(?i)\b(?:twelve|12)[ -]months? end\w*", " year end "),
     )
@@ -82,6 +88,11 @@ def intervals(text: str) -> Words:
     return frozenset({"dai": "day", "annual": "year", "annum": "year"}.get(word, word) for word in words)
 
 
+def quarters(text: str) -> frozenset[int]:
+    found = _QUARTER.finditer(text.lower())
+    return frozenset(int(each[1]) if each[1] else ORDINALS[each[2]] for each in found)
+
+
 def union(sets: Iterable[Words]) -> Words:
     return frozenset().union(*sets)
 
@@ -92,5 +103,6 @@ def _lines() -> dict[tuple[str, ...], str]:
         finance = load("finance.toml")
         for lines in (finance["statements"], *finance["lines"].values()):
             yield from lines.items()
+        yield from ((name, others) for name, (others, _) in finance["measures"].items() if " " in name)
 
     return {phrase_of(each): name for name, others in names() for each in (name, *others.split(",")) if each}
