@@ -1,6 +1,5 @@
 """Checks a claim against the documents that it is about, and against no others."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,7 +8,7 @@ from rag.grounding.evidence import Judgement
 from rag.grounding.findings import Context
 from rag.grounding.numerals import Numerals, amounts_in
 from rag.grounding.sources import SourceTexts
-from rag.grounding.subjects import Documents, Part, Subjects
+from rag.grounding.subjects import Documents, Part, Subjects, has_name
 
 FAILED = ("contradicted", "unsupported")
 LEAST_OVERLAP = 0.4  # of a claim's words, for another document's passages to be read
@@ -49,13 +48,22 @@ class Attribution:
         return _together(judgements)
 
     def _of_part(self, part: Part, documents: Documents) -> Judgement:
+        if not part.documents:
+            return self._within(part)
+        cited = [at for at in self._cited if self._document(at) not in part.documents]
+        allowed = [at for at in cited if self._may_speak(at, part, documents)]
+        if allowed and len(cited) == len(self._cited):
+            first = self._check(part.text, allowed, self._context)
+            if first.verdict == "supported":
+                return first
         own = self._within(part)
-        if own.verdict not in FAILED or not part.documents:
-            return own
+        return self._elsewhere(part, documents, cited, own) if own.verdict in FAILED else own
+
+    def _elsewhere(self, part: Part, documents: Documents, cited: Sequence[int], own: Judgement) -> Judgement:
+        """What the other documents make of a part that its own do not bear out."""
         texts, context = self._texts, self._context_of(part)
-        places = texts.bearing_on(part.text, lambda key: key not in part.documents, context)
-        places = [*(at for at in self._cited if self._document(at) not in part.documents), *places]
-        if max((texts.overlap(part.text, at) for at in places), default=0) < LEAST_OVERLAP:
+        places = [*cited, *texts.bearing_on(part.text, lambda key: key not in part.documents, context)]
+        if max((texts.overlap(part.bare, at) for at in places), default=0) < LEAST_OVERLAP:
             return own
         allowed = [at for at in places if self._may_speak(at, part, documents)]
         if allowed:
@@ -64,10 +72,13 @@ class Attribution:
                 return other
         others = [at for at in places if at not in allowed]
         # Only for the sake of the reason, so the model reads them only if they fit better.
-        near = texts.judged(self._checker.nearest, part.text, others, ())
-        if not others or (own.overlap < 1 and near.overlap <= own.overlap):
+        here, there = (
+            texts.judged(self._checker.nearest, part.bare, some, ()).overlap
+            for some in ([span.passage for span in own.evidence], others)
+        )
+        if there <= here:
             return own
-        other = self._check(part.text, others, replace(context, roles={}))
+        other = self._check(part.bare, others, replace(context, roles={}))
         if other.verdict != "supported" or not other.evidence:
             return own
         self._is_misplaced = True
@@ -83,7 +94,7 @@ class Attribution:
         is_rival = documents.is_rival(key, part.documents)
         if part.namings:
             return all(
-                _has(self._texts.passages[place], each.name) and not (is_rival and each.is_sure)
+                has_name(self._texts.passages[place], each.name) and not (is_rival and each.is_sure)
                 for each in part.namings
             )
         has_moved_on = place in self._cited and not part.is_firm
@@ -126,11 +137,6 @@ class Attribution:
 
     def _document(self, place: int) -> str:
         return self._texts.sources[place].document_id
-
-
-def _has(text: str, name: str) -> bool:
-    pattern = r"[\W_]{0,3}".join(map(re.escape, re.findall(r"[^\W_]+", name)))
-    return bool(re.search(rf"(?<!\w){pattern}(?!\w)", text, re.IGNORECASE))
 
 
 def _together(judgements: Sequence[Judgement]) -> Judgement:

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Protocol
 
 from rag.grounding.mentions import Quantity, mentions
+from rag.text.words import content_stems, tokens
 
 Ids = frozenset[str]
 Stretch = tuple[int, int]
@@ -14,6 +15,7 @@ Stretch = tuple[int, int]
 MOST_PARTS = 12
 
 _AND = re.compile(r"(?:,? (?:and|&|as well as|und|y|et)|,) (?:(?:the|in|in the|under the|of|for) )?", re.I)
+_ASIDE = re.compile(r"(?: \([^()]{0,120}\))?")
 _NEXT_CLAUSE = re.compile(
     r"(?:; |,? (?:while|whereas|but|compared (?:with|to)|versus|vs\.?|against|followed by|ahead of"
     r"|während|mientras|tandis que) )|(,? (?:and|und|y|et) |, )",
@@ -42,6 +44,9 @@ class Documents(Protocol):
     def named_in(self, text: str) -> Sequence[Naming]:
         """In the order of the text."""
 
+    def mention(self, documents: Ids, name: str) -> bool:
+        """Whether their text has it."""
+
     def looks_beyond(self, text: str) -> bool:
         """As "the other contracts" does."""
 
@@ -65,6 +70,10 @@ class Part:
     is_firm: bool = True  # it cannot have moved on to another document of the same kind
     is_clause: bool = False  # it may lean on the others for its verb
 
+    @property
+    def bare(self) -> str:
+        return without(self.text, self.words)
+
 
 class Subjects:
     def __init__(self, documents: Documents, question: str) -> None:
@@ -72,28 +81,41 @@ class Subjects:
         self._question = question
 
     def parts(self, claim: str, before: Sequence[str] = ()) -> list[Part]:
-        namings = self._documents.named_in(claim)
-        if not namings:
-            return self._inherited(claim, before)
+        earlier = self._inherited(claim, before)
+        known = _union(earlier)
+        if not (namings := self._named(claim, known)):
+            return earlier
         opening = claim[: namings[0].start]
         # "It competes with Acme" is not about Acme, though "In its report, Acme says" is.
         if _PRONOUN.search(opening) and not (namings[0].is_sure or opening.endswith(", ")):
             joint = next((each for each in _NEXT_CLAUSE.finditer(opening) if not each[1]), None)
             first = self._inherited(opening[: joint.start()] if joint else claim, before)
             if _union(first):
-                rest = self._cut(claim[joint.end() :])[:MOST_PARTS] if joint else []
+                rest = self._cut(claim[joint.end() :], known)[:MOST_PARTS] if joint else []
                 return [replace(part, is_clause=bool(rest)) for part in (*first, *rest)]
-        parts = self._cut(claim)
+        parts = self._cut(claim, known)
         return parts if len(parts) <= MOST_PARTS else [_whole(claim, namings)]
 
     def whole(self, claim: str, parts: Sequence[Part]) -> Part:
         words = tuple(dict.fromkeys(word for part in parts for word in part.words if word in claim))
         return Part(claim, _union(parts), words=words)
 
-    def _cut(self, text: str) -> list[Part]:
+    def _named(self, text: str, known: Ids) -> list[Naming]:
+        """Less the names that the documents in hand have too: "in Beijing" does not mean Beijing Acme Ltd."""
         namings = self._documents.named_in(text)
+        known = _union([each for each in namings if each.is_sure]) or known
+        kept = []
+        for each in namings:
+            is_own = each.is_idle or not known or each.documents & known
+            if is_own or not self._documents.mention(known, each.name):
+                kept.append(each)
+                known |= each.documents
+        return kept
+
+    def _cut(self, text: str, known: Ids) -> list[Part]:
+        namings = self._named(text, known)
         if run := _listed(text, namings):
-            return [part for each in _one_by_one(text, run) for part in self._cut(each)[:MOST_PARTS]]
+            return [part for each in _one_by_one(text, run) for part in self._cut(each, known)[:MOST_PARTS]]
         cuts = [cut for pair in pairwise(namings) if (cut := _between(text, *pair))]
         if not cuts:
             return [_whole(text, namings)]
@@ -106,11 +128,11 @@ class Subjects:
     def _inherited(self, claim: str, before: Sequence[str]) -> list[Part]:
         """From the nearest claim that names any. If that names several, "Both" is about each."""
         documents = self._documents
-        asked = _union(documents.named_in(self._question))
+        asked = _union(self._named(self._question, frozenset()))
         for text in () if documents.looks_beyond(claim) else (*reversed(before), self._question):
             if documents.looks_beyond(text):
                 break
-            if not (namings := documents.named_in(text)):
+            if not (namings := self._named(text, asked if text is not self._question else frozenset())):
                 continue
             groups = list(dict.fromkeys(each.documents for each in _leading(text, namings)))
             if _EVERY.match(claim) and len(groups) <= MOST_PARTS:
@@ -120,6 +142,19 @@ class Subjects:
                 return [Part(claim, known)]
             return [Part(claim, known | asked, is_firm=known <= asked)]
         return [Part(claim)]
+
+
+def without(claim: str, words: Sequence[str]) -> str:
+    """Unless that leaves nothing. Within their documents, those words would only find the title page."""
+    rest = claim
+    for each in words:
+        rest = rest.replace(each, " ")
+    return rest if content_stems(tokens(rest)) else claim
+
+
+def has_name(text: str, name: str) -> bool:
+    pattern = r"[\W_]{0,3}".join(map(re.escape, re.findall(r"[^\W_]+", name)))
+    return bool(re.search(rf"(?<!\w){pattern}(?!\w)", text, re.IGNORECASE))
 
 
 def _union(some: Sequence[Naming | Part]) -> Ids:
@@ -144,7 +179,12 @@ def _whole(text: str, namings: Sequence[Naming]) -> Part:
 def _listed(text: str, namings: Sequence[Naming]) -> list[Naming]:
     """The first list of different documents, as in "the A, B and C agreements"."""
     run: list[Naming] = []
-    for each in namings:
+    for naming in namings:
+        aside = _ASIDE.match(text, naming.end)
+        end = aside.end() if aside else naming.end
+        each = replace(naming, end=end)
+        if run and each.start < run[-1].end:
+            continue
         gap = text[run[-1].end : each.start] if run else ""
         if _AND.fullmatch(gap) and each.documents.isdisjoint(run[-1].documents):
             run.append(each)
@@ -164,11 +204,10 @@ def _one_by_one(text: str, run: Sequence[Naming]) -> list[str]:
         after = re.sub(r",? respectively", "", rest[figures[-1].end :])
         rests = [rest[: figures[0].start] + each.text + after for each in figures]
     # "The A and B agreements" has its noun once.
-    noun = run[-1].text.partition(run[-1].name)[2] if run[-1].is_sure else ""
-    return [
-        text[: run[0].start] + each.text + noun * (each.text == each.name) + its
-        for each, its in zip(run, rests, strict=True)
-    ]
+    noun = f" {run[-1].text.split()[-1]}" if run[-1].is_sure and " " in run[-1].text else ""
+    members = [each.text + noun * (not each.is_sure) for each in run]
+    asides = [text[each.start + len(each.text) : each.end] for each in run]
+    return [text[: run[0].start] + "".join(each) for each in zip(members, asides, rests, strict=True)]
 
 
 def _between(text: str, first: Naming, second: Naming) -> Stretch | None:

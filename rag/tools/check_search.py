@@ -9,6 +9,7 @@ from itertools import chain, zip_longest
 from rag.grounding.findings import Context
 from rag.grounding.mentions import Quantity, stated_scale
 from rag.grounding.numerals import Numerals, amounts_in
+from rag.grounding.subjects import without
 from rag.reading.tables.rows import has_cells
 from rag.retrieval.glossary import needs_of
 from rag.retrieval.ranking import Parts
@@ -32,7 +33,7 @@ MOST_MAILS = 10
 SHORT = 6  # passages, of a document that is read whole
 CAPTION_WITHIN = 3  # passages
 
-_QUICK = Parts(rerank=False, naming=False, tidy=False)
+_QUICK = Parts(rerank=False, naming=False, headings=False, tidy=False)
 _BETWEEN = re.compile(r"[,;:] | \(|\) | (?:and|but|while|because|although|though|which|und|weil|y|et) ")
 
 Queue = list[Piece]  # the best first
@@ -54,10 +55,7 @@ class EvidenceSearch:
 
     def __call__(self, claim: str, wanted: Callable[[str], bool], around: Context) -> list[Source]:
         records = [record for key, record in self._records.items() if wanted(key)]
-        bare = claim
-        for words in around.subject:  # they would only find the title page
-            bare = bare.replace(words, " ")
-        bare = bare if terms(bare) else claim
+        bare = without(claim, around.subject)
         best = self._hits(records, bare, BEST)
         leaning = " ".join([*around.before[-1:], bare])
         queues = [

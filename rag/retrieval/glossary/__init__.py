@@ -56,6 +56,8 @@ def phrase_of(text: str) -> Phrase:
 
 
 def holds(text: Phrase, phrase: Phrase) -> bool:
+    if phrase[0] not in text:
+        return False
     return any(text[at : at + len(phrase)] == phrase for at, word in enumerate(text) if word == phrase[0])
 
 

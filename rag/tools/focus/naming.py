@@ -10,12 +10,20 @@ from rag.grounding.mentions import Date, mentions
 from rag.library.about.vocabulary import ROLES
 from rag.text.language import language_name, word_set
 from rag.text.words import FUNCTION_WORDS, stems
-from rag.tools.focus.profiles import KIND_OF, SPECIFIC, Profile, folded, kind_noun, profile_of, written_words
+from rag.tools.focus.profiles import (
+    KIND_OF,
+    SHORTEST_PREFIX,
+    SPECIFIC,
+    Profile,
+    folded,
+    kind_noun,
+    profile_of,
+    written_words,
+)
 from rag.types import About, Passage
 from storage.documents import DocumentRecord
 
 MOST_MODIFIERS, LONGEST_NAME = 4, 6  # words
-SHORTEST_PREFIX = 4  # letters, as "econ" has of "economics"
 MOSTLY = 0.75  # of the passages with a word, for it to describe their document
 SELDOM = 0.2  # of a name's occurrences are in lower case
 
@@ -62,14 +70,15 @@ class Directory:
         }
         self._containing = containing
 
-    def mentioned(self, question: str) -> list[Mention]:
+    def mentioned(self, question: str, may_guess: bool = True) -> list[Mention]:
         """A mention that only includes another, as "the contract" does "Acme", is left out."""
         files = list(self._files(question))
         for file in files:
             question = question.replace(file.words[0], " ")
         typed = written_words(question)
         found = [*files, *self._described(question, typed), *self._named(typed)]
-        if any(each.is_name for each in found):  # it may be set beside a name that only a file's name has
+        # It may be set beside a name that only a file's name has.
+        if may_guess and any(each.is_name for each in found):
             known = frozenset().union(*(each.ids for each in found if each.words))
             others = [
                 (self._labelled(folded(x), frozenset(self.entries)), x) for x in typed[1:] if x.istitle()

@@ -15,6 +15,7 @@ Words = tuple[str, ...]
 
 LONGEST_TITLE = 4  # words, of one that people call it by
 SHORTEST_MISSPELT = 8  # letters
+SHORTEST_PREFIX = 4  # letters, as "econ" has of "economics"
 
 # Nouns for a kind of document: those that stand for all of the kind, and those for some of it.
 _NOUNS = {
@@ -53,7 +54,7 @@ class Profile:
     names: frozenset[Words]  # whole, and without a legal form
     short_names: frozenset[str]  # one word that may stand for a name
     labels: frozenset[str]  # the words of its title, names, thread and file name
-    file_names: frozenset[str]  # its file's name run together; without names of its own, also each word
+    file_names: frozenset[str]  # its file's name run together, and its words that may be names
 
 
 def written_words(text: str) -> list[str]:
@@ -101,6 +102,8 @@ def _profile(file_name: str, title: str, kind: str, names: tuple[str, ...], thre
     short = {word for name in whole for word in (name[0], name[-1], "".join(name))}
     short |= {"&".join(word[0] for word in name) for name in whole if len(name) == 2}
     whole, short = whole | titles, short | {words[0] + words[1] for words in titles if words[1:]}
+    named = {word for name in whole - titles for word in name if len(word) >= SHORTEST_PREFIX}
+    filed = [x for x in named if any(word.startswith(x) for word in in_file_name)] if names else in_file_name
     nouns = (*words_of(kind), path.suffix[1:].lower(), *in_file_name)
     return Profile(
         frozenset(KIND_OF[noun] for noun in map(kind_noun, nouns) if noun and KIND_OF[noun]),
@@ -109,6 +112,5 @@ def _profile(file_name: str, title: str, kind: str, names: tuple[str, ...], thre
         frozenset((*words_of(" ".join([title, kind, thread, *names])), *in_file_name))
         - FUNCTION_WORDS
         - _LEGAL_FORMS,
-        frozenset(x for x in ("".join(words_of(path.stem)), *(() if names else in_file_name)) if x.isalpha())
-        - FUNCTION_WORDS,
+        frozenset(filter(str.isalpha, ["".join(words_of(path.stem)), *filed])) - FUNCTION_WORDS,
     )

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from rag.grounding.citations import Grounder
 from rag.grounding.sources import Finder
-from rag.grounding.subjects import Ids, Naming
+from rag.grounding.subjects import Ids, Naming, has_name
 from rag.text.words import FUNCTION_WORDS
 from rag.tools.base import ToolContext
 from rag.tools.focus import directory_of, looks_beyond, with_threads
@@ -20,6 +20,7 @@ LONGEST_TEXT = 2000  # characters, of those that are looked through for names
 
 _NEXT_WORD = re.compile(r"[ –-]{1,3}([\w&]{1,40}(?:-[KQF]\b)?(?:['’]s)?)")
 _ARTICLE = re.compile(r"\b(?:the|our|my|your) $", re.IGNORECASE)
+_TITLE = re.compile(r"(?:[A-Z][\w&-]{0,30} ){1,5}\w{1,30} ?[:|(]")
 _OWNS = re.compile(r"['’]s?$")
 
 
@@ -43,10 +44,15 @@ class Scope:
     def named_in(self, text: str) -> Sequence[Naming]:
         if text not in self._named:
             directory, opening = self._directory, text[:LONGEST_TEXT]
-            mentioned = [*directory.mentioned(opening), *directory.by_file_name(opening)]
+            article = "the " if _TITLE.match(text) else ""  # a table's row leaves it out
+            mentioned = [*directory.mentioned(article + opening, False), *directory.by_file_name(opening)]
             found = [x for each in mentioned if each.is_sure or each.is_name for x in self._find(text, each)]
             self._named[text] = _merged(text, found)
         return self._named[text]
+
+    def mention(self, documents: Ids, name: str) -> bool:
+        records = [self._directory.entries[key].record for key in documents]
+        return any(has_name(each.text, name) for each in self._context.kit.search.by_word(records, name, 3))
 
     def looks_beyond(self, text: str) -> bool:
         return looks_beyond(self._directory, text[:LONGEST_TEXT])
@@ -88,14 +94,15 @@ class Scope:
             return [Naming(0, 0, "", with_threads(self._directory, ids), "", True)]
         is_mail = any(entries[key].about.thread for key in ids)
         are_reports = all("report" in entries[key].profile.kinds for key in ids)
-        words = sorted(mention.words, key=text.find)
+        words = mention.words if mention.is_name else sorted(mention.words, key=text.find)
         pattern = r"(?:\W{0,3}|\W{1,3}\w{1,30}\W{1,3})".join(map(re.escape, words))
         found = []
         for match in re.finditer(rf"(?<!\w){pattern}(?!\w)", text):
             start, end = match.span()
             article = _ARTICLE.search(text, max(start - 5, 0), start)
             # In "Acme reports a loss" it is a verb.
-            noun = _end_of_noun(text, end) if mention.is_sure or article or _OWNS.search(match[0]) else None
+            may_describe = article or _OWNS.search(match[0]) or text.endswith((" and ", "/ ", "–"), 0, start)
+            noun = _end_of_noun(text, end) if mention.is_sure or may_describe else None
             is_file = mention.is_sure and not mention.is_name and re.search(r"[._]", match[0])
             is_sure = bool(noun or is_file)
             if is_mail and not is_sure:  # a sentence on a person is not one on that person's mails
