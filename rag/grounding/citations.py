@@ -123,12 +123,12 @@ class Grounder:
         with self._checking:
             known, after = self._judged.get(key, (None, ()))
             # What has come since may give a failed figure's working. A pass stands: it may have been shown.
-            if not known or (known.verdict in DOUBTED and after != statement.after):
-                context = Context(self._question, statement.before, statement.after)
+            if not known or (known.verdict in DOUBTED and after != statement.after + statement.items):
+                context = Context(self._question, statement.before, statement.after, items=statement.items)
                 attribution = Attribution(self._checker, self._texts, self._documents, cited, context)
                 alone = partial(self._with_results, attribution.judge, cited=cited)
                 known = Leaning(self._checker, self._texts, context, alone).judge(claim)
-                self._judged[key] = known, statement.after
+                self._judged[key] = known, statement.after + statement.items
         return known
 
     def _as_unchecked(self, text: str, cited: Sequence[int], reason: str) -> Judgement:
@@ -148,6 +148,8 @@ class Grounder:
             return usual(text)
         marked = [sources[at] for at in cited if sources[at] in self._computed]
         if is_english(claim) is False:  # its figures may be written another way, too
+            if marked and usual(text).verdict == "unsupported":
+                return Judgement("unchecked", reason="A result is checked only in English.")
             return replace(usual(text), overlap=0.0) if marked else usual(text)
         if not marked and usual(text).verdict == "supported" and not usual(text).working:
             return usual(text)

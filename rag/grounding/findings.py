@@ -17,6 +17,7 @@ class Context:
     # The claim's words that only say which document it is about, such as "Acme's" or "the Acme lease".
     subject: tuple[str, ...] = ()
     roles: Mapping[str, str] = field(default_factory=dict)  # in that document, as {"Tenant": "Acme Ltd"}
+    items: tuple[str, ...] = ()  # of the list or table that it leads in to
 
 
 @dataclass(frozen=True)

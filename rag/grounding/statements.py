@@ -4,12 +4,14 @@ import re
 from bisect import bisect_left
 from collections import deque
 from dataclasses import dataclass, field
+from itertools import pairwise, takewhile
 
-from rag.grounding.completion import claims_of
+from rag.grounding.completion import Claimed, claims_of
 from rag.grounding.layout import plain
 from rag.grounding.marks import find_marks, without_marks
 
 MOST_BEFORE, MOST_AFTER = 12, 2
+_MOST_LISTED = 100
 
 # A model's own list of sources, which ours replaces. A line is taken whole, or the time is exponential.
 _BIBLIOGRAPHY = re.compile(
@@ -31,6 +33,7 @@ class Statement:
     after: tuple[str, ...] = field(default=(), compare=False)
     block: int = 0  # numbers those paragraphs and lists
     is_waiting: bool = field(default=False, compare=False)  # `after` may yet grow
+    items: tuple[str, ...] = field(default=(), compare=False)  # of the list or table that it leads in to
 
 
 def split_answer(answer: str, highest: int = 0) -> tuple[str, list[Statement]]:
@@ -53,9 +56,23 @@ def split_answer(answer: str, highest: int = 0) -> tuple[str, list[Statement]]:
     for at, (start, end, claim, block) in enumerate(found):
         after = tuple(each.claim for each in found[at + 1 : at + 1 + MOST_AFTER] if each.block == block)
         shown, cited = plain(text[start:end]), tuple(dict.fromkeys(marked[at]))
-        statements.append(Statement(start, end, shown, cited, claim, tuple(before), after, block))
+        items = _items(text, found[at : at + _MOST_LISTED]) if shown.endswith((":", "：")) else ()
+        statements.append(
+            Statement(start, end, shown, cited, claim, tuple(before), after, block, items=items)
+        )
         before += [claim] if claim else []
     return text, statements
+
+
+def _items(text: str, found: list[Claimed]) -> tuple[str, ...]:
+    """The first claim of each item below the first of these, without the lists within it."""
+    items = []
+    for above, each in pairwise(takewhile(lambda each: each.block == found[0].block, found)):
+        _, is_first, line = text[above.end : each.start].rpartition("\n")
+        if is_first and each.claim:
+            items.append((len(line) - len(line.lstrip()), each.claim))
+    listed = takewhile(lambda item: item[0] >= items[0][0], items)
+    return tuple(claim for depth, claim in listed if depth == items[0][0])
 
 
 def _owner(text: str, spans: list[tuple[int, int]], position: int) -> int:

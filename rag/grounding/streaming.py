@@ -60,6 +60,9 @@ def final_statements(answer: str, highest: int = 0) -> tuple[str, list[Statement
     for at in range(max(0, len(final) - MOST_AFTER), len(final)):
         if any(each.block == final[at].block for each in begun[len(final) : at + 1 + MOST_AFTER]):
             final[at] = replace(final[at], after=final[at].after[: len(final) - at - 1], is_waiting=True)
+    for at, each in enumerate(final):
+        if each.items and each.block == statements[-1].block:  # a list is counted when it is whole
+            final[at] = replace(each, items=(), is_waiting=True)
     return text[: final[-1].end] if final else "", final
 
 

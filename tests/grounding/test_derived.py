@@ -80,6 +80,9 @@ RIGHT = [
     ("The charter ends on 31 August 2025.", "1 March 2024 + eighteen months = 31 August 2025"),
     ("The charter runs out in September 2025.", "= 1 September 2025"),
     ("The fleet has three ferries.", "3 are listed"),
+    ("The cook and the pilot get $45,500 in total.", "$18,000 + $27,500 = 45,500"),
+    ("Island brought in about a third of fares.", "2,655 ÷ 7,800 = 34.04%"),
+    ("Marketing for Change was +25.7%.", "= 25.71%"),
     # Rises and ranks.
     ("Fuel costs fell in 2024.", "From 77 to 61"),
     ("The gross margin improved in 2024.", "From 38.1% to 40.66%"),
@@ -114,6 +117,9 @@ def test_a_result_is_recomputed(claim, working):
         "The survey has moved to 24 June, two weeks earlier than booked.",
         "The charter ends on 31 October 2025.",
         "The fleet has four ferries.",
+        "Island brought in about half of fares.",
+        "Marketing doubled in 2024.",
+        "Sales rose by $70 million to $955 million.",
         "The fleet has four ferries: Alma, Berta and Cora.",
     ],
     ids=lambda text: text[:45],
@@ -192,9 +198,9 @@ def test_a_short_answer_takes_its_row_and_year_from_the_question():
 
 def test_a_list_bears_out_its_lead_in():
     items = ("Harbour: 52.8%", "Island: 34.0%")
-    assert len(workings(findings("Two routes each made up more than 30% of fares:", after=items))) == 2
-    assert faults(findings("Three routes each made up more than 30% of fares:", after=items))
-    assert faults(findings("Two routes each made up more than 40% of fares:", after=items))
+    assert len(workings(findings("Two routes each made up more than 30% of fares:", items=items))) == 2
+    assert faults(findings("Three routes each made up more than 30% of fares:", items=items))
+    assert faults(findings("Two routes each made up more than 40% of fares:", items=items))
 
 
 def test_a_table_in_markdown_is_read():

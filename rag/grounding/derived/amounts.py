@@ -28,7 +28,10 @@ def amount_findings(case: Case) -> list[Finding]:
     wanted = [each for each in case.figures if each.is_change or not case.is_stated(each.said)]
     while wanted:
         for figure in wanted:
-            if finding := _finding(case, figure):
+            if case.repeats_lead_in(figure):
+                words = frozenset(content_stems(tokens(figure.said.text)))
+                findings[figure] = Finding(figure.said.start, figure.said.end, "supported", explained=words)
+            elif finding := _finding(case, figure):
                 findings[figure] = finding
         left = [each for each in wanted if each not in case.results]
         wanted = left if len(left) < len(wanted) else []
@@ -58,6 +61,7 @@ def _is_part_of(figure: Figure, result: Value) -> bool:
 def _finding(case: Case, figure: Figure) -> Finding | None:
     said = figure.said
     spelled, cells = list(written_out(case, figure)), list(from_cells(case, figure))
+    cells = [each for each in cells if _is_between_its_levels(case, figure, each)]
     # A margin that the glossary defines is not borne out by any other quotient.
     is_defined = (
         not figure.is_change and measures_in(figure.clause.words) and any(is_of_kind(said, x) for x in cells)
@@ -92,6 +96,18 @@ def _finding(case: Case, figure: Figure) -> Finding | None:
             said.start, said.end, verdict, value.spans, f"{reason}: {value.working}.", value.working
         )
     return _wrong(case, figure, spelled, cells or loose)
+
+
+def _is_between_its_levels(case: Case, figure: Figure, value: Value) -> bool:
+    """In "rose by 5 to 20", the change must end in the year of the 20."""
+    for level in (
+        case.givens(figure.clause) if figure.is_change and value.way is not None and value.years else ()
+    ):
+        years = {year for _, year in level.rows if year and level.figure.side}
+        is_its_own = level.figure.previous is figure or figure.previous is level.figure
+        if years and is_its_own and (max if level.figure.side == "to" else min)(value.years) not in years:
+            return False
+    return True
 
 
 def _is_reversed(figure: Figure, value: Value) -> bool:
@@ -133,7 +149,9 @@ def _wrong(case: Case, figure: Figure, spelled: Sequence[Value], others: Sequenc
     value = found[0]
     is_sure = value in spelled or (figure.is_change and _is_all_said(case, figure, value))
     is_near = agrees(replace(said, step=max(3 * said.step, 2 * _NEAR_MISS * said.written)), value)
-    verdict: Verdict = "contradicted" if is_sure and not is_near and not said.hedge else "unsupported"
+    verdict: Verdict = (
+        "contradicted" if is_sure and not is_near and not (said.hedge or said.vague) else "unsupported"
+    )
     reason = f"The sources' figures give {value.working}, not {said.text}."
     return Finding(said.start, said.end, verdict, value.spans, reason, value.working)
 

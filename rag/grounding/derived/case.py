@@ -52,7 +52,20 @@ class Case:
     @cached_property
     def _quoted(self) -> dict[Figure, Given]:
         found = ((each, self.finding_on(each.said)) for each in self.figures if self.is_stated(each.said))
-        return {figure: self._given(figure, finding.evidence) for figure, finding in found if finding}
+        quoted = {figure: self._given(figure, finding.evidence) for figure, finding in found if finding}
+        # The "four" of "four payments" is left to the entailment model.
+        counts = (x for x in self.figures if x.said.text.isalpha() and not self.finding_on(x.said))
+        return {
+            each: Given(each, value_of(each.said)) for each in counts if each.next_words[:1] != ["times"]
+        } | quoted
+
+    def repeats_lead_in(self, figure: Figure) -> bool:
+        """An item's claim begins with its lead-in, which has a verdict of its own."""
+        leads = (each.rstrip(".") for each in self.context.before)
+        return any(
+            self.claim.startswith(each) and figure.said.end <= len(each) < len(self.claim) - 1
+            for each in leads
+        )
 
     def givens(self, clause: Clause | None = None) -> list[Given]:
         known = self._quoted | self.results
@@ -62,7 +75,7 @@ class Case:
     def neighbours(self) -> list["Case"]:
         """The claims that may hold operands, the likeliest first. A list's lead-in is among them."""
         before, after = self.context.before, self.context.after
-        lead_in = [each for each in before if each.endswith(":")][-1:]
+        lead_in = [each for each in before if quantities_in(each) and not _is_alike(each, self.claim)][-1:]
         texts = dict.fromkeys([*after[:1], *before[-1:], *lead_in, *before[-2:-1], self.context.question])
         return [self.solve(each) for each in texts if quantities_in(each)]
 
@@ -99,6 +112,11 @@ class Case:
             cell = rows[0][0].values[rows[0][1]]
             value = replace(value, name=cell.name, stems=cell.stems, years=cell.years)
         return Given(figure, replace(value, years=frozenset([figure.year])) if figure.year else value, rows)
+
+
+def _is_alike(one: str, other: str) -> bool:
+    """As two rows of a table are."""
+    return one.split()[:1] == other.split()[:1]
 
 
 def value_of(said: Quantity, spans: tuple[Span, ...] = (), source: str = "") -> Value:

@@ -9,11 +9,12 @@ from rag.figures.words import key_of, words_of, years_of
 from rag.grounding import directions
 from rag.grounding.mentions import HEDGE, Quantity, mentions
 from rag.text.language import word_set
+from rag.text.units import CARDINALS, UNITS
 from rag.text.words import content_stems, stems, tokens
 
 CHANGE = directions.MOVES | word_set(
     "change changed changes difference variance movement gap exceeded exceeds extra cheaper dearer saving "
-    "yoy swing moved lead"
+    "yoy swing moved lead doubled tripled trebled quadrupled halved"
 )
 DIFFERENCE = word_set(
     "difference gap exceeded exceeds than minus less remaining remainder rest other leaves leaving left "
@@ -57,6 +58,14 @@ _YEAR_BEFORE = re.compile(
     r" (?:in |for )?(?:the|a) (?:(?:prior|previous|preceding) year|year (?:before|earlier))"
 )
 _MADE_UP = re.compile(r"\b(?:ma[dk]es?|making|add(?:s|ed|ing)?|t(?:ook|akes?)) up\b")
+_FRACTIONS = {"half": 2, "third": 3, "quarter": 4, "fifth": 5, "sixth": 6, "tenth": 10}
+_MULTIPLES = {"doubled": 100, "tripled": 200, "trebled": 200, "quadrupled": 300, "halved": 50}
+_PROPORTION = re.compile(
+    rf"\b(?:(?:(?P<parts>a|one|two|three|four|nine)[ -]|(?<!first )(?<!second )(?=half))"
+    rf"(?P<fraction>{'|'.join(_FRACTIONS)})s?"
+    rf"(?= of | the |[.,])|(?P<multiple>{'|'.join(_MULTIPLES)}))\b",
+    re.IGNORECASE,
+)
 _ALSO = re.compile(r",? or | ?\(")
 
 
@@ -137,17 +146,22 @@ class Figure:
     @cached_property
     def is_change(self) -> bool:
         """As the 5 of "rose by 5", "5 more" and "rose 2%, or 5"."""
-        if self.side:
-            return False
+        if self.side or self.said.text in _MULTIPLES:
+            return not self.side
         if self.previous and _ALSO.fullmatch(self.lead):
             return self.previous.is_change
         before = [word for word in tokens(self.lead) if word not in ("by", "of", "only", "just", "a", "an")]
-        return not CHANGE.isdisjoint([*before[-1:], *self.next_words[:1]]) or self.lead.endswith(" by ")
+        is_by = self.lead.endswith(" by ") and before[-1:] not in (["divided"], ["multiplied"])
+        before = [word for word in before[-3 if before[-1:] in (["was"], ["is"]) else -1 :] if word != "less"]
+        is_signed = self.lead.endswith("+")
+        return is_by or is_signed or not CHANGE.isdisjoint([*before, *self.next_words[:1]])
 
     def way(self, own: Collection[str] = ()) -> int:
         """1 for up and -1 for down. `own` are the stems of its row, as in "Net increase in cash"."""
         if self.said.negative or tokens(self.lead)[-1:] in (["negative"], ["minus"]):
             return -1
+        if self.lead.endswith("+") or self.said.text in _MULTIPLES:
+            return -1 if self.said.text == "halved" else 1
         before = tokens(_MADE_UP.sub("", self.clause.claim[self.clause.start : self.said.start]))
         words = [*self.next_words[:1], *before[::-1], *self.next_words[1:]]
         return directions.way_in(self.clause.text, [x for x in words if stems([x])[0] not in own])
@@ -165,11 +179,37 @@ class Figure:
 
 
 def quantities_in(text: str) -> list[Quantity]:
-    return [
+    """With "a third of" as a percentage, and "doubled" as a growth."""
+    worded = list(map(_worded, _PROPORTION.finditer(text)))
+    found = [
         x
         for x in mentions(text)
         if isinstance(x, Quantity) and not (x.is_year or x.vague or _is_period(text, x))
     ]
+    found = [x for x in found if not any(each.start <= x.start < each.end for each in worded)]
+    return sorted([*found, *worded], key=lambda each: each.start)
+
+
+def _worded(found: re.Match[str]) -> Quantity:
+    parts = CARDINALS.get((found["parts"] or "").lower(), 1)
+    written = (
+        _MULTIPLES[found["multiple"].lower()]
+        if found["multiple"]
+        else 100 * parts / _FRACTIONS[found["fraction"].lower()]
+    )
+    hedge = HEDGE.search(found.string[max(found.start() - 24, 0) : found.start()])
+    return Quantity(
+        text=found[0],
+        start=found.start(),
+        end=found.end(),
+        written=written,
+        scale=1.0,
+        step=written / (4 if hedge or found["multiple"] else 8),
+        unit=UNITS["%"],
+        hedge=hedge.lastgroup if hedge else None,
+        negative=False,
+        vague=True,
+    )
 
 
 def _is_period(text: str, said: Quantity) -> bool:

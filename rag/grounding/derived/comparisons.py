@@ -19,7 +19,7 @@ _THAN = re.compile(
     r"|\b(?:(?P<above>exceeded|exceeds|above)|below)\b"
 )
 _RANK = re.compile(
-    r"(?<!at )\b(?:(?P<most>largest|biggest|highest|(?<=the )most|peak(?:ed)?)"
+    r"(?<!at )\b(?:(?P<most>largest|biggest|highest|(?<=the )most|best|peak(?:ed)?)"
     r"|smallest|lowest|least|fewest)\b"
 )
 _QUALIFIED = re.compile(
@@ -28,9 +28,17 @@ _QUALIFIED = re.compile(
 )
 
 
+_NEXT = re.compile(r"\b(?:next|second)[ -]$")
+_FOLLOWS = re.compile(
+    r"\b(?:next|second|follow(?:s|ed)|behind|ahead|compar\w{1,4}|contrast|against|versus|only|while)\b"
+)
+
+
 def comparison_findings(case: Case) -> Iterator[Finding]:
     yield from _between_figures(case)
     yield from _bounds_of_a_list(case)
+    if word := _RANK.search(case.claim):
+        yield from _ranked_in_text(case, word)
     for clause in case.clauses:
         if not clause.figures and (word := _THAN.search(case.claim, clause.start, clause.end)):
             yield from _between_rows(case, clause, word)
@@ -54,7 +62,7 @@ def _verdict(
             f"{one.name or 'That'} is {'higher' if sign == '>' else 'lower'} than {other.name or shown[1]}."
         )
         if word.re is _RANK:
-            prose = f"{one.name} is the {word[0]}."
+            prose = f"{one.name or 'It'} is the {word[0]}."
         yield Finding(*word.span(), "supported", spans, None, f" {sign} ".join(shown), explained, prose)
     else:
         named = [
@@ -147,6 +155,31 @@ def _ranked(case: Case, clause: Clause, word: re.Match[str]) -> Iterator[Finding
             yield from _verdict(clause, word, [own, best], holds, is_sure)
 
 
+def _ranked_in_text(case: Case, word: re.Match[str]) -> Iterator[Finding]:
+    """Among the things that the text goes on to name, or after the one before. Each has its own verdict."""
+    if not (own := [each for each in case.givens() if not each.figure.is_change][:1]):
+        return
+    said, is_next = own[0].figure.said, bool(_NEXT.search(case.claim[: word.start()]))
+    texts = case.context.before[-1:] if is_next else case.context.items or case.context.after
+    if not is_next and not (texts and (case.context.items or _FOLLOWS.search(texts[0]))):
+        return
+    others = [
+        value_of(x)
+        for text in texts
+        for x in quantities_in(text)
+        if dimension(x) == dimension(said) and x.text != said.text
+    ]
+    if others and (is_next or not _QUALIFIED.search(case.claim[: word.end()])):
+        pick = max if bool(word["most"]) != is_next else min
+        mine, best = (
+            replace(own[0].value, number=value_of(said).number),
+            pick(others, key=lambda each: each.number),
+        )
+        holds = pick(mine.number, best.number) == mine.number
+        for finding in _verdict(own[0].figure.clause, word, [mine, best], holds, False):
+            yield replace(finding, explained=finding.explained | {"next", "second"} & case.search.stems)
+
+
 def _rivals(case: Case, series: Series, years: Sequence[int], word: re.Match[str]) -> list[Value]:
     if (
         re.match(r"(?: level| point)? in (?:fiscal |FY ?)?\d", case.claim[word.end() :])
@@ -183,7 +216,7 @@ def _parts(case: Case, series: Series) -> list[Series]:
 
 def _bounds_of_a_list(case: Case) -> Iterator[Finding]:
     """As in "Each made up more than 20%:". Every item has its own verdict."""
-    if not (case.claim.endswith(":") and case.context.after):
+    if not case.context.items:
         return
     for figure in case.figures:
         said = figure.said
@@ -191,7 +224,7 @@ def _bounds_of_a_list(case: Case) -> Iterator[Finding]:
             continue
         items = [
             [x for x in quantities_in(text) if dimension(x) == dimension(said) and x.text != said.text]
-            for text in case.context.after
+            for text in case.context.items
         ]
         if all(len(each) == 1 for each in items):
             bound, sign = value_of(said).number, ">" if said.hedge == "least" else "<"

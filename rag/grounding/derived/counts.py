@@ -33,19 +33,21 @@ def count_findings(case: Case) -> Iterator[Finding]:
             isinstance(said, Quantity) and is_small and (counted := _COUNTED.match(case.claim, said.end))
         ):
             continue
+        if any(each.said == said and case.repeats_lead_in(each) for each in case.figures):
+            continue
         stated = case.finding_on(said)
         things = stems([counted["things"].lower()])[0]
         if stated and any(things in stems(tokens(case.text_at(each))) for each in stated.evidence):
             continue  # the source counts them itself
         lists: list[tuple[int, tuple[Span, ...]]] = [(count, ()) for count in _own_lists(case, counted)]
-        is_announced = bool(lists) and ":" in case.claim[said.end :]
+        is_announced = bool(lists) and (bool(case.context.items) or ":" in case.claim[said.end :])
         if not (counted["part"] or is_announced):
             lists += _source_lists(case, things)
         if spans := [spans for count, spans in lists if count == said.written]:
             words = frozenset(content_stems(tokens(said.text)))
             working, prose = f"{said.written:g} are listed", f"There are {said.text} {counted['things']}."
             yield Finding(said.start, said.end, "supported", max(spans, key=len), None, working, words, prose)
-        elif is_announced or (lists and all(spans for _, spans in lists)):
+        elif is_announced or (len(lists) == 1 and lists[0][1]):
             reason = f"The list has {lists[0][0]}, not {said.text}."
             yield Finding(said.start, said.end, "unsupported", lists[0][1], reason)
 
@@ -60,12 +62,11 @@ def _lengths(listing: str) -> list[int]:
 
 def _own_lists(case: Case, counted: re.Match[str]) -> list[int]:
     """Each of whose items is checked in its turn."""
-    after = case.context.after
-    if case.claim.endswith(":"):
-        return [len(after)] if after else []
+    if case.context.items:
+        return [len(case.context.items)]
     if opening := _OPENS.search(case.claim, counted.end()):
         return _lengths(case.claim[opening.end() :])
-    return [*_lengths(after[0]), *[len(after)] * (len(after) > 1)] if after else []
+    return [count for each in case.context.after[:1] for count in _lengths(each)]
 
 
 def _source_lists(case: Case, things: str) -> Iterator[tuple[int, tuple[Span, ...]]]:
@@ -77,7 +78,9 @@ def _source_lists(case: Case, things: str) -> Iterator[tuple[int, tuple[Span, ..
             for table in (each for each in tables_in(text) if each.start == start):
                 rows = [row for row in table.rows if not is_named_a_total(row.cells[0])]
                 yield len(rows), (Span(at, start, table.rows[-1].end),)
-        elif opening := _OPENS.search(piece.text):
+        elif (opening := _OPENS.search(piece.text)) and things in stems(
+            tokens(piece.text[: opening.start()])[-3:]
+        ):
             yield from ((count, (piece.span,)) for count in _lengths(piece.text[opening.end() :]))
         lines = text[end:].lstrip("\n").split("\n")
         count = next((n for n, line in enumerate(lines) if not _ITEM.match(line)), len(lines))

@@ -18,6 +18,10 @@ _NEAR = 3  # words after a figure, as in "a 35% operating margin"
 def from_cells(case: Case, figure: Figure) -> Iterator[Value]:
     named, near = subjects(case, figure)
     years = case.years(figure.clause)
+    if figure.is_change and not years:  # "rose by 5 to 20" is of the year that has the 20
+        years = sorted(
+            {year for x in case.givens(figure.clause) if x.figure.side for _, year in x.rows[:1] if year}
+        )
     rows = list(dict.fromkeys([*map(case.tables.by_size, near), *near]))
     combined = list(_combined(case, figure, named, near))
     if not figure.is_change or figure.clause.has(clauses.DIFFERENCE):

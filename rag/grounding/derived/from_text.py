@@ -12,7 +12,7 @@ from rag.grounding.derived.values import RATE, Value, dimension, is_like, worked
 from rag.grounding.results import CONSTANTS
 from rag.text.units import CURRENCIES
 
-MOST_OPERANDS = 8
+MOST_OPERANDS, MOST_ITEMS = 8, 12
 _MOST_SENTENCES = 6  # of the sources, in which an earlier amount is looked for
 _SIGN = re.compile(
     r"(?P<over>\bdivided by\b|÷| / |^/$|\bover\b)|(?P<times>\bmultiplied by\b|\btimes\b|×| [x*] )"
@@ -23,7 +23,8 @@ _SIGNS = {"over": "÷", "times": "×", "less": "−", "plus": "+"}
 
 def written_out(case: Case, figure: Figure) -> Iterator[Value]:
     """As in "A less B", in its own claim or the next."""
-    for each in [case, *(case.neighbours[:2] if not case.givens() else [])]:
+    has_working = any(_SIGN.search(each) for each in (*case.context.after[:1], *case.context.before[-1:]))
+    for each in [case, *(case.neighbours[:2] if has_working and not case.givens() else [])]:
         for run in _expressions(each, figure):
             for value in (_left_to_right(run), _by_precedence(run)):
                 is_percent = dimension(figure.said) == RATE and value.unit != RATE
@@ -114,6 +115,7 @@ def from_text(case: Case, figure: Figure) -> Iterator[Value]:
         yield from _among(figure, [*others, *each.givens()], own or each.givens())
     yield from _of_a_list(case, figure)
     yield from _from_an_earlier_amount(case, figure, own)
+    yield from _from_sentences(case, figure) if not others else ()
 
 
 def _among(figure: Figure, givens: Sequence[Given], own: Sequence[Given]) -> Iterator[Value]:
@@ -135,7 +137,10 @@ def _among(figure: Figure, givens: Sequence[Given], own: Sequence[Given]) -> Ite
         if is_pair and not figure.said.unit and clause.has(clauses.RATIO if is_in_order else ["times"]):
             yield values.ratio(a, b)
         if is_pair and is_in_order and (figure.is_change or clause.has(clauses.DIFFERENCE)):
-            yield values.difference(a, b)
+            if {one, other} not in map(set, ends(givens)):  # or a fall would pass for a rise
+                yield values.difference(a, b)
+            for rest in givens[givens.index(other) + 1 :][:1]:
+                yield values.difference(a, values.total([b, rest.value]))
         if is_pair and is_rate and figure.is_change and is_in_order and RATE not in (a.unit, b.unit):
             yield values.growth(b, a)
         if (
@@ -179,14 +184,16 @@ def _together(figure: Figure, run: Sequence[Value]) -> Iterator[Value]:
 
 def _of_a_list(case: Case, figure: Figure) -> Iterator[Value]:
     """A total above its items, or below them."""
-    if not figure.clause.has(clauses.TOTAL | clauses.AVERAGE) and not case.claim.endswith(":"):
+    if not figure.clause.has(clauses.TOTAL | clauses.AVERAGE) and not case.context.items:
         return
-    for texts in (case.context.after, case.context.before[::-1]):
+    for texts in (case.context.items[:MOST_ITEMS] or case.context.after, case.context.before[::-1]):
         items: list[list[Value]] = []
         for text in texts:
             if not (
                 alike := [
-                    x.value for x in case.solve(text).givens() if x.value.unit == dimension(figure.said)
+                    x.value
+                    for x in case.solve(text).givens()
+                    if x.value.unit == dimension(figure.said) and x.figure.said.text != figure.said.text
                 ]
             ):
                 break
@@ -194,6 +201,38 @@ def _of_a_list(case: Case, figure: Figure) -> Iterator[Value]:
             for column in zip(*items, strict=False) if items[1:] else ():
                 yield values.total(column)
                 yield from [values.average(column)] * figure.clause.has(clauses.AVERAGE)
+
+
+def _from_sentences(case: Case, figure: Figure) -> Iterator[Value]:
+    """All the amounts of its kind in the sources' sentence on the matter, or in that and those beside it."""
+    clause, pieces = figure.clause, case.search.pieces
+    if not (figure.said.unit and (figure.is_change or clause.has(clauses.TOTAL | clauses.AVERAGE))):
+        return
+    for best in [each for each in case.search.ranked() if not each.header and each.stems & case.search.stems][
+        :3
+    ]:
+        at = pieces.index(best)
+        for run in (pieces[max(at - back, 0) : at + on + 1] for back in range(3) for on in range(3)):
+            found = [
+                value_of(said, (x.span,), x.text)
+                for x in run
+                if x.span.passage == best.span.passage and not x.header
+                for said in quantities_in(x.text)
+                if dimension(said)
+            ]
+            rates = dimension(figure.said) == RATE and figure.is_change
+            alike = list(
+                {
+                    (x.number, x.spans): x
+                    for x in found
+                    if x.unit == dimension(figure.said) or (rates and x.unit in CURRENCIES)
+                }.values()
+            )
+            if not figure.is_change and alike[1:]:
+                yield from _together(figure, alike)
+            elif len(alike) == 2 and len(run) == 1 and alike[0].unit == alike[1].unit:
+                old, new = alike[::-1] if best.text.find(" to ") < best.text.find(" from ") else alike
+                yield values.growth(old, new) if rates and old.unit != RATE else values.change(old, new)
 
 
 def _from_an_earlier_amount(case: Case, figure: Figure, own: Sequence[Given]) -> Iterator[Value]:
