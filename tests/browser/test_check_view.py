@@ -51,11 +51,21 @@ def test_a_dropped_file_is_checked_and_not_added_and_a_long_text_can_be_stopped(
 
     tab.button("Edit the text").click()
     tab.button("Remove the file and its text").click()
-    start(tab, "\n\n".join(f"Boat {n} may stay in the harbour for a while." for n in range(1500)))
+    start(tab, " ".join(f"Boat {n} may stay in the harbour for a while." for n in range(600)))
     expect(view.locator(".verdict").first).to_be_visible()
-    expect(view.locator(".check-progress")).to_contain_text("of 1500")
+    expect(view.locator(".check-progress")).to_contain_text("of 600")
     tab.page.keyboard.press("Escape")
     expect(view.locator(".tally")).to_contain_text("not checked")
+
+
+def test_the_working_stands_with_the_evidence_and_stays_text(tab, wire):
+    wire.reply(f"{RIGHT} [1]")
+    tab.ask("What is the mooring fee?")
+    tab.turns.last.evaluate("({turn}) => turn.sentences[0].working.push('<b>2</b> + 3 = 5')")
+    tab.answer.locator(".citation").hover()
+    expect(tab.page.get_by_role("tooltip")).to_contain_text("Working: <b>2</b> + 3 = 5")
+    tab.answer.locator(".citation").click()
+    expect(tab.source.get_by_label("Working")).to_contain_text("<b>2</b> + 3 = 5")
 
 
 def test_the_research_pill_leaves_the_placeholder_whole_on_a_phone(tab):

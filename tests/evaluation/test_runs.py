@@ -39,6 +39,8 @@ async def test_a_wrong_model_is_blamed_and_a_right_one_is_not(services, stocked,
     page = evaluations.export(USER, [good.id, bad.id], "html").text
     assert "&lt;script&gt;" in page and "<script" not in page and page.count("<circle") == 4
     assert len(evaluations.export(USER, [good.id, bad.id], "csv").text.splitlines()) == 5
+    for format in ("html", "csv", "json"):
+        assert "0 of 1 statement confirmed" in evaluations.export(USER, [bad.id], format).text
     assert services.conversations.list(USER) == []
     with pytest.raises(NotFound):
         evaluations.run(User("another"), good.id)

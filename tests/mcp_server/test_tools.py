@@ -153,6 +153,7 @@ async def test_ask_marks_doubts_reports_failures_and_stores_nothing(app):
     assert answer["answer"].endswith(
         "euros. [1] The landlord keeps a parrot called Admiral. *(not confirmed)*"
     )
+    assert answer["verdicts"][1].startswith("Not confirmed: “The landlord keeps a parrot")
     assert [(each["n"], each["document"]) for each in answer["sources"]] == [(1, "lease.md")]
     assert [each["verdict"] for each in answer["sentences"]] == ["supported", "unsupported"]
     assert "Asking wire-model" in progress and services.conversations.list(LOCAL_USER) == []

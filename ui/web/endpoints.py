@@ -4,6 +4,7 @@ import asyncio
 import io
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing, contextmanager
+from typing import Any
 from uuid import uuid4
 
 import gradio as gr
@@ -68,6 +69,14 @@ class Inbox:
     def _discard(self, key: tuple[str, str]) -> None:
         if file := self._files.pop(key, None):
             file.file.close()
+
+
+class Page(gr.Blocks):
+    """Gradio refuses a call over HTTP that lacks a value, so a new argument would break every such caller."""
+
+    async def preprocess_data(self, block_fn: Any, inputs: list[Any], *others: Any, **named: Any) -> Any:
+        padding = [None] * (len(block_fn.inputs) - len(inputs))
+        return await super().preprocess_data(block_fn, [*inputs, *padding], *others, **named)
 
 
 def add_endpoints(services: Services, inbox: Inbox) -> None:

@@ -11,7 +11,7 @@ from starlette.staticfiles import StaticFiles
 from rag.services import Services
 from ui.web import sign_in
 from ui.web.bridge import panel
-from ui.web.endpoints import Inbox, add_endpoints
+from ui.web.endpoints import Inbox, Page, add_endpoints
 from ui.web.middleware import FOR_EVER, OwnTabs, PageShell, cached
 from ui.web.panels.check import Checking
 from ui.web.panels.conversations import ConversationActions
@@ -59,7 +59,7 @@ def _blocks(services: Services, inbox: Inbox) -> gr.Blocks:
     answering, providers = Answering(services), ProviderActions(services)
     checking = Checking(services)
     with (
-        gr.Blocks(title="Footnote", analytics_enabled=False, fill_width=True) as blocks,
+        Page(title="Footnote", analytics_enabled=False, fill_width=True) as blocks,
         gr.Row(elem_id="footnote"),
     ):
         add_endpoints(services, inbox)

@@ -59,7 +59,10 @@ export function mount({ element, call, stream }) {
     patch(bar, view.bar);
     patch(article, view.html);
     article.turn = view;
-    [form.hidden, result.hidden] = [true, false];
+    if (result.hidden) {
+      [form.hidden, result.hidden] = [true, false];
+      article.parentElement.scrollTop = 0;
+    }
     if (hadFocus && !bar.contains(document.activeElement)) article.parentElement.focus();
   }
 
@@ -79,6 +82,9 @@ export function mount({ element, call, stream }) {
     run = null;
   });
   form.addEventListener("input", update);
+  text.addEventListener("beforeinput", () => {
+    if (text.selectionEnd - text.selectionStart === text.value.length) file = null; // another text takes its place
+  });
   text.addEventListener("keydown", ({ key, ctrlKey, metaKey }) => key === "Enter" && (ctrlKey || metaKey) && form.requestSubmit());
 
   const stop = reporting((id) => call("stop_check", { run: id }));
@@ -112,6 +118,7 @@ export function mount({ element, call, stream }) {
     article.querySelector(`.verdict[data-sentence="${sentence.dataset.sentence}"]`)?.click();
   });
   listen("stop-check", stopRun);
+  listen("quotes-removed", () => run || showForm()); // the result may quote what was removed
   listen("check-files", (files) => (files.length === 1 ? read(files[0].file) : toast("Drop one file to check it.", { problem: true })));
   follow(["view", "collection"], () => {
     section.hidden = state.view !== "check";
