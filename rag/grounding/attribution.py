@@ -9,6 +9,7 @@ from rag.grounding.findings import Context
 from rag.grounding.numerals import Numerals, amounts_in
 from rag.grounding.sources import SourceTexts
 from rag.grounding.subjects import Documents, Part, Subjects, has_name
+from rag.types import Source
 
 FAILED = ("contradicted", "unsupported")
 LEAST_OVERLAP = 0.4  # of a claim's words, for another document's passages to be read
@@ -46,6 +47,18 @@ class Attribution:
             if whole.verdict == "supported" and all(self._has_share(part, whole) for part, _ in failed):
                 return whole
         return _together(judgements)
+
+    def may_use(self, claim: str, result: Source) -> bool:
+        """Not if it was computed from another company's figures alone."""
+        if not (documents := self._documents):
+            return True
+        parts = Subjects(documents, self._context.question).parts(claim, self._context.before)
+        origins = {result.document_id, *(each.document_id for each in result.also_from)}
+        return not all(
+            part.namings and key not in part.documents and documents.is_rival(key, part.documents)
+            for part in parts
+            for key in origins
+        )
 
     def _of_part(self, part: Part, documents: Documents) -> Judgement:
         if not part.documents:
@@ -127,7 +140,8 @@ class Attribution:
 
     def _context_of(self, part: Part) -> Context:
         roles = self._documents.roles_in(part.documents) if self._documents else {}
-        return replace(self._context, subject=part.words, roles=roles)
+        before = (*self._context.before, *filter(None, [part.follows]))
+        return replace(self._context, before=before, subject=part.words, roles=roles)
 
     def _check(self, claim: str, places: Sequence[int], context: Context) -> Judgement:
         def check(claim: str, passages: Sequence[str], cited: Sequence[int]) -> Judgement:

@@ -1,21 +1,19 @@
 """Gives each statement of an answer its verdict and its true citations."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 
 from rag.grounding.attribution import FAILED, Attribution
-from rag.grounding.checker import LONGEST_CLAIM, Checker
-from rag.grounding.claims import claim_in
-from rag.grounding.computed import ComputedCheck
+from rag.grounding.checker import Checker
 from rag.grounding.evidence import Judgement
 from rag.grounding.findings import Context
 from rag.grounding.short_answers import Leaning
 from rag.grounding.sources import Finder, SourceTexts
 from rag.grounding.statements import Statement, split_answer
 from rag.grounding.subjects import Documents
-from rag.text.language import is_english
+from rag.grounding.with_results import with_results
 from rag.types import Sentence, Source
 
 # Shares of a statement's words that a passage must hold:
@@ -51,7 +49,6 @@ class Grounder:
         self.highest = max((source.n for source in sources), default=0)
         self._question = question
         self._documents = documents
-        self._computed = [source for source in sources if source.calculation or source.is_query]
         self._judged: dict[object, tuple[Judgement, tuple[str, ...]]] = {}  # each with what came after
         self._nearest: dict[tuple[str, tuple[int, ...], str], Judgement] = {}
         self._checking = threading.Lock()  # two threads may want the same statement, and one check will do
@@ -126,7 +123,14 @@ class Grounder:
             if not known or (known.verdict in DOUBTED and after != statement.after + statement.items):
                 context = Context(self._question, statement.before, statement.after, items=statement.items)
                 attribution = Attribution(self._checker, self._texts, self._documents, cited, context)
-                alone = partial(self._with_results, attribution.judge, cited=cited)
+                alone = partial(
+                    with_results,
+                    judge=attribution.judge,
+                    texts=self._texts,
+                    cited=cited,
+                    question=self._question,
+                    may_use=attribution.may_use,
+                )
                 known = Leaning(self._checker, self._texts, context, alone).judge(claim)
                 self._judged[key] = known, statement.after + statement.items
         return known
@@ -136,46 +140,10 @@ class Grounder:
             places = cited or self._texts.bearing_on(claim, lambda _: True, Context())
             return self._texts.judged(self._checker.nearest, claim, places, cited)
 
-        judgement = self._with_results(nearest, text, cited)
+        judgement = with_results(text, nearest, self._texts, cited, self._question)
         if judgement.verdict == "no_claim":
             return judgement
         return replace(judgement, verdict="unchecked", score=None, reason=reason)
-
-    def _with_results(self, judge: Callable[[str], Judgement], text: str, cited: Sequence[int]) -> Judgement:
-        """A statement of a result is held against that, and any other against the passages."""
-        usual, sources = cache(judge), self._texts.sources
-        if not self._computed or (claim := claim_in(text)) is None or len(claim) > LONGEST_CLAIM:
-            return usual(text)
-        marked = [sources[at] for at in cited if sources[at] in self._computed]
-        if is_english(claim) is False:  # its figures may be written another way, too
-            if marked and usual(text).verdict == "unsupported":
-                return Judgement("unchecked", reason="A result is checked only in English.")
-            return replace(usual(text), overlap=0.0) if marked else usual(text)
-        if not marked and usual(text).verdict == "supported" and not usual(text).working:
-            return usual(text)
-
-        def unshifted(clause: str) -> Judgement:
-            return self._texts.shifted(usual(clause), -1)
-
-        held_against = partial(ComputedCheck, claim, sources=sources, question=self._question)
-        check = held_against(marked)
-        found = check.judge(unshifted)
-        if not found or found.verdict == "unsupported":  # the mark may be missing, or on another step
-            others = [
-                each for each in self._computed if each not in marked and held_against([each]).is_telling
-            ]
-            second = held_against([*marked, *others]).judge(unshifted) if others else None
-            found = second if second and second.verdict in ("supported", "unchecked") else found
-
-        def is_in_a_passage() -> bool:
-            holders = (sources[span.passage] for span in usual(text).evidence)
-            return usual(text).verdict == "supported" and not any(each.is_query for each in holders)
-
-        if (not found or found.verdict == "unsupported") and is_in_a_passage() and usual(text).working:
-            return usual(text)  # it takes a step that the model did not ask the tool for
-        if not found and (check.names_result or not is_in_a_passage()):
-            found = check.other_figure()
-        return self._texts.shifted(found, 1) if found else usual(text)
 
 
 def verify(checker: Checker, text: str, passages: Sequence[str]) -> list[Sentence]:

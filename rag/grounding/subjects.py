@@ -15,6 +15,7 @@ Stretch = tuple[int, int]
 MOST_PARTS = 12
 
 _AND = re.compile(r"(?:,? (?:and|&|as well as|und|y|et)|,) (?:(?:the|in|in the|under the|of|for) )?", re.I)
+_LINKS = ("by", "in", "to", "on", "at", "from", "with", "for", "under")
 _ASIDE = re.compile(r"(?: \([^()]{0,120}\))?")
 _NEXT_CLAUSE = re.compile(
     r"(?:; |,? (?:while|whereas|but|compared (?:with|to)|versus|vs\.?|against|followed by|ahead of"
@@ -69,6 +70,7 @@ class Part:
     words: tuple[str, ...] = ()  # that only say which
     is_firm: bool = True  # it cannot have moved on to another document of the same kind
     is_clause: bool = False  # it may lean on the others for its verb
+    follows: str = ""  # the first clause, if it is a later one
 
     @property
     def bare(self) -> str:
@@ -120,10 +122,11 @@ class Subjects:
         if not cuts:
             return [_whole(text, namings)]
         edges = [0, *(edge for cut in cuts for edge in cut), len(text)]
-        return [
+        first, *others = (
             replace(_whole(text[start:end], [x for x in namings if start <= x.start < end]), is_clause=True)
             for start, end in zip(edges[::2], edges[1::2], strict=True)
-        ]
+        )
+        return [first, *(replace(x, text=_like(first, x), follows=first.text) for x in others)]
 
     def _inherited(self, claim: str, before: Sequence[str]) -> list[Part]:
         """From the nearest claim that names any. If that names several, "Both" is about each."""
@@ -173,7 +176,7 @@ def _whole(text: str, namings: Sequence[Naming]) -> Part:
     # A second company is something that the sentence says of the first.
     own = [each for each in leading if each.is_sure or each.documents & leading[0].documents]
     words = tuple(each.text for each in own if each.is_idle)
-    return Part(text, _union(leading), tuple(leading), tuple(filter(None, words)))
+    return Part(text, _union(leading), tuple(leading), tuple(dict.fromkeys(filter(None, words))))
 
 
 def _listed(text: str, namings: Sequence[Naming]) -> list[Naming]:
@@ -220,3 +223,27 @@ def _between(text: str, first: Naming, second: Naming) -> Stretch | None:
     # "Under the Acme lease, Bolt pays" is one clause.
     is_opening = joints and joints[-1][0] == ", " and joints[-1].start() == first.end and first.is_sure
     return joints[-1].span() if joints and not is_opening else None
+
+
+def _like(first: Part, later: Part) -> str:
+    """After "A had 5 plants", "B 7" says "B had 7 plants". After "A is run by C", "B by D" gets its verb."""
+    model, own = first.namings[0], later.namings[0]
+    if not model.text or not own.text:
+        return later.text
+    name = re.sub(r"['’]s$", "", own.text) + "".join(re.findall(r"['’]s$", model.text))
+    whole, rest = first.text.replace(model.text, name, 1), later.text.replace(own.text, "", 1).strip()
+    old, new = ([x for x in mentions(text) if isinstance(x, Quantity)] for text in (whole, rest))
+    places = {each.is_year: each for each in old}
+    # Two figures of a kind, or a word of its own, and it cannot be told what it leaves out.
+    if new and len(places) == len(old) and len({x.is_year for x in new} & set(places)) == len(new):
+        words = rest
+        for each in sorted(new, key=lambda each: -places[each.is_year].start):
+            place, words = places[each.is_year], words.replace(each.text, " ", 1)
+            whole = whole[: place.start] + each.text + whole[place.end :]
+        if set(content_stems(tokens(words))) <= set(content_stems(tokens(first.text))):
+            return whole if any(not each.is_year for each in new) else later.text
+        return later.text
+    link = rest.partition(" ")[0]
+    if link in _LINKS and later.text.startswith(own.text) and f" {link} " in whole:
+        return f"{whole.rpartition(f' {link} ')[0]} {rest}"
+    return later.text

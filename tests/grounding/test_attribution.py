@@ -90,7 +90,14 @@ def test_what_a_claim_is_about(context, claim, names):
             "Both Halcyon pay dividends.",
             "Both Osprey pay dividends.",
         ),
-        ("Halcyon had 5 plants, while Osprey had 7.", "Halcyon had 5 plants", "Osprey had 7."),
+        ("Halcyon had 5 plants, while Osprey had 7.", "Halcyon had 5 plants", "Osprey had 7 plants"),
+        ("Halcyon's debt was $5m, against $7m at Osprey.", "Halcyon's debt was $5m", "Osprey's debt was $7m"),
+        ("Halcyon had 5 plants, and Osprey sold 7.", "Halcyon had 5 plants", "Osprey sold 7."),
+        (
+            "Halcyon is audited by Ash, Osprey by Elm.",
+            "Halcyon is audited by Ash",
+            "Osprey is audited by Elm.",
+        ),
         ("Halcyon (8,400) and Osprey (4,800) grew.", "Halcyon (8,400) grew.", "Osprey (4,800) grew."),
         (
             "Halcyon and Osprey had 15 and 17 plants, respectively.",

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 
 from rag.grounding.citations import Grounder
@@ -148,6 +147,8 @@ def _merged(text: str, found: Sequence[Naming]) -> list[Naming]:
             last = merged.pop()
             end = max(last.end, each.end)
             both = last.documents & each.documents or last.documents | each.documents
-            each = replace(last, end=end, text=text[last.start : end], documents=both)
+            is_pair = each.start > last.end  # two parties name their contract
+            is_sure, is_idle = last.is_sure or is_pair, last.is_idle or is_pair
+            each = Naming(last.start, end, text[last.start : end], both, last.name, is_sure, is_idle)
         merged.append(each)
     return merged
