@@ -90,7 +90,8 @@ class Subjects:
         opening = claim[: namings[0].start]
         # "It competes with Acme" is not about Acme, though "In its report, Acme says" is.
         if _PRONOUN.search(opening) and not (namings[0].is_sure or opening.endswith(", ")):
-            joint = next((each for each in _NEXT_CLAUSE.finditer(opening) if not each[1]), None)
+            joints = (each for each in _NEXT_CLAUSE.finditer(opening) if not each[1])
+            joint = next((each for each in joints if not _PRONOUN.search(opening, each.end())), None)
             first = self._inherited(opening[: joint.start()] if joint else claim, before)
             if _union(first):
                 rest = self._cut(claim[joint.end() :], known)[:MOST_PARTS] if joint else []

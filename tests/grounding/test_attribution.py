@@ -13,6 +13,7 @@ from rag.grounding.subjects import Subjects
 from rag.library.documents import to_passage
 from rag.services import Services
 from rag.settings import Settings
+from rag.tools.calculation import calculate
 from rag.tools.check import check_text
 from rag.tools.check_search import EvidenceSearch
 from rag.tools.focus import profiles
@@ -116,6 +117,8 @@ def test_a_claim_that_names_none_takes_them_from_what_came_before(context):
 
     assert about("It renews.", "Osprey grew.", "The Marlow agreement is short.") == [{MARLOW}]
     assert about("It competes with Osprey.", "Halcyon grew.") == [{HALCYON}]
+    assert about("It is old, but it still sells to Osprey.", "Halcyon grew.") == [{HALCYON}]
+    assert about("Its debt is $5m, against Osprey's $7m.", "Halcyon grew.") == [{HALCYON}, {OSPREY}]
     assert about("Both renew.", "See the Marlow and Brightwater agreements.") == [{MARLOW}, {BRIGHT}]
     assert about("Goods go to Bergen.", question="Where does Marlow deliver?") == [{MARLOW}]
     assert about("The other contracts renew.", "The Marlow agreement ends.") == [set()]
@@ -171,6 +174,18 @@ def test_a_wrong_citation_moves_only_to_a_document_that_the_sentence_is_about(co
     assert answer(context, f"{law} Norway. {{c}}") == [("supported", {MARLOW})]
     [(verdict, cited)] = answer(context, f"{law} Austria. {{a-17}}")
     assert verdict != "supported" and cited == {MARLOW}
+
+
+def test_a_result_from_one_companys_figures_does_not_confirm_anothers(context):
+    record = next(each for each in context.scope if each.name == OSPREY)
+    passage = next(x for x in context.kit.search.passages_of(record) if "Net sales" in x.text)
+    context.evidence.add(to_passage(passage, record))
+    calculate(context, "12,000 [1] - 7,200 [1]", "Gross profit")
+    ground = grounder_for(context, list(context.evidence)).ground
+    [right], [wrong] = (
+        ground(f"Gross profit at {x} was 4,800 million [2].").sentences for x in ("Osprey", "Halcyon")
+    )
+    assert (right.verdict, wrong.verdict) == ("supported", "unsupported")
 
 
 def test_among_many_sources_those_with_the_figure_are_read():
