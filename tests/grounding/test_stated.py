@@ -140,6 +140,15 @@ def test_a_claim_about_cells_is_wholly_explained(claim, passages):
             "Net income was $95 million.",
             "($m) | 2023\nNet income | 99\nNet income attributable to Alder plc | 95",
         ),
+        ("Operating income was $2,018 million, against $1,816 million in 2022.", ACCOUNTS),
+        ("It earned less operating income, but research cost $198 million.", ACCOUNTS),
+        ("It took effect on 7/1/98.", "This Agreement is effective 7/1/98."),
+        (
+            "It renews for one year each time, after an initial three-year term, unless terminated.",
+            "The initial term is three (3) years. "
+            "After the initial term, unless terminated, it renews each time for one (1) year.",
+        ),
+        ("Two lines made up revenue of $8,531 million.", ACCOUNTS),
         ("It leaves at 3:10 pm.", NEWS),
         ("Ida Voss approved it on 14 March 2025, for 29 April.", MAIL),
         ("Der Umsatz lag 2023 bei 8.531 Millionen Dollar.", ACCOUNTS),

@@ -95,6 +95,7 @@ class _Figures:
                 return Finding(mention.start, mention.end, "supported", (self._span(place),), explained=own)
         year = str(periods[0].year) if periods else ""
         is_known = self._is_written(year) or self._is_asked(mention)
+        is_known |= any(str(getattr(x.mention, "year", "")) == year for x in self._places)
         if isinstance(mention, Date):
             finding = self._amount(meaning)
             if finding and finding.verdict == "supported" and not is_known:

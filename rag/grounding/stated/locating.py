@@ -6,7 +6,7 @@ from rag.grounding.mentions import Mention, Quantity
 from rag.grounding.stated.meaning import Meaning
 from rag.grounding.stated.places import Place
 from rag.grounding.stated.values import Values, are_alike
-from rag.grounding.stated.vocabulary import CHANGE, MOVES, OPERATIONS, PLAIN, naming
+from rag.grounding.stated.vocabulary import CHANGE, LEAVING_OUT, MOVES, OPERATIONS, PLAIN, naming
 from rag.text.language import is_english
 
 _OF_A_HEADER = naming("date sent wrote")  # a mail's date is that of all it says
@@ -46,7 +46,9 @@ class Locator:
     def _conflicting(self, meaning: Meaning, rivals: Sequence[Place]) -> Place | None:
         figure, fitting = meaning.figure, list(self.fitting[meaning])[:_MOST_WEIGHED]
         rivals = [x for x in rivals if figure.is_change == (CHANGE in meaning.held(x) | x.words)]
-        rivals = [x for x in rivals if figure.words & OPERATIONS <= x.words]  # or it was worked out
+        rivals = [
+            x for x in rivals if figure.words & (OPERATIONS | LEAVING_OUT) <= x.words
+        ]  # or it was worked out
         for rival in rivals:
             for place in fitting:  # it has taken a neighbour's value
                 if meaning.is_mistaken(rival, place) and meaning.is_better(rival, place, self._takers(rival)):
@@ -67,12 +69,13 @@ class Locator:
 
 def _is_for_something_else(meaning: Meaning, place: Place, rivals: Sequence[Place]) -> bool:
     is_rounded = bool(place.cell) and not meaning.has_digits_of(place)
-    if place.cell and meaning.figure.is_change and not (place.words | place.near) & MOVES:
+    is_amount = place.cell and not place.cell.is_rate
+    if is_amount and meaning.figure.is_change and not (place.words | place.near) & MOVES:
         is_its_level = meaning.words - {CHANGE} <= meaning.covered(place) and not meaning.unsaid(place)
         if is_rounded or is_its_level:
             return True
     around = place.words if is_rounded else place.words | place.near
-    if (meaning.wider - PLAIN) & around or meaning.held(place):
+    if (meaning.wider - PLAIN - naming(meaning.figure.mention.text)) & around or meaning.held(place):
         return False
     if meaning.figure.role != "amount" and (place.words & _OF_A_HEADER or not place.words):
         return False
@@ -82,7 +85,7 @@ def _is_for_something_else(meaning: Meaning, place: Place, rivals: Sequence[Plac
         return True  # some cell of a large table rounds to almost any figure
     if meaning.figure.role != "amount":
         return any(x.passage is place.passage and len(x.words & meaning.wider) > 1 for x in rivals)
-    is_on_subject = meaning.words <= naming(place.passage)
+    is_on_subject = 3 * len(meaning.words - naming(place.passage)) <= len(meaning.words)
     return any(meaning.is_wholly(x) or (meaning.is_mostly(x) and not is_on_subject) for x in rivals)
 
 

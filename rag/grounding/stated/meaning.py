@@ -7,7 +7,17 @@ from functools import cache
 from rag.grounding.findings import Context
 from rag.grounding.stated.phrases import Figure, figures_in, periods_in
 from rag.grounding.stated.places import Place
-from rag.grounding.stated.vocabulary import CHANGE, MOVES, PLAIN, Words, naming, quarters, synonyms, union
+from rag.grounding.stated.vocabulary import (
+    CHANGE,
+    LEAVING_OUT,
+    MOVES,
+    PLAIN,
+    Words,
+    naming,
+    quarters,
+    synonyms,
+    union,
+)
 from rag.text.language import is_english
 
 _PRONOUN = re.compile(r"\b(?:[Ii]t|[Tt]hey|them|[Tt]hat|[Tt]his|[Tt]hese)\b")
@@ -19,12 +29,14 @@ def meanings_of(claim: str, sources: str, context: Context) -> list["Meaning"]:
     for each in reversed(figures):
         if each.role == "amount":
             rest = f"{rest[: each.mention.start]} {rest[each.mention.end :]}"
-    return [Meaning(each, rest, context) for each in figures]
+    amounts = [each for each in figures if each.role == "amount"]
+    later = {one: union(x.words for x in amounts[at + 1 :]) for at, one in enumerate(amounts)}
+    return [Meaning(each, rest, later.get(each, frozenset()), context) for each in figures]
 
 
 class Meaning:
-    def __init__(self, figure: Figure, claim: str, context: Context) -> None:
-        """`claim` is without its amounts."""
+    def __init__(self, figure: Figure, claim: str, later: Words, context: Context) -> None:
+        """`claim` is without its amounts, and `later` are the words of those that follow this one."""
         self.figure, subject = figure, naming(" ".join(context.subject))
         earlier = " ".join([*context.before[-1:], context.question]).strip()
         text, self.words = figure.text, figure.words - subject
@@ -34,6 +46,7 @@ class Meaning:
             text = f"{text} {earlier}"
             self.words |= {word for word in naming(text) - subject - MOVES if not word[0].isdigit()}
         self.wider = naming(claim) | naming(earlier) | self.words
+        self._said = naming(claim) - later | naming(earlier) | self.words
         self._names = naming(" ".join(word for word in claim.split()[1:] if word[0].isupper()))
         self.is_foreign = is_english(claim) is False
         self.periods = figure.periods
@@ -57,7 +70,7 @@ class Meaning:
         if not place.cell:
             return frozenset()
         alike = union(words for line, words in place.cell.lines.items() if line in self._wider_lines)
-        return place.cell.label - self.wider - alike - PLAIN
+        return place.cell.label - self._said - alike - PLAIN
 
     def covered(self, place: Place) -> Words:
         """With its caption or sentence, and its heading."""
@@ -112,8 +125,13 @@ class Meaning:
                 return any(other.figure.side == place.side for other in takers)
             if place.periods and not self._is_dated(place) and self._is_dated(rival):
                 return theirs >= self.held(place)
-        if theirs > mine and any(other.held(place) > other.held(rival) for other in takers):
+        if (self.words & LEAVING_OUT) - rival.words:
+            return False
+        claims = [(other.held(place) - place.title, other.held(rival) - rival.title) for other in takers]
+        if theirs > mine and any(to_place > to_rival for to_place, to_rival in claims):
             return True  # the two are swapped
+        if not rival.cell and any(to_place < to_rival for to_place, to_rival in claims):
+            return False  # the rival is another figure's
         if rival.shares_table(place):
             return self._is_better_cell(rival, place)
         if rival.cell and place.cell and theirs == mine and self.unsaid(place) and not self.unsaid(rival):

@@ -16,7 +16,7 @@ Role = Literal["amount", "period", "label"]
 _BREAKS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        r";|\n| \| |, (?:and|but|while|whereas)\b",
+        r";|\n| \| |, (?:and|but|while|whereas)\b|\b(?:unless|provided that)\b",
         r",|:|[()—=÷]|\b(?:but|while|whereas|compared|versus|vs|against|less|minus|plus|divided|out of)\b",
         r"\b(?:and|or|und|et|y)\b",
         r"\b(?:from|to|on|with|over|than)\b",
@@ -31,6 +31,8 @@ _COMMENT = re.compile(
 _RANGE = re.compile(r" ?[-–] ?| to | or ")
 _GOES_ON = re.compile(r"[ ,–-]*+(?:(?:and|or|to|then) *+)?")
 _CHANGE_IN = re.compile(r"\b[Tt]he (?:\w{1,12} )?(?:change|increase|decrease|difference) (?:in|between)\b")
+_NEXT_WORD = re.compile(r" \w+")
+_CLAUSE = re.compile(r";|, (?:but|while|whereas|so)\b")
 _UP = re.compile(r"(?<!made )(?<!make )(?<!makes )\b(?:up|by) $")
 _SIDE = re.compile(
     r"\b(?:(?P<to>to)|(?P<from>from|compared (?:with|to)|versus|vs\.?|against)) $", re.IGNORECASE
@@ -189,7 +191,9 @@ def _worded(text: str, rest: str, figures: Sequence[Figure]) -> list[Figure]:
         is_change |= bool(_CHANGE_IN.search(rest, start, begins))
         is_change &= not before.endswith(("divided by ", "multiplied by "))
         comment = _COMMENT.search(rest, ends, end)
-        own = rest[start : comment.start() if comment else end]
+        opening = max([start, *(each.end() for each in _CLAUSE.finditer(rest, start, begins))])
+        opening = opening if naming(rest[opening:begins]) - MOVES else start
+        own = rest[opening : comment.start() if comment else end]
         words = naming(_EARLIER.sub("", own)) - MOVES
         if worded and not words:
             own, words = f"{worded[-1].text} {own}", worded[-1].words - {CHANGE}
@@ -220,7 +224,7 @@ def _cut(rest: str, start: int, end: int) -> int:
         if breaks := list(pattern.finditer(rest, start, end)):
             is_bare = not naming(rest[breaks[-1].end() : end]) and naming(rest[start : breaks[0].start()])
             return breaks[-1 if is_bare else 0].start()
-    return start
+    return found.end() if (found := _NEXT_WORD.match(rest, start, end)) else start
 
 
 def _dated(amounts: Sequence[Figure], periods: Sequence[Figure], rest: str) -> list[Figure]:
@@ -228,6 +232,14 @@ def _dated(amounts: Sequence[Figure], periods: Sequence[Figure], rest: str) -> l
     every = tuple(period for each in periods for period in each.periods)
     if "respectively" in rest and len(every) > 1 and len(amounts) % len(every) == 0:
         return [replace(each, periods=(every[at % len(every)],)) for at, each in enumerate(amounts)]
+    bases = [
+        (x.mention.start, end)
+        for x, (_, end) in zip(amounts, _parts(rest, amounts), strict=True)
+        if x.side == "from"
+    ]
+    shared = tuple(
+        y for x in periods for y in x.periods if not any(a < x.mention.start < b for a, b in bases)
+    )
     dated = []
     for amount, (start, end) in zip(amounts, _parts(rest, amounts), strict=True):
         own = [each for each in periods if start <= each.mention.start < end]
@@ -241,7 +253,7 @@ def _dated(amounts: Sequence[Figure], periods: Sequence[Figure], rest: str) -> l
             meant = tuple(Period(each.year - back) for each in every for back in range(not year, 6))
         else:
             own = later if later and (amount.side or len(amounts) > 1) else own
-            meant = tuple(period for each in own for period in each.periods) or every
+            meant = tuple(period for each in own for period in each.periods) or shared
         is_shifted = is_base and not every
         dated.append(replace(amount, periods=meant, side="from" if is_shifted else amount.side))
     return dated

@@ -143,7 +143,7 @@ def _cells(table: DocumentTable, passage: str, title: Words) -> Iterator[Place]:
     unit = table.unit or " ".join(above)
     for row, cells in named:
         span, label = (row.start, row.end), cells[0][1].rstrip(":")
-        texts = " ".join(cell for _, cell in cells[1:] if kind_of(cell) == "text" and not cell[:1].isdigit())
+        texts = " ".join(cell for _, cell in cells[1:] if cell[:1].isalpha())
         said = f"{row.group} {label} {texts}"
         own, key = (
             naming(said),
@@ -185,7 +185,13 @@ def _cells(table: DocumentTable, passage: str, title: Words) -> Iterator[Place]:
             )
             when = periods[name] or dated[row]
             in_label = {str(each.year) for each in dated[row] if periods[name]}
-            all_words = own | naming(name) | naming(text.replace(found[0].text, "")) | words[name] | in_label
+            all_words = (
+                own
+                | naming(name)
+                | naming(text[: mention.start] + text[mention.end :])
+                | words[name]
+                | in_label
+            )
             yield Place(
                 mention,
                 passage,

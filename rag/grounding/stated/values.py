@@ -115,6 +115,8 @@ def are_alike(figure: Figure, place: Place) -> bool:
         return False
     if not (isinstance(mine, Quantity) and isinstance(theirs, Quantity)):
         return True
+    if place.cell and mine.text.isalpha() and (theirs.unit or theirs.written > 100):
+        return False  # "three segments" is no segment's amount
     if place.cell and not theirs.unit:
         is_measure = _kind(mine) not in ("", "money") and not _is_rate(mine)
         return _is_rate(mine) == bool(place.cell.is_rate) and not (is_measure and (place.cell.scale or 1) > 1)

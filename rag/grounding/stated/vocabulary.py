@@ -34,7 +34,8 @@ MOVES = _stems(
     "change increase decrease rise rose risen fall fell fallen grow grew grown growth drop decline climb "
     "jump slip shrank shrunk reduce reduction improve higher lower down difference variance"
 )
-OPERATIONS = _stems("sum average mean combined together ratio percent proportion excluding remaining")
+OPERATIONS = _stems("sum average mean combined together ratio percent proportion remaining")
+LEAVING_OUT = _stems("excluding without")
 GAINS = _stems("income profit earnings gain provided generated inflow surplus")
 LOSSES = _stems("loss lost deficit negative minus used outflow expense cost tax charge") | MOVES
 # The glossary finds related lines too. These words tell them apart, so no synonym accounts for them.
@@ -50,10 +51,7 @@ _SPELLINGS = [
     (re.compile(pattern), usual)
     for pattern, usual in (
         (r"\bU\.?S\.?A?\b|\bUnited States\b", " usa "),
-        (
-            r"(?i)\b(?:three|3)[ -]months? end\w*|\bQ[1-4]\b|\b(?:first|second|third|fourth)[ -]quarter|\bquarterly\b",
-            " quarter end ",
-        ),
+        (rf"(?i)\b(?:three|3)[ -]months? end\w*|{_QUARTER.pattern}|\bquarterly\b", " quarter end "),
         (r"(?i)\b(?:six|6)[ -]months? end\w*|\bH[12]\b", " half end "),
         (r"(?i)\b(?:twelve|12)[ -]months? end\w*", " year end "),
     )
