@@ -30,7 +30,7 @@ VERBS = word_set(
 )
 _PAST = word_set(
     "became began bought brought built came chose drove fell found gave got grew held kept led left "
-    "lost made met paid ran rose said saw sent sold spent stood took told went won wrote"
+    "lost made met paid ran rose said saw sent sold spent stood took told went won wrote been done given gone taken"
 )
 _NO_SUBJECT = PREPOSITIONS | DETERMINERS | word_set("and or not")
 _RELATIVE = CONJUNCTIONS | word_set("which who whose")
@@ -100,9 +100,10 @@ def is_predicate(text: str) -> bool:
 
 def is_sentence(text: str) -> bool:
     """As against "the roof", "Repairs the roof" or "is convicted of a crime", which need more words."""
-    if is_english(text) is False:
+    text = _ASIDE.sub("", text)
+    if is_english(text.replace("non-", "")) is False:
         return len(tokens(text)) >= _FOREIGN_SENTENCE
-    words = _ASIDE.sub("", text).split()
+    words = text.split()
     if not words or is_auxiliary(words[0]) or bare(words[0]) in ASKING - {"when", "where"}:
         return False
     if words[0].islower() and bare(words[0]) not in DETERMINERS | PRONOUNS and is_listed_verb(words[0]):

@@ -38,6 +38,10 @@ _STANDS_IN = re.compile(r"^That(?:['’]s| is| would be) | (?:does|do|did|is|are
 # A name and what may be its verb, or a phrase that explains itself.
 _MAY_BE_CLAUSE = re.compile(r"^[A-Z][a-z]*+[A-Z]\S*+ [a-z]++(?<=s) (?:as|to|on|in|with) |, (?:who|which) ")
 _REQUESTS = word_set("show give list summarize summarise explain describe compare write make put pull catch")
+# After "does" or "can" a verb must come, so those that are also nouns count.
+_VERBS = grammar.VERBS | word_set(
+    "have be use cut cost work help end repair charge offer affect play start sign"
+)
 _ADVERBS = {"when": "in", "where": "in", "why": "because of", "how": "by"}
 _LONGEST_ANSWER = 16  # words
 _MOST_KEYWORDS = 8
@@ -94,7 +98,7 @@ def proposition(question: str, is_true: bool = True) -> str | None:
         # A "Yes" to "Isn't it due?" may mean either.
         if is_auxiliary(words[0]) and not bare(words[0]).endswith("n't") and len(words) > 2:
             said = " ".join(_uninverted(words, is_true))
-            said = re.sub(r"(?i)\b(?:any|either)\b", "some", said) if is_true else said
+            said = re.sub(r"\b(?:any(?=thing|one|\b)|either\b)", "some", said) if is_true else said
             return f"{setting}{said}."
     if is_true and is_english(question) is False:  # most languages ask in the words of a statement
         first = question[slice(*sentence_spans(question)[0])]
@@ -138,7 +142,7 @@ def _filled(words: list[str], answer: str) -> str | None:
     if asking == "whose":
         answer = " ".join([f"{answer}'s", *words[1:verb]])
     following = clause[1] if clause[1:] else ""
-    has_subject = not (grammar.is_past(following) or following in grammar.VERBS or following in PREPOSITIONS)
+    has_subject = not (grammar.is_past(following) or following in _VERBS or following in PREPOSITIONS)
     if bare(clause[0]) in BE and asking in ("who", "which") + ("how",) * (phrase[:1] == ["many"]):
         has_subject = has_subject and (following in DETERMINERS or not following.islower())
     elif bare(clause[0]) in ("has", "have", "had"):
@@ -165,7 +169,7 @@ def _uninverted(words: list[str], is_true: bool = True) -> list[str]:
     auxiliary, *rest = words
     auxiliary, at = bare(auxiliary), _subject_length(bare(auxiliary), rest)
     subject, predicate = rest[:at], rest[at:]
-    if is_true and predicate and auxiliary in ("do", "does"):
+    if is_true and predicate and auxiliary in ("do", "does") and not re.search("[^s]s$", predicate[0]):
         verb = predicate[0]
         if auxiliary == "does":
             verb = (
@@ -186,7 +190,7 @@ def _subject_length(auxiliary: str, words: list[str]) -> int:
         word, previous = words[at], bare(words[at - 1])
         if previous in DETERMINERS | PREPOSITIONS or previous.endswith("'s") or word.isdigit():
             continue
-        if grammar.is_past(word) if takes_participle else word in grammar.VERBS | {"have", "be"}:
+        if grammar.is_past(word) if takes_participle else word in _VERBS:
             return at
         if word in DETERMINERS | grammar.CONJUNCTIONS | PREPOSITIONS - {"of"}:  # the verb has gone by
             return max(

@@ -15,14 +15,16 @@ from rag.grounding.grammar import is_sentence
 from rag.grounding.lead_ins import TELLING, label_of
 from rag.grounding.questions import declarative, proposition, yes_or_no
 from rag.grounding.sources import SourceTexts
-from rag.text.language import word_set
+from rag.text.language import is_english, word_set
 from rag.text.words import FUNCTION_WORDS, content_stems, tokens
 from rag.types import Verdict
 
 _POINTS_BACK = re.compile(r"(?:it|they|both|he|she|(?P<owner>its|their|his|her))\b", re.IGNORECASE)
 _PARTIES = word_set("landlord tenant lessor lessee buyer seller supplier customer employer employee")
 _OTHER_ANSWER = "The source seems to give another answer."
-_SURE = math.log(0.9)
+_WRONG = {True: "The answer seems to be no, not yes.", False: "The answer seems to be yes, not no."}
+_LIKELY, _SURE = 0.5, 0.85
+_MOST_TITLES = 6
 _LIKE = 0.85  # how near a mistyped word is to the right one
 
 
@@ -52,11 +54,8 @@ class Leaning:
     def _mention(self, document: str, topic: str) -> Judgement | None:
         """No passage can show that a thing is absent, but one can show that it is not."""
         found = self._judge(f"{document} mentions {topic}.")
-        quoted = " ".join(each.text for each in self._texts.evidence(found))
-        wanted = set(content_stems(tokens(topic)))
-        if not wanted or not wanted <= set(content_stems(tokens(quoted))):
-            return None
-        if not self._stance(quoted, f"This mentions {topic}."):
+        quoted = self._quoted(found)
+        if not _stems(topic) <= _stems(quoted) or self._lean(quoted, f"This mentions {topic}.") < _SURE:
             return None
         return replace(found, verdict="unsupported", score=0.0, reason="The sources do mention this.")
 
@@ -79,71 +78,73 @@ class Leaning:
         own = self._judge(whole)
         if own.verdict not in ("supported", "unsupported") or re.search(r"\d", answer):
             return own
-        # Nearly all its words are the question's, so it is close to the source even when it is wrong.
-        stances = {self._stance(each.text, whole) for each in self._texts.evidence(own)}
-        if False in stances and True not in stances:
-            return replace(own, verdict="unsupported", score=0.0, reason=own.reason or _OTHER_ANSWER)
-        if own.verdict == "supported" or not self._context.after:
+        if own.verdict == "supported":
+            is_apart = not own.working and self._stands_apart(answer, whole, own)
+            return replace(own, verdict="unsupported", score=0.0, reason=_OTHER_ANSWER) if is_apart else own
+        if not self._context.after:
             return own
         # The question's wording may be far from the source's, and the next sentence nearer.
         following = self._context.after[0]
-        stance = self._stance(following, whole)
-        if stance is None and (pronoun := _POINTS_BACK.match(following)):
+        lean = self._lean(following, whole)
+        if -_LIKELY < lean < _SURE and (pronoun := _POINTS_BACK.match(following)):
             name = answer.rstrip(".") + "'s" * bool(pronoun["owner"])
-            stance, following = True, name + following[pronoun.end() :]
-        is_degree = stance is None and re.fullmatch(r"(?:\w+ )?\w+(?<=ly)\.?", answer)  # "Very heavily."
-        reason = self._judge(following) if stance or is_degree else own
+            lean, following = 1, name + following[pronoun.end() :]
+        is_degree = lean > -_SURE and re.fullmatch(r"(?:\w+ )?\w+(?<=ly)\.?", answer)  # "Very heavily."
+        reason = self._judge(following) if lean >= _SURE or is_degree else own
         return reason if reason.verdict == "supported" else own
 
+    def _stands_apart(self, answer: str, whole: str, judgement: Judgement) -> bool:
+        """Whether the evidence has the answer in one sentence, and what was asked in another."""
+        said = _stems(answer)
+        asked, pieces = _stems(whole) - said, [_stems(x.text) for x in self._texts.evidence(judgement)]
+        with_answer = [len(asked & each) for each in pieces if said & each]
+        return bool(with_answer) and max(with_answer) <= max(len(asked & each) for each in pieces) / 2
+
     def _yes_or_no(self, is_yes: bool, rest: str) -> Judgement:
-        question, after = "" if self._context.before else self._context.question, self._context.after
+        question = "" if self._context.before else self._context.question
         asked = proposition(question)
-        if rest:
-            own = self._judge(rest)
-            return self._against(own, rest, asked, is_yes) or own if asked else own
-        own = Judgement("unchecked", reason="A yes or no cannot be checked without its question.")
-        if asked and (said := proposition(question, is_yes)):
-            own = self._judge(self._respelled(said, ""))
-        if asked and not is_yes and own.verdict != "supported":
-            opposite = self._judge(asked)
-            if opposite.verdict == "supported":
-                own = _wrong(opposite, "contradicted", is_yes)
-            elif opposite.verdict == "contradicted":
-                own = replace(opposite, verdict="supported", score=1.0, reason=None)
-        if own.verdict == "supported" or not after or claim_in(after[0]) is None:
-            return own
         # It stands or falls with the sentence that gives the reason.
-        reason = self._judge(after[0])
+        sentence = rest or claim_in("".join(self._context.after[:1]))
+        if sentence:
+            reason = self._judge(sentence)
+            if asked and reason.verdict not in FAILED:
+                reason = self._against(reason, sentence, asked, is_yes) or reason
+            if rest or reason.verdict == "supported" or reason.reason == _WRONG[is_yes]:
+                return reason
         if not asked:
-            return reason if reason.verdict == "supported" else own
-        return self._against(reason, after[0], asked, is_yes) or (
-            reason if reason.verdict == "supported" else own
-        )
+            return Judgement("unchecked", reason="A yes or no cannot be checked without its question.")
+        affirmed = self._judge(self._respelled(asked, ""))
+        if is_yes or affirmed.verdict == "unchecked":
+            return affirmed
+        if affirmed.verdict == "supported":
+            return _wrong(affirmed, "contradicted", is_yes)
+        if affirmed.verdict == "contradicted":
+            return replace(affirmed, verdict="supported", score=1.0, reason=None)
+        return self._judge(proposition(question, False) or "") if is_english(asked) is not False else affirmed
 
     def _against(self, judgement: Judgement, sentence: str, asked: str, is_yes: bool) -> Judgement | None:
         """The verdict on a yes or no, if the true sentence after it, or its source, answers the other way."""
-        if judgement.verdict in FAILED:
+        sign = -1 if is_yes else 1
+        if (by_sentence := sign * self._lean(sentence, asked)) < -_LIKELY:
             return None
-        by_sentence = self._stance(sentence, asked)
-        if by_sentence is is_yes:
+        by_source = sign * self._lean(self._quoted(judgement), asked)
+        if by_sentence + by_source < _SURE:
             return None
-        quoted = " ".join(each.text for each in self._texts.evidence(judgement))
-        by_source = self._stance(quoted, asked) if quoted else None
-        if by_source is is_yes or (by_sentence is None and by_source is None):
-            return None
-        return _wrong(judgement, "contradicted" if by_source is by_sentence else "unsupported", is_yes)
+        is_sure = min(by_sentence, by_source) > _SURE
+        return _wrong(judgement, "contradicted" if is_sure else "unsupported", is_yes)
 
-    def _stance(self, premise: str, claim: str) -> bool | None:
-        """Whether it surely affirms the claim, or surely denies it."""
-        found = self._checker.infer(premise, claim)
-        if not found or max(found.entailment, found.contradiction) < _SURE:
-            return None
-        return found.entailment > found.contradiction
+    def _lean(self, premise: str, claim: str) -> float:
+        """From 1, if it surely affirms the claim, to -1, if it surely denies it."""
+        found = self._checker.infer(premise, claim) if premise else None
+        return math.exp(found.entailment) - math.exp(found.contradiction) if found else 0.0
+
+    def _quoted(self, judgement: Judgement) -> str:
+        return " ".join(each.text for each in self._texts.evidence(judgement))
 
     def _without_topics(self, claim: str) -> str:
         """ "Fees: the rent is due" says no more than its sentence, but "Acme: the rent is due" does."""
         titles, rest = list[str](), claim
-        while (parts := label_of(rest))[0]:
+        while len(titles) < _MOST_TITLES and (parts := label_of(rest))[0]:
             titles, rest = [*titles, parts[0]], parts[1]
         if not titles or not is_sentence(rest):
             return claim
@@ -162,7 +163,7 @@ class Leaning:
 
     def _respelled(self, question: str, answer: str) -> str:
         """With the sources' spelling of the words that were mistyped."""
-        known = set(tokens(self._near(f"{answer} {question}")))
+        known = set(tokens(self._near(f"{answer} {question}".strip())))
         stems = set(content_stems(list(known)))
 
         def mended(word: re.Match[str]) -> str:
@@ -179,5 +180,8 @@ class Leaning:
 
 
 def _wrong(judgement: Judgement, verdict: Verdict, is_yes: bool) -> Judgement:
-    reason = f"The answer seems to be {'no, not yes' if is_yes else 'yes, not no'}."
-    return replace(judgement, verdict=verdict, score=0.0, reason=reason)
+    return replace(judgement, verdict=verdict, score=0.0, reason=_WRONG[is_yes])
+
+
+def _stems(text: str) -> set[str]:
+    return set(content_stems(tokens(text)))

@@ -9,6 +9,7 @@ from rag.grounding.citations import DOUBTED, Grounder
 from rag.grounding.completion import BARE_LINE
 from rag.grounding.layout import plain
 from rag.grounding.marks import CODE
+from rag.grounding.questions import yes_or_no
 from rag.grounding.statements import MOST_AFTER, Statement, split_answer
 from rag.types import Sentence
 
@@ -69,8 +70,12 @@ def final_statements(answer: str, highest: int = 0) -> tuple[str, list[Statement
 def settled(grounder: Grounder, statements: Sequence[Statement], unchecked: str | None = None) -> int:
     """How many have their verdict for good. One that has not passed waits for the statements after it."""
     for at, statement in enumerate(statements):
-        if statement.is_waiting and not unchecked and grounder.sentence(statement).verdict in DOUBTED:
-            return at
+        if statement.is_waiting and not unchecked:
+            is_bare = (
+                not statement.after and not yes_or_no(statement.claim or " ")[1]
+            )  # its reason may belie it
+            if is_bare or grounder.sentence(statement).verdict in DOUBTED:
+                return at
     return len(statements)
 
 

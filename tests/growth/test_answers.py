@@ -26,7 +26,20 @@ def sentences_of(answer):
     ]
 
 
-@pytest.mark.parametrize("repeated", ["`", "[1](", "A fee [1]. ", "`a` [1] ", "```\na\n```\nb\n"])
+@pytest.mark.parametrize(
+    "repeated",
+    [
+        "`",
+        "[1](",
+        "A fee [1]. ",
+        "`a` [1] ",
+        "```\na\n```\nb\n",
+        "\n- It has:\n  - a",
+        "\n# A\nb: ",
+        "a\t",
+        "the fee is due to the berth that it has had\n",
+    ],
+)
 def test_an_answer_is_split_and_shown_in_time_proportional_to_its_length(repeated):
     def work(answer):
         final_statements(answer, 1)
