@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 
 from rag.grounding.grammar import is_sentence
 from rag.text.language import REFUSALS
@@ -100,6 +101,11 @@ def claim_in(sentence: str, asides: int = _MOST_ASIDES) -> str | None:
             return None
         denied = "The document does not " if rest["nor"] else ""
         return claim_in(denied + text[rest.end() :], asides - 1)
+    for joint in islice(_GOES_ON.finditer(text), asides):
+        if _SILENCE.match(text, joint.end()):  # "It is due, but the lease does not say when."
+            rest = claim_in(text[joint.end() :], asides - 1)
+            text = text[: joint.start()] + (f"; {rest}" if rest else ".")
+            break
     if reported := _REPORTED.match(text):
         said = text[reported.end() :]
         return said if is_sentence(said) else f"There is {said}" if said.startswith(("a ", "an ")) else text

@@ -9,7 +9,7 @@ from rag.grounding.grammar import is_sentence
 from rag.grounding.layout import BOLD_LEVEL, Line, plain, read_lines
 from rag.grounding.lead_ins import LeadIn, has_amount, is_general, label_of, labelled, titled
 from rag.grounding.questions import declarative, yes_or_no
-from rag.grounding.rows import is_header, row_sentence, with_unit
+from rag.grounding.rows import UNSTATED, is_header, row_sentence, with_unit
 from rag.text.sentences import sentence_spans
 
 _DEEPEST = 4  # lead-ins that one item is completed by
@@ -130,6 +130,8 @@ class _Reader:
         if words.endswith("?") or (said := claim_in(words.rstrip(":："))) is None:
             return "" if is_lead else words  # the checker says why it is no claim
         name, value = label_of(said)
+        if name and (UNSTATED.fullmatch(value) or claim_in(value) is None):
+            return ""
         if name and is_general(name):
             said = value
         elif name:

@@ -30,7 +30,8 @@ VERBS = word_set(
 )
 _PAST = word_set(
     "became began bought brought built came chose drove fell found gave got grew held kept led left "
-    "lost made met paid ran rose said saw sent sold spent stood took told went won wrote been done given gone taken"
+    "lost made met paid ran rose said saw sent sold spent stood took told went won wrote "
+    "been done given gone taken"
 )
 _NO_SUBJECT = PREPOSITIONS | DETERMINERS | word_set("and or not")
 _RELATIVE = CONJUNCTIONS | word_set("which who whose")

@@ -24,8 +24,9 @@ _SCALES = {"t": "thousand", "k": "thousand", "0": "thousand", "'": "thousand", "
 _SIGNS = {"usd": "$", "us$": "$", "dollars": "$", "eur": "€", "euros": "€", "gbp": "£"}
 _FIGURE = re.compile(r"(?P<hedge>about )?(?P<sign>[-−+(])?(?P<currency>[$€£¥])? ?(?P<digits>\d[\d,.]*+)\)?")
 _UNSCALED = re.compile(r"per share|\bEPS\b|margin|ratio\b|\brate\b|%|employees|headcount", re.IGNORECASE)
-_UNSTATED = re.compile(
-    r"not (?:stated|specified|given|mentioned|reported|disclosed|available)\.?", re.IGNORECASE
+UNSTATED = re.compile(
+    r"not (?:stated|specified|given|mentioned|reported|disclosed|available)(?: in the \w++)?\.?",
+    re.IGNORECASE,
 )
 # Headers that say nothing of their cells, and those of columns that claim nothing.
 _EMPTY_HEADERS = word_set(
@@ -83,7 +84,7 @@ def row_sentence(headers: Sequence[str], cells: Sequence[str], caption: str = ""
     dating = dating if len(dating) == 1 and len(rest) > 1 else []
     subject, clauses = unit_in(label)[0], []
     for header, cell in rest:
-        if (header, cell) not in dating and not _UNSTATED.fullmatch(cell):
+        if (header, cell) not in dating and not UNSTATED.fullmatch(cell):
             value = cell if PERIOD.fullmatch(cell) else with_unit(cell, header, label, corner, caption)
             clause = _clause(_is_empty(unit_in(corner)[0]), subject, unit_in(header)[0], value.rstrip("."))
             clauses.append(f"{clause} in {dating[0][1]}" if dating else clause)

@@ -148,7 +148,8 @@ class Leaning:
             titles, rest = [*titles, parts[0]], parts[1]
         if not titles or not is_sentence(rest):
             return claim
-        return ": ".join([*(each for each in titles if self._says_something(each, claim)), rest])
+        meant = titles[-1] if _POINTS_BACK.match(rest) else None
+        return ": ".join([*(x for x in titles if x == meant or self._says_something(x, claim)), rest])
 
     def _says_something(self, title: str, claim: str) -> bool:
         words, written = tokens(title), title.split()

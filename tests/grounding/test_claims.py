@@ -39,6 +39,7 @@ def test_asserts_nothing(sentence):
         ("The lease is silent on dogs, nor does it allow cats.", "The document does not allow cats."),
         ("The filing reports a change of auditor.", "There is a change of auditor."),
         ("Sales were $5m, as reported in the income statement.", "Sales were $5m."),
+        ("Rent is due, but the lease does not say when.", "Rent is due."),
         ("Sure! The pier is closed.", "The pier is closed."),
         ("The sources do not give a date, but the pier is closed.", "the pier is closed."),
     ],

@@ -33,6 +33,7 @@ def claims(text):
             ["", "", "Tenant: Repairs: roof", "Tenant pays the rent", "", "Landlord must insure it"],
         ),
         ("1. **Acme lease**\n- Notice: 90 days", ["", "Acme lease: Notice: 90 days"]),
+        ("- **Dogs:** Not mentioned in the lease.\n- Cats: the lease is silent.", ["", ""]),
         ("- **Landlord** – repairs the roof", ["Landlord repairs the roof"]),
     ],
 )
