@@ -102,9 +102,11 @@ def claim_in(sentence: str, asides: int = _MOST_ASIDES) -> str | None:
         denied = "The document does not " if rest["nor"] else ""
         return claim_in(denied + text[rest.end() :], asides - 1)
     for joint in islice(_GOES_ON.finditer(text), asides):
-        if _SILENCE.match(text, joint.end()):  # "It is due, but the lease does not say when."
-            rest = claim_in(text[joint.end() :], asides - 1)
-            text = text[: joint.start()] + (f"; {rest}" if rest else ".")
+        if ":" not in joint[0] and _SILENCE.match(
+            text, joint.end()
+        ):  # "It is due, but the lease does not say when."
+            more = claim_in(text[joint.end() :], asides - 1)
+            text = text[: joint.start()] + (f"; {more}" if more else ".")
             break
     if reported := _REPORTED.match(text):
         said = text[reported.end() :]
