@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from rag.figures.words import ASIDE
 from rag.grounding import directions
 from rag.grounding.evidence import ClaimSearch, Judgement, Span, is_named
 from rag.grounding.mentions import Date, Mention, Name, Quantity, mentions
@@ -243,7 +244,7 @@ class ComputedCheck:
         held = self._known | self._own | _TELLING | _stems(" ".join(each.text for each in self._sources))
         for name in mentions(self._claim):
             is_name = isinstance(name, Name) and (name.start or _OWNS.match(self._claim, name.end))
-            if is_name and not _stems(name.text) <= held:
+            if is_name and name.text[1:] and not _stems(name.text) <= held:
                 yield "unsupported", f"The sources do not mention {name.text}."
         # Another row of an operand's table, as "net income" for a change in revenue.
         passages = [each.text for each in self._used if each not in self._computed]
@@ -268,7 +269,8 @@ class ComputedCheck:
 
     def _other_kind(self, label: str) -> str | None:
         """Such as "gross margin", where the operating margin was calculated."""
-        kinds = {stems([noun])[0]: _stems(kind) for kind, noun in pairwise(tokens(label)) if kind.isalpha()}
+        head = [word for word in tokens(re.split(r"[,(]", label)[0]) if word.isalpha()][-2:]
+        kinds = {stems([noun])[0]: _stems(kind) for kind, noun in pairwise(head)}
         for kind, noun in pairwise(tokens(self._claim)):
             own = kinds.get(stems([noun])[0])
             is_new = kind.isalpha() and _stems(kind) - self._own - self._known - _TELLING
@@ -297,7 +299,8 @@ def _stems(text: str) -> set[str]:
 
 
 def _clauses(claim: str) -> list[tuple[int, int]]:
-    edges = [0, *(edge for gap in _CLAUSE.finditer(claim) for edge in gap.span()), len(claim)]
+    masked = ASIDE.sub(lambda aside: "_" * len(aside[0]), claim)
+    edges = [0, *(edge for gap in _CLAUSE.finditer(masked) for edge in gap.span()), len(claim)]
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 

@@ -57,6 +57,7 @@ def judged(sources, encoders):
     "text",
     [
         "The operating margin was 34.64% [6].",
+        "The operating margin (operating income, divided by revenue) was 34.64% [6].",
         "In FY2026 the operating margin was about **35%** [6].",
         "34.6% [6]",
         "The FY26 operating margin was 0.35 [6].",

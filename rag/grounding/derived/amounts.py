@@ -10,8 +10,8 @@ from rag.grounding.derived import clauses
 from rag.grounding.derived.case import Case, Given, value_of
 from rag.grounding.derived.clauses import Figure
 from rag.grounding.derived.from_cells import from_cells
-from rag.grounding.derived.from_text import from_text, written_out
-from rag.grounding.derived.values import RATE, Value, agrees, dimension, is_of_kind
+from rag.grounding.derived.from_text import ends, from_text, written_out
+from rag.grounding.derived.values import DIFFERENCE, RATE, Value, agrees, dimension, is_of_kind
 from rag.grounding.findings import Finding
 from rag.grounding.results import CONSTANTS
 from rag.text.words import content_stems, stems, tokens
@@ -95,7 +95,8 @@ def _finding(case: Case, figure: Figure) -> Finding | None:
         return Finding(
             said.start, said.end, verdict, value.spans, f"{reason}: {value.working}.", value.working
         )
-    return _wrong(case, figure, spelled, cells or loose)
+    is_between = figure.is_change and ends(case.givens(figure.clause))
+    return _wrong(case, figure, spelled, cells or (loose if is_between else []))
 
 
 def _is_between_its_levels(case: Case, figure: Figure, value: Value) -> bool:
@@ -127,6 +128,8 @@ def _is_reversed(figure: Figure, value: Value) -> bool:
             and value.unit == RATE
             and " as a share of " not in value.name
         )
+    if value.name.startswith(DIFFERENCE) and not figure.clause.has(["than"]):
+        return False  # it has no order
     if figure.said.negative and figure.clause.has(["difference"]):
         return False
     return way * value.way < 0 and not (figure.said.negative and value.number < 0)
@@ -179,7 +182,7 @@ def _prose(figure: Figure, value: Value) -> str:
     years = sorted(value.years)
     period = f" from {years[0]} to {years[-1]}" if years[1:] else f" in {years[0]}" if years else ""
     verb = {1: "rose by", -1: "fell by", 0: "changed by", None: "was"}[value.way]
-    if value.name.startswith("the difference"):
+    if value.name.startswith(DIFFERENCE):
         verb = "was"
     name = value.name or ("it" if value.way else "that")
     amount = figure.said.text.lstrip("-−") if value.way else figure.said.text

@@ -41,7 +41,8 @@ TELLING = frozenset(
                 "approximately roughly about around nearly almost rounded fiscal fy year yoy period ended "
                 "end "
                 "prior previous earlier before respectively means comes came stood reached represents using "
-                "based usd company between across over during out made make up account all total slightly"
+                "based usd company between across over during out made make up account all total "
+                "slightly even though went brought works each sharply modestly only"
             )
         ]
     )
@@ -66,6 +67,8 @@ _PROPORTION = re.compile(
     rf"(?= of | the |[.,])|(?P<multiple>{'|'.join(_MULTIPLES)}))\b",
     re.IGNORECASE,
 )
+_BOUND = re.compile(r"\b(?:(?:more|less|fewer) than|over|under|above|below|up to) (?=\D?\d(?!\d{3}\b))")
+_NAMED = re.compile(r"(?:[A-Za-z]-?|[a-z] [A-Z][a-z]{1,15} )$")
 _ALSO = re.compile(r",? or | ?\(")
 
 
@@ -96,7 +99,12 @@ class Clause:
         return len(words_of(self.claim[self.start : offset]))
 
     def has(self, cues: Collection[str]) -> bool:
-        return any(word in cues for word in self.words)
+        return any(word in cues for word in self._cues)
+
+    @cached_property
+    def _cues(self) -> list[str]:
+        """The "more than" of "more than 20%" names no operation."""
+        return words_of(_BOUND.sub("", _MADE_UP.sub("made", self.text).replace("in all", "in total")))
 
     def explained(self, known: Collection[str], years: Collection[int] = ()) -> frozenset[str]:
         """Its stems that are known, or tell a result. A table's words are spelled as `key_of` has them."""
@@ -163,7 +171,7 @@ class Figure:
         if self.lead.endswith("+") or self.said.text in _MULTIPLES:
             return -1 if self.said.text == "halved" else 1
         before = tokens(_MADE_UP.sub("", self.clause.claim[self.clause.start : self.said.start]))
-        words = [*self.next_words[:1], *before[::-1], *self.next_words[1:]]
+        words = [*self.next_words[:1], *(x for x in [*before[::-1], *self.next_words[1:]] if x != "less")]
         return directions.way_in(self.clause.text, [x for x in words if stems([x])[0] not in own])
 
     @cached_property
@@ -184,7 +192,7 @@ def quantities_in(text: str) -> list[Quantity]:
     found = [
         x
         for x in mentions(text)
-        if isinstance(x, Quantity) and not (x.is_year or x.vague or _is_period(text, x))
+        if isinstance(x, Quantity) and not (x.is_year or x.vague or _is_a_name(text, x))
     ]
     found = [x for x in found if not any(each.start <= x.start < each.end for each in worded)]
     return sorted([*found, *worded], key=lambda each: each.start)
@@ -212,8 +220,12 @@ def _worded(found: re.Match[str]) -> Quantity:
     )
 
 
-def _is_period(text: str, said: Quantity) -> bool:
-    return text.endswith(("Q", "H"), 0, said.start)
+def _is_a_name(text: str, said: Quantity) -> bool:
+    """As in "Q4", "GPT-4", "777X" and "Windows 10"."""
+    is_glued = text[said.end : said.end + 1].isupper()
+    return said.text.isdigit() and (
+        is_glued or bool(_NAMED.search(text[max(said.start - 20, 0) : said.start]))
+    )
 
 
 def clauses_of(claim: str) -> Iterator[Clause]:

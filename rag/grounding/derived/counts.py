@@ -66,7 +66,7 @@ def _own_lists(case: Case, counted: re.Match[str]) -> list[int]:
         return [len(case.context.items)]
     if opening := _OPENS.search(case.claim, counted.end()):
         return _lengths(case.claim[opening.end() :])
-    return [count for each in case.context.after[:1] for count in _lengths(each)]
+    return [count for each in case.context.after[:1] for count in _lengths(each) if count > 2]
 
 
 def _source_lists(case: Case, things: str) -> Iterator[tuple[int, tuple[Span, ...]]]:

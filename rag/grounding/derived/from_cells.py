@@ -28,7 +28,8 @@ def from_cells(case: Case, figure: Figure) -> Iterator[Value]:
         for series in (*(each for each in near if not each.entries), *combined):
             yield from (series.values[year] for year in _years_of(figure, series, years))
     for series in (*rows, *combined):
-        yield from _over_time(figure, series, years)
+        if all(each.way is None for each in series.values.values()):  # no change of a change
+            yield from _over_time(figure, series, years)
 
 
 def subjects(case: Case, figure: Figure) -> tuple[list[Series], list[Series]]:

@@ -18,6 +18,9 @@ _SIGN = re.compile(
     r"(?P<over>\bdivided by\b|÷| / |^/$|\bover\b)|(?P<times>\bmultiplied by\b|\btimes\b|×| [x*] )"
     r"|(?P<less>\bless\b(?! than)|\bminus\b|\bnet of\b|\bafter deducting\b| [-−–] )|(?P<plus>\bplus\b|\+)"
 )
+_ANY_OPERATION = (
+    clauses.CHANGE | clauses.DIFFERENCE | clauses.AVERAGE | clauses.TOTAL | clauses.SHARE | clauses.RATIO
+)
 _SIGNS = {"over": "÷", "times": "×", "less": "−", "plus": "+"}
 
 
@@ -109,7 +112,7 @@ def from_text(case: Case, figure: Figure) -> Iterator[Value]:
     others = [each for each in case.givens() if each.figure is not figure]
     yield from _among(figure, own, own)
     yield from _among(figure, others, own or others)
-    if case.is_stated(figure.said):
+    if case.is_stated(figure.said) or not (figure.clause.has(_ANY_OPERATION) or case.context.items):
         return
     for each in case.neighbours:
         yield from _among(figure, [*others, *each.givens()], own or each.givens())
@@ -130,7 +133,7 @@ def _among(figure: Figure, givens: Sequence[Given], own: Sequence[Given]) -> Ite
         if one not in own and other not in own:
             continue
         a, b, is_in_order = one.value, other.value, givens.index(one) < givens.index(other)
-        is_pair = is_like(a, b) and not (one.figure.side or other.figure.side)
+        is_pair = is_like(a, b) and a.spans and b.spans and not (one.figure.side or other.figure.side)
         is_part = one in own and abs(a.number) <= abs(b.number) and RATE not in (a.unit, b.unit)
         if is_pair and is_rate and is_part and not figure.is_change and clause.has(clauses.SHARE | {"rate"}):
             yield values.share(a, b)
@@ -170,8 +173,10 @@ def _among(figure: Figure, givens: Sequence[Given], own: Sequence[Given]) -> Ite
             yield worked(given.value, "÷", Value.constant(12))
     alike = [each for each in givens if dimension(each.figure.said) == dimension(figure.said)]
     for first, last in combinations(range(len(alike)), 2):
-        if any(each in own for each in alike[first : last + 1]):
-            yield from _together(figure, [each.value for each in alike[first : last + 1]])
+        run = alike[first : last + 1]
+        is_one_list = len({each.figure.clause.claim for each in run}) == 1 and not figure.said.vague
+        if is_one_list and any(each in own for each in run) and all(each.value.spans for each in run):
+            yield from _together(figure, [each.value for each in run])
 
 
 def _together(figure: Figure, run: Sequence[Value]) -> Iterator[Value]:
@@ -184,7 +189,7 @@ def _together(figure: Figure, run: Sequence[Value]) -> Iterator[Value]:
 
 def _of_a_list(case: Case, figure: Figure) -> Iterator[Value]:
     """A total above its items, or below them."""
-    if not figure.clause.has(clauses.TOTAL | clauses.AVERAGE) and not case.context.items:
+    if figure.said.vague or not (figure.clause.has(clauses.TOTAL | clauses.AVERAGE) or case.context.items):
         return
     for texts in (case.context.items[:MOST_ITEMS] or case.context.after, case.context.before[::-1]):
         items: list[list[Value]] = []
@@ -206,7 +211,9 @@ def _of_a_list(case: Case, figure: Figure) -> Iterator[Value]:
 def _from_sentences(case: Case, figure: Figure) -> Iterator[Value]:
     """All the amounts of its kind in the sources' sentence on the matter, or in that and those beside it."""
     clause, pieces = figure.clause, case.search.pieces
-    if not (figure.said.unit and (figure.is_change or clause.has(clauses.TOTAL | clauses.AVERAGE))):
+    if figure.said.vague or not (
+        figure.said.unit and (figure.is_change or clause.has(clauses.TOTAL | clauses.AVERAGE))
+    ):
         return
     for best in [each for each in case.search.ranked() if not each.header and each.stems & case.search.stems][
         :3

@@ -163,7 +163,9 @@ class Tables:
         may_be_rate = "percent" in known or any(
             x.is_percent for x in grid.entries if x.column is entry.column
         )
-        may_be_rate = may_be_rate and abs(entry.value or 0) <= 100 and not currencies_in(text[start:end])
+        may_be_rate = (
+            may_be_rate and abs(float(entry.value or 0)) <= 100 and not currencies_in(text[start:end])
+        )
         number, line_end = float(entry.value or 0) * (scale or 1), text.find("\n", end)
         return Value(
             number,

@@ -11,6 +11,7 @@ from rag.grounding.results import RATES, rounds_to
 from rag.text.units import CURRENCIES
 
 RATE, AMOUNT, RATIO = "percent", "amount", "ratio"
+DIFFERENCE = "the difference between"
 SCALES = (1.0, 1e3, 1e6, 1e9)
 _SIGNS: dict[str, Callable[[float, float], float]] = {
     "+": operator.add,
@@ -97,7 +98,9 @@ def average(values: Sequence[Value]) -> Value:
 
 
 def difference(one: Value, other: Value) -> Value:
-    return replace(worked(one, "−", other), name=f"the difference between {_names([one, other])}", way=0)
+    return replace(
+        worked(one, "−", other), name=f"{DIFFERENCE} {_names([one, other])}", way=way_of(other, one)
+    )
 
 
 def ratio(part: Value, whole: Value) -> Value:
