@@ -30,7 +30,7 @@ PARTLY_CHECKED = "Only its figures, dates and names were checked."
 _OFF = "The multilingual checker is off."
 _NOT_FOUND = "The sources do not seem to say this."
 
-_PASS = 0.5  # the probability of entailment: for the claim
+_PASS = 0.75  # the probability of entailment: for the claim
 _CLAUSE_PASS = 0.2  # and for a clause, which may lack its subject
 _SURE = 0.9
 _SHORTEST_CLAUSE = 4  # words, or pairs of Chinese characters
@@ -128,15 +128,18 @@ class _Check:
         if not self._model:
             return self._verdict("unchecked", None, f"{PARTLY_CHECKED} {self._lacking}", self._ranked[:1])
         prose = " ".join(each.prose for each in worked.values())
-        whole = self._read(self._asked + self._claim, self._figures, self._ranked, _PASS, prose)
+        clauses = [
+            (self._claim[start:end].strip(" ,;،؛，；"), [x for x in self._figures if start <= x.start < end])
+            for start, end in _clauses(self._claim)
+        ]
+        nearest = [self._evidence.ranked(*clause)[0] for clause in clauses]
+        ranked = list(dict.fromkeys([self._ranked[0], *nearest, *self._ranked]))
+        whole = self._read(self._asked + self._claim, self._figures, ranked, _PASS, prose)
         if whole.entailment < _PASS:
             return self._failed(whole, _NOT_FOUND)
         pieces = list(whole.pieces)
-        for start, end in _clauses(self._claim):
-            clause = self._claim[start:end].strip(" ,;،؛，；")
-            figures = [each for each in self._figures if start <= each.start < end]
-            ranked = list(dict.fromkeys([*self._evidence.ranked(clause, figures)[:1], *whole.pieces]))
-            part = self._read(clause, figures, ranked, _CLAUSE_PASS, prose)
+        for (clause, figures), piece in zip(clauses, nearest, strict=True):
+            part = self._read(clause, figures, [piece, *whole.pieces], _CLAUSE_PASS, prose)
             if part.entailment < _CLAUSE_PASS:
                 return self._failed(part, f"The sources do not seem to say “{clause}”.")
             pieces += part.pieces
@@ -157,7 +160,7 @@ class _Check:
                 needed.append(next((piece for piece in self._ranked if piece in holders), holders[0]))
         narrow = [*ranked[:1], *needed]
         readings = []
-        for pieces in (narrow, [*narrow, *self._evidence.before(ranked[0]), *ranked[1:3]]):
+        for pieces in (narrow, [*narrow, *self._evidence.before(ranked[0]), *ranked[1:4]]):
             pieces = list(dict.fromkeys(pieces))
             readings.append(_Reading(*self._infer(f"{self._evidence.premise(pieces)} {prose}", text), pieces))
             if readings[-1].entailment >= enough:

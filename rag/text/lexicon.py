@@ -15,10 +15,11 @@ _ALWAYS = ("de", "es", "fr", "it", "pt", "nl", "ru", "ar", "zh", "zh_Hant", "ja"
 _CLDR_UNITS = {
     "concentr": "percent",
     "duration": "second minute hour day week month year decade",
-    "length": "millimeter centimeter meter kilometer inch foot mile",
-    "mass": "milligram gram kilogram tonne",
-    "volume": "milliliter liter",
-    "area": "hectare",
+    "length": "millimeter centimeter meter kilometer inch foot yard mile",
+    "mass": "milligram gram kilogram tonne ounce",
+    "volume": "milliliter liter gallon teaspoon tablespoon",
+    "area": "hectare acre",
+    "digital": "megabyte gigabyte terabyte",
     "power": "watt kilowatt megawatt",
     "temperature": "celsius fahrenheit",
 }

@@ -37,6 +37,18 @@ _OPENERS = word_set(
     "However There When While Each All Such No Any After Before Since Both"
 )
 _LOOK_BACK = 40
+# German ordinals, as in "am 8. April" and "im 19. Jahrhundert", and short forms, as in "1,5 Mio. Euro".
+_ORDINAL = re.compile(
+    r"\b(?:[AaIi]m|[Vv]om|[Zz]u[mr]|[Bb]eim|[Dd]e[mnrs]|[Dd]as|[Dd]ie|bis|ab|und|seit|(?:sein|ihr)e[mnrs]?)"
+    r" \d{1,3}\.$"
+)
+_DAY = re.compile(r"(?<![\d.,])\d\d?\.$")
+_GERMAN_MONTH = re.compile(r"(?:Januar|Februar|März|Mai|Juni|Juli|Oktober|Dezember)\b")
+_SHORT_FORM = re.compile(r"\b(?:Mio|Mrd|Tsd|Bio|тыс|млн|млрд|долл|руб|inkl|zzgl|gem|bzgl)\.$")
+_FOREIGN_OPENER = re.compile(
+    r"(?:D(?:e[mnr]|ie|ies\w{0,2}|as|a[a-z]{2,4})|E[rs]|Ein\w{0,2}|Sie|Wir|I[mn]|A[mb]|Bei|Für|Mit|Nach|Zu[mr]?"
+    r"|[А-Я][а-я]*)(?![\w-])"
+)
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:
@@ -51,6 +63,24 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
             spans += trimmed(text, start, ending.end())
             start = ending.end()
     return spans + trimmed(text, start, len(text))
+
+
+def whole_sentence_spans(text: str) -> list[tuple[int, int]]:
+    """As `sentence_spans`, but not ended by other languages' ordinals and short forms.
+
+    It is apart because stored passages were cut by the other, and would all have to be redone.
+    """
+    spans: list[tuple[int, int]] = []
+    for start, end in sentence_spans(text):
+        first, last = spans[-1] if spans else (0, 0)
+        tail = text[max(first, last - _LOOK_BACK) : last]
+        is_open = _ORDINAL.search(tail) or _SHORT_FORM.search(tail)
+        goes_on = is_open and not _FOREIGN_OPENER.match(text, start)
+        if text[last:start] in (" ", "\u00a0") and (goes_on or (_DAY.search(tail) and _GERMAN_MONTH.match(text, start))):
+            spans[-1] = first, end
+        else:
+            spans.append((start, end))
+    return spans
 
 
 def trimmed(text: str, start: int, end: int) -> list[tuple[int, int]]:

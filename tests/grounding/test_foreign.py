@@ -6,6 +6,7 @@ import pytest
 from rag.errors import Unavailable
 from rag.grounding.checker import Checker
 from rag.grounding.foreign import PARTLY_CHECKED
+from rag.grounding.statements import split_answer
 from rag.models.encoders import multilingual_entailment
 from rag.models.encoders.entailment import Inference
 from rag.models.encoders.loader import Encoders
@@ -108,6 +109,19 @@ def test_a_figure_is_contradicted_only_if_the_claim_holds_with_the_sources(readi
 def test_english_evidence_beside_a_foreign_passage_needs_no_other_model(reading):
     checker = reading(lambda *_: pytest.fail("The multilingual model was asked."))
     assert checker.check("The ferry was rebuilt by Nordwerft.", [LEASE, FERRY]).verdict == "supported"
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["Der Kurs am 8. April entfällt.", "Neuer Termin: 3. Mai."],
+        ["Der Umsatz lag bei 1.577 Mio. $ und der Gewinn bei 2 Mio. Euro.", "Das ist viel."],
+        ["Es waren 3 Mio.", "Die Brücke stammt aus dem 19. Jahrhundert."],
+        ["There were 8.", "April had more."],
+    ],
+)
+def test_an_ordinal_or_a_short_form_ends_no_statement(sentences):
+    assert [each.text for each in split_answer(" ".join(sentences))[1]] == sentences
 
 
 @pytest.mark.slow
