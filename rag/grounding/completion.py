@@ -10,7 +10,7 @@ from rag.grounding.layout import BOLD_LEVEL, Line, plain, read_lines
 from rag.grounding.lead_ins import LeadIn, has_amount, is_general, label_of, labelled, titled
 from rag.grounding.questions import declarative, yes_or_no
 from rag.grounding.rows import UNSTATED, is_header, row_sentence, with_unit
-from rag.text.sentences import sentence_spans
+from rag.text.sentences import whole_sentence_spans
 
 _DEEPEST = 4  # lead-ins that one item is completed by
 _LONGEST_LEAD_IN = 400  # characters
@@ -105,7 +105,7 @@ class _Reader:
         yield Claimed(line.start, line.end, claim and titled(self._titles(), claim), self._block)
 
     def _sentences(self, line: Line, below: Line | None) -> Iterator[Claimed]:
-        spans = sentence_spans(re.sub(r"[\r\n]", " ", self._text[line.start : line.end]))
+        spans = whole_sentence_spans(re.sub(r"[\r\n]", " ", self._text[line.start : line.end]))
         has_children = bool(
             below and line.kind == "item" and below.depth > line.depth and below.kind != "heading"
         )

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from rag.grounding.mentions import Mention, Quantity
 from rag.reading.tables.model import DocumentTable, tables_in
 from rag.reading.tables.rows import has_cells, split_cells
-from rag.text.sentences import sentence_spans, trimmed
+from rag.text.sentences import trimmed, whole_sentence_spans
 from rag.text.words import content_stems, stems, tokens
 from rag.types import Verdict
 
@@ -160,7 +160,7 @@ def _pieces(index: int, passage: str) -> Iterator[EvidencePiece]:
         if number == 0 and has_more and len(line) < _LONGEST_TITLE and line[-1] not in '.!?。"”':
             yield (title := piece(start, end, True))
             continue
-        for first, last in sentence_spans(line):
+        for first, last in whole_sentence_spans(line):
             while last - first > _LONGEST_PIECE:
                 limit = first + _LONGEST_PIECE
                 cuts = (line.rfind(mark, first + _LONGEST_PIECE // 2, limit) + 1 for mark in ";, ")

@@ -33,6 +33,7 @@ _NOT_FOUND = "The sources do not seem to say this."
 _PASS = 0.75  # the probability of entailment: for the claim
 _CLAUSE_PASS = 0.2  # and for a clause, which may lack its subject
 _SURE = 0.9
+_DENIED = 0.5
 _SHORTEST_CLAUSE = 4  # words, or pairs of Chinese characters
 _MOST_CLAUSES = 5
 _FRAGMENT = 3  # words
@@ -133,13 +134,13 @@ class _Check:
             for start, end in _clauses(self._claim)
         ]
         nearest = [self._evidence.ranked(*clause)[0] for clause in clauses]
-        ranked = list(dict.fromkeys([self._ranked[0], *nearest, *self._ranked]))
-        whole = self._read(self._asked + self._claim, self._figures, ranked, _PASS, prose)
+        best = list(dict.fromkeys([self._ranked[0], *nearest]))
+        whole = self._read(self._asked + self._claim, self._figures, best, self._ranked[:3], _PASS, prose)
         if whole.entailment < _PASS:
             return self._failed(whole, _NOT_FOUND)
         pieces = list(whole.pieces)
         for (clause, figures), piece in zip(clauses, nearest, strict=True):
-            part = self._read(clause, figures, [piece, *whole.pieces], _CLAUSE_PASS, prose)
+            part = self._read(clause, figures, [piece], whole.pieces, _CLAUSE_PASS, prose)
             if part.entailment < _CLAUSE_PASS:
                 return self._failed(part, f"The sources do not seem to say “{clause}”.")
             pieces += part.pieces
@@ -150,21 +151,30 @@ class _Check:
         )
 
     def _read(
-        self, text: str, figures: Sequence[Mention], ranked: list[EvidencePiece], enough: float, prose: str
+        self,
+        text: str,
+        figures: Sequence[Mention],
+        best: list[EvidencePiece],
+        more: list[EvidencePiece],
+        enough: float,
+        prose: str,
     ) -> _Reading:
-        """From the best sentence, and failing that from a few. Each premise holds the text's figures."""
+        """From the best sentences, and failing that with more. Each premise holds the text's figures."""
         needed: list[EvidencePiece] = []
         for figure in figures:
             holders = [each.piece for each in self._evidence.holders[figure]]
-            if holders and not {*ranked[:1], *needed}.intersection(holders):
+            if holders and not {*best, *needed}.intersection(holders):
                 needed.append(next((piece for piece in self._ranked if piece in holders), holders[0]))
-        narrow = [*ranked[:1], *needed]
+        narrow = [*best, *needed]
         readings = []
-        for pieces in (narrow, [*narrow, *self._evidence.before(ranked[0]), *ranked[1:4]]):
+        for pieces in (narrow, [*narrow, *self._evidence.before(best[0]), *more]):
             pieces = list(dict.fromkeys(pieces))
             readings.append(_Reading(*self._infer(f"{self._evidence.premise(pieces)} {prose}", text), pieces))
             if readings[-1].entailment >= enough:
                 return readings[-1]
+            # From more sentences the model would piece together what the nearest one denies.
+            if readings[-1].contradiction > _DENIED:
+                break
         return readings[0]
 
     def _inference(self, premise: str, text: str) -> tuple[float, float]:

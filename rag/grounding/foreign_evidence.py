@@ -46,6 +46,10 @@ def years_of(figures: Sequence[Mention]) -> set[int]:
     return dated | {int(each.written) for each in figures if isinstance(each, Quantity) and each.is_year}
 
 
+def _digits(text: str) -> list[str]:
+    return [word for word in tokens(text) if word[0].isdigit()]
+
+
 class ForeignEvidence:
     def __init__(
         self,
@@ -113,7 +117,11 @@ class ForeignEvidence:
             return f"{piece.cells[0][1]}, {cells}." if own else piece.prose()
         text = piece.text
         for mention in sorted(own, key=lambda mention: -mention.start):
-            if isinstance(mention, Quantity):
+            if (
+                isinstance(mention, Quantity)
+                and not mention.vague
+                and _digits(mention.text) != _digits(own[mention][1])
+            ):
                 text = text[: mention.start] + own[mention][1] + text[mention.end :]
         return text
 

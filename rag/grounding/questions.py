@@ -8,7 +8,7 @@ from rag.grounding import grammar
 from rag.grounding.grammar import ASKING, BE, DETERMINERS, PREPOSITIONS, bare, is_auxiliary, uncapitalised
 from rag.grounding.rows import unit_in, with_unit
 from rag.text.language import is_english, word_set
-from rag.text.sentences import sentence_spans
+from rag.text.sentences import whole_sentence_spans
 from rag.text.words import content_stems, tokens
 
 _ECHO = (
@@ -101,7 +101,7 @@ def proposition(question: str, is_true: bool = True) -> str | None:
             said = re.sub(r"\b(?:any(?=thing|one|\b)|either\b)", "some", said) if is_true else said
             return f"{setting}{said}."
     if is_true and is_english(question) is False:  # most languages ask in the words of a statement
-        first = question[slice(*sentence_spans(question)[0])]
+        first = question[slice(*whole_sentence_spans(question)[0])]
         return f"{first.strip(' ¿?？吗').removeprefix('Est-ce que ')}."
     return None
 
@@ -109,7 +109,7 @@ def proposition(question: str, is_true: bool = True) -> str | None:
 def _asked(question: str) -> Iterator[tuple[str, list[str]]]:
     """Each clause that may be the question, after its setting, such as "Under the lease, "."""
     question = re.sub(r"(?i)\b(who|what|where|when|how)['’]?s\b", r"\1 is", question[:_LONGEST_QUESTION])
-    for start, end in sentence_spans(question.replace("? ", "?\n")):
+    for start, end in whole_sentence_spans(question.replace("? ", "?\n")):
         sentence = _POLITE.sub("", question[start:end]).rstrip("?.! ")
         for cut in (0, *(comma.end() for comma in re.finditer(r"[,:] ", sentence))):
             if words := _SECOND_QUESTION.sub("", sentence[cut:]).split():

@@ -76,7 +76,9 @@ def whole_sentence_spans(text: str) -> list[tuple[int, int]]:
         tail = text[max(first, last - _LOOK_BACK) : last]
         is_open = _ORDINAL.search(tail) or _SHORT_FORM.search(tail)
         goes_on = is_open and not _FOREIGN_OPENER.match(text, start)
-        if text[last:start] in (" ", "\u00a0") and (goes_on or (_DAY.search(tail) and _GERMAN_MONTH.match(text, start))):
+        if text[last:start] in (" ", "\u00a0") and (
+            goes_on or (_DAY.search(tail) and _GERMAN_MONTH.match(text, start))
+        ):
             spans[-1] = first, end
         else:
             spans.append((start, end))
