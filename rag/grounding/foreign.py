@@ -32,6 +32,7 @@ _NOT_FOUND = "The sources do not seem to say this."
 
 _PASS = 0.75  # the probability of entailment: for the claim
 _CLAUSE_PASS = 0.2  # and for a clause, which may lack its subject
+_DOUBTFUL = 0.5  # a claim between this and a pass needs a pass for each clause
 _SURE = 0.9
 _DENIED = 0.5
 _SHORTEST_CLAUSE = 4  # words, or pairs of Chinese characters
@@ -136,12 +137,13 @@ class _Check:
         nearest = [self._evidence.ranked(*clause)[0] for clause in clauses]
         best = list(dict.fromkeys([self._ranked[0], *nearest]))
         whole = self._read(self._asked + self._claim, self._figures, best, self._ranked[:3], _PASS, prose)
-        if whole.entailment < _PASS:
+        if whole.entailment < (_DOUBTFUL if clauses else _PASS):
             return self._failed(whole, _NOT_FOUND)
+        enough = _CLAUSE_PASS if whole.entailment >= _PASS else _PASS
         pieces = list(whole.pieces)
         for (clause, figures), piece in zip(clauses, nearest, strict=True):
-            part = self._read(clause, figures, [piece], whole.pieces, _CLAUSE_PASS, prose)
-            if part.entailment < _CLAUSE_PASS:
+            part = self._read(clause, figures, [piece], whole.pieces, enough, prose)
+            if part.entailment < enough:
                 return self._failed(part, f"The sources do not seem to say “{clause}”.")
             pieces += part.pieces
         spans = (*spans_of(pieces), *(span for each in worked.values() for span in each.evidence))
@@ -219,8 +221,7 @@ class _Check:
 
     def _without(self, figure: Mention) -> Judgement:
         """It is contradicted if the claim holds with the source's figure in its place."""
-        rivals = self._rivals(figure) if self._model else []
-        for rival in rivals[:2]:
+        for rival in self._rivals(figure)[:2] if self._model else ():
             theirs = rival.mention.text
             mended = self._claim[: figure.start] + theirs + self._claim[figure.end :]
             if self._infer(self._evidence.premise([rival.piece]), self._asked + mended)[0] >= _SURE:

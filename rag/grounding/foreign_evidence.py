@@ -83,7 +83,7 @@ class ForeignEvidence:
     def ranked(self, text: str, figures: Sequence[Mention]) -> list[EvidencePiece]:
         """The likeliest first."""
         stems = self._search.stems.intersection(content_stems(tokens(text)))
-        worths = dict(zip(self._pieces, self._cosines(text), strict=True))
+        worths = self._cosines(text)
         for figure in figures:
             holders = {each.piece for each in self.holders[figure]}
             for piece in holders & worths.keys():
@@ -133,9 +133,9 @@ class ForeignEvidence:
     def _fits(self, figure: Mention, held: Held) -> bool:
         return figure.fits(held.mention) and self.is_timely(held)
 
-    def _cosines(self, text: str) -> list[float]:
+    def _cosines(self, text: str) -> dict[EvidencePiece, float]:
         if not (embedder := self._embedder):
-            return [0.0] * len(self._pieces)
+            return dict.fromkeys(self._pieces, 0.0)
         texts = [text, *(piece.cells[0][1] if piece.header else piece.text for piece in self._pieces)]
         keys = [hash((embedder.identity, each)) for each in texts]
         with _vectors_lock:
@@ -144,4 +144,4 @@ class ForeignEvidence:
         known |= dict(zip(new, embedder.embed_queries(list(new.values())), strict=True))
         with _vectors_lock:
             _vectors.update(known)
-        return [float(known[keys[0]] @ known[key]) for key in keys[1:]]
+        return {x: float(known[keys[0]] @ known[key]) for x, key in zip(self._pieces, keys[1:], strict=True)}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rag.text.language import IDEOGRAPH, is_english, language_code
 from rag.text.lexicon import HEDGES, NUMBER_WORDS, Lexicon, from_cldr, lexicon, word_at
-from rag.text.units import CARDINALS, SCALES, SHORT_SCALES, UNITS, Unit, any_of
+from rag.text.units import SCALES, SHORT_SCALES, UNITS, Unit, any_of
 
 
 class Day(NamedTuple):
@@ -36,8 +36,8 @@ class Amount(NamedTuple):
 
 # Each sign becomes one other, so that places stay as they are.
 _PLAIN = str.maketrans(
-    "٠١٢٣٤٥٦٧٨٩۰۱۲۳۴۵۶۷۸۹０１２３４５６７８９٫٬٪％．￥\u00a0\u202f\u2009’−",
-    "0123456789" * 3 + ".,%%.¥   '-",
+    "٠١٢٣٤٥٦٧٨٩۰۱۲۳۴۵۶۷۸۹０１２３４５６７８９٫٬،٪％．￥\u00a0\u202f\u2009’−",
+    "0123456789" * 3 + ".,,%%.¥   '-",
 )
 _HAN_DIGITS = dict(zip("〇一二三四五六七八九", range(10), strict=True)) | {"零": 0, "两": 2, "兩": 2}
 _HAN_STEPS = {"十": 10, "百": 100, "千": 1000}
@@ -54,7 +54,7 @@ _EASTERN_DATE = re.compile(
 )
 _DAY_BEFORE = re.compile(r"(?<![\d.,])([0-3]?\d)(?:\.|er|º|°|-?го)? ?(?:(?:de|di|of|من) )?$")
 _DAY_AFTER = re.compile(r" ([0-3]?\d),(?= [12]\d{3})")
-_YEAR_AFTER = re.compile(r"\.?[,،]? (?:(?:del?|من عام|عام|سنة) )?([12]\d{3})(?!\d|[.,]\d)")
+_YEAR_AFTER = re.compile(r"\.?,? (?:(?:del?|من عام|عام|سنة) )?([12]\d{3})(?!\d|[.,]\d)")
 _WORD_START = re.compile(r"(?<![^\W\d_])[^\W\d_]")
 _CLOCK = re.compile(
     r"(?P<late>下午|晚上|午後)?(?<![\d:.,])(?P<hour>[0-2]?\d)"
@@ -63,21 +63,22 @@ _CLOCK = re.compile(
 )
 _ERA = re.compile(
     r"(?<!\d)(?P<century>\d\d) ?世[纪紀] ?(?P<decade>\d0) ?年代"
+    r"|(?<![\d.,])(?:(?<=años )|(?<=années )|(?=\d0(?:er\b|-[ех]| ?年代)))(?P<short>\d0)(?![\d%])"
     r"|(?:(?<=[Ss]iglo )|(?<=[Ss]éculo )|\b(?=[IVX]{1,5}(?:e siècle| век| в\.| secolo)))(?P<roman>[IVX]{1,5})"
 )
 _ROMAN = {"I": 1, "V": 5, "X": 10}
 
-_COUNT = NUMBER_WORDS | CARDINALS
-_COUNT_WORD = re.compile(any_of(_COUNT), re.IGNORECASE)
+_COUNT_WORD = re.compile(any_of(NUMBER_WORDS), re.IGNORECASE)
 _NUMBER = re.compile(
     r"(?P<minus>(?<![^\s(|])-)?(?P<percent>%|百分之)?"
     r"(?:(?P<currency>(?:US)?\$|[€£¥₹]|(?<![A-Z])(?:USD|EUR|GBP|JPY|CNY|RMB|INR|CHF|CAD|AUD)) ?\(?)?"
     r"(?:(?P<digits>[1-9]\d{0,2}(?:[ ']\d{3}(?!\d)){1,5}(?:[.,]\d+)?|\d+(?:[.,]\d+)*)"
-    rf"|(?P<han>{_HAN}(?:{_HAN}|[百千]){{0,8}})"
-    rf"|(?<![^\W\d_])(?P<words>(?i:و?{_COUNT_WORD.pattern}"
+    rf"|(?!十分(?![钟鐘]))(?P<han>{_HAN}(?:{_HAN}|[百千]){{0,8}})"
+    rf"|(?<![^\W\d_])(?P<words>(?i:(?!(?:ein\w{{0,2}}|un[ae]?|uma?) {_COUNT_WORD.pattern})"
+    rf"و?{_COUNT_WORD.pattern}"
     rf"(?:(?:und|en|-| y | et | e | و| )?{_COUNT_WORD.pattern}){{0,3}}))(?![^\W\d_]))"
 )
-_OTHER_MEANINGS = frozenset(["dos", "sei", "neuf", "dez", "due", "cent", "ten", "null", "otto", "один"])
+_OTHER_MEANINGS = frozenset(["dos", "sei", "neuf", "dez", "due", "cent", "null", "otto", "один"])
 _GAP = re.compile(r"\)?\.?[ -]?(?:de |d'|di |多|余)?")
 _MARKED_SCALE = re.compile(r" ?(?:(?P<short>[kM]|bn)(?![^\W\d_])|(?P<thousand>T)(?=EUR|€))")
 _HEDGE = re.compile(
@@ -141,10 +142,13 @@ def figures_in(text: str) -> list[Day | Clock | Amount]:
     return found
 
 
-def _numeric_days(text: str, words: Lexicon) -> Iterator[Day]:
+def _numeric_days(text: str, words: Lexicon) -> Iterator[Day | Amount]:
     for match in (*_NUMERIC_DATE.finditer(text), *_EASTERN_DATE.finditer(text)):
         parts = {name: _whole(value) for name, value in match.groupdict().items() if value and name != "sign"}
         readings: set[tuple[int, int | None]]
+        if set(parts) == {"month"}:  # No date, as "in November" is none.
+            yield Amount(*match.span(), ((parts["month"], 0.0),), 1.0, None, vague=True)
+            continue
         if "month" in parts:
             readings = {(parts["month"], parts.get("day"))}
         else:
@@ -188,6 +192,9 @@ def _clocks(text: str, words: Lexicon) -> Iterator[Clock]:
 def _eras(text: str, words: Lexicon) -> Iterator[Amount]:
     """ "siglo XIX" is 19, and "20世纪80年代" is 1980."""
     for match in _ERA.finditer(text):
+        if match["short"]:  # "the 70s" or "the 1970s"
+            yield Amount(*match.span(), ((int(match[0]), 0.0), (1900 + int(match[0]), 0.0)), 1.0, None)
+            continue
         if match["roman"]:
             signs = [_ROMAN[sign] for sign in match["roman"]]
             value = sum(-one if one < then else one for one, then in zip(signs, [*signs[1:], 0], strict=True))
@@ -250,7 +257,7 @@ def _readings(match: re.Match[str], words: Lexicon) -> tuple[tuple[float, float]
     if match["words"]:
         total = 0
         for word in _COUNT_WORD.findall(re.sub("(?<=[^h])und(?!ici)", " ", match["words"])):
-            value = _COUNT.get(word.lower(), 0)
+            value = NUMBER_WORDS.get(word.lower(), 0)
             total = (total or 1) * 100 if value == 100 else total + value
         return ((total, 0.0),)
     digits = match["digits"].replace(" ", "").replace("'", "")

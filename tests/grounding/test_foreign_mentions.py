@@ -27,6 +27,8 @@ def only(text, **options):
         ("二十五万", "250,000", "25"),
         ("百分之二十", "20%", "2%"),
         ("209英亩", "209 acres", "209 hectares"),
+        ("Das war in den 70er Jahren und ist vorbei.", "1970s", "1980s"),
+        ("منذ 22،000 سنة", "22,000 years", "22 years"),
         ("5千米", "5 km", "5 m"),
         ("٢٣٠٬٠٠٠ دولار", "$230,000", "$320,000"),
         ("١٢٫٥٪", "12.5%", "125%"),
@@ -84,8 +86,11 @@ def test_a_table_states_its_scale(heading):
     assert stated_scale(heading) == 1e6
 
 
-def test_an_article_is_no_figure():
-    assert all(isinstance(each, Name) for each in mentions("Das ist ein Vertrag mit einer Frist."))
+@pytest.mark.parametrize(
+    "text", ["Das ist ein Vertrag mit einer Frist.", "Er ist unten im zweiten Stock.", "这个问题十分重要。"]
+)
+def test_an_article_or_an_adverb_is_no_figure(text):
+    assert all(isinstance(each, Name) for each in mentions(text))
 
 
 @pytest.mark.parametrize(
