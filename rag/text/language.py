@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 _WORD = re.compile(r"[^\W\d_]+")
 IDEOGRAPH = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
+_BORROWED = re.compile(r"\b(?:[Nn]on-|et al\b|L[ao]s (?=[A-Z]))")  # "non-current", "Las Vegas"
 _LAST_LATIN_LETTER = "\u024f"
 _ENOUGH = 2_000  # characters
 _STRETCH = 400  # characters that are judged together
@@ -48,7 +49,7 @@ _ASKING = word_set(
 
 def is_english(text: str) -> bool | None:
     """None if there is too little to tell by, as in "Three months." or a row of figures."""
-    words = _WORD.findall(text[:_ENOUGH])
+    words = _WORD.findall(_BORROWED.sub(" ", text[:_ENOUGH]))
     # Capitalised words are left out where they may be names: "the Banco de la Nación" is English.
     lower = [word.lower() for place, word in enumerate(words) if place == 0 or not word.istitle()]
     english = sum(1 if word in _ENGLISH else 0.5 if word in _LIKELY_ENGLISH else 0 for word in lower)

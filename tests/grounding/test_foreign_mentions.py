@@ -74,6 +74,14 @@ def test_both_readings_are_kept_unless_the_language_settles_it():
     assert settled.fits(only("1,577 m")) and not settled.fits(only("1.577 m"))
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["Total non-current assets 12,407", "Las Vegas Strip revenue 12,407", "Yang et al. list 12,407 cases"],
+)
+def test_borrowed_words_leave_a_figure_english(text):
+    assert (only(text).written, only(text).other_reading) == (12407, None)
+
+
 def test_a_cell_is_read_in_the_language_of_its_table():
     assert only("12,5", foreign=True).written == 12.5
     assert only("1.577").written == 1.577
