@@ -64,6 +64,14 @@ NOTES = (
     "Week 7 › Notices\nLab report due 12 May, 900 words\nTest 19 May, room B2\n"
     "We use the entire Harbour test set, consisting of 204 examples. We use a test set of 231 questions."
 )
+AGEING = "($m) | Less than 1 year | 1–5 years\n4.5% notes | 310 | 420\n6% notes | 150 | 275"
+SCORES = "Accuracy (%) on two sets.\nMethod | Maps | Tides\nPlain | 65.0 | 40.8\nPlain + Search | 73.2 | 68.7"
+STAFF = "ID | Name | Start date\n101 | Ada Lind | 2019-04-01\n102 | Bo Kerr | 2021-09-15"
+RESULTS = (
+    "Sales were 12% higher at $4.2 billion, while operating profit fell 3% to $610 million. "
+    "The dividend was raised to $1.10 from $1.04. Europe contributed $1.3 billion and Asia $0.9 billion."
+)
+DOSES = "Take 500 mg every 6 hours. Children over 6 take 250 mg."
 MAIL = (
     "Re: Boat drill\nFrom: Ida Voss\nDate: 2025-03-14 09:12\nApproved, if it ends by 4 pm. It is on 29 April."
 )
@@ -107,6 +115,7 @@ def short(value):
         ("Q4 adjusted EBITDA was $540 million.", QUARTERS),
         ("Sales were €630 million, with €410 million in the North.", SEGMENTS),
         ("Goodwill was $4,523 million in fiscal 2022.", WEEKS),
+        ("The 4.5% notes in 1-5 years are $420 million.", AGEING),
         ("Pier 70 has a length of 75 m and a fee per night of 210 crowns.", PIERS),
     ],
     ids=short,
@@ -149,6 +158,11 @@ def test_a_claim_about_cells_is_wholly_explained(claim, passages):
             "After the initial term, unless terminated, it renews each time for one (1) year.",
         ),
         ("Two lines made up revenue of $8,531 million.", ACCOUNTS),
+        ("Plain with Search reaches 68.7% on Tides, against 40.8% for Plain.", SCORES),
+        ("Ada Lind joined in 2019.", STAFF),
+        ("Revenue grew 12% to $4.2 billion; operating profit was down 3%, at $610 million.", RESULTS),
+        ("It has 12 ropes.", "Item | Qty | Amount\nRope | 12 | €102.00\nPaint | 4 | €124.00"),
+        ("It weighs about 41 grams.", "Part | Detail\nWeight | 40.9 g"),
         ("It leaves at 3:10 pm.", NEWS),
         ("Ida Voss approved it on 14 March 2025, for 29 April.", MAIL),
         ("Der Umsatz lag 2023 bei 8.531 Millionen Dollar.", ACCOUNTS),
@@ -219,6 +233,16 @@ def test_another_value_for_that_very_thing_is_contradicted(claim, passages, reas
         ("Cash from operations was $1,862 million.", f"{CASH}\nFree cash flow | 1,862 | 1,867"),
         ("Inventories were $950 million.", [NO_UNIT, "| 2021 | 2020\nFuel inventories | $ 950 | $ 900"]),
         ("A gain of $20 million came in Q2.", "We booked a gain of $20 million in the third quarter."),
+        ("The 6% notes in 1-5 years are $420 million.", AGEING),
+        ("The 4.5% notes in less than one year are $420 million.", AGEING),
+        ("Plain scores 40.8% on Maps.", SCORES),
+        ("Plain with Search reaches 40.8% on Tides.", SCORES),
+        ("Ada Lind started in 2021.", STAFF),
+        ("Revenue was $610 million.", RESULTS),
+        ("Operating profit fell by $610 million.", RESULTS),
+        ("The dividend is now $1.04.", RESULTS),
+        ("Asia brought in $1.3 billion.", RESULTS),
+        ("Children take 500 mg.", DOSES),
         ("The notice to quit is 30 days.", LEASE),
         ("Under clause 7.1 the deposit is $5,000.", LEASE),
         ("The ferry leaves at 7:45.", NEWS),

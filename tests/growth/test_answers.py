@@ -7,9 +7,11 @@ import pytest
 from rag.chat.transcript import body, is_active
 from rag.grounding.claims import claim_in
 from rag.grounding.evidence import ClaimSearch
-from rag.grounding.exact import Details
+from rag.grounding.findings import Context
+from rag.grounding.stated import stated_findings
 from rag.grounding.statements import split_answer
 from rag.grounding.streaming import final_statements
+from rag.library.remembering import forget_names
 from rag.types import Sentence
 from tests.growth.timing import grows_too_fast
 from tests.support.sources import sources_of
@@ -58,10 +60,12 @@ def test_a_sentence_is_checked_in_time_proportional_to_the_figures_in_its_source
     claim = "The fees are 1, 1 and 1."
 
     def work(passage):
-        return Details(claim, ClaimSearch(claim, [passage]), [passage]).fault()
+        forget_names()  # or the passage would be read only once
+        return stated_findings(claim, ClaimSearch(claim, [passage]), [passage], Context())
 
     assert not grows_too_fast(work, lambda length: "The fees are 1, 1, 1, 1, 1, 1. " * (length // 8), 40, 0)
     assert not grows_too_fast(work, lambda length: "The fees are " + "1 " * length, 200, 0)
+    assert not grows_too_fast(work, lambda length: "Item | 2023\n" + "Fees | 1\nFees | 2\n" * length, 20, 0)
 
 
 def test_endless_asides_are_a_claim_like_any_other():

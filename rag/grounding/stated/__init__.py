@@ -8,8 +8,9 @@ from rag.grounding.mentions import Date, Mention, Quantity
 from rag.grounding.stated.explaining import correction, explained, prose, stems_of
 from rag.grounding.stated.locating import Locator
 from rag.grounding.stated.meaning import Meaning, meanings_of
+from rag.grounding.stated.pages import page_of
 from rag.grounding.stated.phrases import figures_in, is_a_part, is_fiscal, word_before
-from rag.grounding.stated.places import Place, page_of
+from rag.grounding.stated.places import Place
 from rag.grounding.stated.values import Values, are_alike
 from rag.grounding.stated.vocabulary import naming
 

@@ -8,6 +8,7 @@ from rag.grounding.stated.places import Place
 from rag.grounding.stated.values import Values, are_alike
 from rag.grounding.stated.vocabulary import CHANGE, LEAVING_OUT, MOVES, OPERATIONS, PLAIN, naming
 from rag.text.language import is_english
+from rag.text.units import CURRENCIES
 
 _OF_A_HEADER = naming("date sent wrote")  # a mail's date is that of all it says
 _MOST_WEIGHED = 20  # places with a figure's value; each is set beside every rival
@@ -68,7 +69,11 @@ class Locator:
 
 
 def _is_for_something_else(meaning: Meaning, place: Place, rivals: Sequence[Place]) -> bool:
-    is_rounded = bool(place.cell) and not meaning.has_digits_of(place)
+    unit = getattr(place.mention, "unit", None)
+    is_bare = bool(place.cell) and (not unit or unit.dimension in (*CURRENCIES, "percent"))
+    is_rounded = is_bare and not meaning.has_digits_of(place)
+    if meaning.figure.is_change and place.side:
+        return True  # "fell by 5" for "fell to 5"
     is_amount = place.cell and not place.cell.is_rate
     if is_amount and meaning.figure.is_change and not (place.words | place.near) & MOVES:
         is_its_level = meaning.words - {CHANGE} <= meaning.covered(place) and not meaning.unsaid(place)
@@ -84,7 +89,10 @@ def _is_for_something_else(meaning: Meaning, place: Place, rivals: Sequence[Plac
     if is_rounded:
         return True  # some cell of a large table rounds to almost any figure
     if meaning.figure.role != "amount":
-        return any(x.passage is place.passage and len(x.words & meaning.wider) > 1 for x in rivals)
+        return any(
+            x.passage is place.passage and len(x.words & meaning.wider) > max(len(x.words) / 2, 1)
+            for x in rivals
+        )
     is_on_subject = 3 * len(meaning.words - naming(place.passage)) <= len(meaning.words)
     return any(meaning.is_wholly(x) or (meaning.is_mostly(x) and not is_on_subject) for x in rivals)
 

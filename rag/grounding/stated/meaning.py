@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from rag.grounding.findings import Context
+from rag.grounding.mentions import Date, Quantity
 from rag.grounding.stated.phrases import Figure, figures_in, periods_in
 from rag.grounding.stated.places import Place
 from rag.grounding.stated.vocabulary import (
@@ -47,7 +48,10 @@ class Meaning:
             self.words |= {word for word in naming(text) - subject - MOVES if not word[0].isdigit()}
         self.wider = naming(claim) | naming(earlier) | self.words
         self._said = naming(claim) - later | naming(earlier) | self.words
-        self._names = naming(" ".join(word for word in claim.split()[1:] if word[0].isupper()))
+        names = " ".join(word for word in claim.split()[1:] if word[0].isupper())
+        self._names = naming(
+            "" if isinstance(figure.mention, Date) else names
+        )  # many sentences tell of one day
         self.is_foreign = is_english(claim) is False
         self.periods = figure.periods
         if not self.periods and figure.side != "from" and figure.role == "amount":
@@ -58,9 +62,9 @@ class Meaning:
 
     def _held(self, place: Place) -> Words:
         """Its words that the place's row and column, or its part of a sentence, account for."""
+        alike = union(words for line, words in self._lines.items() if line in place.lines)
         if not place.cell:
-            return self.words & place.words
-        alike = union(words for line, words in self._lines.items() if line in place.cell.lines)
+            return self.words & (place.words | alike)
         moved = {CHANGE} if self.figure.is_change and (place.words | place.near) & MOVES else set()
         years = {str(each.year) for each in self.figure.periods}  # as in "Notes due 2026"
         return (self.words | years) & (place.words | alike | moved)
@@ -69,7 +73,7 @@ class Meaning:
         """The words that set a cell apart, and that nothing around the figure says."""
         if not place.cell:
             return frozenset()
-        alike = union(words for line, words in place.cell.lines.items() if line in self._wider_lines)
+        alike = union(words for line, words in place.lines.items() if line in self._wider_lines)
         return place.cell.label - self._said - alike - PLAIN
 
     def covered(self, place: Place) -> Words:
@@ -85,7 +89,11 @@ class Meaning:
         return bool(self.held(place) & words) and 2 * len(self.covered(place) & words) >= len(words)
 
     def has_digits_of(self, place: Place) -> bool:
-        return getattr(self.figure.mention, "written", 0) == getattr(place.mention, "written", 0)
+        mine, theirs = self.figure.mention, place.mention
+        return (
+            not (isinstance(mine, Quantity) and isinstance(theirs, Quantity))
+            or mine.written == theirs.written
+        )
 
     def rank(self, place: Place) -> tuple[int, ...]:
         """The likeliest first."""
@@ -122,7 +130,7 @@ class Meaning:
         mine, theirs = self.held(place) | self.words & place.loose, self.held(rival)
         if rival.is_beside(place) and not (rival.cell or place.cell):
             if {place.side, rival.side} == {"from", "to"} and self.figure.side == rival.side:
-                return any(other.figure.side == place.side for other in takers)
+                return True
             if place.periods and not self._is_dated(place) and self._is_dated(rival):
                 return theirs >= self.held(place)
         if (self.words & LEAVING_OUT) - rival.words:
@@ -144,6 +152,7 @@ class Meaning:
         if not rival.cell and rival.passage is not place.passage:
             known |= self.words & naming(place.passage)  # a sentence leans on those around it
         is_plain = self.is_wholly(rival) or (self.is_borrowed and not known - PLAIN)
+        is_plain |= rival.is_beside(place) and not mine and rival.words <= theirs and self.is_mostly(rival)
         is_plain |= bool((theirs - known) & self._names) and len(theirs) > 2 and theirs >= known - place.title
         return bool(theirs - known - PLAIN) and theirs >= mine - PLAIN and is_plain and not self.unsaid(rival)
 
@@ -158,7 +167,8 @@ class Meaning:
         if theirs > mine:
             is_told = self.is_mostly(rival) or not rival.is_beside(place)
             return is_told and (not self.unsaid(rival) or bool(self.unsaid(place)) or not mine)
-        if not mine or theirs != mine or self.unsaid(rival):
+        units = {getattr(each.mention, "unit", None) for each in (rival, place)}
+        if not mine or theirs != mine or self.unsaid(rival) or (rival.is_beside(place) and len(units) > 1):
             return False
         is_literal = self.words & rival.cell.label > self.words & place.cell.label  # and no mere synonym
         if is_literal and self.words & rival.words > self.words & place.words:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from rag.grounding.mentions import HEDGE, Date, Mention, Name, Quantity, mentions
 from rag.grounding.stated.vocabulary import CHANGE, MOVES, Words, intervals, naming
-from rag.text.words import FUNCTION_WORDS, stems
+from rag.text.words import FUNCTION_WORDS, stems, tokens
 
 Role = Literal["amount", "period", "label"]
 
@@ -33,9 +33,12 @@ _GOES_ON = re.compile(r"[ ,–-]*+(?:(?:and|or|to|then) *+)?")
 _CHANGE_IN = re.compile(r"\b[Tt]he (?:\w{1,12} )?(?:change|increase|decrease|difference) (?:in|between)\b")
 _NEXT_WORD = re.compile(r" \w+")
 _CLAUSE = re.compile(r";|, (?:but|while|whereas|so)\b")
+_DIGIT = re.compile(r"\d")
 _UP = re.compile(r"(?<!made )(?<!make )(?<!makes )\b(?:up|by) $")
 _SIDE = re.compile(
-    r"\b(?:(?P<to>to)|(?P<from>from|compared (?:with|to)|versus|vs\.?|against)) $", re.IGNORECASE
+    r"\b(?:(?P<to>(?<!came )(?<!comes )(?<!amounted )(?<!amounts )to|is now)"
+    r"|(?P<from>from|compared (?:with|to)|versus|vs\.?|against)) $",
+    re.IGNORECASE,
 )
 _EARLIER = re.compile(
     r"\b(?:year (?:earlier|before|ago)|(?:prior|previous|preceding|last)[ -](?:fiscal )?year)"
@@ -87,7 +90,7 @@ class Figure:
 def figures_in(text: str, names: str = "", foreign: bool | None = None) -> list[Figure]:
     """A word and a number that stand together in `names`, as "Pier 70" does, are a label."""
     found = [_with_role(text, each, names) for each in values_in(text, foreign)]
-    found = _said_once(text, found)
+    found = _in_headings(text, _said_once(text, found), names)
     blanked = list(text)
     for each in found:
         if each.role != "label":
@@ -162,6 +165,26 @@ def _said_once(text: str, figures: Sequence[Figure]) -> list[Figure]:
     return kept
 
 
+def _in_headings(text: str, figures: list[Figure], names: str) -> list[Figure]:
+    """In "the 4.5% notes due in 1-5 years are $30", all but the last may only name a row or a column."""
+    amounts = [at for at, each in enumerate(figures) if each.role == "amount"]
+    if len(amounts) < 2 or "|" not in names:
+        return figures
+    cells = []
+    for above, line in pairwise(["", *names.split("\n")]):
+        if "|" in line:  # a whole header, or a row's label
+            cells += line.strip("| ").split("|")[: 1 if "|" in above else None]
+    known = {pair for cell in cells if _DIGIT.search(cell) for pair in pairwise(stems(tokens(cell)))}
+    for at in amounts[:-1]:
+        mention = figures[at].mention
+        number = f"{getattr(mention, 'written', 0):g}"
+        after = stems(tokens(text[mention.start : mention.end + _NEAR]))[1:2]
+        before = [word for word in tokens(text[: mention.start])[-1:] if word.isdigit()]
+        if any((number, word) in known for word in after) or any((word, number) in known for word in before):
+            figures[at] = replace(figures[at], role="label")
+    return figures
+
+
 def _in_ranges(text: str, amounts: list[Figure]) -> list[Figure]:
     """In "5 to 7 million euros", the first has the scale and the unit of the second."""
     for at, (one, other) in enumerate(pairwise(amounts)):
@@ -198,6 +221,8 @@ def _worded(text: str, rest: str, figures: Sequence[Figure]) -> list[Figure]:
         if worded and not words:
             own, words = f"{worded[-1].text} {own}", worded[-1].words - {CHANGE}
             is_change |= worded[-1].is_change and near[0] == "or"
+        elif worded and _is_of_one_phrase(rest, worded[-1].mention, figure.mention):
+            own, words = f"{worded[-1].text} {own}", words | worded[-1].words - {CHANGE}
         is_change &= not side and figure.role == "amount"
         words |= {CHANGE} if is_change else set()
         after = figures[at + 1].mention.start if at + 1 < len(figures) else len(rest)
@@ -212,6 +237,13 @@ def _worded(text: str, rest: str, figures: Sequence[Figure]) -> list[Figure]:
         figure = replace(figure, text=own, words=words, loose=loose, per=intervals(own), is_change=is_change)
         worded.append(replace(figure, side=side.lastgroup if side else None))
     return worded
+
+
+def _is_of_one_phrase(rest: str, one: Mention, other: Mention) -> bool:
+    """As in "children over 6 take 250 mg": figures of two kinds, with no break between them."""
+    units = [getattr(each, "unit", None) for each in (one, other)]
+    is_broken = any(pattern.search(rest, one.end, other.start) for pattern in _BREAKS[:3])
+    return not is_broken and len({unit and unit.dimension for unit in units}) > 1
 
 
 def _parts(rest: str, figures: Sequence[Figure]) -> list[tuple[int, int]]:

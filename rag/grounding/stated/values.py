@@ -1,14 +1,15 @@
 """Whether a source's figure has the value that a claim gives, in its scale, currency and sign."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from itertools import product, takewhile
 
 from rag.grounding.mentions import Date, Quantity, stated_scale
+from rag.grounding.stated.pages import Page
 from rag.grounding.stated.phrases import Figure
-from rag.grounding.stated.places import Page, Place
-from rag.grounding.stated.vocabulary import GAINS, LOSSES, Words, naming, phrase_of
+from rag.grounding.stated.places import Place
+from rag.grounding.stated.vocabulary import GAINS, LOSSES, naming, phrase_of
 from rag.text.units import CURRENCIES, UNITS
 from rag.text.words import tokens
 
@@ -49,7 +50,7 @@ class Values:
             and _has_sign(figure, mine, theirs, place)
         )
 
-    def _scales(self, mine: Quantity, theirs: Quantity, place: Place) -> frozenset[float] | set[float]:
+    def _scales(self, mine: Quantity, theirs: Quantity, place: Place) -> Collection[float]:
         is_money = _currency(theirs) or (place.cell and not theirs.unit)
         if theirs.scale > 1 or not is_money or _is_rate(mine):
             return {theirs.scale}
@@ -63,13 +64,12 @@ class Values:
             return stated | {1.0}
         if place.cell:
             return stated or _ANY_SCALE
+        if not page.document:
+            return {1.0, page.scale}
         # Notes to accounts may write "$3,877" for millions, having said so once.
-        if any(getattr(each.mention, "scale", 1) > 1e3 and not each.cell for each in page.places):
-            return {1.0}
-        has_tables = page.document and any(each.cell for other in kin for each in other.places)
-        return (
-            {1.0} | (stated if page.document or page.scale > 1 else set()) | ({1e6} if has_tables else set())
-        )
+        has_scales = any(getattr(each.mention, "scale", 1) > 1e3 and not each.cell for each in page.places)
+        has_tables = any(each.cell for other in kin for each in other.places)
+        return {1.0} if has_scales else {1.0, *stated, *[1e6] * has_tables}
 
     def _has_unit(self, mine: Quantity, theirs: Quantity, place: Place) -> bool:
         """Where only the claim's figure has one, the source must give it nearby."""
@@ -118,6 +118,8 @@ def are_alike(figure: Figure, place: Place) -> bool:
     if place.cell and mine.text.isalpha() and (theirs.unit or theirs.written > 100):
         return False  # "three segments" is no segment's amount
     if place.cell and not theirs.unit:
+        if _is_rate(mine) and place.cell.is_rate is None:  # the sign may stand in the caption
+            return place.cell.scale is None and theirs.written <= 100
         is_measure = _kind(mine) not in ("", "money") and not _is_rate(mine)
         return _is_rate(mine) == bool(place.cell.is_rate) and not (is_measure and (place.cell.scale or 1) > 1)
     return _kind(mine) == _kind(theirs) or bool(place.cell and not mine.unit and not _is_rate(theirs))
@@ -125,13 +127,9 @@ def are_alike(figure: Figure, place: Place) -> bool:
 
 def _kind(amount: Quantity) -> str:
     dimension = amount.unit.dimension if amount.unit else ""
-    return (
-        "money"
-        if dimension in CURRENCIES
-        else "time"
-        if dimension in ("months", "working time")
-        else dimension
-    )
+    if dimension in CURRENCIES:
+        return "money"
+    return "time" if dimension in ("months", "working time") else dimension
 
 
 def _currency(amount: Quantity) -> str:
@@ -144,8 +142,7 @@ def _is_rate(amount: Quantity) -> bool:
 
 def _has_sign(figure: Figure, mine: Quantity, theirs: Quantity, place: Place) -> bool:
     """Costs and outflows are printed in brackets and told by their size. A loss is no profit."""
-    words: Words = naming(figure.text)
-    is_negative = place.is_negative
+    words, is_negative = naming(figure.text), place.is_negative
     if is_negative and not mine.negative:
         is_told = not words.isdisjoint(LOSSES) or figure.is_change
         return is_told or (words.isdisjoint(GAINS) and (place.cell is not None or bool(_currency(theirs))))
