@@ -44,7 +44,7 @@ _PLEASANTRY = _pattern(
     r"|sorry|my pleasure|have a (?:nice|good|great) day|(?:best|kind) regards|sincerely"
     r"|hallo|danke|hola|gracias|bonjour|merci|привет|спасибо|你好|谢谢|こんにちは|مرحبا)"
     r"(?: there| again| very much| so much| for \w+(?: \w+)?)?\W*)+"
-    r"|dear [^,]{1,40}+,|(?:it|that) depends(?: on wh[^,;\d]{1,40}+|\.)"
+    r"|dear [^,]{1,40}+,|see (?:above|below)\.?|(?:it|that) depends(?: on wh[^,;\d]{1,40}+|\.)"
     r"|(?:this|that|these|it|they|(?:the|this|these|both|all) (?:figure|number|amount)s?)"
     rf" (?:is|are|comes?|can be)(?: {_SHOWN})? (?:[io]n|from) (?:{_SOURCE}|{_PLACE})\.?"
 )

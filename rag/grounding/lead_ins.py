@@ -110,7 +110,7 @@ class LeadIn:
         self._is_condition = last in grammar.CONJUNCTIONS or bool(
             re.search(r"\bif\b", text) and _POINTER.search(text)
         )
-        self._points_on = self._text != text or bool(_POINTER.search(text))
+        self._points_on = bool(_POINTER.search(text)) or (self._text != text and f"{self._text}," not in text)
         self._has_these = "these" in tokens(text)
         self._ends_telling = last in TELLING - {"not", "only", "included"}
 
@@ -124,6 +124,9 @@ class LeadIn:
             return f"{first}." if has_amount(first) and is_sentence(first) else ""
         if has_amount(text):
             return f"{text}."
+        first, _, last = text.rpartition(", and ")
+        if _POINTER.search(last) and is_sentence(first):  # "It is due, and these rules apply"
+            return f"{first}."
         return f"{text.rstrip('.')}." if self._is_clause and not (self._points_on or self._is_vague) else ""
 
     @property
@@ -134,7 +137,9 @@ class LeadIn:
             return self._text
         periods = PERIOD.findall(self._text)
         name = names_in(self._read)
-        name = "" if f"The {name} " in self._read and " " not in name else name  # "The Tenant" is no topic
+        name = (
+            "" if f"the {name} ".lower() in self._read.lower() and " " not in name else name
+        )  # "The Tenant" is no topic
         return ": ".join(filter(None, [name, *(periods if len(periods) == 1 else [])]))
 
     def takes(self, item: str) -> bool:
@@ -159,9 +164,8 @@ class LeadIn:
             ends = (at for at, word in enumerate(after) if word in _OPEN_ENDS)
             verb = grammar.verb_place(["these", *after]) if not is_sentence(before) else None
             rest = after[verb - 1 if verb else next(ends, len(after)) :]
-            filled = " ".join(
-                [f"{before.removesuffix('do ')}{uncapitalised(label or item).rstrip('.')}", *rest]
-            )
+            before = re.sub(r"(?:\bdo )?(?:(?:any|one|all|each) of )?$", "", before)
+            filled = " ".join([f"{before}{uncapitalised(label or item).rstrip('.')}", *rest])
             return f"{filled}: {value}" if label else filled
         if not self._is_clause:
             return titled([text], item)

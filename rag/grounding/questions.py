@@ -79,7 +79,7 @@ def declarative(question: str, answer: str) -> str | None:
         unit = " ".join(words)
         if filled := _filled(unit_in(unit)[0].split(), with_unit(answer, unit)):
             return f"{setting}{filled}."
-    topic = question.strip(" ¿?？.")
+    topic = " ".join(question.split()).strip(" ¿?？.")
     if not topic or len(topic.split()) > (20 if is_foreign else _MOST_KEYWORDS):
         return None
     return None if bare(topic.split()[0]) in _REQUESTS else f"{topic}{'?' if is_foreign else ':'} {answer}."

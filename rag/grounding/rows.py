@@ -31,9 +31,11 @@ UNSTATED = re.compile(
 # Headers that say nothing of their cells, and those of columns that claim nothing.
 _EMPTY_HEADERS = word_set(
     "item items metric metrics measure term terms topic aspect field feature value values amount figure "
-    "detail details description answer summary note notes provision line"
+    "detail details description answer summary note notes provision line "
+    "duty obligation responsibility clause right"
 )
 _SKIPPED_HEADERS = word_set("# no. source sources citation citations reference ref page")
+_CHANGES = word_set("change growth difference increase decrease")
 _ANSWERS = {"yes": "", "✓": "", "✔": "", "✅": "", "no": "no ", "✗": "no ", "❌": "no "}
 
 
@@ -95,6 +97,8 @@ def _clause(row_is_measure: bool, label: str, header: str, value: str) -> str:
     if header and not _is_empty(header) and value.lower() in _ANSWERS:
         owner, thing = (header, label) if row_is_measure else (label, header)
         return f"{owner} has {_ANSWERS[value.lower()]}{thing.rstrip('?').lower()}"
+    if header.lower() in _CHANGES and not PERIOD.fullmatch(label):
+        return f"{header} in {label} was {value}"
     measure, owner = (label, header) if row_is_measure or PERIOD.fullmatch(header) else (header, label)
     if PERIOD.fullmatch(measure) or _is_empty(measure):
         measure, owner = owner, measure

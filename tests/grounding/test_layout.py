@@ -27,6 +27,9 @@ def claims(text):
         ("Sales rose 5%, led by:\n- Asia", ["Sales rose 5%.", "Sales rose 5%, led by Asia"]),
         ("Here are the key points:\n- Rent is due.", ["", "Rent is due."]),
         ("The requirements are as follows:", [""]),
+        ("You may not do any of the following:\n1. Keep dogs.", ["", "You may not keep dogs"]),
+        ("Acme repairs the roof, as follows:", ["Acme repairs the roof."]),
+        ("Acme must pay, and these rules apply:", ["Acme must pay."]),
         ("Der Mieter repariert:\n- das Dach", ["", "Der Mieter repariert: das Dach"]),
         (
             "- Tenant\n  - Repairs:\n    - roof\n  - Pays the rent\n- Landlord\n  - must insure it",
@@ -87,6 +90,7 @@ def test_a_heading_names_or_asserts(text, expected):
         ),
         ("| Lease | Break clause |\n|--|--|\n| Acme | No |", "Acme has no break clause."),
         ("Item\t2023\nSales (€ bn)\t1.2", "Sales in 2023 was €1.2 billion."),
+        ("Item\t2023\tChange\nRent\t$5\t+25%", "Rent in 2023 was $5; Change in Rent was +25%."),
         ("Landlord\tAcme", "Landlord is Acme."),
     ],
 )

@@ -36,6 +36,7 @@ LEASE = (
         ("Does the monthly rent include water?", "No.", "the monthly rent does not include water."),
         ("is the deposit refundable", "Yes, it is.", "the deposit is refundable."),
         ("Who repairs the roof?", "The lease ends on 5 March.", None),
+        ("\t", "Acme.", None),
         ("show me slide 5", "Public goods", None),
     ],
 )
