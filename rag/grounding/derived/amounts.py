@@ -11,7 +11,7 @@ from rag.grounding.derived.case import Case, Given, value_of
 from rag.grounding.derived.clauses import Figure
 from rag.grounding.derived.from_cells import from_cells
 from rag.grounding.derived.from_text import ends, from_text, written_out
-from rag.grounding.derived.values import DIFFERENCE, RATE, Value, agrees, dimension, is_of_kind
+from rag.grounding.derived.values import DIFFERENCE, RATE, SCALES, Value, agrees, dimension, is_of_kind
 from rag.grounding.findings import Finding
 from rag.grounding.results import CONSTANTS
 from rag.text.words import content_stems, stems, tokens
@@ -19,6 +19,7 @@ from rag.types import Verdict
 
 _OPERATIONS = clauses.CHANGE | clauses.DIFFERENCE | clauses.AVERAGE | clauses.TOTAL | clauses.RATIO
 _OPERATION_STEMS = frozenset(stems([*_OPERATIONS, *clauses.SHARE, *clauses.COMPOUND, "rate", "annual"]))
+_FAR = 3
 _NEAR_MISS = 0.01  # a source may compute from figures that it does not print
 
 

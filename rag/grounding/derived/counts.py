@@ -17,6 +17,7 @@ _COUNTED = re.compile(
     r" (?:[\w-]{1,20} ){0,2}?(?P<things>[A-Za-z-]{2,30}s)\b"
 )
 _OPENS = re.compile(r": | \(|—| [-–] |, namely | (?:are|were|namely) ")
+_ANNOUNCES = re.compile(r"[^,;:\d]{0,40}: ")
 _ASIDE = re.compile(r"\([^()]{0,200}\)")
 _ITEM = re.compile(r"(?:[-*•▪◦]|\(?(?:\d{1,2}|[a-z]|[ivx]{1,4})[.)]) ")
 
@@ -40,16 +41,23 @@ def count_findings(case: Case) -> Iterator[Finding]:
         if stated and any(things in stems(tokens(case.text_at(each))) for each in stated.evidence):
             continue  # the source counts them itself
         lists: list[tuple[int, tuple[Span, ...]]] = [(count, ()) for count in _own_lists(case, counted)]
-        is_announced = bool(lists) and (bool(case.context.items) or ":" in case.claim[said.end :])
+        is_announced = bool(lists) and (
+            bool(case.context.items) or bool(_ANNOUNCES.match(case.claim, counted.end()))
+        )
         if not (counted["part"] or is_announced):
             lists += _source_lists(case, things)
         if spans := [spans for count, spans in lists if count == said.written]:
             words = frozenset(content_stems(tokens(said.text)))
             working, prose = f"{said.written:g} are listed", f"There are {said.text} {counted['things']}."
             yield Finding(said.start, said.end, "supported", max(spans, key=len), None, working, words, prose)
-        elif is_announced or (len(lists) == 1 and lists[0][1]):
+        elif is_announced or (len(lists) == 1 and _is_all_there(case, lists[0][1])):
             reason = f"The list has {lists[0][0]}, not {said.text}."
             yield Finding(said.start, said.end, "unsupported", lists[0][1], reason)
+
+
+def _is_all_there(case: Case, spans: tuple[Span, ...]) -> bool:
+    """Whether a source's list is the one that the claim speaks of."""
+    return case.search.stems - case.idle <= set(stems(tokens(" ".join(map(case.text_at, spans)))))
 
 
 def _lengths(listing: str) -> list[int]:

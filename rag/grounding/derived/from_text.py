@@ -15,7 +15,7 @@ from rag.text.units import CURRENCIES
 MOST_OPERANDS, MOST_ITEMS = 8, 12
 _MOST_SENTENCES = 6  # of the sources, in which an earlier amount is looked for
 _SIGN = re.compile(
-    r"(?P<over>\bdivided by\b|÷| / |^/$|\bover\b)|(?P<times>\bmultiplied by\b|\btimes\b|×| [x*] )"
+    r"(?P<over>\bdivided by\b|÷| / |\bover\b)|(?P<times>\bmultiplied by\b|\btimes\b|×| [x*] )"
     r"|(?P<less>\bless\b(?! than)|\bminus\b|\bnet of\b|\bafter deducting\b| [-−–] )|(?P<plus>\bplus\b|\+)"
 )
 _ANY_OPERATION = (
