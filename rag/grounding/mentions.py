@@ -172,7 +172,10 @@ class Quantity(Mention):
             return False
         if self.hedge == "about":
             digits = f"{value:.0f}"
-            step = max(self.step * self.scale, 10 ** (len(digits) - len(digits.rstrip("0"))) * (value > 9))
+            step = max(
+                self.step * self.scale,
+                10 ** (len(digits) - len(digits.rstrip("0"))) * (value > 9 and value % 1 == 0),
+            )
             return error <= min(step / 2, _MOST_HEDGED_ROUNDING * actual)
         return 1 < (actual / value if self.hedge == "least" else value / actual) <= _LOOSEST_BOUND
 

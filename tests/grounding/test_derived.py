@@ -5,6 +5,8 @@ from rag.grounding.derived import with_derived
 from rag.grounding.evidence import ClaimSearch
 from rag.grounding.findings import Context
 from rag.grounding.stated import stated_findings
+from rag.grounding.statements import split_answer
+from rag.grounding.streaming import final_statements
 
 INCOME = """Income statement (in millions)
 Item | 2024 | 2023 | 2022
@@ -91,6 +93,8 @@ RIGHT = [
     ("Marketing was higher than fuel costs in 2024.", "88 > 61"),
     ("Sales were lower in 2023 than in 2022.", "840 < 955"),
     ("Harbour was the largest route in 2024.", "4,120 > 2,655"),
+    ("Marketing grew faster than sales in 2024.", "25.71% > 8.33%"),
+    ("Marketing has grown every year since 2022.", "From 66 to 88"),
     ("River had the lowest fares.", "1,025 < 2,655"),
 ]
 
@@ -121,6 +125,8 @@ def test_a_result_is_recomputed(claim, working):
         "The fleet has four ferries.",
         "Island brought in about half of fares.",
         "Marketing doubled in 2024.",
+        "Marketing was about 19.6% of gross profit in 2023.",
+        "Sales have grown every year since 2022.",
         "Marketing was $27 million lower than fuel costs in 2024.",
         "Sales rose by $70 million to $955 million.",
         "The fleet has four ferries: Alma, Berta and Cora.",
@@ -204,6 +210,20 @@ def test_a_list_bears_out_its_lead_in():
     assert len(workings(findings("Two routes each made up more than 30% of fares:", items=items))) == 2
     assert faults(findings("Three routes each made up more than 30% of fares:", items=items))
     assert faults(findings("Two routes each made up more than 40% of fares:", items=items))
+
+
+def test_a_segments_revenue_is_not_the_companys():
+    segment = "Report › Charter Segment\nItem | 2024 | 2023\nSales | 120 | 150"
+    sources = [INCOME, segment]
+    assert workings(findings("Charter sales fell 20% in 2024.", sources)) == ["(120 − 150) ÷ 150 = −20%"]
+    assert faults(findings("Sales fell 20% in 2024.", sources))
+
+
+def test_a_lead_in_knows_its_items_once_the_list_is_whole():
+    text = "There are two routes:\n\n- Harbour. It is short.\n  - by day\n- Island\n"
+    assert len(split_answer(text)[1][0].items) == 2
+    growing, whole = (final_statements(each)[1][0] for each in (text, f"{text}\nBoth are busy. So"))
+    assert (growing.items, growing.is_waiting, len(whole.items)) == ((), True, 2)
 
 
 def test_a_table_in_markdown_is_read():

@@ -18,7 +18,11 @@ from rag.text.words import content_stems, stems, tokens
 from rag.types import Verdict
 
 _OPERATIONS = clauses.CHANGE | clauses.DIFFERENCE | clauses.AVERAGE | clauses.TOTAL | clauses.RATIO
-_OPERATION_STEMS = frozenset(stems([*_OPERATIONS, *clauses.SHARE, *clauses.COMPOUND, "rate", "annual"]))
+_OPERATION_STEMS = frozenset(
+    stems(
+        [*_OPERATIONS, *clauses.SHARE, *clauses.COMPOUND, "rate", "annual", "spent", "spend", "contributed"]
+    )
+)
 _FAR = 3
 _NEAR_MISS = 0.01  # a source may compute from figures that it does not print
 
@@ -26,7 +30,7 @@ _NEAR_MISS = 0.01  # a source may compute from figures that it does not print
 def amount_findings(case: Case) -> list[Finding]:
     """A result may be an operand of the next, so what fails is tried again."""
     findings: dict[Figure, Finding] = {}
-    wanted = [each for each in case.figures if each.is_change or not case.is_stated(each.said)]
+    wanted = [each for each in case.figures if not case.is_stated(each.said) or _says_more(case, each)]
     while wanted:
         for figure in wanted:
             if case.repeats_lead_in(figure):
@@ -45,6 +49,13 @@ def amount_findings(case: Case) -> list[Finding]:
             ):
                 findings[other] = replace(findings[figure], start=other.said.start, end=other.said.end)
     return list(findings.values())
+
+
+def _says_more(case: Case, figure: Figure) -> bool:
+    """A source may state a change or a share without the words that say of what it is one."""
+    explained = frozenset().union(*(each.explained for each in case.stated))
+    is_open = not case.idle.union(explained).issuperset(content_stems(tokens(figure.clause.text)))
+    return figure.is_change or (is_open and dimension(figure.said) == RATE)
 
 
 def _is_part_of(figure: Figure, result: Value) -> bool:
@@ -145,13 +156,18 @@ def _wrong(case: Case, figure: Figure, spelled: Sequence[Value], others: Sequenc
     if len(distinct) != 1:
         stated = case.finding_on(said)
         is_cell = stated and any("|" in case.text_at(each) for each in stated.evidence)
-        if is_cell and (figure.is_change or found):  # a change is no rival of the row's cell
+        if is_cell and (
+            figure.is_change or found or figure.next_words[:1] == ["of"]
+        ):  # a change is no rival of the row's cell
             return Finding(
                 said.start, said.end, "unsupported", reason=f"The sources' figures do not give {said.text}."
             )
         return None
     value = found[0]
     is_sure = value in spelled or (figure.is_change and _is_all_said(case, figure, value))
+    # A figure of quite another size is likelier to be of something else.
+    sizes = (abs(value.number) / x / (said.written or 1) for x in SCALES)
+    is_sure = is_sure and any(1 / _FAR < each < _FAR for each in sizes)
     is_near = agrees(replace(said, step=max(3 * said.step, 2 * _NEAR_MISS * said.written)), value)
     verdict: Verdict = (
         "contradicted" if is_sure and not is_near and not (said.hedge or said.vague) else "unsupported"

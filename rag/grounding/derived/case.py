@@ -88,7 +88,11 @@ class Case:
     def years(self, clause: Clause) -> list[int]:
         """Of which it speaks, if only by what stands before it."""
         texts = (clause.text, self.claim, *self.context.before[-1:], self.context.question)
-        return sorted(next(filter(None, (years_of(words_of(each)) for each in texts)), []))
+        years = sorted(next(filter(None, (years_of(words_of(each)) for each in texts)), []))
+        if len(years) == 1 and f"since {years[0]}" in " ".join(clause.words).replace(" fy ", " "):
+            held = (entry.year for grid in self.tables.grids for entry in grid.entries if entry.year)
+            years = sorted({*years, max(held, default=years[0])})
+        return years
 
     def text_at(self, span: Span) -> str:
         return self.passages[span.passage][span.start : span.end]

@@ -42,7 +42,7 @@ TELLING = frozenset(
                 "end "
                 "prior previous earlier before respectively means comes came stood reached represents using "
                 "based usd company between across over during out made make up account all total "
-                "slightly even though went brought works each sharply modestly only"
+                "slightly even though went brought works each sharply modestly only e pts pp"
             )
         ]
     )

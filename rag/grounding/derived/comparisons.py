@@ -8,14 +8,16 @@ from rag.figures.words import words_of, years_of
 from rag.grounding import directions
 from rag.grounding.derived.case import Case, value_of
 from rag.grounding.derived.clauses import Clause, quantities_in
-from rag.grounding.derived.series import Series
-from rag.grounding.derived.values import Value, dimension, is_like
+from rag.grounding.derived.from_cells import periods
+from rag.grounding.derived.series import Series, is_a_total
+from rag.grounding.derived.values import Value, dimension, growth, is_like
 from rag.grounding.findings import Finding
 from rag.reading.tables.totals import is_named_a_total
 from rag.text.words import content_stems, tokens
 
 _THAN = re.compile(
-    r"\b(?:(?P<over>higher|larger|greater|bigger|more)|lower|smaller|less|fewer)\b(?=[^,;]{0,60}? than )"
+    r"\b(?:(?P<over>faster|higher|larger|greater|bigger|more(?! slowly))"
+    r"|slower|slowly|lower|smaller|less|fewer)\b(?=[^,;]{0,60}? than )"
     r"|\b(?:(?P<above>exceeded|exceeds|above)|below)\b"
 )
 _RANK = re.compile(
@@ -57,7 +59,9 @@ def _verdict(
     shown = [each.shown if each.count < 2 else each.result for each in pair]
     sign = ">" if one.number > other.number else "<" if one.number < other.number else "="
     if holds:
-        explained = _explained(clause, pair) | set(content_stems(tokens(word[0])))
+        explained = _explained(clause, pair) | set(content_stems(tokens(f"{word[0]} more spent"))) & set(
+            content_stems(tokens(clause.text))
+        )
         prose = (
             f"{one.name or 'That'} is {'higher' if sign == '>' else 'lower'} than {other.name or shown[1]}."
         )
@@ -113,6 +117,11 @@ def _between_rows(case: Case, clause: Clause, word: re.Match[str]) -> Iterator[F
     cut = clause.text.find(" than ") + clause.start if " than " in clause.text else word.end()
     named = [case.tables.by_size(x) for x in case.tables.named(clause.words) if x.is_whole and not x.is_bare]
     place, years = clause.place(cut), case.years(clause)
+    if word[0] in ("faster", "slower", "slowly"):
+        named = [
+            replace(x, values={b: growth(x.values[a], x.values[b]) for a, b in periods(x, years)[:1]})
+            for x in named
+        ]
     left = [x for x in named if max(x.places) < place or 0 <= max(x.column, default=-1) < place]
     right = [x for x in named if max(x.places | x.column) >= place]
     own, theirs = (
@@ -140,11 +149,15 @@ def _ranked(case: Case, clause: Clause, word: re.Match[str]) -> Iterator[Finding
     """Against the other parts of its total, the other columns of its row, or its other years."""
     if any(word[0] in piece.words for piece in case.search.cover()):
         return  # the source ranks them itself
-    years, readings = case.years(clause), []
+    years, places = case.years(clause), frozenset[int]()
+    readings: list[tuple[Value, Value, bool]] = []
     quoted = [row for given in case.givens(clause)[:1] for row, _ in given.rows]
     named = [x for x in case.tables.named(clause.words) if x.is_whole and not x.is_bare]
     for series in quoted or named:
         if (own := _in(series, years)) and (others := _rivals(case, series, years, word)):
+            if readings and series.places != places:  # the first is the subject
+                break
+            places = series.places
             pick = max if word["most"] else min
             best = pick((x for x in others if is_like(x, own)), key=lambda x: abs(x.number), default=own)
             readings.append((own, best, pick(abs(own.number), abs(best.number)) == abs(own.number)))
@@ -190,10 +203,10 @@ def _rivals(case: Case, series: Series, years: Sequence[int], word: re.Match[str
     if not series.grid:
         return []
     first = series.entries[0]
-    if series.column and not first.column.years:
+    if series.column and not is_a_total(first.column):
         beside = case.tables.of_rows(series.grid, [first.row])
-        others = [x for x in beside if first not in x.entries and "total" not in x.entries[0].column.key]
-        if others and is_named_a_total(first.row.text):
+        others = [x for x in beside if first not in x.entries and not is_a_total(x.entries[0].column)]
+        if others and not _parts(case, series):
             return [
                 replace(x, name=each.entries[0].column.text) for each in others if (x := _in(each, years))
             ]

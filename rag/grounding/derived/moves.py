@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from rag.figures.words import key_of
 from rag.grounding import directions
@@ -14,7 +15,7 @@ from rag.grounding.derived.series import Series
 from rag.grounding.derived.values import Value
 from rag.grounding.findings import Finding
 from rag.text.signs import is_outflow
-from rag.text.words import content_stems, tokens
+from rag.text.words import content_stems, stems, tokens
 
 _WORD = re.compile(r"[a-z]+", re.IGNORECASE)
 _NO_MOVE = re.compile(
@@ -22,6 +23,7 @@ _NO_MOVE = re.compile(
 )
 _NOT_VERBS = frozenset(["more", "less", "fewer", "above", "below", "growth", "gain"])
 _CAUSE = re.compile(r"[,;:]| (?:because|due to|driven by|owing to|thanks to|while|but|and|as(?! a )) ")
+_EVERY = ("every", "each", "steadily", "consistently")
 _NEAR = 4  # words between a row's name and its verb
 
 Pair = tuple[Value, Value]
@@ -63,8 +65,10 @@ def _findings(case: Case, clause: Clause, word: re.Match[str], end: int, way: in
         readings = list(_of_its_subject(case, clause, word))
         said = set(content_stems(tokens(case.claim[clause.start : stop.start() if stop else end])))
         said -= case.idle.union(content_stems(tokens(word[0])))
-        is_sure = is_sure and all(said <= _explained(clause, each) for each in readings)
+        is_sure = is_sure and any(said <= _explained(clause, each) for each in readings)
     ways = {values.way_of(*each) for each in readings}
+    if len(ways) > 1 and clause.has(_EVERY) and len({x[0].spans for x in readings}) == 1:
+        readings, ways = [x for x in readings if values.way_of(*x) != way], {-way}
     if len(ways) != 1 or ways == {0} or set(key_of(word[0])) <= set(key_of(readings[0][1].name)):
         return
     old_value, new_value = readings[0]
@@ -89,7 +93,9 @@ def _is_negative(given: Given) -> bool:
 
 
 def _explained(clause: Clause, pair: Pair) -> frozenset[str]:
-    return clause.explained(pair[0].stems | pair[1].stems, pair[0].years | pair[1].years)
+    return clause.explained(
+        pair[0].stems.union(pair[1].stems, stems([*_EVERY, "since"])), pair[0].years | pair[1].years
+    )
 
 
 def _beside(level: Given, years: Sequence[int]) -> Iterator[Pair]:
@@ -114,3 +120,5 @@ def _of_its_subject(case: Case, clause: Clause, word: re.Match[str]) -> Iterator
     for series in [x for x in near if x.column] or near:
         for first, last in periods(series, case.years(clause))[:1]:
             yield series.values[first], series.values[last]
+            steps = [x for x in range(first, last + 1) if x in series.values and clause.has(_EVERY)]
+            yield from ((series.values[a], series.values[b]) for a, b in pairwise(steps))

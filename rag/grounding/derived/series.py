@@ -1,6 +1,7 @@
 """The rows and measures that some words name, each with its figures by year."""
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -22,6 +23,7 @@ from rag.text.words import stems
 
 _DATES = frozenset(stems([*MONTHS, *map(str, range(1, 32))]))
 _SIGNS = {ast.Add: "+", ast.Sub: "−", ast.Mult: "×", ast.Div: "÷"}
+_SEGMENT = re.compile(r"› ([^›]{1,60}) (?:Segment|Division)$")
 _AS_GOOD = 0.3  # of two scores for the same words
 
 
@@ -54,6 +56,16 @@ class Series:
         return is_one_row and not is_one_column and bool(self.column | other.column)
 
 
+def _names(row: Heading) -> list[tuple[str, ...]]:
+    """Also "G&A" for "General and administrative"."""
+    short = re.fullmatch(r"(\w)\w* and (\w)\w*(?: expenses?| costs?)?", row.text[:80])
+    return [*aliases(row), *([key_of(f"{short[1]}&{short[2]}")] if short else [])]
+
+
+def is_a_total(column: Heading) -> bool:
+    return not {"total", "consolid"}.isdisjoint(column.key)
+
+
 class Tables:
     """Those of a claim's passages. They are read when they are first needed."""
 
@@ -74,16 +86,29 @@ class Tables:
 
     def _find(self, words: Sequence[str]) -> Iterator[Series]:
         rows = [
-            (grid, x) for grid in self.grids for x in mentions(words, grid.rows, (), aliases, in_part=True)
+            (grid, x) for grid in self.grids for x in mentions(words, grid.rows, (), _names, in_part=True)
         ]
+        rows = [(grid, x) for grid, row in rows if (x := self._with_its_segment(grid, row, words))]
         measures = measures_in(words)
-        rivals = [*(each for _, each in rows), *measures]
+        # "17% of revenue" names the revenue, whatever a row calls "Percentage of total revenue".
+        rivals = [*(x for _, x in rows if x.is_whole or "percent" not in x.headings[0].key), *measures]
         for measure in measures:
             if values := self._measured(measure):
                 yield Series(values, measure.places)
         for grid, row in rows:
             if not any(x.places & row.places and x.score > row.score + _AS_GOOD for x in rivals):
                 yield from self._of_row(grid, row, words)
+
+    def _with_its_segment(self, grid: Grid, row: Mention, words: Sequence[str]) -> Mention | None:
+        """The "Revenue" under the heading "Retail Segment" is not the company's."""
+        segment = _SEGMENT.search(self._passages[grid.entries[0].passage.id].partition("\n")[0])
+        if not (segment and aliases(row.headings[0])):
+            return row
+        if not (named := mentions(words, [Heading(segment[1])], row.places, in_part=True)):
+            return None
+        is_beside = 0 < min(row.places) - max(named[0].places) <= 2
+        places = named[0].places | row.places if is_beside else named[0].places
+        return replace(row, places=places, score=row.score + named[0].score)
 
     def _of_row(self, grid: Grid, row: Mention, words: Sequence[str]) -> list[Series]:
         shared = set.intersection(*(set(column.key) for column in grid.columns)) | _DATES
@@ -101,6 +126,8 @@ class Tables:
             found.append(
                 replace(series, values=values, places=row.places, column=column, is_whole=row.is_whole)
             )
+        if any(None not in each.values for each in found):  # its other columns hold changes
+            found = [each for each in found if each.column or None not in each.values]
         telling = [x for x in found if any(stemmed[at] not in fitted().asking for at in x.column)]
         # One column may be compared with another that is not named, but two that are named are meant.
         return [x for x in found if x.column] if len({x.column for x in telling}) > 1 else found
@@ -147,7 +174,7 @@ class Tables:
         if found := grid.whole_of(first):
             below.insert(0, found[0].row)
         rows = self.of_rows(grid, [*below[:1], *below[-1:]])
-        beside = [x for x in self.of_rows(grid, [first.row]) if "total" in x.entries[0].column.key]
+        beside = [x for x in self.of_rows(grid, [first.row]) if is_a_total(x.entries[0].column)]
         return [x for x in rows if any(each.column is first.column for each in x.entries)] + [
             x for x in beside if first not in x.entries
         ]
