@@ -17,7 +17,7 @@ from rag.grounding.mentions import Mention, Name, Quantity, mentions
 from rag.grounding.stated import stated_findings
 from rag.models.encoders import multilingual, multilingual_entailment
 from rag.models.encoders.loader import Encoders
-from rag.text.figures import is_foreign
+from rag.text.figures import heading_scale, is_foreign
 from rag.text.language import asks_in_english, foreign_places, is_english, is_plainly_foreign, language_code
 from rag.text.words import tokens
 from rag.types import Verdict
@@ -56,7 +56,7 @@ def in_any_language(
     """`in_english` judges an English claim by English sources. No other model is loaded unless it fails."""
     if _is_foreign(claim, context.question):
         return _Check(encoders, claim, search, search.pieces, passages, context, foreign=True).judge()
-    places = {at for at, text in enumerate(passages) if is_english(text) is False and foreign_places([text])}
+    places = {at for at, text in enumerate(passages) if _is_foreign_source(text)}
     pieces = [piece for piece in search.pieces if piece.span.passage in places]
     if not pieces:
         return in_english()
@@ -89,7 +89,13 @@ def _is_foreign(claim: str, question: str) -> bool:
     if english is None:
         return is_foreign(claim) or asks_in_english(claim) is False
     # "Banco de la Nación: 5" is no reason to fetch a model.
-    return sum(word.islower() and len(word) > 2 for word in claim.split()) > 1 or is_plainly_foreign(claim)
+    has_prose = any(word.islower() and len(word) > 2 for word in claim.split())
+    return is_plainly_foreign(claim) or (has_prose and language_code(claim) != "en")
+
+
+def _is_foreign_source(passage: str) -> bool:
+    """Prose, or a table with a heading such as "in Mio. €". An address is neither."""
+    return is_foreign(passage) and (bool(foreign_places([passage])) or heading_scale(passage) > 1)
 
 
 class _Reading(NamedTuple):
@@ -134,11 +140,19 @@ class _Check:
             (self._claim[start:end].strip(" ,;،؛，；"), [x for x in self._figures if start <= x.start < end])
             for start, end in _clauses(self._claim)
         ]
+        for text, figures in clauses or [(self._asked + self._claim, self._figures)]:
+            for figure in figures:
+                if row := self._evidence.likelier_row(text, figure):
+                    reason = f"The sources seem to give {figure.text} only for something else."
+                    return self._verdict("unsupported", 0.0, reason, [row])
         nearest = [self._evidence.ranked(*clause)[0] for clause in clauses]
         best = list(dict.fromkeys([self._ranked[0], *nearest]))
         whole = self._read(self._asked + self._claim, self._figures, best, self._ranked[:3], _PASS, prose)
         if whole.entailment < (_DOUBTFUL if clauses else _PASS):
             return self._failed(whole, _NOT_FOUND)
+        if swap := _swapped(self._search, whole.pieces):
+            reason = f"The source seems to say this of “{swap[1]}”, not “{swap[0]}”."
+            return self._verdict("unsupported", 0.0, reason, whole.pieces)
         enough = _CLAUSE_PASS if whole.entailment >= _PASS else _PASS
         pieces = list(whole.pieces)
         for (clause, figures), piece in zip(clauses, nearest, strict=True):
@@ -282,6 +296,30 @@ def _are_alike(mine: Mention, theirs: Mention) -> bool:
 def _stem(word: str) -> str:
     letters = unicodedata.normalize("NFD", word)
     return "".join(filter(str.isalpha, letters))[: min(_NAME_STEM, max(len(word) - 1, 3))]
+
+
+def _swapped(search: ClaimSearch, pieces: Sequence[EvidencePiece]) -> tuple[str, str] | None:
+    """A word from elsewhere in the sources, in the very place of a name or party of the evidence.
+
+    The model hardly tells "Mieter" from "Vermieter".
+    """
+    held = {_stem(word) for x in pieces for each in (x, x.title) if each for word in each.words}
+    elsewhere = {word for piece in search.pieces for word in piece.words}
+    mine = ["", *search.words]
+    for before, word, after in zip(mine, mine[1:], mine[2:], strict=False):
+        if len(word) < _NAME_STEM or not word.isalpha() or word not in elsewhere or _stem(word) in held:
+            continue
+        for piece in pieces:
+            for first, other, last in zip(["", *piece.words], piece.words, piece.words[1:], strict=False):
+                is_in_place = last == after and before in ("", first) and len(after) >= _NAME_STEM
+                if (
+                    is_in_place
+                    and other not in mine
+                    and len(other) >= _NAME_STEM
+                    and other.title() in piece.text
+                ):
+                    return word.title(), other.title()
+    return None
 
 
 def _clauses(claim: str) -> list[tuple[int, int]]:

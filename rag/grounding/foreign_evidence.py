@@ -9,7 +9,7 @@ from cachetools import LRUCache
 
 from rag.grounding.evidence import ClaimSearch, EvidencePiece, column
 from rag.grounding.mentions import Date, Mention, Name, Quantity, mentions, stated_scale
-from rag.text.language import is_english
+from rag.text.figures import is_foreign
 from rag.text.words import content_stems, tokens
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _MOST_EMBEDDED = 160  # sentences for one claim; one takes about 5 ms
 _FIGURE_WORTH = 0.25  # beside the cosine
 _WORDS_WORTH = 0.3
+_CLEARLY_NEARER = 0.1
 
 # An answer's claims read the same sentences. The keys are hashes, so no text is kept.
 _vectors: LRUCache[int, np.ndarray] = LRUCache(2000)
@@ -61,7 +62,7 @@ class ForeignEvidence:
     ) -> None:
         self._search, self._embedder = search, embedder
         self._years = years_of(figures)
-        foreign = [is_english(passage) is False or None for passage in passages]
+        foreign = [is_foreign(passage) or None for passage in passages]
         scales = [stated_scale(passage) for passage in passages] if figures else []
         self.held = [
             Held(piece, each)
@@ -124,6 +125,18 @@ class ForeignEvidence:
             ):
                 text = text[: mention.start] + own[mention][1] + text[mention.end :]
         return text
+
+    def likelier_row(self, text: str, figure: Mention) -> EvidencePiece | None:
+        """The row that the text speaks of, if the figure stands only in others. The model mixes up labels."""
+        rows = {each.piece for each in self.holders[figure]}
+        if not rows or not all(row.header for row in rows) or getattr(figure, "is_year", False):
+            return None
+        cosines, tables = self._cosines(text), {row.header for row in rows}
+        taken = {each.piece for holders in self.holders.values() for each in holders}
+        others = [x.piece for x in self.held if x.piece.header in tables and x.piece not in taken]
+        best = max(others, key=lambda row: cosines.get(row, 0.0), default=None)
+        own = max(cosines.get(row, 1.0) for row in rows)
+        return best if best and cosines.get(best, 0.0) > own + _CLEARLY_NEARER else None
 
     def is_timely(self, held: Held) -> bool:
         """False for a cell under another year than the claim's."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from rag.text.language import IDEOGRAPH, is_english, language_code
+from rag.text.language import IDEOGRAPH, is_english, is_plainly_foreign, language_code
 from rag.text.lexicon import HEDGES, NUMBER_WORDS, Lexicon, from_cldr, lexicon, word_at
 from rag.text.units import SCALES, SHORT_SCALES, UNITS, Unit, any_of
 
@@ -88,6 +88,7 @@ _HEDGE = re.compile(
 # What no English text writes: other digits, "1.234,5", "1,5 %", "230.000 €", or "8. April".
 _FOREIGN_FORM = re.compile(
     r"[٠-٩۰-۹０-９]|\d\.\d{3},\d|\d(?:,\d\d?|\.\d{3}) ?€|\d,\d\d? %|(?<![\d,.])\d{1,3} 000\b"
+    r"|\b(?:in (?:Mio|Mrd|Tsd)|TEUR|en (?:millones|miles de|milliers))\b"
     r"|(?<![^\s(])\d\d?\. (?:Jan|Feb|Mär|Apr|Mai|Ju[nl]i|Aug|Sep|Okt|Nov|Dez)\w{0,6}(?: \d{4})?\.?$"
 )
 _AFTER_A_NUMBER = re.compile(
@@ -96,7 +97,6 @@ _AFTER_A_NUMBER = re.compile(
 _SCALE_HEADING = re.compile(
     r"(?:\b(?:[Ii]n|[Ee][nm]|[Вв]) |[(（]|, |[单單][位][:：] ?(?:人民币)?)(?=[^\W\d_])"
 )
-_FEWEST_WORDS = 5  # to tell a language by
 
 
 def is_foreign(text: str) -> bool:
@@ -128,7 +128,7 @@ def heading_scale(text: str) -> float:
 
 def figures_in(text: str) -> list[Day | Clock | Amount]:
     """No two overlap."""
-    is_prose = "|" not in text and (len(text.split()) >= _FEWEST_WORDS or bool(IDEOGRAPH.search(text)))
+    is_prose = "|" not in text and any(map(str.isalpha, text)) and is_plainly_foreign(text)
     words = lexicon(language_code(text) if is_prose else "")
     rest = text.translate(_PLAIN)
     found: list[Day | Clock | Amount] = []

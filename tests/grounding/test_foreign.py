@@ -17,7 +17,9 @@ LEASE = (
     "Die Miete für das Lager ist 1.250 Euro im Monat. Die Frist für eine Kündigung ist drei Monate. "
     "Das Dach wird von der Firma Holger Brandt repariert."
 )
+UMSATZ = "Kennzahlen in Mio. €\n| Posten | 2024 | 2023 |\n| --- | --- | --- |\n| Umsatz | 1.577 | 88,5 |"
 SALES = "Results (in millions)\n| Item | 2024 | 2023 |\n| --- | --- | --- |\n| Net sales | $1,577 | $1,402 |"
+SALES += "\n| Net income | $349 | $258 |"
 
 
 @pytest.fixture
@@ -46,6 +48,9 @@ def reading(encoders, monkeypatch):
         ("渡轮自2024年4月8日起恢复运营。", FERRY),
         ("The rent is €1,250 a month, and the notice period is 3 months.", LEASE),
         ("Der Umsatz lag 2024 bei 1.577 Mio. $ und ist damit hoch.", SALES),
+        ("Der Umsatz betrug 1.577 Mio. $.", SALES),
+        ("Revenue was €1,577 million in 2024.", UMSATZ),
+        ("Revenue was €88.5 million in 2023.", UMSATZ),
         ("Die Instandsetzung ist Sache von Holger Brandt.", LEASE),  # a noun is no name
     ],
 )
@@ -106,6 +111,16 @@ def test_a_figure_is_contradicted_only_if_the_claim_holds_with_the_sources(readi
     assert reading(lambda *_: False).check(claim, [LEASE]).verdict == "unsupported"
 
 
+def test_one_party_is_not_taken_for_the_other(reading):
+    checker, lease = (
+        reading(lambda *_: True),
+        ["Der Vermieter repariert das Dach. Der Mieter zahlt die Heizung."],
+    )
+    assert checker.check("Der Vermieter repariert das Dach.", lease).verdict == "supported"
+    judgement = checker.check("Der Mieter repariert das Dach.", lease)
+    assert judgement.verdict == "unsupported" and "“Vermieter”" in judgement.reason
+
+
 def test_english_evidence_beside_a_foreign_passage_needs_no_other_model(reading):
     checker = reading(lambda *_: pytest.fail("The multilingual model was asked."))
     assert checker.check("The ferry was rebuilt by Nordwerft.", [LEASE, FERRY]).verdict == "supported"
@@ -142,5 +157,6 @@ def test_the_real_models():
         "The firm Holger Brandt repairs the roof.": "supported",
         "The tenant has to repair the roof herself.": "unsupported",
         "Der Nettoumsatz betrug 2024 rund 1,6 Mrd. $.": "supported",
+        "Der Umsatz betrug 2024 349 Mio. $.": "unsupported",
     }
     assert {claim: checker.check(claim, [LEASE, FERRY, SALES]).verdict for claim in expected} == expected

@@ -76,7 +76,7 @@ def test_both_readings_are_kept_unless_the_language_settles_it():
 
 @pytest.mark.parametrize(
     "text",
-    ["Total non-current assets 12,407", "Las Vegas Strip revenue 12,407", "Yang et al. list 12,407 cases"],
+    ["Total non-current assets 12,407", "Las Vegas Strip revenue 12,407", "Zhou et al. list 12,407 cases"],
 )
 def test_borrowed_words_leave_a_figure_english(text):
     assert (only(text).written, only(text).other_reading) == (12407, None)
