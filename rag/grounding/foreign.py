@@ -140,11 +140,6 @@ class _Check:
             (self._claim[start:end].strip(" ,;،؛，；"), [x for x in self._figures if start <= x.start < end])
             for start, end in _clauses(self._claim)
         ]
-        for text, figures in clauses or [(self._asked + self._claim, self._figures)]:
-            for figure in figures:
-                if row := self._evidence.likelier_row(text, figure):
-                    reason = f"The sources seem to give {figure.text} only for something else."
-                    return self._verdict("unsupported", 0.0, reason, [row])
         nearest = [self._evidence.ranked(*clause)[0] for clause in clauses]
         best = list(dict.fromkeys([self._ranked[0], *nearest]))
         whole = self._read(self._asked + self._claim, self._figures, best, self._ranked[:3], _PASS, prose)

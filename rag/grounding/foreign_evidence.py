@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 _MOST_EMBEDDED = 160  # sentences for one claim; one takes about 5 ms
 _FIGURE_WORTH = 0.25  # beside the cosine
 _WORDS_WORTH = 0.3
-_CLEARLY_NEARER = 0.1
 
 # An answer's claims read the same sentences. The keys are hashes, so no text is kept.
 _vectors: LRUCache[int, np.ndarray] = LRUCache(2000)
@@ -125,18 +124,6 @@ class ForeignEvidence:
             ):
                 text = text[: mention.start] + own[mention][1] + text[mention.end :]
         return text
-
-    def likelier_row(self, text: str, figure: Mention) -> EvidencePiece | None:
-        """The row that the text speaks of, if the figure stands only in others. The model mixes up labels."""
-        rows = {each.piece for each in self.holders[figure]}
-        if not rows or not all(row.header for row in rows) or getattr(figure, "is_year", False):
-            return None
-        cosines, tables = self._cosines(text), {row.header for row in rows}
-        taken = {each.piece for holders in self.holders.values() for each in holders}
-        others = [x.piece for x in self.held if x.piece.header in tables and x.piece not in taken]
-        best = max(others, key=lambda row: cosines.get(row, 0.0), default=None)
-        own = max(cosines.get(row, 1.0) for row in rows)
-        return best if best and cosines.get(best, 0.0) > own + _CLEARLY_NEARER else None
 
     def is_timely(self, held: Held) -> bool:
         """False for a cell under another year than the claim's."""

@@ -34,7 +34,7 @@ class Graph:
         self._blockwise = blockwise
         self._quantised = quantised
         self._nodes: list[onnx.NodeProto] = []
-        self._constants: list[onnx.TensorProto] = []
+        self._model = onnx.ModelProto()  # Constants go straight into it, since each copy may be 300 MB.
 
     def weight(self, name: str) -> np.ndarray:
         return self._stored(name).astype(np.float32, copy=False)
@@ -97,14 +97,14 @@ class Graph:
             "encoder",
             [helper.make_tensor_value_info(name, TensorProto.INT64, [1, "tokens"]) for name in inputs],
             [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)],
-            self._constants,
         )
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid(FUSED, 1)]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString()
+        self._model.MergeFrom(helper.make_model(graph, opset_imports=opsets, ir_version=8))
+        return self._model.SerializeToString()
 
     def _constant(self, array: np.ndarray) -> str:
-        name = f"constant_{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(array, name))
+        name = f"constant_{len(self._model.graph.initializer)}"
+        self._model.graph.initializer.append(numpy_helper.from_array(array, name))
         return name
 
 
@@ -265,6 +265,7 @@ def _write_graph(folder: str, target: str, classify: bool, quantised: bool) -> N
         graph = build_bert(config, weights, classify=classify, quantised=quantised)
     else:
         graph = build_deberta(config, weights, quantised=quantised)
+        del weights
         tokenizer = json.loads(Path(folder, "tokenizer.json").read_bytes())
         _write_whole(Path(target).with_suffix(PIECES_SUFFIX), build_pieces(tokenizer))
     _write_whole(Path(target), graph)
