@@ -116,4 +116,5 @@ def uncapitalised(text: str) -> str:
     """Only where the first word is surely no name."""
     first = bare(text.split(" ", 1)[0])
     is_plain = first in _NO_SUBJECT | PRONOUNS | AUXILIARIES | CONJUNCTIONS or is_listed_verb(first)
+    is_plain = is_plain or first in CARDINALS
     return text[0].lower() + text[1:] if is_plain and text[1:2] == text[1:2].lower() else text

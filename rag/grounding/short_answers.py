@@ -97,8 +97,11 @@ class Leaning:
         """Whether the evidence has the answer in one sentence, and what was asked in another."""
         said = _stems(answer)
         asked, pieces = _stems(whole) - said, [_stems(x.text) for x in self._texts.evidence(judgement)]
-        with_answer = [len(asked & each) for each in pieces if said & each]
-        return bool(with_answer) and max(with_answer) <= max(len(asked & each) for each in pieces) / 2
+        half = max((len(asked & each) for each in pieces), default=0) / 2
+        # Each word of a name or an amount must be near, but a longer answer may draw on several places.
+        parts = [{stem} for stem in said] if len(said) <= 2 else [said]
+        fits = ([len(asked & each) for each in pieces if part & each] for part in parts)
+        return any(fit and max(fit) <= half for fit in fits)
 
     def _yes_or_no(self, is_yes: bool, rest: str) -> Judgement:
         question = "" if self._context.before else self._context.question

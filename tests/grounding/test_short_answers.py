@@ -54,6 +54,7 @@ def verdicts(encoders, question, answer):
     [
         ("Who repairs the roof?", "The Landlord [1].", "The Tenant [1]."),
         ("who repairs the windows", "**The Tenant**", "**The Landlord**"),
+        ("How long is the notice period?", "Three months.", "Three weeks."),
         ("What is the deposit?", "$5,000", "$2,400"),
         ("Where was the new boiler built?", "In Norway.", "Port Alder."),
         ("how much liabilty insurence must the tenant carry", "$2 million.", "$5,000."),
