@@ -1,9 +1,9 @@
 """Works out which documents a claim is about, and cuts one about several into a part for each."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Protocol
 
 from rag.grounding.mentions import Quantity, mentions
@@ -12,7 +12,7 @@ from rag.text.words import content_stems, tokens
 Ids = frozenset[str]
 Stretch = tuple[int, int]
 
-MOST_PARTS = 12
+MOST_PARTS, MOST_NAMED = 12, 30  # a claim with more is held against all of its documents at once
 
 _AND = re.compile(r"(?:,? (?:and|&|as well as|und|y|et)|,) (?:(?:the|in|in the|under the|of|for) )?", re.I)
 _LINKS = ("by", "in", "to", "on", "at", "from", "with", "for", "under")
@@ -87,6 +87,8 @@ class Subjects:
         known = _union(earlier)
         if not (namings := self._named(claim, known)):
             return earlier
+        if len(namings) > MOST_NAMED:
+            return [Part(claim, _union(namings))]
         opening = claim[: namings[0].start]
         # "It competes with Acme" is not about Acme, though "In its report, Acme says" is.
         if _PRONOUN.search(opening) and not (namings[0].is_sure or opening.endswith(", ")):
@@ -94,10 +96,11 @@ class Subjects:
             joint = next((each for each in joints if not _PRONOUN.search(opening, each.end())), None)
             first = self._inherited(opening[: joint.start()] if joint else claim, before)
             if _union(first):
-                rest = self._cut(claim[joint.end() :], known)[:MOST_PARTS] if joint else []
-                return [replace(part, is_clause=bool(rest)) for part in (*first, *rest)]
-        parts = self._cut(claim, known)
-        return parts if len(parts) <= MOST_PARTS else [_whole(claim, namings)]
+                rest = list(islice(self._cut(claim[joint.end() :], known), MOST_PARTS + 1)) if joint else []
+                parts = [replace(part, is_clause=bool(rest)) for part in (*first, *rest)]
+                return parts if len(rest) <= MOST_PARTS else [Part(claim, _union(first) | _union(namings))]
+        parts = list(islice(self._cut(claim, known), MOST_PARTS + 1))
+        return parts if len(parts) <= MOST_PARTS else [Part(claim, _union(namings))]
 
     def whole(self, claim: str, parts: Sequence[Part]) -> Part:
         words = tuple(dict.fromkeys(word for part in parts for word in part.words if word in claim))
@@ -115,10 +118,11 @@ class Subjects:
                 known |= each.documents
         return kept
 
-    def _cut(self, text: str, known: Ids) -> list[Part]:
+    def _cut(self, text: str, known: Ids) -> Iterable[Part]:
+        """Lazily, since each further list doubles the parts."""
         namings = self._named(text, known)
         if run := _listed(text, namings):
-            return [part for each in _one_by_one(text, run) for part in self._cut(each, known)[:MOST_PARTS]]
+            return (part for each in _one_by_one(text, run) for part in self._cut(each, known))
         cuts = [cut for pair in pairwise(namings) if (cut := _between(text, *pair))]
         if not cuts:
             return [_whole(text, namings)]

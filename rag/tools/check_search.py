@@ -60,6 +60,7 @@ class EvidenceSearch:
         leaning = " ".join([*around.before[-1:], bare])
         queues = [
             best,
+            self._hits(records, claim, ASIDE) if bare != claim else [],
             self._hits(records, f"{around.question} {bare}", BEST // 2) if around.question else [],
             self._hits(records, leaning, ASIDE) if around.before else [],
         ]

@@ -111,6 +111,12 @@ def test_a_claim_about_two_documents_has_a_part_for_each(context, claim, first, 
     assert parts(context, claim) == [({HALCYON}, first), ({OSPREY}, second)]
 
 
+@pytest.mark.parametrize("lists", [14, 200])
+def test_a_claim_with_many_lists_is_checked_whole(context, lists):
+    claim = "Halcyon and Osprey grew then " * lists
+    assert parts(context, claim) == [({HALCYON, OSPREY}, claim)]
+
+
 def test_a_claim_that_names_none_takes_them_from_what_came_before(context):
     def about(*texts, question=""):
         return [names for names, _ in parts(context, *texts, question=question)]

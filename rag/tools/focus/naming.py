@@ -95,12 +95,13 @@ class Directory:
         """Names in a text that only a file's name has, as "Harvard" may be of Harvard_University.md."""
         typed, found = written_words(text), []
         words = list(map(folded, typed))
+        likely = self._having("file_names", [*words, *map("".join, pairwise(words))])
         for at, word in enumerate(words):
             if typed[at][0].islower() or kind_noun(word) or word.removesuffix("s") in ROLES:
                 continue
-            if at + 1 < len(words) and (ids := self._having("file_names", [word + words[at + 1]])):
+            if at + 1 < len(words) and (ids := self._having("file_names", [word + words[at + 1]], likely)):
                 found.append(Mention(ids, tuple(typed[at : at + 2]), is_name=True))
-            elif (ids := self._having("file_names", [word])) and self._is_spelt_as_a_name(word):
+            elif (ids := self._having("file_names", [word], likely)) and self._is_spelt_as_a_name(word):
                 found.append(Mention(ids, (typed[at],), is_name=True))
         return found
 

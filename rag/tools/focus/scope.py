@@ -1,6 +1,7 @@
 """Tells the checker which documents a sentence names, and what those are."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
@@ -74,11 +75,11 @@ class Scope:
     def roles_in(self, documents: Ids) -> Mapping[str, str]:
         """Those on which they agree."""
         entries = self._directory.entries
-        pairs = {pair for key in documents or entries for pair in entries[key].about.roles.items()}
         if not documents and len(entries) > 1:
             return {}
-        roles = [role for role, _ in pairs]
-        return {role: name for role, name in sorted(pairs) if roles.count(role) == 1}
+        pairs = {pair for key in documents or entries for pair in entries[key].about.roles.items()}
+        roles = Counter(role for role, _ in pairs)
+        return {role: name for role, name in sorted(pairs) if roles[role] == 1}
 
     def called(self, documents: Ids) -> str:
         entries = self._directory.entries
