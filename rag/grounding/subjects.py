@@ -194,7 +194,7 @@ def _listed(text: str, namings: Sequence[Naming]) -> list[Naming]:
         if run and each.start < run[-1].end:
             continue
         gap = text[run[-1].end : each.start] if run else ""
-        if _AND.fullmatch(gap) and each.documents.isdisjoint(run[-1].documents):
+        if _AND.fullmatch(gap) and run[-1].text and each.documents.isdisjoint(run[-1].documents):
             run.append(each)
             if gap.strip() != "," and not gap.startswith(", the"):
                 return run
@@ -220,7 +220,7 @@ def _one_by_one(text: str, run: Sequence[Naming]) -> list[str]:
 
 def _between(text: str, first: Naming, second: Naming) -> Stretch | None:
     """The words that join a clause on one document to a clause on another."""
-    if not first.documents.isdisjoint(second.documents):
+    if not first.text or not first.documents.isdisjoint(second.documents):
         return None
     joints = list(_NEXT_CLAUSE.finditer(text, first.end, second.start))
     if strong := [each for each in joints if not each[1]]:
@@ -233,7 +233,7 @@ def _between(text: str, first: Naming, second: Naming) -> Stretch | None:
 def _like(first: Part, later: Part) -> str:
     """After "A had 5 plants", "B 7" says "B had 7 plants". After "A is run by C", "B by D" gets its verb."""
     model, own = first.namings[0], later.namings[0]
-    if not model.text or not own.text:
+    if not model.text:  # it names its document by a date
         return later.text
     name = re.sub(r"['’]s$", "", own.text) + "".join(re.findall(r"['’]s$", model.text))
     whole, rest = first.text.replace(model.text, name, 1), later.text.replace(own.text, "", 1).strip()

@@ -148,7 +148,7 @@ async def test_what_a_model_makes_up_is_flagged_and_a_quote_stands_by_it(service
     )
     done = await ask(services, "Summarise the rent section", collection="home", **model)
     made_up, quote = done.sentences
-    assert made_up.verdict in ("unsupported", "contradicted") and not made_up.citations
+    assert made_up.verdict in ("unsupported", "contradicted") and made_up.citations
     assert quote.text in LEASE and quote.citations and "a quote is added" in done.notice
     assert "Termination" not in wire.requests[0]["messages"][-1]["content"]
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from rag.errors import ProviderError
 from rag.events import Sources
+from rag.grounding.attribution import FAILED
 from rag.grounding.citations import Grounded
 from rag.text.markdown import escape
 from rag.tools import quotes
@@ -112,7 +113,7 @@ async def _checked(
     for title, own, quoted in [("", notes.opening, []), *parts]:
         await context.progress.status("checking", "Checking against the sources")
         written = [await asyncio.to_thread(page.checked, note) for note in own]
-        if quoted and not any(sentence.citations for sentence in written):
+        if quoted and not any(each.citations and each.verdict not in FAILED for each in written):
             written.append(page.quoted(quoted[len(quoted) // 2]))
             was_helped = True
         if written:
