@@ -1,19 +1,20 @@
 """Gives a sentence its verdict against some passages."""
 
 import logging
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from rag.errors import Unavailable
-from rag.grounding import support
 from rag.grounding.claims import claim_in
 from rag.grounding.derived import with_derived
 from rag.grounding.evidence import ClaimSearch, EvidencePiece, Judgement, spans_of
-from rag.grounding.exact import Details, Fault
-from rag.grounding.findings import Context
+from rag.grounding.findings import Context, Finding
 from rag.grounding.foreign import fetch_models, in_any_language
+from rag.grounding.premises import Embed
 from rag.grounding.stated import stated_findings
-from rag.grounding.wording import dropped_condition, flipped_negation, quoted_from, swapped_party
+from rag.grounding.support import Assessment, Infer, Prose
+from rag.grounding.wording import Fault, copied_share, dropped_condition, flipped_negation, quoted_from
 from rag.models.encoders import multilingual_entailment
 from rag.models.encoders.loader import Encoders
 from rag.text.language import is_english
@@ -29,7 +30,7 @@ NOT_FOUND = "The sources do not seem to say this."
 LONGEST_CLAIM = 1500  # characters; the model would not read the end of a longer one
 _PASS = 0.5
 _SURELY_CONTRADICTED = 0.98
-_SAME_SUBJECT = 0.5
+_NEAR_COPY = 0.7
 
 
 class Checker:
@@ -73,9 +74,11 @@ class Checker:
         if not search.pieces:
             return Judgement("unsupported", 0.0, "There is no source for this.")
 
+        def infer(premise: str, hypothesis: str) -> "Inference":
+            return model.infer([(premise, hypothesis)])[0]
+
         def in_english() -> Judgement:
-            outcome = examine(claim, search, passages, context, model.infer)
-            return outcome if isinstance(outcome, Judgement) else _weighed(outcome)
+            return examine(claim, search, passages, context, infer, self._embed())
 
         try:
             return in_any_language(self._encoders, claim, search, passages, context, in_english)
@@ -93,6 +96,10 @@ class Checker:
             return None
         return model.infer([(premise, claim)])[0] if model else None
 
+    def _embed(self) -> Embed | None:
+        """One on a server would be sent the text that is being checked."""
+        return None if self._encoders.embeds_on_a_server else self._encoders.embedder().embed_queries
+
     def nearest(
         self, sentence: str, passages: Sequence[str], cited: Sequence[int] = (), reason: str = NOT_CHECKED
     ) -> Judgement:
@@ -104,49 +111,60 @@ class Checker:
 
 
 def examine(
-    claim: str, search: ClaimSearch, passages: Sequence[str], context: Context, infer: support.Infer
-) -> Judgement | support.Assessment:
-    """The verdict if rules settle it, or else what the fitted weights must decide on."""
-    details, question = Details(claim, search, passages), context.question
-    stated = stated_findings(claim, search, passages, context)
-    findings = with_derived(claim, search, passages, context, stated)
+    claim: str,
+    search: ClaimSearch,
+    passages: Sequence[str],
+    context: Context,
+    infer: Infer,
+    embed: Embed | None,
+) -> Judgement:
+    """Figures first, and then the words that they leave unexplained."""
+    findings = with_derived(
+        claim, search, passages, context, stated_findings(claim, search, passages, context)
+    )
     for verdict in ("contradicted", "unsupported"):
-        for finding in findings:
-            if finding.verdict == verdict:
-                return Judgement(
-                    finding.verdict, 0.0, finding.reason, finding.evidence or spans_of(search.cover()), 1.0
-                )
-    explained = frozenset().union(*(each.explained for each in findings))
-    if findings and explained >= search.stems:
-        spans = tuple(dict.fromkeys(span for each in findings for span in each.evidence))
-        return Judgement("supported", 1.0, None, spans, 1.0, tuple(x.working for x in findings if x.working))
-    if fault := flipped_negation(claim, search) or swapped_party(claim, search):
-        return _faulted(fault, search)
-    # The model cannot tell that 1.2 billion is 1,200 million, so it reads the source's form.
-    if (reworded := details.in_source_terms()) != claim:
-        claim, search = reworded, ClaimSearch(reworded, passages, search.cited)
-    quoted = quoted_from(search)
-    if quoted:
+        if failed := next((each for each in findings if each.verdict == verdict), None):
+            evidence = failed.evidence or spans_of(search.cover())
+            return Judgement(failed.verdict, 0.0, failed.reason, evidence, 1.0, _workings([failed]))
+    prose = Prose(claim, search, passages, context, findings)
+    words = _of_words(claim, prose, context, infer, embed) if prose.clauses else Judgement("supported", 1.0)
+    if words.verdict != "supported":
+        return words
+    figures = [span for each in findings for span in each.evidence]
+    spans = [*words.evidence, *(x for x in figures if not any(map(x.overlaps, words.evidence)))]
+    return Judgement("supported", words.score, None, tuple(dict.fromkeys(spans)), 1.0, _workings(findings))
+
+
+def _of_words(claim: str, prose: Prose, context: Context, infer: Infer, embed: Embed | None) -> Judgement:
+    search = prose.search
+    if quoted := quoted_from(search):
         return _judgement("supported", 1.0, None, search, [quoted])
-    if fault := dropped_condition(search, question):
+    if fault := dropped_condition(search, context.question):
         return _faulted(fault, search)
-    unknown = details.unknown_names()
-    return support.read(claim, search, passages, infer, unknown[0].text if unknown else None)
-
-
-def _weighed(assessment: support.Assessment) -> Judgement:
-    search, score = assessment.search, assessment.score()
+    assessment = prose.assess(infer, embed)
+    score, nearest = assessment.score(), assessment.nearest
+    doubt = math.exp(assessment.signals.contradiction)
+    if doubt > _PASS and (fault := flipped_negation(claim, search)):
+        return _faulted(fault, search)
     if score > _PASS:
         return _judgement("supported", score, None, search, assessment.evidence)
-    held = search.held(assessment.evidence)
-    opposed = assessment.contradiction > _SURELY_CONTRADICTED and assessment.signals.best_odds < 0
-    if opposed and search.share(held) >= _SAME_SUBJECT:
-        return _judgement(
-            "contradicted", score, "The source seems to say otherwise.", search, assessment.evidence
-        )
-    name = assessment.unknown_name
-    reason = f"The sources do not mention {name}." if name else NOT_FOUND
-    return _judgement("unsupported", score, reason, search, assessment.evidence if held else [])
+    if doubt > _SURELY_CONTRADICTED and copied_share(search, nearest) >= _NEAR_COPY:
+        return _judgement("contradicted", score, "The source seems to say otherwise.", search, [nearest])
+    evidence = assessment.evidence if search.held(assessment.evidence) else []
+    return _judgement("unsupported", score, _why_not(assessment), search, evidence)
+
+
+def _why_not(assessment: Assessment) -> str:
+    if assessment.new_name:
+        return f"The sources do not say this of {assessment.new_name}."
+    doubted = [each.clause for each in assessment.readings if each.odds < 0]
+    if len(doubted) == 1 < len(assessment.readings):
+        return f"The sources do not seem to say “{doubted[0].text.rstrip('.')}”."
+    return NOT_FOUND
+
+
+def _workings(findings: Sequence[Finding]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(each.working for each in findings if each.working))
 
 
 def _faulted(fault: Fault, search: ClaimSearch) -> Judgement:

@@ -4,14 +4,15 @@ import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from rag.grounding.mentions import Mention, Quantity
+from rag.grounding.mentions import Mention
 from rag.reading.tables.model import DocumentTable, tables_in
 from rag.reading.tables.rows import has_cells, split_cells
 from rag.text.sentences import trimmed, whole_sentence_spans
-from rag.text.words import content_stems, stems, tokens
+from rag.text.words import content_stems, tokens
 from rag.types import Verdict
 
 
@@ -19,6 +20,9 @@ class Span(NamedTuple):
     passage: int  # index among the passages given
     start: int
     end: int
+
+    def overlaps(self, other: "Span") -> bool:
+        return self.passage == other.passage and self.start < other.end and other.start < self.end
 
 
 @dataclass(frozen=True)
@@ -39,8 +43,6 @@ _LONGEST_PIECE = 700  # characters; text without stops is cut, or the model woul
 _CONTEXT_WORTH = 0.5
 _CITED_BONUS = 1.1
 _LEAST_GAIN = 0.12  # of the claim's weight, for one more sentence to count as evidence
-
-_WORD_BEFORE = re.compile(r"([^\W\d]+)\.?[ #-]*$")  # Not linear: it sees 40 characters.
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,10 +73,19 @@ class ClaimSearch:
     """One claim against some passages. A word weighs more the fewer sentences hold it."""
 
     def __init__(self, claim: str, passages: Sequence[str], cited: Collection[int] = ()) -> None:
-        self.words = tokens(claim)
-        self.stems = frozenset(content_stems(self.words))
         self.pieces = [piece for index, text in enumerate(passages) for piece in _pieces(index, text)]
         self.cited = cited
+        self._look_for(claim)
+
+    def for_words(self, text: str) -> "ClaimSearch":
+        """In the same passages."""
+        other = copy(self)
+        other._look_for(text)
+        return other
+
+    def _look_for(self, claim: str) -> None:
+        self.words = tokens(claim)
+        self.stems = frozenset(content_stems(self.words))
         holders = Counter(stem for piece in self.pieces for stem in piece.stems & self.stems)
         self.weights = {
             stem: math.log(1 + (len(self.pieces) + 1) / (holders[stem] + 1)) for stem in sorted(self.stems)
@@ -109,7 +120,11 @@ class ClaimSearch:
                 break
             chosen.append(best)
             wanted -= self.held([best])
-        # Later picks may hold all that an earlier one gave, as a row does with its header.
+        return self.fewest(chosen)
+
+    def fewest(self, pieces: Iterable[EvidencePiece]) -> list[EvidencePiece]:
+        """Without those that hold none of the claim's words but what the others do."""
+        chosen = list(dict.fromkeys(pieces))
         for piece in chosen[::-1]:
             others = [other for other in chosen if other is not piece]
             if others and self.held(others) == self.held(chosen):
@@ -174,31 +189,12 @@ def column(row: EvidencePiece, mention: Mention) -> int:
     return len(split_cells(row.text[: mention.start])) - 1
 
 
-def word_before(text: str, mention: Mention) -> str | None:
-    match = _WORD_BEFORE.search(text[max(mention.start - 40, 0) : mention.start])
-    return stems([match[1].lower()])[0] if match else None
-
-
-def numbered_thing(row: EvidencePiece, mention: Mention) -> str | None:
-    """ "pier" for the 70 of a row that begins "Pier 70": there the figure is a name, and no amount."""
-    if not (row.header and isinstance(mention, Quantity)) or mention.unit or column(row, mention):
-        return None
-    return word_before(row.text, mention)
-
-
 def is_named(row: EvidencePiece, claim: ClaimSearch) -> bool:
     """Whether the claim speaks of this row of a table."""
     label = _label(row)
     if _is_numbered(label):  # "Pier 70 is 75 m long" does not name Pier 75
         return f" {' '.join(label)} " in f" {' '.join(content_stems(claim.words))} "
     return bool(label) and claim.stems.issuperset(label)
-
-
-def may_be_meant(row: EvidencePiece, named: EvidencePiece, claim: ClaimSearch) -> bool:
-    """Whether a claim that names one row may also speak of another. Words of both labels do not tell."""
-    label, other = set(_label(row)), set(_label(named))
-    own = {word for word in label - other if not (word.isdigit() and _is_numbered(_label(row)))}
-    return is_named(row, claim) or other <= label or not own.isdisjoint(claim.stems)
 
 
 def _label(row: EvidencePiece) -> list[str]:

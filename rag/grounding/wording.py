@@ -1,10 +1,10 @@
-"""Checks of a sentence that follows the source's wording: quotation, negation, parties and conditions."""
+"""Checks of a sentence that follows the source's wording: quotation, negation and conditions."""
 
 import re
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from rag.grounding.evidence import ClaimSearch, EvidencePiece
-from rag.grounding.exact import Fault
 from rag.text.language import word_set
 from rag.text.words import content_stems, stems, tokens
 
@@ -35,19 +35,12 @@ _SAME_WORDS = 0.8
 _SAME_ORDER = 0.7
 # A negation reaches past these to the word that it bears on.
 _LIGHT = frozenset(stems(tokens("allow permit able entitled any yet ever longer always currently actually")))
-_PAIRS = [
-    pair.split("/")
-    for pair in word_set(
-        "landlord/tenant lessor/lessee buyer/seller purchaser/vendor supplier/customer licensor/licensee "
-        "lender/borrower employer/employee franchisor/franchisee contractor/client plaintiff/defendant"
-    )
-]
-_OTHER_PARTY = {party: other for pair in _PAIRS for party, other in (pair, pair[::-1])}
-_PARTY_ACTS = re.compile(
-    rf"\b({'|'.join(sorted(_OTHER_PARTY))}) (?:shall|must|will|may|can|should"
-    r"|(?:has|needs|agrees|is (?:required|obliged|allowed|entitled)) to) (?!be\b|not\b|have\b)(\w+)",
-    re.IGNORECASE,
-)
+
+
+@dataclass(frozen=True)
+class Fault:
+    reason: str
+    against: EvidencePiece | None = None  # the sentence that plainly says otherwise
 
 
 def quoted_from(search: ClaimSearch) -> EvidencePiece | None:
@@ -87,37 +80,11 @@ def flipped_negation(claim: str, search: ClaimSearch) -> Fault | None:
     return fault
 
 
-def swapped_party(claim: str, search: ClaimSearch) -> Fault | None:
-    """A contract's duty or right, given to the other side. The model takes the two for synonyms."""
-
-    def acts(text: str) -> list[tuple[str, ...]]:
-        return [tuple(map(str.lower, found)) for found in _PARTY_ACTS.findall(text)]
-
-    for party, verb in acts(claim):
-        if any((party, verb) in acts(piece.text) for piece in search.ranked()[:3]):
-            continue
-        other, best = _OTHER_PARTY[party], search.ranked()[0]
-        rest = search.stems.difference(stems([party]))
-        if (other, verb) in acts(best.text) and len(rest & best.stems) >= _SAME_WORDS * len(rest):
-            return Fault(f"The source says this of the {other}, not the {party}.", best)
-    return None
-
-
 def copied_share(search: ClaimSearch, piece: EvidencePiece) -> float:
     """How much of the claim stands in this sentence, in the same order."""
     blocks = SequenceMatcher(None, search.words, piece.words, autojunk=False).get_matching_blocks()
     auxiliaries = sum(word in ("not", "do", "does", "did") for word in search.words)
     return min(sum(block.size for block in blocks) / max(len(search.words) - auxiliaries, 1), 1.0)
-
-
-def swaps_a_word(claim: str, search: ClaimSearch, piece: EvidencePiece) -> bool:
-    """Whether the claim is this sentence but for a common word, as "tenant" for "landlord"."""
-    mine, theirs = content_stems(search.words), content_stems(piece.words)
-    edits = SequenceMatcher(None, mine, theirs, autojunk=False).get_opcodes()
-    changed = [(kind, mine[start:end]) for kind, start, end, _, _ in edits if kind in ("replace", "delete")]
-    # Another sentence may tell that a name stands for "the company".
-    common = stems(re.findall(r"\b[a-z]+", claim))
-    return len(changed) == 1 and changed[0][0] == "replace" and set(changed[0][1]) <= set(common)
 
 
 def _beyond(words: list[str], piece: EvidencePiece) -> list[str] | None:
