@@ -237,7 +237,7 @@ def test_nearest_finds_evidence_in_any_script():
         ("The pier is safe \ud800.", ["|", "| | |\n| |", "x" * 5000], "unsupported"),
         (f"The rent is ${'9' * 400}.", PASSAGES, "contradicted"),
     ],
-    ids=range(7),
+    ids=range(6),
 )
 def test_odd_input(checker, sentence, passages, verdict):
     assert checker.check(sentence, passages).verdict == verdict
