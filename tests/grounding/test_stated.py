@@ -61,7 +61,7 @@ FEES = (
     "The retainer is paid as follows:\n(i) $35,000 by February 1\n(ii) $15,000 by July 1"
 )
 NOTES = (
-    "Week 7 › Notices\nLab report due 12 May, 900 words\nTest 19 May, room B2\n"
+    "Week 7 › Notices\nLab report due 12 May\nTest 19 May, room B2\n"
     "We use the entire Harbour test set, consisting of 204 examples. We use a test set of 231 questions."
 )
 AGEING = "($m) | Less than 1 year | 1–5 years\n4.5% notes | 310 | 420\n6% notes | 150 | 275"
@@ -112,6 +112,9 @@ def short(value):
         ("Long-term debt was $3.4 billion at the end of FY2020.", BALANCE),
         ("Inventories were $3,877 million in FY2021.", NO_UNIT),
         ("Adjusted EBITDA for FY2023 (the twelve months ended June 30, 2023) was $2,118 million.", QUARTERS),
+        ("Adjusted EBITDA was $540 million in the three months ended June 30, 2023.", QUARTERS),
+        ("Fourth-quarter adjusted EBITDA was $540 million.", QUARTERS),
+        ("Non-cash items were $155 million.", "($m) | 2023\nNon-cash items | 155\nTax | 30"),
         ("Q4 adjusted EBITDA was $540 million.", QUARTERS),
         ("Sales were €630 million, with €410 million in the North.", SEGMENTS),
         ("Goodwill was $4,523 million in fiscal 2022.", WEEKS),
@@ -163,6 +166,7 @@ def test_a_claim_about_cells_is_wholly_explained(claim, passages):
         ("Revenue grew 12% to $4.2 billion; operating profit was down 3%, at $610 million.", RESULTS),
         ("It has 12 ropes.", "Item | Qty | Amount\nRope | 12 | €102.00\nPaint | 4 | €124.00"),
         ("It weighs about 41 grams.", "Part | Detail\nWeight | 40.9 g"),
+        ("It has a 6-inch base.", "Draw a cone with a 6” base."),
         ("It leaves at 3:10 pm.", NEWS),
         ("Ida Voss approved it on 14 March 2025, for 29 April.", MAIL),
         ("Der Umsatz lag 2023 bei 8.531 Millionen Dollar.", ACCOUNTS),

@@ -2,9 +2,10 @@
 
 import re
 
+from rag.figures.words import words_of, years_of
 from rag.grounding.mentions import Date, Mention, Quantity
 from rag.grounding.stated.meaning import Meaning
-from rag.grounding.stated.phrases import PERIOD_WORDS, Figure, with_hedge
+from rag.grounding.stated.phrases import EARLIER, Figure, with_hedge
 from rag.grounding.stated.places import Place
 from rag.grounding.stated.values import is_for_another_interval
 from rag.grounding.stated.vocabulary import MOVES, PLAIN, TELLING, Words, naming, phrase_of, union
@@ -31,12 +32,14 @@ def explained(claim: str, meaning: Meaning, place: Place) -> Words:
     if 2 * len(meaning.unsaid(place)) >= len(cell.label) > 0 and not meaning.held(place) & cell.label:
         return own
     known = meaning.covered(place) | (meaning.wider & (place.words | place.near)) - MOVES | _OF_CELLS
-    known |= naming(" ".join(PERIOD_WORDS.findall(claim))) if place.periods else set()
+    known |= naming(" ".join(EARLIER.findall(claim))) if place.periods else set()
     known |= _OF_RATES if cell.is_rate else set()
     known |= _OF_LOSSES if place.is_negative else set()
-    # "R&D" is one word here, and two among the claim's stems.
-    chunks = [chunk for chunk in _CHUNK.findall(claim) if known.issuperset(phrase_of(chunk) or ["?"])]
-    return own | union(map(stems_of, chunks)) | stems_of(claim) & known
+    # "R&D" and "three months ended" are one word here, and several among the claim's stems.
+    chunks = [chunk for chunk in _CHUNK.findall(claim) if not years_of(words_of(chunk))]
+    runs = (" ".join(chunks[at : at + size]) for size in (1, 2, 3) for at in range(len(chunks)))
+    said = union(stems_of(run) for run in runs if known.issuperset(phrase_of(run) or ["?"]))
+    return own | said | stems_of(claim) & known
 
 
 def prose(claim: str, meaning: Meaning, place: Place) -> str:

@@ -90,8 +90,7 @@ def _is_for_something_else(meaning: Meaning, place: Place, rivals: Sequence[Plac
         return True  # some cell of a large table rounds to almost any figure
     if meaning.figure.role != "amount":
         return any(
-            x.passage is place.passage and len(x.words & meaning.wider) > max(len(x.words) / 2, 1)
-            for x in rivals
+            x.passage is place.passage and len(x.words) > 1 and x.words <= meaning.wider for x in rivals
         )
     is_on_subject = 3 * len(meaning.words - naming(place.passage)) <= len(meaning.words)
     return any(meaning.is_wholly(x) or (meaning.is_mostly(x) and not is_on_subject) for x in rivals)

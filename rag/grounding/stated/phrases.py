@@ -40,10 +40,9 @@ _SIDE = re.compile(
     r"|(?P<from>from|compared (?:with|to)|versus|vs\.?|against)) $",
     re.IGNORECASE,
 )
-_EARLIER = re.compile(
+EARLIER = re.compile(
     r"\b(?:year (?:earlier|before|ago)|(?:prior|previous|preceding|last)[ -](?:fiscal )?year)"
 )
-PERIOD_WORDS = re.compile(rf"{_EARLIER.pattern}|\b\w{{1,6}}[ -]months(?= end)")
 _LAST_WORDS = re.compile(r"([^\W\d]{1,30})(?: (?:by|of))? \(?$")
 _WORD_BEFORE = re.compile(r"([^\W\d]{1,30})\.?[ #]{1,2}$")
 _FISCAL = re.compile(r"\b(?:FY ?'?|[Ff]iscal (?:year )?'?)$")
@@ -217,7 +216,7 @@ def _worded(text: str, rest: str, figures: Sequence[Figure]) -> list[Figure]:
         opening = max([start, *(each.end() for each in _CLAUSE.finditer(rest, start, begins))])
         opening = opening if naming(rest[opening:begins]) - MOVES else start
         own = rest[opening : comment.start() if comment else end]
-        words = naming(_EARLIER.sub("", own)) - MOVES
+        words = naming(EARLIER.sub("", own)) - MOVES
         if worded and not words:
             own, words = f"{worded[-1].text} {own}", worded[-1].words - {CHANGE}
             is_change |= worded[-1].is_change and near[0] == "or"
@@ -276,7 +275,7 @@ def _dated(amounts: Sequence[Figure], periods: Sequence[Figure], rest: str) -> l
     for amount, (start, end) in zip(amounts, _parts(rest, amounts), strict=True):
         own = [each for each in periods if start <= each.mention.start < end]
         later = [each for each in own if each.mention.start > amount.mention.start]
-        is_base = amount.side == "from" or bool(_EARLIER.search(rest, start, end))
+        is_base = amount.side == "from" or bool(EARLIER.search(rest, start, end))
         is_base &= not amount.is_change
         if "respectively" in rest or (is_base and not later and len(every) > 1):
             meant = every

@@ -16,6 +16,7 @@ from rag.text.words import tokens
 _ANY_SCALE = frozenset({1.0, 1e3, 1e6, 1e9})
 _TEMPERATURES = ("celsius", "fahrenheit")  # a recipe leaves its scale unsaid
 _BEFORE = 20  # characters
+_SIGNS = {"”": "inch", "″": "inch", '"': "inch"}
 _DOWN = frozenset(phrase_of("loss lost deficit negative"))
 
 
@@ -81,7 +82,11 @@ class Values:
         if place.cell and _is_rate(mine):
             return place.cell.is_rate is not False
         around = f"{place.cell.heading} {place.cell.name}" if place.cell else _beside(place)
-        words = [*tokens(around), *"%" * ("%" in around)]
+        words = [
+            *tokens(around),
+            *(word for sign, word in _SIGNS.items() if f"{theirs.text}{sign}" in place.text),
+        ]
+        words += ["%"] * ("%" in around)
         units = {UNITS.get(word) or UNITS.get(word.removesuffix("s")) for word in words} - {None}
         return mine.unit in units or (not units and (bool(place.cell) or _kind(mine) in _TEMPERATURES))
 
@@ -150,6 +155,12 @@ def _has_sign(figure: Figure, mine: Quantity, theirs: Quantity, place: Place) ->
         return (
             bool(LOSSES & (place.cell.label if place.cell else place.near)) or f"({theirs.text}" in place.text
         )
-    if not is_negative and place.cell and words & _DOWN and not figure.is_change:
+    if (
+        not is_negative
+        and place.cell
+        and words & _DOWN
+        and not figure.is_change
+        and "(loss" not in figure.text
+    ):
         return place.words.isdisjoint(GAINS) or not place.cell.label.isdisjoint(_DOWN)
     return True
