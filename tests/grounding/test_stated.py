@@ -167,6 +167,7 @@ def test_a_claim_about_cells_is_wholly_explained(claim, passages):
         ("It has 12 ropes.", "Item | Qty | Amount\nRope | 12 | €102.00\nPaint | 4 | €124.00"),
         ("It weighs about 41 grams.", "Part | Detail\nWeight | 40.9 g"),
         ("It has a 6-inch base.", "Draw a cone with a 6” base."),
+        ("Ida approved the drill on 14 March 2025.", [MAIL, "Ida must approve the drill by 18 March."]),
         ("It leaves at 3:10 pm.", NEWS),
         ("Ida Voss approved it on 14 March 2025, for 29 April.", MAIL),
         ("Der Umsatz lag 2023 bei 8.531 Millionen Dollar.", ACCOUNTS),

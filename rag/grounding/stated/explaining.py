@@ -45,6 +45,8 @@ def explained(claim: str, meaning: Meaning, place: Place) -> Words:
 def prose(claim: str, meaning: Meaning, place: Place) -> str:
     mine, theirs, cell = meaning.figure.mention, place.mention, place.cell
     written = _as_written(claim, mine)
+    if place.is_dateline:
+        return f"This was written on {theirs.text if not isinstance(mine, Date) else written}."
     if not cell:
         if isinstance(theirs, Date) and not isinstance(mine, Date):
             return place.text

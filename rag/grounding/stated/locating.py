@@ -10,7 +10,6 @@ from rag.grounding.stated.vocabulary import CHANGE, LEAVING_OUT, MOVES, OPERATIO
 from rag.text.language import is_english
 from rag.text.units import CURRENCIES
 
-_OF_A_HEADER = naming("date sent wrote")  # a mail's date is that of all it says
 _MOST_WEIGHED = 20  # places with a figure's value; each is set beside every rival
 
 
@@ -37,7 +36,7 @@ class Locator:
             timely = [x for x in timely if x.periods]
         for place in timely[:_MOST_WEIGHED]:
             is_beaten = any(meaning.is_better(x, place, self._takers(x)) for x in rivals)
-            if not is_beaten and not _is_for_something_else(meaning, place, rivals):
+            if place.is_dateline or not (is_beaten or _is_for_something_else(meaning, place, rivals)):
                 return place, None
         return None, self._conflicting(meaning, rivals)
 
@@ -81,8 +80,6 @@ def _is_for_something_else(meaning: Meaning, place: Place, rivals: Sequence[Plac
             return True
     around = place.words if is_rounded else place.words | place.near
     if (meaning.wider - PLAIN - naming(meaning.figure.mention.text)) & around or meaning.held(place):
-        return False
-    if meaning.figure.role != "amount" and (place.words & _OF_A_HEADER or not place.words):
         return False
     if meaning.is_foreign != (is_english(place.passage) is False):
         return False

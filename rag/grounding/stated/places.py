@@ -1,11 +1,14 @@
 """A figure where a source states it, in a cell or in a sentence, with what is said of it there."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from rag.grounding.mentions import Mention
+from rag.grounding.mentions import Date, Mention
 from rag.grounding.stated.phrases import Figure, Period
 from rag.grounding.stated.vocabulary import Words, naming, quarters, synonyms
+
+_DATELINE = re.compile(r"(?:^|[,;·] )(?:Date|Sent):? (?:\w{3,9}, )?$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +46,14 @@ class Place:
     @property
     def is_negative(self) -> bool:
         return getattr(self.mention, "negative", False) or bool(self.cell and self.cell.is_bracketed)
+
+    @property
+    def is_dateline(self) -> bool:
+        """The date of a mail or an article, which is that of all it says."""
+        if self.cell or not (isinstance(self.mention, Date) and self.mention.year):
+            return False
+        is_alone = self.mention.start == 0 and len(self.words) < 3 and "|" not in self.text
+        return is_alone or bool(_DATELINE.search(self.text[: self.mention.start][-30:]))
 
     def is_beside(self, other: "Place") -> bool:
         """In one row or sentence."""
