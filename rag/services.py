@@ -167,6 +167,7 @@ class Services:
                 self.encoders.reranker()
                 self.encoders.checker()
                 self.search.warm_up()
+                self.encoders.fetch("reader")
             except (FootnoteError, StorageError) as error:
                 log.warning("%s", Public(str(error)))
 

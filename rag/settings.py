@@ -74,6 +74,7 @@ class Settings(ProviderSettings):
     rerank_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     check_model: str = "cross-encoder/nli-deberta-v3-xsmall"
     multilingual_check_model: str = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
+    reader_model: str = "deepset/tinyroberta-squad2"
     chunk_strategy: Literal["structure", "paragraph", "fixed"] = "structure"
     chunk_size: int = Field(default=1100, ge=100, le=8000)
     chunk_overlap: int = Field(default=0, ge=0)

@@ -52,6 +52,7 @@ def encoders():
     """The real models, loaded once. The large multilingual one is left to the tests that are about it."""
     encoders = Encoders(Settings(multilingual_model="off", multilingual_check_model="off"))
     encoders.checker()  # an answer does not wait for its download, and would be left unchecked
+    encoders.fetch("reader")
     return encoders
 
 

@@ -53,6 +53,7 @@ def hub(tiny_model, tmp_path, monkeypatch):
             embedding_model=NAME,
             rerank_model="off",
             check_model="off",
+            reader_model="off",
             cache_dir=tmp_path / "cache",
             hf_endpoint=f"http://127.0.0.1:{server.server_port}",
         )

@@ -55,7 +55,7 @@ def test_a_reranker_is_refused_as_a_checker():
 
 
 def test_the_checker_has_a_status_unless_it_is_off():
-    assert Encoders(Settings()).status()[-1].role == "checker"
+    assert "checker" in [status.role for status in Encoders(Settings()).status()]
     off = Encoders(Settings(check_model="OFF"))
     assert off.checker() is None
     assert "checker" not in [status.role for status in off.status()]

@@ -21,6 +21,7 @@ def encoders_for(tmp_path):
                 embedding_model=str(folder),
                 rerank_model="off",
                 check_model="off",
+                reader_model="off",
                 cache_dir=tmp_path / "cache",
             )
         )
@@ -80,7 +81,7 @@ def test_an_embedder_is_no_reranker(tiny_model, tmp_path):
 def test_the_reranker_can_be_off():
     encoders = Encoders(Settings.from_env({"RERANK_MODEL": "Off"}))
     assert encoders.reranker() is None
-    assert [status.role for status in encoders.status()] == ["embedder", "checker"]
+    assert [status.role for status in encoders.status()] == ["embedder", "checker", "reader"]
 
 
 def test_identity_follows_the_content_not_the_place(encoders_for, tiny_model, tmp_path):

@@ -23,7 +23,7 @@ PAGE = Path(__file__).parents[2] / "docs/models.md"
 # Takes the answer to begin at "winter" (token 4) and to end at "harbour" (token 5).
 GRAPH = """
 <ir_version: 8, opset_import: ["" : 17]>
-reader (int64[1, n] input_ids, int64[1, n] attention_mask) => (float[1, n] start, float[1, n] end) {
+picker (int64[1, n] input_ids, int64[1, n] attention_mask) => (float[1, n] start, float[1, n] end) {
     winter = Constant<value_int = 4>()
     harbour = Constant<value_int = 5>()
     is_start = Equal(input_ids, winter)
@@ -36,45 +36,45 @@ reader (int64[1, n] input_ids, int64[1, n] attention_mask) => (float[1, n] start
 
 @pytest.fixture
 def module(tmp_path, monkeypatch):
-    file = tmp_path / "added" / "reader.py"
+    file = tmp_path / "added" / "picker.py"
     file.parent.mkdir()
     file.write_text(re.search(r"^```python\n(.*?)^```", PAGE.read_text("utf-8"), re.M | re.S)[1])
     monkeypatch.setattr(rag.models.encoders, "__path__", [*rag.models.encoders.__path__, str(file.parent)])
     invalidate_caches()
     yield file
-    sys.modules.pop("rag.models.encoders.reader", None)
-    vars(rag.models.encoders).pop("reader", None)
+    sys.modules.pop("rag.models.encoders.picker", None)
+    vars(rag.models.encoders).pop("picker", None)
 
 
-def with_reader(hub, model):
-    return Encoders(Settings.from_env({"READER_MODEL": model}, **hub.settings.model_dump(exclude_unset=True)))
+def with_picker(hub, model):
+    return Encoders(Settings.from_env({"PICKER_MODEL": model}, **hub.settings.model_dump(exclude_unset=True)))
 
 
 @pytest.mark.parametrize("from_hub", [True, False])
 def test_a_new_role_is_fetched_loaded_and_shown(module, hub, from_hub):
     onnx.save(onnx.parser.parse_model(GRAPH), hub.folder / "model.onnx")
-    encoders = with_reader(hub, NAME if from_hub else str(hub.folder))
+    encoders = with_picker(hub, NAME if from_hub else str(hub.folder))
     assert [status.role for status in encoders.status()] == ["embedder"]
 
-    reader = encoders.get(import_module("rag.models.encoders.reader").ROLE)
-    assert reader.answer("query", "ferry winter ferry harbour ferry") == "winter ferry harbour"
-    assert encoders.get("reader") is reader
-    assert [(status.role, status.state) for status in encoders.status()[1:]] == [("reader", "ready")]
+    picker = encoders.get(import_module("rag.models.encoders.picker").ROLE)
+    assert picker.answer("query", "ferry winter ferry harbour ferry") == "winter ferry harbour"
+    assert encoders.get("picker") is picker
+    assert [(status.role, status.state) for status in encoders.status()[1:]] == [("picker", "ready")]
     fetched = {path.rpartition("/")[2] for path in hub.requests if not path.startswith("/api/")}
     assert fetched == ({"tokenizer.json", "model.onnx"} if from_hub else set())
 
     hub.requests.clear()
-    assert with_reader(hub, NAME if from_hub else str(hub.folder)).get("reader") and hub.requests == []
+    assert with_picker(hub, NAME if from_hub else str(hub.folder)).get("picker") and hub.requests == []
 
 
 def test_a_new_role_can_be_turned_off_and_its_failure_says_how(module, hub):
-    assert with_reader(hub, "off").get("reader") is None
-    with pytest.raises(Unavailable, match=r"reader .* has no model\.onnx.*READER_MODEL=off answers without"):
-        with_reader(hub, NAME).get("reader")
+    assert with_picker(hub, "off").get("picker") is None
+    with pytest.raises(Unavailable, match=r"picker .* has no model\.onnx.*PICKER_MODEL=off answers without"):
+        with_picker(hub, NAME).get("picker")
 
 
 def test_a_role_cannot_be_declared_twice(module):
-    module.write_text(module.read_text().replace('"reader"', '"checker"'))
+    module.write_text(module.read_text().replace('"picker"', '"checker"'))
     with pytest.raises(ImportError, match="declare the role 'checker'"):
         Encoders(Settings())
 

@@ -138,6 +138,19 @@ def build_bert(
     return graph.serialise(["input_ids", "token_type_ids"], states)
 
 
+def build_reader(config: Mapping[str, Any], weights: Mapping[str, np.ndarray], *, quantised: bool) -> bytes:
+    """RoBERTa is BERT with positions that count from two. Each token gets a start and an end logit."""
+    named = {name.removeprefix("roberta."): array for name, array in weights.items()}
+    positions = "embeddings.position_embeddings.weight"
+    named[positions] = named[positions][2:]
+    graph = Graph(named, quantised)
+    epsilon, heads = config["layer_norm_eps"], config["num_attention_heads"]
+    states = _bert_embeddings(graph, epsilon)
+    for index in range(config["num_hidden_layers"]):
+        states = _bert_layer(graph, states, f"encoder.layer.{index}", heads, epsilon, first_only=False)
+    return graph.serialise(["input_ids", "token_type_ids"], graph.linear(states, "qa_outputs", exact=True))
+
+
 def _plain_name(name: str) -> str:
     """Early checkpoints call a normalisation's weight and bias gamma and beta."""
     return name.removeprefix("bert.").replace(".gamma", ".weight").replace(".beta", ".bias")
@@ -263,6 +276,8 @@ def _write_graph(folder: str, target: str, classify: bool, quantised: bool) -> N
     weights = load_file(Path(folder, "model.safetensors"))
     if config["model_type"] == "bert":
         graph = build_bert(config, weights, classify=classify, quantised=quantised)
+    elif config["model_type"] == "roberta":
+        graph = build_reader(config, weights, quantised=quantised)
     else:
         graph = build_deberta(config, weights, quantised=quantised)
         del weights

@@ -31,6 +31,7 @@ DEBERTA_V3 = {
     "share_att_key": True,
     "type_vocab_size": 0,
 }
+READER = "RobertaForQuestionAnswering"
 # E5 models need prefixes, but their configuration files do not say so.
 # Not linear: it sees a model's name from the settings.
 E5_NAME = re.compile(r"(^|[-_/])e5[-_](small|base|large)(?!.*instruct)", re.IGNORECASE)
@@ -70,7 +71,7 @@ def require(needed: Collection[str], files: Collection[str]) -> None:
 def choose_weights(config: Mapping[str, Any], files: Collection[str], *, quantised: bool) -> list[str]:
     """The file to run, then its external data if it has any. Our own graph is the fastest, so it leads."""
     architecture = _architecture(config)
-    if SAFETENSORS in files and architecture in ("bert", "deberta-v3"):
+    if SAFETENSORS in files and architecture in ("bert", "deberta-v3", "reader"):
         return [SAFETENSORS]
     for graph in QUANTISED_ONNX + FULL_ONNX if quantised else FULL_ONNX + QUANTISED_ONNX:
         if graph in files:
@@ -88,12 +89,16 @@ def _architecture(config: Mapping[str, Any]) -> str:
         "conv_kernel_size"
     ):
         return "deberta-v3"
+    if config.get("architectures") == [READER] and config.get("hidden_act") == "gelu":
+        return "reader"
     usual = {"hidden_act": "gelu", "position_embedding_type": "absolute", "is_decoder": False}
     oddities = [f"{key}={config[key]}" for key, value in usual.items() if config.get(key, value) != value]
     return " with ".join([config.get("model_type", "unknown"), *oddities])
 
 
-def require_task(config: Mapping[str, Any], *, classify: bool) -> None:
+def require_task(config: Mapping[str, Any], *, classify: bool, spans: bool) -> None:
+    if (_architecture(config) == "reader") != spans:
+        raise ValueError(f"it is not a {READER}" if spans else "it is an extractive reader")
     classifier = any(name.endswith("ForSequenceClassification") for name in config.get("architectures") or [])
     if classifier != classify:
         raise ValueError(

@@ -26,6 +26,7 @@ from rag.settings import Settings
 if TYPE_CHECKING:
     from rag.models.encoders.embedder import Embedder
     from rag.models.encoders.entailment import Entailment
+    from rag.models.encoders.reader import Reader
     from rag.models.encoders.reranker import Reranker
 
 REMOTE = ("ollama:", "openai:")
@@ -82,6 +83,11 @@ class Encoders:
         slot = self._slots[role if isinstance(role, str) else role.name]
         return cast("Model", slot.get(download=download)) if slot else None
 
+    def fetch(self, role: str) -> None:
+        """Downloads and converts a local model, and leaves the loading to its first use."""
+        if isinstance(slot := self._slots[role], _Slot):
+            slot.fetch()
+
     def is_on(self, role: str) -> bool:
         return self._slots[role] is not None
 
@@ -93,6 +99,9 @@ class Encoders:
 
     def checker(self, *, download: bool = True) -> "Entailment | None":
         return self.get("checker", download=download)
+
+    def reader(self, *, download: bool = True) -> "Reader | None":
+        return self.get("reader", download=download)
 
     def with_embedder(self, settings: Settings) -> "Encoders":
         """With the embedder of these settings. The other models, and the turns at the cores, are shared."""
@@ -172,6 +181,15 @@ class _Slot:
         if latest and latest.state == "failed":
             raise Unavailable(latest.message)
         raise Unavailable(f"The {self._role.name} is still being downloaded.")
+
+    def fetch(self) -> None:
+        with self._loading:
+            try:
+                self._source.prepare(self._report)
+            except Exception as error:
+                self._latest = self._failure(error)
+                raise Unavailable(self._latest.message) from error
+            self._report("ready")
 
     def _load(self) -> object:
         before = self._latest

@@ -27,6 +27,7 @@ PINNED = {
     "cross-encoder/ms-marco-MiniLM-L6-v2": "233902d25c440f23af6f7d6e94d2946bac0bee0a",
     "cross-encoder/nli-deberta-v3-xsmall": "a150876415327c80daeff35ca6f68f5ed8cf5c24",
     "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7": "b5113eb38ab63efdd7f280f8c144ea8b13f978ce",
+    "deepset/tinyroberta-squad2": "12b287c9df677e28b07f0a023850dba68c997dbf",
 }
 SECONDS_TO_ANSWER = 10
 
@@ -59,7 +60,8 @@ class ModelRole(Generic[Model]):
     default: str = ""  # the model, for a setting that `Settings` has no field for
     revision: str | None = None  # the default model's commit on the hub
     classify: bool = False  # a cross-encoder
-    # For anything but an embedder or a cross-encoder: the files to fetch and use as they are, the graph last.
+    spans: bool = False  # an extractive reader
+    # For any other kind than these and an embedder: the files to fetch and use as they are, the graph last.
     files: tuple[str, ...] = ()
     when_off: str | None = None  # completes "VARIABLE=off ..."; None if it cannot be turned off
     on_demand: bool = False  # few users need it, so it has no status until it is first asked for
@@ -219,7 +221,7 @@ def _choose_weights(role: ModelRole[Any], folder: Path, files: Collection[str]) 
     if role.files:
         return [role.files[-1]]
     config = model_folder.read_json(folder, "config.json")
-    model_folder.require_task(config, classify=role.classify)
+    model_folder.require_task(config, classify=role.classify, spans=role.spans)
     return model_folder.choose_weights(config, files, quantised=_quantised())
 
 
