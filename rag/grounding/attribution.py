@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from rag.grounding.checker import Checker
 from rag.grounding.evidence import Judgement
@@ -85,18 +86,21 @@ class Attribution:
                 return other
         others = [at for at in places if at not in allowed]
         # Only for the sake of the reason, so the model reads them only if they fit better.
-        here, there = (
-            texts.judged(self._checker.nearest, part.bare, some, ()).overlap
-            for some in ([span.passage for span in own.evidence], others)
+        near = partial(texts.judged, self._checker.nearest, part.bare, cited=())
+        key = max(
+            dict.fromkeys(map(self._document, others)),
+            key=lambda key: near([at for at in others if self._document(at) == key]).overlap,
+            default="",
         )
-        if there <= here:
+        others = [at for at in others if self._document(at) == key]
+        if near(others).overlap <= near([span.passage for span in own.evidence]).overlap:
             return own
         other = self._check(part.bare, others, replace(context, roles={}))
-        if other.verdict != "supported" or not other.evidence:
+        if other.verdict != "supported":
             return own
         self._is_misplaced = True
-        holder = documents.called(frozenset([self._document(other.evidence[0].passage)]))
-        reason = f"This stands in {holder}, and was not found in {documents.called(part.documents)}."
+        holder, named = documents.called(frozenset([key])), documents.called(part.documents)
+        reason = f"This seems to stand in {holder}, and was not found in {named}."
         if own.verdict == "contradicted":
             return replace(own, reason=f"{own.reason} {reason}")
         return replace(other, verdict="unsupported", score=0.0, reason=reason, working=())

@@ -151,7 +151,7 @@ def test_the_checker_is_told_the_subject_and_the_roles(context, monkeypatch):
 def test_a_fact_of_another_document_is_not_confirmed(context, text, question, holder):
     [sentence] = check_text(context, text, question).sentences
     assert sentence.verdict in ("unsupported", "contradicted")
-    assert f"This stands in {holder}" in sentence.reason
+    assert f"This seems to stand in {holder}" in sentence.reason
 
 
 @pytest.mark.parametrize(
