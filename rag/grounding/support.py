@@ -132,10 +132,15 @@ class Prose:
         evidence = self.search.fewest([nearest, *core, *narrow])
         return Assessment(signals, evidence, nearest, parts, new_name)
 
+    def _worded(self, piece: EvidencePiece) -> str:
+        """The model cannot tell that 1,200 million is 1.2 billion, so it reads the claim's form."""
+        forms = (x.prose for x in self._findings if x.evidence == (piece.span,) and x.prose and not x.working)
+        return piece.prose() if piece.header else next((x for x in forms if x != piece.text), piece.text)
+
     def _premise(self, pieces: Iterable[EvidencePiece], clause: Clause) -> str:
         """A cell or a result is added as a sentence, since the model reads neither tables nor sums."""
         ordered = sorted(set(pieces), key=lambda piece: piece.span)
-        said = [self.parties.by_name(piece.prose(), piece.span.passage) for piece in ordered]
+        said = [self.parties.by_name(self._worded(piece), piece.span.passage) for piece in ordered]
         rows = [piece.span for piece in self.search.pieces if piece.header]
         told = (
             each.prose
