@@ -74,6 +74,8 @@ RIGHT = [
     ("Marketing grew at a compound rate of 15.5% from 2022 to 2024.", "(88 ÷ 66) ^ (1/2) − 1 = 15.47%"),
     # From the operands that it gives.
     ("That leaves $282 million: gross profit of $370 million less marketing of $88 million.", "= 282"),
+    ("Free cash flow = 305 − 118 = $187 million", "305 − 118 = 187"),
+    ("The margin = (370 − 88) / 910 × 100 = 31.0%", "= 30.99%"),
     ("The cook and the pilot get $45,500 together: $18,000 and $27,500.", "$18,000 + $27,500 = 45,500"),
     ("The pilot gets $27,500 and the cook $18,000, a gap of $9,500.", "$27,500 − $18,000 = 9,500"),
     ("The crew is paid $2,500 a month, or $30,000 a year.", "$2,500 × 12 = 30,000"),
@@ -190,6 +192,11 @@ def test_the_working_may_follow_in_the_next_sentence():
     )
     assert "= 30.99%" in workings(findings("The margin before fuel was 31%.", after=after))[0]
     assert faults(findings("The margin before fuel was 34%.", after=after))
+
+
+def test_a_working_with_its_own_result_says_nothing_of_the_next_figure():
+    before = ("Spare cash was $187 million: $305 million from operations less $118 million of capex.",)
+    assert "contradicted" not in dict(faults(findings("The reserve is $150 million.", before=before)))
 
 
 def test_an_operand_that_no_source_has_proves_nothing():

@@ -5,6 +5,7 @@ from functools import cache
 
 from rag.grounding.derived.amounts import amount_findings
 from rag.grounding.derived.case import Case
+from rag.grounding.derived.clauses import stems_of
 from rag.grounding.derived.comparisons import comparison_findings
 from rag.grounding.derived.counts import count_findings
 from rag.grounding.derived.dates import date_findings
@@ -13,7 +14,6 @@ from rag.grounding.derived.series import Tables
 from rag.grounding.evidence import ClaimSearch
 from rag.grounding.findings import Context, Finding
 from rag.grounding.stated import stated_findings
-from rag.text.words import content_stems, tokens
 
 
 def with_derived(
@@ -42,5 +42,5 @@ def _is_overruled(claim: str, stated: Finding, own: Sequence[Finding]) -> bool:
     """By a finding on the same words, or on a result of whose row or period they are a part."""
     if stated.verdict == "supported":
         return False
-    words = set(content_stems(tokens(claim[stated.start : stated.end])))
+    words = stems_of(claim[stated.start : stated.end])
     return any((x.start < stated.end and stated.start < x.end) or words <= x.explained for x in own)

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from rag.figures.words import key_of, words_of, years_of
-from rag.grounding.derived.clauses import Clause, Figure, clauses_of, quantities_in
+from rag.grounding.derived.clauses import Clause, Figure, clauses_of, quantities_in, stems_of
 from rag.grounding.derived.series import Series, Tables
 from rag.grounding.derived.values import SCALES, Value, dimension
 from rag.grounding.evidence import ClaimSearch, Span
 from rag.grounding.findings import Context, Finding
 from rag.grounding.mentions import Mention, Quantity, mentions
-from rag.text.words import content_stems, tokens
+
+MOST_FIGURES = 20  # a claim with more is a list, and its pairs would take long
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +40,7 @@ class Case:
         self.claim, self.search, self.passages, self.context = claim, search, passages, context
         self.stated, self.tables, self.solve = stated, tables, solve
         self.mentions = mentions(claim)
-        self.clauses = list(clauses_of(claim))
+        self.clauses = list(clauses_of(claim)) if len(quantities_in(claim)) <= MOST_FIGURES else []
         self.figures = [figure for clause in self.clauses for figure in clause.figures]
         self.results: dict[Figure, Given] = {}  # the figures that have been recomputed
 
@@ -67,6 +68,28 @@ class Case:
             for each in leads
         )
 
+    def open_figures(self) -> list[Figure]:
+        return [x for x in self.figures if x not in self.results and not self.is_stated(x.said)]
+
+    def add_result(self, figure: Figure, result: Value) -> None:
+        """It becomes an operand, as the text writes it."""
+        own = value_of(figure.said)
+        is_exact = abs(own.number) / 2 < abs(result.number) < 2 * abs(own.number)  # in the same scale
+        number = math.copysign(result.number, own.number) if is_exact else own.number
+        self.results[figure] = Given(
+            figure,
+            replace(
+                result,
+                number=number,
+                rounded=own.rounded,
+                shown=own.shown,
+                unit=own.unit,
+                scale=own.scale,
+                count=1,
+                way=None,
+            ),
+        )
+
     def givens(self, clause: Clause | None = None) -> list[Given]:
         known = self._quoted | self.results
         return [known[each] for each in (clause.figures if clause else self.figures) if each in known]
@@ -80,10 +103,10 @@ class Case:
         return [self.solve(each) for each in texts if quantities_in(each)]
 
     @cached_property
-    def idle(self) -> set[str]:
+    def idle(self) -> frozenset[str]:
         """The stems of its figures, and of the name of its document."""
         texts = [*self.context.subject, *(each.said.text for each in self.figures)]
-        return set(content_stems(tokens(" ".join(texts))))
+        return stems_of(" ".join(texts))
 
     def years(self, clause: Clause) -> list[int]:
         """Of which it speaks, if only by what stands before it."""
@@ -115,6 +138,13 @@ class Case:
         if rows:
             cell = rows[0][0].values[rows[0][1]]
             value = replace(value, name=cell.name, stems=cell.stems, years=cell.years)
+            if said.scale == 1 and abs(value.number) * (cell.scale or 1) == abs(
+                cell.number
+            ):  # as it is printed
+                number = math.copysign(cell.number, value.number)
+                value = replace(
+                    value, number=number, rounded=value.rounded * (cell.scale or 1), scale=cell.scale
+                )
         return Given(figure, replace(value, years=frozenset([figure.year])) if figure.year else value, rows)
 
 

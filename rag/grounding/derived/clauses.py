@@ -182,8 +182,16 @@ class Figure:
         return after[0] if after else before[0] if len(before) == 1 else None
 
     @property
+    def is_bracketed(self) -> bool:
+        return "(" in self.said.text or self.lead.endswith("(")
+
+    @property
     def is_earlier(self) -> bool:
         return self.side == "from" or bool(_YEAR_BEFORE.match(self.clause.claim, self.said.end))
+
+
+def stems_of(text: str) -> frozenset[str]:
+    return frozenset(content_stems(tokens(text)))
 
 
 def quantities_in(text: str) -> list[Quantity]:

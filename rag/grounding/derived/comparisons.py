@@ -7,7 +7,7 @@ from dataclasses import replace
 from rag.figures.words import words_of, years_of
 from rag.grounding import directions
 from rag.grounding.derived.case import Case, value_of
-from rag.grounding.derived.clauses import Clause, quantities_in
+from rag.grounding.derived.clauses import Clause, quantities_in, stems_of
 from rag.grounding.derived.from_cells import periods
 from rag.grounding.derived.series import Series, is_a_total
 from rag.grounding.derived.values import Value, dimension, growth, is_like
@@ -59,7 +59,7 @@ def _verdict(
     shown = [each.shown if each.count < 2 else each.result for each in pair]
     sign = ">" if one.number > other.number else "<" if one.number < other.number else "="
     if holds:
-        explained = _explained(clause, pair) | set(content_stems(tokens(f"{word[0]} more spent"))) & set(
+        explained = _explained(clause, pair) | stems_of(f"{word[0]} more spent") & set(
             content_stems(tokens(clause.text))
         )
         prose = (
@@ -84,7 +84,7 @@ def _explained(clause: Clause, values: Sequence[Value]) -> frozenset[str]:
 
 def _is_all_said(case: Case, clause: Clause, word: re.Match[str], values: Sequence[Value]) -> bool:
     own = case.idle.union(content_stems(tokens(word[0])))
-    return set(content_stems(tokens(clause.text))) - own <= _explained(clause, values)
+    return stems_of(clause.text) - own <= _explained(clause, values)
 
 
 def _between_figures(case: Case) -> Iterator[Finding]:

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 
 from rag.grounding.derived.case import Case
+from rag.grounding.derived.clauses import stems_of
 from rag.grounding.evidence import Span
 from rag.grounding.findings import Finding
 from rag.grounding.mentions import Quantity
 from rag.reading.tables.model import tables_in
 from rag.reading.tables.totals import is_named_a_total
-from rag.text.words import content_stems, stems, tokens
+from rag.text.words import stems, tokens
 
 MOST_COUNTED = 30
 _COUNTED = re.compile(
@@ -47,7 +48,7 @@ def count_findings(case: Case) -> Iterator[Finding]:
         if not (counted["part"] or is_announced):
             lists += _source_lists(case, things)
         if spans := [spans for count, spans in lists if count == said.written]:
-            words = frozenset(content_stems(tokens(said.text)))
+            words = stems_of(said.text)
             working, prose = f"{said.written:g} are listed", f"There are {said.text} {counted['things']}."
             yield Finding(said.start, said.end, "supported", max(spans, key=len), None, working, words, prose)
         elif is_announced or (len(lists) == 1 and _is_all_there(case, lists[0][1])):

@@ -11,11 +11,10 @@ from rag.errors import InvalidInput
 from rag.figures.amounts import Amount
 from rag.figures.dates import DAY, shifted, written
 from rag.grounding.derived.case import Case
-from rag.grounding.derived.clauses import TELLING
+from rag.grounding.derived.clauses import TELLING, stems_of
 from rag.grounding.evidence import EvidencePiece, Span
 from rag.grounding.findings import Finding
 from rag.grounding.mentions import Date, Mention, Quantity, mentions
-from rag.text.words import content_stems, tokens
 
 _UNITS = {"time": ("day", DAY), "months": ("month", 1), "working time": ("business day", 1)}
 _RELATION = re.compile(
@@ -30,7 +29,7 @@ _ENDS = re.compile(
     r"|laps\w{1,3}|renew\w{0,3}|due|after|later|by)\b"
 )
 _NOTICE = re.compile(r"\b(?:notice|before|prior|earlier|deadline|latest)\b")
-_WORDS = frozenset(content_stems(tokens("after later before earlier apart counting counted")))
+_WORDS = stems_of("after later before earlier apart counting counted")
 _MOST_PIECES = 6
 _A_LEAP_YEAR = 2000  # stands for a year that nobody gives
 
@@ -116,7 +115,7 @@ def _duration(case: Case, said: Quantity, held: Sequence[Held]) -> Iterator[Find
             days = abs((end - start).days)
             gaps.append((days, f"{other.mention.text} to {one.mention.text} = {days} days", spans))
             if any(_is_apart(start, end, said, way, not relation) for way in ways):
-                words = frozenset(content_stems(tokens(said.text))) | _WORDS & case.search.stems
+                words = stems_of(said.text) | _WORDS & case.search.stems
                 side = "after" if end > start else "before"
                 prose = f"{one.mention.text} is {said.text} {side} {other.mention.text}."
                 yield Finding(said.start, said.end, "supported", spans, None, gaps[-1][1], words, prose)
@@ -165,9 +164,7 @@ def _end_date(case: Case, said: Date, held: Sequence[Held]) -> Iterator[Finding]
                     prose = f"{term.mention.text} {side} {start.mention.text} is {said.text}."
                     if way > 0:
                         prose += f" The period ends on {said.text}."
-                    words = (
-                        frozenset(content_stems(tokens(said.text))) | (_WORDS | TELLING) & case.search.stems
-                    )
+                    words = stems_of(said.text) | (_WORDS | TELLING) & case.search.stems
                     yield Finding(
                         said.start,
                         said.end,

@@ -1,23 +1,27 @@
 """What a figure may be, by the operands that the text itself gives and the operation that it names."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations, permutations
+from itertools import combinations, permutations, product
 
 from rag.grounding.derived import clauses, values
 from rag.grounding.derived.case import Case, Given, value_of
 from rag.grounding.derived.clauses import Figure, quantities_in
 from rag.grounding.derived.values import RATE, Value, dimension, is_like, worked
+from rag.grounding.evidence import EvidencePiece
 from rag.grounding.results import CONSTANTS
 from rag.text.units import CURRENCIES
 
 MOST_OPERANDS, MOST_ITEMS = 8, 12
-_MOST_SENTENCES = 6  # of the sources, in which an earlier amount is looked for
+_MOST_SENTENCES = 3
 _SIGN = re.compile(
     r"(?P<over>\bdivided by\b|÷| / |\bover\b)|(?P<times>\bmultiplied by\b|\btimes\b|×| [x*] )"
     r"|(?P<less>\bless\b(?! than)|\bminus\b|\bnet of\b|\bafter deducting\b| [-−–] )|(?P<plus>\bplus\b|\+)"
 )
+PLAIN_SIGN = re.compile(
+    r"[=÷×]| / |\b(?:divided|multiplied|less(?! than)|minus|plus)\b"
+)  # no dash, or "over"
 _ANY_OPERATION = (
     clauses.CHANGE | clauses.DIFFERENCE | clauses.AVERAGE | clauses.TOTAL | clauses.SHARE | clauses.RATIO
 )
@@ -30,6 +34,10 @@ def written_out(case: Case, figure: Figure) -> Iterator[Value]:
     for each in [case, *(case.neighbours[:2] if has_working and not case.givens() else [])]:
         for run in _expressions(each, figure):
             for value in (_left_to_right(run), _by_precedence(run)):
+                if each is not case and any(
+                    set(value.spans) == set(x.value.spans) for x in each.results.values()
+                ):
+                    continue  # that claim states the result itself
                 is_percent = dimension(figure.said) == RATE and value.unit != RATE
                 yield values.as_percent(value) if is_percent and " × 100" not in value.shown else value
                 if is_percent and " × 100" in value.shown:
@@ -123,60 +131,52 @@ def from_text(case: Case, figure: Figure) -> Iterator[Value]:
 
 def _among(figure: Figure, givens: Sequence[Given], own: Sequence[Given]) -> Iterator[Value]:
     """One of the operands must be among `own`."""
-    clause, is_rate, givens = figure.clause, dimension(figure.said) == RATE, givens[:MOST_OPERANDS]
-    if clause.has(clauses.CHANGE) and not figure.side:
-        for old, new in ends(givens):
-            if old in own or new in own:
-                yield values.change(old.value, new.value)
-                yield from [values.growth(old.value, new.value)] * is_rate
-    for one, other in permutations(givens, 2):
+    clause, givens = figure.clause, givens[:MOST_OPERANDS]
+    changes = ends(givens)
+    for old, new in changes if clause.has(clauses.CHANGE) and not figure.side else ():
+        if old in own or new in own:
+            yield values.change(old.value, new.value)
+            yield from [values.growth(old.value, new.value)] * (dimension(figure.said) == RATE)
+    for (at, one), (place, other) in permutations(enumerate(givens), 2):
         if one not in own and other not in own:
             continue
-        a, b, is_in_order = one.value, other.value, givens.index(one) < givens.index(other)
-        is_pair = is_like(a, b) and a.spans and b.spans and not (one.figure.side or other.figure.side)
-        is_part = one in own and abs(a.number) <= abs(b.number) and RATE not in (a.unit, b.unit)
-        if is_pair and is_rate and is_part and not figure.is_change and clause.has(clauses.SHARE | {"rate"}):
-            yield values.share(a, b)
-        if is_pair and not figure.said.unit and clause.has(clauses.RATIO if is_in_order else ["times"]):
+        yield from _products(figure, one, other)
+        a, b = one.value, other.value
+        if not (is_like(a, b) and a.spans and b.spans) or one.figure.side or other.figure.side:
+            continue
+        if dimension(figure.said) == RATE and RATE not in (a.unit, b.unit):
+            if figure.is_change and at < place:
+                yield values.growth(b, a)
+            is_part = one in own and abs(a.number) <= abs(b.number)
+            if is_part and not figure.is_change and clause.has(clauses.SHARE | {"rate"}):
+                yield values.share(a, b)
+        if not figure.said.unit and clause.has(clauses.RATIO if at < place else ["times"]):
             yield values.ratio(a, b)
-        if is_pair and is_in_order and (figure.is_change or clause.has(clauses.DIFFERENCE)):
-            if {one, other} not in map(set, ends(givens)):  # or a fall would pass for a rise
+        if at < place and (figure.is_change or clause.has(clauses.DIFFERENCE)):
+            if {one, other} not in map(set, changes):  # or a fall would pass for a rise
                 yield values.difference(a, b)
-            for rest in givens[givens.index(other) + 1 :][:1]:
+            for rest in givens[place + 1 : place + 2]:
                 yield values.difference(a, values.total([b, rest.value]))
-        if is_pair and is_rate and figure.is_change and is_in_order and RATE not in (a.unit, b.unit):
-            yield values.growth(b, a)
-        if (
-            a.unit == RATE != b.unit
-            and not is_rate
-            and one.figure.next_words[:1] != []
-            and not one.figure.is_change
-        ):
-            yield _percent_of(a, b)
-        if (
-            a.unit in CURRENCIES
-            and b.unit not in (*CURRENCIES, RATE)
-            and clause.has(clauses.PRODUCT | clauses.TOTAL)
-        ):
-            count = replace(
-                b, number=other.figure.said.written, rounded=other.figure.said.written, unit=values.RATIO
-            )
-            yield worked(a, "×", count)
-            yield worked(a, "÷", count)
-    for given in own:
-        if (
-            given.value.unit in CURRENCIES
-            and clause.has(["month", "monthly"])
-            and clause.has(["year", "annual", "annually"])
-        ):
-            yield worked(given.value, "×", Value.constant(12))
-            yield worked(given.value, "÷", Value.constant(12))
+    if clause.has(["month", "monthly"]) and clause.has(["year", "annual", "annually"]):
+        amounts = (each.value for each in own if each.value.unit in CURRENCIES)
+        yield from (worked(each, sign, Value.constant(12)) for each in amounts for sign in "×÷")
     alike = [each for each in givens if dimension(each.figure.said) == dimension(figure.said)]
     for first, last in combinations(range(len(alike)), 2):
         run = alike[first : last + 1]
         is_one_list = len({each.figure.clause.claim for each in run}) == 1 and not figure.said.vague
         if is_one_list and any(each in own for each in run) and all(each.value.spans for each in run):
             yield from _together(figure, [each.value for each in run])
+
+
+def _products(figure: Figure, one: Given, other: Given) -> Iterator[Value]:
+    """A percentage of an amount, a price times a count, or a fee shared out over one."""
+    a, b, count = one.value, other.value, other.figure.said.written
+    if a.unit == RATE and RATE not in (b.unit, dimension(figure.said)) and not one.figure.is_change:
+        yield _percent_of(a, b)
+    is_priced = a.unit in CURRENCIES and b.unit not in (*CURRENCIES, RATE)
+    if is_priced and figure.clause.has(clauses.PRODUCT | clauses.TOTAL):
+        b = replace(b, number=count, rounded=count, unit=values.RATIO)
+        yield from (worked(a, sign, b) for sign in "×÷")
 
 
 def _together(figure: Figure, run: Sequence[Value]) -> Iterator[Value]:
@@ -189,20 +189,18 @@ def _together(figure: Figure, run: Sequence[Value]) -> Iterator[Value]:
 
 def _of_a_list(case: Case, figure: Figure) -> Iterator[Value]:
     """A total above its items, or below them."""
-    if figure.said.vague or not (figure.clause.has(clauses.TOTAL | clauses.AVERAGE) or case.context.items):
+    said, context = figure.said, case.context
+    if said.vague or not (figure.clause.has(clauses.TOTAL | clauses.AVERAGE) or context.items):
         return
-    for texts in (case.context.items[:MOST_ITEMS] or case.context.after, case.context.before[::-1]):
+    for texts in (context.items[:MOST_ITEMS] or context.after, context.before[::-1]):
         items: list[list[Value]] = []
         for text in texts:
-            if not (
-                alike := [
-                    x.value
-                    for x in case.solve(text).givens()
-                    if x.value.unit == dimension(figure.said) and x.figure.said.text != figure.said.text
-                ]
-            ):
+            givens = case.solve(text).givens() if quantities_in(text) else []
+            items.append(
+                [x.value for x in givens if x.value.unit == dimension(said) and x.value.shown != said.text]
+            )
+            if not items[-1]:
                 break
-            items.append(alike)
             for column in zip(*items, strict=False) if items[1:] else ():
                 yield values.total(column)
                 yield from [values.average(column)] * figure.clause.has(clauses.AVERAGE)
@@ -210,36 +208,31 @@ def _of_a_list(case: Case, figure: Figure) -> Iterator[Value]:
 
 def _from_sentences(case: Case, figure: Figure) -> Iterator[Value]:
     """All the amounts of its kind in the sources' sentence on the matter, or in that and those beside it."""
-    clause, pieces = figure.clause, case.search.pieces
-    if figure.said.vague or not (
-        figure.said.unit and (figure.is_change or clause.has(clauses.TOTAL | clauses.AVERAGE))
-    ):
+    kind, pieces = dimension(figure.said), case.search.pieces
+    is_joined = figure.clause.has(clauses.TOTAL | clauses.AVERAGE)
+    if figure.said.vague or not kind or not (figure.is_change or is_joined):
         return
-    for best in [each for each in case.search.ranked() if not each.header and each.stems & case.search.stems][
-        :3
-    ]:
+    nearest = [each for each in case.search.ranked() if not each.header and each.stems & case.search.stems]
+    for best in nearest[:_MOST_SENTENCES]:
+        if figure.is_change:
+            pair = _amounts([best], CURRENCIES if kind == RATE else [kind])
+            if len(pair) == 2 and is_like(*pair):
+                old, new = pair[::-1] if best.text.find(" to ") < best.text.find(" from ") else pair
+                yield values.growth(old, new) if kind == RATE else values.change(old, new)
+            continue
         at = pieces.index(best)
-        for run in (pieces[max(at - back, 0) : at + on + 1] for back in range(3) for on in range(3)):
-            found = [
-                value_of(said, (x.span,), x.text)
-                for x in run
-                if x.span.passage == best.span.passage and not x.header
-                for said in quantities_in(x.text)
-                if dimension(said)
-            ]
-            rates = dimension(figure.said) == RATE and figure.is_change
-            alike = list(
-                {
-                    (x.number, x.spans): x
-                    for x in found
-                    if x.unit == dimension(figure.said) or (rates and x.unit in CURRENCIES)
-                }.values()
-            )
-            if not figure.is_change and alike[1:]:
-                yield from _together(figure, alike)
-            elif len(alike) == 2 and len(run) == 1 and alike[0].unit == alike[1].unit:
-                old, new = alike[::-1] if best.text.find(" to ") < best.text.find(" from ") else alike
-                yield values.growth(old, new) if rates and old.unit != RATE else values.change(old, new)
+        for back, on in product(range(_MOST_SENTENCES), repeat=2):
+            run = [x for x in pieces[max(at - back, 0) : at + on + 1] if x.span.passage == best.span.passage]
+            if (amounts := _amounts(run, [kind]))[1:]:
+                yield from _together(figure, amounts)
+
+
+def _amounts(pieces: Sequence[EvidencePiece], kinds: Collection[str]) -> list[Value]:
+    """Once each, though a contract may write it in words and in digits."""
+    found = (
+        value_of(said, (x.span,), x.text) for x in pieces if not x.header for said in quantities_in(x.text)
+    )
+    return list({(each.number, each.spans): each for each in found if each.unit in kinds}.values())
 
 
 def _from_an_earlier_amount(case: Case, figure: Figure, own: Sequence[Given]) -> Iterator[Value]:
@@ -247,15 +240,8 @@ def _from_an_earlier_amount(case: Case, figure: Figure, own: Sequence[Given]) ->
     for new in own if figure.is_change else ():
         if not new.value.unit or new.rows or new.figure.is_change:
             continue
-        sentences = (x for x in case.search.ranked() if not x.header)
-        earlier = [
-            (piece, said)
-            for piece in sentences
-            if piece.stems & case.search.stems or piece.span.passage in {x.passage for x in new.value.spans}
-            for said in quantities_in(piece.text)
-            if dimension(said) == new.value.unit
-        ]
-        for piece, said in earlier[: 2 * _MOST_SENTENCES]:
-            old = value_of(said, (piece.span,), piece.text)
+        read = {each.passage for each in new.value.spans}
+        near = [x for x in case.search.ranked() if x.stems & case.search.stems or x.span.passage in read]
+        for old in _amounts(near, [new.value.unit])[:MOST_OPERANDS]:
             pair = (new.value, old) if new.figure.is_earlier else (old, new.value)
             yield values.growth(*pair) if dimension(figure.said) == RATE != old.unit else values.change(*pair)

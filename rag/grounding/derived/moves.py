@@ -8,7 +8,7 @@ from rag.figures.words import key_of
 from rag.grounding import directions
 from rag.grounding.derived import values
 from rag.grounding.derived.case import Case, Given
-from rag.grounding.derived.clauses import Clause
+from rag.grounding.derived.clauses import Clause, stems_of
 from rag.grounding.derived.from_cells import joined, periods
 from rag.grounding.derived.from_text import ends
 from rag.grounding.derived.series import Series
@@ -63,7 +63,7 @@ def _findings(case: Case, clause: Clause, word: re.Match[str], end: int, way: in
         return
     else:
         readings = list(_of_its_subject(case, clause, word))
-        said = set(content_stems(tokens(case.claim[clause.start : stop.start() if stop else end])))
+        said = stems_of(case.claim[clause.start : stop.start() if stop else end])
         said -= case.idle.union(content_stems(tokens(word[0])))
         is_sure = is_sure and any(said <= _explained(clause, each) for each in readings)
     ways = {values.way_of(*each) for each in readings}
@@ -77,7 +77,7 @@ def _findings(case: Case, clause: Clause, word: re.Match[str], end: int, way: in
     if not (pairs or levels) and old_value.count > 1:
         span = f"from {old_value.result} to {new_value.result}"
     if ways == {way}:
-        explained = _explained(clause, readings[0]) | set(content_stems(tokens(word[0])))
+        explained = _explained(clause, readings[0]) | stems_of(word[0])
         prose = f"{new_value.name or 'It'} {'rose' if way > 0 else 'fell'} {span}."
         working = None if pairs else span.capitalize()
         yield Finding(word.start(), word.end(), "supported", spans, None, working, explained, prose)
@@ -87,9 +87,8 @@ def _findings(case: Case, clause: Clause, word: re.Match[str], end: int, way: in
 
 
 def _is_negative(given: Given) -> bool:
-    is_bracketed = "(" in given.figure.said.text or given.figure.lead.endswith("(")
     in_table = any(row.values[year].number < 0 for row, year in given.rows)
-    return is_bracketed or (in_table and given.value.number > 0)
+    return given.figure.is_bracketed or (in_table and given.value.number > 0)
 
 
 def _explained(clause: Clause, pair: Pair) -> frozenset[str]:

@@ -1,5 +1,6 @@
 """Amounts that know where they come from, and the arithmetic over them."""
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from rag.text.units import CURRENCIES
 
 RATE, AMOUNT, RATIO = "percent", "amount", "ratio"
 DIFFERENCE = "the difference between"
+SHARE = "as a share of"
 SCALES = (1.0, 1e3, 1e6, 1e9)
 _SIGNS: dict[str, Callable[[float, float], float]] = {
     "+": operator.add,
@@ -112,7 +114,7 @@ def as_percent(value: Value) -> Value:
 
 
 def share(part: Value, whole: Value) -> Value:
-    return replace(as_percent(worked(part, "÷", whole)), name=f"{part.name} as a share of {whole.name}")
+    return replace(as_percent(worked(part, "÷", whole)), name=f"{part.name} {SHARE} {whole.name}")
 
 
 def way_of(old: Value, new: Value) -> int:
@@ -163,7 +165,7 @@ def agrees(said: Quantity, value: Value) -> bool:
     size = said.unit.size if said.unit and dimension(said) == value.unit else 1.0
     factors = SCALES if value.scale is None else (1.0, 1 / value.scale) if said.scale == 1 else (1.0,)
     actual = (abs(x) * factor / size for x in (value.number, value.rounded) for factor in factors)
-    exact = (replace(said, written=x, scale=1.0, hedge=None, text="") for x in actual if x == x)
+    exact = (replace(said, written=x, scale=1.0, hedge=None, text="") for x in actual if math.isfinite(x))
     return any(
         rounds_to(each, said) or (said.hedge and said.fits(each)) or not (said.written or each.written)
         for each in exact
