@@ -28,6 +28,7 @@ from rag.text.units import currencies_in
 from rag.text.words import content_stems, stems, tokens
 from rag.types import Source, Verdict
 
+NO_RESULT = "is neither the result nor one of its figures."
 _NOT = word_set("not no never neither nor none t")
 # The words in which a result is told. They add no claim of their own.
 _TELLING = frozenset(
@@ -192,7 +193,7 @@ class ComputedCheck:
             stated = {said: fact for said, fact in self._stated.items() if start <= said.start < end}
             for said in self._strays(start, end) if stated else ():
                 if not self._is_given_elsewhere(said):
-                    yield "unsupported", f"{said.text} is neither the result nor one of its figures."
+                    yield "unsupported", f"{said.text} {NO_RESULT}"
             for said, fact in stated.items():
                 if reason := directions.wrong_way(self._claim, said, fact, start, end) or self._wrong_year(
                     said, fact

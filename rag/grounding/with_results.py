@@ -6,7 +6,7 @@ from functools import cache, partial
 
 from rag.grounding.checker import LONGEST_CLAIM
 from rag.grounding.claims import claim_in
-from rag.grounding.computed import ComputedCheck
+from rag.grounding.computed import NO_RESULT, ComputedCheck
 from rag.grounding.evidence import Judgement
 from rag.grounding.sources import SourceTexts
 from rag.text.language import is_english
@@ -49,7 +49,7 @@ def with_results(
         holders = (sources[span.passage] for span in usual(text).evidence)
         return usual(text).verdict == "supported" and not any(each.is_query for each in holders)
 
-    if (not found or found.verdict == "unsupported") and is_in_a_passage() and usual(text).working:
+    if (not found or NO_RESULT in (found.reason or "")) and is_in_a_passage() and usual(text).working:
         return usual(text)  # it takes a step that the model did not ask the tool for
     if not found and (check.names_result or not is_in_a_passage()):
         found = check.other_figure()

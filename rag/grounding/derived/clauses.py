@@ -99,23 +99,26 @@ class Clause:
         return len(words_of(self.claim[self.start : offset]))
 
     def has(self, cues: Collection[str]) -> bool:
-        return any(word in cues for word in self._cues)
+        return not self._cues.isdisjoint(cues)
 
     @cached_property
-    def _cues(self) -> list[str]:
+    def _cues(self) -> set[str]:
         """The "more than" of "more than 20%" names no operation."""
-        return words_of(_BOUND.sub("", _MADE_UP.sub("made", self.text).replace("in all", "in total")))
+        return set(words_of(_BOUND.sub("", _MADE_UP.sub("made", self.text).replace("in all", "in total"))))
 
     def explained(self, known: Collection[str], years: Collection[int] = ()) -> frozenset[str]:
         """Its stems that are known, or tell a result. A table's words are spelled as `key_of` has them."""
         span = range(min(years), max(years) + 1) if years else ()
         return frozenset(
             stem
-            for chunk in self.text.split()
-            if all(each in known or each in TELLING for each in key_of(chunk))
-            and all(year in span for year in years_of(words_of(chunk)))
-            for stem in content_stems(tokens(chunk))
+            for key, its_years, own in self._chunks
+            if all(each in known or each in TELLING for each in key) and all(x in span for x in its_years)
+            for stem in own
         )
+
+    @cached_property
+    def _chunks(self) -> list[tuple[tuple[str, ...], list[int], frozenset[str]]]:
+        return [(key_of(each), years_of(words_of(each)), stems_of(each)) for each in self.text.split()]
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from rag.grounding.derived.clauses import Figure
 from rag.grounding.derived.series import Series
 from rag.grounding.derived.values import RATE, Value, dimension
 
-MOST_SERIES = 24
+MOST_SERIES, _LONGEST_SUM = 24, 6
 _NEAR = 3  # words after a figure, as in "a 35% operating margin"
 
 
@@ -23,7 +23,9 @@ def from_cells(case: Case, figure: Figure) -> Iterator[Value]:
             {year for x in case.givens(figure.clause) if x.figure.side for _, year in x.rows[:1] if year}
         )
     rows = list(dict.fromkeys([*map(case.tables.by_size, near), *near]))
-    combined = list(_combined(case, figure, named, near))
+    # A row that is named twice is not added to itself.
+    once = {tuple(x.entries) or x.places: x for x in sorted(named, key=near.__contains__)}.values()
+    combined = list(_combined(case, figure, [each for each in named if each in once], near))
     if not figure.is_change or figure.clause.has(clauses.DIFFERENCE):
         for series in (*(each for each in near if not each.entries), *combined):
             yield from (series.values[year] for year in _years_of(figure, series, years))
@@ -103,10 +105,17 @@ def _runs(named: Sequence[Series]) -> Iterator[list[Series]]:
     """Rows of one column, or columns of one row, that are named one after another."""
     for first, second in combinations(named, 2):
         is_across = first.places == second.places
-        if not first.stands_with(second) or (is_across and not (first.column and second.column)):
+        is_next = not any(
+            max(first.places) < min(x.places) < min(second.places) and x.stands_with(first) for x in named
+        )
+        if not (is_next and first.stands_with(second)) or (
+            is_across and not (first.column and second.column)
+        ):
             continue
         run = [first, second]
         for each in named[named.index(second) + 1 :]:
+            if len(run) == _LONGEST_SUM:
+                break
             is_in_line = (
                 (each.places == first.places and each.column) if is_across else each.grid is first.grid
             )
