@@ -127,6 +127,7 @@ def test_a_result_is_recomputed(claim, working):
         "The fleet has four ferries.",
         "Island brought in about half of fares.",
         "Marketing doubled in 2024.",
+        "Operating cash flow less capex was $423 million in 2024.",
         "Marketing was about 19.6% of gross profit in 2023.",
         "Sales have grown every year since 2022.",
         "Marketing was $27 million lower than fuel costs in 2024.",

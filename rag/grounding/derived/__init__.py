@@ -41,6 +41,6 @@ def with_derived(
 def _is_overruled(claim: str, stated: Finding, own: Sequence[Finding]) -> bool:
     """By a finding on the same words, or on a result of whose row or period they are a part."""
     if stated.verdict == "supported":
-        return False
+        return any(x.verdict != "supported" and x.start == stated.start for x in own)
     words = stems_of(claim[stated.start : stated.end])
     return any((x.start < stated.end and stated.start < x.end) or words <= x.explained for x in own)

@@ -15,6 +15,7 @@ from rag.grounding.derived.from_cells import from_cells
 from rag.grounding.derived.from_text import PLAIN_SIGN, ends, from_text, written_out
 from rag.grounding.derived.values import DIFFERENCE, RATE, SCALES, SHARE, Value, agrees, dimension, is_of_kind
 from rag.grounding.findings import Finding
+from rag.grounding.mentions import Quantity
 from rag.text.language import word_set
 from rag.text.words import content_stems, stems, tokens
 from rag.types import Verdict
@@ -53,9 +54,17 @@ def _on(figure: Figure, verdict: Verdict, value: Value | None = None, **fields: 
 
 def _says_more(case: Case, figure: Figure) -> bool:
     """A source may state a change or a share without the words that say of what it is one."""
-    explained = frozenset().union(*(each.explained for each in case.stated))
-    is_open = not case.idle.union(explained).issuperset(content_stems(tokens(figure.clause.text)))
-    return figure.is_change or (is_open and dimension(figure.said) == RATE)
+    return figure.is_change or (dimension(figure.said) == RATE and _is_open(case, figure))
+
+
+def _is_open(case: Case, figure: Figure) -> bool:
+    """Whether it has words that the place where it is stated does not account for."""
+    known = case.idle.union(*(each.explained for each in case.stated))
+    return not stems_of(figure.clause.text) <= known
+
+
+def _is_near(said: Quantity, value: Value) -> bool:
+    return agrees(replace(said, step=max(3 * said.step, 2 * _NEAR_MISS * said.written)), value)
 
 
 def _is_part_of(figure: Figure, result: Value, working: str) -> bool:
@@ -95,8 +104,11 @@ def _finding(case: Case, figure: Figure) -> Finding | None:
         if fault and _is_all_said(case, figure, value):
             return _on(figure, "contradicted", value, reason=reason)
         return None if case.is_stated(said) else _on(figure, "unsupported", value, reason=reason)
-    if case.is_stated(said):
-        return None
+    if case.is_stated(said):  # perhaps of something else, if the cells fit the words better
+        rivals = [each for each in cells if _is_rival(figure, each)]
+        is_better = _is_open(case, figure) and rivals and all(_is_all_said(case, figure, x) for x in rivals)
+        finding = _wrong(case, figure, [], rivals) if is_better and not _is_near(said, rivals[0]) else None
+        return finding and replace(finding, verdict="unsupported")
     is_between = figure.is_change and ends(case.givens(figure.clause))
     return _wrong(case, figure, spelled, cells or (loose if is_between else []))
 
@@ -143,8 +155,7 @@ def _wrong(case: Case, figure: Figure, spelled: Sequence[Value], others: Sequenc
         is_sure = figure.is_change and _is_all_said(case, figure, value)
     # A figure of quite another size is likelier to be of something else.
     is_far = not any(1 / _FAR < abs(value.number) / x / (said.written or 1) < _FAR for x in SCALES)
-    is_near = agrees(replace(said, step=max(3 * said.step, 2 * _NEAR_MISS * said.written)), value)
-    is_sure = is_sure and not (is_far or is_near or said.hedge or said.vague)
+    is_sure = is_sure and not (is_far or _is_near(said, value) or said.hedge or said.vague)
     reason = f"The sources' figures give {value.working}, not {said.text}."
     return _on(figure, "contradicted" if is_sure else "unsupported", value, reason=reason)
 

@@ -83,7 +83,7 @@ def _explained(clause: Clause, values: Sequence[Value]) -> frozenset[str]:
 
 
 def _is_all_said(case: Case, clause: Clause, word: re.Match[str], values: Sequence[Value]) -> bool:
-    own = case.idle.union(content_stems(tokens(word[0])))
+    own = case.idle | stems_of(f"{word[0]} more spent")
     return stems_of(clause.text) - own <= _explained(clause, values)
 
 
@@ -164,8 +164,7 @@ def _ranked(case: Case, clause: Clause, word: re.Match[str]) -> Iterator[Finding
     if len({holds for *_, holds in readings}) == 1:
         own, best, holds = readings[0]
         is_sure = _is_all_said(case, clause, word, [own, best])
-        if holds or is_sure or quoted:
-            yield from _verdict(clause, word, [own, best], holds, is_sure)
+        yield from _verdict(clause, word, [own, best], holds, is_sure)
 
 
 def _ranked_in_text(case: Case, word: re.Match[str]) -> Iterator[Finding]:

@@ -80,7 +80,9 @@ def _combined(
         if is_in_order and are_named and not is_rate and clause.has(clauses.RATIO):
             yield joined([one, other], lambda x: values.ratio(*x))
         if is_in_order and are_named and clause.has(clauses.DIFFERENCE | clauses.CHANGE):
-            yield joined([one, other], lambda x: values.difference(*x))
+            # "Less capex" takes it off, even where it is printed as negative.
+            taken = case.tables.by_size(other) if clause.has(["less", "minus"]) else other
+            yield joined([one, taken], lambda x: values.difference(*x))
         if (
             is_rate
             and clause.has(clauses.CHANGE)
@@ -175,6 +177,8 @@ def _over_time(figure: Figure, series: Series, years: Sequence[int]) -> Iterator
                 last - first > 1 and clause.has(["annually", "annual", "per"])
             ):
                 yield values.compound(old, new, last - first)
+            if clause.has(clauses.COMPOUND):
+                continue
             if not figure.side:
                 yield values.change(old, new)
             if is_rate and not (figure.said.unit and figure.said.unit.dimension == "points"):

@@ -122,7 +122,7 @@ def from_text(case: Case, figure: Figure) -> Iterator[Value]:
     yield from _among(figure, others, own or others)
     if case.is_stated(figure.said) or not (figure.clause.has(_ANY_OPERATION) or case.context.items):
         return
-    for each in case.neighbours:
+    for each in case.neighbours if not figure.said.vague else ():  # two figures often make "a third"
         yield from _among(figure, [*others, *each.givens()], own or each.givens())
     yield from _of_a_list(case, figure)
     yield from _from_an_earlier_amount(case, figure, own)
