@@ -106,9 +106,12 @@ def _finding(case: Case, figure: Figure) -> Finding | None:
         return None if case.is_stated(said) else _on(figure, "unsupported", value, reason=reason)
     if case.is_stated(said):  # perhaps of something else, if the cells fit the words better
         rivals = [each for each in cells if _is_rival(figure, each)]
-        is_better = _is_open(case, figure) and rivals and all(_is_all_said(case, figure, x) for x in rivals)
+        is_change = figure.is_change or figure.clause.has(clauses.COMPOUND)
+        is_better = (
+            is_change and _is_open(case, figure) and any(_is_all_said(case, figure, x) for x in rivals)
+        )
         finding = _wrong(case, figure, [], rivals) if is_better and not _is_near(said, rivals[0]) else None
-        return finding and replace(finding, verdict="unsupported")
+        return replace(finding, verdict="unsupported") if finding and finding.working else None
     is_between = figure.is_change and ends(case.givens(figure.clause))
     return _wrong(case, figure, spelled, cells or (loose if is_between else []))
 

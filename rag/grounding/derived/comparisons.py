@@ -30,6 +30,7 @@ _QUALIFIED = re.compile(
 )
 
 
+_SAID = 0.7  # of a claim's words
 _NEXT = re.compile(r"\b(?:next|second)[ -]$")
 _FOLLOWS = re.compile(
     r"\b(?:next|second|follow(?:s|ed)|behind|ahead|compar\w{1,4}|contrast|against|versus|only|while)\b"
@@ -147,7 +148,7 @@ def _in(series: Series, years: Sequence[int]) -> Value | None:
 
 def _ranked(case: Case, clause: Clause, word: re.Match[str]) -> Iterator[Finding]:
     """Against the other parts of its total, the other columns of its row, or its other years."""
-    if any(word[0] in piece.words for piece in case.search.cover()):
+    if any(word[0] in x.words and case.search.overlap([x]) > _SAID for x in case.search.cover()):
         return  # the source ranks them itself
     years, places = case.years(clause), frozenset[int]()
     readings: list[tuple[Value, Value, bool]] = []

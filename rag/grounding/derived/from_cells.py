@@ -64,6 +64,8 @@ def _combined(
 ) -> Iterator[Series]:
     """Of several rows or columns, year by year."""
     clause, is_rate = figure.clause, dimension(figure.said) == RATE
+    if clause.has(clauses.COMPOUND):
+        return
     is_share = is_rate and (clause.has(clauses.SHARE | clauses.RATIO) or clause.has(["percentage"]))
     for one, other in permutations(named, 2):
         if not (one.stands_with(other) and (one in near or other in near)):
