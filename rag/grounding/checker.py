@@ -2,10 +2,12 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 from rag.errors import Unavailable
+from rag.grounding.actors import Actors
 from rag.grounding.claims import claim_in
 from rag.grounding.derived import with_derived
 from rag.grounding.evidence import ClaimSearch, EvidencePiece, Judgement, spans_of
@@ -22,6 +24,7 @@ from rag.types import Verdict
 
 if TYPE_CHECKING:
     from rag.models.encoders.entailment import Inference
+    from rag.models.encoders.reader import Reader
 
 log = logging.getLogger(__name__)
 
@@ -40,8 +43,11 @@ class Checker:
         self._encoders = encoders
 
     def wait_until_ready(self) -> bool:
-        """Downloads its model, if need be. False if the checker is off."""
-        return self._encoders.checker() is not None
+        """Downloads its models, if need be. False if the checker is off."""
+        if self._encoders.checker() is None:
+            return False
+        self._encoders.reader()
+        return True
 
     def wait_for_other_languages(self) -> bool:
         """Downloads the models that read them. False if they cannot be had."""
@@ -78,7 +84,7 @@ class Checker:
             return model.infer([(premise, hypothesis)])[0]
 
         def in_english() -> Judgement:
-            return examine(claim, search, passages, context, infer, self._embed())
+            return examine(claim, search, passages, context, infer, self._embed(), self._reader)
 
         try:
             return in_any_language(self._encoders, claim, search, passages, context, in_english)
@@ -95,6 +101,13 @@ class Checker:
         except Unavailable:
             return None
         return model.infer([(premise, claim)])[0] if model else None
+
+    def _reader(self) -> "Reader | None":
+        """An answer does not wait for its download, whose state the page shows."""
+        try:
+            return self._encoders.reader(download=False)
+        except Unavailable:
+            return None
 
     def _embed(self) -> Embed | None:
         """One on a server would be sent the text that is being checked."""
@@ -117,6 +130,7 @@ def examine(
     context: Context,
     infer: Infer,
     embed: Embed | None,
+    reader: Callable[[], "Reader | None"] = lambda: None,
 ) -> Judgement:
     """Figures first, and then the words that they leave unexplained."""
     findings = with_derived(
@@ -127,7 +141,11 @@ def examine(
             evidence = failed.evidence or spans_of(search.cover())
             return Judgement(failed.verdict, 0.0, failed.reason, evidence, 1.0, _workings([failed]))
     prose = Prose(claim, search, passages, context, findings)
-    words = _of_words(claim, prose, context, infer, embed) if prose.clauses else Judgement("supported", 1.0)
+    words = Judgement("supported", 1.0)
+    if prose.clauses:
+        words = _of_words(
+            claim, prose, context, Actors(prose.parties, prose.search, cache(infer), reader), embed
+        )
     if words.verdict != "supported":
         return words
     figures = [span for each in findings for span in each.evidence]
@@ -135,17 +153,20 @@ def examine(
     return Judgement("supported", words.score, None, tuple(dict.fromkeys(spans)), 1.0, _workings(findings))
 
 
-def _of_words(claim: str, prose: Prose, context: Context, infer: Infer, embed: Embed | None) -> Judgement:
+def _of_words(claim: str, prose: Prose, context: Context, actors: Actors, embed: Embed | None) -> Judgement:
     search = prose.search
     if quoted := quoted_from(search):
         return _judgement("supported", 1.0, None, search, [quoted])
     if fault := dropped_condition(search, context.question):
         return _faulted(fault, search)
-    assessment = prose.assess(infer, embed)
+    assessment = prose.assess(actors.infer, embed)
     score, nearest = assessment.score(), assessment.nearest
     doubt = math.exp(assessment.signals.contradiction)
     if doubt > _PASS and (fault := flipped_negation(claim, search)):
         return _faulted(fault, search)
+    if mixup := actors.mixup(assessment.readings):
+        verdict: Verdict = "contradicted" if mixup.is_sure else "unsupported"
+        return _judgement(verdict, 0.0, mixup.reason, search, [mixup.evidence])
     if score > _PASS:
         return _judgement("supported", score, None, search, assessment.evidence)
     if doubt > _SURELY_CONTRADICTED and copied_share(search, nearest) >= _NEAR_COPY:

@@ -28,6 +28,13 @@ def test_offsets_hold_after_odd_characters_and_past_the_first_window(encoders, b
     assert passage[found.start : found.end] == "Zoë Müller"
 
 
+def test_given_stretches_are_ranked(encoders):
+    text = "The minutes were taken by Olga Berg. The meeting was chaired by Tom Reyes."
+    spans = [(text.index(name), text.index(name) + 9) for name in ("Olga", "Tom")]
+    olga, tom = encoders.reader().margins("Who chaired the meeting?", text, spans)
+    assert tom > 5 > 0 > olga
+
+
 def test_it_is_fetched_without_being_loaded(monkeypatch):
     monkeypatch.setattr(reader, "Session", lambda _: pytest.fail("loaded"))
     encoders = Encoders(Settings())

@@ -1,7 +1,7 @@
 """An extractive reader: it points at the words of a passage that answer a question."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -31,6 +31,13 @@ class Answer(NamedTuple):
     margin: float  # less the score of "no answer": below zero, the passage seems to have none
 
 
+class _Window(NamedTuple):
+    starts: np.ndarray  # of each token, in characters
+    ends: np.ndarray
+    scores: np.ndarray  # of each span, by its first and last token
+    no_answer: float
+
+
 class Reader:
     """Reads English only."""
 
@@ -48,44 +55,54 @@ class Reader:
         self._scheduler = scheduler
 
     def read(self, question: str, passages: Sequence[str]) -> list[Answer]:
-        asked = self._ids(well_formed(question).strip())[:LONGEST_QUESTION]
-        return self._scheduler.run_now(
-            partial(self._read, [self._open, *asked, self._close, self._close]), passages
-        )
+        return self._scheduler.run_now(partial(self._read, question), passages)
 
-    def _ids(self, text: str) -> list[int]:
-        return list(
-            self._tokenizer.encode(
-                text, add_special_tokens=False, encode_special_tokens=True, padding=None, truncation=None
-            ).ids
-        )
+    def margins(self, question: str, passage: str, spans: Sequence[tuple[int, int]]) -> list[float]:
+        """How well each of these stretches of the passage would answer, give or take a word."""
+        best = [-np.inf] * len(spans)
+        with self._scheduler.foreground():
+            for window in self._windows(question, passage):
+                for at, (start, end) in enumerate(spans):
+                    if len(inside := np.flatnonzero((window.starts < end) & (window.ends > start))):
+                        first, last = inside[0], inside[-1]
+                        near = window.scores[max(first - 1, 0) : last + 1, first : last + 2]
+                        best[at] = max(best[at], float(near.max()) - window.no_answer)
+        return best
 
-    def _read(self, question: list[int], passage: str) -> Answer:
+    def _read(self, question: str, passage: str) -> Answer:
+        answers = []
+        for window in self._windows(question, passage):
+            first, last = divmod(int(window.scores.argmax()), len(window.scores))
+            start, end = int(window.starts[first]), int(window.ends[last])
+            start, score = end - len(passage[start:end].lstrip()), float(window.scores[first, last])
+            answers.append(Answer(start, end, score, score - window.no_answer))
+        return max(answers, key=lambda answer: answer.margin, default=Answer(0, 0, -np.inf, -np.inf))
+
+    def _windows(self, question: str, passage: str) -> Iterator[_Window]:
         text = _SPACE.sub(" ", well_formed(passage))  # it was trained on text without line breaks
         if not text.strip():
-            return Answer(0, 0, -np.inf, -np.inf)
-        ids, room = self._ids(text), self._window - len(question) - 1
+            return
+        asked = self._ids(well_formed(question).strip())[:LONGEST_QUESTION]
+        head, ids = [self._open, *asked, self._close, self._close], self._ids(text)
         edges = np.cumsum([0, *self._bytes[ids]])
-        raw = np.frombuffer(text.encode(), np.uint8)
-        begun = np.cumsum(raw & 0xC0 != 0x80)  # how many characters have begun, at each byte
+        begun = np.cumsum(np.frombuffer(text.encode(), np.uint8) & 0xC0 != 0x80)  # characters, at each byte
         starts, ends = begun[edges[:-1]] - 1, begun[edges[1:] - 1]
         blank = np.array([text[start:end].isspace() for start, end in zip(starts, ends, strict=True)])
-        answers = []
-        for at in range(0, max(len(ids) - OVERLAP, 1), max(room - OVERLAP, 1)):
-            first, last, score, margin = self._best(question, ids[at : at + room], blank[at : at + room])
-            start, end = int(starts[at + first]), int(ends[at + last])
-            answers.append(Answer(end - len(text[start:end].lstrip()), end, score, margin))
-        return max(answers, key=lambda answer: answer.margin)
+        room = self._window - len(head) - 1
+        for at in range(0, max(len(ids) - OVERLAP, 1) if len(ids) > room else 1, max(room - OVERLAP, 1)):
+            part = slice(at, at + room)
+            row = [*head, *ids[part], self._close]
+            logits = self._session.run(PieceEncoding(row, [0] * len(row), [1] * len(row)))
+            opens, closes = np.where(blank[part], -np.inf, logits[len(head) : -1].T)
+            lengths = np.arange(len(opens)) - np.arange(len(opens))[:, None]
+            scores = np.where((lengths >= 0) & (lengths < LONGEST_ANSWER), opens[:, None] + closes, -np.inf)
+            yield _Window(starts[part], ends[part], scores, float(logits[0].sum()))
 
-    def _best(self, question: list[int], ids: list[int], blank: np.ndarray) -> tuple[int, int, float, float]:
-        """The first and last token of a window's best span, with its score and margin."""
-        row = [*question, *ids, self._close]
-        logits = self._session.run(PieceEncoding(row, [0] * len(row), [1] * len(row)))
-        opens, closes = np.where(blank, -np.inf, logits[len(question) : -1].T)
-        allowed = np.tri(len(ids), k=LONGEST_ANSWER - 1, dtype=bool) & ~np.tri(len(ids), k=-1, dtype=bool)
-        scores = np.where(allowed, opens[:, None] + closes, -np.inf)
-        first, last = divmod(int(scores.argmax()), len(ids))
-        return first, last, float(scores[first, last]), float(scores[first, last] - logits[0].sum())
+    def _ids(self, text: str) -> list[int]:
+        encoding = self._tokenizer.encode(
+            text, add_special_tokens=False, encode_special_tokens=True, padding=None, truncation=None
+        )
+        return list(encoding.ids)
 
 
 ROLE = ModelRole("reader", "reader_model", Reader, spans=True, when_off="does without it", place=32)
