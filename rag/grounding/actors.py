@@ -44,6 +44,7 @@ class _Rival(NamedTuple):
     is_answer: bool  # to the reader
     has_the_verb: bool  # as its subject
     is_reversed: bool
+    stands_in: bool  # after the same word, in a sentence that lacks the claim's name
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,13 @@ class Actors:
         for reading in readings:
             text = reading.clause.text
             places = [Place(text, party) for party in self.parties.placed_in(text)]
-            places = [each for each in places if each.act or each.is_object]
-            asked += [(reading, own, places) for own in places]
+            acting = [each for each in places if each.act or each.is_object]
+            new = [
+                x
+                for x in places
+                if reading.odds < _ENTAILED and x.party.name.lower() not in reading.premise.lower()
+            ]
+            asked += [(reading, own, acting) for own in dict.fromkeys([*acting, *new])]
         for reading, own, places in asked[:_MOST_ASKED]:
             rival = self._rival(reading, own, places, mails)
             if rival and (mixup := self._weighed(reading, own, rival)):
@@ -93,7 +99,11 @@ class Actors:
         margins = self._margins(question, list(told.values()), list(said))
         act = own.act if all(each.act != own.act for each in mine) else None
         same_verb = {each for each in twins if act and each.act == act}
-        place = max(twins, key=lambda x: (x in same_verb or bool(order.get(x)), margins[x]))
+        named = {each.text for each in mine}
+        same_slot = {
+            x for x in twins if x.before == own.before and x.before.islower() and x.text not in named
+        }
+        place = max(twins, key=lambda x: (x in same_verb | same_slot or bool(order.get(x)), margins[x]))
         lead = margins[place] - max((margins[each] for each in mine), default=-math.inf)
         rival = _Rival(
             place,
@@ -102,9 +112,12 @@ class Actors:
             is_answer=margins[place] > 0 and lead >= _CLEAR_LEAD,
             has_the_verb=place in same_verb,
             is_reversed=bool(order.get(place)),
+            stands_in=place in same_slot and reading.odds < _ENTAILED,
         )
-        if rival.has_the_verb or rival.is_reversed:
+        if rival.has_the_verb or rival.is_reversed or rival.stands_in:
             return rival
+        if own not in places:
+            return None
         # The source's object is rightly the subject of a passive.
         is_object = bool(place.act) and any(each.text == place.text and not each.act for each in mine)
         if is_object and own.act and own.act.is_passive:
@@ -121,7 +134,8 @@ class Actors:
         as_claimed = log_odds(self.infer(place.text, own.text))
         gain = theirs - max(as_claimed, reading.odds)
         fits = theirs >= _ENTAILED and gain >= _NO_WORSE
-        signs = [rival.is_answer, rival.has_the_verb or rival.is_reversed, fits and gain >= _BETTER]
+        is_placed = rival.has_the_verb or rival.is_reversed or rival.stands_in
+        signs = [rival.is_answer, is_placed, fits and gain >= _BETTER]
         is_likely = (fits and any(signs)) or (rival.is_answer and rival.is_reversed)
         if reading.odds < 0 and own.act:
             is_in_mail = bool(self.parties.sender(rival.piece.span.passage))
@@ -131,14 +145,14 @@ class Actors:
             return None
         is_sure = fits and sum(signs) > 1
         says = "says" if is_sure else "seems to say"
-        return Mixup(f"The source {says} this of {_shown(place)}, not {_shown(own)}.", rival.piece, is_sure)
+        says += " this of" * bool(own.act)
+        return Mixup(f"The source {says} {_shown(place)}, not {_shown(own)}.", rival.piece, is_sure)
 
     def _told(self, piece: EvidencePiece) -> str:
         text = piece.text
         if self.parties.sender(piece.span.passage):
-            text = _SALUTATION.sub("", text)
-            if is_past(text.split(" ")[0]):  # "Approved, if it ends by four."
-                text = f"I {text[0].lower()}{text[1:]}"
+            lacks_subject = is_past(text.split(" ")[0])  # "Approved, if it ends by four."
+            text = f"I {text[0].lower()}{text[1:]}" if lacks_subject else _SALUTATION.sub("", text)
         return self.parties.by_name(text, piece.span.passage)
 
     def _margins(self, question: str, sentences: list[str], places: list[Place]) -> dict[Place, float]:

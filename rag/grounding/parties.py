@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from rag.grounding.mentions import Name, mentions
 from rag.library.about.vocabulary import NO_PARTY, ROLES
+from rag.text.language import word_set
 from rag.text.words import content_stems, stems, tokens
 
 _LEGAL_FORM = re.compile(
@@ -18,6 +19,13 @@ _I = re.compile(r"\b(?:I|me|(?P<own>[Mm]y))\b")
 _SENDER = re.compile(r"^From:? ([^<\n|]{2,60})", re.MULTILINE)
 _YOU = re.compile(r"\b[Yy]ou(?P<own>r)?\b")
 _RECIPIENT = re.compile(r"^To:? ([^<\n|,;]{2,60})(?:<[^>\n]{1,100}>)?$", re.MULTILINE)
+_OPPOSITES = [
+    set(pair.split("/"))
+    for pair in word_set(
+        "landlord/tenant lessor/lessee buyer/seller purchaser/vendor supplier/customer licensor/licensee "
+        "lender/borrower employer/employee franchisor/franchisee contractor/client"
+    )
+]
 _SENTENCE_END = re.compile(r"\n|(?<=[a-z]{4})\. ")
 _ODD_NAME = re.compile(r"(?<![\w$€£.,])(?:[a-z]|\d{1,2})[A-Z]\w*+")  # eBay, 3M
 _NAME_GOES_ON = re.compile(r"(?:[-.&]?\w++)++|(?<=Party) [A-Z]\b")
@@ -98,7 +106,8 @@ class Parties:
             title, name = (claimed, other) if self._is_title(claimed) else (other, claimed)
             return any(f"the {title.lower()}" in said and name.lower() in said for said in self._sentences)
         # A role that the sources never use may be another word for theirs, as "tenant" for "lessee".
-        return len(mine) > 1 or not _is_role(claimed) or claimed.lower() in self._text.lower()
+        is_theirs = claimed.lower() in self._text.lower() or {claimed.lower(), other.lower()} in _OPPOSITES
+        return len(mine) > 1 or not _is_role(claimed) or is_theirs
 
     def _aliases(self, name: str) -> set[str]:
         """With its role or short name, or with the holder of the role."""

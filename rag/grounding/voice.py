@@ -62,7 +62,7 @@ class Place(NamedTuple):
     @property
     def is_object(self) -> bool:
         """Not if it only describes a noun, as in "the Acme lease"."""
-        before, after = self._before, self._after
+        before, after = self.before, self._after
         ends = self.text[self.party.end : self.party.end + 1] in ".,;"
         ends |= bool(after) and (after[0] in _AFTER_AN_OBJECT or not after[0][0].isalpha())
         return (
@@ -76,7 +76,7 @@ class Place(NamedTuple):
         if other.party < self.party:
             acts = other.acts_on(self)
             return None if acts is None else not acts
-        act, link = self.act, other._before
+        act, link = self.act, other.before
         if not act or other.text != self.text or not other.is_object:
             return None
         if act.is_passive or act.verb in _RECEIVING:
@@ -85,7 +85,7 @@ class Place(NamedTuple):
 
     @property
     def _opens(self) -> bool:
-        before = self._before
+        before = self.before
         return before[-1:] in ",;:.)•●" or before[-1].isdigit() or before.lower() in _OPENERS
 
     @property
@@ -93,7 +93,8 @@ class Place(NamedTuple):
         return self.text[max(self.party.start - _REACH, 0) : self.party.start]
 
     @property
-    def _before(self) -> str:
+    def before(self) -> str:
+        """The word in front of it and its article."""
         return (_ARTICLE.sub("", self._lead).split() or [""])[-1]
 
     @property

@@ -84,7 +84,7 @@ def test_a_role_stands_for_its_holder(checker):
     ],
 )
 def test_another_name_or_the_other_side_of_a_verb_is_no_mixup(checker, source, claim):
-    assert "this of" not in (checker.check(claim, [source]).reason or "").replace("not say this of", "")
+    assert ", not " not in (checker.check(claim, [source]).reason or "")
 
 
 def test_word_order_is_still_compared_without_the_reader(checker, encoders, monkeypatch):

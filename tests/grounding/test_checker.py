@@ -90,7 +90,10 @@ def test_what_the_source_says_in_other_words_is_supported(checker, sentence, evi
         ("The new engine was built in Sweden.", "The source says Norway, not Sweden."),
         ("The office is closed on Tuesday.", "The source says Monday, not Tuesday."),
         ("The ferry leaves Port Birch at 7:40 and 15:10.", "The source says Port Alder, not Port Birch."),
-        ("Quillon Holdings bought the shipyard from Tidewater Marine.", "The source says Tidewater Marine"),
+        (
+            "Quillon Holdings bought the shipyard from Tidewater Marine.",
+            "The source says this of Tidewater Marine",
+        ),
         ("The tenant shall sublet the berth.", "The source denies this."),
         ("The landlord does not repair the pontoon.", "The source says this without the negation."),
         ("Revenue was $1,100 million in 2023.", "The source says 1,200 million, not $1,100 million."),
