@@ -72,7 +72,7 @@ class Settings(ProviderSettings):
     embedding_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     multilingual_model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     rerank_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
-    check_model: str = "cross-encoder/nli-deberta-v3-xsmall"
+    check_model: str = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
     multilingual_check_model: str = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
     reader_model: str = "deepset/tinyroberta-squad2"
     chunk_strategy: Literal["structure", "paragraph", "fixed"] = "structure"

@@ -24,7 +24,7 @@ EMBEDDERS = {
     "intfloat/e5-small-v2": (512, "query: ", "passage: "),
 }
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
-CHECKER = "cross-encoder/nli-deberta-v3-xsmall"
+CHECKER = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 CLAIMS = ["The ferry runs in winter.", "Revenue fell.", "Berth 2 is inspected on day 6."]
 
 

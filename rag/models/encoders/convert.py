@@ -22,16 +22,16 @@ FUSED = "com.microsoft"
 WEIGHT_RANGE = 63
 BLOCK = 128
 # DeBERTa's states have outliers from this width on: with one scale, an entailment of 1.00 fell to 0.27.
-BLOCKWISE_FROM = 768
+OUTLIERS_FROM = 768
 ROWS_AT_ONCE = 4096  # each float32 copy of a multilingual word table would take 770 MB
 
 
 class Graph:
     """Each method adds nodes and returns the name of their result."""
 
-    def __init__(self, weights: Mapping[str, np.ndarray], quantised: bool, blockwise: bool = False) -> None:
+    def __init__(self, weights: Mapping[str, np.ndarray], quantised: bool, has_outliers: bool = False) -> None:
         self._weights = weights
-        self._blockwise = blockwise
+        self._has_outliers = has_outliers
         self._quantised = quantised
         self._nodes: list[onnx.NodeProto] = []
         self._model = onnx.ModelProto()  # Constants go straight into it, since each copy may be 300 MB.
@@ -63,10 +63,15 @@ class Graph:
         bias = np.concatenate([self.weight(f"{layer}.bias") for layer in layers])
         if exact or not self._quantised:
             return self.op("Add", self.op("MatMul", states, matrix.T), bias)
-        if self._blockwise:
+        if self._has_outliers and matrix.shape[1] > len(matrix):  # They are worst after the GELU.
             return self.op("Add", self._blockwise_product(states, matrix), bias)
         integers, scales = _quantise_rows(matrix, WEIGHT_RANGE)
-        return self.op("DynamicQuantizeMatMul", states, integers.T, scales, "", bias, domain=FUSED)
+        if not self._has_outliers:
+            return self.op("DynamicQuantizeMatMul", states, integers.T, scales, "", bias, domain=FUSED)
+        # The kernel has one scale for all tokens, so each is first brought to the same size.
+        sizes = self.op("ReduceMax", self.op("Abs", states), axes=[-1])
+        even = self.op("DynamicQuantizeMatMul", self.op("Div", states, sizes), integers.T, scales, domain=FUSED)
+        return self.op("Add", self.op("Mul", even, sizes), bias)
 
     def _blockwise_product(self, states: str, matrix: np.ndarray) -> str:
         """Slower, but each block of a state has its own scale, so an outlier does not flatten the rest."""
@@ -185,7 +190,7 @@ def _bert_layer(graph: Graph, states: str, name: str, heads: int, epsilon: float
 
 def build_deberta(config: Mapping[str, Any], weights: Mapping[str, np.ndarray], *, quantised: bool) -> bytes:
     named = {name.removeprefix("deberta."): array for name, array in weights.items()}
-    graph = Graph(named, quantised, blockwise=config["hidden_size"] >= BLOCKWISE_FROM)
+    graph = Graph(named, quantised, has_outliers=config["hidden_size"] >= OUTLIERS_FROM)
     epsilon = config["layer_norm_eps"]
     words = graph.lookup("embeddings.word_embeddings", "input_ids")
     states = graph.normalise(words, "embeddings.LayerNorm", epsilon)
