@@ -43,7 +43,9 @@ def report(services: Services, name: str, texts: Iterable[Text], misses: bool) -
         if misses and not agrees:
             print(text.is_right, text.kind, [(each.text, each.verdict, each.reason) for each in sentences])
     balanced = (fmean(shares["right, confirmed"]) + fmean(shares["wrong, flagged"])) / 2
-    print(f"{name}: balanced accuracy {balanced:.3f}, median {median(seconds) * 1000:.0f} ms of CPU a sentence")
+    print(
+        f"{name}: balanced accuracy {balanced:.3f}, median {median(seconds) * 1000:.0f} ms of CPU a sentence"
+    )
     for measure in sorted(filter(None, shares), key=lambda each: ("," not in each, each)):
         print(f"  {measure}: {sum(shares[measure])} of {len(shares[measure])}, {fmean(shares[measure]):.3f}")
 
@@ -61,7 +63,8 @@ def main() -> None:
     with Services(Settings.from_env(data_dir=arguments.data_dir)) as services:
         services.checker.wait_until_ready()
         if arguments.fit:
-            return fitting.fit(list(fitting.examples(services, arguments.folder)))
+            fitting.fit(list(fitting.examples(services, arguments.folder)))
+            return
         for name in arguments.sets or ("held_out", "written-2", *CLAIM_SETS):
             folder = arguments.folder
             texts = pairs(folder, name) if name in PAIR_SETS else claims(folder, name, held_out=True)

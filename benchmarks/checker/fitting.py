@@ -8,6 +8,7 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.checker.sets import Text, checked, claims, pairs
+from rag.grounding import support
 from rag.grounding.support import Assessment, Signals
 from rag.services import Services
 
@@ -54,7 +55,8 @@ def fit(found: Sequence[Example]) -> None:
         right, wrong = odds[(names == name) & truth], odds[(names == name) & ~truth]
         print(
             f"{name}, cross-validated: AUC {(right[:, None] > wrong).mean():.3f}, passed "
-            f"{(right > threshold).mean():.2f} of {len(right)}, caught {(wrong <= threshold).mean():.2f} of {len(wrong)}"
+            f"{(right > threshold).mean():.2f} of {len(right)}, "
+            f"caught {(wrong <= threshold).mean():.2f} of {len(wrong)}"
         )
     intercept, *weights = _regress(inputs, truth, worth)
     print(f"INTERCEPT = {intercept - threshold:.3f}")
@@ -62,8 +64,11 @@ def fit(found: Sequence[Example]) -> None:
 
 
 def _signals(services: Services, text: Text) -> set[Signals]:
-    """Every assessment passes meanwhile, or the checker would go on to try other claims and documents."""
-    with patch.object(Assessment, "score", autospec=True, return_value=1.0) as score:
+    """Each is read in full and then passes, or the checker would go on to other claims and documents."""
+    with (
+        patch.object(support, "probability", return_value=0.0),
+        patch.object(Assessment, "score", autospec=True, return_value=1.0) as score,
+    ):
         sentences = checked(services, text)
     is_settled = any(each.verdict in ("unsupported", "contradicted") for each in sentences)
     return set() if is_settled else {call.args[0].signals for call in score.call_args_list}

@@ -15,8 +15,8 @@ from rag.grounding.findings import Context, Finding
 from rag.grounding.foreign import fetch_models, in_any_language
 from rag.grounding.premises import Embed
 from rag.grounding.stated import stated_findings
-from rag.grounding.support import Assessment, Infer, Prose
-from rag.grounding.wording import Fault, copied_share, dropped_condition, flipped_negation, quoted_from
+from rag.grounding.support import PASS, Assessment, Infer, Prose
+from rag.grounding.wording import Fault, dropped_condition, flipped_negation, quoted_from
 from rag.models.encoders import multilingual_entailment
 from rag.models.encoders.loader import Encoders
 from rag.text.language import is_english
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 NOT_CHECKED = "This sentence has not been checked."
 NOT_FOUND = "The sources do not seem to say this."
 LONGEST_CLAIM = 1500  # characters; the model would not read the end of a longer one
-_PASS = 0.5
+_LIKELY = 0.5
 _SURELY_CONTRADICTED = 0.98
 _NEAR_COPY = 0.7
 
@@ -162,14 +162,14 @@ def _of_words(claim: str, prose: Prose, context: Context, actors: Actors, embed:
     assessment = prose.assess(actors.infer, embed)
     score, nearest = assessment.score(), assessment.nearest
     doubt = math.exp(assessment.signals.contradiction)
-    if doubt > _PASS and (fault := flipped_negation(claim, search)):
+    if doubt > _LIKELY and (fault := flipped_negation(claim, search)):
         return _faulted(fault, search)
     if mixup := actors.mixup(assessment.readings):
         verdict: Verdict = "contradicted" if mixup.is_sure else "unsupported"
         return _judgement(verdict, 0.0, mixup.reason, search, [mixup.evidence])
-    if score > _PASS:
+    if score > PASS:
         return _judgement("supported", score, None, search, assessment.evidence)
-    if doubt > _SURELY_CONTRADICTED and copied_share(search, nearest) >= _NEAR_COPY:
+    if doubt > _SURELY_CONTRADICTED and assessment.signals.copied >= _NEAR_COPY:
         return _judgement("contradicted", score, "The source seems to say otherwise.", search, [nearest])
     evidence = assessment.evidence if search.held(assessment.evidence) else []
     return _judgement("unsupported", score, _why_not(assessment), search, evidence)
@@ -177,7 +177,7 @@ def _of_words(claim: str, prose: Prose, context: Context, actors: Actors, embed:
 
 def _why_not(assessment: Assessment) -> str:
     if assessment.new_name:
-        return f"The sources do not say this of {assessment.new_name}."
+        return f"The sources do not mention {assessment.new_name}."
     doubted = [each.clause for each in assessment.readings if each.odds < 0]
     if len(doubted) == 1 < len(assessment.readings):
         return f"The sources do not seem to say “{doubted[0].text.rstrip('.')}”."

@@ -23,7 +23,6 @@ _LINK = re.compile(
     r"(?:(?:and|but|which|while|whereas|because(?: of)?|although|though|so|since|plus|along with|as well as"
     r"|due to|including|such as|mainly|mostly|partly|largely|then|also|with|even) )*"
 )
-_ITEM_END = re.compile(r"\b(?:and|or|but|with|by|including|such as)\b|[,;:()]")
 SHORTEST = 2  # content words
 MOST = 6
 
@@ -49,11 +48,6 @@ def clauses_of(claim: str) -> list[Clause]:
             text = f"{subject} {own}"
         clauses.append(Clause(start, end, text, frozenset(content_stems(tokens(own)))))
     return clauses
-
-
-def items_of(claim: str) -> list[frozenset[str]]:
-    """The stems of each member of its lists, and of each short phrase."""
-    return [frozenset(stems) for part in _ITEM_END.split(claim) if (stems := content_stems(tokens(part)))]
 
 
 def _is_verb(word: str, link: str) -> bool:

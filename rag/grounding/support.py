@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from rag.grounding.clauses import Clause, clauses_of, items_of
+from rag.grounding.clauses import Clause, clauses_of
 from rag.grounding.evidence import ClaimSearch, EvidencePiece
 from rag.grounding.findings import Context, Finding
 from rag.grounding.parties import Parties
 from rag.grounding.premises import Embed, Premises
+from rag.grounding.wording import copied_share
 from rag.text.words import content_stems, tokens
 
 if TYPE_CHECKING:
@@ -18,23 +19,24 @@ if TYPE_CHECKING:
 
 Infer = Callable[[str, str], "Inference"]
 
-_SURE = 2.0  # log-odds of entailment, from which no wider premise is tried
+PASS = 0.5
+_SURE = 1.0  # log-odds of entailment, from which no wider premise is tried
 _MOST_PIECES = 5
 
 
 class Signals(NamedTuple):
-    odds: float  # log-odds of entailment: of the whole claim, or of its weakest clause if those are higher
-    clause_odds: float  # their mean over the clauses
-    contradiction: float  # its log-probability, from the nearest sentence
-    new_item: float  # the doubt that is left, if a member of a list shares no word with the evidence
-    clauses: float  # the logarithm of their number
-    from_table: float  # a row has no verb, so the model is never sure of one
-    new_name: float
+    weakest: float  # log-odds of entailment, of the clause that has the lowest
+    whole: float  # the same of the whole claim
+    contradiction: float  # its log-probability, for the whole claim
+    new_words: float  # the logarithm of how many the evidence lacks
+    new_name: float  # whether it has a name that no source has
+    from_cells: float  # its figures were found in a table, whose rows the model is never sure of
+    copied: float  # the share of it that stands, in order, in the nearest sentence
 
 
-# From benchmarks/fit_checker.py. The intercept includes the threshold, so 0.5 divides the verdicts.
-INTERCEPT = 0.478
-WEIGHTS = Signals(0.22, 0.041, -0.167, -0.883, -0.818, 1.286, -0.593)
+# From benchmarks/checker. The intercept includes the threshold, so PASS divides the verdicts.
+INTERCEPT = 0.585
+WEIGHTS = Signals(0.211, 0.119, -0.152, -0.629, -0.610, 1.265, 0.745)
 
 
 class Reading(NamedTuple):
@@ -59,8 +61,7 @@ class Assessment:
     new_name: str | None
 
     def score(self) -> float:
-        total = INTERCEPT + sum(weight * signal for weight, signal in zip(WEIGHTS, self.signals, strict=True))
-        return 1 / (1 + math.exp(-total))
+        return probability(self.signals)
 
 
 class Prose:
@@ -91,7 +92,7 @@ class Prose:
         self.search = search.for_words(searched) if _stems(searched) else search
 
     def assess(self, infer: Infer, embed: Embed | None) -> Assessment:
-        """Reads the claim against ever wider premises, and each clause against its own."""
+        """Reads each clause against its own sentences, and the claim against all of those."""
         context, infer = self._context, cache(infer)
         topic = " ".join([context.question, *context.before[-1:]])
         found = (span for each in self._findings for span in each.evidence)
@@ -103,34 +104,38 @@ class Prose:
         core = core[:_MOST_PIECES]
         wide = premises.widened(core)
 
-        def read(clause: Clause, enough: float, *choices: list[EvidencePiece]) -> list[Reading]:
-            readings = list[Reading]()
-            for pieces in choices:
-                if not readings or readings[-1].odds < enough:
-                    premise = self._premise(pieces, clause)
-                    readings.append(Reading(clause, pieces, premise, infer(premise, clause.text)))
-            return readings
+        def read(clause: Clause, pieces: list[EvidencePiece]) -> Reading:
+            premise = self._premise(pieces, clause)
+            return Reading(clause, pieces, premise, infer(premise, clause.text))
 
-        wholes = read(Clause(0, len(self._claim), self._claim, self.search.stems), _SURE, narrow, core, wide)
-        whole = _best(wholes)
-        parts = [whole]
-        if not self._is_simple:
-            parts = [_best(read(x, 0, pieces, wide)) for x, pieces in zip(self.clauses, own, strict=True)]
-        held = self._known | self.search.held([*wide, *(piece for pieces in own for piece in pieces)])
-        held |= _stems(" ".join([context.question, self.parties.roles, self._premise(core, whole.clause)]))
-        has_new_item = any(item.isdisjoint(held) for item in items_of(self._bare))
-        new_name = next((x for x in self.parties.named_in(self._bare) if _stems(x).isdisjoint(held)), None)
+        whole = read(Clause(0, len(self._claim), self._claim, self.search.stems), core)
+        parts = [whole] if self._is_simple else list(map(read, self.clauses, own))
+        held = self._known | _stems(" ".join([context.question, self.parties.roles, whole.premise]))
+        held |= self.search.held([*wide, *(piece for pieces in own for piece in pieces)])
+        known = held.union(*(piece.stems for piece in self.search.pieces))
+        names = (each for each in self.parties.named_in(self._bare) if not each.islower())
+        new_name = next((each for each in names if not _stems(each) <= known), None)
         signals = Signals(
-            odds=max(whole.odds, min(each.odds for each in parts)),
-            clause_odds=sum(each.odds for each in parts) / len(parts),
-            contradiction=wholes[0].inference.contradiction,
-            new_item=has_new_item * (1 - math.exp(whole.inference.entailment)),
-            clauses=math.log(len(parts)),
-            from_table=float(bool(nearest.header)),
+            weakest=min(each.odds for each in parts),
+            whole=whole.odds,
+            contradiction=whole.inference.contradiction,
+            new_words=math.log1p(len(self.search.stems - held)),
             new_name=float(bool(new_name)),
+            from_cells=float(bool(nearest.header and self._findings)),
+            copied=copied_share(self.search, nearest),
         )
-        evidence = self.search.fewest([nearest, *core, *narrow])
-        return Assessment(signals, evidence, nearest, parts, new_name)
+        # A wider premise costs as much as all the rest, so it is read only where it could turn the verdict.
+        for at in sorted(range(len(parts)), key=lambda at: parts[at].odds):
+            if probability(signals) > PASS or not signals.weakest == parts[at].odds < _SURE:
+                break
+            parts[at] = max(parts[at], read(parts[at].clause, wide), key=lambda each: each.odds)
+            signals = signals._replace(weakest=min(each.odds for each in parts))
+        return Assessment(signals, self._evidence(core), nearest, parts, new_name)
+
+    def _evidence(self, pieces: Sequence[EvidencePiece]) -> list[EvidencePiece]:
+        """A sentence that only shares a figure's words, such as "million", adds nothing."""
+        first, *others = pieces
+        return self.search.fewest([first, *(x for x in others if x.stems & self.search.stems - self._known)])
 
     def _worded(self, piece: EvidencePiece) -> str:
         """The model cannot tell that 1,200 million is 1.2 billion, so it reads the claim's form."""
@@ -155,8 +160,9 @@ def log_odds(inference: "Inference") -> float:
     return inference.entailment - math.log(math.exp(inference.neutral) + math.exp(inference.contradiction))
 
 
-def _best(readings: Iterable[Reading]) -> Reading:
-    return max(readings, key=lambda each: each.odds)
+def probability(signals: Signals) -> float:
+    total = INTERCEPT + sum(weight * signal for weight, signal in zip(WEIGHTS, signals, strict=True))
+    return 1 / (1 + math.exp(-total))
 
 
 def _stems(text: str) -> frozenset[str]:

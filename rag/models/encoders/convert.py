@@ -29,7 +29,9 @@ ROWS_AT_ONCE = 4096  # each float32 copy of a multilingual word table would take
 class Graph:
     """Each method adds nodes and returns the name of their result."""
 
-    def __init__(self, weights: Mapping[str, np.ndarray], quantised: bool, has_outliers: bool = False) -> None:
+    def __init__(
+        self, weights: Mapping[str, np.ndarray], quantised: bool, has_outliers: bool = False
+    ) -> None:
         self._weights = weights
         self._has_outliers = has_outliers
         self._quantised = quantised
@@ -70,7 +72,9 @@ class Graph:
             return self.op("DynamicQuantizeMatMul", states, integers.T, scales, "", bias, domain=FUSED)
         # The kernel has one scale for all tokens, so each is first brought to the same size.
         sizes = self.op("ReduceMax", self.op("Abs", states), axes=[-1])
-        even = self.op("DynamicQuantizeMatMul", self.op("Div", states, sizes), integers.T, scales, domain=FUSED)
+        even = self.op(
+            "DynamicQuantizeMatMul", self.op("Div", states, sizes), integers.T, scales, domain=FUSED
+        )
         return self.op("Add", self.op("Mul", even, sizes), bias)
 
     def _blockwise_product(self, states: str, matrix: np.ndarray) -> str:
