@@ -65,25 +65,21 @@ async def answer_from_search(
                     result = replace(result, notices=[*result.notices, NO_TOOLS])
             return await write_answer(context, model, question, partial(fit, INSTRUCTIONS, ""), result)
     sources = [context.evidence.add(passage) for passage in (*found.passages, *found.further)]
-    miss = await asyncio.to_thread(quotes.near_miss, question, found, sources) if found.relevant else None
-    if miss or not found.relevant:
+    if not sources:
+        return replace(result, answer=Grounded(_nothing_in(context), []), outcome="not_found")
+    if model:
         return replace(
             result,
             sources=sources,
-            answer=Grounded(cannot_answer(question) if sources else _nothing_in(context), []),
+            answer=Grounded(cannot_answer(question), []),
             outcome="not_found",
-            coverage=searched(context.scope, 0) if sources else None,
-            notices=[*result.notices, miss] if miss else result.notices,
+            coverage=searched(context.scope, 0),
         )
     with context.progress.timed("generation"):
-        chosen = await asyncio.to_thread(quotes.quotes_for, found, sources)
-    return replace(
-        result,
-        sources=sources,
-        answer=quotes.as_answer(chosen, context.verify),
-        coverage=searched(context.scope, len(sources)),
-        notices=[*result.notices, quotes.NOTICE],
-    )
+        quoted = await asyncio.to_thread(
+            quotes.answer, quotes.Asked(context, question, history, found, sources)
+        )
+    return replace(quoted, notices=[*result.notices, *quoted.notices], trace=found.trace)
 
 
 def _nothing_in(context: ToolContext) -> str:

@@ -110,7 +110,7 @@ def _quote(context: ToolContext, topic: str) -> ToolResult:
         return ToolResult(answer=SILENT, outcome="not_found")
     sources = [context.evidence.add(each) for each in candidates]
     numbered = [replace(quote, source=context.evidence.add(quote.source)) for quote in chosen]
-    return ToolResult(sources, quotes.as_answer(numbered, context.verify))
+    return ToolResult(sources, quotes.as_answer(numbered, context.verify, named=False))
 
 
 def _speaks_of(topic: str, quote: quotes.Quote, scorer: Scorer | None) -> bool:

@@ -11,7 +11,7 @@ from rag.retrieval.search import ONLY_KEYWORDS
 from rag.services import Services
 from rag.settings import Settings
 from rag.text.language import asks_in_english, foreign_places
-from rag.tools.quotes import quotes_for
+from rag.tools.quotes.prose import quotes_for
 from rag.types import LOCAL_USER, Source
 from tests.support.texts import BRIDGE, HANDBOOK, LEASE, TELESCOPE
 from tests.support.waiting import eventually, settled

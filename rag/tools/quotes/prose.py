@@ -4,13 +4,8 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
 
-from rag.grounding.citations import NOT_ASKED, Grounded
-from rag.reading.blocks import SECTION_SEPARATOR
 from rag.reading.tables.model import tables_in
-from rag.reading.tables.rows import has_cells
 from rag.retrieval.follow_ups import only_names_something
 from rag.retrieval.links import REFERRED_TO
 from rag.retrieval.naming import named_pages, pointed_at
@@ -18,12 +13,11 @@ from rag.retrieval.provisions import references_in
 from rag.retrieval.ranking import Scorer
 from rag.retrieval.search import Found
 from rag.text.keywords import query_terms, terms
-from rag.text.markdown import escape
-from rag.text.sentences import sentence_spans
 from rag.text.words import tokens
-from rag.types import Evidence, Sentence, Source
-
-NOTICE = "These are quotes from your documents. No language model wrote them."
+from rag.tools.base import ToolResult
+from rag.tools.quotes.asked import Asked
+from rag.tools.quotes.quote import Quote, quotes_in
+from rag.types import Source
 
 LENGTH = 380  # characters; the best quote may be longer
 MOST_QUOTES = 3
@@ -48,23 +42,14 @@ _NEGATIVE = re.compile(
     r"|prohibit\w*|forbid\w*|ban(?:s|ned)?|fail\w*|lack\w*|refus\w+|other than|non-?\w+|un\w+(?:ed|ble))\b",
     re.IGNORECASE,
 )
-_STOPS = tuple('.!?:;。！？؟।"”’)')
 
 
-@dataclass(frozen=True)
-class Quote:
-    source: Source
-    start: int
-    end: int
-    said: str = ""  # a table's row or cell as a sentence, since bare cells mean nothing
-
-    @property
-    def raw(self) -> str:
-        return self.source.text[self.start : self.end]
-
-    @property
-    def text(self) -> str:
-        return self.said or " ".join(self.raw.split())
+def read(asked: Asked) -> ToolResult:
+    if not asked.found.relevant:
+        return asked.absent()
+    if miss := near_miss(asked.question, asked.found, asked.sources):
+        return asked.unsure(asked.hits[:3], miss)
+    return asked.answered(quotes_for(asked.found, asked.sources))
 
 
 def quotes_for(found: Found, sources: Sequence[Source]) -> list[Quote]:
@@ -139,48 +124,6 @@ def choose_quotes(
             chosen += [each for each in _with_its_list(quote) if each not in chosen]
     order = list(dict.fromkeys(quote.source.n for quote in chosen))
     return sorted(chosen, key=lambda quote: (order.index(quote.source.n), quote.start))
-
-
-def as_answer(quotes: Sequence[Quote], verify: bool = True) -> Grounded:
-    """A quote is its own evidence, so no checker is needed."""
-    text, sentences = "", []
-    for quote in quotes:
-        start = len(text)
-        text += f"{escape(quote.text)} [{quote.source.n}]"
-        sentences.append(
-            Sentence(
-                text=quote.text,
-                citations=[quote.source.n],
-                verdict="supported" if verify else "unchecked",
-                score=1.0 if verify else None,
-                reason=None if verify else NOT_ASKED,
-                evidence=[Evidence(n=quote.source.n, start=quote.start, end=quote.end, text=quote.raw)],
-                start=start,
-                end=len(text),
-            )
-        )
-        text += "\n\n"
-    return Grounded(text.rstrip(), sentences)
-
-
-def quotes_in(source: Source) -> list[Quote]:
-    """Its sentences and table rows, without its headings and table headers unless it has nothing else."""
-    quotes, titles, offset = [], [], 0
-    for table in tables_in(source.text):
-        quotes += [Quote(source, row.start, row.end, table.say(row)) for row in table.rows]
-        titles += [Quote(source, row.start, row.end) for row in table.sub_headings]
-    headings = source.section.split(SECTION_SEPARATOR)
-    for line, following in pairwise([*source.text.split("\n"), ""]):
-        is_short = len(line) < 60 and not line.endswith(_STOPS) and ": " not in line
-        is_title = is_short and (len(following) > max(60, 2 * len(line)) or has_cells(following))
-        if has_cells(line):
-            pass
-        elif line in headings or (is_title and not any(char.isdigit() for char in line[4:])):
-            titles.append(Quote(source, offset, offset + len(line)))
-        else:
-            quotes += [Quote(source, offset + start, offset + end) for start, end in sentence_spans(line)]
-        offset += len(line) + 1
-    return sorted(quotes or titles, key=lambda quote: quote.start)
 
 
 def _named_cell(quote: Quote, question: str) -> Quote | None:
