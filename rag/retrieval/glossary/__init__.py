@@ -30,6 +30,7 @@ class Line:
 class Topic:
     kind: str  # of the documents that have it
     wording: str  # empty if it stands at a document's start
+    name: str = ""
 
 
 @dataclass
@@ -92,7 +93,7 @@ def glossary() -> Glossary:
         meanings |= dict.fromkeys(_phrases(name, others), needs)
     for kind, topics in load("topics.toml").items():
         for name, (others, wording) in topics.items():
-            meanings |= dict.fromkeys(_phrases(name, others), Needs(topics=[Topic(kind, wording)]))
+            meanings |= dict.fromkeys(_phrases(name, others), Needs(topics=[Topic(kind, wording, name)]))
     return Glossary(titles, lines, meanings)
 
 
