@@ -185,6 +185,7 @@ class Toolkit:
     derived: DerivedStore
     sheets: SheetCache
     intents: Intents
+    encoders: Encoders
 
     @classmethod
     def of(
@@ -198,7 +199,7 @@ class Toolkit:
     ) -> Self:
         sheets = SheetCache(library)
         indexer.on_change(sheets.sweep)
-        return cls(library, search, checker, derived, sheets, Intents(encoders))
+        return cls(library, search, checker, derived, sheets, Intents(encoders), encoders)
 
     def context(
         self,

@@ -5,16 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rag import events
-from rag.grounding.citations import Grounded
 from rag.grounding.claims import declines
 from rag.grounding.declining import DeclineFilter
 from rag.grounding.layout import plain
-from rag.reading.blocks import SECTION_SEPARATOR
-from rag.retrieval.ranking import Scorer
-from rag.text.keywords import terms
-from rag.text.markdown import escape, unescape
 from rag.text.wording import count
-from rag.tools import quotes
 from rag.tools.base import ToolContext, ToolResult, complete
 from rag.tools.focus.scope import grounder_for
 from rag.tools.forecast import announce
@@ -23,7 +17,7 @@ from rag.tools.prompts import INSTRUCTIONS
 from rag.tools.quotes.each import MEANING, SILENT, as_cell, empty_table, tabulate, with_row
 from rag.tools.quotes.finding import finding_in
 from rag.tools.search import find
-from rag.types import Source, Table, Trace
+from rag.types import Trace
 from storage.documents import DocumentRecord
 
 PASSAGES_A_CELL = 2

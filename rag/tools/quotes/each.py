@@ -26,31 +26,29 @@ MEANING = f"“{SILENT.text}” means that no words on the point were found in t
 
 # The words that stand for the documents: "which of the leases", "any contracts", "for each of the eight".
 _WHICH = re.compile(
-    r"\b(?:(?:in|for|of|under|do|does|are|is|have|has) )?(?:which|what|any|how many|each|every|all|both)"
+    r"\b(?:(?:in|for|of|under|do|does|are|is|have|has) )?(?P<word>which|what|any|how many|each|every|all|both)"
     r"(?: one)?(?: of)?(?: (?:the|these|those|my|our))?(?: (?:two|three|four|five|six|seven|eight|nine|ten|\d{1,2}))?"
     r"(?: (?P<noun>[\w-]{1,30}))?",
     re.IGNORECASE,
 )
 _PRONOUN = re.compile(r" of (?:them|these|those)\b", re.IGNORECASE)
 _SECOND_PART = re.compile(r",? and (?=(?:\w{2,5} )?(?:what|which|who|whom|when|where|how)\b)", re.IGNORECASE)
+_MENTIONS = re.compile(r"^(?:mentions?|(?:talks?|says? \w{1,9}) about|discuss(?:es)?|refers? to|contains?) ")
 _NAME = re.compile(r"(?<=[^.?!] )[A-Z][\w&-]{1,40}")
 
 
 def for_each_document(asked: Asked) -> ToolResult | None:
     """None unless the question is plainly about the documents: "Which countries…?" is about their contents."""
     context, intent = asked.context, asked.context.kit.intents.of(asked.question)
-    if intent.kind not in ("across", "compare"):
-        return None
-    rest, kind = _without_documents(asked.question)
+    is_across = intent.kind in ("across", "compare")
+    rest, kind = _without_documents(asked.question, is_across)
     points = list(intent.points) or [rest]
     if kind is None:
-        if not all(topics_in(each) or asks_for_parties(each) for each in points):
+        if not (is_across and all(topics_in(each) or asks_for_parties(each) for each in points)):
             return None
         kind = "contract"
-    documents = [each for each in context.scope if each.passages]
-    kinds = [kinds_of(context, each) for each in documents]
-    documents = [each for each, own in zip(documents, kinds, strict=True) if not kind or kind in own or not own]
-    if len(documents) < 2 or not terms(rest) or (kind and not any(kind in own for own in kinds)):
+    documents = _of_kind(context, kind)
+    if len(documents) < 2 or not terms(rest):
         return None
     notices = []
     if len(documents) > MOST_DOCUMENTS:
@@ -61,7 +59,7 @@ def for_each_document(asked: Asked) -> ToolResult | None:
     if intent.points:
         result = tabulate(context, documents, points)
     else:
-        names = [] if context.focus and context.focus != context.ticked and not kind else _NAME.findall(rest)
+        names = _NAME.findall(rest)
         own = {word for each in documents for word in terms(" ".join(context.kit.library.about(each).names))}
         topics = topics_in(rest)
         names = [each for each in names if not (topics and own.issuperset(terms(each)))]
@@ -83,10 +81,10 @@ def tabulate(
         rows.sort(key=lambda row: not any(each.quote for each in row[1]))
     findings = [each for _, own in rows for each in own]
     is_brief = len(points) > 1 and len(documents) > 3
-    quoted = sum(bool(each.quote) and not (is_brief and each.value) for each in findings)
+    room = _room([len(each.quote.text) for each in findings if each.quote and not (is_brief and each.value)])
     result = empty_table(["What it says"] if is_a_choice and not points[1:] else points)
     for record, own in rows:
-        cells = [as_cell(context, each, max(ROOM // (quoted or 1), LEAST_ROOM), is_brief) for each in own]
+        cells = [as_cell(context, each, room, is_brief) for each in own]
         result = with_row(result, record.name, cells)
     read, total = (sum(max(each.read for each in own) for _, own in rows), sum(e.passages for e in documents))
     several = count(len(documents), "document")
@@ -111,7 +109,7 @@ def as_cell(context: ToolContext, finding: Finding, room: int = ROOM, is_brief: 
     quote, value = replace(finding.quote, source=context.evidence.add(finding.quote.source)), finding.value
     if value and (is_brief or value == quote.text):
         return as_answer([replace(quote, said=value)], context.verify, named=False)
-    if len(quote.text) > room:
+    if len(quote.text) > room or quote.text[0].islower():
         quote = replace(quote, said=_excerpt(quote.text, value or "", room))
     answer = as_answer([quote], context.verify, named=False)
     return _joined(Grounded(f"**{escape(value)}**: " if value else "", []), answer)
@@ -147,19 +145,37 @@ def _excerpt(text: str, value: str, room: int) -> str:
     end = max(room, text.find(value) + len(value))
     end = len(text) if (space := text.find(" ", end)) < 0 else space
     start = text.find(" ", end - room) + 1 if end > room * 1.2 else 0
-    return ("… " if start else "") + text[start:end] + (" …" if end < len(text) else "")
+    return ("… " if start or text[0].islower() else "") + text[start:end] + (" …" if end < len(text) else "")
 
 
-def _without_documents(question: str) -> tuple[str, str | None]:
+def _of_kind(context: ToolContext, kind: str) -> list[DocumentRecord]:
+    """A contract or a report may not have been recognised, so those of no known kind come along."""
+    kinds = [(each, kinds_of(context, each)) for each in context.scope if each.passages]
+    if kind and not any(kind in own for _, own in kinds):
+        return []
+    takes_unknown = kind not in ("email", "slides", "spreadsheet")
+    return [each for each, own in kinds if not kind or kind in own or (takes_unknown and not own)]
+
+
+def _without_documents(question: str, is_across: bool) -> tuple[str, str | None]:
     """What is asked of each, and the kind of document that is meant: empty for any, None if it names none."""
     for found in _WHICH.finditer(question):
-        noun = kind_noun((found["noun"] or "").lower())
-        if pronoun := _PRONOUN.search(found[0]):
-            end = found.start() + pronoun.end()
-        elif not noun:
+        word = (found["noun"] or "").lower()
+        noun, pronoun = kind_noun(word), _PRONOUN.search(found[0])
+        if noun and (is_across or noun != word or found["word"].lower() in ("each", "every")):
+            end = found.end()
+        elif pronoun and is_across:
+            noun, end = None, found.start() + pronoun.end()
+        else:
             continue
-        rest = f"{question[: found.start()]} {question[found.end() if noun else end :]}".strip(" ,?.")
+        rest = _MENTIONS.sub("", f"{question[: found.start()]} {question[end:]}".strip(" ,?."))
         # A reader expects the question word first: "renew, and for how long" becomes "for how long renew".
         rest = " ".join(reversed(_SECOND_PART.split(rest, maxsplit=1)))
         return rest, KIND_OF[noun] if noun else "contract" if topics_in(rest) else ""
     return question, None
+
+
+def _room(lengths: Sequence[int]) -> int:
+    """For one quote. What the short ones leave goes to the long."""
+    rooms = range(ROOM, LEAST_ROOM, -20)
+    return next((room for room in rooms if sum(min(each, room) for each in lengths) <= ROOM), LEAST_ROOM)

@@ -74,7 +74,7 @@ def parties_of(about: About) -> list[str]:
     full = set(about.roles.values())
     names: list[str] = []
     for name in sorted(about.names, key=len, reverse=True):
-        is_short = name in about.roles or any(is_short_for(name.lower(), other.lower()) for other in names)
+        is_short = name in about.roles or any(is_short_for(name, other) for other in names)
         if name in full or not is_short:
             names.append(name)
     return sorted(names, key=about.names.index)

@@ -11,7 +11,7 @@ from rag.reading.blocks import SECTION_SEPARATOR
 from rag.text.words import content_stems, tokens
 from rag.tools.quotes import Quote, quotes_in
 from rag.tools.summaries.parts import SummaryPart
-from rag.types import Source
+from rag.types import Passage, Source
 
 FEWEST, MOST = 3, 20  # sentences, unless the text has more parts or a length was asked for
 REPEATED = 3  # times, after which a sentence is a running head or a standard notice
@@ -27,11 +27,17 @@ _BOILERPLATE = re.compile(
     r"©|all rights reserved|^copyright\b|intentionally (?:been )?(?:left )?blank|^page \d+|\bisbn\b|\bdoi:"
     r"|(?:\. ?){5}|_{5}|^table of contents|in witness whereof|indicate by check mark|unsubscribe"
     r"|forward-looking statements|accompanying notes|alle rechte vorbehalten|tous droits réservés"
-    r"|todos los derechos",
+    r"|todos los derechos|signed original|/s/|\bi(?:, [^,]{3,40},| hereby) certify|incorporated (?:herein )?by reference"
+    r"|confidential treatment|pursuant to (?:section|rule) \d|^source: |https?://|\bwww\.|sent from my",
     re.IGNORECASE,
 )
 BACK_MATTER = re.compile(
     r"(?:^|› )[\d. ]*(?:references|bibliography|(?:table of )?contents|index|acknowledge?ments|signatures)$",
+    re.IGNORECASE,
+)
+_FORMALITIES = re.compile(
+    r"\b(?:certifications?|forward-looking|cautionary|safe harbor|exhibits|exhibit index|power of attorney"
+    r"|registered public accounting|controls and procedures|available information)\b",
     re.IGNORECASE,
 )
 _OVERVIEW = re.compile(
@@ -44,6 +50,7 @@ _FIGURE = re.compile(r"[$€£¥] ?\d|\d ?[%€]")
 _LEANS = re.compile(
     r"^(?:It|They|He|She|These|Those|That|Such|However|But|And|Also|Thus|See|Refer|For example|In addition)\b"
     r"|\b(?:table|figure|chart)s? (?:below|above)|\bfollowing (?:table|figure|chart)|\bcan be found\b"
+    r"|\b(?:Table|Figure|Fig\.|Appendix) \d|\bas follows\b"
 )
 _ITEM = re.compile(r"(?:\(?\w{1,4}\) ?)?[a-zà-ÿ]")  # what goes on from an earlier line
 _ENDS = re.compile(r"[.!。！؟।][\"”’)]*$")
@@ -61,12 +68,13 @@ class _Candidate:
 def representative(parts: Sequence[SummaryPart], sentences: int | None = None) -> list[list[Quote]]:
     """For each part of one document, the most typical sentence of each of its stretches, in order.
 
-    A part that is all boilerplate gets none. The quotes' sources are not numbered yet.
+    A part that is all boilerplate or tables gets none. The quotes' sources are not numbered yet.
     """
     pools = _candidates(parts)
     if any(each.grade > BOILERPLATE for pool in pools for each in pool):
         pools = [[each for each in pool if each.grade > BOILERPLATE] for pool in pools]
-    pools = [_prose_if_enough(pool) for pool in pools]
+    if _has_enough_prose([each for pool in pools for each in pool]):
+        pools = [[each for each in pool if each.grade == PROSE] for pool in pools]
     total = sum(map(len, pools))
     weights = _weights([each for pool in pools for each in pool])
     wanted = sentences or min(MOST, max(FEWEST, round(math.sqrt(total))))
@@ -82,6 +90,12 @@ def representative(parts: Sequence[SummaryPart], sentences: int | None = None) -
                 said.add(best.text)
                 weights |= {stem: weights[stem] * SAID_COST for stem in best.stems}
     return chosen
+
+
+def standalone(passages: Sequence[Passage]) -> list[Quote]:
+    """The whole sentences that are no boilerplate, and need no other to be understood."""
+    (pool,) = _candidates([SummaryPart("", passages)])
+    return [each.quote for each in pool if each.grade == PROSE and not _LEANS.search(each.text)]
 
 
 def telling(parts: Sequence[SummaryPart], costs: Sequence[Sequence[int]], budget: int) -> list[list[int]]:
@@ -157,9 +171,11 @@ def _candidates(parts: Sequence[SummaryPart]) -> list[list[_Candidate]]:
             quote = replace(quote, start=quote.end - len(bare))
         words = tokens(text)
         stems = frozenset(stem for stem in content_stems(words) if not stem[0].isdigit())
-        if texts[text] >= REPEATED or _BOILERPLATE.search(text) or BACK_MATTER.search(quote.source.section):
+        section = quote.source.section
+        is_formal = BACK_MATTER.search(section) or _FORMALITIES.search(section.rpartition(SECTION_SEPARATOR)[2])
+        if texts[text] >= REPEATED or _BOILERPLATE.search(text) or is_formal:
             return _Candidate(quote, text, stems, BOILERPLATE)
-        is_whole = _ENDS.search(text) and not (_ITEM.match(text) or quote.said or _is_title(text))
+        is_whole = _ENDS.search(text) and not (_ITEM.match(text) or quote.said or _is_title(text) or _is_figures(text))
         is_usual = len(words) >= 5 and len(text) <= LONGEST and forms[_DIGITS.sub("", text)] < REPEATED
         return _Candidate(quote, text, stems, PROSE if is_whole and is_usual else FRAGMENT)
 
@@ -171,11 +187,17 @@ def _is_title(text: str) -> bool:
     return bool(long) and all(word[0].isupper() for word in long)
 
 
-def _prose_if_enough(pool: list[_Candidate]) -> list[_Candidate]:
-    """Otherwise a table of contents would be a stretch, and get a quote."""
+def _is_figures(text: str) -> bool:
+    """A table or a chart that was read as a line."""
+    words = text.split()
+    return 3 * sum(not any(map(str.isalpha, word)) for word in words) > len(words) + 3
+
+
+def _has_enough_prose(pool: Sequence[_Candidate]) -> bool:
+    """Otherwise it is a form or a list, and its short lines are what it has to say."""
     prose = [each for each in pool if each.grade == PROSE]
-    is_enough = 4 * sum(len(each.text) for each in prose) >= sum(len(each.text) for each in pool)
-    return prose if is_enough and len(prose) >= FEWEST else pool
+    is_enough = 6 * sum(len(each.text) for each in prose) >= sum(len(each.text) for each in pool)
+    return is_enough and len(prose) >= FEWEST
 
 
 def _best(stretch: Sequence[_Candidate], weights: dict[str, float], opens: bool) -> _Candidate | None:

@@ -11,6 +11,7 @@ from rag.grounding.citations import Grounded
 from rag.text.markdown import escape
 from rag.tools import quotes
 from rag.tools.base import ToolContext, ToolResult, reply
+from rag.tools.summaries.digest import digest
 from rag.tools.summaries.extracting import representative
 from rag.tools.summaries.layout import SummaryWriter
 from rag.tools.summaries.parts import Read, SummaryPart, coverage, divide, why_unread
@@ -56,7 +57,8 @@ async def summarise(
         with progress.timed("retrieval"):
             if passages := await asyncio.to_thread(subjects.passages, portion):
                 read.append((portion, passages))
-                sections += await asyncio.to_thread(_sections, read[-1], len(chosen), length)
+                if model:
+                    sections += await asyncio.to_thread(_sections, read[-1], len(chosen), length)
             else:
                 unread.append(portion)
     if not read:
@@ -70,7 +72,8 @@ async def summarise(
         )
 
     if model is None:
-        return result(_quoted(context, sections), quotes.NOTICE)
+        with progress.timed("generation"):
+            return result(await asyncio.to_thread(digest, context, read, length), quotes.NOTICE)
     # A small window means a local model or a tight rate limit, and many calls.
     is_slow = model.provider == "ollama" or model.limits.prompt_tokens < LARGE.prompt_tokens
     if is_slow:

@@ -1,0 +1,139 @@
+"""A summary without a language model: what each document is, and then quotes that suit its kind."""
+
+import calendar
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby, islice, zip_longest
+
+from rag.grounding.citations import Grounded
+from rag.reading.blocks import SECTION_SEPARATOR
+from rag.text.wording import count
+from rag.tools.base import ToolContext
+from rag.tools.quotes import Quote, quotes_in
+from rag.tools.quotes.finding import parties_of
+from rag.tools.summaries.extracting import representative
+from rag.tools.summaries.layout import SummaryWriter
+from rag.tools.summaries.parts import Read, SummaryPart, divide
+from rag.tools.summaries.points import points_of
+from rag.tools.summaries.sheets import describe
+from rag.tools.tables.cache import is_sheet
+from rag.types import About, Passage, Source
+
+AMONG_SEVERAL = 3  # quotes of each document
+MOST_SLIDES, A_SLIDE, A_MAIL = 20, 5, 6  # the last two in lines
+MOST_TABLES = 8
+LONGEST_TITLE = 150
+
+Section = tuple[str, list[Quote]]
+
+_HEADER = re.compile(r"(?:From|To|Cc|Bcc|Date|Sent|Subject|Attachments?): ")
+
+
+def digest(context: ToolContext, read: Sequence[Read], length: int | None) -> Grounded:
+    """`length` is in sentences. The mails of a thread come in the order in which they were sent."""
+    page, library = SummaryWriter(context), context.kit.library
+    described = [(library.about(each[0].record), each) for each in read]
+    is_thread = all(about.kind == "email" for about, _ in described)
+    if is_thread:
+        described.sort(key=lambda pair: pair[0].date or "")
+    if len(read) > 1:
+        length = 1 if length else None if is_thread else AMONG_SEVERAL
+    for about, (portion, passages) in described:
+        record, is_whole = portion.record, portion.span is None and portion.pages is None
+        if len(read) > 1:
+            page.heading(": ".join(filter(None, [record.name, portion.title])))
+        if is_whole and (opening := what_it_is(about, record.pages)):
+            page.paragraph(opening)
+            page.paragraph()
+        tables = context.kit.sheets.sheets(context.user, record).all() if is_whole and is_sheet(record) else []
+        for sheet in tables[:MOST_TABLES]:
+            page.heading(sheet.title if len(read) == 1 else "")
+            for each in describe(sheet, passages)[: 1 if length else None]:
+                page.item(page.quoted(each))
+        if tables[MOST_TABLES:]:
+            page.paragraph(f"It has {count(len(tables) - MOST_TABLES, 'more table')}.")
+        if tables:
+            continue
+        for title, quotes in _sections(context, about if is_whole else About(), (portion, passages), length):
+            if quotes and title:
+                page.heading(title)
+            for quote in quotes:
+                page.item(page.quoted(quote))
+    return page.grounded
+
+
+def what_it_is(about: About, pages: int) -> str:
+    """Such as "“Lease”: a contract between Ash Ltd and Oak plc, dated 3 May 2026 (4 pages)." Empty if unknown."""
+    title = f"“{about.title}”" if about.title and len(about.title) <= LONGEST_TITLE else ""
+    if not (title or about.kind):
+        return ""
+    kind = {"slides": "slide deck", "minutes": "set of minutes"}.get(about.kind or "", about.kind or "document")
+    said, roles = f"{'an' if kind[0] in 'aeiou' else 'a'} {kind}", about.roles
+    if kind in ("contract", "court filing") and (parties := parties_of(about)):
+        said += f" {'between' if parties[1:] else 'with'} {_listed(parties)}"
+    for role, word in (("Company", "of"), ("Authors", "by"), ("From", "from"), ("To", "to")):
+        if role in roles and kind != "contract":
+            said += f" {word} {_listed(roles[role].split('; '))}"
+    said += f" for {about.period}" if about.period else ""
+    if about.date:
+        is_end = about.period and kind in ("annual report", "quarterly report")
+        said += f", {'which ended on' if is_end else 'dated'} {_in_words(about.date)}"
+    said += f" ({pages:,} pages)" if pages > 1 else ""
+    return f"{title}: {said}." if title else f"{said[0].upper()}{said[1:]}."
+
+
+def _sections(context: ToolContext, about: About, read: Read, length: int | None) -> list[Section]:
+    portion, passages = read
+    if points := points_of(context, portion.record, about, passages):
+        if not length:
+            return [(point.name, quotes) for point, quotes in points]
+        rounds = zip_longest(*(quotes for _, quotes in sorted(points, key=lambda pair: pair[0].rank)))
+        return [("", list(islice((quote for some in rounds for quote in some if quote), length)))]
+    if about.kind == "email" and 0 < len(body := _body(passages, about)) <= (length or A_MAIL):
+        return [("", body)]
+    if about.kind == "slides" and not length and len(slides := _slides(passages, about)) <= MOST_SLIDES:
+        return slides
+    parts = [SummaryPart("", passages)] if length else divide(passages)
+    return [(part.title, quotes) for part, quotes in zip(parts, representative(parts, length), strict=True)]
+
+
+def _lines(passages: Sequence[Passage]) -> list[Quote]:
+    return [quote for each in passages for quote in quotes_in(Source(**dict(each), n=0))]
+
+
+def _body(passages: Sequence[Passage], about: About) -> list[Quote]:
+    """Without its header, greeting and signature."""
+    return [
+        each
+        for each in _lines(passages)
+        if each.text != about.title
+        and not _HEADER.match(each.text)
+        and not (each.text.endswith(",") and len(each.text.split()) <= 4)
+        and (each.said or each.text[-1] in ".!?。" or len(each.text.split()) > 4 or re.search(r"\d", each.text))
+    ]
+
+
+def _slides(passages: Sequence[Passage], about: About) -> list[Section]:
+    slides = []
+    for section, run in groupby(passages, key=lambda each: each.section):
+        title = section.rpartition(SECTION_SEPARATOR)[2]
+        lines = [
+            Quote(source, *found.span())
+            for source in (Source(**dict(each), n=0) for each in run)
+            for found in re.finditer(r"[^\n]+", source.text)
+            if found[0] != title and " |" not in found[0]
+        ]
+        if lines[A_SLIDE:]:
+            lines[A_SLIDE - 1] = replace(lines[A_SLIDE - 1], said=f"{lines[A_SLIDE - 1].text} …")
+        slides.append(("" if title == about.title else title, lines[:A_SLIDE]))
+    return slides
+
+
+def _listed(names: Sequence[str]) -> str:
+    return f"{', '.join(names[:-1])} and {names[-1]}" if names[1:] else names[0]
+
+
+def _in_words(date: str) -> str:
+    year, *rest = date.split("-")
+    return " ".join([*(day.lstrip("0") for day in rest[1:]), *(calendar.month_name[int(m)] for m in rest[:1]), year])
