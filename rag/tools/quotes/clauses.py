@@ -37,7 +37,7 @@ class Sought:
 
 
 def spaced(text: str) -> str:
-    return " " + " ".join(_WORD.findall(text.lower()))
+    return f" {' '.join(_WORD.findall(text.lower()))} "
 
 
 def has_one(words: str, group: str) -> bool:

@@ -54,7 +54,9 @@ def for_each_document(asked: Asked) -> ToolResult | None:
     if len(documents) > MOST_DOCUMENTS:
         found = context.kit.search.by_word(documents, rest, 4 * MOST_DOCUMENTS)
         likely = list(dict.fromkeys(each.document_id for each in found))[:MOST_DOCUMENTS]
-        notices = [f"Only the {len(likely)} likeliest of {len(documents):,} documents were read. Tick others."]
+        notices = [
+            f"Only the {len(likely)} likeliest of {len(documents):,} documents were read. Tick others."
+        ]
         documents = [each for each in documents if each.id in likely]
     if intent.points:
         result = tabulate(context, documents, points)

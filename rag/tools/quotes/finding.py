@@ -54,7 +54,9 @@ def finding_in(
         sought = clauses()[topics[0]]
         sentences = _holding(naming, sentences_of(context.kit.library.passages(context.user, record.id)))
         quote, read = best_of(context, sought, sentences), total
-        is_bare = set(phrase_of(question)) <= set(phrase_of(f"{sought.name} {sought.asks} whose applies period"))
+        is_bare = set(phrase_of(question)) <= set(
+            phrase_of(f"{sought.name} {sought.asks} whose applies period")
+        )
         asks = sought.asks if is_bare else question if _ASKS_FOR_A_VALUE.search(question) else ""
     else:
         quote, read = _searched(context, question, naming)
@@ -110,7 +112,9 @@ def _searched(context: ToolContext, question: str, naming: Sequence[str]) -> tup
         return len(wanted.intersection(held)) / max(len(wanted), 1)
 
     sentences = _holding(naming, sentences_of(found.passages))
-    likely = sorted(sentences, key=lambda each: (share(each), len(wanted & set(terms(each.text)))), reverse=True)
+    likely = sorted(
+        sentences, key=lambda each: (share(each), len(wanted & set(terms(each.text)))), reverse=True
+    )
     likely = likely[:MOST_SCORED]
     if found.scorer and likely:
         scores = found.scorer(question, [each.text for each in likely])
@@ -138,6 +142,10 @@ def _with_value(context: ToolContext, question: str, quote: Quote) -> tuple[Quot
     for end in ends:
         (span,) = reader.read(question, [text[quote.start : end]])
         value = " ".join(text[quote.start + span.start : quote.start + span.end].split()).strip(" ,.;")
-        if span.margin >= SURE_MARGIN and len(value) <= LONGEST_VALUE and set(terms(value)) - set(terms(question)):
+        if (
+            span.margin >= SURE_MARGIN
+            and len(value) <= LONGEST_VALUE
+            and set(terms(value)) - set(terms(question))
+        ):
             return replace(quote, end=end), value
     return quote, None

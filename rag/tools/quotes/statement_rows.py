@@ -11,8 +11,13 @@ from rag.types import Source
 from storage.documents import DocumentRecord
 
 # Stems that leave a label meaning the whole line. Any other makes it a part, as in "Subscription revenue".
-_WHOLE = frozenset(phrase_of("total net consolidated loss income expenses customers cash provided used operating"))
-_OWN, _OTHERS = phrase_of("attributable")[0], frozenset(phrase_of("noncontrolling controlling minority basic"))
+_WHOLE = frozenset(
+    phrase_of("total net consolidated loss income expenses customers cash provided used operating")
+)
+_OWN, _OTHERS = (
+    phrase_of("attributable")[0],
+    frozenset(phrase_of("noncontrolling controlling minority basic")),
+)
 _DILUTED = phrase_of("diluted")[0]
 
 
@@ -27,7 +32,9 @@ def row_of(context: ToolContext, record: DocumentRecord, line: Line) -> Quote | 
             for row in table.rows:
                 own = row.cells[0] or (f"Total {row.group.rstrip(':')}" if row.group else "")
                 label = phrase_of(own)
-                figures = [(name, cell) for name, cell in table.named_cells(row)[1:] if kind_of(cell) == "number"]
+                figures = [
+                    (name, cell) for name, cell in table.named_cells(row)[1:] if kind_of(cell) == "number"
+                ]
                 if not figures or not all(name for name, _ in figures) or not _OTHERS.isdisjoint(label):
                     continue
                 if is_per_share:

@@ -8,21 +8,25 @@ from itertools import groupby, islice, zip_longest
 
 from rag.grounding.citations import Grounded
 from rag.reading.blocks import SECTION_SEPARATOR
+from rag.text.markdown import escape
 from rag.text.wording import count
 from rag.tools.base import ToolContext
 from rag.tools.quotes import Quote, quotes_in
 from rag.tools.quotes.finding import parties_of
-from rag.tools.summaries.extracting import representative
+from rag.tools.summaries.extracting import BACK_MATTER, representative, standalone
+from rag.tools.summaries.headings import headings_of
 from rag.tools.summaries.layout import SummaryWriter
 from rag.tools.summaries.parts import Read, SummaryPart, divide
 from rag.tools.summaries.points import points_of
 from rag.tools.summaries.sheets import describe
 from rag.tools.tables.cache import is_sheet
 from rag.types import About, Passage, Source
+from storage.documents import DocumentRecord
 
 AMONG_SEVERAL = 3  # quotes of each document
 MOST_SLIDES, A_SLIDE, A_MAIL = 20, 5, 6  # the last two in lines
-MOST_TABLES = 8
+A_CONTRACT = 10  # sentences of a short one whose usual points were not found
+MOST_TABLES, MOST_TOPICS, FEWEST_CHAPTERS = 8, 12, 3
 LONGEST_TITLE = 150
 
 Section = tuple[str, list[Quote]]
@@ -46,7 +50,9 @@ def digest(context: ToolContext, read: Sequence[Read], length: int | None) -> Gr
         if is_whole and (opening := what_it_is(about, record.pages)):
             page.paragraph(opening)
             page.paragraph()
-        tables = context.kit.sheets.sheets(context.user, record).all() if is_whole and is_sheet(record) else []
+        tables = (
+            context.kit.sheets.sheets(context.user, record).all() if is_whole and is_sheet(record) else []
+        )
         for sheet in tables[:MOST_TABLES]:
             page.heading(sheet.title if len(read) == 1 else "")
             for each in describe(sheet, passages)[: 1 if length else None]:
@@ -59,7 +65,10 @@ def digest(context: ToolContext, read: Sequence[Read], length: int | None) -> Gr
             if quotes and title:
                 page.heading(title)
             for quote in quotes:
-                page.item(page.quoted(quote))
+                page.item(
+                    page.quoted(quote),
+                    remark=escape(_heading(quote)) if title == "Results" and about.period else "",
+                )
     return page.grounded
 
 
@@ -68,7 +77,9 @@ def what_it_is(about: About, pages: int) -> str:
     title = f"“{about.title}”" if about.title and len(about.title) <= LONGEST_TITLE else ""
     if not (title or about.kind):
         return ""
-    kind = {"slides": "slide deck", "minutes": "set of minutes"}.get(about.kind or "", about.kind or "document")
+    kind = {"slides": "slide deck", "minutes": "set of minutes"}.get(
+        about.kind or "", about.kind or "document"
+    )
     said, roles = f"{'an' if kind[0] in 'aeiou' else 'a'} {kind}", about.roles
     if kind in ("contract", "court filing") and (parties := parties_of(about)):
         said += f" {'between' if parties[1:] else 'with'} {_listed(parties)}"
@@ -94,8 +105,47 @@ def _sections(context: ToolContext, about: About, read: Read, length: int | None
         return [("", body)]
     if about.kind == "slides" and not length and len(slides := _slides(passages, about)) <= MOST_SLIDES:
         return slides
+    if about.kind == "manual" and not length and (contents := _contents(context, portion.record, passages)):
+        return contents
     parts = [SummaryPart("", passages)] if length else divide(passages)
+    if about.kind == "contract" and not parts[1:]:
+        length = length or A_CONTRACT
     return [(part.title, quotes) for part, quotes in zip(parts, representative(parts, length), strict=True)]
+
+
+def _heading(quote: Quote) -> str:
+    """A report's "Net sales rose" may be those of one segment."""
+    heading = quote.source.section.rpartition(SECTION_SEPARATOR)[2].rstrip(":.")
+    return f"(under “{heading}”)" if 0 < len(heading) <= LONGEST_TITLE else ""
+
+
+def _contents(context: ToolContext, record: DocumentRecord, passages: Sequence[Passage]) -> list[Section]:
+    """A manual's steps say little apart, so each chapter is told by what it covers."""
+    headings = headings_of(context.kit.library.reading(context.user, record.id))
+    for level in sorted({each.level for each in headings}):
+        chapters = [each for each in headings if each.level == level]
+        if len(chapters) >= FEWEST_CHAPTERS:
+            break
+    else:
+        return []
+    sections = []
+    for chapter in chapters[:MOST_SLIDES]:
+        inner = [each for each in headings if chapter.start < each.start < chapter.end]
+        topics = list(
+            dict.fromkeys(each.title for each in inner if each.level == min(x.level for x in inner))
+        )
+        own = [each for each in passages if each.start < chapter.end and chapter.start < each.end]
+        if BACK_MATTER.search(chapter.title) or not own:
+            continue
+        if topics[1:]:
+            more = f"; and {len(topics) - MOST_TOPICS} more" if topics[MOST_TOPICS:] else ""
+            source = Source(**dict(own[0]), n=0)
+            said = f"Covers: {'; '.join(topics[:MOST_TOPICS])}{more}."
+            sections.append((chapter.title, [Quote(source, 0, len(source.text.partition("\n")[0]), said)]))
+        else:
+            within = [each for each in standalone(own) if chapter.title in each.source.section]
+            sections.append((chapter.title, within[:1]))
+    return sections if len(chapters) <= MOST_SLIDES else []
 
 
 def _lines(passages: Sequence[Passage]) -> list[Quote]:
@@ -109,8 +159,11 @@ def _body(passages: Sequence[Passage], about: About) -> list[Quote]:
         for each in _lines(passages)
         if each.text != about.title
         and not _HEADER.match(each.text)
+        and not each.source.text[: each.end].rpartition("\n")[2].startswith(">")  # an earlier mail's words
         and not (each.text.endswith(",") and len(each.text.split()) <= 4)
-        and (each.said or each.text[-1] in ".!?。" or len(each.text.split()) > 4 or re.search(r"\d", each.text))
+        and (
+            each.said or each.text[-1] in ".!?。" or len(each.text.split()) > 4 or re.search(r"\d", each.text)
+        )
     ]
 
 
@@ -136,4 +189,6 @@ def _listed(names: Sequence[str]) -> str:
 
 def _in_words(date: str) -> str:
     year, *rest = date.split("-")
-    return " ".join([*(day.lstrip("0") for day in rest[1:]), *(calendar.month_name[int(m)] for m in rest[:1]), year])
+    return " ".join(
+        [*(day.lstrip("0") for day in rest[1:]), *(calendar.month_name[int(m)] for m in rest[:1]), year]
+    )

@@ -49,6 +49,7 @@ _FIGURE = re.compile(r"[$€£¥] ?\d|\d ?[%€]")
 # These make little sense without the sentence before them, or the table that they point at.
 _LEANS = re.compile(
     r"^(?:It|They|He|She|These|Those|That|Such|However|But|And|Also|Thus|See|Refer|For example|In addition)\b"
+    r"|^(?:Nevertheless|Therefore|Furthermore|Moreover|Otherwise|This(?! (?i:paper|study|work|article|report|\w{0,20}ment)))\b"
     r"|\b(?:table|figure|chart)s? (?:below|above)|\bfollowing (?:table|figure|chart)|\bcan be found\b"
     r"|\b(?:Table|Figure|Fig\.|Appendix) \d|\bas follows\b"
 )
@@ -167,15 +168,19 @@ def _candidates(parts: Sequence[SummaryPart]) -> list[list[_Candidate]]:
     forms = Counter(_DIGITS.sub("", text) for text in texts)
 
     def candidate(quote: Quote, text: str) -> _Candidate:
-        if not quote.said and (bare := quote.raw.lstrip("·•▪◦● ")) and bare != quote.raw:
+        if not quote.said and (bare := quote.raw.lstrip("·•▪◦●* ")) and bare != quote.raw:
             quote = replace(quote, start=quote.end - len(bare))
         words = tokens(text)
         stems = frozenset(stem for stem in content_stems(words) if not stem[0].isdigit())
         section = quote.source.section
-        is_formal = BACK_MATTER.search(section) or _FORMALITIES.search(section.rpartition(SECTION_SEPARATOR)[2])
+        is_formal = BACK_MATTER.search(section) or _FORMALITIES.search(
+            section.rpartition(SECTION_SEPARATOR)[2]
+        )
         if texts[text] >= REPEATED or _BOILERPLATE.search(text) or is_formal:
             return _Candidate(quote, text, stems, BOILERPLATE)
-        is_whole = _ENDS.search(text) and not (_ITEM.match(text) or quote.said or _is_title(text) or _is_figures(text))
+        is_whole = _ENDS.search(text) and not (
+            _ITEM.match(text) or quote.said or _is_title(text) or _is_figures(text)
+        )
         is_usual = len(words) >= 5 and len(text) <= LONGEST and forms[_DIGITS.sub("", text)] < REPEATED
         return _Candidate(quote, text, stems, PROSE if is_whole and is_usual else FRAGMENT)
 

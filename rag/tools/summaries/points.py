@@ -9,7 +9,16 @@ from rag.text.keywords import terms
 from rag.tools.base import ToolContext
 from rag.tools.focus.naming import years_in
 from rag.tools.quotes import Quote
-from rag.tools.quotes.clauses import Sought, best_of, clauses, has_one, ranked, sentences_of, spaced, with_its_list
+from rag.tools.quotes.clauses import (
+    Sought,
+    best_of,
+    clauses,
+    has_one,
+    ranked,
+    sentences_of,
+    spaced,
+    with_its_list,
+)
 from rag.tools.quotes.statement_rows import row_of
 from rag.tools.summaries.extracting import standalone
 from rag.types import About, Passage
@@ -35,7 +44,7 @@ class Point(Sought):
     under: Sequence[str] = ("",)
     within: float = 1.0
     within_first: int | None = None
-    opens_paragraph: bool = False
+    is_headline: bool = False
     is_current: bool = False
 
 
@@ -62,7 +71,11 @@ def points_of(
             quotes = _new(list(filter(None, likely)), said, len(point.clauses))
         else:
             pool = _pool(point, sentences, about)
-            close = [with_its_list(each) for score, each in ranked(context, point, pool) if score > LEAST_CLOSENESS]
+            close = [
+                with_its_list(each)
+                for score, each in ranked(context, point, pool)
+                if score > LEAST_CLOSENESS or point.within_first
+            ]
             quotes = sorted(_new(close, said, point.most), key=lambda each: (each.source.start, each.start))
         found += [(point, quotes)] if quotes else []
     return found if len(found) >= FEWEST_POINTS or any(point.lines for point, _ in found) else []
@@ -80,12 +93,17 @@ def _pool(point: Point, sentences: Sequence[Quote], about: About) -> list[Quote]
             and not each.said
             and not each.text[0].islower()
             and point.admits(each.text)
-            and (not point.opens_paragraph or each.source.text[each.start - 1 : each.start] in ("", "\n"))
+            and (not point.is_headline or _is_headline(each))
             and (not point.is_current or _is_of(year, each))
         ]
         if pool:
             return pool[: point.within_first]
     return []
+
+
+def _is_headline(quote: Quote) -> bool:
+    before, after = quote.source.text[: quote.start].rpartition("\n")[2], quote.source.text[quote.end :]
+    return before.strip() in ("*", "•", "·") or (not before and after.startswith("\n"))
 
 
 def _is_of(year: int, quote: Quote) -> bool:
