@@ -67,7 +67,7 @@ async def test_each_document_has_a_cited_cell_or_is_called_silent(services, cont
     assert (
         "30 days" in alder[1] and "Norway" in alder[2] and "six months" in birch[1] and "English" in birch[2]
     )
-    assert cedar == ["cedar.txt", "Nothing found", "Nothing found"]
+    assert cedar == ["cedar.txt", "Not found", "Not found"]
     documents = {source.n: source.document for source in done.sources}
     assert [documents[each.citations[0]] for each in done.sentences] == ["alder.txt"] * 2 + ["birch.txt"] * 2
     assert all(done.answer[each.start : each.end].startswith(each.text) for each in done.sentences)

@@ -22,12 +22,14 @@ MOST_DOCUMENTS = 50
 ROOM, LEAST_ROOM = 2600, 240  # characters: for all the quotes of a table, and for one
 
 SILENT = Grounded("Not found", [])
-MEANING = f"“{SILENT.text}” means that no words on the point were found in that document. Unusual ones can be missed."
+MEANING = f"“{SILENT.text}” means that nothing on the point was found there. Unusual wording can be missed."
 
 # The words that stand for the documents: "which of the leases", "any contracts", "for each of the eight".
 _WHICH = re.compile(
-    r"\b(?:(?:in|for|of|under|do|does|are|is|have|has) )?(?P<word>which|what|any|how many|each|every|all|both)"
-    r"(?: one)?(?: of)?(?: (?:the|these|those|my|our))?(?: (?:two|three|four|five|six|seven|eight|nine|ten|\d{1,2}))?"
+    r"\b(?:(?:in|for|of|under|do|does|are|is|have|has) )?"
+    r"(?P<word>which|what|any|how many|each|every|all|both)"
+    r"(?: one)?(?: of)?(?: (?:the|these|those|my|our))?"
+    r"(?: (?:two|three|four|five|six|seven|eight|nine|ten|\d{1,2}))?"
     r"(?: (?P<noun>[\w-]{1,30}))?",
     re.IGNORECASE,
 )
@@ -38,7 +40,7 @@ _NAME = re.compile(r"(?<=[^.?!] )[A-Z][\w&-]{1,40}")
 
 
 def for_each_document(asked: Asked) -> ToolResult | None:
-    """None unless the question is plainly about the documents: "Which countries…?" is about their contents."""
+    """None unless it is plainly about the documents: "Which countries…?" is about their contents."""
     context, intent = asked.context, asked.context.kit.intents.of(asked.question)
     is_across = intent.kind in ("across", "compare")
     rest, kind = _without_documents(asked.question, is_across)

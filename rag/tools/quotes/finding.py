@@ -40,15 +40,15 @@ class Finding:
 def finding_in(
     context: ToolContext, record: DocumentRecord, question: str, naming: Sequence[str] = ()
 ) -> Finding:
-    """The question may be a bare topic. A quote must hold every word of `naming`. It calls no language model."""
+    """The question may be a bare topic. A quote must hold every word of `naming`."""
     context = replace(context, scope=[record], focus=(), ticked=(), named_as=())
     about, kinds, total = context.kit.library.about(record), kinds_of(context, record), record.passages
     needs, topics = needs_of(question), topics_in(question)
     if asks_for_parties(question) and (named := _parties(context, record, about)):
         return Finding(named, named.said, total, total)
-    if len(needs.lines) == 1 and not (needs.is_computed or naming):
-        if row := row_of(context, record, needs.lines[0]):
-            return Finding(row, None, total, total)
+    is_a_line = len(needs.lines) == 1 and not (needs.is_computed or naming)
+    if is_a_line and (row := row_of(context, record, needs.lines[0])):
+        return Finding(row, None, total, total)
     is_contract = "contract" in kinds or not kinds
     if topics and is_contract and about.language in ("en", None) and total <= LONGEST_SCANNED:
         sought = clauses()[topics[0]]

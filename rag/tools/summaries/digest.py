@@ -14,7 +14,7 @@ from rag.tools.base import ToolContext
 from rag.tools.quotes import Quote, quotes_in
 from rag.tools.quotes.finding import parties_of
 from rag.tools.summaries.extracting import BACK_MATTER, representative, standalone
-from rag.tools.summaries.headings import headings_of
+from rag.tools.summaries.headings import chapters, headings_of
 from rag.tools.summaries.layout import SummaryWriter
 from rag.tools.summaries.parts import Read, SummaryPart, divide
 from rag.tools.summaries.points import points_of
@@ -65,15 +65,15 @@ def digest(context: ToolContext, read: Sequence[Read], length: int | None) -> Gr
             if quotes and title:
                 page.heading(title)
             for quote in quotes:
-                page.item(
-                    page.quoted(quote),
-                    remark=escape(_heading(quote)) if title == "Results" and about.period else "",
-                )
+                remark = _heading(quote) if title == "Results" and about.period else ""
+                is_a_tail = quote.start == 0 and quote.text[0].islower() and about.kind == "contract"
+                shown = replace(quote, said=f"… {quote.text}") if is_a_tail else quote
+                page.item(page.quoted(shown), remark=escape(remark))
     return page.grounded
 
 
 def what_it_is(about: About, pages: int) -> str:
-    """Such as "“Lease”: a contract between Ash Ltd and Oak plc, dated 3 May 2026 (4 pages)." Empty if unknown."""
+    """Such as "“Lease”: a contract between Ash and Oak, dated 3 May 2026 (4 pages)." It may be empty."""
     title = f"“{about.title}”" if about.title and len(about.title) <= LONGEST_TITLE else ""
     if not (title or about.kind):
         return ""
@@ -122,17 +122,13 @@ def _heading(quote: Quote) -> str:
 def _contents(context: ToolContext, record: DocumentRecord, passages: Sequence[Passage]) -> list[Section]:
     """A manual's steps say little apart, so each chapter is told by what it covers."""
     headings = headings_of(context.kit.library.reading(context.user, record.id))
-    for level in sorted({each.level for each in headings}):
-        chapters = [each for each in headings if each.level == level]
-        if len(chapters) >= FEWEST_CHAPTERS:
-            break
-    else:
+    if not FEWEST_CHAPTERS <= len(outermost := chapters(headings)) <= MOST_SLIDES:
         return []
     sections = []
-    for chapter in chapters[:MOST_SLIDES]:
+    for chapter in outermost:
         inner = [each for each in headings if chapter.start < each.start < chapter.end]
         topics = list(
-            dict.fromkeys(each.title for each in inner if each.level == min(x.level for x in inner))
+            dict.fromkeys(each.title for each in inner if each.depth == min(x.depth for x in inner))
         )
         own = [each for each in passages if each.start < chapter.end and chapter.start < each.end]
         if BACK_MATTER.search(chapter.title) or not own:
@@ -145,7 +141,7 @@ def _contents(context: ToolContext, record: DocumentRecord, passages: Sequence[P
         else:
             within = [each for each in standalone(own) if chapter.title in each.source.section]
             sections.append((chapter.title, within[:1]))
-    return sections if len(chapters) <= MOST_SLIDES else []
+    return sections
 
 
 def _lines(passages: Sequence[Passage]) -> list[Quote]:

@@ -27,7 +27,8 @@ _BOILERPLATE = re.compile(
     r"©|all rights reserved|^copyright\b|intentionally (?:been )?(?:left )?blank|^page \d+|\bisbn\b|\bdoi:"
     r"|(?:\. ?){5}|_{5}|^table of contents|in witness whereof|indicate by check mark|unsubscribe"
     r"|forward-looking statements|accompanying notes|alle rechte vorbehalten|tous droits réservés"
-    r"|todos los derechos|signed original|/s/|\bi(?:, [^,]{3,40},| hereby) certify|incorporated (?:herein )?by reference"
+    r"|todos los derechos|signed original|/s/"
+    r"|\bi(?:, [^,]{3,40},| hereby) certify|incorporated (?:herein )?by reference"
     r"|confidential treatment|pursuant to (?:section|rule) \d|^source: |https?://|\bwww\.|sent from my",
     re.IGNORECASE,
 )
@@ -49,7 +50,8 @@ _FIGURE = re.compile(r"[$€£¥] ?\d|\d ?[%€]")
 # These make little sense without the sentence before them, or the table that they point at.
 _LEANS = re.compile(
     r"^(?:It|They|He|She|These|Those|That|Such|However|But|And|Also|Thus|See|Refer|For example|In addition)\b"
-    r"|^(?:Nevertheless|Therefore|Furthermore|Moreover|Otherwise|This(?! (?i:paper|study|work|article|report|\w{0,20}ment)))\b"
+    r"|^(?:Nevertheless|Therefore|Furthermore|Moreover|Otherwise)\b"
+    r"|^(?:This(?! (?i:paper|study|work|article|report|\w{0,20}ment)))\b"
     r"|\b(?:table|figure|chart)s? (?:below|above)|\bfollowing (?:table|figure|chart)|\bcan be found\b"
     r"|\b(?:Table|Figure|Fig\.|Appendix) \d|\bas follows\b"
 )

@@ -42,6 +42,7 @@ class Point(Sought):
     clauses: Sequence[str] = ()
     lines: Sequence[str] = ()
     under: Sequence[str] = ("",)
+    outside: str = ""
     within: float = 1.0
     within_first: int | None = None
     is_headline: bool = False
@@ -90,6 +91,7 @@ def _pool(point: Point, sentences: Sequence[Quote], about: About) -> list[Quote]
             each
             for each in early
             if (not group or has_one(sections[each.source.section], group))
+            and not has_one(sections[each.source.section], point.outside)
             and not each.said
             and not each.text[0].islower()
             and point.admits(each.text)

@@ -13,7 +13,7 @@ MOST_COLUMNS, MOST_VALUES, FEW_ROWS = 12, 5, 8
 
 
 def describe(sheet: Sheet, passages: Sequence[Passage]) -> list[Quote]:
-    """Worked out from every row, and cited to the first. A short table or a statement is given by its rows."""
+    """Worked out from every row, and cited to the first. A short table or a statement is quoted."""
     table = sheet.table
 
     def said_at(place: int, text: str) -> Quote:
