@@ -16,7 +16,7 @@ from storage.passages import PassageRecord
 MOST_AROUND = 4  # passages on each side
 MOST_MENTIONS = 2  # of a figure, in the running text
 
-_CAPTIONED = re.compile(
+CAPTIONED = re.compile(
     r"\b(fig(?:ure|\.)?|table|chart|abbildung|tabelle)s? ?(\d{1,3}(?:[.-]\d{1,2})?)\b", re.I
 )
 _A_SECTION = re.compile(r"\b(?:section|chapter|part|clause|heading|abschnitt|kapitel)\b", re.IGNORECASE)
@@ -31,7 +31,7 @@ class Unit(NamedTuple):
 
 def names_a_part(question: str) -> bool:
     marks = named_pages(question), references_in(question, is_question=True)
-    return any(marks) or bool(_CAPTIONED.search(question) or _A_SECTION.search(question))
+    return any(marks) or bool(CAPTIONED.search(question) or _A_SECTION.search(question))
 
 
 def asked_for(question: str, passages: Sequence[PassageRecord], provisions: Provisions) -> Iterator[Unit]:
@@ -43,7 +43,7 @@ def asked_for(question: str, passages: Sequence[PassageRecord], provisions: Prov
     for reference in references_in(question, is_question=True):
         if span := provisions.clause(reference):
             yield Unit(reference.written, [x for x in passages if x.start < span[1] and span[0] < x.end])
-    for word, number in _CAPTIONED.findall(question):
+    for word, number in CAPTIONED.findall(question):
         if found := _captioned(word, number, passages):
             yield Unit(f"{word} {number}", found)
     if _A_SECTION.search(question) and (unit := _titled(question, passages)):
@@ -71,10 +71,18 @@ def _runs_on(before: PassageRecord, after: PassageRecord) -> bool:
     return before.section == after.section and bool(_ITEM.match(start))
 
 
+def caption_pattern(word: str, number: str) -> re.Pattern[str]:
+    name = _name(word, number)
+    return re.compile(rf"(?i:^{name})(?! [a-z]|[,)])|(?i:{name}):", re.M)
+
+
+def _name(word: str, number: str) -> str:
+    return rf"\b{word[:3]}[a-z.]{{0,6}} ?{re.escape(number)}(?![.-]?\d)"
+
+
 def _captioned(word: str, number: str, passages: Sequence[PassageRecord]) -> list[PassageRecord]:
     """Its caption, the tables beside that, and the first passages that speak of it."""
-    name = rf"\b{word[:3]}[a-z.]{{0,6}} ?{re.escape(number)}(?![.-]?\d)"
-    caption, mention = re.compile(rf"(?i:^{name})(?! [a-z]|[,)])|(?i:{name}):", re.M), re.compile(name, re.I)
+    caption, mention = caption_pattern(word, number), re.compile(_name(word, number), re.I)
     found = []
     for at, passage in enumerate(passages):
         if caption.search(passage.text):

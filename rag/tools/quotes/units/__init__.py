@@ -1,0 +1,83 @@
+"""A whole clause, list, procedure, statement, slide, page, figure or mail that is asked for."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from rag.retrieval.provisions import Span
+from rag.tools.base import ToolResult
+from rag.tools.figures import for_period
+from rag.tools.quotes.asked import Asked
+from rag.tools.quotes.quote import Quote
+from rag.tools.quotes.units import lists, named
+from rag.tools.quotes.units.showing import Opened
+from rag.tools.quotes.units.widening import widen
+
+MOST_OPENED = 12  # documents
+LONGEST_NAMED, LONGEST_TITLED = 12_000, 3500  # characters
+
+Finder = Callable[[Opened], Iterator[named.Part]]
+
+
+def asked_unit(asked: Asked) -> ToolResult | None:
+    context, question = asked.context, asked.question
+    documents = _likeliest_first(asked)
+    if not documents or (context.kit.intents.of(question).reach == "across" and len(documents) > 1):
+        return None
+    likely = list(documents.values())[:MOST_OPENED]
+    if "slide" in question.lower():
+        likely = [each for each in documents.values() if each.about.kind == "slides"][:MOST_OPENED] or likely
+    if result := _shown(asked, likely, partial(named.numbered, question), LONGEST_NAMED):
+        return result
+    if written := named.numbered_in(question):
+        is_bare = any(not named.rest_of(question, each, *written) for each in likely)
+        return asked.unsure(asked.hits[:3], f"I found no {' or '.join(written)}.") if is_bare else None
+    reports = [documents[x.id] for x in for_period(context, [each.record for each in likely], question)]
+    wants_all = lists.wants_all(question)
+    result = (
+        _shown(asked, reports, partial(named.statements, question), LONGEST_NAMED)
+        or _shown(asked, likely, partial(named.authors, question), LONGEST_TITLED)
+        or _shown(asked, likely[:1], partial(named.titled, question, wants_all=wants_all), LONGEST_TITLED)
+    )
+    if not result and wants_all and (found := lists.best_list(asked, documents)):
+        return asked.answered([quote for span in found[1] for quote in found[0].quotes(span)])
+    return result
+
+
+def widened(asked: Asked, quote: Quote) -> list[Quote]:
+    """A sentence that answers, with what it cannot be understood without."""
+    source = quote.source
+    record = next((each for each in asked.context.scope if each.id == source.document_id), None)
+    if quote.said or not record:
+        return [quote]
+    document, shift = Opened(asked, record), source.end - len(source.text)
+    span = quote.start + shift, quote.end + shift
+    if document.lines.text[span[0] : span[1]] != quote.raw:  # a table's repeated header, or a huge sheet
+        return [quote]
+    spans = [document.shortened(each, LONGEST_TITLED) for each in widen(document.lines, span)]
+    return [each for span in spans for each in document.quotes(span)] or [quote]
+
+
+def _likeliest_first(asked: Asked) -> dict[str, Opened]:
+    records = {record.id: record for record in asked.context.scope if record.passages}
+    order = dict.fromkeys([*(source.document_id for source in asked.sources), *records])
+    return {key: Opened(asked, records[key]) for key in order if key in records}
+
+
+def _shown(asked: Asked, documents: Sequence[Opened], find: Finder, longest: int) -> ToolResult | None:
+    """From the first document that has such parts."""
+    holders = [(document, parts) for document in documents if (parts := list(find(document)))]
+    if not holders:
+        return None
+    (document, parts), quotes, notices = holders[0], [], []
+    for part in parts:
+        spans = _fitted(document, part.spans, longest // len(parts))
+        quotes += [quote for span in spans for quote in document.quotes(span)]
+        if spans != list(part.spans):
+            notices.append(f"Only the beginning of {part.name} is shown. Open its source to read on.")
+    if len(holders) > 1:
+        notices.append(f"Other documents have {parts[0].name} too. Name or tick the one that you mean.")
+    return asked.answered(quotes, None, *notices)
+
+
+def _fitted(document: Opened, spans: Sequence[Span], longest: int) -> list[Span]:
+    return [document.shortened(span, longest) for span in spans]

@@ -1,0 +1,138 @@
+"""The parts that a question names: a page, slide, clause, figure, statement, section, or a paper's authors."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from rag.retrieval.glossary import needs_of
+from rag.retrieval.naming import KIND, named_pages
+from rag.retrieval.provisions import Span, references_in
+from rag.text.keywords import terms
+from rag.tools.figures import statements_of
+from rag.tools.gathering.units import CAPTIONED, caption_pattern
+from rag.tools.quotes.units.lines import Title
+from rag.tools.quotes.units.showing import Opened
+from rag.tools.summaries.headings import without_number
+
+SHORT_CLAUSE = 2500  # characters; up to this, it is shown whole for any question about it
+
+_A_PART = re.compile(r"\b(?:section|chapter|clause|provision|slide|paragraph|abschnitt|kapitel)s?\b", re.I)
+_PAGE = re.compile(r"\b(?:pages?|slides?|pp?\.|seite|página) ?\d{1,4}\b(?: ?(?:-|–|to) ?\d{1,4})?", re.I)
+# The words that ask for a part and say nothing of what is in it.
+ASKING = frozenset(
+    terms(
+        "say said state provide show shown read quote give tell explain mean cover contain require text wording "
+        "full whole entire exactly please pull bring open display see look need want get print list name find "
+        "content depict illustrate describe caption page slide section chapter clause provision paragraph guide "
+        "cover title front first last final consolidated whats zeige zeig steht " + re.sub(r"\W", " ", KIND)
+    )
+)
+
+
+class Part(NamedTuple):
+    name: str  # such as "page 4"
+    spans: Sequence[Span]
+
+
+def rest_of(question: str, document: Opened, *said: str) -> set[str]:
+    """The question's terms that neither ask, nor name the document, nor are among those `said`."""
+    about = document.about
+    names = [re.sub(r"[_.]", " ", document.record.name), about.title or "", about.kind or "", *about.names]
+    return set(terms(question)) - ASKING - set(terms(" ".join([*names, *said, *document.asked.context.named_as])))
+
+
+def numbered_in(question: str) -> list[str]:
+    """The parts that it gives by number, as it writes them."""
+    clauses = [reference.written for reference in references_in(question, is_question=True)]
+    return [*_PAGE.findall(question), *clauses, *(found[0] for found in CAPTIONED.finditer(question))]
+
+
+def numbered(question: str, document: Opened) -> Iterator[Part]:
+    """Nothing for a question about one thing on a page or in a long clause, which is for the reader."""
+    written = numbered_in(question)
+    is_bare = not rest_of(question, document, *written)
+    if is_bare and (pages := named_pages(question)):
+        is_deck = document.about.kind == "slides"
+        for page in sorted({document.record.pages if page < 0 else page for page in pages}):
+            if held := [line for line in document.lines.all if line.block.page == page]:
+                yield Part(f"{'slide' if is_deck else 'page'} {page}", [(held[0].start, held[-1].end)])
+    for reference in references_in(question, is_question=True):
+        span = document.asked.context.kit.search.provisions(document.record).clause(reference)
+        if span and (is_bare or span[1] - span[0] <= SHORT_CLAUSE):
+            yield Part(reference.written, [span])
+    for word, number in CAPTIONED.findall(question) if is_bare else ():
+        if spans := _captioned(document, word, number):
+            yield Part(f"{word} {number}", spans)
+
+
+def statements(question: str, document: Opened) -> Iterator[Part]:
+    lines = needs_of(question).lines
+    if not lines or any(line.name for line in lines):
+        return
+    held = statements_of(document.asked.context, document.record)
+    for name in (line.statement for line in lines if line.statement in held):
+        passages = held[name].passages
+        within = document.lines.within((passages[0].start, passages[-1].end))
+        rows = [line for line in within if line.block.kind == "row"]
+        titles = [x for x in within if rows and x.block.kind == "heading" and x.start < rows[0].start]
+        heads = " ".join(line.text for line in within if line.block.kind != "row" or line in rows[:1])
+        rest = rest_of(re.sub(r"(?i)\bFY ?(?=\d{4})|\bfiscal\b", " ", question), document, name, heads)
+        if rows and not rest - set(terms("profit loss P&L year latest")):
+            yield Part(f"the {name}", [((titles or rows)[-1 if titles else 0].start, rows[-1].end)])
+
+
+def titled(question: str, document: Opened, wants_all: bool) -> Iterator[Part]:
+    """The section whose title says all that is asked, in the question's words or in the glossary's."""
+    is_named = bool(_A_PART.search(question))
+    rest = rest_of(question, document)
+    kind = "paper" if document.about.kind == "paper" else "contract"
+    topics = {x for x in needs_of(question).topics if x.kind == kind and (is_named or kind == "paper")}
+    if not (topics or (rest and (is_named or wants_all or document.about.kind == "paper"))):
+        return
+
+    def fit(title: Title) -> int:
+        own = set(terms(words := without_number(title.text))) - ASKING
+        if own and rest <= own and (own <= set(terms(question)) or (is_named and rest)):
+            return 3 if own <= set(terms(question)) else 2
+        is_general = is_named or len(rest) <= 3
+        return int(is_general and len(own) <= 3 and not topics.isdisjoint(needs_of(words).topics))
+
+    lines = document.lines
+    fits = [(fit(title), title) for title in lines.titles.values()]
+    # An entry in a table of contents has nothing under it.
+    found = [(worth, title) for worth, title in fits if worth and lines.under(title)[1] > title.end + 20]
+    if found:
+        title = max(found, key=lambda pair: pair[0])[1]
+        if (span := lines.under(title))[1] - span[0] < len(lines.text) - 1:
+            yield Part(f"“{title.text}”", [span])
+
+
+def authors(question: str, document: Opened) -> Iterator[Part]:
+    """The lines between a paper's title and its abstract."""
+    names = document.about.roles.get("Authors", "").split("; ")
+    asks = any(topic.kind == "paper" and not topic.wording for topic in needs_of(question).topics)
+    if asks and names[0] and not rest_of(question, document, "authors wrote written affiliation"):
+        front = document.lines.all[:40]
+        end = next((at for at, line in enumerate(front) if len(line.text) > 500), len(front))
+        if held := [x for x in front[:end] if any(name in x.text for name in document.about.names)]:
+            yield Part("the authors", [(held[0].start, held[-1].end)])
+
+
+def _captioned(document: Opened, word: str, number: str) -> list[Span]:
+    """A figure's caption, or a table with its caption."""
+    lines, caption = document.lines, caption_pattern(word, number)
+    for place, line in enumerate(lines.all):
+        if line.block.kind == "row" or not (found := caption.search(line.text)) or "...." in line.text:
+            continue
+        spans = [(line.start + found.start(), lines.paragraph(place)[1])]
+        for step in (-1, 1) if word.lower().startswith("tab") else ():
+            at = place
+            while 0 <= at + step < len(lines.all) and lines.all[at + step].block.kind == "row":
+                at += step
+            beyond = lines.all[at + step].text if 0 <= at + step < len(lines.all) else ""
+            # Between two tables, the one that has another caption beyond it may be that one's.
+            if at != place and (len(spans) == 1 or not CAPTIONED.match(beyond)):
+                first, last = sorted((at, place + step))
+                spans[1:] = [(lines.all[first].start, lines.all[last].end)]
+        return spans
+    return []

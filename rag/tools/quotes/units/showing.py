@@ -1,0 +1,136 @@
+"""A stretch of a document as quotes, in its layout."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby
+
+from rag.library.documents import to_passage
+from rag.reading.blocks import SECTION_SEPARATOR
+from rag.reading.tables.rows import kind_of, split_cells
+from rag.retrieval.provisions import Span
+from rag.text.markdown import escape
+from rag.text.sentences import trimmed
+from rag.tools.quotes.asked import Asked
+from rag.tools.quotes.quote import Quote
+from rag.tools.quotes.units.lines import ITEM, Line, Lines, lines_of
+from rag.types import About, Source
+from storage.documents import DocumentRecord
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A document that an answer may quote from."""
+
+    asked: Asked
+    record: DocumentRecord
+
+    @cached_property
+    def lines(self) -> Lines:
+        return lines_of(self.asked.context, self.record)
+
+    @cached_property
+    def about(self) -> About:
+        return self.asked.context.kit.library.about(self.record)
+
+    def quotes(self, span: Span) -> list[Quote]:
+        """One for each heading, paragraph, list and table, and each page of those."""
+        quotes, text = [], self.lines.text
+        cut = [
+            Line(start, replace(line.block, text=text[start:end]))
+            for line in self.lines.within(span)
+            for start, end in trimmed(text, max(line.start, span[0]), min(line.end, span[1]))
+        ]
+        for _, run in groupby(cut, lambda line: line.block.page):
+            page = list(run)
+            source = self._source(page)
+            shift = len(source.text) - source.end  # a table's header may be repeated in front
+            is_slide = self.about.kind == "slides" and len(page) > 2
+            for group in self._groups(page, is_slide):
+                shown = _markdown(group, is_slide, len(cut) > 1)
+                quotes.append(Quote(source, group[0].start + shift, group[-1].end + shift, markdown=shown))
+        return quotes
+
+    def shortened(self, span: Span, longest: int) -> Span:
+        """Up to the end of a line, or of a sentence if the first line is too long by itself."""
+        lines, limit = self.lines, span[0] + longest
+        if span[1] <= limit:
+            return span
+        ends = [x.end for x in lines.within(span) if x.end <= limit and x.block.kind != "heading"]
+        ends = ends or [end for _, end in lines.sentences(span)]
+        return span[0], max((end for end in ends if end <= limit), default=ends[0])
+
+    def _groups(self, page: Sequence[Line], is_slide: bool) -> list[list[Line]]:
+        def key(line: Line) -> object:
+            start = self.lines.paragraph(self.lines.at(line.start))[0]
+            if line.block.kind == "paragraph":
+                return "list" if is_slide or self.lines.all[self.lines.at(start)].is_item else start
+            return line.start if line.block.kind == "heading" else (line.block.kind, line.block.header)
+
+        return [list(group) for _, group in groupby(page, key)]
+
+    def _source(self, page: Sequence[Line]) -> Source:
+        """One that has a number already, or else just these lines, as a clause that search brings is."""
+        context, start, end = self.asked.context, page[0].start, page[-1].end
+        for source in context.evidence:
+            is_own = (source.document_id, source.version) == (self.record.id, self.record.sha256)
+            if is_own and source.start <= start and end <= source.end:
+                return source
+        stored = context.kit.search.passages_of(self.record)
+        first = page[0].block
+        passage = next((each for each in stored if each.end > start), stored[-1])._replace(
+            start=start,
+            end=end,
+            text=self.lines.text[start:end],
+            pages=[first.page] if first.page else [],
+            section=SECTION_SEPARATOR.join(first.section),
+        )
+        return context.evidence.add(to_passage(passage, self.record))
+
+
+def _markdown(group: Sequence[Line], is_slide: bool, has_company: bool) -> str:
+    first = group[0]
+    if first.block.kind == "heading":
+        return f"**{escape(first.text)}**"
+    if first.block.kind == "row":
+        return "\n".join(_table(group))
+    if first.block.kind == "code":
+        code = "\n".join(line.text for line in group)
+        fence = "`" * max(3, 1 + max(len(list(run)) for mark, run in groupby(f"`{code}") if mark == "`"))
+        return f"{fence}\n{code}\n{fence}"
+    if is_slide or (first.is_item and has_company):
+        return "".join(_items(group, is_slide)).strip()
+    return ""
+
+
+def _items(group: Sequence[Line], is_slide: bool) -> Iterator[str]:
+    counted = None
+    for line in group:
+        mark = ITEM.match(line.text)
+        words = escape(" ".join(line.text[mark.end() if mark else 0 :].split()))
+        number = int(mark["number"]) if mark and mark["number"] else None
+        if not (mark or is_slide):
+            yield f" {words}"
+        elif number is None:
+            counted = None
+            yield f"\n- {words}"
+        elif counted in (None, number - 1):
+            counted = number
+            yield f"\n{number}. {words}"
+        else:  # Markdown would renumber it
+            yield f"\n- {number}\\. {words}"
+
+
+def _table(group: Sequence[Line]) -> Iterator[str]:
+    header = group[0].block.header.splitlines()
+    rows = [split_cells(line.text) for line in group if line.text not in (*header, line.block.header)]
+    names = split_cells(header[-1]) if header else []
+    width = max(map(len, [names, *rows]))
+
+    def row(cells: Sequence[str]) -> str:
+        return f"| {' | '.join(escape(' '.join(cell.split())) for cell in cells)} {'| ' * (width - len(cells))}|"
+
+    figures = [any(kind_of(cells[at]) == "number" for cells in rows if at < len(cells)) for at in range(width)]
+    yield row(names or [""])
+    yield f"|{'|'.join('--:' if is_figure and at else '---' for at, is_figure in enumerate(figures))}|"
+    yield from map(row, rows)
