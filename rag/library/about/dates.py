@@ -20,9 +20,9 @@ _MONTH_NAMES = (
     "december dec dezember décembre diciembre dicembre dezembro",
 )
 _MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
-_MONTH, _YEAR = rf"(?:{'|'.join(_MONTHS)})\b\.?", r"(?:19|20)\d\d"
+MONTH, _YEAR = rf"(?:{'|'.join(_MONTHS)})\b\.?", r"(?:19|20)\d\d"
 _DATE = re.compile(
-    rf"\b(?:(?:(?P<day>\d\d?) ?(?:st|nd|rd|th|er|\.)?(?: day)?(?: of| de)?[ -])?(?P<month>{_MONTH})"
+    rf"\b(?:(?:(?P<day>\d\d?) ?(?:st|nd|rd|th|er|\.)?(?: day)?(?: of| de)?[ -])?(?P<month>{MONTH})"
     rf"(?: ?(?P<later_day>\d\d?)(?:st|nd|rd|th)?\b)?(?: ?,| de| of)?[ -]?(?P<year>{_YEAR})"
     rf"|(?P<iso>{_YEAR}[-/年]\d\d?[-/月]\d\d?)"
     rf"|(?<![./])(?P<figures>\d\d?/\d\d?/(?:{_YEAR}|\d\d)|\d\d?[.-]\d\d?[.-]{_YEAR}))(?!\d)",

@@ -8,7 +8,7 @@ from rag.tools.base import ToolResult
 from rag.tools.figures import for_period
 from rag.tools.quotes.asked import Asked
 from rag.tools.quotes.quote import Quote
-from rag.tools.quotes.units import lists, named
+from rag.tools.quotes.units import lists, mail, named
 from rag.tools.quotes.units.showing import Opened
 from rag.tools.quotes.units.widening import widen
 
@@ -23,6 +23,8 @@ def asked_unit(asked: Asked) -> ToolResult | None:
     documents = _likeliest_first(asked)
     if not documents or (context.kit.intents.of(question).reach == "across" and len(documents) > 1):
         return None
+    if result := _from_mail(asked, list(documents.values())):
+        return result
     likely = list(documents.values())[:MOST_OPENED]
     if "slide" in question.lower():
         likely = [each for each in documents.values() if each.about.kind == "slides"][:MOST_OPENED] or likely
@@ -54,7 +56,15 @@ def widened(asked: Asked, quote: Quote) -> list[Quote]:
     if document.lines.text[span[0] : span[1]] != quote.raw:  # a table's repeated header, or a huge sheet
         return [quote]
     spans = [document.shortened(each, LONGEST_TITLED) for each in widen(document.lines, span)]
-    return [each for span in spans for each in document.quotes(span)] or [quote]
+    return mail.signed(document, [each for span in spans for each in document.quotes(span)] or [quote])
+
+
+def _from_mail(asked: Asked, documents: Sequence[Opened]) -> ToolResult | None:
+    if result := mail.asked_mail(asked, documents):
+        return result
+    is_in_a_thread = asked.found.relevant and documents[0].about.thread and not lists.wants_all(asked.question)
+    reader = asked.context.kit.encoders.reader() if is_in_a_thread and not asked.found.across else None
+    return mail.latest_word(asked, documents, reader) if reader else None
 
 
 def _likeliest_first(asked: Asked) -> dict[str, Opened]:

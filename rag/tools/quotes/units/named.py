@@ -24,7 +24,7 @@ ASKING = frozenset(
         "say said state provide show shown read quote give tell explain mean cover contain require text wording "
         "full whole entire exactly please pull bring open display see look need want get print list name find "
         "content depict illustrate describe caption page slide section chapter clause provision paragraph guide "
-        "cover title front first last final consolidated whats zeige zeig steht " + re.sub(r"\W", " ", KIND)
+        "up out cover title front first last final consolidated whats zeige zeig steht " + re.sub(r"\W", " ", KIND)
     )
 )
 
