@@ -20,6 +20,7 @@ from rag.tools.base import ToolContext, ToolResult, reply
 from rag.tools.documents import list_documents, still_being_read
 from rag.tools.extract import compare
 from rag.tools.focus import without_names
+from rag.tools.quotes.units.named import is_short_part
 from rag.tools.summaries.outline import outline
 from rag.tools.summaries.parts import without_archives
 from rag.tools.summaries.subjects import MOST_OPENED, Portion, Subjects, Unclear
@@ -145,7 +146,8 @@ def _summary(context: ToolContext, request: ChatRequest, intent: Intent) -> Step
     is_to_be_shown = references_in(bare, is_question=True) and asks_only_for_parts(
         bare
     )  # "What does 12(b) say?"
-    if (asked is None or is_to_be_shown) and not request.route:
+    is_quoted_whole = not context.model and is_short_part(request.text)
+    if (asked is None or is_to_be_shown or is_quoted_whole) and not request.route:
         return None
     try:
         subjects = _subjects(context, () if request.route else request.history)

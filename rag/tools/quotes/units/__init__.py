@@ -1,5 +1,6 @@
 """A whole clause, list, procedure, statement, slide, page, figure or mail that is asked for."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
@@ -15,15 +16,17 @@ from rag.tools.quotes.units.widening import widen
 MOST_OPENED = 12  # documents
 LONGEST_NAMED, LONGEST_TITLED = 12_000, 3500  # characters
 
+_EACH = re.compile(r"\b(?:each|every|all|both|them|these)\b", re.IGNORECASE)
+
 Finder = Callable[[Opened], Iterator[named.Part]]
 
 
 def asked_unit(asked: Asked) -> ToolResult | None:
     context, question = asked.context, asked.question
     documents = _likeliest_first(asked)
-    if not documents or (context.kit.intents.of(question).reach == "across" and len(documents) > 1):
+    if not documents or (len(documents) > 1 and _is_about_several(asked)):
         return None
-    if result := _from_mail(asked, list(documents.values())):
+    if result := mail.asked_mail(asked, list(documents.values())):
         return result
     likely = list(documents.values())[:MOST_OPENED]
     if "slide" in question.lower():
@@ -42,7 +45,7 @@ def asked_unit(asked: Asked) -> ToolResult | None:
     )
     if not result and wants_all and (found := lists.best_list(asked, documents)):
         return asked.answered([quote for span in found[1] for quote in found[0].quotes(span)])
-    return result
+    return result or mail.latest_word(asked, list(documents.values()))
 
 
 def widened(asked: Asked, quote: Quote) -> list[Quote]:
@@ -56,15 +59,13 @@ def widened(asked: Asked, quote: Quote) -> list[Quote]:
     if document.lines.text[span[0] : span[1]] != quote.raw:  # a table's repeated header, or a huge sheet
         return [quote]
     spans = [document.shortened(each, LONGEST_TITLED) for each in widen(document.lines, span)]
-    return mail.signed(document, [each for span in spans for each in document.quotes(span)] or [quote])
+    quotes = [each for span in spans for each in document.quotes(span)] or [quote]
+    return [*mail.later_word(asked, document, span), *mail.signed(document, quotes)]
 
 
-def _from_mail(asked: Asked, documents: Sequence[Opened]) -> ToolResult | None:
-    if result := mail.asked_mail(asked, documents):
-        return result
-    is_in_a_thread = asked.found.relevant and documents[0].about.thread and not lists.wants_all(asked.question)
-    reader = asked.context.kit.encoders.reader() if is_in_a_thread and not asked.found.across else None
-    return mail.latest_word(asked, documents, reader) if reader else None
+def _is_about_several(asked: Asked) -> bool:
+    is_spread = len({hit.document_id for hit in asked.hits}) > 1 or bool(_EACH.search(asked.question))
+    return is_spread and asked.context.kit.intents.of(asked.question).reach == "across"
 
 
 def _likeliest_first(asked: Asked) -> dict[str, Opened]:

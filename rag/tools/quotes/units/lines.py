@@ -2,10 +2,11 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from rag.library.about.dates import MONTH
 from rag.reading.blocks import Block, Reading, placed
 from rag.retrieval.provisions import Span
 from rag.retrieval.search import LARGEST_OUTLINED
@@ -15,12 +16,16 @@ from rag.tools.base import ToolContext
 from storage.documents import DocumentRecord
 
 LONGEST_TITLE = 7  # words
+NEAR = 8  # lines
 
 ITEM = re.compile(
     r" {0,12}(?:(?P<bullet>[-•▪◦●·*–■□➢✓]) |(?P<number>\d{1,2})(?:[.)] | (?=[A-Z][a-z]))"
     r"|(?=\(?(?:[a-z]|[ivx]{2,4}|\d{1,2})\)|[a-z]\. |\([A-Z]\)|[A-Z][a-z]{2,9} \d{1,2}: ))"
 )
-_NUMBER = r"(?:(?i:section|article|clause|§) ?)?(?:\(?(?:\d{1,3}(?:\.\d{1,3}){0,3}|[a-zA-Z]|[ivxIVX]{2,5})[.)]|\d{1,3}(?:\.\d{1,3}){1,3})"
+_NUMBER = (
+    r"(?:(?i:section|article|clause|§) ?)?"
+    r"(?:\(?(?:\d{1,3}(?:\.\d{1,3}){0,3}|[a-zA-Z]|[ivxIVX]{2,5})[.)]|\d{1,3}(?:\.\d{1,3}){1,3})"
+)
 _RUN_IN = re.compile(rf"(?P<number>{_NUMBER} {{0,3}})?(?P<title>[^\W\d_][^.:!?|\d]{{2,70}})(?:\.(?: |$)|$)")
 _CLAUSE = re.compile(r"\d{1,3}\.\d")
 STOPS = tuple('.!?:;。！？：；؟।"”’)')
@@ -29,6 +34,7 @@ STOPS = tuple('.!?:;。！？：；؟।"”’)')
 class Line(NamedTuple):
     start: int
     block: Block
+    is_item: bool = False
 
     @property
     def end(self) -> int:
@@ -37,10 +43,6 @@ class Line(NamedTuple):
     @property
     def text(self) -> str:
         return self.block.text
-
-    @property
-    def is_item(self) -> bool:
-        return self.block.kind == "paragraph" and bool(ITEM.match(self.text))
 
 
 class Title(NamedTuple):
@@ -52,7 +54,8 @@ class Title(NamedTuple):
 class Lines:
     def __init__(self, reading: Reading) -> None:
         self.text = reading.text
-        self.all = [Line(*each) for each in placed(reading.blocks)]
+        marks = [ITEM.match(block.text) if block.kind == "paragraph" else None for block in reading.blocks]
+        self.all = [Line(*each, _is_item(marks, place)) for place, each in enumerate(placed(reading.blocks))]
         self._starts = [line.start for line in self.all]
 
     def at(self, offset: int) -> int:
@@ -134,7 +137,9 @@ class Lines:
             return False
         is_open = len(line.text) > 40 and not line.text.endswith(STOPS)
         last_word = line.text.rpartition(" ")[2]
-        return is_open and (following.text[:1].islower() or last_word in FUNCTION_WORDS or last_word[-1] == ",")
+        return is_open and (
+            following.text[:1].islower() or last_word in FUNCTION_WORDS or last_word[-1] == ","
+        )
 
 
 def lines_of(context: ToolContext, record: DocumentRecord) -> Lines:
@@ -145,6 +150,16 @@ def lines_of(context: ToolContext, record: DocumentRecord) -> Lines:
     return kit.search.remembered(
         ("lines", record.served_id), lambda: Lines(kit.library.reading(context.user, record.id))
     )
+
+
+def _is_item(marks: Sequence[re.Match[str] | None], place: int) -> bool:
+    """ "8 April" opens as a step does, but has no step 7 or 9 near it."""
+    mark = marks[place]
+    if not (mark and mark["number"] and mark[0].strip().isdigit()):
+        return bool(mark)
+    near = (other["number"] for other in marks[max(place - NEAR, 0) : place + NEAR] if other)
+    is_counted = any(number and abs(int(number) - int(mark["number"])) == 1 for number in near)
+    return is_counted and not re.match(MONTH, mark.string[mark.end() :], re.IGNORECASE)
 
 
 def _run_in(text: str) -> re.Match[str] | None:

@@ -15,7 +15,9 @@ SHORT_SECTION = 1300
 FITS = 0.0  # the cross-encoder's logit
 BEHIND = 3.0  # how far a list may score below the best passage
 
-_HOW = re.compile(r"\bhow (?:to|(?:do|can|should|would|does) (?:i|we|you|one))\b|\b(?:steps|procedure)\b", re.I)
+_HOW = re.compile(
+    r"\bhow (?:to|(?:do|can|should|would|does) (?:i|we|you|one))\b|\b(?:steps|procedure)\b", re.I
+)
 _SEVERAL = re.compile(
     rf"^\W{{0,3}}(?:please )?(?:list|name|enumerate)\b|\b(?:all|every|the (?:{'|'.join(NUMBERS[1:])}))\b"
     r"|\bwhat (?:are|were)\b|\b(?:what|which) (?:\w{1,30} )?(?!does\b)\w{2,30}[^\Wsuia]s\b"
@@ -38,10 +40,14 @@ def best_list(asked: Asked, documents: Mapping[str, Opened]) -> tuple[Opened, li
     for hit in hits:
         document = documents[hit.document_id]
         for spans in _units(document, (hit.start, hit.end), is_how) if document.lines.all else ():
-            units.setdefault(" ".join(document.lines.text[start:end] for start, end in spans), (document, spans))
+            units.setdefault(
+                " ".join(document.lines.text[start:end] for start, end in spans), (document, spans)
+            )
     if not (texts := list(units)[:MOST_READ]):
         return None
-    plain, *scores = scorer(asked.found.plans[0].own, [hits[0].text, *(text[:SHORT_SECTION] for text in texts)])
+    plain, *scores = scorer(
+        asked.found.plans[0].own, [hits[0].text, *(text[:SHORT_SECTION] for text in texts)]
+    )
     best = max(scores)
     is_sure = best >= FITS or (asked.found.relevant and best >= plain)
     return units[texts[scores.index(best)]] if is_sure and best >= plain - BEHIND else None
@@ -49,7 +55,7 @@ def best_list(asked: Asked, documents: Mapping[str, Opened]) -> tuple[Opened, li
 
 def _units(document: Opened, hit: Span, is_how: bool) -> Iterator[list[Span]]:
     """Each list with what introduces it, as its whole section if that is short."""
-    lines, reached = document.lines, 0
+    lines, kind, reached = document.lines, document.about.kind, 0
     for line in lines.within(hit):
         place = lines.at(line.start)
         if line.start < reached or line.block.kind != "paragraph":
@@ -61,12 +67,12 @@ def _units(document: Opened, hit: Span, is_how: bool) -> Iterator[list[Span]]:
         if listed := lines.list_around(place):
             before = lines.paragraph(max(lines.at(listed[0]) - 1, 0))
             is_procedure = is_short and is_how
-            spans = [section if is_procedure else (max(lines.sentences(before)[-1][0], section[0]), listed[1])]
+            spans = [
+                section if is_procedure else (max(lines.sentences(before)[-1][0], section[0]), listed[1])
+            ]
         elif last and (promised := announced(lines, last[0])):
             spans = [*last, *promised]
-        elif is_short and document.about.kind == "slides":
-            spans = [section]
-        elif is_short and is_how and document.about.kind != "contract":
+        elif is_short and (kind == "slides" or (is_how and kind != "contract")):
             spans = [section]
         else:
             continue

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from rag.library.about.dates import MONTH, first_date
 from rag.models.encoders.reader import Reader
+from rag.retrieval.glossary import needs_of
 from rag.retrieval.provisions import Span
 from rag.text.keywords import terms
 from rag.text.markdown import escape
@@ -34,13 +35,20 @@ _DAY = re.compile(
     r"|\b\d{4}-\d\d-\d\d|\b\d\d?[./]\d\d?[./]\d{4}",
     re.IGNORECASE,
 )
-_END = re.compile(r"\b(?:(last|latest|newest|most recent|final)|first|earliest|original)\b(?= \S{0,9}mail| mess| repl)", re.I)
+_END = re.compile(
+    r"\b(?:(last|latest|newest|most recent|final)|first|earliest|original)\b(?= \S{0,9}mail| mess| repl)",
+    re.I,
+)
 _WHO = re.compile(r"\W{0,3}(?:and |so )?(?:who|by whom)\b", re.IGNORECASE)
+_YES_OR_NO = re.compile(r"\W{0,3}(?:is|are|was|were|do|does|did|has|have|can|will|should)\b", re.IGNORECASE)
+_NOT_DONE = re.compile(r"n['’]t\b|\b(?:not|cannot|never)\b|\?$", re.IGNORECASE)
 # A value is only replaced by one of its own kind.
 _KINDS = {
     "date": re.compile(rf"{_DAY.pattern}|\b(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day\b", re.IGNORECASE),
     "time": re.compile(r"\b\d\d?(?:[:.]\d\d)? ?[ap]\.?m\b|\b\d\d?:\d\d", re.IGNORECASE),
-    "price": re.compile(r"(?:[$€£¥]|\b[A-Z]{3}) ?\d[\d.,]{0,20}|\b\d[\d.,]{0,20} ?(?:[€£]|[A-Z]{3}\b|euro|dollar|pound)"),
+    "price": re.compile(
+        r"(?:[$€£¥]|\b[A-Z]{3}) ?\d[\d.,]{0,20}|\b\d[\d.,]{0,20} ?(?:[€£]|[A-Z]{3}\b|euro|dollar|pound)"
+    ),
     "number": re.compile(r"\b\d[\d.,]{0,20}"),
 }
 
@@ -76,7 +84,9 @@ class Mail:
     def body(self) -> list[Span]:
         """Its own lines: no header, and nothing that it quotes from earlier mails."""
         lines = self.document.lines.all
-        opening = list(takewhile(lambda x: (x is lines[0] and x.block.kind == "heading") or _HEADER.match(x.text), lines))
+        opening = list(
+            takewhile(lambda x: (x is lines[0] and x.block.kind == "heading") or _HEADER.match(x.text), lines)
+        )
         own = takewhile(lambda line: not _HISTORY.match(line.text), lines[len(opening) :])
         return [(line.start, line.end) for line in own if not line.text.startswith(">")]
 
@@ -133,7 +143,9 @@ def asked_mail(asked: Asked, documents: Sequence[Opened]) -> ToolResult | None:
     if re.search(r"\b(?:to|an) (\w{2,30})", question) and senders & set(terms(question.partition(" to ")[2])):
         return None  # the name is a recipient's
     has_year = bool(day and first_date(day[0]))
-    wanted = (first_date(day[0] if has_year else f"{day[0]} 2000") or "")[0 if has_year else 4 :] if day else ""
+    wanted = (
+        (first_date(day[0] if has_year else f"{day[0]} 2000") or "")[0 if has_year else 4 :] if day else ""
+    )
     meant = [
         mail
         for mail in mails
@@ -153,20 +165,30 @@ def asked_mail(asked: Asked, documents: Sequence[Opened]) -> ToolResult | None:
     return asked.answered(quotes, None, *more)
 
 
-def latest_word(asked: Asked, documents: Sequence[Opened], reader: Reader) -> ToolResult | None:
+def latest_word(asked: Asked, documents: Sequence[Opened]) -> ToolResult | None:
     """Each mail of the likeliest thread is read by itself. None if none of them answers."""
-    subject = documents[0].about.thread
-    thread = [x for x in _in_order([x for x in documents if x.about.thread == subject])[-MOST_READ:] if x.body]
+    subject, found = documents[0].about.thread, asked.found
+    if not (subject and (found.relevant or found.plans[0].earlier)) or found.across:
+        return None
+    if not (reader := asked.context.kit.encoders.reader()):
+        return None
+    thread = [
+        x for x in _in_order([x for x in documents if x.about.thread == subject])[-MOST_READ:] if x.body
+    ]
     quotes: list[Quote] = []
     values, notices, is_signature = [], [], False
     for plan in asked.found.plans:
         if is_signature and len(terms(plan.own)) <= 1:
             continue  # "…and when?", which the mail's date answers
+        if _YES_OR_NO.match(plan.own):
+            return None
         if _WHO.match(plan.own):
             said = _who(asked, plan.own, thread, reader)
             is_signature = bool(said and said[0].value == said[0].mail.sender)
         else:
-            said, is_signature = _what(plan.own, thread, reader) if thread[1:] else [], False
+            own = plan.own.removeprefix("and ").rstrip("?")
+            question = plan.own if terms(own) else f"{own} is the {subject}?"
+            said, is_signature = _what(question, thread, reader), False
         if not said:
             return None
         latest, *earlier = said
@@ -178,6 +200,20 @@ def latest_word(asked: Asked, documents: Sequence[Opened], reader: Reader) -> To
         elif earlier:
             notices.append(f"An earlier mail ({earlier[0].mail.signed}) had “{earlier[0].value}”.")
     return asked.answered(quotes, "; ".join(values) if all(values) else None, *notices)
+
+
+def later_word(asked: Asked, document: Opened, span: Span) -> list[Quote]:
+    """What a later mail says that may change a date, time or figure in this stretch of a mail."""
+    subject, text = document.about.thread, document.lines.text[slice(*span)]
+    if not subject or not (reader := asked.context.kit.encoders.reader()):
+        return []
+    others = [Opened(asked, each) for each in asked.context.scope if each.passages]
+    thread = _in_order([each for each in others if each.about.thread == subject])
+    mail = next(each for each in thread if each.document.record.id == document.record.id)
+    is_own = any(start <= span[0] < end for start, end in mail.body)
+    later = [each for each in thread[thread.index(mail) + is_own :][-MOST_READ:] if each.body]
+    new = _changed(Said(mail, text, span, 0), later, reader)
+    return new.quotes if new else []
 
 
 def _in_order(documents: Sequence[Opened]) -> list[Mail]:
@@ -198,6 +234,8 @@ def _read(question: str, mail: Mail, reader: Reader) -> Said:
 
 def _what(question: str, thread: Sequence[Mail], reader: Reader) -> list[Said]:
     """The latest answer, and then the one that it replaces, if any."""
+    if len(thread) < 2:
+        return []
     said = [_read(question, mail, reader) for mail in thread]
     best = max(said, key=lambda each: each.margin)
     if best.margin < ANSWERS:
@@ -205,15 +243,23 @@ def _what(question: str, thread: Sequence[Mail], reader: Reader) -> list[Said]:
     kind = best.kind[0]
     alike = [each for each in said if each.margin >= ALSO_ANSWERS and each.kind[0] == kind]
     alike = [each for each in alike if kind or each.margin >= ANSWERS]
-    # A reply that only repeats a value is not its source.
-    latest = next(each for each in alike if each.kind == alike[-1].kind)
-    # "New plan: 19 June" has none of the question's words.
-    for mail in reversed(thread[thread.index(alike[-1].mail) + 1 :] if kind else []):
-        if _KINDS[kind].search(mail.text):
-            new = _read(f"What is the new {kind}?", mail, reader)
-            if new.margin >= ANSWERS and new.kind[0] == kind and new.kind != latest.kind:
-                return [new._replace(margin=ALSO_ANSWERS - 1), latest]
+    # Of the mails that have this value, the first that speaks of what is asked.
+    same = [each for each in alike if each.kind == alike[-1].kind]
+    latest = max(same, key=lambda each: len(set(terms(question)) & set(terms(each.mail.text))))
+    if new := _changed(latest, thread[thread.index(alike[-1].mail) + 1 :], reader):
+        return [new._replace(margin=ALSO_ANSWERS - 1), latest]
     return [latest, *[each for each in alike if each.kind != latest.kind][:1]]
+
+
+def _changed(said: Said, later: Sequence[Mail], reader: Reader) -> Said | None:
+    """A new value of its kind. "New plan: 19 June" has none of a question's words, so this is less sure."""
+    kind = said.kind[0]
+    for mail in reversed(later):
+        if kind and _KINDS[kind].search(mail.text):
+            new = _read(f"What is the new {kind}?", mail, reader)
+            if new.margin >= ANSWERS and new.kind[0] == kind and new.kind != said.kind:
+                return new
+    return None
 
 
 def _who(asked: Asked, question: str, thread: Sequence[Mail], reader: Reader) -> list[Said]:
@@ -221,21 +267,35 @@ def _who(asked: Asked, question: str, thread: Sequence[Mail], reader: Reader) ->
     sentences = [
         (mail, span) for mail in thread for line in mail.body for span in mail.document.lines.sentences(line)
     ]
-    sentences = [(mail, span) for mail, span in sentences if mail.text[slice(*span)].strip(" ,") not in mail.sender]
+    sentences = [
+        (mail, span) for mail, span in sentences if mail.text[slice(*span)].strip(" ,") not in mail.sender
+    ]
+    if not _NOT_DONE.search(question.rstrip("? ")):
+        sentences = [
+            (mail, span) for mail, span in sentences if not _NOT_DONE.search(mail.text[slice(*span)])
+        ]
     if not (asked.found.scorer and sentences):
         return []
     shared = [len(set(terms(question)) & set(terms(mail.text[slice(*span)]))) for mail, span in sentences]
-    sentences = [sentences[at] for at in sorted(range(len(shared)), key=lambda at: -shared[at])[: 2 * MOST_READ]]
+    sentences = [
+        sentences[at] for at in sorted(range(len(shared)), key=lambda at: -shared[at])[: 2 * MOST_READ]
+    ]
     texts = [
         f"{mail.sender} wrote about the {mail.document.about.thread}: "
         + re.sub(r"\bI\b", mail.sender.replace("\\", ""), mail.text[slice(*span)])
         for mail, span in sentences
     ]
-    fits = asked.found.scorer(question, texts)
-    best = fits.index(max(fits))
-    (answer,), (mail, span) = reader.read(question, [texts[best]]), sentences[best]
+    usual = [
+        x for topic in needs_of(question).topics if topic.kind == "email" for x in topic.wording.split(", ")
+    ]
+    fit, wording, best = max(
+        (fit, wording, place)
+        for wording in (question, *(f"Who {each}?" for each in usual))
+        for place, fit in enumerate(asked.found.scorer(wording, texts))
+    )
+    (answer,), (mail, span) = reader.read(wording, [texts[best]]), sentences[best]
     value = texts[best][answer.start : answer.end]
     is_sender = bool(value) and value in mail.sender
-    if fits[best] < BEARS or answer.margin < ALSO_ANSWERS or not is_sender:
-        return _what(question, thread, reader) if thread[1:] else []
+    if fit < BEARS or answer.margin < ALSO_ANSWERS or not is_sender:
+        return _what(question, thread, reader)
     return [Said(mail, mail.sender, span, answer.margin)]

@@ -1,4 +1,4 @@
-"""The parts that a question names: a page, slide, clause, figure, statement, section, or a paper's authors."""
+"""The parts that a question names: a page, slide, clause, figure, statement, section or list of authors."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -18,13 +18,16 @@ SHORT_CLAUSE = 2500  # characters; up to this, it is shown whole for any questio
 
 _A_PART = re.compile(r"\b(?:section|chapter|clause|provision|slide|paragraph|abschnitt|kapitel)s?\b", re.I)
 _PAGE = re.compile(r"\b(?:pages?|slides?|pp?\.|seite|página) ?\d{1,4}\b(?: ?(?:-|–|to) ?\d{1,4})?", re.I)
+_SHORTENED = re.compile(r"\b(?:summar|sum up|gist|overview|tl;?dr|brief|short|(?:key|main) point)", re.I)
 # The words that ask for a part and say nothing of what is in it.
 ASKING = frozenset(
     terms(
-        "say said state provide show shown read quote give tell explain mean cover contain require text wording "
-        "full whole entire exactly please pull bring open display see look need want get print list name find "
-        "content depict illustrate describe caption page slide section chapter clause provision paragraph guide "
-        "up out cover title front first last final consolidated whats zeige zeig steht " + re.sub(r"\W", " ", KIND)
+        "say said state provide show shown read quote give tell explain mean cover contain require text "
+        "full whole entire exactly please pull bring open display see look need want get print list "
+        "content depict illustrate describe caption page slide section chapter clause provision "
+        "wording name find paragraph guide "
+        "up out cover title front first last final consolidated whats zeige zeig steht "
+        + re.sub(r"\W", " ", KIND)
     )
 )
 
@@ -38,13 +41,23 @@ def rest_of(question: str, document: Opened, *said: str) -> set[str]:
     """The question's terms that neither ask, nor name the document, nor are among those `said`."""
     about = document.about
     names = [re.sub(r"[_.]", " ", document.record.name), about.title or "", about.kind or "", *about.names]
-    return set(terms(question)) - ASKING - set(terms(" ".join([*names, *said, *document.asked.context.named_as])))
+    return (
+        set(terms(question))
+        - ASKING
+        - set(terms(" ".join([*names, *said, *document.asked.context.named_as])))
+    )
 
 
 def numbered_in(question: str) -> list[str]:
     """The parts that it gives by number, as it writes them."""
     clauses = [reference.written for reference in references_in(question, is_question=True)]
     return [*_PAGE.findall(question), *clauses, *(found[0] for found in CAPTIONED.finditer(question))]
+
+
+def is_short_part(question: str) -> bool:
+    """A page or two is better read than shortened, unless a summary is asked for in so many words."""
+    is_short = 0 < len(named_pages(question)) <= 2 or bool(CAPTIONED.search(question))
+    return is_short and not _SHORTENED.search(question)
 
 
 def numbered(question: str, document: Opened) -> Iterator[Part]:

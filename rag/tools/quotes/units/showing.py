@@ -37,7 +37,7 @@ class Opened:
         """One for each heading, paragraph, list and table, and each page of those."""
         quotes, text = [], self.lines.text
         cut = [
-            Line(start, replace(line.block, text=text[start:end]))
+            Line(start, replace(line.block, text=text[start:end]), line.is_item and start == line.start)
             for line in self.lines.within(span)
             for start, end in trimmed(text, max(line.start, span[0]), min(line.end, span[1]))
         ]
@@ -106,7 +106,7 @@ def _markdown(group: Sequence[Line], is_slide: bool, has_company: bool) -> str:
 def _items(group: Sequence[Line], is_slide: bool) -> Iterator[str]:
     counted = None
     for line in group:
-        mark = ITEM.match(line.text)
+        mark = ITEM.match(line.text) if line.is_item else None
         words = escape(" ".join(line.text[mark.end() if mark else 0 :].split()))
         number = int(mark["number"]) if mark and mark["number"] else None
         if not (mark or is_slide):
@@ -128,9 +128,13 @@ def _table(group: Sequence[Line]) -> Iterator[str]:
     width = max(map(len, [names, *rows]))
 
     def row(cells: Sequence[str]) -> str:
-        return f"| {' | '.join(escape(' '.join(cell.split())) for cell in cells)} {'| ' * (width - len(cells))}|"
+        return (
+            f"| {' | '.join(escape(' '.join(cell.split())) for cell in cells)} {'| ' * (width - len(cells))}|"
+        )
 
-    figures = [any(kind_of(cells[at]) == "number" for cells in rows if at < len(cells)) for at in range(width)]
+    figures = [
+        any(kind_of(cells[at]) == "number" for cells in rows if at < len(cells)) for at in range(width)
+    ]
     yield row(names or [""])
     yield f"|{'|'.join('--:' if is_figure and at else '---' for at, is_figure in enumerate(figures))}|"
     yield from map(row, rows)

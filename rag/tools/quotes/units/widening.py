@@ -53,7 +53,9 @@ def announced(lines: Lines, sentence: Span) -> list[Span]:
         return [(lines.all[place + 1].start, listed[1])]
     first = lines.all[place + 1].block
     if first.kind in ("row", "code"):
-        alike = takewhile(lambda x: (x.block.kind, x.block.header) == (first.kind, first.header), lines.all[place + 1 :])
+        alike = takewhile(
+            lambda x: (x.block.kind, x.block.header) == (first.kind, first.header), lines.all[place + 1 :]
+        )
         return [(lines.all[place + 1].start, list(alike)[-1].end)]
     counts = _COUNT.findall(text)
     following = islice(lines.paragraphs_after(place), number(counts[-1]) if counts else MOST_ANNOUNCED)
@@ -103,7 +105,12 @@ def _leant_on(lines: Lines, start: int) -> int:
             break
         before = [span for span in _sentences(lines, start) if span[1] <= start]
         place = lines.at(start)
-        if not before and place and place not in lines.titles and lines.all[place - 1].block.kind == "paragraph":
+        if (
+            not before
+            and place
+            and place not in lines.titles
+            and lines.all[place - 1].block.kind == "paragraph"
+        ):
             before = [x for x in _sentences(lines, start - 2) if lines.text[x[1] - 1] in ".!?"]
         if not before or start - before[-1][0] > LONGEST:
             break
