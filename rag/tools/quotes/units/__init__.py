@@ -9,7 +9,7 @@ from rag.tools.base import ToolResult
 from rag.tools.figures import for_period
 from rag.tools.quotes.asked import Asked
 from rag.tools.quotes.quote import Quote
-from rag.tools.quotes.units import lists, mail, named
+from rag.tools.quotes.units import lists, mail, named, threads
 from rag.tools.quotes.units.showing import Opened
 from rag.tools.quotes.units.widening import widen
 
@@ -45,7 +45,7 @@ def asked_unit(asked: Asked) -> ToolResult | None:
     )
     if not result and wants_all and (found := lists.best_list(asked, documents)):
         return asked.answered([quote for span in found[1] for quote in found[0].quotes(span)])
-    return result or mail.latest_word(asked, list(documents.values()))
+    return result or threads.latest_word(asked, list(documents.values()))
 
 
 def widened(asked: Asked, quote: Quote) -> list[Quote]:
@@ -60,7 +60,7 @@ def widened(asked: Asked, quote: Quote) -> list[Quote]:
         return [quote]
     spans = [document.shortened(each, LONGEST_TITLED) for each in widen(document.lines, span)]
     quotes = [each for span in spans for each in document.quotes(span)] or [quote]
-    return [*mail.later_word(asked, document, span), *mail.signed(document, quotes)]
+    return [*threads.later_word(asked, document, span), *mail.signed(document, quotes)]
 
 
 def _is_about_several(asked: Asked) -> bool:
