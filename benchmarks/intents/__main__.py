@@ -2,8 +2,8 @@
 
 python -m benchmarks.intents [--fit] [--misses] [FILE ...]
 
---fit first writes rag/retrieval/intents/weights.npz from examples.txt. Each FILE is a questions.jsonl
-of plain questions, all of which should be searched for.
+--fit first writes rag/retrieval/intents/weights.npz from examples.txt and writing.txt. Each FILE is a
+questions.jsonl of plain questions, all of which should be searched for, and none of which needs writing.
 """
 
 import argparse
@@ -42,6 +42,16 @@ def measure(intents: Intents, name: str, show_misses: bool) -> str:
     return f"{len(pairs)} requests, route {routes:.3f}, kind {kinds:.3f}, slots {np.mean(slots):.3f}"
 
 
+def measure_writing(intents: Intents, name: str, show_misses: bool) -> str:
+    found: dict[bool, list[bool]] = {True: [], False: []}
+    for each in (each for each in labelled.read(name) if each.kind in SEARCHED):
+        found[each.needs_writing].append(said := intents.of(each.text).needs_writing)
+        if show_misses and said != each.needs_writing:
+            print(f"  {each.text} -> {'writing' if said else 'quotes'}")
+    caught, mistaken = (f"{sum(found[each])} of {len(found[each])}" for each in (True, False))
+    return f"writing seen in {caught} requests that need it, and in {mistaken} that do not"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("files", nargs="*", type=Path)
@@ -52,17 +62,21 @@ def main() -> None:
     arguments, encoders = parser.parse_args(), Encoders(Settings())
     embedder = encoders.embedder()
     if arguments.fit:
-        from benchmarks.intents.fitting import fit
+        from benchmarks.intents.fitting import fit, fit_writing
 
-        fitted = fit(labelled.read("examples.txt"), embedder)
+        examples = labelled.read("examples.txt")
+        fitted = fit(examples, embedder) | fit_writing(examples + labelled.read("writing.txt"), embedder)
         np.savez_compressed(WEIGHTS, **fitted, examples=labelled.digest())
     for label, intents in {"default embedder": Intents(encoders), "words alone": Intents(None)}.items():
         for name in ("held_out.txt", "unusual.txt"):
             print(f"{label}, {name}: {measure(intents, name, arguments.misses)}")
+        for name in ("held_out.txt", "unusual.txt", "writing_held_out.txt"):
+            print(f"{label}, {name}: {measure_writing(intents, name, arguments.misses)}")
         for file in arguments.files:
             asked = {json.loads(line)["question"] for line in file.read_text(encoding="utf-8").splitlines()}
             kinds = Counter(intents.of(each).kind for each in asked)
-            print(f"  {file.parent.name}: {dict(kinds.most_common())}")
+            writing = sum(intents.of(each).needs_writing for each in asked)
+            print(f"  {file.parent.name}: {dict(kinds.most_common())}, {writing} taken to need writing")
 
 
 if __name__ == "__main__":

@@ -42,6 +42,26 @@ def fit(examples: Sequence[Labelled], embedder: LocalEmbedder) -> dict[str, np.n
     }
 
 
+def fit_writing(examples: Sequence[Labelled], embedder: LocalEmbedder) -> dict[str, np.ndarray]:
+    """Whether a request needs writing. Those that may are few, so they get twice the variants."""
+    variants = Variants()
+    rows = [
+        variant
+        for each in examples
+        for variant in variants.of(
+            each, (2 if each.kind == "broad" else 1) * (3 + 2 * each.marked.count("<"))
+        )
+    ]
+    labels = [int(each.needs_writing) for each in rows]
+    states = [embedder.token_states(each.text)[:MOST_TOKENS] for each in rows]
+    detectors, meaning = _network(states, labels, seed=0)
+    return {
+        "writing": _regression(_matrix([features.of_request(each.text) for each in rows]), labels, 2),
+        "writing_detectors": _rounded(detectors, 128),
+        "writing_meaning": _rounded(meaning, 1024),
+    }
+
+
 def _fit_parts(name: str, examples: Sequence[Labelled], embedder: LocalEmbedder) -> dict[str, np.ndarray]:
     def tagged(count: int) -> tuple[list[list[str]], list[int]]:
         variants, texts, labels = Variants(), [], []
@@ -86,12 +106,9 @@ def _regression(
 
 def _network(states: Sequence[np.ndarray], labels: Sequence[int], seed: int) -> list[np.ndarray]:
     """A layer on each token, the maximum over the tokens, and a layer on that. By AdamW, with dropout."""
-    random, width, wanted = (
-        np.random.default_rng(seed),
-        states[0].shape[1],
-        np.eye(len(KINDS), dtype="f")[labels],
-    )
-    shapes = [(width, DETECTORS), (DETECTORS, len(KINDS))]
+    random, width, classes = np.random.default_rng(seed), states[0].shape[1], max(labels) + 1
+    wanted = np.eye(classes, dtype="f")[labels]
+    shapes = [(width, DETECTORS), (DETECTORS, classes)]
     layers = [0.05 * random.standard_normal(shape, dtype="f") for shape in shapes]
     means, squares = ([np.zeros_like(each) for each in layers] for _ in range(2))
     order = np.concatenate([random.permutation(len(states)) for _ in range(EPOCHS)])

@@ -20,6 +20,11 @@ class Labelled:
     marked: str  # with [subject] and {point}
     kind: str
     language: str
+    is_starred: bool = False
+
+    @property
+    def needs_writing(self) -> bool:
+        return self.is_starred or self.kind == "reword"
 
     @property
     def text(self) -> str:
@@ -41,18 +46,18 @@ class Labelled:
 
 
 def read(name: str) -> list[Labelled]:
-    found, heading = [], []
+    found, kind, language = [], "", ""
     for line in (HERE / name).read_text(encoding="utf-8").splitlines():
         if line.startswith("# "):
-            heading = line.split()[1:]
+            kind, language = line.split()[1:]
         elif line and not line.startswith("//"):
-            found += [Labelled(each, *heading) for each in line.split(" | ")]
+            found += [Labelled(x.removeprefix("*"), kind, language, x[0] == "*") for x in line.split(" | ")]
     return found
 
 
 def digest() -> str:
     """Of all that the weights are fitted to."""
-    labelled = read("examples.txt") + read("fillers.txt")
+    labelled = read("examples.txt") + read("writing.txt") + read("fillers.txt")
     return hashlib.sha256(repr(labelled).encode()).hexdigest()
 
 

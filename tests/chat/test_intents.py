@@ -29,6 +29,13 @@ def test_requests_that_it_was_not_fitted_to(intents, by_meaning, least):
     assert np.mean(right) >= least
 
 
+def test_what_needs_writing_among_requests_that_it_was_not_fitted_to(intents):
+    said = {True: [], False: []}
+    for each in labelled.read("writing_held_out.txt"):
+        said[each.needs_writing].append(intents.of(each.text).needs_writing)
+    assert np.mean(said[True]) >= 0.85 and np.mean(said[False]) <= 0.04
+
+
 @pytest.mark.parametrize(
     ("question", "reach"),
     [

@@ -52,6 +52,7 @@ LONGEST = 400  # characters; a longer message is searched for
 SURE = 0.4  # the probability that any way but search needs
 SURE_OF_SMALL_TALK = 0.6  # which leaves a question unanswered, if it is one
 CERTAIN = 0.97
+SURE_OF_WRITING = 0.9  # if it looks like another kind, since without a model it then gets no answer
 REMEMBERED = 1024
 
 _REACH: dict[Kind, Reach] = {"compare": "across", "catalog": "across", "summary": "broad", "outline": "broad"}
@@ -65,6 +66,7 @@ class Intent:
     language: str = "en"  # one of LANGUAGES
     subject: str = ""  # the words for what is to be summarised, outlined or compared
     points: tuple[str, ...] = ()  # of a comparison
+    needs_writing: bool = False  # or an opinion: to explain, draft, translate or assess. Quotes cannot do it
 
 
 class Intents:
@@ -103,11 +105,15 @@ def weights() -> dict[str, np.ndarray]:
 def classify(text: str, embedder: "LocalEmbedder | None") -> Intent:
     fitted, states = weights(), embedder.token_states(text) if embedder else None
     buckets, values = features.of_request(text)
-    scores = values @ fitted["kinds"][buckets]
-    if states is not None:
-        # Each detector gives its strongest token, so the subject's words do not drown the asking ones.
-        scores = (scores + (states @ fitted["detectors"]).max(axis=0).clip(0) @ fitted["meaning"]) / 2
-    chances = dict(zip(KINDS, _softmax(scores), strict=True))
+
+    def voted(words: str, detectors: str, meaning: str) -> np.ndarray:
+        scores = values @ fitted[words][buckets]
+        if states is not None:
+            # Each detector gives its strongest token, so the subject's words do not drown the asking ones.
+            scores = (scores + (states @ fitted[detectors]).max(axis=0).clip(0) @ fitted[meaning]) / 2
+        return _softmax(scores)
+
+    chances = dict(zip(KINDS, voted("kinds", "detectors", "meaning"), strict=True))
     kind = max(KINDS, key=chances.__getitem__)
     alike = next((group for group in (REWORK, SMALL_TALK) if kind in group), (kind,))
     reaches: dict[Reach, float] = dict.fromkeys(get_args(Reach), 0.0)
@@ -120,12 +126,14 @@ def classify(text: str, embedder: "LocalEmbedder | None") -> Intent:
     is_sure = sum(map(chances.__getitem__, alike)) >= needed
     if kind in SEARCHED or len(text) > LONGEST or not is_sure:
         kind = max(reaches, key=reaches.__getitem__)
+    writing = voted("writing", "writing_detectors", "writing_meaning")[1]
+    writes = bool(writing >= (0.5 if kind in ("broad", "reword") else SURE_OF_WRITING))
     language = LANGUAGES[np.argmax(values @ fitted["languages"][buckets])]
     if kind not in ("summary", "outline", "compare"):
-        return Intent(kind, _reach(kind), language)
+        return Intent(kind, _reach(kind), language, needs_writing=writes)
     subject, points = slots(text, "comparisons" if kind == "compare" else "subjects", embedder)
     is_several = kind == "summary" and not _SEVERAL.isdisjoint(subject.lower().split()[:1])
-    return Intent(kind, "across" if is_several else _reach(kind), language, subject, points)
+    return Intent(kind, "across" if is_several else _reach(kind), language, subject, points, writes)
 
 
 def slots(
