@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
@@ -176,6 +176,10 @@ class Sentence(BaseModel):
     text: str = Field(description="Without marks or Markdown.")
     citations: list[int] = []
     verdict: Verdict = "unchecked"
+    is_quote: bool = Field(
+        default=False,
+        description="Taken from its source. `supported` then says only that, and not that it is the answer.",
+    )
     score: float | None = Field(default=None, description="The checker's belief in support, 0 to 1.")
     reason: str | None = Field(default=None, description="Why it is not confirmed, in words.")
     evidence: list[Evidence] = Field(default=[], description="What supports it, or else comes nearest.")
@@ -263,6 +267,7 @@ class Answer(BaseModel):
     answer: str = Field(description="Markdown with [n] marks.")
     value: str | None = Field(default=None, description="The short answer, where there is one.")
     outcome: Outcome
+    needs_model: bool = Field(default=False, description="It asks for writing, and no model was chosen.")
     sources: list[Source] = []
     nearest: list[Source] = Field(
         default=[], description="Uncited passages that come nearest to the question, or to a sentence."
@@ -287,6 +292,16 @@ class Answer(BaseModel):
     previous: "Answer | None" = Field(
         default=None, description="The version that this one was rewritten from."
     )
+
+    @model_validator(mode="after")
+    def _older_quotes(self) -> Self:
+        """Answers were once stored without `is_quote`. With no model, what was not computed was quoted."""
+        if self.provider == "quotes" and self.route not in ("table", "calculate"):
+            for each in self.sentences:
+                if "is_quote" not in each.model_fields_set and each.evidence and not each.working:
+                    is_verbatim = each.text.split() == each.evidence[0].text.split()
+                    each.is_quote = is_verbatim or self.route != "rework"  # which may reorder a model's words
+        return self
 
 
 class Turn(_FromOutside):

@@ -13,7 +13,7 @@ from rag.retrieval.search import DEFAULT_SIZE
 from rag.text.language import cannot_answer
 from rag.text.markdown import escape
 from rag.tools import quotes
-from rag.tools.base import ToolContext, ToolResult
+from rag.tools.base import ToolContext, ToolResult, reply
 from rag.tools.gathering.briefing import brief, searched
 from rag.tools.gathering.enquiry import Enquiry
 from rag.tools.prompts import INSTRUCTIONS
@@ -24,6 +24,8 @@ from rag.tools.tables.cache import is_sheet
 from rag.types import SearchMode, Turn
 
 BEARS_AT_ALL = -0.12  # the strength of a search below which a model is not even asked
+NEEDS_WRITING = "This needs writing, which takes a language model. Without one I can only quote."
+NONE_BEARS = "I found no passage that bears on it."
 NOTHING_TO_SEARCH = "There is nothing to search yet. Add a document, or tick one, and ask again."
 
 
@@ -80,6 +82,24 @@ async def answer_from_search(
             quotes.answer, quotes.Asked(context, question, history, found, sources)
         )
     return replace(quoted, notices=[*result.notices, *quoted.notices], trace=found.trace)
+
+
+def passages_to_write_from(
+    context: ToolContext, request: str, history: Sequence[Turn], options: SearchOptions
+) -> ToolResult:
+    """For a request that needs writing, when there is no model: quotes would pass for what was asked."""
+    found = find(context, request, options.passages or DEFAULT_SIZE, options.mode, history, ())
+    if not found.passages:
+        return reply(_nothing_in(context), "not_found")
+    bears = found.strength >= BEARS_AT_ALL or context.focus or len(context.scope) == 1
+    return replace(
+        reply(NEEDS_WRITING if bears else f"{NEEDS_WRITING} {NONE_BEARS}", "not_found"),
+        sources=[context.evidence.add(passage) for passage in found.passages] if bears else [],
+        needs_model=True,
+        coverage=searched(context.scope, 0),
+        notices=found.notices,
+        trace=found.trace,
+    )
 
 
 def _nothing_in(context: ToolContext) -> str:

@@ -103,12 +103,13 @@ class Recorder:
         near = with_operands((each.n for sentence in sentences for each in sentence.evidence), result.sources)
         if result.outcome == "not_found" and result.sources:
             near |= {source.n for source in (result.nearest or result.sources)[:NEAREST]}
-            notices.append(WHAT_TO_TRY)
+            notices += [] if result.needs_model else [WHAT_TO_TRY]
         timings = progress.timings | {"total": progress.elapsed}
         return Answer(
             answer=result.answer.text,
             value=result.value,
             outcome=result.outcome,
+            needs_model=result.needs_model,
             steps=progress.steps,
             sources=[source for source in result.sources if source.n in cited],
             nearest=[source for source in result.sources if source.n in near - cited],

@@ -41,7 +41,7 @@ async def rework(context: ToolContext, request: str, history: Sequence[Turn], fo
             return replace(result, sources=last.sources, answer=_with_citations_of(last, result.answer))
         return result
     if form not in ("shorter", "as_list", "as_table") or route == "compare" or not last.answer.sentences:
-        return replace(reply(NEEDS_A_MODEL, "not_found"), sources=last.sources, coverage=COVERAGE)
+        return replace(reply(NEEDS_A_MODEL, "not_found"), sources=last.sources, needs_model=True)
     return _rearranged(last, form)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from rag.chat import requests
-from rag.chat.answering import SearchOptions, answer_from_search
+from rag.chat.answering import SearchOptions, answer_from_search, passages_to_write_from
 from rag.chat.research import ToolsRefused
 from rag.chat.rework import rework
 from rag.library.documents import public_status
@@ -76,6 +76,9 @@ def plan(context: ToolContext, request: ChatRequest) -> AnswerPlan:
     intent = context.kit.intents.of(request.text)
     if intent.kind in SMALL_TALK:
         return AnswerPlan("chat", _say(requests.reply_to(intent)))
+    if _lacks_a_writer(context, request, intent):
+        passages = partial(passages_to_write_from, context, request.text, request.history, request.options)
+        return AnswerPlan("search", partial(asyncio.to_thread, passages), still_being_read(context.scope))
     doubt = None
     for route, step_for in ROUTES.items():
         if route == "table" and doubt and not _is_for_a_sheet(context, request):
@@ -90,6 +93,13 @@ def plan(context: ToolContext, request: ChatRequest) -> AnswerPlan:
             doubt = ONLY_QUOTED
     notice = " ".join(filter(None, [doubt, still_being_read(context.scope)]))
     return AnswerPlan("search", _search(context, request), notice or None)
+
+
+def _lacks_a_writer(context: ToolContext, request: ChatRequest, intent: Intent) -> bool:
+    """Choosing a way gets quotes all the same. Another form of the last answer is for `rework` to refuse."""
+    if context.model or request.route or not intent.needs_writing:
+        return False
+    return not (intent.kind in REWORK and request.history)
 
 
 def _is_for_a_sheet(context: ToolContext, request: ChatRequest) -> bool:

@@ -43,11 +43,15 @@ def _escape(found: re.Match[str]) -> str:
 DOUBTS = {verdict: f" *({LABELS[verdict].lower()})*" for verdict in ("unsupported", "contradicted")}
 RULE = "\n\n---\n\n"
 CORRECTED = "\n\n**Correction. The answer is:**\n\n"
-SOURCES, NEAREST = "**Sources**", "**Nearest passages**"
+SOURCES = "**Sources**"
+NEAREST = "Closest passages, not an answer"
+BEARING = "Passages that bear on it"
+EXCERPT = 600  # characters of such a passage
 # Characters. All before a sentence with a tag in its code is parsed again. Past this, the tag is escaped.
 MOST_REPARSED = 250_000
 
-_BLOCK = rf"(?:(?:{re.escape(SOURCES)}|{re.escape(NEAREST)})\n(?:\n- [^\n]+)+|\*[^\n]+\*)"
+# "Nearest passages" is in transcripts that callers kept from earlier releases.
+_BLOCK = rf"(?:\*\*(?:Sources|Nearest passages|{NEAREST}|{BEARING})\*\*\n(?:\n- [^\n]+)+|\*[^\n]+\*)"
 _FOOTER = re.compile(rf"{_BLOCK}(?:\n\n{_BLOCK})*")
 
 
@@ -76,12 +80,27 @@ def body(text: str, sentences: Sequence[Sentence], is_active: Callable[[str], bo
 
 
 def footer(answer: Answer, after: str) -> str:
-    blocks = [source_list(answer.sources)]
-    if answer.outcome == "not_found" and answer.nearest:
-        blocks.append("\n- ".join([f"{NEAREST}\n", *map(_where, answer.nearest)]))
+    blocks = [source_list(answer.sources), _nearest_list(answer)]
     blocks += emphasised([*_checks(answer), taken_to_mean(answer), answer.coverage, answer.notice])
     written = "\n\n".join(filter(None, blocks))
     return closing_fence(after) + RULE + written if after and written else written
+
+
+def nearest_heading(answer: Answer) -> str | None:
+    """Of the passages that are shown in place of an answer. None if there are none."""
+    if answer.outcome != "not_found" or not answer.nearest:
+        return None
+    return BEARING if answer.needs_model else NEAREST
+
+
+def excerpt(source: Source) -> str:
+    text = " ".join(source.text.split())
+    return text if len(text) <= EXCERPT else f"{text[:EXCERPT].rstrip()}…"
+
+
+def _nearest_list(answer: Answer) -> str:
+    lines = [f"{_where(each)}: “{escape(excerpt(each))}”" for each in answer.nearest]
+    return "\n- ".join([f"**{heading}**\n", *lines]) if (heading := nearest_heading(answer)) else ""
 
 
 def emphasised(remarks: Sequence[str | None]) -> list[str]:
@@ -100,6 +119,8 @@ def for_clipboard(answer: Answer) -> str:
     lines = (
         verdict_lines(answer.sentences, answer.answer) if counted and counted.verdict != "supported" else []
     )
+    if heading := nearest_heading(answer):
+        sources += [f"{heading}:", *(f"- {each.place}: “{excerpt(each)}”" for each in answer.nearest)]
     return "\n\n".join(filter(None, [text, "\n".join(sources), "\n".join(lines)]))
 
 
@@ -181,6 +202,7 @@ def to_markdown(title: str, messages: Sequence[Message]) -> str:
             continue
         sentences = message.answer.sentences if message.answer else []
         parts.append(body(message.content, sentences) + closing_fence(message.content))
+        parts += [_nearest_list(message.answer)] if message.answer else []
         parts += emphasised(_remarks(message))
         if message.answer and message.answer.steps:
             steps = enumerate(message.answer.steps, start=1)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from rag.grounding.marks import CODE
 from rag.text.wording import count
@@ -10,22 +11,24 @@ from rag.types import Answer, Sentence, Verdict
 
 LABELS = {"unsupported": "Not confirmed", "contradicted": "Contradicted", "unchecked": "Not checked"}
 NO_STATEMENT = "Nothing was checked, since the text makes no statement."
+QUOTED = "Quoted from your documents, not checked as an answer"
 
 
 @dataclass(frozen=True)
 class Tally:
-    verdict: Verdict  # the worst one
+    verdict: Verdict | Literal["quoted"]  # the worst one
     line: str
     checked: int = 0  # statements that have a verdict
 
 
 def tally(sentences: Sequence[Sentence], text: str = "") -> Tally | None:
     """None if nothing was claimed. `text` is what they are in: its blocks of code are never checked."""
-    claims = [sentence for sentence in sentences if sentence.verdict != "no_claim"]
+    claims = [each for each in sentences if each.verdict != "no_claim" and not each.is_quote]
+    quotes = sum(each.is_quote for each in sentences)
     found = Counter(sentence.verdict for sentence in claims)
     blocks = sum(bool(code[1]) for code in CODE.finditer(text))
     if not claims:
-        return None
+        return Tally("quoted", QUOTED) if quotes else None
     if found["unchecked"] == len(claims):
         reasons = dict.fromkeys(sentence.reason for sentence in claims if sentence.reason)
         return Tally("unchecked", " ".join(["Not checked against the sources.", *reasons]))
@@ -36,6 +39,8 @@ def tally(sentences: Sequence[Sentence], text: str = "") -> Tally | None:
         parts.append(f"{found['unchecked']} not checked")
     if blocks:
         parts.append(f"{count(blocks, 'code block')} not checked")
+    if quotes:
+        parts.append(count(quotes, "quote"))
     worst_first: tuple[Verdict, ...] = ("contradicted", "unsupported", "unchecked", "supported")
     worst = next(verdict for verdict in worst_first if found[verdict] or (blocks and verdict == "unchecked"))
     return Tally(worst, " · ".join(parts), len(claims) - found["unchecked"])
@@ -45,7 +50,7 @@ def marked(sentences: Sequence[Sentence]) -> set[int]:
     """The indexes of those that get a mark. If none was checked, the line below says so for all."""
     if all(sentence.verdict in ("unchecked", "no_claim") for sentence in sentences):
         return set()
-    return {index for index, sentence in enumerate(sentences) if sentence.verdict in LABELS}
+    return {index for index, each in enumerate(sentences) if each.verdict in LABELS and not each.is_quote}
 
 
 def doubted(sentences: Sequence[Sentence]) -> list[Sentence]:

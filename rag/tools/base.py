@@ -63,6 +63,7 @@ class ToolResult:
     value: str | None = None
     trace: Trace = field(default_factory=Trace)
     nearest: Sequence[Source] | None = None  # to the question, if those are not the first of `sources`
+    needs_model: bool = False  # it asks for writing, and there is none
     is_stand_in: bool = False  # another answer will take its place, as a model's summary does that of quotes
 
     def so_far(self) -> Self:

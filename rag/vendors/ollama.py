@@ -9,6 +9,7 @@ VENDOR = Vendor(
     adapter="rag.models.providers.ollama_chat",
     takes_key=False,
     preferred=("qwen3:4b-instruct",),
+    download_bytes=2_500_000_000,
     capabilities={"tools": EVERY_MODEL, "schema": EVERY_MODEL},  # it refuses tools that a model lacks
     free=True,
     place=10,

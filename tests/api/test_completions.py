@@ -152,7 +152,7 @@ def test_the_stream_joins_up_to_the_whole_answer(client, wire, way):
     if way == "summary":  # quotes stood in for it meanwhile
         assert "Notice takes three months" in answer.answer and DUE not in streamed.pop()
     if way == "search declined":
-        assert streamed.pop().startswith(f"{output}{RULE}**Nearest passages**\n\n- lease.md")
+        assert streamed.pop().startswith(f"{output}{RULE}**Closest passages, not an answer**\n\n- lease.md")
 
 
 def test_quotes_stream_alike(client, services, wire):

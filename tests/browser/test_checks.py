@@ -76,5 +76,5 @@ def test_a_question_that_the_documents_do_not_answer_shows_the_nearest_passages(
     tab.ask("What is the mooring fee for submarines in winter?")
     expect(tab.turns.last.locator(".tally")).to_have_count(0)
     tab.turns.last.locator(".nearest button").click()
-    expect(tab.source.locator("h2")).to_have_text("Nearest passage")
+    expect(tab.source.locator("h2")).to_have_text("Passage, not an answer")
     expect(tab.source.locator(".passage")).to_contain_text("Pebble Harbour")

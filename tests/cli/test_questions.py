@@ -104,7 +104,7 @@ def test_unconfirmed_statements_are_listed_with_their_reason(shared, rag, wire):
 def test_not_found_shows_the_nearest_passages(shared, rag, wire):
     wire.reply("I can't find this in the documents.")
     out = rag("ask", QUESTION, "--provider", "openai").out
-    assert "Nearest passages:\n- boats/mooring.md" in out and "$12 a night" in out
+    assert "Closest passages, not an answer:\n- boats/mooring.md" in out and "$12 a night" in out
     assert "confirmed" not in out
 
 

@@ -33,10 +33,12 @@ OPEN = {"GET /healthz", "GET /readyz"}
 HARMLESS = {
     *("open_collection", "show_source", "list_folders", "greet", "stop_answer", "stop_check"),
     *("open_conversation", "conversation_revision", "choose_provider", "choose_wait", "show_provider"),
+    "show_offer",
 }
 FOR_ADMINISTRATORS = {
     *("GET /metrics", "GET /rag/doctor", "GET /rag/backup", "POST /rag/users", "POST /rag/folders"),
     *("GET /rag/folders", "POST /rag/recovered", "save_key", "forget_key", "pull_model", "add_folder"),
+    "save_working_key",
 }
 DESTRUCTIVE = re.compile("DELETE|delete|remove|revoke|rename|roll|promote|reject|password")
 NOT_REACHED = re.compile("bad value|There is no|Only |Footnote failed|Field required|Input should")

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
 from typing import Any
 
+from rag.chat.transcript import excerpt, nearest_heading
 from rag.errors import Unavailable
 from rag.events import Error
 from rag.grounding.tally import LABELS, doubted, tally, why
@@ -15,7 +16,7 @@ from rag.settings import Settings
 from rag.text.markdown import unescape
 from rag.text.wording import count
 from rag.types import Answer, Failure, Filters, Passage, ScoredPassage, Sentence, Source, Step
-from rag.vendors import QUOTES
+from rag.vendors import OLLAMA, QUOTES
 from ui.cli import output
 from ui.cli.client import Client
 from ui.cli.progress import live_draft, watching_models
@@ -25,6 +26,10 @@ UNFINISHED = {
     "refused": "The model refused to answer.",
     "stopped": "The answer was stopped before its end.",
 }
+TO_GET_A_MODEL = (
+    f"To have it written: `ollama pull {OLLAMA.preferred[0]}` and --provider ollama, which keeps the text "
+    "with Ollama. Or set GROQ_API_KEY and give --provider groq, which sends it to Groq."
+)
 EXCERPT_CHARACTERS = 200
 BROKEN_OFF = Failure(type=Unavailable.type, message="Footnote stopped before the answer was finished.")
 
@@ -120,8 +125,10 @@ def _print(answer: Answer) -> None:
         output.result("\nSources:")
     for source in answer.sources:
         output.result(f"[{source.n}] {_where(source)}")
-    if answer.outcome == "not_found":
-        _print_nearest(answer)
+    if heading := nearest_heading(answer):
+        output.result(f"\n{heading}:")
+        for source in answer.nearest:
+            output.result(f"- {_where(source)}\n  {output.one_line(excerpt(source))}")
     print_verdicts(answer.answer, answer.sentences, [*answer.sources, *answer.nearest])
     _print_review(answer)
     if answer.steps:
@@ -131,17 +138,12 @@ def _print(answer: Answer) -> None:
     remarks = [remark for remark in (answer.coverage, answer.notice) if remark]
     if focus := taken_to_mean(answer):
         remarks.insert(0, f"{output.one_line(focus)} To search all documents: --widen")
+    if answer.needs_model:
+        remarks.append(TO_GET_A_MODEL)
     if answer.conversation_id:
         remarks.append(f"To follow up: --conversation {answer.conversation_id}")
     if remarks:
         output.result("\n" + "\n".join(remarks))
-
-
-def _print_nearest(answer: Answer) -> None:
-    if answer.nearest:
-        output.result("\nNearest passages:")
-    for source in answer.nearest:
-        output.result(f"- {_where(source)}\n  {_excerpt(source.text)}")
 
 
 def print_verdicts(

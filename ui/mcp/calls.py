@@ -39,6 +39,7 @@ def ask(
                 elif name == "done":
                     answer = Answer.model_validate(data)
                     data["verdicts"] = verdict_lines(answer.sentences, answer.answer)
+                    data["nearest"] = data["nearest"] if answer.outcome == "not_found" else []
                     return Answered.model_validate(data | {"answer": body(answer.answer, answer.sentences)})
         if cancelled.is_set():
             break

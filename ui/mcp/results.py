@@ -36,6 +36,7 @@ class Checked(BaseModel):
     text: str
     citations: list[int]
     verdict: Verdict = Field(description="Only `supported` means that a source confirms it.")
+    is_quote: bool = Field(description="Taken from the source. Nothing has checked that it is the answer.")
     reason: str | None
     working: list[str] = Field(description="How its figures were recomputed.")
 
@@ -65,7 +66,9 @@ class Answered(BaseModel):
     answer: str = Field(description="Markdown with [n] marks. A doubted sentence is followed by the doubt.")
     value: str | None = Field(description="The short answer, where there is one.")
     outcome: Outcome = Field(description="`not_found`: the documents do not say. `truncated`: it is cut off.")
+    needs_model: bool = Field(description="It asks for writing, and Footnote has no model. Use `nearest`.")
     sources: list[Cited]
+    nearest: list[Located] = Field(description="With `not_found`: the closest passages. They are no answer.")
     sentences: list[Checked]
     verdicts: list[str] = Field(description=VERDICTS)
     focus: list[DocumentName] = Field(

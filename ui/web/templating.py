@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from rag.chat.transcript import excerpt
 from rag.grounding.tally import LABELS, why
 from rag.library.about.vocabulary import KINDS
 from rag.library.about.wording import facts, taken_to_mean, what_and_when, whose
@@ -79,6 +80,6 @@ def _environment() -> Environment:
     )
     environment.globals.update(icon=icon, count=count, routes=ROUTES, modes=MODES, static=static_address())
     environment.globals.update(kinds=KINDS, about_facts=facts, what_and_when=what_and_when, whose=whose)
-    environment.globals.update(taken_to_mean=taken_to_mean, labels=LABELS, why=why)
+    environment.globals.update(taken_to_mean=taken_to_mean, labels=LABELS, why=why, excerpt=excerpt)
     environment.filters["commands"] = commands
     return environment

@@ -180,6 +180,7 @@ class ProviderState:
     problem: Literal["missing_key", "missing_address", "unreachable", "no_model", "failed"] | None = None
     advice: str | None = None  # the problem and its cure, in plain words
     suggested_pull: str | None = None  # a good small model, when Ollama has no chat model
+    pull_bytes: int | None = None  # about how large that download is, if it is known
 
 
 @dataclass(frozen=True)

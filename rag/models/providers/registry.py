@@ -78,16 +78,32 @@ class Providers:
         offered = [_model_info(endpoint, each) for each in models if each.chats]
         name = named or _default(vendor, models)
         if name is None:
-            suggestion = OLLAMA.preferred[0] if vendor is OLLAMA else None
-            return ProviderState(info, offered, None, "no_model", _no_model(endpoint), suggestion)
+            pull, advice = OLLAMA.preferred[0] if vendor is OLLAMA else None, _no_model(endpoint)
+            return ProviderState(info, offered, None, "no_model", advice, pull, vendor.download_bytes)
         facts = find(models, name) or unlisted(name)
         if vendor is OLLAMA and not find(models, name) and not facts.cloud:
-            return ProviderState(info, offered, name, "no_model", faults.missing_model(endpoint, name), name)
+            size = vendor.download_bytes if name == OLLAMA.preferred[0] else None
+            advice = faults.missing_model(endpoint, name)
+            return ProviderState(info, offered, name, "no_model", advice, name, size)
         if vendor is OLLAMA and not facts.chats:
             return ProviderState(info, offered, name, "no_model", _cannot_chat(name))
         if name not in {each.name for each in offered}:
             offered.insert(0, _model_info(endpoint, facts))
         return ProviderState(info, offered, name)
+
+    async def offers(self, user: User, chosen: str, model: str | None) -> list[ProviderState]:
+        """The ways to a language model: the free ones, those that have a key, and the `chosen` one, first.
+
+        A hosted service that has not been chosen is not called, not even for its list.
+        """
+        offers = []
+        for vendor in sorted(VENDORS.values(), key=lambda each: each.name != chosen):
+            info = self._info(vendor)
+            if vendor.name == chosen or vendor is OLLAMA:
+                offers.append(await self.state(user, vendor.name, model if vendor.name == chosen else None))
+            elif vendor.hosted and (info.has_key or info.free):
+                offers.append(ProviderState(info, [], None, None if info.has_key else "missing_key"))
+        return offers
 
     def choose(self, user: User, provider: str, model: str | None = None) -> None:
         vendor = _vendor(provider)
@@ -166,6 +182,13 @@ class Providers:
     def save_key(self, user: User, provider: str, key: str) -> None:
         require_admin(user, "set keys")
         self._keys.save(_keyed_vendor(provider).name, key)
+
+    async def save_working_key(self, user: User, provider: str, key: str) -> None:
+        """Raises the provider's refusal, and keeps no key, unless it lists its models for this one."""
+        await asyncio.to_thread(self.save_key, user, provider, key)
+        if (state := await self.state(user, provider)).problem:
+            await asyncio.to_thread(self.forget_key, user, provider)
+            raise ProviderError(state.advice or "")
 
     def forget_key(self, user: User, provider: str) -> None:
         """Forgets the pasted key. One in the environment stays."""

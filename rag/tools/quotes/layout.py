@@ -27,6 +27,7 @@ def as_answer(
                 text=quote.text,
                 citations=[quote.source.n],
                 verdict="supported" if verify else "unchecked",
+                is_quote=True,
                 score=1.0 if verify else None,
                 reason=None if verify else NOT_ASKED,
                 evidence=[Evidence(n=quote.source.n, start=quote.start, end=quote.end, text=quote.raw)],

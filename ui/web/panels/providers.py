@@ -53,6 +53,18 @@ class ProviderActions:
         await asyncio.to_thread(self.providers.choose, user, provider, model)
         return await self.show_provider(user, provider, model, collection)
 
+    async def show_offer(
+        self, user: User, provider: str | None, model: str | None, collection: str | None = None
+    ) -> str:
+        """Each way to a language model, with who would then get the text."""
+        states = await self.providers.offers(user, provider or await self.providers.current(user), model)
+        privacy = [await self.privacy.of_chat(user, x.info.name, x.model, collection) for x in states]
+        lines = [privacy_lines(user, each, subject=True) for each in privacy]
+        return render("offer.html", offers=list(zip(states, lines, strict=True)))
+
+    async def save_working_key(self, user: User, provider: str, key: str) -> None:
+        await self.providers.save_working_key(user, provider, key)
+
     def choose_wait(self, user: User, wait: Wait) -> None:
         self.providers.choose_wait(user, wait)
 

@@ -10,12 +10,15 @@ from pydantic import BaseModel
 
 from rag import events
 from rag.chat.conversations import OVERTAKEN, Transcript
-from rag.chat.transcript import for_clipboard
+from rag.chat.transcript import for_clipboard, nearest_heading
 from rag.errors import NotFound
 from rag.evaluation.types import Mark
 from rag.grounding.tally import LABELS, has_findings, tally
 from rag.services import Services
+from rag.text.markdown import escape
 from rag.text.wording import count
+from rag.tools.quotes import NOTICE
+from rag.tools.quotes.asked import UNSURE
 from rag.types import Answer, Outcome, Question, Sentence, Source, Step, User
 from ui.web.bridge import Json
 from ui.web.charts import chart_html
@@ -60,6 +63,11 @@ class TurnView:
             previous_body=previous and render_answer(previous.answer, previous.sources, previous.sentences),
             chart=chart_html(answer.table if answer else None),
             tally=tally,
+            heading=answer and nearest_heading(answer),
+            leads_with_value=answer
+            and answer.value
+            and self.text.startswith(f"**{escape(answer.value)}**\n"),
+            notice=answer and _notice(answer),
             fixable=answer is not None and has_findings(answer),
             outcome_note=OUTCOME_NOTES.get(answer.outcome) if answer and not self.error else None,
             facts=_facts(answer) if answer else "",
@@ -132,6 +140,11 @@ def _first_version(answer: Answer | None) -> Answer | None:
     while first and first.previous:
         first = first.previous
     return first
+
+
+def _notice(answer: Answer) -> str:
+    """Without what the tally and the heading of the closest passages already say."""
+    return (answer.notice or "").replace(NOTICE, "").replace(UNSURE, "").strip()
 
 
 def _facts(answer: Answer) -> str:

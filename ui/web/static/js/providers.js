@@ -2,6 +2,7 @@
 
 import { openDialog } from "./dialog.js";
 import { newestOnly, onAction, patch, reporting } from "./dom.js";
+import { mountOffer } from "./offer.js";
 import { announce, listen, set, state } from "./state.js";
 import { toast } from "./toast.js";
 
@@ -55,6 +56,17 @@ export function mount({ element, call, stream }) {
     await load("choose_provider", { provider, model }).finally(() => (picker.ariaBusy = null));
   }
 
+  async function pull(model, progress) {
+    if (pulling) throw new Error("Wait for the download that is under way.");
+    pulling = true;
+    try {
+      await stream({ model }, ({ html }) => patch(progress, html));
+    } finally {
+      pulling = false;
+      await check();
+    }
+  }
+
   picker.addEventListener(
     "change",
     reporting(({ target }) => {
@@ -92,16 +104,12 @@ export function mount({ element, call, stream }) {
     pull: async (button) => {
       const { provider } = state;
       const { model } = button.dataset;
-      pulling = button.disabled = true;
-      try {
-        await stream({ model }, ({ html }) => patch(help, html));
-      } finally {
-        pulling = false;
-        await check();
-      }
+      button.disabled = true;
+      await pull(model, help);
       if (state.provider === provider) await choose(provider, model);
     },
   });
+  mountOffer({ call, choose, pull });
 
   addEventListener("focus", () => (problem || !picker.children.length ? check() : checkPrivacy())); // back from starting Ollama
   const tabs = new BroadcastChannel("footnote-reviewer");

@@ -73,7 +73,7 @@ export function mount({ element, call }) {
     opener = state.source.opener;
     const current = opener.closest(".turn")?.querySelectorAll(`:is(.cited, .nearest) [data-n="${n}"]`) ?? [];
     for (const mark of [...current, ...(isMark || opener.dataset.n === String(n) ? [opener] : [])]) mark.ariaCurrent = "true";
-    const near = doubt ? "Nearest evidence" : isMark ? "Evidence" : opener.closest(".nearest") && "Nearest passage";
+    const near = doubt ? "Nearest evidence" : isMark ? "Evidence" : opener.closest(".nearest") && "Passage, not an answer";
     pane.querySelector("h2").textContent = report ? report.title : whole ? "As it was read" : near || `Source ${n}`;
     for (const arrow of pane.querySelectorAll("[data-action=previous], [data-action=next]")) {
       arrow.hidden = sources.length < 2;

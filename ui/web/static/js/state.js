@@ -21,6 +21,7 @@ export const state = {
   research: "auto", // or "on", or "off"
   answering: false,
   source: null, // {opener, sources, n, evidence, doubt, working}, {opener, document} or {opener, report: {title, action, values}}
+  offer: null, // {slot}: where the last turn has room for the offer of a model
   view: address().get("view"), // "check", "evaluate", or null for the chat
   sidebarOpen: false,
 };

@@ -28,7 +28,10 @@ export function mount({ element, call, stream }) {
     articles.forEach((article, place) => article === turns.children[place] || turns.insertBefore(article, turns.children[place] ?? null));
     scroller.hidden = !articles.length;
     set({ empty: !articles.length });
+    placeOffer();
   }
+
+  const placeOffer = () => set({ offer: { slot: turns.querySelector(".turn:last-child > .offer-slot") } });
 
   function withRun(articles) {
     const place = articles.findIndex(({ turn }) => turn.id === (run.replaces ?? run.fixing));
@@ -181,6 +184,7 @@ export function mount({ element, call, stream }) {
   listen("turn-changed", (changed) => {
     const article = [...turns.children].find(({ turn }) => turn.answer_id === changed.answer_id);
     if (article) draw(article, changed);
+    placeOffer();
   });
   listen("open-conversation", (id) => {
     set({ source: null, sidebarOpen: false, view: null });

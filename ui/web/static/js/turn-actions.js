@@ -71,7 +71,7 @@ async function copy({ copied }) {
   toast("Copied");
 }
 
-function askAgain({ turn }, changes) {
+export function askAgain({ turn }, changes) {
   announce("ask", { question: turn.question, replaces: turn.id, ...changes });
 }
 
