@@ -17,7 +17,7 @@ CLOSE_ENOUGH = 0.32  # to the typical sentence
 LONGEST_HEADING = 10  # words
 
 _WORD = re.compile(r"(?:non[- ]?)?[^\W_]+|[$€£¥%]")  # "non-exclusive" does not begin with "exclusive"
-_NUMBERING = re.compile(r"(?:\(?\w{1,4}\)|\d[\d.]{0,8}) ?")
+_NUMBERING = re.compile(r"(?:\(?\w{1,4}\)|\d[\d.]{0,8}|[a-z]\.) ?")
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,11 @@ def is_heading(quote: Quote) -> bool:
     )
 
 
+def is_a_tail(quote: Quote) -> bool:
+    """Of a sentence that a page's end has cut. "b) Either party" is none."""
+    return not quote.said and quote.text.split()[0].islower() and not _NUMBERING.match(quote.text)
+
+
 def ranked(context: ToolContext, sought: Sought, sentences: Sequence[Quote]) -> list[tuple[float, Quote]]:
     """Those that it admits, the likeliest first, each with its closeness to the typical one."""
     usual, named = set(terms(sought.wording)), set(terms(sought.name)) - set(terms("agreement"))
@@ -89,7 +94,7 @@ def ranked(context: ToolContext, sought: Sought, sentences: Sequence[Quote]) -> 
     def bonus(quote: Quote) -> float:
         line = quote.source.text[: quote.start].rpartition("\n")[2]
         above = f"{quote.source.section[-50:]} {line[:50]}"
-        return HEADING_WORTH * bool(named & set(terms(above))) - PIECE_COST * quote.text[0].islower()
+        return HEADING_WORTH * bool(named & set(terms(above))) - PIECE_COST * is_a_tail(quote)
 
     def by_words(quote: Quote) -> float:
         return len(usual.intersection(terms(quote.text))) / len(usual) + 3 * bonus(quote)

@@ -12,7 +12,7 @@ from rag.tools.base import ToolContext, ToolResult
 from rag.tools.focus import kinds_of
 from rag.tools.focus.profiles import KIND_OF, kind_noun
 from rag.tools.quotes.asked import Asked
-from rag.tools.quotes.clauses import topics_in
+from rag.tools.quotes.clauses import is_a_tail, topics_in
 from rag.tools.quotes.finding import Finding, asks_for_parties, finding_in
 from rag.tools.quotes.layout import NOTICE, as_answer
 from rag.types import Table, Trace
@@ -113,8 +113,8 @@ def as_cell(context: ToolContext, finding: Finding, room: int = ROOM, is_brief: 
     quote, value = replace(finding.quote, source=context.evidence.add(finding.quote.source)), finding.value
     if value and (is_brief or value == quote.text):
         return as_answer([replace(quote, said=value)], context.verify, named=False)
-    if len(quote.text) > room or quote.text[0].islower():
-        quote = replace(quote, said=_excerpt(quote.text, value or "", room))
+    if len(quote.text) > room or is_a_tail(quote):
+        quote = replace(quote, said=_excerpt(quote.text, value or "", room, is_a_tail(quote)))
     answer = as_answer([quote], context.verify, named=False)
     return _joined(Grounded(f"**{escape(value)}**: " if value else "", []), answer)
 
@@ -144,12 +144,12 @@ def _joined(first: Grounded, second: Grounded) -> Grounded:
     return Grounded(first.text + second.text, [*first.sentences, *moved])
 
 
-def _excerpt(text: str, value: str, room: int) -> str:
+def _excerpt(text: str, value: str, room: int, is_cut: bool) -> str:
     """From its start, unless the value would then be left out."""
     end = max(room, text.find(value) + len(value))
     end = len(text) if (space := text.find(" ", end)) < 0 else space
     start = text.find(" ", end - room) + 1 if end > room * 1.2 else 0
-    return ("… " if start or text[0].islower() else "") + text[start:end] + (" …" if end < len(text) else "")
+    return ("… " if start or is_cut else "") + text[start:end] + (" …" if end < len(text) else "")
 
 
 def _of_kind(context: ToolContext, kind: str) -> list[DocumentRecord]:

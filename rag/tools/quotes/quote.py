@@ -6,7 +6,7 @@ from itertools import pairwise
 from rag.reading.blocks import SECTION_SEPARATOR
 from rag.reading.tables.model import tables_in
 from rag.reading.tables.rows import has_cells
-from rag.text.sentences import sentence_spans
+from rag.text.sentences import whole_sentence_spans
 from rag.types import Source
 
 _STOPS = tuple('.!?:;。！？؟।"”’)')
@@ -44,6 +44,8 @@ def quotes_in(source: Source) -> list[Quote]:
         elif line in headings or (is_title and not any(char.isdigit() for char in line[4:])):
             titles.append(Quote(source, offset, offset + len(line)))
         else:
-            quotes += [Quote(source, offset + start, offset + end) for start, end in sentence_spans(line)]
+            quotes += [
+                Quote(source, offset + start, offset + end) for start, end in whole_sentence_spans(line)
+            ]
         offset += len(line) + 1
     return sorted(quotes or titles, key=lambda quote: quote.start)

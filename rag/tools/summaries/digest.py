@@ -4,7 +4,7 @@ import calendar
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby, islice, zip_longest
+from itertools import groupby
 
 from rag.grounding.citations import Grounded
 from rag.reading.blocks import SECTION_SEPARATOR
@@ -12,6 +12,7 @@ from rag.text.markdown import escape
 from rag.text.wording import count
 from rag.tools.base import ToolContext
 from rag.tools.quotes import Quote, quotes_in
+from rag.tools.quotes.clauses import is_a_tail
 from rag.tools.quotes.finding import parties_of
 from rag.tools.summaries.extracting import BACK_MATTER, representative, standalone
 from rag.tools.summaries.headings import chapters, headings_of
@@ -26,11 +27,17 @@ from storage.documents import DocumentRecord
 AMONG_SEVERAL = 3  # quotes of each document
 MOST_SLIDES, A_SLIDE, A_MAIL = 20, 5, 6  # the last two in lines
 A_CONTRACT = 10  # sentences of a short one whose usual points were not found
+FROM_ITS_SUMMARY = 4  # sentences, where a document has one
 MOST_TABLES, MOST_TOPICS, FEWEST_CHAPTERS = 8, 12, 3
 LONGEST_TITLE = 150
+# A summary says so if it lacks one of these points, or the document would seem to.
+EXPECTED = {"Term", "Payment", "Termination", "Law and disputes", "Key figures", "Method", "Limits"}
 
 Section = tuple[str, list[Quote]]
 
+_OWN_SUMMARY = re.compile(
+    r"(?:^|› )(?:(?:executive )?summary|abstract|key findings|zusammenfassung|resumen)(?: ›|$)", re.IGNORECASE
+)
 _HEADER = re.compile(r"(?:From|To|Cc|Bcc|Date|Sent|Subject|Attachments?): ")
 
 
@@ -61,14 +68,18 @@ def digest(context: ToolContext, read: Sequence[Read], length: int | None) -> Gr
             page.paragraph(f"It has {count(len(tables) - MOST_TABLES, 'more table')}.")
         if tables:
             continue
-        for title, quotes in _sections(context, about if is_whole else About(), (portion, passages), length):
+        sections = _sections(context, about if is_whole else About(), (portion, passages), length)
+        for title, quotes in sections:
             if quotes and title:
                 page.heading(title)
             for quote in quotes:
                 remark = _heading(quote) if title == "Results" and about.period else ""
-                is_a_tail = quote.start == 0 and quote.text[0].islower() and about.kind == "contract"
-                shown = replace(quote, said=f"… {quote.text}") if is_a_tail else quote
+                is_cut = about.kind == "contract" and is_a_tail(quote)
+                shown = replace(quote, said=f"… {quote.text}") if is_cut else quote
                 page.item(page.quoted(shown), remark=escape(remark))
+        lacking = [title.lower() for title, quotes in sections if not quotes and title in EXPECTED]
+        if lacking:
+            page.paragraph(f"Nothing was picked out for: {', '.join(lacking)}.")
     return page.grounded
 
 
@@ -99,8 +110,13 @@ def _sections(context: ToolContext, about: About, read: Read, length: int | None
     if points := points_of(context, portion.record, about, passages):
         if not length:
             return [(point.name, quotes) for point, quotes in points]
-        rounds = zip_longest(*(quotes for _, quotes in sorted(points, key=lambda pair: pair[0].rank)))
-        return [("", list(islice((quote for some in rounds for quote in some if quote), length)))]
+        # Each point's first, and then each one's second. Sales and income count as one.
+        turns = [
+            ((max(place - bool(point.lines), 0), point.rank), quote)
+            for point, quotes in points
+            for place, quote in enumerate(quotes)
+        ]
+        return [("", [quote for _, quote in sorted(turns, key=lambda pair: pair[0])[:length]])]
     if about.kind == "email" and 0 < len(body := _body(passages, about)) <= (length or A_MAIL):
         return [("", body)]
     if about.kind == "slides" and not length and len(slides := _slides(passages, about)) <= MOST_SLIDES:
@@ -110,7 +126,16 @@ def _sections(context: ToolContext, about: About, read: Read, length: int | None
     parts = [SummaryPart("", passages)] if length else divide(passages)
     if about.kind == "contract" and not parts[1:]:
         length = length or A_CONTRACT
-    return [(part.title, quotes) for part, quotes in zip(parts, representative(parts, length), strict=True)]
+    own = [each for each in passages if _OWN_SUMMARY.search(each.section)] if parts[1:] else []
+    lead = representative([SummaryPart("", own)], FROM_ITS_SUMMARY)[0] if own and portion.span is None else []
+    chosen = zip(parts, representative(parts, length), strict=True)
+    return [
+        ("Its own summary", lead),
+        *(
+            (part.title, [x for x in quotes if not (lead and _OWN_SUMMARY.search(x.source.section))])
+            for part, quotes in chosen
+        ),
+    ]
 
 
 def _heading(quote: Quote) -> str:

@@ -29,11 +29,13 @@ _BOILERPLATE = re.compile(
     r"|forward-looking statements|accompanying notes|alle rechte vorbehalten|tous droits réservés"
     r"|todos los derechos|signed original|/s/"
     r"|\bi(?:, [^,]{3,40},| hereby) certify|incorporated (?:herein )?by reference"
-    r"|confidential treatment|pursuant to (?:section|rule) \d|^source: |https?://|\bwww\.|sent from my",
+    r"|confidential treatment|pursuant to (?:section|rule) \d|^source: |https?://|\bwww\.|sent from my"
+    r"|in (?:\w{1,9} ){0,4}counterparts|for convenience only|\w@\w|\b(?:telephone|fax) ?:",
     re.IGNORECASE,
 )
 BACK_MATTER = re.compile(
-    r"(?:^|› )[\d. ]*(?:references|bibliography|(?:table of )?contents|index|acknowledge?ments|signatures)$",
+    r"(?:^|› )[\d. ]*(?:references|bibliography|(?:table of )?contents|index|acknowledge?ments|signatures"
+    r"|(?:list of )?contributors)$",
     re.IGNORECASE,
 )
 _FORMALITIES = re.compile(
@@ -53,7 +55,7 @@ _LEANS = re.compile(
     r"|^(?:Nevertheless|Therefore|Furthermore|Moreover|Otherwise)\b"
     r"|^(?:This(?! (?i:paper|study|work|article|report|\w{0,20}ment)))\b"
     r"|\b(?:table|figure|chart)s? (?:below|above)|\bfollowing (?:table|figure|chart)|\bcan be found\b"
-    r"|\b(?:Table|Figure|Fig\.|Appendix) \d|\bas follows\b"
+    r"|\b(?:Table|Figure|Fig\.|Appendix) \d|\bas follows\b|^\(\w\) |^\d\d? [A-Z]"
 )
 _ITEM = re.compile(r"(?:\(?\w{1,4}\) ?)?[a-zà-ÿ]")  # what goes on from an earlier line
 _ENDS = re.compile(r"[.!。！؟।][\"”’)]*$")

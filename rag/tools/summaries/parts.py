@@ -15,6 +15,7 @@ from storage.documents import DocumentRecord
 SHORT = 6000  # characters; such a text is one part
 STRETCHES = 6  # of a long text that its headings do not divide
 MOST_SECTIONS = 16
+MISSED_HEADINGS = 0.8  # of the text: a heading above so much does not say what each stretch is about
 CRUMB = 0.015  # of the text: a title page, say, which joins the section after it
 
 
@@ -53,6 +54,8 @@ def divide(passages: Sequence[Passage]) -> list[SummaryPart]:
             counted = f"part {place} of {len(stretches)}" if len(stretches) > 1 else ""
             where = pages_of(stretch) or counted
             title = f"{section.title} ({where})" if section.title and where else section.title
+            if pages_of(stretch) and section.size > MISSED_HEADINGS * total:
+                title = ""
             parts.append(SummaryPart(title or where.capitalize(), stretch))
     return parts
 

@@ -1,6 +1,6 @@
 """What a reader looks for in a contract, a company's report or a paper, and the sentences that say it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -14,6 +14,7 @@ from rag.tools.quotes.clauses import (
     best_of,
     clauses,
     has_one,
+    is_a_tail,
     ranked,
     sentences_of,
     spaced,
@@ -27,7 +28,7 @@ from storage.documents import DocumentRecord
 FEWEST_POINTS = 3  # with fewer, the document is not built as its kind usually is
 LEAST_CLOSENESS = 0.15
 SAME = 0.6  # the share of a sentence's words that an earlier one has
-_PLANS = {"contract": "contract", "paper": "paper"} | dict.fromkeys(
+_PLANS = {kind: kind for kind in ("contract", "paper", "filing", "court filing")} | dict.fromkeys(
     ["annual report", "quarterly report", "earnings release"], "report"
 )
 
@@ -57,32 +58,39 @@ def _plans() -> dict[str, list[Point]]:
 def points_of(
     context: ToolContext, record: DocumentRecord, about: About, passages: Sequence[Passage]
 ) -> list[tuple[Point, list[Quote]]]:
-    """Empty for any other kind or language. The quotes' sources are not numbered yet."""
+    """Every point, some without quotes. Empty for another kind or language."""
     if about.kind not in _PLANS or about.language not in ("en", None):
         return []
     # A contract's sentences are long, and often begin with a letter in brackets.
-    sentences = sentences_of(passages) if about.kind == "contract" else standalone(passages)
+    sentences = sentences_of(passages) if about.kind in ("contract", "filing") else standalone(passages)
     found, said = [], list[set[str]]()
-    for point in _plans()[_PLANS[about.kind]]:
+    for point in (plan := _plans()[_PLANS[about.kind]]):
+        quotes: list[Quote] = []
         if point.lines:
             rows = (row_of(context, record, glossary().lines[name]) for name in point.lines)
             quotes = list(filter(None, rows))
         elif point.clauses:
             likely = (best_of(context, clauses()[name], sentences) for name in point.clauses)
             quotes = _new(list(filter(None, likely)), said, len(point.clauses))
-        else:
-            pool = _pool(point, sentences, about)
-            close = [
-                with_its_list(each)
-                for score, each in ranked(context, point, pool)
-                if score > LEAST_CLOSENESS or point.within_first
-            ]
-            quotes = sorted(_new(close, said, point.most), key=lambda each: (each.source.start, each.start))
-        found += [(point, quotes)] if quotes else []
-    return found if len(found) >= FEWEST_POINTS or any(point.lines for point, _ in found) else []
+        if not quotes and (point.has or not (point.lines or point.clauses)):
+            chosen = (
+                _new(_likely(context, point, pool), said, point.most)
+                for pool in _pools(point, sentences, about)
+            )
+            quotes = sorted(next(filter(None, chosen), []), key=lambda each: (each.source.start, each.start))
+        found.append((point, quotes))
+    filled = [point for point, quotes in found if quotes]
+    is_usual = len(filled) >= min(FEWEST_POINTS, len(plan)) or any(point.lines for point in filled)
+    return found if is_usual else []
 
 
-def _pool(point: Point, sentences: Sequence[Quote], about: About) -> list[Quote]:
+def _likely(context: ToolContext, point: Point, pool: Sequence[Quote]) -> list[Quote]:
+    if point.wording:
+        pool = [each for score, each in ranked(context, point, pool) if score > LEAST_CLOSENESS]
+    return list(map(with_its_list, pool))
+
+
+def _pools(point: Point, sentences: Sequence[Quote], about: About) -> Iterator[list[Quote]]:
     year = max(years_in(about.period or ""), default=0)
     early = sentences[: max(int(point.within * len(sentences)), 12)]
     sections = {section: spaced(section) for section in {each.source.section for each in early}}
@@ -93,14 +101,12 @@ def _pool(point: Point, sentences: Sequence[Quote], about: About) -> list[Quote]
             if (not group or has_one(sections[each.source.section], group))
             and not has_one(sections[each.source.section], point.outside)
             and not each.said
-            and not each.text[0].islower()
+            and not is_a_tail(each)
             and point.admits(each.text)
             and (not point.is_headline or _is_headline(each))
             and (not point.is_current or _is_of(year, each))
         ]
-        if pool:
-            return pool[: point.within_first]
-    return []
+        yield pool[: point.within_first]
 
 
 def _is_headline(quote: Quote) -> bool:
