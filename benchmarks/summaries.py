@@ -64,7 +64,8 @@ def main() -> None:
         with Footnote(Settings(data_dir=Path(folder), llm_wait=options.wait, **addresses)) as footnote:
             footnote.ingest(options.file)
             if options.quotes:
-                return points_found(footnote)
+                points_found(footnote)
+                return
             for provider in options.provider or MODELS:
                 wire.requests.clear()
                 *_, done = footnote.stream("Summarise", provider=provider, model=MODELS[provider])

@@ -166,6 +166,8 @@ def _without_documents(question: str, is_across: bool) -> tuple[str, str | None]
     for found in _WHICH.finditer(question):
         word = (found["noun"] or "").lower()
         noun, pronoun = kind_noun(word), _PRONOUN.search(found[0])
+        if word == "company" and found["word"].lower() in ("each", "every"):
+            noun = word = "report"
         if noun and (is_across or noun != word or found["word"].lower() in ("each", "every")):
             end = found.end()
         elif pronoun and is_across:

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from rag.errors import Unavailable
+from rag.library.about.dates import dates_in
 from rag.library.about.parties import is_short_for
 from rag.retrieval.glossary import needs_of, phrase_of
 from rag.text.keywords import terms
@@ -26,6 +28,7 @@ LONGEST_VALUE = 100  # characters
 
 _WHO = frozenset(phrase_of("who what which whom parties party counterparty signed signatories between names"))
 _PARTY = _WHO - frozenset(phrase_of("who what which whom names"))
+_WHEN = frozenset(phrase_of("what when date dated made sent"))
 _ASKS_FOR_A_VALUE = re.compile(r"\b(?:what|which|whose|who|whom|when|where|how)\b", re.IGNORECASE)
 
 
@@ -46,6 +49,9 @@ def finding_in(
     needs, topics = needs_of(question), topics_in(question)
     if asks_for_parties(question) and (named := _parties(context, record, about)):
         return Finding(named, named.said, total, total)
+    if set(phrase_of(question)) <= _WHEN and terms(question):
+        dated = _dated(context, record, about.date)
+        return Finding(dated, about.date if dated else None, total, total)
     is_a_line = len(needs.lines) == 1 and not (needs.is_computed or naming)
     if is_a_line and (row := row_of(context, record, needs.lines[0])):
         return Finding(row, None, total, total)
@@ -95,6 +101,14 @@ def _parties(context: ToolContext, record: DocumentRecord, about: About) -> Quot
     if not (spans := places(passage)):
         return None
     return Quote(Source(**dict(passage), n=0), min(spans)[0], max(spans)[1], "; ".join(names))
+
+
+def _dated(context: ToolContext, record: DocumentRecord, date: str | None) -> Quote | None:
+    """The first sentence that gives the document's own date. Any other date would mislead."""
+    passages = context.kit.library.passages(context.user, record.id)
+    holding = (each for each in passages if any(found.date == date for found in dates_in(each.text)))
+    sentences = sentences_of(islice(holding, 1))
+    return next((each for each in sentences if any(x.date == date for x in dates_in(each.text))), None)
 
 
 def _holding(words: Sequence[str], sentences: Sequence[Quote]) -> list[Quote]:

@@ -34,8 +34,8 @@ _BOILERPLATE = re.compile(
     re.IGNORECASE,
 )
 BACK_MATTER = re.compile(
-    r"(?:^|› )[\d. ]*(?:references|bibliography|(?:table of )?contents|index|acknowledge?ments|signatures"
-    r"|(?:list of )?contributors)$",
+    r"(?:^|› )[\d. ]*(?:references|bibliography|(?:table of )?contents|index|acknowledge?ments|signatures)$"
+    r"|list of contributors",
     re.IGNORECASE,
 )
 _FORMALITIES = re.compile(

@@ -1,0 +1,71 @@
+"""A question about each of several documents, without a language model."""
+
+import pytest
+
+from rag.tools.quotes.finding import finding_in
+from rag.types import LOCAL_USER
+from tests.support.asking import ask
+
+OPENING = (
+    "SUPPLY AGREEMENT\n\nThis Agreement is made on {} May 2026 between {} Ltd (the “Supplier”) "
+    "and Oak Homes Ltd (the “Buyer”).\n\n"
+)
+CONTRACTS = {
+    "alder.txt": OPENING.format(3, "Alder")
+    + "a) Governing Law. This Agreement shall be governed by the laws of Norway.\n\n"
+    "b) Arbitration. Any dispute shall be finally settled by arbitration under the rules of the Oslo Chamber.",
+    "birch.txt": OPENING.format(4, "Birch") + "This Agreement is governed by the laws of Ohio.\n\n"
+    "Any dispute shall be submitted to the courts of Dayton.\n\nDeliveries are made by barge.",
+    "cedar.txt": OPENING.format(5, "Cedar") + "The Supplier shall comply with all safety laws.",
+}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def library(add):
+    for name, text in CONTRACTS.items():
+        add(name, text)
+    add("lunch.eml", "From: ann@example.org\nTo: bo@example.org\nSubject: Lunch\n\nArbitration over lunch?\n")
+
+
+async def cells(services, question):
+    return {name: own for name, *own in (await ask(services, question)).table.rows}
+
+
+async def test_every_document_has_a_value_and_its_clause_or_is_not_found(services):
+    found = await cells(services, "whose law governs each?")
+    assert found.keys() == CONTRACTS.keys() and found["cedar.txt"] == ["Not found"]
+    for name, law in (("alder.txt", "Norway"), ("birch.txt", "Ohio")):
+        value, clause = found[name][0].split(": ")
+        assert law in value and clause.startswith("This Agreement")
+
+
+async def test_a_clause_on_courts_is_none_on_arbitration(services):
+    found = await cells(services, "Which contracts provide for arbitration?")
+    assert "Oslo Chamber" in found["alder.txt"][0]
+    assert found["birch.txt"] == found["cedar.txt"] == ["Not found"]
+
+
+@pytest.mark.parametrize(
+    "question", ["Which contracts are under Ohio law?", "Do any contracts mention barges?"]
+)
+async def test_only_the_documents_with_what_is_named_are_quoted_and_come_first(services, question):
+    found = await cells(services, question)
+    assert [name for name, own in found.items() if own != ["Not found"]] == ["birch.txt"] == list(found)[:1]
+
+
+async def test_parties_and_dates_are_the_documents_own(services):
+    assert (await cells(services, "a table of parties and law"))["cedar.txt"][0].startswith(
+        "Cedar Ltd; Oak Homes Ltd ["
+    )
+    assert (await cells(services, "What is the date of each contract?"))["birch.txt"][0][:10] == "2026-05-04"
+
+
+async def test_a_question_about_other_things_gets_no_table(services):
+    assert (await ask(services, "Which courts hear disputes?")).table is None
+
+
+def test_a_finding_says_how_much_was_read(services):
+    context = services.tools.context(LOCAL_USER, None)
+    cedar = next(each for each in context.scope if each.name == "cedar.txt")
+    finding = finding_in(context, cedar, "Is there a force majeure clause?")
+    assert (finding.quote, finding.value, finding.read) == (None, None, cedar.passages)
