@@ -46,7 +46,7 @@ University of Dunmere
 ## Abstract
 
 Counts of herons on foot are slow. We propose a way to count herons from drone images. Our method first finds
-nests and then counts the birds in each. It improves accuracy by 12% over counts on foot.
+nests and then counts the birds in each. We find that accuracy improves by 12% over counts on foot.
 
 ## Limitations
 

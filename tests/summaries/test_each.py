@@ -13,7 +13,7 @@ OPENING = (
 CONTRACTS = {
     "alder.txt": OPENING.format(3, "Alder")
     + "a) Governing Law. This Agreement shall be governed by the laws of Norway.\n\n"
-    "b) Arbitration. Any dispute shall be finally settled by arbitration under the rules of the Oslo Chamber.",
+    "b) Arbitration. Any dispute shall be settled by arbitration under the rules of the Oslo Chamber.",
     "birch.txt": OPENING.format(4, "Birch") + "This Agreement is governed by the laws of Ohio.\n\n"
     "Any dispute shall be submitted to the courts of Dayton.\n\nDeliveries are made by barge.",
     "cedar.txt": OPENING.format(5, "Cedar") + "The Supplier shall comply with all safety laws.",
@@ -61,7 +61,7 @@ async def test_parties_and_dates_are_the_documents_own(services):
 
 
 async def test_a_question_about_other_things_gets_no_table(services):
-    assert (await ask(services, "Which courts hear disputes?")).table is None
+    assert (await ask(services, "Which boats make the deliveries?")).table is None
 
 
 def test_a_finding_says_how_much_was_read(services):

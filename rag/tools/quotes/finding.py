@@ -13,6 +13,7 @@ from rag.text.keywords import terms
 from rag.text.language import is_english
 from rag.tools.base import ToolContext
 from rag.tools.focus import kinds_of
+from rag.tools.focus.profiles import kind_noun, words_of
 from rag.tools.quotes.clauses import best_of, clauses, sentences_of, topics_in, with_its_list
 from rag.tools.quotes.quote import Quote
 from rag.tools.quotes.statement_rows import row_of
@@ -29,6 +30,7 @@ LONGEST_VALUE = 100  # characters
 _WHO = frozenset(phrase_of("who what which whom parties party counterparty signed signatories between names"))
 _PARTY = _WHO - frozenset(phrase_of("who what which whom names"))
 _WHEN = frozenset(phrase_of("what when date dated made sent"))
+_ASKS_FOR_A_DATE = re.compile(r"\b(?:when|date)\b", re.IGNORECASE)
 _ASKS_FOR_A_VALUE = re.compile(r"\b(?:what|which|whose|who|whom|when|where|how)\b", re.IGNORECASE)
 
 
@@ -49,7 +51,7 @@ def finding_in(
     needs, topics = needs_of(question), topics_in(question)
     if asks_for_parties(question) and (named := _parties(context, record, about)):
         return Finding(named, named.said, total, total)
-    if set(phrase_of(question)) <= _WHEN and terms(question):
+    if (words := _own_words(question)) and words <= _WHEN:
         dated = _dated(context, record, about.date)
         return Finding(dated, about.date if dated else None, total, total)
     is_a_line = len(needs.lines) == 1 and not (needs.is_computed or naming)
@@ -60,9 +62,7 @@ def finding_in(
         sought = clauses()[topics[0]]
         sentences = _holding(naming, sentences_of(context.kit.library.passages(context.user, record.id)))
         quote, read = best_of(context, sought, sentences), total
-        is_bare = set(phrase_of(question)) <= set(
-            phrase_of(f"{sought.name} {sought.asks} whose applies period")
-        )
+        is_bare = words <= set(phrase_of(f"{sought.name} {sought.asks} whose applies period"))
         asks = sought.asks if is_bare else question if _ASKS_FOR_A_VALUE.search(question) else ""
     else:
         quote, read = _searched(context, question, naming)
@@ -73,8 +73,13 @@ def finding_in(
 
 
 def asks_for_parties(question: str) -> bool:
-    words = set(phrase_of(question))
+    words = _own_words(question)
     return words <= _WHO and not words.isdisjoint(_PARTY)
+
+
+def _own_words(question: str) -> set[str]:
+    """Without "the agreement" and the like."""
+    return set(phrase_of(" ".join(word for word in words_of(question) if not kind_noun(word))))
 
 
 def parties_of(about: About) -> list[str]:
@@ -161,5 +166,6 @@ def _with_value(context: ToolContext, question: str, quote: Quote) -> tuple[Quot
             and len(value) <= LONGEST_VALUE
             and set(terms(value)) - set(terms(question))
         ):
-            return replace(quote, end=end), value
+            is_no_date = _ASKS_FOR_A_DATE.search(question) and not any(map(str.isdigit, value))
+            return (quote, None) if is_no_date else (replace(quote, end=end), value)
     return quote, None

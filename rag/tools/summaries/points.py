@@ -1,6 +1,6 @@
 """What a reader looks for in a contract, a company's report or a paper, and the sentences that say it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cache
 
@@ -22,6 +22,7 @@ from rag.tools.quotes.clauses import (
 )
 from rag.tools.quotes.statement_rows import row_of
 from rag.tools.summaries.extracting import standalone
+from rag.tools.summaries.headings import headings_of
 from rag.types import About, Passage
 from storage.documents import DocumentRecord
 
@@ -63,6 +64,8 @@ def points_of(
         return []
     # A contract's sentences are long, and often begin with a letter in brackets.
     sentences = sentences_of(passages) if about.kind in ("contract", "filing") else standalone(passages)
+    titles = {each.title for each in headings_of(context.kit.library.reading(context.user, record.id))}
+    placed = [(each, spaced(_section_of(each, titles))) for each in sentences]
     found, said = [], list[set[str]]()
     for point in (plan := _plans()[_PLANS[about.kind]]):
         quotes: list[Quote] = []
@@ -74,8 +77,7 @@ def points_of(
             quotes = _new(list(filter(None, likely)), said, len(point.clauses))
         if not quotes and (point.has or not (point.lines or point.clauses)):
             chosen = (
-                _new(_likely(context, point, pool), said, point.most)
-                for pool in _pools(point, sentences, about)
+                _new(_likely(context, point, pool), said, point.most) for pool in _pools(point, placed, about)
             )
             quotes = sorted(next(filter(None, chosen), []), key=lambda each: (each.source.start, each.start))
         found.append((point, quotes))
@@ -90,16 +92,15 @@ def _likely(context: ToolContext, point: Point, pool: Sequence[Quote]) -> list[Q
     return list(map(with_its_list, pool))
 
 
-def _pools(point: Point, sentences: Sequence[Quote], about: About) -> Iterator[list[Quote]]:
+def _pools(point: Point, placed: Sequence[tuple[Quote, str]], about: About) -> Iterator[list[Quote]]:
     year = max(years_in(about.period or ""), default=0)
-    early = sentences[: max(int(point.within * len(sentences)), 12)]
-    sections = {section: spaced(section) for section in {each.source.section for each in early}}
+    early = placed[: max(int(point.within * len(placed)), 12)]
     for group in point.under:
         pool = [
             each
-            for each in early
-            if (not group or has_one(sections[each.source.section], group))
-            and not has_one(sections[each.source.section], point.outside)
+            for each, section in early
+            if (not group or has_one(section, group))
+            and not has_one(section, point.outside)
             and not each.said
             and not is_a_tail(each)
             and point.admits(each.text)
@@ -107,6 +108,12 @@ def _pools(point: Point, sentences: Sequence[Quote], about: About) -> Iterator[l
             and (not point.is_current or _is_of(year, each))
         ]
         yield pool[: point.within_first]
+
+
+def _section_of(quote: Quote, titles: Set[str]) -> str:
+    """A passage may run over several short sections, and is filed under the first."""
+    inner = [line for line in quote.source.text[: quote.start].split("\n") if line in titles]
+    return " ".join([quote.source.section, *inner[-1:]])
 
 
 def _is_headline(quote: Quote) -> bool:
