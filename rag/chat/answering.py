@@ -24,6 +24,7 @@ from rag.tools.tables.cache import is_sheet
 from rag.types import SearchMode, Turn
 
 BEARS_AT_ALL = -0.12  # the strength of a search below which a model is not even asked
+AS_GOOD = 4.0  # how far the cross-encoder may put a passage below the best, if it is said to bear too
 NEEDS_WRITING = "This needs writing, which takes a language model. Without one I can only quote."
 NONE_BEARS = "I found no passage that bears on it."
 NOTHING_TO_SEARCH = "There is nothing to search yet. Add a document, or tick one, and ask again."
@@ -92,9 +93,13 @@ def passages_to_write_from(
     if not found.passages:
         return reply(_nothing_in(context), "not_found")
     bears = found.strength >= BEARS_AT_ALL or context.focus or len(context.scope) == 1
+    passages = found.passages if bears else []
+    if found.scorer and passages:
+        fits = found.scorer(request, [passage.text for passage in passages])
+        passages = [each for each, fit in zip(passages, fits, strict=True) if fit >= max(fits) - AS_GOOD]
     return replace(
         reply(NEEDS_WRITING if bears else f"{NEEDS_WRITING} {NONE_BEARS}", "not_found"),
-        sources=[context.evidence.add(passage) for passage in found.passages] if bears else [],
+        sources=[context.evidence.add(passage) for passage in passages],
         needs_model=True,
         coverage=searched(context.scope, 0),
         notices=found.notices,

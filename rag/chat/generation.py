@@ -135,7 +135,7 @@ class Generation:
             sources=prompt.sources,
             outcome="stopped",
             coverage=prompt.coverage or start.coverage,
-            nearest=prompt.nearest,
+            nearest=prompt.nearest or None,
             notices=[*start.notices, *prompt.notices],
             trace=start.trace.model_copy(update={"prompt": sent}),
         )

@@ -102,7 +102,8 @@ class Recorder:
         cited = with_operands((n for sentence in sentences for n in sentence.citations), result.sources)
         near = with_operands((each.n for sentence in sentences for each in sentence.evidence), result.sources)
         if result.outcome == "not_found" and result.sources:
-            near |= {source.n for source in (result.nearest or result.sources)[:NEAREST]}
+            closest = result.sources if result.nearest is None else result.nearest
+            near |= {source.n for source in closest[:NEAREST]}
             notices += [] if result.needs_model else [WHAT_TO_TRY]
         timings = progress.timings | {"total": progress.elapsed}
         return Answer(

@@ -10,7 +10,9 @@ from rag.grounding.marks import CODE
 from rag.grounding.statements import split_answer
 from rag.grounding.tally import LABELS, tally, verdict_lines
 from rag.library.about.wording import taken_to_mean
+from rag.text.keywords import terms
 from rag.text.markdown import escape
+from rag.text.sentences import sentence_spans
 from rag.types import Answer, Checked, Message, Sentence, Source
 
 _ANYWHERE = re.compile(r"\\.|(?P<active><(?=[A-Za-z/!?])|(?<=!)\[)", CODE.flags)
@@ -46,7 +48,7 @@ CORRECTED = "\n\n**Correction. The answer is:**\n\n"
 SOURCES = "**Sources**"
 NEAREST = "Closest passages, not an answer"
 BEARING = "Passages that bear on it"
-EXCERPT = 600  # characters of such a passage
+EXCERPT = 420  # characters of such a passage
 # Characters. All before a sentence with a tag in its code is parsed again. Past this, the tag is escaped.
 MOST_REPARSED = 250_000
 
@@ -93,13 +95,23 @@ def nearest_heading(answer: Answer) -> str | None:
     return BEARING if answer.needs_model else NEAREST
 
 
-def excerpt(source: Source) -> str:
-    text = " ".join(source.text.split())
-    return text if len(text) <= EXCERPT else f"{text[:EXCERPT].rstrip()}…"
+def excerpt(source: Source, answer: Answer) -> str:
+    """Of a long passage, the stretch with most of the words that were searched for."""
+    text = "\n".join(filter(None, (" ".join(line.split()) for line in source.text.splitlines())))
+    if len(text) <= EXCERPT:
+        return text
+    asked = set(terms(" ".join(answer.trace.queries)))
+
+    def fit(start: int) -> tuple[int, int]:  # among equals, the one that opens with them
+        whole, opening = (set(terms(text[start : start + size])) for size in (EXCERPT, EXCERPT // 3))
+        return len(asked & whole), len(asked & opening)
+
+    start = max((start for start, _ in sentence_spans(text)), key=fit, default=0)
+    return "… " * bool(start) + text[start : start + EXCERPT].rstrip() + "…" * bool(text[start + EXCERPT :])
 
 
 def _nearest_list(answer: Answer) -> str:
-    lines = [f"{_where(each)}: “{escape(excerpt(each))}”" for each in answer.nearest]
+    lines = [f"{_where(each)}: “{_one_line(excerpt(each, answer))}”" for each in answer.nearest]
     return "\n- ".join([f"**{heading}**\n", *lines]) if (heading := nearest_heading(answer)) else ""
 
 
@@ -120,7 +132,7 @@ def for_clipboard(answer: Answer) -> str:
         verdict_lines(answer.sentences, answer.answer) if counted and counted.verdict != "supported" else []
     )
     if heading := nearest_heading(answer):
-        sources += [f"{heading}:", *(f"- {each.place}: “{excerpt(each)}”" for each in answer.nearest)]
+        sources += [f"{heading}:", *(f"- {each.place}: “{excerpt(each, answer)}”" for each in answer.nearest)]
     return "\n\n".join(filter(None, [text, "\n".join(sources), "\n".join(lines)]))
 
 

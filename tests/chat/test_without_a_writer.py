@@ -52,3 +52,16 @@ async def test_an_answer_that_was_stored_before_quotes_were_labelled(quoted, cha
 def test_quotes_beside_statements_are_counted_apart():
     sentences = [Sentence(text="a", verdict="supported", is_quote=each) for each in (True, True, False)]
     assert tally(sentences).line == "1 of 1 statement confirmed · 2 quotes"
+
+
+async def test_the_part_of_a_passage_that_bears_on_it_is_shown_and_no_other_document(quoted, add):
+    rules = " ".join(f"Shelf {n} holds the tins of paint." for n in range(20))
+    add("shed.txt", f"{rules} A borrowed ladder must be returned within three days.")
+    answer = await quoted("Write a reminder to return the borrowed ladder", widen=True)
+    assert [each.document for each in answer.nearest] == ["shed.txt"]
+    assert "within three days" in for_clipboard(answer) and "Shelf 0" not in for_clipboard(answer)
+
+
+async def test_a_question_on_another_subject_shows_no_passages(quoted):
+    answer = await quoted("Who painted the ceiling of the Sistine Chapel?")
+    assert (answer.outcome, answer.nearest) == ("not_found", []) and "Searched" in answer.coverage

@@ -128,7 +128,7 @@ def _print(answer: Answer) -> None:
     if heading := nearest_heading(answer):
         output.result(f"\n{heading}:")
         for source in answer.nearest:
-            output.result(f"- {_where(source)}\n  {output.one_line(excerpt(source))}")
+            output.result(f"- {_where(source)}\n  {output.one_line(excerpt(source, answer))}")
     print_verdicts(answer.answer, answer.sentences, [*answer.sources, *answer.nearest])
     _print_review(answer)
     if answer.steps:

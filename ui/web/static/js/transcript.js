@@ -226,7 +226,10 @@ function scrollFollower(scroller, content) {
   let following = true;
   let top = 0;
   const toEnd = () => {
-    scroller.scrollTop = scroller.scrollHeight;
+    // Passages must not push the words "not an answer" out of view.
+    const declined = content.querySelector(".turn:last-child > .declined");
+    const room = declined && declined.getBoundingClientRect().top - scroller.getBoundingClientRect().top - 12;
+    scroller.scrollTop = declined ? scroller.scrollTop + Math.max(room, 0) : scroller.scrollHeight;
     top = scroller.scrollTop;
   };
   scroller.addEventListener("scroll", () => {
