@@ -9,6 +9,7 @@ from rag.reading.pdf.lines import Line, Row, group_rows, is_right_to_left
 
 _GUTTERS_TRIED = 5
 _NARROWEST_COLUMN = 50  # points
+_DEEPEST_INDENT = 25
 _MOST_CUTS = 8
 _FEWEST_ROWS = 6
 
@@ -31,7 +32,10 @@ def _gutters(rows: list[Row]) -> list[float]:
         for line in row:
             if line.left > margin and len(line.text) > 12:
                 starts[int(line.left)] += len(line.text)
-    gutters = [left - 5.0 for left, letters in starts.most_common(_GUTTERS_TRIED) if letters > 40]
+    common = [left for left, letters in starts.most_common(_GUTTERS_TRIED) if letters > 40]
+    # In a list of references most lines are indented, and the column begins where each entry does.
+    outdented = [x for x in common[1:] if 5 < common[0] - x <= _DEEPEST_INDENT]
+    gutters = [left - 5.0 for left in dict.fromkeys([*outdented, *common])]
     # Right-to-left columns line up at their other edge.
     ends = Counter(int(row[0].right) for row in rows if len(row) > 1 and is_right_to_left(row[0].text))
     return gutters + [right + 3.0 for right, _ in ends.most_common(1)]

@@ -193,6 +193,16 @@ def test_a_table_under_two_columns_does_not_pull_them_into_its_rows():
     assert "30 | 31 | 32 | 33" in found
 
 
+def test_two_columns_of_references_with_hanging_indents_are_no_table():
+    columns = [(LEFT + RIGHT) * 2, (RIGHT + LEFT) * 2]
+    lines = [
+        line(text, 72 + 190 * side + 11 * bool(row % 4), 100 + 12 * row, 1 + 16 * side + row)
+        for side, column in enumerate(columns)
+        for row, text in enumerate(column)
+    ]
+    assert " ".join(texts(*lines)) == " ".join(columns[0] + columns[1])
+
+
 def test_a_heading_that_tops_a_few_nearby_pages_is_kept():
     tops = ["Revenue", "Costs", "Revenue", *"ABCDEFGHIJKL", "Revenue"]
     pages = [
