@@ -20,6 +20,7 @@ from rag.tools.base import ToolContext, ToolResult, reply
 from rag.tools.documents import list_documents, still_being_read
 from rag.tools.extract import compare
 from rag.tools.focus import without_names
+from rag.tools.quotes.cells.figures import are_stated
 from rag.tools.quotes.units.named import is_short_part
 from rag.tools.summaries.outline import outline
 from rag.tools.summaries.parts import without_archives
@@ -241,6 +242,10 @@ def _compare(context: ToolContext, request: ChatRequest, intent: Intent) -> Step
     if request.route:
         documents = documents or [each for each in context.scope if each.passages]
     elif len(documents) < 2 or _suits_one_prompt(context, documents, len(points)):
+        return None
+    if not (request.route or context.model) and are_stated(
+        replace(context, scope=documents), request.text, request.history
+    ):
         return None
     if not 1 < (size := len(documents)) <= MOST_COMPARED:
         words = f"I can compare from 2 to {MOST_COMPARED} documents, not {size:,}. Tick those you want."

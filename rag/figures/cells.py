@@ -99,6 +99,10 @@ class Grid:
     def title(self) -> frozenset[str]:
         return frozenset(key_of(self.about))
 
+    @cached_property
+    def vocabulary(self) -> frozenset[str]:
+        return self.title.union(*(each.extras | {*each.key} for each in (*self.rows, *self.columns)))
+
     def whole_of(self, part: Entry) -> tuple[Entry, list[Entry]] | None:
         """The first row below it that is the sum of a run of rows with it, and those rows."""
         column = [each for each in self.entries if (each.column, each.year) == (part.column, part.year)]

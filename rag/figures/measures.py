@@ -20,7 +20,7 @@ _NET_OF = re.compile(r"(?<=\w)(?:,? net of|, less|, at cost|, net)\b.{0,200}", r
 
 
 @cache
-def _lines() -> dict[str, list[Key]]:
+def lines() -> dict[str, list[Key]]:
     return {
         name: [key_of(each) for each in labels.split(",")]
         for name, labels in load("finance.toml")["rows"].items()
@@ -44,7 +44,7 @@ def _bare(row: Heading) -> Key:
 def aliases(row: Heading) -> list[Key]:
     """The other names of a statement's line, or the short one that a label gives in brackets."""
     bare, short = _bare(row), [key_of(each) for each in _SHORT_NAME.findall(row.text)]
-    return next((keys for keys in _lines().values() if bare in keys), list(filter(None, short)))
+    return next((keys for keys in lines().values() if bare in keys), list(filter(None, short)))
 
 
 def sized(entry: Entry, grid: Grid) -> Entry:
@@ -60,12 +60,12 @@ def sized(entry: Entry, grid: Grid) -> Entry:
 def _is_deducted(entry: Entry, grid: Grid) -> bool:
     """By its name, or as a line between the revenue and a result."""
     row = entry.row
-    if aliases(row) in (_lines()["capital expenditure"], _lines()["dividends paid"]):
+    if aliases(row) in (lines()["capital expenditure"], lines()["dividends paid"]):
         return True
     if is_result(row.text) or is_result(entry.column.text) or is_result(row.group) > is_outflow(row.text):
         return False
     above = grid.rows[: grid.rows.index(row)]
-    is_below_revenue = any(aliases(each) == _lines()["revenue"] for each in above)
+    is_below_revenue = any(aliases(each) == lines()["revenue"] for each in above)
     return is_outflow(row.text) or is_outflow(row.group) or is_below_revenue
 
 
@@ -106,8 +106,8 @@ def measured(measure: Heading, year: int, grids: Sequence[Grid]) -> Term:
 
 def _brackets_costs(year: int, grids: Sequence[Grid]) -> bool:
     """Whether the tax is printed as a deduction, so that it is added to the profit before it."""
-    lines = (_entry(line, year, grids) for line in ("pre-tax income", "income tax", "net income"))
-    before, tax, after = (each.value if each else None for each in lines)
+    entries = (_entry(line, year, grids) for line in ("pre-tax income", "income tax", "net income"))
+    before, tax, after = (each.value if each else None for each in entries)
     if before and tax and after:
         return abs(before + tax - after) < abs(before - tax - after)
     if tax and tax < 0:
@@ -127,7 +127,7 @@ def _entry(line: str, year: int, grids: Sequence[Grid]) -> Entry | None:
     """Of the first table that has the line, under the first of its labels."""
     for grid in grids:
         rows = {row: _bare(row) for row in grid.rows}
-        for key in _lines()[line]:
+        for key in lines()[line]:
             found = [x for x in grid.entries if x.year == year and rows[x.row] == key and not x.is_percent]
             if len({each.value for each in found}) > 1:
                 raise Uncertain  # as of a quarter and of the year so far
@@ -144,5 +144,5 @@ def is_defined_otherwise(term: Term, text: str) -> bool:
     wording = f" {' '.join(said)} "
     return "defin" in said and any(
         keys not in used and any(f" {' '.join(key)} " in wording for key in keys if key[1:])
-        for keys in _lines().values()
+        for keys in lines().values()
     )

@@ -30,10 +30,12 @@ def mentions(
     taken: Collection[int] = (),
     aliases: Callable[[Heading], Sequence[tuple[str, ...]]] = lambda heading: (),
     in_part: bool = False,
+    only_whole: bool = False,
 ) -> list[Mention]:
     """The best first. No word belongs to two of them. With `in_part`, any word of a name will do."""
     stemmed, found, used = stems(list(words)), list[Mention](), set(taken)
     names = [(each, key) for each in headings for key in (each.key, *aliases(each)) if set(key) & {*stemmed}]
+    names = [(each, key) for each, key in names if not only_whole or set(key) <= {*stemmed}]
     while options := [x for each, key in names if (x := _best(words, stemmed, each, key, used, in_part))]:
         best = max(options, key=lambda each: each.score)
         equal = [x.headings[0] for x in options if x.places == best.places and x.score > best.score - 0.01]

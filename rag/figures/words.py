@@ -15,6 +15,7 @@ _SPELLINGS = [
         (r"&", " and "),
         (r"%|\bper ?cent(?:age)?s?\b", " percent "),
         (r"\bone(?=[- ]year)", "1"),
+        (r"\bEPS\b", "earnings per share"),
         (r"\bcashflow", "cash flow"),
         (r"\bnon[- ]", "non"),
         (r"['’]s\b", ""),

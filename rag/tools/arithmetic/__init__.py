@@ -6,20 +6,20 @@ from dataclasses import replace
 from functools import cache, partial
 
 from rag.errors import EmbedderDown
-from rag.figures.cells import Grid, grids_in
+from rag.figures.cells import Grid
+from rag.figures.looking_up import stated
 from rag.figures.measures import aliases, is_defined_otherwise, measured, measures_in
 from rag.figures.naming import Judges, Mention
 from rag.figures.operations import LOOK_UP, PROSE, Operation, operation_of
-from rag.figures.request import LONGEST, OWNER, Request, request_of
+from rag.figures.request import Request, request_of
 from rag.figures.selecting import SURE, read, terms_of
 from rag.figures.terms import PAIRED, RANKED, SumOfRates, Term, Uncertain, combined, years_for
-from rag.figures.words import MONTHS, key_of, words_of
-from rag.retrieval.search import LARGEST_OUTLINED, Found
+from rag.figures.words import MONTHS, key_of
+from rag.retrieval.search import Found
 from rag.text.words import stems
 from rag.tools.arithmetic.report import Problem, company_of, solve
+from rag.tools.arithmetic.sources import all_grids, grids_for, names_in, owners_in, records_for
 from rag.tools.base import EvidenceList, ToolContext
-from rag.tools.figures import for_period, statements_of
-from rag.tools.focus import focused
 from rag.tools.search import MOST_REPORTS, find
 from rag.types import Source, Turn
 from storage.documents import DocumentRecord
@@ -41,12 +41,12 @@ def computed_sources(context: ToolContext, question: str, history: Sequence[Turn
 
 def problem_of(context: ToolContext, question: str, history: Sequence[Turn] = ()) -> Problem | None:
     """None if it needs no arithmetic over tables. Raises `Uncertain` if it does, and the cells are not."""
-    request = request_of(question, history, lambda text: [*context.named_as, *_owners(context, text)])
+    request = request_of(question, history, lambda text: [*context.named_as, *owners_in(context, text)])
     if request.operation == PROSE and request.chance > SURE:
         return None
     if request.operation in (LOOK_UP, PROSE) and not measures_in(request.words):
         return None
-    request = request_of(question, history, cache(partial(_names, context, question)))
+    request = request_of(question, history, cache(partial(names_in, context, question)))
     measures = measures_in(request.words)
     if not request.text or not _may_have_rows(context, request, bool(measures)):
         return None
@@ -57,7 +57,7 @@ def problem_of(context: ToolContext, question: str, history: Sequence[Turn] = ()
             return None
         request = replace(request, operation=operation, chance=chance)
     found = find(context, request.text, SEARCHED)
-    records = _records(context, request, found)
+    records = records_for(context, request, found.passages)
     is_several = len({company_of(context, each) for each in records}) > 1
     is_ranked = is_several and request.operation.outer in RANKED and "year" not in request.words
     if is_several and request.operation.outer in ("change", "total", "average") and not request.years[1:]:
@@ -96,42 +96,8 @@ def _may_have_rows(context: ToolContext, request: Request, is_measure: bool) -> 
         or any(not said.isdisjoint(key) for x in (*grid.rows, *grid.columns) for key in (x.key, *aliases(x)))
         or any(row.key[1:] and stemmed.issuperset(row.key) for row in grid.rows)
         for record in context.scope
-        for grid in _all_grids(context, record)
+        for grid in all_grids(context, record)
     )
-
-
-def _names(context: ToolContext, question: str, text: str) -> list[str]:
-    """A report's company is no row of it, and neither is one that an earlier question was about."""
-    if text != question:
-        context = focused(context.kit.context(context.user, context.collection), text)
-    few = context.scope if len(context.scope) <= MOST_REPORTS else []
-    abouts = [context.kit.library.about(each) for each in few]
-    firsts = [each.names[0].split()[0] for each in abouts if each.names and each.period]
-    return [*context.named_as, *firsts, *_owners(context, text)]
-
-
-def _owners(context: ToolContext, text: str) -> list[str]:
-    """As in "Acme's margin", where only the name of the one file with tables says whose it is."""
-    owners = OWNER.findall(text[:LONGEST]) if len(context.scope) <= MOST_REPORTS else []
-    named = [x for x in owners if any(x.lower() in words_of(each.name) for each in context.scope)]
-    tabled = [each for each in context.scope if named and _all_grids(context, each)]
-    if len(tabled) != 1:
-        return []
-    headings = (x for grid in _all_grids(context, tabled[0]) for x in (*grid.rows, *grid.columns))
-    own = set(words_of(tabled[0].name)).difference(*(words_of(each.text) for each in headings))
-    return [each for each in named if each.lower() in own]
-
-
-def _records(context: ToolContext, request: Request, found: Found) -> list[DocumentRecord]:
-    """One report for each company, or else the document that the search puts first."""
-    hits = [each for hit in found.passages for each in context.scope if each.id == hit.document_id]
-    first = hits[:1]
-    if first and not _all_grids(context, first[0]):  # a contract may only share the company's name
-        first = [each for each in hits if statements_of(context, each)][:1] or first
-    if len(context.scope) > MOST_REPORTS or not any(statements_of(context, each) for each in first):
-        return first
-    reports = [each for each in context.scope if statements_of(context, each)]
-    return for_period(context, reports, " ".join(map(str, request.years[-1:])))
 
 
 def _terms(
@@ -143,7 +109,7 @@ def _terms(
     is_ranked: bool,
 ) -> tuple[str, list[Term]]:
     """With the outer operation, which is clearer once the names are known."""
-    statements, others = _grids(context, record, found)
+    statements, others = grids_for(context, record, found.passages)
     if not (statements or others):
         return "", []
     if measures and not _is_stated(measures[0], statements or others, statements):
@@ -181,33 +147,6 @@ def _terms(
     raise Uncertain
 
 
-def _all_grids(context: ToolContext, record: DocumentRecord) -> list[Grid]:
-    search = context.kit.search
-    if record.passages > LARGEST_OUTLINED:
-        return []
-    return search.remembered(("grids", record.served_id), lambda: grids_in(search.passages_of(record)))
-
-
-def _grids(context: ToolContext, record: DocumentRecord, found: Found) -> tuple[list[Grid], list[Grid]]:
-    """The financial statements, and the other tables at which the search has found something."""
-    grids = _all_grids(context, record)
-    statements = [
-        grid
-        for statement in statements_of(context, record).values()
-        for grid in grids
-        if any(each in statement.passages for each in grid.passages)
-    ]
-    near = [
-        grid
-        for hit in found.passages
-        for grid in grids
-        if hit.document_id == record.id
-        and any(each.start <= hit.end + 2 and hit.start <= each.end + 2 for each in grid.passages)
-    ]
-    others = [grid for grid in dict.fromkeys(near or grids[:1] * (len(grids) == 1)) if grid not in statements]
-    return list(dict.fromkeys(statements)), others
-
-
 def _together(statements: Sequence[Grid]) -> Grid:
     """Their usual lines, for a ratio across two of them. A cash flow's "Inventories" is only a change."""
     first: dict[tuple[str, ...], Grid] = {}
@@ -238,8 +177,15 @@ def _measured(
     left = request.unexplained({at for each in measures for at in each.places})
     printed = {stem for grid in grids for each in grid.columns for stem in (*each.key, *grid.title)}
     dates = {stem for stem in printed if stem.isdigit() or stem in _MONTHS}
+    lines = []
     if not {*own, *dates, *measures[0].headings[0].key}.issuperset(stems([request.words[at] for at in left])):
-        raise Uncertain  # it may be that of a segment, or an adjusted one
+        named = {at for each in measures for at in each.places}
+        rest = replace(request, words=tuple(x for at, x in enumerate(request.words) if at not in named))
+        # "Revenue and operating margin" asks for a line too. Otherwise it may be a segment's, or adjusted.
+        is_joined = any("and" in request.words[at - 1 : at + 2] for at in named if at)
+        if outer or not is_joined or not (found := stated(rest, grids, own)) or found.missing:
+            raise Uncertain
+        lines = [Term.of(each) for each in found.entries]
     if outer not in ("", "average", *PAIRED, *RANKED, "total") or (measures[1:] and outer):
         raise Uncertain
     if request.chance < SURE and request.operation != Operation():
@@ -249,4 +195,4 @@ def _measured(
     if any(is_defined_otherwise(term, request.rest) for term in terms):
         raise Uncertain
     results = combined(outer, terms)
-    return [*results, *terms] if outer == "change" else results
+    return [*results, *terms] if outer == "change" else [*lines, *results]

@@ -70,6 +70,7 @@ def solve(context: ToolContext, problem: Problem) -> ToolResult:
         text = f"{text.rstrip()}\n\n{' '.join(notes)}"
     first = worked[0][1].calculation
     value = first.result if first and (len(worked) == 1 or problem.outer == "change") else None
+    value = value or "; ".join(f"{title}: {x.calculation.result}" for title, x in worked if x.calculation)
     if problem.outer in RANKED and first:
         value = f"{worked[0][0]}: {first.result}"
     notices = [f"Left out, since the cells are not certain: {', '.join(problem.left_out)}."]

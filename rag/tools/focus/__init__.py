@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from rag.library.documents import holders
 from rag.retrieval.follow_ups import points_back
+from rag.retrieval.glossary import needs_of
 from rag.retrieval.ranking import CERTAIN
 from rag.retrieval.search import DEFAULT_SIZE
 from rag.text.keywords import terms
@@ -67,6 +68,8 @@ def focused(context: ToolContext, question: str, history: Sequence[Turn] = ()) -
     narrowed = replace(context, scope=scope, focus=scope, ticked=context.scope, named_as=idle)
     if mentioned is own and (is_wide or all(each.is_sure for each in own)):
         return narrowed
+    if are_reports and mentioned is own and _names_some(own) and needs_of(question).lines:
+        return narrowed  # a company's figure is in its own report, which saves two searches
     if not _is_elsewhere(context, narrowed, question, own if mentioned is own else None):
         return narrowed
     return replace(context, is_new_subject=mentioned is not own and not points_back(question))

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from rag.reading.tables.model import tables_in
 from rag.retrieval.search import DEFAULT_SIZE
 from rag.tools.base import ToolContext
-from rag.tools.tables import phrases
+from rag.tools.tables import phrases, words
 from rag.tools.tables.cache import is_sheet
 from rag.tools.tables.planning import is_look_up, names_a_total
 from rag.tools.tables.query import KNOWN, SheetMatch, TableQuestion, match_tables
 from rag.tools.tables.tagging import tag
-from rag.types import Message, Turn
+from rag.types import Message, Passage, Turn
 
 MOST_FOLLOW_UPS = 8
 ANSWERED = 3.0  # the cross-encoder's logit for a passage that states the answer
@@ -99,11 +100,15 @@ def _strays(thread: Sequence[str], best: SheetMatch) -> bool:
 def _is_in_rows(context: ToolContext, question: str, best: SheetMatch, is_sure: bool) -> bool:
     """For loose words among texts, by what a search would find."""
     known, unknown = best.tagged(*KNOWN), len(best.unknown)
-    if is_sure and known >= max(1, unknown):
+    if is_sure and known and not unknown:
         return True
     if not is_sure and known <= unknown:
         return False
     found = context.kit.search.within(context.scope, question, DEFAULT_SIZE)
+    if any(_has_the_words(each, best) for each in found.passages[:2]):
+        return False
+    if is_sure and known >= max(1, unknown):
+        return True
     in_it = [each.document_id == best.record.id for each in found.passages]
     if any(in_it[:1]):
         return is_sheet(best.record) or is_sure
@@ -111,6 +116,12 @@ def _is_in_rows(context: ToolContext, question: str, best: SheetMatch, is_sure: 
         return False
     # A model can say that the tables do not hold it, and the texts are then searched.
     return bool(context.model) or any(in_it)
+
+
+def _has_the_words(passage: Passage, best: SheetMatch) -> bool:
+    """Whether another document's table is headed by words that this sheet lacks."""
+    names = {word for table in tables_in(passage.text) for word in words.name_words(" ".join(table.columns))}
+    return passage.document_id != best.record.id and not names.isdisjoint(map(words.singular, best.unknown))
 
 
 def names_a_cell(context: ToolContext, text: str, history: Sequence[Turn]) -> bool:

@@ -27,6 +27,7 @@ _MEANINGS = {
     "when": "when",
     "list": "list,show,name",
     "not": "not,excluding,leaving out,except,other than,outside,apart from,besides",
+    "including": "including,included,counted too,whatever,regardless of,irrespective of",
     "or": "or",
     ">": "more than,greater than,higher than,larger than,bigger than,over,above,exceeding,exceed,exceeds,>",
     "<": "less than,fewer than,lower than,smaller than,under,below,<",
@@ -63,6 +64,11 @@ ROWS = word_set("row record entry line time")
 RECORDS = word_set(
     "item order transaction sale invoice payment purchase expense booking shipment ticket employee people "
     "person response game match episode song track"
+)
+# Counts of what is there at one time. The same ones are counted again in the next period.
+LEVELS = word_set(
+    "volunteer staff employee headcount fte member membership subscriber resident population pupil student "
+    "enrolment enrollment balance stock inventory"
 )
 # Amounts that make no sense added up.
 RATES = word_set(

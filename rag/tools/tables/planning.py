@@ -8,9 +8,10 @@ from rag.text.wording import count
 from rag.tools.tables import words
 from rag.tools.tables.database import QueryResult, Tables, run
 from rag.tools.tables.filters import NotUnderstood
+from rag.tools.tables.phrases import LEVELS
 from rag.tools.tables.request import Grouping, Request, is_rate, read_request
 from rag.tools.tables.sheets import Column, Sheet, sql_name
-from rag.tools.tables.tagging import tag
+from rag.tools.tables.tagging import PERIODS, tag
 
 _NAMES = {"sum": "total", "avg": "average", "median": "median", "max": "highest", "min": "lowest"}
 _DATE_NAMES = {"max": "latest", "min": "earliest"}
@@ -167,6 +168,20 @@ def _added_up(made: QueryPlan, measure: Column | None, label: Grouping) -> str:
     return "sum"
 
 
+def _counted_again(made: QueryPlan, request: Request) -> Column | None:
+    """The column of periods, if a headcount or a balance would be added up over them."""
+    measure = request.measure
+    if (
+        not measure
+        or measure.words[-1] not in LEVELS
+        or not set(measure.words[:-1]).isdisjoint(("new", "lost"))
+    ):
+        return None
+    chosen = [each.column for each in request.filters if each.is_choice and " IN (" not in each.sql]
+    periods = [x for x in made.sheet.columns if set(x.words[-1:]) & {*PERIODS} and x not in chosen]
+    return next((each for each in periods if len(set(each.cells.values)) > 1), None)
+
+
 def _summarise(made: QueryPlan, request: Request) -> None:
     if (request.aggregate and request.extreme) or request.top > 1:
         raise NotUnderstood
@@ -180,6 +195,9 @@ def _summarise(made: QueryPlan, request: Request) -> None:
     elif request.measure and not function and request.is_of_many and not is_rate(request.measure):
         function = "sum"
         made.assumed.append(f"Added up “{request.measure.title}”.")
+    if function == "sum" and not groups and (period := _counted_again(made, request)):
+        groups = [Grouping(period)]
+        made.assumed.append(f"Not added up, since each {period.title} may count the same ones again.")
     if request.counted and not request.counted.column.is_unique:
         made.assumed.append(f"Counted each {request.counted.title} once, however many rows it has.")
     figure = _figure(function, request)

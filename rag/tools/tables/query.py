@@ -240,6 +240,7 @@ def _result(
         coverage=f"Computed over {'; '.join(coverage)}.",
         notices=notices,
         table=_joined(findings),
+        value=None if findings[1:] else findings[0].value,
         trace=Trace(queries=[each.sql for each in findings]),
     )
 

@@ -44,6 +44,14 @@ class Finding:
         return all(cell is None for row in self.result["rows"] for cell in row)
 
     @property
+    def value(self) -> str | None:
+        """Of a result that is one figure, or one name with its figure."""
+        if self.is_empty or len(self.result["rows"]) != 1 or len(self.titles) > 2:
+            return None
+        first, *rest = self.shown[0]
+        return first + "".join(f" ({cell})" for cell in rest)
+
+    @property
     def table(self) -> Table:
         """With bare figures, for programs and spreadsheets."""
         rows = [[cell or "" for cell in row] for row in self.result["rows"]]

@@ -83,6 +83,7 @@ def read_request(tagged: Sequence[Tag], sheet: Sheet) -> Request:
         if tags[at - 1].text in ("top", "bottom") and each.number and each.text == f"{each.number:.0f}":
             request.top = int(tags.pop(at).number or 1)
             break
+    _take_inclusions(tags)
     request.filters = take_filters(tags, sheet)
     kinds = {each.kind for each in tags}
     request.groups = _take_groups(tags, sheet, request)
@@ -126,10 +127,25 @@ def read_request(tagged: Sequence[Tag], sheet: Sheet) -> Request:
         raise NotUnderstood  # "customers with widgets and gadgets" have both
     if "who" in kinds and not request.asked:
         first = next((each for each in sheet.columns if each.cells.kind == "text"), None)
-        if not (first and first.is_unique):
+        people = [first] if first and first.is_unique else [x for x in sheet.columns if x.has_full_names]
+        if len(people) != 1:
             raise NotUnderstood
-        request.asked = Grouping(first)
+        request.asked = Grouping(people[0])
     return request
+
+
+def _take_inclusions(tags: list[Tag]) -> None:
+    """All rows count anyway, so "refunds included" and "whatever their state" are no conditions."""
+    while said := next((each for each in tags if each.kind == "including"), None):
+        at = tags.index(said)
+        other = at - 1 if said.text in ("included", "counted too") else at + 1
+        kind = "value" if said.text.startswith(("includ", "count")) else "column"
+        if not 0 <= other < len(tags) or tags[other].kind != kind:
+            raise NotUnderstood
+        columns = set(tags[other].values)
+        del tags[min(at, other) : max(at, other) + 1]
+        if any(columns.intersection(each.values) for each in tags):
+            raise NotUnderstood  # "the open ones, including the declined" widens a condition
 
 
 def _settled(tagged: Sequence[Tag]) -> list[Tag]:

@@ -63,6 +63,11 @@ class Column:
         return any(value and re.search(r"[,;&]| and ", value) for value in self.cells.values)
 
     @cached_property
+    def has_full_names(self) -> bool:
+        values = [value for value in self.cells.values[:SAMPLE_ROWS] if value]
+        return bool(values) and all(1 < len(each.split()) < 4 and each.istitle() for each in values)
+
+    @cached_property
     def index(self) -> dict[str, list[str]]:
         """The text values by their words, and by each item of a list such as "Lyon, France"."""
         index = defaultdict(list)

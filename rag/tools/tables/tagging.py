@@ -51,6 +51,8 @@ class Tag:
 def tag(question: str, sheet: Sheet, name: str) -> list[Tag]:
     """The longest phrase wins at each place. Words that say nothing are left out."""
     said = words.split(question)
+    if said[:1] in (["whose"], ["whos"]):  # later on, it only opens a condition
+        said[0] = "who"
     lexicon = _Lexicon(sheet, name, question)
     tags, at = [], 0
     while at < len(said):
