@@ -267,7 +267,8 @@ async def test_split_years_and_series(services, add):
     }
     assert {question: (await ask(services, question)).value for question in expected} == expected
     rates = await ask(services, "What is the total survival from 2022 to 2024?")
-    assert (rates.value, NO_SUM_OF_RATES in rates.notice) == (None, True)
+    each_year = "Survival, 2022: 60%; Survival, 2023: 70%; Survival, 2024: 80%"
+    assert (rates.value, NO_SUM_OF_RATES in rates.notice) == (each_year, True)
     table = (await ask(services, "In which year were gifts highest?")).table
     assert table.columns == ["Period", "Gifts (£)"]
     assert table.rows == [["2022/23", "500"], ["2023/24", "800"], ["2024/25", "700"]]
