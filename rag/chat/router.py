@@ -21,7 +21,7 @@ from rag.tools.documents import list_documents, still_being_read
 from rag.tools.extract import compare
 from rag.tools.focus import without_names
 from rag.tools.quotes.cells.figures import are_stated
-from rag.tools.quotes.units.named import is_short_part
+from rag.tools.quotes.units.named import is_to_be_shown
 from rag.tools.summaries.outline import outline
 from rag.tools.summaries.parts import without_archives
 from rag.tools.summaries.subjects import MOST_OPENED, Portion, Subjects, Unclear
@@ -80,8 +80,11 @@ def plan(context: ToolContext, request: ChatRequest) -> AnswerPlan:
     if _lacks_a_writer(context, request, intent):
         passages = partial(passages_to_write_from, context, request.text, request.history, request.options)
         return AnswerPlan("search", partial(asyncio.to_thread, passages), still_being_read(context.scope))
+    is_quoted_whole = not (context.model or request.route) and is_to_be_shown(request.text)
     doubt = None
     for route, step_for in ROUTES.items():
+        if route in ("outline", "summary") and is_quoted_whole:
+            continue
         if route == "table" and doubt and not _is_for_a_sheet(context, request):
             continue  # a document's table has the words, so another's columns are no help
         try:
@@ -154,11 +157,10 @@ def _outline(context: ToolContext, request: ChatRequest, intent: Intent) -> Step
 def _summary(context: ToolContext, request: ChatRequest, intent: Intent) -> Step | None:
     asked = requests.subject_of(request.text, intent) if intent.kind == "summary" else None
     bare = without_names(context, request.text)
-    is_to_be_shown = references_in(bare, is_question=True) and asks_only_for_parts(
+    is_a_clause = references_in(bare, is_question=True) and asks_only_for_parts(
         bare
     )  # "What does 12(b) say?"
-    is_quoted_whole = not context.model and is_short_part(request.text)
-    if (asked is None or is_to_be_shown or is_quoted_whole) and not request.route:
+    if (asked is None or is_a_clause) and not request.route:
         return None
     try:
         subjects = _subjects(context, () if request.route else request.history)

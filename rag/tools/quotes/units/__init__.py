@@ -79,6 +79,9 @@ def _shown(asked: Asked, documents: Sequence[Opened], find: Finder, longest: int
     holders = [(document, parts) for document in documents if (parts := list(find(document)))]
     if not holders:
         return None
+    lacking, holders = holders[0][1][0].name, [x for x in holders if all(part.spans for part in x[1])]
+    if not holders:
+        return asked.absent(f"I found no {lacking}.")
     (document, parts), quotes, notices = holders[0], [], []
     for part in parts:
         spans = _fitted(document, part.spans, longest // len(parts))

@@ -20,7 +20,7 @@ NEAR = 8  # lines
 
 ITEM = re.compile(
     r" {0,12}(?:(?P<bullet>[-•▪◦●·*–■□➢✓]) |(?P<number>\d{1,2})(?:[.)] | (?=[A-Z][a-z]))"
-    r"|(?=\(?(?:[a-z]|[ivx]{2,4}|\d{1,2})\)|[a-z]\. |\([A-Z]\)|[A-Z][a-z]{2,9} \d{1,2}: ))"
+    r"|(?=\(?(?:[a-z]|[ivx]{2,4}|\d{1,2})\)|[a-z]\. |\([A-Z]\)|(?!Fig|Tab)[A-Z][a-z]{2,9} \d\d?: ))"
 )
 _NUMBER = (
     r"(?:(?i:section|article|clause|§) ?)?"

@@ -16,9 +16,19 @@ from rag.tools.summaries.headings import without_number
 
 SHORT_CLAUSE = 2500  # characters; up to this, it is shown whole for any question about it
 
-_A_PART = re.compile(r"\b(?:section|chapter|clause|provision|slide|paragraph|abschnitt|kapitel)s?\b", re.I)
+_A_PART = re.compile(r"\b(?:section|chapter|clause|provision|slide|abstract|abschnitt|kapitel)s?\b", re.I)
 _PAGE = re.compile(r"\b(?:pages?|slides?|pp?\.|seite|página) ?\d{1,4}\b(?: ?(?:-|–|to) ?\d{1,4})?", re.I)
-_SHORTENED = re.compile(r"\b(?:summar|sum up|gist|overview|tl;?dr|brief|short|(?:key|main) point)", re.I)
+_SHORTENED = re.compile(
+    r"\b(?:summar|sum up|outline|structure|heading|gist|overview|tl;?dr|brief|short|(?:key|main) point)", re.I
+)
+_ONE_PART = r"(?:section|clause|provision|slide|paragraph|abstract)\b"
+_SHOW = re.compile(
+    rf"\b(?:show|quote|display|read|print|pull up)\b.{{1,80}}?\b{_ONE_PART}|\b{_ONE_PART}.{{1,80}}?\bsay\b",
+    re.I,
+)
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_TERMS = frozenset(terms("terms"))  # "the payment terms" are under "Payment"
+_AND = re.compile(r" and | & |, ", re.IGNORECASE)
 # The words that ask for a part and say nothing of what is in it.
 ASKING = frozenset(
     terms(
@@ -34,7 +44,7 @@ ASKING = frozenset(
 
 class Part(NamedTuple):
     name: str  # such as "page 4"
-    spans: Sequence[Span]
+    spans: Sequence[Span]  # none if the document has it only for other years
 
 
 def rest_of(question: str, document: Opened, *said: str) -> set[str]:
@@ -54,10 +64,10 @@ def numbered_in(question: str) -> list[str]:
     return [*_PAGE.findall(question), *clauses, *(found[0] for found in CAPTIONED.finditer(question))]
 
 
-def is_short_part(question: str) -> bool:
-    """A page or two is better read than shortened, unless a summary is asked for in so many words."""
+def is_to_be_shown(question: str) -> bool:
+    """A page or a section is better read than shortened, unless that is asked for in so many words."""
     is_short = 0 < len(named_pages(question)) <= 2 or bool(CAPTIONED.search(question))
-    return is_short and not _SHORTENED.search(question)
+    return (is_short or bool(_SHOW.search(question))) and not _SHORTENED.search(question)
 
 
 def numbered(question: str, document: Opened) -> Iterator[Part]:
@@ -90,33 +100,44 @@ def statements(question: str, document: Opened) -> Iterator[Part]:
         titles = [x for x in within if rows and x.block.kind == "heading" and x.start < rows[0].start]
         heads = " ".join(line.text for line in within if line.block.kind != "row" or line in rows[:1])
         rest = rest_of(re.sub(r"(?i)\bFY ?(?=\d{4})|\bfiscal\b", " ", question), document, name, heads)
-        if rows and not rest - set(terms("profit loss P&L year latest")):
+        rest -= set(terms("profit loss P&L year latest"))
+        if rows and all(_YEAR.fullmatch(term) for term in rest) and rest:
+            yield Part(f"{name} for {min(rest)}", [])
+        elif rows and not rest:
             yield Part(f"the {name}", [((titles or rows)[-1 if titles else 0].start, rows[-1].end)])
 
 
 def titled(question: str, document: Opened, wants_all: bool) -> Iterator[Part]:
     """The section whose title says all that is asked, in the question's words or in the glossary's."""
-    is_named = bool(_A_PART.search(question))
-    rest = rest_of(question, document)
-    kind = "paper" if document.about.kind == "paper" else "contract"
-    topics = {x for x in needs_of(question).topics if x.kind == kind and (is_named or kind == "paper")}
-    if not (topics or (rest and (is_named or wants_all or document.about.kind == "paper"))):
+    is_named, is_paper = bool(_A_PART.search(question)), document.about.kind == "paper"
+    if not (is_named or wants_all or is_paper):
         return
+    asked, rest = set(terms(question)), rest_of(question, document)
+    rest = rest - _TERMS or rest
+    is_general = is_named or len(rest) <= (3 if is_paper else 2)
+    topics = {x for x in needs_of(question).topics if is_general and x.kind == document.about.kind}
 
     def fit(title: Title) -> int:
-        own = set(terms(words := without_number(title.text))) - ASKING
-        if own and rest <= own and (own <= set(terms(question)) or (is_named and rest)):
-            return 3 if own <= set(terms(question)) else 2
-        is_general = is_named or len(rest) <= 3
-        return int(is_general and len(own) <= 3 and not topics.isdisjoint(needs_of(words).topics))
+        words = without_number(title.text)
+        own, halves = set(terms(words)), [set(terms(half)) - ASKING for half in _AND.split(words)]
+        if rest and any(rest <= each <= asked for each in (own - ASKING, *halves)):
+            return 3
+        if rest and rest <= own and (is_named or (wants_all and len(own) <= len(rest) + 1)):
+            return 2
+        if is_named and not rest and own - ASKING and own <= asked:  # the document's title has the word too
+            return 2
+        return int(bool(topics) and len(own) <= 3 and not topics.isdisjoint(needs_of(words).topics))
 
     lines = document.lines
     fits = [(fit(title), title) for title in lines.titles.values()]
     # An entry in a table of contents has nothing under it.
     found = [(worth, title) for worth, title in fits if worth and lines.under(title)[1] > title.end + 20]
     if found:
-        title = max(found, key=lambda pair: pair[0])[1]
-        if (span := lines.under(title))[1] - span[0] < len(lines.text) - 1:
+        title = max(found, key=lambda pair: (pair[0], lines.all[pair[1].line].text[0].isdigit()))[1]
+        span = lines.under(title)
+        if span[1] - span[0] < len(lines.text) - 1 and (
+            is_named or is_paper or span[1] - span[0] <= SHORT_CLAUSE
+        ):
             yield Part(f"“{title.text}”", [span])
 
 

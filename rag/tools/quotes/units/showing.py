@@ -1,6 +1,6 @@
 """A stretch of a document as quotes, in its layout."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
@@ -41,13 +41,14 @@ class Opened:
             for line in self.lines.within(span)
             for start, end in trimmed(text, max(line.start, span[0]), min(line.end, span[1]))
         ]
+        cut = cut[1:] if cut[1:] and cut[0].text == cut[1].text else cut  # a chapter of one section
         for _, run in groupby(cut, lambda line: line.block.page):
             page = list(run)
             source = self._source(page)
             shift = len(source.text) - source.end  # a table's header may be repeated in front
-            is_slide = self.about.kind == "slides" and len(page) > 2
-            for group in self._groups(page, is_slide):
-                shown = _markdown(group, is_slide, len(cut) > 1)
+            points = _points(page) if self.about.kind == "slides" else set()
+            for group in self._groups(page, points):
+                shown = _markdown(group, group[0].start in points, len(cut) > 1)
                 quotes.append(Quote(source, group[0].start + shift, group[-1].end + shift, markdown=shown))
         return quotes
 
@@ -60,11 +61,12 @@ class Opened:
         ends = ends or [end for _, end in lines.sentences(span)]
         return span[0], max((end for end in ends if end <= limit), default=ends[0])
 
-    def _groups(self, page: Sequence[Line], is_slide: bool) -> list[list[Line]]:
+    def _groups(self, page: Sequence[Line], points: Collection[int]) -> list[list[Line]]:
         def key(line: Line) -> object:
             start = self.lines.paragraph(self.lines.at(line.start))[0]
             if line.block.kind == "paragraph":
-                return "list" if is_slide or self.lines.all[self.lines.at(start)].is_item else start
+                is_listed = line.start in points or self.lines.all[self.lines.at(start)].is_item
+                return "list" if is_listed else start
             return line.start if line.block.kind == "heading" else (line.block.kind, line.block.header)
 
         return [list(group) for _, group in groupby(page, key)]
@@ -86,6 +88,14 @@ class Opened:
             section=SECTION_SEPARATOR.join(first.section),
         )
         return context.evidence.add(to_passage(passage, self.record))
+
+
+def _points(slide: Sequence[Line]) -> set[int]:
+    """Where its bullet points start. Their marks are not stored, and sentences below them are its notes."""
+    lines = [line for line in slide if line.block.kind == "paragraph"]
+    while lines and lines[-1].text.endswith(".") and not lines[0].text.endswith("."):
+        lines.pop()
+    return {line.start for line in lines} if len(lines) > 1 else set()
 
 
 def _markdown(group: Sequence[Line], is_slide: bool, has_company: bool) -> str:
