@@ -73,7 +73,8 @@ def is_to_be_shown(question: str) -> bool:
 def numbered(question: str, document: Opened) -> Iterator[Part]:
     """Nothing for a question about one thing on a page or in a long clause, which is for the reader."""
     written = numbered_in(question)
-    is_bare = not rest_of(question, document, *written)
+    rest = rest_of(question, document, *written)
+    is_bare = not rest
     if is_bare and (pages := named_pages(question)):
         is_deck = document.about.kind == "slides"
         for page in sorted({document.record.pages if page < 0 else page for page in pages}):
@@ -81,7 +82,8 @@ def numbered(question: str, document: Opened) -> Iterator[Part]:
                 yield Part(f"{'slide' if is_deck else 'page'} {page}", [(held[0].start, held[-1].end)])
     for reference in references_in(question, is_question=True):
         span = document.asked.context.kit.search.provisions(document.record).clause(reference)
-        if span and (is_bare or span[1] - span[0] <= SHORT_CLAUSE):
+        text = document.lines.text[slice(*span)] if span else ""
+        if span and (is_bare or (len(text) <= SHORT_CLAUSE and rest.intersection(terms(text)))):
             yield Part(reference.written, [span])
     for word, number in CAPTIONED.findall(question) if is_bare else ():
         if spans := _captioned(document, word, number):
