@@ -8,7 +8,7 @@ from rag.reading.blocks import Block, Reading
 from rag.tools.quotes.units.lines import Lines
 from rag.tools.quotes.units.widening import widen
 from tests.support import asking
-from tests.support.office import filler, mail, report
+from tests.support.office import mail, report
 from tests.support.pdfs import make_pdf
 
 LEASE = """# Lease
@@ -64,15 +64,39 @@ def widened(text, words):
 @pytest.mark.parametrize(
     ("text", "words", "expected"),
     [
-        ("b) Governing Law. Irish law applies.\nc) Notices. By post.", "b) Governing Law.", "Irish law applies."),
-        ("b) Governing Law.\nIrish law applies.\nc) Notices.\nBy post.", "b) Governing Law.", "Irish law applies."),
+        (
+            "b) Governing Law. Irish law applies.\nc) Notices. By post.",
+            "b) Governing Law.",
+            "Irish law applies.",
+        ),
+        (
+            "b) Governing Law.\nIrish law applies.\nc) Notices.\nBy post.",
+            "b) Governing Law.",
+            "Irish law applies.",
+        ),
         ("# Deposit\nIt is 500 euros.\n# Keys\nThere are two.", "Deposit", "It is 500 euros."),
-        ("1. Rent. The rent is 900 euros. Pay on time.", "1. Rent. The rent is 900 euros.", "The rent is 900 euros."),
-        ("Bay 3 is free. Bay 4 is let. Its fee is 40 euros.", "Its fee is 40 euros.", "Bay 4 is let. Its fee is 40 euros."),
+        (
+            "1. Rent. The rent is 900 euros. Pay on time.",
+            "1. Rent. The rent is 900 euros.",
+            "The rent is 900 euros.",
+        ),
+        (
+            "Bay 3 is free. Bay 4 is let. Its fee is 40 euros.",
+            "Its fee is 40 euros.",
+            "Bay 4 is let. Its fee is 40 euros.",
+        ),
         ("Bay 4 is let. This Lease ends in May.", "This Lease ends in May.", "This Lease ends in May."),
         ("Bay 4 is let.\n# Bay 5\nIts fee is 50 euros.", "Its fee is 50 euros.", "Its fee is 50 euros."),
-        ("Bring these:\n- a tent\n- a stove\nFires are banned.", "Bring these:", "Bring these:\n- a tent\n- a stove"),
-        ("Bring these:\n- a tent\n- a stove\nFires are banned.", "a stove", "Bring these:\n- a tent\n- a stove"),
+        (
+            "Bring these:\n- a tent\n- a stove\nFires are banned.",
+            "Bring these:",
+            "Bring these:\n- a tent\n- a stove",
+        ),
+        (
+            "Bring these:\n- a tent\n- a stove\nFires are banned.",
+            "a stove",
+            "Bring these:\n- a tent\n- a stove",
+        ),
         (
             "We tried two soils, as follows.\nClay held water. It cracked.\nSand drained.\nWe then sowed.",
             "We tried two soils, as follows.",
@@ -84,7 +108,7 @@ def widened(text, words):
             "Notice must be given in writing no later than\nthirty days before the end.",
         ),
     ],
-)  # fmt: skip
+)
 def test_a_quote_is_widened_to_what_a_reader_needs(text, words, expected):
     assert widened(text, words) == [expected]
 
@@ -124,9 +148,8 @@ async def test_a_procedure_comes_whole(services, add):
 
 
 async def test_a_section_over_several_passages_has_evidence_for_every_line(services, add):
-    document = add(
-        "rules.md", f"# Rules\n\n## Upkeep\n\n{filler(8)}The end is here.\n\n## Fees\n\nNone are due."
-    )
+    rules = "".join(f"Room {n} is swept and aired by the caretaker once a week.\n\n" for n in range(45))
+    document = add("rules.md", f"# Rules\n\n## Upkeep\n\n{rules}The end is here.\n\n## Fees\n\nNone are due.")
     assert document.passages > 1
     done = await ask(services, "Show me the upkeep section")
     sources = {source.n: source for source in done.sources}

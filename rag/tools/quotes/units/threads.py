@@ -112,7 +112,7 @@ def latest_word(asked: Asked, documents: Sequence[Opened]) -> ToolResult | None:
     replaced = [finding.replaced for finding in findings if finding.replaced]
     notices = [f"An earlier mail ({said.mail.signed}) had “{said.value}”." for said in replaced]
     if all(finding.value for finding in findings):
-        return asked.answered(quotes, "; ".join(finding.value for finding in findings), *notices)
+        return asked.answered(quotes, "; ".join(finding.value.rstrip(".") for finding in findings), *notices)
     return asked.answered(quotes, None, *notices, MAY_CHANGE)
 
 
