@@ -71,7 +71,8 @@ async def test_a_row_is_found_by_its_identifier(services, add):
         "What is the fee for locker 73?",
         "Which locker does M1073 have?",
         "What colour is locker 57?",
-    ) == ["73", "99", "not_found", "not_found", "not_found"]
+        "How much is the fee for locker 300?",
+    ) == ["73", "99", "not_found", "not_found", "not_found", "not_found"]
 
 
 async def test_only_its_own_entry_of_a_list_is_read(services, add):
@@ -116,3 +117,12 @@ async def test_a_computed_answer_has_a_value(services, add):
         "What is the total fare, void included?",
         "Whose fares come to the highest total, regardless of state?",
     ) == ["16", "Ann Oak (9)"]
+    add("claims.csv", "Claimant,Cost\nCy Ash,5\nDi Yew,7\nCy Ash,4\n")
+    assert await values(services, "How much did Cy Ash claim?") == ["9"]
+
+
+async def test_companies_are_ranked_by_a_count_in_their_text(services, add):
+    for name, people in (("Acme", "1,200"), ("Borax", "340")):
+        staff = f"\n## Employees\n\nAt the end of the year we employed {people} people.\n"
+        add(f"{name.lower()}.md", REPORT.format(name=name, scale="thousands", income=300) + staff)
+    assert await values(services, "Which company has the fewest employees?") == ["borax.md: 340"]

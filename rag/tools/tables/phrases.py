@@ -55,9 +55,9 @@ FILLERS = word_set(
 )
 # These say nothing more once an amount is named: "units sold", "goals scored".
 WITH_AMOUNTS = word_set(
-    "sold sell spent spend earn earned score scored generate generated receive received amount value"
+    "sold sell spent spend earn earned score scored generate generated receive received amount value money"
 )
-MONEY = word_set("sales expenses purchases payments amount value spent spend")
+MONEY = word_set("sales expenses purchases payments amount value spent spend money")
 AMOUNTS = word_set("amount total cost spend")  # columns of money, though no currency is shown
 ROWS = word_set("row record entry line time")
 # What a row often is, though the sheet does not say so. Taking it so is stated as an assumption.

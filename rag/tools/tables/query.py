@@ -197,7 +197,12 @@ async def _compute(context: ToolContext, candidates: Sequence[SheetMatch]) -> To
         notices += [f"{findings[-1].place}: {note}" if candidates[1:] else note for note in notes]
     if candidates[1:]:
         notices.append(f"{len(candidates)} tables fit the question, so each was computed separately.")
-    return _result(context, findings, context.unchecked, coverage, notices)
+    result = _result(context, findings, context.unchecked, coverage, notices)
+    filters = [one for each in candidates if each.plan for one in each.plan.request.filters]
+    named = [one.words for one in filters if one.is_choice and one.column.is_key]
+    if len(named) == len(filters) > 0 and all(each.is_empty for each in findings):
+        return replace(reply(escape(f"There is no row where {named[0]}."), "not_found"), trace=result.trace)
+    return result
 
 
 async def _write(

@@ -103,7 +103,8 @@ def read_request(tagged: Sequence[Tag], sheet: Sheet) -> Request:
     if request.with_count:
         tags, kinds = [each for each in tags if each.kind != "count"], kinds - {"count"}
     is_spent = any(each.kind == "verb" and each.text in ("spend", "spent") for each in tags)
-    if not measures and (aggregates or is_spent or "much" in kinds) and "count" not in kinds:
+    is_money = any(each.text == "money" for each in tags)
+    if not measures and (aggregates or is_spent or is_money or "much" in kinds) and "count" not in kinds:
         _take_money(tags, sheet, request)
         if is_spent and request.measure and not (aggregates or extremes):
             request.aggregate = "sum"
@@ -206,11 +207,14 @@ def _take_money(tags: list[Tag], sheet: Sheet, request: Request) -> None:
     ]
     if len(fitting) != 1:
         return
+    is_of_rows = {"much", "name"} <= {each.kind for each in tags}  # "How much did Ann claim?", of "Claims"
     if said:
         tags.remove(said)
         request.measure = fitting[0]
         request.assumed.append(f"Took “{said.text}” to mean “{fitting[0].title}”.")
-    elif request.aggregate and all(each.kind not in ("verb", "column") or each.names_rows for each in tags):
+    elif (request.aggregate or is_of_rows) and all(
+        each.kind not in ("verb", "column") or each.names_rows for each in tags
+    ):
         # "What do the invoices add up to?", but not "the total score"
         request.measure = fitting[0]
         request.assumed.append(f"Took the amount to be “{fitting[0].title}”.")

@@ -58,6 +58,11 @@ class Column:
         filled = [value for value in self.cells.values if value]
         return len(set(filled)) == len(filled)
 
+    @property
+    def is_key(self) -> bool:
+        """Whether a number in it names one row."""
+        return self.cells.kind == "number" and self.is_unique
+
     @cached_property
     def has_lists(self) -> bool:
         return any(value and re.search(r"[,;&]| and ", value) for value in self.cells.values)
