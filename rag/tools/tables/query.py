@@ -199,9 +199,9 @@ async def _compute(context: ToolContext, candidates: Sequence[SheetMatch]) -> To
         notices.append(f"{len(candidates)} tables fit the question, so each was computed separately.")
     result = _result(context, findings, context.unchecked, coverage, notices)
     filters = [one for each in candidates if each.plan for one in each.plan.request.filters]
-    named = [one.words for one in filters if one.is_choice and one.column.is_key]
-    if len(named) == len(filters) > 0 and all(each.is_empty for each in findings):
-        return replace(reply(escape(f"There is no row where {named[0]}."), "not_found"), trace=result.trace)
+    keys = [one.words for one in filters if one.is_choice and one.column.is_key]
+    if len(keys) == len(filters) > 0 and all(each.is_empty for each in findings):
+        return replace(reply(escape(f"There is no row where {keys[0]}."), "not_found"), trace=result.trace)
     return result
 
 
