@@ -48,7 +48,7 @@ def fit(found: Sequence[Example]) -> None:
     odds = np.zeros(len(found))
     for fold in range(FOLDS):
         seen = folds != fold
-        intercept, *weights = _regress(inputs[seen], truth[seen], worth[seen])
+        intercept, *weights = regress(inputs[seen], truth[seen], worth[seen])
         odds[~seen] = intercept + inputs[~seen] @ weights
     threshold = np.quantile(odds[truth & (names == "pairs")], FLAGGED)
     for name in dict.fromkeys(datasets):
@@ -58,7 +58,7 @@ def fit(found: Sequence[Example]) -> None:
             f"{(right > threshold).mean():.2f} of {len(right)}, "
             f"caught {(wrong <= threshold).mean():.2f} of {len(wrong)}"
         )
-    intercept, *weights = _regress(inputs, truth, worth)
+    intercept, *weights = regress(inputs, truth, worth)
     print(f"INTERCEPT = {intercept - threshold:.3f}")
     print(f"WEIGHTS = Signals({', '.join(f'{weight:.3f}' for weight in weights)})")
 
@@ -74,7 +74,7 @@ def _signals(services: Services, text: Text) -> set[Signals]:
     return set() if is_settled else {call.args[0].signals for call in score.call_args_list}
 
 
-def _regress(signals: np.ndarray, labels: np.ndarray, worth: np.ndarray) -> np.ndarray:
+def regress(signals: np.ndarray, labels: np.ndarray, worth: np.ndarray) -> np.ndarray:
     """The intercept, then the weights, by Newton's method with an L2 penalty on standardised signals."""
     mean, spread, worth = signals.mean(axis=0), signals.std(axis=0), worth / worth.mean()
     inputs = np.c_[np.ones(len(signals)), (signals - mean) / spread]

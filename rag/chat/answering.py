@@ -9,7 +9,8 @@ from rag.chat.generation import write_answer
 from rag.chat.queries import SearchQueries, write_queries
 from rag.chat.research import NO_TOOLS, Research, ToolsRefused
 from rag.grounding.citations import Grounded
-from rag.retrieval.search import DEFAULT_SIZE
+from rag.models.providers.base import ChatModel
+from rag.retrieval.search import DEFAULT_SIZE, Found
 from rag.text.language import cannot_answer
 from rag.text.markdown import escape
 from rag.tools import quotes
@@ -39,32 +40,19 @@ class SearchOptions:
 
 
 async def answer_from_search(
-    context: ToolContext, question: str, history: Sequence[Turn], options: SearchOptions, sheets: bool = False
+    context: ToolContext, question: str, history: Sequence[Turn], options: SearchOptions
 ) -> ToolResult:
-    """With `sheets`, they are left to the model's queries, or it would add up the rows that it was given."""
-    if sheets:
-        texts = [each for each in context.scope if not is_sheet(each)]
-        context = replace(context, scope=texts, ticked=context.ticked or context.scope, focus=())
-    model, queries = context.model, SearchQueries(question, history)
-    if model and context.scope:
-        queries = await write_queries(model, context.progress, queries, options.multi_query, options.hyde)
-    size = model.limits.passages if model else options.passages or DEFAULT_SIZE
-    found = await asyncio.to_thread(
-        find, context, queries.query, size, options.mode, queries.history, queries.wordings
-    )
-    result = ToolResult(notices=[*queries.notices, *found.notices], trace=found.trace)
-    if model and (found.passages or sheets):
+    model = context.model
+    queries, found, result = await _search(context, question, history, options)
+    if model and found.passages:
         enquiry = await asyncio.to_thread(Enquiry, context, queries.query, queries.history, found)
-        bears = sheets or found.strength >= BEARS_AT_ALL
-        if bears or await asyncio.to_thread(lambda: enquiry.is_about_the_documents):
-            is_fixed = sheets or options.mode != "mix" or options.passages is not None
+        if found.strength >= BEARS_AT_ALL or await asyncio.to_thread(lambda: enquiry.is_about_the_documents):
+            is_fixed = options.mode != "mix" or options.passages is not None
             fit = partial(brief, context, model, question, history, found if is_fixed else enquiry)
             if context.researches:
                 try:
                     return await Research(context, model, question, history, fit).run(result)
                 except ToolsRefused:
-                    if sheets:
-                        raise
                     result = replace(result, notices=[*result.notices, NO_TOOLS])
             return await write_answer(context, model, question, partial(fit, INSTRUCTIONS, ""), result)
     sources = [context.evidence.add(passage) for passage in (*found.passages, *found.further)]
@@ -105,6 +93,30 @@ def passages_to_write_from(
         notices=found.notices,
         trace=found.trace,
     )
+
+
+async def research_sheets(
+    context: ToolContext, model: ChatModel, question: str, history: Sequence[Turn], options: SearchOptions
+) -> ToolResult:
+    """Sheets are left to the model's queries, or it would add up the rows that it was given."""
+    texts = [each for each in context.scope if not is_sheet(each)]
+    context = replace(context, scope=texts, ticked=context.ticked or context.scope, focus=())
+    _, found, result = await _search(context, question, history, options)
+    fit = partial(brief, context, model, question, history, found)
+    return await Research(context, model, question, history, fit).run(result)
+
+
+async def _search(
+    context: ToolContext, question: str, history: Sequence[Turn], options: SearchOptions
+) -> tuple[SearchQueries, Found, ToolResult]:
+    model, queries = context.model, SearchQueries(question, history)
+    if model and context.scope:
+        queries = await write_queries(model, context.progress, queries, options.multi_query, options.hyde)
+    size = model.limits.passages if model else options.passages or DEFAULT_SIZE
+    found = await asyncio.to_thread(
+        find, context, queries.query, size, options.mode, queries.history, queries.wordings
+    )
+    return queries, found, ToolResult(notices=[*queries.notices, *found.notices], trace=found.trace)
 
 
 def _nothing_in(context: ToolContext) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from rag.chat import requests
-from rag.chat.answering import SearchOptions, answer_from_search, passages_to_write_from
+from rag.chat.answering import SearchOptions, answer_from_search, passages_to_write_from, research_sheets
 from rag.chat.research import ToolsRefused
 from rag.chat.rework import rework
 from rag.library.documents import public_status
@@ -222,9 +222,9 @@ def _table(context: ToolContext, request: ChatRequest, intent: Intent) -> Step |
     texts = [each for each in context.scope if each.passages and not is_sheet(each)]
 
     async def step() -> ToolResult:
-        if context.researches:
+        if context.researches and (model := context.model):
             with suppress(ToolsRefused):
-                return await answer_from_search(context, request.text, request.history, request.options, True)
+                return await research_sheets(context, model, request.text, request.history, request.options)
         result = await query_table(context, question)
         is_declined = result.trace.prompt and not result.trace.queries
         if request.route or not (is_declined and texts):

@@ -74,6 +74,8 @@ class Found:
     strength: float = 0.0  # from ENOUGH on it is `relevant`; of several parts, the strongest's
     best_logit: float | None = None  # the cross-encoder's; of several parts, the lowest of their bests
     across: bool = False  # whether the best passage is in another language than the question
+    english: bool = True  # the question
+    multilingual: Scorer | None = None  # by the multilingual embedder, if that took part
 
 
 class Search:
@@ -155,6 +157,8 @@ class Search:
             ranking.strength,
             ranking.best_logit,
             ranking.across,
+            ranking.english,
+            partial(fit, second.embedder) if second else None,
         )
 
     def by_word(self, scope: Sequence[DocumentRecord], words: str, size: int) -> list[ScoredPassage]:

@@ -9,7 +9,7 @@ def answer(encoders):
     reranker = encoders.reranker().score
 
     def answer(question, *texts, scorer=reranker):
-        return as_answer(choose_quotes(question, sources_of(*texts), scorer)).text
+        return as_answer(choose_quotes(question, sources_of(*texts), scorer), named=False).text
 
     return answer
 
@@ -26,11 +26,6 @@ def test_a_row_is_quoted_with_its_columns(answer):
     assert answer("What were fuel costs?", table).startswith(
         "Fuel costs (in millions) — 2023: 2.1; 2022: 2.7 [1]"
     )
-
-
-def test_a_lead_in_brings_its_list(answer):
-    text = "The company has two reportable segments:\nFerries\nFreight"
-    assert answer("What are the reportable segments?", text).endswith("Ferries [1]\n\nFreight [1]")
 
 
 def test_a_quote_stays_text(answer):

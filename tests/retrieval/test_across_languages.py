@@ -11,8 +11,8 @@ from rag.retrieval.search import ONLY_KEYWORDS
 from rag.services import Services
 from rag.settings import Settings
 from rag.text.language import asks_in_english, foreign_places
-from rag.tools.quotes.prose import quotes_for
-from rag.types import LOCAL_USER, Source
+from rag.types import LOCAL_USER
+from tests.support.asking import ask
 from tests.support.texts import BRIDGE, HANDBOOK, LEASE, TELESCOPE
 from tests.support.waiting import eventually, settled
 
@@ -86,10 +86,14 @@ def test_what_no_language_holds_is_not_relevant(mixed, question):
     assert not search(mixed, question).relevant
 
 
-def test_the_quote_is_chosen_by_its_meaning(mixed):
-    found = search(mixed, "In which months is the honey collected?")
-    sources = [Source(**dict(each), n=n) for n, each in enumerate(found.passages, start=1)]
-    assert "Juni" in quotes_for(found, sources)[0].text
+async def test_the_quote_is_chosen_by_its_meaning(mixed):
+    answer = await ask(mixed, "In which months is the honey collected?")
+    assert "Juni" in answer.answer and "Scheune" not in answer.answer and answer.value is None
+
+
+@pytest.mark.parametrize("question", ["Wann wird der Honig geerntet?", "Wann wurde der Kölner Dom gebaut?"])
+async def test_another_language_is_answered_only_on_its_topics(mixed, question):
+    assert ((await ask(mixed, question)).outcome == "answered") == ("Honig" in question)
 
 
 def test_english_passages_are_embedded_again_only_for_a_foreign_question(settings, both):

@@ -69,14 +69,28 @@ class Reader:
                         best[at] = max(best[at], float(near.max()) - window.no_answer)
         return best
 
+    def read_sentences(self, question: str, passages: Sequence[Sequence[str]]) -> list[list[Answer]]:
+        """The best span of each sentence, which is read together with the others of its passage."""
+        return self._scheduler.run_now(partial(self._read_sentences, question), passages)
+
     def _read(self, question: str, passage: str) -> Answer:
-        answers = []
-        for window in self._windows(question, passage):
-            first, last = divmod(int(window.scores.argmax()), len(window.scores))
-            start, end = int(window.starts[first]), int(window.ends[last])
-            start, score = end - len(passage[start:end].lstrip()), float(window.scores[first, last])
-            answers.append(Answer(start, end, score, score - window.no_answer))
-        return max(answers, key=lambda answer: answer.margin, default=Answer(0, 0, -np.inf, -np.inf))
+        return self._read_sentences(question, [passage])[0]
+
+    def _read_sentences(self, question: str, sentences: Sequence[str]) -> list[Answer]:
+        best = [Answer(0, 0, -np.inf, -np.inf)] * len(sentences)
+        for window in self._windows(question, " ".join(sentences)):
+            offset = 0
+            for at, text in enumerate(sentences):
+                inside = np.flatnonzero((window.ends > offset) & (window.ends <= offset + len(text)))
+                if len(inside):
+                    scores = window.scores[np.ix_(inside, inside)]
+                    first, last = inside[list(divmod(int(scores.argmax()), len(inside)))]
+                    start, end = max(int(window.starts[first]) - offset, 0), int(window.ends[last]) - offset
+                    start, score = end - len(text[start:end].lstrip()), float(scores.max())
+                    if score - window.no_answer > best[at].margin:
+                        best[at] = Answer(start, end, score, score - window.no_answer)
+                offset += len(text) + 1
+        return best
 
     def _windows(self, question: str, passage: str) -> Iterator[_Window]:
         text = _SPACE.sub(" ", well_formed(passage))  # it was trained on text without line breaks
