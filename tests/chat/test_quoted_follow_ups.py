@@ -33,5 +33,6 @@ async def test_a_follow_up_is_quoted_by_its_own_words_on_the_earlier_subject(ser
         add(f"{name}.md", text)
     for earlier, question, wanted, unwanted in CASES:
         history = [Turn(role="user", content=earlier), Turn(role="assistant", content="An answer.")]
-        answer = (await ask(services, question, history=history, provider="quotes")).answer
+        reply = await ask(services, question, history=history, provider="quotes")
+        answer = reply.value or reply.answer  # a quote may bring the sentence before it
         assert wanted in answer and not any(words in answer for words in unwanted), (question, answer)

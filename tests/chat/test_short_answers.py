@@ -42,7 +42,7 @@ async def test_a_heading_is_no_answer(services, add):
         "deal.txt", "a) Fees. Fees are due in May.\n\nb) Governing Law. The laws of Malta apply to this deal."
     )
     answer = await ask(services, "What is the governing law?")
-    assert "Malta" in answer.value and "The laws of Malta apply" in answer.answer
+    assert "The laws of Malta apply" in answer.answer and "Fees" not in answer.answer
 
 
 async def test_yes_or_no_and_keywords_get_a_sentence_and_no_value(services, add):

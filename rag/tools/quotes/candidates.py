@@ -130,8 +130,5 @@ def _is_heading(quote: Quote) -> bool:
 
 
 def _may_answer(quote: Quote, wording: Wording) -> bool:
-    return (
-        quote.text.endswith((":", "："))
-        or len(quote.text.split()) > LONGEST_HEADING
-        or wording.adds(quote.text)
-    )
+    is_label = _is_heading(quote) or len(quote.text.split()) <= 3
+    return not is_label or quote.text.endswith((":", "：")) or wording.adds(quote.text)
