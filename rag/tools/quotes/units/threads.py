@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rag.errors import Unavailable
 from rag.models.encoders.reader import Reader
-from rag.retrieval.glossary import needs_of
+from rag.retrieval.glossary import Needs, glossary, phrase_of
 from rag.retrieval.provisions import Span
 from rag.text.keywords import terms
 from rag.tools.base import ToolResult
@@ -26,6 +26,7 @@ BEARS = -5.0  # the cross-encoder's logit
 MAY_CHANGE = "The later mail may change what the earlier one says."
 
 _YES_OR_NO = re.compile(r"\W{0,3}(?:is|are|was|were|do|does|did|has|have|can|will|should)\b", re.IGNORECASE)
+_WHEN_DID = re.compile(r"(?i:when did) (\w{1,30})(?: [A-Z]\w{1,30})? (.{1,200})")
 _NOT_DONE = re.compile(r"n['’]t\b|\b(?:not|cannot|never)\b|\?$", re.IGNORECASE)
 _DEADLINE = re.compile(r"\b(?:by|until|till|before|due(?: on)?) (?:the )?\Z", re.IGNORECASE)
 # A value is only replaced by one of its own kind.
@@ -79,7 +80,8 @@ class Said(NamedTuple):
 
     def rivals(self, other: "Said") -> bool:
         is_alike = (self.kind, self.is_deadline) == (other.kind, other.is_deadline)
-        return is_alike and not (self.core <= other.core or other.core <= self.core)
+        is_greeting = self.sentence.startswith(f"{self.value},")  # "Ann, please…"
+        return is_alike and not is_greeting and not (self.core <= other.core or other.core <= self.core)
 
 
 class Finding(NamedTuple):
@@ -102,6 +104,8 @@ def latest_word(asked: Asked, documents: Sequence[Opened]) -> ToolResult | None:
         if findings and findings[-1].value == findings[-1].shown[0].mail.sender and len(terms(own)) <= 1:
             continue  # "…and when?", which the mail's date answers
         finding = _sender(asked, plan.own, thread, reader) if WHO.match(own) else None
+        if when := _WHEN_DID.match(own):
+            finding = _day_sent(asked, when[1], when[2], thread, reader)
         if not finding and thread[1:] and not _YES_OR_NO.match(own):
             finding = _current(asked, plan.own if terms(own) else f"{own} is the {subject}?", thread, reader)
         if not finding:
@@ -174,9 +178,9 @@ def _changed(asked: Asked, said: Said, later: Sequence[Mail], reader: Reader) ->
     checker = None
     for _, (new, span) in zip(range(MOST_JUDGED), _rivals(said, later), strict=False):
         with suppress(Unavailable):
-            checker = asked.context.kit.encoders.get("checker")
-        judged = checker.infer([(new.sentence, f"The {said.kind} has changed.")]) if checker else []
-        if judged and judged[0].entailment >= math.log(0.5):
+            checker = asked.context.kit.encoders.checker()
+        claim = f"The {said.kind} has changed."
+        if checker and checker.infer([(new.sentence, claim)])[0].entailment >= math.log(0.5):
             return new
         if _read(f"What is the new {said.kind}?", new.mail, reader, span).margin >= IS_NEW:
             return new
@@ -200,9 +204,12 @@ def _sender(asked: Asked, question: str, thread: Sequence[Mail], reader: Reader)
         said = [each for each in said if not _NOT_DONE.search(each.value)]
     if not (said and (scorer := asked.found.scorer)):
         return None
-    usual = [
-        x for topic in needs_of(question).topics if topic.kind == "email" for x in topic.wording.split(", ")
-    ]
+    # Every mail is about the subject, so its words tell no sentence from another.
+    subject = set(terms(thread[0].document.about.thread or ""))
+    bare = " ".join(word for word in question.split() if subject.isdisjoint(terms(word)))
+    question = f"{bare.rstrip('?').removesuffix(' the')}?" if terms(bare) else question
+    meaning = glossary().meanings.get(phrase_of(WHO.sub("", question, count=1)), Needs())
+    usual = [x for topic in meaning.topics if topic.kind == "email" for x in topic.wording.split(", ")]
     words = set(terms(" ".join([question, *usual])))
     said = sorted(said, key=lambda each: -len(words & set(terms(each.value))))[:MOST_READ]
     texts = [
@@ -210,12 +217,20 @@ def _sender(asked: Asked, question: str, thread: Sequence[Mail], reader: Reader)
         + each.mail.sender.join(re.split(r"\bI\b", each.value))
         for each in said
     ]
-    fit, wording, best = max(
-        (fit, wording, place)
-        for wording in (question, *(f"Who {each}?" for each in usual))
-        for place, fit in enumerate(scorer(wording, texts))
-    )
-    (answer,), sender = reader.read(wording, [texts[best]]), said[best].mail.sender
-    value = texts[best][answer.start : answer.end]
-    is_sure = fit >= BEARS and answer.margin >= MAY_ANSWER and value and value in sender
-    return Finding([said[best]], sender) if is_sure else None
+    for wording in (question, *(f"Who {each}?" for each in usual)):
+        fits = scorer(wording, texts)
+        best = fits.index(max(fits))
+        (answer,), sender = reader.read(wording, [texts[best]]), said[best].mail.sender
+        value = texts[best][answer.start : answer.end]
+        if fits[best] >= BEARS and answer.margin >= ANSWERS and value and value in sender:
+            return Finding([said[best]], sender)
+    return None
+
+
+def _day_sent(asked: Asked, name: str, deed: str, thread: Sequence[Mail], reader: Reader) -> Finding | None:
+    """ "When did Ann agree?" asks for the day of her mail, and not for a day that a mail names."""
+    own = [mail for mail in thread if name.casefold() in mail.sender.casefold().split()]
+    finding = _sender(asked, f"Who did {deed}?", own, reader)
+    if not finding or DAY.search(finding.shown[0].sentence):
+        return None
+    return Finding(finding.shown, finding.shown[0].mail.signed.rpartition(", ")[2])
