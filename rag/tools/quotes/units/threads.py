@@ -27,6 +27,7 @@ MAY_CHANGE = "The later mail may change what the earlier one says."
 
 _YES_OR_NO = re.compile(r"\W{0,3}(?:is|are|was|were|do|does|did|has|have|can|will|should)\b", re.IGNORECASE)
 _WHEN_DID = re.compile(r"(?i:when did) (\w{1,30})(?: [A-Z]\w{1,30})? (.{1,200})")
+_YOU = re.compile(r"\byour?\b", re.IGNORECASE)
 _NOT_DONE = re.compile(r"n['’]t\b|\b(?:not|cannot|never)\b|\?$", re.IGNORECASE)
 _DEADLINE = re.compile(r"\b(?:by|until|till|before|due(?: on)?) (?:the )?\Z", re.IGNORECASE)
 # A value is only replaced by one of its own kind.
@@ -222,7 +223,8 @@ def _sender(asked: Asked, question: str, thread: Sequence[Mail], reader: Reader)
         best = fits.index(max(fits))
         (answer,), sender = reader.read(wording, [texts[best]]), said[best].mail.sender
         value = texts[best][answer.start : answer.end]
-        if fits[best] >= BEARS and answer.margin >= ANSWERS and value and value in sender:
+        least = ANSWERS if _YOU.search(said[best].value) else MAY_ANSWER  # "I need your approval"
+        if fits[best] >= BEARS and answer.margin >= least and value and value in sender:
             return Finding([said[best]], sender)
     return None
 
