@@ -13,6 +13,8 @@ from rag.tools.quotes.odds import Signals, Weights
 
 # The line is drawn where this share of the answerable questions is answered.
 ANSWERED = {"SPAN": 0.925, "SENTENCE": 0.9, "UNREAD": 0.93, "FOREIGN": 0.94, "ACROSS": 0.95}
+# So few examples can make a missing name count for an answer. A signal that is fitted so is left out.
+SIGNS = Signals(1, -1, 1, -1, -1, 1, 1, 1, 1, 1, -1, -1, -1, -1, 0, 0)
 PENALTY = 3.0
 SHARED_WORDS = 0.8  # of a sentence, with the labelled evidence
 
@@ -47,8 +49,12 @@ def fit(kind: str, examples: Sequence[Example]) -> Weights:
         np.array([((names == x) & (truth == y)).sum() for x, y in zip(names, truth, strict=True)]) ** -0.25
     )
     used = chosen[clear].std(axis=0) > 1e-6
-    belief = np.zeros(len(used))
-    belief[used] = regress(chosen[clear][:, used], truth[clear], worth[clear])[1:]
+    while True:
+        belief = np.zeros(len(used))
+        belief[used] = regress(chosen[clear][:, used], truth[clear], worth[clear])[1:]
+        if not (is_wrong := belief * np.array(SIGNS) < 0).any():
+            break
+        used &= ~is_wrong
     odds = chosen @ belief
     line = np.quantile(odds[truth], 1 - ANSWERED[kind])
     return Weights(
