@@ -107,7 +107,10 @@ def excerpt(source: Source, answer: Answer) -> str:
         return len(asked & whole), len(asked & opening)
 
     start = max((start for start, _ in sentence_spans(text)), key=fit, default=0)
-    return "… " * bool(start) + text[start : start + EXCERPT].rstrip() + "…" * bool(text[start + EXCERPT :])
+    shown = text[start:]
+    if len(shown) > EXCERPT:  # at a space, since half a figure is another figure
+        shown = shown[: max(shown.rfind(" ", 0, EXCERPT), EXCERPT - 40)] + " …"
+    return "… " * bool(start) + shown
 
 
 def _nearest_list(answer: Answer) -> str:
