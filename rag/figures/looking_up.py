@@ -1,5 +1,6 @@
 """Finds the cells that a question asks for as they stand, if all of its words are accounted for."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -15,6 +16,7 @@ from rag.text.words import FUNCTION_WORDS, stems
 
 MOST_ALIKE = 4  # cells that fit equally, as the basic and the diluted earnings a share do
 _NOT_FOR_A_FIGURE = {"why", "who", "whom", "when", "where", "which", "or", "than"}
+_AMOUNT = re.compile(r"[$€£¥] ?[1-9]|\d\.\d")
 _PLAIN = frozenset(key_of("total net expense consolidated end period year"))
 _CHANGES = frozenset(key_of("change increase decrease variance"))
 # They ask for a figure, and say nothing of which.
@@ -48,7 +50,7 @@ def asks_for_a_figure(request: Request) -> bool:
     is_how_much = all(
         each in (("much",), ("many",), ("big",), ("large",), ("high",), ("about",)) for each in how
     )
-    return is_how_much and _NOT_FOR_A_FIGURE.isdisjoint(words)
+    return is_how_much and "many years" not in " ".join(words) and _NOT_FOR_A_FIGURE.isdisjoint(words)
 
 
 def stated(request: Request, grids: Sequence[Grid], own: Collection[str] = ()) -> Stated | None:
@@ -112,7 +114,9 @@ def _as_spoken_of(entry: Entry) -> Entry:
 
 
 def _title(grid: Grid) -> frozenset[str]:
-    return frozenset(key_of(ASIDE.sub(" ", grid.about)))  # without "(in millions, except per share)"
+    """Without "(in millions, except per share)". A sentence with a figure of its own is no caption."""
+    about = ASIDE.sub(" ", grid.about)
+    return frozenset(key_of(grid.passages[0].section if _AMOUNT.search(about) else about))
 
 
 def _asked_for(named: list[Mention], words: Sequence[str], grid_of: dict[Heading, Grid]) -> list[Mention]:

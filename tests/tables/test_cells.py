@@ -62,6 +62,12 @@ async def test_companies_stand_side_by_side_and_a_stranger_gets_nothing(services
     assert stranger == "not_found"
 
 
+async def test_a_sentence_above_a_table_lends_it_no_words(services, add):
+    above = "The unpaid repair cost of the old fleet was $7 million in 2024."
+    add("fleet.md", f"{above}\n\n| | 2024 | 2023 |\n|---|---|---|\n| Cost | $100 | $82 |\n| Tax | 9 | 8 |")
+    assert (await ask(services, "What was the unpaid repair cost in 2024?")).value != "$100"
+
+
 async def test_a_row_is_found_by_its_identifier(services, add):
     add("lockers.csv", LOCKERS)
     assert await values(

@@ -48,10 +48,9 @@ _VAGUE = _words("no nr number id")
 
 
 def _around(passage: Passage) -> Words:
-    """The names of its document and its section, and the short lines that head it."""
-    lines = [
-        line for line in passage.text.split("\n")[:3] if not has_cells(line) and len(line) < LONGEST_VALUE
-    ]
+    """The names of its document and its section, and the short lines that head it, but no sentence."""
+    top = (line for line in passage.text.split("\n")[:3] if len(line) < LONGEST_VALUE)
+    lines = [line for line in top if not (has_cells(line) or line.endswith("."))]
     return _words(" ".join([passage.document.replace("_", " "), passage.section, *lines]))
 
 
@@ -194,6 +193,8 @@ def row(asked: Asked) -> ToolResult | None:
         return None
     if left & fitted().asking - said.conditions:
         return None  # a change or an average is not a cell
+    if any(is_year(word) and word in first.passage.text for word in left):
+        return None  # the table as a whole may be of that year
     if left & said.conditions or len(left) > 1 + is_identified:
         is_near = is_identified or (columns and left <= said.conditions)
         return asked.unsure([context.evidence.add(first.passage)]) if is_near else None
