@@ -195,3 +195,9 @@ async def test_a_thread(services, add):
         assert "scanners" in answer
         assert "agency" not in answer
     assert (await ask(services, "What was in Ben's mail of 9 May?")).outcome == "not_found"
+
+
+async def test_a_papers_authors(services, add):
+    front = "# Soil and Seeds\n\nUna Roe, Ben Ott, Ida Lam\n\nUniversity of Vell"
+    add("paper.md", f"{front}\n\n## Abstract\n\nWe sow beans in clay.\n\n## 1 Method\n\nWe water them.")
+    assert "Una Roe, Ben Ott, Ida Lam" in (await ask(services, "Who are the authors?")).answer
