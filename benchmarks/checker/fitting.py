@@ -16,7 +16,7 @@ from rag.services import Services
 FITTED_ON = ("ragtruth", "wice")
 FOLDS = 10
 PENALTY = 5.0
-FLAGGED = 0.11  # of the right sentences in the development pairs that reach the weights
+FLAGGED = 0.09  # of the right sentences in the development pairs that reach the weights
 
 
 class Example(NamedTuple):

@@ -2,9 +2,10 @@
 
 import logging
 import math
+import re
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from rag.errors import Unavailable
 from rag.grounding.actors import Actors
@@ -16,7 +17,7 @@ from rag.grounding.foreign import fetch_models, in_any_language
 from rag.grounding.premises import Embed
 from rag.grounding.stated import stated_findings
 from rag.grounding.support import PASS, Assessment, Infer, Prose
-from rag.grounding.wording import Fault, dropped_condition, flipped_negation, quoted_from
+from rag.grounding.wording import Fault, dropped_condition, flipped_negation, other_rows_cell, quoted_from
 from rag.models.encoders import multilingual_entailment
 from rag.models.encoders.loader import Encoders
 from rag.text.language import is_english
@@ -31,6 +32,7 @@ log = logging.getLogger(__name__)
 NOT_CHECKED = "This sentence has not been checked."
 NOT_FOUND = "The sources do not seem to say this."
 LONGEST_CLAIM = 1500  # characters; the model would not read the end of a longer one
+_FIGURE_LIKE = re.compile(r"\b\d{1,3}[A-Z]\b")
 _LIKELY = 0.5
 _SURELY_CONTRADICTED = 0.98
 _NEAR_COPY = 0.7
@@ -84,7 +86,9 @@ class Checker:
             return model.infer([(premise, hypothesis)])[0]
 
         def in_english() -> Judgement:
-            return examine(claim, search, passages, context, infer, self._embed(), self._reader)
+            return _examine(
+                claim, search, passages, context, _Models(cache(infer), self._embed(), self._reader)
+            )
 
         try:
             return in_any_language(self._encoders, claim, search, passages, context, in_english)
@@ -123,29 +127,25 @@ class Checker:
         return _judgement("unchecked", None, reason, search, search.cover())
 
 
-def examine(
-    claim: str,
-    search: ClaimSearch,
-    passages: Sequence[str],
-    context: Context,
-    infer: Infer,
-    embed: Embed | None,
-    reader: Callable[[], "Reader | None"] = lambda: None,
+class _Models(NamedTuple):
+    infer: Infer
+    embed: Embed | None
+    reader: Callable[[], "Reader | None"]
+
+
+def _examine(
+    claim: str, search: ClaimSearch, passages: Sequence[str], context: Context, models: _Models
 ) -> Judgement:
     """Figures first, and then the words that they leave unexplained."""
-    findings = with_derived(
-        claim, search, passages, context, stated_findings(claim, search, passages, context)
-    )
+    figured = _without_named_figures(claim, context.subject)
+    stated = stated_findings(figured, search, passages, context)
+    findings = with_derived(figured, search, passages, context, stated)
     for verdict in ("contradicted", "unsupported"):
         if failed := next((each for each in findings if each.verdict == verdict), None):
             evidence = failed.evidence or spans_of(search.cover())
             return Judgement(failed.verdict, 0.0, failed.reason, evidence, 1.0, _workings([failed]))
     prose = Prose(claim, search, passages, context, findings)
-    words = Judgement("supported", 1.0)
-    if prose.clauses:
-        words = _of_words(
-            claim, prose, context, Actors(prose.parties, prose.search, cache(infer), reader), embed
-        )
+    words = _of_words(claim, prose, context, models) if prose.clauses else Judgement("supported", 1.0)
     if words.verdict != "supported":
         return words
     figures = [span for each in findings for span in each.evidence]
@@ -153,23 +153,32 @@ def examine(
     return Judgement("supported", words.score, None, tuple(dict.fromkeys(spans)), 1.0, _workings(findings))
 
 
-def _of_words(claim: str, prose: Prose, context: Context, actors: Actors, embed: Embed | None) -> Judgement:
+def _without_named_figures(claim: str, subject: Sequence[str]) -> str:
+    """A firm called 4K is no amount. The length stays."""
+    for name in _FIGURE_LIKE.findall(" ".join(subject)):
+        claim = re.sub(rf"(?<![\w$€£.]){name}\b", " " * len(name), claim)
+    return claim
+
+
+def _of_words(claim: str, prose: Prose, context: Context, models: _Models) -> Judgement:
     search = prose.search
     if quoted := quoted_from(search):
         return _judgement("supported", 1.0, None, search, [quoted])
-    if fault := dropped_condition(search, context.question):
+    if fault := dropped_condition(search, context.question) or other_rows_cell(search):
         return _faulted(fault, search)
-    assessment = prose.assess(actors.infer, embed)
+    assessment = prose.assess(models.infer, models.embed)
     score, nearest = assessment.score(), assessment.nearest
-    doubt = math.exp(assessment.signals.contradiction)
+    doubt, is_copy = math.exp(assessment.signals.contradiction), assessment.signals.copied >= _NEAR_COPY
     if doubt > _LIKELY and (fault := flipped_negation(claim, search)):
         return _faulted(fault, search)
-    if mixup := actors.mixup(assessment.readings):
+    if mixup := Actors(prose.parties, search, models.infer, models.reader).mixup(assessment.readings):
         verdict: Verdict = "contradicted" if mixup.is_sure else "unsupported"
         return _judgement(verdict, 0.0, mixup.reason, search, [mixup.evidence])
+    if is_copy and assessment.new_name:  # The words that agree then count for nothing.
+        score /= 2
     if score > PASS:
         return _judgement("supported", score, None, search, assessment.evidence)
-    if doubt > _SURELY_CONTRADICTED and assessment.signals.copied >= _NEAR_COPY:
+    if doubt > _SURELY_CONTRADICTED and is_copy and not assessment.new_name:
         return _judgement("contradicted", score, "The source seems to say otherwise.", search, [nearest])
     evidence = assessment.evidence if search.held(assessment.evidence) else []
     return _judgement("unsupported", score, _why_not(assessment), search, evidence)

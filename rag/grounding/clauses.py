@@ -16,7 +16,7 @@ from rag.grounding.grammar import (
 from rag.text.words import content_stems, tokens
 
 _JOINT = re.compile(
-    r"[;:] |(?<!\d), |, (?!\d{4}\b)| [-–—] |—| \(|\)(?:[,;:]? |\.?$)"
+    r"[;:] |(?<!\d), |, (?!\d{4}\b)| [-–—] |—"
     r"| (?=(?:and|but|which|while|whereas|because|after|although|so|plus|along with|as well as|due to) )"
 )
 _LINK = re.compile(
@@ -54,8 +54,13 @@ def _is_verb(word: str, link: str) -> bool:
     return is_auxiliary(word) or (bool(link) and (is_past(word) or is_listed_verb(word)))
 
 
-def _joins_nouns(claim: str, joint: re.Match[str]) -> bool:
-    """As in "sales and inventory records", whose halves say nothing alone. A list has commas."""
+def _holds_together(claim: str, joint: re.Match[str]) -> bool:
+    """A label says nothing without its item, nor "sales" without "and inventory records"."""
+    before = claim[: joint.start()]
+    if before.count("(") > before.count(")"):
+        return True
+    if joint[0] == ": ":
+        return not is_sentence(re.split("[,;] ", before)[-1])
     link, first, *_ = [*claim[joint.end() :].split(maxsplit=2), "", ""]
     if joint[0] != " " or link != "and" or ", " in claim[max(joint.start() - 40, 0) : joint.start()]:
         return False
@@ -65,7 +70,7 @@ def _joins_nouns(claim: str, joint: re.Match[str]) -> bool:
 
 def _spans(claim: str) -> list[tuple[int, int]]:
     """A part that is too short to say anything joins its neighbour."""
-    joints = (joint for joint in _JOINT.finditer(claim) if not _joins_nouns(claim, joint))
+    joints = (joint for joint in _JOINT.finditer(claim) if not _holds_together(claim, joint))
     edges = [0, *(edge for joint in joints for edge in joint.span()), len(claim)]
     spans = [(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end]
     sizes = [len(content_stems(tokens(claim[start:end]))) for start, end in spans]

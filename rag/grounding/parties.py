@@ -50,12 +50,18 @@ class Parties:
             telling = _stems(name).difference(*(_stems(other) for other in own.values() if other != name))
             if said := next((each.text for each in names if telling.intersection(each.stems)), None):
                 self._called[role] = said
-        self.roles = " ".join(self._called)  # under which the sources speak of those that the claim names
         if self._called:
             unsaid = {role: name for role, name in own.items() if role.lower() not in claim.lower()}
             self._called = {
                 role: name.title() if name.isupper() else name for role, name in unsaid.items()
             } | (self._called)
+
+    def by_role(self, text: str) -> str:
+        """For a search: a name that only the preamble has would find nothing else."""
+        for role, name in self._called.items():
+            if self._text.lower().count(role.lower()) > self._text.lower().count(name.lower()):
+                text = text.replace(name, role)
+        return text
 
     def by_name(self, text: str, passage: int) -> str:
         """A document says "the Distributor", "we" or "I" where a claim has the name."""

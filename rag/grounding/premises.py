@@ -16,9 +16,10 @@ Embed = Callable[[Sequence[str]], np.ndarray]
 WIDEST = 160  # words; longer premises measured worse
 MOST_EMBEDDED = 16
 _PLAIN = 0.8  # of a claim's weight in one sentence, for its words alone to pick that one
+_LABEL = 4  # words, of a line that only names something
 _LONGEST_EMBEDDED = 400  # characters
 # What counts beside the words that a sentence has itself.
-_AROUND, _WHOLE, _TOPIC, _FIGURE, _CITED = 0.4, 0.35, 0.075, 0.25, 0.05
+_AROUND, _WHOLE, _TOPIC, _FIGURE, _CITED, _TITLE = 0.4, 0.35, 0.075, 0.25, 0.05, 0.2
 
 # Keyed by a hash, so that a deleted document's text does not stay here.
 _vectors: LRUCache[tuple[int, int], np.ndarray] = LRUCache(4000)
@@ -41,7 +42,7 @@ class Premises:
             piece: _TOPIC * len(about & (piece.stems | self._around[piece])) / math.sqrt(len(about) or 1)
             + _FIGURE * any(piece.span.overlaps(span) for span in spans)
             + _CITED * (piece.span.passage in search.cited)
-            - 0.2 * piece.is_context
+            - _TITLE * (piece.is_context or len(piece.words) <= _LABEL < len(search.words) / 2)
             for piece in search.pieces
         }
 
@@ -53,7 +54,8 @@ class Premises:
         """The best sentence, and one more if it has words that the first lacks."""
         close = self._closeness(text)
         worth = {
-            x: self._by_words(x, stems) + close.get(x, 0) + _WHOLE * self._worth[x] for x in self._candidates
+            x: self._by_words(x, stems) + min(self._prior[x], 0) + close.get(x, 0) + _WHOLE * self._worth[x]
+            for x in self._candidates
         }
         best = max(worth, key=worth.__getitem__)
         rest = stems - self._search.held([best])
@@ -70,7 +72,8 @@ class Premises:
     def widened(self, core: Sequence[EvidencePiece]) -> list[EvidencePiece]:
         near = [each for piece in core for each in self._neighbours(piece, (-1, 1))]
         titles = [piece.title for piece in core if piece.title]
-        chosen, words = list(core), sum(len(piece.words) for piece in core)
+        chosen = list(dict.fromkeys(core))
+        words = sum(len(piece.words) for piece in chosen)
         for piece in (*titles, *self.ranked[:3], *near):
             if words + len(piece.words) <= WIDEST and piece not in chosen:
                 chosen.append(piece)

@@ -21,7 +21,6 @@ from rag.types import Verdict
 
 _POINTS_BACK = re.compile(r"(?:it|they|both|he|she|(?P<owner>its|their|his|her))\b", re.IGNORECASE)
 _PARTIES = word_set("landlord tenant lessor lessee buyer seller supplier customer employer employee")
-_OTHER_ANSWER = "The source seems to give another answer."
 _WRONG = {True: "The answer seems to be no, not yes.", False: "The answer seems to be yes, not no."}
 _LIKELY, _SURE = 0.5, 0.85
 _MOST_TITLES = 6
@@ -78,10 +77,7 @@ class Leaning:
         own = self._judge(whole)
         if own.verdict not in ("supported", "unsupported") or re.search(r"\d", answer):
             return own
-        if own.verdict == "supported":
-            is_apart = not own.working and self._stands_apart(answer, whole, own)
-            return replace(own, verdict="unsupported", score=0.0, reason=_OTHER_ANSWER) if is_apart else own
-        if not self._context.after:
+        if own.verdict == "supported" or not self._context.after:
             return own
         # The question's wording may be far from the source's, and the next sentence nearer.
         following = self._context.after[0]
@@ -92,16 +88,6 @@ class Leaning:
         is_degree = lean > -_SURE and re.fullmatch(r"(?:\w+ )?\w+(?<=ly)\.?", answer)  # "Very heavily."
         reason = self._judge(following) if lean >= _SURE or is_degree else own
         return reason if reason.verdict == "supported" else own
-
-    def _stands_apart(self, answer: str, whole: str, judgement: Judgement) -> bool:
-        """Whether the evidence has the answer in one sentence, and what was asked in another."""
-        said = _stems(answer)
-        asked, pieces = _stems(whole) - said, [_stems(x.text) for x in self._texts.evidence(judgement)]
-        half = max((len(asked & each) for each in pieces), default=0) / 2
-        # Each word of a name or an amount must be near, but a longer answer may draw on several places.
-        parts = [{stem} for stem in said] if len(said) <= 2 else [said]
-        fits = ([len(asked & each) for each in pieces if part & each] for part in parts)
-        return any(fit and max(fit) <= half for fit in fits)
 
     def _yes_or_no(self, is_yes: bool, rest: str) -> Judgement:
         question = "" if self._context.before else self._context.question

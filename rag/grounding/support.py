@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from rag.grounding.clauses import Clause, clauses_of
@@ -22,6 +21,7 @@ Infer = Callable[[str, str], "Inference"]
 PASS = 0.5
 _SURE = 1.0  # log-odds of entailment, from which no wider premise is tried
 _MOST_PIECES = 5
+_NAME_STEM = 5  # letters
 
 
 class Signals(NamedTuple):
@@ -35,8 +35,8 @@ class Signals(NamedTuple):
 
 
 # From benchmarks/checker. The intercept includes the threshold, so PASS divides the verdicts.
-INTERCEPT = 0.585
-WEIGHTS = Signals(0.211, 0.119, -0.152, -0.629, -0.610, 1.265, 0.745)
+INTERCEPT = 0.901
+WEIGHTS = Signals(0.227, 0.114, -0.139, -0.616, -0.782, 1.329, 0.393)
 
 
 class Reading(NamedTuple):
@@ -88,12 +88,12 @@ class Prose:
         clauses = clauses_of(self._claim)
         self._is_simple = len(clauses) == 1
         self.clauses = [each for each in clauses if not (findings and each.stems <= self._known)]
-        searched = self._bare if context.subject else f"{claim} {self.parties.roles}"
+        searched = self.parties.by_role(self._bare)
         self.search = search.for_words(searched) if _stems(searched) else search
 
     def assess(self, infer: Infer, embed: Embed | None) -> Assessment:
         """Reads each clause against its own sentences, and the claim against all of those."""
-        context, infer = self._context, cache(infer)
+        context = self._context
         topic = " ".join([context.question, *context.before[-1:]])
         found = (span for each in self._findings for span in each.evidence)
         premises = Premises(self._claim, self.search, topic, found, embed)
@@ -110,11 +110,13 @@ class Prose:
 
         whole = read(Clause(0, len(self._claim), self._claim, self.search.stems), core)
         parts = [whole] if self._is_simple else list(map(read, self.clauses, own))
-        held = self._known | _stems(" ".join([context.question, self.parties.roles, whole.premise]))
+        held = self._known | _stems(" ".join([context.question, whole.premise]))
         held |= self.search.held([*wide, *(piece for pieces in own for piece in pieces)])
         known = held.union(*(piece.stems for piece in self.search.pieces))
-        names = (each for each in self.parties.named_in(self._bare) if not each.islower())
-        new_name = next((each for each in names if not _stems(each) <= known), None)
+        names = (
+            each for each in self.parties.named_in(self.parties.by_role(self._bare)) if not each.islower()
+        )
+        new_name = next((each for each in names if not _is_among(each, known)), None)
         signals = Signals(
             weakest=min(each.odds for each in parts),
             whole=whole.odds,
@@ -128,7 +130,11 @@ class Prose:
         for at in sorted(range(len(parts)), key=lambda at: parts[at].odds):
             if probability(signals) > PASS or not signals.weakest == parts[at].odds < _SURE:
                 break
-            parts[at] = max(parts[at], read(parts[at].clause, wide), key=lambda each: each.odds)
+            parts[at] = max(
+                parts[at],
+                read(parts[at].clause, premises.widened([*own[at], nearest])),
+                key=lambda each: each.odds,
+            )
             signals = signals._replace(weakest=min(each.odds for each in parts))
         return Assessment(signals, self._evidence(core), nearest, parts, new_name)
 
@@ -163,6 +169,12 @@ def log_odds(inference: "Inference") -> float:
 def probability(signals: Signals) -> float:
     total = INTERCEPT + sum(weight * signal for weight, signal in zip(WEIGHTS, signals, strict=True))
     return 1 / (1 + math.exp(-total))
+
+
+def _is_among(name: str, known: frozenset[str]) -> bool:
+    """A source may have "European" for Europe."""
+    beginnings = {stem[:_NAME_STEM] for stem in known}
+    return all(stem[:_NAME_STEM] in beginnings for stem in _stems(name))
 
 
 def _stems(text: str) -> frozenset[str]:

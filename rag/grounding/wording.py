@@ -1,10 +1,10 @@
-"""Checks of a sentence that follows the source's wording: quotation, negation and conditions."""
+"""Checks of a sentence that follows the source's wording: quotation, negation, rows and conditions."""
 
 import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from rag.grounding.evidence import ClaimSearch, EvidencePiece
+from rag.grounding.evidence import ClaimSearch, EvidencePiece, is_named
 from rag.text.language import word_set
 from rag.text.words import content_stems, stems, tokens
 
@@ -78,6 +78,23 @@ def flipped_negation(claim: str, search: ClaimSearch) -> Fault | None:
         reason = "The source denies this." if theirs > mine else "The source says this without the negation."
         fault = fault or Fault(reason, piece)
     return fault
+
+
+def other_rows_cell(search: ClaimSearch) -> Fault | None:
+    """The claim names one row of a table, and gives it the words that another has in the same column."""
+    rows = [piece for piece in search.pieces if piece.header]
+    named = [row for row in rows if is_named(row, search)]
+    if len(named) != 1 or not search.stems.isdisjoint(_NEGATION_STEMS) or named[0] is not search.ranked()[0]:
+        return None
+    (row,) = named
+    unexplained = search.stems - search.held([row])
+    for other in (each for each in rows if each.header is row.header):
+        for (_, own), (_, theirs) in zip(row.cells[1:], other.cells[1:], strict=False):
+            mine, claimed = (set(content_stems(tokens(cell))) for cell in (own, theirs))
+            is_text = any(map(str.isalpha, mine)) and any(map(str.isalpha, claimed))
+            if is_text and claimed <= unexplained and mine.isdisjoint(search.stems):
+                return Fault(f"The source says {own}, not {theirs}.", row)
+    return None
 
 
 def copied_share(search: ClaimSearch, piece: EvidencePiece) -> float:

@@ -146,7 +146,7 @@ def test_a_condition_that_the_question_states_need_not_be_repeated(checker):
         ("The hold must stay below 18 °C.", "The source says -18 °C, not 18 °C."),
         ("The hold must stay above -18 °C.", "The source sets the opposite limit at -18 °C."),
         ("Northgate reimburses the travel costs of all staff.", None),
-        ("Southgate reimburses the travel costs of all staff.", "The source says Company, not Southgate."),
+        ("Southgate reimburses the travel costs of all staff.", "The sources do not mention Southgate."),
     ],
 )
 def test_rows_signs_and_the_name_in_a_title(checker, sentence, reason):
