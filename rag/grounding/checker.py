@@ -11,7 +11,7 @@ from rag.errors import Unavailable
 from rag.grounding.actors import Actors
 from rag.grounding.claims import claim_in
 from rag.grounding.derived import with_derived
-from rag.grounding.evidence import ClaimSearch, EvidencePiece, Judgement, spans_of
+from rag.grounding.evidence import ClaimSearch, EvidencePiece, Judgement, spans_of, with_leads
 from rag.grounding.findings import Context, Finding
 from rag.grounding.foreign import fetch_models, in_any_language
 from rag.grounding.premises import Embed
@@ -163,7 +163,7 @@ def _without_named_figures(claim: str, subject: Sequence[str]) -> str:
 def _of_words(claim: str, prose: Prose, context: Context, models: _Models) -> Judgement:
     search = prose.search
     if quoted := quoted_from(search):
-        return _judgement("supported", 1.0, None, search, [quoted])
+        return _judgement("supported", 1.0, None, search, with_leads([quoted]))
     if fault := dropped_condition(search, context.question) or other_rows_cell(search):
         return _faulted(fault, search)
     assessment = prose.assess(models.infer, models.embed)

@@ -38,6 +38,8 @@ class Judgement:
 _LINE = re.compile(r"[^\n]+")
 # A long line that stops in mid-sentence. The first line may be a title, which is short or has a "›".
 _WRAPPED = re.compile(r"^[^\n|›]{40,}[\w,]\n(?=[a-z]+\b[^\n|]*$)", re.MULTILINE)
+# After a colon: it has a bullet or a letter, goes on in lower case, or has no full stop.
+_ITEM = re.compile(r"^(?:[-•●▪*–a-z]|\(?\w{1,3}\) |\d{1,2}\. )|[^.!?。]$")
 _LONGEST_TITLE = 200
 _LONGEST_PIECE = 700  # characters; text without stops is cut, or the model would not read its end
 _CONTEXT_WORTH = 0.5
@@ -55,6 +57,7 @@ class EvidencePiece:
     stems: frozenset[str]
     title: "EvidencePiece | None" = None  # the passage's first line, if that names the file and section
     header: "EvidencePiece | None" = None  # of a row's table
+    lead: "EvidencePiece | None" = None  # of a list's item, such as "These are not refunded:"
     is_context: bool = False
     cells: Sequence[tuple[str, str]] = ()  # of a row, each after its column's name
 
@@ -66,7 +69,7 @@ class EvidencePiece:
         return f"{name} {subject}: {facts}.".strip()
 
     def context_stems(self) -> frozenset[str]:
-        return frozenset().union(*(piece.stems for piece in (self.title, self.header) if piece))
+        return frozenset().union(*(piece.stems for piece in (self.title, self.header, self.lead) if piece))
 
 
 class ClaimSearch:
@@ -145,6 +148,12 @@ class ClaimSearch:
         return worth * (_CONTEXT_WORTH if piece.is_context else 1) - 1e-5 * len(piece.stems)
 
 
+def with_leads(pieces: Iterable[EvidencePiece]) -> list[EvidencePiece]:
+    """An item says nothing without its list's opening, which may deny it."""
+    given = list(pieces)
+    return list(dict.fromkeys([*given, *(piece.lead for piece in given if piece.lead)]))
+
+
 def spans_of(pieces: Iterable[EvidencePiece]) -> tuple[Span, ...]:
     return tuple(piece.span for piece in pieces)
 
@@ -153,7 +162,7 @@ def _pieces(index: int, passage: str) -> Iterator[EvidencePiece]:
     def piece(start: int, end: int, is_context: bool = False, **of_row: Any) -> EvidencePiece:
         words = tokens(text := passage[start:end])
         span, stems = Span(index, start, end), frozenset(content_stems(words))
-        return EvidencePiece(span, text, words, stems, title, is_context=is_context, **of_row)
+        return EvidencePiece(span, text, words, stems, title, lead=lead, is_context=is_context, **of_row)
 
     def rows_of(table: DocumentTable) -> Iterator[EvidencePiece]:
         header = piece(table.start, table.header.end if table.header else table.start, True)  # or a blank one
@@ -162,17 +171,18 @@ def _pieces(index: int, passage: str) -> Iterator[EvidencePiece]:
             yield piece(row.start, row.end, header=header, cells=table.named_cells(row))
 
     passage = _WRAPPED.sub(lambda wrap: wrap[0].replace("\n", " "), passage)
-    title = None
+    title = lead = None
     tables = tables_in(passage)
     lines = [span for line in _LINE.finditer(passage) for span in trimmed(passage, *line.span())]
     for number, (start, end) in enumerate(lines):
         line = passage[start:end]
         has_more = number + 1 < len(lines)
+        lead = lead if _ITEM.search(line) and not has_cells(line) else None
         if has_cells(line):
             while tables and tables[0].start < end:
                 yield from rows_of(tables.pop(0))
             continue
-        if number == 0 and has_more and len(line) < _LONGEST_TITLE and line[-1] not in '.!?。"”':
+        if number == 0 and has_more and len(line) < _LONGEST_TITLE and line[-1] not in '.!?。"”:':
             yield (title := piece(start, end, True))
             continue
         for first, last in whole_sentence_spans(line):
@@ -182,7 +192,9 @@ def _pieces(index: int, passage: str) -> Iterator[EvidencePiece]:
                 cut = next(filter(None, cuts), limit)
                 yield piece(start + first, start + cut)
                 first = cut + (line[cut] == " ")
-            yield piece(start + first, start + last)
+            yield (latest := piece(start + first, start + last))
+        if line.endswith((":", "：")):
+            lead = latest
 
 
 def column(row: EvidencePiece, mention: Mention) -> int:

@@ -65,7 +65,7 @@ class Premises:
     def window(self, piece: EvidencePiece) -> list[EvidencePiece]:
         """With the sentence that it may lean on, and the next if that goes on with the claim."""
         wanted = self._search.stems - self._search.held([piece])
-        before = [x for x in self._neighbours(piece, (-1,)) if x.stems & wanted or x.text.endswith(":")]
+        before = [x for x in self._neighbours(piece, (-1,)) if x.stems & wanted]
         after = [x for x in self._neighbours(piece, (1,)) if x.stems & wanted]
         return [*before, piece, *after]
 

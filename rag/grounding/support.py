@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from rag.grounding.clauses import Clause, clauses_of
-from rag.grounding.evidence import ClaimSearch, EvidencePiece
+from rag.grounding.evidence import ClaimSearch, EvidencePiece, with_leads
 from rag.grounding.findings import Context, Finding
+from rag.grounding.grammar import verb_place
 from rag.grounding.parties import Parties
 from rag.grounding.premises import Embed, Premises
 from rag.grounding.wording import copied_share
@@ -112,11 +113,7 @@ class Prose:
         parts = [whole] if self._is_simple else list(map(read, self.clauses, own))
         held = self._known | _stems(" ".join([context.question, whole.premise]))
         held |= self.search.held([*wide, *(piece for pieces in own for piece in pieces)])
-        known = held.union(*(piece.stems for piece in self.search.pieces))
-        names = (
-            each for each in self.parties.named_in(self.parties.by_role(self._bare)) if not each.islower()
-        )
-        new_name = next((each for each in names if not _is_among(each, known)), None)
+        new_name = self._new_name(held, nearest)
         signals = Signals(
             weakest=min(each.odds for each in parts),
             whole=whole.odds,
@@ -136,7 +133,17 @@ class Prose:
                 key=lambda each: each.odds,
             )
             signals = signals._replace(weakest=min(each.odds for each in parts))
-        return Assessment(signals, self._evidence(core), nearest, parts, new_name)
+        return Assessment(signals, with_leads(self._evidence(core)), nearest, parts, new_name)
+
+    def _new_name(self, held: frozenset[str], nearest: EvidencePiece) -> str | None:
+        """A first word is a name only where the source has a party in its place."""
+        claim = self.parties.by_role(self._bare)
+        names = [each for each in self.parties.named_in(claim) if not each.islower()]
+        first, *rest = claim.split() or [""]
+        if verb_place([first, *rest]) == 1 and self.parties.named_in(" ".join(nearest.text.split()[:2])):
+            names += [first] if first.istitle() and not first.endswith("s") else []
+        known = held.union(*(piece.stems for piece in self.search.pieces))
+        return next((each for each in names if not _is_among(each, known)), None)
 
     def _evidence(self, pieces: Sequence[EvidencePiece]) -> list[EvidencePiece]:
         """A sentence that only shares a figure's words, such as "million", adds nothing."""
@@ -150,8 +157,9 @@ class Prose:
 
     def _premise(self, pieces: Iterable[EvidencePiece], clause: Clause) -> str:
         """A cell or a result is added as a sentence, since the model reads neither tables nor sums."""
-        ordered = sorted(set(pieces), key=lambda piece: piece.span)
+        ordered = sorted(with_leads(pieces), key=lambda piece: piece.span)
         said = [self.parties.by_name(self._worded(piece), piece.span.passage) for piece in ordered]
+        said = [each + "." * each[-1:].isalnum() for each in said]  # or an item would run into the next line
         rows = [piece.span for piece in self.search.pieces if piece.header]
         told = (
             each.prose

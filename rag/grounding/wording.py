@@ -47,7 +47,9 @@ def quoted_from(search: ClaimSearch) -> EvidencePiece | None:
     """A sentence that is the claim, or holds it and nothing that could take it back."""
     for piece in search.ranked():
         rest = _beyond(search.words, piece)
-        if rest is not None and _TAKING_BACK.isdisjoint(stems(rest)):
+        if rest is not None and _TAKING_BACK.isdisjoint(
+            stems(rest + (piece.lead.words if piece.lead else []))
+        ):
             return piece
     return None
 
@@ -84,7 +86,7 @@ def other_rows_cell(search: ClaimSearch) -> Fault | None:
     """The claim names one row of a table, and gives it the words that another has in the same column."""
     rows = [piece for piece in search.pieces if piece.header]
     named = [row for row in rows if is_named(row, search)]
-    if len(named) != 1 or not search.stems.isdisjoint(_NEGATION_STEMS) or named[0] is not search.ranked()[0]:
+    if len(named) != 1 or not search.stems.isdisjoint(_NEGATION_STEMS) or named[0] not in search.ranked()[:3]:
         return None
     (row,) = named
     unexplained = search.stems - search.held([row])

@@ -90,7 +90,7 @@ def test_another_name_or_the_other_side_of_a_verb_is_no_mixup(checker, source, c
 def test_word_order_is_still_compared_without_the_reader(checker, encoders, monkeypatch):
     monkeypatch.setattr(encoders, "reader", lambda **_: None)
     judgement = checker.check("Brightwell owes Halden $5 million if the merger fails.", [MERGER])
-    assert judgement.reason == "The source seems to say this of Halden, not Brightwell."
+    assert judgement.reason == "The source says this of Halden, not Brightwell."
 
 
 def test_the_reader_is_not_loaded_unless_two_parties_are_in_question(checker, encoders, monkeypatch):

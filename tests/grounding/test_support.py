@@ -1,0 +1,93 @@
+"""The words of a claim, read clause by clause with the real model."""
+
+import pytest
+
+from rag.grounding.checker import Checker
+from rag.grounding.clauses import clauses_of
+from rag.grounding.findings import Context
+
+POLICY = (
+    "Staff handbook › Claims\nClaims must be sent within a month.\nThese costs are never refunded:\nWine\n"
+    "Speeding tickets\nSauna visits\nTaxis are refunded after midnight."
+)
+SUPPLY = (
+    'This agreement is made between Quillon Mills Ltd ("Supplier") and Tern Bakeries Ltd ("Customer").\n'
+    "The Supplier shall deliver the flour every Monday. The Supplier shall bear the cost of transport. "
+    "The Customer shall inspect each delivery. The Customer may return damp sacks."
+)
+ROLES = {"Supplier": "Quillon Mills Ltd", "Customer": "Tern Bakeries Ltd"}
+
+
+@pytest.fixture
+def checker(encoders):
+    return Checker(encoders)
+
+
+def quotes(judgement, passage):
+    return [passage[span.start : span.end] for span in judgement.evidence]
+
+
+@pytest.mark.parametrize(
+    ("claim", "clauses"),
+    [
+        ("The firm makes flour and sells it abroad.", ["The firm makes flour", "The firm sells it abroad."]),
+        ("It keeps sales and stock records.", ["It keeps sales and stock records."]),
+        ("Outlook for 2027: higher prices", ["Outlook for 2027: higher prices"]),
+        ("It ended on May 3, 2020, because demand fell.", ["It ended on May 3, 2020", "demand fell."]),
+        ("Two firms (Tern, Quillon) bid.", ["Two firms (Tern, Quillon) bid."]),
+    ],
+)
+def test_clauses(claim, clauses):
+    assert [each.text for each in clauses_of(claim)] == clauses
+
+
+@pytest.mark.parametrize("claim", ["Sauna visits are refunded.", "Speeding tickets can be claimed back."])
+def test_an_item_is_read_with_the_opening_that_denies_it(checker, claim):
+    assert checker.check(claim, [POLICY]).verdict in ("unsupported", "contradicted")
+
+
+def test_an_items_evidence_has_its_opening(checker):
+    judgement = checker.check("Sauna visits are not refunded.", [POLICY])
+    assert judgement.verdict == "supported"
+    assert quotes(judgement, POLICY) == ["Sauna visits", "These costs are never refunded:"]
+
+
+def test_a_list_ends_at_the_next_sentence(checker):
+    judgement = checker.check("After midnight, taxis are refunded.", [POLICY])
+    assert (judgement.verdict, quotes(judgement, POLICY)) == (
+        "supported",
+        ["Taxis are refunded after midnight."],
+    )
+
+
+def test_an_invented_clause_is_named(checker):
+    claim = "The Supplier delivers the flour every Monday, and it gives a discount for large orders."
+    judgement = checker.check(claim, [SUPPLY])
+    assert judgement.verdict == "unsupported"
+    assert "“it gives a discount for large orders”" in judgement.reason
+
+
+def test_a_party_is_found_under_its_role(checker):
+    judgement = checker.check("Quillon Mills pays for the transport.", [SUPPLY], context=Context(roles=ROLES))
+    assert judgement.verdict == "supported"
+    assert quotes(judgement, SUPPLY) == ["The Supplier shall bear the cost of transport."]
+    wrong = checker.check("Tern Bakeries pays for the transport.", [SUPPLY], context=Context(roles=ROLES))
+    assert wrong.verdict in ("unsupported", "contradicted")
+
+
+def test_a_firm_whose_name_looks_like_an_amount(checker):
+    table = "(in millions)\nItem | 2025 | 2024\nRevenue | $ 812 | 790"
+    context = Context(subject=("7M's",))
+    assert (
+        checker.check("7M's revenue was $812 million in 2025.", [table], context=context).verdict
+        == "supported"
+    )
+
+
+def test_a_row_is_not_given_the_words_of_another(checker):
+    table = "Pier | Surface\nNorth Quay | Granite\nEel Wharf | Timber"
+    assert (
+        checker.check("Eel Wharf is made of granite.", [table]).reason
+        == "The source says Timber, not Granite."
+    )
+    assert checker.check("Eel Wharf has a timber surface.", [table]).verdict == "supported"
