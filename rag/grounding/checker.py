@@ -17,7 +17,14 @@ from rag.grounding.foreign import fetch_models, in_any_language
 from rag.grounding.premises import Embed
 from rag.grounding.stated import stated_findings
 from rag.grounding.support import PASS, Assessment, Infer, Prose
-from rag.grounding.wording import Fault, dropped_condition, flipped_negation, other_rows_cell, quoted_from
+from rag.grounding.wording import (
+    Fault,
+    dropped_condition,
+    flipped_negation,
+    is_negated,
+    other_rows_cell,
+    quoted_from,
+)
 from rag.models.encoders import multilingual_entailment
 from rag.models.encoders.loader import Encoders
 from rag.text.language import is_english
@@ -174,7 +181,9 @@ def _of_words(claim: str, prose: Prose, context: Context, models: _Models) -> Ju
     if mixup := Actors(prose.parties, search, models.infer, models.reader).mixup(assessment.readings):
         verdict: Verdict = "contradicted" if mixup.is_sure else "unsupported"
         return _judgement(verdict, 0.0, mixup.reason, search, [mixup.evidence])
-    if is_copy and assessment.new_name:  # The words that agree then count for nothing.
+    is_denied = doubt > _LIKELY and assessment.signals.from_cells and is_negated(claim)
+    is_unrelated = assessment.signals.weakest < 0 and not search.held(assessment.evidence)
+    if (is_copy and assessment.new_name) or is_denied or is_unrelated:  # What agrees then counts for nothing.
         score /= 2
     if score > PASS:
         return _judgement("supported", score, None, search, assessment.evidence)

@@ -91,3 +91,18 @@ def test_a_row_is_not_given_the_words_of_another(checker):
         == "The source says Timber, not Granite."
     )
     assert checker.check("Eel Wharf has a timber surface.", [table]).verdict == "supported"
+
+
+@pytest.mark.parametrize(
+    ("claim", "passes"),
+    [
+        ("Sales did not rise in 2022.", False),
+        ("Sales didn't rise 20% in 2022.", False),
+        ("Sales were not $1,200 million in 2022.", False),
+        ("Costs did not rise in 2022.", True),
+        ("That is correct.", False),
+    ],
+)
+def test_neither_the_denial_of_a_cell_nor_an_unrelated_remark_passes(checker, claim, passes):
+    table = "Tern report\n(in millions)\nItem | 2022 | 2021\nSales | $1,200 | $1,000\nCosts | 500 | 600"
+    assert (checker.check(claim, [table]).verdict == "supported") == passes
