@@ -96,7 +96,7 @@ def test_an_answer_has_its_sources_and_doubts_in_the_text_and_as_fields(client, 
     wire.default = f"{RIGHT} [7] The landlord keeps a parrot called Admiral [1]."
     reply = complete(client, RENT)
     answer, _, rest = reply.choices[0].message.content.partition(RULE)
-    assert answer == f"{RIGHT} [1] The landlord keeps a parrot called Admiral. *(not confirmed)*"
+    assert answer == f"{RIGHT} [1] The landlord keeps a parrot called Admiral. [1] *(not confirmed)*"
     assert rest.startswith("**Sources**\n\n- [1] lease.md") and "1 of 2 statements confirmed" in rest
     fields = reply.footnote
     assert [each["verdict"] for each in fields["sentences"]] == ["supported", "unsupported"]

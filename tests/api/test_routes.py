@@ -154,7 +154,7 @@ def test_any_text_can_be_verified(http):
     passages = ["Pears are picked before they ripen.", "The monthly rent is 2,400 euros."]
     text = "The monthly rent is 2,400 euros. The moon is made of cheese [1]."
     sentences = http.post("/rag/verify", json={"text": text, "passages": passages}).json()["sentences"]
-    assert [(s["verdict"], s["citations"]) for s in sentences] == [("supported", [2]), ("unsupported", [])]
+    assert [(s["verdict"], s["citations"]) for s in sentences] == [("supported", [2]), ("unsupported", [1])]
 
 
 def test_a_text_is_checked_whole_or_sentence_by_sentence(http, wire):
