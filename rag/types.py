@@ -190,7 +190,7 @@ class Checked(BaseModel):
     sentences: list[Sentence]
     sources: list[Source] = Field(description="The passages that the sentences' evidence is in.")
     notice: str | None = Field(default=None, description="Such as that documents are still being read.")
-    text: str = Field(default="", description="As given, with wrapped lines joined. `start` is in it.")
+    text: str = Field(default="", description="As given. `start` and `end` are in it.")
 
 
 class Review(_FromOutside):

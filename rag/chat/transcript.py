@@ -7,7 +7,7 @@ from io import StringIO
 from markdown_it import MarkdownIt
 
 from rag.grounding.marks import CODE
-from rag.grounding.statements import split_answer
+from rag.grounding.statements import split_answer, with_blank_tags
 from rag.grounding.tally import LABELS, tally, verdict_lines
 from rag.library.about.wording import taken_to_mean
 from rag.text.markdown import escape
@@ -105,7 +105,7 @@ def for_clipboard(answer: Answer) -> str:
 
 def as_answer(checked: Checked) -> Answer:
     """A checked text with its citations written in, so that it is copied and exported as an answer is."""
-    text, statements = split_answer(checked.text)  # without the marks that it came with
+    text, statements = split_answer(with_blank_tags(checked.text))  # without the marks that it came with
     bare, sentences, added = [], [], 0
     for each, statement in zip(checked.sentences, statements, strict=True):
         start, added = statement.start + added, added + len(_marks(each))

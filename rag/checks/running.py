@@ -13,7 +13,6 @@ from typing import IO
 
 from rag.chat.engine import Monitor
 from rag.checks.itself import copies_of
-from rag.checks.wrapping import unwrapped
 from rag.errors import InvalidInput
 from rag.events import CheckDone, CheckEvent, CheckProgress, Error, to_failure
 from rag.library.uploads import MB, within_limit
@@ -56,14 +55,13 @@ class Checks:
         """Raises unless the text can be checked, and the user may read all that is named."""
         check_size(request.text)
         context = self.tools.context(user, request.collection, request.documents, request, request.excluded)
-        text = unwrapped(request.text)
-        copies = copies_of(context, text, request.file)
+        copies = copies_of(context, request.text, request.file)
         left_out = [f"“{each.name}” is this text or a version of it, so it was left out." for each in copies]
         if copies and len(copies) == len(context.scope):
             raise InvalidInput(f"There is nothing else to check against. {left_out[0]}")
         context = replace(context, scope=[each for each in context.scope if each not in copies])
         notices = [*(request.file.warnings if request.file else ()), *left_out]
-        return Check(self.monitor, context, text, request.question or "", notices)
+        return Check(self.monitor, context, request.text, request.question or "", notices)
 
 
 @dataclass

@@ -64,6 +64,11 @@ def split_answer(answer: str, highest: int = 0) -> tuple[str, list[Statement]]:
     return text, statements
 
 
+def with_blank_tags(text: str) -> str:
+    """An answer loses its <source> tags, which in a user's text would shift what follows."""
+    return _SOURCE_TAG.sub(lambda tag: " " * len(tag[0]), text)
+
+
 def _items(text: str, found: list[Claimed]) -> tuple[str, ...]:
     """The first claim of each item below the first of these, without the lists within it."""
     items = []

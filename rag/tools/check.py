@@ -6,7 +6,7 @@ from dataclasses import replace
 from rag.errors import InvalidInput, Unavailable
 from rag.grounding.foreign import PARTLY_CHECKED
 from rag.grounding.marks import places_in
-from rag.grounding.statements import Statement, split_answer
+from rag.grounding.statements import Statement, split_answer, with_blank_tags
 from rag.retrieval.search import check_question
 from rag.tools.base import ToolContext
 from rag.tools.check_search import EvidenceSearch
@@ -52,9 +52,7 @@ def check_text(
 def statements_in(text: str) -> list[Statement]:
     """With their places in the text as it is, marks and all."""
     text = text.encode(errors="replace").decode()  # JSON can carry half a surrogate pair
-    for tag in ("<source>", "</source>"):  # an answer loses them, which would shift what follows
-        text = text.replace(tag, " " * len(tag))
-    place = places_in(text)
+    place = places_in(text := with_blank_tags(text))
     return [replace(x, start=place[x.start], end=place[x.end - 1] + 1) for x in split_answer(text)[1]]
 
 

@@ -156,7 +156,8 @@ class EvidenceSearch:
         if not (thread := about(piece.record).thread):
             return []
         mails = sorted((x for x in records if about(x).thread == thread), key=lambda x: about(x).date or "")
-        return [Piece(mail, self._passages(mail)[0]) for mail in [piece.record, *mails[-MOST_MAILS:]]]
+        read = [piece.record, *mails[-MOST_MAILS:]]
+        return [Piece(mail, head) for mail in read for head in self._passages(mail)[:1]]
 
     def _passages(self, record: DocumentRecord) -> Sequence[PassageRecord]:
         return [] if record.passages > LARGEST_OUTLINED else self._search.passages_of(record)

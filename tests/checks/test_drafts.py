@@ -6,10 +6,11 @@ import threading
 import docx
 import pytest
 
+from rag.chat.transcript import as_answer
 from rag.checks.running import STOPPED
-from rag.checks.wrapping import unwrapped
 from rag.errors import InvalidInput, ReadError
 from rag.reading.draft import read_draft
+from rag.tools.check import statements_in
 from rag.types import LOCAL_USER, LONGEST_CHECK, CheckRequest
 from tests.support.files import saved, zipped
 from tests.support.pdfs import make_pdf
@@ -77,16 +78,22 @@ def test_a_file_that_cannot_be_checked_says_why(tmp_path, data, cause):
 @pytest.mark.parametrize(
     "text",
     [
-        "The monthly rent of the unit in the yard is¦due on the first day.\nIt is paid by transfer.",
-        "- Either party may end this lease of the unit by giving notice to¦  Harbour Yard Ltd.\n- A second",
-        "The Tenant repairs\nthe roof\nthe doors",
+        "The monthly rent of the unit in the yard is\r\ndue on the first day.\nIt is paid by transfer.",
+        "- Either party may end this lease of the unit by giving notice to\n  Harbour Yard Ltd.\n- A second",
         "Monthly rent of the unit in the yard, before any tax is added to it\nDeposit: 4,800",
-        "# A heading that is long enough to be taken for a wrapped line of text\nthe text",
-        "```\nthe monthly rent of the unit in the yard is\ndue\n```",
+        "Monthly rent of the unit in the yard, before any tax is added\t2,400\nDeposit\t4,800",
+        "•\tThe Landlord repairs the roof of the unit and keeps it in good order\n•\tThe Tenant pays",
     ],
 )
 def test_only_a_wrapped_line_is_joined(text):
-    assert unwrapped(text.replace("¦", "\n")) == text.replace("¦", " ")
+    assert len(statements_in(text)) == 2
+
+
+def test_a_text_with_a_source_tag_can_be_copied(services, add):
+    add("lease.md", LEASE)
+    checked = services.checks.prepare(LOCAL_USER, CheckRequest(text="Cats fly.<source>Dogs sing.")).run()
+    copy = as_answer(checked)
+    assert [copy.answer[each.start : each.end] for each in copy.sentences] == ["Cats fly.", "Dogs sing."]
 
 
 def test_a_draft_in_the_library_is_no_evidence_for_itself(services, add):

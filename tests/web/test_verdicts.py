@@ -82,3 +82,7 @@ def test_a_checked_text_keeps_its_layout_and_stays_text():
     said = ["".join(x.text() for x in body.css(f'.said[data-sentence="{n}"]')) for n in range(4)]
     assert said == ["Bold <img src=x> one.", "Indented two.", "Three.", "x1"]
     assert [len(body.css(x)) for x in ("img", "strong", "li em", "th", ".verdict")] == [0, 1, 1, 2, 4]
+
+
+def test_an_entity_that_spells_a_tag_is_no_sentence():
+    assert "one" in render_answer(f"&#{ord(TAG)};,9&#{ord(TAG)};one", [])

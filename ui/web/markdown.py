@@ -133,7 +133,8 @@ def _write_text(renderer: Any, tokens: list[Token], index: int, options: Any, en
     first, *rest = SENTENCE_EDGE.split(tokens[index].content)
     html = [written(first)]
     for is_start, number, text in zip(rest[::3], map(int, rest[1::3]), rest[2::3], strict=True):
-        env["open"] = number if is_start else None
+        # An entity in the text can spell a tag, so its number may be of no sentence.
+        env["open"] = number if is_start and number < len(env["sentences"]) else None
         if not is_start:
             env["current"] = number + 1
             html += [mark(number)] if number in env["marked"] else []
