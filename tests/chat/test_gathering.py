@@ -126,7 +126,9 @@ async def test_a_sentence_is_cited_among_many_sources(services, add, wire):
     given, done = next(each.sources for each in events if each.name == "sources"), events[-1]
     right, wrong = done.sentences
     assert len(given) > 20 and (right.verdict, wrong.verdict) == ("supported", "contradicted")
-    assert right.evidence[0].text == "The monthly rent is 2,400 euros." and "2,400" in done.sources[0].text
+    assert right.evidence[0].text == "The monthly rent is 2,400 euros."
+    assert ["2,400" in each.text for each in done.sources if each.n in right.citations] == [True]
+    assert wrong.citations == [2, *right.citations]
 
 
 @pytest.mark.parametrize("size", [1, 3, 100])
