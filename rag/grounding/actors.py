@@ -153,7 +153,7 @@ class Actors:
         if self.parties.sender(piece.span.passage):
             lacks_subject = is_past(text.split(" ")[0])  # "Approved, if it ends by four."
             text = f"I {text[0].lower()}{text[1:]}" if lacks_subject else _SALUTATION.sub("", text)
-        return self.parties.by_name(text, piece.span.passage)
+        return self.parties.by_name(text, piece.span)
 
     def _margins(self, question: str, sentences: list[str], places: list[Place]) -> dict[Place, float]:
         if (reader := self.reader()) is None:

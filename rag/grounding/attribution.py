@@ -7,6 +7,7 @@ from functools import partial
 from rag.grounding.checker import Checker
 from rag.grounding.evidence import Judgement
 from rag.grounding.findings import Context
+from rag.grounding.mails import later_change, sent_at
 from rag.grounding.numerals import Numerals, amounts_in
 from rag.grounding.sources import SourceTexts
 from rag.grounding.subjects import Documents, Part, Subjects, has_name
@@ -37,10 +38,54 @@ class Attribution:
     def judge(self, claim: str) -> Judgement:
         if not self._documents:
             return self._within(Part(claim))
-        subjects = Subjects(self._documents, self._context.question)
-        parts = subjects.parts(claim, self._context.before)
+        judgement = self._by_parts(claim, self._documents)
+        is_passed = judgement.verdict == "supported"
+        return self._unless_changed(claim, judgement, self._documents) if is_passed else judgement
+
+    def names_documents(self, text: str) -> bool:
+        return bool(self._documents and self._documents.named_in(text))
+
+    def places_for(self, claim: str, topic: str) -> list[int]:
+        """What bears on a topic, in the documents that the claim is about."""
+        subjects = Subjects(self._documents, self._context.question) if self._documents else None
+        parts = subjects.parts(claim, self._context.before) if subjects else []
+        ids = {key for part in parts for key in part.documents}
+        return self._texts.bearing_on(topic, lambda key: not ids or key in ids, Context())
+
+    def _unless_changed(self, claim: str, judgement: Judgement, documents: Documents) -> Judgement:
+        """A later mail may take back what an earlier one, or its own quotation, says."""
+        threads = {documents.thread_of(self._document(span.passage)) for span in judgement.evidence}
+        if len(threads) != 1 or not (thread := threads.pop()):
+            return judgement
+        texts = self._texts
+        places = {span.passage for span in judgement.evidence}
+        places.update(texts.bearing_on(claim, thread.__contains__, self._context))
+        read = sorted(places, key=lambda at: (self._document(at), texts.sources[at].start))
+        times, last = list[float](), dict[str, float]()
+        for at in read:  # only a mail's first passage has its date
+            key = self._document(at)
+            last[key] = sent_at(texts.passages[at]) or last.get(key, 0.0)
+            times.append(last[key])
+        evidence = [span._replace(passage=read.index(span.passage)) for span in judgement.evidence]
+        change = later_change(
+            claim, evidence, [texts.passages[at] for at in read], times, self._checker.infer
+        )
+        if not change:
+            return judgement
+        span = change.span._replace(passage=read[change.span.passage])
+        return Judgement("unsupported", 0.0, "A later mail seems to change this.", (span,))
+
+    def _by_parts(self, claim: str, documents: Documents) -> Judgement:
+        subjects = Subjects(documents, self._context.question)
         self._is_misplaced = False
-        judgements = [self._of_part(part, self._documents) for part in parts]
+        parts, needed = subjects.each(claim, self._context.before)
+        if parts:
+            judgements = [self._in_its_own(part, documents) for part in parts]
+            if len(held := [each for each in judgements if each.verdict == "supported"]) >= needed:
+                return _together(held)
+        else:
+            parts = subjects.parts(claim, self._context.before)
+            judgements = [self._of_part(part, documents) for part in parts]
         failed = [pair for pair in zip(parts, judgements, strict=True) if pair[1].verdict in FAILED]
         if failed and parts[1:] and not self._is_misplaced:
             # A clause may make no sense alone, and a sum or a difference belongs to no one document.
@@ -60,6 +105,12 @@ class Attribution:
             for part in parts
             for key in origins
         )
+
+    def _in_its_own(self, part: Part, documents: Documents) -> Judgement:
+        own = self._within(part)
+        if own.verdict not in FAILED:
+            return own
+        return replace(own, reason=f"For {documents.called(part.documents)}: {own.reason}")
 
     def _of_part(self, part: Part, documents: Documents) -> Judgement:
         if not part.documents:
@@ -127,10 +178,10 @@ class Attribution:
         cited = [at for at in self._cited if wanted(self._document(at))]
         places = sorted({*cited, *self._texts.bearing_on(part.text, wanted, context)})
         if cited and cited != places:
-            first = self._check(part.text, cited, context)
+            first = self._check(part.said, cited, context)
             if first.verdict not in FAILED:
                 return first
-        return self._check(part.text, places, context)
+        return self._check(part.said, places, context)
 
     def _has_share(self, part: Part, whole: Judgement) -> bool:
         """Whether its own documents gave evidence, and no other gave one of its figures."""

@@ -131,7 +131,7 @@ class Grounder:
                     question=self._question,
                     may_use=attribution.may_use,
                 )
-                known = Leaning(self._checker, self._texts, context, alone).judge(claim)
+                known = Leaning(self._checker, self._texts, context, alone, attribution).judge(claim)
                 self._judged[key] = known, statement.after + statement.items
         return known
 

@@ -62,14 +62,16 @@ _HOLD = r"(?:contain|provide|include|give|cover|answer|list|offer)"
 _NOT = r"(?:do|does|did)(?: not|n't) (?:\w+ly )?"
 _DOCUMENT = (
     r"(?:the|this|your) (?:[\w&/'-]++ ){0,5}?"
-    r"(?:agreement|contract|lease|paper|manual|policy|email|notes|report)s?"
+    r"(?:agreement|contract|lease|paper|manual|policy|e?mail|note|report|filing|slide|deck|guide|handbook"
+    r"|document|article|release|thread|letter|10-[KQ])s?"
 )
 _SILENCE = _pattern(
     r"(?:(?:unfortunately|however|sorry|i(?:'m| am) (?:sorry|afraid))[, ]+(?:but )?)?(?:"
     r"i(?: can(?:not|'t)| could(?: not|n't)| do(?: not|n't)| did(?: not|n't)"
     r"|(?: am|'m| was) (?:unable|not able) to)"
     r" (?:find|see|know|answer|tell|say|determine|have|locate|provide|confirm)|i found no|unable to answer"
-    rf"|{_SOURCE} {_NOT}{_HOLD}|(?P<who>{_SOURCE}|{_DOCUMENT}) (?:{_NOT}(?:(?P<mention>mention)|{_TELL})"
+    rf"|{_SOURCE} {_NOT}{_HOLD}|(?P<who>{_SOURCE}|{_DOCUMENT}) (?:{_NOT}"
+    rf"(?:{_TELL}|refer to|talk about|deal with)"
     r"|(?:is|are) silent|(?:says?|contains?|gives?|makes?|provides?)"
     r" (?:nothing|no (?:information|mention|details?)))"
     rf"|none of {_SOURCE} (?:{_TELL}|{_HOLD})|there is (?:no|not enough) (?:\w+ )?(?:information|mention)\b"
@@ -83,6 +85,12 @@ _GOES_ON = _pattern(
     r"(?:(?:[,;:]| [-–—]) (?:and )?(?:but|however|although|though|yet|so|therefore|thus|hence|because|since"
     r"|(?:which|this|that) means|meaning)(?: that)?,?|[;:]| [-–—]) (?=\w)|—(?=\w)"
     r"|(?: but| so|, and) (?=(?:the|it|they|you) )|, nor (?P<nor>does it|do they|did it) "
+)
+# Of a silence, those that deny a whole topic, as "does not say when" does not.
+_NOT_A_WORD = _pattern(
+    r"(?:(?:not|n't) (?:mention|discuss|address|refer to|talk about|deal with"
+    r"|(?:say|contain|include) anything (?:about|on))|silent (?:on|about|as to)|nothing (?:about|on)"
+    r"|no mention of) (?:any(?:thing about)? )?(?!wh(?:o|at|en|ere|ich|y|ether)\b|how\b|if\b)"
 )
 _QUESTION = re.compile(r"[?？؟][)\s]*$")
 _MOST_ASIDES = 8  # before a claim: a sentence with more is a model repeating itself
@@ -122,10 +130,12 @@ def admits_silence(sentence: str) -> bool:
 def unmentioned(sentence: str) -> tuple[str, str] | None:
     """ "The lease" and "dogs", for "The lease does not mention dogs"."""
     found = _silence(sentence)
-    if not (found and found["mention"]):
+    if not (found and found["who"]):
         return None
     rest = _GOES_ON.search(found.string, found.end())
-    topic = found.string[found.end() : rest.start() if rest else None].strip(" .").removeprefix("any ")
+    clause = _MARKUP.sub("", found.string[found.end("who") : rest.start() if rest else None])
+    denial = _NOT_A_WORD.search(clause, 0, 60)
+    topic = clause[denial.end() :].strip(" .").removesuffix(" at all") if denial else ""
     return (found["who"], topic) if topic else None
 
 

@@ -7,7 +7,17 @@ from typing import NamedTuple
 from rag.grounding.claims import claim_in
 from rag.grounding.grammar import is_sentence
 from rag.grounding.layout import BOLD_LEVEL, Line, plain, read_lines
-from rag.grounding.lead_ins import LeadIn, has_amount, is_general, label_of, labelled, titled
+from rag.grounding.lead_ins import (
+    LeadIn,
+    has_amount,
+    is_general,
+    label_of,
+    labelled,
+    names_the_text,
+    period_of,
+    takes_a_side,
+    titled,
+)
 from rag.grounding.questions import declarative, yes_or_no
 from rag.grounding.rows import UNSTATED, is_header, row_sentence, with_unit
 from rag.text.sentences import whole_sentence_spans
@@ -24,6 +34,7 @@ class Claimed(NamedTuple):
     end: int
     claim: str
     block: int  # its paragraph, or its list or table together with the lead-in
+    title: str = ""  # the text's own, which may say what document is meant and claims nothing
 
 
 def claims_of(text: str) -> list[Claimed]:
@@ -31,13 +42,15 @@ def claims_of(text: str) -> list[Claimed]:
     lines, reader = read_lines(text), _Reader(text)
     if len(lines) == 1 and lines[0].depth == BOLD_LEVEL:  # a short answer in bold
         return [Claimed(lines[0].start, lines[0].end, plain(text), 0)]
-    found = (each for pair in zip(lines, [*lines[1:], None], strict=False) for each in reader.read(*pair))
+    pairs = zip(lines, [*lines[1:], None], strict=False)
+    found = (each._replace(title=reader.title) for pair in pairs for each in reader.read(*pair))
     return [each for each in found if any(map(str.isalnum, text[each.start : each.end]))]
 
 
 class _Reader:
     def __init__(self, text: str) -> None:
         self._text = text
+        self.title = ""
         self._headings: list[tuple[int, LeadIn]] = []  # each after its level
         self._leads: list[tuple[int, LeadIn]] = []  # each after its depth
         self._headers: list[str] = []
@@ -51,7 +64,7 @@ class _Reader:
             line.kind, line.depth = "prose", 0
         self._enter(line)
         if line.kind == "heading" or self._is_plain_heading(line, words, below):
-            yield from self._heading(line, words)
+            yield from self._heading(line, words, below)
         elif line.cells:
             yield from self._row(line)
         else:
@@ -81,7 +94,7 @@ class _Reader:
         is_list = below.kind == "prose" and BARE_LINE.fullmatch(self._text, below.start, below.end)
         return yes_or_no(words)[0] is None and (below.is_apart or not is_list)
 
-    def _heading(self, line: Line, words: str) -> Iterator[Claimed]:
+    def _heading(self, line: Line, words: str, below: Line | None) -> Iterator[Claimed]:
         level, lead = line.depth if line.kind == "heading" else BOLD_LEVEL, LeadIn(words, is_heading=True)
         self._headings = [each for each in self._headings if each[0] < level]
         self._question = words if words.endswith("?") else ""
@@ -89,7 +102,12 @@ class _Reader:
         if claim or line.kind == "prose":
             yield Claimed(line.start, line.end, claim and titled(self._titles(), claim), self._block)
         if not self._question and len(words) <= _LONGEST_LEAD_IN:
-            self._headings.append((level, lead))
+            is_over_sections = level == 1 and below and below.kind == "heading" and below.depth > 1
+            is_own = not self._above and (names_the_text(words) or is_over_sections)
+            if is_own and not (claim or takes_a_side(words)):
+                self.title = "" if is_general(words) else words
+                lead = LeadIn(period_of(words), is_heading=True)
+            self._headings += [(level, lead)] if lead.caption else []
         line.kind, self._blocks_under_heading = "heading", 0
 
     def _row(self, line: Line) -> Iterator[Claimed]:

@@ -23,6 +23,17 @@ TELLING = word_set(
     "no not never only without up down higher lower rose fell grew increased decreased declined dropped "
     "improved allowed permitted prohibited forbidden required excluded included covered"
 )
+_PARTIES = word_set("landlord tenant lessor lessee buyer seller supplier customer employer employee")
+_GENRE = (
+    r"(?:notes?|memo(?:randum)?|draft|brief(?:ing)?|summary|overview|review|update|agenda|minutes|meeting"
+    r"|comparison|analysis|recap|talking points|handout|cheat sheet|checklist)"
+)
+_OWN_TITLE = re.compile(
+    rf"(?:\w{{1,20}} ){{0,2}}(?:{_GENRE}|report)(?::| [-–—]| (?:for|to|from|on|of|about|re)\b)"
+    rf"|.{{0,80}} {_GENRE}$",
+    re.IGNORECASE,
+)
+_OCCASION = re.compile(r"\b(?:for|to|from|meeting|call|draft)\b", re.IGNORECASE)
 _AMOUNT = re.compile(r"[$€£¥] ?\d|\d ?(?:%|percent|[mb]illion|days|weeks|months|years)|\d,\d{3}")
 _PRESENTS = re.compile(r"(?:here|below)(?: is| are|['’]s) ", re.IGNORECASE)
 _AS_FOLLOWS = re.compile(r",? (?:as follows|(?:as )?(?:shown|listed|set out) below|below)$")
@@ -51,6 +62,22 @@ def is_general(title: str) -> bool:
     words = tokens(title)
     own = [word for word in words if word not in FUNCTION_WORDS and not re.fullmatch(r"\d", word)]
     return bool(own) and _GENERAL.issuperset(own)
+
+
+def names_the_text(title: str) -> bool:
+    """As "Notes for Friday's meeting" does, and "Reasons for a refund" does not."""
+    return bool(_OWN_TITLE.match(title))
+
+
+def takes_a_side(title: str) -> bool:
+    """It has a party, or a word such as "not", on which the lines below depend."""
+    return not (TELLING | _PARTIES).isdisjoint(tokens(title))
+
+
+def period_of(title: str) -> str:
+    """That a text's own title gives to its facts. The date of a meeting is none."""
+    periods = PERIOD.findall(title)
+    return periods[0] if len(periods) == 1 and not _OCCASION.search(title) else ""
 
 
 def labelled(label: str, text: str) -> str:

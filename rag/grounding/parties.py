@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from rag.grounding.evidence import Span
+from rag.grounding.mails import voice_at
 from rag.grounding.mentions import Name, mentions
 from rag.library.about.vocabulary import NO_PARTY, ROLES
 from rag.text.language import word_set
@@ -16,9 +18,7 @@ _LEGAL_FORM = re.compile(
 _ROLE = re.compile(r"\b(?:[Tt]he|[Aa]n?) (\w+)")
 _WE = re.compile(r"\b(?:[Ww]e|us|(?P<own>[Oo]ur))\b")
 _I = re.compile(r"\b(?:I|me|(?P<own>[Mm]y))\b")
-_SENDER = re.compile(r"^From:? ([^<\n|]{2,60})", re.MULTILINE)
 _YOU = re.compile(r"\b[Yy]ou(?P<own>r)?\b")
-_RECIPIENT = re.compile(r"^To:? ([^<\n|,;]{2,60})(?:<[^>\n]{1,100}>)?$", re.MULTILINE)
 _OPPOSITES = [
     set(pair.split("/"))
     for pair in word_set(
@@ -63,23 +63,23 @@ class Parties:
                 text = text.replace(name, role)
         return text
 
-    def by_name(self, text: str, passage: int) -> str:
+    def by_name(self, text: str, span: Span) -> str:
         """A document says "the Distributor", "we" or "I" where a claim has the name."""
         for role, name in self._called.items():
             forms = f"{re.escape(role)}|{re.escape(role.upper())}"
             text = re.sub(rf"(?:\b[Tt]he )?(?<![“\"])\b(?:{forms})\b", name.replace("\\", ""), text)
         if name := self._called.get("Company", ""):
             text = _WE.sub(lambda found: name + "'s" * bool(found["own"]), text)
-        if sender := self.sender(passage):
+        sender, recipient, _ = voice_at(self._passages[span.passage], span.start)
+        if sender:
             text = _I.sub(lambda found: sender + "'s" * bool(found["own"]), text)
-            if recipient := _RECIPIENT.search(self._passages[passage]):
-                text = _YOU.sub(lambda found: recipient[1].strip() + "'s" * bool(found["own"]), text)
+            if recipient:
+                text = _YOU.sub(lambda found: recipient + "'s" * bool(found["own"]), text)
         return text
 
     def sender(self, passage: int) -> str | None:
         """If it is a mail."""
-        found = _SENDER.search(self._passages[passage])
-        return found[1].strip() if found else None
+        return voice_at(self._passages[passage], 0).writer
 
     def named_in(self, text: str) -> list[str]:
         """Names and roles, in order."""

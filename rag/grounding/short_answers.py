@@ -6,24 +6,24 @@ from collections.abc import Callable
 from dataclasses import replace
 from difflib import get_close_matches
 
-from rag.grounding.attribution import FAILED
+from rag.grounding.attribution import FAILED, Attribution
 from rag.grounding.checker import Checker
 from rag.grounding.claims import claim_in, unmentioned
-from rag.grounding.evidence import Judgement
+from rag.grounding.evidence import ClaimSearch, Judgement
 from rag.grounding.findings import Context
 from rag.grounding.grammar import is_sentence
-from rag.grounding.lead_ins import TELLING, label_of
+from rag.grounding.lead_ins import label_of, takes_a_side
 from rag.grounding.questions import declarative, proposition, yes_or_no
 from rag.grounding.sources import SourceTexts
-from rag.text.language import is_english, word_set
+from rag.text.language import is_english
 from rag.text.words import FUNCTION_WORDS, content_stems, tokens
 from rag.types import Verdict
 
 _POINTS_BACK = re.compile(r"(?:it|they|both|he|she|(?P<owner>its|their|his|her))\b", re.IGNORECASE)
-_PARTIES = word_set("landlord tenant lessor lessee buyer seller supplier customer employer employee")
 _WRONG = {True: "The answer seems to be no, not yes.", False: "The answer seems to be yes, not no."}
 _LIKELY, _SURE = 0.5, 0.85
-_MOST_TITLES = 6
+_MOST_TITLES, _MOST_MENTIONS = 6, 3
+_MOSTLY = 0.6  # of a topic's words
 _LIKE = 0.85  # how near a mistyped word is to the right one
 
 
@@ -31,12 +31,18 @@ class Leaning:
     """For one statement. `judge` takes a claim that stands alone."""
 
     def __init__(
-        self, checker: Checker, texts: SourceTexts, context: Context, judge: Callable[[str], Judgement]
+        self,
+        checker: Checker,
+        texts: SourceTexts,
+        context: Context,
+        judge: Callable[[str], Judgement],
+        attribution: Attribution,
     ) -> None:
         self._checker = checker
         self._texts = texts
         self._context = context
         self._judge = judge
+        self._attribution = attribution
 
     def judge(self, sentence: str) -> Judgement:
         if (denied := unmentioned(sentence)) and (mention := self._mention(*denied)):
@@ -52,11 +58,18 @@ class Leaning:
 
     def _mention(self, document: str, topic: str) -> Judgement | None:
         """No passage can show that a thing is absent, but one can show that it is not."""
-        found = self._judge(f"{document} mentions {topic}.")
-        quoted = self._quoted(found)
-        if not _stems(topic) <= _stems(quoted) or self._lean(quoted, f"This mentions {topic}.") < _SURE:
-            return None
-        return replace(found, verdict="unsupported", score=0.0, reason="The sources do mention this.")
+        places = self._attribution.places_for(f"{document} mentions it.", topic)
+        search = ClaimSearch(topic, [self._texts.passages[at] for at in places])
+        phrase = f" {' '.join(content_stems(tokens(topic)))} "
+        for piece in search.ranked()[:_MOST_MENTIONS]:
+            share = len(search.stems & piece.stems) / max(len(search.stems), 1)
+            is_quoted = len(search.stems) > 1 and phrase in f" {' '.join(content_stems(piece.words))} "
+            if is_quoted or (
+                share >= _MOSTLY and self._lean(piece.prose(), f"This mentions {topic}.") >= _SURE
+            ):
+                span = piece.span._replace(passage=places[piece.span.passage])
+                return Judgement("unsupported", 0.0, "The sources do mention this.", (span,))
+        return None
 
     def _is_answer(self, claim: str) -> bool:
         """It opens the text, or follows only others like it, as in a list."""
@@ -141,12 +154,13 @@ class Leaning:
         return ": ".join([*(x for x in titles if x == meant or self._says_something(x, claim)), rest])
 
     def _says_something(self, title: str, claim: str) -> bool:
-        words, written = tokens(title), title.split()
-        if re.search(r"\d|\w[A-Z]|['’]s\b", title) or not (TELLING | _PARTIES).isdisjoint(words):
+        if re.search(r"\d|\w[A-Z]|['’]s\b", title) or takes_a_side(title):
+            return True
+        if self._attribution.names_documents(f"{title}:"):
             return True
         # A name is a word that the sources never write in lower case.
         near = self._near(claim)
-        names = [word for word in written if word.istitle() and word.lower() not in FUNCTION_WORDS]
+        names = [word for word in title.split() if word.istitle() and word.lower() not in FUNCTION_WORDS]
         if re.search(rf"[a-z,] {re.escape(title)}\b", near) and len(names) > 1:
             return True
         return any(name in near and not re.search(rf"\b{re.escape(name.lower())}\b", near) for name in names)
@@ -171,7 +185,3 @@ class Leaning:
 
 def _wrong(judgement: Judgement, verdict: Verdict, is_yes: bool) -> Judgement:
     return replace(judgement, verdict=verdict, score=0.0, reason=_WRONG[is_yes])
-
-
-def _stems(text: str) -> set[str]:
-    return set(content_stems(tokens(text)))

@@ -53,13 +53,12 @@ def split_answer(answer: str, highest: int = 0) -> tuple[str, list[Statement]]:
     for position, numbers in marks if spans else []:
         marked[_owner(text, spans, position)] += numbers
     statements, before = [], deque[str](maxlen=MOST_BEFORE)
-    for at, (start, end, claim, block) in enumerate(found):
+    for at, (start, end, claim, block, title) in enumerate(found):
         after = tuple(each.claim for each in found[at + 1 : at + 1 + MOST_AFTER] if each.block == block)
         shown, cited = plain(text[start:end]), tuple(dict.fromkeys(marked[at]))
         items = _items(text, found[at : at + _MOST_LISTED]) if shown.endswith((":", "：")) else ()
-        statements.append(
-            Statement(start, end, shown, cited, claim, tuple(before), after, block, items=items)
-        )
+        earlier = (title, *before) if title else tuple(before)
+        statements.append(Statement(start, end, shown, cited, claim, earlier, after, block, items=items))
         before += [claim] if claim else []
     return text, statements
 

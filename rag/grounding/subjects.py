@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 from typing import Protocol
 
+from rag.grounding.every import readings
+from rag.grounding.grammar import is_predicate
 from rag.grounding.mentions import Quantity, mentions
 from rag.text.words import content_stems, tokens
 
@@ -37,6 +39,7 @@ class Naming:
     name: str  # what another document would call the same thing
     is_sure: bool = False  # they speak of the document, and not only of someone in it
     is_idle: bool = False  # they say nothing else, as a party's name does
+    is_topic: bool = False  # what the document is about, such as an address
 
 
 class Documents(Protocol):
@@ -57,6 +60,12 @@ class Documents(Protocol):
     def goes_by(self, document: str, text: str, others: Ids) -> bool:
         """Whether the text has a name from its title that theirs lack."""
 
+    def of_kind(self, noun: str) -> Sequence[Ids]:
+        """Those of each "lease", "tenant" or "company"."""
+
+    def thread_of(self, document: str) -> Ids:
+        """Empty unless it is a mail."""
+
     def roles_in(self, documents: Ids) -> Mapping[str, str]: ...
 
     def called(self, documents: Ids) -> str: ...
@@ -75,6 +84,16 @@ class Part:
     @property
     def bare(self) -> str:
         return without(self.text, self.words)
+
+    @property
+    def said(self) -> str:
+        """Less "at Mill Lane" in "The rent at Mill Lane is…", which no clause of that lease repeats."""
+        text = self.text
+        for name in (each.text for each in self.namings if each.is_topic):
+            found = re.search(rf" (?:at|for|on) {re.escape(name)} ", text)
+            if found and is_predicate(text[found.end() :]):
+                text = text.replace(found[0], " ", 1)
+        return text
 
 
 class Subjects:
@@ -101,6 +120,33 @@ class Subjects:
                 return parts if len(rest) <= MOST_PARTS else [Part(claim, _union(first) | _union(namings))]
         parts = list(islice(self._cut(claim, known), MOST_PARTS + 1))
         return parts if len(parts) <= MOST_PARTS else [Part(claim, _union(namings))]
+
+    def each(self, claim: str, before: Sequence[str]) -> tuple[list[Part], int]:
+        """For "both leases": a part for each that may be meant, and how many of them must hold."""
+        if not (found := readings(claim)) or self._documents.named_in(claim):
+            return [], 0
+        asked = [each.documents for each in self._documents.named_in(self._question)]
+        for noun, count, single in found:
+            # A bare "both" may as well mean two things that the last claim has listed.
+            if not noun and re.search(r"\b(?:and|two|three|four)\b", "".join(before[-1:])):
+                continue
+            earlier = before if noun else before[-(count or 0) :]
+            named = [x.documents for text in reversed(earlier) for x in self._documents.named_in(text)]
+            if noun:
+                groups = list(self._documents.of_kind(noun))
+                met = list(dict.fromkeys(x for ids in (*named, *asked) for x in groups if ids <= x))
+                is_within_one = len(met) < 2 and (len(set(asked)) == 1 or (named and not met))
+                if is_within_one:  # "both reports" may be what one contract asks for
+                    continue
+                groups = met[:count] if len(met) >= (count or 2) else groups
+            else:
+                groups = next(
+                    (x for ids in (named, asked) if len(x := list(dict.fromkeys(ids))) == count), []
+                )
+            if (count or 2) <= len(groups) <= MOST_PARTS:
+                words = tuple(re.findall(rf"\b[Tt]he {re.escape(noun)}\b", single)[:1]) if noun else ()
+                return [Part(single, each, words=words) for each in groups], count or len(groups)
+        return [], 0
 
     def whole(self, claim: str, parts: Sequence[Part]) -> Part:
         words = tuple(dict.fromkeys(word for part in parts for word in part.words if word in claim))
@@ -177,9 +223,12 @@ def _leading(text: str, namings: Sequence[Naming]) -> Sequence[Naming]:
 
 
 def _whole(text: str, namings: Sequence[Naming]) -> Part:
-    leading = [each for each in namings if each.is_sure] or namings
+    # "Acme pays the rent at Mill Lane" is held to Acme's lease.
+    named = [each for each in namings if not each.is_topic]
+    leading = [each for each in namings if each.is_sure] or named or namings
     # A second company is something that the sentence says of the first.
     own = [each for each in leading if each.is_sure or each.documents & leading[0].documents]
+    own += [each for each in namings if each.is_topic and each.documents & _union(leading)]
     words = tuple(each.text for each in own if each.is_idle)
     return Part(text, _union(leading), tuple(leading), tuple(dict.fromkeys(filter(None, words))))
 

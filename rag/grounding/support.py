@@ -158,7 +158,7 @@ class Prose:
     def _premise(self, pieces: Iterable[EvidencePiece], clause: Clause) -> str:
         """A cell or a result is added as a sentence, since the model reads neither tables nor sums."""
         ordered = sorted(with_leads(pieces), key=lambda piece: piece.span)
-        said = [self.parties.by_name(self._worded(piece), piece.span.passage) for piece in ordered]
+        said = [self.parties.by_name(self._worded(piece), piece.span) for piece in ordered]
         said = [each + "." * each[-1:].isalnum() for each in said]  # or an item would run into the next line
         rows = [piece.span for piece in self.search.pieces if piece.header]
         told = (

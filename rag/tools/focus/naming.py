@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from rag.grounding.mentions import Date, mentions
+from rag.grounding.subjects import has_name
 from rag.library.about.vocabulary import ROLES
 from rag.text.language import language_name, word_set
 from rag.text.words import FUNCTION_WORDS, stems
@@ -24,6 +25,8 @@ from rag.types import About, Passage
 from storage.documents import DocumentRecord
 
 MOST_MODIFIERS, LONGEST_NAME = 4, 6  # words
+MOST_TOPICS = 6  # names in one text
+OPENING = 600  # characters
 MOSTLY = 0.75  # of the passages with a word, for it to describe their document
 SELDOM = 0.2  # of a name's occurrences are in lower case
 
@@ -36,6 +39,13 @@ _SAY_NOTHING = word_set(
     "signed attached uploaded two three four five six seven eight nine ten annual research"
 )
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)|(?<=fy)\d\d\b|(?<=fy[ '])\d\d\b", re.IGNORECASE)
+_CAPITALS = re.compile(
+    r"(?<![\w-])[A-ZÀ-Þ][\w'’]{1,30}(?: (?:[A-ZÀ-Þ][\w'’]{0,30}|\d{1,4}\b(?![.,]?\d))){0,5}"
+)
+# Elsewhere a name is what is said of a document, as in "It is governed by New York law".
+_BEFORE_A_TOPIC = re.compile(r"(?:^|: |\bat |^For |\bwhile |\bthan )(?:the )?$", re.IGNORECASE)
+_COMPANIES = word_set("company firm corporation")
+_A_COMPANY = re.compile(r" (?:Inc|Corp|Corporation|Ltd|Limited|LLC|plc|GmbH|AG)\b\.?$")
 _SLIDE = re.compile(r"\bslides? \d", re.IGNORECASE)
 
 
@@ -104,6 +114,47 @@ class Directory:
             elif (ids := self._having("file_names", [word], likely)) and self._is_spelt_as_a_name(word):
                 found.append(Mention(ids, (typed[at],), is_name=True))
         return found
+
+    def by_topic(self, text: str) -> list[Mention]:
+        """Names of what a document is about, such as an address, which only its title or opening has."""
+        found = []
+        for run in list(_CAPITALS.finditer(text))[:MOST_TOPICS]:
+            typed = written_words(run[0])
+            typed = typed[folded(typed[0]) in FUNCTION_WORDS :]
+            words = list(map(folded, typed))
+            if all(x in FUNCTION_WORDS | _SAY_NOTHING | ROLES or kind_noun(x) or x.isdigit() for x in words):
+                continue
+            if any(isinstance(each, Date) for each in mentions(run[0])) or years_in(run[0]):
+                continue
+            name = re.sub(r"['’]s$", "", " ".join(typed))
+            likely = self._having("labels", words)
+            ids = frozenset(key for key in likely if has_name(self.entries[key].about.title or "", name))
+            start = run.start() + run[0].index(typed[0])
+            if not ids and words[1:] and _BEFORE_A_TOPIC.search(text[max(start - 12, 0) : start]):
+                having = [each for each in self._containing(name) if has_name(each.text, name)]
+                ids = frozenset(each.document_id for each in having)
+                is_early = any(has_name(x.text[: max(OPENING - x.start, 0)], name) for x in having)
+                ids = ids if len(ids) == 1 and is_early else frozenset()
+            if 0 < len(ids) < len(self.entries) and self._is_spelt_as_a_name(name):
+                found.append(Mention(ids, tuple(typed), is_name=True))
+        return found
+
+    def of_kind(self, noun: str) -> list[Ids]:
+        """The documents of each "lease", "tenant" or "company"."""
+        groups: dict[object, set[str]] = {}
+        if noun in _COMPANIES:
+            for key, entry in self.entries.items():
+                if "report" in entry.profile.kinds or _A_COMPANY.search(entry.about.title or ""):
+                    groups.setdefault(entry.profile.names or entry.about.title or key, set()).add(key)
+        elif noun in ROLES:
+            for key, entry in self.entries.items():
+                if holder := entry.about.roles.get(noun.title()):
+                    groups.setdefault(holder, set()).add(key)
+        elif word := kind_noun(folded(noun.replace("-", ""))):
+            ids = self._having("kinds", [KIND_OF[word]]) if KIND_OF[word] else frozenset(self.entries)
+            ids = self._having("labels", [word], ids) if word in SPECIFIC else ids
+            groups = {key: {key} for key in self.entries if key in ids}
+        return list(map(frozenset, groups.values()))
 
     def of_period(self, ids: Ids, question: str) -> Ids:
         """A report also covers the year before and looks to the next, so only those further off go."""

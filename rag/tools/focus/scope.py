@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from rag.grounding.citations import Grounder
@@ -47,6 +48,12 @@ class Scope:
             article = "the " if _TITLE.match(text) else ""  # a table's row leaves it out
             mentioned = [*directory.mentioned(article + opening, False), *directory.by_file_name(opening)]
             found = [x for each in mentioned if each.is_sure or each.is_name for x in self._find(text, each)]
+            topics = (x for each in directory.by_topic(opening) for x in self._find(text, each))
+            found += [
+                replace(each, is_idle=True, is_topic=not each.is_sure)
+                for each in topics
+                if not any(each.start < other.end and other.start < each.end for other in found)
+            ]
             self._named[text] = _merged(text, found)
         return self._named[text]
 
@@ -71,6 +78,14 @@ class Scope:
         theirs = frozenset().union(*(entries[key].profile.labels for key in others))
         names = {folded(word) for word in written_words(text)[1:] if word[0].isupper()}
         return document in entries and bool(names & entries[document].profile.labels - theirs)
+
+    def of_kind(self, noun: str) -> Sequence[Ids]:
+        return self._directory.of_kind(noun)
+
+    def thread_of(self, document: str) -> Ids:
+        entry = self._directory.entries.get(document)
+        is_mail = entry and "email" in entry.profile.kinds
+        return with_threads(self._directory, frozenset([document])) if is_mail else frozenset()
 
     def roles_in(self, documents: Ids) -> Mapping[str, str]:
         """Those on which they agree."""
