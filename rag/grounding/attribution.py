@@ -7,6 +7,7 @@ from functools import partial
 from rag.grounding.checker import Checker
 from rag.grounding.evidence import Judgement
 from rag.grounding.findings import Context
+from rag.grounding.labels import misplaced
 from rag.grounding.mails import later_change, sent_at
 from rag.grounding.numerals import Numerals, amounts_in
 from rag.grounding.sources import SourceTexts
@@ -41,6 +42,20 @@ class Attribution:
         judgement = self._by_parts(claim, self._documents)
         is_passed = judgement.verdict == "supported"
         return self._unless_changed(claim, judgement, self._documents) if is_passed else judgement
+
+    def under_its_label(self, claim: str, item: str, judgement: Judgement) -> Judgement:
+        """`item` is the line as it was written, and `claim` what its headings make of it."""
+        if judgement.verdict != "supported" or judgement.working or claim.rstrip(".") in item:
+            return judgement
+        own = {self._document(span.passage) for span in judgement.evidence}
+        places = {span.passage for span in judgement.evidence}
+        read = sorted(places.union(self._texts.bearing_on(claim, own.__contains__, Context())))
+        evidence = [span._replace(passage=read.index(span.passage)) for span in judgement.evidence]
+        passages = [self._texts.passages[at] for at in read]
+        if not (found := misplaced(claim, item, self._context.question, evidence, passages)):
+            return judgement
+        reason, piece = found
+        return Judgement("unsupported", 0.0, reason, (piece.span._replace(passage=read[piece.span.passage]),))
 
     def names_documents(self, text: str) -> bool:
         return bool(self._documents and self._documents.named_in(text))

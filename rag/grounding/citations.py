@@ -132,6 +132,7 @@ class Grounder:
                     may_use=attribution.may_use,
                 )
                 known = Leaning(self._checker, self._texts, context, alone, attribution).judge(claim)
+                known = attribution.under_its_label(claim, statement.text, known)
                 self._judged[key] = known, statement.after + statement.items
         return known
 
