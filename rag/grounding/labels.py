@@ -80,7 +80,9 @@ class _Label:
         """Under "Adjusted results", "Net income" means the row "Adjusted net income"."""
         if not row.header or not (own := _row_name(row)):
             return None
-        for other in (each for each in self._pieces if each.header is row.header and each not in holders):
+        # A table may go on in the next passage.
+        near = (x for x in self._pieces if abs(x.span.passage - row.span.passage) <= 1)
+        for other in (x for x in near if x.cells and x not in holders):
             name = _row_name(other)
             if own < name <= self._claimed and self._given.isdisjoint(name - own):
                 return f"The source gives this for {row.cells[0][1]}, not for {other.cells[0][1]}."
