@@ -10,11 +10,11 @@ from rag.text.words import content_stems, tokens
 
 _UP = word_set(
     "rose rise risen rising grew grow grown growth increase increased increasing up climbed jumped gain "
-    "gained higher more above widened expanded"
+    "gained higher more above widened expanded dearer"
 )
 _DOWN = word_set(
     "fell fall fallen falling dropped drop declined decline decreased decrease decreasing down shrank shrunk "
-    "reduction reduced lower less fewer below contracted narrowed slipped dipped"
+    "reduction reduced lower less fewer below contracted narrowed slipped dipped cheaper"
 )
 BETTER, WORSE = word_set("improved improvement"), word_set("worsened deteriorated weakened")
 _GOOD = word_set("margin margins profit income earnings revenue sales return")  # where more is better

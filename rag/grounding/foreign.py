@@ -223,7 +223,7 @@ class _Check:
             for piece in self._ranked[:2]
             for each in self._evidence.held
             if each.piece is piece
-            and each not in taken
+            and not (each in taken or each.is_a_section)
             and _are_alike(figure, each.mention)
             and self._evidence.is_timely(each)
         ]
@@ -285,7 +285,8 @@ def _are_alike(mine: Mention, theirs: Mention) -> bool:
     if not (isinstance(mine, Quantity) and isinstance(theirs, Quantity)):
         return type(mine) is type(theirs)
     dimensions = [each.unit and each.unit.dimension for each in (mine, theirs)]
-    return mine.is_year == theirs.is_year and not theirs.vague and dimensions[0] == dimensions[1]
+    is_one_kind = dimensions[0] == dimensions[1] or set(dimensions) == {"time", "months"}
+    return mine.is_year == theirs.is_year and not theirs.vague and is_one_kind
 
 
 def _stem(word: str) -> str:

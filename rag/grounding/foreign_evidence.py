@@ -1,5 +1,6 @@
 """Finds the sentences that a claim speaks of when its words may not be theirs: by meaning and by figures."""
 
+import re
 import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 _MOST_EMBEDDED = 160  # sentences for one claim; one takes about 5 ms
 _FIGURE_WORTH = 0.25  # beside the cosine
 _WORDS_WORTH = 0.3
+_SECTION = re.compile(r"(?:§|\bArt\.) ?$")
 
 # An answer's claims read the same sentences. The keys are hashes, so no text is kept.
 _vectors: LRUCache[int, np.ndarray] = LRUCache(2000)
@@ -29,6 +31,11 @@ class Held(NamedTuple):
 
     piece: EvidencePiece
     mention: Mention
+
+    @property
+    def is_a_section(self) -> bool:
+        """As in "§ 4"."""
+        return bool(_SECTION.search(self.piece.text, max(self.mention.start - 6, 0), self.mention.start))
 
     @property
     def heading(self) -> str:
@@ -68,7 +75,7 @@ class ForeignEvidence:
             for piece in (pieces if figures else ())
             for each in figures_of(piece.text, scales[piece.span.passage], foreign[piece.span.passage])
         ]
-        self.holders = {figure: [x for x in self.held if self._fits(figure, x)] for figure in figures}
+        self.holders = {figure: self._holding(figure) for figure in figures}
         holding = {each.piece for some in self.holders.values() for each in some}
         likely = sorted(
             (piece for piece in pieces if not piece.is_context),
@@ -130,8 +137,18 @@ class ForeignEvidence:
         years = years_of(figures_of(held.heading)) if self._years else set()
         return not years or not years.isdisjoint(self._years)
 
-    def _fits(self, figure: Mention, held: Held) -> bool:
-        return figure.fits(held.mention) and self.is_timely(held)
+    def _holding(self, figure: Mention) -> list[Held]:
+        found = [each for each in self.held if figure.fits(each.mention) and self.is_timely(each)]
+        if not (isinstance(figure, Quantity) and (figure.unit or figure.text.isalpha())):
+            return found
+        # A bare 3 may have a unit that was not read, but not where the sources give 3 of another.
+        has_twin = figure.unit and any(
+            isinstance(x, Quantity) and x.unit and x.written == figure.written and not figure.fits(x)
+            for _, x in self.held
+        )
+        is_bare = (x for x in found if not (x.piece.header or getattr(x.mention, "unit", None)))
+        unfit = {x for x in is_bare if has_twin or x.is_a_section}
+        return [each for each in found if each not in unfit]
 
     def _cosines(self, text: str) -> dict[EvidencePiece, float]:
         if not (embedder := self._embedder):

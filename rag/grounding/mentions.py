@@ -41,8 +41,9 @@ _FIGURE = re.compile(
     r"|\d+(?:\.\d+)?|(?<![\w.])\.\d+)"
     rf"(?:st\b|nd\b|rd\b|th\b)?(?:(?:\)? |-)?(?P<scale>{any_of(SCALES)})s?\b"
     r"|(?P<short> ?[bmt]n|mm|[kmb])\b(?!/))?"
-    rf"|\b(?P<words>(?:(?:half )?a (?={any_of(SCALES)}))?{_NUMBER_WORD}"
-    rf"(?:(?:[ -]|(?<=hundred) and |(?<=thousand) and ){_NUMBER_WORD})*"
+    rf"|\b(?P<words>(?:half an?|one[ -]half(?: of one)?)(?= (?:{any_of(UNITS)})\b)"
+    rf"|(?:(?:half )?a (?={any_of(SCALES)}))?{_NUMBER_WORD}"
+    rf"(?:(?:[ -]|(?<=hundred) and |(?<=thousand) and ){_NUMBER_WORD}| and (?:a|one)[ -]half)*"
     rf"|{any_of(ORDINALS)})\b(?: \([\d,.]+%?(?=\)))?)"
     rf"(?:\)?[ \u00a0-]?(?!has\b|vs\b)(?P<unit>{any_of(UNITS)})s?(?![^\W\d]))?",
     re.IGNORECASE,
@@ -304,13 +305,13 @@ def _figure(match: re.Match[str], table_scale: float) -> Quantity:
 
 def _spelled(words: str) -> float:
     total = group = 0.0
-    for word in re.split(r"[ -]", words):
+    for word in re.split(r"[ -]", re.sub(r"one[ -]half(?: of one)?", "half", words)):
         if word in ("dozen", "hundred"):
             group = (group or 1) * SCALES[word]
         elif word in SCALES:
             total, group = total + (group or 1) * SCALES[word], 0.0
         elif word == "half":
-            group = 0.5
+            group += 0.5
         else:
             group += CARDINALS.get(word) or ORDINALS.get(word, 0)
     return total + group

@@ -120,7 +120,7 @@ class Prose:
             contradiction=whole.inference.contradiction,
             new_words=math.log1p(len(self.search.stems - held)),
             new_name=float(bool(new_name)),
-            from_cells=float(bool(nearest.header and self._findings)),
+            from_cells=float(bool(nearest.header and any(each.evidence for each in self._findings))),
             copied=copied_share(self.search, nearest),
         )
         # A wider premise costs as much as all the rest, so it is read only where it could turn the verdict.

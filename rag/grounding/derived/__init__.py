@@ -10,6 +10,7 @@ from rag.grounding.derived.comparisons import comparison_findings
 from rag.grounding.derived.counts import count_findings
 from rag.grounding.derived.dates import date_findings
 from rag.grounding.derived.moves import move_findings
+from rag.grounding.derived.outcomes import outcome_findings
 from rag.grounding.derived.series import Tables
 from rag.grounding.evidence import ClaimSearch
 from rag.grounding.findings import Context, Finding
@@ -32,7 +33,7 @@ def with_derived(
 
     case = Case(claim, search, passages, context, stated, tables, solve)
     found = [*amount_findings(case), *date_findings(case), *count_findings(case)]
-    found += [*comparison_findings(case), *move_findings(case)]
+    found += [*comparison_findings(case), *move_findings(case), *outcome_findings(case)]
     passed = {each.start for each in found if each.verdict == "supported"}
     own = [each for each in found if each.verdict != "unsupported" or each.start not in passed]
     return [*(each for each in stated if not _is_overruled(claim, each, own)), *own]

@@ -9,13 +9,14 @@ from rag.figures.measures import measures_in
 from rag.figures.words import key_of
 from rag.grounding import directions
 from rag.grounding.derived import clauses
-from rag.grounding.derived.case import Case
-from rag.grounding.derived.clauses import Figure, stems_of
+from rag.grounding.derived.case import Case, unrounded, value_of
+from rag.grounding.derived.clauses import Figure, quantities_in, stems_of
 from rag.grounding.derived.from_cells import from_cells
 from rag.grounding.derived.from_text import PLAIN_SIGN, ends, from_text, written_out
 from rag.grounding.derived.values import DIFFERENCE, RATE, SCALES, SHARE, Value, agrees, dimension, is_of_kind
 from rag.grounding.findings import Finding
-from rag.grounding.mentions import Quantity
+from rag.grounding.mentions import Quantity, mentions
+from rag.grounding.stated.phrases import with_hedge
 from rag.text.language import word_set
 from rag.text.words import content_stems, stems, tokens
 from rag.types import Verdict
@@ -23,7 +24,7 @@ from rag.types import Verdict
 _OPERATIONS = clauses.CHANGE | clauses.DIFFERENCE | clauses.AVERAGE | clauses.TOTAL | clauses.RATIO
 _OPERATIONS |= clauses.SHARE | clauses.COMPOUND | word_set("rate annual spent spend contributed")
 _OPERATION_STEMS = frozenset(stems(list(_OPERATIONS - {"excluding", "other"})))
-_FAR = 3
+_FAR, _MOST_SENTENCES = 3, 4
 _NEAR_MISS = 0.01  # a source may compute from figures that it does not print
 
 
@@ -84,6 +85,7 @@ def _is_part_of(figure: Figure, result: Value, working: str) -> bool:
 def _finding(case: Case, figure: Figure) -> Finding | None:
     said, spelled = figure.said, list(written_out(case, figure))
     cells = [each for each in from_cells(case, figure) if _is_between_its_levels(case, figure, each)]
+    cells = [each for each in cells if _has_its_operands(case, figure, each)]
     fitting = [each for each in (*spelled, *cells) if agrees(said, each)]
     # A margin that the glossary defines is not borne out by any other quotient.
     is_defined = not figure.is_change and any(is_of_kind(said, each) for each in cells)
@@ -112,6 +114,8 @@ def _finding(case: Case, figure: Figure) -> Finding | None:
         )
         finding = _wrong(case, figure, [], rivals) if is_better and not _is_near(said, rivals[0]) else None
         return replace(finding, verdict="unsupported") if finding and finding.working else None
+    if not cells and (quoted := _as_a_fraction(case, figure)):
+        return quoted
     is_between = figure.is_change and ends(case.givens(figure.clause))
     return _wrong(case, figure, spelled, cells or (loose if is_between else []))
 
@@ -126,6 +130,33 @@ def _is_between_its_levels(case: Case, figure: Figure, value: Value) -> bool:
         if years and is_its_own and (max if level.figure.side == "to" else min)(value.years) not in years:
             return False
     return True
+
+
+def _has_its_operands(case: Case, figure: Figure, value: Value) -> bool:
+    """Where the clause gives amounts for a result's rows, another table's rows of those names will not do."""
+    named = [
+        x.said
+        for x in (given.figure for given in case.givens(figure.clause))
+        if x is not figure and not (x.is_change or x.side or x.said.hedge or dimension(x.said) == RATE)
+        if (words := set(key_of(x.lead)) - clauses.TELLING) and words <= value.stems
+        if x.year is None or x.year in value.years
+    ]
+    operands = [each.written for each in mentions(value.shown) if isinstance(each, Quantity)]
+    return not named or any(unrounded(said, each) for said in named for each in operands)
+
+
+def _as_a_fraction(case: Case, figure: Figure) -> Finding | None:
+    """ "Two thirds" for a sentence's 67%. The model reads that sentence with the claim's words in its place."""
+    said = figure.said
+    for piece in case.search.ranked()[:_MOST_SENTENCES] if said.vague and not figure.is_change else ():
+        for each in () if piece.header else quantities_in(piece.text):
+            if dimension(each) == RATE and not each.vague and agrees(said, value_of(each)):
+                written = case.claim[with_hedge(case.claim, said) : said.end]
+                prose = piece.text[: with_hedge(piece.text, each)] + written + piece.text[each.end :]
+                return Finding(
+                    said.start, said.end, "supported", (piece.span,), None, None, stems_of(written), prose
+                )
+    return None
 
 
 def _is_reversed(figure: Figure, value: Value) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import permutations
 
 from rag.figures.words import words_of, years_of
 from rag.grounding import directions
@@ -12,6 +13,8 @@ from rag.grounding.derived.from_cells import periods
 from rag.grounding.derived.series import Series, is_a_total
 from rag.grounding.derived.values import Value, dimension, growth, is_like
 from rag.grounding.findings import Finding
+from rag.grounding.mentions import Name
+from rag.reading.blocks import SECTION_SEPARATOR
 from rag.reading.tables.totals import is_named_a_total
 from rag.text.words import content_stems, tokens
 
@@ -58,6 +61,8 @@ def _verdict(
     one, other = pair
     spans = tuple(dict.fromkeys([*one.spans, *other.spans]))
     shown = [each.shown if each.count < 2 else each.result for each in pair]
+    if one.scale != other.scale and one.scale and other.scale:
+        shown = [replace(each, scale=1.0).result for each in pair]
     sign = ">" if one.number > other.number else "<" if one.number < other.number else "="
     if holds:
         explained = _explained(clause, pair) | stems_of(f"{word[0]} more spent") & set(
@@ -128,8 +133,11 @@ def _between_rows(case: Case, clause: Clause, word: re.Match[str]) -> Iterator[F
     own, theirs = (
         years_of(words_of(x)) for x in (case.claim[clause.start : cut], case.claim[cut : clause.end])
     )
-    if not right and len(theirs) == 1:
+    owners = _of_two_owners(case, clause, cut, named)
+    if not (right or owners) and len(theirs) == 1:
         found = [(x.values.get(own[0] if own else theirs[0] + 1), x.values.get(theirs[0])) for x in left]
+    elif owners:
+        found = [(_in(a, own or years), _in(b, theirs or years)) for a, b in owners]
     else:
         found = [(_in(a, years), _in(b, years)) for a in left for b in right if a.stands_with(b)]
     pairs = [(a, b) for a, b in found if a and b and is_like(a, b) and min(a.number, b.number) >= 0]
@@ -138,6 +146,24 @@ def _between_rows(case: Case, clause: Clause, word: re.Match[str]) -> Iterator[F
         is_sure = _is_all_said(case, clause, word, pairs[0])
         if is_sure or True in holds:
             yield from _verdict(clause, word, pairs[0], True in holds, is_sure)
+
+
+def _of_two_owners(
+    case: Case, clause: Clause, cut: int, named: Sequence[Series]
+) -> list[tuple[Series, Series]]:
+    """One line in the accounts of two firms, of which one is named on each side of `cut`."""
+    names = [x for x in case.mentions if isinstance(x, Name) and clause.start <= x.start < clause.end]
+    sides = [{stem for x in names if (x.start < cut) == first for stem in x.stems} for first in (True, False)]
+    titles = {
+        x: stems_of(case.passages[x.entries[0].passage.id].partition("\n")[0].partition(SECTION_SEPARATOR)[0])
+        for x in named
+        if x.entries and all(each.scale for each in x.values.values())
+    }
+    return [
+        (a, b)
+        for a, b in permutations(titles, 2)
+        if a.places == b.places and sides[0] & (titles[a] - titles[b]) and sides[1] & (titles[b] - titles[a])
+    ]
 
 
 def _in(series: Series, years: Sequence[int]) -> Value | None:

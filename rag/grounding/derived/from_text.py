@@ -7,14 +7,18 @@ from itertools import combinations, permutations, product
 
 from rag.grounding.derived import clauses, values
 from rag.grounding.derived.case import Case, Given, value_of
-from rag.grounding.derived.clauses import Figure, quantities_in
+from rag.grounding.derived.clauses import Figure, quantities_in, stems_of
 from rag.grounding.derived.values import RATE, Value, dimension, is_like, worked
 from rag.grounding.evidence import EvidencePiece
+from rag.grounding.mentions import Quantity
 from rag.grounding.results import CONSTANTS
+from rag.grounding.stated.phrases import figures_in
+from rag.grounding.stated.vocabulary import intervals
 from rag.text.units import CURRENCIES
 
 MOST_OPERANDS, MOST_ITEMS = 8, 12
-_MOST_SENTENCES = 3
+_MOST_SENTENCES, _MOST_CANDIDATES = 3, 12
+_IN_A_YEAR = {"year": 1, "quarter": 4, "month": 12, "week": 52}
 _SIGN = re.compile(
     r"(?P<over>\bdivided by\b|÷| / |\bover\b)|(?P<times>\bmultiplied by\b|\btimes\b|×| [x*] )"
     r"|(?P<less>\bless\b(?! than)|\bminus\b|\bnet of\b|\bafter deducting\b| [-−–] )|(?P<plus>\bplus\b|\+)"
@@ -120,13 +124,16 @@ def from_text(case: Case, figure: Figure) -> Iterator[Value]:
     others = [each for each in case.givens() if each.figure is not figure]
     yield from _among(figure, own, own)
     yield from _among(figure, others, own or others)
+    yield from _for_another_interval(case, figure)
     if case.is_stated(figure.said) or not (figure.clause.has(_ANY_OPERATION) or case.context.items):
         return
     for each in case.neighbours if not figure.said.vague else ():  # two figures often make "a third"
         yield from _among(figure, [*others, *each.givens()], own or each.givens())
     yield from _of_a_list(case, figure)
     yield from _from_an_earlier_amount(case, figure, own)
-    yield from _from_sentences(case, figure) if not others else ()
+    if not others:
+        yield from _from_sentences(case, figure)
+        yield from _between_sentences(case, figure)
 
 
 def _among(figure: Figure, givens: Sequence[Given], own: Sequence[Given]) -> Iterator[Value]:
@@ -227,6 +234,49 @@ def _from_sentences(case: Case, figure: Figure) -> Iterator[Value]:
                 yield from _together(figure, amounts)
 
 
+def _about(case: Case, words: frozenset[str], kind: str) -> EvidencePiece | None:
+    """The one sentence with an amount of this kind that has the most of the words, with its heading."""
+    scores = {
+        x: (len(words & (x.stems | x.context_stems())), len(words & x.stems))
+        for x in case.search.ranked()[:_MOST_CANDIDATES]
+        if _amounts([x], [kind])
+    }
+    top = max(scores.values(), default=None)
+    best = {x.text: x for x, score in scores.items() if score == top and score[0]}
+    return best.popitem()[1] if len(best) == 1 else None
+
+
+def _between_sentences(case: Case, figure: Figure) -> Iterator[Value]:
+    """As in "A is €800 cheaper than B", where each has a sentence of its own."""
+    left, _, right = figure.clause.text.partition(" than ")
+    kind, sides = dimension(figure.said), [stems_of(each) - case.idle for each in (left, right)]
+    if not (kind and right and figure.said.end <= figure.clause.start + len(left)):
+        return
+    one, other = (_about(case, each, kind) for each in sides)
+    if one and other and one is not other:
+        for a, b in product(_amounts([one], [kind])[:1], _amounts([other], [kind])[:1]):
+            yield values.difference(_titled(a, one), _titled(b, other))
+
+
+def _titled(value: Value, piece: EvidencePiece) -> Value:
+    return replace(value, stems=value.stems | piece.context_stems())
+
+
+def _for_another_interval(case: Case, figure: Figure) -> Iterator[Value]:
+    """A year's rent from a month's, or the other way round."""
+    kind, mine = dimension(figure.said), intervals(figure.clause.text)
+    if kind not in CURRENCIES or len(mine) != 1 or figure.is_change or case.is_stated(figure.said):
+        return
+    if not (piece := _about(case, stems_of(figure.clause.text) - case.idle, kind)):
+        return
+    for each in figures_in(piece.text):
+        if isinstance(each.mention, Quantity) and dimension(each.mention) == kind and len(each.per) == 1:
+            times, theirs = (_IN_A_YEAR.get(min(x)) for x in (mine, each.per))
+            if times and theirs and times != theirs and 1 in (times, theirs):
+                value = _titled(value_of(each.mention, (piece.span,), piece.text), piece)
+                yield worked(value, "×" if times == 1 else "÷", Value.constant(times * theirs))
+
+
 def _amounts(pieces: Sequence[EvidencePiece], kinds: Collection[str]) -> list[Value]:
     """Once each, though a contract may write it in words and in digits."""
     found = (
@@ -238,10 +288,12 @@ def _amounts(pieces: Sequence[EvidencePiece], kinds: Collection[str]) -> list[Va
 def _from_an_earlier_amount(case: Case, figure: Figure, own: Sequence[Given]) -> Iterator[Value]:
     """As in "EUR 2,890, up EUR 730", where only the source's sentences give what it was."""
     for new in own if figure.is_change else ():
-        if not new.value.unit or new.rows or new.figure.is_change:
+        if new.rows or new.figure.is_change:
             continue
         read = {each.passage for each in new.value.spans}
         near = [x for x in case.search.ranked() if x.stems & case.search.stems or x.span.passage in read]
+        if not new.value.unit:  # a bare count may be of anything, except in the same sentence
+            near = [x for x in near if x.span in new.value.spans]
         for old in _amounts(near, [new.value.unit])[:MOST_OPERANDS]:
             pair = (new.value, old) if new.figure.is_earlier else (old, new.value)
             yield values.growth(*pair) if dimension(figure.said) == RATE != old.unit else values.change(*pair)

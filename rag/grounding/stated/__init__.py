@@ -104,11 +104,19 @@ class _Figures:
             return finding
         is_known |= bool(self._locator.fitting[meaning])
         if is_known and places and all(x.periods and not x.cell for x in places):
-            return None  # the sentence has another year, which may be that of something else
+            # The sentence has another year, which may be that of something else.
+            if self._is_asked(mention) or any(year in x.passage for x in places):
+                return None
+            reason = f"The source gives {places[0].periods[0].year} there, not {mention.text}."
+            return _unsupported(mention, reason, self._span(places[0]))
         has_amounts = any(each.figure.role == "amount" for each in self._meanings)
         if is_known and (has_amounts or is_fiscal(self._claim, mention)):
             return Finding(mention.start, mention.end, "supported", explained=own)
         finding = self._amount(meaning)
+        if finding and finding.verdict == "supported":
+            # A year in a title or above a column says nothing of what happened in it.
+            is_heading = not any(meaning.held(x) - x.title for x in self._locator.fitting[meaning])
+            return None if is_heading and not meaning.is_borrowed else finding
         is_missing = finding and finding.verdict == "unsupported" and not finding.evidence
         return None if is_missing and is_known else finding
 

@@ -7,8 +7,9 @@ from rag.grounding.mentions import Date, Mention, Quantity
 from rag.grounding.stated.meaning import Meaning
 from rag.grounding.stated.phrases import EARLIER, Figure, with_hedge
 from rag.grounding.stated.places import Place
-from rag.grounding.stated.values import is_for_another_interval
+from rag.grounding.stated.values import is_for_another_interval, is_opposite, outcome
 from rag.grounding.stated.vocabulary import MOVES, PLAIN, TELLING, Words, naming, phrase_of, union
+from rag.text.signs import is_outflow
 from rag.text.words import content_stems, tokens
 
 _OF_CELLS = TELLING | PLAIN | naming("earned brought together latest")
@@ -64,7 +65,11 @@ def correction(figure: Figure, place: Place) -> str:
         return f"The source sets the opposite limit at {theirs.text}."
     is_bare = isinstance(theirs, Quantity) and theirs.scale == 1 and "%" not in theirs.text
     scale = _SCALES.get(place.cell.scale or 1, "") if place.cell and is_bare else ""
-    return f"The source says {theirs.text}{scale}, not {mine.text}."
+    if is_opposite(figure, place) and not place.is_negative:
+        return f"The source gives a {outcome(place.words)} of {theirs.text}{scale}."
+    is_bracketed = place.cell and place.cell.is_bracketed and not is_outflow(place.cell.name)
+    text = "−" + theirs.text.replace("(", "").replace(")", "") if is_bracketed else theirs.text
+    return f"The source says {text}{scale}, not {mine.text}."
 
 
 def _as_written(claim: str, mention: Mention) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rag.grounding.mentions import Mention, Quantity
 from rag.grounding.stated.meaning import Meaning
 from rag.grounding.stated.places import Place
-from rag.grounding.stated.values import Values, are_alike
+from rag.grounding.stated.values import Values, are_alike, is_opposite, outcome
 from rag.grounding.stated.vocabulary import CHANGE, LEAVING_OUT, MOVES, OPERATIONS, PLAIN, naming
 from rag.text.language import is_english
 from rag.text.units import CURRENCIES
@@ -34,11 +34,14 @@ class Locator:
         misdated = [x for x in fitting if x.cell and meaning.is_wholly(x) and not meaning.is_in_period(x)]
         if any(rival.is_beside(x) for x in misdated[:_MOST_WEIGHED] for rival in rivals):
             timely = [x for x in timely if x.periods]
+        figure = meaning.figure
+        if any(is_opposite(figure, x) and _is_twin(figure.mention, x.mention) for x in rivals):
+            timely = [x for x in timely if x.is_negative or outcome(x.words) == outcome(figure.words)]
         for place in timely[:_MOST_WEIGHED]:
             is_beaten = any(meaning.is_better(x, place, self._takers(x)) for x in rivals)
             if place.is_dateline or not (is_beaten or _is_for_something_else(meaning, place, rivals)):
                 return place, None
-        return None, self._conflicting(meaning, rivals)
+        return None, None if misdated and meaning.is_year_guessed else self._conflicting(meaning, rivals)
 
     def _takers(self, place: Place) -> list[Meaning]:
         return [meaning for meaning, fitting in self.fitting.items() if place in fitting]

@@ -56,6 +56,9 @@ class Meaning:
         self.periods = figure.periods
         if not self.periods and figure.side != "from" and figure.role == "amount":
             self.periods = periods_in(earlier)
+        # The sentence before may have been of another year, unless this one leans on it.
+        is_asked = bool(periods_in(context.question))
+        self.is_year_guessed = self.periods != figure.periods and not (self.is_borrowed or is_asked)
         self._quarters = quarters(figure.text)
         self._lines, self._wider_lines = synonyms(text), synonyms(claim) | synonyms(earlier)
         self.held, self.unsaid = cache(self._held), cache(self._unsaid)
@@ -114,6 +117,9 @@ class Meaning:
             return True
         if any(x.agrees(y) for x in mine for y in place.periods):
             return True
+        if self.is_year_guessed and self.figure.side == "to" and place.cell:
+            if max(each.year for each in mine) <= min(place.cell.years, default=0):
+                return True  # a change does not end in a table's first year
         # Another year may be that of something else, such as the founding of the firm.
         is_tabled = place.cell and any(each.year in place.cell.years for each in mine)
         return not (is_tabled or (self.figure.periods and self.is_wholly(place)))

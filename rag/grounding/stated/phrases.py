@@ -37,7 +37,8 @@ _DIGIT = re.compile(r"\d")
 _UP = re.compile(r"(?<!made )(?<!make )(?<!makes )\b(?:up|by) $")
 _SIDE = re.compile(
     r"\b(?:(?P<to>(?<!came )(?<!comes )(?<!amounted )(?<!amounts )to|is now)"
-    r"|(?P<from>from|compared (?:with|to)|versus|vs\.?|against)) $",
+    r"|(?P<from>from|compared (?:with|to)|versus|vs\.?|against)) "
+    r"(?:an? (?:\w{1,12} )?(?:profit|loss|gain|deficit|surplus) of )?$",
     re.IGNORECASE,
 )
 EARLIER = re.compile(

@@ -9,7 +9,7 @@ from rag.grounding.mentions import Date, Quantity, stated_scale
 from rag.grounding.stated.pages import Page
 from rag.grounding.stated.phrases import Figure
 from rag.grounding.stated.places import Place
-from rag.grounding.stated.vocabulary import GAINS, LOSSES, naming, phrase_of
+from rag.grounding.stated.vocabulary import CHANGE, GAINS, LOSSES, Words, naming, phrase_of
 from rag.text.units import CURRENCIES, UNITS
 from rag.text.words import tokens
 
@@ -17,6 +17,7 @@ _ANY_SCALE = frozenset({1.0, 1e3, 1e6, 1e9})
 _TEMPERATURES = ("celsius", "fahrenheit")  # a recipe leaves its scale unsaid
 _BEFORE = 20  # characters
 _SIGNS = {"”": "inch", "″": "inch", '"': "inch"}
+_UP = frozenset(phrase_of("income profit earnings gain surplus"))
 _DOWN = frozenset(phrase_of("loss lost deficit negative"))
 
 
@@ -155,12 +156,20 @@ def _has_sign(figure: Figure, mine: Quantity, theirs: Quantity, place: Place) ->
         return (
             bool(LOSSES & (place.cell.label if place.cell else place.near)) or f"({theirs.text}" in place.text
         )
-    if (
-        not is_negative
-        and place.cell
-        and words & _DOWN
-        and not figure.is_change
-        and "(loss" not in figure.text
-    ):
+    if is_negative or figure.is_change or "(loss" in figure.text:
+        return True
+    if place.cell and words & _DOWN:
         return place.words.isdisjoint(GAINS) or not place.cell.label.isdisjoint(_DOWN)
-    return True
+    return not is_opposite(figure, place)
+
+
+def is_opposite(figure: Figure, place: Place) -> bool:
+    """Whether the one is only called a gain, and the other only a loss."""
+    return {outcome(figure.words), outcome(place.words)} == {"gain", "loss"}
+
+
+def outcome(words: Words) -> str:
+    """Nothing for "income (loss)", nor for "a charge against income"."""
+    if words & _UP:
+        return "" if words & (LOSSES - {"tax"} | {CHANGE}) else "gain"
+    return "loss" if words & _DOWN and CHANGE not in words else ""
