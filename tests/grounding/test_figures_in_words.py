@@ -130,3 +130,24 @@ def test_the_operands_that_a_sentence_gives_are_the_ones_used():
     context = Context(question="What was the gross margin in 2024?").__dict__
     assert workings(findings(claim.format(26), [SEGMENT, HERON], **context)) == ["15,860 ÷ 61,000 = 26%"]
     assert "unsupported" in verdicts(claim.format(28), SEGMENT, HERON, **context)
+
+
+def test_a_rate_of_growth_contradicts_no_share():
+    source = "Sales rose 9%, with an increase of 4% and 27% in sales of bread and cakes, respectively."
+    assert verdicts("Cakes made up 35% of sales.", source) == {"unsupported"}
+
+
+def test_a_sentence_with_the_very_words_contradicts_a_neighbours_figure():
+    source = "Profit before tax was $4.4 million. Profit after tax was $3.1 million."
+    assert verdicts("Profit after tax was $4.4 million.", source) == {"contradicted"}
+
+
+def test_a_year_from_another_passage_does_not_date_a_figure():
+    sources = "We issued 3.5% notes due 2031.", "The lease ends in 2032."
+    assert "unsupported" in verdicts("We issued 3.5% notes maturing in 2032.", *sources)
+    assert verdicts("We issued 3.5% notes maturing in 2031.", *sources) == {"supported"}
+
+
+def test_the_earlier_end_of_a_swing_is_not_of_the_year_before_it():
+    claim = "Heron swung from a profit of $2.6 million to a loss of $1.45 million."
+    assert verdicts(claim, HERON, before=("Revenue fell in 2024.",)) == {"supported"}

@@ -158,3 +158,10 @@ def test_the_real_models():
         "Der Nettoumsatz betrug 2024 rund 1,6 Mrd. $.": "supported",
     }
     assert {claim: checker.check(claim, [LEASE, FERRY, SALES]).verdict for claim in expected} == expected
+
+
+@pytest.mark.parametrize("heading", ["§ 3 Kündigung", "3 Kündigung"])
+def test_the_number_of_a_section_does_not_stand_in_for_a_period(reading, heading):
+    checker = reading(lambda premise, claim: True)
+    judgement = checker.check("Die Frist für eine Kündigung ist drei Wochen.", [f"{heading}\n{LEASE}"])
+    assert judgement.reason == "The source says drei Monate, not drei Wochen."

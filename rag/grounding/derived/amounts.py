@@ -25,6 +25,7 @@ _OPERATIONS = clauses.CHANGE | clauses.DIFFERENCE | clauses.AVERAGE | clauses.TO
 _OPERATIONS |= clauses.SHARE | clauses.COMPOUND | word_set("rate annual spent spend contributed")
 _OPERATION_STEMS = frozenset(stems(list(_OPERATIONS - {"excluding", "other"})))
 _FAR, _MOST_SENTENCES = 3, 4
+_ON_THE_MATTER = 0.3  # of a claim's words
 _NEAR_MISS = 0.01  # a source may compute from figures that it does not print
 
 
@@ -83,6 +84,8 @@ def _is_part_of(figure: Figure, result: Value, working: str) -> bool:
 
 
 def _finding(case: Case, figure: Figure) -> Finding | None:
+    if quoted := _as_a_fraction(case, figure):
+        return quoted
     said, spelled = figure.said, list(written_out(case, figure))
     cells = [each for each in from_cells(case, figure) if _is_between_its_levels(case, figure, each)]
     cells = [each for each in cells if _has_its_operands(case, figure, each)]
@@ -114,8 +117,6 @@ def _finding(case: Case, figure: Figure) -> Finding | None:
         )
         finding = _wrong(case, figure, [], rivals) if is_better and not _is_near(said, rivals[0]) else None
         return replace(finding, verdict="unsupported") if finding and finding.working else None
-    if not cells and (quoted := _as_a_fraction(case, figure)):
-        return quoted
     is_between = figure.is_change and ends(case.givens(figure.clause))
     return _wrong(case, figure, spelled, cells or (loose if is_between else []))
 
@@ -146,10 +147,11 @@ def _has_its_operands(case: Case, figure: Figure, value: Value) -> bool:
 
 
 def _as_a_fraction(case: Case, figure: Figure) -> Finding | None:
-    """ "Two thirds" for a sentence's 67%. The model reads that sentence with the claim's words in its place."""
+    """As "two thirds" is for a sentence's 67%. The model reads that with the claim's words in its place."""
     said = figure.said
     for piece in case.search.ranked()[:_MOST_SENTENCES] if said.vague and not figure.is_change else ():
-        for each in () if piece.header else quantities_in(piece.text):
+        is_on_it = not piece.header and case.search.overlap([piece]) >= _ON_THE_MATTER
+        for each in quantities_in(piece.text) if is_on_it else ():
             if dimension(each) == RATE and not each.vague and agrees(said, value_of(each)):
                 written = case.claim[with_hedge(case.claim, said) : said.end]
                 prose = piece.text[: with_hedge(piece.text, each)] + written + piece.text[each.end :]

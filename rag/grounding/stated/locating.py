@@ -64,7 +64,12 @@ class Locator:
         # A rate is likelier to have been worked out, and a sentence has dates of many things.
         most = 4 if isinstance(figure.mention, Quantity) and figure.mention.unit else 2
         most = 2 if "%" in figure.mention.text else most
-        sure = [x for x in sure if x.cell or (not fitting and most * len(meaning.held(x)) >= len(x.words))]
+        sure = [x for x in sure if x.cell or most * len(meaning.held(x)) >= len(x.words)]
+        if fitting:  # a sentence must then call its figure just what the claim does, and no other may
+            is_named = len(meaning.words) > 1 and not any(map(meaning.is_wholly, fitting))
+            sure = [x for x in sure if x.cell or (is_named and x.words == meaning.words)]
+        if "%" in figure.mention.text and not figure.is_change:  # in "rises of 2% and 5%", neither is a share
+            sure = [x for x in sure if x.cell or x.side or x.near.isdisjoint(MOVES)]
         sure = [x for x in sure if fitting or not self._takers(x)]
         is_single = all(x.mention.fits(sure[0].mention) or sure[0].mention.fits(x.mention) for x in sure)
         return sure[0] if sure and is_single else None
