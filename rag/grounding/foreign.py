@@ -31,6 +31,7 @@ _OFF = "The multilingual checker is off."
 _NOT_FOUND = "The sources do not seem to say this."
 
 _PASS = 0.75  # the probability of entailment: for the claim
+_ACROSS_PASS = 0.5  # the model is less sure of an English claim by a source in another language
 _CLAUSE_PASS = 0.2  # and for a clause, which may lack its subject
 _DOUBTFUL = 0.5  # a claim between this and a pass needs a pass for each clause
 _SURE = 0.9
@@ -124,7 +125,7 @@ class _Check:
         is_fragment = len(search.words) <= _FRAGMENT
         self._asked = f"{context.question} " if is_fragment and context.question else ""
         self._ranked = self._evidence.ranked(self._asked + claim, self._figures)
-        self._infer = cache(self._inference)
+        self._infer, self._pass = cache(self._inference), _PASS if foreign else _ACROSS_PASS
 
     def judge(self) -> Judgement:
         worked = self._computed()
@@ -142,8 +143,8 @@ class _Check:
         ]
         nearest = [self._evidence.ranked(*clause)[0] for clause in clauses]
         best = list(dict.fromkeys([self._ranked[0], *nearest]))
-        whole = self._read(self._asked + self._claim, self._figures, best, self._ranked[:3], _PASS, prose)
-        if whole.entailment < (_DOUBTFUL if clauses else _PASS):
+        whole = self._read(self._asked + self._claim, self._figures, best, self._ranked[:3], self._pass, prose)
+        if whole.entailment < (_DOUBTFUL if clauses else self._pass):
             return self._failed(whole, _NOT_FOUND)
         if swap := _swapped(self._search, whole.pieces):
             reason = f"The source seems to say this of “{swap[1]}”, not “{swap[0]}”."

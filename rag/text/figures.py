@@ -76,7 +76,7 @@ _NUMBER = re.compile(
     rf"|(?!十分(?![钟鐘]))(?P<han>{_HAN}(?:{_HAN}|[百千]){{0,8}})"
     rf"|(?<![^\W\d_])(?P<words>(?i:(?!(?:ein\w{{0,2}}|un[ae]?|uma?) {_COUNT_WORD.pattern})"
     rf"و?{_COUNT_WORD.pattern}"
-    rf"(?:(?:und|en|-| y | et | e | و| )?{_COUNT_WORD.pattern}){{0,3}}))(?![^\W\d_]))"
+    rf"(?:(?:und|en|-| y | et | e | و| )?{_COUNT_WORD.pattern}){{0,3}}))(?=mal\b|(?![^\W\d_])))"
 )
 _OTHER_MEANINGS = frozenset(["dos", "sei", "neuf", "dez", "due", "cent", "null", "otto", "один"])
 _GAP = re.compile(r"\)?\.?[ -]?(?:de |d'|di |多|余)?")

@@ -165,3 +165,10 @@ def test_the_number_of_a_section_does_not_stand_in_for_a_period(reading, heading
     checker = reading(lambda premise, claim: True)
     judgement = checker.check("Die Frist für eine Kündigung ist drei Wochen.", [f"{heading}\n{LEASE}"])
     assert judgement.reason == "The source says drei Monate, not drei Wochen."
+
+
+def test_a_german_count_of_times_is_a_figure(reading):
+    source = "§ 3 Leistung\nDie Wartung der Anlage erfolgt viermal im Jahr und ist im Preis enthalten."
+    checker = reading(lambda premise, claim: "viermal" in premise and "three" not in claim)
+    assert checker.check("It is serviced four times a year.", [source]).verdict == "supported"
+    assert checker.check("It is serviced three times a year.", [source]).verdict == "contradicted"

@@ -155,9 +155,8 @@ def _as_a_fraction(case: Case, figure: Figure) -> Finding | None:
             if dimension(each) == RATE and not each.vague and agrees(said, value_of(each)):
                 written = case.claim[with_hedge(case.claim, said) : said.end]
                 prose = piece.text[: with_hedge(piece.text, each)] + written + piece.text[each.end :]
-                return Finding(
-                    said.start, said.end, "supported", (piece.span,), None, None, stems_of(written), prose
-                )
+                working, words = f"{each.text} ≈ {said.text}", stems_of(written)
+                return Finding(said.start, said.end, "supported", (piece.span,), None, working, words, prose)
     return None
 
 

@@ -115,7 +115,7 @@ class _Figures:
         finding = self._amount(meaning)
         if finding and finding.verdict == "supported":
             # A year in a title or above a column says nothing of what happened in it.
-            is_heading = not any(meaning.held(x) - x.title for x in self._locator.fitting[meaning])
+            is_heading = not any(meaning.wider & x.words - x.title for x in self._locator.fitting[meaning])
             return None if is_heading and not meaning.is_borrowed else finding
         is_missing = finding and finding.verdict == "unsupported" and not finding.evidence
         return None if is_missing and is_known else finding
