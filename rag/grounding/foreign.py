@@ -143,7 +143,9 @@ class _Check:
         ]
         nearest = [self._evidence.ranked(*clause)[0] for clause in clauses]
         best = list(dict.fromkeys([self._ranked[0], *nearest]))
-        whole = self._read(self._asked + self._claim, self._figures, best, self._ranked[:3], self._pass, prose)
+        whole = self._read(
+            self._asked + self._claim, self._figures, best, self._ranked[:3], self._pass, prose
+        )
         if whole.entailment < (_DOUBTFUL if clauses else self._pass):
             return self._failed(whole, _NOT_FOUND)
         if swap := _swapped(self._search, whole.pieces):

@@ -117,9 +117,9 @@ class Meaning:
             return True
         if any(x.agrees(y) for x in mine for y in place.periods):
             return True
-        if self.is_year_guessed and self.figure.side == "to" and place.cell:
-            if max(each.year for each in mine) <= min(place.cell.years, default=0):
-                return True  # a change does not end in a table's first year
+        is_end = self.is_year_guessed and self.figure.side == "to"
+        if is_end and place.cell and max(each.year for each in mine) <= min(place.cell.years, default=0):
+            return True  # a change does not end in a table's first year
         # Another year may be that of something else, such as the founding of the firm.
         is_tabled = place.cell and any(each.year in place.cell.years for each in mine)
         return not (is_tabled or (self.figure.periods and self.is_wholly(place)))
