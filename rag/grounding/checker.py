@@ -43,6 +43,7 @@ _FIGURE_LIKE = re.compile(r"\b\d{1,3}[A-Z]\b")
 _LIKELY = 0.5
 _SURELY_CONTRADICTED = 0.98
 _NEAR_COPY = 0.7
+_HEADING = 2  # words, of a premise that states nothing
 
 
 class Checker:
@@ -182,7 +183,8 @@ def _of_words(claim: str, prose: Prose, context: Context, models: _Models) -> Ju
         verdict: Verdict = "contradicted" if mixup.is_sure else "unsupported"
         return _judgement(verdict, 0.0, mixup.reason, search, [mixup.evidence])
     is_denied = doubt > _LIKELY and assessment.signals.from_cells and is_negated(claim)
-    is_unrelated = assessment.signals.weakest < 0 and not search.held(assessment.evidence)
+    is_heading = all(len(each.premise.split()) <= _HEADING for each in assessment.readings)
+    is_unrelated = assessment.signals.weakest < 0 and (is_heading or not search.held(assessment.evidence))
     if (is_copy and assessment.new_name) or is_denied or is_unrelated:  # What agrees then counts for nothing.
         score /= 2
     if score > PASS:
