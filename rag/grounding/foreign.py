@@ -31,6 +31,7 @@ _OFF = "The multilingual checker is off."
 _NOT_FOUND = "The sources do not seem to say this."
 
 _PASS = 0.75  # the probability of entailment: for the claim
+_ACROSS_PASS = 0.5  # the model is less sure of an English claim by a source in another language
 _CLAUSE_PASS = 0.2  # and for a clause, which may lack its subject
 _DOUBTFUL = 0.5  # a claim between this and a pass needs a pass for each clause
 _SURE = 0.9
@@ -124,7 +125,7 @@ class _Check:
         is_fragment = len(search.words) <= _FRAGMENT
         self._asked = f"{context.question} " if is_fragment and context.question else ""
         self._ranked = self._evidence.ranked(self._asked + claim, self._figures)
-        self._infer = cache(self._inference)
+        self._infer, self._pass = cache(self._inference), _PASS if foreign else _ACROSS_PASS
 
     def judge(self) -> Judgement:
         worked = self._computed()
@@ -142,8 +143,10 @@ class _Check:
         ]
         nearest = [self._evidence.ranked(*clause)[0] for clause in clauses]
         best = list(dict.fromkeys([self._ranked[0], *nearest]))
-        whole = self._read(self._asked + self._claim, self._figures, best, self._ranked[:3], _PASS, prose)
-        if whole.entailment < (_DOUBTFUL if clauses else _PASS):
+        whole = self._read(
+            self._asked + self._claim, self._figures, best, self._ranked[:3], self._pass, prose
+        )
+        if whole.entailment < (_DOUBTFUL if clauses else self._pass):
             return self._failed(whole, _NOT_FOUND)
         if swap := _swapped(self._search, whole.pieces):
             reason = f"The source seems to say this of “{swap[1]}”, not “{swap[0]}”."
@@ -223,7 +226,7 @@ class _Check:
             for piece in self._ranked[:2]
             for each in self._evidence.held
             if each.piece is piece
-            and each not in taken
+            and not (each in taken or each.is_a_section)
             and _are_alike(figure, each.mention)
             and self._evidence.is_timely(each)
         ]
@@ -285,7 +288,8 @@ def _are_alike(mine: Mention, theirs: Mention) -> bool:
     if not (isinstance(mine, Quantity) and isinstance(theirs, Quantity)):
         return type(mine) is type(theirs)
     dimensions = [each.unit and each.unit.dimension for each in (mine, theirs)]
-    return mine.is_year == theirs.is_year and not theirs.vague and dimensions[0] == dimensions[1]
+    is_one_kind = dimensions[0] == dimensions[1] or set(dimensions) == {"time", "months"}
+    return mine.is_year == theirs.is_year and not theirs.vague and is_one_kind
 
 
 def _stem(word: str) -> str:

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from rag.grounding.clauses import Clause, clauses_of
-from rag.grounding.evidence import ClaimSearch, EvidencePiece
+from rag.grounding.evidence import ClaimSearch, EvidencePiece, with_leads
 from rag.grounding.findings import Context, Finding
+from rag.grounding.grammar import verb_place
 from rag.grounding.parties import Parties
 from rag.grounding.premises import Embed, Premises
 from rag.grounding.wording import copied_share
@@ -22,6 +22,7 @@ Infer = Callable[[str, str], "Inference"]
 PASS = 0.5
 _SURE = 1.0  # log-odds of entailment, from which no wider premise is tried
 _MOST_PIECES = 5
+_NAME_STEM = 5  # letters
 
 
 class Signals(NamedTuple):
@@ -35,8 +36,8 @@ class Signals(NamedTuple):
 
 
 # From benchmarks/checker. The intercept includes the threshold, so PASS divides the verdicts.
-INTERCEPT = 0.585
-WEIGHTS = Signals(0.211, 0.119, -0.152, -0.629, -0.610, 1.265, 0.745)
+INTERCEPT = 0.901
+WEIGHTS = Signals(0.227, 0.114, -0.139, -0.616, -0.782, 1.329, 0.393)
 
 
 class Reading(NamedTuple):
@@ -88,12 +89,12 @@ class Prose:
         clauses = clauses_of(self._claim)
         self._is_simple = len(clauses) == 1
         self.clauses = [each for each in clauses if not (findings and each.stems <= self._known)]
-        searched = self._bare if context.subject else f"{claim} {self.parties.roles}"
+        searched = self.parties.by_role(self._bare)
         self.search = search.for_words(searched) if _stems(searched) else search
 
     def assess(self, infer: Infer, embed: Embed | None) -> Assessment:
         """Reads each clause against its own sentences, and the claim against all of those."""
-        context, infer = self._context, cache(infer)
+        context = self._context
         topic = " ".join([context.question, *context.before[-1:]])
         found = (span for each in self._findings for span in each.evidence)
         premises = Premises(self._claim, self.search, topic, found, embed)
@@ -110,27 +111,39 @@ class Prose:
 
         whole = read(Clause(0, len(self._claim), self._claim, self.search.stems), core)
         parts = [whole] if self._is_simple else list(map(read, self.clauses, own))
-        held = self._known | _stems(" ".join([context.question, self.parties.roles, whole.premise]))
+        held = self._known | _stems(" ".join([context.question, whole.premise]))
         held |= self.search.held([*wide, *(piece for pieces in own for piece in pieces)])
-        known = held.union(*(piece.stems for piece in self.search.pieces))
-        names = (each for each in self.parties.named_in(self._bare) if not each.islower())
-        new_name = next((each for each in names if not _stems(each) <= known), None)
+        new_name = self._new_name(held, nearest)
         signals = Signals(
             weakest=min(each.odds for each in parts),
             whole=whole.odds,
             contradiction=whole.inference.contradiction,
             new_words=math.log1p(len(self.search.stems - held)),
             new_name=float(bool(new_name)),
-            from_cells=float(bool(nearest.header and self._findings)),
+            from_cells=float(bool(nearest.header and any(each.evidence for each in self._findings))),
             copied=copied_share(self.search, nearest),
         )
         # A wider premise costs as much as all the rest, so it is read only where it could turn the verdict.
         for at in sorted(range(len(parts)), key=lambda at: parts[at].odds):
             if probability(signals) > PASS or not signals.weakest == parts[at].odds < _SURE:
                 break
-            parts[at] = max(parts[at], read(parts[at].clause, wide), key=lambda each: each.odds)
+            parts[at] = max(
+                parts[at],
+                read(parts[at].clause, premises.widened([*own[at], nearest])),
+                key=lambda each: each.odds,
+            )
             signals = signals._replace(weakest=min(each.odds for each in parts))
-        return Assessment(signals, self._evidence(core), nearest, parts, new_name)
+        return Assessment(signals, with_leads(self._evidence(core)), nearest, parts, new_name)
+
+    def _new_name(self, held: frozenset[str], nearest: EvidencePiece) -> str | None:
+        """A first word is a name only where the source has a party in its place."""
+        claim = self.parties.by_role(self._bare)
+        names = [each for each in self.parties.named_in(claim) if not each.islower()]
+        first, *rest = claim.split() or [""]
+        if verb_place([first, *rest]) == 1 and self.parties.named_in(" ".join(nearest.text.split()[:2])):
+            names += [first] if first.istitle() and not first.endswith("s") else []
+        known = held.union(*(piece.stems for piece in self.search.pieces))
+        return next((each for each in names if not _is_among(each, known)), None)
 
     def _evidence(self, pieces: Sequence[EvidencePiece]) -> list[EvidencePiece]:
         """A sentence that only shares a figure's words, such as "million", adds nothing."""
@@ -144,8 +157,9 @@ class Prose:
 
     def _premise(self, pieces: Iterable[EvidencePiece], clause: Clause) -> str:
         """A cell or a result is added as a sentence, since the model reads neither tables nor sums."""
-        ordered = sorted(set(pieces), key=lambda piece: piece.span)
-        said = [self.parties.by_name(self._worded(piece), piece.span.passage) for piece in ordered]
+        ordered = sorted(with_leads(pieces), key=lambda piece: piece.span)
+        said = [self.parties.by_name(self._worded(piece), piece.span) for piece in ordered]
+        said = [each + "." * each[-1:].isalnum() for each in said]  # or an item would run into the next line
         rows = [piece.span for piece in self.search.pieces if piece.header]
         told = (
             each.prose
@@ -163,6 +177,12 @@ def log_odds(inference: "Inference") -> float:
 def probability(signals: Signals) -> float:
     total = INTERCEPT + sum(weight * signal for weight, signal in zip(WEIGHTS, signals, strict=True))
     return 1 / (1 + math.exp(-total))
+
+
+def _is_among(name: str, known: frozenset[str]) -> bool:
+    """A source may have "European" for Europe."""
+    beginnings = {stem[:_NAME_STEM] for stem in known}
+    return all(stem[:_NAME_STEM] in beginnings for stem in _stems(name))
 
 
 def _stems(text: str) -> frozenset[str]:
