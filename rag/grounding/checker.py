@@ -21,7 +21,6 @@ from rag.grounding.wording import (
     Fault,
     dropped_condition,
     flipped_negation,
-    is_negated,
     other_rows_cell,
     quoted_from,
 )
@@ -182,10 +181,9 @@ def _of_words(claim: str, prose: Prose, context: Context, models: _Models) -> Ju
     if mixup := Actors(prose.parties, search, models.infer, models.reader).mixup(assessment.readings):
         verdict: Verdict = "contradicted" if mixup.is_sure else "unsupported"
         return _judgement(verdict, 0.0, mixup.reason, search, [mixup.evidence])
-    is_denied = doubt > _LIKELY and assessment.signals.from_cells and is_negated(claim)
     is_heading = all(len(each.premise.split()) <= _HEADING for each in assessment.readings)
     is_unrelated = assessment.signals.weakest < 0 and (is_heading or not search.held(assessment.evidence))
-    if (is_copy and assessment.new_name) or is_denied or is_unrelated:  # What agrees then counts for nothing.
+    if (is_copy and assessment.new_name) or is_unrelated:  # What agrees then counts for nothing.
         score /= 2
     if score > PASS:
         return _judgement("supported", score, None, search, assessment.evidence)

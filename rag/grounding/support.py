@@ -31,13 +31,13 @@ class Signals(NamedTuple):
     contradiction: float  # its log-probability, for the whole claim
     new_words: float  # the logarithm of how many the evidence lacks
     new_name: float  # whether it has a name that no source has
-    from_cells: float  # its figures were found in a table, whose rows the model is never sure of
+    from_cells: float  # undisputed figures from a table, whose rows the model is never sure of
     copied: float  # the share of it that stands, in order, in the nearest sentence
 
 
 # From benchmarks/checker. The intercept includes the threshold, so PASS divides the verdicts.
-INTERCEPT = 0.901
-WEIGHTS = Signals(0.227, 0.114, -0.139, -0.616, -0.782, 1.329, 0.393)
+INTERCEPT = 0.927
+WEIGHTS = Signals(0.237, 0.110, -0.128, -0.603, -0.762, 3.095, 0.304)
 
 
 class Reading(NamedTuple):
@@ -114,13 +114,14 @@ class Prose:
         held = self._known | _stems(" ".join([context.question, whole.premise]))
         held |= self.search.held([*wide, *(piece for pieces in own for piece in pieces)])
         new_name = self._new_name(held, nearest)
+        has_cells = bool(nearest.header) and any(each.evidence for each in self._findings)
         signals = Signals(
             weakest=min(each.odds for each in parts),
             whole=whole.odds,
             contradiction=whole.inference.contradiction,
             new_words=math.log1p(len(self.search.stems - held)),
             new_name=float(bool(new_name)),
-            from_cells=float(bool(nearest.header and any(each.evidence for each in self._findings))),
+            from_cells=has_cells * (1 - math.exp(whole.inference.contradiction)),
             copied=copied_share(self.search, nearest),
         )
         # A wider premise costs as much as all the rest, so it is read only where it could turn the verdict.

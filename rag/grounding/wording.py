@@ -64,10 +64,6 @@ def dropped_condition(search: ClaimSearch, question: str) -> Fault | None:
     return None
 
 
-def is_negated(claim: str) -> bool:
-    return not _NEGATIONS.isdisjoint(tokens(_NOT_NEGATING.sub(" ", claim)))
-
-
 def flipped_negation(claim: str, search: ClaimSearch) -> Fault | None:
     wanted = search.stems - _NEGATION_STEMS
     shares = {piece: len(search.held([piece]) & wanted) / max(len(wanted), 1) for piece in search.ranked()}

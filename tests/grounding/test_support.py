@@ -106,3 +106,17 @@ def test_a_row_is_not_given_the_words_of_another(checker):
 def test_neither_the_denial_of_a_cell_nor_an_unrelated_remark_passes(checker, claim, passes):
     table = "Tern report\n(in millions)\nItem | 2022 | 2021\nSales | $1,200 | $1,000\nCosts | 500 | 600"
     assert (checker.check(claim, [table]).verdict == "supported") == passes
+
+
+ACCOUNTS = "Results (in millions)\nItem | 2022 | 2021\nRevenue | 1,200 | 1,000\nCosts | 700 | 650"
+
+
+@pytest.mark.parametrize("claim", ["Revenue was flat in 2022.", "Revenue was unchanged in 2022."])
+def test_a_row_does_not_pass_words_that_it_disputes(checker, claim):
+    assert checker.check(claim, [ACCOUNTS]).verdict in ("unsupported", "contradicted")
+
+
+def test_a_formulas_constant_needs_no_source(checker):
+    claim = "Revenue was 1,200 million in 2022 against 1,000 million, a rise of 1,200/1,000 - 1 = {}%."
+    assert checker.check(claim.format(20), [ACCOUNTS]).verdict == "supported"
+    assert checker.check(claim.format(25), [ACCOUNTS]).verdict != "supported"

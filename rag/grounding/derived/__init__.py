@@ -14,6 +14,7 @@ from rag.grounding.derived.outcomes import outcome_findings
 from rag.grounding.derived.series import Tables
 from rag.grounding.evidence import ClaimSearch
 from rag.grounding.findings import Context, Finding
+from rag.grounding.results import CONSTANTS
 from rag.grounding.stated import stated_findings
 
 
@@ -36,7 +37,14 @@ def with_derived(
     found += [*comparison_findings(case), *move_findings(case), *outcome_findings(case)]
     passed = {each.start for each in found if each.verdict == "supported"}
     own = [each for each in found if each.verdict != "unsupported" or each.start not in passed]
-    return [*(each for each in stated if not _is_overruled(claim, each, own)), *own]
+    standing = [*(each for each in stated if not _is_overruled(claim, each, own)), *own]
+    return [each for each in standing if not _is_a_constant(claim, each)]
+
+
+def _is_a_constant(claim: str, finding: Finding) -> bool:
+    """As the 1 of a formula, which no source need give."""
+    said, before = claim[finding.start : finding.end], claim[: finding.start].rstrip()
+    return "=" in claim and said.isdigit() and int(said) in CONSTANTS and before.endswith(tuple("-−+×*/÷"))
 
 
 def _is_overruled(claim: str, stated: Finding, own: Sequence[Finding]) -> bool:

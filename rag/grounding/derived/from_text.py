@@ -20,7 +20,7 @@ MOST_OPERANDS, MOST_ITEMS = 8, 12
 _MOST_SENTENCES, _MOST_CANDIDATES = 3, 12
 _IN_A_YEAR = {"year": 1, "quarter": 4, "month": 12, "week": 52}
 _SIGN = re.compile(
-    r"(?P<over>\bdivided by\b|÷| / |\bover\b)|(?P<times>\bmultiplied by\b|\btimes\b|×| [x*] )"
+    r"(?P<over>\bdivided by\b|÷| / |^/$|\bover\b)|(?P<times>\bmultiplied by\b|\btimes\b|×| [x*] )"
     r"|(?P<less>\bless\b(?! than)|\bminus\b|\bnet of\b|\bafter deducting\b| [-−–] )|(?P<plus>\bplus\b|\+)"
 )
 PLAIN_SIGN = re.compile(
