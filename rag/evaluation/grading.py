@@ -37,7 +37,7 @@ def grade(
     scores["wrong_refusals" if case.answerable else "right_refusals"] = float(refused)
     if case.answers:
         scores |= metrics.answer_scores("" if refused else plain(answer), case.answers)
-    verdicts = [each.verdict for each in answer.sentences if each.verdict != "no_claim"]
+    verdicts = [each.verdict for each in answer.sentences if each.verdict != "no_claim" and not each.is_quote]
     if set(verdicts) - {"unchecked"} and not refused:
         scores["supported"] = verdicts.count("supported") / len(verdicts)
     if judged is not None:

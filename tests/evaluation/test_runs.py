@@ -187,3 +187,8 @@ async def test_runs_that_another_process_has_interrupted_ask_nothing_more(
     services.library._catalog.evaluation_runs.interrupt_all("Another began.")
     eventually(lambda: not services.jobs.is_busy(Execution))
     assert ([run.error for run in evaluations.runs(USER)], len(wire.requests)) == (["Another began."] * 2, 1)
+
+
+async def test_quotes_are_not_counted_as_supported_sentences(stocked, evaluate):
+    run = await evaluate(provider="quotes")
+    assert run.figure("correct").value == 1 and run.figure("supported").value is None
