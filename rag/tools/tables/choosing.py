@@ -102,6 +102,8 @@ def _is_in_rows(context: ToolContext, question: str, best: SheetMatch, is_sure: 
     known, unknown = best.tagged(*KNOWN), len(best.unknown)
     if is_sure and known and not unknown:
         return True
+    # A year in the file's name, or "month", says nothing of what the rows are about.
+    known -= sum(x.kind == "unit" or (x.kind == "name" and x.text.isdigit()) for x in best.tags)
     if not is_sure and known <= unknown:
         return False
     found = context.kit.search.within(context.scope, question, DEFAULT_SIZE)
@@ -115,7 +117,7 @@ def _is_in_rows(context: ToolContext, question: str, best: SheetMatch, is_sure: 
     if not is_sure or (found.best_logit or 0) >= ANSWERED:
         return False
     # A model can say that the tables do not hold it, and the texts are then searched.
-    return bool(context.model) or any(in_it)
+    return bool(context.model) or (any(in_it) and bool(known or not unknown))
 
 
 def _has_the_words(passage: Passage, best: SheetMatch) -> bool:

@@ -65,6 +65,14 @@ RECORDS = word_set(
     "item order transaction sale invoice payment purchase expense booking shipment ticket employee people "
     "person response game match episode song track"
 )
+# The rows of a sheet of one of these kinds are not those of another: no invoice is an employee.
+KINDS_OF_RECORD = (
+    word_set("order transaction sale invoice payment purchase expense booking shipment bill receipt"),
+    word_set("employee people person staff personnel payroll member contact student volunteer"),
+    word_set("game match fixture"),
+    word_set("episode song track album playlist"),
+    word_set("product stock inventory sku asset"),
+)
 # Counts of what is there at one time. The same ones are counted again in the next period.
 LEVELS = word_set(
     "volunteer staff employee headcount fte member membership subscriber resident population pupil student "

@@ -11,7 +11,7 @@ from decimal import Decimal
 from rag.reading.tables.values import CURRENCY, MONTHS, number
 from rag.text.words import FUNCTION_WORDS
 from rag.tools.tables import words
-from rag.tools.tables.phrases import FILLERS, PHRASES, RECORDS, ROWS, WITH_AMOUNTS
+from rag.tools.tables.phrases import FILLERS, KINDS_OF_RECORD, PHRASES, RECORDS, ROWS, WITH_AMOUNTS
 from rag.tools.tables.sheets import IDENTIFYING, Column, Sheet
 
 LONGEST_PHRASE = 12  # words
@@ -112,6 +112,13 @@ class _Lexicon:
             return Tag("value", text, values=values)
         return self._loosely(said, text, key)
 
+    def _is_of_another_kind(self, noun: str) -> bool:
+        """By the names of the file, the sheet and its first column. An amount may be had of any rows."""
+        own = self._names.union(*(each.words for each in self._sheet.columns[:1]))
+        kinds = [each for each in KINDS_OF_RECORD if each & own]
+        is_of_a_kind = any(noun in each for each in KINDS_OF_RECORD[1:])
+        return bool(kinds) and is_of_a_kind and not any(noun in each for each in kinds)
+
     def _loosely(self, said: Sequence[str], text: str, key: str) -> Tag | None:
         if said[0] in FILLERS or said[-1] in FILLERS or said[0] in PHRASES or said[-1] in PHRASES:
             return None
@@ -121,7 +128,7 @@ class _Lexicon:
             return Tag("rows", text)
         if key in self._names:
             return Tag("name", text)
-        if text in WITH_AMOUNTS or key in RECORDS:
+        if text in WITH_AMOUNTS or (key in RECORDS and not self._is_of_another_kind(key)):
             return Tag("record" if key in RECORDS else "verb", text)
         if len(said) > 4 or (len(key) < 4 and text not in self._proper) or text in FUNCTION_WORDS:
             return None
