@@ -3,6 +3,7 @@
 from rag.tools.base import ToolResult
 from rag.tools.quotes import cells, each, prose, units
 from rag.tools.quotes.asked import Asked
+from rag.tools.quotes.cells.neighbours import unless_beside
 from rag.tools.quotes.layout import NOTICE, as_answer
 from rag.tools.quotes.prose import choose_quotes
 from rag.tools.quotes.quote import Quote, quotes_in
@@ -15,5 +16,5 @@ def answer(asked: Asked) -> ToolResult:
         units.asked_unit(asked)
         or cells.looked_up(asked)
         or each.for_each_document(asked)
-        or prose.read(asked)
+        or unless_beside(asked, prose.read(asked))
     )

@@ -21,6 +21,7 @@ from rag.tools.figures import statements_of
 from rag.tools.focus import without_names
 from rag.tools.quotes.asked import Asked
 from rag.tools.quotes.cells.identifiers import LONGEST_QUESTION, holders, identifiers_in, reader_of
+from rag.tools.quotes.cells.neighbours import lacked
 from rag.tools.quotes.quote import Quote
 from rag.tools.tables.sheets import LONGEST_VALUE
 from rag.types import Passage
@@ -29,6 +30,7 @@ MOST_ROWS = 6  # that are quoted, if several fit equally
 MOST_PASSAGES = 20  # in which a row's namesakes are looked for
 LONGEST_LABEL = 40  # characters
 SURE = 2.0  # the reader's margin
+NO_COLUMN = "The row is there, but no column says that."
 _COUNTS = re.compile(r"\b(?:how many|the number of)\b", re.IGNORECASE)
 _DATE = re.compile(r"\d{4}-(0[1-9]|1[0-2])-(\d\d)")
 _MONTH_NAMES = {name[:3].lower(): name.lower() for name in calendar.month_name[1:]}
@@ -198,8 +200,15 @@ def row(asked: Asked) -> ToolResult | None:
     if left & said.conditions or len(left) > 1 + is_identified:
         is_near = is_identified or (columns and left <= said.conditions)
         return asked.unsure([context.evidence.add(first.passage)]) if is_near else None
+    read = _read(asked, first, keys) if len(best) == 1 and not columns else []
+    around = first.around | (first.held[keys[0]] if len(keys) == 1 else Words())
+    lacking = [lacked(said.text, *first.cells[at], around, is_identified) for at in columns or read]
+    if lacking and all(lacking):
+        if any(lacking[0] & _words(x) for x in first.passage.text.split("\n") if not has_cells(x)):
+            return None  # the text beside the table may say it
+        return asked.unsure([context.evidence.add(first.passage)], NO_COLUMN)
     if not columns:
-        if len(best) == 1 and (read := _read(asked, first, keys)):
+        if read:
             return asked.answered([_quote(asked, first)], _value(first, read))
         if left:
             return asked.unsure([context.evidence.add(first.passage)]) if is_identified else None
