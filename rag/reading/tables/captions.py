@@ -29,6 +29,9 @@ _UNSCALED = re.compile(
     r"|headcount|employees|staff(?! cost)|ftes?|people|deals|stores|sites|offices|branches|projects)\b",
     re.IGNORECASE,
 )
+_OF_FIGURES = re.compile(r"(?:all |the ){0,2}(?:amounts|figures|values)\b", re.IGNORECASE)
+_BEFORE_A_UNIT = re.compile(r"(?:(?:stated|expressed|shown|presented|dollars|pounds|euros|in) ){0,2}", re.I)
+_AFTER_A_UNIT = re.compile(r"(?: of(?: [\w.$€£¥]{1,12}){1,2})?(?:,? (?:except|unless) .{1,80})?\.", re.I)
 _NUMBERED = re.compile(r"(?:table|tab\.|tabelle|tableau|tabla|exhibit|schedule) ?[A-Z]?\.?[\dIVX]", re.I)
 
 
@@ -120,6 +123,12 @@ def _unit_in(line: str) -> str:
         if find_scale(brackets) and (len(line) <= MAX_CAPTION_CHARS or line.rstrip(".: ").endswith(brackets)):
             return str(brackets[1:-1])
     found = find_scale(line) if len(line) <= MAX_UNIT_CHARS else None
-    if found and (not line.endswith(".") or re.match(r"(?:all )?(?:amounts|figures|values)\b", line, re.I)):
+    if found and (not line.endswith(".") or _is_only_a_unit(line, found)):
         return line[found.start() :].rstrip(".:")
     return ""
+
+
+def _is_only_a_unit(line: str, scale: re.Match[str]) -> bool:
+    """As "In thousands of pounds." is, for all its full stop."""
+    is_bare = _BEFORE_A_UNIT.fullmatch(line, 0, scale.start()) and _AFTER_A_UNIT.fullmatch(line, scale.end())
+    return bool(is_bare or _OF_FIGURES.match(line))
