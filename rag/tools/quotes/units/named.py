@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from rag.retrieval.glossary import needs_of
+from rag.retrieval.glossary import glossary, holds, needs_of, phrase_of
 from rag.retrieval.naming import KIND, named_pages
 from rag.retrieval.provisions import Span, references_in
 from rag.text.keywords import terms
@@ -26,6 +26,7 @@ _SHOW = re.compile(
     rf"\b(?:show|quote|display|read|print|pull up)\b.{{1,80}}?\b{_ONE_PART}|\b{_ONE_PART}.{{1,80}}?\bsay\b",
     re.I,
 )
+_SHOW_ME = re.compile(r"(?:(?:please|can you|could you) ){0,2}(?:show|quote|display|print|pull up)\b", re.I)
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _TERMS = frozenset(terms("terms"))  # "the payment terms" are under "Payment"
 _AND = re.compile(r" and | & |, ", re.IGNORECASE)
@@ -95,24 +96,39 @@ def statements(question: str, document: Opened) -> Iterator[Part]:
     if not lines or any(line.name for line in lines):
         return
     held = statements_of(document.asked.context, document.record)
-    for name in (line.statement for line in lines if line.statement in held):
-        passages = held[name].passages
-        within = document.lines.within((passages[0].start, passages[-1].end))
+    for name in (line.statement for line in lines):
+        passages = held[name].passages if name in held else ()
+        if not (span := (passages[0].start, passages[-1].end) if passages else _headed(document, name)):
+            continue
+        within = document.lines.within(span)
         rows = [line for line in within if line.block.kind == "row"]
         titles = [x for x in within if rows and x.block.kind == "heading" and x.start < rows[0].start]
         heads = " ".join(line.text for line in within if line.block.kind != "row" or line in rows[:1])
         rest = rest_of(re.sub(r"(?i)\bFY ?(?=\d{4})|\bfiscal\b", " ", question), document, name, heads)
-        rest -= set(terms("profit loss P&L year latest"))
+        rest -= set(terms("profit loss P&L year latest")).union(*glossary().titles.get(name, ()))
         if rows and all(_YEAR.fullmatch(term) for term in rest) and rest:
             yield Part(f"{name} for {min(rest)}", [])
         elif rows and not rest:
             yield Part(f"the {name}", [((titles or rows)[-1 if titles else 0].start, rows[-1].end)])
 
 
+def _headed(document: Opened, statement: str) -> Span | None:
+    """A statement with too few rows to be told by them, under a heading that says little but its name."""
+    for title in document.lines.titles.values():
+        words = phrase_of(without_number(title.text))
+        if any(holds(words, x) and len(words) <= len(x) + 1 for x in glossary().titles.get(statement, ())):
+            span = document.lines.under(title)
+            if span[1] - span[0] <= SHORT_CLAUSE:
+                return span
+    return None
+
+
 def titled(question: str, document: Opened, wants_all: bool) -> Iterator[Part]:
     """The section whose title says all that is asked, in the question's words or in the glossary's."""
     is_named, is_paper = bool(_A_PART.search(question)), document.about.kind == "paper"
-    if not (is_named or wants_all or is_paper):
+    is_shown = bool(_SHOW_ME.match(question)) and not any(line.name for line in needs_of(question).lines)
+    least = 1 if is_named or wants_all or is_paper else 3  # "Show the…" needs the very title
+    if least > 1 and not is_shown:
         return
     asked, rest = set(terms(question)), rest_of(question, document)
     rest = rest - _TERMS or rest
@@ -133,7 +149,9 @@ def titled(question: str, document: Opened, wants_all: bool) -> Iterator[Part]:
     lines = document.lines
     fits = [(fit(title), title) for title in lines.titles.values()]
     # An entry in a table of contents has nothing under it.
-    found = [(worth, title) for worth, title in fits if worth and lines.under(title)[1] > title.end + 20]
+    found = [
+        (worth, title) for worth, title in fits if worth >= least and lines.under(title)[1] > title.end + 20
+    ]
     if found:
         title = max(found, key=lambda pair: (pair[0], lines.all[pair[1].line].text[0].isdigit()))[1]
         span = lines.under(title)
