@@ -11,6 +11,7 @@ from rag.reading.blocks import SECTION_SEPARATOR
 from rag.text.markdown import escape
 from rag.text.wording import count
 from rag.tools.base import ToolContext
+from rag.tools.figures import statements_of
 from rag.tools.quotes import Quote, quotes_in
 from rag.tools.quotes.clauses import is_a_tail
 from rag.tools.quotes.finding import parties_of
@@ -19,6 +20,7 @@ from rag.tools.summaries.headings import chapters, headings_of
 from rag.tools.summaries.layout import SummaryWriter
 from rag.tools.summaries.parts import Read, SummaryPart, divide
 from rag.tools.summaries.points import points_of
+from rag.tools.summaries.rows import with_main_rows
 from rag.tools.summaries.sheets import describe
 from rag.tools.tables.cache import is_sheet
 from rag.types import About, Passage, Source
@@ -54,7 +56,7 @@ def digest(context: ToolContext, read: Sequence[Read], length: int | None) -> Gr
         record, is_whole = portion.record, portion.span is None and portion.pages is None
         if len(read) > 1:
             page.heading(": ".join(filter(None, [record.name, portion.title])))
-        if is_whole and (opening := what_it_is(about, record.pages)):
+        if is_whole and (opening := what_it_is(_with_kind(context, record, about), record.pages)):
             page.paragraph(opening)
             page.paragraph()
         tables = (
@@ -102,7 +104,14 @@ def what_it_is(about: About, pages: int) -> str:
         is_end = about.period and kind in ("annual report", "quarterly report")
         said += f", {'which ended on' if is_end else 'dated'} {_in_words(about.date)}"
     said += f" ({pages:,} pages)" if pages > 1 else ""
+    if said == "a document":
+        return f"{title}."
     return f"{title}: {said}." if title else f"{said[0].upper()}{said[1:]}."
+
+
+def _with_kind(context: ToolContext, record: DocumentRecord, about: About) -> About:
+    is_accounts = not about.kind and statements_of(context, record)
+    return about.model_copy(update={"kind": "set of accounts"}) if is_accounts else about
 
 
 def _sections(context: ToolContext, about: About, read: Read, length: int | None) -> list[Section]:
@@ -128,7 +137,12 @@ def _sections(context: ToolContext, about: About, read: Read, length: int | None
         length = length or A_CONTRACT
     own = [each for each in passages if _OWN_SUMMARY.search(each.section)] if parts[1:] else []
     lead = representative([SummaryPart("", own)], FROM_ITS_SUMMARY)[0] if own and portion.span is None else []
-    chosen = zip(parts, representative(parts, length), strict=True)
+    picked = representative(parts, length)
+    if not length and (
+        portion.span or portion.pages or not parts[1:] or statements_of(context, portion.record)
+    ):
+        picked = with_main_rows(parts, picked)
+    chosen = zip(parts, picked, strict=True)
     return [
         ("Its own summary", lead),
         *(
