@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from rag.models.encoders.reader import Answer, Reader
 from rag.reading.blocks import SECTION_SEPARATOR
+from rag.reading.tables.rows import has_cells
 from rag.retrieval.ranking import Scorer
 from rag.text.words import tokens
 from rag.tools.quotes.mentions import Wording, about_another, whole
@@ -44,10 +45,11 @@ class _Line:
     place: int  # of its passage
     heading: str  # the nearest above it
     before: str  # the sentence before it
+    title: str  # of its document, if its sentences lean on that
 
     @property
     def headed(self) -> str:
-        return f"{self.heading} {self.quote.text}".strip()
+        return " ".join(filter(None, (self.title, self.heading, self.quote.text)))
 
 
 def candidates(
@@ -57,17 +59,23 @@ def candidates(
     reader: Reader | None = None,
     strength: float = 0.0,
     most_read: int = MOST_READ,
+    titles: Mapping[str, str] | None = None,
 ) -> list[Candidate]:
-    """`sources` are in order of likelihood, and `strength` is their search's."""
+    """`sources` are in order of likelihood, and `strength` is their search's. `titles` are by document."""
+    titles = titles or {}
     wording = Wording(question, sources)
-    passages = [list(_lines(question, source, place)) for place, source in enumerate(sources)]
+    passages = [
+        list(_lines(question, source, place, titles.get(source.document_id, "")))
+        for place, source in enumerate(sources)
+    ]
     passages = list(filter(None, passages))
     spans: dict[int, Answer] = {}
     if reader:
         read = passages[:most_read]
-        texts = [[lines[0].heading, *(line.quote.text for line in lines)] for lines in read]
-        for lines, answers in zip(read, reader.read_sentences(question, texts), strict=True):
-            spans |= {id(line): answer for line, answer in zip(lines, answers[1:], strict=True)}
+        texts = [_as_read(lines) for lines in read]
+        answered = reader.read_sentences(question, [[text for text, _ in parts] for parts in texts])
+        for parts, answers in zip(texts, answered, strict=True):
+            spans |= {id(line): answer for (_, line), answer in zip(parts, answers, strict=True) if line}
     usable = [line for lines in passages for line in lines if _may_answer(line.quote, wording)]
     lines = list({(line.quote.source.document_id, line.headed): line for line in usable[::-1]}.values())[::-1]
     by_reader = sorted((line for line in lines if id(line) in spans), key=lambda x: -spans[id(x)].margin)
@@ -82,7 +90,7 @@ def candidates(
     is_negative = bool({"not", "never"} & {*words}) and {"if", "unless", "when"}.isdisjoint(words[1:])
     found = []
     for line, fit, margin in zip(chosen, fits, margins, strict=True):
-        passage, span = whole(line.quote.source), spans.get(id(line))
+        passage, span = f"{line.title} {whole(line.quote.source)}", spans.get(id(line))
         missing = wording.missing(passage)
         signals = Signals(
             margin=margin,
@@ -106,18 +114,33 @@ def candidates(
     return found
 
 
-def _lines(question: str, source: Source, place: int) -> Iterator[_Line]:
+def _lines(question: str, source: Source, place: int, title: str) -> Iterator[_Line]:
     """Without the sentences about another numbered thing, which last until the next one is named."""
     heading, before = source.section.split(SECTION_SEPARATOR)[-1], ""
     is_other = about_another(question, source.section)
+    end = 0
     for quote in quotes_in(source):
+        skipped = [x for x in source.text[end : quote.start].split("\n") if x.strip() and not has_cells(x)]
+        heading, end = skipped[-1].strip() if skipped else heading, quote.end
         if (named := about_another(question, quote.text)) is not None:
             is_other = named
         if not is_other:
-            yield _Line(quote, place, heading, before)
+            yield _Line(quote, place, heading, before, title)
         if _is_heading(quote):
             heading = quote.text
         before = quote.text
+
+
+def _as_read(lines: Sequence[_Line]) -> list[tuple[str, _Line | None]]:
+    """With the headings, and with a full stop where only a line break ends a slide's point."""
+    heading, title = "", lines[0].title
+    parts: list[tuple[str, _Line | None]] = [(f"{title}:", None)] if title else []
+    for line in lines:
+        if line.heading not in (heading, line.before, title):
+            parts.append((f"{line.heading}:" if parts else line.heading, None))
+        heading, text = line.heading, line.quote.text
+        parts.append((f"{text}." if text[-1:].isalnum() and not line.quote.said else text, line))
+    return parts
 
 
 def _is_heading(quote: Quote) -> bool:

@@ -10,6 +10,7 @@ from rag.text.markdown import escape, unescape
 from rag.text.wording import count
 from rag.tools.base import ToolContext, ToolResult
 from rag.tools.focus import kinds_of
+from rag.tools.focus.contracts import may_be_a_contract
 from rag.tools.focus.profiles import KIND_OF, kind_noun
 from rag.tools.quotes.asked import Asked
 from rag.tools.quotes.clauses import is_a_tail, topics_in
@@ -158,6 +159,10 @@ def _of_kind(context: ToolContext, kind: str) -> list[DocumentRecord]:
     if kind and not any(kind in own for _, own in kinds):
         return []
     takes_unknown = kind not in ("email", "slides", "spreadsheet")
+    if kind == "contract":
+        kinds = [
+            (x, own) for x, own in kinds if own or may_be_a_contract(context.kit.library, context.user, x)
+        ]
     return [each for each, own in kinds if not kind or kind in own or (takes_unknown and not own)]
 
 

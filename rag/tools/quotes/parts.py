@@ -1,16 +1,17 @@
 """Puts each part of a question, or a follow-up, so that a sentence can be held against it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from rag.retrieval.follow_ups import only_names_something, points_back
 from rag.retrieval.naming import pointed_at
 from rag.retrieval.queries import Queries
+from rag.text.keywords import terms
 from rag.text.words import FUNCTION_WORDS
 from rag.tools.quotes.asked import Asked
 from rag.tools.quotes.mentions import Wording, whole
-from rag.types import Source
+from rag.types import About, Source
 
 LONGEST_SUBJECT = 3  # words
 SAME_SUBJECT = 0.75  # of the best passage's share of the earlier question
@@ -48,6 +49,13 @@ def two_things(question: str) -> list[str]:
 
 def attempts(asked: Asked, plan: Queries) -> Iterator[Attempt]:
     """The likeliest meaning first."""
+    for attempt in _meanings(asked, plan):
+        if recast := _in_roles(asked, attempt):
+            yield recast
+        yield attempt
+
+
+def _meanings(asked: Asked, plan: Queries) -> Iterator[Attempt]:
     question, sources, _ = within_named(plan.own, asked.hits)
     if asked.found.plans[1:]:  # they took turns at the places
         sources = by_words(plan.whole, sources)
@@ -60,11 +68,56 @@ def attempts(asked: Asked, plan: Queries) -> Iterator[Attempt]:
         about = by_words(plan.earlier, _most_about(thing, sources, 1))
         if again := _put_again(asked, plan.earlier, thing):
             yield Attempt(again, about, thing)
-        yield Attempt(thing, about)
+        if not _names_a_document(asked, thing, about):  # else its title page would pass for the answer
+            yield Attempt(thing, about)
+        elif not again:
+            yield Attempt(plan.earlier, about)
         return
     yield Attempt(question, on_subject)
     if not points_back(question) and len(on_subject) < len(sources):
         yield Attempt(question, sources)
+
+
+def abouts(asked: Asked, sources: Sequence[Source]) -> dict[str, About]:
+    meant, library = {source.document_id for source in sources}, asked.context.kit.library
+    return {each.id: library.about(each) for each in asked.context.scope if each.id in meant}
+
+
+def _names_a_document(asked: Asked, thing: str, sources: Sequence[Source]) -> bool:
+    words = set(terms(thing))
+    parties = (
+        name for about in abouts(asked, sources).values() if about.kind == "contract" for name in about.names
+    )
+    files = (source.document for source in sources)
+    return any(words <= set(terms(f"{name} agreement contract")) for name in (*parties, *files))
+
+
+def _in_roles(asked: Asked, attempt: Attempt) -> Attempt | None:
+    """A contract names a party once, and then says "the Supplier". "We" are then the other of the two."""
+    described = abouts(asked, attempt.sources)
+    recast = {key: _recast(attempt.question, x.roles) for key, x in described.items() if x.kind == "contract"}
+    recast = {key: question for key, question in recast.items() if question != attempt.question}
+    if len(set(recast.values())) != 1:
+        return None
+    sources = [source for source in attempt.sources if source.document_id in recast]
+    return Attempt(next(iter(recast.values())), sources, attempt.subject)
+
+
+def _recast(question: str, roles: Mapping[str, str]) -> str:
+    unnamed = []
+    for role, name in roles.items():
+        first, *rest = map(re.escape, re.findall(r"[\w&-]+", name.removeprefix("The ")) or [name])
+        if role.lower() in name.lower() or first.lower() in FUNCTION_WORDS:
+            continue  # the document uses the name itself
+        more = "".join(f"(?:,? {word})?" for word in rest)
+        pattern = rf"(?<![\w-])(?:(?i:the) )?(?:{first}|{first.title()}|{first.lower()})(?i:{more})(?![\w-])"
+        if (found := re.search(pattern, question)) and not found[0].lower().startswith("the "):
+            question = f"{question[: found.start()]}the {role}{question[found.end() :]}"
+        else:
+            unnamed.append(role)
+    if len(roles) == 2 and len(unnamed) == 1 and all(x.lower() not in y.lower() for x, y in roles.items()):
+        return re.sub(r"\b(?:[Ww]e|us)\b", lambda _: f"the {unnamed[0]}", question)
+    return question
 
 
 def within_named(question: str, sources: Sequence[Source]) -> Attempt:

@@ -1,5 +1,6 @@
 """Answers from running text: the reader's span in the sentence that holds it, or else why there is none."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,7 +18,16 @@ from rag.tools.quotes import odds, units
 from rag.tools.quotes.asked import Asked
 from rag.tools.quotes.candidates import Candidate, candidates
 from rag.tools.quotes.mentions import Wording, unmentioned, whole
-from rag.tools.quotes.parts import Attempt, asks_for_a_span, attempts, by_words, two_things, within_named
+from rag.tools.quotes.neighbours import doubted
+from rag.tools.quotes.parts import (
+    Attempt,
+    abouts,
+    asks_for_a_span,
+    attempts,
+    by_words,
+    two_things,
+    within_named,
+)
 from rag.tools.quotes.quote import Quote, quotes_in
 from rag.types import Source
 
@@ -28,6 +38,8 @@ LEAST_MARGIN = -3.0  # the reader's, for its span to be given as the short answe
 MOST_SHOWN = 3
 MOST_REFERRED = 4
 LONGEST_VALUE = 160  # characters
+
+_ITEM = re.compile(r"\(?[a-z]{1,3}\) |[-•*] ")
 
 NO_READER = "There is no short answer, and a near miss may pass for an answer."
 DIFFER = "More than one document answers this. Name the one that you mean."
@@ -124,7 +136,8 @@ def _find(asked: Asked, plan: Queries, reader: Reader | None) -> Finding:
 def _tried(asked: Asked, attempt: Attempt, reader: Reader | None) -> Finding:
     found, scorer = asked.found, scorer_for(asked.found)
     weights = weights_for(attempt.question, found, bool(reader))
-    ranked = candidates(attempt.question, attempt.sources, scorer, reader, found.strength)
+    titles = _titles(asked, attempt.sources)
+    ranked = candidates(attempt.question, attempt.sources, scorer, reader, found.strength, titles=titles)
     if subject := Wording(attempt.subject, []):
         ranked = [x for x in ranked if subject.share(whole(x.quote.source, x.quote.text)) >= 1 / 2]
     ranked.sort(key=lambda each: -weights.rank(each.signals))
@@ -133,13 +146,18 @@ def _tried(asked: Asked, attempt: Attempt, reader: Reader | None) -> Finding:
         """The weights were fitted with a model's score. Without one, the search decides."""
         return weights.odds(candidate.signals) if scorer else 0 if found.relevant else ABSENT
 
+    def stands(candidate: Candidate) -> bool:
+        own = belief(candidate)
+        return (doubted(asked, attempt, candidate, own) if scorer and is_in_english(found) else own) >= 0
+
     if not ranked or belief(best := ranked[0]) <= ABSENT:
         return Finding()
-    if belief(best) < 0:
+    if not stands(best):
         return Finding(nearest=list({each.quote.source.n: each.quote.source for each in ranked}.values()))
     least = weights.rank(best.signals) - AS_GOOD
     good = [each for each in ranked if weights.rank(each.signals) >= least and belief(each) >= 0]
     good = list({each.quote.text: each for each in good[::-1]}.values())[::-1][:MOST_SHOWN]
+    good = [each for each in good if each is best or stands(each)]
     documents = list(dict.fromkeys(each.quote.source.document_id for each in good))
     value = _value(best) if weights is odds.SPAN else None
     if value:
@@ -154,8 +172,18 @@ def _tried(asked: Asked, attempt: Attempt, reader: Reader | None) -> Finding:
     return Finding([each.quote for each in good])
 
 
+def _titles(asked: Asked, sources: Sequence[Source]) -> dict[str, str]:
+    """A slide seldom repeats what its deck is about."""
+    return {key: x.title for key, x in abouts(asked, sources).items() if x.title and x.kind == "slides"}
+
+
 def _value(candidate: Candidate) -> str | None:
-    """The reader was not trained on tables."""
+    """The reader was not trained on tables. A list's lead-in, or any one item, is not the whole answer."""
+    text = candidate.quote.text
+    if text.endswith(":") and text[:-1].endswith((candidate.span or "").rstrip(":")):
+        return None
+    if _ITEM.match(text) and not candidate.signals.in_sentence:
+        return None
     span = (candidate.span or "").strip(" ,;:")
     is_short = len(span) <= LONGEST_VALUE and any(char.isalnum() for char in span)
     return (

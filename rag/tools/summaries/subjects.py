@@ -11,6 +11,7 @@ from rag.retrieval.naming import find_named
 from rag.retrieval.provisions import Provisions, Span, references_in
 from rag.text.language import word_set
 from rag.text.words import FUNCTION_WORDS
+from rag.tools.focus.contracts import may_be_a_contract
 from rag.tools.focus.profiles import KIND_OF, kind_noun, profile_of, words_of
 from rag.tools.summaries.headings import NUMBER, NUMBERS, Heading, find_heading, headings_of, number
 from rag.types import About, Message, Passage, Turn, User
@@ -190,6 +191,7 @@ class Subjects:
         profiles = [profile_of(each.name, about) for each, about in zip(self._scope, abouts, strict=True)]
         own, kinds = own - self._named_as, _kinds(nouns)
         may_be_unknown = kinds.isdisjoint(_TOLD_BY_FORMAT) or not any(kinds & each.kinds for each in profiles)
+        by_text = kinds == {"contract"} and any(kinds & each.kinds for each in profiles)
         return [
             record
             for record, about, profile in zip(self._scope, abouts, profiles, strict=True)
@@ -197,7 +199,11 @@ class Subjects:
                 len(self._scope) == 1
                 or not kinds
                 or kinds & profile.kinds
-                or (may_be_unknown and not profile.kinds)
+                or (
+                    may_be_unknown
+                    and not profile.kinds
+                    and (not by_text or may_be_a_contract(self._library, self._user, record))
+                )
             )
             and (not own or (nouns and own <= profile.labels | _date_words(about)))
         ]
