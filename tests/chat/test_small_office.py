@@ -14,7 +14,7 @@ ACCOUNTS = """# Tarn Bikes Accounts 2023
 ## Review
 
 Tarn Bikes builds cargo bicycles in Hull. Demand rose after a city subsidy began.
-The company employed 38 people at the end of 2023. Its auditor is Vane and Lowe.
+The company employed 38 people at year end (2022: 31). Its auditor is Vane and Lowe.
 
 ## Income statement
 
@@ -71,7 +71,8 @@ def office(services, add):
 
 
 async def test_a_sheet_takes_only_what_is_in_it(office):
-    assert "38" in await office("How many employees did we have in 2023?")
+    assert "**31**" in await office("How many employees did we have in 2022?")
+    assert await office("How many vans did we have in 2022?") == "not_found"
     assert "**330**" in await office("how much cash did we have in 2022")
     assert "**3**" in await office("How many purchases were there in 2024?")
 
