@@ -57,6 +57,7 @@ async def test_a_neighbours_value_is_no_answer(services):
 
 async def test_a_party_is_known_by_its_role(services):
     assert "£650" in (await ask(services, "how much do we pay Birch a quarter?")).value
+    assert (await ask(services, "When did we sign with Birch?")).value == "2 June 2024"
     duties = await ask(services, "What does Alder have to do?")
     assert "mow" in duties.answer and "trim" in duties.answer and duties.value is None
 

@@ -30,6 +30,7 @@ class Attempt(NamedTuple):
     question: str
     sources: Sequence[Source]
     subject: str = ""  # what the sentence, or a heading above it, must speak of
+    as_asked: str = ""  # if the question was put in the document's terms
 
 
 def asks_for_a_span(question: str) -> bool:
@@ -56,7 +57,7 @@ def attempts(asked: Asked, plan: Queries) -> Iterator[Attempt]:
 
 
 def _meanings(asked: Asked, plan: Queries) -> Iterator[Attempt]:
-    question, sources, _ = within_named(plan.own, asked.hits)
+    question, sources, *_ = within_named(plan.own, asked.hits)
     if asked.found.plans[1:]:  # they took turns at the places
         sources = by_words(plan.whole, sources)
     if not plan.earlier:
@@ -100,7 +101,7 @@ def _in_roles(asked: Asked, attempt: Attempt) -> Attempt | None:
     if len(set(recast.values())) != 1:
         return None
     sources = [source for source in attempt.sources if source.document_id in recast]
-    return Attempt(next(iter(recast.values())), sources, attempt.subject)
+    return Attempt(next(iter(recast.values())), sources, attempt.subject, attempt.question)
 
 
 def _recast(question: str, roles: Mapping[str, str]) -> str:

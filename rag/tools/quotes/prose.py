@@ -79,7 +79,7 @@ def choose_quotes(
     question: str, sources: Sequence[Source], scorer: Scorer | None, most: int = 1
 ) -> list[Quote]:
     """The likeliest sentences, whether or not they answer."""
-    question, sources, _ = within_named(question, sources)
+    question, sources, *_ = within_named(question, sources)
     found = candidates(question, sources, scorer)
     return [each.quote for each in sorted(found, key=lambda x: -odds.UNREAD.rank(x.signals))[:most]]
 
@@ -128,7 +128,10 @@ def _find(asked: Asked, plan: Queries, reader: Reader | None) -> Finding:
     failed = []
     for attempt in attempts(asked, plan):
         if (finding := _tried(asked, attempt, reader)).quotes:
-            return finding
+            if finding.value or not attempt.as_asked:
+                return finding
+            plain = _tried(asked, attempt._replace(question=attempt.as_asked), reader)
+            return plain if plain.value and plain.quotes[0] in finding.quotes else finding
         failed.append(finding)
     return failed[-1]
 
