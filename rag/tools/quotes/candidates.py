@@ -139,7 +139,7 @@ def _as_read(lines: Sequence[_Line]) -> list[tuple[str, _Line | None]]:
         if line.heading not in (heading, line.before, title):
             parts.append((f"{line.heading}:" if parts else line.heading, None))
         heading, text = line.heading, line.quote.text
-        parts.append((f"{text}." if text[-1:].isalnum() and not line.quote.said else text, line))
+        parts.append((f"{text}." if title and text[-1:].isalnum() and not line.quote.said else text, line))
     return parts
 
 
