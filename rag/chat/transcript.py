@@ -7,7 +7,6 @@ from io import StringIO
 from markdown_it import MarkdownIt
 
 from rag.grounding.marks import CODE
-from rag.grounding.statements import split_answer, with_blank_tags
 from rag.grounding.tally import LABELS, tally, verdict_lines
 from rag.library.about.wording import taken_to_mean
 from rag.text.keywords import terms
@@ -141,6 +140,8 @@ def for_clipboard(answer: Answer) -> str:
 
 def as_answer(checked: Checked) -> Answer:
     """A checked text with its citations written in, so that it is copied and exported as an answer is."""
+    from rag.grounding.statements import split_answer, with_blank_tags  # slow, and `rag ask` needs none of it
+
     text, statements = split_answer(with_blank_tags(checked.text))  # without the marks that it came with
     bare, sentences, added = [], [], 0
     for each, statement in zip(checked.sentences, statements, strict=True):

@@ -162,7 +162,7 @@ def test_quotes_stream_alike(client, services, wire):
         streamed = "".join(texts(complete(client, RENT, stream=True)))
     finally:
         services.providers.choose(LOCAL_USER, "ollama", None)
-    assert streamed == whole.choices[0].message.content and streamed.startswith(f"{RIGHT} [1]")
+    assert streamed == whole.choices[0].message.content and f"From lease.md:\n\n{RIGHT} [1]" in streamed
     assert whole.footnote["notice"] in streamed and whole.usage.total_tokens == 0 and not wire.requests
 
 

@@ -158,7 +158,8 @@ async def test_follow_ups(services, add):
         "and regatta fees?",
         "why?",
     )
-    assert [each.value for each in answers] == ["£20 thousand", "20%", "100%", "-26.32%", None]
+    assert [each.value for each in answers[:-1]] == ["£20 thousand", "20%", "100%", "-26.32%"]
+    assert answers[-1].route == "search"
 
 
 async def test_uncertain_cells_are_declined_aloud(services, add):

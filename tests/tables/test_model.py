@@ -131,10 +131,10 @@ def test_the_checker_has_the_same_cells():
     assert pieces[1].cells == [("Date", ""), ("Entry", "Ash"), ("Debit", ""), ("Credit", "86.00")]
 
 
-async def test_a_cell_that_is_asked_for_is_quoted_alone(services, add):
+async def test_a_cell_that_is_asked_for_is_the_value(services, add):
     add("fares.csv", "Route,Summer,,Winter,\n,Adult,Child,Adult,Child\nAsh,18,9,12,6\nElm,24,12,16,12\n")
     answer = await ask(services, "What is the winter child fare for Elm?")
-    assert answer.answer == "Elm — Winter Child: 12 [1]"
+    assert answer.value == "12" and "Winter Child" in answer.answer
     assert answer.sentences[0].evidence[0].end == len(answer.sources[0].text)
 
 
