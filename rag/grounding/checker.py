@@ -39,7 +39,7 @@ NOT_CHECKED = "This sentence has not been checked."
 NOT_FOUND = "The sources do not seem to say this."
 LONGEST_CLAIM = 1500  # characters; the model would not read the end of a longer one
 _FIGURE_LIKE = re.compile(r"\b\d{1,3}[A-Z]\b")
-_LIKELY = 0.5
+_DISPUTED, _LIKELY = 0.3, 0.5
 _SURELY_CONTRADICTED = 0.98
 _NEAR_COPY = 0.7
 _HEADING = 2  # words, of a premise that states nothing
@@ -181,9 +181,13 @@ def _of_words(claim: str, prose: Prose, context: Context, models: _Models) -> Ju
     if mixup := Actors(prose.parties, search, models.infer, models.reader).mixup(assessment.readings):
         verdict: Verdict = "contradicted" if mixup.is_sure else "unsupported"
         return _judgement(verdict, 0.0, mixup.reason, search, [mixup.evidence])
+    # The weights make allowance for a row's lack of a verb, which must not outweigh its saying otherwise.
+    is_disputed = bool(nearest.header) and doubt > _DISPUTED and assessment.signals.weakest < 0
     is_heading = all(len(each.premise.split()) <= _HEADING for each in assessment.readings)
     is_unrelated = assessment.signals.weakest < 0 and (is_heading or not search.held(assessment.evidence))
-    if (is_copy and assessment.new_name) or is_unrelated:  # What agrees then counts for nothing.
+    if (
+        (is_copy and assessment.new_name) or is_disputed or is_unrelated
+    ):  # What agrees then counts for nothing.
         score /= 2
     if score > PASS:
         return _judgement("supported", score, None, search, assessment.evidence)
