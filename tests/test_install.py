@@ -97,7 +97,9 @@ def test_the_installed_command_does_the_main_job(installed, outside, tmp_path):
     with subprocess.Popen(command, stdout=subprocess.PIPE, **outside) as server:
         try:
             url = re.search(r"http://\S+", server.stdout.readline())[0]
-            answer = json.loads(subprocess.check_output([rag, "ask", "How hot is it?", "--json"], **outside))
+            answer = json.loads(
+                subprocess.check_output([rag, "ask", "How hot is the kiln?", "--json"], **outside)
+            )
             assert "1,240 degrees" in answer["answer"]
             assert answer["sources"][0]["document"] == "kiln.md"
 

@@ -26,11 +26,9 @@ def sign_in(page, name, password=PASSWORD):
 
 def test_two_people_share_a_collection_behind_a_proxy(browser, services, settings):
     hash_cheaply(services)
-    with (
-        page_server(services) as direct,
-        nginx_in_front_of(direct) as url,
-        browser.new_context(reduced_motion="reduce") as context,
-    ):
+    # Chromium at times never closes this context, so it is emptied and left to end with the browser.
+    context = browser.new_context(reduced_motion="reduce")
+    with page_server(services) as direct, nginx_in_front_of(direct) as url:
         for name in ("ada", "ben"):
             holder, account = (
                 bearer((settings.data_dir / "pass").read_text()),
@@ -105,6 +103,6 @@ def test_two_people_share_a_collection_behind_a_proxy(browser, services, setting
         expect(tab.question).to_have_value("")
         expect(tab.documents).to_have_count(1)
         assert "conversation" not in tab.page.url
-        for page in context.pages:  # Chromium may never close a context whose page is still loading
+        for page in context.pages:
             page.wait_for_load_state()
             page.goto("about:blank")

@@ -68,7 +68,7 @@ def test_a_comparison_scrolls_on_a_phone_keeps_its_marks_and_downloads(tab, wire
     with tab.page.expect_download() as download:
         tab.button("CSV").click()
     header, *rows = csv.reader(io.StringIO(download.value.path().read_text(encoding="utf-8-sig")))
-    assert header == ["Document", "Mooring fee", "How long boats may stay"]
+    assert header == ["Document", "Mooring fee", "How long boats may stay", "Not confirmed"]
     assert sorted(row[0] for row in rows) == ["'=quay.txt", "fees.txt"]
 
 

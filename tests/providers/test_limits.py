@@ -88,3 +88,10 @@ def test_prompt_and_answer_always_fit(
     assert limits.prompt_tokens + limits.answer_tokens < window
     assert all(window <= most for most in (trained, context) if most)
     assert all(limits.answer_tokens <= most for most in (longest, answer) if most)
+
+
+def test_a_long_answer_leaves_the_prompt_its_room():
+    limits, _ = plan(
+        VENDORS["ollama"], ModelFacts("any", 16384, None), Settings(llm_max_tokens=12_200), "quick"
+    )
+    assert limits.prompt_tokens == 1200

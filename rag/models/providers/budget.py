@@ -66,7 +66,7 @@ def plan(
     answer = min(answer, max(room - needed, room // 3))
     wished = min(wished, MOST_TOKENS[wait])
     if not vendor.hosted and model.window and model.window >= 4 * REASONING_TOKENS:  # it may need to reason
-        wished = min(wished, model.window - answer - REASONING_TOKENS)
+        wished = min(wished, max(model.window - answer - REASONING_TOKENS, LEAST_TOKENS[wait]))
     if wait == "quick" and allowance:  # so that the next question need not wait for a refill
         wished = min(wished, max(allowance // 2 - answer, LEAST_TOKENS[wait]))
     if wait != "quick" and settings.context_window:
