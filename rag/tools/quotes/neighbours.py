@@ -6,20 +6,16 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from rag.errors import Unavailable
-from rag.grounding.questions import declarative, proposition
 from rag.text.keywords import terms
 from rag.text.words import FUNCTION_WORDS
 from rag.tools.quotes.asked import Asked
 from rag.tools.quotes.candidates import Candidate
 from rag.tools.quotes.mentions import Wording, whole
-from rag.tools.quotes.parts import Attempt, asks_for_a_span
+from rag.tools.quotes.parts import Attempt
 
-# Logits that are taken off, for the answer as a statement that the checker disputes or finds no ground for.
-DISPUTED, UNGROUNDED = 2.0, 1.2
-OFF_TOPIC = 0.75  # of the cross-encoder's doubt, times the share of words that no passage has
-RIVAL = 0.9  # its belief that two words cannot both be meant
+DISPUTED = -2.0  # the belief, in logits, that is left of such an answer
+RIVAL = 0.9  # the checker's belief that two words cannot both be meant
 MOST_SWAPS = 2
-BEFORE = 200  # characters that are read with the sentence
 _WORD = re.compile(r"(?<!\bhow )\b[^\W\d_]{2,40}", re.IGNORECASE)
 
 
@@ -28,14 +24,9 @@ def doubted(asked: Asked, attempt: Attempt, candidate: Candidate, belief: float)
     quote, question = candidate.quote, attempt.question
     if belief < 0 or not (missing := Wording(question, attempt.sources).missing(whole(quote.source))):
         return belief
-    if proposition(question):  # any clause nearby would pass for a yes or a no
-        belief -= OFF_TOPIC * candidate.signals.unknown * max(-candidate.signals.fit, 0)
     swapped = list(_swaps(question, quote.text, missing))[:MOST_SWAPS]
-    is_close = belief < DISPUTED and asks_for_a_span(question) and not quote.said
-    span = candidate.span if is_close else None
-    statement = span and (declarative(question, span) or f"{question} {span}.")
     try:
-        checker = asked.context.kit.encoders.checker(download=False) if swapped or statement else None
+        checker = asked.context.kit.encoders.checker(download=False) if swapped else None
     except Unavailable:  # an answer does not wait for its download
         checker = None
     if checker is None:
@@ -43,13 +34,8 @@ def doubted(asked: Asked, attempt: Attempt, candidate: Candidate, belief: float)
     for each in checker.infer([(quote.text, other) for other in swapped]):
         # A row's label is a term of art, so there only a synonym will do.
         if math.exp(each.contradiction) >= RIVAL or (quote.said and math.exp(each.entailment) < 1 / 2):
-            return -DISPUTED
-    if not statement:
-        return belief
-    premise = whole(quote.source, quote.source.text[max(quote.start - BEFORE, 0) : quote.end])
-    (judged,) = checker.infer([(premise, statement)])
-    ungrounded = math.exp(judged.neutral) * (1 - candidate.signals.in_passage)
-    return belief - DISPUTED * math.exp(judged.contradiction) - UNGROUNDED * ungrounded
+            return DISPUTED
+    return belief
 
 
 def _swaps(question: str, sentence: str, missing: set[str]) -> Iterator[str]:
