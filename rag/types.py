@@ -13,6 +13,7 @@ DocumentStatus = Literal["queued", "reading", "searchable", "ready", "failed"]
 Verdict = Literal["supported", "unsupported", "contradicted", "no_claim", "unchecked"]
 Outcome = Literal["answered", "not_found", "truncated", "refused", "stopped"]
 Route = Literal["search", "summary", "outline", "catalog", "table", "calculate", "compare", "rework"]
+ColumnType = Literal["text", "yes_no", "date", "number", "money", "choice"]
 Right = Literal["read", "write", "own"]
 SearchMode = Literal["mix", "naive", "hybrid", "local", "global"]
 # How long a user will wait for an answer, and so how much a model may be given to read.
@@ -208,6 +209,16 @@ class Review(_FromOutside):
     confidence: float
     provider: str
     model: str
+
+
+class Column(_FromOutside):
+    """A question that a grid asks of each document."""
+
+    id: str = Field(default="", description="Given by Footnote when the grid is stored.")
+    name: str
+    question: str
+    type: ColumnType = "text"
+    choices: list[str] = Field(default=[], description="The values that a `choice` column may have.")
 
 
 class Table(BaseModel):

@@ -1,0 +1,21 @@
+"""Answers a grid's columns for one document. Stored grids and the chat both come here."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Sequence
+from dataclasses import replace
+
+from rag.grids.local import LocalReading
+from rag.grids.types import Cell
+from rag.tools.base import EvidenceList, ToolContext
+from rag.types import Column
+from storage.documents import DocumentRecord
+
+
+async def fill(
+    context: ToolContext, record: DocumentRecord, columns: Sequence[Column]
+) -> AsyncGenerator[tuple[int, Cell], None]:
+    """Each column's index with its cell, as it is finished. An error leaves the others to the caller."""
+    context = replace(context, scope=[record], focus=(), ticked=(), named_as=(), evidence=EvidenceList())
+    reading = LocalReading(context, record)
+    for index, column in enumerate(columns):
+        yield index, await asyncio.to_thread(reading.cell, column)
