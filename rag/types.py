@@ -221,12 +221,38 @@ class Column(_FromOutside):
     choices: list[str] = Field(default=[], description="The values that a `choice` column may have.")
 
 
+class TableCell(BaseModel):
+    state: Literal["filled", "not_found", "failed"]
+    value: str | None = Field(default=None, description="Typed, as in a grid's cell.")
+    sentence: int = Field(
+        description="Its place in the answer's `sentences`, which has its verdict, reason, quote and sources."
+    )
+    unsure: bool = False
+    coverage: str | None = Field(default=None, description="How much was read, if nothing was found.")
+
+
+class TableRow(Origin):
+    cells: list[TableCell] = Field(description="One a column, in order.")
+    matches: bool | None = Field(
+        default=None, description="Whether it is one of those asked for. Null if unknown, or not asked."
+    )
+
+
+class TableGrid(BaseModel):
+    """What makes a table a review grid. It holds no quote, so forgetting a document has one place to look."""
+
+    columns: list[Column]
+    rows: list[TableRow]
+    is_filtered: bool = Field(default=False, description="Rows of an earlier table were left out.")
+
+
 class Table(BaseModel):
-    """A comparison, or the result of a query."""
+    """The same questions of several documents, or the result of a query."""
 
     columns: list[str]
     rows: list[list[str]]
     query: str | None = Field(default=None, description="The SQL that computed it.")
+    grid: TableGrid | None = Field(default=None, description="If it has a row for each document.")
 
 
 class Ranks(BaseModel):
