@@ -115,7 +115,13 @@ class Services:
             self.forgetting = Forgetting(self.library, self.conversations)
             self.checker = Checker(self.encoders)
             self.tools = Toolkit.of(
-                self.library, self.search, self.indexer, self.checker, self.derived, self.encoders
+                self.library,
+                self.search,
+                self.indexer,
+                self.checker,
+                self.derived,
+                self.encoders,
+                self.preferences,
             )
             self.reviews = Reviews(settings, self.preferences, self.conversations, self.providers)
             self.chat = Chat(

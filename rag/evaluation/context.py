@@ -39,7 +39,9 @@ class Corpus:
         self.indexer = indexer
         self.encoders = encoders
         self.search = RunSearch(catalog.passages, indexer, encoders)
-        self.tools = Toolkit.of(library, self.search, indexer, Checker(encoders), catalog.derived, encoders)
+        self.tools = Toolkit.of(
+            library, self.search, indexer, Checker(encoders), catalog.derived, encoders, catalog.preferences
+        )
 
 
 @dataclass(frozen=True)

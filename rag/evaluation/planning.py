@@ -11,12 +11,11 @@ from rag.evaluation import questions
 from rag.evaluation.context import EvaluationContext
 from rag.evaluation.types import Case, Configuration, Judge, RunPlan, Setup
 from rag.evaluation.versions import digest
-from rag.models.providers.model import ProviderModel
 from rag.teams.access import may_read
 from rag.text import names
 from rag.text.wording import count
 from rag.types import User, require_admin
-from rag.vendors import OLLAMA, QUOTES
+from rag.vendors import QUOTES
 from storage.catalog import Catalog
 from storage.evaluations import Held, NewRuns, Quoting, RunRecord
 
@@ -95,7 +94,6 @@ async def _setup(
     filled = checked_configuration(context, user, wanted)
     model = await context.providers.resolve(user, wanted.provider, wanted.model)
     filled.provider, filled.model = (model.provider, model.model) if model else (QUOTES, None)
-    is_local = isinstance(model, ProviderModel) and model.endpoint.local and not model.facts.cloud
     return Setup(
         name=names.title(plan.name, "run"),
         label=_label(filled, wanted),
@@ -104,7 +102,7 @@ async def _setup(
         per_minute=plan.per_minute,
         fresh=plan.fresh,
         from_files=plan.files is not None,
-        is_free=model is None or (is_local and model.provider == OLLAMA.name),
+        is_free=model is None or model.is_free,
         documents=documents,
     )
 

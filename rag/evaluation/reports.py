@@ -1,11 +1,9 @@
-"""Stored runs as they are shown: alone, question by question, and against a baseline. And their prices."""
+"""Stored runs as they are shown: alone, question by question, and against a baseline."""
 
 from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC
 from typing import Any, cast
-
-from pydantic import TypeAdapter
 
 from rag.errors import InvalidInput, NotFound
 from rag.evaluation import export, figures, grading
@@ -20,18 +18,16 @@ from rag.evaluation.types import (
     Export,
     ExportFormat,
     Grade,
-    Price,
     ResultPair,
     Run,
     Setup,
 )
 from rag.grounding.tally import verdict_lines
 from rag.jobs import JobStatus
-from rag.models.providers.base import Preferences
+from rag.models.providers.prices import Prices
 from rag.teams.access import may_read
 from rag.text.wording import count
 from rag.types import Failure, User
-from rag.vendors import VENDORS
 from storage.catalog import Catalog
 from storage.evaluations import CaseRecord, RunRecord
 
@@ -39,38 +35,6 @@ ByQuestion = dict[tuple[str, int], CaseResult]  # keyed alike in every run that 
 
 DELETED = "A document of this run has been changed or deleted, and the texts that quote it with it."
 WITHHELD = "Its collection is gone or no longer shared with you, so the texts that quote it are not shown."
-_TABLE = TypeAdapter(list[Price])
-
-
-class Prices:
-    """A model that is not in a user's table has an unknown cost, unless it runs on this computer's Ollama."""
-
-    def __init__(self, preferences: Preferences) -> None:
-        self._preferences = preferences
-
-    def table(self, user: User) -> list[Price]:
-        return _TABLE.validate_json(self._preferences.get(user.id, "prices") or "[]")
-
-    def replace(self, user: User, prices: Sequence[Price]) -> list[Price]:
-        table: dict[tuple[str, str], Price] = {}
-        for price in prices:
-            provider, model = price.provider.strip().lower(), price.model.strip()
-            if provider not in VENDORS or not model:
-                raise InvalidInput(f"A price needs a model, and one of the providers {', '.join(VENDORS)}.")
-            if (provider, model) in table:
-                raise InvalidInput(f"{provider} {model} has two prices.")
-            table[provider, model] = price.model_copy(update={"provider": provider, "model": model})
-        self._preferences.set(
-            user.id, "prices", _TABLE.dump_json([table[key] for key in sorted(table)]).decode()
-        )
-        return self.table(user)
-
-    def of(self, user: User, setup: Setup) -> tuple[float, float] | None:
-        """Dollars for one token in and one out. None if they are unknown."""
-        for price in self.table(user):
-            if (price.provider, price.model) == (setup.configuration.provider, setup.configuration.model):
-                return price.input / 1e6, price.output / 1e6
-        return (0, 0) if setup.is_free else None
 
 
 class Reports:
@@ -199,7 +163,9 @@ class Reports:
 
     def _grades(self, record: RunRecord, cases: Sequence[CaseRecord]) -> list[Grade | None]:
         """With the cost at today's prices."""
-        price = self.prices.of(User(record.owner_id), Setup.model_validate(record.setup))
+        setup = Setup.model_validate(record.setup)
+        chosen = setup.configuration
+        price = self.prices.of(User(record.owner_id), chosen.provider, chosen.model, setup.is_free)
         grades = [Grade.model_validate(case.grade) if case.grade else None for case in cases]
         for scores in (grade.scores for grade in grades if grade and not grade.error_type):
             if price == (0, 0):

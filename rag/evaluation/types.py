@@ -1,11 +1,12 @@
 """The types that the page, the HTTP API and the command line share, then those that a run stores."""
 
 from datetime import datetime
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from rag.jobs import JobStatus
+from rag.models.providers.prices import Price as Price
 from rag.types import Answer, Failure, Outcome, Passage, SearchMode, Source, Turn
 
 MOST_QUESTIONS = 10_000
@@ -15,7 +16,6 @@ Layer = Literal["retrieval", "answers", "running"]
 Unit = Literal["share", "score", "seconds", "tokens", "dollars"]
 Cause = Literal["reading", "retrieval", "generation", "unknown"]
 ExportFormat = Literal["json", "csv", "html"]
-Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class EvidenceLabel(BaseModel):
@@ -202,15 +202,6 @@ class Export(NamedTuple):
     file_name: str
     media_type: str
     text: str
-
-
-class Price(BaseModel):
-    """US dollars for a million tokens."""
-
-    provider: str
-    model: str
-    input: Dollars
-    output: Dollars
 
 
 class Decision(BaseModel):

@@ -18,7 +18,8 @@ from rag.library.documents import Library
 from rag.library.ingestion.indexer import Indexer
 from rag.library.listing import narrowed
 from rag.models.encoders.loader import Encoders
-from rag.models.providers.base import ChatModel, Finish, PromptMessage, Text, Waiting
+from rag.models.providers.base import ChatModel, Finish, Preferences, PromptMessage, Text, Waiting
+from rag.models.providers.prices import Prices
 from rag.models.providers.thinking import Retraction
 from rag.retrieval.intents import Intents
 from rag.retrieval.search import Search
@@ -187,6 +188,7 @@ class Toolkit:
     sheets: SheetCache
     intents: Intents
     encoders: Encoders
+    prices: Prices
 
     @classmethod
     def of(
@@ -197,10 +199,13 @@ class Toolkit:
         checker: Checker,
         derived: DerivedStore,
         encoders: Encoders,
+        preferences: Preferences,
     ) -> Self:
         sheets = SheetCache(library)
         indexer.on_change(sheets.sweep)
-        return cls(library, search, checker, derived, sheets, Intents(encoders), encoders)
+        return cls(
+            library, search, checker, derived, sheets, Intents(encoders), encoders, Prices(preferences)
+        )
 
     def context(
         self,

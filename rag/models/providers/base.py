@@ -110,6 +110,7 @@ class Finish:
     usage: Usage = field(default_factory=Usage)
     calls: tuple[ToolCall, ...] = ()
     value: Any = None  # the instance of the schema that was asked for
+    written: str = field(default="", repr=False, compare=False)  # its JSON, even if that was cut short
 
 
 class ChatModel(Protocol):
@@ -126,6 +127,13 @@ class ChatModel(Protocol):
     @property
     def is_capable(self) -> bool:
         """Whether it is large enough to make good use of tools, as far as can be told."""
+
+    @property
+    def is_free(self) -> bool:
+        """Whether it is known to cost nothing: it runs on this computer's Ollama."""
+
+    def unhurried(self, answer_tokens: int) -> Self:
+        """For work that nobody waits for: its prompts may fill what such an answer leaves of its window."""
 
     def count_tokens(self, text: str) -> int:
         """In the units of `limits`. Never fewer than the model counts."""

@@ -1,7 +1,8 @@
 """How large a prompt and its answer may be, for a model, a computer or plan, and the wait that was chosen."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import psutil
 
@@ -24,6 +25,15 @@ MOST_TOKENS: dict[Wait, int] = {"quick": 12_000, "balanced": 48_000, "thorough":
 @dataclass(frozen=True, kw_only=True)
 class Budget(Limits):
     reasoning_window: int  # the window for such a model
+    longest_answer: int | None = None  # that the model or the settings allow
+
+    def unhurried(self, window: int, answer: int, reasons: bool) -> Self:
+        """The answer gets what it asks for, up to a third of the window, and the prompt the rest."""
+        room = window - TEMPLATE_TOKENS
+        answer = min(max(answer, self.answer_tokens), self.longest_answer or room, room // 3)
+        thought = min(REASONING_TOKENS, room // 4) if reasons else 0
+        prompt = min(room - answer - thought, MOST_TOKENS["thorough"])
+        return replace(self, prompt_tokens=prompt, answer_tokens=answer)
 
     def with_reasoning(self, prompt_tokens: int) -> int:
         """The tokens for its reasoning and its answer together, after a prompt of that size."""
@@ -83,6 +93,7 @@ def plan(
         tokens_a_minute=allowance,
         tokens_a_day=vendor.free_day if allowance and allowance <= (vendor.window or 0) else None,
         reasoning_window=min(wider, model.window or wider),
+        longest_answer=min(filter(None, [settings.llm_max_tokens, model.longest_answer]), default=None),
     )
     return budget, window
 

@@ -34,6 +34,10 @@ class TransientError(ProviderError):
         self.retry_after = retry_after
 
 
+class BadJson(ProviderError):
+    written = ""  # the reply, if it came, for a caller that can use a part of it
+
+
 class TemperatureRejected(ProviderError):
     """Reasoning models take no temperature, and no list says which they are."""
 
@@ -129,9 +133,9 @@ def unreadable(endpoint: Endpoint) -> ProviderError:
     return ProviderError(f"{endpoint.host} sent a reply that cannot be read. {_address_cure(endpoint)}")
 
 
-def bad_json(endpoint: Endpoint, detail: str = "") -> ProviderError:
+def bad_json(endpoint: Endpoint, detail: str = "") -> BadJson:
     cure = "Try again, or choose another model."
-    return ProviderError(
+    return BadJson(
         f"{endpoint.name} sent a reply that does not fit the schema. {cure}{detail}", type="bad_json"
     )
 

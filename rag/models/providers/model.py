@@ -10,7 +10,7 @@ from asyncio import sleep
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from pydantic import BaseModel
 
@@ -112,6 +112,14 @@ class ProviderModel:
         named = self.provider != "ollama" and bool(REASONING_NAME.search(self.model))
         return not self.endpoint.vendor.hosted and reasoned.get((self.endpoint.url, self.model), named)
 
+    @property
+    def is_free(self) -> bool:
+        return self.provider == "ollama" and self.endpoint.local and not self.facts.cloud
+
+    def unhurried(self, answer_tokens: int) -> Self:
+        reasons = self.reasons_first and self.provider != "ollama"  # Ollama widens its window for that
+        return replace(self, limits=self.limits.unhurried(self.window, answer_tokens, reasons))
+
     def count_tokens(self, text: str) -> int:
         return self.counter(text)
 
@@ -174,16 +182,18 @@ class ProviderModel:
         async with self._requesting(messages, tokens.append) as request:
             await asyncio.wait([request])
         finish = request.result()
+        text = _whole_characters("".join(tokens))[0].lstrip()
+        # Not the thinking filter, which would also cut those tags out of a quoted passage.
+        while not text.startswith("{") and CLOSE in text:
+            text = text.partition(CLOSE)[2].lstrip()
         if finish.reason == "complete":
-            text = _whole_characters("".join(tokens))[0].lstrip()
-            # Not the thinking filter, which would also cut those tags out of a quoted passage.
-            while not text.startswith("{") and CLOSE in text:
-                text = text.partition(CLOSE)[2].lstrip()
             try:
                 finish = replace(finish, value=schema.model_validate(all_storable(json.loads(text))))
             except (ValueError, RecursionError):  # the message would quote the reply
-                raise faults.bad_json(self.endpoint) from None
-        yield finish
+                fault = faults.bad_json(self.endpoint)
+                fault.written = text
+                raise fault from None
+        yield replace(finish, written=text)
 
     @asynccontextmanager
     async def _requesting(
