@@ -35,14 +35,16 @@ class Dated(NamedTuple):
     date: str
     start: int
     end: int
+    either: tuple[str, ...] = ()  # the two days that 03/04/2027 may be
 
 
 def dates_in(text: str) -> Iterator[Dated]:
     for match in _DATE.finditer(text):
         try:
-            yield Dated(_written(match), *match.span())
+            one, *other = _readings(match)
         except (ValueError, KeyError):  # 31 February, or a letter that only folds to a month's
             continue
+        yield Dated(one[:4], *match.span(), (one, *other)) if other else Dated(one, *match.span())
 
 
 def first_date(text: str) -> str | None:
@@ -58,16 +60,20 @@ def date_after(label: re.Pattern[str], text: str, within: int = 30) -> str | Non
     return None
 
 
-def _written(match: re.Match[str]) -> str:
+def _readings(match: re.Match[str]) -> list[str]:
     if match["month"]:
         year, month = int(match["year"]), _MONTHS[match["month"].lower().rstrip(".")]
         day = match["later_day"] or match["day"]
-        return date(year, month, int(day)).isoformat() if day else f"{year}-{month:02}"
+        return [date(year, month, int(day)).isoformat() if day else f"{year}-{month:02}"]
     if match["iso"]:
-        return date(*map(int, re.findall(r"\d+", match["iso"]))).isoformat()
+        return [date(*map(int, re.findall(r"\d+", match["iso"]))).isoformat()]
     first, second, year = map(int, re.findall(r"\d+", match["figures"]))
     if year < 100:
         year += 1900 if year >= _LAST_CENTURY else 2000
     if "." in match["figures"] or first > 12 or first == second:
-        return date(year, second, first).isoformat()
-    return date(year, first, second).isoformat() if second > 12 else str(year)  # 7/1 may be either
+        return [date(year, second, first).isoformat()]
+    if second > 12:
+        return [date(year, first, second).isoformat()]
+    if not (first and second):  # 00/03/2027
+        return [str(year)]
+    return [date(year, first, second).isoformat(), date(year, second, first).isoformat()]

@@ -1,0 +1,314 @@
+"""Numbers and sums as values. The checker finds the figures; this adds their currency, sign and unit."""
+
+import re
+from decimal import Decimal
+from typing import NamedTuple
+
+from rag.grids.found import Found, Rewritten
+from rag.grounding.mentions import Quantity, mentions, stated_scale
+from rag.reading.tables.values import number
+from rag.text.figures import is_foreign
+from rag.text.units import CURRENCIES, UNITS, any_of
+
+# "$" and "¥" stay as they are, since several currencies are written so.
+_CODES = (
+    "USD EUR GBP JPY CNY INR CHF CAD AUD NZD HKD SGD TWD KRW SEK NOK DKK ISK PLN CZK HUF RON BGN RUB UAH TRY "
+    "ILS AED SAR QAR KWD EGP ZAR NGN KES BRL MXN ARS CLP COP THB MYR IDR PHP VND PKR BDT"
+)
+_SIGNS = {code: code for code in _CODES.split()} | {
+    sign: code
+    for code, signs in {
+        "USD": "US$,U.S.$,US $,U.S. $,USD$,USD $,$US",
+        "CAD": "C$,CA$,CDN$,Cdn$,CAD$,CAD $",
+        "AUD": "A$,AU$,AUD$,AUD $",
+        "HKD": "HK$",
+        "SGD": "S$",
+        "NZD": "NZ$",
+        "TWD": "NT$",
+        "BRL": "R$",
+        "MXN": "MX$",
+        "EUR": "€",
+        "GBP": "£",
+        "INR": "₹",
+        "CNY": "RMB",
+        "KRW": "₩",
+        "RUB": "₽",
+        "TRY": "₺",
+        "ILS": "₪",
+        "PLN": "zł",
+        "Rs": "Rs,Rs.",
+        "kr": "kr,kr.",
+        "$": "$",
+        "¥": "¥,￥",
+    }.items()
+    for sign in signs.split(",")
+}
+_NAMES = {
+    name: code
+    for code, names in {
+        "USD": "us dollar,u.s. dollar,united states dollar,usd",
+        "CAD": "canadian dollar",
+        "AUD": "australian dollar",
+        "HKD": "hong kong dollar",
+        "SGD": "singapore dollar",
+        "GBP": "pounds sterling,pound sterling,british pound",
+        "CHF": "swiss franc",
+        "JPY": "yen,japanese yen,円,日元",
+        "CNY": "yuan,renminbi,元,人民币",
+    }.items()
+    for name in names.split(",")
+}
+_OF_DIMENSION = {"dollar": "$", "euro": "EUR", "pound": "GBP", "yen": "¥", "rupee": "Rs", "franc": "CHF"}
+_OF_DIMENSION |= {"cad": "CAD", "aud": "AUD"}
+_SIGN, _LETTER = any_of(_SIGNS), r"[^\W\d_]"
+_BEFORE = re.compile(rf"((?<![^\s(|])[-−–])?(?:(?<!{_LETTER})({_SIGN}) ?)?(\( ?)?((?<![^\s(|$€£])[-−])?$")
+_AFTER = re.compile(rf"(?:[.,]--?)?\)? ?(?:({_SIGN})(?! ?\(?\d)|(?i:({any_of(_NAMES)})s?))(?![a-zA-Z])")
+_NEXT_SUM = re.compile(r"[$£] ?\(?\d")
+_PER = re.compile(
+    r"(?: per | ?/ ?| an? (?=[hdwmy]))"
+    r"(hour|day|week|month|quarter|year|annum|share|unit|user|seat|occurrence)\b",
+    re.IGNORECASE,
+)
+_DIGITS = re.compile(r"(?<![\d.,'’])(?:\d{1,3}(?: \d{3}){1,5}(?:[.,]\d\d?)?(?![.,]?\d)|\d++(?:[.,'’]\d++)++)")
+_FRACTION = re.compile(r"(?<![\d/.,])(?:(\d{1,3})[ -]?)?(?:(?<!\d)([1-7])/([248])(?![\d/])|([¼½¾]))")
+_CENTS = re.compile(r" and (?:\d\d|no|xx)/100(?:ths)?", re.IGNORECASE)
+_OTHER_SCALE = re.compile(r"(?<=\d) ?(lakhs?|crores?|MM|M|K|B|m|mil|mln|bln)\b(?![/²³])")
+_REPEATED = re.compile(r"\( ?([\d,.]{1,30})%?\)")
+_REFERENCE = re.compile(
+    r"(?:\b(?:section|article|clause|paragraph|exhibit|schedule|item|note|page|table|figure|no\.)s?|[§#]) ?$"
+    r"|[a-z]-?$",
+    re.IGNORECASE,
+)
+_STORED = re.compile(
+    rf"(-?)(?:([$¥])|({any_of(set(_SIGNS.values()))}) )?((?:[1-9]\d{{0,2}}(?:,\d{{3}})++|\d++)(?:\.\d++)?)"
+    rf"(%| (?!per ){_LETTER}[^\d\n]{{0,40}}?| °[CF])?(?: per (\w{{1,20}}))?"
+)
+_COUNTED = re.compile(rf"(?: {_LETTER}{{1,20}}){{1,2}}")
+_IN_DAYS = {"time": Decimal(1) / 86_400, "months": Decimal("30.4375"), "working time": Decimal("1.4")}
+_SYMBOLS = "mm cm km ft mi mg kg oz ml ha ms mph kph km/h kB MB GB TB kW MW GW kWh MWh GWh Hz kHz MHz GHz kV"
+_SPELLING = {each.lower(): each for each in f"{_SYMBOLS} kPa psi bps W V °C °F m g l h".split()}
+_MOST_DIGITS = 15  # that a float keeps
+
+
+class Amount(NamedTuple):
+    number: Decimal
+    unit: str = ""  # "days", "%", or a currency
+    per: str = ""  # "month"
+
+    @classmethod
+    def stored(cls, value: str) -> "Amount | None":
+        if not (found := _STORED.fullmatch(value)):
+            return None
+        minus, sign, code, digits, unit, per = found.groups("")
+        if unit and (sign or code):
+            return None
+        return cls(Decimal(minus + digits.replace(",", "")), sign or code or unit.strip(), per)
+
+    @property
+    def currency(self) -> str | None:
+        return _SIGNS.get(self.unit)
+
+    @property
+    def measure(self) -> tuple[str, Decimal]:
+        """What it measures, and how much of that. Lengths of time are in days, near enough to sort them."""
+        if self.currency or not (unit := UNITS.get(self.unit.lower().removesuffix("s"))):
+            return self.currency or "", self.number
+        size = self.number * Decimal(str(unit.size))
+        if unit.dimension in _IN_DAYS:
+            return "time", round(size * _IN_DAYS[unit.dimension], 9)
+        return unit.dimension, size
+
+    def __str__(self) -> str:
+        size, unit = self.number.copy_abs(), self.unit
+        digits = f"{size:,f}" if self.currency or size >= 10_000 else f"{size:f}"  # 2027 may be a year
+        if self.currency:
+            text = f"{unit} {digits}" if unit.isalpha() else unit + digits
+        else:
+            text = f"{digits} {unit}" if unit not in ("", "%") else digits + unit
+        return "-" * (self.number < 0) + text + (f" per {self.per}" if self.per else "")
+
+
+class Stated(NamedTuple):
+    amount: Amount
+    found: Found
+    is_year: bool
+    is_label: bool  # it names something, as in "Section 5"
+    may_be_money: bool  # though it has no currency
+
+
+class _Read(NamedTuple):
+    figure: Quantity
+    amount: Amount
+    start: int
+    end: int
+    doubt: str | None
+
+
+def amounts_in(text: str, scale: float | None = None, is_whole: bool = False) -> list[Stated]:
+    """`is_whole` says that the text is meant as one value, so the word after a number is its unit."""
+    plain = Rewritten(text)
+    foreign, scale = is_foreign(plain.text), scale or stated_scale(plain.text)
+    if not foreign:
+        plain.replace(_CENTS, lambda _: "")
+        plain.replace(_FRACTION, _decimal)
+        plain.replace(_DIGITS, _with_a_point)
+    line = plain.text
+    read: list[_Read] = []
+    for figure in mentions(line, foreign=foreign):
+        if not isinstance(figure, Quantity) or (read and figure.start < read[-1].end):
+            continue
+        if re.search(r"\d\.\d+\.\d", figure.text) and not figure.step:  # 1.2.3
+            continue
+        each = _read(figure, line, scale, is_whole)
+        if read and (both := _repeated(read[-1], each, line)):
+            read[-1] = both
+        else:
+            read.append(_bracketed(each, line))
+    return [_stated(each, plain) for each in read]
+
+
+def _decimal(match: re.Match[str]) -> str:
+    part = ("¼½¾".index(match[4]) + 1) / 4 if match[4] else int(match[2]) / int(match[3])
+    return f"{int(match[1] or 0) + part:g}" if part < 1 else match[0]
+
+
+def _with_a_point(match: re.Match[str]) -> str:
+    """1.234,50 and 1'234.50 as English has them. "2019 100 200" may be a row, so spaces need more to show."""
+    value = number(match[0], comma=False)
+    value = number(match[0], comma=True) if value is None else value
+    before, after = match.string[max(match.start() - 12, 0) : match.start()], match.string[match.end() :][:30]
+    is_sum = (_BEFORE.search(before) or [""] * 3)[2] or _AFTER.match(after) or not (before or after)
+    return match[0] if value is None or (" " in match[0] and not is_sum) else f"{value:,f}"
+
+
+def _read(figure: Quantity, line: str, table_scale: float, is_whole: bool) -> _Read:
+    first = figure.start + next(at for at, sign in enumerate(figure.text) if _begins(figure.text, at, sign))
+    before = _BEFORE.search(line, max(first - 12, 0), first)
+    assert before  # all of it is optional
+    has_sign, end, scale = bool(before[2]), figure.end, figure.scale
+    unit = _unit(figure)
+    last = first + len(re.match(r"[\d.,' ]*\d|", line[first:end])[0])  # type: ignore[index]
+    if _NEXT_SUM.match(line, end - 1):  # In "$ 1,204 $ 980" the second sign is not this one's.
+        end = len(line[: end - 1].rstrip())
+    if scale == 1 and (word := _OTHER_SCALE.match(line, last)):
+        name = word[1].removesuffix("s")
+        if has_sign or name not in ("m", "mil") or _AFTER.match(line, word.end()):  # or it is metres
+            sizes = {"lakh": 1e5, "crore": 1e7, "K": 1e3, "B": 1e9, "bln": 1e9}
+            scale, end, unit = sizes.get(name, 1e6), word.end(), ""
+    if has_sign:
+        unit = _SIGNS[before[2]]
+    ends = (_AFTER.match(line, at) for at in range(max(last, first + 1), end + 1))
+    if after := next((each for each in ends if each and each.end() >= end), None):
+        named = _SIGNS[after[1]] if after[1] else _NAMES[after[2].lower()]
+        unit, end = named if unit in ("", "$", "¥") or not has_sign else unit, after.end()
+    value = Decimal(f"{figure.written:.{_MOST_DIGITS}g}")
+    if figure.unit and figure.unit.dimension == "dollar":
+        value *= Decimal(str(figure.unit.size))  # cents
+    per = _PER.match(line, end)
+    if is_whole and not unit and not per and (counted := _COUNTED.fullmatch(line, end)):
+        unit, end = counted[0].strip(), counted.end()
+    if scale == 1 and not (figure.is_year or per) and (not unit or unit in _SIGNS):
+        scale = table_scale
+    value = _tidy(value * Decimal(int(scale)), unit)
+    is_negative = before[1] or before[4] or (has_sign and before[3])
+    amount = Amount(
+        -value if is_negative else value, unit, per[1].lower().replace("annum", "year") if per else ""
+    )
+    end = (
+        per.end()
+        if per
+        else end
+        + (
+            line[first:end].count("(") + bool(has_sign and before[3]) > line[first:end].count(")")
+            and line[end : end + 1] == ")"
+        )
+    )
+    start = before.start() if has_sign or is_negative else first
+    return _Read(figure, amount, start, end, _doubt(figure, line[start:end], amount))
+
+
+def _begins(text: str, place: int, sign: str) -> bool:
+    """Whether the number itself begins here, after any sign or currency."""
+    is_spelled = text.lstrip("-−")[:1].isalpha() and not re.match(rf"[-−]?(?i:{_SIGN})[ (\d]", text)
+    return sign.isalnum() if is_spelled else sign.isnumeric() or sign == "." or place == len(text) - 1
+
+
+def _tidy(value: Decimal, unit: str) -> Decimal:
+    """No noughts at its end, but for a sum's cents."""
+    value = Decimal(f"{value.normalize():f}")
+    return Decimal(f"{value:.2f}") if unit in _SIGNS and value.as_tuple().exponent == -1 else value
+
+
+def _unit(figure: Quantity) -> str:
+    if not (unit := figure.unit):
+        return ""
+    if unit.dimension in CURRENCIES:
+        return "lb" if re.search("(?i)lbs?$", figure.text) else _OF_DIMENSION[unit.dimension]
+    if unit.dimension == "percent":
+        return "%"
+    names = [name for name, each in UNITS.items() if each == unit]
+    written = (
+        name for name in names if figure.text.lower().removesuffix("s").endswith(name.removesuffix("s"))
+    )
+    name = max(written, key=len, default=names[0])
+    if name in _SPELLING or figure.written * figure.scale == 1:
+        return _SPELLING.get(name, name)
+    return name if name.endswith(("s", "feet", " c", " f", "heit")) else f"{name}s"
+
+
+def _doubt(figure: Quantity, written: str, amount: Amount) -> str | None:
+    if other := figure.other_reading:
+        return f"{written} may be {figure.written:.15g} or {other.written:.15g}."
+    if len(re.sub(r"\D", "", figure.text).strip("0")) > _MOST_DIGITS and "(" not in figure.text:
+        return f"{written[:40]} has more than {_MOST_DIGITS} digits, and would be rounded."
+    repeated = _REPEATED.search(written) if written[0].isalpha() and not amount.currency else None
+    if repeated and number(repeated[1], comma=False) != amount.number:
+        return f"The words and the figures of “{written}” differ."
+    return None
+
+
+def _repeated(words: _Read, figures: _Read, line: str) -> _Read | None:
+    """As one, if they are like "five percent (5%)" or "$500 (five hundred dollars)"."""
+    is_spelled = [not any(map(str.isdigit, each.figure.text)) for each in (words, figures)]
+    if line[words.end : figures.start].strip() != "(" or is_spelled[0] == is_spelled[1]:
+        return None
+    exact, other = (figures, words) if is_spelled[0] else (words, figures)
+    end = figures.end + line.startswith(")", figures.end)
+    units = sorted((exact.amount.unit, other.amount.unit), key=lambda unit: (not unit, unit == "$"))
+    per = _PER.match(line, end)
+    period = per[1].lower().replace("annum", "year") if per else exact.amount.per or other.amount.per
+    is_same = abs(exact.amount.number - other.amount.number) < (1 if exact.amount.currency else 0.01)
+    if not is_same and all(units) and units[0] != units[1]:  # "one year (365 days)"
+        return None
+    doubt = None if is_same else f"The words and the figures of “{line[words.start : end]}” differ."
+    amount = Amount(exact.amount.number, units[0], period)
+    return _Read(exact.figure, amount, words.start, per.end() if per else end, doubt)
+
+
+def _bracketed(read: _Read, line: str) -> _Read:
+    """Accounts put a loss in brackets, and prose puts an aside there."""
+    start, end, amount = read.start - 1, read.end, read.amount
+    if line[max(start, 0) : read.start] != "(" or not read.figure.step or read.figure.is_year:
+        return read
+    is_closed_within = ")" in line[read.start : end]
+    if not (is_closed_within or line.startswith(")", end)) or (amount.unit not in ("", "%", *_SIGNS)):
+        return read
+    end += not is_closed_within
+    if amount.unit and line[max(start - 2, 0) : start].strip()[-1:].isalpha():
+        doubt = f"The brackets of {line[start:end]} may mean that it is negative."
+        return read._replace(doubt=read.doubt or doubt)
+    return read._replace(amount=amount._replace(number=-abs(amount.number)), start=start, end=end)
+
+
+def _stated(read: _Read, plain: Rewritten) -> Stated:
+    figure, amount, start, end, doubt = read
+    line, is_bare = plain.text, not amount.unit
+    is_year = is_bare and figure.is_year
+    is_numbering = bool(re.fullmatch(r"\(\d\d?\)|\d+(?:st|nd|rd|th)", line[start:end])) and "|" not in line
+    is_reference = bool(_REFERENCE.search(line, max(start - 12, 0), start))
+    is_heading = start == 0 and figure.scale == 1 and bool(re.match(r"\d\d?(?:\.\d\d?)?\.? [A-Z(]", line))
+    is_vague = figure.vague and "(" not in figure.text
+    is_label = is_bare and (is_year or is_vague or is_numbering or is_reference or is_heading)
+    is_grouped = figure.scale > 1 or figure.step == 0.01 or abs(amount.number) >= 1000 or "|" in line
+    found = plain.found(str(amount), start, end, doubt)
+    return Stated(amount, found, is_year, is_label, is_bare and not is_label and is_grouped)
