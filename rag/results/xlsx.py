@@ -21,7 +21,7 @@ def to_xlsx(table: Table) -> bytes:
         sheet, bold = book.add_worksheet("Result"), book.add_format({"bold": True})
         style = cache(lambda form: book.add_format({"num_format": form}))
         for x, column in enumerate(columns_of(table)):
-            _write_text(sheet, 0, x, column.title, bold)
+            write_text(sheet, 0, x, column.title, bold)
             for y, cell in enumerate(column.cells, 1):
                 value = column.figures[y - 1] if column.figures else None
                 if value is not None and value.adjusted() < MOST_DIGITS:
@@ -30,17 +30,17 @@ def to_xlsx(table: Table) -> bytes:
                 elif (when := moment(cell)) and when.year > 1900:
                     sheet.write_datetime(y, x, when, style("yyyy-mm-dd" + " hh:mm:ss" * (" " in cell)))
                 elif cell:
-                    _write_text(sheet, y, x, cell, style("@"))
+                    write_text(sheet, y, x, cell, style("@"))
             sheet.set_column(x, x, min(max(map(len, [column.title, *column.cells])) + 5, WIDEST))
         sheet.freeze_panes(1, 0)
         if table.query:
             sheet = book.add_worksheet("Query")
             for y, line in enumerate(table.query.splitlines()):
-                _write_text(sheet, y, 0, line, style("@"))
+                write_text(sheet, y, 0, line, style("@"))
     return file.getvalue()
 
 
-def _write_text(sheet: Any, y: int, x: int, text: str, style: object) -> None:
+def write_text(sheet: Any, y: int, x: int, text: str, style: object) -> None:
     if text.startswith("<r>") and text.endswith("</r>"):  # the library would take it for its own XML
         sheet.write_rich_string(y, x, text[0], text[1], text[2:], style)
     else:
