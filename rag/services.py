@@ -20,6 +20,7 @@ from rag.errors import FootnoteError
 from rag.evaluation.context import Corpus, EvaluationContext
 from rag.evaluation.saved import triggered_by
 from rag.evaluation.service import Evaluations
+from rag.grids.service import Grids
 from rag.grounding.checker import Checker
 from rag.jobs import JobRunner
 from rag.library.about.backlog import Backlog
@@ -135,6 +136,7 @@ class Services:
             self.checks = Checks(self.tools, self.metrics)
             self.jobs = JobRunner()
             opened.callback(self.jobs.close)
+            self.grids = Grids(catalog.grids, self.tools, self.providers, self.jobs)
             self._evaluation_context = EvaluationContext(
                 settings,
                 self.folder.evaluation,

@@ -215,8 +215,8 @@ class Column(_FromOutside):
     """A question that a grid asks of each document."""
 
     id: str = Field(default="", description="Given by Footnote when the grid is stored.")
-    name: str
-    question: str
+    name: str = Field(default="", description="Its heading. Absent: the question.")
+    question: str = Field(default="", description="Absent: the name.")
     type: ColumnType = "text"
     choices: list[str] = Field(default=[], description="The values that a `choice` column may have.")
 

@@ -13,6 +13,7 @@ from storage.database import Database
 from storage.documents import DocumentStore
 from storage.evaluations import DecisionStore, MarkStore, RunStore, SavedStore
 from storage.evaluations_cache import BorrowingContents, BorrowingPassages, EvaluationCache
+from storage.grids import ColumnSetStore, GridStore
 from storage.passages import PassageStore
 from storage.synced import SyncStore
 
@@ -43,6 +44,8 @@ class Catalog:
         self.evaluation_saved = SavedStore(self.database)
         self.evaluation_decisions = DecisionStore(self.database)
         self.evaluation_marks = MarkStore(self.database)
+        self.grids = GridStore(self.database)
+        self.column_sets = ColumnSetStore(self.database)
         if borrow_from:
             self.contents = BorrowingContents(self.database, borrow_from)
             self.passages = BorrowingPassages(self.database, borrow_from)

@@ -66,14 +66,14 @@ def name_for(user_id: ColumnElement[Any]) -> ColumnElement[str]:
 
 _user = bindparam("user_id", type_=collections.c.id.type)
 _is_own, _is_shared = collections.c.owner_id == _user, _shared_with(_user)
-_VISIBLE = select(
+VISIBLE = select(
     collections.c.id,
     _name_for(_user),
     case((~_is_own, _owner_name)),
     or_(_is_own, _is_shared.where(shares.c.may_write)),
 ).where(or_(_is_own, _is_shared))
-_NAMED = _VISIBLE.where(_name_for(_user) == bindparam("name"))
-_HOLDING = _VISIBLE.join(documents).where(documents.c.id == bindparam("document_id"))
+_NAMED = VISIBLE.where(_name_for(_user) == bindparam("name"))
+_HOLDING = VISIBLE.join(documents).where(documents.c.id == bindparam("document_id"))
 
 
 class CollectionStore:
@@ -84,7 +84,7 @@ class CollectionStore:
         """The user's own and those shared with the user, each with its number of documents."""
         size = select(func.count()).where(documents.c.collection_id == collections.c.id).scalar_subquery()
         with self._database.read() as sql:
-            rows = sql.execute(_VISIBLE.add_columns(size), {"user_id": user_id})
+            rows = sql.execute(VISIBLE.add_columns(size), {"user_id": user_id})
             return [(CollectionRecord._make(row[:-1]), row[-1]) for row in rows]
 
     def named(self, user_id: str, name: str) -> CollectionRecord | None:

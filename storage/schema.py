@@ -7,6 +7,7 @@ from sqlalchemy import (
     Column,
     DateTime,
     ForeignKey,
+    ForeignKeyConstraint,
     Integer,
     LargeBinary,
     MetaData,
@@ -378,4 +379,71 @@ evaluation_marks = Table(
     Column("is_right", Boolean, nullable=False),
     Column("correction", Text),
     Column("answer_hash", String, nullable=False),  # an answer can be rewritten after it was marked
+)
+
+grids = Table(
+    "grids",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("collection_id", ForeignKey("collections.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("owner_id", ForeignKey("users.id", ondelete="CASCADE")),  # null: all who have the collection
+    Column("name", Text, nullable=False),
+    Column("columns", JSON, nullable=False),
+    Column("choices", JSON, nullable=False),  # by user: the provider and model that each last chose for it
+    Column("chooser", String, nullable=False),  # the user whose choice was used last
+    Column("run", String),  # only the job that has this token may store results
+    Column("seen_at", DateTime),  # when that job last gave a sign of life to other processes
+    Column("activity", Text),
+    Column("error", JSON(none_as_null=True)),
+    Column("revision", Integer, nullable=False),
+    Column("updated_at", DateTime, nullable=False),
+)
+
+grid_rows = Table(
+    "grid_rows",
+    metadata,
+    Column("grid_id", ForeignKey("grids.id", ondelete="CASCADE"), primary_key=True),
+    Column("document_id", ForeignKey("documents.id", ondelete="CASCADE"), primary_key=True, index=True),
+    Column("position", Integer, nullable=False),
+)
+
+# What Footnote found and what a person set are apart, so that neither can overwrite the other.
+grid_cells = Table(
+    "grid_cells",
+    metadata,
+    Column("grid_id", String, primary_key=True),
+    Column("document_id", String, primary_key=True),
+    Column("column_id", String, primary_key=True),
+    Column("state", String, nullable=False),  # of `result`; `due` is pending, and asked of the running job
+    Column("result", Text),  # JSON
+    Column("version", String),  # SHA-256 of the file that gave the result
+    Column("correction", JSON(none_as_null=True)),
+    Column("reviewed", Text),  # what the cell showed when it was marked
+    Column("revision", Integer, nullable=False),  # the grid's, when the cell last changed
+    ForeignKeyConstraint(
+        ["grid_id", "document_id"], ["grid_rows.grid_id", "grid_rows.document_id"], ondelete="CASCADE"
+    ),
+)
+
+# Copies, which outlive a new reading of their file. They are most of a grid's size, and seldom wanted.
+grid_sources = Table(
+    "grid_sources",
+    metadata,
+    Column("grid_id", String, primary_key=True),
+    Column("document_id", String, primary_key=True),
+    Column("column_id", String, primary_key=True),
+    Column("sources", Text, nullable=False),  # JSON
+    ForeignKeyConstraint(
+        ["grid_id", "document_id", "column_id"],
+        ["grid_cells.grid_id", "grid_cells.document_id", "grid_cells.column_id"],
+        ondelete="CASCADE",
+    ),
+)
+
+column_sets = Table(
+    "column_sets",
+    metadata,
+    Column("owner_id", ForeignKey("users.id", ondelete="CASCADE"), primary_key=True),
+    Column("name", String, primary_key=True),
+    Column("columns", JSON, nullable=False),
 )

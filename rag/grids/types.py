@@ -28,6 +28,7 @@ class Cell(BaseModel):
     )
     sources: list[Passage] = Field(default=[], description="Best first. If `not_found`: the nearest, if any.")
     quote: CellQuote | None = None
+    page: int | None = Field(default=None, description="In a stored grid: its first source's first page.")
     verdict: Verdict = Field(default="unchecked", description="Whether the quote bears the value out.")
     unsure: bool = Field(default=False, description="A person should look at it first.")
     reason: str | None = Field(default=None, description="Why it is unsure or has failed, in words.")
@@ -54,11 +55,35 @@ class GridSummary(BaseModel):
     updated_at: datetime
     error: Failure | None = Field(default=None, description="Why it stopped, unless a person stopped it.")
     activity: str | None = Field(default=None, description="What is being done now, in words.")
+    documents: int = Field(default=0, description="How many rows it has.")
+    total: int = Field(default=0, description="How many cells it has.")
+    pending: int = Field(default=0, description="The cells that Footnote has yet to fill.")
+    failed: int = Field(default=0, description="The failed cells that nobody has corrected.")
+    private: bool = Field(default=False, description="Made by a reader of the collection, who alone sees it.")
+    may_change: bool = True
 
 
 class Grid(GridSummary):
     columns: list[Column]
     rows: list[Row]
+    revision: str = Field(default="", description="To ask for what has changed since.")
+
+
+class ChangedCell(BaseModel):
+    document_id: str
+    column_id: str
+    cell: Cell = Field(description="Without its `sources`.")
+
+
+class GridChanges(GridSummary):
+    """What has happened to a grid since a revision."""
+
+    revision: str
+    cells: list[ChangedCell] = []
+    stale: list[str] = Field(default=[], description="The ids of all documents whose rows are stale now.")
+    grid: Grid | None = Field(
+        default=None, description="In place of `cells`, if its rows or columns have changed. No `sources`."
+    )
 
 
 class Estimate(BaseModel):

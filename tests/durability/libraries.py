@@ -6,7 +6,7 @@ import io
 
 from rag.evaluation.types import Case, RunPlan
 from rag.teams.access import Share
-from rag.types import LOCAL_USER
+from rag.types import LOCAL_USER, Column
 from tests.support.asking import ask, passages_for
 from tests.support.evaluating import ended
 from tests.support.files import zipped
@@ -67,6 +67,12 @@ def stock(services):
         assert ended(services.evaluations, run).status == "done"
 
     asyncio.run(use())
+    columns = [Column(name="Fee", question="What does a mooring cost?"), Column(name="Größe")]
+    grid = services.grids.create(LOCAL_USER, columns[:1], name="Fees", documents=["mooring.md", "empty.txt"])
+    assert services.grids.wait(LOCAL_USER, grid.id, 120).status == "done"
+    services.grids.add_columns(LOCAL_USER, grid.id, columns[1:], start=False)
+    services.grids.correct(LOCAL_USER, grid.id, "mooring.md", "Fee", "twelve dollars")
+    services.grids.review(LOCAL_USER, grid.id, "mooring.md", "Fee")
 
 
 def add_team(services):
@@ -98,6 +104,25 @@ def versions(messages):
 
 def corrections(document):
     return document.about.model_dump(include=set(document.corrected))
+
+
+def grids(services):
+    """Nothing for a library without one."""
+
+    def cell(each):
+        quoted = [each.quote and each.quote.text, [source.text for source in each.sources]]
+        return [each.state, each.value, each.found, each.corrected, each.reviewed, *quoted]
+
+    held = [
+        {
+            "name": grid.name,
+            "status": grid.status,
+            "columns": [[each.name, each.question, each.type] for each in grid.columns],
+            "rows": {row.document: [cell(each) for each in row.cells] for row in grid.rows},
+        }
+        for grid in (services.grids.get(LOCAL_USER, each.id) for each in services.grids.list(LOCAL_USER))
+    ]
+    return {"grids": held} if held else {}
 
 
 def inventory(services):
@@ -136,6 +161,7 @@ def inventory(services):
         "saved": [saved.name for saved in evaluations.saved.all(LOCAL_USER)],
         "preference": services.preferences.get(LOCAL_USER.id, "colour"),
         **team(services),
+        **grids(services),
     }
 
 

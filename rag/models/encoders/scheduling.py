@@ -5,10 +5,23 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_in_background = ContextVar("in_background", default=False)
+
+
+@contextmanager
+def in_background() -> Iterator[None]:
+    """What would be a question's work gives way to questions. This reaches into `asyncio.to_thread`."""
+    token = _in_background.set(True)
+    try:
+        yield
+    finally:
+        _in_background.reset(token)
 
 
 def usable_cores() -> int:
@@ -25,6 +38,10 @@ class Scheduler:
 
     @contextmanager
     def foreground(self) -> Iterator[None]:
+        if _in_background.get():
+            self.give_way()
+            yield
+            return
         holder = threading.get_ident()
         with self._changed:
             self._holders.append(holder)
@@ -36,6 +53,8 @@ class Scheduler:
                 self._changed.notify_all()
 
     def run_now(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        if _in_background.get():
+            return self.run_when_idle(work, items)
         with self.foreground():
             return self._spread(work, items)
 
