@@ -65,6 +65,7 @@ class Grids:
         name: str | None = None,
         collection: str | None = None,
         documents: Sequence[str] | None = None,
+        excluded: Collection[str] = (),
         provider: str | None = None,
         model: str | None = None,
         start: bool = True,
@@ -72,11 +73,12 @@ class Grids:
     ) -> Grid:
         """Without `documents`, of the whole collection. One who may only read it gets a private grid.
 
+        `excluded` are ids, which stay out even if they are in a mail or an archive that is in.
         `filled` has a cell a column, by the id of its document. Only Footnote's own results may go there.
         """
         columns = _with_ids(checked_columns(columns))
         title = names.title(name or ", ".join(each.name for each in columns)[: names.MAX_TITLE], "grid")
-        records = self._documents(user, collection, documents)
+        records = self._documents(user, collection, documents, excluded)
         home = self._tools.library.access.collection(user, collection, "read")
         assert home, "it has documents"
         choice, owner = self._runs.choose(user, None, provider, model), None if home.may_write else user.id
@@ -101,12 +103,13 @@ class Grids:
         *,
         collection: str | None = None,
         documents: Sequence[str] | None = None,
+        excluded: Collection[str] = (),
         provider: str | None = None,
         model: str | None = None,
     ) -> Estimate:
         """What `create` would take."""
         columns = checked_columns(columns)
-        work = [(record, columns) for record in self._documents(user, collection, documents)]
+        work = [(record, columns) for record in self._documents(user, collection, documents, excluded)]
         return self._estimate(user, collection, work, self._runs.choose(user, None, provider, model))
 
     def estimate_pending(
@@ -122,6 +125,22 @@ class Grids:
         ]
         choice = self._runs.choose(user, grid.record, provider, model)
         return self._estimate(user, grid.collection.name, work, choice)
+
+    def estimate_cells(
+        self,
+        user: User,
+        grid_id: str,
+        wanted: Mapping[str, Sequence[Column]],
+        *,
+        provider: str | None = None,
+        model: str | None = None,
+    ) -> Estimate:
+        """What these columns would take, by the id of their document, before the grid is changed."""
+        with self._view(user, grid_id) as grid:
+            collection = grid.collection.name
+        records = self._tools.library.scope(user, collection)
+        work = [(each, wanted[each.id]) for each in records if wanted.get(each.id)]
+        return self._estimate(user, collection, work, self._runs.choose(user, grid.record, provider, model))
 
     # Reading
 
@@ -403,9 +422,10 @@ class Grids:
         return [each for each in records if each.passages or each.id not in archives]
 
     def _documents(
-        self, user: User, collection: str | None, documents: Sequence[str] | None
+        self, user: User, collection: str | None, documents: Sequence[str] | None, excluded: Collection[str]
     ) -> Sequence[DocumentRecord]:
-        if not (records := self._with_text(user, collection, documents)):
+        records = [each for each in self._with_text(user, collection, documents) if each.id not in excluded]
+        if not records:
             raise InvalidInput("A grid needs at least one document. Add one, or pick one.")
         _check_rows(len(records))
         return records
