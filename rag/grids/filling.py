@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
 from dataclasses import replace
 
 from rag.grids.local import LocalReading
+from rag.grids.model_reading import ModelReading
 from rag.grids.types import Cell
 from rag.tools.base import EvidenceList, ToolContext
 from rag.types import Column
@@ -16,6 +18,12 @@ async def fill(
 ) -> AsyncGenerator[tuple[int, Cell], None]:
     """Each column's index with its cell, as it is finished. An error leaves the others to the caller."""
     context = replace(context, scope=[record], focus=(), ticked=(), named_as=(), evidence=EvidenceList())
+    if context.model:
+        by_model = await asyncio.to_thread(ModelReading, context, context.model, record)
+        async with aclosing(by_model.cells(columns)) as cells:
+            async for finished in cells:
+                yield finished
+        return
     reading = LocalReading(context, record)
     for index, column in enumerate(columns):
         yield index, await asyncio.to_thread(reading.cell, column)

@@ -38,8 +38,8 @@ value: as short as a spreadsheet's cell, in the form that the question asks for,
 not calculate unless the question needs it, and then say how in doubt.
 - If the text does not answer the question, value is "" and quotes is [].
 - "no" needs a quote that denies or excludes the very thing asked. Silence is "", not "no".
-- A right or duty that has conditions, or binds only one party, is still "yes", unless the question asks \
-for more.
+- Read a question as a reviewer means it. A right or duty that has conditions, binds only one party, or \
+is stricter than the one asked about is still "yes", unless the question rules that out.
 - If an amendment or a later passage changes the answer, give the one in force, quote it first and the \
 other second, and say so in doubt.
 
@@ -108,7 +108,7 @@ def _reply(given: dict[str, Any]) -> Reply:
     value = "; ".join(value) if isinstance(value, list) else value
     reply = Reply(
         quotes=[quotes] if isinstance(quotes, str) else quotes,
-        value=value or "",
+        value="" if value is None else value,
         doubt=given.get("doubt") or "",
     )
     return Reply(
