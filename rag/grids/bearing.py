@@ -79,13 +79,13 @@ def _of_yes_or_no(context: ToolContext, column: Column, value: str, text: str) -
         return Bearing(value, "supported")
     if affirms > SURE or (affirms < -SURE and len(words) <= SHORT_CLAUSE):
         return Bearing(value, "contradicted", "The quote seems to say the opposite.")
-    return _unsettled(context, column, value, text, affirms)
+    return _unsettled(context, column, value, text, affirms if value == "yes" else -affirms)
 
 
 def _unsettled(context: ToolContext, column: Column, value: str, text: str, leaning: float) -> Bearing:
     """The small models miss much, so only a quote in which neither sees any bearing raises an alarm."""
     is_readable = False not in (is_english(text), is_english(column.question))
-    is_open = context.verify and is_readable and abs(leaning) < FAINT
+    is_open = context.verify and is_readable and leaning < FAINT
     with suppress(Unavailable):
         reranker = context.kit.encoders.reranker() if is_open else None
         if reranker and reranker.score(f"{column.name}. {column.question}", [text])[0] < UNRELATED:

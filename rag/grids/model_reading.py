@@ -119,7 +119,10 @@ class ModelReading:
     def _best_for(self, column: Column) -> list[int]:
         """The search brings statements and definitions along, and the local reading knows clauses."""
         searched = find(self._context, column.question, MOST_PASSAGES, wordings=[column.name])
-        lists = [self._local.cell(column).sources, [*searched.passages, *searched.further]]
+        lists: list[Sequence[Passage]] = [
+            self._local.cell(column).sources,
+            [*searched.passages, *searched.further],
+        ]
         return list(
             dict.fromkeys(at for turn in zip_longest(*lists) for x in turn if x for at in self._under(x))
         )
