@@ -15,6 +15,7 @@ from rag.chat.defaults import Defaults
 from rag.chat.engine import Chat
 from rag.chat.forgetting import Forgetting
 from rag.chat.reviews import Reviews
+from rag.chat.tabulating.storing import AnswerGrids
 from rag.checks.running import Checks
 from rag.errors import FootnoteError
 from rag.evaluation.context import Corpus, EvaluationContext
@@ -137,6 +138,7 @@ class Services:
             self.jobs = JobRunner()
             opened.callback(self.jobs.close)
             self.grids = Grids(catalog.grids, self.tools, self.providers, self.jobs)
+            self.answer_grids = AnswerGrids(self.library, self.conversations, self.grids)
             self._evaluation_context = EvaluationContext(
                 settings,
                 self.folder.evaluation,

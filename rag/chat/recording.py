@@ -52,7 +52,7 @@ class Recorder:
     """For one answer. `detail` is a `Question`'s."""
 
     def __init__(self, send: Emit, detail: str = "verification", settled: bool = False) -> None:
-        self.progress = Progress(self.emit)
+        self.progress = Progress(self.emit, may_unsay=not settled)
         self.verify = detail == "verification"
         self._send = send
         self._hidden = {"tokens": ("sources", "verification"), "sources": ("verification",)}.get(detail, ())
@@ -121,7 +121,7 @@ class Recorder:
             notice=" ".join(notices) or None,
             table=result.table,
             trace=result.trace,
-            **self._facts,
+            **self._facts | ({"route": result.route} if result.route else {}),
         )
 
     def _saved(self, has_ended: bool = False) -> Answer:

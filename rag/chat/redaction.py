@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from typing import NamedTuple
 
+from rag.chat.tabulating.layout import as_table, grid_of, lines_of
 from rag.grounding.results import with_operands
+from rag.tools.base import EvidenceList
 from rag.tools.tables.cache import is_sheet
-from rag.types import Answer, Origin, Sentence, Source, Trace
+from rag.types import Answer, Origin, Sentence, Source, TableGrid, Trace
 from storage.documents import DocumentRecord
 
 Version = tuple[str, str]  # a document's id, and the hash of its file at the time
@@ -34,6 +36,8 @@ def versions_of(source: Source) -> set[Version]:
 
 def cited_versions(answer: Answer) -> set[Version]:
     own = {version for source in (*answer.sources, *answer.nearest) for version in versions_of(source)}
+    if grid := grid_of(answer):  # a row names its document, even if it quotes nothing
+        own |= {(row.document_id, row.version) for row in grid.rows}
     return own | (cited_versions(answer.previous) if answer.previous else set())
 
 
@@ -88,12 +92,29 @@ def without(answer: Answer, is_gone: IsGone) -> Answer:
             "previous": answer.previous and without(answer.previous, is_gone),
         }
     )
+    if grid := grid_of(answer):
+        return _without_rows(kept, grid, is_gone)
     safe = [each for each in kept.sentences if _stands_on_others(each, lost)]
     claims = [each for each in kept.sentences if each.verdict != "no_claim"]
     # A model may repeat what it was shown without citing it, and a declined computation names columns.
     may_hold_uncited = answer.model is not None or answer.route == "table"
     is_clean = kept.sources == answer.sources and (not may_hold_uncited or (safe and safe == claims))
     return kept if is_clean or not answer.answer else _reduced_to(kept, safe)
+
+
+def _without_rows(answer: Answer, grid: TableGrid, is_gone: IsGone) -> Answer:
+    """Each row rests on its own document alone. The sentence above them counted them all, and goes."""
+    rows = [row for row in grid.rows if not is_gone((row.document_id, row.version))]
+    if rows == grid.rows:
+        return answer
+    if not any(row.cells for row in rows):
+        return _reduced_to(answer, [])
+    evidence = EvidenceList()
+    evidence.keep([*answer.sources, *answer.nearest])
+    lines = lines_of(answer, grid.model_copy(update={"rows": rows}))
+    left = as_table(grid.columns, lines, evidence, is_filtered=grid.is_filtered)
+    update = {"answer": left.answer.text, "sentences": left.answer.sentences, "table": left.table}
+    return answer.model_copy(update=update | {"notice": PART_REMOVED, "coverage": None, "review": None})
 
 
 def without_focus_on(answer: Answer, ids: Set[str]) -> Answer:

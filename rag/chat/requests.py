@@ -7,14 +7,12 @@ from dataclasses import dataclass
 from rag.retrieval.intents import LONGEST, SMALL_TALK, Intent, Intents
 from rag.retrieval.naming import named_pages
 from rag.retrieval.provisions import references_in
-from rag.text.keywords import terms
 from rag.text.language import foreign_language
 from rag.tools.summaries.headings import NUMBER, number
 from rag.types import Turn
 
 BRIEF = 3  # sentences
 WORDS_A_SENTENCE = 25
-MOST_POINTS = 6
 LOOKED_BACK = 40  # turns, for small talk
 LONGEST_SMALL_TALK = 150  # characters, of a message and of its reply
 
@@ -28,8 +26,6 @@ _WISH = re.compile(
     r"|\b(?P<brief>briefly|(?:in )?(?:brief|short)(?! me)|quick|concise|tl;? ?dr|kurz(?:en?)?|breve|bref)\b",
     re.IGNORECASE,
 )
-_AND = re.compile(r",? and |, ")
-_OPENING = re.compile(r"^(?:what(?: is| are|['’]s) )?(?:the|their|its) ", re.IGNORECASE)
 _NAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]")
 _FILE_TYPE = re.compile(r"\b(pdf|csv|docx|xlsx|pptx)s?\b", re.IGNORECASE)
 
@@ -76,17 +72,6 @@ def counts_words(text: str) -> bool:
     """As "in two bullet points" does. Only a model can write to a measure, other than of one sentence."""
     wishes = (wish for wish in _WISH.finditer(text[:LONGEST]) if wish["count"])
     return any(wish["unit"].lower() not in ("sentence", "line") or _length(wish) > 1 for wish in wishes)
-
-
-def points(said: Sequence[str]) -> list[str]:
-    """The columns of a comparison."""
-    pieces = [_OPENING.sub("", each) for words in said for each in _AND.split(words.rstrip("?.! "))]
-    found = list(dict.fromkeys(filter(terms, pieces)))
-    return (
-        found
-        if len(found) <= MOST_POINTS
-        else [*found[: MOST_POINTS - 1], ", ".join(found[MOST_POINTS - 1 :])]
-    )
 
 
 def file_type(text: str) -> str:

@@ -10,7 +10,11 @@ from rag.chat import requests
 from rag.chat.answering import SearchOptions, answer_from_search, passages_to_write_from, research_sheets
 from rag.chat.research import ToolsRefused
 from rag.chat.rework import rework
+from rag.chat.tabulating import follow_ups, reading
+from rag.chat.tabulating.answering import tabulate
+from rag.chat.tabulating.conditions import Plan
 from rag.library.documents import public_status
+from rag.retrieval.glossary import needs_of
 from rag.retrieval.intents import REWORK, SMALL_TALK, Intent
 from rag.retrieval.provisions import asks_only_for_parts, references_in
 from rag.text.markdown import escape
@@ -18,8 +22,7 @@ from rag.text.wording import count
 from rag.tools.arithmetic import SumOfRates, Uncertain, problem_of, solve
 from rag.tools.base import ToolContext, ToolResult, reply
 from rag.tools.documents import list_documents, still_being_read
-from rag.tools.extract import compare
-from rag.tools.focus import without_names
+from rag.tools.focus import kinds_of, without_names
 from rag.tools.quotes.cells.figures import are_stated
 from rag.tools.quotes.units.named import is_to_be_shown
 from rag.tools.summaries.outline import outline
@@ -33,10 +36,8 @@ from rag.tools.tables.query import query_table
 from rag.types import Outcome, Route, Turn
 from storage.documents import DocumentRecord
 
-MOST_COMPARED = 50  # documents
-FEW_DOCUMENTS = 12  # among so few, "Compare the notice periods" can only mean all of them
+FEW_DOCUMENTS = 12
 FEW_CALLS = 6
-SHARE = 300  # tokens, for one passage
 
 NOTHING_TO = "There is nothing to {} yet. Add a document, or tick one, and ask again."
 WHICH_TO_OUTLINE = "Which document do you mean? Name it, or tick it."
@@ -49,6 +50,7 @@ NO_SUM_OF_RATES = (
     "Nothing was calculated, since percentages of several years do not add up. Ask for their average."
 )
 NAME_THE_CELLS = f"{NOT_CALCULATED} Name the rows and the years as the table does."
+TOO_FEW_TO_COMPARE = "A comparison needs at least two documents. Tick those you want."
 WHAT_TO_COMPARE = (
     "What should I compare? Name a point or two, as in “Compare the notice periods in these contracts”."
 )
@@ -77,6 +79,10 @@ def plan(context: ToolContext, request: ChatRequest) -> AnswerPlan:
     intent = context.kit.intents.of(request.text)
     if intent.kind in SMALL_TALK:
         return AnswerPlan("chat", _say(requests.reply_to(intent)))
+    if request.route in (None, "compare") and (
+        table := follow_ups.follow_up(context, request.text, request.history, intent)
+    ):
+        return AnswerPlan("compare", _tabulate(context, request, table), still_being_read(context.scope))
     if _lacks_a_writer(context, request, intent):
         passages = partial(passages_to_write_from, context, request.text, request.history, request.options)
         return AnswerPlan("search", partial(asyncio.to_thread, passages), still_being_read(context.scope))
@@ -101,7 +107,7 @@ def plan(context: ToolContext, request: ChatRequest) -> AnswerPlan:
 
 def _lacks_a_writer(context: ToolContext, request: ChatRequest, intent: Intent) -> bool:
     """Choosing a way gets quotes all the same. Another form of the last answer is for `rework` to refuse."""
-    if context.model or request.route or not intent.needs_writing:
+    if context.model or request.route or not intent.needs_writing or reading.is_a_check(request.text):
         return False
     return not (intent.kind in REWORK and request.history)
 
@@ -236,44 +242,32 @@ def _table(context: ToolContext, request: ChatRequest, intent: Intent) -> Step |
 
 
 def _compare(context: ToolContext, request: ChatRequest, intent: Intent) -> Step | None:
-    is_asked = intent.kind == "compare"
-    if not (is_asked or request.route):
+    table = reading.new_table(context, request.text, intent, bool(request.route))
+    if table is None:
         return None
-    documents = _compared(context, intent) if is_asked else []
-    points = requests.points(intent.points if is_asked else [request.text])
-    if request.route:
-        documents = documents or [each for each in context.scope if each.passages]
-    elif len(documents) < 2 or _suits_one_prompt(context, documents, len(points)):
+    if request.route and len(table.lines) < 2:
+        return _say(TOO_FEW_TO_COMPARE, "not_found")
+    if not request.route and _is_for_a_search(context, request, intent, table):
         return None
-    if not (request.route or context.model) and are_stated(
-        replace(context, scope=documents), request.text, request.history
-    ):
-        return None
-    if not 1 < (size := len(documents)) <= MOST_COMPARED:
-        words = f"I can compare from 2 to {MOST_COMPARED} documents, not {size:,}. Tick those you want."
-        return _say(words, "not_found")
-    return partial(compare, context, documents, points) if points else _say(WHAT_TO_COMPARE)
+    return _tabulate(context, request, table) if table.columns else _say(WHAT_TO_COMPARE)
 
 
-def _compared(context: ToolContext, intent: Intent) -> list[DocumentRecord]:
-    """Empty if it compares other things than documents: "Compare timber and paper"."""
-    if intent.subject.lower() in ("each", "every", "both"):  # "What does each cause?"
-        return []
-    if intent.subject:
-        with suppress(Unclear):
-            meant = _subjects(context, ()).documents(intent.subject) or context.focus or []
-            return [each for each in meant if each.passages]
-    is_plain = not intent.subject and len(intent.points) == 1 and len(context.scope) <= FEW_DOCUMENTS
-    return [each for each in context.scope if each.passages and (is_plain or context.focus)]
+def _is_for_a_search(context: ToolContext, request: ChatRequest, intent: Intent, table: Plan) -> bool:
+    """Statements are read better as tables, and a model can write and calculate as no cell can."""
+    ids = {each.origin.document_id for each in table.lines}
+    meant = replace(context, scope=[each for each in context.scope if each.id in ids])
+    if context.model and (not table.columns or needs_of(request.text).is_computed):
+        return True
+    if context.model and intent.needs_writing and not reading.is_a_check(request.text):
+        return True
+    if table.order and all("report" in kinds_of(context, each) for each in meant.scope):
+        return True
+    return are_stated(meant, request.text, request.history)
 
 
-def _suits_one_prompt(context: ToolContext, documents: Sequence[DocumentRecord], points: int) -> bool:
-    """A table costs a call a cell, and its model never sees two documents together."""
-    if context.model is None:
-        return False
-    passages = sum(min(each.passages, points) for each in documents)
-    is_small_table = len(documents) * points <= FEW_CALLS and not (context.focus or context.named_as)
-    return not points or (not is_small_table and passages * SHARE <= context.model.limits.prompt_tokens)
+def _tabulate(context: ToolContext, request: ChatRequest, table: Plan) -> Step:
+    otherwise = None if request.route else _search(context, request)
+    return partial(tabulate, context, request.text, table, otherwise)
 
 
 # In the order in which they are tried. What none of them takes is searched for.

@@ -27,10 +27,12 @@ def with_doubts(table: Table, answer: Answer) -> Table:
         return table
     lines = answer.answer.count("\n") + 1
     is_whole_answer = answer.answer.startswith("|") and lines == len(table.rows) + 2
+    stored = enumerate(table.grid.rows if table.grid else ())
+    known = {answer.sentences[cell.sentence].start: place for place, row in stored for cell in row.cells}
     of_row = defaultdict[int | None, list[str]](list)
     for each in doubts:
         row = answer.answer.count("\n", 0, each.start) - 2 if is_whole_answer else None
-        of_row[row].append(doubt_line(each))
+        of_row[known.get(each.start, row)].append(doubt_line(each))
     rows = [[*row, " ".join(of_row[None] + of_row[place])] for place, row in enumerate(table.rows)]
     return table.model_copy(update={"columns": [*table.columns, "Not confirmed"], "rows": rows})
 

@@ -65,6 +65,7 @@ class ToolResult:
     trace: Trace = field(default_factory=Trace)
     nearest: Sequence[Source] | None = None  # to the question, if those are not the first of `sources`
     needs_model: bool = False  # it asks for writing, and there is none
+    route: str | None = None  # if another has answered than the one that was planned
     is_stand_in: bool = False  # another answer will take its place, as a model's summary does that of quotes
 
     def so_far(self) -> Self:
@@ -96,8 +97,9 @@ async def _unheard(event: events.Event) -> None:
 class Progress:
     """The one way in which a step tells what it is doing, and what that has cost."""
 
-    def __init__(self, emit: Emit = _unheard) -> None:
+    def __init__(self, emit: Emit = _unheard, may_unsay: bool = True) -> None:
         self.emit = emit
+        self.may_unsay = may_unsay  # False if the reader shows only what is final
         self.usage = Usage()
         self.timings: dict[str, float] = {}
         self.current: Unfinished = ToolResult(outcome="stopped")

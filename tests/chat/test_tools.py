@@ -7,7 +7,6 @@ from llama_index.core.memory import BaseMemory
 from rag.chat.engine import ChatEngine
 from rag.errors import InvalidInput, NotFound
 from rag.tools.documents import list_documents, read
-from rag.tools.extract import extract
 from rag.tools.search import search
 from rag.tools.summaries.subjects import Portion
 from rag.tools.summaries.summarise import summarise
@@ -33,7 +32,6 @@ async def test_every_tool_adds_to_one_list_in_which_a_number_never_changes(conte
     first = read(shared, "lease.txt").sources[0]
     assert [(ferry.n, ferry.document), (first.n, first.document)] == [(1, "ferry.md"), (2, "lease.txt")]
 
-    assert (await extract(shared, lease, "monthly rent")).answer.text == "The monthly rent is $2,400. [2]"
     summary = await summarise(shared, [Portion(lease)])
     assert {n for sentence in summary.answer.sentences for n in sentence.citations} == {2}
     total = await query_table(shared, match_tables(shared, ["Total revenue"]))

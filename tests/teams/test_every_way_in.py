@@ -147,6 +147,8 @@ class Belongings:
             plain["name"] = "questions.jsonl"
         if way.name.endswith("/table"):
             plain["format"] = "csv"
+        if way.name.endswith("/grid"):
+            plain |= {"name": "Other", "start": False}
         if way.name == "check_text":
             plain["request"] = {"text": "A mooring costs $12.", "collection": COLLECTION}
         if re.search("POST /rag/check(/stream)?$", way.name):

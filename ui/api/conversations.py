@@ -4,6 +4,7 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
 from rag.chat.conversations import Transcript
+from rag.grids.types import Grid
 from rag.results.files import MEDIA_TYPES, Format, to_file, with_doubts
 from rag.types import Conversation, Source
 from ui.api.access import ActingUser, AppServices
@@ -19,6 +20,11 @@ class ConversationList(BaseModel):
 class VersionChoice(BaseModel):
     version: str = Field(description="One of a question's `versions`.")
     seen: str | None = Field(default=None, description="The conversation's `state` as last read.")
+
+
+class GridFromAnswer(BaseModel):
+    name: str | None = None
+    start: bool = Field(default=False, description="Whether to fill the rows that the answer had not read.")
 
 
 class LatestSources(BaseModel):
@@ -60,6 +66,19 @@ def download_table(
     headers = {"Content-Disposition": f'attachment; filename="result.{format}"', "Cache-Control": "no-store"}
     table = with_doubts(answer.table, answer) if answer.table and format in ("csv", "xlsx") else answer.table
     return Response(to_file(table, format), headers=headers, media_type=MEDIA_TYPES[format])
+
+
+@router.post("/conversations/{conversation_id}/messages/{message_id}/grid", status_code=201)
+def open_as_grid(
+    services: AppServices,
+    user: ActingUser,
+    conversation_id: str,
+    message_id: str,
+    wanted: GridFromAnswer | None = None,
+) -> Grid:
+    """Stores an answer's table of documents as a review grid, with its cells filled."""
+    wanted = wanted or GridFromAnswer()
+    return services.answer_grids.create(user, conversation_id, message_id, wanted.name, wanted.start)
 
 
 @router.get("/sources")

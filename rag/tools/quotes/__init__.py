@@ -1,7 +1,7 @@
 """Answers without a language model: a short value and the words that it stands in, or "not here"."""
 
 from rag.tools.base import ToolResult
-from rag.tools.quotes import cells, each, prose, units
+from rag.tools.quotes import cells, prose, units
 from rag.tools.quotes.asked import Asked
 from rag.tools.quotes.cells.neighbours import unless_beside
 from rag.tools.quotes.layout import NOTICE, as_answer
@@ -12,9 +12,4 @@ __all__ = ["NOTICE", "Asked", "Quote", "answer", "as_answer", "choose_quotes", "
 
 
 def answer(asked: Asked) -> ToolResult:
-    return (
-        units.asked_unit(asked)
-        or cells.looked_up(asked)
-        or each.for_each_document(asked)
-        or unless_beside(asked, prose.read(asked))
-    )
+    return units.asked_unit(asked) or cells.looked_up(asked) or unless_beside(asked, prose.read(asked))

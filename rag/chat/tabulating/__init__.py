@@ -1,0 +1,1 @@
+"""Answers with a table: a row for each document, filled by the code that fills a review grid."""

@@ -1,0 +1,209 @@
+"""Fills a planned table row by row, picks and sorts its rows, and says what they come to."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from contextlib import aclosing
+from dataclasses import replace
+
+from rag.chat.redaction import SOME_WITHDRAWN
+from rag.chat.tabulating.asking import can_plan, judged, reworded
+from rag.chat.tabulating.conditions import Condition, Order, Plan, combined
+from rag.chat.tabulating.layout import NOT_FOUND, Line, as_table, origin_of, with_lead
+from rag.chat.tabulating.leads import lead
+from rag.chat.tabulating.measures import sizes
+from rag.errors import ProviderError
+from rag.grids.columns import MOST_COLUMNS
+from rag.grids.estimating import Work, estimate
+from rag.grids.filling import fill
+from rag.grids.types import Cell, Estimate
+from rag.text.wording import count
+from rag.tools.base import ToolContext, ToolResult, reply
+from rag.types import Column, Trace
+from rag.vendors import VENDORS
+from storage.documents import DocumentRecord
+
+MOST_ROWS, MOST_CELLS, MOST_CALLS, MOST_SECONDS = 100, 600, 120, 900  # of an answer in the chat
+NOTABLE_SECONDS = 10
+AT_ONCE = 3  # documents, for a hosted model whose account has no known limit
+
+MEANING = f"“{NOT_FOUND}” means that nothing on the point was found there. Unusual wording can be missed."
+NO_MODEL = "No language model was used: the values were read from your documents on this computer."
+NONE_LEFT = "The documents of that table have been unticked or removed. Ask the question again."
+TOO_LARGE = (
+    "That is too much for an answer in the chat, so I have read none of the {}. {} "
+    "Open it as a grid, which can be stopped and resumed, or tick fewer documents."
+)
+
+
+async def tabulate(
+    context: ToolContext, request: str, plan: Plan, otherwise: Callable[[], Awaitable[ToolResult]] | None
+) -> ToolResult:
+    """`otherwise` answers if a model says that no table can."""
+    model, progress, notices = context.model, context.progress, list[str]()
+    kept = plan.kept
+    if model and can_plan(model) and plan.columns[kept:]:
+        await progress.status("searching", f"Asking {model.model} for the table's columns")
+        try:
+            with progress.timed("rewriting"):
+                better = await reworded(model, progress, request, plan)
+        except ProviderError as error:
+            if error.type != "bad_json":
+                raise
+            better, notices = plan, [f"The columns are in your own words. {error.message}"]
+        if not better and otherwise:
+            return replace(await otherwise(), route="search")
+        plan = better or plan
+
+    records = {each.id: each for each in context.ticked or context.scope}
+    lines = [
+        _current(each, records[key]) for each in plan.lines if (key := each.origin.document_id) in records
+    ]
+    if not lines:
+        return reply(NONE_LEFT, "not_found")
+    notices += [SOME_WITHDRAWN] * (len(lines) < len(plan.lines))
+    work = [(records[each.origin.document_id], plan.columns[len(each.cells) :]) for each in lines]
+    if len(plan.columns) > MOST_COLUMNS:
+        return reply(f"A table may have {MOST_COLUMNS} columns at most. Ask for fewer.", "not_found")
+    cost = await asyncio.to_thread(estimate, context, work)
+    if _is_too_large(context, cost, len(lines)):
+        words = TOO_LARGE.format(count(len(lines), "document"), cost.summary)
+        table = as_table(plan.columns, [Line(each.origin) for each in lines], context.evidence).table
+        return replace(reply(words, "not_found"), table=table, notices=notices)
+
+    def shown(some: Sequence[Line], is_filtered: bool = False) -> ToolResult:
+        result = as_table(plan.columns, some, context.evidence, plan.quoted, context.unchecked, is_filtered)
+        return replace(
+            result, notices=notices, trace=Trace(queries=[x.question for x in plan.columns[kept:]])
+        )
+
+    # The sentence goes above the rows, and they may be sorted. A reader that cannot unsay gets it below.
+    is_stand_in = progress.may_unsay or bool(plan.order or (kept and plan.conditions))
+    is_read = bool(cost.cells)
+    if is_read:
+        forecast = cost.summary if cost.calls > 1 or (cost.seconds or 0) >= NOTABLE_SECONDS else ""
+        await progress.status("searching", f"Reading {count(len(lines), 'document')}. {forecast}".strip())
+        async with aclosing(_rows(context, work)) as rows:
+            for done, line in enumerate(lines):
+                said = f"Reading {line.origin.document} ({done + 1} of {len(lines)}). {forecast}"
+                await progress.status("searching", said.strip())
+                lines[done] = _without_details(plan, replace(line, cells=[*line.cells, *await anext(rows)]))
+                so_far = [*lines[: done + 1], *(Line(each.origin) for each in lines[done + 1 :])]
+                covered = f"Read {done + 1} of {count(len(lines), 'document')}."
+                await progress.show(
+                    replace(shown(so_far), outcome="stopped", coverage=covered, is_stand_in=is_stand_in)
+                )
+
+    if plan.conditions:
+        verdicts = [await _verdicts(context, plan, each, lines, notices) for each in plan.conditions]
+        matches = (combined(own, plan.needs_all) for own in zip(*verdicts, strict=True))
+        lines = [replace(line, matches=each) for line, each in zip(lines, matches, strict=True)]
+    lines = _sorted(plan.columns, plan.order, lines) if plan.order else lines
+    words = lead(plan, lines, range(kept, len(plan.columns)))
+    cells = [cell for line in lines for cell in line.cells[kept:]]
+    notices += [NO_MODEL] * (is_read and not model) + [MEANING] * any(x.state == "not_found" for x in cells)
+    notices += dict.fromkeys(each.reason for each in cells if each.state == "failed" and each.reason)
+    is_found = not cells or bool(kept) or any(each.state == "filled" for each in cells)
+
+    if progress.streamed and not is_stand_in:
+        result = with_lead(shown(lines), words, is_first=False)
+    else:
+        if progress.streamed and isinstance(rows_so_far := progress.current, ToolResult):
+            await progress.show(
+                with_lead(rows_so_far, words, is_first=False)
+            )  # for those who only read tokens
+        chosen = _chosen(lines, may_filter=bool(kept)) if plan.conditions else lines
+        result = with_lead(shown(chosen, plan.is_filtered or len(chosen) < len(lines)), words)
+    coverage = _coverage(len(lines), cells) if is_read else "Worked from the last answer's table."
+    coverage += " It has only the rows that were picked before." * plan.is_filtered
+    return replace(result, outcome="answered" if is_found else "not_found", coverage=coverage, nearest=[])
+
+
+def _current(line: Line, record: DocumentRecord) -> Line:
+    """A document that has changed is read again."""
+    is_same = line.origin.version == record.sha256
+    return replace(line, origin=origin_of(record), cells=line.cells if is_same else ())
+
+
+def _is_too_large(context: ToolContext, cost: Estimate, rows: int) -> bool:
+    a_day = context.model and context.model.limits.tokens_a_day
+    is_slow = cost.calls > MOST_CALLS or (cost.seconds or 0) > MOST_SECONDS
+    return rows > MOST_ROWS or cost.cells > MOST_CELLS or is_slow or bool(a_day and cost.tokens > a_day)
+
+
+async def _rows(context: ToolContext, work: Work) -> AsyncGenerator[list[Cell], None]:
+    """In the order of the work."""
+    model = context.model
+    is_roomy = model and VENDORS[model.provider].hosted and not model.limits.tokens_a_minute
+    ahead = AT_ONCE if is_roomy else 1
+    tasks: list[asyncio.Task[list[Cell]]] = []
+    try:
+        for place in range(len(work)):
+            tasks += [asyncio.create_task(_row(context, *each)) for each in work[len(tasks) : place + ahead]]
+            with context.progress.timed("generation"):
+                row = await tasks[place]
+            yield row
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def _row(context: ToolContext, record: DocumentRecord, columns: Sequence[Column]) -> list[Cell]:
+    if not columns:
+        return []
+    async with aclosing(fill(context, record, columns)) as filled:
+        cells = {place: cell async for place, cell in filled}
+    return [cells[place] for place in range(len(columns))]
+
+
+def _without_details(plan: Plan, line: Line) -> Line:
+    """A court is no answer to "Which arbitrate, and before what body?"."""
+    asked = [(each, line.cells[each.column]) for each in plan.conditions]
+    if any(cell.state == "filled" and each.test(cell) is not False for each, cell in asked):
+        return line
+    blank = [Cell(state="not_found") if at in plan.details else cell for at, cell in enumerate(line.cells)]
+    return replace(line, cells=blank)
+
+
+async def _verdicts(
+    context: ToolContext, plan: Plan, condition: Condition, lines: Sequence[Line], notices: list[str]
+) -> list[bool | None]:
+    """A row without a value is no match, and no mismatch."""
+    model, cells = context.model, [each.cells[condition.column] for each in lines]
+    if condition.needs_knowledge and model and can_plan(model):
+        await context.progress.status("generating", f"Asking {model.model} which rows fit")
+        try:
+            found = await judged(
+                model, context.progress, plan.columns[condition.column], condition.words, cells
+            )
+            notices.append(f"{model.model} judged which rows fit, from their values and quotes.")
+            return found
+        except ProviderError as error:
+            notices.append(f"The rows were judged without the model. {error.message}")
+    return [condition.test(each) if each.state == "filled" else None for each in cells]
+
+
+def _sorted(columns: Sequence[Column], order: Order, lines: Sequence[Line]) -> list[Line]:
+    """What cannot be compared comes last, whichever the direction."""
+    cells = [each.cells[order.column] for each in lines]
+    keys: Sequence[float | str | None] = sizes(columns[order.column], cells)
+    if all(each is None for each in keys):
+        keys = [(each.value or "").casefold() if each.state == "filled" else None for each in cells]
+    known = [(key, line) for key, line in zip(keys, lines, strict=True) if key is not None]
+    known.sort(key=lambda pair: pair[0], reverse=order.descending)
+    return [line for _, line in known] + [line for key, line in zip(keys, lines, strict=True) if key is None]
+
+
+def _chosen(lines: Sequence[Line], may_filter: bool) -> list[Line]:
+    """Matches first. Of an earlier table, the rows that are known not to match are left out."""
+    ranked = sorted(lines, key=lambda each: (True, None, False).index(each.matches))
+    return (
+        [each for each in ranked if each.matches is not False] if may_filter and ranked[0].matches else ranked
+    )
+
+
+def _coverage(documents: int, cells: Sequence[Cell]) -> str:
+    """With what every "Not found" has in common, if they do."""
+    said = {each.coverage for each in cells if each.state == "not_found" and each.coverage}
+    own = f" Where nothing was found: {said.pop()}" if len(said) == 1 else ""
+    return f"Asked each of {count(documents, 'document')} separately.{own}"

@@ -1,0 +1,97 @@
+"""Finds the words of a request that stand for several documents, and the documents that they mean."""
+
+import re
+from contextlib import suppress
+
+from rag.retrieval.glossary import needs_of
+from rag.text.units import CARDINALS, any_of
+from rag.text.words import FUNCTION_WORDS
+from rag.tools.base import ToolContext
+from rag.tools.focus import kinds_of
+from rag.tools.focus.contracts import may_be_a_contract
+from rag.tools.focus.profiles import KIND_OF, kind_noun
+from rag.tools.quotes.clauses import topics_in
+from rag.tools.summaries.subjects import Subjects, Unclear
+from storage.documents import DocumentRecord
+
+# "Which of the", "do any", "for each of the eight". A noun for the documents may follow.
+SEVERAL = re.compile(
+    r"\b(?:(?P<verb>do|does|did|are|is|were|have|has|can) |(?P<at>in|for|of|under|from|across|among|to) )?"
+    r"(?P<word>which|what|any|how many|each|every|all|both|(?P<they>they|these|those)(?: all| each)?"
+    r"|(?P<the>the|my|our))"
+    r"(?P<one> ones?)?(?P<of> of)?(?: (?P<which>the|these|those|them|my|our))?"
+    rf"(?P<count> (?:{any_of(CARDINALS)}|\d{{1,4}}))?\b",
+    re.IGNORECASE,
+)
+_NEXT_WORDS = re.compile(r" ([\w-]{1,30})(?: ([\w-]{1,30}))?")
+
+
+def meant_by(
+    context: ToolContext, found: re.Match[str], is_across: bool, is_a_command: bool
+) -> tuple[list[DocumentRecord], int] | None:
+    """For a match of `SEVERAL`: the documents, and where the words end. None if they mean something else."""
+    said, following = found.string, _NEXT_WORDS.match(found.string, found.end())
+    is_each, is_on_a_topic = found["word"].lower() in ("each", "every"), bool(topics_in(said))
+    for place, word in enumerate(following.groups("") if following else (), 1):
+        noun = "report" if word.lower() == "company" and is_each else kind_noun(word.lower())
+        if not (following and noun) or (place == 2 and following[1].lower() in FUNCTION_WORDS):
+            continue
+        is_plural = noun != word.lower()
+        if found["the"]:
+            is_meant = is_plural and (is_a_command or (is_across and found["verb"] and not found.start()))
+        else:
+            is_meant = is_across or is_each or (is_plural and (found["of"] or is_on_a_topic))
+        if not is_meant or noun in ("slide", "sheet"):  # which are parts of a document too
+            return None
+        named = (
+            of_kind(context, KIND_OF[noun]) if place == 1 else called(context, f"the {following[1]} {noun}s")
+        )
+        return named, following.end(place)
+    if found["they"]:
+        is_meant = found["verb"] and is_across and is_on_a_topic
+    elif found["which"] in ("them", "these", "those") or (found["count"] if found["which"] else found["one"]):
+        is_meant = is_across or (is_on_a_topic and (is_each or found["of"]))
+    else:
+        is_bare = found[0].lower() == "which" and is_said_of_rows(said[found.end() :])
+        is_meant = is_bare and is_on_a_topic and (is_across or not found.start())
+    if not is_meant:
+        return None
+    return (is_on_a_topic and of_kind(context, "contract")) or of_kind(context, ""), found.end()
+
+
+def is_said_of_rows(words: str) -> bool:
+    """After "which": true of "are exclusive" and "renew", and not of "law applies"."""
+    said = words.lower().split() or [""]
+    if re.fullmatch(r"(?:are|were|have|has|do|does|can|ca|is|was)(?:n['’]?t|not)?", said[0]):
+        return not re.match(r" ?(?:is|are|was|were) the \w+ (?:\w+ )?(?:of|in|for)\b", words)
+    is_a_noun = re.search(
+        r"(?:law|court|clause|section|state|notice|term|al|ion|nce|t[yi]e?|ment)s?$", said[0]
+    )
+    return not is_a_noun and FUNCTION_WORDS.isdisjoint(said[1:2]) and bool(topics_in(" ".join(said[:2])))
+
+
+def of_kind(context: ToolContext, kind: str) -> list[DocumentRecord]:
+    """A contract or a report may not have been recognised, so those of no known kind come along."""
+    kinds = [(each, kinds_of(context, each)) for each in context.scope if each.passages]
+    if kind == "contract":
+        library, user = context.kit.library, context.user
+        return [x for x, own in kinds if kind in own or (not own and may_be_a_contract(library, user, x))]
+    if kind and not any(kind in own for _, own in kinds):
+        return []
+    takes_unknown = kind not in ("email", "slides", "spreadsheet")
+    return [each for each, own in kinds if not kind or kind in own or (takes_unknown and not own)]
+
+
+def called(context: ToolContext, words: str) -> list[DocumentRecord]:
+    with suppress(Unclear):
+        subjects = Subjects(context.kit.library, context.user, context.scope, (), context.named_as)
+        return [each for each in subjects.documents(words) or () if each.passages]
+    return []
+
+
+def kind_with(point: str) -> str:
+    """The kind of document that has such a thing, if that is known."""
+    needs = needs_of(point)
+    if topics_in(point) or needs.lines:
+        return "report" if needs.lines else "contract"
+    return next((each.kind for each in needs.topics), "")

@@ -1,0 +1,145 @@
+"""The sentence above a table, which code writes from its cells."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from rag.chat.tabulating.conditions import Order, Plan
+from rag.chat.tabulating.layout import Line
+from rag.chat.tabulating.measures import sizes
+from rag.chat.tabulating.places import places_in
+from rag.text.wording import count
+from rag.tools.quotes.clauses import topics_in
+from rag.types import Column
+
+MOST_NAMED = 8  # documents
+MOST_VALUES, LONGEST_VALUE = 6, 50  # that are spelled out; characters
+
+# Each in the plural and the singular, and then the same denied.
+_DO_NOT = ("do not", "does not")
+_VERBS = {
+    "do": ("do", "does", *_DO_NOT),
+    "have": ("do", "does", *_DO_NOT),
+    "have one": ("have one", "has one", *_DO_NOT),
+    "match": ("match", "matches", *_DO_NOT),
+    "are": ("are", "is", "are not", "is not"),
+    "can": ("can", "can", "cannot", "cannot"),
+}
+
+
+def lead(plan: Plan, lines: Sequence[Line], new: Sequence[int]) -> str:
+    """`new` are the columns that this request has added."""
+    parts = [_matches(plan, lines)] if plan.conditions else []
+    ranked = [each for each in lines if each.matches or not plan.conditions]
+    parts += [_ranking(plan.columns[plan.order.column], plan.order, ranked)] if plan.order and ranked else []
+    if not parts and len(new) == 1:
+        parts = [_values(plan.columns[new[0]], new[0], lines)]
+    elif not parts and new:
+        found = (f"“{plan.columns[at].name}” in {sum(_is_there(x, at) for x in lines)}" for at in new)
+        parts = [f"Of {count(len(lines), 'document')}, I found {_listed(list(found))}."]
+    cells = [cell for line in lines for cell in line.cells]
+    if unsure := sum(cell.unsure for cell in cells):
+        parts.append(f"{count(unsure, 'cell')} {'is' if unsure == 1 else 'are'} unsure.")
+    if failed := sum(cell.state == "failed" for cell in cells):
+        parts.append(f"{count(failed, 'cell')} could not be filled.")
+    return " ".join(parts) or f"The table has {count(len(plan.columns), 'column')} now."
+
+
+def _matches(plan: Plan, lines: Sequence[Line]) -> str:
+    first, total = plan.conditions[0], len(lines)
+    matching = [each for each in lines if each.matches]
+    others = sum(each.matches is False for each in lines)
+    asked = [
+        (x, [x.cells[each.column].state for each in plan.conditions]) for x in lines if x.matches is None
+    ]
+    silent = [line for line, states in asked if "not_found" in states and "failed" not in states]
+    unjudged = [line for line, states in asked if set(states) == {"filled"}]
+    verb = "match" if plan.conditions[1:] else first.verb
+    is_absence = first.is_negated and plan.columns[first.column].type == "yes_no"
+
+    def does(number: int, is_a_match: bool) -> str:
+        forms = _VERBS.get(verb, (verb, verb, f"{verb} not", f"{verb} not"))
+        is_so = is_a_match != (first.is_negated and verb != "match")
+        return forms[2 * (not is_so) + (number == 1)]
+
+    parts = []
+    if matching:
+        names = f": {_names(matching)}" if len(matching) < total else ""
+        parts.append(f"{len(matching)} of {total} {does(len(matching), True)}{names}.")
+    elif others == total:
+        return f"None of the {total} matches."
+    elif len(silent) == total and not is_absence:
+        return f"Nothing on it was found in any of the {total}."
+    elif others and not (is_absence and silent):
+        parts.append(f"No match was found among the {total}.")
+    if silent and is_absence:
+        parts.append(f"Nothing on it was found in {len(silent)} of {total}: {_names(silent)}.")
+    if others:
+        parts.append(f"{others} {does(others, False)}.")
+    if silent and not is_absence:
+        the_rest = "the other " * (len(silent) + len(matching) == total and len(silent) > 1)
+        parts.append(f"Nothing was found in {the_rest}{len(silent)}.")
+    if len(unjudged) == total:
+        parts.append("I cannot tell that from the values. Name a place, a date or an amount to hold them to.")
+    elif unjudged:
+        parts.append(f"I cannot tell from the values for {len(unjudged)} of {total}: {_names(unjudged)}.")
+    return " ".join(parts)
+
+
+def _ranking(column: Column, order: Order, lines: Sequence[Line]) -> str:
+    cells = [each.cells[order.column] for each in lines]
+    measured = sizes(column, cells)
+    known = [size for size in measured if size is not None]
+    silent = sum(each.state != "filled" for each in cells)
+    if not (known or order.extreme):
+        return f"Sorted by “{column.name}”." + f" Nothing was found in {silent}." * bool(silent)
+    if not known:
+        return f"I cannot tell: no document has a value for “{column.name}” that can be compared."
+    if order.extreme:
+        best = (max if order.descending else min)(known)
+        firsts = [line for line, size in zip(lines, measured, strict=True) if size == best]
+        among = f" of the {len(known)} that can be compared" * (len(known) < len(lines))
+        said = f"“{column.name}” is {order.extreme} in {_names(firsts)}{among and ',' + among}: "
+        said += f"{firsts[0].cells[order.column].value}."
+    else:
+        ends = ("earliest", "latest") if column.type == "date" else ("lowest", "highest")
+        said = f"Sorted by “{column.name}”, {ends[order.descending]} first."
+    if other := len(lines) - len(known) - silent:
+        said += f" {count(other, 'value')} could not be compared with the others."
+    return said + f" Nothing was found in {silent}." * bool(silent)
+
+
+def _values(column: Column, place: int, lines: Sequence[Line]) -> str:
+    found, total = [each for each in lines if _is_there(each, place)], len(lines)
+    silent = sum(each.cells[place].state == "not_found" for each in lines)
+    if silent == total:
+        return f"Nothing on “{column.name}” was found in {'it' if total == 1 else f'any of the {total}'}."
+    groups = defaultdict[str, list[Line]](list)
+    for line in found:
+        value = line.cells[place].value or ""
+        places = places_in(value)[0] if topics_in(column.name) == ["governing law"] else []
+        groups[places[0].name if len(places) == 1 else value].append(line)
+    if column.type == "yes_no":
+        names = f": {_names(found)}" if 0 < len(found) < total else ""
+        said = f"“{column.name}” is yes in {len(found)} of {total}{names}."
+    elif not 0 < len(groups) <= MOST_VALUES or max(map(len, groups)) > LONGEST_VALUE:
+        said = f"“{column.name}” was found in {len(found)} of {total}."
+    else:
+        by_size = sorted(groups.items(), key=lambda each: -len(each[1]))
+        values = [f"{value} in {_names(own) if total <= 3 else len(own)}" for value, own in by_size]
+        said = f"{column.name}: {_listed(values)}."
+    return said + f" Nothing was found in {silent}." * bool(silent)
+
+
+def _is_there(line: Line, place: int) -> bool:
+    return line.cells[place].state == "filled" and line.cells[place].value != "no"
+
+
+def _names(lines: Sequence[Line]) -> str:
+    names = [each.origin.document for each in lines]
+    return _listed(
+        [*names[: MOST_NAMED - 1], f"{len(names) - MOST_NAMED + 1} more"] if names[MOST_NAMED:] else names
+    )
+
+
+def _listed(items: Sequence[str]) -> str:
+    return f"{', '.join(items[:-1])} and {items[-1]}" if items[1:] else items[0]
