@@ -64,7 +64,7 @@ def merged(column: Column, cells: Sequence[Cell]) -> Cell:
         best.sources = _distinct([best.sources[0], other, *best.sources])
         return doubted(best, f"{where} gives “{rivals[-1].value}”.", rivals[-1].reason)
     best.sources = _distinct([*best.sources, *(each.sources[0] for each in others)])
-    return doubted(best, failed and "The model gave no answer for another part of the document.")
+    return doubted(best, "The model gave no answer for another part of the document." if failed else None)
 
 
 def seconded(context: ToolContext, column: Column, cell: Cell, local: Cell) -> Cell:

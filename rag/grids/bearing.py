@@ -18,7 +18,7 @@ from rag.types import Column, Passage, Verdict
 FEWEST_WORDS = 5  # of a clause; fewer are a heading
 SHORT_CLAUSE = 25  # words
 FAINT, LIKELY, SURE = 0.05, 0.5, 0.9  # the entailment model's belief
-UNRELATED = -10.8  # the reranker's score
+UNRELATED, REMOTE = -10.8, -9.9  # the reranker's scores; the second where no word of the question is quoted
 LONGEST_VALUE = 200  # characters
 
 
@@ -86,9 +86,11 @@ def _unsettled(context: ToolContext, column: Column, value: str, text: str, lean
     """The small models miss much, so only a quote in which neither sees any bearing raises an alarm."""
     is_readable = False not in (is_english(text), is_english(column.question))
     is_open = context.verify and is_readable and leaning < FAINT
+    asked = f"{column.name}. {column.question}"
+    least = UNRELATED if _stems(asked) & _stems(text) else REMOTE
     with suppress(Unavailable):
         reranker = context.kit.encoders.reranker() if is_open else None
-        if reranker and reranker.score(f"{column.name}. {column.question}", [text])[0] < UNRELATED:
+        if reranker and reranker.score(asked, [text])[0] < least:
             return Bearing(value, "unsupported", "The quote seems to be about something else.")
     return Bearing(value, "unchecked")
 
