@@ -7,15 +7,19 @@ if TYPE_CHECKING:
     from rag import events
     from rag.errors import FootnoteError
     from rag.footnote import Footnote
+    from rag.grids.types import Cell, Grid
     from rag.settings import Settings
-    from rag.types import Answer, Checked, Document, Passage, Sentence, Source
+    from rag.types import Answer, Checked, Column, Document, Passage, Sentence, Source
 
 __all__ = [
     "Answer",
+    "Cell",
     "Checked",
+    "Column",
     "Document",
     "Footnote",
     "FootnoteError",
+    "Grid",
     "Passage",
     "Sentence",
     "Settings",
@@ -24,6 +28,7 @@ __all__ = [
 ]
 
 _MODULES = {"Footnote": "footnote", "FootnoteError": "errors", "Settings": "settings"}
+_MODULES |= dict.fromkeys(("Cell", "Grid"), "grids.types")
 
 
 def __getattr__(name: str) -> Any:

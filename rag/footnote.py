@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from rag.chat.engine import ChatEngine
 from rag.errors import InvalidInput, ReadError, Unavailable
 from rag.events import Event
+from rag.footnote_grids import FootnoteGrids
 from rag.library.files import find_files
 from rag.library.ingestion.transformations import Transformation
 from rag.retrieval.search import DEFAULT_SIZE
@@ -57,6 +58,7 @@ class Footnote:
             self._services = Services(settings or Settings.from_env(), transformations=transformations)
         except StorageError as error:
             raise Unavailable(str(error)) from error
+        self.grids = FootnoteGrids(self._services)
 
     def ingest(self, *paths: Path | str, collection: str | None = None) -> list[Document]:
         """Add files and folders, and wait until each is `ready` or has `failed`."""

@@ -21,6 +21,7 @@ from rag.errors import FootnoteError
 from rag.evaluation.context import Corpus, EvaluationContext
 from rag.evaluation.saved import triggered_by
 from rag.evaluation.service import Evaluations
+from rag.grids.column_sets import ColumnSets
 from rag.grids.service import Grids
 from rag.grounding.checker import Checker
 from rag.jobs import JobRunner
@@ -137,6 +138,7 @@ class Services:
             self.checks = Checks(self.tools, self.metrics)
             self.jobs = JobRunner()
             opened.callback(self.jobs.close)
+            self.column_sets = ColumnSets(catalog.column_sets)
             self.grids = Grids(catalog.grids, self.tools, self.providers, self.jobs)
             self.answer_grids = AnswerGrids(self.library, self.conversations, self.grids)
             self._evaluation_context = EvaluationContext(

@@ -7,6 +7,7 @@ from decimal import Decimal
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
+from rag.errors import InvalidInput
 from rag.grids.types import Cell, Grid, Row
 from rag.grids.values import Amount, Day, typed
 from rag.text.csv_text import to_csv
@@ -20,7 +21,7 @@ ROW_POINTS = 46  # three lines, or one long quote would fill the screen
 VERDICTS = {"supported": "confirmed", "unsupported": "not confirmed", "contradicted": "contradicted"}
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]")
-_NOT_IN_A_NAME = re.compile(r'[\x00-\x1f\x7f<>:"/\\|?*]+')
+_NOT_IN_A_NAME = re.compile(r'[\x00-\x1f\x7f<>:"/\\|?* ]+')
 _DATE_FORMS = {3: "yyyy-mm-dd", 2: "yyyy-mm", 1: "yyyy"}
 
 Value = Day | Amount | int | str
@@ -47,6 +48,12 @@ def to_file(grid: Grid, format: Format) -> bytes:
         return _workbook(grid, fields)
     columns = [[_text(each.title), *(_plain(entry.value) for entry in each.entries)] for each in fields]
     return to_csv(zip(*columns, strict=True)).encode()
+
+
+def format_of(file: str) -> Format:
+    if not file.lower().endswith((".xlsx", ".csv")):
+        raise InvalidInput(f"“{file}” must end in .xlsx or .csv.")
+    return "csv" if file.lower().endswith(".csv") else "xlsx"
 
 
 def file_name(grid: Grid, format: Format) -> str:

@@ -86,6 +86,12 @@ class GridChanges(GridSummary):
     )
 
 
+class ColumnSet(BaseModel):
+    name: str
+    columns: list[Column]
+    shipped: bool = Field(default=False, description="It comes with Footnote, and cannot be changed.")
+
+
 class Estimate(BaseModel):
     """What filling cells will take."""
 

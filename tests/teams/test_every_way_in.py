@@ -15,6 +15,7 @@ from rag.services import Services
 from rag.settings import Settings
 from rag.teams.access import Share
 from rag.types import LOCAL_USER as ADA
+from rag.types import Column
 from storage.schema import metadata
 from tests.support.asking import ask
 from tests.support.evaluating import ended
@@ -28,6 +29,7 @@ from tests.teams import ways_in
 IN_HER_DOCUMENT, ONLY_HERS = "Zanzibar", "Quillfeather"
 COLLECTION, QUESTION = "ada/Deals", "What does a mooring cost?"
 CASES = [{"id": "fee", "question": QUESTION, "answers": ["$12"]}]
+COLUMN = {"name": "Fee", "question": QUESTION}
 OPEN = {"GET /healthz", "GET /readyz"}
 # They answer without an error and without her data: with the caller's own collection, or "the file is gone".
 HARMLESS = {
@@ -83,7 +85,11 @@ class Belongings:
         fix = {"conversation_id": conversation, "answer_id": message, "provider": "ollama", "model": MODEL}
         # The passage is the caller's own copy, so here it has no secret, but points at her document.
         source = answer.sources[0].model_dump() | {"text": "A mooring", "document": "a.pdf", "section": ""}
+        columns = [Column(**COLUMN), Column(name="Berth", question="Which berth?")]
+        grid = services.grids.create(ADA, columns, collection="Deals", provider="quotes", start=False).id
+        services.column_sets.save(ADA, "Checklist", [Column(name=ONLY_HERS, question="Who?")], replace=True)
         self.hers = {
+            "grid_id": [grid],
             "collection": [COLLECTION],
             "name": [COLLECTION, "ada", "colleague"],
             "model": [COLLECTION],
@@ -149,6 +155,10 @@ class Belongings:
             plain["format"] = "csv"
         if way.name.endswith("/grid"):
             plain |= {"name": "Other", "start": False}
+        if re.search("/rag/(grids|column-sets)", way.name):
+            plain |= {"name": "Other", "format": "csv", "provider": "quotes", "start": False, "value": "$9"}
+            plain |= {"column": "Fee", "order": ["Berth", "Fee"], "set_name": "Checklist"}
+            plain["columns"] = ["Fee"] if re.search("retry|rerun", way.name) else [COLUMN | {"name": "Cost"}]
         if way.name == "check_text":
             plain["request"] = {"text": "A mooring costs $12.", "collection": COLLECTION}
         if re.search("POST /rag/check(/stream)?$", way.name):

@@ -13,6 +13,7 @@ from ui.api import (
     documents,
     evaluations,
     folders,
+    grids,
     operations,
     questions,
     teams,
@@ -21,7 +22,18 @@ from ui.api.access import Gate
 from ui.api.errors import handle_errors
 from ui.api.middleware import CountResponses, RequestLimits, StorableText, SubPath
 
-ROUTES = (documents, folders, questions, checks, completions, conversations, evaluations, teams, operations)
+ROUTES = (
+    documents,
+    folders,
+    questions,
+    checks,
+    completions,
+    conversations,
+    grids,
+    evaluations,
+    teams,
+    operations,
+)
 
 
 def create_api(services: Services, hosts: Set[str] = frozenset()) -> FastAPI:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from rag.vendors import QUOTES, VENDORS
 from rag.version import __version__
 from ui.cli import options
+from ui.cli.grid_arguments import add_grid
 from ui.cli.subcommands import add_about, add_eval, add_users
 
 
@@ -105,6 +106,8 @@ def build_parser() -> ArgumentParser:
     check.add_argument("file", type=options.path, metavar="FILE", help="of any format; - for standard input")
     check.add_argument("--question", type=options.text, help="what the text answers, if it is an answer")
     check.add_argument("--strict", action="store_true", help="exit with 1 unless all is confirmed")
+
+    add_grid(command("grid", "grids", "ask the same questions of many documents, and export the table"))
 
     command("docs", "documents", "list a collection's documents", options.add_collection, options.add_json)
     add_about(

@@ -265,7 +265,7 @@ def _list(args: Namespace, listing: dict[str, Any], rows: list[list[str]], empty
     if args.json:
         output.result_json(listing)
     elif rows[1:]:
-        printing.table(rows)
+        output.table(rows)
     else:
         output.remark(empty)
 

@@ -12,13 +12,6 @@ LISTED_CHANGES = 10
 DECIDED = {"approved": "Promoted", "rejected": "Rejected", "rolled_back": "Rolled back"}
 
 
-def table(rows: Sequence[Sequence[str]]) -> None:
-    cells = [[output.one_line(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        output.result("  ".join(map(str.ljust, row, widths)).rstrip())
-
-
 def run_rows(runs: Sequence[Any]) -> list[list[str]]:
     rows = [["Run", "Started", "Name", "Configuration", "Status", "Questions", "Correct"]]
     for run in map(Run.model_validate, runs):
@@ -48,7 +41,7 @@ def comparison(compared: Comparison) -> None:
             rows.append([figures[0].label, *cells])
     for cause in sorted({cause for run in runs for cause in run.misses}):
         rows.append([f"Misses: {cause}", *(str(run.misses.get(cause, 0)) for run in runs)])
-    table(rows)
+    output.table(rows)
     output.result("\nIn brackets: the 95% confidence interval.")
     for notice in dict.fromkeys(notice for run in runs for notice in run.notices):
         output.result(notice)
@@ -71,7 +64,7 @@ def provenance(run: Run) -> None:
     output.result()
     reused = {stage: f"{number} reused" for stage, number in run.reused.items()}
     stages = [[stage, version, reused.get(stage, "")] for stage, version in run.versions.items()]
-    table([*([name, value, ""] for name, value in run.inputs.items()), *stages])
+    output.table([*([name, value, ""] for name, value in run.inputs.items()), *stages])
 
 
 def misses(results: Sequence[CaseResult]) -> None:

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import sys
+from collections.abc import Sequence
 from typing import Any, TextIO
 
 # A document could otherwise move the cursor, retitle the window or fill the clipboard.
@@ -33,6 +34,13 @@ def is_terminal(stream: TextIO) -> bool:
 
 def result(text: str = "") -> None:
     _write(sys.stdout, harmless(text))
+
+
+def table(rows: Sequence[Sequence[str]]) -> None:
+    cells = [[one_line(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        result("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
 def result_json(value: Any) -> None:

@@ -32,6 +32,14 @@ def read_delimited(text: str, progress: Progress) -> Reading:
     return Reading(blocks, warnings=warnings, decimal_comma=separator == ";")
 
 
+def rows_in(text: str) -> tuple[list[list[str]], list[str]]:
+    """The cells of a short table, and any warning about them."""
+    warnings: list[str] = []
+    _, text, _ = _unfenced(text)
+    separator = declared[1] if (declared := _DECLARED.match(text)) else _separator(text)
+    return list(_rows(text, separator, lambda *_: None, warnings)), warnings
+
+
 def _unfenced(text: str) -> tuple[str, str, str]:
     """Chat programs put CSV between Markdown's fences, often with a sentence before and after it."""
     opening = _FENCE.search(text[:2000])
