@@ -52,6 +52,6 @@ def shown(stored: CellRecord, row: RowRecord, column: Column, sources: str | Non
         elif given["wording"] != wording(column):
             cell.reason = "The question has changed since this was corrected."
         cell.unsure = cell.reason is not None
-    if stored.reviewed:
+    if stored.reviewed and not (cell.corrected and cell.unsure):
         cell.reviewed = stored.reviewed == mark(cell)
     return cell

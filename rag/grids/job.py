@@ -3,14 +3,14 @@
 import asyncio
 import time
 from collections.abc import Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from operator import attrgetter
-from typing import TypeVar
 
 from rag.errors import Forbidden, NotFound, ProviderError, Unavailable
 from rag.events import to_failure
 from rag.grids import cells, filling
 from rag.grids.columns import wording
+from rag.grids.editing import View, columns_of, may_change
 from rag.grids.types import Cell
 from rag.jobs import STOPPED, BackgroundJob
 from rag.models.encoders.scheduling import in_background
@@ -21,23 +21,13 @@ from rag.types import Column, Failure, User
 from storage.database import now
 from storage.documents import DocumentRecord
 from storage.errors import StorageError
-from storage.grids import GridStore, GridView
-
-View = TypeVar("View", bound=GridView)
+from storage.grids import GridStore
 
 WAIT_SECONDS = 0.2
 BEAT_SECONDS = 5.0
 # After these every other cell would fail too, so the cells stay pending.
 STOPPING = {"rate_limited", "auth", "missing_key", "model_not_found", "unreachable"}
 _reading_of = attrgetter("served_id", "reader_version", "chunker_version", "passages")
-
-
-def may_change(grid: GridView) -> bool:
-    return grid.collection.may_write or grid.record.owner_id is not None
-
-
-def columns_of(grid: GridView) -> list[Column]:
-    return [Column.model_validate(each) for each in grid.record.columns]
 
 
 class GridJob(BackgroundJob):
@@ -47,11 +37,19 @@ class GridJob(BackgroundJob):
     jobs_at_once = 4  # so that a small grid does not wait for hours behind a large one
 
     def __init__(
-        self, run: str, grid_id: str, store: GridStore, tools: Toolkit, user: User, model: ChatModel | None
+        self,
+        run: str,
+        grid_id: str,
+        store: GridStore,
+        tools: Toolkit,
+        user: User,
+        model: ChatModel | None,
+        lost: set[str],
     ) -> None:
+        """It adds its id to `lost` if its ending cannot be stored."""
         super().__init__(run)
-        self.is_over = False  # though its ending could not be stored
-        self.grid_id = grid_id
+        self._lost = lost
+        self._grid_id = grid_id
         self._store = store
         self._tools = tools
         self._user = user
@@ -59,20 +57,21 @@ class GridJob(BackgroundJob):
         self._beat = time.monotonic()
 
     def check(self) -> None:
-        with self._store.view(self._user.id, self.grid_id) as found:
+        with self._store.view(self._user.id, self._grid_id) as found:
             self._ours(found)
         if self._store.shared and time.monotonic() - self._beat > BEAT_SECONDS:
-            self._store.tell(self.grid_id, self.id, seen_at=now())
+            self._store.tell(self._grid_id, self.id, seen_at=now())
             self._beat = time.monotonic()
 
     def save(self) -> None:
         if self.status == "running":
-            self._store.tell(self.grid_id, self.id, activity=self.activity)
+            self._store.tell(self._grid_id, self.id, activity=self.activity)
             return
+        error = to_failure(self.error).model_dump() if self.error else None
         try:
-            self._store.end_run(self.grid_id, self.id, self.error and to_failure(self.error).model_dump())
+            self._store.end_run(self._grid_id, self.id, error)
         except StorageError:
-            self.is_over = True
+            self._lost.add(self.id)
             raise
 
     async def run(self) -> None:
@@ -96,15 +95,18 @@ class GridJob(BackgroundJob):
     def _due(self) -> list[DocumentRecord]:
         """With nothing due the run ends, in the same transaction, so that no new cell is left behind."""
         while True:
-            with self._store.edit(self._user.id, self.grid_id) as found:
+            with self._store.edit(self._user.id, self._grid_id) as found:
                 grid = self._ours(found)
                 if not (due := grid.due()):
                     grid.end_run()
                     return []
                 ids = [row.document_id for row in grid.rows() if row.document_id in due]
-            known = {each.id: each for each in self._tools.library.scope(self._user, grid.collection.name)}
-            if records := [known[each] for each in ids if each in known]:
-                return records
+            with suppress(NotFound):  # the collection was renamed just now
+                known = {
+                    each.id: each for each in self._tools.library.scope(self._user, grid.collection.name)
+                }
+                if records := [known[each] for each in ids if each in known]:
+                    return records
 
     def _current(self, record: DocumentRecord) -> DocumentRecord | None:
         try:
@@ -113,7 +115,7 @@ class GridJob(BackgroundJob):
             return None
 
     async def _fill_row(self, listed: DocumentRecord) -> Failure | None:
-        with self._store.view(self._user.id, self.grid_id) as found:
+        with self._store.view(self._user.id, self._grid_id) as found:
             grid = self._ours(found)
             due = {cell.column_id for cell in grid.cells(listed.id, states=["due"])}
         record = self._current(listed)
@@ -160,7 +162,7 @@ class GridJob(BackgroundJob):
         current = self._current(record)
         if current is None or _reading_of(current) != _reading_of(record):
             return False
-        with self._store.edit(self._user.id, self.grid_id) as found:
+        with self._store.edit(self._user.id, self._grid_id) as found:
             grid = self._ours(found)
             asked = {each.id: wording(each) for each in columns_of(grid)}
             if asked.get(column.id) == wording(column):

@@ -40,14 +40,13 @@ class Runs:
         self._providers = providers
         self._runner = jobs
         self._here = new_id()  # how this process's runs begin
-        self._latest: dict[str, GridJob] = {}  # by grid
+        self._lost: set[str] = set()  # runs that have ended, though that could not be stored
 
     def is_running(self, record: GridRecord) -> bool:
         if record.run is None:
             return False
         if record.run.startswith(self._here):
-            job = self._latest.get(record.id)
-            return not (job and job.id == record.run and job.is_over)
+            return record.run not in self._lost
         return self._store.shared and record.seen_at is not None and now() - record.seen_at < SILENCE
 
     def choose(
@@ -88,11 +87,10 @@ class Runs:
             choices = record.choices | {user.id: choice.names}
             grid.change(run=run, seen_at=now(), activity="Waiting to start", chooser=user.id, choices=choices)
             grid.set(keys, state="due")
-            jobs.append(GridJob(run, record.id, self._store, self._tools, user, choice.model))
+            jobs.append(GridJob(run, record.id, self._store, self._tools, user, choice.model, self._lost))
 
         yield start
         for job in jobs:
-            self._latest[job.grid_id] = job
             self._runner.submit(job)
 
     def end(self, record: GridRecord) -> None:

@@ -13,42 +13,36 @@ from __future__ import annotations
 
 import builtins
 import time
-import unicodedata
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
 from rag.characters import storable
 from rag.errors import Conflict, Forbidden, InvalidInput, NotFound
-from rag.grids import cells, estimating, showing, values
+from rag.grids import cells, editing, estimating, showing, values
 from rag.grids.columns import checked_columns, column_called, wording
-from rag.grids.job import View, columns_of, may_change
+from rag.grids.editing import Change, View, columns_of, may_change
 from rag.grids.runs import Choice, Runs
 from rag.grids.types import Cell, Estimate, Grid, GridChanges, GridSummary
 from rag.jobs import JobRunner
 from rag.library.documents import holders
 from rag.models.providers.registry import Providers
 from rag.text import names
-from rag.text.wording import count
 from rag.tools.base import Toolkit
 from rag.types import Column, User
 from storage.database import new_id
 from storage.documents import DocumentRecord
 from storage.grids import (
     WITHOUT_RESULT,
-    CellRecord,
     GridEdit,
     GridRecord,
     GridStore,
     GridView,
     Key,
-    RowRecord,
 )
 
 MOST_ROWS = 2000
 POLL_SECONDS = 0.1
-
-Change = Callable[[GridEdit], Collection[Key]]  # gives the cells that it has made pending
 
 
 class Grids:
@@ -91,7 +85,7 @@ class Grids:
         ):
             grid = _seen(found, record.id)
             keys = grid.add_rows([each.id for each in records])
-            results = _results(grid, filled or {})
+            results = editing.results_of(grid, filled or {})
             grid.put(results)
             begin(grid, set(keys) - {cell.key for cell, _ in results})
         return self.get(user, record.id)
@@ -166,7 +160,7 @@ class Grids:
     def cell(self, user: User, grid_id: str, document: str, column: str) -> Cell:
         """With its sources."""
         with self._view(user, grid_id) as grid:
-            stored, row, asked = _cell(grid, document, column)
+            stored, row, asked = editing.cell_at(grid, document, column)
             return cells.shown(stored, row, asked, grid.sources(*stored.key).get(stored.key))
 
     def changes(self, user: User, grid_id: str, since: str) -> GridChanges:
@@ -232,7 +226,9 @@ class Grids:
         model: str | None = None,
     ) -> Grid:
         """Fills the failed cells again: all, or those of these documents and columns."""
-        change = _clearing(documents, columns, lambda cell, _: cell.state == "failed" and not cell.correction)
+        change = editing.clearing(
+            documents, columns, lambda cell, _: cell.state == "failed" and not cell.correction
+        )
         return self._fill(user, grid_id, change, start, provider, model)
 
     def rerun(
@@ -248,7 +244,7 @@ class Grids:
     ) -> Grid:
         """Fills cells again, whatever their state. Corrections stay."""
         return self._fill(
-            user, grid_id, _clearing(documents, columns, lambda *_: True), start, provider, model
+            user, grid_id, editing.clearing(documents, columns, lambda *_: True), start, provider, model
         )
 
     def refresh(
@@ -262,7 +258,7 @@ class Grids:
         model: str | None = None,
     ) -> Grid:
         """Fills the stale rows again: all, or those of these documents."""
-        change = _clearing(documents, None, lambda cell, row: cell.version not in (None, row.version))
+        change = editing.clearing(documents, None, lambda cell, row: cell.version not in (None, row.version))
         return self._fill(user, grid_id, change, start, provider, model)
 
     # Columns and rows
@@ -302,11 +298,11 @@ class Grids:
             columns = columns_of(grid)
             index = columns.index(old := column_called(columns, column))
             fields = new.model_dump(exclude_unset=True, exclude={"id"})
-            unchosen = {"choices": []} if fields.get("type", "choice") != "choice" else {}
+            unchosen: dict[str, object] = {"choices": []} if fields.get("type", "choice") != "choice" else {}
             columns[index] = old.model_copy(update=unchosen | fields)
             columns = checked_columns(columns)
             grid.set_columns(_dumped(columns))
-            return _ask_anew(grid, columns[index]) if wording(columns[index]) != wording(old) else []
+            return editing.ask_anew(grid, columns[index]) if wording(columns[index]) != wording(old) else []
 
         return self._fill(user, grid_id, change, start, provider, model)
 
@@ -349,7 +345,7 @@ class Grids:
     def remove_documents(self, user: User, grid_id: str, documents: Sequence[str]) -> Grid:
         """From the grid. They stay in the collection."""
         with self._edit(user, grid_id) as grid:
-            grid.remove_rows([row.document_id for row in _rows(grid, documents)])
+            grid.remove_rows([row.document_id for row in editing.rows_called(grid, documents)])
         return self.get(user, grid_id, light=True)
 
     # What people set
@@ -357,21 +353,23 @@ class Grids:
     def correct(self, user: User, grid_id: str, document: str, column: str, value: str | None) -> Cell:
         """None says "not found"."""
         with self._edit(user, grid_id) as grid:
-            stored, row, asked = _cell(grid, document, column)
+            stored, row, asked = editing.cell_at(grid, document, column)
             value = None if value is None else values.normalised(asked, storable(value))
-            _set_correction(grid, stored._replace(correction=cells.correction(value, row, asked)), row, asked)
+            editing.set_correction(
+                grid, stored._replace(correction=cells.correction(value, row, asked)), row, asked
+            )
         return self.cell(user, grid_id, *stored.key)
 
     def undo_correction(self, user: User, grid_id: str, document: str, column: str) -> Cell:
         with self._edit(user, grid_id) as grid:
-            stored, row, asked = _cell(grid, document, column)
-            _set_correction(grid, stored._replace(correction=None), row, asked)
+            stored, row, asked = editing.cell_at(grid, document, column)
+            editing.set_correction(grid, stored._replace(correction=None), row, asked)
         return self.cell(user, grid_id, *stored.key)
 
     def review(self, user: User, grid_id: str, document: str, column: str, reviewed: bool = True) -> Cell:
         """The mark lasts as long as the cell's value does."""
         with self._edit(user, grid_id) as grid:
-            stored, row, asked = _cell(grid, document, column)
+            stored, row, asked = editing.cell_at(grid, document, column)
             cell = cells.shown(stored, row, asked)
             if reviewed and cell.state in ("pending", "failed"):
                 raise Conflict("This cell has no result to review. Fill it or correct it first.")
@@ -464,77 +462,3 @@ def _with_ids(columns: Sequence[Column]) -> Sequence[Column]:
 
 def _dumped(columns: Sequence[Column]) -> list[dict[str, object]]:
     return [each.model_dump() for each in columns]
-
-
-def _rows(grid: GridView, documents: Sequence[str] | None) -> list[RowRecord]:
-    rows = grid.rows()
-    if documents is None:
-        return rows
-    known = {row.name: row for row in rows} | {row.document_id: row for row in rows}
-    wanted = [unicodedata.normalize("NFC", each) for each in documents]
-    if missing := [each for each in wanted if each not in known]:
-        raise NotFound(f"The grid has no document “{missing[0]}”.")
-    return [known[each] for each in wanted]
-
-
-def _cell(grid: GridView, document: str, column: str) -> tuple[CellRecord, RowRecord, Column]:
-    [row], asked = _rows(grid, [document]), column_called(columns_of(grid), column)
-    return grid.cells(row.document_id, asked.id)[0], row, asked
-
-
-def _results(grid: GridView, filled: Mapping[str, Sequence[Cell]]) -> list[tuple[CellRecord, str]]:
-    """Their sources tell which version of the file they are from."""
-    results = []
-    for row in grid.rows():
-        if given := filled.get(row.document_id):
-            version = next((source.version for cell in given for source in cell.sources), row.version)
-            results += [
-                cells.with_result(CellRecord(row.document_id, column["id"]), cell, version)
-                for column, cell in zip(grid.record.columns, given, strict=True)
-                if cell.state != "pending"
-            ]
-    return results
-
-
-def _clearing(
-    documents: Sequence[str] | None,
-    columns: Sequence[str] | None,
-    is_wanted: Callable[[CellRecord, RowRecord], bool],
-) -> Change:
-    def clear(grid: GridEdit) -> Collection[Key]:
-        rows, held = {row.document_id: row for row in _rows(grid, documents)}, columns_of(grid)
-        ids = {each.id for each in (held if columns is None else [column_called(held, c) for c in columns])}
-        keys = [
-            cell.key
-            for cell in grid.cells()
-            if cell.document_id in rows and cell.column_id in ids and is_wanted(cell, rows[cell.document_id])
-        ]
-        grid.clear(keys)
-        return keys
-
-    return clear
-
-
-def _ask_anew(grid: GridEdit, column: Column) -> list[Key]:
-    """A correction is somebody's work, so it stays, and shows as unsure until it is looked at again."""
-    stored, unfit = grid.cells(column_id=column.id), 0
-    for cell in stored:
-        if cell.correction and cell.correction["value"] is not None:
-            try:
-                value = values.normalised(column, cell.correction["value"])
-                grid.set([cell.key], correction=cell.correction | {"value": value})
-            except InvalidInput:
-                unfit += 1
-    if unfit:
-        raise Conflict(
-            f"That would lose {count(unfit, 'correction')}, which the changed column cannot hold. "
-            "Undo them first, or add a new column."
-        )
-    grid.clear(keys := [cell.key for cell in stored])
-    grid.set(keys, reviewed=None)
-    return keys
-
-
-def _set_correction(grid: GridEdit, cell: CellRecord, row: RowRecord, column: Column) -> None:
-    stays = cells.shown(cell, row, column).reviewed
-    grid.set([cell.key], correction=cell.correction, reviewed=cell.reviewed if stays else None)

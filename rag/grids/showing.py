@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import UTC
 
 from rag.grids import cells
-from rag.grids.job import columns_of, may_change
+from rag.grids.editing import columns_of, may_change
 from rag.grids.types import ChangedCell, Grid, GridChanges, GridStatus, GridSummary, Row
 from rag.jobs import CLOSED
 from rag.types import Failure

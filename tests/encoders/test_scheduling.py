@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
-from rag.models.encoders.scheduling import Scheduler
+from rag.models.encoders.scheduling import Scheduler, in_background
 
 FOREVER = 3600
 
@@ -59,3 +59,21 @@ def test_a_failed_question_lets_background_work_go_on():
         with pytest.raises(ValueError, match="ferry"):
             scheduler.run_now(int, ["1", "ferry"])
         assert pool.submit(scheduler.run_when_idle, str, [1]).result(30) == ["1"]
+
+
+def test_a_grid_gives_way_with_the_models_that_questions_use():
+    scheduler = Scheduler(threads=1, patience=FOREVER)
+
+    def in_a_grid():
+        with in_background():
+            return scheduler.run_now(str, [1])
+
+    def in_a_check():
+        with in_background(), scheduler.foreground():
+            return "checked"
+
+    with ThreadPoolExecutor() as pool:
+        with scheduler.foreground():
+            work = [pool.submit(in_a_grid), pool.submit(in_a_check)]
+            assert not wait(work, timeout=0.05).done
+        assert [each.result() for each in work] == [["1"], "checked"]
