@@ -30,6 +30,11 @@ STOPPING = {"rate_limited", "auth", "missing_key", "model_not_found", "unreachab
 _reading_of = attrgetter("served_id", "reader_version", "chunker_version", "passages")
 
 
+def is_archive(record: DocumentRecord) -> bool:
+    """Its own text only lists its files."""
+    return record.name.lower().endswith(".zip")
+
+
 class GridJob(BackgroundJob):
     """Its id is the grid's `run`. It can store nothing once that is another's, or nobody's."""
 
@@ -122,9 +127,12 @@ class GridJob(BackgroundJob):
         if not due or record is None or record.status not in ("ready", "failed"):
             return None
         columns = [column for column in columns_of(grid) if column.id in due]
-        if record.passages:
+        if not record.passages:
+            why = f"It could not be read. {record.error}" if record.error else "The document has no text."
+        elif is_archive(record):  # it had not been unpacked when it got its row
+            why = "This is an archive. Add its files to the grid in its place."
+        else:
             return await self._fill(record, columns)
-        why = f"It could not be read. {record.error}" if record.error else "The document has no text."
         for column in columns:
             self._put(record, column, Cell(state="failed", reason=why))
         return None

@@ -22,6 +22,7 @@ from rag.errors import Conflict, Forbidden, InvalidInput, NotFound
 from rag.grids import cells, editing, estimating, showing, values
 from rag.grids.columns import checked_columns, column_called, wording
 from rag.grids.editing import Change, View, columns_of, may_change
+from rag.grids.job import is_archive
 from rag.grids.runs import Choice, Runs
 from rag.grids.types import Cell, Estimate, Grid, GridChanges, GridSummary
 from rag.jobs import JobRunner
@@ -73,6 +74,8 @@ class Grids:
         columns = _with_ids(checked_columns(columns))
         title = names.title(name or ", ".join(each.name for each in columns)[: names.MAX_TITLE], "grid")
         records = self._documents(user, collection, documents, excluded)
+        if filled is not None and documents is not None:  # a mail's row brings no rows for its attachments
+            records = [each for each in records if each.id in documents or each.name in documents]
         home = self._tools.library.access.collection(user, collection, "read")
         assert home, "it has documents"
         choice, owner = self._runs.choose(user, None, provider, model), None if home.may_write else user.id
@@ -416,8 +419,8 @@ class Grids:
     ) -> Sequence[DocumentRecord]:
         """An archive has no row beside those of its files."""
         records = self._tools.library.scope(user, collection, documents)
-        archives = {each for ids in holders(records).values() for each in ids}
-        return [each for each in records if each.passages or each.id not in archives]
+        unpacked = {each for ids in holders(records).values() for each in ids}
+        return [each for each in records if not (each.id in unpacked and is_archive(each))]
 
     def _documents(
         self, user: User, collection: str | None, documents: Sequence[str] | None, excluded: Collection[str]

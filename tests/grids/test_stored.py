@@ -12,8 +12,9 @@ from rag.errors import Conflict, Forbidden, InvalidInput, NotFound, ProviderErro
 from rag.grids import filling, job, service
 from rag.grids.columns import checked_columns
 from rag.grids.types import Cell
-from rag.library.ingestion import queue, workers
+from rag.library.ingestion import queue
 from rag.models.encoders.scheduling import _in_background
+from rag.reading.blocks import Block, Reading
 from rag.services import Services
 from rag.settings import Settings
 from rag.teams.access import Share
@@ -115,6 +116,7 @@ def test_cells_fill_as_they_finish_and_a_stop_keeps_them(desk):
 KILLED = """
 import sys, time
 from rag.grids import filling
+from rag.reading.blocks import Block, Reading
 from rag.services import Services
 from rag.settings import Settings
 from rag.types import LOCAL_USER
@@ -243,7 +245,8 @@ def test_a_new_reading_and_a_new_name_leave_it_usable(desk, monkeypatch):
     desk.add("c.txt", "Law: Guam.")
     [row] = desk.make(documents=["c.txt"]).rows
     [record] = library.scope(ME, desk.collection, ["c.txt"])
-    monkeypatch.setattr(workers, "READER_VERSION", workers.READER_VERSION + 1)
+    monkeypatch.setattr(queue, "READER_VERSION", queue.READER_VERSION + 1)
+    monkeypatch.setattr(queue.ReaderProcess, "read", lambda *_: Reading([Block("Preamble. Law: Guam.")]))
     library._catalog.contents.advance(record.content_id, "ready", "queued")
     library._queue.wake()
     settled(desk.services, record.id)
@@ -290,8 +293,9 @@ def test_documents_are_waited_for_and_those_without_text_say_so(desk, monkeypatc
     gate, read = threading.Event(), queue.ReaderProcess.read
     monkeypatch.setattr(queue.ReaderProcess, "read", lambda *given: gate.wait(10) and read(*given))
     desk.add("0.txt", "Law: Maine.", wait=False)
+    desk.add("late.zip", zipped({"d.txt": b"Law: Idaho."}), wait=False)
     desk.begin(columns=COLUMNS[:1])
-    eventually(lambda: desk.summary().activity == "Waiting for 1 document to be read", 10)
+    eventually(lambda: desk.summary().activity == "Waiting for 2 documents to be read", 10)
     gate.set()
     found = {name: value for name, [value] in values(desk.end()).items()}
     assert found == {
@@ -299,9 +303,11 @@ def test_documents_are_waited_for_and_those_without_text_say_so(desk, monkeypatc
         "a.txt": "Ohio",
         "b.txt": "Utah",
         "empty.txt": "failed",
+        "late.zip": "failed",
         "post.zip/c.txt": "Iowa",
     }
     assert desk.cell("empty.txt", "Law").reason == "It could not be read. The file is empty."
+    assert "is an archive" in desk.cell("late.zip", "Law").reason and len(desk.new_documents()) == 1
 
 
 def test_nothing_overwrites_a_correction(desk, filler):
