@@ -20,6 +20,7 @@ SHORT_CLAUSE = 25  # words
 FAINT, LIKELY, SURE = 0.05, 0.5, 0.9  # the entailment model's belief
 UNRELATED, REMOTE = -10.8, -9.9  # the reranker's scores; the second where no word of the question is quoted
 LONGEST_VALUE = 200  # characters
+_EXCEPTIONS = {"unless", "except", "without", "save"}
 
 
 class Bearing(NamedTuple):
@@ -75,9 +76,10 @@ def _of_yes_or_no(context: ToolContext, column: Column, value: str, text: str) -
     words, affirms = tokens(text), lean(context, text, claim_of(column, value))
     if len(words) < FEWEST_WORDS and value not in words and not {"no", "not"} & set(words):
         return Bearing(value, "unsupported", "The quote is only a heading or a few words.")
-    if affirms > LIKELY if value == "yes" else affirms < -SURE:
+    denies = affirms < -SURE and not _EXCEPTIONS & set(words)
+    if affirms > LIKELY if value == "yes" else denies:
         return Bearing(value, "supported")
-    if affirms > SURE or (affirms < -SURE and len(words) <= SHORT_CLAUSE):
+    if affirms > SURE or (denies and len(words) <= SHORT_CLAUSE):
         return Bearing(value, "contradicted", "The quote seems to say the opposite.")
     return _unsettled(context, column, value, text, affirms if value == "yes" else -affirms)
 

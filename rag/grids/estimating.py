@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from rag.grids.planning import Call, Planner, cost_of
+from rag.grids.prompting import INSTRUCTIONS
 from rag.grids.types import Estimate
 from rag.models.providers.base import ChatModel
 from rag.models.providers.faults import duration
@@ -20,7 +21,7 @@ WRITTEN_TOKENS = 70  # for a usual cell
 MOST_COUNTED = 2000  # passages; the tokens of the others are judged by their length
 # Rough speeds. A hosted model's are in tokens a second.
 HOSTED_READS, HOSTED_WRITES, HOSTED_START = 5000, 70, 1.5
-WRITING_IS_SLOWER = 8  # than reading, on a computer of one's own
+WRITING_IS_SLOWER = 4  # than reading, on a computer of one's own
 
 
 def estimate(context: ToolContext, work: Work) -> Estimate:
@@ -93,6 +94,7 @@ def _calls(context: ToolContext, model: ChatModel, work: Work) -> list[Call]:
 def _seconds(model: ChatModel, calls: Sequence[Call], read: int, written: int) -> int | None:
     limits = model.limits
     if limits.tokens_a_second:
+        read -= len(calls) * model.count_tokens(INSTRUCTIONS)  # cached, so not in the measured speed
         seconds = (read + written * WRITING_IS_SLOWER) / limits.tokens_a_second
     elif VENDORS[model.provider].hosted:
         seconds = len(calls) * HOSTED_START + read / HOSTED_READS + written / HOSTED_WRITES

@@ -24,11 +24,12 @@ from tests.support.wire import MODEL, WireServer
 LAW = "This lease is governed by the laws of the State of Ohio."
 SIGNED = "This lease is made on the 3rd day of March, 2026."
 DOGS = "The Tenant must not keep dogs in the flat."
+CATS = "The Tenant must not keep a cat unless it stays indoors."
 NOTICES = "All notices shall be in writing and sent to the addresses above."
 MOVED = "From now on the laws of Texas govern this lease."
 LEASE = f"""# Lease
 
-{SIGNED} The rent is $2,500 per month. {DOGS} {NOTICES} {LAW}
+{SIGNED} The rent is $2,500 per month. {DOGS} {CATS} {NOTICES} {LAW}
 
 ## Accounts (in thousands)
 
@@ -123,6 +124,12 @@ def test_one_call_fills_typed_and_checked_cells(desk):
     assert cells[0].sources[0].text[cells[0].quote.start : cells[0].quote.end] == LAW
     [request] = desk.wire.requests
     assert request["response_format"] and request["max_tokens"] > 1024  # the chat's
+
+
+def test_an_exception_is_no_denial(desk):
+    desk.wire.reply(row(said("yes", CATS)))
+    [cell] = desk.cells([Column(name="Cats", question="May the tenant keep a cat?", type="yes_no")])
+    assert (cell.value, cell.unsure) == ("yes", False)
 
 
 def test_what_the_quote_does_not_bear_out_is_unsure(desk):
