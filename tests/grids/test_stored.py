@@ -113,6 +113,15 @@ def test_cells_fill_as_they_finish_and_a_stop_keeps_them(desk):
     assert desk.resume().status == "done"
 
 
+def test_a_run_that_an_earlier_process_left_is_stopped(desk, monkeypatch):
+    desk.begin(hold=("a.txt", "Term"))
+    monkeypatch.setattr(desk.grids._runs, "_here", "a later process")
+    grid = desk.get()
+    assert (grid.status, grid.pending) == ("stopped", 3) and "closed before" in grid.error.message
+    desk.resume()
+    assert values(desk.end()) == WHOLE
+
+
 KILLED = """
 import sys, time
 from rag.grids import filling
@@ -130,6 +139,7 @@ time.sleep(60)
 """
 
 
+@pytest.mark.slow
 def test_after_a_kill_it_is_stopped_and_resumes_when_asked(settings, encoders, filler):
     with Services(settings, encoders) as services:
         grid = Desk(services, None, filler).make(start=False)
