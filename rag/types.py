@@ -97,6 +97,9 @@ class Passage(BaseModel):
     end: int
     version: str = Field(description="SHA-256 of the file that it was read from.")
     link: str | None = Field(default=None, description="Why it was brought along, such as 'Defines Fee'.")
+    seconds: list[float] | None = Field(
+        default=None, min_length=2, max_length=2, description="When it starts and ends in a recording."
+    )
 
     @property
     def place(self) -> str:
@@ -105,6 +108,15 @@ class Passage(BaseModel):
             return self.document
         first, last = self.pages[0], self.pages[-1]
         return f"{self.document}, p. {first}" if first == last else f"{self.document}, pp. {first}–{last}"
+
+
+class Segment(BaseModel):
+    """A sentence of a recording or of a subtitle file."""
+
+    text: str
+    start: int = Field(description="Where it begins in the document's text, in characters.")
+    end: int
+    seconds: list[float] = Field(description="When it starts and ends.")
 
 
 class ScoredPassage(Passage):

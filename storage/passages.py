@@ -24,6 +24,7 @@ class PassageDraft(NamedTuple):
     context: str
     text: str
     vector_key: str
+    seconds: Sequence[float] | None = None
 
 
 class PassageRecord(NamedTuple):
@@ -36,6 +37,7 @@ class PassageRecord(NamedTuple):
     section: str
     context: str
     text: str
+    seconds: Sequence[float] | None = None
 
 
 class Vector(NamedTuple):

@@ -129,6 +129,7 @@ documents = Table(
     Column("unpacked", Boolean, nullable=False),  # whether its members have been made documents
     Column("added_at", DateTime, nullable=False),
     Column("corrections", Text),  # JSON: the fields of its content's `about` that a user has set
+    Column("origin", Text),  # JSON: where it came from, if it was not a file
     UniqueConstraint("collection_id", "name"),
 )
 
@@ -181,6 +182,7 @@ passages = Table(
     Column("section", Text, nullable=False),
     Column("context", Text, nullable=False),  # indexed in front of the text: its headings
     Column("text", Text, nullable=False),
+    Column("seconds", JSON(none_as_null=True)),  # when it starts and ends in a recording
     UniqueConstraint("content_id", "position"),
     sqlite_autoincrement=True,
 )

@@ -15,11 +15,11 @@ from rag.library.ingestion.indexer import Indexer
 from rag.library.ingestion.queue import IngestionQueue
 from rag.library.ingestion.workers import Activity
 from rag.library.uploads import Busy, IfExists, NameTaken, Upload, check_disk, numbered, within_limit
-from rag.reading.blocks import Reading
+from rag.reading.blocks import Reading, placed
 from rag.settings import Settings
 from rag.teams.access import Access
 from rag.text import names
-from rag.types import About, Collection, Document, DocumentStatus, Passage, User
+from rag.types import About, Collection, Document, DocumentStatus, Passage, Segment, User
 from storage.catalog import Catalog
 from storage.documents import DocumentRecord
 from storage.errors import StorageError
@@ -186,6 +186,14 @@ class Library:
         stored = self._catalog.contents.reading(self._record(user, document_id).served_id)
         return Reading.from_json(stored, transformed=True) if stored else Reading([])
 
+    def segments(self, user: User, document_id: str) -> list[Segment]:
+        """The transcript so far. Empty for a document without times."""
+        return [
+            Segment(text=block.text, start=start, end=start + len(block.text), seconds=list(block.seconds))
+            for start, block in placed(self.reading(user, document_id).blocks)
+            if block.seconds
+        ]
+
     def rename(self, user: User, document_id: str, name: str) -> Document:
         """It keeps its id, so citations still open it, and nothing is read or embedded again."""
         name = names.document_name(name)
@@ -311,4 +319,5 @@ def to_passage(passage: PassageRecord, document: DocumentRecord) -> Passage:
         start=passage.start,
         end=passage.end,
         version=document.sha256,
+        seconds=list(passage.seconds) if passage.seconds else None,
     )

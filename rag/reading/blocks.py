@@ -14,9 +14,10 @@ SECTION_SEPARATOR = " › "
 Progress = Callable[[float], None]  # takes the share of the file read so far, 0 to 1
 # Start and end in a block's text, then left, top, right and bottom as fractions of the displayed page.
 Box = tuple[int, int, float, float, float, float]
+Seconds = tuple[float, float]  # start and end in a recording
 
 _CARRIED = ("kind", "page", "section", "header", "caption")  # stored only where they change
-_OWN = ("boxes", "values", "is_summary")  # stored only where they are set
+_OWN = ("boxes", "values", "is_summary", "seconds")  # stored only where they are set
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +34,7 @@ class Block:
     values: tuple[str, ...] = ()  # of a workbook's row: each cell's stored number, where it shows another
     is_summary: bool = False  # a formula in the row sums up other rows
     depth: int = field(default=0, compare=False)  # of a list's item, from 1; not stored
+    seconds: Seconds | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +88,7 @@ class Reading:
                     boxes=tuple(map(tuple, record.get("boxes", ()))),
                     values=tuple(record.get("values", ())),
                     is_summary=record.get("is_summary", False),
+                    seconds=tuple(record["seconds"]) if "seconds" in record else None,
                     **carried,
                 )
             )
@@ -99,7 +102,7 @@ def _records(blocks: Sequence[Block]) -> list[dict[str, Any]]:
     for previous, block in pairwise([Block(""), *blocks]):
         changed = (name for name in _CARRIED if getattr(block, name) != getattr(previous, name))
         records.append({"text": block.text} | {name: getattr(block, name) for name in changed})
-        if block.boxes or block.values or block.is_summary:
+        if block.boxes or block.values or block.is_summary or block.seconds:
             records[-1] |= {name: own for name in _OWN if (own := getattr(block, name))}
     return records
 

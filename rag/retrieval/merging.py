@@ -64,6 +64,8 @@ def join(held: PassageRecord, other: PassageRecord) -> PassageRecord | None:
     gap = second.start - first.end
     if (first.content_id, first.pages) != (second.content_id, second.pages) or gap > 1:
         return None
+    if first.seconds:  # a citation of the whole would open minutes before what it cites
+        return None
     own = own_text(second)
     text = first.text + ("\n" + own if gap == 1 else own[-gap:])
     if len(text) > LONGEST_JOINED:

@@ -11,7 +11,7 @@ from rag.chat.forgetting import Quotes
 from rag.errors import InvalidInput, ReadError
 from rag.library.uploads import Busy, IfExists, NameTaken, Upload
 from rag.tools.documents import list_documents as documents_named
-from rag.types import Collection, Document, Passage
+from rag.types import Collection, Document, Passage, Segment
 from storage.errors import StorageError
 from ui.api.access import ActingUser, AppServices
 from ui.api.middleware import UploadRoute
@@ -29,6 +29,10 @@ class Uploads(BaseModel):
 
 class Passages(BaseModel):
     passages: list[Passage]
+
+
+class Segments(BaseModel):
+    segments: list[Segment]
 
 
 class Collections(BaseModel):
@@ -114,6 +118,12 @@ def correct_document(
 def list_passages(services: AppServices, user: ActingUser, document_id: str) -> Passages:
     """The document as it was read, in reading order."""
     return Passages(passages=services.library.passages(user, document_id))
+
+
+@router.get("/documents/{document_id}/segments")
+def list_segments(services: AppServices, user: ActingUser, document_id: str) -> Segments:
+    """The transcript of a recording or a subtitle file so far, a sentence each. Empty for other files."""
+    return Segments(segments=services.library.segments(user, document_id))
 
 
 @router.get("/documents/{document_id}/file", response_class=FileResponse)

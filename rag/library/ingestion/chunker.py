@@ -26,11 +26,13 @@ Strategy = Literal["structure", "paragraph", "fixed"]
 
 MAX_PATH_CHARS = 120
 MAX_HEADING_CHARS = 200
+MAX_SECONDS = 45.0  # of timed text, so that a citation opens near its moment
 
 # The cost of a cut. One before a heading is a gain, so a section stands alone unless it is a crumb.
 SECTION, PARAGRAPH, ROW, SENTENCE, LEAD_IN = -0.7, 0.0, 0.1, 0.6, 0.9
 CELL, WORD, AFTER_HEADING, LETTER = 5.0, 6.0, 10.0, 12.0
 AFTER_TITLE = 3.0  # of a clause, which was not set as a heading
+PAUSE = 0.4  # taken off for each second of silence
 ALWAYS = -3.0  # outweighs any crumb
 CRUMB = 0.3  # a passage that is less full than this costs more, the emptier it is
 MOST = 0.75  # of a passage; a section that holds this much gives it its name
@@ -113,6 +115,8 @@ def _clipped(text: str, length: int) -> str:
 def _cut_between(previous: Block | None, block: Block) -> float:
     if previous is None:
         return PARAGRAPH
+    if previous.seconds and block.seconds:  # a longer pause is a likelier change of subject
+        return SENTENCE - min(max(block.seconds[0] - previous.seconds[1], 0) * PAUSE, 1.0)
     if previous.kind == "heading":
         is_empty_section = block.kind == "heading" and len(block.section) <= len(previous.section)
         return PARAGRAPH if is_empty_section else AFTER_HEADING
@@ -154,6 +158,13 @@ def _is_clause_title(text: str) -> bool:
     return first[0].isupper() and all(word[0].isupper() or len(word) <= 4 for word in others)
 
 
+def _lasting(first: _Piece, last: _Piece) -> float:
+    """As a share of the longest that a passage may last."""
+    if first.block is last.block or not (first.block.seconds and last.block.seconds):
+        return 0.0
+    return (last.block.seconds[1] - first.block.seconds[0]) / MAX_SECONDS
+
+
 def _holds(text: str, lines: str) -> bool:
     return f"\n{lines}\n" in f"\n{text}\n"
 
@@ -180,7 +191,7 @@ class _Chunker:
         pieces = self._small_pieces(pieces)
         if strategy == "paragraph":
             for piece in pieces:
-                if piece.cut == PARAGRAPH:
+                if piece.cut == PARAGRAPH and not piece.block.seconds:
                     piece.cut = ALWAYS
         divide = self._filled if strategy == "fixed" else self._divided
         pages = groupby(pieces, key=lambda piece: piece.block.page)
@@ -196,7 +207,8 @@ class _Chunker:
         for piece in pieces[1:]:
             opening = runs[-1][0]
             max_chars, max_tokens = self._room(opening.block)
-            if piece.end - opening.start > max_chars or tokens + piece.tokens > max_tokens:
+            is_full = piece.end - opening.start > max_chars or tokens + piece.tokens > max_tokens
+            if is_full or _lasting(opening, piece) > 1:
                 runs.append([])
                 tokens = 0
             runs[-1].append(piece)
@@ -321,6 +333,8 @@ class _Chunker:
             for last in range(first, len(pieces)):
                 tokens += pieces[last].tokens
                 fill = max((pieces[last].end - opening.start) / max_chars, tokens / max_tokens)
+                if opening.block.seconds:
+                    fill = max(fill, _lasting(opening, pieces[last]))
                 if fill > 1 and last > first:
                     break
                 # The square makes equal sizes cheaper than unequal ones.
@@ -344,6 +358,7 @@ class _Chunker:
                 and last.tokens + piece.tokens <= self.max_tokens // 12
                 and piece.cut >= last.cut >= PARAGRAPH
                 and piece.block.section == last.block.section
+                and not piece.block.seconds
             ):
                 last.end, last.tokens = piece.end, last.tokens + piece.tokens
             else:

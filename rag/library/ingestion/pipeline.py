@@ -29,6 +29,7 @@ from rag.library.ingestion.transformations import (
 from rag.models.encoders.embedder import Embedder
 from rag.models.encoders.loader import Encoders
 from rag.reading.blocks import SECTION_SEPARATOR, Block, Reading
+from rag.reading.timed import Timeline
 from rag.text.language import IDEOGRAPH, is_english
 from storage.contents import Job
 from storage.index.base import PassageIndex, passage_id
@@ -130,7 +131,8 @@ class Store(TransformComponent):
 
     def __call__(self, nodes: Sequence[BaseNode], **kwargs: Any) -> list[BaseNode]:
         run = kwargs["run"]
-        drafts = [_draft(node, run.embedder) for node in cast(Sequence[TextNode], nodes)]
+        timeline = Timeline.of(run.blocks)
+        drafts = [_draft(node, run.embedder, timeline) for node in cast(Sequence[TextNode], nodes)]
         with self.timed("index"):
             if self.passages.replace(run.content_id, run.reading.to_json(run.transformed), drafts):
                 self.indexer.refresh(run.content_id)
@@ -138,18 +140,20 @@ class Store(TransformComponent):
         return []
 
 
-def _draft(node: TextNode, embedder: Embedder) -> PassageDraft:
+def _draft(node: TextNode, embedder: Embedder, timeline: Timeline) -> PassageDraft:
     """As in LlamaIndex, the metadata that is not excluded is embedded with the text."""
     section, extra = node.metadata["section"], node.get_metadata_str(MetadataMode.EMBED)
     context = with_headings(tuple(section.split(SECTION_SEPARATOR)), f"{extra}\n" if extra else "")
+    start, end = node.start_char_idx or 0, node.end_char_idx or 0
     return PassageDraft(
-        start=node.start_char_idx or 0,
-        end=node.end_char_idx or 0,
+        start=start,
+        end=end,
         pages=node.metadata["pages"],
         section=section,
         context=context,
         text=node.text,
         vector_key=vector_key(embedder.identity, context + node.text),
+        seconds=timeline.seconds(start, end),
     )
 
 

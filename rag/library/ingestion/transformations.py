@@ -26,6 +26,7 @@ from rag.errors import InvalidInput, ReadError
 from rag.library.ingestion.chunker import Chunk
 from rag.models.encoders.embedder import Embedder
 from rag.reading.blocks import SECTION_SEPARATOR, Block, Reading, placed
+from rag.reading.timed import Timeline
 
 Transformation = TransformComponent | Callable[[Sequence[TextNode]], Sequence[BaseNode]]
 
@@ -182,7 +183,7 @@ def _rebuild(nodes: Sequence[TextNode], run: DocumentRun) -> list[Block]:
 
     Where a node has kept its id and its number of lines, a heading or a table row stays one.
     """
-    sources = _sources(run)
+    sources, timeline = _sources(run), Timeline.of(run.reading.blocks)
     renamed: dict[str, str] = {}  # what has become of each line and each section's title
     lines: list[tuple[Block, Block | None, str]] = []  # the block, its source, and what joins it to the last
     offset, reshaped = 0, False
@@ -198,8 +199,12 @@ def _rebuild(nodes: Sequence[TextNode], run: DocumentRun) -> list[Block]:
         else:
             old, reshaped = [None] * len(texts), True
         page = next(iter(node.metadata["pages"]), None)
+        was = run.chunks.get(node.node_id)
+        seconds = timeline.seconds(was.start, was.end) if was else None
         for number, (text, source) in enumerate(zip(texts[header:], old[header:], strict=True)):
-            lines.append((Block(text, page=page, section=section), source, "\n" if number else " "))
+            lines.append(
+                (Block(text, page=page, section=section, seconds=seconds), source, "\n" if number else " ")
+            )
         node.start_char_idx, node.end_char_idx = offset, offset + len("\n".join(texts[header:]))
         offset = node.end_char_idx + 1
 
@@ -223,6 +228,7 @@ def _rebuild(nodes: Sequence[TextNode], run: DocumentRun) -> list[Block]:
                 boxes=source.boxes if is_same else (),
                 values=source.values if is_same else (),
                 is_summary=source.is_summary,
+                seconds=source.seconds,
             )
         blocks.append(block)
     return blocks

@@ -161,4 +161,4 @@ class Enquiry:
 def stored(hit: Passage, record: DocumentRecord) -> PassageRecord:
     """Its start stands in for its position, which is not known."""
     place = int(hit.id.rpartition("-")[2]), record.served_id, hit.start, hit.start, hit.end
-    return PassageRecord(*place, hit.pages, hit.section, "", hit.text)
+    return PassageRecord(*place, hit.pages, hit.section, "", hit.text, hit.seconds)
