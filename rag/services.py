@@ -125,6 +125,7 @@ class Services:
                 self.derived,
                 self.encoders,
                 self.preferences,
+                self.viewer,
             )
             self.reviews = Reviews(settings, self.preferences, self.conversations, self.providers)
             self.chat = Chat(
@@ -145,7 +146,7 @@ class Services:
                 settings,
                 self.folder.evaluation,
                 catalog,
-                Corpus(catalog, self.library, self.indexer, self.encoders),
+                Corpus(catalog, self.library, self.indexer, self.encoders, self.viewer),
                 self.providers,
                 self.conversations,
                 defaults,

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any, Literal, Self
+from urllib.parse import quote
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field, computed_field, model_validator
 
 from rag.characters import all_storable
 from rag.errors import Forbidden
@@ -161,10 +162,28 @@ class Calculation(BaseModel):
         return " ".join([f"{working}.", *unsourced, *self.notes]) if unsourced or self.notes else working
 
 
+class Picture(Origin):
+    """A figure, a slide's picture or a whole page. It is drawn from the original file, and never stored."""
+
+    page: int
+    region: str = Field(description="Which part of the page or slide it is. Only its `url` needs it.")
+    name: str = Field(default="", description="Such as 'Figure 2' or 'Picture on slide 4'.")
+    caption: str = Field(default="", description="The caption or title that it has in the document.")
+    n: int | None = Field(default=None, description="The number of its source, in an answer.")
+    seen: bool = Field(default=False, description="A language model was sent it.")
+
+    @computed_field(description="The route that gives it as a JPEG.")  # type: ignore[prop-decorator]
+    @property
+    def url(self) -> str:
+        document, region, version = (quote(x, safe="") for x in (self.document_id, self.region, self.version))
+        return f"/rag/documents/{document}/pictures/{self.page}/{region}?version={version}"
+
+
 class Source(Passage):
     n: int = Field(description="The number in the answer's [n] marks.")
     also_from: list[Origin] = Field(default=[], description="Other documents that it was computed from.")
     calculation: Calculation | None = Field(default=None, description="If it is a result, and no passage.")
+    picture: Picture | None = Field(default=None, description="If it is one. `text` is then its caption.")
 
     @property
     def is_query(self) -> bool:
@@ -192,6 +211,9 @@ class Sentence(BaseModel):
     is_quote: bool = Field(
         default=False,
         description="Taken from its source. `supported` then says only that, and not that it is the answer.",
+    )
+    from_picture: bool = Field(
+        default=False, description="A model read it from a picture, so it is `unchecked`."
     )
     score: float | None = Field(default=None, description="The checker's belief in support, 0 to 1.")
     reason: str | None = Field(default=None, description="Why it is not confirmed, in words.")
@@ -341,6 +363,13 @@ class Answer(BaseModel):
     previous: "Answer | None" = Field(
         default=None, description="The version that this one was rewritten from."
     )
+
+    @computed_field(description="Those to show with the answer.")  # type: ignore[prop-decorator]
+    @property
+    def pictures(self) -> list[Picture]:
+        """They go wherever their sources go, as when a document is forgotten."""
+        held = [*self.sources, *self.nearest]
+        return [each.picture.model_copy(update={"n": each.n}) for each in held if each.picture]
 
     @model_validator(mode="after")
     def _older_quotes(self) -> Self:

@@ -15,6 +15,7 @@ from rag.library.documents import Library
 from rag.library.ingestion.chunker import Chunking
 from rag.library.ingestion.indexer import Indexer
 from rag.library.ingestion.queue import IngestionQueue
+from rag.library.viewing.viewer import Viewer
 from rag.models.encoders.loader import Encoders
 from rag.models.providers.registry import Providers
 from rag.retrieval.search import Search
@@ -34,13 +35,22 @@ class RunSearch(Search):
 class Corpus:
     """Where a run searches: the live library, or a temporary one with other files, chunking or embedder."""
 
-    def __init__(self, catalog: Catalog, library: Library, indexer: Indexer, encoders: Encoders) -> None:
+    def __init__(
+        self, catalog: Catalog, library: Library, indexer: Indexer, encoders: Encoders, viewer: Viewer
+    ) -> None:
         self.library = library
         self.indexer = indexer
         self.encoders = encoders
         self.search = RunSearch(catalog.passages, indexer, encoders)
         self.tools = Toolkit.of(
-            library, self.search, indexer, Checker(encoders), catalog.derived, encoders, catalog.preferences
+            library,
+            self.search,
+            indexer,
+            Checker(encoders),
+            catalog.derived,
+            encoders,
+            catalog.preferences,
+            viewer,
         )
 
 
@@ -78,4 +88,7 @@ class EvaluationContext:
             queue = IngestionQueue(catalog, originals, encoders, indexer, Chunking.of(settings))
             opened.callback(queue.close)
             queue.start()
-            yield Corpus(catalog, Library(settings, catalog, originals, queue, indexer), indexer, encoders)
+            library = Library(settings, catalog, originals, queue, indexer)
+            viewer = Viewer(library)
+            opened.callback(viewer.close)
+            yield Corpus(catalog, library, indexer, encoders, viewer)

@@ -17,6 +17,7 @@ from rag.grounding.citations import NOT_ASKED, Grounded
 from rag.library.documents import Library
 from rag.library.ingestion.indexer import Indexer
 from rag.library.listing import narrowed
+from rag.library.viewing.viewer import Viewer
 from rag.models.encoders.loader import Encoders
 from rag.models.providers.base import ChatModel, Finish, Preferences, PromptMessage, Text, Waiting
 from rag.models.providers.prices import Prices
@@ -191,6 +192,7 @@ class Toolkit:
     intents: Intents
     encoders: Encoders
     prices: Prices
+    viewer: Viewer
 
     @classmethod
     def of(
@@ -202,11 +204,20 @@ class Toolkit:
         derived: DerivedStore,
         encoders: Encoders,
         preferences: Preferences,
+        viewer: Viewer,
     ) -> Self:
         sheets = SheetCache(library)
         indexer.on_change(sheets.sweep)
         return cls(
-            library, search, checker, derived, sheets, Intents(encoders), encoders, Prices(preferences)
+            library,
+            search,
+            checker,
+            derived,
+            sheets,
+            Intents(encoders),
+            encoders,
+            Prices(preferences),
+            viewer,
         )
 
     def context(

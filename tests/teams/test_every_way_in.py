@@ -136,6 +136,7 @@ class Belongings:
             "search": "",
             "about": {"period": "FY2026"},
             "correction": None,
+            "region": "page",
             "format": "json",
             "provider": "compatible",
             "address": self.wire.url,

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from rag.chat.forgetting import Quotes
 from rag.errors import InvalidInput, ReadError
 from rag.library.uploads import Busy, IfExists, NameTaken, Upload
+from rag.pictures import gallery
 from rag.tools.documents import list_documents as documents_named
 from rag.types import Collection, Document, Passage, Segment
 from storage.errors import StorageError
@@ -192,6 +193,27 @@ def draw_page(
     """A page of a PDF or an image, with about `pixels` in all. 409 if the file is not that `version`."""
     return Response(
         services.viewer.draw_page(user, document_id, page, pixels, version),
+        media_type="image/jpeg",
+        headers={"X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"},
+    )
+
+
+@router.get(
+    "/documents/{document_id}/pictures/{page}/{region}",
+    response_class=Response,
+    responses={200: {"content": {"image/jpeg": {}}}},
+)
+def draw_picture(
+    services: AppServices,
+    user: ActingUser,
+    document_id: str,
+    page: int,
+    region: str,
+    version: str | None = None,
+) -> Response:
+    """What a Picture's `url` gives. 409 if the file is not that `version`."""
+    return Response(
+        gallery.draw_region(services.viewer, user, document_id, page, region, version),
         media_type="image/jpeg",
         headers={"X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"},
     )

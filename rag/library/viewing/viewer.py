@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from rag.errors import Conflict, InvalidInput, NotFound, ReadError
 from rag.library.documents import Library
@@ -72,18 +72,27 @@ class Viewer:
         self, user: User, document_id: str, page: int, pixels: int, version: str | None = None
     ) -> bytes:
         """A JPEG of about `pixels` in all. An image is never enlarged. Nothing is kept."""
+        self.check_page(user, document_id, page, version)
+        if not MIN_PIXELS <= pixels <= MAX_PIXELS:
+            raise InvalidInput(f"A page is drawn with {MIN_PIXELS:,} to {MAX_PIXELS:,} pixels.")
+        try:
+            return base64.b64decode(
+                self.inspect(user, document_id, "rag.library.viewing.pages:draw", page, pixels)
+            )
+        except ReadError as error:
+            raise InvalidInput(f"Page {page} cannot be drawn. {error.message}") from error
+
+    def check_page(self, user: User, document_id: str, page: int, version: str | None) -> None:
         document = self._library.document(user, document_id)
         if version not in (None, document.version):
             raise Conflict("The file has changed since.")
         if not 1 <= page <= document.pages:
             raise NotFound(f"“{document.name}” has no page {page}.")
-        if not MIN_PIXELS <= pixels <= MAX_PIXELS:
-            raise InvalidInput(f"A page is drawn with {MIN_PIXELS:,} to {MAX_PIXELS:,} pixels.")
+
+    def inspect(self, user: User, document_id: str, function: str, *arguments: Any) -> Any:
+        """Runs "module:function" on the original file, in the worker. Raises `ReadError`."""
         path, _ = self._library.original(user, document_id)
-        try:
-            return base64.b64decode(self._worker.call("rag.library.viewing.pages:draw", path, page, pixels))
-        except ReadError as error:
-            raise InvalidInput(f"Page {page} cannot be drawn. {error.message}") from error
+        return self._worker.call(function, path, *arguments)
 
     def close(self) -> None:
         self._worker.close()
@@ -100,8 +109,9 @@ class Viewer:
         scanned = scan_highlights(blocks, spans)
         if scanned and not any(typed[first:last].strip() for first, last in spans):
             return scanned
-        path, _ = self._library.original(user, passage.document_id)
-        found = self._worker.call("rag.library.viewing.pages:locate", path, page, typed, spans)
+        found = self.inspect(
+            user, passage.document_id, "rag.library.viewing.pages:locate", page, typed, spans
+        )
         return None if found is None else scanned + [Rect(*edges) for edges in found]
 
 
