@@ -12,8 +12,10 @@ from rag.chat.engine import ChatEngine
 from rag.errors import InvalidInput, ReadError, Unavailable
 from rag.events import Event
 from rag.footnote_grids import FootnoteGrids
-from rag.library.files import find_files
+from rag.library.files import find_files, is_address
 from rag.library.ingestion.transformations import Transformation
+from rag.library.links.addresses import LinkFailed, LinkRefused
+from rag.library.texts import add_text
 from rag.retrieval.search import DEFAULT_SIZE
 from rag.services import Services
 from rag.settings import Settings
@@ -61,9 +63,18 @@ class Footnote:
         self.grids = FootnoteGrids(self._services)
 
     def ingest(self, *paths: Path | str, collection: str | None = None) -> list[Document]:
-        """Add files and folders, and wait until each is `ready` or has `failed`."""
+        """Add files, folders and web addresses, and wait until each is `ready` or has `failed`."""
         added, unopened = [], []
-        for name, path in find_files(paths).items():
+        files = find_files(path for path in paths if not is_address(path))
+        for url in map(str, filter(is_address, paths)):
+            try:
+                added.append(self._services.links.add(LOCAL_USER, url, collection))
+            except (LinkRefused, LinkFailed) as error:
+                where = self._services.library.collection_name(collection)
+                unopened.append(
+                    Document(id="", name=url, collection=where, status="failed", error=error.message)
+                )
+        for name, path in files.items():
             try:
                 with path.open("rb") as stream:
                     added.append(self._services.library.add(LOCAL_USER, name, stream, collection))
@@ -73,11 +84,28 @@ class Footnote:
                 unopened.append(Document(id="", name=name, collection=where, status="failed", error=cause))
         settled = [self._ingested(document.id) for document in added]
         for upload, document in zip(added, settled, strict=True):
-            if upload.replaced:
+            if upload.replaced and not document.url:
                 document.warnings.append("It replaced a different file of this name.")
         ids = {document.id for document in settled}
         members = [document for document in self.documents(collection) if document.parent_id in ids]
         return settled + [self._ingested(member.id) for member in members] + unopened
+
+    def refresh(self, document: str, *, collection: str | None = None) -> Document:
+        """Fetch its address again. If that fails, it raises and the earlier snapshot is kept."""
+        found, *_members = self._services.library.scope(LOCAL_USER, collection, [document])
+        return self._ingested(self._services.links.refresh(LOCAL_USER, found.id).id)
+
+    def add_text(self, text: str, title: str | None = None, *, collection: str | None = None) -> Document:
+        return self._ingested(add_text(self._services.library, LOCAL_USER, text, title, collection).id)
+
+    def save_answer(
+        self, answer: Answer, title: str | None = None, *, collection: str | None = None
+    ) -> Document:
+        """As a document that is `model_written`: it can be searched and cited, and confirms nothing."""
+        if not (answer.conversation_id and answer.message_id):
+            raise InvalidInput("Only an answer of a stored conversation can be saved.")
+        ids = answer.conversation_id, answer.message_id
+        return self._ingested(self._services.saved_answers.save(LOCAL_USER, *ids, title, collection).id)
 
     def reindex(self) -> list[Document]:
         """Redo what failed, or was indexed with other settings or transformations. Gives all documents."""

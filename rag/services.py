@@ -15,6 +15,7 @@ from rag.chat.defaults import Defaults
 from rag.chat.engine import Chat
 from rag.chat.forgetting import Forgetting
 from rag.chat.reviews import Reviews
+from rag.chat.saving import SavedAnswers
 from rag.chat.tabulating.storing import AnswerGrids
 from rag.checks.running import Checks
 from rag.errors import FootnoteError
@@ -33,6 +34,7 @@ from rag.library.ingestion.chunker import Chunking
 from rag.library.ingestion.indexer import Indexer
 from rag.library.ingestion.queue import IngestionQueue
 from rag.library.ingestion.transformations import Transformation
+from rag.library.links.service import Links
 from rag.library.sync.folders import SyncedFolders
 from rag.library.viewing.viewer import Viewer
 from rag.metrics import Metrics
@@ -113,9 +115,12 @@ class Services:
             self.readiness = Readiness(self.library, self.indexer, self.encoders)
             self.viewer = Viewer(self.library)
             opened.callback(self.viewer.close)
+            self.links = Links(settings, self.library)
+            opened.callback(self.links.close)
             self.search = Search(catalog.passages, self.indexer, self.encoders)
             self.conversations = Conversations(catalog.conversations)
             self.forgetting = Forgetting(self.library, self.conversations)
+            self.saved_answers = SavedAnswers(self.library, self.conversations)
             self.checker = Checker(self.encoders)
             self.tools = Toolkit.of(
                 self.library,

@@ -94,6 +94,8 @@ class Settings(ProviderSettings):
     qdrant_retries: int = Field(default=3, ge=0, le=10)
     database_url: SecretStr | None = None
 
+    link_private_hosts: frozenset[str] = frozenset()
+
     log_format: Literal["auto", "json", "text"] = "auto"
     max_answers: int = Field(default=64, gt=0)
     max_queued_files: int = Field(default=20_000, gt=0)
@@ -124,6 +126,14 @@ class Settings(ProviderSettings):
     @classmethod
     def _listed(cls, names: Any) -> Any:
         return set(names.lower().replace(",", " ").split()) - {"none"} if isinstance(names, str) else names
+
+    @field_validator("link_private_hosts", mode="before")
+    @classmethod
+    def _hosts(cls, given: Any) -> Any:
+        hosts = given.replace(",", " ").split() if isinstance(given, str) else given
+        if any("/" in host or "*" in host for host in hosts):
+            raise ValueError("list hosts, such as wiki.example or 10.0.0.5:8080, and no addresses or ranges")
+        return {host.lower().rstrip(".") for host in hosts}
 
     @field_validator("chunk_overlap")
     @classmethod

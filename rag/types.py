@@ -69,7 +69,21 @@ class About(_FromOutside):
     thread: str | None = Field(default=None, description="The subject that it shares with other mails.")
 
 
-class Document(BaseModel):
+class Provenance(BaseModel):
+    """Where a document came from, if it was not a file."""
+
+    url: str | None = Field(default=None, description="The address that it was fetched from.")
+    fetched: str | None = Field(default=None, description="The day when it last was, as 2027-03-31.")
+    model_written: bool = Field(default=False, description="A saved answer. It confirms nothing.")
+
+    @property
+    def provenance(self) -> str:
+        """In words. Empty for a file."""
+        fetched = f"{self.url}, fetched {self.fetched}" if self.url else ""
+        return ", ".join(filter(None, [fetched, "written by a model" * self.model_written]))
+
+
+class Document(Provenance):
     id: str
     name: str = Field(description="The relative path within its collection.")
     collection: str
@@ -87,7 +101,7 @@ class Document(BaseModel):
     corrected: list[str] = Field(default=[], description="The fields of `about` that a user has set.")
 
 
-class Passage(BaseModel):
+class Passage(Provenance):
     id: str
     document_id: str
     document: str = Field(description="The document's name.")
@@ -104,6 +118,11 @@ class Passage(BaseModel):
 
     @property
     def place(self) -> str:
+        """With the address of a web page, or the mark of a saved answer."""
+        return f"{self._place} ({self.provenance})" if self.provenance else self._place
+
+    @property
+    def _place(self) -> str:
         """Such as 'report.pdf, p. 4'."""
         if not self.pages:
             return self.document

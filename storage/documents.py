@@ -63,6 +63,7 @@ class DocumentRecord(NamedTuple):
     reader_version: int | None
     found_about: str | None = None  # JSON, as is the next; `Library.about` joins them
     corrections: str | None = None
+    origin: str | None = None  # JSON
 
 
 class Put(NamedTuple):
@@ -96,6 +97,7 @@ _RECORDS = (
             )
         ),
         documents.c.corrections,
+        documents.c.origin,
     )
     .join_from(documents, collections)
     .join(_latest, _latest.c.id == documents.c.content_id)
@@ -125,10 +127,13 @@ class DocumentStore:
         found = self._select(documents.c.id == document_id)
         return found[0] if found else None
 
-    def put(self, collection_id: str, name: str, sha256: str, size: int) -> Put:
+    def put(self, collection_id: str, name: str, sha256: str, size: int, origin: str | None = None) -> Put:
         """Point the name at these bytes, which are queued if they are new or failed before."""
         with self._database.write() as sql:
-            return _put(sql, collection_id, {name: (sha256, size)}, parent_id=None)[name]
+            put = _put(sql, collection_id, {name: (sha256, size)}, parent_id=None)[name]
+            if origin:
+                sql.execute(update(documents).filter_by(id=put.document_id).values(origin=origin))
+            return put
 
     def latest_hash(self, collection_id: str, name: str) -> str | None:
         query = select(contents.c.sha256).join(documents, documents.c.content_id == contents.c.id)

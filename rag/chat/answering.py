@@ -9,6 +9,7 @@ from rag.chat.generation import write_answer
 from rag.chat.queries import SearchQueries, write_queries
 from rag.chat.research import NO_TOOLS, Research, ToolsRefused
 from rag.grounding.citations import Grounded
+from rag.library.origins import is_model_written
 from rag.models.providers.base import ChatModel
 from rag.retrieval.search import DEFAULT_SIZE, Found
 from rag.text.language import cannot_answer
@@ -43,6 +44,12 @@ async def answer_from_search(
     context: ToolContext, question: str, history: Sequence[Turn], options: SearchOptions
 ) -> ToolResult:
     model = context.model
+    originals = [each for each in context.scope if not is_model_written(each)]
+    if not model and 0 < len(originals) < len(context.scope):
+        # A saved answer fits its question best, and would be quoted in place of what it was written from.
+        first = await answer_from_search(replace(context, scope=originals), question, history, options)
+        if first.outcome != "not_found":
+            return first
     queries, found, result = await _search(context, question, history, options)
     if model and found.passages:
         enquiry = await asyncio.to_thread(Enquiry, context, queries.query, queries.history, found)

@@ -5,9 +5,12 @@ from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 
+from rag.grids.answers import doubted
 from rag.grids.local import LocalReading
 from rag.grids.model_reading import ModelReading
 from rag.grids.types import Cell
+from rag.grounding.hearsay import HEARSAY
+from rag.library.origins import is_model_written
 from rag.tools.base import EvidenceList, ToolContext
 from rag.types import Column
 from storage.documents import DocumentRecord
@@ -21,9 +24,16 @@ async def fill(
     if context.model:
         by_model = await asyncio.to_thread(ModelReading, context, context.model, record)
         async with aclosing(by_model.cells(columns)) as cells:
-            async for finished in cells:
-                yield finished
+            async for index, cell in cells:
+                yield index, _discounted(cell, record)
         return
     reading = LocalReading(context, record)
     for index, column in enumerate(columns):
-        yield index, await asyncio.to_thread(reading.cell, column)
+        yield index, _discounted(await asyncio.to_thread(reading.cell, column), record)
+
+
+def _discounted(cell: Cell, record: DocumentRecord) -> Cell:
+    if cell.state != "filled" or not is_model_written(record):
+        return cell
+    cell.verdict = "unsupported"
+    return doubted(cell, HEARSAY)

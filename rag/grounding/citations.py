@@ -9,6 +9,7 @@ from rag.grounding.attribution import FAILED, Attribution
 from rag.grounding.checker import Checker
 from rag.grounding.evidence import Judgement
 from rag.grounding.findings import Context
+from rag.grounding.hearsay import HEARSAY
 from rag.grounding.short_answers import Leaning
 from rag.grounding.sources import Finder, SourceTexts
 from rag.grounding.statements import Statement, split_answer
@@ -100,6 +101,8 @@ class Grounder:
                 return holders | {x for x in beside if self._texts.overlap(statement.claim, x) >= KEEPS_MARK}
             case "supported":
                 return holders
+            case "unsupported" if judgement.reason == HEARSAY:
+                return holders
             case "contradicted" if cited:  # a mark that the model never gave would make it look sourced
                 return holders | set(cited)
             case "unchecked" if not cited and judgement.overlap >= EARNS_MARK:
@@ -133,8 +136,19 @@ class Grounder:
                 )
                 known = Leaning(self._checker, self._texts, context, alone, attribution).judge(claim)
                 known = attribution.under_its_label(claim, statement.text, known)
+                known = self._without_hearsay(claim, known, context)
                 self._judged[key] = known, statement.after + statement.items
         return known
+
+    def _without_hearsay(self, claim: str, judgement: Judgement, context: Context) -> Judgement:
+        """A result may have been computed from a saved answer. And a claim that only one has is told so."""
+        if judgement.verdict == "unsupported":
+            told = self._texts.hearsay(partial(self._checker.check, context=context), claim)
+            judgement = told if told and told.verdict == "supported" else judgement
+        is_hearsay = any(self._texts.sources[span.passage].model_written for span in judgement.evidence)
+        if judgement.verdict == "supported" and is_hearsay:
+            return replace(judgement, verdict="unsupported", score=0.0, reason=HEARSAY)
+        return judgement
 
     def _as_unchecked(self, text: str, cited: Sequence[int], reason: str) -> Judgement:
         def nearest(claim: str) -> Judgement:

@@ -53,6 +53,17 @@ class SourceTexts:
         spans = (span._replace(passage=read[span.passage]) for span in judgement.evidence)
         return replace(judgement, evidence=tuple(spans))
 
+    def hearsay(self, judge: Judge, claim: str) -> Judgement | None:
+        """Against the saved answers, which every other judgement finds blank."""
+        places = [at for at, x in enumerate(self.sources) if x.model_written and not x.calculation][
+            -MOST_READ:
+        ]
+        if not places:
+            return None
+        judgement = judge(claim, [_heading(self.sources[at]) + self.sources[at].text for at in places], ())
+        spans = (span._replace(passage=places[span.passage]) for span in judgement.evidence)
+        return replace(judgement, evidence=tuple(spans))
+
     def shifted(self, judgement: Judgement, way: int) -> Judgement:
         """Between offsets in a source's text, and in its passage, which begins with a heading."""
         spans = (
@@ -77,7 +88,8 @@ class SourceTexts:
         heading = _heading(source)
         self._places[source.n] = len(self.sources)
         self.sources.append(source)
-        self.passages.append("" if source.calculation else heading + _without_sql(source))
+        is_evidence = not (source.calculation or source.model_written)
+        self.passages.append(heading + _without_sql(source) if is_evidence else "")
         self._shifts.append(len(heading))
         return len(self.sources) - 1
 

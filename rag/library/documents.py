@@ -3,7 +3,7 @@
 import io
 import unicodedata
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC
 from pathlib import Path
@@ -14,6 +14,7 @@ from rag.library.about.corrections import checked, corrected, corrected_fields, 
 from rag.library.ingestion.indexer import Indexer
 from rag.library.ingestion.queue import IngestionQueue
 from rag.library.ingestion.workers import Activity
+from rag.library.origins import Arrival, arrival_of, provenance, with_arrival
 from rag.library.uploads import Busy, IfExists, NameTaken, Upload, check_disk, numbered, within_limit
 from rag.reading.blocks import Reading, placed
 from rag.settings import Settings
@@ -94,15 +95,54 @@ class Library:
         `if_exists` counts only where that document has other bytes.
         """
         name = names.document_name(name)
+
+        def place(collection_id: str, sha256: str) -> tuple[str, None]:
+            return name if if_exists == "replace" else self._free_name(
+                collection_id, name, sha256, if_exists
+            ), None
+
+        return self._store(user, stream, collection, place)
+
+    def add_from(
+        self,
+        user: User,
+        name: str,
+        stream: IO[bytes],
+        collection: str | None,
+        arrival: Arrival,
+        replaces: str | None = None,
+    ) -> Upload:
+        """For what was not a file. It replaces the document of its address, and never one of its name."""
+
+        def place(collection_id: str, sha256: str) -> tuple[str, str]:
+            old = self.linked(collection_id, arrival.url) if arrival.url else None
+            if replaces and not old:
+                raise NotFound("The document has been removed or replaced meanwhile.")
+            free = self._free_name(collection_id, name, None if arrival.url else sha256, "keep_both")
+            return old.name if old else free, with_arrival(old, sha256, arrival)
+
+        return self._store(user, stream, collection, place)
+
+    def linked(self, collection_id: str, url: str) -> DocumentRecord | None:
+        records = self._catalog.documents.in_collection(collection_id)
+        return next((each for each in records if (came := arrival_of(each)) and came.url == url), None)
+
+    def _store(
+        self,
+        user: User,
+        stream: IO[bytes],
+        collection: str | None,
+        place: Callable[[str, str], tuple[str, str | None]],
+    ) -> Upload:
+        """`place` is given the collection's id and the file's hash, and gives a name and any origin."""
         self.access.writable(user, collection)
         self.check_room()
         with self._originals.receive(within_limit(stream)) as received, self._queue.files_lock:
             collection_id = self.writable_collection_id(user, collection)
-            if if_exists != "replace":
-                name = self._free_name(collection_id, name, received.sha256, if_exists)
+            name, origin = place(collection_id, received.sha256)
             try:
                 self._originals.keep(received)
-                put = self._catalog.documents.put(collection_id, name, received.sha256, received.size)
+                put = self._catalog.documents.put(collection_id, name, received.sha256, received.size, origin)
             except StorageError:
                 self._queue.discard_unheld({received.sha256})
                 raise
@@ -112,7 +152,7 @@ class Library:
                 self._queue.sweep()
         return Upload(**dict(self.document(user, put.document_id)), replaced=put.replaced)
 
-    def _free_name(self, collection_id: str, name: str, sha256: str, if_exists: IfExists) -> str:
+    def _free_name(self, collection_id: str, name: str, sha256: str | None, if_exists: IfExists) -> str:
         def is_free(candidate: str) -> bool:
             return self._catalog.documents.latest_hash(collection_id, candidate) in (None, sha256)
 
@@ -287,6 +327,7 @@ class Library:
             activity=activity.label or None,
             about=self.about(record),
             corrected=corrected_fields(record.corrections),
+            **provenance(record),
         )
 
 
@@ -319,5 +360,6 @@ def to_passage(passage: PassageRecord, document: DocumentRecord) -> Passage:
         start=passage.start,
         end=passage.end,
         version=document.sha256,
+        **provenance(document),
         seconds=list(passage.seconds) if passage.seconds else None,
     )

@@ -30,6 +30,12 @@ def _is_litter(name: str) -> bool:
     return name.startswith((".", "~$")) or name.lower() in _LITTER
 
 
+def is_address(given: Path | str) -> bool:
+    """Of any scheme, so that one which is not fetched is refused as such, and not as a missing file."""
+    scheme, separator, _ = given.partition("://") if isinstance(given, str) else ("", "", "")
+    return bool(separator) and scheme.isalpha() and len(scheme) > 1
+
+
 def find_files(paths: Iterable[Path | str]) -> dict[str, Path]:
     """By document name: a file's own name, or its path from the folder that was given."""
     found: dict[Path, tuple[str, Path]] = {}

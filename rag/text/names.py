@@ -7,6 +7,7 @@ from rag.errors import InvalidInput
 
 MAX_NAME = 1000
 MAX_TITLE = 200
+LONGEST_STEM = 100
 # Controls, unpaired surrogates, and the overrides that make "fdp.exe" read as "exe.pdf".
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 
@@ -21,6 +22,12 @@ def document_name(path: str) -> str:
     if len(name) > MAX_NAME:
         raise InvalidInput(f"A file's name may have {MAX_NAME} characters at most.")
     return name
+
+
+def file_name(title: str, ending: str) -> str:
+    """For a document that was never a file. A slash in its title makes no folder."""
+    stem = one_line(re.sub(r"[/\\]", "-", title))[:LONGEST_STEM].strip(". ")
+    return (stem or "Untitled") + ending
 
 
 def one_line(text: str) -> str:

@@ -14,6 +14,7 @@ from rag import events
 from rag.errors import NotFound
 from rag.grounding.checker import Checker
 from rag.grounding.citations import NOT_ASKED, Grounded
+from rag.grounding.hearsay import discount
 from rag.library.documents import Library
 from rag.library.ingestion.indexer import Indexer
 from rag.library.listing import narrowed
@@ -68,6 +69,9 @@ class ToolResult:
     needs_model: bool = False  # it asks for writing, and there is none
     route: str | None = None  # if another has answered than the one that was planned
     is_stand_in: bool = False  # another answer will take its place, as a model's summary does that of quotes
+
+    def __post_init__(self) -> None:
+        discount(self.answer.sentences, self.sources)  # here, so that no tool can forget it
 
     def so_far(self) -> Self:
         return self

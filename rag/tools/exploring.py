@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rag.errors import InvalidInput
 from rag.library.documents import to_passage
+from rag.library.origins import provenance
 from rag.retrieval.glossary import needs_of
 from rag.retrieval.naming import find_named
 from rag.retrieval.search import MAX_SIZE
@@ -98,4 +99,5 @@ def _note_on(record: DocumentRecord, title: str, text: str) -> Passage:
         start=0,
         end=0,
         version=record.sha256,
+        **provenance(record),
     )

@@ -148,6 +148,7 @@ def quote_source(source: Source, about: About | None, is_known: bool) -> str:
     while above[1:] and sum(map(len, above)) > LONGEST_SECTION:
         del above[0]
     section = SECTION_SEPARATOR.join(above)[:LONGEST_SECTION]
+    source = source.model_copy(update={"url": None})  # an address is long, and of no use to a model
     place = f"{source.place}, {section}" if section else source.place
     return f"{described}<source>\n[{source.n}] {as_data(place)}\n{as_data(source.text)}\n</source>\n\n"
 

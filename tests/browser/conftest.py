@@ -64,7 +64,8 @@ def wire(shared_wire):
 @pytest.fixture(scope="session")
 def server(tmp_path_factory, shared_wire, encoders):
     """`encoders` puts the checker on disk first."""
-    with SharedServer(tmp_path_factory.mktemp("page"), shared_wire.environment("compatible")) as server:
+    environment = shared_wire.environment("compatible") | {"LINK_PRIVATE_HOSTS": "127.0.0.1"}
+    with SharedServer(tmp_path_factory.mktemp("page"), environment) as server:
         yield server
 
 

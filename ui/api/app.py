@@ -7,6 +7,7 @@ from fastapi import FastAPI
 from rag.events import Error
 from rag.services import Services
 from ui.api import (
+    additions,
     checks,
     completions,
     conversations,
@@ -24,6 +25,7 @@ from ui.api.middleware import CountResponses, RequestLimits, StorableText, SubPa
 
 ROUTES = (
     documents,
+    additions,
     folders,
     questions,
     checks,

@@ -43,11 +43,18 @@ def build_parser() -> ArgumentParser:
     ingest = command(
         "ingest",
         "documents",
-        "add files and folders, and wait for them",
+        "add files, folders and web pages, and wait for them",
         options.add_collection,
         options.add_json,
     )
-    ingest.add_argument("paths", nargs="+", type=options.path, metavar="PATH")
+    ingest.add_argument(
+        "paths",
+        nargs="+",
+        type=options.path,
+        metavar="PATH",
+        help="or a web address, or - for standard input",
+    )
+    ingest.add_argument("--title", help="of the text from standard input")
 
     sync = command(
         "sync", "sync", "keep a collection in step with a folder", options.add_collection, options.add_json

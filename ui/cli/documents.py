@@ -1,5 +1,6 @@
 """`rag ingest`, `docs`, `remove`, `forget` and `reindex`."""
 
+import sys
 import time
 import unicodedata
 from argparse import Namespace
@@ -8,7 +9,8 @@ from pathlib import Path
 
 from rag.errors import FootnoteError, InvalidInput, NotFound, ReadError, Unavailable
 from rag.library.about.wording import what_and_when, whose
-from rag.library.files import find_files
+from rag.library.files import find_files, is_address
+from rag.library.texts import LONGEST_TEXT
 from rag.library.uploads import Upload
 from rag.reading.formats import check_file_size
 from rag.settings import Settings
@@ -26,11 +28,16 @@ READING_SHARE = 0.2  # of a document's bar; indexing takes the rest
 
 
 def ingest(settings: Settings, args: Namespace) -> int:
-    files, refused = _find(args.paths)
+    files, refused = _find([path for path in args.paths if path != "-" and not is_address(path)])
+    others = [(url, "/rag/links", {"url": url}) for url in args.paths if is_address(url)]
+    if "-" in args.paths:
+        others.append(("standard input", "/rag/texts", {"text": _piped(), "title": args.title}))
+    elif args.title:
+        raise InvalidInput("--title is for the text that `rag ingest -` reads from standard input.")
     documents: list[Document] = []
     replaced: set[str] = set()
     collection = args.collection
-    if files:
+    if files or others:
         with Client(settings) as client, watching_models(client) as bars:
             collection = client.collection(collection)
             for number, (name, path) in enumerate(files.items()):
@@ -41,6 +48,10 @@ def ingest(settings: Settings, args: Namespace) -> int:
                     output.remark(
                         f"replaced: {added.name}: The collection had a different file of this name."
                     )
+            for name, route, body in others:
+                bars.show("documents", {"adding": Bar(f"Adding {name}", None)})
+                documents.append(added := _add(client, name, route, body, collection))
+                replaced |= {added.id} if added.replaced else set()
             documents = wait_for(client, documents, bars)
     documents += [_failed(name, collection or settings.collection, why) for name, why in refused.items()]
     if args.json:
@@ -60,7 +71,7 @@ def docs(settings: Settings, args: Namespace) -> int:
     for document in map(Document.model_validate, listing["documents"]):
         output.result(_line(document))
         about = " · ".join(filter(None, [*what_and_when(document.about), whose(document.about)]))
-        for note in filter(None, [about, document.error, *document.warnings]):
+        for note in filter(None, [about, document.provenance, document.error, *document.warnings]):
             output.result(f"{'':12}{output.one_line(note)}")
     return 0
 
@@ -145,6 +156,28 @@ def _upload(client: Client, name: str, path: Path, collection: str | None) -> Up
             if error.type not in NO_ROOM:
                 raise
             return _failed(name, where, error.message)
+    return Upload.model_validate(added["documents"][0])
+
+
+def _piped() -> str:
+    data = sys.stdin.buffer.read(4 * LONGEST_TEXT + 1)
+    if len(data) > 4 * LONGEST_TEXT:
+        raise InvalidInput(
+            f"The text has more than the limit of {LONGEST_TEXT:,} characters. Add it as a file."
+        )
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InvalidInput("Standard input is not UTF-8 text. Save it as a file, and add that.") from None
+
+
+def _add(client: Client, name: str, route: str, body: dict[str, str], collection: str | None) -> Upload:
+    try:
+        added = client.post(route, json=body | {"collection": collection})
+    except FootnoteError as error:
+        if error.type not in ("link_refused", "link_failed"):
+            raise
+        return _failed(name, collection or client.settings.collection, error.message)
     return Upload.model_validate(added["documents"][0])
 
 

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from rag.types import About, Collection, DocumentName, DocumentStatus, Outcome, Step, Verdict
+from rag.types import About, Collection, DocumentName, DocumentStatus, Outcome, Provenance, Step, Verdict
 
 VERDICTS = (
     "How many statements are confirmed, and then each that is not, with why. Pass these on to the user."
@@ -15,7 +15,7 @@ class Excerpt(BaseModel):
     text: str
 
 
-class Located(Excerpt):
+class Located(Excerpt, Provenance):
     document: str
     document_id: str
 
@@ -79,7 +79,7 @@ class Answered(BaseModel):
     notice: str | None
 
 
-class DocumentSummary(BaseModel):
+class DocumentSummary(Provenance):
     id: str
     name: str
     collection: str

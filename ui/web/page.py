@@ -13,6 +13,7 @@ from ui.web import sign_in
 from ui.web.bridge import panel
 from ui.web.endpoints import Inbox, Page, add_endpoints
 from ui.web.middleware import FOR_EVER, OwnTabs, PageShell, cached
+from ui.web.panels.adding import AddingActions, SavingActions
 from ui.web.panels.check import Checking
 from ui.web.panels.conversations import ConversationActions
 from ui.web.panels.evaluate import DecidingActions, PlanningActions, RunActions
@@ -69,14 +70,14 @@ def _blocks(services: Services, inbox: Inbox) -> gr.Blocks:
             panel("conversations", chats)
             panel("collections", library)
             panel("folders", FolderActions(services))
-            panel("documents", library)
+            panel("documents", library, AddingActions(services))
             panel("team", TeamActions(services))
         with gr.Column(elem_id="chat", min_width=0):
             panel("header", chats)
             panel("evaluate", PlanningActions(services), runs, deciding)
             panel("check", checking, stream=checking.check_text)
             panel("welcome", library)
-            panel("transcript", chats, answering, stream=answering.write)
+            panel("transcript", chats, answering, SavingActions(services), stream=answering.write)
             with gr.Column(elem_id="dock", min_width=0):
                 panel("composer", deciding)
                 panel("providers", providers, stream=providers.pull_model)

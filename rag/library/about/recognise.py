@@ -10,6 +10,7 @@ from rag.library.about.mail import mail
 from rag.library.about.opening import Opening
 from rag.library.about.papers import paper
 from rag.library.about.reports import earnings_release, filing
+from rag.library.about.saved_answers import saved_answer
 from rag.reading.blocks import Block
 from rag.text.language import is_english
 from rag.types import About
@@ -27,7 +28,11 @@ def recognise(blocks: Sequence[Block], pages: int, name: str) -> About:
         return About()
     opening = Opening(blocks, pages, PurePosixPath(name).suffix.lower())
     kinds = () if opening.suffix in SHEETS | SLIDES else (mail, filing, earnings_release, paper, contract)
-    about = next(filter(None, (kind(opening) for kind in kinds)), None) or general(opening)
+    about = (
+        saved_answer(blocks)
+        or next(filter(None, (kind(opening) for kind in kinds)), None)
+        or general(opening)
+    )
     about.language = _language(blocks)
     return about
 

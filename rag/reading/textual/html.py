@@ -20,10 +20,10 @@ MAX_STYLE_RULES = 200  # each is a search of the whole page
 # Attributes by which Markdown says that a table's header is only there for the syntax, and that code is CSV.
 UNMARKED, DELIMITED = "data-unmarked-header", "data-delimited"
 
-_NEVER_TEXT = re.compile(
+NEVER_TEXT = re.compile(
     "script|style|template|noscript|noframes|noembed|iframe|svg|canvas|audio|video|datalist|title|rp|rt"
 )
-_BLOCK = re.compile(
+BLOCK = re.compile(
     "address|article|aside|blockquote|caption|center|dd|details|dialog|div|dl|dt|fieldset|figcaption|figure|"
     "footer|form|header|hgroup|hr|legend|main|menu|nav|p|section|summary|textarea"
 )
@@ -52,9 +52,9 @@ def read_html(text: str, progress: Progress) -> Reading:
 
 
 def page_parts(text: str, strikes: Strikes) -> list[Part]:
-    page = _parsed(text)
+    page = parsed(text)
     body = page.body
-    parts = html_parts(body, partial(_is_furniture, has_main=_has_main(page)), strikes) if body else []
+    parts = html_parts(body, partial(is_furniture, has_main=has_main(page)), strikes) if body else []
     title = page.css_first("head > title")
     if parts and title and not any(part.level == 1 for part in parts):
         parts.insert(0, Part(title.text(), "heading", 1))
@@ -63,8 +63,8 @@ def page_parts(text: str, strikes: Strikes) -> list[Part]:
 
 def fragment_parts(text: str, strikes: Strikes, style_sheet: str = "") -> list[Part]:
     """HTML that is part of something else, such as a mail or a book, and so has no title of its own."""
-    body = _parsed(text, style_sheet).body
-    return html_parts(body, partial(_is_furniture, has_main=False), strikes) if body else []
+    body = parsed(text, style_sheet).body
+    return html_parts(body, partial(is_furniture, has_main=False), strikes) if body else []
 
 
 def html_parts(root: LexborNode, skip: Callable[[LexborNode], bool], strikes: Strikes) -> list[Part]:
@@ -72,7 +72,7 @@ def html_parts(root: LexborNode, skip: Callable[[LexborNode], bool], strikes: St
     return _Walk(skip, strikes).parts_of(root)
 
 
-def _parsed(text: str, style_sheet: str = "") -> LexborHTMLParser:
+def parsed(text: str, style_sheet: str = "") -> LexborHTMLParser:
     """The page, with the rules that strike or raise text copied to the elements that they select."""
     page = LexborHTMLParser(text)
     sheets = "".join([style_sheet, *(style.text() for style in page.tags("style"))])
@@ -92,11 +92,23 @@ def _parsed(text: str, style_sheet: str = "") -> LexborHTMLParser:
     return page
 
 
-def _has_main(page: LexborHTMLParser) -> bool:
+def telling_style(node: LexborNode) -> str:
+    """Those of its styles that change what its text says."""
+    style = node.attributes.get("style") or ""
+    kept = ["text-decoration:line-through"] * bool(_STRUCK_STYLE.search(style))
+    kept += ["vertical-align:super"] * bool(_RAISED_STYLE.search(style))
+    named = _FONT_STYLE.search(style)
+    family = named[1] if named else node.attributes.get("face") or ""
+    if symbol_font(family):
+        kept.append("font-family:" + "".join(char for char in family if char.isalnum() or char == " "))
+    return ";".join(kept)
+
+
+def has_main(page: LexborHTMLParser) -> bool:
     return any(main.text().strip() for main in page.css("main, [role=main]"))
 
 
-def _is_furniture(node: LexborNode, has_main: bool) -> bool:
+def is_furniture(node: LexborNode, has_main: bool) -> bool:
     """Whether an element is hidden, or serves to get around the site."""
     tag, attributes = node.tag, node.attributes
     role = attributes.get("role")
@@ -222,7 +234,7 @@ class _Walk:
         return True
 
     def _is_skipped(self, node: LexborNode) -> bool:
-        return bool(_NEVER_TEXT.fullmatch(node.tag or "")) or self.skip(node)
+        return bool(NEVER_TEXT.fullmatch(node.tag or "")) or self.skip(node)
 
     def _took_whole(self, node: LexborNode) -> bool:
         match node.tag:
@@ -269,7 +281,7 @@ class _Walk:
         """Begin an element, and give the steps that end it, last first."""
         tag = node.tag or ""
         if self.kind != "paragraph" and not (self.kind == "heading" and tag in {"p", *_HEADINGS}):
-            if _BLOCK.fullmatch(tag) or tag == "li":
+            if BLOCK.fullmatch(tag) or tag == "li":
                 return [partial(self.words.append, "\n")]
             return []
         if tag in _HEADINGS or tag == "pre":
@@ -292,7 +304,7 @@ class _Walk:
                 self.marker = f"{list_number(number, within.style)}. "
                 within.number = number + within.step
             return [self._end_item]
-        if _BLOCK.fullmatch(tag):
+        if BLOCK.fullmatch(tag):
             self._end_block()
             if self.kind == "heading" and self.parts and self.parts[-1].kind == "heading":
                 self.kind = "paragraph"  # the heading's tag was never closed

@@ -66,6 +66,7 @@ def work_out(
         version=first.version if first else "",
         also_from=_origins(used)[1:],
         calculation=calculation,
+        model_written=any(each.source.model_written for each in used if each.source),
     )
     return ToolResult(sources=[evidence.add(source)], value=calculation.result)
 

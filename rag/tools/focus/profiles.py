@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import PurePosixPath
 
+from rag.library.about.saved_answers import SAVED_ANSWER
 from rag.library.remembering import until_a_deletion
 from rag.text.language import word_set
 from rag.text.words import FUNCTION_WORDS
@@ -84,6 +85,8 @@ def kind_noun(word: str) -> str | None:
 
 
 def profile_of(name: str, about: About) -> Profile:
+    if about.kind == SAVED_ANSWER:  # named after a question, which must not come to mean it alone
+        name = SAVED_ANSWER
     return _profile(name, about.title or "", about.kind or "", tuple(about.names), about.thread or "")
 
 

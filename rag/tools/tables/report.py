@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from rag.grounding.citations import Grounded
+from rag.library.origins import is_model_written, provenance
 from rag.reading.blocks import SECTION_SEPARATOR
 from rag.reading.parts import one_line
 from rag.reading.tables.rows import join_cells
@@ -170,6 +171,7 @@ def source_of(finding: Finding, n: int, remarks: Sequence[str] = ()) -> tuple[So
         start=0,
         end=0,
         version=record.sha256,
+        **provenance(record) | {"model_written": any(map(is_model_written, [record, *finding.joined]))},
         also_from=[
             Origin(document_id=one.id, document=one.name, version=one.sha256) for one in finding.joined
         ],

@@ -1,6 +1,8 @@
 // Asks for a name or a confirmation. If `act` fails, the dialog stays open and says why.
 // `option` labels a tick box. `act` gets the name, and whether the box is ticked.
-// `other` is a second choice, as {button, act}.
+// `other` is a second choice, as {button, act}. `busy` labels the button while `act` runs.
+
+import { toast } from "./toast.js";
 
 const find = () => document.querySelector("#footnote dialog.asking");
 const closed = (dialog) => new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
@@ -12,7 +14,7 @@ export async function askInTurn(question) {
   while (find().open) await closed(find());
 }
 
-export function openDialog({ title, detail = "", value = null, optional = false, option = null, button, danger = false, act, other = null }) {
+export function openDialog({ title, detail = "", value = null, optional = false, option = null, button, busy = button, danger = false, act, other = null }) {
   const dialog = find();
   const field = dialog.querySelector("input");
   const box = dialog.querySelector("[type=checkbox]");
@@ -31,16 +33,23 @@ export function openDialog({ title, detail = "", value = null, optional = false,
   submit.classList.toggle("danger", danger);
   cancel.onclick = () => dialog.close();
   Object.assign(second, { hidden: !other, textContent: other?.button ?? "" });
+  // A slow `act` may end after the dialog was cancelled, and opened for something else.
+  const opening = (dialog.opening = {});
+  const isOwn = () => dialog.opening === opening;
+  submit.disabled = second.disabled = false;
   const choosing = (chosen) => async (event) => {
     event.preventDefault();
     submit.disabled = second.disabled = true;
+    [submit.textContent, failure.textContent] = [busy, ""];
     try {
       await chosen(field.value.trim(), box.checked);
-      dialog.close();
+      if (isOwn()) dialog.close();
     } catch (error) {
-      failure.textContent = error.message;
+      if (isOwn() && dialog.open) failure.textContent = error.message;
+      else toast(error.message, { problem: true });
     }
     submit.disabled = second.disabled = false;
+    if (isOwn()) submit.textContent = button;
   };
   dialog.querySelector("form").onsubmit = choosing(act);
   second.onclick = other && choosing(other.act);

@@ -1,6 +1,7 @@
 // The open collection's documents, with live progress.
 
 import { correctAbout } from "./about.js";
+import { addingActions } from "./adding.js";
 import { openDialog } from "./dialog.js";
 import { debounced, newestOnly, onAction, patch, reporting } from "./dom.js";
 import { pickFiles } from "./files.js";
@@ -79,6 +80,7 @@ export function mount({ element, call }) {
   }
 
   onAction(element, {
+    ...addingActions(element, call),
     files: () => pickFiles(),
     folder: () => pickFiles({ folder: true }),
     open: (button) => set({ source: { document: button.closest("li").dataset.key, opener: button }, sidebarOpen: false }),
@@ -102,10 +104,11 @@ export function mount({ element, call }) {
     },
     remove: async (button) => {
       const { key: id, name } = button.closest("li").dataset;
-      const quoted = await call("document_quotes", { id });
+      const [quoted, saved] = await Promise.all([call("document_quotes", { id }), call("saved_answers_of", { id })]);
+      const staying = saved.length ? ` Saved answers that were written from it stay until you remove them: “${saved.join("”, “")}”.` : "";
       openDialog({
         title: "Remove this document?",
-        detail: `“${name}” will be removed from Footnote. Your own file stays where it is.`,
+        detail: `“${name}” will be removed from Footnote. Your own file stays where it is.${staying}`,
         option: quoted && `Also remove its quotes, and what rests on them, from ${quoted}`,
         button: "Remove",
         danger: true,

@@ -199,7 +199,7 @@ export function mount({ element, call, stream }) {
   setInterval(lookQuietly, LOOK_MILLISECONDS);
   document.addEventListener("visibilitychange", lookQuietly);
   earlier.addEventListener("click", reporting(showEarlier));
-  handleTurnActions(element, change);
+  handleTurnActions(element, change, call);
   if (state.conversation) open(state.conversation, !new URLSearchParams(location.search).has("collection"));
 }
 

@@ -17,7 +17,7 @@ const EDITOR = `
   </div>`;
 
 /** `change` calls an action, which is refused if the conversation has changed elsewhere. */
-export function handleTurnActions(element, change) {
+export function handleTurnActions(element, change, call) {
   const turns = element.querySelector(".turns");
   const ways = element.querySelector(".ways");
   const articleOf = (control) => control.closest(".turn");
@@ -30,6 +30,17 @@ export function handleTurnActions(element, change) {
     review: (button) => announce("review", articleOf(button)),
     fix: (button) => announce("fix", articleOf(button)),
     copy: (button) => copy(articleOf(button).turn),
+    save: (button) =>
+      openDialog({
+        title: "Save as a document",
+        detail: "It can be searched and cited. It is marked as written by a model, so it never confirms a sentence.",
+        value: articleOf(button).turn.question.slice(0, 100),
+        button: "Save",
+        act: async (title) => {
+          toast(await call("save_answer", { ...stored(button), title }));
+          announce("documents-changed");
+        },
+      }),
     regenerate: (button) => askAgain(articleOf(button), articleOf(button).chosen),
     widen: (button) => askAgain(articleOf(button), { ...articleOf(button).chosen, widen: true }),
     edit: (button) => edit(articleOf(button)),

@@ -1,0 +1,1 @@
+"""Web pages and files that a user adds by their address."""
