@@ -94,7 +94,7 @@ class Settings(ProviderSettings):
     qdrant_retries: int = Field(default=3, ge=0, le=10)
     database_url: SecretStr | None = None
 
-    link_private_hosts: frozenset[str] = frozenset()
+    link_private_hosts: frozenset[str] | None = None
 
     log_format: Literal["auto", "json", "text"] = "auto"
     max_answers: int = Field(default=64, gt=0)
@@ -130,7 +130,7 @@ class Settings(ProviderSettings):
     @field_validator("link_private_hosts", mode="before")
     @classmethod
     def _hosts(cls, given: Any) -> Any:
-        hosts = given.replace(",", " ").split() if isinstance(given, str) else given
+        hosts = given.replace(",", " ").split() if isinstance(given, str) else given or ()
         if any("/" in host or "*" in host for host in hosts):
             raise ValueError("list hosts, such as wiki.example or 10.0.0.5:8080, and no addresses or ranges")
         return {host.lower().rstrip(".") for host in hosts}

@@ -21,7 +21,7 @@ PUBLIC = "93.184.216.34"  # only ever played by a server on loopback
 def get(tmp_path):
     def get(url, allowed="127.0.0.1"):
         hosts = Settings.from_env({"LINK_PRIVATE_HOSTS": allowed}).link_private_hosts
-        fetching.fetch(parse(url), tmp_path / "got", hosts)
+        fetching.fetch(parse(url), tmp_path / "got", hosts or set())
         return (tmp_path / "got").read_bytes()
 
     return get

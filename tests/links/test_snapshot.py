@@ -7,7 +7,7 @@ from tests.support.site import page
 
 PROSE = "<p>The harbour is open all year, and visiting boats may stay for ten nights.</p>"
 CONTENT = """<style>.old { text-decoration: line-through }</style><h1>Fees</h1>
-<p onclick="go()" style="background: url(/a.png)">It costs <span class="old">$4</span> 
+<p onclick="go()" style="background: url(/a.png)">It costs <span class="old">$4</span>
 $5<sup><a href="#n">[1]</a></sup>
 for 10<sup>2</sup> m, &lt;b&gt; <a href="javascript:go()">and</a> <a href="terms">more</a>.</p>
 <img src="/b.png" alt="A map of the berths"><iframe src="/c"></iframe><object data="/d"></object>

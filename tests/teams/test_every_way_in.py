@@ -140,7 +140,7 @@ class Belongings:
             "format": "json",
             "provider": "compatible",
             "address": self.wire.url,
-            "url": "ftp://localhost/fees",  # refused, but only once the collection has been allowed
+            "url": "http://",  # refused, but only once the collection has been allowed
             "path": str(self.folder),
             "user": "*",
             "access": "write",

@@ -52,7 +52,7 @@ class Links:
     """Only the ways in call this, with what the user typed. No tool does, so no model or document can."""
 
     def __init__(self, settings: Settings, library: Library) -> None:
-        self._private_hosts = settings.link_private_hosts
+        self._private_hosts = settings.link_private_hosts or frozenset()
         self._library = library
         self._worker = ReaderProcess(stall_seconds=PARSE_SECONDS)
         self._places = threading.BoundedSemaphore(MOST_AT_ONCE)

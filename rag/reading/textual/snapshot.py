@@ -133,7 +133,7 @@ class _Content:
                 self.pieces, self.letters, self.has_sign_in = whole  # the mark is on the wrong element
 
     def _write(self, root: LexborNode) -> None:
-        stack: list[LexborNode | str] = list(root.iter(include_text=True))[::-1]
+        stack: list[LexborNode | str] = [*reversed(list(root.iter(include_text=True)))]
         while stack:
             node = stack.pop()
             if isinstance(node, str):
