@@ -6,7 +6,7 @@ ENV PYTHONUNBUFFERED=1 \
 
 # As constraints, the pins leave out the packages that only the tests need.
 RUN --mount=type=bind,target=/source \
-    pip install --no-cache-dir --constraint /source/requirements.txt /source
+    pip install --no-cache-dir --constraint /source/requirements.txt '/source[speech]'
 
 # For the letters of a chart that is downloaded as PNG.
 RUN apt-get update && apt-get install --yes --no-install-recommends fonts-dejavu-core \

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 # From a keyword search to the embedding of a long book.
 SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800)
-WAITING = ("queued", "reading", "scanning", "searchable")
+WAITING = ("queued", "reading", "scanning", "transcribing", "searchable")
 
 
 class Metrics:

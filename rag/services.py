@@ -100,6 +100,7 @@ class Services:
             )
             opened.callback(queue.close)
 
+            self.transcriber = queue.transcriber
             self.preferences = catalog.preferences
             self.derived = catalog.derived
             self.triggered_by = partial(triggered_by, catalog)

@@ -75,6 +75,7 @@ class Settings(ProviderSettings):
     check_model: str = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
     multilingual_check_model: str = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
     reader_model: str = "deepset/tinyroberta-squad2"
+    speech_model: str = "openai/whisper-small"
     chunk_strategy: Literal["structure", "paragraph", "fixed"] = "structure"
     chunk_size: int = Field(default=1100, ge=100, le=8000)
     chunk_overlap: int = Field(default=0, ge=0)

@@ -139,6 +139,11 @@ class Segment(BaseModel):
     seconds: list[float] = Field(description="When it starts and ends.")
 
 
+class Dictation(BaseModel):
+    text: str
+    language: str = Field(description="A code such as `en`.")
+
+
 class ScoredPassage(Passage):
     score: float
 

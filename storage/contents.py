@@ -10,11 +10,13 @@ from storage.database import Database, batches
 from storage.documents import in_turns
 from storage.schema import contents, derived, documents, readings
 
+SHORT_SECONDS = 600
+
 _UNUSED = (
     ~exists().where(documents.c.content_id == contents.c.id),
     ~exists().where(documents.c.previous_content_id == contents.c.id),
 )
-_UNFINISHED = contents.c.status.in_(("queued", "reading", "scanning", "searchable"))
+_UNFINISHED = contents.c.status.in_(("queued", "reading", "scanning", "transcribing", "searchable"))
 _LATEST = documents.c.content_id == contents.c.id
 _HELD = or_(_LATEST, documents.c.previous_content_id == contents.c.id)
 
@@ -27,6 +29,7 @@ class Job(NamedTuple):
     members: int
     passages: int
     status: str
+    unheard: int = 0
 
 
 class Recipe(NamedTuple):
@@ -46,10 +49,16 @@ class ContentStore:
         """The oldest content in this state that no other process is working on.
 
         One that is `reading` counts as `queued`: if nobody holds it, its reader has died or given up.
+        A short recording goes before long ones.
         """
         small = [] if most_passages is None else [contents.c.passages <= most_passages]
-        for state in ("reading", status) if status == "queued" else (status,):
-            with self._claim(status, contents.c.status == state, *small) as job:
+        turns = [contents.c.status == status]
+        if status == "queued":
+            turns.insert(0, contents.c.status == "reading")
+        elif status == "transcribing":
+            turns.insert(0, and_(turns[0], contents.c.unheard <= SHORT_SECONDS))
+        for turn in turns:
+            with self._claim(status, turn, *small) as job:
                 if job:
                     yield job
                     return
@@ -89,7 +98,7 @@ class ContentStore:
     def fail(self, content_id: int, error: str) -> None:
         with self._database.write() as sql:
             # Without a reader's version, another try reads the file anew.
-            failed = {"status": "failed", "error": error, "reader_version": None, "scans": 0}
+            failed = {"status": "failed", "error": error, "reader_version": None, "scans": 0, "unheard": 0}
             sql.execute(update(contents).filter_by(id=content_id).values(failed))
 
     def count_outdated(self, collection_ids: Sequence[str] | None, recipe: Recipe) -> int:
@@ -178,8 +187,9 @@ class ContentStore:
 
     def _first(self, *conditions: ColumnElement[bool], held: ColumnElement[bool] = _LATEST) -> Job | None:
         counts = contents.c.scans, contents.c.members, contents.c.passages
+        state = contents.c.status, contents.c.unheard
         query = (
-            select(contents.c.id, contents.c.sha256, documents.c.name, *counts, contents.c.status)
+            select(contents.c.id, contents.c.sha256, documents.c.name, *counts, *state)
             .join(documents, held)
             .where(*conditions)
             .order_by(contents.c.id)

@@ -64,6 +64,7 @@ class DocumentRecord(NamedTuple):
     found_about: str | None = None  # JSON, as is the next; `Library.about` joins them
     corrections: str | None = None
     origin: str | None = None  # JSON
+    unheard: int = 0  # seconds of the latest upload that wait to be transcribed
 
 
 class Put(NamedTuple):
@@ -98,6 +99,7 @@ _RECORDS = (
         ),
         documents.c.corrections,
         documents.c.origin,
+        _latest.c.unheard,
     )
     .join_from(documents, collections)
     .join(_latest, _latest.c.id == documents.c.content_id)

@@ -145,8 +145,8 @@ class PassageStore:
             self._retired = {key: each for key, each in self._retired.items() if each.until > now}
 
     def publish(self, content_id: int, **fields: Any) -> Published:
-        """Record what was read. Unless all of it waits for OCR, it takes over from earlier versions."""
-        is_read = fields["passages"] or not fields["scans"]
+        """Record what was read. Unless all of it still waits, it takes over from earlier versions."""
+        is_read = fields["passages"] or not (fields["scans"] or fields.get("unheard"))
         waiting = update(documents).where(
             documents.c.content_id == content_id, documents.c.previous_content_id.is_not(None)
         )

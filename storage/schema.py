@@ -106,6 +106,7 @@ contents = Table(
     # JSON, kept as text: a list of documents would otherwise parse every row's each time.
     Column("about", Text),
     Column("about_version", Integer, nullable=False, server_default="0"),
+    Column("unheard", Integer, nullable=False, server_default="0"),  # seconds that wait to be transcribed
     sqlite_autoincrement=True,
 )
 

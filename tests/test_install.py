@@ -18,6 +18,7 @@ from tests.support.server import ROOT, clean_environment
 from tests.support.wire import WireServer
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+NEEDED = PROJECT["dependencies"] + PROJECT["optional-dependencies"]["speech"]
 PACKAGES = "rag", "storage", "ui"
 
 
@@ -31,7 +32,7 @@ def test_requirements_pin_all_that_pyproject_asks_for_and_no_linter_or_torch():
     ]
     pins = [re.fullmatch(r"([\w.-]+)==([\w.]+)( ; .+)?", line) for line in lines]
     assert all(pins), "each line is a pin: no address, path or option"
-    for wanted in map(Requirement, PROJECT["dependencies"] + PROJECT["optional-dependencies"]["test"]):
+    for wanted in map(Requirement, NEEDED + PROJECT["optional-dependencies"]["test"]):
         versions = [pin[2] for pin in pins if pin[1] == canonicalize_name(wanted.name)]
         stale = f"requirements.txt lacks {wanted}: run the command in its header"
         assert versions and all(version in wanted.specifier for version in versions), stale
@@ -48,7 +49,7 @@ def test_every_imported_library_is_declared():
                 imported |= {name.name.split(".")[0] for name in node.names}
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 imported.add(node.module.split(".")[0])
-    declared, providers = names(PROJECT["dependencies"]), packages_distributions()
+    declared, providers = names(NEEDED), packages_distributions()
     libraries = imported - sys.stdlib_module_names - set(PACKAGES)
     assert {name for name in libraries if not names(providers.get(name, [])) & declared} == set()
 

@@ -61,7 +61,7 @@ def checked_configuration(context: EvaluationContext, user: User, wanted: Config
 def _documents(context: EvaluationContext, user: User, plan: RunPlan) -> dict[str, Held]:
     if plan.files is None:
         records = context.live.library.scope(user, plan.collection)
-        if any(record.status in ("queued", "reading") for record in records):
+        if any(record.status in ("queued", "reading") or record.unheard for record in records):
             raise Conflict("The collection's documents are still being read. Try again in a moment.")
         found = {record.name: Held(record.sha256, record.parent_id is not None) for record in records}
     else:

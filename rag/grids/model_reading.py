@@ -14,7 +14,7 @@ from rag.grids.planning import MOST_PASSAGES, OPENING, Call, Planner, cost_of
 from rag.grids.types import Cell
 from rag.library.documents import to_passage
 from rag.models.providers.base import ChatModel
-from rag.text.wording import count
+from rag.text.wording import clock, count
 from rag.tools.base import ToolContext
 from rag.tools.gathering.units import with_its_rest
 from rag.tools.search import find
@@ -93,6 +93,8 @@ class ModelReading:
             )
         elif record.scans:
             cell.coverage = f"Read all but {count(record.scans, 'scanned page')}, still to be recognised."
+        elif record.unheard:
+            cell.coverage = f"Read all but the last {clock(record.unheard)}, still to be transcribed."
         else:
             size = count(record.pages, "page") if record.pages else count(total, "passage")
             cell.coverage = f"Read the whole document ({size})."

@@ -344,7 +344,7 @@ def holders(records: Sequence[DocumentRecord]) -> dict[str, list[str]]:
 
 
 def public_status(record: DocumentRecord) -> DocumentStatus:
-    if record.status == "scanning":
+    if record.status in ("scanning", "transcribing"):
         return "searchable" if record.passages and record.served_id == record.content_id else "reading"
     return cast(DocumentStatus, record.status)
 

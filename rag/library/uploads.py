@@ -13,6 +13,7 @@ from pydantic import Field
 
 from rag.errors import Conflict, FootnoteError
 from rag.reading.formats import check_file_size
+from rag.reading.kinds.recordings import START_BYTES
 from rag.text import names
 from rag.types import Document
 from storage.errors import StorageError, explained
@@ -46,8 +47,9 @@ def within_limit(stream: IO[bytes]) -> IO[bytes]:
     if not (hasattr(stream, "seekable") and stream.seekable()):
         return io.BufferedReader(_Counted(stream))
     start = stream.tell()
+    first = stream.read(START_BYTES)
     stream.seek(0, io.SEEK_END)
-    check_file_size(stream.tell() - start)
+    check_file_size(stream.tell() - start, first)
     stream.seek(start)
     return stream
 
@@ -56,6 +58,7 @@ class _Counted(io.RawIOBase):
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
         self._size = 0
+        self._first = b""
 
     def readable(self) -> bool:
         return True
@@ -63,7 +66,8 @@ class _Counted(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         data = self._stream.read(len(buffer))
         self._size += len(data)
-        check_file_size(self._size)
+        self._first = (self._first + data[:START_BYTES])[:START_BYTES]
+        check_file_size(self._size, self._first)
         buffer[: len(data)] = data
         return len(data)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 BlockKind = Literal["heading", "paragraph", "row", "code"]
 BLOCK_SEPARATOR = "\n"
@@ -45,6 +45,14 @@ class Member:
     path: Path
 
 
+class Unheard(NamedTuple):
+    """The part of a recording that still waits to be transcribed, in seconds."""
+
+    start: float
+    end: float
+    language: str | None = None  # of what came before
+
+
 @dataclass(slots=True)
 class Reading:
     blocks: list[Block]
@@ -53,11 +61,16 @@ class Reading:
     scans: list[int] = field(default_factory=list)  # pages that still wait for OCR
     members: list[Member] = field(default_factory=list)  # at any depth; not stored by `to_json`
     decimal_comma: bool = False  # how to read "45.000", if no other figure tells
+    unheard: Unheard | None = None
 
     @property
     def text(self) -> str:
         """The document's text, which every passage's `start` and `end` refer to."""
         return BLOCK_SEPARATOR.join(block.text for block in self.blocks)
+
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.scans or self.unheard)
 
     def to_json(self, transformed: Sequence[Block] | None = None) -> str:
         """A stored format. `transformed` is what a user's transformations have made of the blocks."""
@@ -68,6 +81,8 @@ class Reading:
             "scans": self.scans,
             "decimal_comma": self.decimal_comma,
         }
+        if self.unheard:
+            stored["unheard"] = self.unheard
         if transformed is not None:
             stored["transformed"] = _records(transformed)
         return json.dumps(stored, ensure_ascii=False, separators=(",", ":"))
@@ -93,7 +108,8 @@ class Reading:
                 )
             )
         known = ("pages", "warnings", "scans", "decimal_comma")
-        return cls(blocks, **{name: stored[name] for name in known if name in stored})
+        unheard = Unheard(*stored["unheard"]) if "unheard" in stored else None
+        return cls(blocks, unheard=unheard, **{name: stored[name] for name in known if name in stored})
 
 
 def _records(blocks: Sequence[Block]) -> list[dict[str, Any]]:

@@ -47,7 +47,8 @@ def serve(reader: str, stall_seconds: float) -> None:
         try:
             path = Path(request["path"])
             if "function" in request:
-                send(result=pkgutil.resolve_name(request["function"])(path, *request["arguments"]))
+                arguments = request["arguments"] + ([progress] if request["reports"] else [])
+                send(result=pkgutil.resolve_name(request["function"])(path, *arguments))
             elif "pages" in request:
                 send_reading(recognize_file(path, request["pages"], progress))
             else:

@@ -26,6 +26,8 @@ def read_draft(path: Path, name: str, progress: Progress, unpack_to: Path | None
     kind = binary_format(path, suffix)
     if kind == "zip":
         raise ReadError("This is an archive. Check the files in it one at a time.")
+    if reading.unheard:
+        raise ReadError("This is a recording. Add it as a document, and check a text against it.")
     _check_length(reading.text)
     for page in reading.scans:  # one at a time, so that a scanned book is refused early
         scanned = recognize_file(path, [page], progress)

@@ -8,9 +8,11 @@ from rag.errors import ReadError
 from rag.reading.blocks import Progress, Reading
 from rag.reading.detect import binary_format, text_format, unsupported
 from rag.reading.format import BinaryFormat, Format, TextFormat, known_formats
+from rag.reading.kinds.recordings import START_BYTES, container_of
 from rag.reading.tables.captions import with_captions
 
 MAX_FILE_BYTES = 500 * 2**20
+MAX_RECORDING_BYTES = 2000 * 2**20  # it is never in memory, and must fit the default MAX_UPLOAD_MB
 
 _LOCK_FILE_BYTES = 165
 
@@ -23,7 +25,7 @@ def read_file(path: Path, name: str, progress: Progress, unpack_to: Path | None 
         raise ReadError(f"The file cannot be opened: {error.strerror or error}.") from error
     except RecursionError:
         raise ReadError("The file's content is nested too deeply to read.") from None
-    if not (reading.scans or reading.members or any(block.text.strip() for block in reading.blocks)):
+    if not (reading.is_partial or reading.members or any(block.text.strip() for block in reading.blocks)):
         raise ReadError(" ".join(["The file has no text.", *reading.warnings]))
     reading.blocks = with_captions(reading.blocks)
     return reading
@@ -48,16 +50,28 @@ def ending_for(path: Path) -> str:
     return {"text": ".txt", "markdown": ".md", "code": "", "image": ""}.get(kind, f".{kind}")
 
 
-def check_file_size(size: int) -> None:
-    if size > MAX_FILE_BYTES:
-        raise ReadError(f"The file is larger than the limit of {MAX_FILE_BYTES // 2**20} MB. Split it.")
+def size_limit(start: bytes) -> int:
+    """For a file with these first bytes."""
+    return MAX_RECORDING_BYTES if container_of(start) else MAX_FILE_BYTES
+
+
+def check_file_size(size: int, file: Path | bytes) -> None:
+    """`file` may be just its first bytes."""
+    if size <= MAX_FILE_BYTES:
+        return
+    if isinstance(file, Path):
+        with file.open("rb") as opened:
+            file = opened.read(START_BYTES)
+    if size > (limit := size_limit(file)):
+        cure = "Split it, or save its sound alone." if container_of(file) else "Split it."
+        raise ReadError(f"The file is larger than the limit of {limit // 2**20:,} MB. {cure}")
 
 
 def _read(path: Path, name: str, progress: Progress, unpack_to: Path | None) -> Reading:
     size = path.stat().st_size
     if size == 0:
         raise ReadError("The file is empty.")
-    check_file_size(size)
+    check_file_size(size, path)
     if PurePosixPath(name).name.startswith("~$") and size <= _LOCK_FILE_BYTES:
         raise ReadError("This is the lock file that Office keeps beside an open document. Add the document.")
     suffix = PurePosixPath(name).suffix.lower()

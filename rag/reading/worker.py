@@ -43,7 +43,11 @@ class ReaderProcess:
         stall_seconds: float = 120.0,
         memory_bytes: int = 2 * 2**30,
         reader: str = "rag.reading.formats:read_file",
+        idle_seconds: float | None = None,
     ) -> None:
+        """Unused for `idle_seconds`, the child ends, and the next file starts another."""
+        self._idle_seconds = idle_seconds
+        self._resting: threading.Timer | None = None
         self._stall_seconds = stall_seconds
         self._memory_bytes = memory_bytes
         self._reader = reader
@@ -70,13 +74,18 @@ class ReaderProcess:
         """Read `pages`, which are among the `scans` of the file's reading, by OCR."""
         return _reading(self._ask({"path": str(path.absolute()), "pages": pages}, progress))
 
-    def call(self, function: str, path: Path, *arguments: Any) -> Any:
-        """Run "module:function" on a file, under the same limits. Arguments and result travel as JSON."""
+    def call(self, function: str, path: Path, *arguments: Any, progress: Progress | None = None) -> Any:
+        """Run "module:function" on a file, under the same limits. Arguments and result travel as JSON.
+
+        With `progress`, the function's last argument is one that reports to it.
+        """
         request = {"path": str(path.absolute()), "function": function, "arguments": arguments}
-        return self._ask(request, lambda share: None)["result"]
+        return self._ask(request | {"reports": bool(progress)}, progress or (lambda share: None))["result"]
 
     def _ask(self, request: dict[str, Any], progress: Progress) -> dict[str, Any]:
         with self._read_lock:
+            if self._resting:
+                self._resting.cancel()
             child = self._running_child()
             try:
                 outcome = self._exchange(child, request, progress)
@@ -88,12 +97,23 @@ class ReaderProcess:
             # Memory that a large file left behind must not count against the next one.
             if child.memory() > self._memory_bytes / 2:
                 child.kill()
+            elif self._idle_seconds:
+                self._resting = threading.Timer(self._idle_seconds, self._rest)
+                self._resting.daemon = True
+                self._resting.start()
         if "error" in outcome:
             raise ReadError(outcome["error"])
         return outcome
 
+    def _rest(self) -> None:
+        with self._read_lock, self._child_lock:
+            if self._child and self._resting is threading.current_thread():  # or it has been used since
+                self._child.kill()
+
     def close(self) -> None:
         """End the child for good. Any thread may call it, also during a read."""
+        if self._resting:
+            self._resting.cancel()
         with self._child_lock:
             self._closed = True
             if self._child:

@@ -84,9 +84,8 @@ def _without_overlap(passage: Passage, read_to: int) -> Passage:
 
 
 def still_being_read(scope: Sequence[DocumentRecord]) -> str | None:
-    names = [
-        record.name for record in scope if record.status in ("queued", "reading", "scanning") or record.scans
-    ]
+    stages = ("queued", "reading", "scanning", "transcribing")
+    names = [record.name for record in scope if record.status in stages or record.scans or record.unheard]
     if not names:
         return None
     subject = f"{names[0]} is" if len(names) == 1 else f"{len(names):,} documents are"

@@ -24,12 +24,12 @@ def _convert_in_process(monkeypatch):
     """Starting the converter is most of a tiny model's cost. A failure still comes from the real process."""
     in_child = source._convert
 
-    def in_process(folder, target, **options):
+    def in_process(role, folder, target):
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
-            convert._write_graph(str(folder), str(target), **options)
+            convert._write_graph(str(folder), str(target), role.classify, source._quantised())
         except Exception:
-            in_child(folder, target, **options)
+            in_child(role, folder, target)
 
     monkeypatch.setattr(source, "_convert", in_process)
 

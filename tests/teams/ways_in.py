@@ -60,6 +60,8 @@ def _routes(client, api):
             places = {each["name"]: each["in"] for each in operation.get("parameters", [])}
             required = [each["name"] for each in operation.get("parameters", []) if each["required"]]
             for kind, content in operation.get("requestBody", {}).get("content", {}).items():
+                if content["schema"].get("format") == "binary":  # a file as the body has no fields
+                    continue
                 reference = content["schema"].get("anyOf", [content["schema"]])[0]["$ref"]
                 body = api["components"]["schemas"][reference.rpartition("/")[2]]
                 places |= dict.fromkeys(body["properties"], kind)

@@ -140,7 +140,7 @@ def _upload(client: Client, name: str, path: Path, collection: str | None) -> Up
     where = collection or client.settings.collection
     try:
         name = names.document_name(name)
-        check_file_size(path.stat().st_size)
+        check_file_size(path.stat().st_size, path)
         stream = path.open("rb")
     except (InvalidInput, ReadError) as error:
         return _failed(name, where, error.message)

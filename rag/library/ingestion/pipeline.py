@@ -116,7 +116,7 @@ class Split(TransformComponent):
         with self.timed("chunk"):
             chunks = split(run.reading, run.embedder, self.chunking)
             passages: list[BaseNode] = [passage_node(chunk, document) for chunk in chunks]
-        if not (chunks or run.reading.scans):
+        if not (chunks or run.reading.is_partial):
             raise ReadError(" ".join(["The file has no text.", *run.reading.warnings]))
         run.chunks = {node.node_id: chunk for node, chunk in zip(passages, chunks, strict=True)}
         return passages
@@ -190,3 +190,9 @@ def with_scanned(reading: Reading, pages: list[int], scanned: Reading) -> Readin
         scans=[page for page in reading.scans if page not in pages],
         warnings=reading.warnings + scanned.warnings,
     )
+
+
+def with_heard(reading: Reading, stored: str | None) -> Reading:
+    """A recording keeps what was transcribed before, which is too slow to repeat."""
+    earlier = Reading.from_json(stored) if stored and reading.unheard else None
+    return earlier if earlier and any(block.seconds for block in earlier.blocks) else reading

@@ -3,15 +3,17 @@
     queued -> reading -> searchable -> ready
                  |         ^    |
                  +-----> scanning      while pages wait for OCR, a few at a time
+                         transcribing  likewise for a recording, a few minutes at a time
 
-The state is in the catalog, so the work resumes after a restart. Reading, embedding and OCR have a thread
-each: a new file becomes searchable while earlier ones are still being embedded or recognised.
+The state is in the catalog, so the work resumes after a restart. Reading, embedding, OCR and transcription
+have a thread each: a new file becomes searchable while earlier ones are still being worked on.
 With a shared catalog, every process does the same, and each job goes to one of them.
 """
 
 import math
 from collections.abc import Mapping, Sequence, Set
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -20,15 +22,17 @@ from rag.library.about.recognise import about_columns
 from rag.library.ingestion.chunker import Chunking
 from rag.library.ingestion.cleanup import Cleaner
 from rag.library.ingestion.indexer import Indexer
-from rag.library.ingestion.pipeline import Pipeline, Timer, on_pages, with_scanned
+from rag.library.ingestion.pipeline import Pipeline, Timer, on_pages, with_heard, with_scanned
 from rag.library.ingestion.rereading import Rereader
 from rag.library.ingestion.transformations import Transformation
 from rag.library.ingestion.workers import Activity, QueueWorker, persistently
 from rag.models.encoders.loader import Encoders
 from rag.reading import READER_VERSION
 from rag.reading.blocks import Reading
+from rag.reading.speech.transcriber import Transcriber
 from rag.reading.worker import ReaderProcess
 from rag.text.names import document_name
+from rag.text.wording import clock
 from storage.catalog import Catalog
 from storage.contents import Job, Recipe
 from storage.documents import in_turns
@@ -37,6 +41,7 @@ from storage.originals import Originals, Received
 EMBED_BATCH = 64
 LARGE = 2000  # passages; smaller files do not wait until one of these has been embedded
 SCAN_BATCH = 10  # pages; each batch is stored and searchable before the next
+NO_SPEECH = "No speech was heard in it: it holds only silence, music or noise."
 
 
 class IngestionQueue:
@@ -62,7 +67,11 @@ class IngestionQueue:
         self._scanning = QueueWorker(
             "scanning", "Waiting to read scanned pages", catalog, self._scan, self._fail
         )
-        self._workers = self._reading, self._embedding, self._scanning
+        self.transcriber = Transcriber(encoders)
+        self._transcribing = QueueWorker(
+            "transcribing", "Waiting to be transcribed", catalog, self._transcribe, self._fail
+        )
+        self._workers = self._reading, self._embedding, self._scanning, self._transcribing
         self._cleaner = Cleaner(catalog, originals, indexer, self.wake)
         self.rereader = Rereader(catalog, originals, indexer, self.pipeline, self._recipe)
         self.files_lock, self.sweep = self._cleaner.files_lock, self._cleaner.sweep
@@ -81,6 +90,7 @@ class IngestionQueue:
             worker.stop()
         self._reader.close()
         self._scanner.close()
+        self.transcriber.close()
         self.rereader.close()
         for worker in self._workers:
             worker.join()
@@ -93,6 +103,8 @@ class IngestionQueue:
         activity = worker.activity(content_id)
         if status == "reading" and activity.progress is None and not activity.problem:
             return Activity("Reading")  # in another process
+        if status == "transcribing" and (model := self.transcriber.fetching()):
+            return Activity(f"{model.state.capitalize()} the speech model. This happens once", model.progress)
         return activity
 
     def outdated(self, collection_ids: Sequence[str] | None) -> int:
@@ -164,6 +176,8 @@ class IngestionQueue:
         path = self._originals.path(job.sha256)
         with self._timed("read"):
             reading = persistently(lambda: self._reader.read(path, job.name, report, folder))
+        if reading.unheard:
+            return with_heard(reading, self._catalog.contents.reading(job.content_id))
         if reading.scans and (stored := self._catalog.contents.reading(job.content_id)):
             # What OCR found before is searched until these pages have been recognised again.
             return with_scanned(reading, [], Reading(on_pages(Reading.from_json(stored), reading.scans)))
@@ -193,11 +207,39 @@ class IngestionQueue:
             scanned = Reading([], warnings=[f"{listed} could not be recognised. {error.message}"])
         self._publish(job, with_scanned(reading, pages, scanned))
 
+    def _transcribe(self, job: Job) -> None:
+        stored = self._catalog.contents.reading(job.content_id)
+        if stored is None:
+            return  # deleted meanwhile
+        reading = Reading.from_json(stored)
+        if reading.unheard:  # nothing is left if a crash came between storing the last part and saying so
+            reading = self._with_next_part(job, reading, *reading.unheard[:2])
+        if not (reading.blocks or reading.unheard):
+            raise ReadError(" ".join(reading.warnings) or NO_SPEECH)
+        self._publish(job, reading)
+
+    def _with_next_part(self, job: Job, reading: Reading, start: float, end: float) -> Reading:
+        def report(moment: float) -> None:
+            reached = min(max(moment, start), end)
+            self._transcribing.report(job, f"Transcribing, {clock(reached)} of {clock(end)}", reached / end)
+
+        report(start)
+        path = self._originals.path(job.sha256)
+        try:
+            with self._timed("transcribe"):
+                return persistently(lambda: self.transcriber.carry_on(path, reading, report))
+        except ReadError as error:
+            if not reading.blocks:
+                raise
+            warning = f"From {clock(start)} on, it could not be transcribed. {error.message}"
+            return replace(reading, unheard=None, warnings=[warning, *reading.warnings])
+
     def _publish(self, job: Job, reading: Reading) -> None:
         run = self.pipeline.run(job, reading)
         if run.stored is None:
             return
-        status = "scanning" if reading.scans and not run.stored else "searchable"
+        unheard = math.ceil(reading.unheard.end - reading.unheard.start) if reading.unheard else 0
+        stage = self._embedding if run.stored else self._owed(len(reading.scans), unheard) or self._embedding
         about = about_columns(run.blocks, reading.pages, job.name)
         members = {document_name(m.name): self._originals.measure(m.path) for m in reading.members}
         parents = self._catalog.documents.packed(job.content_id, bool(members))
@@ -208,10 +250,11 @@ class IngestionQueue:
             is_owed = self._catalog.documents.packed(job.content_id, bool(members))
             published = self._catalog.passages.publish(
                 job.content_id,
-                status="queued" if is_owed else status,
+                status="queued" if is_owed else stage.status,
                 pages=reading.pages,
                 passages=run.stored,
                 scans=len(reading.scans),
+                unheard=unheard,
                 members=len(members),
                 warnings=reading.warnings + run.warnings,
                 **self._recipe()._asdict(),
@@ -219,9 +262,13 @@ class IngestionQueue:
             )
         if not published.alive:
             self._indexer.forget(job.content_id)
-        (self._scanning if status == "scanning" else self._embedding).wake()
+        stage.wake()
         if published.took_over or parents:
             self.sweep()
+
+    def _owed(self, scans: int, unheard: int) -> QueueWorker | None:
+        """The slow stage that has yet to finish a content, if any."""
+        return self._scanning if scans else self._transcribing if unheard else None
 
     def _unpack(self, job: Job, parent_id: str, members: Mapping[str, Received]) -> None:
         """Make the members the document's only ones.
@@ -259,14 +306,15 @@ class IngestionQueue:
             self._embedding.report(job, "Indexing", min(some[0][0].position / max(job.passages, 1), 1))
             if not self.pipeline.embed_missing(job.content_id, some, index):
                 return
-        for done in () if job.scans else self._indexer.languages.prepare(job.content_id):
+        stage = self._owed(job.scans, job.unheard)
+        for done in () if stage else self._indexer.languages.prepare(job.content_id):
             if self._embedding.stopping:
                 return
             self._embedding.report(job, "Indexing across languages", done)
-        status = "scanning" if job.scans else "ready"
+        status = stage.status if stage else "ready"
         self._catalog.contents.advance(job.content_id, "searchable", status, embedder=embedder.identity)
-        if job.scans:
-            self._scanning.wake()
+        if stage:
+            stage.wake()
 
     def _embed_smaller_ones(self) -> None:
         while not self._embedding.stopping and self._embedding.take(LARGE):

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from rag.errors import ReadError, Unavailable
 from rag.library.about.recognise import about_columns
 from rag.library.ingestion.indexer import Indexer
-from rag.library.ingestion.pipeline import Pipeline, on_pages, with_scanned
+from rag.library.ingestion.pipeline import Pipeline, on_pages, with_heard, with_scanned
 from rag.library.ingestion.workers import FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS, persistently
 from rag.reading.blocks import Reading
 from rag.reading.worker import ReaderProcess
@@ -102,6 +102,8 @@ class Rereader:
         path = self._originals.path(job.sha256)
         with self._originals.scratch() as folder:  # for an archive's members, which are contents of their own
             reading = persistently(lambda: self._reader.read(path, job.name, lambda _: None, folder))
+        if reading.unheard:
+            return with_heard(reading, self._contents.reading(job.content_id))
         if not (reading.scans and (stored := self._contents.reading(job.content_id))):
             return reading
         earlier = Reading.from_json(stored)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from rag.errors import Conflict, NotFound, ReadError, Unavailable
 from rag.library.sync.changes import (
@@ -56,7 +56,7 @@ class Pass:
         for name, files in scan.files.items():
             with self._trying(name):  # one that has outgrown the limit counts as gone, as its old text is
                 file = self._one_of(name, files)
-                check_file_size(file.stamp.size)
+                check_file_size(file.stamp.size, Path(file.path))
                 self._files[name] = file
         self._changed = {
             name: file.stamp

@@ -113,6 +113,10 @@ class Encoders:
         """Never waits for a load, and never uses the network."""
         return [status for slot in self._slots.values() if slot and (status := slot.status())]
 
+    def status_of(self, role: str) -> ModelStatus | None:
+        slot = self._slots[role]
+        return slot.status() if slot else None
+
     def foreground(self) -> AbstractContextManager[None]:
         """Holds off other threads' `embed_passages`."""
         return self._scheduler.foreground()

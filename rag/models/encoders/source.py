@@ -29,6 +29,9 @@ PINNED = {
     "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli": "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
     "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7": "b5113eb38ab63efdd7f280f8c144ea8b13f978ce",
     "deepset/tinyroberta-squad2": "12b287c9df677e28b07f0a023850dba68c997dbf",
+    "openai/whisper-tiny": "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
+    "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
+    "openai/whisper-small": "973afd24965f72e36ca33b3055d56a652f456b4d",
 }
 SECONDS_TO_ANSWER = 10
 
@@ -40,6 +43,7 @@ HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 CONVERTER = "rag.models.encoders.convert"
 # Raise this whenever a change to the graphs changes their output: stored vectors are then redone.
 GRAPH_VERSION = 2
+CTRANSLATE_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,7 @@ class ModelRole(Generic[Model]):
     spans: bool = False  # an extractive reader
     # For any other kind than these and an embedder: the files to fetch and use as they are, the graph last.
     files: tuple[str, ...] = ()
+    converter: str | None = None  # the module that makes a CTranslate2 model of `files`
     when_off: str | None = None  # completes "VARIABLE=off ..."; None if it cannot be turned off
     on_demand: bool = False  # few users need it, so it has no status until it is first asked for
     idle_seconds: float | None = None  # unused for so long, it is unloaded
@@ -101,7 +106,7 @@ class ModelSource:
         graph = self._graph(weights)
         if not graph.is_file():
             report("preparing", None)
-            _convert(self.folder, graph, classify=self._role.classify, quantised=_quantised())
+            _convert(self._role, self.folder, graph)
         origin = self._hub.version() if self._hub else self._content_hash(weights)
         return PreparedModel(self._name, self.folder, graph, f"{origin}:{_variant(weights)}")
 
@@ -113,7 +118,7 @@ class ModelSource:
         return _choose_weights(self._role, self.folder, files)
 
     def _graph(self, weights: list[str]) -> Path:
-        if self._role.files or weights[0] != model_folder.SAFETENSORS:
+        if (self._role.files and not self._role.converter) or weights[0] != model_folder.SAFETENSORS:
             return self.folder / weights[0]
         if self._hub:
             origin = self._hub.version()
@@ -121,6 +126,8 @@ class ModelSource:
             stats = [(self.folder / name).stat() for name in ("config.json", *weights)]
             origin = repr((str(self.folder), [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats]))
         key = hashlib.sha256(origin.encode()).hexdigest()[:16]
+        if self._role.converter:
+            return self._cache_dir / "graphs" / f"{key}-ct2-v{CTRANSLATE_VERSION}" / "model.bin"
         return self._cache_dir / "graphs" / f"{key}-{_variant(weights)}.onnx"
 
     def _content_hash(self, weights: list[str]) -> str:
@@ -226,16 +233,21 @@ def _choose_weights(role: ModelRole[Any], folder: Path, files: Collection[str]) 
     return model_folder.choose_weights(config, files, quantised=_quantised())
 
 
-def _convert(folder: Path, target: Path, *, classify: bool, quantised: bool) -> None:
+def _convert(role: ModelRole[Any], folder: Path, target: Path) -> None:
     """Make `target` unless it exists. It appears whole or not at all."""
     target.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(target.with_suffix(".lock")):
         if target.exists():
             return
-        job = {"folder": str(folder), "target": str(target), "classify": classify, "quantised": quantised}
+        job = {
+            "folder": str(folder),
+            "target": str(target),
+            "classify": role.classify,
+            "quantised": _quantised(),
+        }
         # A process of its own, so that its memory is given back.
         child = subprocess.run(
-            [sys.executable, "-P", "-m", CONVERTER],
+            [sys.executable, "-P", "-m", role.converter or CONVERTER],
             input=json.dumps(job),
             env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
             capture_output=True,

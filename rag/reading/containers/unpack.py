@@ -19,7 +19,8 @@ from rag.reading.blocks import Member, Progress, Reading
 from rag.reading.containers.message import Mail, mail_policy, read_message
 from rag.reading.decode import decode
 from rag.reading.detect import binary_format
-from rag.reading.formats import MAX_FILE_BYTES
+from rag.reading.formats import size_limit
+from rag.reading.kinds.recordings import START_BYTES
 from rag.reading.parts import Part, one_line, struck_warnings, to_blocks
 
 # "From sender Mon May 4 10:00:00 2020" and then a header: a sentence can begin with "From" too.
@@ -107,11 +108,14 @@ class _Unpacker:
     def _extract(self, archive: zipfile.ZipFile, entry: zipfile.ZipInfo, name: str, depth: int) -> None:
         if entry.flag_bits & _HAS_PASSWORD:
             self.warnings.append(f"{name} was not read: it is protected by a password.")
-        elif entry.file_size > MAX_FILE_BYTES:  # zipfile gives no more than the size that is declared
-            self.warnings.append(f"{name} is larger than the limit of {MAX_FILE_BYTES // 2**20} MB.")
         else:
             try:
                 with archive.open(entry) as source:
+                    limit = size_limit(source.read(START_BYTES))
+                    if entry.file_size > limit:  # zipfile gives no more than the size that is declared
+                        self.warnings.append(f"{name} is larger than the limit of {limit // 2**20:,} MB.")
+                        return
+                    source.seek(0)
                     self._add(name, source, depth, entry.file_size)
             except NotImplementedError:
                 self.warnings.append(f"{name} was not read: its kind of compression is not supported.")
