@@ -8,12 +8,11 @@ from rag.errors import InvalidInput
 from rag.library.about.saved_answers import MARK
 from rag.library.documents import Library
 from rag.library.origins import Arrival
-from rag.library.uploads import Upload
+from rag.library.uploads import LONGEST_TEXT, Upload
 from rag.text import names
 from rag.text.markdown import escape
 from rag.types import User
 
-LONGEST_TEXT = 2_000_000  # characters
 TITLE_WORDS = 8  # of the first line, if no title is given
 
 

@@ -21,6 +21,7 @@ from storage.errors import StorageError, explained
 IfExists = Literal["replace", "keep_both", "refuse"]
 
 MB = 2**20
+LONGEST_TEXT = 2_000_000  # characters, of one that is pasted
 
 
 class Upload(Document):

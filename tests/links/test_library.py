@@ -1,6 +1,7 @@
 """Links, pasted text and saved answers, through one library and its API."""
 
 import io
+import os
 import sys
 from datetime import date
 from uuid import uuid4
@@ -11,6 +12,7 @@ import pytest
 from rag import Footnote
 from rag.grids.filling import fill
 from rag.grounding.hearsay import HEARSAY
+from rag.library.about.saved_answers import MARK
 from rag.library.backups import Backups
 from rag.library.links.addresses import LinkFailed
 from rag.services import Services
@@ -99,6 +101,8 @@ def test_an_address_is_one_document_and_a_bad_refresh_keeps_it(footnote, service
         with pytest.raises(LinkFailed, match=f"{why}.*earlier snapshot is kept"):
             footnote.refresh("mine.html", **where)
     assert footnote.documents(**where) == [other, changed]
+    site.serve("/a", status=301, Location=site.serve("/guides/oauth", page(FEE * 60)))
+    assert footnote.refresh("mine.html", **where).version != changed.version
     (file := tmp_path / "mine.html").write_text(page("My own notes on the harbour."))
     assert footnote.ingest(file, **where)[0].url is None
 
@@ -180,6 +184,23 @@ async def test_a_saved_answer_is_cited_and_confirms_nothing(footnote, services, 
     context = services.tools.context(LOCAL_USER, where["collection"])
     ((_, cell),) = [each async for each in fill(context, context.scope[0], [Column(question=QUESTION)])]
     assert (cell.state, cell.verdict, HEARSAY in cell.reason) == ("filled", "unsupported", True)
+
+
+def test_what_is_computed_or_summed_up_from_a_saved_answer_is_not_confirmed(footnote, where):
+    table = "| Boat | Fee |\n| --- | --- |\n| Yacht | 12 |\n| Dinghy | 5 |\n| Barge | 30 |"
+    footnote.add_text(f"{MARK}\n\n# Fees\n\n{FEE} **{DOGS}**\n\n{table}", **where)
+    for question, route in (("What is the total fee?", "table"), ("Summarise it", "summary")):
+        answer = footnote.ask(question, route=route, **where)
+        assert (answer.route, {each.reason for each in answer.sentences}) == (route, {HEARSAY})
+
+
+def test_a_sync_leaves_a_link_alone(footnote, services, site, where, tmp_path):
+    (link,) = footnote.ingest(site.serve("/e", page(FEE)), **where)
+    (tmp_path / link.name).write_text(DOGS)
+    os.utime(tmp_path / link.name, (0, 0))
+    folder = services.folders.add(LOCAL_USER, str(tmp_path), where["collection"], False)
+    assert [each.name for each in services.folders.sync(LOCAL_USER, folder.id).folder.skipped] == [link.name]
+    assert footnote.documents(**where) == [link]
 
 
 def test_a_backup_keeps_addresses_and_marks(footnote, services, site, where, encoders, tmp_path):

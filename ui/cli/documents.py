@@ -10,8 +10,7 @@ from pathlib import Path
 from rag.errors import FootnoteError, InvalidInput, NotFound, ReadError, Unavailable
 from rag.library.about.wording import what_and_when, whose
 from rag.library.files import find_files, is_address
-from rag.library.texts import LONGEST_TEXT
-from rag.library.uploads import Upload
+from rag.library.uploads import LONGEST_TEXT, Upload
 from rag.reading.formats import check_file_size
 from rag.settings import Settings
 from rag.text import names

@@ -247,7 +247,7 @@ def _explained(url: httpx.URL, deadline: float) -> Iterator[None]:
         elif isinstance(error, TimeoutError):
             why = "did not answer"
         elif isinstance(error, OSError) and error.strerror:
-            why = f"could not be fetched from: {error.strerror}"
+            why = f"could not be read: {error.strerror}"
         else:
             why = "sent an answer that is damaged or cut short"
         raise LinkFailed(f"{url.host} {why}.") from None

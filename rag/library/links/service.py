@@ -126,7 +126,9 @@ def _why_not(
     page: dict[str, Any], asked: httpx.URL, reached: httpx.URL, before: Arrival | None
 ) -> str | None:
     is_sent_to_sign_in = _is_for_signing_in(reached) and not _is_for_signing_in(asked)
-    if is_sent_to_sign_in or (page["has_sign_in"] and before and not before.has_sign_in):
+    if is_sent_to_sign_in and (page["is_short"] or page["has_sign_in"]):  # a long one may be about OAuth
+        return SIGN_IN
+    if page["has_sign_in"] and before and not before.has_sign_in:
         return SIGN_IN
     if page["needs"]:
         return NEEDS[page["needs"]]

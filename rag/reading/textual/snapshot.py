@@ -83,6 +83,7 @@ def _page(text: str, url: str) -> dict[str, Any]:
         "content": "".join(kept.pieces),
         "needs": _needs(page, kept),
         "has_sign_in": kept.has_sign_in,
+        "is_short": kept.letters < FORM,
     }
 
 

@@ -108,7 +108,7 @@ export function mount({ element, call }) {
       const staying = saved.length ? ` Saved answers that were written from it stay until you remove them: “${saved.join("”, “")}”.` : "";
       openDialog({
         title: "Remove this document?",
-        detail: `“${name}” will be removed from Footnote. Your own file stays where it is.${staying}`,
+        detail: `“${name}” will be removed from Footnote. If you have it as a file, that stays where it is.${staying}`,
         option: quoted && `Also remove its quotes, and what rests on them, from ${quoted}`,
         button: "Remove",
         danger: true,
