@@ -194,6 +194,7 @@ def test_what_is_computed_or_summed_up_from_a_saved_answer_is_not_confirmed(foot
         assert (answer.route, {each.reason for each in answer.sentences}) == (route, {HEARSAY})
 
 
+@pytest.mark.slow
 def test_a_sync_leaves_a_link_alone(footnote, services, site, where, tmp_path):
     (link,) = footnote.ingest(site.serve("/e", page(FEE)), **where)
     (tmp_path / link.name).write_text(DOGS)
