@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from rag.footnote import Footnote
     from rag.grids.types import Cell, Grid
     from rag.settings import Settings
-    from rag.types import Answer, Checked, Column, Document, Passage, Sentence, Source
+    from rag.types import Answer, Checked, Column, Document, Passage, Picture, Sentence, Source
 
 __all__ = [
     "Answer",
@@ -21,6 +21,7 @@ __all__ = [
     "FootnoteError",
     "Grid",
     "Passage",
+    "Picture",
     "Sentence",
     "Settings",
     "Source",

@@ -16,6 +16,7 @@ from rag.library.files import find_files, is_address
 from rag.library.ingestion.transformations import Transformation
 from rag.library.links.addresses import LinkFailed, LinkRefused
 from rag.library.texts import add_text
+from rag.pictures import gallery
 from rag.retrieval.search import DEFAULT_SIZE
 from rag.services import Services
 from rag.settings import Settings
@@ -28,6 +29,7 @@ from rag.types import (
     Document,
     Draft,
     Filters,
+    Picture,
     Question,
     Route,
     ScoredPassage,
@@ -187,6 +189,10 @@ class Footnote:
     def stream(self, question: str, **options: Any) -> Generator[Event, None, None]:
         """One question, as events. The options are those of `chat`."""
         return self.chat(**options).stream(question)
+
+    def picture(self, picture: Picture) -> bytes:
+        """One of an answer's `pictures`, as a JPEG."""
+        return gallery.draw(self._services.viewer, LOCAL_USER, picture)
 
     def check(
         self,

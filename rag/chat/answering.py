@@ -11,6 +11,7 @@ from rag.chat.research import NO_TOOLS, Research, ToolsRefused
 from rag.grounding.citations import Grounded
 from rag.library.origins import is_model_written
 from rag.models.providers.base import ChatModel
+from rag.pictures.looking import Look, with_looks
 from rag.retrieval.search import DEFAULT_SIZE, Found
 from rag.text.language import cannot_answer
 from rag.text.markdown import escape
@@ -18,7 +19,7 @@ from rag.tools import quotes
 from rag.tools.base import ToolContext, ToolResult, reply
 from rag.tools.gathering.briefing import brief, searched
 from rag.tools.gathering.enquiry import Enquiry
-from rag.tools.prompts import INSTRUCTIONS
+from rag.tools.prompts import INSTRUCTIONS, Prompt
 from rag.tools.search import find
 from rag.tools.summaries.parts import why_unread
 from rag.tools.summaries.subjects import Portion
@@ -41,8 +42,13 @@ class SearchOptions:
 
 
 async def answer_from_search(
-    context: ToolContext, question: str, history: Sequence[Turn], options: SearchOptions
+    context: ToolContext,
+    question: str,
+    history: Sequence[Turn],
+    options: SearchOptions,
+    looks: Sequence[Look] = (),
 ) -> ToolResult:
+    """`looks` are the pictures that the model is to be sent."""
     model = context.model
     originals = [each for each in context.scope if not is_model_written(each)]
     if not model and 0 < len(originals) < len(context.scope):
@@ -51,14 +57,23 @@ async def answer_from_search(
         if first.outcome != "not_found":
             return first
     queries, found, result = await _search(context, question, history, options)
-    if model and found.passages:
+    result = replace(result, pictures=[look.source for look in looks])
+    if model and (found.passages or looks):
         enquiry = await asyncio.to_thread(Enquiry, context, queries.query, queries.history, found)
-        if found.strength >= BEARS_AT_ALL or await asyncio.to_thread(lambda: enquiry.is_about_the_documents):
-            is_fixed = options.mode != "mix" or options.passages is not None
-            fit = partial(brief, context, model, question, history, found if is_fixed else enquiry)
+        if (
+            looks
+            or found.strength >= BEARS_AT_ALL
+            or await asyncio.to_thread(lambda: enquiry.is_about_the_documents)
+        ):
+            is_fixed = options.mode != "mix" or options.passages is not None or not found.passages
+            briefed = partial(brief, context, model, question, history, found if is_fixed else enquiry)
+
+            def fit(instructions: str, preface: str, budget: int) -> Prompt:
+                return with_looks(model, looks, partial(briefed, instructions, preface), budget)
+
             if context.researches:
                 try:
-                    return await Research(context, model, question, history, fit).run(result)
+                    return await Research(context, model, question, history, fit, looks).run(result)
                 except ToolsRefused:
                     result = replace(result, notices=[*result.notices, NO_TOOLS])
             return await write_answer(context, model, question, partial(fit, INSTRUCTIONS, ""), result)

@@ -105,6 +105,8 @@ class Recorder:
             closest = result.sources if result.nearest is None else result.nearest
             near |= {source.n for source in closest[:NEAREST]}
             notices += [] if result.needs_model else [WHAT_TO_TRY]
+        held = {source.n: source for source in (*result.pictures, *result.sources)}.values()
+        near |= {source.n for source in result.pictures}
         timings = progress.timings | {"total": progress.elapsed}
         return Answer(
             answer=result.answer.text,
@@ -113,7 +115,7 @@ class Recorder:
             needs_model=result.needs_model,
             steps=progress.steps,
             sources=[source for source in result.sources if source.n in cited],
-            nearest=[source for source in result.sources if source.n in near - cited],
+            nearest=[source for source in held if source.n in near - cited],
             sentences=sentences,
             usage=progress.usage,
             timings={stage: round(seconds, 3) for stage, seconds in timings.items()},

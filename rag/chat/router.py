@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from rag.chat import requests
+from rag.chat import pictures, requests
 from rag.chat.answering import SearchOptions, answer_from_search, passages_to_write_from, research_sheets
 from rag.chat.research import ToolsRefused
 from rag.chat.rework import rework
@@ -83,6 +83,10 @@ def plan(context: ToolContext, request: ChatRequest) -> AnswerPlan:
         table := follow_ups.follow_up(context, request.text, request.history, intent)
     ):
         return AnswerPlan("compare", _tabulate(context, request, table), still_being_read(context.scope))
+    if request.route in (None, "search") and intent.kind != "catalog":
+        search = partial(answer_from_search, context, request.text, request.history, request.options)
+        if step := pictures.step_for(context, request.text, request.history, intent, search):
+            return AnswerPlan("search", step, still_being_read(context.scope))
     if _lacks_a_writer(context, request, intent):
         passages = partial(passages_to_write_from, context, request.text, request.history, request.options)
         return AnswerPlan("search", partial(asyncio.to_thread, passages), still_being_read(context.scope))

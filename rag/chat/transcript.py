@@ -42,6 +42,7 @@ def _escape(found: re.Match[str]) -> str:
 
 
 DOUBTS = {verdict: f" *({LABELS[verdict].lower()})*" for verdict in ("unsupported", "contradicted")}
+SEEN = " *(from a picture, not checked against text)*"
 RULE = "\n\n---\n\n"
 CORRECTED = "\n\n**Correction. The answer is:**\n\n"
 SOURCES = "**Sources**"
@@ -75,9 +76,13 @@ def body(text: str, sentences: Sequence[Sentence], is_active: Callable[[str], bo
         return reparsed > MOST_REPARSED or is_active(written.getvalue() + piece)
 
     for sentence in sentences:
-        written.write(inert(text[position : sentence.end], is_active_here) + DOUBTS.get(sentence.verdict, ""))
+        written.write(inert(text[position : sentence.end], is_active_here) + _doubt(sentence))
         position = sentence.end
     return written.getvalue() + inert(text[position:], is_active_here)
+
+
+def _doubt(sentence: Sentence) -> str:
+    return SEEN if sentence.from_picture else DOUBTS.get(sentence.verdict, "")
 
 
 def footer(answer: Answer, after: str) -> str:
@@ -123,9 +128,7 @@ def emphasised(remarks: Sequence[str | None]) -> list[str]:
 
 def for_clipboard(answer: Answer) -> str:
     """Nothing is escaped, since it is pasted as plain text. Verdicts follow unless all is confirmed."""
-    text = _after_each(
-        answer.answer, answer.sentences, lambda each: DOUBTS.get(each.verdict, "").replace("*", "")
-    )
+    text = _after_each(answer.answer, answer.sentences, lambda each: _doubt(each).replace("*", ""))
     sources = [
         f"[{each.n}] {each.calculation.line if each.calculation else each.place}" for each in answer.sources
     ]
@@ -180,7 +183,7 @@ def bare_answer(text: str) -> str:
     answer, rule, rest = text.rpartition(RULE)
     if rule and _FOOTER.fullmatch(rest):
         text = answer
-    for doubt in DOUBTS.values():
+    for doubt in (*DOUBTS.values(), SEEN):
         text = text.replace(doubt, "")
     return text
 
@@ -196,6 +199,8 @@ def _checks(answer: Answer) -> list[str]:
 def _where(source: Source) -> str:
     if source.calculation:
         return _one_line(source.calculation.line)
+    if source.picture:
+        return _one_line(f"{source.place}: {source.picture.name}")
     return _one_line(f"{source.place}: {source.section}" if source.section else source.place)
 
 

@@ -10,10 +10,12 @@ from rag.grounding.checker import Checker
 from rag.grounding.evidence import Judgement
 from rag.grounding.findings import Context
 from rag.grounding.hearsay import HEARSAY
+from rag.grounding.pictures import pictures_behind
 from rag.grounding.short_answers import Leaning
 from rag.grounding.sources import Finder, SourceTexts
 from rag.grounding.statements import Statement, split_answer
 from rag.grounding.subjects import Documents
+from rag.grounding.tally import FROM_PICTURE
 from rag.grounding.with_results import with_results
 from rag.types import Sentence, Source
 
@@ -80,6 +82,9 @@ class Grounder:
     def sentence(self, statement: Statement, unchecked: str | None = None) -> Sentence:
         cited = self._texts.places_of(statement.marked)
         judgement = self._judge(statement, cited, unchecked)
+        if seen := pictures_behind(self._texts.sources, cited, judgement):
+            marks = sorted({self._texts.sources[at].n for at in (*cited, *seen)})
+            return Sentence(text=statement.text, citations=marks, from_picture=True, reason=FROM_PICTURE)
         return Sentence(
             text=statement.text,
             citations=sorted(self._texts.sources[at].n for at in self._to_cite(statement, judgement, cited)),

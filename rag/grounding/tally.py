@@ -11,6 +11,7 @@ from rag.types import Answer, Sentence, Verdict
 
 LABELS = {"unsupported": "Not confirmed", "contradicted": "Contradicted", "unchecked": "Not checked"}
 NO_STATEMENT = "Nothing was checked, since the text makes no statement."
+FROM_PICTURE = "Read from a picture, and not checked against text."
 QUOTED = "Quoted from your documents, not checked as an answer"
 
 
@@ -31,12 +32,17 @@ def tally(sentences: Sequence[Sentence], text: str = "") -> Tally | None:
         return Tally("quoted", QUOTED) if quotes else None
     if found["unchecked"] == len(claims):
         reasons = dict.fromkeys(sentence.reason for sentence in claims if sentence.reason)
+        if all(sentence.from_picture for sentence in claims):
+            return Tally("unchecked", FROM_PICTURE)
         return Tally("unchecked", " ".join(["Not checked against the sources.", *reasons]))
-    parts = [f"{found['supported']} of {count(len(claims), 'statement')} confirmed"]
+    seen = sum(sentence.from_picture for sentence in claims)
+    parts = [f"{found['supported']} of {count(len(claims) - seen, 'statement')} confirmed"]
     if found["contradicted"]:
         parts.append(f"{found['contradicted']} contradicted")
-    if found["unchecked"]:
-        parts.append(f"{found['unchecked']} not checked")
+    if found["unchecked"] > seen:
+        parts.append(f"{found['unchecked'] - seen} not checked")
+    if seen:
+        parts.append(f"{seen} read from a picture, not checked against text")
     if blocks:
         parts.append(f"{count(blocks, 'code block')} not checked")
     if quotes:

@@ -1,6 +1,7 @@
 """A user's collections and documents."""
 
 import io
+import json
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -225,6 +226,11 @@ class Library:
         """The document as it was read and transformed: empty until then."""
         stored = self._catalog.contents.reading(self._record(user, document_id).served_id)
         return Reading.from_json(stored, transformed=True) if stored else Reading([])
+
+    def is_transformed(self, user: User, document_id: str) -> bool:
+        """Whether transformations have changed its text, which its pages still show as it was."""
+        stored = self._catalog.contents.reading(self._record(user, document_id).served_id)
+        return "transformed" in json.loads(stored or "{}")
 
     def segments(self, user: User, document_id: str) -> list[Segment]:
         """The transcript so far. Empty for a document without times."""

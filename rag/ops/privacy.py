@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 from urllib.parse import parse_qs, unquote, urlsplit
 
@@ -31,10 +31,14 @@ class Recipient:
 
     role: Role
     name: str
+    images: bool = False  # whether it may be sent figures and pages too
 
     @property
     def sentence(self) -> str:
-        return SENTENCES[self.role].format(self.name)
+        return (
+            SENTENCES[self.role].format(self.name)
+            + ", with the figures and pages that it looks at" * self.images
+        )
 
 
 @dataclass(frozen=True)
@@ -68,14 +72,16 @@ class Privacy:
                 run = await self.of_run(owner, configuration, saved.judge)
                 # Only who gets the text: the rest of another person's evaluation is private.
                 named = (
-                    Recipient("evaluation", each.name) for each in run.recipients if each not in everywhere
+                    Recipient("evaluation", each.name, each.images)
+                    for each in run.recipients
+                    if each not in everywhere
                 )
                 called = frozenset[tuple[str, Role]]((name, "evaluation") for name, _ in run.providers)
                 found += Exposure(tuple(named), run.certain, called)
         return found
 
     async def of_question(self, user: User, provider: str, model: str | None) -> Exposure:
-        found = await self._model("model", user, provider, model)
+        found = await self._answerer(user, provider, model)
         review = await asyncio.to_thread(self._reviews.choice, user)
         if review.always and review.provider:
             found += await self._model("reviewer", user, review.provider, review.model)
@@ -84,7 +90,7 @@ class Privacy:
     async def of_run(self, user: User, configuration: Configuration, judge: Judge | None) -> Exposure:
         """An evaluation asks for no second opinion."""
         provider = configuration.provider or await self._providers.current(user)
-        found = await self._model("model", user, provider, configuration.model)
+        found = await self._answerer(user, provider, configuration.model)
         if judge:
             found += await self._model("judge", user, judge.provider, judge.model)
         embedder = configuration.embedding_model or self._settings.embedding_model
@@ -93,6 +99,12 @@ class Privacy:
     async def of_call(self, user: User, provider: str, model: str | None) -> Exposure:
         """Work without a search: a second opinion that is asked for, judging, or drafting questions."""
         return await self._model("model", user, provider, model) + self._catalog()
+
+    async def _answerer(self, user: User, provider: str, model: str | None) -> Exposure:
+        found = await self._model("model", user, provider, model)
+        if not (found.recipients and await self._providers.takes_images(user, provider, model)):
+            return found
+        return replace(found, recipients=tuple(replace(each, images=True) for each in found.recipients))
 
     async def _model(self, role: Role, user: User, provider: str, model: str | None) -> Exposure:
         name, certain = await self._providers.recipient(user, provider, model)

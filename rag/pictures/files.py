@@ -2,33 +2,32 @@
 
 import base64
 import io
-import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from rag.errors import ReadError
-from rag.library.viewing.highlights import Rect
-from rag.library.viewing.pages import picture_of
+from rag.pictures import pages, slides
+from rag.pictures.types import Entry, Scanned
+from rag.reading.detect import binary_format
 
-WHOLE = "page"
 
-_BOX = re.compile(r"(\d{1,4})-(\d{1,4})-(\d{1,4})-(\d{1,4})")  # in thousandths of the page
+def find(path: Path, page: int, scanned: Sequence[Scanned]) -> list[Entry] | None:
+    """None for a format whose pictures cannot be had."""
+    kind = binary_format(path, "")
+    if kind in slides.FORMATS:
+        return slides.find(path, kind, page)
+    return pages.find(path, kind == "pdf", page, scanned) if kind in ("pdf", "image") else None
 
 
 def draw(path: Path, page: int, region: str, pixels: int) -> str:
-    box, image = _box_of(region), picture_of(path, page, pixels)
-    width, height = image.size
+    """Always encoded anew, so that no bytes of the user's file reach a browser or a model as they are."""
+    kind = binary_format(path, "")
+    if kind in slides.FORMATS:
+        image = slides.draw(path, kind, page, region, pixels)
+    elif kind in ("pdf", "image"):
+        image = pages.draw(path, kind == "pdf", page, region, pixels)
+    else:
+        raise ReadError("Only PDFs, images, and PPTX and ODP slides have pictures that can be drawn.")
     encoded = io.BytesIO()
-    image.crop((box.left * width, box.top * height, box.right * width, box.bottom * height)).save(
-        encoded, "JPEG"
-    )
+    image.save(encoded, "JPEG", quality=90, subsampling=0)
     return base64.b64encode(encoded.getvalue()).decode()
-
-
-def _box_of(region: str) -> Rect:
-    if region == WHOLE:
-        return Rect(0, 0, 1, 1)
-    found = _BOX.fullmatch(region)
-    box = found and Rect(*(int(edge) / 1000 for edge in found.groups()))
-    if not (box and box.left < box.right <= 1 and box.top < box.bottom <= 1):
-        raise ReadError("The page has no such region.")
-    return box

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from PIL import Image, ImageOps
 
@@ -34,7 +35,7 @@ def read_image(path: Path, progress: Progress = lambda share: None) -> Reading:
     return Reading([], pages=total, warnings=notes, scans=list(range(1, total + 1)))
 
 
-def load_page(path: Path, number: int, most_pixels: int) -> Image.Image:
+def load_page(path: Path | BinaryIO, number: int, most_pixels: int) -> Image.Image:
     """As a viewer displays it, in RGB."""
     with _opened(path) as image:
         _turn_to(image, number)
@@ -51,8 +52,8 @@ def load_page(path: Path, number: int, most_pixels: int) -> Image.Image:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
-    with path.open("rb") as file, warnings.catch_warnings():
+def _opened(path: Path | BinaryIO) -> Iterator[Image.Image]:
+    with path.open("rb") if isinstance(path, Path) else path as file, warnings.catch_warnings():
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # `_turn_to` has our own limit
         # Pillow only warns of a TIFF that ends within its list of pages.
         warnings.filterwarnings("error", "(?i).*(corrupt exif|truncated file)", module="PIL.Tiff")

@@ -68,6 +68,7 @@ class ToolResult:
     nearest: Sequence[Source] | None = None  # to the question, if those are not the first of `sources`
     needs_model: bool = False  # it asks for writing, and there is none
     route: str | None = None  # if another has answered than the one that was planned
+    pictures: Sequence[Source] = ()  # to be shown, even if no sentence cites them
     is_stand_in: bool = False  # another answer will take its place, as a model's summary does that of quotes
 
     def __post_init__(self) -> None:

@@ -50,7 +50,7 @@ def citing(words, sentence):
 async def test_an_easy_question_is_offered_tools_and_costs_one_small_call(services, wire):
     done = await ask(services, RENT)
     (request,) = wire.requests
-    assert len(offered_tools(request)) == 7 and done.steps == [] and done.sentences[0].verdict == "supported"
+    assert len(offered_tools(request)) == 8 and done.steps == [] and done.sentences[0].verdict == "supported"
     assert (await services.providers.resolve(LOCAL_USER)).count_tokens(str(request)) < 2600
 
 

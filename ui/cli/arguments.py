@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, BooleanOptionalAction
 from collections.abc import Callable
+from pathlib import Path
 
 from rag.vendors import QUOTES, VENDORS
 from rag.version import __version__
@@ -98,6 +99,7 @@ def build_parser() -> ArgumentParser:
     ask.add_argument(
         "--widen", action="store_true", help="search all documents, whichever the question names"
     )
+    ask.add_argument("--pictures", type=Path, metavar="FOLDER", help="save the answer's pictures there")
     ask.add_argument("--conversation", type=options.text, metavar="ID", help="follow up on an earlier answer")
 
     check = command(

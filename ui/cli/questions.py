@@ -5,10 +5,11 @@ import textwrap
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
+from pathlib import Path
 from typing import Any
 
 from rag.chat.transcript import excerpt, nearest_heading
-from rag.errors import Unavailable
+from rag.errors import InvalidInput, Unavailable
 from rag.events import Error
 from rag.grounding.tally import LABELS, doubted, tally, why
 from rag.library.about.wording import taken_to_mean
@@ -76,7 +77,9 @@ def ask(settings: Settings, args: Namespace) -> int:
         if args.json:
             output.result_json(ending.model_dump(mode="json"))
         elif answer:
-            _print(answer)
+            _print(answer, are_pictures_saved=bool(args.pictures))
+        if answer and args.pictures:
+            _save_pictures(client, answer, args.pictures)
     complaint = ending.error.message if isinstance(ending, Error) else UNFINISHED.get(ending.outcome)
     if complaint:
         output.remark(f"rag: {complaint}")
@@ -117,7 +120,20 @@ def _follow(client: Client, events: Iterable[tuple[str, Any]], *, live: bool) ->
     )
 
 
-def _print(answer: Answer) -> None:
+def _save_pictures(client: Client, answer: Answer, folder: Path) -> None:
+    for picture in answer.pictures:
+        route = picture.url.partition("?")[0]
+        path = folder / f"{picture.version[:8]}-{picture.page}-{route.rpartition('/')[2]}.jpg"
+        drawn = client.download(route, version=picture.version)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(drawn)
+        except OSError as error:
+            raise InvalidInput(f"{path} cannot be written: {error.strerror}.") from error
+        output.remark(f"Saved [{picture.n}] as {path}")
+
+
+def _print(answer: Answer, are_pictures_saved: bool = False) -> None:
     # Quotes are escaped for Markdown; a model's backslashes may be code.
     if text := unescape(answer.answer) if answer.provider == QUOTES else answer.answer:
         output.result(text)
@@ -138,6 +154,8 @@ def _print(answer: Answer) -> None:
     remarks = [remark for remark in (answer.coverage, answer.notice) if remark]
     if focus := taken_to_mean(answer):
         remarks.insert(0, f"{output.one_line(focus)} To search all documents: --widen")
+    if answer.pictures and not are_pictures_saved:
+        remarks.append(f"To save its {count(len(answer.pictures), 'picture')}: --pictures FOLDER")
     if answer.needs_model:
         remarks.append(TO_GET_A_MODEL)
     if answer.conversation_id:
@@ -175,4 +193,6 @@ def _excerpt(text: str) -> str:
 def _where(passage: Passage) -> str:
     if isinstance(passage, Source) and passage.calculation:
         return output.one_line(passage.calculation.line)
+    if isinstance(passage, Source) and passage.picture:
+        return output.one_line(f"{passage.place}: {passage.picture.name}")
     return output.one_line(f"{passage.place}: {passage.section}" if passage.section else passage.place)

@@ -12,6 +12,7 @@ from rag.errors import InvalidInput, NotFound, ProviderError
 from rag.grounding.declining import NOT_FOUND
 from rag.models.providers.base import CallMessage, ChatModel, PromptMessage, ResultMessage, ToolCall
 from rag.models.providers.model import count_prompt
+from rag.pictures.looking import Look, most_looks, sees, with_looks
 from rag.tools.base import ToolContext, ToolResult
 from rag.tools.prompts import ANSWERING, INSTRUCTIONS, Prompt, as_data, asking, fit_prompt
 from rag.tools.tables.workspace import Workspace
@@ -58,6 +59,7 @@ class Research:
         question: str,
         history: Sequence[Turn],
         fit: Callable[[str, str, int], Prompt],
+        looks: Sequence[Look] = (),
     ) -> None:
         self._context = context
         self._model = model
@@ -65,7 +67,7 @@ class Research:
         self._history = history
         self._fit = fit
         self._tables = Workspace(replace(context, scope=context.ticked or context.scope), question)
-        self._actions = Actions(context, self._tables)
+        self._actions = Actions(context, self._tables, looks)
         self._generation = Generation(context, question)
         self._budget = model.limits.prompt_tokens
         self._made: set[str] = set()
@@ -79,7 +81,7 @@ class Research:
         while not (limit := await asyncio.to_thread(self._limit, dialogue)):
             prompt = replace(first, messages=dialogue.messages, sources=list(dialogue.sources.values()))
             try:
-                reply = await self._generation.run(self._model, prompt, start, specs())
+                reply = await self._generation.run(self._model, prompt, start, specs(sees(self._model)))
             except ProviderError as error:
                 if self._rounds == 1 and _refuses_tools(error):
                     raise ToolsRefused from None
@@ -114,7 +116,7 @@ class Research:
         return self._with_computed(await self._generation.finish())
 
     def _first(self, budget: int) -> Prompt:
-        budget -= count_prompt([], specs(), self._model.count_tokens)
+        budget -= count_prompt([], specs(sees(self._model)), self._model.count_tokens)
         tables = self._tables.describe(min(budget // 3, 4000), self._model.count_tokens)
         return self._fit(RESEARCHING, tables and f"{TABLES}{tables}", budget)
 
@@ -122,8 +124,13 @@ class Research:
         """With no trace of tools: some models go on calling them when they are no longer offered."""
         ask, about = asking(self._question, LAST_WORD), self._context.kit.library.about
         abouts = {record.id: about(record) for record in self._context.ticked or self._context.scope}
-        return fit_prompt(
-            INSTRUCTIONS, ask, dialogue.by_worth(), self._history, budget, self._model.count_tokens, abouts
+        texts = [source for source in dialogue.by_worth() if not source.picture]
+
+        def fit(room: int) -> Prompt:
+            return fit_prompt(INSTRUCTIONS, ask, texts, self._history, room, self._model.count_tokens, abouts)
+
+        return with_looks(
+            self._model, self._actions.looks[::-1][: most_looks(self._model, budget)], fit, budget
         )
 
     def _limit(self, dialogue: Dialogue) -> str | None:
@@ -144,6 +151,7 @@ class Research:
     async def _act(self, dialogue: Dialogue, reply: CallMessage) -> None:
         calls, has_worked = reply.calls[:MOST_CALLS], False
         dialogue.say(replace(reply, calls=calls))
+        seen = len(self._actions.looks)
         for call in calls:
             try:
                 observation = await self._actions.run(self._new(call))
@@ -154,6 +162,8 @@ class Research:
             self._computed += [observation.result] if observation.result else []
             room = self._budget * 2 // 5 // len(calls)
             await asyncio.to_thread(dialogue.observe, call, observation, room)
+        for look in self._actions.looks[seen:]:  # only after all the results, and in a message of the user's
+            dialogue.show(look)
         if not has_worked:
             await self._fault()
 

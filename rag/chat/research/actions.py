@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from rag.errors import InvalidInput
 from rag.models.providers.base import ToolCall, ToolSpec
+from rag.pictures.looking import Look, look_at, sees
 from rag.text.wording import count
 from rag.tools import exploring
 from rag.tools.base import ToolContext, ToolResult
@@ -43,16 +44,17 @@ class Observation:
 class Actions:
     """For one answer. They only read, and only what is ticked."""
 
-    def __init__(self, context: ToolContext, tables: Workspace) -> None:
+    def __init__(self, context: ToolContext, tables: Workspace, looks: Sequence[Look] = ()) -> None:
         self._context = replace(context, scope=context.ticked or context.scope, focus=(), named_as=())
         self._meant = replace(context, named_as=()) if context.focus else self._context
         self._step = context.progress.step
         self._tables = tables
+        self.looks = [*looks]  # every picture that the model has been sent
 
     async def run(self, call: ToolCall) -> Observation:
         """Raises `InvalidInput` with a correction for the model."""
-        if call.name not in TOOLS:
-            raise InvalidInput(f"There is no such tool. Use one of: {', '.join(TOOLS)}.")
+        if call.name not in (offered := [each.name for each in specs(sees(self._context.model))]):
+            raise InvalidInput(f"There is no such tool. Use one of: {', '.join(offered)}.")
         if call.error:
             raise InvalidInput(call.error)
         given = {name: value for name, value in call.arguments.items() if value is not None}
@@ -110,6 +112,15 @@ class Actions:
         await self._step("read", ", ".join(filter(None, [f"Reading {record.name}", part])))
         return Observation(await asyncio.to_thread(self._read, record, pages, section))
 
+    async def look(self, document: str, figure: str = "", page: str = "") -> Observation:
+        """See a figure, as "Figure 2", or a page or slide, as "4". For charts, photos and layout."""
+        (record,) = self._within(document).scope
+        part = _shown(figure) if figure else f"page {_shown(page or '1')}"
+        await self._step("look", f"Looking at {record.name}, {part}")
+        new = await asyncio.to_thread(look_at, self._context, record, figure, page, self.looks)
+        self.looks += new
+        return Observation(remark="It follows." if new else "You have been shown it already.")
+
     async def query_table(self, sql: str) -> Observation:
         """Run one DuckDB SELECT over whole tables. It may join them. rowid is the order of the rows."""
         await self._step("query_table", f"Querying the tables: {_shown(sql)}")
@@ -145,14 +156,15 @@ class Actions:
 
 TOOLS: dict[str, Callable[..., Awaitable[Observation]]] = {
     name: getattr(Actions, name)
-    for name in ("search", "find", "list", "outline", "read", "query_table", "calculate")
+    for name in ("search", "find", "list", "outline", "read", "look", "query_table", "calculate")
 }
 
 
 @cache
-def specs() -> tuple[ToolSpec, ...]:
+def specs(with_look: bool = False) -> tuple[ToolSpec, ...]:
     """As short as they can be, since every prompt pays for them."""
-    return tuple(ToolSpec(name, inspect.getdoc(tool) or "", _schema(name)) for name, tool in TOOLS.items())
+    names = (name for name in TOOLS if with_look or name != "look")
+    return tuple(ToolSpec(name, inspect.getdoc(TOOLS[name]) or "", _schema(name)) for name in names)
 
 
 @cache

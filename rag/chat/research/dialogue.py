@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from rag.chat.research.actions import Observation, specs
 from rag.models.providers.base import CallMessage, ChatModel, PromptMessage, ResultMessage, ToolCall
 from rag.models.providers.model import count_prompt
+from rag.pictures.looking import Look, sees
 from rag.text.tokens import cut_to_tokens
 from rag.text.wording import count
 from rag.tools.base import ToolContext
@@ -31,7 +32,7 @@ class Dialogue:
         self._context, self._model = context, model
         *before, asked = first.messages
         self._entries = [*map(_Entry, before), _Entry(asked, first.sources)]
-        self._whole = list(first.sources)  # those that the model can still read
+        self._whole = [x for x in first.sources if not x.picture]  # those that the model can still read
         self._used = {source.n for source in first.nearest or ()}  # the likeliest, and operands
         self.sources = {source.n: source for source in first.sources}
 
@@ -41,7 +42,7 @@ class Dialogue:
 
     @property
     def tokens(self) -> int:
-        return count_prompt(self.messages, specs(), self._model.count_tokens)
+        return count_prompt(self.messages, specs(sees(self._model)), self._model.count_tokens)
 
     def by_worth(self) -> list[Source]:
         """Those to keep longest first: what was computed or computed from, and then the latest."""
@@ -52,6 +53,10 @@ class Dialogue:
         self._entries.append(_Entry(message))
         for call in message.calls if isinstance(message, CallMessage) else ():
             self._used.update(map(int, _MARK.findall(str(call.arguments))))
+
+    def show(self, look: Look) -> None:
+        self._entries.append(_Entry(look.message))
+        self.sources[look.source.n] = look.source
 
     def observe(self, call: ToolCall, observation: Observation, room: int) -> None:
         """`room` is in tokens."""

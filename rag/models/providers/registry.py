@@ -179,6 +179,17 @@ class Providers:
         # Only Ollama's list tells a cloud model that has been copied to another name.
         return endpoint.recipient((listed or unlisted(name)).cloud), bool(listed) or vendor is not OLLAMA
 
+    async def takes_images(self, user: User, provider: str, model: str | None) -> bool:
+        """False for one that cannot be asked anything as yet."""
+        if (vendor := _vendor(provider)) is None:
+            return False
+        name = (model or "").strip() or self._named_model(user, vendor)
+        try:
+            facts = await self._facts(endpoint_of(vendor, self._settings), name)
+        except ProviderError:
+            return False
+        return "images" in capabilities_of(vendor, facts, self._settings)
+
     def save_key(self, user: User, provider: str, key: str) -> None:
         require_admin(user, "set keys")
         self._keys.save(_keyed_vendor(provider).name, key)

@@ -31,7 +31,7 @@ def take_charts(package: Package, owner: str, inserts: Inserts) -> None:
     """anydoc would give dates as 45658.0, and 35% as 0.35."""
     for name in package.related_of_kind(owner, "chart"):
         try:
-            parts = _chart_parts(package.xml(name))
+            parts = chart_parts(package.xml(name))
         except etree.XMLSyntaxError:
             continue  # a damaged chart must not cost the document
         package.replace(name, _STAND_IN.format(inserts.add(parts)).encode())
@@ -41,7 +41,7 @@ def category_header(categories: list[str]) -> str:
     return "Date" if categories and all(map(_ISO_DATE.match, categories)) else "Category"
 
 
-def _chart_parts(root: etree._Element) -> list[Part]:
+def chart_parts(root: etree._Element) -> list[Part]:
     axes = {_setting(axis, "axId"): axis for axis in root.iter("{*}catAx", "{*}dateAx", "{*}valAx")}
     tables: dict[tuple[str, tuple[tuple[int, tuple[str, str]], ...]], list[tuple[str, _Points]]] = {}
     captions = [_title(root.find("{*}chart"))]

@@ -2,6 +2,7 @@
 
 import { newestOnly, onAction, patch, reporting } from "./dom.js";
 import { showPlace } from "./pages.js";
+import { explainMissingPictures } from "./pictures.js";
 import { follow, set, state } from "./state.js";
 
 const POLL_MILLISECONDS = 1500; // while the document on show is still being read
@@ -12,6 +13,7 @@ export function mount({ element, call }) {
   let opener = null;
   let view = null;
   let timer;
+  explainMissingPictures(pane);
 
   const load = reporting(
     newestOnly(

@@ -5,6 +5,7 @@ import { onAction, submitOnEnter } from "./dom.js";
 import { copyText } from "./files.js";
 import { openGrounds, showTips } from "./grounds.js";
 import { openMenu } from "./menu.js";
+import { explainMissingPictures } from "./pictures.js";
 import { downloadResult } from "./results.js";
 import { announce, set, state } from "./state.js";
 import { toast } from "./toast.js";
@@ -25,6 +26,7 @@ export function handleTurnActions(element, change, call) {
   const mark = (control, right, correction = null) => change("mark_answer", { ...stored(control), right, correction });
   let rerouted = null; // the turn whose menu of ways is open
   showTips(turns);
+  explainMissingPictures(turns);
   onAction(turns, {
     cite: openGrounds,
     review: (button) => announce("review", articleOf(button)),
