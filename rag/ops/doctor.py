@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field, computed_field
 
 from rag.errors import FootnoteError, Unavailable
 from rag.models.encoders.loader import Encoders
+from rag.models.encoders.whisper import ROLE as SPEECH
 from rag.models.providers.base import ProviderInfo, ProviderState
 from rag.models.providers.registry import Providers
 from rag.ops.privacy import Exposure, Privacy, Role
@@ -58,7 +59,16 @@ async def examine(
         folder, models = _folder(services.settings.data_dir), _models(services.encoders)
         index = _index(services, user, embedder_works=models[0].status == "ok")
         originals, set_aside = _originals(services, user)
-        checks = [folder, _catalog(services, user), originals, index, *models, *providers, privacy]
+        checks = [
+            folder,
+            _catalog(services, user),
+            originals,
+            index,
+            *models,
+            _speech(services),
+            *providers,
+            privacy,
+        ]
         return Report(checks=checks, set_aside=set_aside)
 
     provider = provider or await services.providers.current(user)
@@ -179,6 +189,8 @@ def _models(encoders: Encoders) -> list[Check]:
     }
     checks = []
     for model in encoders.status():
+        if model.role == SPEECH.name:  # a large download, which `_speech` does not wait for
+            continue
         name = model.role.capitalize()
         try:
             loaders.get(model.role, partial(encoders.get, model.role))()
@@ -191,6 +203,18 @@ def _models(encoders: Encoders) -> list[Check]:
                 detail += f" The text of every document and question is sent to {encoders.sent_to}."
             checks.append(Check(name=name, status="ok", detail=detail))
     return checks
+
+
+def _speech(services: Services) -> Check:
+    name, status = "Speech model", services.encoders.status_of(SPEECH.name)
+    if refusal := services.transcriber.refusal:
+        return Check(name=name, status="unused", detail=refusal)
+    if status and status.state == "failed":
+        return Check(name=name, status="warning", detail=status.message)
+    if status:
+        return Check(name=name, status="ok", detail=f"{status.name}: {status.message}")
+    detail = f"{services.settings.speech_model} is loaded for a recording, and fetched for the first."
+    return Check(name=name, status="unused", detail=detail)
 
 
 async def _providers(

@@ -18,6 +18,7 @@ from rag.types import About
 log = logging.getLogger(__name__)
 
 ABOUT_VERSION = 3  # raise it when the same text gives another result: stored ones are then redone
+RECORDING = "recording"  # the kind of subtitles too
 SAMPLES = 20
 FEWEST_LETTERS = 40  # to tell one foreign language from another
 
@@ -29,7 +30,8 @@ def recognise(blocks: Sequence[Block], pages: int, name: str) -> About:
     opening = Opening(blocks, pages, PurePosixPath(name).suffix.lower())
     kinds = () if opening.suffix in SHEETS | SLIDES else (mail, filing, earnings_release, paper, contract)
     about = (
-        saved_answer(blocks)
+        (About(kind=RECORDING) if blocks[0].seconds else None)  # its first words are no title
+        or saved_answer(blocks)
         or next(filter(None, (kind(opening) for kind in kinds)), None)
         or general(opening)
     )

@@ -56,7 +56,8 @@ def digest(context: ToolContext, read: Sequence[Read], length: int | None) -> Gr
         record, is_whole = portion.record, portion.span is None and portion.pages is None
         if len(read) > 1:
             page.heading(": ".join(filter(None, [record.name, portion.title])))
-        if is_whole and (opening := what_it_is(_with_kind(context, record, about), record.pages)):
+        seconds = passages[-1].seconds[1] if passages[-1].seconds and not record.unheard else 0
+        if is_whole and (opening := what_it_is(_with_kind(context, record, about), record.pages, seconds)):
             page.paragraph(opening)
             page.paragraph()
         tables = (
@@ -85,7 +86,7 @@ def digest(context: ToolContext, read: Sequence[Read], length: int | None) -> Gr
     return page.grounded
 
 
-def what_it_is(about: About, pages: int) -> str:
+def what_it_is(about: About, pages: int, seconds: float = 0) -> str:
     """Such as "“Lease”: a contract between Ash and Oak, dated 3 May 2026 (4 pages)." It may be empty."""
     title = f"“{about.title}”" if about.title and len(about.title) <= LONGEST_TITLE else ""
     if not (title or about.kind):
@@ -104,6 +105,7 @@ def what_it_is(about: About, pages: int) -> str:
         is_end = about.period and kind in ("annual report", "quarterly report")
         said += f", {'which ended on' if is_end else 'dated'} {_in_words(about.date)}"
     said += f" ({pages:,} pages)" if pages > 1 else ""
+    said += f" (about {count(round(seconds / 60), 'minute')})" if seconds >= 60 else ""
     if said == "a document":
         return f"{title}."
     return f"{title}: {said}." if title else f"{said[0].upper()}{said[1:]}."

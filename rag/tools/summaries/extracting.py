@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from rag.reading.blocks import SECTION_SEPARATOR
+from rag.text.language import word_set
 from rag.text.words import content_stems, tokens
 from rag.tools.quotes import Quote, quotes_in
 from rag.tools.summaries.parts import SummaryPart
@@ -22,6 +23,15 @@ LEANING_COST, SAID_COST = 0.5, 0.6
 # Of a passage: where a text sums itself up, and where it gives its figures in sentences.
 OVERVIEW_BONUS, FIGURES_BONUS = 1.6, 1.3
 BOILERPLATE, FRAGMENT, PROSE = range(3)
+FEWEST_SPOKEN = 4  # words of substance; a spoken sentence with fewer is an aside
+
+# So frequent in speech that they would pass for its themes.
+_CHATTER = word_set(
+    "okay ok yeah yes no not oh um uh right well good great like know mean think guess say said see look go "
+    "going gonna get got come let now all any some really actually basically pretty kind sort bit lot thing "
+    "things stuff point question sorry please thanks thank hello hi welcome morning afternoon everyone "
+    "everybody guys hear back if up out one want"
+)
 
 _BOILERPLATE = re.compile(
     r"©|all rights reserved|^copyright\b|intentionally (?:been )?(?:left )?blank|^page \d+|\bisbn\b|\bdoi:"
@@ -175,7 +185,9 @@ def _candidates(parts: Sequence[SummaryPart]) -> list[list[_Candidate]]:
         if not quote.said and (bare := quote.raw.lstrip("·•▪◦●* ")) and bare != quote.raw:
             quote = replace(quote, start=quote.end - len(bare))
         words = tokens(text)
-        stems = frozenset(stem for stem in content_stems(words) if not stem[0].isdigit())
+        is_spoken = bool(quote.source.seconds)
+        meant = [word for word in words if word not in _CHATTER] if is_spoken else words
+        stems = frozenset(stem for stem in content_stems(meant) if not stem[0].isdigit())
         section = quote.source.section
         is_formal = BACK_MATTER.search(section) or _FORMALITIES.search(
             section.rpartition(SECTION_SEPARATOR)[2]
@@ -186,7 +198,8 @@ def _candidates(parts: Sequence[SummaryPart]) -> list[list[_Candidate]]:
             _ITEM.match(text) or quote.said or _is_title(text) or _is_figures(text)
         )
         is_usual = len(words) >= 5 and len(text) <= LONGEST and forms[_DIGITS.sub("", text)] < REPEATED
-        return _Candidate(quote, text, stems, PROSE if is_whole and is_usual else FRAGMENT)
+        is_aside = is_spoken and len(stems) < FEWEST_SPOKEN
+        return _Candidate(quote, text, stems, PROSE if is_whole and is_usual and not is_aside else FRAGMENT)
 
     return [[candidate(*each) for each in pool] for pool in found]
 

@@ -3,28 +3,35 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 
-from rag.text.wording import count
+from rag.text.wording import clock, count
 from rag.tools.base import ToolContext, ToolResult, reply
 from rag.tools.quotes import Quote
+from rag.tools.summaries.extracting import representative
 from rag.tools.summaries.headings import Heading, chapters
 from rag.tools.summaries.layout import SummaryWriter
-from rag.tools.summaries.parts import why_unread
+from rag.tools.summaries.parts import SummaryPart, why_unread
 from rag.tools.summaries.subjects import Portion, Subjects
 from rag.types import Passage, Source
 
 ROOM = 60  # lines; deeper headings are shown as far as they fit, and the chapters always
 NO_HEADINGS = "No headings were found"
+MOMENTS = 15
+BY_TIME = "A recording has no headings, so this is a telling sentence from each stretch of it."
 
 
 def outline(context: ToolContext, portions: Sequence[Portion]) -> ToolResult:
     """The headings of these documents, or of these parts of them."""
     subjects, page = Subjects(context.kit.library, context.user, context.scope), SummaryWriter(context)
-    listed = total = 0
+    listed = total = recordings = 0
     for portion in portions:
         name = portion.record.name
         with context.progress.timed("retrieval"):
             headings = _within(portion, subjects.headings(portion.record))
             passages = subjects.passages(portion)
+        if passages and passages[0].seconds and not headings:
+            page.heading(name if len(portions) > 1 else "")
+            recordings += _by_time(page, passages, min(MOMENTS, ROOM // len(portions)))
+            continue
         shown = _fitting(headings, ROOM // len(portions)) if passages else []
         listed, total = listed + len(shown), total + len(headings)
         page.heading(name if len(portions) > 1 else "")
@@ -37,11 +44,22 @@ def outline(context: ToolContext, portions: Sequence[Portion]) -> ToolResult:
             sentence = page.quoted(_quote(heading, passages))
             sentence.text = " ".join(heading.title.split())
             page.item(sentence, len(above) - 1, f"(p. {heading.page})" if heading.page else "")
+    if recordings and not listed:
+        return ToolResult(list(context.evidence), page.grounded, coverage=BY_TIME)
     if not listed:
         return reply(page.grounded.text, "not_found")
     where = portions[0].record.name if len(portions) == 1 else count(len(portions), "document")
     which = "every heading" if listed == total else f"the {listed:,} outermost of {total:,} headings"
     return ToolResult(list(context.evidence), page.grounded, coverage=f"Listed {which} found in {where}.")
+
+
+def _by_time(page: SummaryWriter, passages: Sequence[Passage], most: int) -> bool:
+    (quotes,) = representative([SummaryPart("", passages)], max(min(most, len(passages)), 1))
+    for quote in quotes:
+        page.item(
+            page.quoted(quote), remark=f"({clock(quote.source.seconds[0])})" if quote.source.seconds else ""
+        )
+    return bool(quotes)
 
 
 def _within(portion: Portion, headings: Sequence[Heading]) -> list[Heading]:

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from rag.library.documents import public_status
 from rag.reading.blocks import SECTION_SEPARATOR, name_pages
-from rag.text.wording import count
+from rag.text.wording import clock, count
 from rag.tools.summaries.subjects import Portion
 from rag.types import Passage
 from storage.documents import DocumentRecord
@@ -34,7 +34,9 @@ def size_of(passages: Sequence[Passage]) -> int:
 
 
 def pages_of(passages: Sequence[Passage]) -> str:
-    """Such as "pages 3–9"; empty for a format without pages."""
+    """Such as "pages 3–9" or "4:10–9:30"; empty for a format without pages or times."""
+    if times := [moment for passage in passages for moment in passage.seconds or ()]:
+        return f"{clock(times[0])}–{clock(times[-1])}"
     pages = [page for passage in passages for page in passage.pages]
     if not pages:
         return ""
@@ -131,6 +133,8 @@ def _of_one(portion: Portion, passages: Sequence[Passage]) -> str:
         said = f"Read {'' if lost else 'all of '}“{portion.title}” ({place})."
     elif portion.pages is not None:
         said = f"Read {name_pages(pages)} of {record.name}, which has {count(record.pages, 'page')}."
+    elif record.unheard and record.served_id == record.content_id:
+        said = f"Read {pages_of(passages)} of {record.name}. The rest is still being transcribed."
     elif lost:
         said = f"Read {len(pages):,} of {count(record.pages, 'page')}."
     else:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rag.library.about.recognise import RECORDING
 from rag.library.documents import Library, holders
 from rag.reading.blocks import Reading
 from rag.reading.tables.values import MONTHS
@@ -43,6 +44,11 @@ _ONE = word_set(
 _MANY = word_set(
     "texts books transcripts uploads attachments notes collection library everything dokumente dokumenten "
     "dateien vertrage vertragen berichte documentos archivos contratos informes fichiers alles todo tout"
+)
+# Only where there is a recording. Elsewhere they are topics.
+_HEARD = word_set(
+    "recording video audio podcast episode webinar clip talk speech interview meeting call lecture class "
+    "seminar voicemail transcript aufnahme vortrag vorlesung grabacion enregistrement"
 )
 _TOLD_BY_FORMAT = ("email", "slides", "spreadsheet")
 _CHINESE = re.compile(r"(?:(所有|这些|全部|两份)|[这這该本][个份篇]?)?(?:文档|文件|文章|报告|合同|论文)")
@@ -172,6 +178,8 @@ class Subjects:
             return list(self._scope) if chinese[1] else self._the_one(self._scope, has_kind=False)
         said = words_of(words)
         nouns = [word for word in said if kind_noun(word) or word in _ONE | _MANY]
+        if heard := self._heard(said):
+            return heard
         own = {word for word in said if word not in nouns and word not in _IDLE}
         if own and (named := self._named(words)):
             return named
@@ -184,6 +192,22 @@ class Subjects:
         if own or is_plural or not nouns or _SEVERAL.intersection(said):
             return fitting
         return self._named(words) or self._the_one(fitting, has_kind=bool(_kinds(nouns)))
+
+    def _heard(self, said: Sequence[str]) -> list[DocumentRecord]:
+        """What "the video" or "the budget meeting" means. Slides may be a lecture too, if they say so."""
+        nouns = {word for word in said if word.removesuffix("s") in _HEARD}
+        own, fitting = set(said) - nouns - _IDLE - self._named_as, []
+        for record in self._scope if nouns else ():
+            about = self._library.about(record)
+            labels = profile_of(record.name, about).labels
+            if own <= labels and (about.kind == RECORDING or nouns <= labels):
+                fitting.append((record, about.kind == RECORDING, nouns <= labels))
+        if not any(is_recording for _, is_recording, _ in fitting):
+            return []
+        if not nouns <= _HEARD or _SEVERAL.intersection(said):
+            return [record for record, _, _ in fitting]
+        called = [record for record, _, is_called in fitting if is_called]
+        return self._the_one(called or [record for record, _, _ in fitting], has_kind=True)
 
     def _described(self, own: set[str], nouns: Sequence[str]) -> list[DocumentRecord]:
         """Those that are not plainly of another kind, if every word is one that they go by."""
