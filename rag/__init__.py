@@ -9,10 +9,11 @@ if TYPE_CHECKING:
     from rag.footnote import Footnote
     from rag.grids.types import Cell, Grid
     from rag.settings import Settings
-    from rag.types import Answer, Checked, Column, Document, Passage, Picture, Sentence, Source
+    from rag.types import Answer, Card, Checked, Column, Document, Passage, Picture, Sentence, Source
 
 __all__ = [
     "Answer",
+    "Card",
     "Cell",
     "Checked",
     "Column",

@@ -20,10 +20,14 @@ from rag.pictures import gallery
 from rag.retrieval.search import DEFAULT_SIZE
 from rag.services import Services
 from rag.settings import Settings
+from rag.tools.cards import request_for
+from rag.tools.cards.anki import to_anki
+from rag.tools.cards.marking import is_right
 from rag.tools.search import search
 from rag.types import (
     LOCAL_USER,
     Answer,
+    Card,
     Checked,
     CheckRequest,
     Document,
@@ -193,6 +197,22 @@ class Footnote:
     def picture(self, picture: Picture) -> bytes:
         """One of an answer's `pictures`, as a JPEG."""
         return gallery.draw(self._services.viewer, LOCAL_USER, picture)
+
+    def cards(self, subject: str | None = None, *, count: int | None = None, **options: Any) -> Answer:
+        """Study cards on a document, a section, pages or a topic. The options are those of `chat`."""
+        if count is not None and count < 1:
+            raise InvalidInput("count must be at least 1.")
+        return self.ask(request_for(subject, count), **options | {"route": "cards"})
+
+    @staticmethod
+    def mark(card: Card, given: str) -> bool:
+        """Whether that answers the card. Case, a typo and another spelling of a figure are forgiven."""
+        return is_right(card, given)
+
+    @staticmethod
+    def to_anki(answer: Answer) -> str:
+        """Its cards, as the text of a file that Anki imports."""
+        return to_anki(answer)
 
     def check(
         self,

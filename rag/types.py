@@ -13,7 +13,7 @@ from rag.errors import Forbidden
 DocumentStatus = Literal["queued", "reading", "searchable", "ready", "failed"]
 Verdict = Literal["supported", "unsupported", "contradicted", "no_claim", "unchecked"]
 Outcome = Literal["answered", "not_found", "truncated", "refused", "stopped"]
-Route = Literal["search", "summary", "outline", "catalog", "table", "calculate", "compare", "rework"]
+Route = Literal["search", "summary", "outline", "catalog", "table", "calculate", "compare", "rework", "cards"]
 ColumnType = Literal["text", "yes_no", "date", "number", "money", "choice"]
 Right = Literal["read", "write", "own"]
 SearchMode = Literal["mix", "naive", "hybrid", "local", "global"]
@@ -228,6 +228,21 @@ class Evidence(BaseModel):
     text: str
 
 
+class Card(_FromOutside):
+    """A study card."""
+
+    kind: Literal["gap", "question"]
+    front: str = Field(max_length=1000, description="A question, or a sentence with _____ in it.")
+    back: str = Field(max_length=1000, description="The answer.")
+    options: list[str] = Field(default=[], description="To choose from, with `back`. Empty: it is typed.")
+    topic: str = Field(default="", description="The title and heading that it comes under.")
+
+
+class CitedCard(Card):
+    sentence: int = Field(description="Its place in the answer's `sentences`, which has its evidence.")
+    n: int = Field(description="The number of its source.")
+
+
 class Sentence(BaseModel):
     text: str = Field(description="Without marks or Markdown.")
     citations: list[int] = []
@@ -245,6 +260,7 @@ class Sentence(BaseModel):
     working: list[str] = Field(default=[], description="How its figures were recomputed from the evidence.")
     start: int = Field(default=0, description="Where it begins in the answer.")
     end: int = Field(default=0, description="Where it ends there, after its marks.")
+    card: Card | None = Field(default=None, description="The study card that asserts it.")
 
 
 class Checked(BaseModel):
@@ -394,6 +410,16 @@ class Answer(BaseModel):
         """They go wherever their sources go, as when a document is forgotten."""
         held = [*self.sources, *self.nearest]
         return [each.picture.model_copy(update={"n": each.n}) for each in held if each.picture]
+
+    @computed_field(description="Its study cards, if the route is `cards`.")  # type: ignore[prop-decorator]
+    @property
+    def cards(self) -> list[CitedCard]:
+        """They go wherever their sentences go, as when a document is forgotten."""
+        return [
+            CitedCard(**dict(each.card), sentence=place, n=each.citations[0])
+            for place, each in enumerate(self.sentences)
+            if each.card and self.route == "cards"
+        ]
 
     @model_validator(mode="after")
     def _older_quotes(self) -> Self:

@@ -2,8 +2,8 @@
 
 python -m benchmarks.intents [--fit] [--misses] [FILE ...]
 
---fit first writes rag/retrieval/intents/weights.npz from examples.txt and writing.txt. Each FILE is a
-questions.jsonl of plain questions, all of which should be searched for, and none of which needs writing.
+--fit first writes rag/retrieval/intents/weights.npz from examples.txt, writing.txt and cards.txt. Each
+FILE is a questions.jsonl of plain questions, all of which should be searched for, and none need writing.
 """
 
 import argparse
@@ -32,7 +32,7 @@ def measure(intents: Intents, name: str, show_misses: bool) -> str:
     slots = [
         (each.subject, each.points) == (found.subject, found.points)
         for each, found in pairs
-        if each.kind == found.kind and each.kind in ("summary", "outline", "compare")
+        if each.kind == found.kind and each.kind in ("summary", "outline", "compare", "cards")
     ]
     for each, found in pairs if show_misses else ():
         if (each.kind, each.subject, each.points) != (found.kind, found.subject, found.points):
@@ -44,7 +44,7 @@ def measure(intents: Intents, name: str, show_misses: bool) -> str:
 
 def measure_writing(intents: Intents, name: str, show_misses: bool) -> str:
     found: dict[bool, list[bool]] = {True: [], False: []}
-    for each in (each for each in labelled.read(name) if each.kind in SEARCHED):
+    for each in (each for each in labelled.read(name) if each.kind in (*SEARCHED, "cards")):
         found[each.needs_writing].append(said := intents.of(each.text).needs_writing)
         if show_misses and said != each.needs_writing:
             print(f"  {each.text} -> {'writing' if said else 'quotes'}")
@@ -62,13 +62,15 @@ def main() -> None:
     arguments, encoders = parser.parse_args(), Encoders(Settings())
     embedder = encoders.embedder()
     if arguments.fit:
-        from benchmarks.intents.fitting import fit, fit_writing
+        from benchmarks.intents.fitting import fit, fit_cards, fit_writing
 
         examples = labelled.read("examples.txt")
-        fitted = fit(examples, embedder) | fit_writing(examples + labelled.read("writing.txt"), embedder)
+        every = examples + labelled.read("writing.txt")
+        fitted = fit(examples, embedder) | fit_writing(every, embedder)
+        fitted |= fit_cards(labelled.read("cards.txt"), every, embedder)
         np.savez_compressed(WEIGHTS, **fitted, examples=labelled.digest())
     for label, intents in {"default embedder": Intents(encoders), "words alone": Intents(None)}.items():
-        for name in ("held_out.txt", "unusual.txt"):
+        for name in ("held_out.txt", "unusual.txt", "cards_held_out.txt"):
             print(f"{label}, {name}: {measure(intents, name, arguments.misses)}")
         for name in ("held_out.txt", "unusual.txt", "writing_held_out.txt"):
             print(f"{label}, {name}: {measure_writing(intents, name, arguments.misses)}")

@@ -1,5 +1,6 @@
 """Fits the classifier to the labelled requests."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,6 +16,10 @@ WITH_SLOTS, WITHOUT_SLOTS = 10, 4  # variants of an example
 PENALTY, STATES_PENALTY, STEPS = 0.1, 5.0, 120
 DETECTORS, EPOCHS, BATCH, RATE, DECAY, KEPT = 192, 6, 64, 2e-3, 0.05, 0.75
 NETWORKS, MOST_TOKENS = 3, 32
+# The other files have requests for cards too, as writing.
+MAY_BE_CARDS = re.compile(
+    r"cards|karten|tarjetas|fiches|quiz|\btest\b|questions|exercise|卡片|测验", re.IGNORECASE
+)
 
 
 def fit(examples: Sequence[Labelled], embedder: LocalEmbedder) -> dict[str, np.ndarray]:
@@ -59,6 +64,28 @@ def fit_writing(examples: Sequence[Labelled], embedder: LocalEmbedder) -> dict[s
         "writing": _regression(_matrix([features.of_request(each.text) for each in rows]), labels, 2),
         "writing_detectors": _rounded(detectors, 128),
         "writing_meaning": _rounded(meaning, 1024),
+    }
+
+
+def fit_cards(
+    examples: Sequence[Labelled], others: Sequence[Labelled], embedder: LocalEmbedder
+) -> dict[str, np.ndarray]:
+    """Whether a request is for study cards, and on what. It is apart, to leave the other kinds be."""
+    variants = Variants()
+    rows = [variant for each in examples for variant in variants.of(each, WITH_SLOTS)] + [
+        variant
+        for each in others
+        for variant in variants.of(each, 1)
+        if not (variant.needs_writing and MAY_BE_CARDS.search(variant.text))
+    ]
+    labels = [int(each.kind == "cards") for each in rows]
+    states = [embedder.token_states(each.text)[:MOST_TOKENS] for each in rows]
+    detectors, meaning = _network(states, labels, seed=0)
+    return {
+        "cards": _regression(_matrix([features.of_request(each.text) for each in rows]), labels, 2),
+        "cards_detectors": _rounded(detectors, 128),
+        "cards_meaning": _rounded(meaning, 1024),
+        **_fit_parts("studied", [each for each in examples if each.kind == "cards"], embedder),
     }
 
 

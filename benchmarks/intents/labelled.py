@@ -57,7 +57,7 @@ def read(name: str) -> list[Labelled]:
 
 def digest() -> str:
     """Of all that the weights are fitted to."""
-    labelled = read("examples.txt") + read("writing.txt") + read("fillers.txt")
+    labelled = read("examples.txt") + read("writing.txt") + read("cards.txt") + read("fillers.txt")
     return hashlib.sha256(repr(labelled).encode()).hexdigest()
 
 

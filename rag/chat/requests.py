@@ -26,7 +26,19 @@ _WISH = re.compile(
     r"|\b(?P<brief>briefly|(?:in )?(?:brief|short)(?! me)|quick|concise|tl;? ?dr|kurz(?:en?)?|breve|bref)\b",
     re.IGNORECASE,
 )
+_CARDS = re.compile(
+    rf"(?<![\w.])(?P<count>{NUMBER}) ?(?:[^\W\d_][\w&-]{{0,15}} ){{0,3}}?\w{{0,12}}"
+    r"(?:cards?|questions?|karten|fragen|tarjetas|fichas|preguntas|fiches|cartes)\b",
+    re.IGNORECASE,
+)
+# As the page's Study button, `rag cards` and `Footnote.cards` ask, so that no name is misread.
+_CARDS_REQUEST = re.compile(r"(?:(?P<count>\d{1,9}) s|S)tudy cards(?: on: (?P<subject>.+))?", re.DOTALL)
 _NAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]")
+_PART = re.compile(
+    r"\b(?:chapter|section|part|unit|week|lecture|lesson|module|slide|kapitel|capítulo|chapitre)s? "
+    rf"(?:{NUMBER})\b|\w\.[a-z]{{2,4}}\b",
+    re.IGNORECASE,
+)
 _FILE_TYPE = re.compile(r"\b(pdf|csv|docx|xlsx|pptx)s?\b", re.IGNORECASE)
 
 # To hello, to thanks and to goodbye.
@@ -66,6 +78,24 @@ def summary_wish(text: str, subject: str, language: str) -> SummaryWish:
         named or _LANGUAGES.get(language) or foreign_language(text),
         counted or (BRIEF if any(wish["brief"] for wish in wishes) else None),
     )
+
+
+def cards_wish(text: str, intent: Intent) -> tuple[str, int | None]:
+    """What the cards are to be on, and how many. With the route chosen, any other text is the subject."""
+    if asked := _CARDS_REQUEST.fullmatch(text):
+        return asked["subject"] or "", int(asked["count"] or 0) or None
+    if intent.kind != "cards":
+        return text, None
+    rest = text.replace(intent.subject, " ; ") if intent.subject else text
+    counted = _CARDS.search(rest)
+    missed = references_in(rest, is_question=True)  # better that than all of the document
+    subject = intent.subject or (missed[0].written if missed else "")
+    return subject, (number(counted["count"]) or None) if counted else None
+
+
+def names_a_part(subject: str) -> bool:
+    """As "chapter 9" does, which is no topic to search for."""
+    return bool(references_in(subject, is_question=True) or named_pages(subject) or _PART.search(subject))
 
 
 def counts_words(text: str) -> bool:

@@ -21,6 +21,7 @@ from rag.text.markdown import escape
 from rag.text.wording import count
 from rag.tools.arithmetic import SumOfRates, Uncertain, problem_of, solve
 from rag.tools.base import ToolContext, ToolResult, reply
+from rag.tools.cards.making import cards_on, make_cards
 from rag.tools.documents import list_documents, still_being_read
 from rag.tools.focus import kinds_of, without_names
 from rag.tools.quotes.cells.figures import are_stated
@@ -42,6 +43,8 @@ FEW_CALLS = 6
 NOTHING_TO = "There is nothing to {} yet. Add a document, or tick one, and ask again."
 WHICH_TO_OUTLINE = "Which document do you mean? Name it, or tick it."
 WHICH_TO_SUMMARISE = "Which document do you mean? Name it or tick it, or ask about “all documents”."
+NO_SUCH_PART = "“{}” was not found in the ticked documents. Ask for an outline to see their parts."
+TOO_MANY_TO_STUDY = f"Cards are made for up to {MOST_OPENED} documents at once. Name one, or tick fewer."
 ALL_OF_THEM = "No document or section was named, so this covers all of them."
 NOT_IN_TABLES = "The model found nothing in the tables to compute this from, so the texts were searched."
 NOT_CALCULATED = "Nothing was calculated, since it is not certain which cells are meant."
@@ -77,6 +80,8 @@ class AnswerPlan:
 def plan(context: ToolContext, request: ChatRequest) -> AnswerPlan:
     """The first route that fits, unless the user has chosen one. It calls no language model."""
     intent = context.kit.intents.of(request.text)
+    if request.route == "cards" or (intent.kind == "cards" and not request.route):
+        return AnswerPlan("cards", _cards(context, request, intent), still_being_read(context.scope))
     if intent.kind in SMALL_TALK:
         return AnswerPlan("chat", _say(requests.reply_to(intent)))
     if request.route in (None, "compare") and (
@@ -196,6 +201,23 @@ def _summary(context: ToolContext, request: ChatRequest, intent: Intent) -> Step
         return result if named else replace(result, notices=[ALL_OF_THEM, *result.notices])
 
     return step
+
+
+def _cards(context: ToolContext, request: ChatRequest, intent: Intent) -> Step:
+    subject, wanted = requests.cards_wish(request.text, intent)
+    try:
+        portions = _subjects(context, request.history).find(subject)
+    except Unclear:
+        return _say(WHICH_TO_SUMMARISE)
+    if portions is None and context.scope:
+        if requests.names_a_part(subject):
+            return _say(escape(NO_SUCH_PART.format(subject)), "not_found")
+        return partial(cards_on, context, subject, wanted)
+    if not (portions := without_archives(portions or [], context.scope)):
+        return _say(NOTHING_TO.format("study"), "not_found")
+    if len(portions) > MOST_OPENED:
+        return _say(TOO_MANY_TO_STUDY)
+    return partial(make_cards, context, portions, wanted)
 
 
 def _is_short_thread(context: ToolContext, portions: Sequence[Portion]) -> bool:

@@ -136,6 +136,8 @@ class Belongings:
             "search": "",
             "about": {"period": "FY2026"},
             "correction": None,
+            "card": {"kind": "gap", "front": "A mooring costs _____.", "back": "$12"},
+            "given": "12",
             "region": "page",
             "format": "json",
             "provider": "compatible",

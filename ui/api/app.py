@@ -8,6 +8,7 @@ from rag.events import Error
 from rag.services import Services
 from ui.api import (
     additions,
+    cards,
     checks,
     completions,
     conversations,
@@ -29,6 +30,7 @@ ROUTES = (
     additions,
     folders,
     questions,
+    cards,
     checks,
     dictation,
     completions,

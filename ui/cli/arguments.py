@@ -4,7 +4,6 @@ from argparse import ArgumentParser, BooleanOptionalAction
 from collections.abc import Callable
 from pathlib import Path
 
-from rag.vendors import QUOTES, VENDORS
 from rag.version import __version__
 from ui.cli import options
 from ui.cli.grid_arguments import add_grid
@@ -80,14 +79,7 @@ def build_parser() -> ArgumentParser:
 
     ask = command("ask", "questions", "answer a question, with sources", *asking)
     ask.add_argument("question", type=options.text, metavar="QUESTION")
-    ask.add_argument("--provider", type=str.lower, choices=[*VENDORS, QUOTES], help="default: LLM_PROVIDER")
-    ask.add_argument("--model", type=options.text, help="one of the provider's models")
-    ask.add_argument(
-        "--wait",
-        type=str.lower,
-        choices=options.WAITS,
-        help="how much the model may read (default: LLM_WAIT)",
-    )
+    options.add_model(ask)
     ask.add_argument(
         "--route", type=str.lower, choices=options.ROUTES, help="the way to answer (default: Footnote picks)"
     )
@@ -101,6 +93,18 @@ def build_parser() -> ArgumentParser:
     )
     ask.add_argument("--pictures", type=Path, metavar="FOLDER", help="save the answer's pictures there")
     ask.add_argument("--conversation", type=options.text, metavar="ID", help="follow up on an earlier answer")
+
+    cards = command("cards", "cards", "make study cards, take their quiz, or write them for Anki", *asking)
+    cards.set_defaults(route="cards", research=None, widen=False, conversation=None, pictures=None)
+    cards.add_argument(
+        "subject", nargs="?", type=options.text, metavar="SUBJECT", help="a document, section, pages or topic"
+    )
+    options.add_model(cards)
+    cards.add_argument("--count", type=options.number(1, 100), metavar="N", help="default: by its length")
+    cards.add_argument(
+        "--anki", type=options.path, metavar="FILE", help="write a text file that Anki imports"
+    )
+    cards.add_argument("--quiz", action="store_true", help="ask them one by one, and mark the answers")
 
     check = command(
         "check",

@@ -4,9 +4,11 @@ from argparse import ArgumentParser, ArgumentTypeError, _ActionsContainer
 from collections.abc import Callable
 from datetime import date
 
+from rag.vendors import QUOTES, VENDORS
+
 # rag/types.py has these too, but is slow to import. A test keeps them equal.
 MODES = ("mix", "naive", "hybrid", "local", "global")
-ROUTES = ("search", "summary", "outline", "catalog", "table", "calculate", "compare", "rework")
+ROUTES = ("search", "summary", "outline", "catalog", "table", "calculate", "compare", "rework", "cards")
 WAITS = ("quick", "balanced", "thorough")
 ABOUT_FIELDS = ("title", "kind", "names", "roles", "date", "period", "language", "thread")
 
@@ -33,6 +35,16 @@ def add_filters(parser: ArgumentParser) -> None:
 def add_mode(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--mode", type=str.lower, choices=MODES, help="how to search (default: mix, unless promoted)"
+    )
+
+
+def add_model(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--provider", type=str.lower, choices=[*VENDORS, QUOTES], help="default: LLM_PROVIDER"
+    )
+    parser.add_argument("--model", type=text, help="one of the provider's models")
+    parser.add_argument(
+        "--wait", type=str.lower, choices=WAITS, help="how much the model may read (default: LLM_WAIT)"
     )
 
 

@@ -3,7 +3,7 @@
 import sys
 import textwrap
 from argparse import Namespace
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
@@ -52,7 +52,8 @@ def search(settings: Settings, args: Namespace) -> int:
     return 0
 
 
-def ask(settings: Settings, args: Namespace) -> int:
+def ask(settings: Settings, args: Namespace, show: Callable[[Answer], None] | None = None) -> int:
+    """`show` takes the place of printing the answer."""
     with Client(settings) as client:
         provider, model = client.provider_and_model(args.provider, args.model)
         # A conversation stays in its own collection, whatever the default is.
@@ -76,10 +77,12 @@ def ask(settings: Settings, args: Namespace) -> int:
         answer = ending.partial if isinstance(ending, Error) else ending
         if args.json:
             output.result_json(ending.model_dump(mode="json"))
-        elif answer:
-            _print(answer, are_pictures_saved=bool(args.pictures))
+        elif answer and not show:
+            print_answer(answer, are_pictures_saved=bool(args.pictures))
         if answer and args.pictures:
             _save_pictures(client, answer, args.pictures)
+    if answer and show:
+        show(answer)
     complaint = ending.error.message if isinstance(ending, Error) else UNFINISHED.get(ending.outcome)
     if complaint:
         output.remark(f"rag: {complaint}")
@@ -133,7 +136,7 @@ def _save_pictures(client: Client, answer: Answer, folder: Path) -> None:
         output.remark(f"Saved [{picture.n}] as {path}")
 
 
-def _print(answer: Answer, are_pictures_saved: bool = False) -> None:
+def print_answer(answer: Answer, are_pictures_saved: bool = False) -> None:
     # Quotes are escaped for Markdown; a model's backslashes may be code.
     if text := unescape(answer.answer) if answer.provider == QUOTES else answer.answer:
         output.result(text)

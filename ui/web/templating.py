@@ -35,6 +35,7 @@ ROUTES: dict[Route, Option] = {
     "outline": Option("Outline", "Lists the chapters and headings"),
     "catalog": Option("Document list", "Lists the documents themselves"),
     "rework": Option("Rework", "Reshapes the answer before this one, without a new search"),
+    "cards": Option("Study cards", "Makes checked cards and a quiz from the whole text"),
 }
 
 MODES: dict[SearchMode, Option] = {

@@ -38,8 +38,9 @@ Kind = Literal[
     "hello",
     "thanks",  # or any other acknowledgement
     "bye",
+    "cards",  # to study from, or a quiz
 ]
-KINDS: tuple[Kind, ...] = get_args(Kind)
+KINDS: tuple[Kind, ...] = get_args(Kind)[:-1]  # cards have a vote of their own
 SEARCHED: tuple[Kind, ...] = get_args(Reach)
 REWORK: tuple[Kind, ...] = ("shorter", "as_list", "as_table", "reword")
 SMALL_TALK: tuple[Kind, ...] = ("hello", "thanks", "bye")
@@ -51,6 +52,7 @@ PROBE = "Which embedder is this?"
 LONGEST = 400  # characters; a longer message is searched for
 SURE = 0.4  # the probability that any way but search needs
 SURE_OF_SMALL_TALK = 0.6  # which leaves a question unanswered, if it is one
+SURE_OF_CARDS = 0.7
 CERTAIN = 0.97
 SURE_OF_WRITING = 0.9  # if it looks like another kind, since without a model it then gets no answer
 REMEMBERED = 1024
@@ -64,7 +66,7 @@ class Intent:
     kind: Kind
     reach: Reach  # how much a search must read for it, whatever its kind
     language: str = "en"  # one of LANGUAGES
-    subject: str = ""  # the words for what is to be summarised, outlined or compared
+    subject: str = ""  # the words for what is to be summarised, outlined, studied or compared
     points: tuple[str, ...] = ()  # of a comparison
     needs_writing: bool = False  # or an opinion: to explain, draft, translate or assess. Quotes cannot do it
 
@@ -129,6 +131,8 @@ def classify(text: str, embedder: "LocalEmbedder | None") -> Intent:
     writing = voted("writing", "writing_detectors", "writing_meaning")[1]
     writes = bool(writing >= (0.5 if kind in ("broad", "reword") else SURE_OF_WRITING))
     language = LANGUAGES[np.argmax(values @ fitted["languages"][buckets])]
+    if len(text) <= LONGEST and voted("cards", "cards_detectors", "cards_meaning")[1] >= SURE_OF_CARDS:
+        return Intent("cards", "broad", language, slots(text, "studied", embedder)[0], needs_writing=True)
     if kind not in ("summary", "outline", "compare"):
         return Intent(kind, _reach(kind), language, needs_writing=writes)
     subject, points = slots(text, "comparisons" if kind == "compare" else "subjects", embedder)

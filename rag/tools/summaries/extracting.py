@@ -113,6 +113,12 @@ def standalone(passages: Sequence[Passage]) -> list[Quote]:
     return [each.quote for each in pool if each.grade == PROSE and not _LEANS.search(each.text)]
 
 
+def is_boilerplate(quote: Quote) -> bool:
+    section = quote.source.section
+    is_formal = BACK_MATTER.search(section) or _FORMALITIES.search(section.rpartition(SECTION_SEPARATOR)[2])
+    return bool(is_formal or _BOILERPLATE.search(quote.text))
+
+
 def telling(parts: Sequence[SummaryPart], costs: Sequence[Sequence[int]], budget: int) -> list[list[int]]:
     """For each part, the places of its most telling passages, in order. `costs` are the passages'.
 
@@ -188,11 +194,7 @@ def _candidates(parts: Sequence[SummaryPart]) -> list[list[_Candidate]]:
         is_spoken = bool(quote.source.seconds)
         meant = [word for word in words if word not in _CHATTER] if is_spoken else words
         stems = frozenset(stem for stem in content_stems(meant) if not stem[0].isdigit())
-        section = quote.source.section
-        is_formal = BACK_MATTER.search(section) or _FORMALITIES.search(
-            section.rpartition(SECTION_SEPARATOR)[2]
-        )
-        if texts[text] >= REPEATED or _BOILERPLATE.search(text) or is_formal:
+        if texts[text] >= REPEATED or is_boilerplate(quote):
             return _Candidate(quote, text, stems, BOILERPLATE)
         is_whole = _ENDS.search(text) and not (
             _ITEM.match(text) or quote.said or _is_title(text) or _is_figures(text)

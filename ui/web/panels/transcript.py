@@ -1,6 +1,7 @@
 """The transcript: a question with its answer as it is shown, and the streaming of a new one."""
 
 import asyncio
+import re
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
@@ -27,6 +28,8 @@ from ui.web.templating import render
 from ui.web.ticks import Ticks
 
 OUTCOME_NOTES = {"truncated": "Cut short.", "refused": "Refused.", "stopped": "Stopped before the end."}
+# It only chooses the tab that study cards open on.
+QUIZ = re.compile(r"quiz|\btest|\bask me|\bexam|frag|prueba|cuestionario|interroge|考|测验", re.IGNORECASE)
 REDRAW_SECONDS = 0.05
 KEPT = "The earlier answer is kept."
 WHY_UNFINISHED = {
@@ -68,6 +71,7 @@ class TurnView:
             and answer.value
             and self.text.startswith(f"**{escape(answer.value)}**\n"),
             notice=answer and _notice(answer),
+            is_quiz=bool(QUIZ.search(self.question)),
             fixable=answer is not None and has_findings(answer),
             outcome_note=OUTCOME_NOTES.get(answer.outcome) if answer and not self.error else None,
             facts=_facts(answer) if answer else "",
@@ -76,7 +80,7 @@ class TurnView:
             "id": self.id,
             "answer_id": self.answer_id,
             "question": self.question,
-            "text": self.text,
+            "text": answer.coverage if answer and answer.cards else self.text,  # it is read aloud
             **(_grounds_of(answer, sources) if answer else grounds(sources, [], [])),
             "copied": for_clipboard(answer) if answer else self.text,
             "previous": previous and _grounds_of(previous, previous.sources),

@@ -84,6 +84,12 @@ export function mount({ element, call }) {
     files: () => pickFiles(),
     folder: () => pickFiles({ folder: true }),
     open: (button) => set({ source: { document: button.closest("li").dataset.key, opener: button }, sidebarOpen: false }),
+    study: (button) => {
+      const { key: id, name, version } = button.closest("li").dataset;
+      if (!button.closest("li").querySelector("input").checked) choose([{ id, name, version, ticked: true }]);
+      set({ sidebarOpen: false, view: null });
+      announce("ask", { question: `Study cards on: ${name}`, route: "cards" });
+    },
     filter: filters.toggle,
     rebuild: () => call("rebuild_index").then(refresh),
     more: () => {

@@ -1,5 +1,6 @@
 // What can be done with one turn. Its <article> holds the server's description of it as `.turn`.
 
+import { handleCards } from "./cards.js";
 import { openDialog } from "./dialog.js";
 import { onAction, submitOnEnter } from "./dom.js";
 import { copyText } from "./files.js";
@@ -27,6 +28,7 @@ export function handleTurnActions(element, change, call) {
   let rerouted = null; // the turn whose menu of ways is open
   showTips(turns);
   explainMissingPictures(turns);
+  handleCards(turns);
   onAction(turns, {
     cite: openGrounds,
     review: (button) => announce("review", articleOf(button)),
