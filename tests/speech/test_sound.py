@@ -3,17 +3,19 @@
 import base64
 import io
 import socket
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from rag.errors import ReadError
+from rag.models.encoders.whisper import Heard, Phrase
 from rag.reading import formats
 from rag.reading.draft import read_draft
 from rag.reading.formats import read_file
 from rag.reading.kinds import recordings
 from rag.reading.speech import sound
-from rag.reading.speech.hearing import hear_clip
+from rag.reading.speech.hearing import hear, hear_clip
 from rag.reading.speech.sound import RATE, Sound
 from rag.reading.speech.voice import find_speech
 from tests.support.recordings import CLIP, recording, silence, speech
@@ -151,3 +153,23 @@ def test_long_speech_is_cut_in_a_pause_and_nothing_is_lost():
 def test_a_long_clip_is_refused_before_a_model_is_loaded():
     with pytest.raises(ReadError, match="lasts 0:03, and the limit is 0:02"):
         hear_clip(None, "no model", base64.b64encode(CLIP.read_bytes()).decode(), "", 2)
+
+
+def test_skipped_speech_is_tried_in_halves_each_in_its_language_and_then_reported():
+    languages = iter([{"en": 0.6, "de": 0.4}, {"en": 0.5, "cy": 0.5}, {"de": 0.99}])
+    replies = iter(
+        [
+            [Phrase(0, 3, "Lost."), Phrase(3, 14, "")],
+            [Phrase(0, 3, "It ends.")],
+            [Phrase(0, 2, " neu."), Phrase(2, 6, "")],
+        ]
+    )
+    asked = []
+    whisper = SimpleNamespace(
+        at_once=1,
+        listen=lambda samples: Heard(None, 0, next(languages)),
+        write=lambda heard, language, spoken: asked.append(language) or next(replies),
+    )
+    heard = hear(io.BytesIO(recording(np.tile(SPEECH, 4))), whisper, 0, 4, None, lambda moment: None)
+    assert [cue.text for cue in heard["cues"]] == ["It ends.", "Neu."] and asked == ["en", "en", "de"]
+    assert len(heard["unclear"]) == 1 and heard["unclear"][0][0] > heard["cues"][1].start

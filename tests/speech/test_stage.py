@@ -1,5 +1,6 @@
 """Recordings in the library, with a scripted model: each part is a minute, and holds one sentence."""
 
+import asyncio
 import io
 import threading
 import zipfile
@@ -17,7 +18,7 @@ from rag.reading.worker import ReaderClosed, ReaderProcess
 from rag.services import Services
 from rag.tools.documents import still_being_read
 from rag.types import LOCAL_USER as USER
-from tests.support.asking import passages_for
+from tests.support.asking import ask, passages_for
 from tests.support.recordings import CLIP, recording, silence
 from tests.support.waiting import eventually, settled
 from ui.api.app import create_api
@@ -159,3 +160,34 @@ def test_a_bad_clip_is_refused_and_so_is_all_when_it_is_off(services, add, encod
     monkeypatch.setitem(encoders._slots, ROLE.name, None)
     assert "SPEECH_MODEL=off" in web.post("/rag/dictation", content=clip).text
     assert "SPEECH_MODEL=off" in add("memo.flac", MEMO).error
+
+
+def test_a_summary_leaves_out_asides_and_a_topic_is_quoted(services, add, script):
+    asides = [
+        "Okay, can everybody hear me at the back?",
+        "Yeah, that's a good point.",
+        "Good point, okay then.",
+    ]
+    points = [
+        "A glacier forms where more snow falls than melts.",
+        "Now, erosion.",
+        "Rocks frozen into the glacier scrape the valley floor.",
+        "The debris left by a glacier is called a moraine.",
+    ]
+    script.parts = {0: {"cues": [(n, n + 1, text) for n, text in enumerate(asides + points)]}}
+    add("notes.txt", "The canteen closes at three.")
+    assert add("week3.flac", MEMO).about.model_dump(exclude_defaults=True) == {
+        "kind": "recording",
+        "language": "en",
+    }
+    summary, topic, named = (
+        asyncio.run(ask(services, question))
+        for question in (
+            "Summarise the video",
+            "What did she say about erosion?",
+            "What did Bo say about erosion?",
+        )
+    )
+    assert [each.text for each in summary.sentences] == [points[0], *points[2:]]
+    assert points[2] in topic.answer and topic.sources[0].seconds
+    assert named.outcome == "not_found"

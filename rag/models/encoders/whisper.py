@@ -4,6 +4,7 @@ import json
 import re
 import zlib
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,6 +25,8 @@ MOST_COMPRESSION = 2.4  # more is a phrase in a loop
 NO_SPEECH = 0.6
 DOUBTFUL = -0.5  # a log probability that counts only if the model also thinks that someone speaks
 FEWEST_TOKENS, MOST_TOKENS = 0.8, 15  # a second of speech; fewer, and the model has skipped some
+FEWEST_JUDGED = 5  # tokens; in a shorter phrase, one rare name would decide
+SKIPPED_SECONDS = 3.5  # of speech without a token
 
 _ENDS_PHRASE = re.compile(r"[.,;:!?…。，、；：！？؟।][\"'”’»)」]?$")
 _WITHOUT_SPACE = tuple("。，、；：！？")
@@ -33,6 +36,12 @@ class Heard(NamedTuple):
     states: Any  # the encoder's
     frames: int
     languages: dict[str, float]  # the probability of each of the likeliest, by its code
+
+
+class Phrase(NamedTuple):
+    start: float
+    end: float
+    text: str  # empty for speech that the model skipped, or only guessed at
 
 
 class Whisper:
@@ -60,8 +69,8 @@ class Whisper:
             languages = {token[2:-2]: share for token, share in self._model.detect_language(states)[0][:5]}
         return Heard(states, len(samples) // HOP, languages)
 
-    def write(self, heard: Heard, language: str, spoken: float) -> list[tuple[float, float, str]]:
-        """Phrases with their start and end, or none if the model's own signals speak against them.
+    def write(self, heard: Heard, language: str, spoken: float) -> list[Phrase]:
+        """Nothing if the model's own signals speak against them.
 
         It is told nothing of earlier windows, so a mistake cannot spread. `spoken` is in seconds.
         """
@@ -86,11 +95,15 @@ class Whisper:
             return []
         (aligned,) = self._model.align(heard.states, prompt, [tokens], heard.frames)
         places, steps = np.array(aligned.alignments).T
-        times = steps[np.searchsorted(places, range(len(tokens) + 1)).clip(max=len(steps) - 1)] * STEP_SECONDS
-        return [
-            (float(times[first]), float(times[last]), self._text(tokens[first:last]).replace("\ufffd", ""))
-            for first, last in self._phrases(tokens)
-        ]
+        firsts = np.searchsorted(places, range(len(tokens) + 1)).clip(max=len(steps) - 1)
+        times = (steps[firsts] * STEP_SECONDS).tolist()
+        beliefs, phrases = np.log(np.maximum(aligned.text_token_probs, 1e-9)), []
+        for first, last in self._phrases(tokens):
+            is_guess = last - first >= FEWEST_JUDGED and beliefs[first:last].mean() < LEAST_LOG_PROBABILITY
+            text = "" if is_guess else self._text(tokens[first:last]).replace("\ufffd", "")
+            phrases.append(Phrase(times[first], times[last], text))
+        edges = pairwise([0.0, *times, heard.frames * HOP / RATE])
+        return phrases + [Phrase(start, end, "") for start, end in edges if end - start > SKIPPED_SECONDS]
 
     def knows(self, language: str) -> bool:
         return f"<|{language}|>" in self._ids and len(language) <= 3

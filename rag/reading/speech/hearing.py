@@ -2,11 +2,13 @@
 
 import base64
 import io
+import os
+import sys
 from collections import Counter
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, partial
+from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,17 +16,19 @@ import psutil
 
 from rag.errors import ReadError
 from rag.models.encoders.scheduling import usable_cores
-from rag.models.encoders.whisper import Heard, Whisper
+from rag.models.encoders.whisper import WINDOW_SECONDS, Heard, Whisper
 from rag.reading.blocks import Progress
 from rag.reading.speech.sound import Sound, measure
 from rag.reading.speech.voice import Window, find_speech
 from rag.reading.timed import Cue
+from rag.text.sentences import sentence_spans
 from rag.text.wording import clock
 
+NICE = 10
 MOST_AT_ONCE = 4  # windows; each takes its own working memory
 SECONDS_A_WINDOW = 120  # of sound, at most, so that a long silence shows progress too
 SURE = 0.9  # of a language that is not the recording's, as when a guest speaks
-SURE_SECONDS = 5.0
+SURE_SECONDS = 4.0
 SHORTEST_HALVED = 8.0  # seconds of speech
 CLEAR_SECONDS = 3.0  # so much speech that gives no words is reported
 
@@ -70,7 +74,7 @@ def hear(
             cues += found
             progress(window.end)
     return {
-        "cues": [cue for cue in cues if cue.text],
+        "cues": with_capitals([cue for cue in cues if cue.text]),
         "unclear": [cue[:2] for cue in cues if not cue.text],
         "damaged": [time for time in sound.damaged if resume is None or time < resume],
         "resume": resume,
@@ -78,28 +82,43 @@ def hear(
     }
 
 
+def with_capitals(cues: list[Cue]) -> list[Cue]:
+    """Whisper may begin a window in lower case, and its first sentence would then join the one before."""
+    mended = cues[:1]
+    for before, cue in pairwise(cues):
+        text = cue.text.lstrip()
+        capital = text[:1].upper() + text[1:]
+        ends = [end for _, end in sentence_spans(f"{before.text} {capital}")]
+        is_new = len(before.text) in ends and not before.text.endswith(("..", "…"))
+        mended.append(cue._replace(text=capital) if is_new and text.partition(" ")[0].islower() else cue)
+    return mended
+
+
 def _cues(whisper: Whisper, usual: str, window: Window, heard: Heard) -> list[Cue]:
     """A cue without text stands for speech that could not be made out."""
     likeliest = max(heard.languages, key=heard.languages.__getitem__)
     is_sure = heard.languages[likeliest] >= SURE and window.spoken >= SURE_SECONDS
-    return list(_written(whisper, likeliest if is_sure else usual, window, heard))
-
-
-def _written(whisper: Whisper, language: str, window: Window, heard: Heard) -> Iterator[Cue]:
-    if phrases := whisper.write(heard, language, window.spoken):
-        yield from (Cue(*window.in_recording(start, end), text) for start, end, text in phrases)
-    elif window.spoken >= SHORTEST_HALVED:  # a loop or a skip seldom survives another cut
-        for half in window.halves():
-            yield from _written(whisper, language, half, whisper.listen(half.samples))
-    elif window.spoken >= CLEAR_SECONDS:
-        yield Cue(window.start, window.end, "")
+    phrases = whisper.write(heard, likeliest if is_sure else usual, window.spoken)
+    lost = sum(end - start for start, end, text in phrases if not text) if phrases else window.spoken
+    # Each try costs as much as a whole window, so only a large loss is worth a third.
+    is_flawed = lost > (0 if window.spoken > WINDOW_SECONDS / 2 else window.spoken / 4)
+    if is_flawed and window.spoken >= SHORTEST_HALVED:  # a loop, a skip or a mix seldom survives a cut
+        halves = window.halves()
+        return [cue for half in halves for cue in _cues(whisper, usual, half, whisper.listen(half.samples))]
+    if not phrases:
+        return [Cue(window.start, window.end, "")] if window.spoken >= CLEAR_SECONDS else []
+    return [Cue(*window.in_recording(start, end), text) for start, end, text in phrases]
 
 
 @cache
 def _in_background(model: str) -> Whisper:
     """A window a core, at a low priority. Threads that shared a window would spin while one of them waits."""
     with suppress(psutil.AccessDenied):  # it is lower already
-        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
+        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", NICE))
+    # Linux may share the cores out by session, and then only the session's own priority counts.
+    with suppress(OSError):
+        if sys.platform == "linux" and os.getsid(0) == os.getpid():
+            Path("/proc/self/autogroup").write_text(str(NICE))
     return Whisper(Path(model), at_once=min(usable_cores(), MOST_AT_ONCE))
 
 

@@ -14,6 +14,7 @@ SAMPLES = 512  # a frame of the detector
 FRAME_SECONDS = SAMPLES / RATE
 WINDOW_FRAMES = int(WINDOW_SECONDS / FRAME_SECONDS)
 BEGINS, GOES_ON = 0.5, 0.3  # probabilities of speech
+BREAK_SECONDS = 15.0  # what follows such a pause may be in another language, or no speech at all
 # In frames.
 SHORTEST = 4  # of speech; a click or a cough is shorter
 MARGIN = 12  # kept on each side of speech
@@ -75,15 +76,22 @@ def find_speech(
         elif frame.time > until and not run:
             resume = frame.time
             break
+        elif kept and not run and frame.time - kept[-1].time > BREAK_SECONDS:
+            windows += _if_spoken(kept)
+            kept = []
+            if len(windows) == most:
+                return windows, before[0].time
         if len(kept) >= WINDOW_FRAMES:
             cut = _quietest(kept, WINDOW_FRAMES * 6 // 10, WINDOW_FRAMES)
             windows.append(Window(kept[:cut]))
             kept = kept[cut:]
             if len(windows) == most:
                 return windows, kept[0].time
-    if sum(frame.speech >= GOES_ON for frame in kept) >= SHORTEST:
-        windows.append(Window(kept))
-    return windows, resume
+    return windows + _if_spoken(kept), resume
+
+
+def _if_spoken(frames: Sequence[Frame]) -> list[Window]:
+    return [Window(frames)] if sum(frame.speech >= GOES_ON for frame in frames) >= SHORTEST else []
 
 
 def _detector() -> Any:

@@ -29,6 +29,7 @@ from rag.tools.quotes.parts import (
     within_named,
 )
 from rag.tools.quotes.quote import Quote, quotes_in
+from rag.tools.quotes.spoken import said_about
 from rag.types import Source
 
 # Logits of the fitted model.
@@ -63,6 +64,8 @@ def read(asked: Asked) -> ToolResult:
     if not any(each.quotes for each in findings):
         if clauses := asked.sources[: asked.found.asked_for]:
             return asked.answered([quote for source in clauses for quote in quotes_in(source)])
+        if mentions := said_about(asked):
+            return mentions
         nearest = {source.n: source for each in findings for source in each.nearest}
         return asked.unsure(list(nearest.values()), *notices) if nearest else asked.absent(*notices)
     notices += [
