@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, computed_field, model_validator
 
 from rag.characters import all_storable
 from rag.errors import Forbidden
+from rag.text.wording import clock
 
 DocumentStatus = Literal["queued", "reading", "searchable", "ready", "failed"]
 Verdict = Literal["supported", "unsupported", "contradicted", "no_claim", "unchecked"]
@@ -91,6 +92,7 @@ class Document(Provenance):
     added_at: datetime | None = None
     status: DocumentStatus
     pages: int = Field(default=0, description="0 for a format without pages.")
+    seconds: float | None = Field(default=None, description="The length of a recording or of subtitles.")
     passages: int = 0
     error: str | None = None
     warnings: list[str] = []
@@ -117,13 +119,20 @@ class Passage(Provenance):
     )
 
     @property
+    def time(self) -> str | None:
+        """When it starts in a recording, such as '12:05'."""
+        return clock(self.seconds[0]) if self.seconds else None
+
+    @property
     def place(self) -> str:
         """With the address of a web page, or the mark of a saved answer."""
         return f"{self._place} ({self.provenance})" if self.provenance else self._place
 
     @property
     def _place(self) -> str:
-        """Such as 'report.pdf, p. 4'."""
+        """Such as 'report.pdf, p. 4' or 'lecture.mp4, 12:05'."""
+        if self.time:
+            return f"{self.document}, {self.time}"
         if not self.pages:
             return self.document
         first, last = self.pages[0], self.pages[-1]

@@ -65,6 +65,7 @@ class DocumentRecord(NamedTuple):
     corrections: str | None = None
     origin: str | None = None  # JSON
     unheard: int = 0  # seconds of the latest upload that wait to be transcribed
+    seconds: float | None = None
 
 
 class Put(NamedTuple):
@@ -100,6 +101,7 @@ _RECORDS = (
         documents.c.corrections,
         documents.c.origin,
         _latest.c.unheard,
+        _served.c.seconds,
     )
     .join_from(documents, collections)
     .join(_latest, _latest.c.id == documents.c.content_id)

@@ -6,6 +6,7 @@ from sqlalchemy import (
     Boolean,
     Column,
     DateTime,
+    Float,
     ForeignKey,
     ForeignKeyConstraint,
     Integer,
@@ -99,6 +100,7 @@ contents = Table(
     Column("pages", Integer, nullable=False),
     Column("passages", Integer, nullable=False),
     Column("scans", Integer, nullable=False, server_default="0"),  # pages that wait for OCR
+    Column("seconds", Float),  # the length of a recording or of subtitles
     Column("members", Integer, nullable=False, server_default="0"),  # files packed or attached in it
     Column("reader_version", Integer),
     Column("chunker_version", String),

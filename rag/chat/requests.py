@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rag.retrieval.intents import LONGEST, SMALL_TALK, Intent, Intents
+from rag.retrieval.moments import TIMES
 from rag.retrieval.naming import named_pages
 from rag.retrieval.provisions import references_in
 from rag.text.language import foreign_language
@@ -60,7 +61,7 @@ class SummaryWish:
 def subject_of(text: str, intent: Intent) -> str | None:
     """None if a clause, a page or a name was missed, so that the request was not understood."""
     rest = text.replace(intent.subject, " ") if intent.subject else text
-    if references_in(rest, is_question=True) or named_pages(rest):
+    if references_in(rest, is_question=True) or named_pages(rest) or TIMES.search(rest):
         return None
     if not intent.subject and intent.language != "de" and _NAME.search(_WISH.sub("", rest)):
         return None

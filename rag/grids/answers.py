@@ -61,6 +61,7 @@ def merged(column: Column, cells: Sequence[Cell]) -> Cell:
     if rivals:
         other = rivals[-1].sources[0]
         where = f"Page {other.pages[0]}" if other.pages else "Another part"
+        where = f"The part at {other.time}" if other.time else where
         best.sources = _distinct([best.sources[0], other, *best.sources])
         return doubted(best, f"{where} gives “{rivals[-1].value}”.", rivals[-1].reason)
     best.sources = _distinct([*best.sources, *(each.sources[0] for each in others)])

@@ -18,7 +18,10 @@ _BY_PEOPLE = {"reviewed", "corrected", "found"}
 def with_result(stored: CellRecord, cell: Cell, version: str) -> tuple[CellRecord, str]:
     """And its sources, which are stored without the document's name, since that may change."""
     page = next(iter(cell.sources[0].pages), None) if cell.sources else None
-    result = cell.model_copy(update={"sources": [], "page": page}).model_dump_json(exclude=_BY_PEOPLE)
+    time = cell.sources[0].time if cell.sources else None
+    result = cell.model_copy(update={"sources": [], "page": page, "time": time}).model_dump_json(
+        exclude=_BY_PEOPLE
+    )
     stays = stored.correction or stored.reviewed == mark(cell)
     record = stored._replace(
         state=cell.state, result=result, version=version, reviewed=stored.reviewed if stays else None

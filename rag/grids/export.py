@@ -113,11 +113,12 @@ def _unit(value: Value) -> str:
 
 
 def _page(cell: Cell) -> Value:
-    """Or the section, in a format without pages."""
+    """Or the time or section, in a format without pages."""
     if not (cell.sources and (cell.quote or cell.state == "filled")):
         return ""
     if not (pages := cell.sources[0].pages):
-        return cell.sources[0].section
+        time = cell.sources[0].time
+        return f"at {time}" if time else cell.sources[0].section  # alone, it would be a time of day
     return pages[0] if len(pages) == 1 else f"{pages[0]}–{pages[-1]}"  # with a hyphen it would be a date
 
 

@@ -29,6 +29,7 @@ class Cell(BaseModel):
     sources: list[Passage] = Field(default=[], description="Best first. If `not_found`: the nearest, if any.")
     quote: CellQuote | None = None
     page: int | None = Field(default=None, description="In a stored grid: its first source's first page.")
+    time: str | None = Field(default=None, description="Likewise in a recording, such as `12:05`.")
     verdict: Verdict = Field(default="unchecked", description="Whether the quote bears the value out.")
     unsure: bool = Field(default=False, description="A person should look at it first.")
     reason: str | None = Field(default=None, description="Why it is unsure or has failed, in words.")

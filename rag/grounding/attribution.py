@@ -12,6 +12,7 @@ from rag.grounding.mails import later_change, sent_at
 from rag.grounding.numerals import Numerals, amounts_in
 from rag.grounding.sources import SourceTexts
 from rag.grounding.subjects import Documents, Part, Subjects, has_name
+from rag.grounding.timestamps import without_timestamp
 from rag.types import Source
 
 FAILED = ("contradicted", "unsupported")
@@ -37,6 +38,18 @@ class Attribution:
         self._is_misplaced = False  # a part was found in a document that it is not about
 
     def judge(self, claim: str) -> Judgement:
+        judgement = self._judge(claim)
+        if judgement.verdict not in FAILED or not (timed := without_timestamp(claim, self._texts.sources)):
+            return judgement
+        rest, stretch = timed
+        judgement = self._judge(rest)
+        sources = [self._texts.sources[span.passage] for span in judgement.evidence]
+        if judgement.verdict != "supported" or any(stretch.holds(each.seconds) for each in sources):
+            return judgement
+        reason = f"This was found, but not at {stretch.name}."
+        return replace(judgement, verdict="unsupported", score=0.0, reason=reason)
+
+    def _judge(self, claim: str) -> Judgement:
         if not self._documents:
             return self._within(Part(claim))
         judgement = self._by_parts(claim, self._documents)

@@ -11,7 +11,7 @@ HIGHEST_MARK = 999
 # Spaces are taken for good. With two ways to match each, an unclosed list would take exponential time.
 _LABEL = r"(?:(?:sources?|src|documents?|doc|passages?|ref|quelle|fuente|s)\.?\s*+[:#]?\s*+|\^)"
 _NUMBERS = rf"\d{{1,3}}(?:\s*+(?:[,;，、&–-]|,?\s*+and)\s*+{_LABEL}?\d{{1,3}})*"
-_PAGE = r"\s*+(?:†|,\s*+(?:pp?\.|pages?))[^\]］】\n]{0,200}+"
+_PAGE = r"\s*+(?:†|,\s*+(?:pp?\.|pages?|\d{1,2}:\d\d))[^\]］】\n]{0,200}+"
 _ADDRESS = r"\(\S[^\s()]*+\(?[^\s()]*+\)"  # of a link, which "[1]" is only the text of
 _MARK = re.compile(
     rf"(?<![ \t\u00a0\u202f])[ \t\u00a0\u202f]*+(?:"

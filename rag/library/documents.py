@@ -326,6 +326,7 @@ class Library:
             status=public_status(record),
             version=record.sha256,
             pages=record.pages,
+            seconds=record.seconds,
             passages=record.passages,
             error=record.error or activity.problem,
             warnings=warnings,

@@ -62,6 +62,7 @@ class Reading:
     members: list[Member] = field(default_factory=list)  # at any depth; not stored by `to_json`
     decimal_comma: bool = False  # how to read "45.000", if no other figure tells
     unheard: Unheard | None = None
+    seconds: float | None = None  # the length of a recording or of subtitles
 
     @property
     def text(self) -> str:
@@ -81,6 +82,8 @@ class Reading:
             "scans": self.scans,
             "decimal_comma": self.decimal_comma,
         }
+        if self.seconds:
+            stored["seconds"] = self.seconds
         if self.unheard:
             stored["unheard"] = self.unheard
         if transformed is not None:
@@ -107,7 +110,7 @@ class Reading:
                     **carried,
                 )
             )
-        known = ("pages", "warnings", "scans", "decimal_comma")
+        known = ("pages", "warnings", "scans", "decimal_comma", "seconds")
         unheard = Unheard(*stored["unheard"]) if "unheard" in stored else None
         return cls(blocks, unheard=unheard, **{name: stored[name] for name in known if name in stored})
 

@@ -3,9 +3,11 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from sqlalchemy import create_engine
 
 from rag.errors import Unavailable
 from rag.library.backups import Backups
+from rag.reading.blocks import Block, Reading
 from rag.services import Services
 from rag.types import LOCAL_USER
 from storage import database
@@ -44,6 +46,16 @@ def test_a_folder_of_each_format_opens_whole(version, unpack, settings, encoders
         assert inventory(services) == held
         assert best_match(services, "How often are the bees checked?") == "Straße/蜂.txt"
     assert (settings.data_dir / "backups").exists() == (version != TODAY)
+
+
+def test_of_an_earlier_library_only_the_subtitles_are_marked_to_be_read_again(unpack, settings):
+    unpack("0005")
+    ((subtitles,),) = run_sql(settings, "SELECT min(id) FROM contents WHERE pages = 0 AND passages > 0")
+    stored = Reading([Block("(00:00:01) Quay four is closed.")]).to_json()
+    run_sql(settings, f"UPDATE readings SET reading = '{stored}' WHERE content_id = {subtitles}")
+    with create_engine(f"sqlite:///{settings.data_dir / 'catalog.sqlite'}").begin() as connection:
+        database.upgrade(connection, "0006")
+    assert run_sql(settings, "SELECT id FROM contents WHERE reader_version < 4") == [(subtitles,)]
 
 
 @pytest.mark.parametrize("version", ["0001", "0002"])

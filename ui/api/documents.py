@@ -140,6 +140,19 @@ def download(services: AppServices, user: ActingUser, document_id: str) -> FileR
     )
 
 
+@router.get("/documents/{document_id}/media", response_class=FileResponse)
+def play(
+    services: AppServices, user: ActingUser, document_id: str, version: str | None = None
+) -> FileResponse:
+    """A recording, for a player: it serves ranges. 404 for other files, 409 if it is not that `version`."""
+    path, media_type = services.viewer.media(user, document_id, version)
+    headers = {
+        "X-Content-Type-Options": "nosniff",
+        "Content-Security-Policy": "default-src 'none'; media-src 'self'",
+    }
+    return FileResponse(path, media_type=media_type, headers=headers | {"Cache-Control": "no-store"})
+
+
 @router.delete("/documents/{document_id}")
 def delete_document(
     services: AppServices, user: ActingUser, document_id: str, forget_quotes: bool = False

@@ -168,7 +168,8 @@ def _print_quotes(shown: Grid) -> None:
             said = ", ".join(filter(None, marks))
             lines = [f"{column.name}: {_brief(cell, str)}" + f" ({said})" * bool(said)]
             if cell.quote:
-                lines.append(f"“{cell.quote.text}”" + f" (p. {cell.page})" * bool(cell.page))
+                where = f"p. {cell.page}" if cell.page else cell.time
+                lines.append(f"“{cell.quote.text}”" + f" ({where})" * bool(where))
             for at, line in enumerate(filter(None, [*lines, cell.coverage, cell.reason])):
                 output.result(("    " if at else "  ") + output.one_line(line))
 

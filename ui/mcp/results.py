@@ -1,7 +1,10 @@
 """What the tools give. A model reads it, so it is less than the HTTP API's shapes hold."""
 
-from pydantic import BaseModel, Field
+from typing import Any
 
+from pydantic import BaseModel, Field, model_validator
+
+from rag.text.wording import clock
 from rag.types import About, Collection, DocumentName, DocumentStatus, Outcome, Provenance, Step, Verdict
 
 VERDICTS = (
@@ -9,7 +12,17 @@ VERDICTS = (
 )
 
 
-class Excerpt(BaseModel):
+class Timed(BaseModel):
+    time: str | None = Field(default=None, description="Where it starts in a recording, such as 12:05.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_seconds(cls, given: Any) -> Any:
+        is_timed = isinstance(given, dict) and given.get("seconds")
+        return given | {"time": clock(given["seconds"][0])} if is_timed else given
+
+
+class Excerpt(Timed):
     pages: list[int] = Field(description="From 1. Empty for a format without pages.")
     section: str = Field(description="The headings above it.")
     text: str
@@ -41,7 +54,7 @@ class Checked(BaseModel):
     working: list[str] = Field(description="How its figures were recomputed.")
 
 
-class Quote(BaseModel):
+class Quote(Timed):
     document: str
     document_id: str
     pages: list[int]
@@ -85,6 +98,7 @@ class DocumentSummary(Provenance):
     collection: str
     status: DocumentStatus = Field(description="`searchable` and `ready` ones are searched.")
     pages: int = Field(description="0 for a format without pages.")
+    seconds: float | None = Field(default=None, description="A recording's length.")
     error: str | None
     warnings: list[str] = Field(description="What could not be read.")
     about: About = Field(description="What it is, from its own text or the user's correction.")

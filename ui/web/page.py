@@ -16,6 +16,7 @@ from ui.web.middleware import FOR_EVER, OwnTabs, PageShell, cached
 from ui.web.panels.adding import AddingActions, SavingActions
 from ui.web.panels.check import Checking
 from ui.web.panels.conversations import ConversationActions
+from ui.web.panels.dictation import DictationActions
 from ui.web.panels.evaluate import DecidingActions, PlanningActions, RunActions
 from ui.web.panels.library import FolderActions, LibraryActions
 from ui.web.panels.providers import ProviderActions
@@ -79,7 +80,7 @@ def _blocks(services: Services, inbox: Inbox) -> gr.Blocks:
             panel("welcome", library)
             panel("transcript", chats, answering, SavingActions(services), stream=answering.write)
             with gr.Column(elem_id="dock", min_width=0):
-                panel("composer", deciding)
+                panel("composer", deciding, DictationActions(services))
                 panel("providers", providers, stream=providers.pull_model)
         with gr.Column(elem_id="source", min_width=0):
             panel("source", SourceActions(services), runs)

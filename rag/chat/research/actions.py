@@ -104,7 +104,7 @@ class Actions:
         return Observation([headings], await asyncio.to_thread(self._tables.describe_document, record))
 
     async def read(self, document: str, pages: str = "", section: str = "") -> Observation:
-        """Read pages, as "4" or "4-6", or a section, clause or statement by its title or number."""
+        """Read pages, as "4" or "4-6", or a section, clause or statement by title or number, or a time."""
         (record,) = self._within(document).scope
         part = _shown(section) or (
             f"{'pages' if re.search('[-–,]', pages) else 'page'} {_shown(pages)}" * bool(pages)

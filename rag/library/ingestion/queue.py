@@ -252,6 +252,7 @@ class IngestionQueue:
                 job.content_id,
                 status="queued" if is_owed else stage.status,
                 pages=reading.pages,
+                seconds=reading.seconds,
                 passages=run.stored,
                 scans=len(reading.scans),
                 unheard=unheard,

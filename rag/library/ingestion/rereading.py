@@ -117,7 +117,9 @@ class Rereader:
             return
         found = {"pages": reading.pages, "passages": run.stored, "warnings": reading.warnings + run.warnings}
         about = about_columns(run.blocks, reading.pages, job.name)
-        if not self._passages.publish(job.content_id, scans=0, **found, **about).alive:
+        if not self._passages.publish(
+            job.content_id, scans=0, seconds=reading.seconds, **found, **about
+        ).alive:
             self._indexer.forget(job.content_id)
             return
         index = self._indexer.index()

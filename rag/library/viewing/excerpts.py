@@ -39,7 +39,7 @@ def excerpt(blocks: Sequence[Block], spans: Sequence[Span] = (), window: Span | 
         if block.kind != "row":
             table = None
             if block.text.strip():
-                pieces.append(Piece(block.kind, _marked(block.text, quoted)))
+                pieces.append(Piece(block.kind, marked(block.text, quoted)))
             continue
         header = block.header.splitlines()
         if table != (table := (block.header, block.section)):
@@ -70,10 +70,10 @@ def _in_window(blocks: Sequence[Block], start: int, end: int) -> Iterator[tuple[
 
 
 def _row(row: str, spans: Sequence[Span]) -> list[Marked]:
-    return [_marked(row[start:end], within(spans, start, end)) for start, end in cell_spans(row)]
+    return [marked(row[start:end], within(spans, start, end)) for start, end in cell_spans(row)]
 
 
-def _marked(text: str, spans: Sequence[Span]) -> Marked:
+def marked(text: str, spans: Sequence[Span]) -> Marked:
     parts, done = [], 0
     for start, end in spans:
         parts += [(text[done:start], False), (text[start:end], True)]

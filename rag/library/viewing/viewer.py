@@ -3,12 +3,14 @@
 import base64
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 from rag.errors import Conflict, InvalidInput, NotFound, ReadError
 from rag.library.documents import Library
 from rag.library.viewing.excerpts import Piece, excerpt, plain_blocks
 from rag.library.viewing.highlights import Rect, Span, scan_highlights, within
+from rag.library.viewing.recordings import Recording, media_type, recording
 from rag.reading.blocks import BLOCK_SEPARATOR, Block, Reading, placed
 from rag.reading.worker import ReaderProcess
 from rag.types import Passage, User
@@ -27,6 +29,7 @@ class Place:
     pages: int = 0
     highlights: list[Rect] = field(default_factory=list)  # empty if the quote was not found on the page
     problem: str | None = None  # why the page cannot be drawn
+    recording: Recording | None = None
 
 
 class Viewer:
@@ -59,6 +62,11 @@ class Viewer:
         if start is not None:
             blocks, spans = reading.blocks, [(start + first, start + last) for first, last in spans]
             place.text = excerpt(blocks, spans, (start - CONTEXT_CHARS, start + len(own) + CONTEXT_CHARS))
+        if passage.seconds:
+            found = spans if start is not None else []
+            place.recording = recording(
+                self._media_type(user, document.id), reading.blocks, found, passage.seconds[0]
+            )
         if passage.pages and 1 <= passage.pages[0] <= document.pages:
             try:
                 highlights = self._highlights(user, passage, blocks, spans)
@@ -67,6 +75,21 @@ class Viewer:
             if highlights is not None:
                 place.page, place.pages, place.highlights = passage.pages[0], document.pages, highlights
         return place
+
+    def recording(self, user: User, document_id: str) -> Recording | None:
+        """All of it so far. None for a document without times."""
+        if not self._library.document(user, document_id).seconds:
+            return None
+        return recording(self._media_type(user, document_id), self._library.reading(user, document_id).blocks)
+
+    def media(self, user: User, document_id: str, version: str | None = None) -> tuple[Path, str]:
+        """A recording's file, and the type to play it as."""
+        if version not in (None, self._library.document(user, document_id).version):
+            raise Conflict("The file has changed since.")
+        path, name = self._library.original(user, document_id)
+        if not (found := media_type(path, name)):
+            raise NotFound(f"“{name}” is no recording.")
+        return path, found
 
     def draw_page(
         self, user: User, document_id: str, page: int, pixels: int, version: str | None = None
@@ -96,6 +119,9 @@ class Viewer:
 
     def close(self) -> None:
         self._worker.close()
+
+    def _media_type(self, user: User, document_id: str) -> str | None:
+        return media_type(*self._library.original(user, document_id))
 
     def _highlights(
         self, user: User, passage: Passage, blocks: Sequence[Block], spans: Sequence[Span]

@@ -45,7 +45,7 @@ def measure(file: IO[bytes], progress: Progress) -> Reading:
             warnings.append(f"The file is cut short: it ends at {clock(end)} of {clock(stated)}.")
         if (tracks := len(container.streams.audio)) > 1:
             warnings.append(f"It has {tracks} sound tracks, and only the first was transcribed.")
-    return Reading([], warnings=warnings, unheard=Unheard(0.0, round(end, 2)))
+    return Reading([], warnings=warnings, unheard=Unheard(0.0, round(end, 2)), seconds=round(end, 2))
 
 
 class Sound:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rag.reading.blocks import SECTION_SEPARATOR, name_pages
 from rag.reading.tables.rows import has_cells
 from rag.retrieval.merging import own_text
+from rag.retrieval.moments import TIMES, named_times
 from rag.retrieval.naming import named_pages
 from rag.retrieval.provisions import Provisions, references_in
 from rag.text.words import content_stems, tokens
@@ -30,12 +31,15 @@ class Unit(NamedTuple):
 
 
 def names_a_part(question: str) -> bool:
-    marks = named_pages(question), references_in(question, is_question=True)
+    marks = named_pages(question), references_in(question, is_question=True), TIMES.search(question)
     return any(marks) or bool(CAPTIONED.search(question) or _A_SECTION.search(question))
 
 
 def asked_for(question: str, passages: Sequence[PassageRecord], provisions: Provisions) -> Iterator[Unit]:
-    """Pages, clauses, figures and sections, of one document."""
+    """Pages, times, clauses, figures and sections, of one document."""
+    for stretch in named_times(question, passages[-1].seconds[1] if passages and passages[-1].seconds else 0):
+        if spoken := [each for each in passages if stretch.holds(each.seconds)]:
+            yield Unit(f"the part at {stretch.name}", spoken)
     if pages := named_pages(question):
         pages |= set(passages[-1].pages) if passages and -1 in pages else set()
         if on_them := [each for each in passages if pages.intersection(each.pages)]:

@@ -192,5 +192,5 @@ def _quote(n: int, note: Note) -> str:
     place = [note.document or ("Note" if note.written else "Text")]
     if not note.written:
         origin = note.passages[0]
-        place += [f"page {origin.pages[0]}" if origin.pages else "", origin.section[-60:]]
+        place += [f"page {origin.pages[0]}" if origin.pages else origin.time or "", origin.section[-60:]]
     return f"<source>\n[{n}] {as_data(', '.join(filter(None, place)))}\n{as_data(note.text)}\n</source>\n\n"

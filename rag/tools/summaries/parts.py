@@ -129,7 +129,7 @@ def _of_one(portion: Portion, passages: Sequence[Passage]) -> str:
     record, lost = portion.record, _textless(portion, passages)
     pages = sorted({page for passage in passages for page in passage.pages})
     if portion.span:
-        place = ", ".join(filter(None, [record.name, pages_of(passages)]))
+        place = ", ".join(filter(None, [record.name, "" if record.seconds else pages_of(passages)]))
         said = f"Read {'' if lost else 'all of '}“{portion.title}” ({place})."
     elif portion.pages is not None:
         said = f"Read {name_pages(pages)} of {record.name}, which has {count(record.pages, 'page')}."
@@ -153,6 +153,8 @@ def _reason(portion: Portion) -> str:
     if not record.passages:
         reasons = {"failed": "could not be read", "ready": "has no text"}
         return reasons.get(public_status(record), "is still being read")
+    if record.seconds and portion.span:
+        return f"has no speech at {portion.title}, and is {clock(record.seconds)} long"
     if not record.pages:
         return "has no pages"
     if portion.pages and min(portion.pages) > record.pages:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from rag.library.about.recognise import RECORDING
 from rag.library.documents import Library, holders
-from rag.reading.blocks import Reading
+from rag.reading.blocks import Reading, placed
 from rag.reading.tables.values import MONTHS
+from rag.retrieval.moments import TIMES, named_times
 from rag.retrieval.naming import find_named
 from rag.retrieval.provisions import Provisions, Span, references_in
 from rag.text.language import word_set
@@ -38,12 +39,13 @@ _IDLE = (
 )
 # Beside those that tell a kind of document.
 _ONE = word_set(
-    "text book novel transcript upload attachment thing dokument dokuments datei texte textes documento "
-    "archivo texto fichier"
+    "text book novel transcript recording video upload attachment thing dokument dokuments datei texte "
+    "textes documento archivo texto fichier"
 )
 _MANY = word_set(
-    "texts books transcripts uploads attachments notes collection library everything dokumente dokumenten "
-    "dateien vertrage vertragen berichte documentos archivos contratos informes fichiers alles todo tout"
+    "texts books transcripts recordings videos uploads attachments notes collection library everything "
+    "dokumente dokumenten dateien vertrage vertragen berichte documentos archivos contratos informes "
+    "fichiers alles todo tout"
 )
 # Only where there is a recording. Elsewhere they are topics.
 _HEARD = word_set(
@@ -172,7 +174,7 @@ class Subjects:
             return exact
         if in_folders := [each for each in self._scope if each.name.casefold().endswith(f"/{wanted}")]:
             return in_folders
-        if _PAGES.fullmatch(words) or _END_PAGES.fullmatch(words):
+        if _PAGES.fullmatch(words) or _END_PAGES.fullmatch(words) or TIMES.fullmatch(words):
             return None
         if chinese := _CHINESE.fullmatch(words):
             return list(self._scope) if chinese[1] else self._the_one(self._scope, has_kind=False)
@@ -269,9 +271,20 @@ class Subjects:
         if _PAGES.fullmatch(words) or _END_PAGES.fullmatch(words):
             paged = [each for each in documents if each.pages] or documents
             return [Portion(each, pages=_pages(words, each.pages)) for each in paged]
+        if TIMES.fullmatch(words) and (timed := [each for each in documents if each.seconds]):
+            return [self._stretch(words, each) for each in timed]
         if len(documents) > MOST_OPENED:
             return []
         return [found for each in documents if each.passages and (found := self._section(words, each))]
+
+    def _stretch(self, words: str, record: DocumentRecord) -> Portion:
+        (stretch,) = named_times(words, record.seconds or 0)
+        held = [
+            (at, at + len(x.text))
+            for at, x in placed(self.reading(record).blocks)
+            if stretch.holds(x.seconds)
+        ]
+        return Portion(record, stretch.name, (held[0][0], held[-1][1]) if held else (0, 0))
 
     def _section(self, words: str, record: DocumentRecord) -> Portion | None:
         if heading := find_heading(words, self.headings(record)):

@@ -79,22 +79,6 @@ def test_source_code_keeps_its_indentation(read):
     assert [(block.kind, block.text) for block in blocks] == [("code", source[:-9]), ("code", "fee()")]
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "1\r\n00:00:01,000 --> 00:00:02,000\r\n<i>Pilot: Quay four</i>\r\n\r\n"
-        "2\r\n00:00:03,000 --> 00:00:04,000\r\nis closed.",
-        "WEBVTT\n\nNOTE x\n\n00:00:01.000 --> 00:00:02.000 line:0\n<v Pilot>Quay four\n\n"
-        "b\n00:00:03.000 --> 00:00:04.000\nPilot: Quay four\nis closed.\n",
-        "[Script Info]\n[Events]\n"
-        "Dialogue: 0,00:00:01.00,0:00:02.00,A,,0,0,0,,{\\i1}Pilot: Quay four\\Nis closed.",
-    ],
-    ids=["srt", "vtt", "ass"],
-)
-def test_subtitles_are_joined_into_sentences(read, text):
-    assert read(text).text == "(00:00:01) Pilot: Quay four is closed."
-
-
 @pytest.mark.parametrize("name", ["a.txt", "a.py", "a.jsonl"])
 def test_slices_lose_nothing(read, monkeypatch, name):
     text = "".join(f'{{"n": {number}}}\n' + "\n" * (number % 7 == 0) for number in range(99))

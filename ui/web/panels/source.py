@@ -42,6 +42,12 @@ class SourceActions:
 
     def show_document(self, user: User, id: str, first: NonNegativeInt) -> Json:
         document = self.library.document(user, id)
+        working = document.status not in ("ready", "failed")
+        if recording := self.viewer.recording(user, id):
+            return {
+                "html": render("source_transcript.html", document=document, recording=recording),
+                "working": working,
+            }
         passages = self.library.passages(user, id)
         first = min(first, max(len(passages) - 1, 0)) // PASSAGES_AT_ONCE * PASSAGES_AT_ONCE
         shown = passages[first : first + PASSAGES_AT_ONCE]
@@ -60,4 +66,4 @@ class SourceActions:
             step=PASSAGES_AT_ONCE,
             total=len(passages),
         )
-        return {"html": html, "working": document.status not in ("ready", "failed")}
+        return {"html": html, "working": working}

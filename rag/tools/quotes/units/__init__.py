@@ -33,6 +33,9 @@ def asked_unit(asked: Asked) -> ToolResult | None:
         likely = [each for each in documents.values() if each.about.kind == "slides"][:MOST_OPENED] or likely
     if result := _shown(asked, likely, partial(named.numbered, question), LONGEST_NAMED):
         return result
+    timed = [each for each in documents.values() if each.record.seconds][:MOST_OPENED]
+    if result := _shown(asked, timed, partial(named.spoken, question), LONGEST_NAMED):
+        return result
     if written := named.numbered_in(question):
         is_bare = any(not named.rest_of(question, each, *written) for each in likely)
         return asked.unsure(asked.hits[:3], f"I found no {' or '.join(written)}.") if is_bare else None

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from rag.retrieval.glossary import glossary, holds, needs_of, phrase_of
+from rag.retrieval.moments import TIMES, named_times
 from rag.retrieval.naming import KIND, named_pages
 from rag.retrieval.provisions import Span, references_in
 from rag.text.keywords import terms
@@ -40,6 +41,10 @@ ASKING = frozenset(
         "up out cover title front first last final consolidated whats zeige zeig steht "
         + re.sub(r"\W", " ", KIND)
     )
+)
+_SPEECH = (
+    "recording video audio lecture talk meeting call interview podcast episode subtitles speaker lecturer "
+    "discuss speak spoken hear play mention happen mark time around gesagt"
 )
 
 
@@ -89,6 +94,14 @@ def numbered(question: str, document: Opened) -> Iterator[Part]:
     for word, number in CAPTIONED.findall(question) if is_bare else ():
         if spans := _captioned(document, word, number):
             yield Part(f"{word} {number}", spans)
+
+
+def spoken(question: str, document: Opened) -> Iterator[Part]:
+    """What is said at a time, if the question asks for no more than that."""
+    if not rest_of(TIMES.sub(" ", question), document, _SPEECH):
+        for stretch in named_times(question, document.record.seconds or 0):
+            held = [line for line in document.lines.all if stretch.holds(line.block.seconds)]
+            yield Part(f"speech at {stretch.name}", [(held[0].start, held[-1].end)] if held else [])
 
 
 def statements(question: str, document: Opened) -> Iterator[Part]:

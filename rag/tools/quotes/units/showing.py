@@ -76,16 +76,18 @@ class Opened:
         context, start, end = self.asked.context, page[0].start, page[-1].end
         for source in context.evidence:
             is_own = (source.document_id, source.version) == (self.record.id, self.record.sha256)
-            if is_own and source.start <= start and end <= source.end:
+            is_timely = source.start == start or not source.seconds  # or its time would be another
+            if is_own and is_timely and source.start <= start and end <= source.end:
                 return source
         stored = context.kit.search.passages_of(self.record)
-        first = page[0].block
+        first, last = page[0].block, page[-1].block
         passage = next((each for each in stored if each.end > start), stored[-1])._replace(
             start=start,
             end=end,
             text=self.lines.text[start:end],
             pages=[first.page] if first.page else [],
             section=SECTION_SEPARATOR.join(first.section),
+            seconds=first.seconds and last.seconds and (first.seconds[0], last.seconds[1]),
         )
         return context.evidence.add(to_passage(passage, self.record))
 

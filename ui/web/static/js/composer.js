@@ -1,5 +1,6 @@
 // The box in which a question is written.
 
+import { offerDictation } from "./dictation.js";
 import { onAction, reporting, submitOnEnter } from "./dom.js";
 import { pickFiles } from "./files.js";
 import { openMenu } from "./menu.js";
@@ -29,6 +30,20 @@ export function mount({ element, call }) {
     text.style.height = `${text.scrollHeight}px`;
   }
 
+  function fail(reason) {
+    failure.querySelector("span").textContent = reason ?? "";
+    failure.hidden = !reason;
+  }
+
+  /** At the cursor, and apart from the words around it. */
+  function write(words) {
+    const [before, after] = [text.value.slice(0, text.selectionEnd), text.value.slice(text.selectionEnd)];
+    const spaced = `${/\S$/.test(before) ? " " : ""}${words}${/^\S/.test(after) ? " " : ""}`;
+    text.setRangeText(spaced, before.length, before.length, "end");
+    update();
+    focus();
+  }
+
   function focus() {
     // On a phone this would cover half of the page with a keyboard.
     if (matchMedia("(hover: hover)").matches) text.focus();
@@ -44,6 +59,7 @@ export function mount({ element, call }) {
   });
   text.addEventListener("input", update);
   submitOnEnter(text);
+  listen("changed:view", offerDictation(element, call, { write, fail })); // no microphone stays on out of sight
   onAction(element, {
     files: () => pickFiles(),
     stop: () => announce("stop"),
@@ -77,8 +93,7 @@ export function mount({ element, call }) {
 
   listen("not-asked", ({ question, error }) => {
     text.value = [question, text.value].filter(Boolean).join("\n");
-    failure.querySelector("span").textContent = error ?? "";
-    failure.hidden = !error;
+    fail(error);
     update();
   });
   for (const name of ["ask", "open-conversation", "provider-changed"]) listen(name, () => (failure.hidden = true));

@@ -3,6 +3,7 @@
 import { newestOnly, onAction, patch, reporting } from "./dom.js";
 import { showPlace } from "./pages.js";
 import { explainMissingPictures } from "./pictures.js";
+import { showRecording, stopPlaying } from "./player.js";
 import { follow, set, state } from "./state.js";
 
 const POLL_MILLISECONDS = 1500; // while the document on show is still being read
@@ -22,7 +23,8 @@ export function mount({ element, call }) {
         if (wanted !== state.source) return;
         patch(view, html);
         if (wanted.report || view.querySelector(".calculation")) return;
-        if (!wanted.document) return showPlace(view);
+        const isSpoken = showRecording(view);
+        if (!wanted.document) return isSpoken || showPlace(view);
         const select = view.querySelector(".passage-pages select");
         if (select) select.value = select.querySelector("[selected]").value;
         if (working) timer = setTimeout(showDocument, POLL_MILLISECONDS);
@@ -66,6 +68,7 @@ export function mount({ element, call }) {
     clearTimeout(timer);
     for (const shown of document.querySelectorAll("[data-action=cite][aria-current]")) shown.ariaCurrent = null;
     if (state.source?.first === undefined) {
+      stopPlaying(view);
       view = Object.assign(document.createElement("div"), { className: "source-view" });
       body.replaceChildren(view);
       body.ariaBusy = "true";
