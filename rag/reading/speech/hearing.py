@@ -24,7 +24,7 @@ from rag.reading.timed import Cue
 from rag.text.sentences import sentence_spans
 from rag.text.wording import clock
 
-NICE = 10
+NICE = 5  # a third of a usual share; at 10, it all but stopped on a busy computer
 MOST_AT_ONCE = 4  # windows; each takes its own working memory
 SECONDS_A_WINDOW = 120  # of sound, at most, so that a long silence shows progress too
 SURE = 0.9  # of a language that is not the recording's, as when a guest speaks
