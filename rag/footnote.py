@@ -113,6 +113,28 @@ class Footnote:
         ids = answer.conversation_id, answer.message_id
         return self._ingested(self._services.saved_answers.save(LOCAL_USER, *ids, title, collection).id)
 
+    def export(self, what: Answer | str, path: Path | str, *, title: str | None = None) -> Path:
+        """Write an answer, or the conversation with this id, as a Word file with footnotes.
+
+        `title` heads an answer. By default that is its question.
+        """
+        path, word = Path(path).expanduser(), self._services.word(LOCAL_USER)
+        if path.suffix.lower() != ".docx":
+            raise InvalidInput(f"“{path.name}” must end in .docx.")
+        if isinstance(what, str):
+            file = word.conversation(what)
+        elif not isinstance(what, Answer):
+            raise InvalidInput("Give an Answer, or the id of a conversation.")
+        elif what.conversation_id and what.message_id and not title:
+            file = word.stored_answer(what.conversation_id, what.message_id)
+        else:
+            file = word.answer(what, title or "Answer")
+        try:
+            path.write_bytes(file)
+        except OSError as error:
+            raise InvalidInput(f"“{path}” cannot be written: {error.strerror}.") from None
+        return path
+
     def reindex(self) -> list[Document]:
         """Redo what failed, or was indexed with other settings or transformations. Gives all documents."""
         library = self._services.library

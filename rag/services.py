@@ -5,7 +5,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import truststore
 
@@ -46,12 +46,15 @@ from rag.teams.access import Sharing
 from rag.teams.accounts import Accounts, Tokens
 from rag.teams.sessions import Sessions
 from rag.tools.base import Toolkit
-from rag.types import LOCAL_USER
+from rag.types import LOCAL_USER, User
 from storage import pairing
 from storage.catalog import Catalog
 from storage.errors import StorageError
 from storage.folder import DataFolder
 from storage.originals import Originals
+
+if TYPE_CHECKING:
+    from rag.word.exports import WordExport
 
 log = logging.getLogger(__name__)
 
@@ -191,6 +194,11 @@ class Services:
                 log.warning("%s", Public(str(error)))
 
         threading.Thread(target=load, name="warm-up", daemon=True).start()
+
+    def word(self, user: User) -> "WordExport":
+        from rag.word.exports import WordExport  # its libraries would slow every start
+
+        return WordExport(self.library, self.viewer, self.conversations, user)
 
     def close(self) -> None:
         self._opened.close()

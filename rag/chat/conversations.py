@@ -176,7 +176,7 @@ class Conversations:
             if replaced is None or replaced.question_id != question.replaces:
                 raise NotFound("The question to be replaced is not in this conversation.")
             earlier = thread.turns.leading_to(replaced)[:-1]
-        conversation_id = known or self._store.create(user.id, _title(question.question))
+        conversation_id = known or self._store.create(user.id, title_of(question.question))
         exchange = Exchange(
             self._store,
             conversation_id,
@@ -321,7 +321,7 @@ def _redacted(is_gone: IsGone, thread: Thread) -> list[MessageRecord]:
     return [_holding(thread.messages[key], new) for (key, old), new in changes if new != old]
 
 
-def _title(question: str) -> str:
+def title_of(question: str) -> str:
     line = " ".join(question.split())
     return line if len(line) <= TITLE_LENGTH else textwrap.wrap(line, TITLE_LENGTH - 1)[0] + "…"
 

@@ -189,11 +189,14 @@ def bare_answer(text: str) -> str:
 
 
 def _checks(answer: Answer) -> list[str]:
-    lines = verdict_lines(answer.sentences, answer.answer)
-    if review := answer.review:
-        result = "passed" if review.passed else "not passed"
-        lines.append(" ".join([f"Second opinion of {review.model}: {result}.", *review.issues]))
-    return lines
+    return [*verdict_lines(answer.sentences, answer.answer), *filter(None, [review_line(answer)])]
+
+
+def review_line(answer: Answer) -> str | None:
+    if not (review := answer.review):
+        return None
+    result = "passed" if review.passed else "not passed"
+    return " ".join([f"Second opinion of {review.model}: {result}.", *review.issues])
 
 
 def _where(source: Source) -> str:

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+CHECKER_OFF = "The checker is off."
 NOT_CHECKED = "This sentence has not been checked."
 NOT_FOUND = "The sources do not seem to say this."
 LONGEST_CLAIM = 1500  # characters; the model would not read the end of a longer one
@@ -82,7 +83,7 @@ class Checker:
         except Unavailable as error:
             return unchecked(error.message)
         if model is None:
-            return unchecked("The checker is off.")
+            return unchecked(CHECKER_OFF)
         search = ClaimSearch(claim, passages, cited)
         if len(claim) > LONGEST_CLAIM:
             return unchecked("This sentence is too long to check.")

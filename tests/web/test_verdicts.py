@@ -1,11 +1,12 @@
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
+from rag.chat.markup import TAG
 from rag.grounding.statements import split_answer
 from rag.grounding.tally import tally
 from rag.types import Sentence
 from tests.support.sources import sources_of
-from ui.web.markdown import TAG, render_answer, render_checked
+from ui.web.markdown import render_answer, render_checked
 
 
 def rendered(text, **verdicts):

@@ -10,6 +10,8 @@ from rag.types import Conversation, Source
 from ui.api.access import ActingUser, AppServices
 from ui.api.documents import Deleted
 
+DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
+
 router = APIRouter(prefix="/rag", tags=["conversations"])
 
 
@@ -55,6 +57,25 @@ def choose_version(
 def delete_conversation(services: AppServices, user: ActingUser, conversation_id: str) -> Deleted:
     services.conversations.delete(user, conversation_id)
     return Deleted(deleted=conversation_id)
+
+
+@router.get("/conversations/{conversation_id}/docx", response_class=Response)
+def conversation_as_word(services: AppServices, user: ActingUser, conversation_id: str) -> Response:
+    """A Word file: each citation is a footnote, and each sentence that is not confirmed has a comment."""
+    return _word(services.word(user).conversation(conversation_id), "conversation")
+
+
+@router.get("/conversations/{conversation_id}/messages/{message_id}/docx", response_class=Response)
+def answer_as_word(
+    services: AppServices, user: ActingUser, conversation_id: str, message_id: str
+) -> Response:
+    """The same for one answer, of any version, under its question."""
+    return _word(services.word(user).stored_answer(conversation_id, message_id), "answer")
+
+
+def _word(file: bytes, name: str) -> Response:
+    headers = {"Content-Disposition": f'attachment; filename="{name}.docx"', "Cache-Control": "no-store"}
+    return Response(file, headers=headers, media_type=DOCX)
 
 
 @router.get("/conversations/{conversation_id}/messages/{message_id}/table", response_class=Response)

@@ -93,6 +93,18 @@ def build_parser() -> ArgumentParser:
     )
     ask.add_argument("--pictures", type=Path, metavar="FOLDER", help="save the answer's pictures there")
     ask.add_argument("--conversation", type=options.text, metavar="ID", help="follow up on an earlier answer")
+    ask.add_argument(
+        "--output", "-o", type=options.word_file, metavar="FILE", help="also write the answer as a .docx"
+    )
+
+    export = command(
+        "export", "export", "write a conversation as a Word file, with footnotes", options.add_json
+    )
+    export.add_argument(
+        "conversation", nargs="?", type=options.text, metavar="ID", help="default: the latest"
+    )
+    export.add_argument("--output", "-o", type=options.word_file, required=True, metavar="FILE", help=".docx")
+    export.add_argument("--answer", type=options.number(1, 100_000), metavar="N", help="only its Nth answer")
 
     cards = command("cards", "cards", "make study cards, take their quiz, or write them for Anki", *asking)
     cards.set_defaults(route="cards", research=None, widen=False, conversation=None, pictures=None)

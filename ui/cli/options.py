@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, ArgumentTypeError, _ActionsContainer
 from collections.abc import Callable
 from datetime import date
+from pathlib import Path
 
 from rag.vendors import QUOTES, VENDORS
 
@@ -56,6 +57,16 @@ def path(given: str) -> str:
     if not given:  # an unset shell variable, which would mean the working folder
         raise ArgumentTypeError("it is empty")
     return given
+
+
+def word_file(given: str) -> str:
+    """It is refused before the question is asked, since an answer may take minutes."""
+    file = Path(given).expanduser()
+    if file.suffix.lower() != ".docx":
+        raise ArgumentTypeError(f"{given!r} does not end in .docx")
+    if not file.parent.is_dir():
+        raise ArgumentTypeError(f"there is no folder {str(file.parent)!r}")
+    return str(file)
 
 
 def text(given: str) -> str:

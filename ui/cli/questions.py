@@ -20,6 +20,7 @@ from rag.types import Answer, Failure, Filters, Passage, ScoredPassage, Sentence
 from rag.vendors import OLLAMA, QUOTES
 from ui.cli import output
 from ui.cli.client import Client
+from ui.cli.export import write_word
 from ui.cli.progress import live_draft, watching_models
 
 UNFINISHED = {
@@ -81,6 +82,9 @@ def ask(settings: Settings, args: Namespace, show: Callable[[Answer], None] | No
             print_answer(answer, are_pictures_saved=bool(args.pictures))
         if answer and args.pictures:
             _save_pictures(client, answer, args.pictures)
+        if args.output and answer and answer.conversation_id and answer.message_id:
+            write_word(client, args.output, answer.conversation_id, answer.message_id)
+            output.remark(f"Wrote {args.output}.")
     if answer and show:
         show(answer)
     complaint = ending.error.message if isinstance(ending, Error) else UNFINISHED.get(ending.outcome)

@@ -1,22 +1,19 @@
 """A model's Markdown as safe HTML: no raw HTML, no images, no maths, and [n] as a citation button."""
 
-import re
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.common.utils import escapeHtml
-from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup
 
+from rag.chat.markup import CITATION, SENTENCE_EDGE, answer_parser, tagged
 from rag.grounding.tally import LABELS, marked
 from rag.types import Sentence, Source
 from ui.web.templating import icon
 
-CITATION = re.compile(r"\[(\d{1,4}(?:, ?\d{1,4})*)\]")
-MARKUP_LINE = re.compile(r"[\s`~|:=*_>-]*")  # a fence or a rule, which a tag would undo
 BUTTON = Markup(
     '<button type="button" class="citation" data-action="cite" data-n="{n}" data-sentence="{sentence}" '
     'aria-label="Source {n}: {place}">{n}</button>'
@@ -26,9 +23,6 @@ VERDICT = Markup(
     'data-verdict="{verdict}" data-sentence="{sentence}" aria-label="{label}">{icon}</button></span>'
 )
 TABLE_OPEN = '<div class="grid" role="group" aria-label="Table" tabindex="0"><table>'  # keys can scroll it
-# Stands around a sentence's index at its end. It is punctuation, so `**bold.**` before it still closes.
-TAG = "\u2e3b"
-SENTENCE_EDGE = re.compile(rf"{TAG}(,?)(\d+){TAG}")  # with the comma, its start
 SAID = Markup('<span class="said" data-verdict="{verdict}" data-sentence="{sentence}">{text}</span>')
 
 
@@ -40,14 +34,14 @@ def render_answer(text: str, sources: Sequence[Source], sentences: Sequence[Sent
         "marked": marked(sentences),
         "current": 0,
     }
-    return Markup(SENTENCE_EDGE.sub("", _parser().render(_tagged(text, sentences), env)))
+    return Markup(SENTENCE_EDGE.sub("", _parser().render(tagged(text, sentences), env)))
 
 
 def render_checked(text: str, sentences: Sequence[Sentence]) -> Markup:
     """Each sentence is wrapped with its verdict, and each statement ends in a mark, confirmed or not."""
     claims = {index for index, each in enumerate(sentences) if each.verdict != "no_claim"}
     env = {"places": {}, "sentences": sentences, "marked": claims, "current": 0}
-    html = _parser(is_own_text=True).render(_tagged(text, sentences, with_starts=True), env)
+    html = _parser(is_own_text=True).render(tagged(text, sentences, with_starts=True), env)
     return Markup(SENTENCE_EDGE.sub("", html))
 
 
@@ -56,31 +50,11 @@ def cited_in(text: str, sources: Sequence[Source]) -> list[Source]:
     return [source for source in sources if source.n in numbers]
 
 
-def _tagged(text: str, sentences: Sequence[Sentence], with_starts: bool = False) -> str:
-    text = text.replace(TAG, "—")
-    ends = ((sentence.end, index) for index, sentence in enumerate(sentences) if sentence.end)
-    pieces, position = [], 0
-    for end, index in sorted(ends):
-        end = position + len(text[position:end].rstrip(" \t\r\n|"))  # what follows a last bar is not shown
-        end += end > 0 and text.startswith("\\|", end - 1)  # an escaped bar belongs to the cell
-        if not MARKUP_LINE.fullmatch(text, text.rfind("\n", 0, end) + 1, end):
-            if with_starts:
-                start = max(position, sentences[index].start)
-                pieces += [text[position:start], f"{TAG},{index}{TAG}"]
-                position = start
-            pieces += [text[position:end], f"{TAG}{index}{TAG}"]
-            position = end
-    return "".join(pieces) + text[position:]
-
-
 @cache
 def _parser(is_own_text: bool = False) -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
-    # With references on, a line such as "[1]: report.pdf" would vanish and turn each [1] into a link.
-    parser.disable(["image", "reference"])
+    parser = answer_parser()
     if is_own_text:  # people indent prose, and code can hold no mark
         parser.disable("code")
-    parser.inline.ruler.before("link", "citation", _read_citation)
     parser.add_render_rule("citation", _write_citation)
     parser.add_render_rule("text", _write_text)
     parser.add_render_rule("link_open", _write_link)
@@ -90,20 +64,6 @@ def _parser(is_own_text: bool = False) -> MarkdownIt:
     parser.add_render_rule("table_open", lambda *_: TABLE_OPEN)
     parser.add_render_rule("table_close", lambda *_: "</table></div>")
     return parser
-
-
-def _read_citation(state: StateInline, silent: bool) -> bool:
-    mark = CITATION.match(state.src, state.pos, state.posMax)
-    if not mark or state.linkLevel:
-        return False
-    numbers = [int(number) for number in mark[1].split(",")]
-    if not all(number in state.env["places"] for number in numbers):
-        return False
-    if not silent:
-        state.pending = state.pending.rstrip(" ")
-        state.push("citation", "", 0).meta = {"numbers": numbers}
-    state.pos = mark.end()
-    return True
 
 
 def _write_citation(renderer: Any, tokens: list[Token], index: int, options: Any, env: dict) -> str:

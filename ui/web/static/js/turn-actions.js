@@ -7,7 +7,7 @@ import { copyText } from "./files.js";
 import { openGrounds, showTips } from "./grounds.js";
 import { openMenu } from "./menu.js";
 import { explainMissingPictures } from "./pictures.js";
-import { downloadResult } from "./results.js";
+import { downloadResult, downloadWord } from "./results.js";
 import { announce, set, state } from "./state.js";
 import { toast } from "./toast.js";
 
@@ -72,6 +72,7 @@ export function handleTurnActions(element, change, call) {
       });
     },
     download: (button) => downloadResult(articleOf(button).turn.question, button.value, stored(button)),
+    word: (button) => downloadWord(articleOf(button).turn.question, stored(button)),
     ways: (button) => {
       rerouted = articleOf(button);
       ways.querySelector("[value=rework]").hidden = !rerouted.previousElementSibling;
