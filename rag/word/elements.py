@@ -4,10 +4,11 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterator
 from itertools import groupby
+from typing import TypeAlias
 
 from lxml import etree
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 
 OFFICE = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 NAMESPACES = {"w": "http://schemas.openxmlformats.org/wordprocessingml/2006/main", "r": OFFICE}
@@ -69,6 +70,10 @@ class Paragraph:
             add(properties, "ind", left=indent)
         if align:
             add(properties, "jc", val=align)
+
+    @property
+    def ends_in_digit(self) -> bool:
+        return "".join(self.element[-1].itertext())[-1:].isdigit()
 
     def write(self, text: str, looks: Collection[str] = ()) -> list[Element]:
         """`looks` are character styles, and "strike". Gives the runs."""

@@ -107,7 +107,7 @@ class WordExport:
             is_quoted = " ".join(picture.caption.split()) in unescape(answer.answer)
             try:
                 file.picture(gallery.draw(self._viewer, self._user, picture), picture.caption or name)
-                below = file.paragraph(name if is_quoted else picture.caption, "Caption")
+                below = file.paragraph(ended(name if is_quoted else picture.caption), "Caption")
             except (NotFound, Conflict, InvalidInput) as error:
                 cause = (
                     "" if self._originals.fate(picture) else f" {error.message}"

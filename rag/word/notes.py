@@ -28,7 +28,8 @@ class Notes:
             said = [self._working(source.calculation)]
         else:
             quotes = self._quotes(source, sentence) if quoting else []
-            said = [ended(", ".join(filter(None, [self._place(source, quotes), source.section])))]
+            joint = ", " if source.is_query else ", under "
+            said = [ended(joint.join(filter(None, [self._place(source, quotes), source.section])))]
             said += [self._quote(source, quotes, sentence.verdict if sentence else "")] if quoting else []
         if sentence and sentence.verdict == "supported" and not source.calculation:
             is_last = n == (sentence.citations or [n])[-1]
@@ -81,7 +82,7 @@ class Notes:
             rows = "\n".join(each.text for each in quotes) or result
             # A long result is the answer's own table.
             shown = f" Result: {'; '.join(rows.splitlines())}" if rows.count("\n") < 4 else ""
-            return f"{others} Query: {ended('; '.join(query.strip().splitlines()))}{ended(shown)}"
+            return f"{others} Query: {ended(query.strip())}{ended(shown)}"
         if not quotes and verdict in LEADS:
             return "It was cited, but nothing in it was found to confirm this."
         if not quotes:
@@ -92,7 +93,7 @@ class Notes:
             is_next = end is None or not source.text[end : each.start].strip()
             text, end = f"{text}{' ' if is_next else ' … '}{each.text}", each.end
         header = _header(source.text, quotes[0])
-        return LEADS.get(verdict, "") + _quoted(text) + (f" (under {_quoted(header)})" if header else "")
+        return LEADS.get(verdict, "") + _quoted(text) + (f" (columns: {_quoted(header)})" if header else "")
 
     def _working(self, calculation: Calculation) -> str:
         """The answer's source numbers mean nothing in Word, so each figure is followed to its place."""

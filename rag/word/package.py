@@ -55,6 +55,8 @@ class WordFile:
     def footnote(self, at: Paragraph, pieces: Sequence[tuple[str, str]]) -> Element:
         """Each piece of its text comes with the address that it links to, if any. Gives the mark."""
         self._notes += 1
+        if at.ends_in_digit:  # or the mark would read as a power
+            at.write("\u202f")
         add(mark := at.run(["FootnoteReference"]), "footnoteReference", id=self._notes)
         is_rtl = is_right_to_left("".join(text for text, address in pieces if not address))
         note = Paragraph(add(self._footnotes, "footnote", id=self._notes), "FootnoteText", is_rtl)

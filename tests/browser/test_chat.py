@@ -5,6 +5,7 @@ import httpx
 from playwright.sync_api import expect
 
 from tests.support.pdfs import make_pdf
+from tests.support.word import Opened
 
 FEE = "The mooring fee is $5 a night [1]."
 
@@ -128,6 +129,12 @@ def test_regenerate_edit_copy_and_export(tab, wire):
     exported = download.value.path().read_text(encoding="utf-8")
     assert "How long may boats stay?" in exported
     assert "fees.txt" in exported
+    for button in ("Word", "Download for Word"):
+        with tab.page.expect_download() as download:
+            tab.button(button).click()
+        assert download.value.suggested_filename.endswith(".docx")
+        [footnote] = Opened(download.value.path().read_bytes()).footnotes
+        assert footnote.startswith("fees.txt") and "ten nights" in footnote
 
 
 def test_waits_and_bad_endings_are_named(tab, wire):
