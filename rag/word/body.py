@@ -120,9 +120,13 @@ class Body:
         self, parent: Element, node: Node, style: str, looks: Sequence[str] = (), **layout: Any
     ) -> None:
         text = _plain(node)
-        # Items and cells line up with their neighbours, whatever their own script.
-        is_prose = style in ("BodyText", "Quote") and any(map(str.isalpha, text))
-        paragraph = Paragraph(parent, style, is_right_to_left(text) if is_prose else self._is_rtl, **layout)
+        # Items and headings line up with their neighbours, whatever their own script.
+        is_rtl = self._is_rtl
+        if style == "TableText" or (style in ("BodyText", "Quote") and any(map(str.isalpha, text))):
+            is_rtl = is_right_to_left(text)  # laid out from the right, -5 would be 5-
+        if style == "TableText" and is_rtl != self._is_rtl:  # Word's "left" is where a line starts
+            layout["align"] = {"right": "left", "center": "center"}.get(layout["align"], "right")
+        paragraph = Paragraph(parent, style, is_rtl, **layout)
         looks, unlinked = list(looks), ""
         for token in _inline(node):
             kind, _, edge = token.type.rpartition("_")

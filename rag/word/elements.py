@@ -124,9 +124,9 @@ def _by_direction(text: str, is_rtl: bool) -> Iterator[tuple[str, bool]]:
     for at, (piece, way) in enumerate(groups):
         before = groups[at - 1][1] if at else is_rtl
         after = groups[at + 1][1] if at + 1 < len(groups) else is_rtl
-        if way is None and is_rtl and before is False:  # the figures of "Q3 2026" stay with its letters
+        if way is None and before != is_rtl:  # the figures of "Q3 2026" stay with its letters
             cut = max((n + 1 for n, char in enumerate(piece) if char.isdigit()), default=0)
-            resolved.append((piece[:cut], False))
+            resolved.append((piece[:cut], bool(before)))
             piece = piece[cut:]
         resolved.append((piece, bool(way if way is not None else before if before == after else is_rtl)))
     for way, pieces in groupby((each for each in resolved if each[0]), lambda each: each[1]):

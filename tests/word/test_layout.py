@@ -181,12 +181,16 @@ def test_text_stays_text():
 
 
 def test_right_to_left_and_chinese_text():
-    file = export("המחיר של Acme Q3 2026 הוא 12 שקלים.\n\n泊位费\n\n- פריט ראשון ברשימה\n\n| א |\n|-|\n| ב |")
+    file = export(
+        "המחיר של Acme Q3 2026 הוא 12 שקלים.\n\n泊位费\n\n- פריט ראשון ברשימה\n\n| א |\n|-|\n| -5 |"
+    )
     hebrew, chinese, item = list(file.body.iter(W + "p"))[2:5]
     runs = [(text_of(run), run.find(f".//{W}rtl") is not None) for run in hebrew.iter(W + "r")]
     assert runs == [("המחיר של ", True), ("Acme Q3 2026", False), (" הוא 12 שקלים.", True)]
     assert [x.find(f".//{W}bidi") is not None for x in (hebrew, chinese, item)] == [True, False, True]
     assert file.values("lang", "eastAsia") == ["zh-CN"] and file.values("bidiVisual") == [None]
+    figure = list(file.body.iter(W + "tc"))[1]
+    assert figure.find(f".//{W}bidi") is None and file.values("jc") == ["right"]
 
 
 def test_a_chart_is_embedded_with_its_description():
