@@ -172,6 +172,22 @@ async def test_a_models_cards_are_checked_and_so_are_its_wrong_options(services,
     assert {each.verdict for each in answer.sentences} == {"supported"}
 
 
+async def test_a_neighbouring_term_is_no_answer_and_the_answer_reworded_is_no_option(services, wire):
+    text = (
+        "Mitosis is a division of the nucleus that gives two identical nuclei. "
+        "Meiosis refers to the division that halves the number of chromosomes. "
+        "Osmosis is the diffusion of water across a selectively permeable membrane."
+    )
+    add(services, "division.txt", text, "Division")
+    wire.reply(
+        "Q: Which type of division gives two identical nuclei?\nA: Meiosis\n"
+        "Q: What is osmosis?\nA: The diffusion of water across a selectively permeable membrane\n"
+        "Wrong: The diffusion of water over a semi-permeable membrane | The burning of fat | Cell death"
+    )
+    (card,) = (await ask(services, "Quiz me", collection="Division")).cards
+    assert sorted(card.options) == ["Cell death", "The burning of fat", card.back]
+
+
 async def test_it_says_what_it_takes_and_stop_keeps_what_was_checked(services, wire):
     wire.reply("Q: When did Singer propose the fluid mosaic model?\nA: 1972")
     wire.reply("Q: " + "slow " * 200, delay=0.05)

@@ -16,7 +16,7 @@ def to_anki(answer: Answer) -> str:
     lines = ["#separator:Tab", "#html:true", "#notetype:Basic", f"#deck:Footnote::{deck}", "#tags:footnote"]
     for card in answer.cards:
         sentence = answer.sentences[card.sentence]
-        quote = " … ".join(each.text for each in sentence.evidence)
+        quote = " … ".join(each.text.replace("\n", " / ") for each in sentence.evidence)
         places = "; ".join(dict.fromkeys(sources[n].place for n in sentence.citations))
         topic = f"<small>{_text(card.topic)}</small><br>" if card.topic else ""
         back = f"<b>{_text(card.back)}</b><br><br><small>“{_text(quote)}”<br>{_text(places)}</small>"

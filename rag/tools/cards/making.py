@@ -17,7 +17,7 @@ from rag.text.markdown import escape
 from rag.text.wording import count
 from rag.tools.base import EvidenceList, ToolContext, ToolResult, complete, reply
 from rag.tools.cards.drafts import Draft, checked, roots, spread
-from rag.tools.cards.gaps import gap_cards
+from rag.tools.cards.gaps import GAP, gap_cards
 from rag.tools.cards.writing import CARD_TOKENS, Call, calls_for, cards_in, draft_of
 from rag.tools.forecast import announce
 from rag.tools.search import find
@@ -219,7 +219,8 @@ class _Deck:
             for each in sentence.evidence:
                 each.n = evidence.add(draft.passages[each.n - 1]).n
             marks = "".join(f"[{n}]" for n in sentence.citations)
-            line = f"{escape(card.front)} → **{escape(card.back)}** {marks}"
+            front = escape(card.front.replace(GAP, "(…)"))  # Markdown takes underscores for emphasis
+            line = f"{front} → **{escape(card.back)}** {marks}"
             sentence.card, sentence.start, sentence.end = card, len(text) + 2, len(text) + 2 + len(line)
             text += f"- {line}\n"
             sentences.append(sentence)

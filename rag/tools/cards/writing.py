@@ -5,7 +5,7 @@ import random
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from rag.errors import InvalidInput
 from rag.grounding.attribution import FAILED
@@ -18,10 +18,11 @@ from rag.tools.base import ToolContext
 from rag.tools.cards.drafts import Draft, checked, gives_away, roots, topic_of
 from rag.tools.cards.marking import says_the_same
 from rag.tools.prompts import as_data
+from rag.tools.quotes import quotes_in
 from rag.tools.summaries.extracting import telling
 from rag.tools.summaries.parts import SummaryPart
 from rag.tools.summaries.reading import MOST_READ
-from rag.types import Card, Passage
+from rag.types import Card, Passage, Source
 
 INSTRUCTIONS = (
     "You write study cards from numbered sources. "
@@ -40,6 +41,7 @@ A_CALL = 12  # cards
 LEAST_ROOM = 240  # tokens
 LONGEST_FRONT, LONGEST_BACK, MOST_TYPED = 300, 150, 6  # the last in words
 FEWEST_WRONG, MOST_WRONG, MOST_PASSAGES = 2, 3, 3
+MOST_SHARED = 3  # words, with which an option may be the answer reworded
 ASKED_SHARE = 0.6  # of a question's words, that its fact must have
 
 _FIELD = re.compile(
@@ -51,6 +53,7 @@ _NEEDS_THE_TEXT = re.compile(
     r"|source \d|of the (?:following|above))",
     re.I,
 )
+_POINTS_BACK = re.compile(r"(?:It|Its|They|Their|He|His|She|Her|This|These)\b")
 _NO_OPTION = re.compile(r"\b(?:all|none|both) of (?:the above|these)\b", re.I)
 
 
@@ -145,6 +148,8 @@ def draft_of(context: ToolContext, written: dict[str, str], call: Call, title: s
     sentence = checked(context, asserted, passages)
     if sentence.verdict != "supported" or not (sentence.citations and sentence.evidence):
         return None
+    if _is_a_neighbours(front, back, passages):
+        return None
 
     options = [back]
     for option in _MARK.sub("", written.get("w", "")).split("|")[: MOST_WRONG + 1]:
@@ -153,7 +158,9 @@ def draft_of(context: ToolContext, written: dict[str, str], call: Call, title: s
             continue
         is_alike = any(says_the_same(option, each, front) for each in options) or _holds(option, back)
         other = None if is_alike or _NO_OPTION.search(option) else claim(option)
-        if other and checked(context, other, call.passages).verdict in FAILED:
+        verdict = checked(context, other, call.passages).verdict if other else None
+        is_reworded = verdict != "contradicted" and len(roots(option) & roots(back)) >= MOST_SHARED
+        if verdict in FAILED and not is_reworded:
             options.append(option)
     if len(options) <= FEWEST_WRONG:
         if len(back.split()) > MOST_TYPED:  # nobody could type it word for word
@@ -163,6 +170,19 @@ def draft_of(context: ToolContext, written: dict[str, str], call: Call, title: s
     topic = topic_of(passages[sentence.citations[0] - 1], title, front, back)
     card = Card(kind="question", front=front, back=back, options=options, topic=topic)
     return Draft(card, sentence, passages, 2.0 if options else 1.0)
+
+
+def _is_a_neighbours(front: str, back: str, passages: Sequence[Passage]) -> bool:
+    """The checker can pass "meiosis" for the "mitosis" of the sentence that the question is about."""
+    asked, answer = roots(front), roots(back) - roots(front)
+    shares, holding = [0], []
+    for passage in passages:
+        said = [each.text for each in quotes_in(Source(**dict(passage) | {"n": 0}))]
+        for before, text in pairwise(["", *said]):
+            own = roots(f"{before} {text}" if _POINTS_BACK.match(text) else text)
+            shares.append(len(asked & own))
+            holding += [shares[-1]] if 2 * len(answer & (own | roots(passage.section))) > len(answer) else []
+    return bool(holding) and max(holding) < ASKED_SHARE * max(shares)
 
 
 def _holds(option: str, back: str) -> bool:

@@ -226,8 +226,8 @@ function scrollFollower(scroller, content) {
   let following = true;
   let top = 0;
   const toEnd = () => {
-    // Passages must not push the words "not an answer" out of view.
-    const declined = content.querySelector(".turn:last-child > .declined");
+    // What follows must not push the words "not an answer", or a study card, out of view.
+    const declined = content.querySelector(".turn:last-child > :is(.declined, .deck)");
     const room = declined && declined.getBoundingClientRect().top - scroller.getBoundingClientRect().top - 12;
     scroller.scrollTop = declined ? scroller.scrollTop + Math.max(room, 0) : scroller.scrollHeight;
     top = scroller.scrollTop;
