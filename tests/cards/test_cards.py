@@ -182,6 +182,7 @@ async def test_a_neighbouring_term_is_no_answer_and_the_answer_reworded_is_no_op
     wire.reply(
         "Q: Which type of division gives two identical nuclei?\nA: Meiosis\n"
         "Q: What is osmosis?\nA: The diffusion of water across a selectively permeable membrane\n"
+        "Fact: Osmosis is the diffusion of water across a selectively permeable membrane.\n"
         "Wrong: The diffusion of water over a semi-permeable membrane | The burning of fat | Cell death"
     )
     (card,) = (await ask(services, "Quiz me", collection="Division")).cards

@@ -88,7 +88,7 @@ def gap_cards(passages: Sequence[Passage], title: str, is_slides: bool) -> list[
     best: dict[str, Draft] = {}
     for quote, start, end, worth in gaps:
         text = quote.text
-        front, back = text[:start] + GAP + text[end:], text[start:end]
+        front, back = text[:start][:1].upper() + text[1:start] + GAP + text[end:], text[start:end]
         if len(text) > LONGEST or gives_away(front, back):
             continue
         said = roots(text)  # a sentence on what the text keeps coming back to, and a short one
