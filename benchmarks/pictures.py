@@ -27,7 +27,9 @@ def tile(path: Path, number: int, found: list[Entry]) -> Image.Image:
     pen.text((0, 0), f"{path.stem[:30]}, p. {number}", fill="green")
     for entry in found:
         edges = [0, 0, 999, 999] if entry.region == WHOLE else map(int, entry.region.split("-"))
-        pen.rectangle([x * size / 1000 for x, size in zip(edges, image.size * 2, strict=True)], None, "red", 2)
+        pen.rectangle(
+            [x * size / 1000 for x, size in zip(edges, image.size * 2, strict=True)], None, "red", 2
+        )
     return image
 
 

@@ -34,10 +34,13 @@ Search = Callable[[Sequence[Look]], Awaitable[ToolResult]]
 def step_for(
     context: ToolContext, question: str, history: Sequence[Turn], intent: Intent, search: Search
 ) -> Callable[[], Awaitable[ToolResult]] | None:
+    may_lean = (
+        bool(context.model)
+        and intent.kind not in (*REWORK, "summary", "outline")
+        and intent.reach != "across"
+    )
     with context.progress.timed("retrieval"):
-        meant = Asked(context, question, history).meant(
-            may_lean=bool(context.model) and intent.kind not in REWORK
-        )
+        meant = Asked(context, question, history).meant(may_lean)
     return partial(_answer, context, meant, search) if meant else None
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from rag.errors import ReadError
 from rag.pictures.gallery import SLIDES, Gallery
 from rag.pictures.labels import Label, labels_in, opening, without_labels
+from rag.pictures.looking import sees
 from rag.pictures.types import WHOLE, Entry
 from rag.retrieval.follow_ups import points_back
 from rag.retrieval.naming import named_pages
@@ -46,6 +47,7 @@ _FOR_WORDS = re.compile(
 _AND_TELL = re.compile(
     r"\b(?:and|und) (?:then )?(?:tell|explain|describe|say|erkl|beschreib)|[.?] \w{2,30} \w{1,30} \w", re.I
 )
+_BEFORE_A_NAME = {"in", "of", "from", "on", "to", "at", "does", "is", "explain", "describe", "zeigt", "laut"}
 _OTHER_SENSE = {"plot", "map", "image", "drawing", "figure"}  # a plot of land, a firm's image
 _IDLE = ASKING | set(
     terms(f"{_NOUNS.replace('|', ' ')} view let like thanks mir bitte moi montre muestra muéstrame")
@@ -73,7 +75,9 @@ class Asked:
     def meant(self, may_lean: bool) -> Meant | None:
         """None if it is no question about pictures. With `may_lean`, "it" may be the picture shown last."""
         question = self._question
-        if labels := [each for each in labels_in(question) if each.kind != "table"][:MOST_SHOWN]:
+        # An exhibit is as often text, which is better quoted than shown.
+        others = {"table"} if _SHOW.match(question) or sees(self._context.model) else {"table", "exhibit"}
+        if labels := [each for each in labels_in(question) if each.kind not in others][:MOST_SHOWN]:
             return self._numbered(labels)
         nouns = {each.lower() for each in _NOUN.findall(question)}
         # "The figure for 2024" is a number.
@@ -122,16 +126,15 @@ class Asked:
 
     def _must_be_a_picture(self, label: Label) -> bool:
         """An exhibit may be an annex, "the figure 12" a number, and a text may tell of another's figure."""
-        if label.kind == "exhibit" or re.search(
-            rf"(?i)\b(?:the|a) {re.escape(label.written)}", self._question
-        ):
+        before = self._question.partition(label.written)[0].lower().split()[-1:]
+        if label.kind == "exhibit" or before in (["the"], ["a"]):
             return False
         if not self._rest(self._galleries):
             return True
+        if label.kind != "figure" or not _BEFORE_A_NAME.issuperset(before):  # "the sales figures 3 years ago"
+            return False
         hits = self._context.kit.search.by_word(self._context.scope, label.written, 30)
-        return label.kind == "figure" and not any(
-            x[:2] == label[:2] for hit in hits for x in labels_in(hit.text)
-        )
+        return not any(x[:2] == label[:2] for hit in hits for x in labels_in(hit.text))
 
     def _on_pages(self, is_sure: bool) -> Meant | None:
         word = "slide" if "slide" in self._question.lower() else "page"

@@ -39,7 +39,8 @@ class Gallery:
 
         def find() -> dict[tuple[str, str], list[int | None]]:
             pages = defaultdict(list)
-            for _, block in self._blocks:
+            # Not `_blocks`, or one question would hold every document in memory.
+            for block in self._kit.library.reading(self._context.user, self.record.id).blocks:
                 for label in possible_captions(block.text):
                     pages[label.kind, label.number].append(block.page)
             return {key: list(dict.fromkeys(found)) for key, found in pages.items()}
@@ -79,6 +80,8 @@ class Gallery:
                 for x in entries
                 if (own := opening(x.caption)) and own.kind in kinds and own.number == label.number
             ]
+        if label.kind == "exhibit":  # a bare "Exhibit 21" heads an annex
+            found = [each for each in found if len(each.caption.split()) > 2]
         return [each for each in found if each.region != WHOLE] or found
 
     def captions(self) -> list[tuple[int, str]]:

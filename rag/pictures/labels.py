@@ -20,6 +20,8 @@ _LABEL = re.compile(rf"(?<![A-Za-z])(?i:{_WORD})\.?\s{{0,2}}(?i:no\. ?|#)?(?P<nu
 _TYPED = re.compile(_LABEL.pattern, re.IGNORECASE)
 _FURTHER = re.compile(rf"(?:, ?| ?& ?|,? (?:and|und|with|to|vs\.?) )({_NUMBER})")
 _WITH_FURTHER = re.compile(rf"{_LABEL.pattern}(?:{_FURTHER.pattern}){{0,9}}", re.IGNORECASE)
+# "The picture I sent", "the sales figures Q3"
+_NO_NUMBER = re.compile(r"[ivx]{1,5}\b|I[ '’][a-z]|(?i:q[1-4]|h[12]|fy\d\d)\b")
 _SEPARATOR = re.compile(r"\s{0,3}[:.|—–：-](?!\d)")
 _LEADER = re.compile(r"(?:\. ?){5}|…{2}")
 
@@ -33,7 +35,7 @@ class Label(NamedTuple):
 def labels_in(text: str) -> Iterator[Label]:
     """With the further numbers of "figures 2 and 3"."""
     for found in _TYPED.finditer(text):
-        if found["number"].islower() and found["number"].isalpha():  # "the picture i sent"
+        if _NO_NUMBER.match(text, found.start("number")):
             continue
         yield (label := _label(found))
         word, at = text[found.start() : found.start("number")], found.end()

@@ -136,7 +136,10 @@ class _Page:
             seed = reduce(
                 lambda box, x: box if _hits(box.joined(x), self.walls) else box.joined(x), between, seed
             )
-            box = self._grown(seed, solids, marks, self.walls, SHAPE_GAP if is_table else PANEL_GAP)
+            if is_table:  # its rows are its ink
+                box = self._grown(seed, [*solids, *marks], [], self.walls, LABEL_GAP)
+            else:
+                box = self._grown(seed, solids, marks, self.walls, PANEL_GAP)
             if _height(box) > 2 * self.em and _width(box) > 3 * self.em:
                 found.append((_down(at, box) + (0 if is_above != is_table else 1.5 * self.em), box))
         frames = [x for x in self.frames if _share(at, x) > 0.9 and _area(x) < 0.7 * _area(self.whole)]
@@ -190,15 +193,19 @@ class _Page:
         gap: float = SHAPE_GAP,
     ) -> Rect:
         walls = [each for each in walls if not _hits(box, [each])]
-        waiting = [*((x, gap, SIDE_GAP) for x in solids), *((x, LABEL_GAP, 3.0) for x in marks)]
+        waiting = [*((x, True) for x in solids), *((x, False) for x in marks)]
+        drawn = box  # one label leads to the next, but not far from the ink
         while True:
             before, far = box, []
-            for each in waiting:
-                other, down, across = each
-                if _down(box, other) > down * self.em or _across(box, other) > across * self.em:
-                    far.append(each)
+            for other, is_ink in waiting:
+                down, across = _down(box, other) / self.em, _across(box, other) / self.em
+                is_label = (
+                    down <= LABEL_GAP and across <= SHAPE_GAP and _down(drawn, other) <= PANEL_GAP * self.em
+                )
+                if not (down <= gap and across <= SIDE_GAP if is_ink else is_label):
+                    far.append((other, is_ink))
                 elif not _hits(box.joined(other), walls):
-                    box = box.joined(other)
+                    box, drawn = box.joined(other), drawn.joined(other) if is_ink else drawn
             if box == before:
                 return box
             waiting = far
@@ -238,7 +245,9 @@ class _Page:
         return box.bottom < MARGIN * self.whole.bottom or box.top > (1 - MARGIN) * self.whole.bottom
 
     def _words(self, box: Rect) -> str:
-        return " ".join(line.text for line in self.lines if _share(line.box, box) > 0.5)
+        return " ".join(
+            x.text for x in self.lines if _share(x.box, box) > 0.5 and not self._is_in_margin(x.box)
+        )
 
     def _padded(self, box: Rect) -> Rect:
         """With some white around it, but nothing of the text beyond."""

@@ -9,6 +9,7 @@ from fastapi.testclient import TestClient
 from rag.chat.transcript import transcript
 from rag.grounding.tally import tally
 from rag.ops.privacy import Privacy
+from rag.pictures.asked import Asked
 from rag.pictures.gallery import draw
 from rag.services import Services
 from rag.settings import Settings
@@ -91,6 +92,13 @@ async def test_a_picture_is_shown_with_its_caption_cited(services, question, cap
 async def test_what_is_not_there_is_declined_and_no_model_is_asked(services, wire, question):
     answer = await ask(services, question, **SEES | {"documents": None})
     assert (answer.outcome, answer.pictures, wire.requests) == ("not_found", [], [])
+
+
+@pytest.mark.parametrize(
+    "question", ["What were the honey figures 3 years ago?", "What is the figure for June?"]
+)
+def test_a_figure_may_be_a_number(services, question):
+    assert Asked(services.tools.context(LOCAL_USER, None), question, []).meant(may_lean=False) is None
 
 
 async def test_a_figure_that_two_documents_have_is_not_guessed(services):

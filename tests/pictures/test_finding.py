@@ -112,4 +112,4 @@ def test_an_odp_picture_with_its_caption(tmp_path):
 def test_a_question_and_a_caption_agree_on_a_number():
     assert next(labels_in("show fig a-1"))[:2] == opening("FIGURE A-1 Costs")[:2]
     assert [each.number for each in labels_in("figures 2.1, 3 and 12b")] == ["2.1", "3", "12"]
-    assert not list(labels_in("the picture i sent has the figure 2019, a figure 12% higher"))
+    assert not list(labels_in("the picture I sent has figures Q3, the figure 2019, a figure 12% higher"))
