@@ -56,7 +56,7 @@ def test_a_tab_keeps_its_writer_and_says_so_when_another_turns_on_a_second_opini
     expect(privacy).to_have_text("stays on this computer")
     other.ask("What is the mooring fee?")
     other.page.get_by_label("Provider").select_option("openai")
-    expect(other.page.locator(".provider-picker .privacy")).to_have_text("sent to OpenAI, with pictures")
+    expect(other.page.locator(".provider-picker .privacy")).to_have_text("sent to OpenAI")
     tab.reload()
     expect(tab.page.get_by_label("Provider")).to_have_value("compatible")
 
