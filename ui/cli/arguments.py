@@ -107,7 +107,8 @@ def build_parser() -> ArgumentParser:
     export.add_argument("--answer", type=options.number(1, 100_000), metavar="N", help="only its Nth answer")
 
     cards = command("cards", "cards", "make study cards, take their quiz, or write them for Anki", *asking)
-    cards.set_defaults(route="cards", research=None, widen=False, conversation=None, pictures=None)
+    cards.set_defaults(route="cards", research=None, widen=False, conversation=None)
+    cards.set_defaults(pictures=None, output=None)
     cards.add_argument(
         "subject", nargs="?", type=options.text, metavar="SUBJECT", help="a document, section, pages or topic"
     )
