@@ -18,7 +18,11 @@ W, R = (f"{{{each}}}" for each in NAMESPACES.values())
 _UNFIT = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff\u202d\u202e]")
 _BREAK = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
 _LAYOUT = re.compile("([\n\t])")
-_LANGUAGES = {"ja-JP": "[\u3040-\u30ff]", "ko-KR": "[\uac00-\ud7af]", "zh-CN": "[\u3400-\u9fff]"}
+_LANGUAGES = {
+    "ja-JP": re.compile("[\u3040-\u30ff]"),
+    "ko-KR": re.compile("[\uac00-\ud7af]"),
+    "zh-CN": re.compile("[\u3400-\u9fff]"),
+}
 _CHARACTER_STYLES = ("Hyperlink", "HTMLCode", "Strong", "Emphasis", "FootnoteReference", "CommentReference")
 
 
@@ -80,7 +84,7 @@ class Paragraph:
         runs = []
         for piece, is_rtl in _by_direction(fit(text), self._is_rtl and "HTMLCode" not in looks):
             languages = () if piece.isascii() else _LANGUAGES
-            language = next((each for each in languages if re.search(_LANGUAGES[each], piece)), "")
+            language = next((each for each in languages if _LANGUAGES[each].search(piece)), "")
             runs.append(run := self.run(looks, is_rtl, language))
             for part in filter(None, _LAYOUT.split(piece)):
                 if part in "\n\t":

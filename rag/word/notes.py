@@ -14,6 +14,7 @@ from rag.word.originals import Originals
 LONGEST_QUOTE = 1200  # characters
 # A quote under a doubted sentence must not pass for its proof.
 LEADS = {"unsupported": "Nearest text, which does not confirm this: ", "contradicted": "It says otherwise: "}
+_MARK = re.compile(f" ?{CITATION.pattern}")
 
 
 class Notes:
@@ -97,7 +98,7 @@ class Notes:
 
     def _working(self, calculation: Calculation) -> str:
         """The answer's source numbers mean nothing in Word, so each figure is followed to its place."""
-        said = [ended(re.sub(f" ?{CITATION.pattern}", "", calculation.line))]
+        said = [ended(_MARK.sub("", calculation.line))]
         for operand in calculation.operands:
             if operand.n is not None:
                 source = self.sources.get(operand.n)
