@@ -76,7 +76,7 @@ class Tab:
         self.page.emulate_media(color_scheme="light")
 
     def wait_until_loaded(self):
-        expect(self.page.get_by_label("Provider")).to_be_visible()
+        expect(self.page.get_by_label("Provider")).to_be_attached()  # only the chat shows it
         expect(self.page.locator(".documents .rows li").first).to_be_attached()
 
     def reload(self):

@@ -24,6 +24,7 @@ from tests.support.teams import PASSWORD, bearer, hash_cheaply, join
 from tests.support.waiting import eventually
 from tests.support.wire import MODEL, WireServer
 from tests.teams import ways_in
+from ui.web.panels.grids import GridActions, GridPlanning
 
 # No caller sends these, so a reply that holds one has leaked it.
 IN_HER_DOCUMENT, ONLY_HERS = "Zanzibar", "Quillfeather"
@@ -42,6 +43,7 @@ FOR_ADMINISTRATORS = {
     *("GET /rag/folders", "POST /rag/recovered", "save_key", "forget_key", "pull_model", "add_folder"),
     "save_working_key",
 }
+GRID_EVENTS = {*vars(GridActions), *vars(GridPlanning)}
 DESTRUCTIVE = re.compile("DELETE|delete|remove|revoke|rename|roll|promote|reject|password")
 NOT_REACHED = re.compile("bad value|There is no|Only |Footnote failed|Field required|Input should")
 
@@ -159,6 +161,10 @@ class Belongings:
             plain |= {"name": "Other", "format": "csv", "provider": "quotes", "start": False, "value": "$9"}
             plain |= {"column": "Fee", "order": ["Berth", "Fee"], "set_name": "Checklist"}
             plain["columns"] = ["Fee"] if re.search("retry|rerun", way.name) else [COLUMN | {"name": "Cost"}]
+        if way.name in GRID_EVENTS:
+            plain |= {"title": "Checklist", "provider": "quotes", "model": None, "columns": [COLUMN]}
+            plain |= {"column_id": "Fee", "column": COLUMN | {"id": "Fee"}, "value": "$9", "reviewed": False}
+            plain["work"] = {"kind": "retry", "provider": "quotes"}
         if way.name == "check_text":
             plain["request"] = {"text": "A mooring costs $12.", "collection": COLLECTION}
         if re.search("POST /rag/check(/stream)?$", way.name):

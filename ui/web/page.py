@@ -1,4 +1,4 @@
-"""The page: library on the left, chat, Check or Evaluate in the middle, source on the right."""
+"""The page: library on the left, chat, Check, Review or Evaluate in the middle, source on the right."""
 
 import os
 import sys
@@ -16,6 +16,7 @@ from ui.web.middleware import FOR_EVER, OwnTabs, PageShell, cached
 from ui.web.panels.check import Checking
 from ui.web.panels.conversations import ConversationActions
 from ui.web.panels.evaluate import DecidingActions, PlanningActions, RunActions
+from ui.web.panels.grids import GridActions, GridPlanning
 from ui.web.panels.library import FolderActions, LibraryActions
 from ui.web.panels.providers import ProviderActions
 from ui.web.panels.reviewer import ReviewerActions
@@ -75,6 +76,7 @@ def _blocks(services: Services, inbox: Inbox) -> gr.Blocks:
             panel("header", chats)
             panel("evaluate", PlanningActions(services), runs, deciding)
             panel("check", checking, stream=checking.check_text)
+            panel("grids", GridPlanning(services), GridActions(services))
             panel("welcome", library)
             panel("transcript", chats, answering, stream=answering.write)
             with gr.Column(elem_id="dock", min_width=0):

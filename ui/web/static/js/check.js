@@ -121,7 +121,9 @@ export function mount({ element, call, stream }) {
   listen("quotes-removed", () => run || showForm()); // the result may quote what was removed
   listen("check-files", (files) => (files.length === 1 ? read(files[0].file) : toast("Drop one file to check it.", { problem: true })));
   follow(["view", "collection"], () => {
+    const arrives = section.hidden && state.view === "check";
     section.hidden = state.view !== "check";
+    if (arrives && matchMedia("(hover: hover)").matches) text.focus(); // or what is typed at once would go nowhere
     update();
   });
 }

@@ -18,7 +18,8 @@ export function mount({ element, call }) {
   const failure = element.querySelector(".composer-error");
   const modes = element.querySelector(".modes");
 
-  text.value = sessionStorage.getItem(DRAFT) ?? "";
+  // The box is on show before this script has loaded, so it may hold text already.
+  text.value = [sessionStorage.getItem(DRAFT), text.value].filter(Boolean).join(" ");
 
   function update() {
     sessionStorage.setItem(DRAFT, text.value);
@@ -85,6 +86,9 @@ export function mount({ element, call }) {
   listen("open-conversation", focus);
   addEventListener("resize", update);
   follow(["answering", "collection", "provider"], update);
-  listen("changed:view", () => requestAnimationFrame(update)); // a hidden box has no height
-  focus();
+  listen("changed:view", () => {
+    requestAnimationFrame(update); // a hidden box has no height
+    if (!state.view) queueMicrotask(focus); // once the frame has shown it
+  });
+  if (document.activeElement === document.body) focus(); // not out of a field in which the user has begun
 }

@@ -9,7 +9,7 @@ export function mount({ element }) {
   follow(["source", "sidebarOpen", "view"], () => {
     page.toggleAttribute("data-source-open", Boolean(state.source));
     page.toggleAttribute("data-sidebar-open", state.sidebarOpen);
-    page.toggleAttribute("data-chat-hidden", ["check", "evaluate"].includes(state.view));
+    page.toggleAttribute("data-chat-hidden", ["check", "review", "evaluate"].includes(state.view));
   });
   element.querySelector(".scrim").onclick = () => set({ sidebarOpen: false, source: null });
 

@@ -1,10 +1,10 @@
-// The conversation's title, export, and the switch between the chat, Check and Evaluate.
+// The conversation's title, export, and the switch between the chat, Check, Review and Evaluate.
 
 import { onAction } from "./dom.js";
 import { download } from "./files.js";
 import { follow, set, state } from "./state.js";
 
-const VIEWS = new Map([["check", "Check"], ["evaluate", "Evaluate"]]);
+const VIEWS = new Map([["check", "Check"], ["review", "Review"], ["evaluate", "Evaluate"]]);
 
 export function mount({ element, call }) {
   follow(["title", "conversation", "view"], () => {

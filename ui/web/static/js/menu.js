@@ -6,6 +6,13 @@ export function openMenu(menu, opener, ...current) {
   const items = [...menu.querySelectorAll("button:not([hidden])")];
   if (current.length) for (const item of items) item.ariaPressed = String(current.includes(item.value));
   menu.onclick = ({ target }) => target.closest("button") && menu.hidePopover();
+  menu.onkeydown = (event) => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (!step) return;
+    event.preventDefault();
+    const shown = items.filter((item) => item.offsetParent);
+    shown.at((shown.indexOf(document.activeElement) + step) % shown.length).focus();
+  };
   menu.showPopover();
   const { top, bottom, left, right } = opener.getBoundingClientRect();
   const { offsetWidth: width, offsetHeight: height } = menu;

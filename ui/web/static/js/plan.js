@@ -1,6 +1,7 @@
 // The form that starts an evaluation. It keeps what was entered, so that a second run is one change away.
 
-import { debounced, fieldValues, newestOnly, onAction, patch, reporting } from "./dom.js";
+import { debounced, fieldValues, onAction, patch } from "./dom.js";
+import { mountModel } from "./model-picker.js";
 import { follow, state } from "./state.js";
 
 const POLL_MILLISECONDS = 500;
@@ -116,25 +117,6 @@ export async function mountPlan(form, call, onStarted) {
   };
   follow(["collection"], () => (find(".collection").textContent = state.collection));
   await addRow(state.provider, state.model);
-}
-
-/** A provider and its model, with where the text goes. `box.choice` resolves with what is on show. */
-function mountModel(box, call, provider = null, model = null, alsoCalled = async () => ({})) {
-  const draw = newestOnly(
-    (shown) => shown,
-    ({ html, ...choice }) => {
-      patch(box, html);
-      for (const select of box.querySelectorAll("select")) select.value = choice[select.name] ?? "";
-    },
-  );
-  function load(provider, model) {
-    const shown = alsoCalled().then((others) => call("show_model", { provider, model, writes: "writes" in box.dataset, ...others }));
-    box.redraw = () => shown.then((shown) => load(shown.provider, shown.model), () => load(provider, model));
-    box.choice = shown.then(({ provider, model }) => ({ provider, model }));
-    return reporting(() => Promise.all([draw(shown), box.choice]))();
-  }
-  box.onchange = ({ target }) => load(box.querySelector("[name=provider]").value, target.name === "model" ? target.value : null);
-  return box.choice ?? load(provider, model);
 }
 
 /** Bytes, so that the server can tell the file's encoding. */

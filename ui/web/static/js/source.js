@@ -1,4 +1,4 @@
-// The pane that opens on a citation, on a document in the list, or on how an answer came about.
+// The pane that opens on a citation, on a grid's cell, on a document in the list, or on how an answer came about.
 
 import { newestOnly, onAction, patch, reporting } from "./dom.js";
 import { showPlace } from "./pages.js";
@@ -9,7 +9,8 @@ const POLL_MILLISECONDS = 1500; // while the document on show is still being rea
 export function mount({ element, call }) {
   const pane = element.querySelector(".source");
   const body = pane.querySelector(".source-body");
-  let opener = null;
+  const slot = pane.querySelector(".source-card");
+  let last = null; // the source that was on show
   let view = null;
   let timer;
 
@@ -55,7 +56,7 @@ export function mount({ element, call }) {
     next: () => step(1),
     operand: showOperand,
     calculation: () => set({ source: state.source.back }),
-    document: (button) => set({ source: { document: button.dataset.id, opener } }),
+    document: (button) => set({ source: { document: button.dataset.id, opener: last.opener } }),
     passages: (button) => turnTo(button.dataset.first),
   });
   pane.addEventListener("change", ({ target }) => target.matches(".passage-pages select") && turnTo(target.value));
@@ -68,15 +69,23 @@ export function mount({ element, call }) {
       body.replaceChildren(view);
       body.ariaBusy = "true";
     }
-    if (!state.source) return opener?.focus({ preventScroll: true });
-    const { sources = [], n, doubt, isMark, document: whole, report } = state.source;
-    opener = state.source.opener;
+    const card = state.source?.card;
+    if (card !== slot.firstChild) slot.replaceChildren(...(card ? [card] : []));
+    if (!state.source) return last?.opener.focus({ preventScroll: true });
+    const { sources = [], n, doubt, isMark, document: whole, report, title } = (last = state.source);
+    const { opener } = state.source;
     const current = opener.closest(".turn")?.querySelectorAll(`:is(.cited, .nearest) [data-n="${n}"]`) ?? [];
     for (const mark of [...current, ...(isMark || opener.dataset.n === String(n) ? [opener] : [])]) mark.ariaCurrent = "true";
     const near = doubt ? "Nearest evidence" : isMark ? "Evidence" : opener.closest(".nearest") && "Passage, not an answer";
-    pane.querySelector("h2").textContent = report ? report.title : whole ? "As it was read" : near || `Source ${n}`;
+    pane.querySelector("h2").textContent = title ?? (report ? report.title : whole ? "As it was read" : near || `Source ${n}`);
     for (const arrow of pane.querySelectorAll("[data-action=previous], [data-action=next]")) {
       arrow.hidden = sources.length < 2;
+    }
+    if (card) {
+      // The focus stays in the grid. Its sources come after the card, and there may be none.
+      for (const chip of card.querySelectorAll("[data-action=source]")) chip.ariaPressed = String(chip.value === String(n));
+      if (state.source.sources) sources.length ? showSource() : (body.ariaBusy = null);
+      return;
     }
     // The frame makes the pane visible in its own listener, which may come after this one.
     queueMicrotask(() => pane.contains(document.activeElement) || pane.focus());

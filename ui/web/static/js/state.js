@@ -1,6 +1,6 @@
 // What this tab is looking at, shared between the panels. The address keeps what a reload needs.
 
-const IN_ADDRESS = ["conversation", "collection", "view"];
+const IN_ADDRESS = ["conversation", "collection", "view", "grid"];
 const address = () => new URLSearchParams(location.search);
 const WRITER = "footnote-writer"; // the tab's own provider and model, which another tab's choice must not replace
 const bus = new EventTarget();
@@ -20,9 +20,10 @@ export const state = {
   mode: undefined, // the server's default, until it is known
   research: "auto", // or "on", or "off"
   answering: false,
-  source: null, // {opener, sources, n, evidence, doubt, working}, {opener, document} or {opener, report: {title, action, values}}
+  source: null, // {opener, sources, n, evidence, doubt, working}, {opener, document} or {opener, report: {title, action, values}}; a grid's cell adds {card, title}
   offer: null, // {slot}: where the last turn has room for the offer of a model
-  view: address().get("view"), // "check", "evaluate", or null for the chat
+  view: address().get("view"), // "check", "review", "evaluate", or null for the chat
+  grid: address().get("grid"), // the one that Review has open
   sidebarOpen: false,
 };
 

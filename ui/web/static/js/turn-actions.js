@@ -57,6 +57,7 @@ export function handleTurnActions(element, change) {
       });
     },
     download: (button) => downloadResult(articleOf(button).turn.question, button.value, stored(button)),
+    grid: (button) => announce("open-as-grid", stored(button)),
     ways: (button) => {
       rerouted = articleOf(button);
       ways.querySelector("[value=rework]").hidden = !rerouted.previousElementSibling;

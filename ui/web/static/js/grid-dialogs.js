@@ -1,0 +1,95 @@
+// The dialogs of an open grid: columns, documents, a filter, and the cost of more work.
+
+import { onAction } from "./dom.js";
+import { mountColumns } from "./grid-columns.js";
+import { mountCost, pickModel } from "./grid-cost.js";
+import { compareKeys } from "./grid-rows.js";
+
+export function mountDialogs(dialog, call, { openGrid, onChange }) {
+  const form = dialog.querySelector("form");
+  const [editor, picker, model] = [".column-editor", ".picker", ".model"].map((selector) => form.querySelector(selector));
+  const [search, all, list] = ["[type=search]", ".all input", "ul"].map((selector) => picker.querySelector(selector));
+  const columns = mountColumns(editor, call);
+  const boxes = (which = "") => [...list.querySelectorAll(`li:not([hidden]) input${which}`)];
+
+  function open({ title, detail = "", button, part = null, lacking = "", ...work }) {
+    form.querySelector("h2").textContent = title;
+    form.querySelector(".dialog-detail").textContent = detail;
+    form.querySelector("[type=submit]").textContent = button;
+    form.dataset.lacking = lacking;
+    model.hidden = !work.estimate;
+    dialog.classList.toggle("wide", part === editor);
+    for (const each of [editor, picker]) each.hidden = each.disabled = each !== part;
+    mountCost(form, { ...work, start: async (values) => (await work.start(values), dialog.close()) });
+    dialog.showModal();
+    form.querySelector(part === editor ? "[name=question]" : part ? "[type=search]" : "[type=submit]").focus();
+  }
+
+  const start = (work) => call("start_work", { grid_id: openGrid().id, work }).then(onChange);
+
+  /** The grid's own model is offered, and another can be chosen. */
+  function computing(wanted) {
+    const grid = openGrid();
+    pickModel(model, call, grid.provider, grid.model);
+    const request = async () => wanted() && { ...(await model.choice.catch(() => ({}))), ...wanted() };
+    return { request, estimate: (work) => call("estimate_work", { grid_id: grid.id, work }), start };
+  }
+
+  /** Each item is {value, label, note, ticked}. */
+  function fill(items) {
+    search.value = "";
+    list.replaceChildren(
+      ...items.map(({ value, label, note = "", ticked }) => {
+        const item = picker.querySelector("template").content.firstElementChild.cloneNode(true);
+        Object.assign(item.querySelector("input"), { value, checked: ticked });
+        [item.querySelector("bdi").textContent, item.querySelector("small").textContent] = [label, note];
+        return item;
+      }),
+    );
+    all.checked = items.every(({ ticked }) => ticked);
+  }
+
+  picker.addEventListener("input", ({ target }) => {
+    if (target === all) for (const box of boxes()) box.checked = all.checked;
+    if (target === search) for (const item of list.children) item.hidden = !item.querySelector("bdi").textContent.toLowerCase().includes(search.value.trim().toLowerCase());
+    all.checked = boxes().length > 0 && !boxes(":not(:checked)").length;
+  });
+  onAction(form, { cancel: () => dialog.close() });
+
+  return {
+    /** Without a language model, only work that replaces good cells needs a yes. */
+    async confirm(title, button, work) {
+      const replaces = work.kind === "rerun";
+      if (openGrid().provider === "quotes" && !replaces) await start({ ...work, provider: "quotes" });
+      else open({ title, button, detail: replaces ? "Corrections are kept." : "", ...computing(() => work) });
+    },
+    addColumns() {
+      editor.classList.remove("single");
+      columns.write([]);
+      columns.loadSets();
+      const request = () => (columns.read().length ? { kind: "columns", columns: columns.read() } : null);
+      open({ title: "Add columns", detail: "Only the new cells are computed.", button: "Add", part: editor, lacking: "Write a question first.", ...computing(request) });
+    },
+    editColumn(column) {
+      editor.classList.add("single");
+      columns.write([column]);
+      const request = () => (columns.read().length ? { kind: "column", columns: [{ ...columns.read()[0], id: column.id }] } : null);
+      const detail = "A new question, type or choice fills the column again. Corrections are kept.";
+      open({ title: "Edit column", detail, button: "Save", part: editor, lacking: "Write a question first.", ...computing(request) });
+    },
+    addDocuments(documents) {
+      fill(documents.map(({ id, name }) => ({ value: id, label: name, ticked: false })));
+      const ticked = () => [...list.querySelectorAll(":checked")].map(({ value }) => value);
+      const request = () => (ticked().length ? { kind: "documents", documents: ticked() } : null);
+      open({ title: "Add documents", detail: "Only the new rows are computed.", button: "Add", part: picker, lacking: "Tick a document first.", ...computing(request) });
+    },
+    /** As in a spreadsheet, a search within the list also narrows the filter. `apply` gets null for all values. */
+    filter(column, cells, allowed, apply) {
+      const groups = [...Map.groupBy(cells, ({ text }) => text)].sort(([, [a]], [, [b]]) => compareKeys(a.key, b.key));
+      fill(groups.map(([text, { length }]) => ({ value: text, label: text || "Not filled yet", note: length, ticked: allowed?.has(text) ?? true })));
+      const request = () => (boxes(":checked").length ? boxes(":checked").map(({ value }) => value) : null);
+      const start = (texts) => apply(texts.length < groups.length ? new Set(texts) : null);
+      open({ title: `Filter “${column.name}”`, button: "Apply", part: picker, lacking: "Tick a value first.", request, start });
+    },
+  };
+}
