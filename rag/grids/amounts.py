@@ -8,7 +8,7 @@ from rag.grids.found import Found, Rewritten
 from rag.grounding.mentions import Quantity, mentions, stated_scale
 from rag.reading.tables.values import number
 from rag.text.figures import is_foreign
-from rag.text.units import CURRENCIES, UNITS, any_of
+from rag.text.units import CURRENCIES, SCALES, UNITS, any_of
 
 # "$" and "¥" stay as they are, since several currencies are written so.
 _CODES = (
@@ -53,6 +53,14 @@ _NAMES = {
         "SGD": "singapore dollar",
         "GBP": "pounds sterling,pound sterling,british pound",
         "CHF": "swiss franc",
+        "SEK": "swedish krona,swedish kronor",
+        "NOK": "norwegian krone,norwegian kroner",
+        "DKK": "danish krone,danish kroner",
+        "MXN": "mexican peso",
+        "INR": "indian rupee",
+        "EUR": "euro",
+        "Rs": "rupee",
+        "$": "dollar",
         "JPY": "yen,japanese yen,円,日元",
         "CNY": "yuan,renminbi,元,人民币",
     }.items()
@@ -63,27 +71,48 @@ _OF_DIMENSION |= {"cad": "CAD", "aud": "AUD"}
 _SIGN, _LETTER = any_of(_SIGNS), r"[^\W\d_]"
 _BEFORE = re.compile(rf"((?<![^\s(|])[-−–])?(?:(?<!{_LETTER})({_SIGN}) ?)?(\( ?)?((?<![^\s(|$€£])[-−])?$")
 _AFTER = re.compile(rf"(?:[.,]--?)?\)? ?(?:({_SIGN})(?! ?\(?\d)|(?i:({any_of(_NAMES)})s?))(?![a-zA-Z])")
+_ANY_CASE_CODE = re.compile(rf"(?<!{_LETTER}){any_of(_CODES.split())}(?!{_LETTER})", re.IGNORECASE)
+_LOOSE = re.compile(r"(?<=\() (?=[\d$])|(?<=[\d%]) (?=\))|(?<=ty-) ")  # "( 30 )", and "ninety- five"
+_RANGE_BEGUN = re.compile(r"\d[\d.,]{0,12}[-–]$")
+_NEXT_FIGURE = re.compile(r"[ |]{1,3}[($€£ ]{0,3}\d")
+_PER_SHARE = re.compile(r"\bper (?:\w{1,12} )?share\b|\bEPS\b", re.IGNORECASE)
+# The number of an item, a page or a clause, a postcode or an account, and a name such as 3M.
+_NUMBERING = re.compile(r"\(\d\d?\)|\d{1,4}(?:st|nd|rd|th)|\d{5,20}|\d[KMB]")
+_CLAUSE = re.compile(r"\d\d?(?:\.\d\d?\.?|\.) [\"“(]?[A-Z]|-\d{1,3}-")
 _NEXT_SUM = re.compile(r"[$£] ?\(?\d")
 _PER = re.compile(
-    r"(?: per | ?/ ?| an? (?=[hdwmy]))"
-    r"(hour|day|week|month|quarter|year|annum|share|unit|user|seat|occurrence)\b",
+    r"(?!(?-i: Per [a-z]))(?: per | ?/ ?| an? (?=[hdwmy]))"  # "Per share" begins a table's next row
+    r"(hour|day|week|month|quarter|year|annum|share|unit|user|seat|occurrence|claim|person|employee"
+    r"|square (?:foot|met(?:re|er)))\b",
     re.IGNORECASE,
 )
+_PER_ANYTHING = re.compile(rf"(?: per (?!cent\b)| ?/ ?)({_LETTER}{{1,20}}(?: {_LETTER}{{1,20}}){{0,3}})")
 _DIGITS = re.compile(r"(?<![\d.,'’])(?:\d{1,3}(?: \d{3}){1,5}(?:[.,]\d\d?)?(?![.,]?\d)|\d++(?:[.,'’]\d++)++)")
 _FRACTION = re.compile(r"(?<![\d/.,])(?:(\d{1,3})[ -]?)?(?:(?<!\d)([1-7])/([248])(?![\d/])|([¼½¾]))")
 _CENTS = re.compile(r" and (?:\d\d|no|xx)/100(?:ths)?", re.IGNORECASE)
-_OTHER_SCALE = re.compile(r"(?<=\d) ?(lakhs?|crores?|MM|M|K|B|m|mil|mln|bln)\b(?![/²³])")
+_OTHER_SCALES = {"K": 1e3, "lakh": 1e5, "lakhs": 1e5, "crore": 1e7, "crores": 1e7, "B": 1e9, "bln": 1e9}
+_OTHER_SCALES |= dict.fromkeys(("MM", "M", "m", "mil", "mln"), 1e6)
+_OTHER_SCALE = re.compile(rf"(?<=\d) ?({any_of(_OTHER_SCALES)})\b(?![²³]|/s\b)")
+_LEAD = re.compile(rf"[-−]?(?:(?:(?i:{_SIGN}) ?\(?)(?=[\d.])|[$€£¥] ?)?")
+_NUMERAL = re.compile(r"(?:[\d.,' ]{0,40}\d)?")
+_THREE_PLACES = re.compile(r"(?<![\d.,])[1-9]\d{0,2}\.\d{3}(?![\d.,]| ?[a-zMB])")
+# A range, a fraction or a power: "$5-10 million", "two-thirds", "1e6".
+_GOES_ON = re.compile(
+    rf"(?:[-–]| to | [-–] )[$€£]?\d[\d.,]{{0,12}} ?{any_of(SCALES)}|[-–/]\d{{1,9}}|[eE][-+]?\d{{1,3}}"
+    r"|-(?:half|thirds?|quarters?|fourths?|fifths?|tenths?)\b|-$"
+)
 _REPEATED = re.compile(r"\( ?([\d,.]{1,30})%?\)")
 _REFERENCE = re.compile(
-    r"(?:\b(?:section|article|clause|paragraph|exhibit|schedule|item|note|page|table|figure|no\.)s?|[§#]) ?$"
+    r"(?:\b(?:section|article|chapter|appendix|annex|suite|box|clause|paragraph|exhibit|schedule"
+    r"|item|note|page|table|figure|no\.)s?|[§#]) ?$"
     r"|[a-z]-?$",
     re.IGNORECASE,
 )
 _STORED = re.compile(
     rf"(-?)(?:([$¥])|({any_of(set(_SIGNS.values()))}) )?((?:[1-9]\d{{0,2}}(?:,\d{{3}})++|\d++)(?:\.\d++)?)"
-    rf"(%| (?!per ){_LETTER}[^\d\n]{{0,40}}?| °[CF])?(?: per (\w{{1,20}}))?"
+    rf"(%| (?!per ){_LETTER}[^\d\n]{{0,40}}?| °[CF])?(?: per ([^\d\n]{{1,90}}))?"
 )
-_COUNTED = re.compile(rf"(?: {_LETTER}{{1,20}}){{1,2}}")
+_COUNTED = re.compile(rf"(?!st$|nd$|rd$|th$) ?{_LETTER}{{1,20}}(?: {_LETTER}{{1,18}})?")
 _IN_DAYS = {"time": Decimal(1) / 86_400, "months": Decimal("30.4375"), "working time": Decimal("1.4")}
 _SYMBOLS = "mm cm km ft mi mg kg oz ml ha ms mph kph km/h kB MB GB TB kW MW GW kWh MWh GWh Hz kHz MHz GHz kV"
 _SPELLING = {each.lower(): each for each in f"{_SYMBOLS} kPa psi bps W V °C °F m g l h".split()}
@@ -131,7 +160,7 @@ class Amount(NamedTuple):
 class Stated(NamedTuple):
     amount: Amount
     found: Found
-    is_year: bool
+    is_long: bool  # four digits or more and no comma: a year or a postcode, but it may be a count
     is_label: bool  # it names something, as in "Section 5"
     may_be_money: bool  # though it has no currency
 
@@ -148,18 +177,22 @@ def amounts_in(text: str, scale: float | None = None, is_whole: bool = False) ->
     """`is_whole` says that the text is meant as one value, so the word after a number is its unit."""
     plain = Rewritten(text)
     foreign, scale = is_foreign(plain.text), scale or stated_scale(plain.text)
+    if is_whole:
+        plain.replace(_ANY_CASE_CODE, lambda code: code[0].upper())
+    plain.replace(_LOOSE, lambda _: "")
     if not foreign:
         plain.replace(_CENTS, lambda _: "")
         plain.replace(_FRACTION, _decimal)
         plain.replace(_DIGITS, _with_a_point)
     line = plain.text
+    has_per_share = bool(_PER_SHARE.search(line))  # Those figures are not in the table's millions.
     read: list[_Read] = []
     for figure in mentions(line, foreign=foreign):
         if not isinstance(figure, Quantity) or (read and figure.start < read[-1].end):
             continue
         if re.search(r"\d\.\d+\.\d", figure.text) and not figure.step:  # 1.2.3
             continue
-        each = _read(figure, line, scale, is_whole)
+        each = _read(figure, line, 1 if has_per_share and figure.step == 0.01 else scale, is_whole)
         if read and (both := _repeated(read[-1], each, line)):
             read[-1] = both
         else:
@@ -182,55 +215,53 @@ def _with_a_point(match: re.Match[str]) -> str:
 
 
 def _read(figure: Quantity, line: str, table_scale: float, is_whole: bool) -> _Read:
-    first = figure.start + next(at for at, sign in enumerate(figure.text) if _begins(figure.text, at, sign))
+    first = _matched(_LEAD, line, figure.start).end()  # of the number itself
     before = _BEFORE.search(line, max(first - 12, 0), first)
     assert before  # all of it is optional
-    has_sign, end, scale = bool(before[2]), figure.end, figure.scale
-    unit = _unit(figure)
-    last = first + len(re.match(r"[\d.,' ]*\d|", line[first:end])[0])  # type: ignore[index]
-    if _NEXT_SUM.match(line, end - 1):  # In "$ 1,204 $ 980" the second sign is not this one's.
-        end = len(line[: end - 1].rstrip())
-    if scale == 1 and (word := _OTHER_SCALE.match(line, last)):
-        name = word[1].removesuffix("s")
-        if has_sign or name not in ("m", "mil") or _AFTER.match(line, word.end()):  # or it is metres
-            sizes = {"lakh": 1e5, "crore": 1e7, "K": 1e3, "B": 1e9, "bln": 1e9}
-            scale, end, unit = sizes.get(name, 1e6), word.end(), ""
-    if has_sign:
-        unit = _SIGNS[before[2]]
-    ends = (_AFTER.match(line, at) for at in range(max(last, first + 1), end + 1))
-    if after := next((each for each in ends if each and each.end() >= end), None):
-        named = _SIGNS[after[1]] if after[1] else _NAMES[after[2].lower()]
-        unit, end = named if unit in ("", "$", "¥") or not has_sign else unit, after.end()
-    value = Decimal(f"{figure.written:.{_MOST_DIGITS}g}")
-    if figure.unit and figure.unit.dimension == "dollar":
-        value *= Decimal(str(figure.unit.size))  # cents
-    per = _PER.match(line, end)
+    minus, sign, bracket, inner_minus = before.groups("")
+    unit, scale, end = _after(figure, line, first, _SIGNS.get(sign, ""))
+    end += line.startswith(")", end) and line.count("(", first, end) + bool(sign and bracket) > line.count(
+        ")", first, end
+    )
+    per, end = _per(line, end, is_whole)
     if is_whole and not unit and not per and (counted := _COUNTED.fullmatch(line, end)):
         unit, end = counted[0].strip(), counted.end()
     if scale == 1 and not (figure.is_year or per) and (not unit or unit in _SIGNS):
         scale = table_scale
-    value = _tidy(value * Decimal(int(scale)), unit)
-    is_negative = before[1] or before[4] or (has_sign and before[3])
-    amount = Amount(
-        -value if is_negative else value, unit, per[1].lower().replace("annum", "year") if per else ""
-    )
-    end = (
-        per.end()
-        if per
-        else end
-        + (
-            line[first:end].count("(") + bool(has_sign and before[3]) > line[first:end].count(")")
-            and line[end : end + 1] == ")"
-        )
-    )
-    start = before.start() if has_sign or is_negative else first
-    return _Read(figure, amount, start, end, _doubt(figure, line[start:end], amount))
+    value = Decimal(f"{figure.written:.{_MOST_DIGITS}g}") * int(scale)
+    if figure.unit and figure.unit.dimension == "dollar":
+        value *= Decimal(str(figure.unit.size))  # cents
+    is_negative = minus or inner_minus or (sign and bracket)
+    amount = Amount(_tidy(-value if is_negative else value, unit), unit, per)
+    start = before.start() if sign or is_negative else first
+    return _Read(figure, amount, start, end, _doubt(figure, amount, line, start, end))
 
 
-def _begins(text: str, place: int, sign: str) -> bool:
-    """Whether the number itself begins here, after any sign or currency."""
-    is_spelled = text.lstrip("-−")[:1].isalpha() and not re.match(rf"[-−]?(?i:{_SIGN})[ (\d]", text)
-    return sign.isalnum() if is_spelled else sign.isnumeric() or sign == "." or place == len(text) - 1
+def _after(figure: Quantity, line: str, first: int, currency: str) -> tuple[str, float, int]:
+    """Its unit, scale and end, with the scales and currencies that the checker does not tell apart."""
+    unit, scale, end = currency or _unit(figure), figure.scale, figure.end
+    last = _matched(_NUMERAL, line[:end], first).end()
+    if end - 1 > first and _NEXT_SUM.match(line, end - 1):  # In "$ 1,204 $ 980" that sign is the next one's.
+        end = len(line[: end - 1].rstrip())
+    word = _OTHER_SCALE.match(line, last) if scale == 1 else None
+    if word and (currency or word[1] not in ("m", "mil") or _AFTER.match(line, word.end())):  # or metres
+        unit, scale, end = currency, _OTHER_SCALES[word[1]], word.end()
+    ends = (_AFTER.match(line, at) for at in range(max(last, first + 1), end + 1))
+    if after := next((each for each in ends if each and each.end() >= end), None):
+        named = _SIGNS[after[1]] if after[1] else _NAMES.get(after[2].lower(), unit)
+        unit, end = named if currency in ("", "$", "¥") else currency, after.end()
+    return unit, scale, end
+
+
+def _per(line: str, end: int, is_whole: bool = False) -> tuple[str, int]:
+    per = (is_whole and _PER_ANYTHING.fullmatch(line, end)) or _PER.match(line, end)
+    return (per[1].lower().replace("annum", "year"), per.end()) if per else ("", end)
+
+
+def _matched(optional: re.Pattern[str], line: str, place: int) -> re.Match[str]:
+    match = optional.match(line, place)
+    assert match
+    return match
 
 
 def _tidy(value: Decimal, unit: str) -> Decimal:
@@ -256,7 +287,13 @@ def _unit(figure: Quantity) -> str:
     return name if name.endswith(("s", "feet", " c", " f", "heit")) else f"{name}s"
 
 
-def _doubt(figure: Quantity, written: str, amount: Amount) -> str | None:
+def _doubt(figure: Quantity, amount: Amount, line: str, start: int, end: int) -> str | None:
+    written = line[start:end]
+    begun, more = _RANGE_BEGUN.search(line, max(start - 14, 0), start), _GOES_ON.match(line, end)
+    if (begun or more) and not figure.is_year:
+        return f"{begun[0] if begun else ''}{written}{more[0] if more else ''} is not one plain number."
+    if amount.currency not in (None, "$", "USD", "GBP") and (either := _THREE_PLACES.search(written)):
+        return f"{written} may be {either[0].replace('.', '')} or {either[0]}."
     if other := figure.other_reading:
         return f"{written} may be {figure.written:.15g} or {other.written:.15g}."
     if len(re.sub(r"\D", "", figure.text).strip("0")) > _MOST_DIGITS and "(" not in figure.text:
@@ -275,14 +312,13 @@ def _repeated(words: _Read, figures: _Read, line: str) -> _Read | None:
     exact, other = (figures, words) if is_spelled[0] else (words, figures)
     end = figures.end + line.startswith(")", figures.end)
     units = sorted((exact.amount.unit, other.amount.unit), key=lambda unit: (not unit, unit == "$"))
-    per = _PER.match(line, end)
-    period = per[1].lower().replace("annum", "year") if per else exact.amount.per or other.amount.per
+    per, last = _per(line, end)
     is_same = abs(exact.amount.number - other.amount.number) < (1 if exact.amount.currency else 0.01)
     if not is_same and all(units) and units[0] != units[1]:  # "one year (365 days)"
         return None
     doubt = None if is_same else f"The words and the figures of “{line[words.start : end]}” differ."
-    amount = Amount(exact.amount.number, units[0], period)
-    return _Read(exact.figure, amount, words.start, per.end() if per else end, doubt)
+    amount = Amount(exact.amount.number, units[0], per or exact.amount.per or other.amount.per)
+    return _Read(exact.figure, amount, words.start, last, doubt)
 
 
 def _bracketed(read: _Read, line: str) -> _Read:
@@ -294,7 +330,13 @@ def _bracketed(read: _Read, line: str) -> _Read:
     if not (is_closed_within or line.startswith(")", end)) or (amount.unit not in ("", "%", *_SIGNS)):
         return read
     end += not is_closed_within
-    if amount.unit and line[max(start - 2, 0) : start].strip()[-1:].isalpha():
+    if (
+        amount.unit
+        and line[max(start - 2, 0) : start].strip()[-1:].isalpha()
+        and not _NEXT_FIGURE.match(line, end)
+    ):
+        if line[end : end + 2].strip().islower():  # the sentence goes on
+            return read
         doubt = f"The brackets of {line[start:end]} may mean that it is negative."
         return read._replace(doubt=read.doubt or doubt)
     return read._replace(amount=amount._replace(number=-abs(amount.number)), start=start, end=end)
@@ -304,11 +346,17 @@ def _stated(read: _Read, plain: Rewritten) -> Stated:
     figure, amount, start, end, doubt = read
     line, is_bare = plain.text, not amount.unit
     is_year = is_bare and figure.is_year
-    is_numbering = bool(re.fullmatch(r"\(\d\d?\)|\d+(?:st|nd|rd|th)", line[start:end])) and "|" not in line
+    is_cell = "|" in line
+    is_numbering = not is_cell and bool(_NUMBERING.fullmatch(line, start, end) or _CLAUSE.match(line, start))
     is_reference = bool(_REFERENCE.search(line, max(start - 12, 0), start))
-    is_heading = start == 0 and figure.scale == 1 and bool(re.match(r"\d\d?(?:\.\d\d?)?\.? [A-Z(]", line))
     is_vague = figure.vague and "(" not in figure.text
-    is_label = is_bare and (is_year or is_vague or is_numbering or is_reference or is_heading)
-    is_grouped = figure.scale > 1 or figure.step == 0.01 or abs(amount.number) >= 1000 or "|" in line
+    is_label = is_bare and (is_year or is_vague or is_numbering or is_reference)
+    is_grouped = is_cell or figure.scale > 1 or figure.step == 0.01 or "," in figure.text
     found = plain.found(str(amount), start, end, doubt)
-    return Stated(amount, found, is_year, is_label, is_bare and not is_label and is_grouped)
+    return Stated(
+        amount,
+        found,
+        end - start > 3 and line[start:end].isdecimal(),
+        is_label,
+        is_bare and not is_label and is_grouped,
+    )

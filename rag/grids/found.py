@@ -26,6 +26,8 @@ class Rewritten:
         pieces, spans, place = [], [], 0
         for match in pattern.finditer(self.text):
             (start, end), new = match.span(), by(match)
+            if new == match[0]:
+                continue
             pieces += [self.text[place:start], new]
             spans += self._spans[place:start] + [(self._spans[start][0], self._spans[end - 1][1])] * len(new)
             place = end

@@ -14,7 +14,7 @@ from rag.grids.amounts import Amount, amounts_in
 from rag.grids.found import Found, Rewritten
 from rag.grounding.mentions import Date, mentions
 from rag.library.about.dates import MONTH, dates_in
-from rag.text.units import ORDINALS, any_of
+from rag.text.units import ORDINALS, SCALES, any_of
 from rag.types import Column
 
 __all__ = ["Amount", "Day", "Found", "normalised", "typed", "values_in"]
@@ -30,7 +30,8 @@ _SPELLED_DAY = re.compile(
     rf"\b({any_of(_DAYS).replace(re.escape(' '), '[ -]')})(?: \(\d\d?\w\w\))?(?=(?: day)? of {MONTH})",
     re.IGNORECASE,
 )
-_SHORT_YEAR = re.compile(rf"\b(\d\d?-{MONTH}-)(\d\d)\b", re.IGNORECASE)
+_SHORT_YEAR = re.compile(rf"(?<![\w.])(\d\d?-{MONTH}-|\d\d\.\d\d\.)(\d\d)\b(?!\.\d)", re.IGNORECASE)
+_SCALE = re.compile(rf"(?:\bin )?{any_of(SCALES)}s?|(?<=\d) ?(?:bn|[kmb])\b|per \w{{1,20}}$", re.IGNORECASE)
 _STORED_DATE = re.compile(r"([12]\d{3})(?:-(\d\d)(?:-(\d\d))?)?")
 _MONTH_AND_YEAR = re.compile(r"(\d\d?)[/.-]([12]\d{3})|([12]\d{3})[/.-](\d\d?)")
 
@@ -68,7 +69,7 @@ def values_in(column: Column, text: str, scale: float | None = None) -> list[Fou
         return []
     found = amounts_in(text, scale)
     if column.type == "number":
-        found = [each for each in found if not each.is_label] or [each for each in found if each.is_year]
+        found = [each for each in found if not each.is_label] or [each for each in found if each.is_long]
     else:  # A table's row may leave the currency to its heading.
         found = [x for x in found if x.amount.currency] or [x for x in found if x.may_be_money]
     return [each.found for each in found]
@@ -122,9 +123,12 @@ def _amount(column: Column, text: str) -> str:
     kind, example = ("sum of money", "USD 2,500") if column.type == "money" else ("number", "30 days")
     found = amounts_in(text, is_whole=True)
     if column.type == "money":
-        found = [x for x in found if x.amount.currency] or [x for x in found if not x.amount.unit]
+        is_bare = not any(map(str.isalpha, _SCALE.sub("", text)))  # or a currency that is not known is lost
+        found = [each for each in found if each.amount.currency or (is_bare and not each.amount.unit)]
     if not (found := [each for each in found if not each.is_label] or found):
         raise InvalidInput(f"{_quoted(text)} is not a {kind}. Write it as {example}.")
+    if len({(each.amount.measure, each.amount.per) for each in found}) == 1:  # "5 years (60 months)"
+        found = found[:1]
     return _only([each.found for each in found], text, kind).value
 
 

@@ -43,6 +43,8 @@ GIVEN = {
         "12.5 per cent": "12.5%",
         "1 1/2% per month": "1.5% per month",
         "30 Tage": "30 days",
+        "5 years (60 months)": "5 years",
+        "3.5x": "3.5 x",
         "5 MW": "5 MW",
         "5m": "5 m",
         "1.2M": "1,200,000",
@@ -69,6 +71,8 @@ GIVEN = {
         "$1,204 (in millions)": "$1,204,000,000",
         "$99/month": "$99 per month",
         "5000": "5000",
+        "sek 300": "SEK 300",
+        "$10 per additional user": "$10 per additional user",
     },
 }
 
@@ -98,6 +102,11 @@ def test_what_is_typed_gets_its_columns_form_and_keeps_it(type):
         ("number", "thirty (60) days", "differ"),
         ("number", "1.2.3", "not a number"),
         ("money", "30 days", "not a sum"),
+        ("number", "two-thirds", "not one plain number"),
+        ("number", "1e6", "not one plain number"),
+        ("money", "$5-10 million", "more than one"),
+        ("money", "EUR 1.234", "may be 1234 or 1.234"),
+        ("money", "XOF 5000", "not a sum"),
         ("money", "unlimited", "not a sum"),
         ("money", "$12345678901234567891", "rounded"),
     ],
@@ -129,6 +138,15 @@ def test_what_is_not_of_the_type_is_refused_with_its_cause(type, text, cause):
             "one million U.S. dollars (US$1,000,000).",
             {"one million U.S. dollars (US$1,000,000)": "USD 1,000,000"},
         ),
+        ("money", "5.01. You, of 2550 Garcia Ave., CA 94043, shall", {}),
+        ("money", "its share (US$15,000) of the capital", {"US$15,000": "USD 15,000"}),
+        ("money", "Net loss ($1,204) $980", {"($1,204)": "-$1,204", "$980": "$980"}),
+        (
+            "money",
+            "(in millions) Sales $ 5,363 Per share $ 9.09",
+            {"$ 5,363": "$5,363,000,000", "$ 9.09": "$9.09"},
+        ),
+        ("number", "3M keeps ninety- five percent ( 95% ) -7-", {"ninety- five percent ( 95% )": "95%"}),
         ("money", "as Section 12.10 says, within 30 days", {}),
     ],
 )
@@ -142,6 +160,8 @@ def test_what_can_be_read_in_two_ways_is_flagged():
     [day] = values_in(column("date"), "Due on 03/04/2027.")
     assert (day.value, day.doubt) == ("2027", "03/04/2027 may be 2027-03-04 or 2027-04-03.")
     assert "differ" in values_in(column("money"), "a fee of Ten Dollars ($100)")[0].doubt
+    assert all(each.doubt for each in values_in(column("number"), "in 8-10 weeks"))
+    assert "$5-10 million" in values_in(column("money"), "at $5-10 million")[0].doubt
     assert "negative" in values_in(column("money"), "a net result ($1,204)")[0].doubt
 
 
