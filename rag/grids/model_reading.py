@@ -65,6 +65,7 @@ class ModelReading:
             for number, call in enumerate(calls, start=1):
                 shown = await asyncio.to_thread(self._shown, call, asked)
                 read |= {each.id for each in shown.passages}
+                progress.on_given(shown.passages)
                 extent = PART.format(number, len(calls)) if calls[1:] else WHOLE if call.part else EXCERPTS
                 part = f", part {number} of {len(calls)}" if calls[1:] else ""
                 await progress.status(

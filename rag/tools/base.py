@@ -105,6 +105,7 @@ class Progress:
         self.current: Unfinished = ToolResult(outcome="stopped")
         self.streamed = ""
         self.steps: list[Step] = []
+        self.on_given: Callable[[Sequence[Passage]], None] = lambda _: None  # to a model, for cells
         self._started = time.perf_counter()
         self._sources_shown = -1
         self._sentences_shown = 0

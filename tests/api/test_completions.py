@@ -108,6 +108,12 @@ def test_an_answer_has_its_sources_and_doubts_in_the_text_and_as_fields(client, 
     assert services.conversations.list(LOCAL_USER) == []
 
 
+def cost(millions):
+    """A model's reply for a table's cell."""
+    said = f"{millions} million pounds"
+    return json.dumps({"q1": {"quotes": [f"cost {said}"], "value": said, "doubt": ""}})
+
+
 EARLIER = [RENT, f"{RIGHT} [1] {DUE} [1]"]
 WAYS = {
     "search": (
@@ -119,7 +125,7 @@ WAYS = {
     "search without a hit": (WORK, ["Who won the 1966 World Cup?"], "England."),
     "summary": (WORK, ["Summarise lease.md"], f"{RIGHT} Notice takes three months."),
     "table": ("Sheets", ["Total Amount by Region"], ""),
-    "compare": ("Sights", ["Compare the cost in these documents"], "It cost 41 million pounds [1]."),
+    "compare": ("Sights", ["Compare the cost in these documents"], cost(41)),
     "rework": (WORK, [*EARLIER, "As a list"], f"- {RIGHT} [1]\n- {DUE} [1]"),
     "rework cited late": (
         WORK,
@@ -178,13 +184,12 @@ def test_a_mended_sentence_goes_out_while_the_model_is_still_writing(client, wir
 
 def test_a_comparison_goes_out_row_by_row(client, wire):
     gate = threading.Event()
-    wire.reply("It was completed in 1974 and cost 12 million pounds.")
-    wire.reply([gate, "It cost 41 million pounds."])
+    wire.reply(cost(12))
+    wire.reply([gate, cost(41)])
     pieces = texts(complete(client, "Compare the cost in these documents", model="Sights", stream=True))
-    assert next(pieces).startswith("| Document | Cost |")
-    assert next(pieces) == "\n| bridge.md | It was completed in 1974 and cost 12 million pounds. [1] |"
+    assert next(pieces).startswith("| Document | Cost |\n| --- | --- |\n| bridge.md | **GBP 12,000,000")
     gate.set()
-    assert "41 million" in "".join(pieces)
+    assert "|\n\nCost: GBP 12,000,000 in bridge.md and GBP 41,000,000 in telescope.md." in "".join(pieces)
 
 
 def test_what_chat_programs_send(client, wire):

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import threading
 
 from playwright.sync_api import expect
@@ -52,9 +53,10 @@ def test_a_comparison_scrolls_on_a_phone_keeps_its_marks_and_downloads(tab, wire
     tab.drop({"=quay.txt": b"The mooring fee at Quince Quay is $9 a night. Boats may stay for two nights."})
     tab.wait_until_ready(2)
     tab.page.set_viewport_size({"width": 320, "height": 700})
+    fee = {"quotes": ["The mooring fee at Quince Quay is $9 a night."], "value": "$9", "doubt": ""}
+    stay = {"quotes": ["Boats may stay for two nights."], "value": "two nights", "doubt": ""}
     for _ in range(2):
-        wire.reply("The mooring fee is $9 a night [1].")  # true of one of the two
-        wire.reply("Boats may stay for two nights [1].")
+        wire.reply(json.dumps({"q1": fee, "q2": stay}))  # true of one of the two
     tab.ask("Compare the mooring fee and how long boats may stay in these documents")
     expect(tab.turns.locator(".way")).to_have_text("Comparison")
     right, wrong = (tab.answer.locator("tr", has_text=name) for name in ("=quay.txt", "fees.txt"))

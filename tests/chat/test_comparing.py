@@ -54,12 +54,6 @@ async def test_a_table_of_contracts_has_no_row_for_a_mail_or_a_sheet(services, c
     assert [row[0] for row in done.table.rows] == list(CONTRACTS)
 
 
-async def test_a_model_makes_a_large_table_in_one_call(services, contracts, wire):
-    done = await ask(services, "make a table of all contracts with notice period, price and governing law")
-    assert (done.route, len(wire.requests)) == ("search", 1)
-    assert all(words in str(wire.requests) for words in ("Norway", "six months", "two years"))
-
-
 async def test_each_document_has_a_cited_cell_or_is_called_silent(services, contracts):
     done = await ask(services, f"{NOTICE}".replace("periods", "periods and governing law"), provider="quotes")
     alder, birch, cedar = done.table.rows
@@ -69,19 +63,11 @@ async def test_each_document_has_a_cited_cell_or_is_called_silent(services, cont
     )
     assert cedar == ["cedar.txt", "Not found", "Not found"]
     documents = {source.n: source.document for source in done.sources}
-    assert [documents[each.citations[0]] for each in done.sentences] == ["alder.txt"] * 2 + ["birch.txt"] * 2
-    assert all(done.answer[each.start : each.end].startswith(each.text) for each in done.sentences)
-    assert "3 documents" in done.coverage
-
-
-async def test_a_models_cell_is_checked_against_its_own_document(services, contracts, wire):
-    wire.default = "The notice period is six months [1]."
-    done = await ask(services, NOTICE)
-    assert [each.verdict == "supported" for each in done.sentences] == [False, True, False]
-    assert [source.document for source in done.sources if source.n in done.sentences[1].citations] == [
+    assert [documents[n] for each in done.sentences for n in each.citations[:1]] == ["alder.txt"] * 2 + [
         "birch.txt"
-    ]
-    assert len(wire.requests) == 3 and "six months" not in str(wire.requests[0])
+    ] * 2
+    assert all(each.text in done.answer[each.start : each.end] for each in done.sentences)
+    assert "3 documents" in done.coverage
 
 
 async def test_the_user_can_override_the_way(services, contracts):

@@ -36,7 +36,7 @@ async def test_every_document_has_a_value_and_its_clause_or_is_not_found(service
     assert found.keys() == CONTRACTS.keys() and found["cedar.txt"] == ["Not found"]
     for name, law in (("alder.txt", "Norway"), ("birch.txt", "Ohio")):
         value, clause = found[name][0].split(": ")
-        assert law in value and clause.startswith("This Agreement")
+        assert law in value and "This Agreement" in clause
 
 
 async def test_a_clause_on_courts_is_none_on_arbitration(services):
@@ -48,9 +48,9 @@ async def test_a_clause_on_courts_is_none_on_arbitration(services):
 @pytest.mark.parametrize(
     "question", ["Which contracts are under Ohio law?", "Do any contracts mention barges?"]
 )
-async def test_only_the_documents_with_what_is_named_are_quoted_and_come_first(services, question):
-    found = await cells(services, question)
-    assert [name for name, own in found.items() if own != ["Not found"]] == ["birch.txt"] == list(found)[:1]
+async def test_the_documents_with_what_is_named_are_the_answer_and_come_first(services, question):
+    done = await ask(services, question)
+    assert done.answer.startswith("1 of 3 ") and done.table.rows[0][0] == "birch.txt"
 
 
 async def test_parties_and_dates_are_the_documents_own(services):

@@ -31,7 +31,7 @@ ROUTES: dict[Route, Option] = {
     "summary": Option("Summary", "Covers the whole text, in order"),
     "table": Option("Calculation", "Counts, adds and filters over every row of a sheet"),
     "calculate": Option("Arithmetic", "Works out a change, a share or a ratio from a table’s cells"),
-    "compare": Option("Comparison", "Searches each document and sets the findings in a table"),
+    "compare": Option("Comparison", "Asks the same of each document, and sets the answers in a table"),
     "outline": Option("Outline", "Lists the chapters and headings"),
     "catalog": Option("Document list", "Lists the documents themselves"),
     "rework": Option("Rework", "Reshapes the answer before this one, without a new search"),

@@ -12,13 +12,14 @@ from rag.chat.tabulating.layout import NOT_FOUND, Line, as_table, origin_of, wit
 from rag.chat.tabulating.leads import lead
 from rag.chat.tabulating.measures import sizes
 from rag.errors import ProviderError
+from rag.events import Event, Status
 from rag.grids.columns import MOST_COLUMNS
 from rag.grids.estimating import Work, estimate
 from rag.grids.filling import fill
 from rag.grids.types import Cell, Estimate
 from rag.text.wording import count
-from rag.tools.base import ToolContext, ToolResult, reply
-from rag.types import Column, Trace
+from rag.tools.base import Progress, ToolContext, ToolResult, reply
+from rag.types import Column, Passage, Trace
 from rag.vendors import VENDORS
 from storage.documents import DocumentRecord
 
@@ -78,11 +79,12 @@ async def tabulate(
 
     # The sentence goes above the rows, and they may be sorted. A reader that cannot unsay gets it below.
     is_stand_in = progress.may_unsay or bool(plan.order or (kept and plan.conditions))
+    given: list[Passage] = []
     is_read = bool(cost.cells)
     if is_read:
         forecast = cost.summary if cost.calls > 1 or (cost.seconds or 0) >= NOTABLE_SECONDS else ""
         await progress.status("searching", f"Reading {count(len(lines), 'document')}. {forecast}".strip())
-        async with aclosing(_rows(context, work)) as rows:
+        async with aclosing(_rows(context, work, given)) as rows:
             for done, line in enumerate(lines):
                 said = f"Reading {line.origin.document} ({done + 1} of {len(lines)}). {forecast}"
                 await progress.status("searching", said.strip())
@@ -115,7 +117,10 @@ async def tabulate(
         result = with_lead(shown(chosen, plan.is_filtered or len(chosen) < len(lines)), words)
     coverage = _coverage(len(lines), cells) if is_read else "Worked from the last answer's table."
     coverage += " It has only the rows that were picked before." * plan.is_filtered
-    return replace(result, outcome="answered" if is_found else "not_found", coverage=coverage, nearest=[])
+    for passage in given:  # last, so that the cited ones have the low numbers
+        context.evidence.add(passage)
+    result = replace(result, sources=list(context.evidence), nearest=[], coverage=coverage)
+    return replace(result, outcome="answered" if is_found else "not_found")
 
 
 def _current(line: Line, record: DocumentRecord) -> Line:
@@ -130,16 +135,23 @@ def _is_too_large(context: ToolContext, cost: Estimate, rows: int) -> bool:
     return rows > MOST_ROWS or cost.cells > MOST_CELLS or is_slow or bool(a_day and cost.tokens > a_day)
 
 
-async def _rows(context: ToolContext, work: Work) -> AsyncGenerator[list[Cell], None]:
-    """In the order of the work."""
-    model = context.model
+async def _rows(context: ToolContext, work: Work, given: list[Passage]) -> AsyncGenerator[list[Cell], None]:
+    """In the order of the work. What a model is shown goes into `given`."""
+    model, progress = context.model, context.progress
+
+    async def only_waits(event: Event) -> None:  # any other status would take the estimate's place
+        if isinstance(event, Status) and event.stage == "waiting":
+            await progress.emit(event)
+
+    context = replace(context, progress=Progress(only_waits))
+    context.progress.usage, context.progress.on_given = progress.usage, given.extend
     is_roomy = model and VENDORS[model.provider].hosted and not model.limits.tokens_a_minute
     ahead = AT_ONCE if is_roomy else 1
     tasks: list[asyncio.Task[list[Cell]]] = []
     try:
         for place in range(len(work)):
             tasks += [asyncio.create_task(_row(context, *each)) for each in work[len(tasks) : place + ahead]]
-            with context.progress.timed("generation"):
+            with progress.timed("generation"):
                 row = await tasks[place]
             yield row
     finally:

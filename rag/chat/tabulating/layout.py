@@ -116,13 +116,14 @@ def _sentence(column: Column, cell: Cell, evidence: EvidenceList, unchecked: str
             reason=cell.reason,
             evidence=[Evidence(n=each.n, start=0, end=len(each.text), text=each.text) for each in near],
         )
-    cited, value = [evidence.add(each).n for each in cell.sources[:1]], " ".join((cell.value or "").split())
+    cited = [evidence.add(each).n for each in cell.sources[: 2 if cell.unsure else 1]]  # with its rival
+    value = " ".join((cell.value or "").split())
     return Sentence(
         text=value.capitalize() if column.type == "yes_no" else value,
         citations=cited,
         verdict="unchecked" if unchecked else cell.verdict,
         reason=unchecked or cell.reason,
-        evidence=[Evidence(n=n, **dict(cell.quote)) for n in cited if cell.quote],
+        evidence=[Evidence(n=n, **dict(cell.quote)) for n in cited[:1] if cell.quote],
     )
 
 

@@ -51,7 +51,7 @@ _OPINION = re.compile(
     re.IGNORECASE,
 )
 _OPENS_A_POINT = re.compile(
-    r"\b(?:(?:whether|if|how(?: much| many| long)?)(?: \w{1,9}){0,2}"
+    r"\b(?:(?:whether|if|how (?:much|many|long))(?: \w{1,9}){0,2}|how"
     r"|(?:is there|does it(?: have)?|is it)(?: an?y?)?) $",
     re.IGNORECASE,
 )
