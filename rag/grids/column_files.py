@@ -135,7 +135,8 @@ def _table(text: str) -> _Entries:
         cells = list(zip_longest(rows[top], row, fillvalue=""))
         if any(cell.strip() and not title.strip() for title, cell in cells[1:]):  # the first may number rows
             raise InvalidInput(f"Row {number} has a cell with no heading. Put text with commas in quotes.")
-        yield f", row {number}", dict(cells)
+        # Other headings are the user's own, unless one of them may be meant as the type.
+        yield f", row {number}", {x: cell for x, cell in cells if "type" not in known or _word(x) in _FIELDS}
 
 
 def _word(text: str) -> str:

@@ -12,7 +12,7 @@ LISTED = '{"name": "Café", "question": "What is the rent, in €?", "type": "mo
     [
         (
             "a.csv",
-            'name,question,type,choices\nCafé,"What is the rent, in €?",money,\n,Who repairs?,,"Us, Them"',
+            'name,question,type,choices,owner\nCafé,"What is the rent, in €?",money,,Al\n,Who repairs?,,"Us, Them"',
             "utf-8-sig",
         ),
         (
