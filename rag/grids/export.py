@@ -72,8 +72,8 @@ def status(cell: Cell, is_stale: bool = False) -> str:
         said = [_with(cell.state, cell.reason)]
     if cell.reviewed:
         said.append("reviewed")
-    elif cell.unsure and not cell.corrected:
-        said.insert(0, _with("unsure", cell.reason if cell.state != "failed" else None))
+    elif cell.unsure and cell.state != "failed":
+        said = [_with("unsure", cell.reason), *(each for each in said if each != "confirmed")]
     return "; ".join(["stale (the document has changed)"] * is_stale + said)
 
 
@@ -102,7 +102,7 @@ def _fields(grid: Grid) -> list[Field]:
 
 
 def _value(column: Column, row: Row, cell: Cell) -> Entry:
-    is_doubtful = (cell.unsure or cell.state == "failed") and not (cell.reviewed or cell.corrected)
+    is_doubtful = (cell.unsure or cell.state == "failed") and not cell.reviewed
     return Entry(typed(column, cell.value) if cell.value else "", is_doubtful or row.stale)
 
 
@@ -153,7 +153,7 @@ def _workbook(grid: Grid, fields: list[Field]) -> bytes:
 
         sheet, heading = book.add_worksheet("Review"), style(bold=True, bg_color="#E4E8EE", bottom=1)
         for x, field in enumerate(fields):
-            look = {"font_color": "#555555"} if field.is_beside else {"left": 1}
+            look = {"font_color": "#555555", "indent": 1, "align": "left"} if field.is_beside else {"left": 1}
             write_text(sheet, 0, x, _text(field.title), heading)
             for y, (value, needs_a_look) in enumerate(field.entries, 1):
                 marked = look | {"bg_color": "#FFF1C2"} if needs_a_look else look
@@ -163,7 +163,7 @@ def _workbook(grid: Grid, fields: list[Field]) -> bytes:
                     number = value.number / 100 if value.unit == "%" else value.number
                     sheet.write_number(y, x, float(number), style(_number_form(value), **marked))
                 elif isinstance(value, int):
-                    sheet.write_number(y, x, value, style("0", align="left", **marked))
+                    sheet.write_number(y, x, value, style("0", **marked))
                 elif text := _plain(value):
                     write_text(sheet, y, x, text, style(**marked))
                 else:

@@ -12,7 +12,8 @@ LISTED = '{"name": "Café", "question": "What is the rent, in €?", "type": "mo
     [
         (
             "a.csv",
-            'name,question,type,choices,owner\nCafé,"What is the rent, in €?",money,,Al\n,Who repairs?,,"Us, Them"',
+            "name,question,type,choices,owner\n"
+            'Café,"What is the rent, in €?",money,,Al\n,Who repairs?,,"Us, Them"',
             "utf-8-sig",
         ),
         (

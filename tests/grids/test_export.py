@@ -101,9 +101,9 @@ def test_the_status_says_what_a_reader_must_know():
         "not found (Read all 9 passages)": Cell(
             state="not_found", value="no", coverage="Read all 9 passages."
         ),
-        "unsure (Two differ); confirmed": filled("yes", unsure=True, reason="Two differ."),
+        "unsure (Two differ)": filled("yes", unsure=True, reason="Two differ."),
         "confirmed; reviewed": filled("yes", unsure=True, reviewed=True),
-        "corrected (found: yes)": filled("no", corrected=True, found="yes", unsure=True),
+        "corrected (found: yes)": filled("no", corrected=True, found="yes"),
     }
     grid = grid_of("yes_no", *cells.values())
     sheet = sheet_of(grid)

@@ -7,7 +7,7 @@ import os
 import subprocess
 import sys
 from datetime import date
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
 import pytest
 from fastapi.testclient import TestClient
@@ -16,7 +16,7 @@ from openpyxl import load_workbook
 from rag import Column, Footnote, FootnoteError, footnote
 from rag.grids import filling
 from rag.grids.columns import checked_columns
-from rag.grids.types import Cell, CellQuote
+from rag.grids.types import Cell, CellQuote, Estimate
 from rag.services import Services
 from rag.settings import Settings
 from rag.types import LOCAL_USER, Passage, User
@@ -154,6 +154,17 @@ def test_ctrl_c_stops_the_grid_and_it_can_be_resumed(rag, library):
 def test_the_command_names_a_fault(rag, arguments, cause):
     code, _, err = rag(*arguments.split())
     assert (code, cause in err) == (1, True), err
+
+
+@pytest.mark.parametrize(("typed", "made"), [("\n", 0), ("y\n", 1)])
+def test_in_a_terminal_it_asks_before_it_spends_money(rag, library, monkeypatch, typed, made):
+    before = len(library.grids.list(LOCAL_USER))
+    priced = Estimate(cells=2, calls=2, tokens=9, seconds=1, dollars=0.5, summary="It costs about $0.50.")
+    monkeypatch.setattr(library.grids, "estimate", lambda *_, **__: priced)
+    monkeypatch.setattr(sys, "stdin", Mock(readline=lambda: typed))
+    monkeypatch.setattr(grids.output, "is_terminal", Mock(side_effect=[True, False]))
+    assert rag("make", "--column", "What is the rent?")[2].startswith("It costs about $0.50.\nStart?")
+    assert len(library.grids.list(LOCAL_USER)) == before + made
 
 
 def test_the_command_starts_light():

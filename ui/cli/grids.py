@@ -100,7 +100,9 @@ def _agreed(args: Namespace, estimate: dict[str, Any]) -> bool:
     if args.yes or estimate["dollars"] == 0 or not (sys.stdin.isatty() and output.is_terminal(sys.stderr)):
         return True
     output.remark("Start? [y/N]")
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
+    if not (is_agreed := sys.stdin.readline().strip().lower() in ("y", "yes")):
+        output.remark("Nothing was sent." + " Its cells wait for `rag grid resume`." * ("grid" in args))
+    return is_agreed
 
 
 def _follow(client: Client, args: Namespace, grid_id: str) -> int:
