@@ -99,7 +99,9 @@ class GridPlanning:
     async def estimate_work(self, user: User, grid_id: str, work: Work) -> Json:
         def estimate() -> Estimate:
             cells = self._cells(user, self.grids.get(user, grid_id, light=True), work)
-            return self.grids.estimate_cells(user, grid_id, cells, provider=work.provider, model=work.model)
+            # A new name for a column needs no model to be set up.
+            provider, model = (work.provider, work.model) if any(cells.values()) else (QUOTES, None)
+            return self.grids.estimate_cells(user, grid_id, cells, provider=provider, model=model)
 
         return await self._cost(user, await asyncio.to_thread(estimate), work.provider, work.model)
 
@@ -157,7 +159,7 @@ class GridPlanning:
         html = render(
             "grids/cost.html", estimate=estimate, privacy=privacy_lines(user, exposure, subject=True)
         )
-        return {"html": html, "calls": estimate.calls}
+        return {"html": html, "uses_model": provider != QUOTES and estimate.cells > 0}
 
 
 class GridActions:
@@ -194,12 +196,17 @@ class GridActions:
         return view | {"columns": [each.model_dump() for each in grid.columns], "rows": rows}
 
     def show_cell(
-        self, user: User, grid_id: str, document_id: str, column: Column, stale: bool = False
+        self, user: User, grid_id: str, document_id: str, column: Column, title: str, stale: bool = False
     ) -> Json:
         cell = self.grids.cell(user, grid_id, document_id, column.id)
         return {
             "html": render(
-                "grids/cell.html", cell=cell, column=column, text=_text(column, cell), stale=stale
+                "grids/cell.html",
+                cell=cell,
+                column=column,
+                text=_text(column, cell),
+                title=title,
+                stale=stale,
             ),
             "sources": [Source(**dict(each), n=n).model_dump() for n, each in enumerate(cell.sources, 1)],
             "quote": cell.quote and cell.quote.model_dump(),
@@ -215,6 +222,12 @@ class GridActions:
 
     def review_cell(self, user: User, grid_id: str, document_id: str, column_id: str, reviewed: bool) -> None:
         self.grids.review(user, grid_id, document_id, column_id, reviewed)
+
+    def review_row(self, user: User, grid_id: str, document_id: str) -> None:
+        """Those of its cells that have a result."""
+        for column in self.grids.get(user, grid_id, light=True).columns:
+            if self.grids.cell(user, grid_id, document_id, column.id).state in ("filled", "not_found"):
+                self.grids.review(user, grid_id, document_id, column.id)
 
     def move_column(self, user: User, grid_id: str, column_id: str, position: NonNegativeInt) -> None:
         order = [

@@ -25,7 +25,7 @@ export function mountCell(card, { call, table, current, correct }) {
 
   const load = reporting(
     newestOnly(
-      async ({ key, ids: { grid_id, document_id }, column, row }) => ({ key, ...(await call("show_cell", { grid_id, document_id, column, stale: row.stale })) }),
+      async ({ key, ids: { grid_id, document_id }, column, row }) => ({ key, ...(await call("show_cell", { grid_id, document_id, column, title: row.name, stale: row.stale })) }),
       ({ key, html, sources, quote }) => {
         if (!isOpen() || key !== shown.key) return;
         patch(facts, html);
@@ -40,13 +40,12 @@ export function mountCell(card, { call, table, current, correct }) {
   function drawTools() {
     const { cell, writable } = shown;
     const button = (action) => tools.querySelector(`[data-action=${action}]`);
-    const hadFocus = tools.contains(document.activeElement);
     for (const action of ["review", "edit"]) button(action).hidden = !writable;
     button("review").ariaPressed = String(Boolean(cell.reviewed));
     button("review").disabled = !hasResult(cell);
     button("undo").hidden = !writable || !cell.corrected;
     button("retry").hidden = !writable || !STATUSES.failed(cell);
-    if (hadFocus && document.activeElement.hidden) button("edit").focus();
+    if (tools.contains(document.activeElement) && document.activeElement.hidden) button("edit").focus();
   }
 
   function open() {
@@ -125,8 +124,9 @@ export function mountCell(card, { call, table, current, correct }) {
   });
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
-    const [{ key, ids }, value] = [shown, field.value.trim()];
+    const [{ key, ids, cell }, value] = [shown, field.value.trim()];
     leaveEditor(); // at once, so that the next keys go to the grid
+    if (hasResult(cell) && !cell.corrected && value === (cell.value ?? "")) return;
     try {
       await correct(ids, value || null);
     } catch (error) {

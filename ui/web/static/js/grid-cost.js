@@ -23,7 +23,7 @@ export function mountCost(form, { request, estimate = null, start }) {
     const mine = ++newest;
     const values = await request();
     const reply = values && estimate ? await estimate(values).catch((error) => ({ error })) : {};
-    if (mine === newest) {
+    if (mine === newest && form.oninput === changed) { // a dialog's form may serve other work by now
       patch(cost, reply.html ?? "");
       cost.ariaBusy = null;
       if (reply.error) cost.append(Object.assign(document.createElement("p"), { className: "remark", textContent: reply.error.message }));
@@ -48,12 +48,12 @@ export function mountCost(form, { request, estimate = null, start }) {
       const values = await request();
       if (!values) throw new Error(form.dataset.lacking);
       // No model is called at a cost that has not been seen.
-      const { error, calls } = JSON.stringify(values) === shown ? {} : await refresh();
+      const { error, uses_model } = JSON.stringify(values) === shown ? {} : await refresh();
       if (error) {
         patch(cost, "");
         throw error;
       }
-      if (calls) submit.focus();
+      if (uses_model) submit.focus();
       else await start(values);
     } catch (error) {
       fail(error);

@@ -9,6 +9,8 @@ export function mountDialogs(dialog, call, { openGrid, onChange }) {
   const form = dialog.querySelector("form");
   const [editor, picker, model] = [".column-editor", ".picker", ".model"].map((selector) => form.querySelector(selector));
   const [search, all, list] = ["[type=search]", ".all input", "ul"].map((selector) => picker.querySelector(selector));
+  const range = picker.querySelector(".range");
+  const [from, to] = range.querySelectorAll("select");
   const columns = mountColumns(editor, call);
   const boxes = (which = "") => [...list.querySelectorAll(`li:not([hidden]) input${which}`)];
 
@@ -35,9 +37,11 @@ export function mountDialogs(dialog, call, { openGrid, onChange }) {
     return { request, estimate: (work) => call("estimate_work", { grid_id: grid.id, work }), start };
   }
 
-  /** Each item is {value, label, note, ticked}. */
-  function fill(items) {
-    search.value = "";
+  /** Each item is {value, label, note, ticked}. The first `ordered` of them can be ticked as a range. */
+  function fill(items, ordered = 0) {
+    [search.value, range.hidden] = ["", ordered < 3];
+    for (const end of [from, to]) end.replaceChildren(...items.slice(0, ordered).map(({ label }) => new Option(label)));
+    to.selectedIndex = ordered - 1;
     list.replaceChildren(
       ...items.map(({ value, label, note = "", ticked }) => {
         const item = picker.querySelector("template").content.firstElementChild.cloneNode(true);
@@ -51,6 +55,7 @@ export function mountDialogs(dialog, call, { openGrid, onChange }) {
 
   picker.addEventListener("input", ({ target }) => {
     if (target === all) for (const box of boxes()) box.checked = all.checked;
+    if (range.contains(target)) list.querySelectorAll("input").forEach((box, at) => (box.checked = at >= from.selectedIndex && at <= to.selectedIndex));
     if (target === search) for (const item of list.children) item.hidden = !item.querySelector("bdi").textContent.toLowerCase().includes(search.value.trim().toLowerCase());
     all.checked = boxes().length > 0 && !boxes(":not(:checked)").length;
   });
@@ -86,7 +91,8 @@ export function mountDialogs(dialog, call, { openGrid, onChange }) {
     /** As in a spreadsheet, a search within the list also narrows the filter. `apply` gets null for all values. */
     filter(column, cells, allowed, apply) {
       const groups = [...Map.groupBy(cells, ({ text }) => text)].sort(([, [a]], [, [b]]) => compareKeys(a.key, b.key));
-      fill(groups.map(([text, { length }]) => ({ value: text, label: text || "Not filled yet", note: length, ticked: allowed?.has(text) ?? true })));
+      const ordered = groups.filter(([, [{ key }]]) => typeof key?.[0] === "number").length;
+      fill(groups.map(([text, { length }]) => ({ value: text, label: text || "Not filled yet", note: length, ticked: allowed?.has(text) ?? true })), ordered);
       const request = () => (boxes(":checked").length ? boxes(":checked").map(({ value }) => value) : null);
       const start = (texts) => apply(texts.length < groups.length ? new Set(texts) : null);
       open({ title: `Filter “${column.name}”`, button: "Apply", part: picker, lacking: "Tick a value first.", request, start });

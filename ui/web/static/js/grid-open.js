@@ -60,7 +60,7 @@ export function mountGrid(page, call) {
 
   function poll() {
     const wait = POLL_MILLISECONDS[grid?.status] ?? POLL_MILLISECONDS.otherwise;
-    timer = setTimeout(() => (document.hidden ? poll() : inTurn(fetchChanges)), wait);
+    timer = setTimeout(() => (document.hidden || !page.offsetParent ? poll() : inTurn(fetchChanges)), wait);
   }
 
   /** A row that changes is a new object, by which the table knows what to draw again. */
@@ -123,7 +123,8 @@ export function mountGrid(page, call) {
       const button = find(`[data-count=${name}]`);
       [button.hidden, button.querySelector("b").textContent] = [!counts[name], counts[name].toLocaleString("en")];
     }
-    if (focused.hidden && page.contains(focused)) table.element().focus({ preventScroll: true });
+    card.querySelector("[data-action=unsure]").hidden = !counts.unsure;
+    if (focused.hidden) (covered() && pane.isOpen() ? card.closest(".source") : table.element()).focus({ preventScroll: true });
   }
 
   function arrange(changes = {}) {
@@ -172,12 +173,14 @@ export function mountGrid(page, call) {
     });
   }
 
+  const read = () => set({ source: { document: rowAt().id, opener: table.element() } });
   const undo = () => current().cell.corrected && change("undo_correction", current().ids);
   const confirmRemoval = (title, detail, button, act) => openDialog({ title, detail, button, danger: true, act });
 
   onAction(card, {
     review,
     undo,
+    read,
     unsure: () => nextUnsure(),
     retry: () => dialogs.confirm("Try this cell again?", "Retry", { kind: "retry", documents: [rowAt().id], columns: [columnAt()] }),
   });
@@ -214,7 +217,8 @@ export function mountGrid(page, call) {
       if (others.length) dialogs.addDocuments(others);
       else toast(`Every document of “${grid.collection}” is in this grid.`);
     },
-    read: () => set({ source: { document: rowAt().id, opener: table.element() } }),
+    read,
+    "review-row": () => change("review_row", { document_id: rowAt().id }),
     "remove-row": (_, { id: document_id, name } = rowAt()) =>
       confirmRemoval("Remove this row?", `Its cells will be gone, with their corrections. “${name}” stays in the library.`, "Remove", () => change("remove_row", { document_id })),
     rename: () => openDialog({ title: "Rename grid", value: grid.name, button: "Rename", act: (title) => change("rename_grid", { title }) }),

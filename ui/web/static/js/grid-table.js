@@ -38,11 +38,12 @@ export function mountTable(table, { onPress, onMove }) {
   function drawHead({ sort, values }) {
     const columns = [{ id: null, name: "Document" }, ...grid.columns];
     while (head.children.length < columns.length) head.append(part("header"));
-    for (const [index, { id, name, question }] of columns.entries()) {
+    for (const [index, { id, name, question, type }] of columns.entries()) {
       const cell = head.children[index];
       const sorted = sort?.column === id;
       Object.assign(cell, { ariaColIndex: index + 1, title: question ?? "", ariaSort: sorted ? (sort.down ? "descending" : "ascending") : null });
       cell.firstElementChild.textContent = name;
+      cell.dataset.type = type ?? "";
       cell.lastElementChild.replaceChildren(...(values.has(id) ? [mark("filter", "Filtered")] : []), ...(sorted ? [mark("send", "Sorted")] : []));
     }
   }
@@ -56,8 +57,9 @@ export function mountTable(table, { onPress, onMove }) {
     for (const [index, cell] of row.cells.entries()) {
       const statuses = Object.keys(MARKS).filter((status) => STATUSES[status](cell, row));
       const marked = statuses.filter((status) => status !== "not_found" || cell.value); // or its text says so
-      cells[index].className = `${statuses.join(" ")} ${cell.state === "pending" ? "pending" : ""}`;
+      cells[index].className = [...statuses, cell.state, typeof cell.key?.[0] === "string" ? "words" : ""].join(" ");
       cells[index].firstElementChild.textContent = cell.text;
+      cells[index].ariaLabel = cell.state === "pending" ? "Not filled yet" : null;
       cells[index].lastElementChild.replaceChildren(...marked.map((status) => mark(...MARKS[status])));
     }
   }
@@ -139,7 +141,7 @@ export function mountTable(table, { onPress, onMove }) {
   }
 
   table.addEventListener("scroll", drawRows, { passive: true });
-  addEventListener("resize", () => layout !== null && drawRows());
+  new ResizeObserver(() => layout !== null && drawRows()).observe(table);
   table.addEventListener("click", ({ target }) => {
     const cell = target.closest("[aria-colindex]");
     if (!cell) return;
