@@ -129,6 +129,7 @@ def names(answer):
         ("What documents must the supplier deliver?", {}),
         ("what do the contracts have in common", {}),
         ("which contract is best for us", {}),
+        ("what is each of my contracts about? one line apiece", {}),
     ],
 )
 def test_a_request_becomes_typed_columns(services, request_, columns):

@@ -16,6 +16,7 @@ from rag.tools.quotes.clauses import topics_in
 from storage.documents import DocumentRecord
 
 FEW_DOCUMENTS = 12  # among so few, "Compare the notice periods" can only mean all of them
+FEW_WORDS = 5  # of a point; a longer one rather holds the things that are compared
 FEW_CELLS = 4  # so few have room for their quotes
 
 SORT = re.compile(r"(?P<verb>sort|order|rank|arrange)(?:ed)?\b.{0,40}? by (?P<by>.+)", re.IGNORECASE)
@@ -76,7 +77,7 @@ def new_table(context: ToolContext, text: str, intent: Intent, is_chosen: bool) 
     """
     said = plain(text)
     plan = _compared(context, said, intent) if intent.kind == "compare" else None
-    if not plan and len(text) <= LONGEST:
+    if not plan and len(text) <= LONGEST and (is_chosen or intent.kind not in ("summary", "outline")):
         plan = _across(context, said, intent.reach == "across" or is_chosen)
     if not plan and is_chosen:
         plan = _of(context, of_kind(context, ""))
@@ -123,9 +124,12 @@ def _compared(context: ToolContext, said: str, intent: Intent) -> Plan | None:
     if not (documents or is_each) and min(starts) < said.find(subject) < max(starts):
         subject = ""  # it stands between the points, and is one of them
     points = _points(said, intent.points, subject)
+    if any(each.lower().startswith("difference") for each in points):
+        return None  # no document holds those
     if not documents and (is_each or not subject):
         kinds = list(map(kind_with, points))
-        is_plain = len(points) == 1 and len(context.scope) <= FEW_DOCUMENTS
+        is_plain = len(points) == 1 and len(points[0].split()) <= FEW_WORDS
+        is_plain &= len(context.scope) <= FEW_DOCUMENTS
         is_plain &= not is_each or bool(_OF_EACH.search(said))
         if any(kinds) and (all(kinds) or not is_each) and not context.focus:
             documents = of_kind(context, next(filter(None, kinds)))
