@@ -237,3 +237,11 @@ def test_the_estimate_knows_prices_and_many_documents(desk):
     assert (many.calls, many.tokens) == (500, pytest.approx(500 * one.tokens, rel=0.1))
     alone = estimate(desk.base, work * 500)
     assert (alone.calls, alone.seconds, alone.dollars) == (0, 500, 0)
+
+
+def test_a_rate_limit_is_waited_for_and_told(desk, monkeypatch):
+    monkeypatch.setattr("rag.models.providers.model.sleep", lambda _: asyncio.sleep(0))
+    desk.wire.fail(429, retry_after=2)
+    desk.wire.reply(row(said("Ohio", LAW)))
+    assert desk.cells([law])[0].value == "Ohio"
+    assert [each.seconds for each in desk.events if each.stage == "waiting"] == [2, 1]
