@@ -79,6 +79,23 @@ def seed(settings: Settings, width: int) -> None:
         services.grids.create(LOCAL_USER, columns, name="Seeded", provider="quotes", filled=filled)
 
 
+def measure(tab: Tab) -> None:
+    """The work is the processor time of the page's thread, which other programs do not lengthen."""
+    tools = tab.page.context.new_cdp_session(tab.page)
+    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def worked() -> float:
+        metrics = {each["name"]: each["value"] for each in tools.send("Performance.getMetrics")["metrics"]}
+        return 1000 * metrics["TaskDuration"]
+
+    print("| Step | Until it is drawn: median | Slowest | The page's work |\n| --- | --- | --- | --- |")
+    for step, times in STEPS.items():
+        before = worked()
+        spent = tab.page.evaluate(TIMED, [step, times])
+        figures = (statistics.median(spent), max(spent), (worked() - before) / times)
+        print(f"| {step} | {' | '.join(f'{each:.0f} ms' for each in figures)} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=500)
@@ -92,10 +109,7 @@ def main() -> None:
             tab = Tab(browser.new_context(viewport={"width": 1440, "height": 900}), server.url)
             tab.button("Review").click()
             tab.page.get_by_role("link", name="Seeded").wait_for()
-            print("| Step | Median | Slowest |\n| --- | --- | --- |")
-            for step, times in STEPS.items():
-                spent = tab.page.evaluate(TIMED, [step, times])
-                print(f"| {step} | {statistics.median(spent):.0f} ms | {max(spent):.0f} ms |")
+            measure(tab)
             if tab.faults:
                 raise SystemExit(tab.faults)
 

@@ -1,6 +1,7 @@
 """The Review view. A grid's table is drawn by the script, which is sent its cells as text."""
 
 import asyncio
+import json
 from collections.abc import Sequence
 from typing import Literal
 
@@ -193,7 +194,8 @@ class GridActions:
             {"id": row.document_id, "name": row.document, "cells": list(map(_brief, grid.columns, row.cells))}
             for row in grid.rows
         ]
-        return view | {"columns": [each.model_dump() for each in grid.columns], "rows": rows}
+        # As text, or FastAPI would walk through every cell to encode it.
+        return view | {"columns": [each.model_dump() for each in grid.columns], "rows": json.dumps(rows)}
 
     def show_cell(
         self, user: User, grid_id: str, document_id: str, column: Column, title: str, stale: bool = False

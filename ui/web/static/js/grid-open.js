@@ -66,7 +66,7 @@ export function mountGrid(page, call) {
   /** A row that changes is a new object, by which the table knows what to draw again. */
   function take({ rows, cells = [], stale, ...described }) {
     const before = grid;
-    grid = { ...before, ...described, id, rows: rows ? new Map(rows.map((row) => [row.id, row])) : before.rows };
+    grid = { ...before, ...described, id, rows: rows ? new Map(JSON.parse(rows).map((row) => [row.id, row])) : before.rows };
     for (const [document, column, cell] of cells) {
       const row = grid.rows.get(document);
       grid.rows.set(document, { ...row, cells: row.cells.with(grid.columns.findIndex((each) => each.id === column), cell) });

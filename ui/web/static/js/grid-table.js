@@ -3,7 +3,7 @@
 import { STATUSES } from "./grid-rows.js";
 
 const ROW_PIXELS = 48;
-const SPARE_ROWS = 6;
+const SPARE_ROWS = 4;
 const WIDTHS = { yes_no: 140, date: 140, number: 140, money: 164, choice: 172, text: 240 };
 const MARKS = {
   unsure: ["unsupported", "Unsure"],
@@ -11,7 +11,9 @@ const MARKS = {
   not_found: ["none", "Nothing found"],
   corrected: ["edit", "Corrected"],
   reviewed: ["supported", "Reviewed"],
+  stale: ["again", "Stale: the document has changed"],
 };
+const CELL_MARKS = Object.keys(MARKS).filter((name) => name !== "stale");
 
 /** A place is {row, column}, by their ids. Row null is the header, and column null the document's name. */
 export function mountTable(table, { onPress, onMove }) {
@@ -20,13 +22,15 @@ export function mountTable(table, { onPress, onMove }) {
   const drawn = new Map(); // a row's id to its element
   let grid = { columns: [], rows: new Map() };
   let order = [];
+  let active = null; // the one element that Tab reaches
   let layout = null;
+  let height = 0; // of the view
   let at = { row: null, column: null };
 
   const columnIds = () => [null, ...grid.columns.map(({ id }) => id)];
   const indexes = ({ row, column }) => [order.indexOf(row), columnIds().indexOf(column)];
   const elementAt = (place) => (place.row ? drawn.get(place.row) : head)?.children[columnIds().indexOf(place.column)];
-  const placeOf = (cell) => ({ row: cell.parentElement.dataset.row ?? null, column: columnIds()[cell.ariaColIndex - 1] });
+  const placeOf = (cell) => ({ row: cell.parentElement.row?.id ?? null, column: columnIds()[cell.ariaColIndex - 1] });
 
   function mark(symbol, label) {
     const sign = part("mark");
@@ -48,26 +52,32 @@ export function mountTable(table, { onPress, onMove }) {
     }
   }
 
+  /** It touches only what differs, since the browser's work on styles is most of a redraw. */
+  function drawCell(element, text, className, marks) {
+    const [words, signs] = element.children;
+    if (element.className !== className) element.className = className;
+    if (words.textContent !== text) words.textContent = text;
+    if (element.marks !== marks.join()) signs.replaceChildren(...marks.map((name) => mark(...MARKS[name])));
+    element.marks = marks.join();
+  }
+
   function drawRow(element, row) {
     element.row = row;
     element.toggleAttribute("data-stale", row.stale);
     const [name, ...cells] = element.children;
-    name.firstElementChild.textContent = name.title = row.name;
-    name.lastElementChild.replaceChildren(...(row.stale ? [mark("again", "Stale: the document has changed")] : []));
+    drawCell(name, (name.title = row.name), "", row.stale ? ["stale"] : []);
     for (const [index, cell] of row.cells.entries()) {
-      const statuses = Object.keys(MARKS).filter((status) => STATUSES[status](cell, row));
-      const marked = statuses.filter((status) => status !== "not_found" || cell.value); // or its text says so
-      cells[index].className = [...statuses, cell.state, typeof cell.key?.[0] === "string" ? "words" : ""].join(" ");
-      cells[index].firstElementChild.textContent = cell.text;
+      const statuses = CELL_MARKS.filter((status) => STATUSES[status](cell));
+      const looks = [...statuses, cell.state === "pending" && "pending", typeof cell.key?.[0] === "string" && "words"];
+      const marks = statuses.filter((status) => status !== "not_found" || cell.value); // or its text says so
+      drawCell(cells[index], cell.text, looks.filter(Boolean).join(" "), marks);
       cells[index].ariaLabel = cell.state === "pending" ? "Not filled yet" : null;
-      cells[index].lastElementChild.replaceChildren(...marked.map((status) => mark(...MARKS[status])));
     }
   }
 
-  function newRow(id) {
+  function newRow() {
     const element = part("row");
     const blank = element.lastElementChild;
-    element.dataset.row = id;
     for (const [index, { type }] of grid.columns.entries()) {
       const cell = element.appendChild(blank.cloneNode(true));
       cell.ariaColIndex = index + 2;
@@ -79,25 +89,35 @@ export function mountTable(table, { onPress, onMove }) {
 
   function drawRows() {
     const first = Math.max(0, Math.floor(table.scrollTop / ROW_PIXELS) - SPARE_ROWS);
-    const last = first + Math.ceil(innerHeight / ROW_PIXELS) + 2 * SPARE_ROWS;
+    const last = first + Math.ceil(height / ROW_PIXELS) + 2 * SPARE_ROWS;
     const wanted = new Map([...order.entries()].filter(([index, id]) => (index >= first && index < last) || id === at.row).map(([index, id]) => [id, index]));
-    for (const [id, element] of drawn) if (!wanted.has(id) && drawn.delete(id)) element.remove();
+    // Rows that leave the view serve those that enter it. The one with the focus must not become another.
+    const leaving = [...drawn].filter(([id]) => !wanted.has(id) && drawn.delete(id)).map(([, element]) => element);
+    const free = leaving.filter((element) => !element.contains(document.activeElement)).reverse();
+    const reused = new Set(free);
+    for (const id of wanted.keys()) if (!drawn.has(id)) drawn.set(id, free.pop() ?? newRow());
+    const kept = new Set(drawn.values());
+    for (const element of leaving) if (!kept.has(element)) element.remove();
     let next = body.firstElementChild;
     for (const [id, index] of wanted) {
-      if (!drawn.has(id)) drawn.set(id, newRow(id));
       const element = drawn.get(id);
       if (element.row !== grid.rows.get(id)) drawRow(element, grid.rows.get(id));
       if (element.ariaRowIndex !== String(index + 2)) {
         element.ariaRowIndex = index + 2;
         element.style.top = `${index * ROW_PIXELS}px`;
       }
-      // Moving the row that has the focus would take it away, so the others move around it.
-      if (element === next || (id === at.row && element.isConnected)) next = element.nextElementSibling;
+      // A move costs a row its styles and its focus, so those that stay in view are left where they are.
+      while (reused.has(next) && !reused.has(element)) next = next.nextElementSibling;
+      if (element === next || element.contains(document.activeElement)) next = element.nextElementSibling;
       else body.insertBefore(element, next);
     }
     const current = elementAt(at);
-    for (const old of table.querySelectorAll("[tabindex='0']")) if (old !== current) old.tabIndex = -1;
+    if (current === active) return;
+    active?.setAttribute("tabindex", -1);
+    active?.parentElement?.classList.remove("current");
     current.tabIndex = 0;
+    current.parentElement.classList.add("current");
+    active = current;
   }
 
   /** `ids` are the rows on show. The place stays on its cell, or next to where that was. */
@@ -141,7 +161,10 @@ export function mountTable(table, { onPress, onMove }) {
   }
 
   table.addEventListener("scroll", drawRows, { passive: true });
-  new ResizeObserver(() => layout !== null && drawRows()).observe(table);
+  new ResizeObserver(() => {
+    height = table.clientHeight;
+    if (layout !== null) drawRows();
+  }).observe(table);
   table.addEventListener("click", ({ target }) => {
     const cell = target.closest("[aria-colindex]");
     if (!cell) return;
