@@ -7,12 +7,12 @@ import re
 import threading
 
 import pytest
+from fastapi.testclient import TestClient
 
 from rag import events
 from rag.chat.tabulating import answering
 from rag.chat.tabulating.places import lies_in, places_in
 from rag.chat.tabulating.reading import new_table
-from rag.errors import NotFound
 from rag.grounding.tally import tally
 from rag.services import Services
 from rag.settings import Settings
@@ -20,6 +20,7 @@ from rag.types import LOCAL_USER, Question
 from tests.support.asking import ask, events_of
 from tests.support.waiting import settled
 from tests.support.wire import WireServer
+from ui.api.app import create_api
 
 # By a word of the question: the value, and its sentence.
 FACTS = {
@@ -92,7 +93,7 @@ async def talk(services, *turns, **options):
 
 
 def lead(answer):
-    return answer.answer.partition("\n")[0]
+    return answer.answer.partition("\n")[0].replace(" (unsure)", "")
 
 
 def shown(answer):
@@ -176,6 +177,14 @@ async def test_follow_ups_judge_only_what_can_be_judged(services, wire):
     assert (await then("Which court hears disputes under the Birch agreement?")).route == "search"
 
 
+async def test_a_value_whose_quote_is_invented_is_no_match(services, wire):
+    wire.default = json.dumps(
+        {"q1": {"quotes": [FACTS["alder.txt"]["law"][1]], "value": "Delaware", "doubt": ""}}
+    )
+    done = await ask(services, "Which of these are under US law?", **SMALL)
+    assert [row.matches for row in done.table.grid.rows] == [True, None, None, None]
+
+
 async def test_an_added_column_is_all_that_is_asked_and_those_are_the_matches(services, wire):
     done = await talk(services, ("the governing law of each", SMALL), ("add the notice period", SMALL))
     assert shown(done)[1] == ["birch.txt", "Ontario [2]", "ninety (90) days [2]"]
@@ -195,6 +204,7 @@ async def test_a_capable_model_words_the_columns_and_judges_the_rows(services, w
     )
     done = await ask(services, "Which of these are under a fictional country's law?", **CAPABLE)
     assert lead(done).startswith("1 of 4 is: cedar.txt. 2 are not. Nothing was found in 1.")
+    assert "cedar.txt (unsure)." in done.answer
     assert done.table.columns == ["Document", "Law"] and "Ltd" not in str(wire.requests[0])
 
     wire.reply("Certainly!")
@@ -226,9 +236,13 @@ async def test_too_much_is_said_and_not_begun(services, wire, monkeypatch):
     done = await ask(services, "the governing law of each", **SMALL)
     assert "read none of the 4 documents. 4 cells: 4 calls" in done.answer and not wire.requests
     assert (done.outcome, done.table.rows, len(done.table.grid.rows)) == ("not_found", [], 4)
-    plain = await ask(services, "Hello")
-    with pytest.raises(NotFound, match="no table"):
-        services.answer_grids.create(LOCAL_USER, plain.conversation_id, plain.message_id)
+    client = TestClient(create_api(services), "http://localhost")
+    offered, refused = (
+        client.post(f"/rag/conversations/{each.conversation_id}/messages/{each.message_id}/grid")
+        for each in (done, await ask(services, "Hello"))
+    )
+    assert (offered.status_code, offered.json()["status"], len(offered.json()["rows"])) == (201, "stopped", 4)
+    assert refused.status_code == 404 and "no table" in refused.text and not wire.requests
 
 
 async def test_forgetting_a_document_takes_its_row_and_leaves_the_others(services, wire):

@@ -8,7 +8,7 @@ from dataclasses import replace
 from rag.chat.redaction import SOME_WITHDRAWN
 from rag.chat.tabulating.asking import can_plan, judged, reworded
 from rag.chat.tabulating.conditions import Condition, Order, Plan, combined
-from rag.chat.tabulating.layout import NOT_FOUND, Line, as_table, origin_of, with_lead
+from rag.chat.tabulating.layout import NOT_FOUND, Line, as_table, origin_of, stands, with_lead
 from rag.chat.tabulating.leads import lead
 from rag.chat.tabulating.measures import sizes
 from rag.errors import ProviderError
@@ -17,6 +17,8 @@ from rag.grids.columns import MOST_COLUMNS
 from rag.grids.estimating import Work, estimate
 from rag.grids.filling import fill
 from rag.grids.types import Cell, Estimate
+from rag.models.providers.faults import BadJson
+from rag.text.markdown import escape
 from rag.text.wording import count
 from rag.tools.base import Progress, ToolContext, ToolResult, reply
 from rag.types import Column, Passage, Trace
@@ -40,87 +42,93 @@ async def tabulate(
     context: ToolContext, request: str, plan: Plan, otherwise: Callable[[], Awaitable[ToolResult]] | None
 ) -> ToolResult:
     """`otherwise` answers if a model says that no table can."""
-    model, progress, notices = context.model, context.progress, list[str]()
-    kept = plan.kept
-    if model and can_plan(model) and plan.columns[kept:]:
-        await progress.status("searching", f"Asking {model.model} for the table's columns")
+    model, notices = context.model, list[str]()
+    if model and can_plan(model) and plan.columns[plan.kept :]:
+        await context.progress.status("searching", f"Asking {model.model} for the table's columns")
         try:
-            with progress.timed("rewriting"):
-                better = await reworded(model, progress, request, plan)
-        except ProviderError as error:
-            if error.type != "bad_json":
-                raise
+            with context.progress.timed("rewriting"):
+                better = await reworded(model, context.progress, request, plan)
+        except BadJson as error:
             better, notices = plan, [f"The columns are in your own words. {error.message}"]
         if not better and otherwise:
             return replace(await otherwise(), route="search")
         plan = better or plan
-
-    records = {each.id: each for each in context.ticked or context.scope}
-    lines = [
-        _current(each, records[key]) for each in plan.lines if (key := each.origin.document_id) in records
-    ]
-    if not lines:
-        return reply(NONE_LEFT, "not_found")
-    notices += [SOME_WITHDRAWN] * (len(lines) < len(plan.lines))
-    work = [(records[each.origin.document_id], plan.columns[len(each.cells) :]) for each in lines]
     if len(plan.columns) > MOST_COLUMNS:
         return reply(f"A table may have {MOST_COLUMNS} columns at most. Ask for fewer.", "not_found")
+
+    records = {each.id: each for each in context.ticked or context.scope}
+    held = [(x, record) for x in plan.lines if (record := records.get(x.origin.document_id))]
+    if not held:
+        return reply(NONE_LEFT, "not_found")
+    notices += [SOME_WITHDRAWN] * (len(held) < len(plan.lines))
+    plan.lines = [_current(*each) for each in held]
+    work = [(records[each.origin.document_id], plan.columns[len(each.cells) :]) for each in plan.lines]
     cost = await asyncio.to_thread(estimate, context, work)
-    if _is_too_large(context, cost, len(lines)):
-        words = TOO_LARGE.format(count(len(lines), "document"), cost.summary)
-        table = as_table(plan.columns, [Line(each.origin) for each in lines], context.evidence).table
+    if _is_too_large(context, cost, len(work)):
+        words = TOO_LARGE.format(count(len(work), "document"), cost.summary)
+        table = as_table(plan.columns, [Line(each.origin) for each in plan.lines], context.evidence).table
         return replace(reply(words, "not_found"), table=table, notices=notices)
 
-    def shown(some: Sequence[Line], is_filtered: bool = False) -> ToolResult:
-        result = as_table(plan.columns, some, context.evidence, plan.quoted, context.unchecked, is_filtered)
-        return replace(
-            result, notices=notices, trace=Trace(queries=[x.question for x in plan.columns[kept:]])
-        )
+    given = await _fill(context, plan, work, cost) if cost.cells else []
+    result = await _concluded(context, plan, is_read=bool(cost.cells))
+    for passage in given:  # last, so that the cited ones have the low numbers
+        context.evidence.add(passage)
+    return replace(result, sources=list(context.evidence), nearest=[], notices=[*notices, *result.notices])
 
-    # The sentence goes above the rows, and they may be sorted. A reader that cannot unsay gets it below.
-    is_stand_in = progress.may_unsay or bool(plan.order or (kept and plan.conditions))
-    given: list[Passage] = []
-    is_read = bool(cost.cells)
-    if is_read:
-        forecast = cost.summary if cost.calls > 1 or (cost.seconds or 0) >= NOTABLE_SECONDS else ""
-        await progress.status("searching", f"Reading {count(len(lines), 'document')}. {forecast}".strip())
-        async with aclosing(_rows(context, work, given)) as rows:
-            for done, line in enumerate(lines):
-                said = f"Reading {line.origin.document} ({done + 1} of {len(lines)}). {forecast}"
-                await progress.status("searching", said.strip())
-                lines[done] = _without_details(plan, replace(line, cells=[*line.cells, *await anext(rows)]))
-                so_far = [*lines[: done + 1], *(Line(each.origin) for each in lines[done + 1 :])]
-                covered = f"Read {done + 1} of {count(len(lines), 'document')}."
-                await progress.show(
-                    replace(shown(so_far), outcome="stopped", coverage=covered, is_stand_in=is_stand_in)
-                )
 
+async def _fill(context: ToolContext, plan: Plan, work: Work, cost: Estimate) -> list[Passage]:
+    """Shows the plan's lines as they get their cells. Gives what a model was shown."""
+    progress, lines, given = context.progress, plan.lines, list[Passage]()
+    forecast = cost.summary if cost.calls > 1 or (cost.seconds or 0) >= NOTABLE_SECONDS else ""
+    is_stand_in = _is_stand_in(context, plan)
+    async with aclosing(_rows(context, work, given)) as rows:
+        for done, line in enumerate(lines, 1):
+            said = f"Reading {line.origin.document} ({done} of {len(lines)}). {forecast}"
+            await progress.status("searching", said.strip())
+            lines[done - 1] = _without_details(plan, replace(line, cells=[*line.cells, *await anext(rows)]))
+            so_far = _shown(context, plan, [*lines[:done], *(Line(each.origin) for each in lines[done:])])
+            read = f"Read {done} of {count(len(lines), 'document')}."
+            await progress.show(replace(so_far, outcome="stopped", coverage=read, is_stand_in=is_stand_in))
+    return given
+
+
+async def _concluded(context: ToolContext, plan: Plan, is_read: bool) -> ToolResult:
+    progress, lines, kept, notices = context.progress, plan.lines, plan.kept, list[str]()
     if plan.conditions:
-        verdicts = [await _verdicts(context, plan, each, lines, notices) for each in plan.conditions]
+        verdicts = [await _verdicts(context, plan, each, notices) for each in plan.conditions]
         matches = (combined(own, plan.needs_all) for own in zip(*verdicts, strict=True))
         lines = [replace(line, matches=each) for line, each in zip(lines, matches, strict=True)]
     lines = _sorted(plan.columns, plan.order, lines) if plan.order else lines
-    words = lead(plan, lines, range(kept, len(plan.columns)))
-    cells = [cell for line in lines for cell in line.cells[kept:]]
-    notices += [NO_MODEL] * (is_read and not model) + [MEANING] * any(x.state == "not_found" for x in cells)
-    notices += dict.fromkeys(each.reason for each in cells if each.state == "failed" and each.reason)
-    is_found = not cells or bool(kept) or any(each.state == "filled" for each in cells)
-
-    if progress.streamed and not is_stand_in:
-        result = with_lead(shown(lines), words, is_first=False)
+    words = lead(plan, lines)
+    if is_read and not _is_stand_in(context, plan):
+        result = with_lead(_shown(context, plan, lines), words, is_first=False)
     else:
-        if progress.streamed and isinstance(rows_so_far := progress.current, ToolResult):
-            await progress.show(
-                with_lead(rows_so_far, words, is_first=False)
-            )  # for those who only read tokens
+        if is_read:  # for those who only read tokens
+            await progress.token(f"\n\n{escape(words)}")
         chosen = _chosen(lines, may_filter=bool(kept)) if plan.conditions else lines
-        result = with_lead(shown(chosen, plan.is_filtered or len(chosen) < len(lines)), words)
+        result = with_lead(_shown(context, plan, chosen), words)
+
+    cells = [cell for line in lines for cell in line.cells[kept:]]
+    notices += [NO_MODEL] * (is_read and not context.model)
+    notices += [MEANING] * any(each.state == "not_found" for each in cells)
+    notices += dict.fromkeys(each.reason for each in cells if each.state == "failed" and each.reason)
     coverage = _coverage(len(lines), cells) if is_read else "Worked from the last answer's table."
     coverage += " It has only the rows that were picked before." * plan.is_filtered
-    for passage in given:  # last, so that the cited ones have the low numbers
-        context.evidence.add(passage)
-    result = replace(result, sources=list(context.evidence), nearest=[], coverage=coverage)
-    return replace(result, outcome="answered" if is_found else "not_found")
+    is_found = kept or any(each.state == "filled" for each in cells)
+    return replace(
+        result, outcome="answered" if is_found else "not_found", coverage=coverage, notices=notices
+    )
+
+
+def _is_stand_in(context: ToolContext, plan: Plan) -> bool:
+    """The sentence goes above the rows at the end. A reader that cannot unsay gets it below, if they stay."""
+    return context.progress.may_unsay or bool(plan.order or (plan.kept and plan.conditions))
+
+
+def _shown(context: ToolContext, plan: Plan, lines: Sequence[Line]) -> ToolResult:
+    is_filtered = plan.is_filtered or len(lines) < len(plan.lines)
+    result = as_table(plan.columns, lines, context.evidence, plan.quoted, context.unchecked, is_filtered)
+    return replace(result, trace=Trace(queries=[each.question for each in plan.columns[plan.kept :]]))
 
 
 def _current(line: Line, record: DocumentRecord) -> Line:
@@ -178,10 +186,10 @@ def _without_details(plan: Plan, line: Line) -> Line:
 
 
 async def _verdicts(
-    context: ToolContext, plan: Plan, condition: Condition, lines: Sequence[Line], notices: list[str]
+    context: ToolContext, plan: Plan, condition: Condition, notices: list[str]
 ) -> list[bool | None]:
     """A row without a value is no match, and no mismatch."""
-    model, cells = context.model, [each.cells[condition.column] for each in lines]
+    model, cells = context.model, [each.cells[condition.column] for each in plan.lines]
     if condition.needs_knowledge and model and can_plan(model):
         await context.progress.status("generating", f"Asking {model.model} which rows fit")
         try:
@@ -192,7 +200,7 @@ async def _verdicts(
             return found
         except ProviderError as error:
             notices.append(f"The rows were judged without the model. {error.message}")
-    return [condition.test(each) if each.state == "filled" else None for each in cells]
+    return [condition.test(each) if stands(each) else None for each in cells]
 
 
 def _sorted(columns: Sequence[Column], order: Order, lines: Sequence[Line]) -> list[Line]:

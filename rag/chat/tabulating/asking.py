@@ -11,9 +11,10 @@ from pydantic import BaseModel, ConfigDict
 
 from rag.chat.tabulating.columns import named
 from rag.chat.tabulating.conditions import Condition, Order, Plan, says
-from rag.errors import ProviderError
+from rag.chat.tabulating.layout import stands
 from rag.grids.types import Cell
 from rag.models.providers.base import ChatModel, Finish, PromptMessage, Waiting
+from rag.models.providers.faults import BadJson
 from rag.tools.base import Progress
 from rag.types import Column, ColumnType
 
@@ -126,7 +127,7 @@ async def judged(
     rows = (
         {"row": n, "value": cell.value, "quote": cell.quote.text[:LONGEST_QUOTE] if cell.quote else ""}
         for n, cell in enumerate(cells)
-        if cell.state == "filled"
+        if stands(cell)
     )
     size = max(1, min(model.limits.prompt_tokens // ROW_TOKENS - 1, model.limits.answer_tokens // 40))
     verdicts: dict[int, bool | None] = {}
@@ -161,5 +162,5 @@ async def _ask(model: ChatModel, progress: Progress, instructions: str, asked: o
     return value
 
 
-def _unusable(model: ChatModel) -> ProviderError:
-    return ProviderError(f"The reply of {model.model} could not be used.", type="bad_json")
+def _unusable(model: ChatModel) -> BadJson:
+    return BadJson(f"The reply of {model.model} could not be used.", type="bad_json")

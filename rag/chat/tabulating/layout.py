@@ -34,6 +34,11 @@ class Line:
     matches: bool | None = None
 
 
+def stands(cell: Cell) -> bool:
+    """Whether its value may be counted or compared. One without a quote, or against it, is only shown."""
+    return cell.state == "filled" and cell.quote is not None and cell.verdict != "contradicted"
+
+
 def as_table(
     columns: Sequence[Column],
     lines: Sequence[Line],

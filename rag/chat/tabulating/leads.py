@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from rag.chat.tabulating.conditions import Order, Plan
-from rag.chat.tabulating.layout import Line
+from rag.chat.tabulating.layout import UNSURE, Line, stands
 from rag.chat.tabulating.measures import sizes
 from rag.chat.tabulating.places import places_in
 from rag.text.wording import count
@@ -26,8 +26,8 @@ _VERBS = {
 }
 
 
-def lead(plan: Plan, lines: Sequence[Line], new: Sequence[int]) -> str:
-    """`new` are the columns that this request has added."""
+def lead(plan: Plan, lines: Sequence[Line]) -> str:
+    new = range(plan.kept, len(plan.columns))
     parts = [_matches(plan, lines)] if plan.conditions else []
     ranked = [each for each in lines if each.matches or not plan.conditions]
     parts += [_ranking(plan.columns[plan.order.column], plan.order, ranked)] if plan.order and ranked else []
@@ -63,7 +63,11 @@ def _matches(plan: Plan, lines: Sequence[Line]) -> str:
 
     parts = []
     if matching:
-        names = f": {_names(matching)}" if len(matching) < total else ""
+        names = (
+            f": {_names(matching, [each.column for each in plan.conditions])}"
+            if len(matching) < total
+            else ""
+        )
         parts.append(f"{len(matching)} of {total} {does(len(matching), True)}{names}.")
     elif others == total:
         return f"None of the {total} matches."
@@ -131,11 +135,12 @@ def _values(column: Column, place: int, lines: Sequence[Line]) -> str:
 
 
 def _is_there(line: Line, place: int) -> bool:
-    return line.cells[place].state == "filled" and line.cells[place].value != "no"
+    return stands(line.cells[place]) and line.cells[place].value != "no"
 
 
-def _names(lines: Sequence[Line]) -> str:
-    names = [each.origin.document for each in lines]
+def _names(lines: Sequence[Line], resting_on: Sequence[int] = ()) -> str:
+    """One is marked if its cell in any of these columns is unsure."""
+    names = [x.origin.document + UNSURE * any(x.cells[at].unsure for at in resting_on) for x in lines]
     return _listed(
         [*names[: MOST_NAMED - 1], f"{len(names) - MOST_NAMED + 1} more"] if names[MOST_NAMED:] else names
     )

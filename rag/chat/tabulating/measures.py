@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from rag.chat.tabulating.layout import stands
 from rag.grids.amounts import amounts_in
 from rag.grids.types import Cell
 from rag.grids.values import Day, typed, values_in
@@ -38,7 +39,7 @@ def measure_in(text: str, is_date: bool) -> Measure | None:
 
 
 def measure_of(column: Column, cell: Cell) -> Measure | None:
-    return measure_in(cell.value, column.type == "date") if cell.state == "filled" and cell.value else None
+    return measure_in(cell.value, column.type == "date") if stands(cell) and cell.value else None
 
 
 def sizes(column: Column, cells: Sequence[Cell]) -> list[float | None]:
