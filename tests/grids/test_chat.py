@@ -126,6 +126,10 @@ def names(answer):
             {"Parties": "text", "Start date": "date", "Term": "text", "Fee": "money", "Notice period": "text"}
             | {"Non-compete": "yes_no", "Governing law": "text"},
         ),
+        (
+            "Which ones have a liability cap, and what is it?",
+            {"Liability cap": "yes_no", "What is the liability cap": "text"},
+        ),
         ("Which party pays for shipping?", {}),
         ("What documents must the supplier deliver?", {}),
         ("what do the contracts have in common", {}),

@@ -32,9 +32,9 @@ _ADJECTIVE = re.compile(
     r"\w{2,30}(?:[^e]ed|ive|able|ible|ual)|under|in|subject|about|from|still|due|valid|for"
 )
 _ARTICLE = re.compile(r"^(?:(?:an?|any|the|their|its|some) )+", re.IGNORECASE)
-_BETWEEN = re.compile(r"(?:[;:]|,(?!\d))(?: and )?| and | as well as ")
+_BETWEEN = re.compile(r"(?:[;:]|,(?!\d))(?: and )?| and | as well as | / ")
 _AROUND = re.compile(
-    r"^(?:with )?(?:what(?: is| are|['’]s) )?(?:the|their|its) | (?:of|in|for|to|from|per|across|by)$",
+    r"^(?:with )?(?:what(?: is| are|['’]s) )?(?:the|their|its) | (?:of|in|on|for|to|from|out|per|across|by)$",
     re.IGNORECASE,
 )
 _EMBEDDED = re.compile(
@@ -119,7 +119,7 @@ def capital(text: str) -> str:
 
 
 def _is_a_question(point: str) -> bool:
-    words = point.lower().split()
+    words = re.sub("['’]s ", " is ", point.lower()).split()
     return words[0] in WH | AUXILIARY or (
         words[0] in ("for", "to", "by", "in", "under") and bool(WH & {*words[1:2]})
     )

@@ -50,7 +50,7 @@ def meant_by(
     if found["they"]:
         is_meant = found["verb"] and is_across and is_on_a_topic
     elif found["which"] in ("them", "these", "those") or (found["count"] if found["which"] else found["one"]):
-        is_meant = is_across or (is_on_a_topic and (is_each or found["of"]))
+        is_meant = is_across or (is_on_a_topic and (is_each or found["of"] or found["one"]))
     else:
         is_bare = found[0].lower() == "which" and is_said_of_rows(said[found.end() :])
         is_meant = is_bare and is_on_a_topic and (is_across or not found.start())

@@ -81,6 +81,7 @@ def _filtered(
             words, is_new_question = rest, not is_of_those
         elif not (found["of"] or found["one"] or verb):
             is_a_verb = is_said_of_rows(words) or (intent.reach == "across" and first.lower() in _VERBS)
+            is_a_verb |= first.lower() in ("under", "with", "without", "not", "governed")
             if found["word"].lower() not in ("which", "how many", "any") or not is_a_verb:
                 return None
         if _names_a_document(context, words):

@@ -30,6 +30,9 @@ _POLITE = re.compile(
     r"|i['’]d like to know|tell me(?= wh| how| if)),? ){1,4}|,? (?:please|for me|too|as well)$",
     re.IGNORECASE,
 )
+_FRONTED = re.compile(
+    r"^(?:out )?(?:of|among) (these|those|them),? (which|how many)(?: ones)?", re.IGNORECASE
+)
 _COMMAND = re.compile(
     r"^(?:(?P<check>check|scan|search|(?:go|look|read|run) through)|list|find|show|give|get|name|identify"
     r"|flag|pull(?: out| up)?|i need|i want)(?: me| us)?\b ?",
@@ -56,12 +59,12 @@ _OPENS_A_POINT = re.compile(
     r"|(?:is there|does it(?: have)?|is it)(?: an?y?)?) $",
     re.IGNORECASE,
 )
-_OF_EACH = re.compile(r"\b(?:of|for|in) each(?: one)?$", re.IGNORECASE)
+_OF_EACH = re.compile(r"\b(?:of|for|in|on) each(?: one)?$", re.IGNORECASE)
 _EACH = ("each", "every", "both")
 
 
 def plain(text: str) -> str:
-    return _POLITE.sub("", " ".join(text.split()).rstrip("?.! ").lstrip("¿"))
+    return _FRONTED.sub(r"\2 of \1", _POLITE.sub("", " ".join(text.split()).rstrip("?.! ").lstrip("¿")))
 
 
 def is_a_check(text: str) -> bool:
@@ -109,6 +112,10 @@ def ask(context: ToolContext, plan: Plan, words: str, verb: str, is_negated: boo
         elif AUXILIARY.isdisjoint(said) and plan.conditions and not plan.conditions[0].is_negated:
             question = f"{capital(other)} {Predicate.of(first, verb).question(plan.noun)}"
             plan.details.add(plan.add(named(other, question, column_for(other, plan.noun).type)))
+        elif (had := Predicate.of(first, verb)).verb == "have" and said[-1] in ("it", "that"):
+            thing = re.sub("^an? ", "the ", had.rest)  # "…a cap, and how much is it?"
+            column = column_for(f"{other.rpartition(' ')[0]} {thing}", plan.noun)
+            plan.details.update([plan.add(column)] * bool(plan.conditions))
         else:
             plan.add(column_for(other, plan.noun))
     return True
@@ -152,6 +159,8 @@ def _points(said: str, marked: Sequence[str], subject: str) -> list[str]:
 
 
 def _across(context: ToolContext, said: str, is_across: bool) -> Plan | None:
+    if is_across and kind_noun(said.partition(" ")[0].lower()):  # "Leases with a break clause?"
+        said = f"list {said}"
     command, sort = _COMMAND.match(said), SORT.match(said)
     if command and kind_noun(said[command.end() :].partition(" ")[0].lower()):  # "Find leases without…"
         said = f"{command[0]}the {said[command.end() :]}"
