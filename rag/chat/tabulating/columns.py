@@ -28,6 +28,7 @@ _CLAUSE = word_set("clause clauses provision provisions right rights")
 _MONEY = word_set("price rent fee cost total amount deposit salary wage premium budget balance subtotal")
 _DATE = word_set("date dated deadline expiry expiration")
 _HAPPENS_ONCE = set(terms("start begin commence end expire sign dated made issued published sent effective"))
+_ONLY_THE_LAW = set(terms("which whose law governs governing applies applicable choice"))
 _ADJECTIVE = re.compile(
     r"\w{2,30}(?:[^e]ed|ive|able|ible|ual)|under|in|subject|about|from|still|due|valid|for"
 )
@@ -92,6 +93,8 @@ def column_for(point: str, noun: str, type: ColumnType | None = None) -> Column:
             return Predicate.of(said).column(noun)
         return named(rest, f"Is it so that {rest}?", "yes_no")
     type = type or _type_of(point)
+    if type == "text" and {*terms("law")} <= {*terms(point)} <= _ONLY_THE_LAW:
+        return named(point, f"Which law governs the {noun}?", type)
     if _is_a_question(point):
         question = _EMBEDDED.sub(r"\1 \3 \2", _IT.sub(f"the {noun}", point))
         return named(point, f"{capital(question)}?", type)
