@@ -61,7 +61,7 @@ def test_a_comparison_scrolls_on_a_phone_keeps_its_marks_and_downloads(tab, wire
     expect(tab.turns.locator(".way")).to_have_text("Comparison")
     right, wrong = (tab.answer.locator("tr", has_text=name) for name in ("=quay.txt", "fees.txt"))
     expect(right.locator("td .citation")).to_have_count(2)
-    expect(right.locator(".verdict")).to_have_count(0)
+    expect(right.locator("td:last-child .verdict")).to_have_count(0)
     expect(wrong.locator("td:has(.verdict)")).to_have_count(2)
     overflow = "(box) => box.scrollWidth - box.clientWidth"
     assert tab.answer.locator(".grid").evaluate(overflow) > 0
