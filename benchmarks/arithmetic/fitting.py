@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.intents.fitting import _matrix, _regression
+from benchmarks.intents.fitting import as_matrix, regression
 from rag.figures.operations import NAME, described
 from rag.figures.words import words_of
 from rag.text.words import FUNCTION_WORDS, stems
@@ -77,7 +77,7 @@ def fit() -> dict[str, np.ndarray]:
     asking = {stem for name, some in said.items() if name not in ("prose/", "other/") for stem in some}
     plain = (said["/"] | _stems(" ".join(FUNCTION_WORDS))) - _stems(EITHER)
     return {
-        "weights": _regression(_matrix(rows), labels, len(operations)),
+        "weights": regression(as_matrix(rows), labels, len(operations)),
         "operations": np.array(operations),
         "asking": np.array(sorted(asking)),
         "cues": np.array([" ".join(sorted(said[operation] - plain)) for operation in operations]),

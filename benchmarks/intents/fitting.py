@@ -24,13 +24,13 @@ def fit(examples: Sequence[Labelled], embedder: LocalEmbedder) -> dict[str, np.n
         for each in examples
         for variant in variants.of(each, WITH_SLOTS if SLOT.search(each.marked) else WITHOUT_SLOTS)
     ]
-    words, kinds = _matrix([features.of_request(e.text) for e in rows]), [KINDS.index(e.kind) for e in rows]
+    words, kinds = as_matrix([features.of_request(e.text) for e in rows]), [KINDS.index(e.kind) for e in rows]
     states = [embedder.token_states(each.text)[:MOST_TOKENS] for each in rows]
     # Side by side, several networks are one whose answer depends less on chance.
     detectors, meaning = zip(*(_network(states, kinds, seed) for seed in range(NETWORKS)), strict=True)
     return {
-        "kinds": _regression(words, kinds, len(KINDS)),
-        "languages": _regression(words, [LANGUAGES.index(each.language) for each in rows], len(LANGUAGES)),
+        "kinds": regression(words, kinds, len(KINDS)),
+        "languages": regression(words, [LANGUAGES.index(each.language) for each in rows], len(LANGUAGES)),
         **_fit_parts("subjects", [e for e in examples if e.kind in ("summary", "outline")], embedder),
         **_fit_parts("comparisons", [each for each in examples if each.kind == "compare"], embedder),
         "detectors": _rounded(np.hstack(detectors), 128),
@@ -56,7 +56,7 @@ def fit_writing(examples: Sequence[Labelled], embedder: LocalEmbedder) -> dict[s
     states = [embedder.token_states(each.text)[:MOST_TOKENS] for each in rows]
     detectors, meaning = _network(states, labels, seed=0)
     return {
-        "writing": _regression(_matrix([features.of_request(each.text) for each in rows]), labels, 2),
+        "writing": regression(as_matrix([features.of_request(each.text) for each in rows]), labels, 2),
         "writing_detectors": _rounded(detectors, 128),
         "writing_meaning": _rounded(meaning, 1024),
     }
@@ -72,15 +72,15 @@ def _fit_parts(name: str, examples: Sequence[Labelled], embedder: LocalEmbedder)
         return texts, labels
 
     texts, labels = tagged(8 * WITH_SLOTS)
-    by_words = _regression(
-        _matrix([row for words in texts for row in features.of_each_word(words)]), labels, 3
+    by_words = regression(
+        as_matrix([row for words in texts for row in features.of_each_word(words)]), labels, 3
     )
     texts, labels = tagged(2 * WITH_SLOTS)
     states = np.vstack([features.word_states(embedder, words) for words in texts]).astype(float)
-    return {name: by_words, f"{name}_meaning": _regression(states, labels, 3, STATES_PENALTY)}
+    return {name: by_words, f"{name}_meaning": regression(states, labels, 3, STATES_PENALTY)}
 
 
-def _matrix(rows: Sequence[features.Sparse]) -> sparse.csr_array:
+def as_matrix(rows: Sequence[features.Sparse]) -> sparse.csr_array:
     buckets, values = zip(*rows, strict=True)
     starts = np.cumsum([0, *map(len, buckets)])
     return sparse.csr_array(
@@ -88,7 +88,7 @@ def _matrix(rows: Sequence[features.Sparse]) -> sparse.csr_array:
     )
 
 
-def _regression(
+def regression(
     rows: sparse.csr_array | np.ndarray, labels: Sequence[int], classes: int, penalty: float = PENALTY
 ) -> np.ndarray:
     """Logistic, with a row of weights for each column."""

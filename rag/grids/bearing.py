@@ -61,7 +61,7 @@ def bearing(
 
 def claim_of(column: Column, value: str) -> str:
     if column.type == "yes_no":
-        return proposition(column.question.replace("May ", "may ", 1)) or f"There is {column.name}."
+        return proposition(column.question) or f"There is {column.name}."
     return declarative(column.question, value) or f"{column.name}: {value}."
 
 

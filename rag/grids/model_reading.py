@@ -121,7 +121,7 @@ class ModelReading:
         """The search brings statements and definitions along, and the local reading knows clauses."""
         searched = find(self._context, column.question, MOST_PASSAGES, wordings=[column.name])
         lists: list[Sequence[Passage]] = [
-            self._local.cell(column).sources,
+            self._local.likeliest(column, MOST_PASSAGES) or self._local.cell(column).sources,
             [*searched.passages, *searched.further],
         ]
         return list(

@@ -96,7 +96,7 @@ def proposition(question: str, is_true: bool = True) -> str | None:
                 else None
             )
         # A "Yes" to "Isn't it due?" may mean either.
-        if is_auxiliary(words[0]) and not bare(words[0]).endswith("n't") and len(words) > 2:
+        if is_auxiliary(bare(words[0])) and not bare(words[0]).endswith("n't") and len(words) > 2:
             said = " ".join(_uninverted(words, is_true))
             said = re.sub(r"\b(?:any(?=thing|one|\b)|either\b)", "some", said) if is_true else said
             return f"{setting}{said}."
@@ -193,6 +193,8 @@ def _subject_length(auxiliary: str, words: list[str]) -> int:
         if grammar.is_past(word) if takes_participle else word in _VERBS:
             return at
         if word in DETERMINERS | grammar.CONJUNCTIONS | PREPOSITIONS - {"of"}:  # the verb has gone by
+            if at == 1 and words[0].endswith("ing"):  # "assigning the lease" is the subject
+                continue
             return max(
                 least, at - (words[at - 1].islower() and not (takes_participle and word in DETERMINERS))
             )

@@ -2,8 +2,6 @@
 
 import pytest
 
-from rag.tools.quotes.finding import finding_in
-from rag.types import LOCAL_USER
 from tests.support.asking import ask
 
 OPENING = (
@@ -62,10 +60,3 @@ async def test_parties_and_dates_are_the_documents_own(services):
 
 async def test_a_question_about_other_things_gets_no_table(services):
     assert (await ask(services, "Which boats make the deliveries?")).table is None
-
-
-def test_a_finding_says_how_much_was_read(services):
-    context = services.tools.context(LOCAL_USER, None)
-    cedar = next(each for each in context.scope if each.name == "cedar.txt")
-    finding = finding_in(context, cedar, "Is there a force majeure clause?")
-    assert (finding.quote, finding.value, finding.read) == (None, None, cedar.passages)

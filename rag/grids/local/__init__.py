@@ -1,8 +1,14 @@
 """Fills cells with the small local models alone."""
 
-from rag.grids.types import Cell, CellQuote
+from rag.grids.local.answers import by_answer
+from rag.grids.local.contracts import from_clause
+from rag.grids.local.document import Document
+from rag.grids.local.outcomes import passages_of
+from rag.grids.local.own_facts import own_fact
+from rag.grids.local.yes_or_no import by_clause, by_meaning
+from rag.grids.types import Cell
+from rag.retrieval.clauses import AskedClause, clause_asked
 from rag.tools.base import ToolContext
-from rag.tools.quotes.finding import finding_in
 from rag.types import Column, Passage
 from storage.documents import DocumentRecord
 
@@ -11,15 +17,29 @@ class LocalReading:
     """Of one document. What its columns have in common is worked out once."""
 
     def __init__(self, context: ToolContext, record: DocumentRecord) -> None:
-        self._context, self._record = context, record
+        self._document = Document(context, record)
 
     def cell(self, column: Column) -> Cell:
-        finding = finding_in(self._context, self._record, column.question)
-        if (quote := finding.quote) is None:
-            return Cell(state="not_found", coverage=f"Read {finding.read} of {finding.passages} passages.")
-        return Cell(
-            state="filled",
-            value="yes" if column.type == "yes_no" else finding.value or quote.text[:80],
-            sources=[Passage(**dict(quote.source))],
-            quote=CellQuote(text=quote.text, start=quote.start, end=quote.end),
-        )
+        document, asked = self._document, self._asked(column)
+        if column.type == "yes_no":
+            return (
+                by_clause(document, column.question, asked)
+                if asked
+                else by_meaning(document, column.question)
+            )
+        if own := own_fact(document, column):
+            return own
+        document.context.kit.encoders.reader()  # unlike an answer, a cell waits for its download
+        return from_clause(document, column, asked) if asked else by_answer(document, column)
+
+    def likeliest(self, column: Column, count: int) -> list[Passage]:
+        """For a language model to read, if the column asks for a contract's clause of a usual kind."""
+        asked = self._asked(column)
+        matches = self._document.clauses(asked.kind) if asked else []
+        passages = {each.id: each for match in matches for each in passages_of([match.statement])}
+        return list(passages.values())[:count]
+
+    def _asked(self, column: Column) -> AskedClause | None:
+        if not self._document.is_a_contract:
+            return None
+        return clause_asked(column.question, self._document.context.kit.intents.embedder())

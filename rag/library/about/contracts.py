@@ -23,7 +23,7 @@ _SIGNED_ON = re.compile(r"\bDated? ?:|\bDATED? ?:")
 _PREAMBLE = re.compile(r"\n(?:This|THIS) [^\n]{0,250}?(?i:by and (?:between|among))")
 _LEAD_IN = re.compile(r" (?:entered into |made )?(?:by and )?between:?$| \(page \d of \d{1,3}\)$", re.I)
 _OTHER_DATE = re.compile(r"(?:that certain|Act of|expires?|until|through|amends?)\b[^.\n]{0,120}$")
-_OF_ANOTHER = re.compile(r"^(?i:whereas)|that certain|(?<!Date[\"”]) (?:means|shall mean) ")
+OF_ANOTHER = re.compile(r"^(?i:whereas)|that certain|(?<!Date[\"”]) (?:means|shall mean) ")
 
 
 def contract(opening: Opening) -> About | None:
@@ -85,6 +85,6 @@ def _date(opening: Opening, preamble: str) -> str | None:
     for found in dates_in(preamble):
         if not _OTHER_DATE.search(preamble[max(found.start - 140, 0) : found.start]):
             return found.date
-    own = "\n".join(line for line in opening.lines if not _OF_ANOTHER.search(line))
+    own = "\n".join(line for line in opening.lines if not OF_ANOTHER.search(line))
     signing = opening.whole.partition("IN WITNESS")[2][:800]
     return date_after(_DATED, own, 12) or first_date(signing[:300]) or date_after(_SIGNED_ON, signing, 3)

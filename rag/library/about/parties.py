@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from rag.library.about.names import is_company, is_legal_form, name_at, whole_name
 from rag.library.about.vocabulary import BODIES, NO_PARTY, ROLES
+from rag.types import About
 
 PREAMBLE = 2_000  # characters from "between"
 MOST_PARTIES = 6
@@ -226,3 +227,14 @@ def _definitions(text: str) -> Iterator[_Definition]:
 def _may_be_party(term: str) -> bool:
     words = term.lower().split()
     return words[-1] not in NO_PARTY or (len(words) > 1 and words[-1] == "party")
+
+
+def parties_of(about: About) -> list[str]:
+    """Each once, without the short names that the document gives them."""
+    full = set(about.roles.values())
+    names: list[str] = []
+    for name in sorted(about.names, key=len, reverse=True):
+        is_short = name in about.roles or any(is_short_for(name, other) for other in names)
+        if name in full or not is_short:
+            names.append(name)
+    return sorted(names, key=about.names.index)

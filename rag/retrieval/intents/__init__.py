@@ -77,12 +77,12 @@ class Intents:
 
     def of(self, text: str) -> Intent:
         """It may run the embedder, so call it off the event loop. Asking again is free."""
-        return self._read(text[: LONGEST + 1], self._embedder() is not None)
+        return self._read(text[: LONGEST + 1], self.embedder() is not None)
 
     def _classify(self, text: str, by_meaning: bool) -> Intent:
-        return classify(text, self._embedder() if by_meaning else None)
+        return classify(text, self.embedder() if by_meaning else None)
 
-    def _embedder(self) -> "LocalEmbedder | None":
+    def embedder(self) -> "LocalEmbedder | None":
         """Only the one that the weights were fitted to. With any other, the words decide alone."""
         if self._encoders is None or self._encoders.embeds_on_a_server:
             return None
@@ -111,7 +111,7 @@ def classify(text: str, embedder: "LocalEmbedder | None") -> Intent:
         if states is not None:
             # Each detector gives its strongest token, so the subject's words do not drown the asking ones.
             scores = (scores + (states @ fitted[detectors]).max(axis=0).clip(0) @ fitted[meaning]) / 2
-        return _softmax(scores)
+        return softmax(scores)
 
     chances = dict(zip(KINDS, voted("kinds", "detectors", "meaning"), strict=True))
     kind = max(KINDS, key=chances.__getitem__)
@@ -146,7 +146,7 @@ def slots(
     if embedder and words:
         by_meaning = features.word_states(embedder, said) @ weights()[f"{model}_meaning"]
         scores = [(own + other) / 2 for own, other in zip(scores, by_meaning, strict=True)]
-    chances = list(map(_softmax, scores))
+    chances = list(map(softmax, scores))
     # The subject is one stretch, which may pass over a doubtful word.
     sums = np.cumsum([0, *(each[SUBJECT] - 0.5 for each in chances)])
     end = int(np.argmax(sums - np.minimum.accumulate(sums)))
@@ -166,6 +166,6 @@ def _reach(kind: Kind) -> Reach:
     return next((each for each in get_args(Reach) if each == kind), _REACH.get(kind, "lookup"))
 
 
-def _softmax(scores: np.ndarray) -> np.ndarray:
+def softmax(scores: np.ndarray) -> np.ndarray:
     raised = np.exp(scores - scores.max())
     return raised / raised.sum()

@@ -28,7 +28,6 @@ class Sought:
     wording: str  # of a typical one
     has: Sequence[str] = ()
     lacks: str = ""
-    asks: str = ""
     narrows: str = ""
 
     def admits(self, text: str) -> bool:

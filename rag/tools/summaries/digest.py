@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from rag.grounding.citations import Grounded
+from rag.library.about.parties import parties_of
 from rag.reading.blocks import SECTION_SEPARATOR
 from rag.text.markdown import escape
 from rag.text.wording import count
@@ -14,7 +15,6 @@ from rag.tools.base import ToolContext
 from rag.tools.figures import statements_of
 from rag.tools.quotes import Quote, quotes_in
 from rag.tools.quotes.clauses import is_a_tail
-from rag.tools.quotes.finding import parties_of
 from rag.tools.summaries.extracting import BACK_MATTER, representative, standalone
 from rag.tools.summaries.headings import chapters, headings_of
 from rag.tools.summaries.layout import SummaryWriter

@@ -1,6 +1,7 @@
 """Ranks companies by a count that each report gives in its text, such as that of its employees."""
 
 import re
+from dataclasses import replace
 
 from rag.figures.looking_up import is_idle
 from rag.figures.request import request_of
@@ -9,8 +10,7 @@ from rag.tools.arithmetic.report import company_of
 from rag.tools.base import ToolResult
 from rag.tools.focus import kinds_of
 from rag.tools.quotes.asked import Asked
-from rag.tools.quotes.finding import finding_in
-from rag.tools.quotes.quote import Quote
+from rag.tools.quotes.finding import value_in
 from rag.tools.search import MOST_REPORTS
 from rag.tools.tables.phrases import PHRASES
 
@@ -35,10 +35,10 @@ def ranked(asked: Asked) -> ToolResult | None:
     is_headcount = needs_of(f"how many {subject}").topics == needs_of(_HEADCOUNT).topics
     counts = []
     for name, record in reports.items():
-        found = finding_in(context, record, _HEADCOUNT if is_headcount else f"How many {subject} are there?")
-        if not (found.quote and (count := _COUNT.fullmatch(found.value or ""))):
+        found = value_in(context, record, _HEADCOUNT if is_headcount else f"How many {subject} are there?")
+        if not (found and (count := _COUNT.fullmatch(found[1]))):
             return None
-        quote = Quote(context.evidence.add(found.quote.source), found.quote.start, found.quote.end)
+        quote = replace(found[0], source=context.evidence.add(found[0].source))
         counts.append((int(count[1].replace(",", "")), name, quote))
     counts.sort(key=lambda each: each[0], reverse="max" in ends)
     best = " and ".join(name for count, name, _ in counts if count == counts[0][0])

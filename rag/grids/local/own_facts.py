@@ -1,0 +1,62 @@
+"""Cells on what a document is, such as its parties or its date, which were worked out when it was read."""
+
+import re
+
+from rag.grids.local.document import Document
+from rag.grids.local.outcomes import filled
+from rag.grids.local.statements import Statement
+from rag.grids.types import Cell
+from rag.library.about.dates import dates_in
+from rag.library.about.parties import parties_of
+from rag.retrieval.glossary import phrase_of
+from rag.tools.focus.profiles import kind_noun, words_of
+from rag.tools.quotes import Quote
+from rag.types import Column, Passage, Source
+
+_WHO = frozenset(phrase_of("who what which whom parties party counterparty signed signatories between names"))
+_PARTY = _WHO - frozenset(phrase_of("who what which whom names"))
+_WHEN = frozenset(phrase_of("what when date dated made sent"))
+
+
+def own_fact(document: Document, column: Column) -> Cell | None:
+    if column.type == "text" and asks_for_parties(column.question):
+        return _parties(document)
+    return own_date(document, column) if (words := _own_words(column.question)) and words <= _WHEN else None
+
+
+def asks_for_parties(question: str) -> bool:
+    words = _own_words(question)
+    return words <= _WHO and not words.isdisjoint(_PARTY)
+
+
+def own_date(document: Document, column: Column) -> Cell | None:
+    """Cited to the first sentence that gives it."""
+    if column.type not in ("date", "text") or not (date := document.about.date):
+        return None
+    for statement in document.statements if document.is_whole else ():
+        for found in dates_in(statement.text):
+            if found.date == date:
+                doubt = f"It may be {' or '.join(found.either)}." if found.either else None
+                return filled(date, [statement], doubt)
+    return None
+
+
+def _own_words(question: str) -> set[str]:
+    """Without "the agreement" and the like."""
+    return set(phrase_of(" ".join(word for word in words_of(question) if not kind_noun(word))))
+
+
+def _parties(document: Document) -> Cell | None:
+    """Cited to the first passage that names most of them."""
+    if document.about.kind not in ("contract", "court filing") or not (names := parties_of(document.about)):
+        return None
+
+    def places(passage: Passage) -> list[tuple[int, int]]:
+        patterns = (r"\s+".join(map(re.escape, name.split())) for name in names)
+        return [found.span() for each in patterns if (found := re.search(each, passage.text, re.IGNORECASE))]
+
+    if not (spans := places(passage := max(document.passages, key=lambda each: len(places(each))))):
+        return None
+    quote = Quote(Source(**dict(passage), n=0), min(spans)[0], max(spans)[1])
+    doubt = "Only one party was found." if len(names) == 1 else None
+    return filled("", [Statement(quote)], doubt).model_copy(update={"value": "; ".join(names)})

@@ -1,0 +1,129 @@
+"""Cells that say whether a document has, allows or requires a thing."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rag.grids.local.document import LONGEST_READ, Document, Match
+from rag.grids.local.outcomes import filled, not_found
+from rag.grids.local.statements import Statement
+from rag.grids.types import Cell
+from rag.grounding.questions import proposition
+from rag.retrieval.clauses import AskedClause
+from rag.text.keywords import terms
+
+MOST_WEIGHED = 3  # statements, by the entailment model
+SURE, NEAR = 1.5, -1.5  # a clause's odds, between which its cell is unsure
+BARE = 5  # words; with no more, what is not a question is a heading
+DENIED = 0.5  # the belief that a question asks the other way round
+SURELY = 0.9  # the belief that a question is about a kind of clause
+LIKELY = 0.6  # the entailment model's belief
+
+MAY_NOT_BE = "This may not be the clause that is asked about."
+NEARLY = "Nothing plainly says so, but this comes near."
+NOT_SAID = "This is on the point, but does not plainly say so."
+NO_MODEL = "It was found by its words alone, since the checker is off or does not read this language."
+
+
+class Leaning(NamedTuple):
+    """The entailment model's beliefs."""
+
+    yes: float = 0.0
+    no: float = 0.0
+
+
+def by_clause(document: Document, question: str, asked: AskedClause) -> Cell:
+    """The clause's being there answers it, unless the question sets a condition of its own."""
+    matches = document.clauses(asked.kind)
+    found = [each.statement for each in matches if each.odds > 0]
+    near = [each.statement for each in matches if NEAR < each.odds <= 0]
+    # What any such clause would say to it. The entailment model is reliable on two short sentences.
+    follows = (proposition(question) or len(asked.words) > BARE) and lean(document, asked.meaning, question)
+    is_general = bool(follows and follows.yes > LIKELY)
+    is_denied = follows.no > LIKELY if follows else asked.denial > DENIED
+    conditions = [] if is_general else conditions_in(document, asked)
+    is_named = any(_is_a_name(word) and word in asked.unusual for word in conditions)
+    if (is_named and not found) or (conditions and not is_named and asked.belief < SURELY):
+        return by_meaning(document, question, found)
+    if not found:  # Silence on assigning is not leave to assign.
+        return not_found(document, near, NEARLY if near else None, None if is_denied else "no")
+    doubt = MAY_NOT_BE if matches[0].odds < SURE else None
+    if conditions or (not (is_general or is_denied) and (asked.is_narrower or asked.denial > DENIED)):
+        return _as_worded(document, question, conditions, is_denied, found, doubt)
+    return filled("no" if is_denied else "yes", [*found, *near], doubt)
+
+
+def conditions_in(document: Document, asked: AskedClause) -> list[str]:
+    """The question's words that are not usual for its kind of clause, or that name one of the parties."""
+    parties = set(terms(" ".join([*document.about.roles, *document.about.names]))) - set(terms("party"))
+    return [word for word in asked.words if word in asked.unusual or not parties.isdisjoint(terms(word))]
+
+
+def by_meaning(document: Document, question: str, clauses: Sequence[Statement] = ()) -> Cell:
+    """For any question. `clauses` are of the kind that it seems to be about.
+
+    The weights were fitted on the halves of cuad-grid and contractnli that are not held out.
+    """
+    weighed = []
+    for near in document.nearest(question, clauses)[:MOST_WEIGHED]:
+        leaning = lean(document, near.statement.text, question)
+        stance = 0.2 * _logit(leaning.yes) - 0.1 * _logit(leaning.no) if leaning else 0
+        odds = 3.7 * near.share + 0.05 * near.fit + stance + 0.4 * (near.statement in clauses) - 1.7
+        weighed.append((Match(near.statement, odds), leaning))
+    weighed.sort(key=lambda pair: -pair[0].odds)
+    statements = [match.statement for match, _ in weighed]
+    (_, odds), leaning = weighed[0] if weighed else ((None, -math.inf), None)
+    if odds <= 0 and not (leaning and leaning.no > LIKELY and odds > -0.7):
+        is_judged = document.is_whole and bool(leaning)
+        return not_found(document, statements, NEARLY if odds > -0.7 else None, "no" if is_judged else None)
+    if leaning is None:
+        return filled("yes", statements, NO_MODEL)
+    if leaning.no > LIKELY:
+        return filled("no", statements, "This seems to say no, but may be about something else.")
+    return filled("yes", statements, None if leaning.yes > LIKELY and odds > 1 else NOT_SAID)
+
+
+def lean(document: Document, text: str, question: str) -> Leaning | None:
+    """None if no model can say. A bare topic asks whether there is such a thing."""
+    claim = proposition(question) or (question if len(question.split()) > BARE else f"There is {question}")
+    return lean_on(document, text, claim.rstrip("?"))
+
+
+def lean_on(document: Document, text: str, claim: str) -> Leaning | None:
+    """Unlike an answer, a cell waits for the model's download."""
+    checker = document.context.kit.checker
+    if checker.wait_until_ready() and not document.is_english:
+        checker.wait_for_other_languages()
+    inference = checker.infer(text[:LONGEST_READ], claim)
+    return inference and Leaning(math.exp(inference.entailment), math.exp(inference.contradiction))
+
+
+def _as_worded(
+    document: Document,
+    question: str,
+    conditions: Sequence[str],
+    is_denied: bool,
+    found: Sequence[Statement],
+    doubt: str | None,
+) -> Cell:
+    """As in "Is it under Ohio law?" or "Can the Buyer audit?"."""
+    weighed = [(lean(document, each.text, question) or Leaning(), each) for each in found[:MOST_WEIGHED]]
+    leaning, best = max(weighed, key=lambda pair: pair[0].yes)
+    said = set(terms(" ".join(each.text for each in found)))
+    missing = [word for word in conditions if not said.issuperset(terms(word))]
+    lacks_a_name = any(map(_is_a_name, missing))
+    check = f"It has such a clause. Check it for “{' '.join(missing)}”." if missing else None
+    if leaning.yes > LIKELY:
+        return filled("yes", [best, *found], check or doubt)
+    if lacks_a_name and weighed[0][0].no > LIKELY:
+        return filled("no", found, doubt)
+    return filled("no" if lacks_a_name or is_denied else "yes", found, check or NOT_SAID)
+
+
+def _is_a_name(word: str) -> bool:
+    """Or a figure."""
+    return not word[0].islower()
+
+
+def _logit(belief: float) -> float:
+    return min(max(math.log(belief / max(1 - belief, 1e-6)), -6), 4)
