@@ -94,9 +94,8 @@ def measure(services: Services, folder: Path, name: str, half: str | None, show_
     for label, cell in results if show_misses else ():
         if not is_right(label, cell):
             quote, wanted = cell.quote.text[:200] if cell.quote else "", label.value or label.is_present
-            print(
-                f"  {label.file[:8]} {label.column.question} {wanted} -> {cell.value} | {cell.reason} | {quote}"
-            )
+            print(f"  {label.file[:NAME_LENGTH]} {label.column.question} {wanted} -> {cell.value}", end="")
+            print(f" | {cell.reason} | {quote}")
     found = _mean([x.is_met_by(cell) for x, cell in results if x.is_present])
     absent = _mean([x.is_met_by(cell) for x, cell in results if not x.is_present])
     cited = [x.is_cited_by(cell) for x, cell in results if x.is_present and x.is_met_by(cell) and x.evidence]

@@ -35,7 +35,7 @@ class LocalReading:
     def likeliest(self, column: Column, count: int) -> list[Passage]:
         """For a language model to read, if the column asks for a contract's clause of a usual kind."""
         asked = self._asked(column)
-        matches = self._document.clauses(asked.kind) if asked else []
+        matches = self._document.clauses(asked) if asked else []
         passages = {each.id: each for match in matches for each in passages_of([match.statement])}
         return list(passages.values())[:count]
 

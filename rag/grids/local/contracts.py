@@ -1,10 +1,10 @@
 """Values from a contract's clause of a usual kind."""
 
-from rag.grids.local.document import Document
+from rag.grids.local.document import NEAR, SURE, Document
 from rag.grids.local.outcomes import filled, not_found
 from rag.grids.local.own_facts import own_date
 from rag.grids.local.picking import end_of_term, pick
-from rag.grids.local.yes_or_no import MAY_NOT_BE, NEAR, NEARLY, SURE, SURELY
+from rag.grids.local.yes_or_no import MAY_NOT_BE, NEARLY, SURELY
 from rag.grids.types import Cell
 from rag.library.about.contracts import OF_ANOTHER
 from rag.retrieval.clauses import AskedClause
@@ -19,6 +19,8 @@ _QUESTIONS = {
     "term": "How long is the term of the agreement?",
     "renewal": "For how long is the agreement renewed?",
     "notice to stop renewal": "How much notice is needed to prevent renewal?",
+    "termination for convenience": "How much notice is needed to terminate?",
+    "limitation of liability": "What amount is liability limited to?",
     "payment deadline": "When is payment due?",
     "interest on late payment": "What is the rate of interest?",
     "warranty period": "How long does the warranty last?",
@@ -29,7 +31,7 @@ _NOUNS = {"date": "date", "number": "number", "money": "sum", "choice": "one of 
 def from_clause(document: Document, column: Column, asked: AskedClause) -> Cell:
     if asked.kind == "agreement date" and (dated := own_date(document, column)):
         return dated
-    matches = document.clauses(asked.kind)
+    matches = document.clauses(asked)
     odds = {id(each.statement): each.odds for each in matches}
     if asked.kind == "agreement date":
         matches = [each for each in matches if not OF_ANOTHER.search(each.statement.text)]

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from rag.grids.local.statements import Statement, statements_in
-from rag.retrieval.clauses import ClauseScores
+from rag.retrieval.clauses import AskedClause, ClauseScores
 from rag.retrieval.ranking import Parts
 from rag.text.keywords import query_terms, terms
 from rag.text.wording import count
@@ -22,12 +22,22 @@ LONGEST_WHOLE = 3000  # passages; a longer document is only searched
 SEARCHED = 6  # passages
 MOST_SCORED = 10  # statements, by the cross-encoder
 LONGEST_READ = 700  # characters of a statement, by a model
+MOST_WEIGHED = 3  # statements, by the entailment model
+HOPELESS, PLAIN = -3.0, 5.0  # the clause finder's odds
+SURE, NEAR = 1.0, -1.0  # a match's odds, between which its cell is unsure
 _FIRST_STAGE = Parts(rerank=False, tidy=False)
 
 
 class Match(NamedTuple):
     statement: Statement
     odds: float  # a logit, from the line at which it counts as found
+
+
+class Leaning(NamedTuple):
+    """The entailment model's beliefs."""
+
+    yes: float = 0.0
+    no: float = 0.0
 
 
 class Near(NamedTuple):
@@ -67,9 +77,25 @@ class Document:
     def statements(self) -> list[Statement]:
         return statements_in(self.passages)
 
-    def clauses(self, kind: str) -> list[Match]:
-        """The likeliest first."""
-        return [Match(self.statements[place], odds) for place, odds in self._scores.best(kind)]
+    def clauses(self, asked: AskedClause) -> list[Match]:
+        """The likeliest first. The entailment model has a say on those that the words leave in doubt."""
+        matches: list[Match] = []
+        for place, by_words in self._scores.best(asked.kind):
+            statement, is_settled = self.statements[place], any(each.odds > SURE for each in matches)
+            is_weighed = HOPELESS < by_words < PLAIN and not is_settled and len(matches) < MOST_WEIGHED
+            leaning = self.lean(statement.text, asked.meaning) if is_weighed else None
+            matches.append(
+                Match(statement, 0.82 * by_words + 0.34 * logit(leaning.yes if leaning else 0.5) - 0.8)
+            )
+        return sorted(matches, key=lambda each: -each.odds)
+
+    def lean(self, text: str, claim: str) -> Leaning | None:
+        """None if no model can say. Unlike an answer, a cell waits for the model's download."""
+        checker = self.context.kit.checker
+        if checker.wait_until_ready() and not self.is_english:
+            checker.wait_for_other_languages()
+        inference = checker.infer(text[:LONGEST_READ], claim)
+        return inference and Leaning(math.exp(inference.entailment), math.exp(inference.contradiction))
 
     def nearest(self, question: str, favoured: Sequence[Statement] = ()) -> list[Near]:
         """The likeliest first."""
@@ -107,6 +133,10 @@ class Document:
     @cached_property
     def _scores(self) -> ClauseScores:
         return ClauseScores([(each.heading, each.text) for each in self.statements])
+
+
+def logit(belief: float) -> float:
+    return min(max(math.log(max(belief, 1e-6) / max(1 - belief, 1e-6)), -6), 4)
 
 
 def _terms_of(statement: Statement) -> set[str]:

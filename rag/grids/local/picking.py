@@ -10,9 +10,9 @@ from typing import NamedTuple
 from rag.errors import InvalidInput
 from rag.figures import amounts
 from rag.figures.dates import shifted
-from rag.grids.local.document import LONGEST_READ, Document
+from rag.grids.local.document import LONGEST_READ, Document, Leaning
 from rag.grids.local.statements import Statement
-from rag.grids.local.yes_or_no import LIKELY, Leaning, lean_on
+from rag.grids.local.yes_or_no import LIKELY
 from rag.grids.values import Amount, Found, typed, values_in
 from rag.grounding.questions import declarative
 from rag.text.keywords import terms
@@ -59,7 +59,7 @@ def end_of_term(document: Document, column: Column, statements: Sequence[Stateme
         lengths = _candidates(column.model_copy(update={"type": "number"}), "How long?", each)
         if length := next((x for x in lengths if x.value.endswith(("year", "years", "months"))), None):
             with suppress(ValueError, InvalidInput):  # only its year is known
-                number, unit = length.value.split()
+                number, *_, unit = length.value.split()
                 period = amounts.Amount(Decimal(number), unit=unit.removesuffix("s"))
                 end = shifted(date.fromisoformat(start), period, [])
                 return Picked(end.isoformat(), each, f"Worked out as {length.value} from {start}.")
@@ -116,7 +116,7 @@ def _choice(document: Document, column: Column, statements: Sequence[Statement])
         said = set(terms(statement.text))
         named = [each for each in column.choices if (own := set(terms(each))) and own <= said]
         weighed = [
-            (lean_on(document, statement.text, _claim(column, each)) or Leaning(), each)
+            (document.lean(statement.text, _claim(column, each)) or Leaning(), each)
             for each in (named or column.choices)[:MOST_CHOICES]
         ]
         (best, value), *others = sorted(weighed, key=lambda pair: pair[0].no - pair[0].yes)

@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from rag.grids.local.document import LONGEST_READ, Document, Match
+from rag.grids.local.document import MOST_WEIGHED, NEAR, SURE, Document, Leaning, Match, logit
 from rag.grids.local.outcomes import filled, not_found
 from rag.grids.local.statements import Statement
 from rag.grids.types import Cell
@@ -12,8 +11,6 @@ from rag.grounding.questions import proposition
 from rag.retrieval.clauses import AskedClause
 from rag.text.keywords import terms
 
-MOST_WEIGHED = 3  # statements, by the entailment model
-SURE, NEAR = 1.5, -1.5  # a clause's odds, between which its cell is unsure
 BARE = 5  # words; with no more, what is not a question is a heading
 DENIED = 0.5  # the belief that a question asks the other way round
 SURELY = 0.9  # the belief that a question is about a kind of clause
@@ -25,16 +22,9 @@ NOT_SAID = "This is on the point, but does not plainly say so."
 NO_MODEL = "It was found by its words alone, since the checker is off or does not read this language."
 
 
-class Leaning(NamedTuple):
-    """The entailment model's beliefs."""
-
-    yes: float = 0.0
-    no: float = 0.0
-
-
 def by_clause(document: Document, question: str, asked: AskedClause) -> Cell:
     """The clause's being there answers it, unless the question sets a condition of its own."""
-    matches = document.clauses(asked.kind)
+    matches = document.clauses(asked)
     found = [each.statement for each in matches if each.odds > 0]
     near = [each.statement for each in matches if NEAR < each.odds <= 0]
     # What any such clause would say to it. The entailment model is reliable on two short sentences.
@@ -67,7 +57,7 @@ def by_meaning(document: Document, question: str, clauses: Sequence[Statement] =
     weighed = []
     for near in document.nearest(question, clauses)[:MOST_WEIGHED]:
         leaning = lean(document, near.statement.text, question)
-        stance = 0.2 * _logit(leaning.yes) - 0.1 * _logit(leaning.no) if leaning else 0
+        stance = 0.2 * logit(leaning.yes) - 0.1 * logit(leaning.no) if leaning else 0
         odds = 3.7 * near.share + 0.05 * near.fit + stance + 0.4 * (near.statement in clauses) - 1.7
         weighed.append((Match(near.statement, odds), leaning))
     weighed.sort(key=lambda pair: -pair[0].odds)
@@ -86,16 +76,7 @@ def by_meaning(document: Document, question: str, clauses: Sequence[Statement] =
 def lean(document: Document, text: str, question: str) -> Leaning | None:
     """None if no model can say. A bare topic asks whether there is such a thing."""
     claim = proposition(question) or (question if len(question.split()) > BARE else f"There is {question}")
-    return lean_on(document, text, claim.rstrip("?"))
-
-
-def lean_on(document: Document, text: str, claim: str) -> Leaning | None:
-    """Unlike an answer, a cell waits for the model's download."""
-    checker = document.context.kit.checker
-    if checker.wait_until_ready() and not document.is_english:
-        checker.wait_for_other_languages()
-    inference = checker.infer(text[:LONGEST_READ], claim)
-    return inference and Leaning(math.exp(inference.entailment), math.exp(inference.contradiction))
+    return document.lean(text, claim.rstrip("?"))
 
 
 def _as_worded(
@@ -123,7 +104,3 @@ def _as_worded(
 def _is_a_name(word: str) -> bool:
     """Or a figure."""
     return not word[0].islower()
-
-
-def _logit(belief: float) -> float:
-    return min(max(math.log(belief / max(1 - belief, 1e-6)), -6), 4)
