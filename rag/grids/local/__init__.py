@@ -5,6 +5,8 @@ from rag.grids.local.contracts import from_clause
 from rag.grids.local.document import Document
 from rag.grids.local.outcomes import passages_of
 from rag.grids.local.own_facts import own_fact
+from rag.grids.local.stances import by_stance
+from rag.grids.local.usual import usual_cell
 from rag.grids.local.yes_or_no import by_clause, by_meaning
 from rag.grids.types import Cell
 from rag.retrieval.clauses import AskedClause, clause_asked
@@ -21,7 +23,12 @@ class LocalReading:
 
     def cell(self, column: Column) -> Cell:
         document, asked = self._document, self._asked(column)
+        is_a_contract = document.is_a_contract or document.about.kind == "contract"
+        if not is_a_contract and (usual := usual_cell(document, column)):
+            return usual
         if column.type == "yes_no":
+            if document.is_english and not is_a_contract:
+                return by_stance(document, column.question)
             return (
                 by_clause(document, column.question, asked)
                 if asked

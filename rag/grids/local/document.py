@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from rag.grids.local.labels import Labelled, are_a_bills, labelled_in
 from rag.grids.local.statements import Statement, statements_in
 from rag.retrieval.clauses import AskedClause, ClauseScores
 from rag.retrieval.ranking import Parts
@@ -19,6 +20,7 @@ from rag.types import Passage
 from storage.documents import DocumentRecord
 
 LONGEST_WHOLE = 3000  # passages; a longer document is only searched
+LONGEST_FORM = 12  # passages
 SEARCHED = 6  # passages
 MOST_SCORED = 10  # statements, by the cross-encoder
 LONGEST_READ = 700  # characters of a statement, by a model
@@ -60,7 +62,13 @@ class Document:
         is_one = (
             "contract" in kinds if kinds else may_be_a_contract(kit.library, self.context.user, self.record)
         )
-        return is_one and self.is_english and self.is_whole
+        return is_one and self.is_english and self.is_whole and not self.is_a_bill
+
+    @cached_property
+    def is_a_bill(self) -> bool:
+        """An invoice or a receipt. It may have no title, and its "From" and "To" pass for a memo's."""
+        kind = self.about.kind
+        return kind == "invoice" or (kind in (None, "memo", "letter") and are_a_bills(self.labelled))
 
     @property
     def coverage(self) -> str:
@@ -96,6 +104,11 @@ class Document:
             checker.wait_for_other_languages()
         inference = checker.infer(text[:LONGEST_READ], claim)
         return inference and Leaning(math.exp(inference.entailment), math.exp(inference.contradiction))
+
+    @cached_property
+    def labelled(self) -> list[Labelled]:
+        """In a longer document, a label is that of some part."""
+        return labelled_in(self.passages) if self.record.passages <= LONGEST_FORM else []
 
     def nearest(self, question: str, favoured: Sequence[Statement] = ()) -> list[Near]:
         """The likeliest first."""

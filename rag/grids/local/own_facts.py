@@ -1,6 +1,7 @@
 """Cells on what a document is, such as its parties or its date, which were worked out when it was read."""
 
 import re
+from collections.abc import Sequence
 
 from rag.grids.local.document import Document
 from rag.grids.local.outcomes import filled
@@ -47,16 +48,21 @@ def _own_words(question: str) -> set[str]:
 
 
 def _parties(document: Document) -> Cell | None:
-    """Cited to the first passage that names most of them."""
     if document.about.kind not in ("contract", "court filing") or not (names := parties_of(document.about)):
         return None
+    return named(document, names, "Only one party was found." if len(names) == 1 else None)
+
+
+def named(document: Document, names: Sequence[str], doubt: str | None = None) -> Cell | None:
+    """Cited to the first passage that has most of them."""
+    patterns = [r"\s+".join(map(re.escape, name.split())) for name in names]
 
     def places(passage: Passage) -> list[tuple[int, int]]:
-        patterns = (r"\s+".join(map(re.escape, name.split())) for name in names)
-        return [found.span() for each in patterns if (found := re.search(each, passage.text, re.IGNORECASE))]
+        found = (re.search(x, passage.text) or re.search(x, passage.text, re.IGNORECASE) for x in patterns)
+        return [each.span() for each in found if each]
 
-    if not (spans := places(passage := max(document.passages, key=lambda each: len(places(each))))):
+    passage = max(document.passages, key=lambda each: len(places(each)), default=None)
+    if not (passage and (spans := places(passage))):
         return None
     quote = Quote(Source(**dict(passage), n=0), min(spans)[0], max(spans)[1])
-    doubt = "Only one party was found." if len(names) == 1 else None
     return filled("", [Statement(quote)], doubt).model_copy(update={"value": "; ".join(names)})

@@ -12,7 +12,7 @@ from rag.figures import amounts
 from rag.figures.dates import shifted
 from rag.grids.local.document import LONGEST_READ, Document, Leaning
 from rag.grids.local.statements import Statement
-from rag.grids.local.yes_or_no import LIKELY
+from rag.grids.local.yes_or_no import LIKELY, SURELY
 from rag.grids.values import Amount, Found, typed, values_in
 from rag.grounding.questions import declarative
 from rag.text.keywords import terms
@@ -104,7 +104,7 @@ def _span(document: Document, question: str, statements: Sequence[Statement]) ->
         while words and words[0].lower() in FUNCTION_WORDS - {"us"}:
             words.pop(0)
         if span.margin >= LEAST_MARGIN and set(terms(value := " ".join(words))) - asked:
-            doubt = None if span.margin >= SURE_MARGIN else "Check that these words of the clause answer it."
+            doubt = None if span.margin >= SURE_MARGIN else "Check that these words of the quote answer it."
             found.append((span.margin - 2 * PLACE_COST * place, Picked(value, statement, doubt)))
             if not doubt:
                 break
@@ -125,6 +125,12 @@ def _choice(document: Document, column: Column, statements: Sequence[Statement])
             doubt = f"It may be {rivals[0]} instead." if rivals else None
             return Picked(value, statement, doubt if named else doubt or "The quote does not use this word.")
     return None
+
+
+def is_plainly_chosen(document: Document, column: Column, picked: Picked) -> bool:
+    """A choice may be named in passing."""
+    leaning = document.lean(picked.statement.text, _claim(column, picked.value))
+    return bool(leaning and leaning.yes > SURELY)
 
 
 def _claim(column: Column, value: str) -> str:

@@ -57,9 +57,13 @@ def _plans() -> dict[str, list[Point]]:
 
 
 def points_of(
-    context: ToolContext, record: DocumentRecord, about: About, passages: Sequence[Passage]
+    context: ToolContext,
+    record: DocumentRecord,
+    about: About,
+    passages: Sequence[Passage],
+    plan: Sequence[Point] = (),
 ) -> list[tuple[Point, list[Quote]]]:
-    """Every point, some without quotes. Empty for another kind or language."""
+    """Every point of its kind or of `plan`, some without quotes. Empty for another kind or language."""
     if about.kind not in _PLANS or about.language not in ("en", None):
         return []
     # A contract's sentences are long, and often begin with a letter in brackets.
@@ -67,7 +71,7 @@ def points_of(
     titles = {each.title for each in headings_of(context.kit.library.reading(context.user, record.id))}
     placed = [(each, spaced(_section_of(each, titles))) for each in sentences]
     found, said = [], list[set[str]]()
-    for point in (plan := _plans()[_PLANS[about.kind]]):
+    for point in (plan := plan or _plans()[_PLANS[about.kind]]):
         quotes: list[Quote] = []
         if point.lines:
             rows = (row_of(context, record, glossary().lines[name]) for name in point.lines)
