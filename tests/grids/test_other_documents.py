@@ -158,7 +158,7 @@ def test_a_labels_value_is_one_of_the_choices(cell):
 )
 def test_something_like_it_does_not_pass_for_the_value(cell, name, question, type):
     found = cell(name, question, type)
-    assert found.value is None or found.unsure
+    assert found.value is None or found.unsure, found.quote
 
 
 def test_cells_are_not_sure_of_what_only_a_model_could_tell(cell, encoders, monkeypatch):

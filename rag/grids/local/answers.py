@@ -26,6 +26,7 @@ LONGEST_HEADING = 6  # words
 NO_VALUE = "This seems to be on the point, but no value could be taken from it."
 NEAREST = "Nothing plainly answers it, but this comes near."
 CHECK = "Check that the quote answers it."
+ONE_ROW = "It is from one row of a table. Check that it is the right one."
 NOT_STATED = "It is not from the financial statements, and may be that of a part or of another period."
 
 
@@ -87,6 +88,8 @@ def _doubt(document: Document, column: Column, question: str, picked: Picked) ->
         return None if is_plainly_chosen(document, column, picked) else CHECK
     if reports.is_a_report(document) and any(sign in picked.value for sign in "$€£%"):
         return NOT_STATED
+    if "|" in picked.statement.quote.raw:
+        return ONE_ROW
     if document.about.kind == "paper" and "abstract" not in picked.statement.quote.source.section.lower():
         return CHECK  # it may be of an example, or of another's work
     if column.type == "text" and picked.value in text:

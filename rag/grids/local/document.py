@@ -68,7 +68,9 @@ class Document:
     def is_a_bill(self) -> bool:
         """An invoice or a receipt. It may have no title, and its "From" and "To" pass for a memo's."""
         kind = self.about.kind
-        return kind == "invoice" or (kind in (None, "memo", "letter") and are_a_bills(self.labelled))
+        return kind == "invoice" or (
+            kind in (None, "memo", "letter", "spreadsheet") and are_a_bills(self.labelled)
+        )
 
     @property
     def coverage(self) -> str:

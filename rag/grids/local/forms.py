@@ -69,6 +69,7 @@ def _value(labelled: Labelled, column: Column, field: Field | None) -> Picked | 
             return None
         if part == "currency":
             return Picked(amount.unit, statement) if amount and amount.currency else None
+        found = found[::-1] if "|" in text and kind == "money" else found  # a row ends with its amount
         doubt = f"It may be {found[1].value} instead." if found[1:] and kind != "date" else None
         return Picked(found[0].value, statement, found[0].doubt or doubt)
     if part == "code":

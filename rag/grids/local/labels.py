@@ -8,6 +8,7 @@ from typing import NamedTuple
 from rag.grids.local.fields import fields
 from rag.grids.local.statements import Statement
 from rag.library.about.dates import dates_in
+from rag.reading.tables.captions import find_scale
 from rag.text.units import any_of
 from rag.tools.quotes import Quote
 from rag.types import Passage, Source
@@ -35,11 +36,13 @@ def plain(label: str) -> str:
 def labelled_in(passages: Iterable[Passage]) -> list[Labelled]:
     found = []
     for passage in passages:
+        if "|" in passage.text and find_scale(passage.text):  # a statement, whose columns are periods
+            continue
         source, lines = Source(**dict(passage) | {"n": 0}), list(re.finditer(".+", passage.text))
-        rows = [_cells(line[0]) for line in lines] + [[], []]
+        texts = [line[0] for line in lines] + ["", ""]
         for place, line in enumerate(lines):
-            cells, below, further = rows[place : place + 3]
-            is_a_list = len(further) == len(cells) and "|" in line[0]  # its first row is only one of many
+            cells, below = _cells(line[0]), _cells(texts[place + 1])
+            is_a_list = 0 < line[0].count("|") == texts[place + 2].count("|")  # its first row is one of many
             is_above = len(below) == len(cells) and not is_a_list and _are_headings(cells, line[0])
             quote = Quote(source, line.start(), lines[place + 1].end() if is_above else line.end())
             pairs = zip(cells, below, strict=True) if is_above else _beside(cells)
@@ -71,17 +74,17 @@ def _is_a_label(text: str) -> bool:
 def _are_headings(cells: Sequence[str], line: str) -> bool:
     if len(cells) == 1:
         return line.endswith(":") or plain(line) in known()
-    usual = sum(plain(cell) in known() for cell in cells)
-    return all(map(_is_a_label, cells)) and (usual > 1 or (len(cells) > 2 and "|" in line))
+    usual = sum(plain(cell) in known() - {"total"} for cell in cells)  # which also heads the items' amounts
+    return all(map(_is_a_label, cells)) and usual >= (1 if len(cells) > 2 and "|" in line else 2)
 
 
 def _beside(cells: Sequence[str]) -> Iterator[tuple[str, str]]:
     for place, cell in enumerate(cells):
         rest = cells[place + 1 :]
         if rest and plain(rest[0]) not in known():
-            # A row's last figure is its amount. Before a label may stand the end of another's value.
+            # Before a label may stand the end of another's value.
             is_figures = not any(map(_is_a_label, rest)) and len(rest) > 1 and rest[0][0] in "0123456789$€£"
-            yield re.split(r"\d (?!%)", _ASIDE.sub("", cell))[-1], rest[-1] if is_figures else rest[0]
+            yield re.split(r"\d (?!%)", _ASIDE.sub("", cell))[-1], " | ".join(rest) if is_figures else rest[0]
             yield from _stacked(cell, rest[0])
         bare = _ASIDE.sub(lambda aside: " " * len(aside[0]), cell)
         starts = [each.start for each in dates_in(bare)] + [each.start() for each in _FIGURE.finditer(bare)]
@@ -93,7 +96,8 @@ def _beside(cells: Sequence[str]) -> Iterator[tuple[str, str]]:
 
 def _stacked(cell: str, beside: str) -> Iterable[tuple[str, str]]:
     """A block of labels beside a block of values, each of which was read as one cell."""
-    labels = re.findall(rf"\b{any_of(known())}\b", plain(cell))
+    backwards = re.findall(rf"\b{any_of(each[::-1] for each in known())}\b", plain(cell)[::-1])
+    labels = [each[::-1] for each in backwards[::-1]]  # from the end, for "Date Due Date"
     if len(labels) < 2 or " ".join(labels) != plain(cell):
         return []
     values, end = [], 0

@@ -36,7 +36,7 @@ def usual_cell(document: Document, column: Column) -> Cell | None:
     kinds = ["bill"] * document.is_a_bill + kinds
     field, doubt = field_asked(document.context.kit.search, kinds, column) or (None, None)
     if column.type == "yes_no":
-        cell = field and _yes_or_no(document, field)
+        cell = _yes_or_no(document, field) if field else None
     elif (not field or doubt) and (own := forms.by_label(document, column, None)):
         cell, doubt = _cell(own), None
     elif field:
