@@ -75,7 +75,7 @@ We are a public accounting firm registered with the Public Company Accounting Ov
 | (in millions) | 2026 | 2025 |
 |---|---|---|
 | Total revenue | $ 500 | $ 400 |
-| Cost of revenue | 300 | 250 |
+| Cost of revenue | (300) | (250) |
 | Gross profit | 200 | 150 |
 | Operating income | 100 | 60 |
 | Income before income taxes | 95 | 55 |
@@ -121,6 +121,7 @@ def cell(tmp_path_factory, encoders):
         ("report.md", "Who is the company's auditor?", "text", "Hale & Dorn LLP", "/s/"),
         ("report.md", "Headcount", "number", "4200", "4,200"),
         ("report.md", "Net income", "money", "$80,000,000", "Net income"),
+        ("report.md", "Cost of revenue", "money", "$300,000,000", "Cost of revenue"),
         ("report.md", "Did the company pay a dividend?", "yes_no", "no", "never paid"),
         ("mail.eml", "Who sent it?", "text", "Ann Lee", "Ann Lee"),
     ],

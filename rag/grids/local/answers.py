@@ -41,7 +41,7 @@ def by_answer(document: Document, column: Column) -> Cell:
     asked = quotes.Asked(context, question, (), found, sources)
     if (row := cells.looked_up(replace(asked, question=dated))) and row.value and (rows := _quoted(row)):
         with suppress(InvalidInput):
-            return filled(normalised(column, row.value), rows)
+            return filled(reports.as_a_size(normalised(column, row.value), rows[0]), rows)
     result = quotes.answer(asked)
     statements = [each for each in _quoted(result) if reports.is_current(document, question, each)]
     if not (is_answered := bool(statements)):
@@ -93,7 +93,8 @@ def _doubt(document: Document, column: Column, question: str, picked: Picked) ->
     if document.about.kind == "paper" and "abstract" not in picked.statement.quote.source.section.lower():
         return CHECK  # it may be of an example, or of another's work
     if column.type == "text" and picked.value in text:
-        if not set(terms(picked.value)) - set(terms(question)):
+        initials = "".join(word[0] for word in picked.value.split() if word[0].isupper())
+        if not set(terms(picked.value)) - set(terms(question)) or (initials[1:] and initials in question):
             return CHECK
         spans = [(start := text.index(picked.value), start + len(picked.value))]
     reader = document.context.kit.encoders.reader() if document.is_english else None

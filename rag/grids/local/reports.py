@@ -30,6 +30,8 @@ _OWN_PERIOD = re.compile(
     r" (?:for|in|at|during|as of|as at) (?:the |this )?(?:end of (?:the )?)?"
     r"(?:(?:latest|current|most recent|fiscal|financial|reporting) ){0,2}(?:year|period)(?:[ -]end)?$"
 )
+_COSTS = "expense, cost, purchase, repurchase, paid, expenditure"
+_EITHER_WAY = "income, benefit, gain, earnings, loss, proceeds, accrued, prepaid, deferred, change"
 _NOT_OURS = "noncontrolling, non controlling, minority, received, tax, subsidiar"
 
 
@@ -51,6 +53,12 @@ def of_its_period(document: Document, question: str) -> str:
     if document.about.kind != "annual report" or years_in(question) or not (year := own_year(document)):
         return question
     return f"{_OWN_PERIOD.sub('', question.rstrip('?. '))} in {year}?"
+
+
+def as_a_size(value: str, row: Statement) -> str:
+    """Some statements print their costs in brackets, and others do not."""
+    label = spaced(row.text.partition(" — ")[0].rpartition(" › ")[2])
+    return value.removeprefix("-") if has_one(label, _COSTS) and not has_one(label, _EITHER_WAY) else value
 
 
 def computed(document: Document, column: Column, question: str) -> Cell | None:
@@ -101,7 +109,7 @@ def whole_count(document: Document, field: Field) -> Picked | None:
     """The largest that the reader takes for an answer, since the others are those of parts."""
     if not (reader := document.context.kit.encoders.reader()):
         return None
-    near = (each.statement for each in document.nearest(field.wording))
+    near = (each.statement for each in document.nearest(field.wording) if not each.statement.quote.said)
     likely = [x for x in near if has_one(spaced(x.text), field.has) and is_current(document, "", x)]
     counts = []
     for statement in likely[:MOST_COUNTED]:
