@@ -1,6 +1,6 @@
 """Values from a contract's clause of a usual kind."""
 
-from rag.grids.local.document import NEAR, SURE, Document
+from rag.grids.local.document import HOPELESS, NEAR, SURE, Document, Match
 from rag.grids.local.outcomes import filled, not_found
 from rag.grids.local.own_facts import own_date
 from rag.grids.local.picking import end_of_term, pick
@@ -9,6 +9,7 @@ from rag.grids.types import Cell
 from rag.library.about.contracts import OF_ANOTHER
 from rag.retrieval.clauses import AskedClause
 from rag.text.keywords import terms
+from rag.text.words import content_stems, tokens
 from rag.tools.quotes.parts import asks_for_a_span
 from rag.types import Column
 
@@ -32,6 +33,10 @@ def from_clause(document: Document, column: Column, asked: AskedClause) -> Cell:
     if asked.kind == "agreement date" and (dated := own_date(document, column)):
         return dated
     matches = document.clauses(asked)
+    if (phrase := " ".join(content_stems(tokens(column.question)))).count(
+        " "
+    ):  # such as "the notice period is"
+        matches = [_if_named(each, phrase) for each in matches]
     odds = {id(each.statement): each.odds for each in matches}
     if asked.kind == "agreement date":
         matches = [each for each in matches if not OF_ANOTHER.search(each.statement.text)]
@@ -54,3 +59,8 @@ def from_clause(document: Document, column: Column, asked: AskedClause) -> Cell:
     if asked.belief < SURELY and (missing := [x for x in asked.unusual if not said.issuperset(terms(x))]):
         doubt = doubt or f"The clause does not speak of “{' '.join(missing)}”."
     return filled(value, [statement, *found], doubt or (MAY_NOT_BE if odds[id(statement)] < SURE else None))
+
+
+def _if_named(match: Match, phrase: str) -> Match:
+    is_named = match.odds > HOPELESS and phrase in " ".join(content_stems(tokens(match.statement.text)))
+    return match._replace(odds=max(match.odds, SURE / 2)) if is_named else match

@@ -15,6 +15,7 @@ LONGEST_LIST = 12  # items that a lead-in reaches
 REACH_OF_A_HEADING = 6  # sentences, for one that runs into its paragraph
 
 _MARK = re.compile(r"(?:\(?[A-Za-z]{1,4}\)|[A-Za-z]\.|\(?\d{1,2}\)|[-•*]|\d{1,2}(?:\.\d{1,2}){0,3}\.?) ")
+_GOES_ON = (" or", " and", ",")
 _NUMBERED_CLAUSE = re.compile(r"\d{1,2}\.\d")
 
 
@@ -63,6 +64,10 @@ def _headed(passages: Iterable[Passage]) -> Iterator[tuple[Quote, str]]:
         for quote in quotes_in(Source(**dict(passage) | {"n": 0})):
             skipped = passage.text[end : quote.start].strip().rpartition("\n")[2]
             end = quote.end
+            if skipped.endswith(_GOES_ON):  # a list's short item, which was taken for a heading
+                start = passage.text.rindex(skipped, 0, quote.start)
+                yield Quote(quote.source, start, start + len(skipped)), heading if reach > 0 else above
+                skipped = ""
             if skipped and "|" not in skipped and any(map(str.isalpha, skipped)):
                 heading, reach = skipped, REACH_OF_A_HEADING
             if not quote.said and quote.text.strip("- ").isdigit():  # a page's number
