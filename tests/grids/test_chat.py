@@ -13,6 +13,7 @@ from rag import events
 from rag.chat.tabulating import answering
 from rag.chat.tabulating.places import lies_in, places_in
 from rag.chat.tabulating.reading import new_table
+from rag.grids import model_reading
 from rag.grounding.tally import tally
 from rag.services import Services
 from rag.settings import Settings
@@ -61,7 +62,10 @@ def server():
 
 
 @pytest.fixture
-def wire(server):
+def wire(server, monkeypatch):
+    """A small model needs no call to plan. Its second reading is slow, and has tests of its own."""
+    monkeypatch.setattr(model_reading.LocalReading, "cell", lambda *_: None)
+    monkeypatch.setattr(model_reading, "seconded", lambda context, column, cell, local: cell)
     server.forget()
     server.default = cells
     return server
@@ -93,12 +97,7 @@ async def talk(services, *turns, **options):
 
 
 def lead(answer):
-    return answer.answer.partition("\n")[0].replace(" (unsure)", "")
-
-
-def shown(answer):
-    """A small model's cells are unsure wherever the local models disagree, which is no matter here."""
-    return [[cell.replace(" (unsure)", "") for cell in row] for row in answer.table.rows]
+    return answer.answer.partition("\n")[0]
 
 
 def names(answer):
@@ -130,6 +129,8 @@ def names(answer):
             "Which ones have a liability cap, and what is it?",
             {"Liability cap": "yes_no", "What is the liability cap": "text"},
         ),
+        ("Who's the counterparty on each?", {"Who is the counterparty on the agreement": "text"}),
+        ("Who are the suppliers, and what is the fee of each?", {}),
         ("Which party pays for shipping?", {}),
         ("What documents must the supplier deliver?", {}),
         ("what do the contracts have in common", {}),
@@ -147,7 +148,7 @@ async def test_a_sentence_answers_and_only_values_are_counted(services, wire):
     heard = await events_of(services, "Which of these have an arbitration clause, and where?", **SMALL)
     done = heard[-1]
     assert lead(done).startswith("1 of 4 has one: alder.txt. Nothing was found in the other 3.")
-    assert shown(done)[0][1:] == [f"Yes: {FACTS['alder.txt']['arbitrat'][1]} [1]", "Zurich [1]"]
+    assert done.table.rows[0][1:] == [f"Yes: {FACTS['alder.txt']['arbitrat'][1]} [1]", "Zurich [1]"]
     assert done.table.rows[1] == ["birch.txt", "Not found", "Not found"]  # its courts are no answer
     assert " of 2 statements" in tally(done.sentences).line
     assert all(each.text in done.answer[each.start : each.end] for each in done.sentences)
@@ -191,7 +192,7 @@ async def test_a_value_whose_quote_is_invented_is_no_match(services, wire):
 
 async def test_an_added_column_is_all_that_is_asked_and_those_are_the_matches(services, wire):
     done = await talk(services, ("the governing law of each", SMALL), ("add the notice period", SMALL))
-    assert shown(done)[1] == ["birch.txt", "Ontario [2]", "ninety (90) days [2]"]
+    assert done.table.rows[1] == ["birch.txt", "Ontario [2]", "ninety (90) days [2]"]
     assert all("Governing law" not in str(each) for each in wire.requests[len(FACTS) :])
     which = ("Which of these have an arbitration clause?", SMALL)
     assert names(await talk(services, which, ("which of those are under US law?", SMALL))) == ["alder"]
@@ -207,8 +208,8 @@ async def test_a_capable_model_words_the_columns_and_judges_the_rows(services, w
         json.dumps({"rows": verdicts}) if "RowV" in str(request) else cells(request)
     )
     done = await ask(services, "Which of these are under a fictional country's law?", **CAPABLE)
-    assert lead(done).startswith("1 of 4 is: cedar.txt. 2 are not. Nothing was found in 1.")
-    assert "cedar.txt (unsure)." in done.answer
+    assert lead(done).startswith("1 of 4 is: cedar.txt (unsure). 2 are not. Nothing was found in 1.")
+    assert tally(done.sentences).line == "2 of 3 statements confirmed · 1 not checked"
     assert done.table.columns == ["Document", "Law"] and "Ltd" not in str(wire.requests[0])
 
     wire.reply("Certainly!")

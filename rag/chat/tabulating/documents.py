@@ -16,13 +16,14 @@ from storage.documents import DocumentRecord
 
 # "Which of the", "do any", "for each of the eight". A noun for the documents may follow.
 SEVERAL = re.compile(
-    r"\b(?:(?P<verb>do|does|did|are|is|were|have|has|can) |(?P<at>in|for|of|under|from|across|among|to) )?"
+    r"\b(?:(?P<verb>do|does|did|are|is|were|have|has|can) |(?P<at>in|on|for|of|under|from|across|among|to) )?"
     r"(?P<word>which|what|any|how many|each|every|all|both|(?P<they>they|these|those)(?: all| each)?"
     r"|(?P<the>the|my|our))"
     r"(?P<one> ones?)?(?P<of> of)?(?: (?P<which>the|these|those|them|my|our))?"
     rf"(?P<count> (?:{any_of(CARDINALS)}|\d{{1,4}}))?\b",
     re.IGNORECASE,
 )
+_SEVERAL_POINTS = re.compile(r"[,;?]| and ")
 _NEXT_WORDS = re.compile(r" ([\w-]{1,30})(?: ([\w-]{1,30}))?")
 
 
@@ -51,6 +52,9 @@ def meant_by(
         is_meant = found["verb"] and is_across and is_on_a_topic
     elif found["which"] in ("them", "these", "those") or (found["count"] if found["which"] else found["one"]):
         is_meant = is_across or (is_on_a_topic and (is_each or found["of"] or found["one"]))
+    elif found["at"] and found["word"].lower() == "each" and found.end() == len(said):
+        # In "the products and the price of each" it stands for something that was named before.
+        is_meant = is_on_a_topic = kind_with(said) == "contract" and not _SEVERAL_POINTS.search(said)
     else:
         is_bare = found[0].lower() == "which" and is_said_of_rows(said[found.end() :])
         is_meant = is_bare and is_on_a_topic and (is_across or not found.start())

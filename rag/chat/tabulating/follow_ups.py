@@ -36,7 +36,7 @@ _KEEP = re.compile(
     re.IGNORECASE,
 )
 _ROWS = re.compile(
-    r"(?: (?:in|for|of|to|under))? (?:each(?: one| of (?:them|these|those))?|them|these|those|they)\b"
+    r"(?: (?:in|on|for|of|to|under))? (?:each(?: one| of (?:them|these|those))?|them|these|those|they)\b"
     r"(?! \w{3,20}s\b)| their\b",
     re.IGNORECASE,
 )
@@ -130,7 +130,7 @@ def _asked_of_each(context: ToolContext, said: str, plan: Plan) -> Plan | None:
         return None
     if not (kind_with(said) or "each" in rows[0]) or _names_a_document(context, said):
         return None
-    is_subject = rows[0].split()[0].lower() not in ("in", "for", "of", "to", "under")
+    is_subject = rows[0].split()[0].lower() not in ("in", "on", "for", "of", "to", "under")
     stand_in = " the" if rows[0] == " their" else " it" * is_subject
     asked = f"{said[: rows.start()]}{stand_in}{said[rows.end() :]}".replace(" do it", " does it")
     return _with_columns(_those(plan) if _OF_THOSE.search(rows[0]) else plan, asked)

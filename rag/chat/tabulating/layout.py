@@ -123,10 +123,12 @@ def _sentence(column: Column, cell: Cell, evidence: EvidenceList, unchecked: str
         )
     cited = [evidence.add(each).n for each in cell.sources[: 2 if cell.unsure else 1]]  # with its rival
     value = " ".join((cell.value or "").split())
+    # A quote may bear out a value that is in doubt all the same, which must not count as confirmed.
+    is_open = unchecked or (cell.unsure and cell.verdict == "supported")
     return Sentence(
         text=value.capitalize() if column.type == "yes_no" else value,
         citations=cited,
-        verdict="unchecked" if unchecked else cell.verdict,
+        verdict="unchecked" if is_open else cell.verdict,
         reason=unchecked or cell.reason,
         evidence=[Evidence(n=n, **dict(cell.quote)) for n in cited[:1] if cell.quote],
     )

@@ -30,6 +30,7 @@ _POLITE = re.compile(
     r"|i['’]d like to know|tell me(?= wh| how| if)),? ){1,4}|,? (?:please|for me|too|as well)$",
     re.IGNORECASE,
 )
+_CONTRACTED = re.compile(r"\b(who|what|when|where)['’]s\b", re.IGNORECASE)
 _FRONTED = re.compile(
     r"^(?:out )?(?:of|among) (these|those|them),? (which|how many)(?: ones)?", re.IGNORECASE
 )
@@ -64,7 +65,8 @@ _EACH = ("each", "every", "both")
 
 
 def plain(text: str) -> str:
-    return _FRONTED.sub(r"\2 of \1", _POLITE.sub("", " ".join(text.split()).rstrip("?.! ").lstrip("¿")))
+    line = _CONTRACTED.sub(r"\1 is", " ".join(text.split()).rstrip("?.! ").lstrip("¿"))
+    return _FRONTED.sub(r"\2 of \1", _POLITE.sub("", line))
 
 
 def is_a_check(text: str) -> bool:
