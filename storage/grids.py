@@ -22,7 +22,7 @@ from storage.schema import (
 )
 
 Key = tuple[str, str]  # of a cell: the ids of its document and its column
-WITHOUT_RESULT = ("pending", "due")
+WAITING = ("pending", "due")  # such a cell may still have its earlier result
 
 
 class GridRecord(NamedTuple):
@@ -116,7 +116,7 @@ class GridView:
         return {(row.document_id, row.column_id): row.sources for row in self._sql.execute(query)}
 
     def counts(self) -> Counts:
-        pending = func.count().filter(_cell.state.in_(WITHOUT_RESULT))
+        pending = func.count().filter(_cell.state.in_(WAITING))
         failed = func.count().filter(and_(_cell.state == "failed", _cell.correction.is_(None)))
         query = select(func.count(), pending, failed).where(*self._within(grid_cells))
         return Counts._make(self._sql.execute(query).one())
@@ -187,7 +187,7 @@ class GridEdit(GridView):
             self.change()
 
     def put(self, results: Sequence[tuple[CellRecord, str]]) -> None:
-        """Cells that had no result, each with its sources."""
+        """Each with its sources."""
         if not results:
             return
         fields = ("state", "result", "version", "reviewed")
@@ -196,6 +196,7 @@ class GridEdit(GridView):
         ]
         change = update(grid_cells).where(*self._at(grid_cells)).values(revision=self._revision)
         self._sql.execute(change, values)
+        self._drop_sources([cell.key for cell, _ in results])
         sources = [
             {"document_id": cell.document_id, "column_id": cell.column_id, "sources": text}
             for cell, text in results
@@ -206,7 +207,7 @@ class GridEdit(GridView):
     def clear(self, keys: Collection[Key]) -> None:
         """They lose their results, and keep what people have set."""
         if keys:
-            self._sql.execute(delete(grid_sources).where(*self._at(grid_sources)), _bound(keys))
+            self._drop_sources(keys)
             self.set(keys, state="pending", result=None, version=None)
             self.has_deleted = True
 
@@ -226,6 +227,9 @@ class GridEdit(GridView):
                 add, [{"document_id": document, "column_id": column} for document, column in keys]
             )
         return keys
+
+    def _drop_sources(self, keys: Collection[Key]) -> None:
+        self._sql.execute(delete(grid_sources).where(*self._at(grid_sources)), _bound(keys))
 
     def _delete(self, table: Table, column: Any, ids: Collection[str]) -> None:
         if ids:

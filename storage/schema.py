@@ -414,7 +414,7 @@ grid_cells = Table(
     Column("grid_id", String, primary_key=True),
     Column("document_id", String, primary_key=True),
     Column("column_id", String, primary_key=True),
-    Column("state", String, nullable=False),  # of `result`; `due` is pending, and asked of the running job
+    Column("state", String, nullable=False),  # `due` is pending, and asked of the running job
     Column("result", Text),  # JSON
     Column("version", String),  # SHA-256 of the file that gave the result
     Column("correction", JSON(none_as_null=True)),

@@ -26,6 +26,7 @@ def cell_from(
         return Cell(state="failed", reason=reply)
     quotes = [found for quote in reply.quotes if (found := shown.locate(quote))]
     cell = Cell(state="not_found", sources=_distinct([x for each in quotes for x in each.sources]))
+    cell.quote = quotes[0].quote if quotes else None
     doubt = "" if reply.doubt.lower().strip(".") in (*_BLANKS, "no") else reply.doubt[:LONGEST_DOUBT]
     said = reply.value.lower().strip(".")
     is_no = column.type == "yes_no" and said == "no"
@@ -75,7 +76,7 @@ def seconded(context: ToolContext, column: Column, cell: Cell, local: Cell) -> C
     if cell.state == "not_found":
         if not is_there or local.value == "no":
             return cell
-        cell.sources = local.sources
+        cell.sources, cell.quote = local.sources, local.quote
         return doubted(cell, "The model found nothing, but this passage may answer it.")
     if is_there and _agree(column, cell, local) and cell.sources[0].id in {each.id for each in local.sources}:
         return cell

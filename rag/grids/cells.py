@@ -8,17 +8,17 @@ from pydantic import TypeAdapter
 from rag.grids.columns import wording
 from rag.grids.types import Cell
 from rag.types import Column, Passage
-from storage.grids import CellRecord, RowRecord
+from storage.grids import WAITING, CellRecord, RowRecord
 
 _SOURCES = TypeAdapter(list[Passage])
 _PENDING = Cell().model_dump_json()
-_BY_PEOPLE = {"reviewed", "corrected", "found"}
+_NOT_OF_A_RESULT = {"waiting", "reviewed", "corrected", "found"}
 
 
 def with_result(stored: CellRecord, cell: Cell, version: str) -> tuple[CellRecord, str]:
     """And its sources, which are stored without the document's name, since that may change."""
     page = next(iter(cell.sources[0].pages), None) if cell.sources else None
-    result = cell.model_copy(update={"sources": [], "page": page}).model_dump_json(exclude=_BY_PEOPLE)
+    result = cell.model_copy(update={"sources": [], "page": page}).model_dump_json(exclude=_NOT_OF_A_RESULT)
     stays = stored.correction or stored.reviewed == mark(cell)
     record = stored._replace(
         state=cell.state, result=result, version=version, reviewed=stored.reviewed if stays else None
@@ -39,6 +39,7 @@ def mark(cell: Cell) -> str:
 
 def shown(stored: CellRecord, row: RowRecord, column: Column, sources: str | None = None) -> Cell:
     cell = Cell.model_validate_json(stored.result or _PENDING)
+    cell.waiting = stored.state in WAITING
     if sources:
         cell.sources = _SOURCES.validate_json(sources)
         for source in cell.sources:

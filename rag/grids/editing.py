@@ -54,23 +54,26 @@ def results_of(grid: GridView, filled: Mapping[str, Sequence[Cell]]) -> list[tup
     return results
 
 
-def clearing(
+def again(
     documents: Sequence[str] | None,
     columns: Sequence[str] | None,
     is_wanted: Callable[[CellRecord, RowRecord], bool],
 ) -> Change:
-    def clear(grid: GridEdit) -> Collection[Key]:
+    """Makes cells pending. They keep their results meanwhile, except for failed and stale ones."""
+
+    def change(grid: GridEdit) -> Collection[Key]:
         rows, held = {row.document_id: row for row in rows_called(grid, documents)}, columns_of(grid)
         ids = {each.id for each in (held if columns is None else [column_called(held, c) for c in columns])}
-        keys = [
-            cell.key
+        wanted = [
+            cell
             for cell in grid.cells()
             if cell.document_id in rows and cell.column_id in ids and is_wanted(cell, rows[cell.document_id])
         ]
-        grid.clear(keys)
+        grid.clear([x.key for x in wanted if x.state == "failed" or x.version != rows[x.document_id].version])
+        grid.set(keys := [each.key for each in wanted], state="pending")
         return keys
 
-    return clear
+    return change
 
 
 def ask_anew(grid: GridEdit, column: Column) -> list[Key]:

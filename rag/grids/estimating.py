@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from rag.grids.planning import Call, Planner, cost_of
+from rag.grids.planning import Call, Planner, cost_of, rows_at_once
 from rag.grids.prompting import INSTRUCTIONS
 from rag.grids.types import Estimate
 from rag.models.providers.base import ChatModel
@@ -35,7 +35,8 @@ def estimate(context: ToolContext, work: Work) -> Estimate:
     calls = _calls(context, model, work)
     read = sum(call.tokens for call in calls)
     written = WRITTEN_TOKENS * sum(len(call.columns) for call in calls)
-    tokens, seconds = read + written, _seconds(model, calls, read, written)
+    at_once = min(rows_at_once(model), sum(bool(columns) for _, columns in work))
+    tokens, seconds = read + written, _seconds(model, calls, read, written, at_once)
     a_day = model.limits.tokens_a_day  # only a free plan's is known
     price = context.kit.prices.of(context.user, model.provider, model.model, model.is_free or bool(a_day))
     dollars = None if price is None else round(read * price[0] + written * price[1], 4)
@@ -91,13 +92,13 @@ def _calls(context: ToolContext, model: ChatModel, work: Work) -> list[Call]:
     return calls
 
 
-def _seconds(model: ChatModel, calls: Sequence[Call], read: int, written: int) -> int | None:
+def _seconds(model: ChatModel, calls: Sequence[Call], read: int, written: int, at_once: int) -> int | None:
     limits = model.limits
     if limits.tokens_a_second:
         read -= len(calls) * model.count_tokens(INSTRUCTIONS)  # cached, so not in the measured speed
         seconds = (read + written * WRITING_IS_SLOWER) / limits.tokens_a_second
     elif VENDORS[model.provider].hosted:
-        seconds = len(calls) * HOSTED_START + read / HOSTED_READS + written / HOSTED_WRITES
+        seconds = (len(calls) * HOSTED_START + read / HOSTED_READS + written / HOSTED_WRITES) / at_once
     else:
         return None
     searched = [call for call in calls if call.part is None or not model.is_capable]

@@ -1,4 +1,4 @@
-"""Fills the cells of a stored grid that are due, a row at a time, and stores each as it comes."""
+"""Fills the cells of a stored grid that are due, row by row, and stores each as it comes."""
 
 import asyncio
 import time
@@ -11,6 +11,7 @@ from rag.events import to_failure
 from rag.grids import cells, filling
 from rag.grids.columns import wording
 from rag.grids.editing import View, columns_of, may_change
+from rag.grids.planning import rows_at_once
 from rag.grids.types import Cell
 from rag.jobs import STOPPED, BackgroundJob
 from rag.models.encoders.scheduling import in_background
@@ -83,7 +84,7 @@ class GridJob(BackgroundJob):
         with in_background():
             while due := self._due():
                 if read := [each for each in due if each.status in ("ready", "failed")]:
-                    await self.each(read, self._fill_row, finished=self.finished)
+                    await self.each(read, self._fill_row, self.finished, rows_at_once(self._model))
                     continue
                 if problem := self._tools.library.describe(due[0]).error:
                     raise Unavailable(problem)

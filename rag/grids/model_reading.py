@@ -88,6 +88,11 @@ class ModelReading:
             cell = seconded(self._context, column, cell, self._local.cell(column))
         if cell.state != "not_found":
             return cell
+        if not cell.reason:  # or what came near would pass for a finding
+            cell.quote = None
+        elif not cell.sources:  # an empty answer has no quote, so what its doubt speaks of is searched for
+            near = find(self._context, cell.reason, 1, "hybrid").passages[:1]
+            cell.sources = [self._passages[at] for each in near for at in self._under(each)][:1]
         if read < total:
             cell.coverage = (
                 f"Searched the whole document, and read the likeliest {read} of {total:,} passages."

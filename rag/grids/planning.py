@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from rag.errors import ProviderError
 from rag.grids.prompting import prompt, schema_for
 from rag.models.providers.base import ChatModel
-from rag.models.providers.budget import PASSAGE_TOKENS
+from rag.models.providers.budget import MOST_TOKENS, PASSAGE_TOKENS
 from rag.models.providers.model import count_prompt
 from rag.types import Column
+from rag.vendors import VENDORS
 
 ANSWER_TOKENS = 130  # that are kept free for a column
 THOUGHT_TOKENS = 400  # and for the reasoning that is paid for out of the answer
@@ -17,6 +18,7 @@ EXTENT_TOKENS = 50  # the line that says how much of the document is given
 MOST_COLUMNS, MOST_COLUMNS_SMALL = 25, 6  # in one call
 SMALL_ROOM = 8000  # tokens of text; a small model overlooks much in more, whatever its window
 FEW_CALLS = 3
+AT_ONCE = 3  # documents
 MOST_WHOLE = 200_000  # tokens; more is mostly cost
 FEWEST_PASSAGES, MOST_PASSAGES, MOST_PASSAGES_SMALL = 3, 12, 4  # for a column, where they are gathered
 OPENING = 2  # passages, which say what the document is and who is in it
@@ -75,6 +77,14 @@ class Planner:
             schema = count(str(schema_for(len(group)).model_json_schema())) if self.model.is_capable else 0
             self._frames[group] = count_prompt(messages, count=count) + EXTENT_TOKENS + schema
         return self._frames[group]
+
+
+def rows_at_once(model: ChatModel | None) -> int:
+    """Several only for a hosted model whose minute, as far as is known, has room for their longest calls."""
+    if not (model and VENDORS[model.provider].hosted):
+        return 1
+    a_minute = model.limits.tokens_a_minute
+    return AT_ONCE if not a_minute or a_minute >= AT_ONCE * MOST_TOKENS["thorough"] else 1
 
 
 def cost_of(model: ChatModel, text: str) -> int:

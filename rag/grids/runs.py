@@ -76,9 +76,12 @@ class Runs:
             if is_running and last == choice.names:
                 grid.set(keys, state="due")
                 return
-            if is_running and record.chooser != user.id:
+            is_own = record.chooser == user.id
+            # Taking over would send the rest of the run to a provider that was chosen for these cells alone.
+            if is_running and not (is_own and {x.key for x in grid.cells(states=["due"])} <= set(keys)):
                 raise Conflict(
-                    f"Someone else is filling this grid with {' '.join(filter(None, last))}. "
+                    f"{'You are' if is_own else 'Someone else is'} filling this grid with "
+                    f"{' '.join(filter(None, last))}. "
                     "Choose that too, or stop the grid, or wait until it is done."
                 )
             if not is_running:

@@ -33,14 +33,7 @@ from rag.tools.base import Toolkit
 from rag.types import Column, User
 from storage.database import new_id
 from storage.documents import DocumentRecord
-from storage.grids import (
-    WITHOUT_RESULT,
-    GridEdit,
-    GridRecord,
-    GridStore,
-    GridView,
-    Key,
-)
+from storage.grids import WAITING, GridEdit, GridRecord, GridStore, GridView, Key
 
 MOST_ROWS = 2000
 POLL_SECONDS = 0.1
@@ -114,7 +107,7 @@ class Grids:
     ) -> Estimate:
         """What `resume` would take."""
         with self._view(user, grid_id) as grid:
-            pending, columns = {cell.key for cell in grid.cells(states=WITHOUT_RESULT)}, columns_of(grid)
+            pending, columns = {cell.key for cell in grid.cells(states=WAITING)}, columns_of(grid)
         work = [
             (record, left)
             for record in self._tools.library.scope(user, grid.collection.name)
@@ -213,7 +206,7 @@ class Grids:
         """Fills all that is pending. If it is running, another provider or model takes over from here."""
 
         def pending(grid: GridEdit) -> Collection[Key]:
-            return [cell.key for cell in grid.cells(states=WITHOUT_RESULT)]
+            return [cell.key for cell in grid.cells(states=WAITING)]
 
         return self._fill(user, grid_id, pending, True, provider, model)
 
@@ -229,7 +222,7 @@ class Grids:
         model: str | None = None,
     ) -> Grid:
         """Fills the failed cells again: all, or those of these documents and columns."""
-        change = editing.clearing(
+        change = editing.again(
             documents, columns, lambda cell, _: cell.state == "failed" and not cell.correction
         )
         return self._fill(user, grid_id, change, start, provider, model)
@@ -245,9 +238,9 @@ class Grids:
         provider: str | None = None,
         model: str | None = None,
     ) -> Grid:
-        """Fills cells again, whatever their state. Corrections stay."""
+        """Fills cells again, whatever their state. Each keeps its value until then, and its correction."""
         return self._fill(
-            user, grid_id, editing.clearing(documents, columns, lambda *_: True), start, provider, model
+            user, grid_id, editing.again(documents, columns, lambda *_: True), start, provider, model
         )
 
     def refresh(
@@ -261,7 +254,7 @@ class Grids:
         model: str | None = None,
     ) -> Grid:
         """Fills the stale rows again: all, or those of these documents."""
-        change = editing.clearing(documents, None, lambda cell, row: cell.version not in (None, row.version))
+        change = editing.again(documents, None, lambda cell, row: cell.version not in (None, row.version))
         return self._fill(user, grid_id, change, start, provider, model)
 
     # Columns and rows

@@ -33,6 +33,9 @@ class Cell(BaseModel):
     unsure: bool = Field(default=False, description="A person should look at it first.")
     reason: str | None = Field(default=None, description="Why it is unsure or has failed, in words.")
     coverage: str | None = Field(default=None, description="How much was read, if nothing was found.")
+    waiting: bool = Field(
+        default=False, description="It is to be filled, even if it shows a value meanwhile."
+    )
     reviewed: bool = False
     corrected: bool = Field(default=False, description="A person has set its value.")
     found: str | None = Field(default=None, description="If it is corrected: the value that Footnote found.")

@@ -422,10 +422,31 @@ def test_another_provider_takes_over_what_is_left(desk, filler):
     desk.begin(hold=("b.txt", "Law"), provider="groq")
     with pytest.raises(InvalidInput, match="no provider named"):
         desk.rerun(provider="acme")
+    with pytest.raises(Conflict, match="You are filling this grid with groq"):
+        desk.rerun(["a.txt"], provider="openai")  # b.txt would go there too
     desk.resume(provider="openai")
     grid = desk.end()
     assert (values(grid), grid.provider, grid.model) == (WHOLE, "openai", "wire-model")
     assert [provider for _, provider in filler.models] == ["groq", "groq", "openai"]
+
+
+def test_a_hosted_model_fills_several_rows_at_once(desk):
+    desk.begin(hold=("a.txt", "Law"), provider="openai")
+    eventually(lambda: values(desk.get()) == WHOLE | {"a.txt": ["pending", "pending"]}, 10)
+    assert values(desk.end()) == WHOLE
+
+
+def test_a_rerun_that_is_stopped_loses_nothing(desk, filler):
+    desk.make()
+    filler.hold = ("b.txt", "Law")
+    desk.rerun()
+    assert filler.held.wait(10)
+    grid = desk.stop()
+    assert (values(grid), grid.status, desk.estimate_pending().cells) == (WHOLE, "stopped", 2)
+    assert [cell.waiting for row in grid.rows for cell in row.cells] == [False, False, True, True]
+    assert desk.cell("b.txt", "Law").sources
+    desk.resume()
+    assert (values(grid := desk.end()), grid.status) == (WHOLE, "done")
 
 
 def test_a_poll_gives_what_has_changed(desk):

@@ -197,6 +197,14 @@ def test_silence_in_excerpts_is_not_no(desk):
     assert re.search(r"likeliest \d+ of \d+ passages", silence.coverage)
 
 
+def test_a_doubt_without_a_value_shows_what_it_speaks_of(desk):
+    doubt = "Texas law is said to govern from now on."
+    desk.wire.reply(row(said(doubt=doubt), said("", LAW, doubt=doubt), said("", LAW)))
+    searched, quoted, undoubted = desk.cells([pool] * 3, "long.txt")
+    assert (searched.state, searched.unsure) == ("not_found", True) and MOVED in searched.sources[0].text
+    assert (quoted.quote.text, undoubted.quote) == (LAW, None)
+
+
 def test_a_request_that_is_too_large_is_made_in_parts(desk):
     desk.wire.fail(413, "Request too large")
     [cell] = desk.cells([pool], "long.txt", provider="groq", window=8000)

@@ -200,7 +200,7 @@ def retry_cells(
 def rerun_cells(
     services: AppServices, user: ActingUser, grid_id: str, which: SomeCells | None = None
 ) -> Grid:
-    """Fills cells again, whatever their state. Corrections stay."""
+    """Fills cells again, whatever their state. Each keeps its value until then, and its correction."""
     return services.grids.rerun(user, grid_id, **_given(which))
 
 

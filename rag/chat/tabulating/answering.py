@@ -16,18 +16,17 @@ from rag.events import Event, Status
 from rag.grids.columns import MOST_COLUMNS
 from rag.grids.estimating import Work, estimate
 from rag.grids.filling import fill
+from rag.grids.planning import rows_at_once
 from rag.grids.types import Cell, Estimate
 from rag.models.providers.faults import BadJson
 from rag.text.markdown import escape
 from rag.text.wording import count
 from rag.tools.base import Progress, ToolContext, ToolResult, reply
 from rag.types import Column, Passage, Trace
-from rag.vendors import VENDORS
 from storage.documents import DocumentRecord
 
 MOST_ROWS, MOST_CELLS, MOST_CALLS, MOST_SECONDS = 100, 600, 120, 900  # of an answer in the chat
 NOTABLE_SECONDS = 10
-AT_ONCE = 3  # documents, for a hosted model whose account has no known limit
 
 MEANING = f"“{NOT_FOUND}” means that nothing on the point was found there. Unusual wording can be missed."
 NO_MODEL = "No language model was used: the values were read from your documents on this computer."
@@ -145,7 +144,7 @@ def _is_too_large(context: ToolContext, cost: Estimate, rows: int) -> bool:
 
 async def _rows(context: ToolContext, work: Work, given: list[Passage]) -> AsyncGenerator[list[Cell], None]:
     """In the order of the work. What a model is shown goes into `given`."""
-    model, progress = context.model, context.progress
+    progress, ahead = context.progress, rows_at_once(context.model)
 
     async def only_waits(event: Event) -> None:  # any other status would take the estimate's place
         if isinstance(event, Status) and event.stage == "waiting":
@@ -153,8 +152,6 @@ async def _rows(context: ToolContext, work: Work, given: list[Passage]) -> Async
 
     context = replace(context, progress=Progress(only_waits))
     context.progress.usage, context.progress.on_given = progress.usage, given.extend
-    is_roomy = model and VENDORS[model.provider].hosted and not model.limits.tokens_a_minute
-    ahead = AT_ONCE if is_roomy else 1
     tasks: list[asyncio.Task[list[Cell]]] = []
     try:
         for place in range(len(work)):

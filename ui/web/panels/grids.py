@@ -137,7 +137,7 @@ class GridPlanning:
             return {row.document_id: new for row in grid.rows}
 
         def is_wanted(row: Row, column: Column, cell: Cell) -> bool:
-            why = {"resume": cell.state == "pending", "retry": cell.state == "failed", "refresh": row.stale}
+            why = {"resume": cell.waiting, "retry": cell.state == "failed", "refresh": row.stale}
             return why.get(work.kind, True) and (not work.columns or column.id in ids)
 
         ids = {each.id for each in work.columns}
@@ -261,7 +261,9 @@ def _text(column: Column, cell: Cell) -> str:
 
 def _brief(column: Column, cell: Cell) -> Json:
     """Without what is false or missing, since a grid may have many thousands."""
-    brief: Json = {name: True for name in ("unsure", "reviewed", "corrected") if getattr(cell, name)}
+    brief: Json = {
+        name: True for name in ("unsure", "waiting", "reviewed", "corrected") if getattr(cell, name)
+    }
     if cell.value is not None:
         rank, group, size = values.sort_key(column, cell.value)
         brief |= {"value": cell.value, "key": [group] if rank else [0, group, float(size)]}

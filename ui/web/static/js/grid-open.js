@@ -108,7 +108,7 @@ export function mountGrid(page, call) {
     for (const row of grid.rows.values()) {
       counts.stale += row.stale;
       for (const cell of row.cells) {
-        if (cell.state === "pending") counts.pending++;
+        if (cell.waiting) counts.pending++;
         for (const name of ["unsure", "failed", "reviewed"]) if (STATUSES[name](cell)) counts[name]++;
       }
     }
