@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 
+from rag.grids.failing import alone
 from rag.grids.local import LocalReading
 from rag.grids.model_reading import ModelReading
 from rag.grids.types import Cell
@@ -26,4 +27,4 @@ async def fill(
         return
     reading = LocalReading(context, record)
     for index, column in enumerate(columns):
-        yield index, await asyncio.to_thread(reading.cell, column)
+        yield index, await alone(reading.cell, column)

@@ -11,6 +11,7 @@ from rag.events import to_failure
 from rag.grids import cells, filling
 from rag.grids.columns import wording
 from rag.grids.editing import View, columns_of, may_change
+from rag.grids.failing import NOT_THE_CELLS
 from rag.grids.planning import rows_at_once
 from rag.grids.types import Cell
 from rag.jobs import STOPPED, BackgroundJob
@@ -151,19 +152,15 @@ class GridJob(BackgroundJob):
                         return None
             if left:
                 raise RuntimeError("A column got no cell")
-        except (Unavailable, Forbidden, StorageError):
+        except NOT_THE_CELLS:
             raise
         except Exception as error:
-            failure, is_providers = to_failure(error), isinstance(error, ProviderError)
+            failure = to_failure(error)
             if failure.type in STOPPING:
                 raise
-            if len(left) > 1 and not is_providers:  # which column's fault it was is not known
-                for column in left.values():
-                    await self._fill(record, [column])
-                return None
             for column in left.values():
                 self._put(record, column, Cell(state="failed", reason=failure.message))
-            return failure if is_providers else None
+            return failure if isinstance(error, ProviderError) else None
         return None
 
     def _put(self, record: DocumentRecord, column: Column, cell: Cell) -> bool:

@@ -8,6 +8,7 @@ from itertools import groupby, zip_longest
 from rag.errors import ProviderError
 from rag.grids.answers import cell_from, doubted, merged, seconded
 from rag.grids.asking import Asker
+from rag.grids.failing import alone
 from rag.grids.local import LocalReading
 from rag.grids.locating import Shown
 from rag.grids.planning import MOST_PASSAGES, OPENING, Call, Planner, cost_of
@@ -74,13 +75,9 @@ class ModelReading:
                 with progress.timed("generation"):
                     replies = await asker.ask(shown.text, asked, extent)
                 for index, column, reply, cells in zip(group, asked, replies, found, strict=True):
-                    cells.append(
-                        await asyncio.to_thread(
-                            cell_from, self._context, column, reply, shown, self._passages
-                        )
-                    )
+                    cells.append(await alone(cell_from, self._context, column, reply, shown, self._passages))
                     if number == len(calls):
-                        yield index, await asyncio.to_thread(self._finished, column, cells, len(read))
+                        yield index, await alone(self._finished, column, cells, len(read))
 
     def _finished(self, column: Column, cells: Sequence[Cell], read: int) -> Cell:
         cell, record, total = merged(column, cells), self._record, len(self._passages)

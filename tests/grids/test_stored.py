@@ -45,7 +45,7 @@ def shared(tmp_path_factory, encoders):
 @pytest.fixture
 def filler(monkeypatch):
     monkeypatch.setattr(filling, "fill", filler := Filler())
-    monkeypatch.setattr(service, "POLL_SECONDS", 0.005)
+    monkeypatch.setattr(service, "POLL_SECONDS", 0.01)
     monkeypatch.setattr(job, "WAIT_SECONDS", 0.01)
     yield filler
     filler.go.set()
@@ -157,11 +157,10 @@ def test_after_a_kill_it_is_stopped_and_resumes_when_asked(settings, encoders, f
 
 
 def test_a_failed_cell_fails_alone_and_is_retried_alone(desk, filler):
-    filler.trouble, filler.lasting = {(name, "Law"): ValueError("Ohio") for name in FILES}, True
+    filler.trouble = {(name, "Law"): Cell(state="failed", reason="It broke.") for name in FILES}
     grid = desk.make()
     assert values(grid) == {"a.txt": ["failed", "2 years"], "b.txt": ["failed", "9 days"]}
-    assert (grid.status, grid.failed) == ("done", 2) and "ValueError" in grid.rows[0].cells[0].reason
-    filler.trouble = {}
+    assert (grid.status, grid.failed) == ("done", 2)
     desk.add_columns([Column(name="Fee")], start=False)
     desk.retry(["b.txt"], ["law"])
     assert desk.end().status == "stopped" and desk.asked == [("b.txt", "Law")]

@@ -163,6 +163,17 @@ def test_a_bad_column_fails_alone(desk, capabilities):
     assert ["response_format" in each for each in desk.wire.requests] == [bool(capabilities)]
 
 
+def test_a_fault_in_one_cells_check_costs_no_other_cell_and_no_call(desk, monkeypatch):
+    def broken(*_):
+        raise ValueError(SIGNED)
+
+    monkeypatch.setattr("rag.grids.bearing._of_date", broken)
+    desk.wire.reply(row(said("2026-03-03", SIGNED), said("Ohio", LAW)))
+    failed, found = desk.cells([day, law])
+    assert (failed.state, found.value, len(desk.wire.requests)) == ("failed", "Ohio", 1)
+    assert "ValueError" in failed.reason and SIGNED not in failed.reason
+
+
 def test_what_a_cut_reply_did_not_reach_is_asked_again(desk):
     desk.wire.reply(row(said("Ohio", LAW), said("2026-03-03", SIGNED))[:-30], ending="truncated")
     desk.wire.reply(row(said("2026-03-03", SIGNED)))

@@ -10,8 +10,7 @@ class Filler:
     def __init__(self):
         self.asked = []  # (document, question) of each cell that was begun
         self.models = []  # for each row: the user's name and the provider
-        self.trouble = {}  # (document, question): an exception to raise, once unless `lasting`
-        self.lasting = False
+        self.trouble = {}  # (document, question): an exception to raise, or a cell to give, once
         self.hold = None  # (document, question) of the cell to wait in, until `go` is set
         self.held, self.go = threading.Event(), threading.Event()
 
@@ -25,9 +24,9 @@ class Filler:
                 self.held.set()
                 while not self.go.is_set():
                     await asyncio.sleep(0.002)
-            if key in self.trouble:
-                raise self.trouble[key] if self.lasting else self.trouble.pop(key)
-            yield index, _cell(passage, column.question)
+            if isinstance(trouble := self.trouble.pop(key, None), Exception):
+                raise trouble
+            yield index, trouble or _cell(passage, column.question)
 
 
 def _cell(passage, question):
