@@ -52,7 +52,7 @@ def meant_by(
         is_meant = found["verb"] and is_across and is_on_a_topic
     elif found["which"] in ("them", "these", "those") or (found["count"] if found["which"] else found["one"]):
         is_meant = is_across or (is_on_a_topic and (is_each or found["of"] or found["one"]))
-    elif found["at"] and found["word"].lower() == "each" and found.end() == len(said):
+    elif found["word"].lower() == "each" and found.end() == len(said):
         # In "the products and the price of each" it stands for something that was named before.
         is_meant = is_on_a_topic = kind_with(said) == "contract" and not _SEVERAL_POINTS.search(said)
     else:

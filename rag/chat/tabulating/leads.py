@@ -122,10 +122,11 @@ def _values(column: Column, place: int, lines: Sequence[Line]) -> str:
         value = line.cells[place].value or ""
         places = places_in(value)[0] if topics_in(column.name) == ["governing law"] else []
         groups[places[0].name if len(places) == 1 else value].append(line)
+    all_differ = len(groups) == len(found) > 3  # so a list would only repeat the table
     if column.type == "yes_no":
         names = f": {_names(found)}" if 0 < len(found) < total else ""
         said = f"“{column.name}” is yes in {len(found)} of {total}{names}."
-    elif not 0 < len(groups) <= MOST_VALUES or max(map(len, groups)) > LONGEST_VALUE:
+    elif not 0 < len(groups) <= MOST_VALUES or max(map(len, groups)) > LONGEST_VALUE or all_differ:
         said = f"“{column.name}” was found in {len(found)} of {total}."
     else:
         by_size = sorted(groups.items(), key=lambda each: -len(each[1]))

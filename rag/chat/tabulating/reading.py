@@ -52,7 +52,7 @@ _SECOND_PART = re.compile(
 _OPINION = re.compile(
     r"\b(?:best|better|worst|worse|(?:strict|saf|riski|strong|weak|fair|tough|broad)e(?:r|st)|should (?:i|we)"
     r"|(?<!at )(?:more|most|less|least)(?! than|[ -]favou?red)|same|agree on|in common|consistent|contradict"
-    r"|conflict(?!s? of)|similar|disagree)\b",
+    r"|conflict(?!s? of)|similar|disagree|differences?)\b",
     re.IGNORECASE,
 )
 _OPENS_A_POINT = re.compile(
@@ -82,8 +82,10 @@ def new_table(context: ToolContext, text: str, intent: Intent, is_chosen: bool) 
     """
     said = plain(text)
     plan = _compared(context, said, intent) if intent.kind == "compare" else None
-    if not plan and len(text) <= LONGEST and (is_chosen or intent.kind not in ("summary", "outline")):
-        plan = _across(context, said, intent.reach == "across" or is_chosen)
+    # A question is its own point, even if the classifier has marked none in it.
+    is_open = not plan or (not plan.columns and said.partition(" ")[0].lower() in WH - {"how"})
+    if is_open and len(text) <= LONGEST and (is_chosen or intent.kind not in ("summary", "outline")):
+        plan = _across(context, said, intent.reach == "across" or is_chosen) or plan
     if not plan and is_chosen:
         plan = _of(context, of_kind(context, ""))
         plan.add_points(intent.points or [_COMMAND.sub("", said)])
