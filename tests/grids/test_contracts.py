@@ -45,21 +45,32 @@ The Licensor grants the Licensee a non-exclusive licence to use the marks. Eithe
 Agreement on thirty days' notice if the other fails to cure a material breach. If a court of competent \
 jurisdiction holds a provision invalid, the rest shall stand. This Agreement binds successors and assigns.
 """
+AMENDMENT = """AMENDMENT TO SERVICES AGREEMENT
+
+This Amendment is effective 1 March 2026 and amends the Agreement effective 1 January 2025 between Fir Ltd \
+(the “Provider”) and Yew Ltd (the “Customer”).
+
+The fee is increased from $4,000 per month to $4,600 per month. The Agreement shall not renew automatically. \
+Either party may assign the Agreement without consent. Any dispute shall be heard in the courts of Salem. \
+Oregon law governs.
+"""
 
 
 @pytest.fixture(scope="module")
 def services(tmp_path_factory, encoders):
     with Services(Settings(data_dir=tmp_path_factory.mktemp("contracts")), encoders) as opened:
-        for name, text in (("supply.txt", SUPPLY), ("licence.txt", LICENCE)):
+        for name, text in (("supply.txt", SUPPLY), ("licence.txt", LICENCE), ("amendment.txt", AMENDMENT)):
             settled(opened, opened.library.add(LOCAL_USER, name, io.BytesIO(text.encode())).id)
         yield opened
 
 
 @pytest.fixture
 def cell(services):
-    def cell(name, question, type="yes_no"):
+    def cell(name, question, type="yes_no", choices=()):
         context = replace(services.tools.context(LOCAL_USER, None, [f"{name}.txt"]), focus=())
-        return LocalReading(context, context.scope[0]).cell(Column(name="", question=question, type=type))
+        return LocalReading(context, context.scope[0]).cell(
+            Column(name="", question=question, type=type, choices=choices)
+        )
 
     return cell
 
@@ -85,6 +96,29 @@ def test_a_value_with_its_clause(cell, question, type, value, quoted):
     found = cell("supply", question, type)
     assert found.value == value
     assert quoted in found.sources[0].text[found.quote.start : found.quote.end]
+
+
+@pytest.mark.parametrize(
+    ("question", "type", "value"),
+    [
+        ("What is the monthly fee?", "money", "$4,600 per month"),
+        ("What is the monthly rent?", "money", None),
+        ("When does it start?", "date", "2026-03-01"),
+        ("Which law applies?", "text", "Oregon"),
+        ("Can it be assigned without consent?", "yes_no", "yes"),
+    ],
+)
+def test_the_value_that_is_in_force(cell, question, type, value):
+    assert cell("amendment", question, type).value == value
+
+
+def test_a_denial_is_quoted(cell):
+    found = cell("amendment", "Does it renew automatically?")
+    assert (found.value, found.quote.text) == ("no", "The Agreement shall not renew automatically.")
+
+
+def test_a_choice_among_kinds_of_clause(cell):
+    assert cell("amendment", "Where do disputes go?", "choice", ["Arbitration", "Court"]).value == "Court"
 
 
 def test_an_end_that_is_worked_out_says_so(cell):

@@ -1,13 +1,13 @@
 """Fills cells with the small local models alone."""
 
 from rag.grids.local.answers import by_answer
-from rag.grids.local.contracts import from_clause
+from rag.grids.local.contracts import among_clauses, from_clause
 from rag.grids.local.document import Document
 from rag.grids.local.outcomes import passages_of
 from rag.grids.local.own_facts import own_fact
 from rag.grids.local.stances import by_stance
 from rag.grids.local.usual import usual_cell
-from rag.grids.local.yes_or_no import by_clause, by_meaning
+from rag.grids.local.yes_or_no import by_clause, by_meaning, in_another_language
 from rag.grids.types import Cell
 from rag.retrieval.clauses import AskedClause, clause_asked
 from rag.tools.base import ToolContext
@@ -27,13 +27,15 @@ class LocalReading:
         if not is_a_contract and (usual := usual_cell(document, column)):
             return usual
         if column.type == "yes_no":
-            if document.is_english and not is_a_contract:
+            if not document.is_english:
+                return in_another_language(document, column.question)
+            if not is_a_contract:
                 return by_stance(document, column.question)
-            return (
-                by_clause(document, column.question, asked)
-                if asked
-                else by_meaning(document, column.question)
-            )
+            if asked:
+                return by_clause(document, column.question, asked)
+            return by_meaning(document, column.question)
+        if column.type == "choice" and document.is_a_contract and (chosen := among_clauses(document, column)):
+            return chosen
         if own := own_fact(document, column):
             return own
         document.context.kit.encoders.reader()  # unlike an answer, a cell waits for its download

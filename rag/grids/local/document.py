@@ -130,8 +130,15 @@ class Document:
             is_favoured = any(each is statements[place] for each in favoured)
             return shares[place] + 0.5 / (1 + next(ranks, SEARCHED + 2)) + 0.25 * is_favoured
 
-        places = sorted(range(len(statements)), key=promise, reverse=True)[:MOST_SCORED]
-        fits = self._fits(question, [statements[place] for place in places])
+        places = sorted(range(len(statements)), key=promise, reverse=True)
+        if (
+            found.multilingual and not self.is_english
+        ):  # which must find what shares no word with the question
+            places = places[: 3 * MOST_SCORED]
+            fits = found.multilingual(question, [statements[place].text[:LONGEST_READ] for place in places])
+        else:
+            places = places[:MOST_SCORED]
+            fits = self._fits(question, [statements[place] for place in places])
         near = [Near(statements[place], shares[place], fit) for place, fit in zip(places, fits, strict=True)]
         return sorted(near, key=lambda each: -each.fit - 8 * each.share) if any(fits) else near
 

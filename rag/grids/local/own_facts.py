@@ -17,6 +17,10 @@ from rag.types import Column, Passage, Source
 _WHO = frozenset(phrase_of("who what which whom parties party counterparty signed signatories between names"))
 _PARTY = _WHO - frozenset(phrase_of("who what which whom names"))
 _WHEN = frozenset(phrase_of("what when date dated made sent"))
+_STARTS = re.compile(r"\b(?:begin|start|commenc|move in)", re.IGNORECASE)
+_MADE = re.compile(r"\b(?:made|dated?|entered|signed|as of|between)\b", re.IGNORECASE)
+
+ONLY_A_START = "This is the day on which it starts. No other date was found for it."
 
 
 def own_fact(document: Document, column: Column) -> Cell | None:
@@ -38,7 +42,8 @@ def own_date(document: Document, column: Column) -> Cell | None:
         for found in dates_in(statement.text):
             if found.date == date:
                 doubt = f"It may be {' or '.join(found.either)}." if found.either else None
-                return filled(date, [statement], doubt)
+                is_a_start = _STARTS.search(statement.text) and not _MADE.search(statement.text)
+                return filled(date, [statement], doubt or (ONLY_A_START if is_a_start else None))
     return None
 
 

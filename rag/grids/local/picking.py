@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
+from itertools import zip_longest
 from typing import NamedTuple
 
 from rag.errors import InvalidInput
@@ -28,6 +29,15 @@ MOST_CHOICES = 8  # that the entailment model weighs
 _HOW_LONG = re.compile(r"\b(?:long|period|term|duration|notice|days|weeks|months|years|deadline)\b", re.I)
 _STARTS = re.compile(r"\b(?:commenc|begin|start|from|as of|effective(?! until| through))[^,;]{0,45}$", re.I)
 _ENDS = re.compile(r"\b(?:until|through|to|end(?:s|ing)?|expir\w{1,5}|terminat\w{1,3})\b[^,;]{0,30}$", re.I)
+_CHANGED_FROM = re.compile(
+    r"\b(?:increas|decreas|reduc|rais|lower|chang|amend|extend|shorten)\w{1,3}\b"
+    r"[^.;]{0,60}\bfrom (?:\w{1,9} )?$",
+    re.I,
+)
+_REPLACED = re.compile(
+    r"\b(?:replaced|substituted|superseded|(?:changed|amended|increased|reduced) to)\b", re.I
+)
+_AMENDS = re.compile(r"\b(?:amends|supersedes|replaces|instead of|rather than)\b", re.I)
 
 
 class Picked(NamedTuple):
@@ -50,7 +60,7 @@ def pick(document: Document, column: Column, question: str, statements: Sequence
 def end_of_term(document: Document, column: Column, statements: Sequence[Statement]) -> Picked | None:
     """The day that it names, or else its length after its start."""
     for each in statements[:MOST_READ]:
-        days = values_in(column, each.text)
+        days = _in_force(each.text, values_in(column, each.text))
         before = [each.text[max(day.start - 60, 0) : day.start] for day in days]
         if ends := [day for day, words in zip(days, before, strict=True) if _ENDS.search(words)]:
             return Picked(ends[0].value, each, ends[0].doubt)
@@ -67,11 +77,27 @@ def end_of_term(document: Document, column: Column, statements: Sequence[Stateme
 
 
 def _candidates(column: Column, question: str, statement: Statement) -> list[Found]:
-    found = values_in(column, statement.text)
+    found = _in_force(statement.text, values_in(column, statement.text))
     if column.type != "number" or not _HOW_LONG.search(question):
         return found
     sizes = (typed(column, each.value) for each in found)
     return [x for x, y in zip(found, sizes, strict=True) if isinstance(y, Amount) and y.measure[0] == "time"]
+
+
+def _in_force(text: str, values: list[Found]) -> list[Found]:
+    """Without one that the sentence replaces, or that is of a document which it amends."""
+    kept = []
+    for each, following in zip_longest(values, values[1:]):
+        before, between = (
+            text[max(each.start - 120, 0) : each.start],
+            text[each.end : following and following.start],
+        )
+        is_replaced = following and (
+            (_CHANGED_FROM.search(before) and " to " in between[-60:]) or _REPLACED.search(between[:80])
+        )
+        if not (is_replaced or (kept and _AMENDS.search(before))):
+            kept.append(each)
+    return kept
 
 
 def _likeliest(

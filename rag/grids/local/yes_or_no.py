@@ -1,6 +1,7 @@
 """Cells that say whether a document has, allows or requires a thing."""
 
 import math
+import re
 from collections.abc import Sequence
 
 from rag.grids.local.document import MOST_WEIGHED, NEAR, SURE, Document, Leaning, Match, logit
@@ -9,16 +10,22 @@ from rag.grids.local.statements import Statement
 from rag.grids.types import Cell
 from rag.grounding.questions import proposition
 from rag.retrieval.clauses import AskedClause
+from rag.retrieval.clauses.features import roots
 from rag.text.keywords import terms
 
 BARE = 5  # words; with no more, what is not a question is a heading
 DENIED = 0.5  # the belief that a question asks the other way round
 SURELY = 0.9  # the belief that a question is about a kind of clause
 LIKELY = 0.6  # the entailment model's belief
+CERTAINLY = 0.9
+SHORT = 160  # characters
+
+_DENIES = re.compile(r"\b(?:no|not|non|never|neither|nothing|without|freely)\b", re.IGNORECASE)
 
 MAY_NOT_BE = "This may not be the clause that is asked about."
 NEARLY = "Nothing plainly says so, but this comes near."
 NOT_SAID = "This is on the point, but does not plainly say so."
+FOREIGN = "Without a language model, a document that is not in English is read less well."
 NO_MODEL = "It was found by its words alone, since the checker is off or does not read this language."
 
 
@@ -35,12 +42,27 @@ def by_clause(document: Document, question: str, asked: AskedClause) -> Cell:
     is_named = any(_is_a_name(word) and word in asked.unusual for word in conditions)
     if (is_named and not found) or (conditions and not is_named and asked.belief < SURELY):
         return by_meaning(document, question, found)
+    if not found and (denial := _denial(document, asked, None if is_denied else proposition(question))):
+        return filled("yes", [denial], NOT_SAID) if is_denied else filled("no", [denial])
     if not found:  # Silence on assigning is not leave to assign.
         return not_found(document, near, NEARLY if near else None, None if is_denied else "no")
     doubt = MAY_NOT_BE if matches[0].odds < SURE else None
     if conditions or (not (is_general or is_denied) and (asked.is_narrower or asked.denial > DENIED)):
         return _as_worded(document, question, conditions, is_denied, found, doubt)
     return filled("no" if is_denied else "yes", [*found, *near], doubt)
+
+
+def _denial(document: Document, asked: AskedClause, claim: str | None) -> Statement | None:
+    """Such as "This lease does not renew." The model sees one in many a long sentence."""
+    wanted = set(terms(f"{asked.kind} {asked.meaning}")) - set(terms("party other agreement"))
+    short = (x for x in document.statements if len(x.text) < SHORT and _DENIES.search(x.text))
+    shared = [(len(wanted.intersection(terms(each.text))), each) for each in short]
+    named = set(roots(asked.kind))
+    for _, each in sorted(shared, key=lambda pair: -pair[0])[:MOST_WEIGHED]:
+        is_on_it = not named.isdisjoint(roots(each.text)) and not wanted.isdisjoint(terms(each.text))
+        if is_on_it and (document.lean(each.text, claim or asked.meaning) or Leaning()).no > CERTAINLY:
+            return each
+    return None
 
 
 def conditions_in(document: Document, asked: AskedClause) -> list[str]:
@@ -71,6 +93,16 @@ def by_meaning(document: Document, question: str, clauses: Sequence[Statement] =
     if leaning.no > LIKELY:
         return filled("no", statements, "This seems to say no, but may be about something else.")
     return filled("yes", statements, None if leaning.yes > LIKELY and odds > 1 else NOT_SAID)
+
+
+def in_another_language(document: Document, question: str) -> Cell:
+    """The models for other languages are weaker, so every such cell is unsure."""
+    nearest = document.nearest(question)[:MOST_WEIGHED]
+    near = [each.statement for each in nearest]
+    for statement in (each.statement for each in nearest if each.fit > 0 or each.share > 0.5):
+        if (lean(document, statement.text, question) or Leaning()).yes > LIKELY:
+            return filled("yes", [statement, *near], FOREIGN)
+    return not_found(document, near, FOREIGN)
 
 
 def lean(document: Document, text: str, question: str) -> Leaning | None:
