@@ -115,6 +115,8 @@ def test_the_value_that_is_in_force(cell, question, type, value):
 def test_a_denial_is_quoted(cell):
     found = cell("amendment", "Does it renew automatically?")
     assert (found.value, found.quote.text) == ("no", "The Agreement shall not renew automatically.")
+    found = cell("licence", "Is it exclusive?")
+    assert found.value == "no" and "non-exclusive" in found.quote.text
 
 
 def test_a_choice_among_kinds_of_clause(cell):
@@ -135,7 +137,6 @@ def test_a_cap_does_not_make_liability_unlimited(cell):
     "question",
     [
         "Non-compete",
-        "Is it exclusive?",
         "Is liability limited?",
         "Can it be ended without cause?",
         "Insurance",
