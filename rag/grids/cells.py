@@ -8,11 +8,11 @@ from pydantic import TypeAdapter
 from rag.grids.columns import wording
 from rag.grids.types import Cell
 from rag.types import Column, Passage
-from storage.grids import CellRecord, RowRecord
+from storage.grids import WAITING, CellRecord, RowRecord
 
 _SOURCES = TypeAdapter(list[Passage])
 _PENDING = Cell().model_dump_json()
-_BY_PEOPLE = {"reviewed", "corrected", "found"}
+_NOT_OF_A_RESULT = {"waiting", "reviewed", "corrected", "found"}
 
 
 def with_result(stored: CellRecord, cell: Cell, version: str) -> tuple[CellRecord, str]:
@@ -20,7 +20,7 @@ def with_result(stored: CellRecord, cell: Cell, version: str) -> tuple[CellRecor
     page = next(iter(cell.sources[0].pages), None) if cell.sources else None
     time = cell.sources[0].time if cell.sources else None
     result = cell.model_copy(update={"sources": [], "page": page, "time": time}).model_dump_json(
-        exclude=_BY_PEOPLE
+        exclude=_NOT_OF_A_RESULT
     )
     stays = stored.correction or stored.reviewed == mark(cell)
     record = stored._replace(
@@ -42,6 +42,7 @@ def mark(cell: Cell) -> str:
 
 def shown(stored: CellRecord, row: RowRecord, column: Column, sources: str | None = None) -> Cell:
     cell = Cell.model_validate_json(stored.result or _PENDING)
+    cell.waiting = stored.state in WAITING
     if sources:
         cell.sources = _SOURCES.validate_json(sources)
         for source in cell.sources:

@@ -6,6 +6,7 @@ from contextlib import aclosing
 from dataclasses import replace
 
 from rag.grids.answers import doubted
+from rag.grids.failing import alone
 from rag.grids.local import LocalReading
 from rag.grids.model_reading import ModelReading
 from rag.grids.types import Cell
@@ -29,7 +30,7 @@ async def fill(
         return
     reading = LocalReading(context, record)
     for index, column in enumerate(columns):
-        yield index, _discounted(await asyncio.to_thread(reading.cell, column), record)
+        yield index, _discounted(await alone(reading.cell, column), record)
 
 
 def _discounted(cell: Cell, record: DocumentRecord) -> Cell:

@@ -1,4 +1,4 @@
-"""Fills the cells of a stored grid that are due, a row at a time, and stores each as it comes."""
+"""Fills the cells of a stored grid that are due, row by row, and stores each as it comes."""
 
 import asyncio
 import time
@@ -11,6 +11,8 @@ from rag.events import to_failure
 from rag.grids import cells, filling
 from rag.grids.columns import wording
 from rag.grids.editing import View, columns_of, may_change
+from rag.grids.failing import NOT_THE_CELLS
+from rag.grids.planning import rows_at_once
 from rag.grids.types import Cell
 from rag.jobs import STOPPED, BackgroundJob
 from rag.models.encoders.scheduling import in_background
@@ -83,7 +85,7 @@ class GridJob(BackgroundJob):
         with in_background():
             while due := self._due():
                 if read := [each for each in due if each.status in ("ready", "failed")]:
-                    await self.each(read, self._fill_row, finished=self.finished)
+                    await self.each(read, self._fill_row, self.finished, rows_at_once(self._model))
                     continue
                 if problem := self._tools.library.describe(due[0]).error:
                     raise Unavailable(problem)
@@ -150,19 +152,15 @@ class GridJob(BackgroundJob):
                         return None
             if left:
                 raise RuntimeError("A column got no cell")
-        except (Unavailable, Forbidden, StorageError):
+        except NOT_THE_CELLS:
             raise
         except Exception as error:
-            failure, is_providers = to_failure(error), isinstance(error, ProviderError)
+            failure = to_failure(error)
             if failure.type in STOPPING:
                 raise
-            if len(left) > 1 and not is_providers:  # which column's fault it was is not known
-                for column in left.values():
-                    await self._fill(record, [column])
-                return None
             for column in left.values():
                 self._put(record, column, Cell(state="failed", reason=failure.message))
-            return failure if is_providers else None
+            return failure if isinstance(error, ProviderError) else None
         return None
 
     def _put(self, record: DocumentRecord, column: Column, cell: Cell) -> bool:

@@ -8,6 +8,7 @@ from itertools import groupby, zip_longest
 from rag.errors import ProviderError
 from rag.grids.answers import cell_from, doubted, merged, seconded
 from rag.grids.asking import Asker
+from rag.grids.failing import alone
 from rag.grids.local import LocalReading
 from rag.grids.locating import Shown
 from rag.grids.planning import MOST_PASSAGES, OPENING, Call, Planner, cost_of
@@ -65,6 +66,7 @@ class ModelReading:
             for number, call in enumerate(calls, start=1):
                 shown = await asyncio.to_thread(self._shown, call, asked)
                 read |= {each.id for each in shown.passages}
+                progress.on_given(shown.passages)
                 extent = PART.format(number, len(calls)) if calls[1:] else WHOLE if call.part else EXCERPTS
                 part = f", part {number} of {len(calls)}" if calls[1:] else ""
                 await progress.status(
@@ -73,13 +75,9 @@ class ModelReading:
                 with progress.timed("generation"):
                     replies = await asker.ask(shown.text, asked, extent)
                 for index, column, reply, cells in zip(group, asked, replies, found, strict=True):
-                    cells.append(
-                        await asyncio.to_thread(
-                            cell_from, self._context, column, reply, shown, self._passages
-                        )
-                    )
+                    cells.append(await alone(cell_from, self._context, column, reply, shown, self._passages))
                     if number == len(calls):
-                        yield index, await asyncio.to_thread(self._finished, column, cells, len(read))
+                        yield index, await alone(self._finished, column, cells, len(read))
 
     def _finished(self, column: Column, cells: Sequence[Cell], read: int) -> Cell:
         cell, record, total = merged(column, cells), self._record, len(self._passages)
@@ -87,6 +85,11 @@ class ModelReading:
             cell = seconded(self._context, column, cell, self._local.cell(column))
         if cell.state != "not_found":
             return cell
+        if not cell.reason:  # or what came near would pass for a finding
+            cell.quote = None
+        elif not cell.sources:  # an empty answer has no quote, so what its doubt speaks of is searched for
+            near = find(self._context, cell.reason, 1, "hybrid").passages[:1]
+            cell.sources = [self._passages[at] for each in near for at in self._under(each)][:1]
         if read < total:
             cell.coverage = (
                 f"Searched the whole document, and read the likeliest {read} of {total:,} passages."
@@ -122,7 +125,7 @@ class ModelReading:
         """The search brings statements and definitions along, and the local reading knows clauses."""
         searched = find(self._context, column.question, MOST_PASSAGES, wordings=[column.name])
         lists: list[Sequence[Passage]] = [
-            self._local.cell(column).sources,
+            self._local.likeliest(column, MOST_PASSAGES) or self._local.cell(column).sources,
             [*searched.passages, *searched.further],
         ]
         return list(

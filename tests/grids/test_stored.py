@@ -45,7 +45,7 @@ def shared(tmp_path_factory, encoders):
 @pytest.fixture
 def filler(monkeypatch):
     monkeypatch.setattr(filling, "fill", filler := Filler())
-    monkeypatch.setattr(service, "POLL_SECONDS", 0.005)
+    monkeypatch.setattr(service, "POLL_SECONDS", 0.01)
     monkeypatch.setattr(job, "WAIT_SECONDS", 0.01)
     yield filler
     filler.go.set()
@@ -157,11 +157,10 @@ def test_after_a_kill_it_is_stopped_and_resumes_when_asked(settings, encoders, f
 
 
 def test_a_failed_cell_fails_alone_and_is_retried_alone(desk, filler):
-    filler.trouble, filler.lasting = {(name, "Law"): ValueError("Ohio") for name in FILES}, True
+    filler.trouble = {(name, "Law"): Cell(state="failed", reason="It broke.") for name in FILES}
     grid = desk.make()
     assert values(grid) == {"a.txt": ["failed", "2 years"], "b.txt": ["failed", "9 days"]}
-    assert (grid.status, grid.failed) == ("done", 2) and "ValueError" in grid.rows[0].cells[0].reason
-    filler.trouble = {}
+    assert (grid.status, grid.failed) == ("done", 2)
     desk.add_columns([Column(name="Fee")], start=False)
     desk.retry(["b.txt"], ["law"])
     assert desk.end().status == "stopped" and desk.asked == [("b.txt", "Law")]
@@ -422,10 +421,31 @@ def test_another_provider_takes_over_what_is_left(desk, filler):
     desk.begin(hold=("b.txt", "Law"), provider="groq")
     with pytest.raises(InvalidInput, match="no provider named"):
         desk.rerun(provider="acme")
+    with pytest.raises(Conflict, match="You are filling this grid with groq"):
+        desk.rerun(["a.txt"], provider="openai")  # b.txt would go there too
     desk.resume(provider="openai")
     grid = desk.end()
     assert (values(grid), grid.provider, grid.model) == (WHOLE, "openai", "wire-model")
     assert [provider for _, provider in filler.models] == ["groq", "groq", "openai"]
+
+
+def test_a_hosted_model_fills_several_rows_at_once(desk):
+    desk.begin(hold=("a.txt", "Law"), provider="openai")
+    eventually(lambda: values(desk.get()) == WHOLE | {"a.txt": ["pending", "pending"]}, 10)
+    assert values(desk.end()) == WHOLE
+
+
+def test_a_rerun_that_is_stopped_loses_nothing(desk, filler):
+    desk.make()
+    filler.hold = ("b.txt", "Law")
+    desk.rerun()
+    assert filler.held.wait(10)
+    grid = desk.stop()
+    assert (values(grid), grid.status, desk.estimate_pending().cells) == (WHOLE, "stopped", 2)
+    assert [cell.waiting for row in grid.rows for cell in row.cells] == [False, False, True, True]
+    assert desk.cell("b.txt", "Law").sources
+    desk.resume()
+    assert (values(grid := desk.end()), grid.status) == (WHOLE, "done")
 
 
 def test_a_poll_gives_what_has_changed(desk):

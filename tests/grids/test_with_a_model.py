@@ -163,6 +163,17 @@ def test_a_bad_column_fails_alone(desk, capabilities):
     assert ["response_format" in each for each in desk.wire.requests] == [bool(capabilities)]
 
 
+def test_a_fault_in_one_cells_check_costs_no_other_cell_and_no_call(desk, monkeypatch):
+    def broken(*_):
+        raise ValueError(SIGNED)
+
+    monkeypatch.setattr("rag.grids.bearing._of_date", broken)
+    desk.wire.reply(row(said("2026-03-03", SIGNED), said("Ohio", LAW)))
+    failed, found = desk.cells([day, law])
+    assert (failed.state, found.value, len(desk.wire.requests)) == ("failed", "Ohio", 1)
+    assert "ValueError" in failed.reason and SIGNED not in failed.reason
+
+
 def test_what_a_cut_reply_did_not_reach_is_asked_again(desk):
     desk.wire.reply(row(said("Ohio", LAW), said("2026-03-03", SIGNED))[:-30], ending="truncated")
     desk.wire.reply(row(said("2026-03-03", SIGNED)))
@@ -195,6 +206,14 @@ def test_silence_in_excerpts_is_not_no(desk):
     assert found.verdict == "supported"
     assert (silence.state, silence.value) == ("not_found", None)
     assert re.search(r"likeliest \d+ of \d+ passages", silence.coverage)
+
+
+def test_a_doubt_without_a_value_shows_what_it_speaks_of(desk):
+    doubt = "Texas law is said to govern from now on."
+    desk.wire.reply(row(said(doubt=doubt), said("", LAW, doubt=doubt), said("", LAW)))
+    searched, quoted, undoubted = desk.cells([pool] * 3, "long.txt")
+    assert (searched.state, searched.unsure) == ("not_found", True) and MOVED in searched.sources[0].text
+    assert (quoted.quote.text, undoubted.quote) == (LAW, None)
 
 
 def test_a_request_that_is_too_large_is_made_in_parts(desk):
@@ -237,3 +256,11 @@ def test_the_estimate_knows_prices_and_many_documents(desk):
     assert (many.calls, many.tokens) == (500, pytest.approx(500 * one.tokens, rel=0.1))
     alone = estimate(desk.base, work * 500)
     assert (alone.calls, alone.seconds, alone.dollars) == (0, 500, 0)
+
+
+def test_a_rate_limit_is_waited_for_and_told(desk, monkeypatch):
+    monkeypatch.setattr("rag.models.providers.model.sleep", lambda _: asyncio.sleep(0))
+    desk.wire.fail(429, retry_after=2)
+    desk.wire.reply(row(said("Ohio", LAW)))
+    assert desk.cells([law])[0].value == "Ohio"
+    assert [each.seconds for each in desk.events if each.stage == "waiting"] == [2, 1]

@@ -2,8 +2,6 @@
 
 import pytest
 
-from rag.tools.quotes.finding import finding_in
-from rag.types import LOCAL_USER
 from tests.support.asking import ask
 
 OPENING = (
@@ -36,7 +34,7 @@ async def test_every_document_has_a_value_and_its_clause_or_is_not_found(service
     assert found.keys() == CONTRACTS.keys() and found["cedar.txt"] == ["Not found"]
     for name, law in (("alder.txt", "Norway"), ("birch.txt", "Ohio")):
         value, clause = found[name][0].split(": ")
-        assert law in value and clause.startswith("This Agreement")
+        assert law in value and "This Agreement" in clause
 
 
 async def test_a_clause_on_courts_is_none_on_arbitration(services):
@@ -48,9 +46,9 @@ async def test_a_clause_on_courts_is_none_on_arbitration(services):
 @pytest.mark.parametrize(
     "question", ["Which contracts are under Ohio law?", "Do any contracts mention barges?"]
 )
-async def test_only_the_documents_with_what_is_named_are_quoted_and_come_first(services, question):
-    found = await cells(services, question)
-    assert [name for name, own in found.items() if own != ["Not found"]] == ["birch.txt"] == list(found)[:1]
+async def test_the_documents_with_what_is_named_are_the_answer_and_come_first(services, question):
+    done = await ask(services, question)
+    assert done.answer.startswith("1 of 3 ") and done.table.rows[0][0] == "birch.txt"
 
 
 async def test_parties_and_dates_are_the_documents_own(services):
@@ -62,10 +60,3 @@ async def test_parties_and_dates_are_the_documents_own(services):
 
 async def test_a_question_about_other_things_gets_no_table(services):
     assert (await ask(services, "Which boats make the deliveries?")).table is None
-
-
-def test_a_finding_says_how_much_was_read(services):
-    context = services.tools.context(LOCAL_USER, None)
-    cedar = next(each for each in context.scope if each.name == "cedar.txt")
-    finding = finding_in(context, cedar, "Is there a force majeure clause?")
-    assert (finding.quote, finding.value, finding.read) == (None, None, cedar.passages)

@@ -34,6 +34,11 @@ class Line:
     matches: bool | None = None
 
 
+def stands(cell: Cell) -> bool:
+    """Whether its value may be counted or compared. One without a quote, or against it, is only shown."""
+    return cell.state == "filled" and cell.quote is not None and cell.verdict != "contradicted"
+
+
 def as_table(
     columns: Sequence[Column],
     lines: Sequence[Line],
@@ -116,13 +121,16 @@ def _sentence(column: Column, cell: Cell, evidence: EvidenceList, unchecked: str
             reason=cell.reason,
             evidence=[Evidence(n=each.n, start=0, end=len(each.text), text=each.text) for each in near],
         )
-    cited, value = [evidence.add(each).n for each in cell.sources[:1]], " ".join((cell.value or "").split())
+    cited = [evidence.add(each).n for each in cell.sources[: 2 if cell.unsure else 1]]  # with its rival
+    value = " ".join((cell.value or "").split())
+    # A quote may bear out a value that is in doubt all the same, which must not count as confirmed.
+    is_open = unchecked or (cell.unsure and cell.verdict == "supported")
     return Sentence(
         text=value.capitalize() if column.type == "yes_no" else value,
         citations=cited,
-        verdict="unchecked" if unchecked else cell.verdict,
+        verdict="unchecked" if is_open else cell.verdict,
         reason=unchecked or cell.reason,
-        evidence=[Evidence(n=n, **dict(cell.quote)) for n in cited if cell.quote],
+        evidence=[Evidence(n=n, **dict(cell.quote)) for n in cited[:1] if cell.quote],
     )
 
 

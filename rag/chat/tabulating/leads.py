@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from rag.chat.tabulating.conditions import Order, Plan
-from rag.chat.tabulating.layout import Line
+from rag.chat.tabulating.layout import UNSURE, Line, stands
 from rag.chat.tabulating.measures import sizes
 from rag.chat.tabulating.places import places_in
 from rag.text.wording import count
@@ -26,8 +26,8 @@ _VERBS = {
 }
 
 
-def lead(plan: Plan, lines: Sequence[Line], new: Sequence[int]) -> str:
-    """`new` are the columns that this request has added."""
+def lead(plan: Plan, lines: Sequence[Line]) -> str:
+    new = range(plan.kept, len(plan.columns))
     parts = [_matches(plan, lines)] if plan.conditions else []
     ranked = [each for each in lines if each.matches or not plan.conditions]
     parts += [_ranking(plan.columns[plan.order.column], plan.order, ranked)] if plan.order and ranked else []
@@ -63,7 +63,11 @@ def _matches(plan: Plan, lines: Sequence[Line]) -> str:
 
     parts = []
     if matching:
-        names = f": {_names(matching)}" if len(matching) < total else ""
+        names = (
+            f": {_names(matching, [each.column for each in plan.conditions])}"
+            if len(matching) < total
+            else ""
+        )
         parts.append(f"{len(matching)} of {total} {does(len(matching), True)}{names}.")
     elif others == total:
         return f"None of the {total} matches."
@@ -118,10 +122,11 @@ def _values(column: Column, place: int, lines: Sequence[Line]) -> str:
         value = line.cells[place].value or ""
         places = places_in(value)[0] if topics_in(column.name) == ["governing law"] else []
         groups[places[0].name if len(places) == 1 else value].append(line)
+    all_differ = len(groups) == len(found) > 3  # so a list would only repeat the table
     if column.type == "yes_no":
         names = f": {_names(found)}" if 0 < len(found) < total else ""
         said = f"“{column.name}” is yes in {len(found)} of {total}{names}."
-    elif not 0 < len(groups) <= MOST_VALUES or max(map(len, groups)) > LONGEST_VALUE:
+    elif not 0 < len(groups) <= MOST_VALUES or max(map(len, groups)) > LONGEST_VALUE or all_differ:
         said = f"“{column.name}” was found in {len(found)} of {total}."
     else:
         by_size = sorted(groups.items(), key=lambda each: -len(each[1]))
@@ -131,11 +136,12 @@ def _values(column: Column, place: int, lines: Sequence[Line]) -> str:
 
 
 def _is_there(line: Line, place: int) -> bool:
-    return line.cells[place].state == "filled" and line.cells[place].value != "no"
+    return stands(line.cells[place]) and line.cells[place].value != "no"
 
 
-def _names(lines: Sequence[Line]) -> str:
-    names = [each.origin.document for each in lines]
+def _names(lines: Sequence[Line], resting_on: Sequence[int] = ()) -> str:
+    """One is marked if its cell in any of these columns is unsure."""
+    names = [x.origin.document + UNSURE * any(x.cells[at].unsure for at in resting_on) for x in lines]
     return _listed(
         [*names[: MOST_NAMED - 1], f"{len(names) - MOST_NAMED + 1} more"] if names[MOST_NAMED:] else names
     )

@@ -16,6 +16,7 @@ from rag.tools.quotes.clauses import topics_in
 from storage.documents import DocumentRecord
 
 FEW_DOCUMENTS = 12  # among so few, "Compare the notice periods" can only mean all of them
+FEW_WORDS = 5  # of a point; a longer one rather holds the things that are compared
 FEW_CELLS = 4  # so few have room for their quotes
 
 SORT = re.compile(r"(?P<verb>sort|order|rank|arrange)(?:ed)?\b.{0,40}? by (?P<by>.+)", re.IGNORECASE)
@@ -28,6 +29,10 @@ _POLITE = re.compile(
     r"^(?:(?:and|but|so|ok(?:ay)?|now|then|please|thanks|(?:can|could|would) you|i (?:need|want) to know"
     r"|i['’]d like to know|tell me(?= wh| how| if)),? ){1,4}|,? (?:please|for me|too|as well)$",
     re.IGNORECASE,
+)
+_CONTRACTED = re.compile(r"\b(who|what|when|where)['’]s\b", re.IGNORECASE)
+_FRONTED = re.compile(
+    r"^(?:out )?(?:of|among) (these|those|them),? (which|how many)(?: ones)?", re.IGNORECASE
 )
 _COMMAND = re.compile(
     r"^(?:(?P<check>check|scan|search|(?:go|look|read|run) through)|list|find|show|give|get|name|identify"
@@ -47,20 +52,21 @@ _SECOND_PART = re.compile(
 _OPINION = re.compile(
     r"\b(?:best|better|worst|worse|(?:strict|saf|riski|strong|weak|fair|tough|broad)e(?:r|st)|should (?:i|we)"
     r"|(?<!at )(?:more|most|less|least)(?! than|[ -]favou?red)|same|agree on|in common|consistent|contradict"
-    r"|conflict(?!s? of)|similar|disagree)\b",
+    r"|conflict(?!s? of)|similar|disagree|differences?)\b",
     re.IGNORECASE,
 )
 _OPENS_A_POINT = re.compile(
-    r"\b(?:(?:whether|if|how(?: much| many| long)?)(?: \w{1,9}){0,2}"
+    r"\b(?:(?:whether|if|how (?:much|many|long))(?: \w{1,9}){0,2}|how"
     r"|(?:is there|does it(?: have)?|is it)(?: an?y?)?) $",
     re.IGNORECASE,
 )
-_OF_EACH = re.compile(r"\b(?:of|for|in) each(?: one)?$", re.IGNORECASE)
+_OF_EACH = re.compile(r"\b(?:of|for|in|on) each(?: one)?$", re.IGNORECASE)
 _EACH = ("each", "every", "both")
 
 
 def plain(text: str) -> str:
-    return _POLITE.sub("", " ".join(text.split()).rstrip("?.! ").lstrip("¿"))
+    line = _CONTRACTED.sub(r"\1 is", " ".join(text.split()).rstrip("?.! ").lstrip("¿"))
+    return _FRONTED.sub(r"\2 of \1", _POLITE.sub("", line))
 
 
 def is_a_check(text: str) -> bool:
@@ -76,8 +82,10 @@ def new_table(context: ToolContext, text: str, intent: Intent, is_chosen: bool) 
     """
     said = plain(text)
     plan = _compared(context, said, intent) if intent.kind == "compare" else None
-    if not plan and len(text) <= LONGEST:
-        plan = _across(context, said, intent.reach == "across" or is_chosen)
+    # A question is its own point, even if the classifier has marked none in it.
+    is_open = not plan or (not plan.columns and said.partition(" ")[0].lower() in WH - {"how"})
+    if is_open and len(text) <= LONGEST and (is_chosen or intent.kind not in ("summary", "outline")):
+        plan = _across(context, said, intent.reach == "across" or is_chosen) or plan
     if not plan and is_chosen:
         plan = _of(context, of_kind(context, ""))
         plan.add_points(intent.points or [_COMMAND.sub("", said)])
@@ -108,6 +116,10 @@ def ask(context: ToolContext, plan: Plan, words: str, verb: str, is_negated: boo
         elif AUXILIARY.isdisjoint(said) and plan.conditions and not plan.conditions[0].is_negated:
             question = f"{capital(other)} {Predicate.of(first, verb).question(plan.noun)}"
             plan.details.add(plan.add(named(other, question, column_for(other, plan.noun).type)))
+        elif (had := Predicate.of(first, verb)).verb == "have" and said[-1] in ("it", "that"):
+            thing = re.sub("^an? ", "the ", had.rest)  # "…a cap, and how much is it?"
+            column = column_for(f"{other.rpartition(' ')[0]} {thing}", plan.noun)
+            plan.details.update([plan.add(column)] * bool(plan.conditions))
         else:
             plan.add(column_for(other, plan.noun))
     return True
@@ -123,9 +135,12 @@ def _compared(context: ToolContext, said: str, intent: Intent) -> Plan | None:
     if not (documents or is_each) and min(starts) < said.find(subject) < max(starts):
         subject = ""  # it stands between the points, and is one of them
     points = _points(said, intent.points, subject)
+    if any(each.lower().startswith("difference") for each in points):
+        return None  # no document holds those
     if not documents and (is_each or not subject):
         kinds = list(map(kind_with, points))
-        is_plain = len(points) == 1 and len(context.scope) <= FEW_DOCUMENTS
+        is_plain = len(points) == 1 and len(points[0].split()) <= FEW_WORDS
+        is_plain &= len(context.scope) <= FEW_DOCUMENTS
         is_plain &= not is_each or bool(_OF_EACH.search(said))
         if any(kinds) and (all(kinds) or not is_each) and not context.focus:
             documents = of_kind(context, next(filter(None, kinds)))
@@ -148,6 +163,8 @@ def _points(said: str, marked: Sequence[str], subject: str) -> list[str]:
 
 
 def _across(context: ToolContext, said: str, is_across: bool) -> Plan | None:
+    if is_across and kind_noun(said.partition(" ")[0].lower()):  # "Leases with a break clause?"
+        said = f"list {said}"
     command, sort = _COMMAND.match(said), SORT.match(said)
     if command and kind_noun(said[command.end() :].partition(" ")[0].lower()):  # "Find leases without…"
         said = f"{command[0]}the {said[command.end() :]}"

@@ -73,6 +73,7 @@ export function handleTurnActions(element, change, call) {
     },
     download: (button) => downloadResult(articleOf(button).turn.question, button.value, stored(button)),
     word: (button) => downloadWord(articleOf(button).turn.question, stored(button)),
+    grid: (button) => announce("open-as-grid", stored(button)),
     ways: (button) => {
       rerouted = articleOf(button);
       ways.querySelector("[value=rework]").hidden = !rerouted.previousElementSibling;
