@@ -82,7 +82,7 @@ def fit_cards(
     states = [embedder.token_states(each.text)[:MOST_TOKENS] for each in rows]
     detectors, meaning = _network(states, labels, seed=0)
     return {
-        "cards": _regression(_matrix([features.of_request(each.text) for each in rows]), labels, 2),
+        "cards": regression(as_matrix([features.of_request(each.text) for each in rows]), labels, 2),
         "cards_detectors": _rounded(detectors, 128),
         "cards_meaning": _rounded(meaning, 1024),
         **_fit_parts("studied", [each for each in examples if each.kind == "cards"], embedder),
