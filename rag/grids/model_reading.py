@@ -13,9 +13,10 @@ from rag.grids.local import LocalReading
 from rag.grids.locating import Shown
 from rag.grids.planning import MOST_PASSAGES, OPENING, Call, Planner, cost_of
 from rag.grids.types import Cell
+from rag.grids.unread import unread
 from rag.library.documents import to_passage
 from rag.models.providers.base import ChatModel
-from rag.text.wording import clock, count
+from rag.text.wording import count
 from rag.tools.base import ToolContext
 from rag.tools.gathering.units import with_its_rest
 from rag.tools.search import find
@@ -94,10 +95,8 @@ class ModelReading:
             cell.coverage = (
                 f"Searched the whole document, and read the likeliest {read} of {total:,} passages."
             )
-        elif record.scans:
-            cell.coverage = f"Read all but {count(record.scans, 'scanned page')}, still to be recognised."
-        elif record.unheard:
-            cell.coverage = f"Read all but the last {clock(record.unheard)}, still to be transcribed."
+        elif partly := unread(record):
+            cell.coverage = partly
         else:
             size = count(record.pages, "page") if record.pages else count(total, "passage")
             cell.coverage = f"Read the whole document ({size})."

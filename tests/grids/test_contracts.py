@@ -163,6 +163,13 @@ def test_a_document_that_was_only_searched_gets_no_no(cell, monkeypatch):
     assert "likeliest" in found.coverage
 
 
+def test_a_document_with_unread_pages_gets_no_no(services):
+    context = replace(services.tools.context(LOCAL_USER, None, ["licence.txt"]), focus=())
+    reading = LocalReading(context, replace(context.scope[0], scans=2))
+    found = reading.cell(Column(name="", question="Insurance", type="yes_no"))
+    assert found.value is None and "2 scanned pages" in found.coverage
+
+
 def test_a_question_may_open_with_may_or_a_gerund():
     assert proposition("May the Tenant sublet?") == "the Tenant may sublet."
     assert proposition("Does assigning the lease need consent?") == "assigning the lease needs consent."

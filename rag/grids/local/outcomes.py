@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+from rag.grids.answers import doubted
 from rag.grids.local.document import Document
 from rag.grids.local.statements import Statement
 from rag.grids.types import Cell, CellQuote
+from rag.grids.unread import unread
 from rag.tools.quotes.clauses import with_its_list
 from rag.tools.quotes.quote import Quote
 from rag.types import Passage
@@ -30,16 +32,15 @@ def not_found(
     document: Document, nearest: Sequence[Statement] = (), doubt: str | None = None, value: str | None = None
 ) -> Cell:
     """What comes nearest is shown only with a doubt, or it would pass for a finding."""
-    nearest = nearest if doubt else ()
-    return Cell(
+    nearest, partly = nearest if doubt else (), unread(document.record)
+    cell = Cell(
         state="not_found",
-        value=value,
+        value=None if partly else value,
         sources=passages_of(nearest),
         quote=_quoted(nearest[0]) if nearest else None,
-        unsure=bool(doubt),
-        reason=doubt,
-        coverage=document.coverage,
+        coverage=partly or document.coverage,
     )
+    return doubted(cell, doubt, *document.record.warnings[:1])  # such as that a part could not be read
 
 
 def passages_of(statements: Sequence[Statement]) -> list[Passage]:

@@ -11,11 +11,11 @@ from typing import NamedTuple
 from rag.errors import InvalidInput
 from rag.figures import amounts
 from rag.figures.dates import shifted
+from rag.grids.bearing import claim_of
 from rag.grids.local.document import LONGEST_READ, Document, Leaning
 from rag.grids.local.statements import Statement
 from rag.grids.local.yes_or_no import LIKELY, SURELY
 from rag.grids.values import Amount, Found, typed, values_in
-from rag.grounding.questions import declarative
 from rag.text.keywords import terms
 from rag.text.words import FUNCTION_WORDS
 from rag.types import Column
@@ -29,6 +29,11 @@ MOST_CHOICES = 8  # that the entailment model weighs
 _HOW_LONG = re.compile(r"\b(?:long|period|term|duration|notice|days|weeks|months|years|deadline)\b", re.I)
 _STARTS = re.compile(r"\b(?:commenc|begin|start|from|as of|effective(?! until| through))[^,;]{0,45}$", re.I)
 _ENDS = re.compile(r"\b(?:until|through|to|end(?:s|ing)?|expir\w{1,5}|terminat\w{1,3})\b[^,;]{0,30}$", re.I)
+_NAMED_PERIOD = re.compile(
+    r"\b(?:(?P<year>(?:annual|yearly) (?:periods|terms)|year[ -](?:to|by)[ -]year)"
+    r"|monthly (?:periods|terms)|month[ -](?:to|by)[ -]month)\b",
+    re.IGNORECASE,
+)
 _CHANGED_FROM = re.compile(
     r"\b(?:increas|decreas|reduc|rais|lower|chang|amend|extend|shorten)\w{1,3}\b"
     r"[^.;]{0,60}\bfrom (?:\w{1,9} )?$",
@@ -80,18 +85,18 @@ def _candidates(column: Column, question: str, statement: Statement) -> list[Fou
     found = _in_force(statement.text, values_in(column, statement.text))
     if column.type != "number" or not _HOW_LONG.search(question):
         return found
+    for named in _NAMED_PERIOD.finditer(statement.text):
+        found.append(Found("1 year" if named["year"] else "1 month", *named.span()))
     sizes = (typed(column, each.value) for each in found)
     return [x for x, y in zip(found, sizes, strict=True) if isinstance(y, Amount) and y.measure[0] == "time"]
 
 
 def _in_force(text: str, values: list[Found]) -> list[Found]:
     """Without one that the sentence replaces, or that is of a document which it amends."""
-    kept = []
+    kept: list[Found] = []
     for each, following in zip_longest(values, values[1:]):
-        before, between = (
-            text[max(each.start - 120, 0) : each.start],
-            text[each.end : following and following.start],
-        )
+        before = text[max(each.start - 120, 0) : each.start]
+        between = text[each.end : following.start if following else None]
         is_replaced = following and (
             (_CHANGED_FROM.search(before) and " to " in between[-60:]) or _REPLACED.search(between[:80])
         )
@@ -142,7 +147,7 @@ def _choice(document: Document, column: Column, statements: Sequence[Statement])
         said = set(terms(statement.text))
         named = [each for each in column.choices if (own := set(terms(each))) and own <= said]
         weighed = [
-            (document.lean(statement.text, _claim(column, each)) or Leaning(), each)
+            (document.lean(statement.text, claim_of(column, each)) or Leaning(), each)
             for each in (named or column.choices)[:MOST_CHOICES]
         ]
         (best, value), *others = sorted(weighed, key=lambda pair: pair[0].no - pair[0].yes)
@@ -155,9 +160,5 @@ def _choice(document: Document, column: Column, statements: Sequence[Statement])
 
 def is_plainly_chosen(document: Document, column: Column, picked: Picked) -> bool:
     """A choice may be named in passing."""
-    leaning = document.lean(picked.statement.text, _claim(column, picked.value))
+    leaning = document.lean(picked.statement.text, claim_of(column, picked.value))
     return bool(leaning and leaning.yes > SURELY)
-
-
-def _claim(column: Column, value: str) -> str:
-    return declarative(column.question, value) or f"{column.name}: {value}."

@@ -18,6 +18,7 @@ DENIED = 0.5  # the belief that a question asks the other way round
 SURELY = 0.9  # the belief that a question is about a kind of clause
 LIKELY = 0.6  # the entailment model's belief
 CERTAINLY = 0.9
+OTHER_POINT = 0.25  # the share of a question's words that the clauses lack
 SHORT = 160  # characters
 
 _DENIES = re.compile(r"\b(?:no|not|non|never|neither|nothing|without|freely)\b", re.IGNORECASE)
@@ -40,7 +41,10 @@ def by_clause(document: Document, question: str, asked: AskedClause) -> Cell:
     is_denied = follows.no > LIKELY if follows else asked.denial > DENIED
     conditions = [] if is_general else conditions_in(document, asked)
     is_named = any(_is_a_name(word) and word in asked.unusual for word in conditions)
-    if (is_named and not found) or (conditions and not is_named and asked.belief < SURELY):
+    said = set(terms(" ".join(each.text for each in found)))
+    missing = [word for word in conditions if not said.issuperset(terms(word))]
+    is_other = asked.belief < SURELY or (found and len(missing) > OTHER_POINT * len(set(terms(question))))
+    if (is_named and not found) or (conditions and not is_named and is_other):
         return by_meaning(document, question, found)
     if not found and (denial := _denial(document, asked, None if is_denied else proposition(question))):
         return filled("yes", [denial], NOT_SAID) if is_denied else filled("no", [denial])
@@ -48,7 +52,7 @@ def by_clause(document: Document, question: str, asked: AskedClause) -> Cell:
         return not_found(document, near, NEARLY if near else None, None if is_denied else "no")
     doubt = MAY_NOT_BE if matches[0].odds < SURE else None
     if conditions or (not (is_general or is_denied) and (asked.is_narrower or asked.denial > DENIED)):
-        return _as_worded(document, question, conditions, is_denied, found, doubt)
+        return _as_worded(document, question, missing, is_denied, found, doubt)
     return filled("no" if is_denied else "yes", [*found, *near], doubt)
 
 
@@ -114,16 +118,14 @@ def lean(document: Document, text: str, question: str) -> Leaning | None:
 def _as_worded(
     document: Document,
     question: str,
-    conditions: Sequence[str],
+    missing: Sequence[str],
     is_denied: bool,
     found: Sequence[Statement],
     doubt: str | None,
 ) -> Cell:
-    """As in "Is it under Ohio law?" or "Can the Buyer audit?"."""
+    """As in "Is it under Ohio law?" or "Can the Buyer audit?". The clauses lack its `missing` words."""
     weighed = [(lean(document, each.text, question) or Leaning(), each) for each in found[:MOST_WEIGHED]]
     leaning, best = max(weighed, key=lambda pair: pair[0].yes)
-    said = set(terms(" ".join(each.text for each in found)))
-    missing = [word for word in conditions if not said.issuperset(terms(word))]
     lacks_a_name = any(map(_is_a_name, missing))
     check = f"It has such a clause. Check it for “{' '.join(missing)}”." if missing else None
     if leaning.yes > LIKELY:
