@@ -29,6 +29,7 @@ REVIEWER = (
     '{"passed": true or false, "criteria": {"accuracy": mark, "completeness": mark, "relevance": mark, '
     '"citations": mark}, "issues": ["what is wrong"], "suggestions": ["how to mend it"], "confidence": mark}'
 )
+UNSEEN = "You are not shown the pictures {}. Find no fault with what the answer says that they show."
 CANNOT_REVIEW = (
     "This answer is not sent for review: a document that it rests on is unticked, removed or replaced."
 )
@@ -179,6 +180,8 @@ async def _opinion(model: ChatModel, question: str, answer: Answer, progress: Pr
     """A reply that is no review is an error, never a pass."""
     await progress.status("reviewing", f"Asking {model.model} for a second opinion")
     request = f"Question: {question}\n\n{quote_answer(answer.answer)}"
+    if seen := "".join(f"[{each.n}]" for each in answer.pictures if each.seen):
+        request += f"\n\n{UNSEEN.format(seen)}"
     prompt = fit_prompt(REVIEWER, request, [*answer.sources, *answer.nearest], [], model.limits.prompt_tokens)
     opinion = _parse(await complete(model, prompt.messages, progress))
     if opinion is None:

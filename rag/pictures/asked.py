@@ -35,9 +35,11 @@ _POINTED_AT = re.compile(
     re.I,
 )
 _IN_A_FIGURE = re.compile(r"\bin (?:the|this|that) figure\b|\bfigure (?:shows?|depicts?|showing)\b", re.I)
+_NUMBERS = re.compile(r"\bfigures\b|\bfigure for\b", re.I)
 _SHOW = re.compile(
     r"\W{0,3}(?:(?:please|now|and|can you|could you|can i|let me|i want to|i['’]d like to) ){0,3}"
-    r"(?:show|display|see|view|open|pull up|bring up|zeige?|montre|muestra|muéstrame)\b",
+    r"(?:show|display|see|view|open|pull up|bring up|zeige?|montre|muestra|muéstrame)\b"
+    r"(?!(?: (?:me|us|mir))?,? (?:how|why|wh(?:at|ere|en|ether)|if|wie|warum)\b)",  # that asks for words
     re.IGNORECASE,
 )
 _PAGE = re.compile(r"\b(?:pages?|slides?|pp?\.|seite|página) ?\d{1,4}\b(?: ?(?:-|–|to) ?\d{1,4})?", re.I)
@@ -49,6 +51,7 @@ _AND_TELL = re.compile(
 )
 _BEFORE_A_NAME = {"in", "of", "from", "on", "to", "at", "does", "is", "explain", "describe", "zeigt", "laut"}
 _OTHER_SENSE = {"plot", "map", "image", "drawing", "figure"}  # a plot of land, a firm's image
+_IDIOM = re.compile(r"\b(?:big(?:ger)?|overall|whole|full|complete|general|financial) picture\b", re.I)
 _IDLE = ASKING | set(
     terms(f"{_NOUNS.replace('|', ' ')} view let like thanks mir bitte moi montre muestra muéstrame")
 )
@@ -92,12 +95,15 @@ class Asked:
         if not is_named:
             return None
         rest = self._rest(self._galleries)
+        if rest and not is_sure and _NUMBERS.search(question):  # "Show me the sales figures for 2024"
+            return None
         if rest and (found := self._described(is_to_show, is_sure)):
             return found
-        is_any = not rest or not (is_to_show or nouns <= _OTHER_SENSE)
+        may_be_words = nouns <= _OTHER_SENSE or bool(_IDIOM.search(question))
+        is_any = not (may_be_words or is_to_show) if rest else is_to_show or nouns != {"plot"}
         if is_any and (only := last or self._only_ones()):
             return self._found(only)
-        is_absent = is_sure and is_to_show and rest and not self._may_be_text()
+        is_absent = is_sure and is_to_show and rest and not (may_be_words or self._may_be_text())
         return Meant(missing=["such picture"], problems=self._problems) if is_absent else None
 
     def _numbered(self, labels: Sequence[Label]) -> Meant | None:

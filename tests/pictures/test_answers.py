@@ -2,21 +2,27 @@
 
 import base64
 import io
+import os
 
 import pytest
 from fastapi.testclient import TestClient
 
+from rag.chat.reviews import UNSEEN
 from rag.chat.transcript import transcript
+from rag.errors import Conflict, NotFound
 from rag.grounding.tally import tally
+from rag.library.backups import Backups
 from rag.ops.privacy import Privacy
 from rag.pictures.asked import Asked
 from rag.pictures.gallery import draw
 from rag.services import Services
 from rag.settings import Settings
-from rag.types import LOCAL_USER
+from rag.teams.access import Share
+from rag.types import LOCAL_USER, Question
 from tests.support.asking import ask
 from tests.support.pdfs import draw_pdf, write
 from tests.support.pictures import colours_in, deck, paper, photo
+from tests.support.teams import hash_cheaply, join
 from tests.support.waiting import settled
 from tests.support.wire import MODEL, WireServer
 from ui.api.app import create_api
@@ -101,6 +107,23 @@ def test_a_figure_may_be_a_number(services, question):
     assert Asked(services.tools.context(LOCAL_USER, None), question, []).meant(may_lean=False) is None
 
 
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Show me the honey yield figures",
+        "Show me how the honey yield in the chart was weighed",
+        "Show me the plot summary",
+        "Show me the overall picture of the hives",
+        "What is the plot?",
+        "What is the big picture?",
+    ],
+)
+def test_a_question_for_words_is_not_answered_by_a_picture_or_by_its_absence(services, question):
+    documents = ["bees.pdf" if "honey" in question else "wasps.pdf"]
+    meant = Asked(services.tools.context(LOCAL_USER, None, documents), question, []).meant(may_lean=False)
+    assert meant is None or ("chart" in question and meant.sources and not meant.is_bare)
+
+
 async def test_a_figure_that_two_documents_have_is_not_guessed(services):
     answer = await ask(services, "Show figure 1")
     assert not answer.pictures and "bees.pdf" in answer.answer and "wasps.pdf" in answer.answer
@@ -156,6 +179,51 @@ async def test_a_transformed_document_gives_a_model_no_picture(services, wire, m
 async def test_the_privacy_line_names_pictures(services, wire):
     exposure = await Privacy(services).of_question(LOCAL_USER, "anthropic", MODEL)
     assert "figures and pages" in exposure.recipients[0].sentence
+
+
+async def test_a_second_opinion_is_told_what_it_cannot_see(services, wire):
+    wire.reply("The tallest bar is that of June [1].")
+    answer = await ask(services, "Which bar is tallest in figure 1?", **SEES)
+    wire.reply('{"passed": true, "criteria": {"accuracy": 9}, "confidence": 9}')
+    ids = answer.conversation_id, answer.message_id
+    await services.reviews.review(LOCAL_USER, *ids, lambda _: False, "anthropic", MODEL)
+    assert sent(wire.requests[-1]) == [] and UNSEEN.format("[1]") in str(wire.requests[-1])
+
+
+async def test_a_synced_picture_is_shared_backed_up_and_replaced(settings, encoders, tmp_path):
+    (folder := tmp_path / "papers").mkdir()
+    os.utime(draw_pdf(folder / "a.pdf", other_paper), (0, 0))
+    with Services(settings, encoders) as services:
+        hash_cheaply(services)
+        ada, ben = (join(services, name)[0] for name in ("ada", "ben"))
+        synced = services.folders.add(ada, str(folder), "Papers", False).id
+
+        def sync():
+            services.folders.sync(ada, synced)
+            settled(services, services.library.documents(ada, "Papers")[0].id)
+
+        sync()
+        services.sharing.set(ada, "Papers", Share(user="ben", access="read"))
+        asked = Question(question="Show figure 1", collection="ada/Papers")
+        (picture,) = [event async for event in services.chat.stream(ben, asked)][-1].pictures
+        assert colours_in(draw(services.viewer, ben, picture)) == {"green"}
+        services.backups.write(ada, tmp_path / "backup.zip")
+
+        os.utime(draw_pdf(folder / "a.pdf", paper), (1, 1))
+        sync()
+        with pytest.raises(Conflict):
+            draw(services.viewer, ben, picture)
+        assert shown(services, await ask(services, "Show figure 1", collection="Papers")) == [{"red"}]
+        services.sharing.set(ada, "Papers", Share(user="ben", access="none"))
+        with pytest.raises(NotFound):
+            draw(services.viewer, ben, picture)
+    (folder / "a.pdf").unlink()
+    elsewhere = settings.model_copy(update={"data_dir": tmp_path / "other"})
+    Backups(elsewhere).restore(LOCAL_USER, tmp_path / "backup.zip")
+    with Services(elsewhere, encoders) as services:
+        (conversation,) = services.conversations.list(ben)
+        (kept,) = services.conversations.messages(ben, conversation.id)[1].answer.pictures
+        assert colours_in(draw(services.viewer, ben, kept)) == {"green"}
 
 
 async def test_a_picture_goes_with_its_document(services, tmp_path):
