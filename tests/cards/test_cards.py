@@ -4,10 +4,12 @@ import io
 import httpx
 import pytest
 
+from rag.library.about.saved_answers import MARK
 from rag.services import Services
 from rag.settings import Settings
 from rag.tools.cards.anki import to_anki
 from rag.tools.cards.gaps import gap_cards
+from rag.tools.cards.making import SAVED
 from rag.types import LOCAL_USER, Passage, Question
 from tests.support.asking import ask, events_of
 from tests.support.waiting import settled
@@ -238,3 +240,13 @@ def test_the_api_and_the_command(services, tmp_path, monkeypatch, capsys):
         out = capsys.readouterr().out
         assert "0 of 1 right. Now the missed ones." in out and out.endswith("1 of 1 right.\n")
         assert main(["cards", "chapter 9", "--provider", "quotes"]) == 1
+
+
+async def test_a_saved_answer_gives_no_card(services, wire):
+    add(services, "saved.md", f"{MARK}\n\nOsmosis is the boiling of water in a sealed pot.", "Saved")
+    assert (await ask(services, "Study cards", collection="Saved", route="cards")).answer == SAVED
+    assert not wire.requests
+    add(services, "biology.md", NOTES, "Saved")
+    for question in ("Study cards on: all documents", "Study cards on: osmosis"):
+        answer = await ask(services, question, collection="Saved", route="cards", provider="quotes")
+        assert {each.document for each in [*answer.sources, *answer.nearest]} == {"biology.md"}

@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 from rag.errors import ProviderError
 from rag.grounding.attribution import FAILED
 from rag.grounding.citations import Grounded
+from rag.library.origins import is_model_written
 from rag.models.providers.base import ChatModel
 from rag.models.providers.model import count_prompt
 from rag.reading.blocks import SECTION_SEPARATOR
@@ -47,6 +48,7 @@ _REFERENCES = re.compile(r"(?:references|bibliography)$", re.IGNORECASE)
 GAPS = "With no language model, each card is a definition or a key figure with a gap."
 NO_CHECKER = "A model's cards cannot be checked while the checker is off, so these are sentences with a gap."
 NO_CARDS = "No card could be made: nothing here is a definition or a key figure that stands on its own."
+SAVED = "No cards are made from a saved answer: a model wrote it, so it can bear none out."
 NONE_PASSED = "No card could be made that the text bears out."
 
 
@@ -54,6 +56,9 @@ async def make_cards(
     context: ToolContext, portions: Sequence[Portion], wanted: int | None = None
 ) -> ToolResult:
     subjects = Subjects(context.kit.library, context.user, context.scope)
+    saved = [each for each in portions if is_model_written(each.record)]
+    if not (portions := [each for each in portions if each not in saved]):
+        return reply(SAVED, "not_found")
     with context.progress.timed("retrieval"):
         found = [(each, await asyncio.to_thread(_passages, subjects, each)) for each in portions]
     read: list[Read] = [each for each in found if each[1]]
@@ -61,12 +66,14 @@ async def make_cards(
     if not read:
         return reply(escape(f"There is nothing to make cards from: {why_unread(unread)}"), "not_found")
     notices = [f"Left out: {why_unread(unread)}"] if unread else []
+    notices += [SAVED] if saved else []
     notices += portions[0].record.warnings if len(portions) == 1 else []
     return await _Deck(context, read, wanted, notices, asked=len(portions)).make()
 
 
 async def cards_on(context: ToolContext, topic: str, wanted: int | None = None) -> ToolResult:
     """From the passages that a search finds for it, if they have most of its words."""
+    context = replace(context, scope=[each for each in context.scope if not is_model_written(each)])
     found, words = (await asyncio.to_thread(find, context, topic, ON_A_TOPIC)).passages, roots(topic)
     subjects = Subjects(context.kit.library, context.user, context.scope)
     read: list[Read] = []
