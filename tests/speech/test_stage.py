@@ -16,10 +16,13 @@ from rag.models.encoders.whisper import ROLE
 from rag.reading.speech import transcriber
 from rag.reading.worker import ReaderClosed, ReaderProcess
 from rag.services import Services
+from rag.teams.access import Share
 from rag.tools.documents import still_being_read
 from rag.types import LOCAL_USER as USER
+from rag.types import Column
 from tests.support.asking import ask, passages_for
 from tests.support.recordings import CLIP, recording, silence
+from tests.support.teams import bearer, hash_cheaply, join
 from tests.support.waiting import eventually, settled
 from ui.api.app import create_api
 
@@ -141,6 +144,28 @@ def test_those_in_an_archive_in_a_mail_in_a_synced_folder_are_transcribed(servic
     eventually(lambda: [each.status for each in services.library.documents(USER)] == ["ready"] * 3)
     for member in services.library.documents(USER)[1:]:
         assert said(services, member.id) == [(2, SAID[0])]
+
+
+def test_a_shared_one_is_played_and_fills_a_grid_until_the_share_ends(services, script):
+    hash_cheaply(services)
+    (ada, _), (ben, token) = (join(services, name) for name in ("ada", "ben"))
+    script.hold_at = 60
+    lecture = services.library.add(ada, "lecture.flac", io.BytesIO(LECTURE), "Talks").id
+    assert script.held.wait(60)
+    services.sharing.set(ada, "Talks", Share(user="ben", access="write"))
+    column = Column(question="What colour is the lighthouse painted?")
+    grid = services.grids.create(ben, [column], collection="ada/Talks").id
+    script.go_on.set()  # the answer is in the last part, for which the grid must wait
+    (cell,) = services.grids.wait(ben, grid, 60).rows[0].cells
+    assert (cell.state, cell.time) == ("filled", "2:02") and "red" in cell.value
+
+    web = TestClient(create_api(services), "http://localhost", headers=bearer(token))
+    media, segments = (f"/rag/documents/{lecture}/{route}" for route in ("media", "segments"))
+    assert web.get(media, headers={"Range": "bytes=0-3"}).content == b"fLaC"
+    assert [each["text"] for each in web.get(segments).json()["segments"]] == SAID
+    services.sharing.set(ada, "Talks", Share(user="ben", access="none"))
+    assert [web.get(path).status_code for path in (media, segments, f"/rag/grids/{grid}")] == [404] * 3
+    assert web.post("/rag/dictation", content=b"", headers=bearer("wrong")).status_code == 401
 
 
 def test_a_bad_clip_is_refused_and_so_is_all_when_it_is_off(services, add, encoders, monkeypatch):
