@@ -250,3 +250,11 @@ async def test_a_saved_answer_gives_no_card(services, wire):
     for question in ("Study cards on: all documents", "Study cards on: osmosis"):
         answer = await ask(services, question, collection="Saved", route="cards", provider="quotes")
         assert {each.document for each in [*answer.sources, *answer.nearest]} == {"biology.md"}
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["Draft interview questions for the witness", "Prepare ten due diligence questions on this contract"],
+)
+def test_questions_for_someone_else_are_no_quiz(services, question):
+    assert services.tools.intents.of(question).kind != "cards"
