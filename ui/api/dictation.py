@@ -1,9 +1,9 @@
 """The route that turns a dictated clip into text."""
 
-import asyncio
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
+from starlette.concurrency import run_in_threadpool
 
 from rag.types import Dictation
 from ui.api.access import AppServices
@@ -21,4 +21,5 @@ async def dictate(
     language: Annotated[str | None, Query(description="Such as `de`. It decides only in doubt.")] = None,
 ) -> Dictation:
     """What is said in a short clip, such as a browser records. It is not stored."""
-    return await asyncio.to_thread(services.transcriber.dictate, await request.body(), language)
+    # Not asyncio's few threads, which answers need: a clip may wait minutes for the model's download.
+    return await run_in_threadpool(services.transcriber.dictate, await request.body(), language)
