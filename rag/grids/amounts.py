@@ -86,6 +86,23 @@ _PER = re.compile(
     r"|square (?:foot|met(?:re|er)))\b",
     re.IGNORECASE,
 )
+# Only after a sum or a rate: "12 monthly payments" are not 12 a month.
+_PERIODS = {
+    word: period
+    for period, words in {
+        "day": "daily,each day,per diem,pro tag,par jour",
+        "week": "weekly,each week,every week,pro woche",
+        "month": "monthly,each month,every month,per calendar month,pcm,monatlich,pro monat,par mois,al mes",
+        "quarter": "quarterly,each quarter,every quarter,per calendar quarter",
+        "year": "annual,annually,yearly,each year,every year,per calendar year,p.a.,jährlich,pro jahr,par an",
+    }.items()
+    for word in words.split(",")
+}
+_PERIOD_AFTER = re.compile(rf" ({any_of(set(_PERIODS) - {'annual'})})(?!\w)", re.IGNORECASE)
+_PERIOD_BEFORE = re.compile(rf"\b({any_of(_PERIODS)}) (?:interest )?rate (?:of|is) $", re.IGNORECASE)
+_BASE = r"(?:(?:base|prime|reference|bank|lending|discount) rate|prime|LIBOR|SOFR|SONIA|EURIBOR)\b"
+_BASE_AFTER = re.compile(rf" (above|over|below) ((?:[\w'’-]{{1,20}} ){{0,6}}?{_BASE})", re.IGNORECASE)
+_BASE_BEFORE = re.compile(rf"\b({_BASE}) (?:plus|\+) $", re.IGNORECASE)
 _PER_ANYTHING = re.compile(rf"(?: per (?!cent\b)| ?/ ?)({_LETTER}{{1,20}}(?: {_LETTER}{{1,20}}){{0,3}})")
 _DIGITS = re.compile(r"(?<![\d.,'’])(?:\d{1,3}(?: \d{3}){1,5}(?:[.,]\d\d?)?(?![.,]?\d)|\d++(?:[.,'’]\d++)++)")
 _FRACTION = re.compile(r"(?<![\d/.,])(?:(\d{1,3})[ -]?)?(?:(?<!\d)([1-7])/([248])(?![\d/])|([¼½¾]))")
@@ -110,7 +127,8 @@ _REFERENCE = re.compile(
 )
 _STORED = re.compile(
     rf"(-?)(?:([$¥])|({any_of(set(_SIGNS.values()))}) )?((?:[1-9]\d{{0,2}}(?:,\d{{3}})++|\d++)(?:\.\d++)?)"
-    rf"(%| (?!per ){_LETTER}[^\d\n]{{0,40}}?| °[CF])?(?: per ([^\d\n]{{1,90}}))?"
+    rf"(%| (?!per ){_LETTER}[^\d\n]{{0,40}}?| °[CF])?(?: per ([^\d\n]{{1,90}}?))?"
+    r"(?: ((?:above|below) [^\n]{1,160}))?"
 )
 _COUNTED = re.compile(rf"(?!st$|nd$|rd$|th$) ?{_LETTER}{{1,20}}(?: {_LETTER}{{1,18}})?")
 _IN_DAYS = {"time": Decimal(1) / 86_400, "months": Decimal("30.4375"), "working time": Decimal("1.4")}
@@ -123,15 +141,21 @@ class Amount(NamedTuple):
     number: Decimal
     unit: str = ""  # "days", "%", or a currency
     per: str = ""  # "month"
+    base: str = ""  # "above base rate"
 
     @classmethod
     def stored(cls, value: str) -> "Amount | None":
         if not (found := _STORED.fullmatch(value)):
             return None
-        minus, sign, code, digits, unit, per = found.groups("")
+        minus, sign, code, digits, unit, per, base = found.groups("")
         if unit and (sign or code):
             return None
-        return cls(Decimal(minus + digits.replace(",", "")), sign or code or unit.strip(), per)
+        return cls(Decimal(minus + digits.replace(",", "")), sign or code or unit.strip(), per, base)
+
+    @property
+    def terms(self) -> str:
+        """Without them, 1.5% a month would pass for less than 8% a year."""
+        return f"{f'per {self.per}' if self.per else ''} {self.base}".strip()
 
     @property
     def currency(self) -> str | None:
@@ -154,7 +178,7 @@ class Amount(NamedTuple):
             text = f"{unit} {digits}" if unit.isalpha() else unit + digits
         else:
             text = f"{digits} {unit}" if unit not in ("", "%") else digits + unit
-        return "-" * (self.number < 0) + text + (f" per {self.per}" if self.per else "")
+        return "-" * (self.number < 0) + text + f" {self.terms}".rstrip()
 
 
 class Stated(NamedTuple):
@@ -197,7 +221,7 @@ def amounts_in(text: str, scale: float | None = None, is_whole: bool = False) ->
             read[-1] = both
         else:
             read.append(_bracketed(each, line))
-    return [_stated(each, plain) for each in read]
+    return [_stated(_with_terms(each, line), plain) for each in read]
 
 
 def _decimal(match: re.Match[str]) -> str:
@@ -254,8 +278,28 @@ def _after(figure: Quantity, line: str, first: int, currency: str) -> tuple[str,
 
 
 def _per(line: str, end: int, is_whole: bool = False) -> tuple[str, int]:
-    per = (is_whole and _PER_ANYTHING.fullmatch(line, end)) or _PER.match(line, end)
+    per = (
+        is_whole and not _BASE_AFTER.search(line, end) and _PER_ANYTHING.fullmatch(line, end)
+    ) or _PER.match(line, end)
     return (per[1].lower().replace("annum", "year"), per.end()) if per else ("", end)
+
+
+def _with_terms(read: _Read, line: str) -> _Read:
+    """The period of a sum or rate in other words than "per", and what a rate is added to."""
+    amount, start, end = read.amount, read.start, read.end
+    per, base, is_rate = amount.per, "", amount.unit == "%"
+    if not (is_rate or amount.currency):
+        return read
+    if not per and (period := _PERIOD_AFTER.match(line, end)):
+        per, end = _PERIODS.get(period[1].lower(), ""), period.end()
+    elif not per and is_rate and (period := _PERIOD_BEFORE.search(line, max(start - 40, 0), start)):
+        per = _PERIODS.get(period[1].lower(), "")
+    if is_rate and (after := _BASE_AFTER.match(line, end)):
+        base, end = f"{after[1].lower().replace('over', 'above')} {after[2]}", after.end()
+        per, end = (per, end) if per else _per(line, end)
+    elif is_rate and (before := _BASE_BEFORE.search(line, max(start - 30, 0), start)):
+        base = f"above {before[1]}"
+    return read._replace(amount=amount._replace(per=per, base=base), end=end)
 
 
 def _matched(optional: re.Pattern[str], line: str, place: int) -> re.Match[str]:

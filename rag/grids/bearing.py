@@ -124,7 +124,8 @@ def _of_amount(column: Column, value: str, text: str, scale: float) -> Bearing:
         if isinstance(given, Amount) and isinstance(stated, Amount) and _is_same(given, stated):
             number = -abs(given.number) if stated.number < 0 else given.number
             unit = stated.unit if stated.currency else given.unit or stated.unit
-            return Bearing(str(Amount(number, unit, given.per or stated.per)), "supported", each.doubt)
+            amount = Amount(number, unit, given.per or stated.per, stated.base)
+            return Bearing(str(amount), "supported", each.doubt)
     return _lacking(value, [each.value for each in found], "sum" if column.type == "money" else "number")
 
 

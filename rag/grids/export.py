@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from rag.errors import InvalidInput
 from rag.grids.types import Cell, Grid, Row
-from rag.grids.values import Amount, Day, typed
+from rag.grids.values import SILENT_NO, Amount, Day, is_silent_no, typed
 from rag.text.csv_text import to_csv
 from rag.types import Column
 
@@ -103,13 +103,14 @@ def _fields(grid: Grid) -> list[Field]:
 
 def _value(column: Column, row: Row, cell: Cell) -> Entry:
     is_doubtful = (cell.unsure or cell.state == "failed") and not cell.reviewed
-    return Entry(typed(column, cell.value) if cell.value else "", is_doubtful or row.stale)
+    value = SILENT_NO if is_silent_no(cell) else cell.value
+    return Entry(typed(column, value) if value else "", is_doubtful or row.stale)
 
 
 def _unit(value: Value) -> str:
     if not isinstance(value, Amount):
         return ""
-    return f"{value.unit} per {value.per}".strip() if value.per else value.unit
+    return f"{value.unit} {value.terms}".strip()
 
 
 def _page(cell: Cell) -> Value:

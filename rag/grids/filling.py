@@ -9,6 +9,7 @@ from rag.grids.failing import alone
 from rag.grids.local import LocalReading
 from rag.grids.model_reading import ModelReading
 from rag.grids.types import Cell
+from rag.grids.values import with_terms
 from rag.tools.base import EvidenceList, ToolContext
 from rag.types import Column
 from storage.documents import DocumentRecord
@@ -22,9 +23,16 @@ async def fill(
     if context.model:
         by_model = await asyncio.to_thread(ModelReading, context, context.model, record)
         async with aclosing(by_model.cells(columns)) as cells:
-            async for finished in cells:
-                yield finished
+            async for index, cell in cells:
+                yield index, _whole(columns[index], cell)
         return
     reading = LocalReading(context, record)
     for index, column in enumerate(columns):
-        yield index, await alone(reading.cell, column)
+        yield index, _whole(column, await alone(reading.cell, column))
+
+
+def _whole(column: Column, cell: Cell) -> Cell:
+    """Whoever picked a text's words may have stopped at its figure."""
+    if column.type != "text" or not (cell.value and cell.quote):
+        return cell
+    return cell.model_copy(update={"value": with_terms(cell.value, cell.quote.text)})

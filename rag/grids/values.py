@@ -12,6 +12,7 @@ from typing import NamedTuple
 from rag.errors import InvalidInput
 from rag.grids.amounts import Amount, amounts_in
 from rag.grids.found import Found, Rewritten
+from rag.grids.types import Cell
 from rag.grounding.mentions import Date, mentions
 from rag.library.about.dates import MONTH, dates_in
 from rag.text.units import ORDINALS, SCALES, any_of
@@ -20,6 +21,7 @@ from rag.types import Column
 __all__ = ["Amount", "Day", "Found", "normalised", "typed", "values_in"]
 
 LONGEST = 2000  # characters of a value
+NOT_FOUND, SILENT_NO = "Not found", "No (not found)"
 
 _YES_NO = dict.fromkeys(["yes", "y", "true", "1", "✓", "ja", "oui", "sí", "si", "sim"], "yes")
 _YES_NO |= dict.fromkeys(["no", "n", "false", "0", "✗", "nein", "non", "não", "nee"], "no")
@@ -82,12 +84,40 @@ def typed(column: Column, value: str) -> Day | Amount | str:
     return (Amount.stored(value) or value) if column.type in ("number", "money") else value
 
 
+def shown_as(column: Column, cell: Cell) -> str:
+    """For a reader, who must be able to tell a document's silence from its no."""
+    if is_silent_no(cell):
+        return SILENT_NO
+    if cell.value is None:
+        return {"not_found": NOT_FOUND, "failed": "Failed"}.get(cell.state, "")
+    return cell.value.capitalize() if column.type == "yes_no" else cell.value
+
+
+def is_silent_no(cell: Cell) -> bool:
+    return cell.state == "not_found" and cell.value == "no"
+
+
+def with_terms(value: str, quote: str) -> str:
+    """A text that ends in "1.5%" gets the "per month" or "above base rate" that its quote gives it."""
+    if len(own := amounts_in(value)) != 1 or value[own[0].found.end :].strip(" .)"):
+        return value
+    given = own[0].amount
+    same = {each.amount for each in amounts_in(quote) if each.amount[:2] == given[:2]}
+    if len(same) != 1 or not given.unit:
+        return value
+    stated = same.pop()
+    lacking = stated._replace(per="" if given.per else stated.per, base="" if given.base else stated.base)
+    return f"{value.rstrip('.')} {lacking.terms}" if lacking.terms else value
+
+
 def sort_key(column: Column, value: str) -> tuple[int, str, Decimal]:
-    """Sums of one currency stay together, and two weeks come before 30 days. Text comes last."""
+    """Sums of one currency and period stay together, and two weeks come before 30 days. Text comes last."""
     found = typed(column, value)
     if isinstance(found, Day):
         return 0, "", Decimal(found.date.toordinal())
-    return (0, *found.measure) if isinstance(found, Amount) else (1, found.casefold(), Decimal(0))
+    if isinstance(found, Amount):
+        return 0, f"{found.measure[0]} {found.terms}".strip(), found.measure[1]
+    return 1, found.casefold(), Decimal(0)
 
 
 def _yes_no(text: str) -> str:
@@ -127,7 +157,7 @@ def _amount(column: Column, text: str) -> str:
         found = [each for each in found if each.amount.currency or (is_bare and not each.amount.unit)]
     if not (found := [each for each in found if not each.is_label] or found):
         raise InvalidInput(f"{_quoted(text)} is not a {kind}. Write it as {example}.")
-    if len({(each.amount.measure, each.amount.per) for each in found}) == 1:  # "5 years (60 months)"
+    if len({(each.amount.measure, each.amount.terms) for each in found}) == 1:  # "5 years (60 months)"
         found = found[:1]
     return _only([each.found for each in found], text, kind).value
 

@@ -169,6 +169,26 @@ def test_a_grid_is_priced_filled_live_and_finished_by_keyboard(desk):
     assert "Term: 2 weeks" in saved.value.path().read_text("utf-8")
 
 
+def test_unlike_sums_are_kept_apart_and_a_date_is_typed(desk):
+    for name, fee in {"d.txt": "GBP 950", "e.txt": "GBP 20"}.items():
+        desk.add(name, f"Fee: {fee}.")
+    columns = [Column(name=x, question=x, type=type) for x, type in [("Fee", "money"), ("End", "date")]]
+    made = desk.services.grids.create(ME, columns, collection=desk.collection)
+    desk.services.grids.wait(ME, made.id)
+    tab, page = desk.open(grid=made.id)
+    desk.cell("a.txt", 1).click()
+    page.keyboard.type("e30.04.2027\n")
+    expect(desk.cell("a.txt", 1)).to_have_accessible_name("2027-04-30 Corrected")
+    expect(page.get_by_text("sorted apart")).to_be_hidden()
+    desk.choose("Fee", "Sort descending")
+    expect(page.get_by_text("sorted apart")).to_be_visible()
+    desk.choose("Fee", "Filter by value")
+    tab.dialog.locator(".range select").first.select_option(label="$5")
+    expect(tab.dialog.locator(".range option:checked")).to_have_text(["$5", "$7"])
+    tab.confirm("Apply")
+    expect(page.get_by_role("rowheader")).to_have_text(["b.txt", "a.txt"])
+
+
 def test_a_grid_is_mended_changed_and_shared_for_reading(desk):
     grids, cell = desk.services.grids, desk.cell
     desk.filler.trouble["b.txt", "Term"] = InvalidInput("It broke.")

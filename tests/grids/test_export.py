@@ -110,3 +110,4 @@ def test_the_status_says_what_a_reader_must_know():
     assert [each.value for each in sheet["E"][1:]] == list(cells)
     assert [bool(each.fill.fill_type) for each in sheet["B"][1:]] == [False, True, False, True, False, False]
     assert status(filled("yes"), is_stale=True) == "stale (the document has changed); confirmed"
+    assert [sheet["B4"].value, sheet["B7"].value] == [rows_of(grid)[3][1], "no"] == ["No (not found)", "no"]

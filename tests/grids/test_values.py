@@ -4,7 +4,7 @@ from decimal import Decimal
 import pytest
 
 from rag.errors import InvalidInput
-from rag.grids.values import Amount, Day, normalised, sort_key, typed, values_in
+from rag.grids.values import Amount, Day, normalised, sort_key, typed, values_in, with_terms
 from rag.types import Column
 
 
@@ -42,6 +42,11 @@ GIVEN = {
         "(1,204)": "-1204",
         "12.5 per cent": "12.5%",
         "1 1/2% per month": "1.5% per month",
+        "8% p.a.": "8% per year",
+        "an annual rate of 8%": "8% per year",
+        "4% per annum over the Bank of England base rate": "4% per year above the Bank of England base rate",
+        "4% above base rate": "4% above base rate",
+        "SOFR plus 2%": "2% above SOFR",
         "30 Tage": "30 days",
         "5 years (60 months)": "5 years",
         "3.5x": "3.5 x",
@@ -70,6 +75,7 @@ GIVEN = {
         "$0.0125": "$0.0125",
         "$1,204 (in millions)": "$1,204,000,000",
         "$99/month": "$99 per month",
+        "$99 monthly": "$99 per month",
         "5000": "5000",
         "sek 300": "SEK 300",
         "$10 per additional user": "$10 per additional user",
@@ -170,9 +176,25 @@ def test_a_headings_scale_reaches_sums_only():
     assert [each.value for each in found] == ["$1,204,000,000", "5%", "$2.10 per share"]
 
 
+@pytest.mark.parametrize(
+    ("value", "quote", "added"),
+    [
+        ("8%", "Overdue sums bear interest at 8% per annum.", " per year"),
+        ("1.5%", "Interest accrues at 1.5% monthly, after 30 days.", " per month"),
+        ("4% a year", "Interest is 4% a year above base rate.", " above base rate"),
+        ("5%", "A fee of 5% is due, and then 5% a month.", ""),
+        ("12", "It is paid in 12 monthly instalments.", ""),
+    ],
+)
+def test_a_text_keeps_the_period_of_its_rate(value, quote, added):
+    assert with_terms(value, quote) == value + added
+
+
 def test_stored_values_are_typed_and_sorted():
     assert typed(column("date"), "2027-03") == Day(date(2027, 3, 1), 2)
     assert typed(column("money"), "-EUR 1,234.50 per year") == Amount(Decimal("-1234.50"), "EUR", "year")
+    assert typed(column("number"), "4% per year above prime") == Amount(4, "%", "year", "above prime")
+    assert sort_key(column("number"), "8% per year")[1] != sort_key(column("number"), "1% per month")[1]
     assert typed(column("text"), "007") == "007"
     terms = ["2 weeks", "30 days", "6 months", "1 year", "400 days", "perpetual"]
     assert sorted(set(terms), key=lambda value: sort_key(column("number"), value)) == terms

@@ -12,6 +12,7 @@ from urllib.parse import quote
 from rag.errors import InvalidInput, NotFound
 from rag.grids.column_files import column_from, is_type, read_column_file
 from rag.grids.types import Cell, Grid
+from rag.grids.values import SILENT_NO, is_silent_no
 from rag.settings import Settings
 from rag.text.wording import count
 from ui.cli import output
@@ -181,7 +182,8 @@ def _cut(text: str) -> str:
 
 
 def _brief(cell: Cell, cut: Callable[[str], str] = _cut) -> str:
-    return (cut(cell.value) if cell.value else f"({cell.state.replace('_', ' ')})") + " ?" * _is_unsure(cell)
+    value = SILENT_NO if is_silent_no(cell) else cell.value
+    return (cut(value) if value else f"({cell.state.replace('_', ' ')})") + " ?" * _is_unsure(cell)
 
 
 def _is_unsure(cell: Cell) -> bool:

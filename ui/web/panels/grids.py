@@ -206,7 +206,7 @@ class GridActions:
                 "grids/cell.html",
                 cell=cell,
                 column=column,
-                text=_text(column, cell),
+                text=values.shown_as(column, cell),
                 title=title,
                 stale=stale,
             ),
@@ -253,12 +253,6 @@ class GridActions:
         self.grids.delete(user, grid_id)
 
 
-def _text(column: Column, cell: Cell) -> str:
-    if cell.value is None:
-        return {"not_found": "Not found", "failed": "Failed"}.get(cell.state, "")
-    return cell.value.capitalize() if column.type == "yes_no" else cell.value
-
-
 def _brief(column: Column, cell: Cell) -> Json:
     """Without what is false or missing, since a grid may have many thousands."""
     brief: Json = {
@@ -267,4 +261,4 @@ def _brief(column: Column, cell: Cell) -> Json:
     if cell.value is not None:
         rank, group, size = values.sort_key(column, cell.value)
         brief |= {"value": cell.value, "key": [group] if rank else [0, group, float(size)]}
-    return brief | {"state": cell.state, "text": _text(column, cell)}
+    return brief | {"state": cell.state, "text": values.shown_as(column, cell)}

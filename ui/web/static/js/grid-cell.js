@@ -6,7 +6,7 @@ import { set, state } from "./state.js";
 import { toast } from "./toast.js";
 
 const SETTLE_MILLISECONDS = 120; // a held arrow key must not ask for every page on its way
-const HINTS = { number: "Such as 30 days or 4.5%", money: "Such as $1,200 or EUR 3 million" };
+const HINTS = { date: "Such as 2027-04-30 or 30 April 2027", number: "Such as 30 days or 4.5%", money: "Such as $1,200 or EUR 3 million" };
 
 export const covered = () => matchMedia("(max-width: 1140px)").matches; // the pane lies over the grid
 
@@ -96,8 +96,6 @@ export function mountCell(card, { call, table, current, correct }) {
     field = choices ? select : input;
     [select.hidden, input.hidden] = [!choices, Boolean(choices)];
     select.replaceChildren(...[...(choices ?? []), ["No value", ""]].map((choice) => new Option(...choice)));
-    // A date field would show a month or a year alone as blank.
-    input.type = column.type === "date" && /^(\d{4}-\d\d-\d\d)?$/.test(value) ? "date" : "text";
     input.placeholder = HINTS[column.type] ?? "";
     field.value = value;
   }

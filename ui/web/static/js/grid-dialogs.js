@@ -3,7 +3,7 @@
 import { onAction } from "./dom.js";
 import { mountColumns } from "./grid-columns.js";
 import { mountCost, pickModel } from "./grid-cost.js";
-import { compareKeys } from "./grid-rows.js";
+import { compareKeys, kindsOf } from "./grid-rows.js";
 
 export function mountDialogs(dialog, call, { openGrid, onChange }) {
   const form = dialog.querySelector("form");
@@ -37,11 +37,12 @@ export function mountDialogs(dialog, call, { openGrid, onChange }) {
     return { request, estimate: (work) => call("estimate_work", { grid_id: grid.id, work }), start };
   }
 
-  /** Each item is {value, label, note, ticked}. The first `ordered` of them can be ticked as a range. */
+  /** Each item is {value, label, note, ticked, kind}. Of the first `ordered`, those of one kind can be ticked as a range. */
   function fill(items, ordered = 0) {
     [search.value, range.hidden] = ["", ordered < 3];
-    for (const end of [from, to]) end.replaceChildren(...items.slice(0, ordered).map(({ label }) => new Option(label)));
+    for (const end of [from, to]) end.replaceChildren(...items.slice(0, ordered).map(({ label, kind }) => new Option(label, kind)));
     to.selectedIndex = ordered - 1;
+    if (from.value !== to.value) from.selectedIndex = to.selectedIndex = -1;
     list.replaceChildren(
       ...items.map(({ value, label, note = "", ticked }) => {
         const item = picker.querySelector("template").content.firstElementChild.cloneNode(true);
@@ -53,9 +54,19 @@ export function mountDialogs(dialog, call, { openGrid, onChange }) {
     all.checked = items.every(({ ticked }) => ticked);
   }
 
+  /** The other end follows, if it is of another kind or on the wrong side. */
+  function tickRange(moved) {
+    const kinds = [...moved.options].map(({ value }) => value);
+    if (from.selectedIndex < 0 || from.value !== to.value || from.selectedIndex > to.selectedIndex) {
+      if (moved === from) to.selectedIndex = kinds.lastIndexOf(from.value);
+      else from.selectedIndex = kinds.indexOf(to.value);
+    }
+    list.querySelectorAll("input").forEach((box, at) => (box.checked = at >= from.selectedIndex && at <= to.selectedIndex));
+  }
+
   picker.addEventListener("input", ({ target }) => {
     if (target === all) for (const box of boxes()) box.checked = all.checked;
-    if (range.contains(target)) list.querySelectorAll("input").forEach((box, at) => (box.checked = at >= from.selectedIndex && at <= to.selectedIndex));
+    if (range.contains(target)) tickRange(target);
     if (target === search) for (const item of list.children) item.hidden = !item.querySelector("bdi").textContent.toLowerCase().includes(search.value.trim().toLowerCase());
     all.checked = boxes().length > 0 && !boxes(":not(:checked)").length;
   });
@@ -92,10 +103,11 @@ export function mountDialogs(dialog, call, { openGrid, onChange }) {
     filter(column, cells, allowed, apply) {
       const groups = [...Map.groupBy(cells, ({ text }) => text)].sort(([, [a]], [, [b]]) => compareKeys(a.key, b.key));
       const ordered = groups.filter(([, [{ key }]]) => typeof key?.[0] === "number").length;
-      fill(groups.map(([text, { length }]) => ({ value: text, label: text || "Not filled yet", note: length, ticked: allowed?.has(text) ?? true })), ordered);
+      fill(groups.map(([text, own]) => ({ value: text, label: text || "Not filled yet", note: own.length, kind: own[0].key?.[1], ticked: allowed?.has(text) ?? true })), ordered);
       const request = () => (boxes(":checked").length ? boxes(":checked").map(({ value }) => value) : null);
       const start = (texts) => apply(texts.length < groups.length ? new Set(texts) : null);
-      open({ title: `Filter “${column.name}”`, button: "Apply", part: picker, lacking: "Tick a value first.", request, start });
+      const detail = kindsOf(cells).size > 1 ? "Currencies, units and periods are listed apart. A range stays within one of them." : "";
+      open({ title: `Filter “${column.name}”`, detail, button: "Apply", part: picker, lacking: "Tick a value first.", request, start });
     },
   };
 }

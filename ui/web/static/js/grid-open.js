@@ -6,7 +6,7 @@ import { copyText, download } from "./files.js";
 import { covered, mountCell } from "./grid-cell.js";
 import { saveAsSet } from "./grid-columns.js";
 import { mountDialogs } from "./grid-dialogs.js";
-import { arranged, hasResult, needsLook, noFilters, STATUSES } from "./grid-rows.js";
+import { arranged, hasResult, kindsOf, needsLook, noFilters, STATUSES } from "./grid-rows.js";
 import { mountTable } from "./grid-table.js";
 import { openMenu } from "./menu.js";
 import { set, state } from "./state.js";
@@ -96,6 +96,8 @@ export function mountGrid(page, call) {
     pane.follow({ unasked: true });
     const isFiltered = Boolean(filters.text || filters.status || filters.values.size);
     control("rearrange").hidden = !(isFiltered || filters.sort) || arranged(grid, filters).join() === order.join();
+    const sorted = grid.columns.findIndex(({ id }) => id === filters.sort?.column);
+    find(".grid-apart").hidden = sorted < 0 || kindsOf([...grid.rows.values()].map(({ cells }) => cells[sorted])).size < 2;
     control("unfilter").hidden = !isFiltered;
     find(".grid-count").textContent = `${isFiltered ? `${order.length} of ` : ""}${grid.rows.size} ${grid.rows.size === 1 ? "document" : "documents"}`;
     find(".grid-empty").hidden = order.length > 0;

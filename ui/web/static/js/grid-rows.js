@@ -39,6 +39,9 @@ export function arranged({ rows, columns }, { text, status, values, sort }) {
   return kept.map(({ id }) => id);
 }
 
+/** The currencies, units and periods of these cells' numbers. Only numbers of one kind are compared. */
+export const kindsOf = (cells) => new Set(cells.filter(({ key }) => typeof key?.[0] === "number").map(({ key }) => key[1]));
+
 /** A key is a list of numbers and texts. Numbers come before texts, and no key comes last, in both directions. */
 export function compareKeys(a, b, down = false) {
   if (!a || !b) return Boolean(b) - Boolean(a);

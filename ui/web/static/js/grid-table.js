@@ -69,7 +69,7 @@ export function mountTable(table, { onPress, onMove }) {
     for (const [index, cell] of row.cells.entries()) {
       const statuses = CELL_MARKS.filter((status) => STATUSES[status](cell));
       const looks = [...statuses, cell.state === "pending" && "pending", typeof cell.key?.[0] === "string" && "words"];
-      const marks = statuses.filter((status) => status !== "not_found" || cell.value); // or its text says so
+      const marks = statuses.filter((status) => status !== "not_found"); // its text says so
       drawCell(cells[index], cell.text, looks.filter(Boolean).join(" "), marks);
       cells[index].ariaLabel = cell.state === "pending" ? "Not filled yet" : null;
     }
