@@ -31,14 +31,21 @@ FACTS = {
         "where": ("Zurich", "Any dispute shall be settled by arbitration in Zurich."),
         "expir": ("2031-03-31", "This agreement expires on 31 March 2031."),
         "notice": ("six months", "Either party may terminate on six months' notice."),
+        "cap": ("$250,000", "Liability is capped at $250,000."),
+        "rate": ("1.5%", "Late sums bear interest at 1.5% monthly."),
     },
     "birch.txt": {
         "law": ("Ontario", "This agreement is governed by the laws of Ontario."),
         "where": ("Toronto", "Any dispute shall be heard by the courts of Toronto."),
         "expir": ("2029-06-30", "This agreement expires on 30 June 2029."),
         "notice": ("ninety (90) days", "Either party may terminate on ninety (90) days' notice."),
+        "cap": ("EUR 3 million", "Liability is capped at EUR 3 million."),
+        "rate": ("8%", "Late sums bear interest at 8% per annum."),
     },
-    "cedar.txt": {"law": ("Ruritania", "This agreement is governed by the laws of Ruritania.")},
+    "cedar.txt": {
+        "law": ("Ruritania", "This agreement is governed by the laws of Ruritania."),
+        "cap": ("$90,000", "Liability is capped at $90,000."),
+    },
     "dogwood.txt": {},
 }
 SMALL, CAPABLE, NONE = ({"provider": each} for each in ("ollama", "openai", "quotes"))
@@ -51,7 +58,11 @@ def cells(request):
     for key, question in re.findall(r"^(q\d+)\. (.*)", prompt, re.MULTILINE):
         word = "where" if "Where" in question else next((x for x in facts if x in question.lower()), "")
         value, *quotes = facts.get(word, [""])
-        row[key] = {"quotes": quotes, "value": value, "doubt": "Is it a state?" * (value == "Ruritania")}
+        row[key] = {
+            "quotes": quotes,
+            "value": value,
+            "doubt": "Is it so?" * (value in ("Ruritania", "$90,000")),
+        }
     return json.dumps(row)
 
 
@@ -138,6 +149,7 @@ def names(answer):
         ("What documents must the supplier deliver?", {}),
         ("what do the contracts have in common", {}),
         ("which contract is best for us", {}),
+        ("which one is bigger", {}),
         ("what is each of my contracts about? one line apiece", {}),
     ],
 )
@@ -152,7 +164,7 @@ async def test_a_sentence_answers_and_only_values_are_counted(services, wire):
     done = heard[-1]
     assert lead(done).startswith("1 of 4 has one: alder.txt. Nothing was found in the other 3.")
     assert done.table.rows[0][1:] == [f"Yes: {FACTS['alder.txt']['arbitrat'][1]} [1]", "Zurich [1]"]
-    assert done.table.rows[1] == ["birch.txt", "Not found", "Not found"]  # its courts are no answer
+    assert done.table.rows[1] == ["birch.txt", "No (not found)", "Not found"]  # its courts are no answer
     assert " of 2 statements" in tally(done.sentences).line
     assert all(each.text in done.answer[each.start : each.end] for each in done.sentences)
     first = next(place for place, each in enumerate(heard) if isinstance(each, events.Token))
@@ -183,6 +195,52 @@ async def test_follow_ups_judge_only_what_can_be_judged(services, wire):
     assert (await then("drop the notice period")).table.columns[1:] == ["Governing law", "Expiry date"]
     assert len(wire.requests) == len(FACTS)
     assert (await then("Which court hears disputes under the Birch agreement?")).route == "search"
+
+
+async def test_sums_in_a_text_column_are_compared_and_a_riddle_is_no_column(services, wire):
+    first = await talk(services, ("List the liability cap in every contract", SMALL))
+    assert first.table.grid.columns[0].type == "text"
+    assert "$90,000 in 1 (unsure)" in lead(first)
+
+    async def then(question):
+        return await ask(services, question, conversation_id=first.conversation_id, **NONE)
+
+    highest = lead(await then("Which is the highest?"))
+    assert "unlike currencies" in highest and "$250,000 in alder.txt; EUR 3 million in birch.txt" in highest
+    assert "$90,000 in cedar.txt (unsure)" in lead(await then("And the lowest?"))
+    for riddle in (
+        "Only the big ones",
+        "only the nice ones",
+        "which are over 3 years?",
+        "only the ones before 2030",
+    ):
+        refused = await then(riddle)
+        assert (refused.answer, refused.table) == (answering.UNCLEAR, None)
+    assert lead(await then("which are over $500,000?")).startswith(
+        "2 of 4 are not (1 unsure). Nothing was found in 1, so a match is not ruled out. I cannot tell"
+    )
+    assert names(await then("sort them, lowest first")) == ["cedar", "alder", "birch", "dogwood"]
+    over = await then("Only the ones over 200,000")
+    assert (names(over), over.table.columns[1:]) == (["alder", "birch", "dogwood"], ["Liability cap"])
+    assert "unlike currencies" in lead(over) and len(wire.requests) == len(FACTS)
+    rates = await ask(services, "add the interest rate", conversation_id=first.conversation_id, **SMALL)
+    assert [row.cells[1].value for row in rates.table.grid.rows] == ["1.5% per month", "8% per year", None]
+    assert lead(await then("which have a cap of 300k or more?")).startswith("1 of 4 does: birch.txt.")
+
+
+def test_a_sort_of_contract_is_told_by_title_or_name(services):
+    titles = {"a.txt": "OFFICE LEASE", "b.txt": "TENANCY AGREEMENT", "c.txt": "SUPPLY AGREEMENT"}
+    for name, title in titles.items():
+        text = f"{title}\n\nThis Agreement is between Elm Ltd and Oak Homes Inc. The parties agree to it."
+        settled(services, services.library.add(LOCAL_USER, name, io.BytesIO(text.encode()), "Sorts").id)
+    context = services.tools.context(LOCAL_USER, "Sorts")
+    for said, rows in {
+        "Monthly rent and deposit for the two leases": 2,
+        "Which leases have a break clause?": 2,
+        "Which contracts have a break clause?": 3,
+    }.items():
+        plan = new_table(context, said, services.tools.intents.of(said), False)
+        assert [each.origin.document for each in plan.lines] == list(titles)[:rows]
 
 
 async def test_a_value_whose_quote_is_invented_is_no_match(services, wire):

@@ -40,7 +40,7 @@ async def test_every_document_has_a_value_and_its_clause_or_is_not_found(service
 async def test_a_clause_on_courts_is_none_on_arbitration(services):
     found = await cells(services, "Which contracts provide for arbitration?")
     assert "Oslo Chamber" in found["alder.txt"][0]
-    assert found["birch.txt"] == found["cedar.txt"] == ["Not found"]
+    assert found["birch.txt"] == found["cedar.txt"] == ["No (not found)"]
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,15 @@
 """Fills a planned table row by row, picks and sorts its rows, and says what they come to."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import replace
+from typing import Any
 
 from rag.chat.redaction import SOME_WITHDRAWN
 from rag.chat.tabulating.asking import can_plan, judged, reworded
 from rag.chat.tabulating.conditions import Condition, Order, Plan, combined
-from rag.chat.tabulating.layout import NOT_FOUND, Line, as_table, origin_of, stands, with_lead
+from rag.chat.tabulating.layout import Line, as_table, origin_of, stands, with_lead
 from rag.chat.tabulating.leads import lead
 from rag.chat.tabulating.measures import sizes
 from rag.errors import ProviderError
@@ -18,6 +19,7 @@ from rag.grids.estimating import Work, estimate
 from rag.grids.filling import fill
 from rag.grids.planning import rows_at_once
 from rag.grids.types import Cell, Estimate
+from rag.grids.values import NOT_FOUND
 from rag.models.providers.faults import BadJson
 from rag.text.markdown import escape
 from rag.text.wording import count
@@ -31,6 +33,10 @@ NOTABLE_SECONDS = 10
 MEANING = f"“{NOT_FOUND}” means that nothing on the point was found there. Unusual wording can be missed."
 NO_MODEL = "No language model was used: the values were read from your documents on this computer."
 NONE_LEFT = "The documents of that table have been unticked or removed. Ask the question again."
+UNCLEAR = (
+    "I cannot tell what to look for, so I have left the table as it is. Name a column or a point, as in "
+    "“only those with a fee over $5,000” or “which expires first?”."
+)
 TOO_LARGE = (
     "That is too much for an answer in the chat, so I have read none of the {}. {} "
     "Open it as a grid, which can be stopped and resumed, or tick fewer documents."
@@ -52,6 +58,8 @@ async def tabulate(
         if not better and otherwise:
             return replace(await otherwise(), route="search")
         plan = better or plan
+    if plan.is_unclear:
+        return reply(UNCLEAR, "not_found")
     if len(plan.columns) > MOST_COLUMNS:
         return reply(f"A table may have {MOST_COLUMNS} columns at most. Ask for fewer.", "not_found")
 
@@ -112,6 +120,8 @@ async def _concluded(context: ToolContext, plan: Plan, is_read: bool) -> ToolRes
     notices += [MEANING] * any(each.state == "not_found" for each in cells)
     notices += dict.fromkeys(each.reason for each in cells if each.state == "failed" and each.reason)
     coverage = _coverage(len(lines), cells) if is_read else "Worked from the last answer's table."
+    if not kept and (others := sum(bool(each.passages) for each in context.scope) - len(lines)) > 0:
+        coverage += f" Left out {count(others, 'other document')}, going by kind, title and name."
     coverage += " It has only the rows that were picked before." * plan.is_filtered
     is_found = kept or any(each.state == "filled" for each in cells)
     return replace(
@@ -201,14 +211,12 @@ async def _verdicts(
 
 
 def _sorted(columns: Sequence[Column], order: Order, lines: Sequence[Line]) -> list[Line]:
-    """What cannot be compared comes last, whichever the direction."""
+    """Each currency or unit by itself. What cannot be compared comes last, whichever the direction."""
     cells = [each.cells[order.column] for each in lines]
-    keys: Sequence[float | str | None] = sizes(columns[order.column], cells)
-    if all(each is None for each in keys):
-        keys = [(each.value or "").casefold() if each.state == "filled" else None for each in cells]
-    known = [(key, line) for key, line in zip(keys, lines, strict=True) if key is not None]
-    known.sort(key=lambda pair: pair[0], reverse=order.descending)
-    return [line for _, line in known] + [line for key, line in zip(keys, lines, strict=True) if key is None]
+    texts = {at: (each.value or "").casefold() for at, each in enumerate(cells) if each.state == "filled"}
+    kinds: Sequence[Mapping[int, Any]] = sizes(columns[order.column], cells) or [texts]
+    known = [at for own in kinds for at in sorted(own, key=own.__getitem__, reverse=order.descending)]
+    return [lines[at] for at in dict.fromkeys([*known, *range(len(lines))])]
 
 
 def _chosen(lines: Sequence[Line], may_filter: bool) -> list[Line]:

@@ -30,7 +30,8 @@ _DATE = word_set("date dated deadline expiry expiration")
 _HAPPENS_ONCE = set(terms("start begin commence end expire sign dated made issued published sent effective"))
 _ONLY_THE_LAW = set(terms("which whose law governs governing applies applicable choice"))
 _ADJECTIVE = re.compile(
-    r"\w{2,30}(?:[^e]ed|ive|able|ible|ual)|under|in|subject|about|from|still|due|valid|for"
+    r"\w{2,30}(?:[^e]ed|ive|able|ible|ual)|under|over|above|below|between|in|subject|about|from|still|for"
+    r"|(?:over)?due|valid|(?:un)?paid"
 )
 _ARTICLE = re.compile(r"^(?:(?:an?|any|the|their|its|some) )+", re.IGNORECASE)
 _BETWEEN = re.compile(r"(?:[;:]|,(?!\d))(?: and )?| and | as well as | / ")
@@ -67,6 +68,12 @@ class Predicate(NamedTuple):
         return cls(
             "are" if verb in BE else "have" if verb in HAVE else verb if verb in MODAL else "do", words
         )
+
+    @property
+    def is_a_mere_word(self) -> bool:
+        """As in "the nice ones": it is no topic, and no state that a document could say that it is in."""
+        is_one_word = self.verb == "are" and len(self.rest.split()) == 1
+        return is_one_word and not (topics_in(self.rest) or _ADJECTIVE.fullmatch(self.rest.lower()))
 
     def question(self, noun: str) -> str:
         verb = {"are": "is", "do": "does", "have": "does"}.get(self.verb, self.verb)

@@ -7,9 +7,10 @@ from datetime import date
 from functools import partial
 
 from rag.chat.tabulating.columns import AUXILIARY, HAVE, Predicate, column_for, named, place_of, points_in
-from rag.chat.tabulating.layout import Line
+from rag.chat.tabulating.layout import Line, stands
 from rag.chat.tabulating.measures import Measure, measure_in, measure_of
 from rag.chat.tabulating.places import Place, lies_in, places_in
+from rag.grids.amounts import amounts_in
 from rag.grids.types import Cell
 from rag.text.keywords import terms
 from rag.text.words import FUNCTION_WORDS
@@ -39,14 +40,18 @@ _DATED = re.compile(
 _SIZED = re.compile(
     r"\b(?:(?P<above>(?:more|longer|higher|greater|larger|bigger) than|over|above|exceed(?:s|ing)?)"
     r"|(?P<below>(?:less|fewer|shorter|lower|smaller|cheaper) than|under|below)"
-    r"|(?P<least>at least)|(?P<most>at most|up to)) ",
+    r"|(?P<least>at least)|(?P<most>at most|up to|within)|(?P<between>between)) ",
     re.IGNORECASE,
+)
+_A_SIZE = re.compile(
+    r"\W{0,2}(?:[A-Z]{2,3}\W{0,2})?\d|[a-z-]{3,12} (?:day|week|month|year|hundred|thousand|million|per ?cent)"
 )
 _EXTREME = re.compile(
     r"\b(?:(?P<early>first|earliest|soonest|oldest|earlier|older|sooner)"
     r"|(?P<late>last|latest|newest|most recent(?:ly)?|later|newer|more recent)"
-    r"|(?P<low>lowest|smallest|shortest|least|fewest|cheapest|lower|shorter|cheaper)"
-    r"|(?P<high>highest|largest|biggest|longest|most expensive|most|higher|longer))\b(?! than)",
+    r"|(?P<low>lowest|smallest|shortest|least|fewest|cheapest|lower|smaller|shorter|cheaper)"
+    r"|(?P<high>highest|largest|biggest|longest|greatest|most expensive|most"
+    r"|higher|larger|bigger|longer))\b(?! than)",
     re.IGNORECASE,
 )
 _DOWNWARD = re.compile(
@@ -66,6 +71,18 @@ _DATES = {
     "Date": ("date dated sign made written issued published sent", "What is the date of the {}?"),
 }
 _IDLE = FUNCTION_WORDS | HAVE | {"one", "ones", "need", "needs", "require", "requires", "give", "gives"}
+# They compare or point, but do not say what is compared.
+_NO_POINT = set(
+    terms(
+        "amount value figure sum number size worth total one row top bottom rest other than between least "
+        "most more less fewer over under above below exceed equal exactly around roughly half average first "
+        "last big bigger biggest large larger largest small smaller smallest high higher highest low lower "
+        "lowest long longer longest short shorter shortest great greater greatest cheap cheaper expensive "
+        "early earlier late later old older new newer recent before after max maximum min minimum million "
+        "thousand good bad important relevant main"
+    )
+)
+_SUMS = ("amount", "total", "total amount", "value", "size", "number")  # a column of these may be asked for
 
 
 @dataclass(frozen=True)
@@ -76,6 +93,7 @@ class Condition:
     verb: str = "do"  # for the reply: "3 of 8 do"
     is_negated: bool = False
     needs_knowledge: bool = False  # so that a model may know better than `test`
+    is_measured: bool = False  # it compares dates or amounts
 
 
 @dataclass(frozen=True)
@@ -99,6 +117,7 @@ class Plan:
     order: Order | None = None
     quoted: set[int] = field(default_factory=set)  # the columns that show their quotes
     details: set[int] = field(default_factory=set)  # those that only apply to a row that matches
+    is_unclear: bool = False  # the request names nothing that a column could hold
 
     def add(self, column: Column) -> int:
         wanted = column.name.casefold(), column.type
@@ -112,7 +131,11 @@ class Plan:
         return len(self.columns) - 1
 
     def add_points(self, said: Sequence[str]) -> list[int]:
-        return [self.add(column_for(each, self.noun)) for each in points_in(said)]
+        points = points_in(said)
+        self.is_unclear |= bool(self.kept) and any(
+            _is_pointless(x) and x.lower() not in _SUMS for x in points
+        )
+        return [self.add(column_for(each, self.noun)) for each in points]
 
     def select(self, words: str, verb: str = "", is_negated: bool = False) -> None:
         """Adds the conditions that the words set, and any column that they need."""
@@ -138,6 +161,9 @@ class Plan:
         words = _UPWARD.sub("", _DOWNWARD.sub("", words)).strip(" ,()").removesuffix(" order").strip(" ,")
         place = place_of(self.columns, words, ("date",))
         place = place_of(self.columns, words, (*_VALUES, "yes_no")) if place is None else place
+        if place is None and self.kept and _is_pointless(words):
+            place = self._comparable(lambda _: True)
+            self.is_unclear = place is None and words.lower() not in _SUMS
         if place is None:
             column = column_for(words or "date", self.noun)
             place = self._date_column(words) if column.type == "date" else self.add(column)
@@ -159,12 +185,20 @@ class Plan:
         is_opinion = found[0].lower() in ("most", "least") and Predicate.of(words).verb == "are"
         if is_opinion or re.search(r"\bat (?:least|most)\b|most[ -]favou?red", words, re.IGNORECASE):
             return False
+        names = [rest] if rest or not is_price else ["price", "rent", "fee", "cost", "total"]
+        place = next((at for x in names if (at := place_of(self.columns, x, _VALUES)) is not None), None)
+        if place is None and self.kept and _is_pointless(rest):
+            place = self._comparable(lambda x: x.kind != "date" and (x.kind == "time") == is_length)
+            if place is None and not (is_length or is_price):
+                place = self._comparable(lambda _: True)
+            rest = rest if rest.lower() in _SUMS else ""
         if is_length and set(terms(rest)) <= set(terms("run last")):
             rest = "length of the initial term"
-        if not (rest := rest or "price" * is_price):
+        if place is None and not (rest := rest or "price" * is_price):
             return False
         ends = ("shortest", "longest") if is_length else ("lowest", "highest")
-        self.order = Order(self._value_column(rest), bool(found["high"]), ends[bool(found["high"])])
+        place = self._value_column(rest) if place is None else place
+        self.order = Order(place, bool(found["high"]), ends[bool(found["high"])])
         return True
 
     def _condition(self, predicate: Predicate, is_negated: bool) -> Condition:
@@ -175,7 +209,7 @@ class Plan:
             place, test = made
             is_computed = getattr(test, "func", None) is _within
             test = partial(_opposite, test) if is_negated else test
-            return Condition(place, said, test, predicate.verb, is_negated, not is_computed)
+            return Condition(place, said, test, predicate.verb, is_negated, not is_computed, is_computed)
         column = predicate.column(self.noun)
         # "Prohibit assignment" is on the topic of "allow assignment", so the words must be the same.
         own = set(terms(words)) - set(terms("clause provision"))
@@ -186,6 +220,7 @@ class Plan:
         )
         if (known := next(same, None)) is None:
             self.quoted.add(known := self.add(column))
+            self.is_unclear |= _is_pointless(words) or bool(self.kept and predicate.is_a_mere_word)
         verb = "have one" if predicate.verb == "have" and re.match("an? ", words) else predicate.verb
         return Condition(known, said, says("no" if is_negated else "yes"), verb, is_negated)
 
@@ -209,7 +244,8 @@ class Plan:
             return None
         year = date.today().year + {"next": 1, "last": -1}.get((found["year"] or "").lower(), 0)
         rest = words[: found.start()]
-        if not (when := measure_in(found["when"] or str(year), True)) or not _date_name(rest):
+        is_dated = _date_name(rest) or (_is_pointless(rest) and self._comparable(_is_a_date) is not None)
+        if not (when := measure_in(found["when"] or str(year), True)) or not is_dated:
             return None
         how = (found["how"] or found["how2"] or "in").lower()
         if how in ("before", "earlier than"):
@@ -226,24 +262,31 @@ class Plan:
     def _by_size(self, words: str) -> tuple[int, Test] | None:
         found = _SIZED.search(words)
         after = words[found.end() :] if found else ""
-        if not (found and re.match(r"\W{0,2}(?:[A-Z]{3} )?\d|[a-z-]{3,12} (?:day|week|month|year)", after)):
+        if not (found and _A_SIZE.match(after)):
             return None
-        if not (size := measure_in(after, False)):
+        ends = [
+            measure_in(each, False) for each in (after.split(" and ", 1) if found["between"] else [after])
+        ]
+        if not (ends[0] and (size := ends[-1])):
             return None
         tail = re.sub(r"^\S+(?: (?:day|week|month|year)s?['’]?)?", "", after) if size.kind == "time" else ""
-        rest = _topic(f"{words[: found.start()]} {tail}")
-        if set(terms(rest)) <= set(terms("run last")):
-            fitting = self._holding(
-                lambda x: getattr(measure_in(x.value or "", False), "kind", 0) == size.kind
-            )
-            if fitting is None and not rest:
+        rest = _topic(f"{words[: found.start()]} {'' if found['between'] else tail}")
+        place = place_of(self.columns, rest, _VALUES)
+        if place is None and _is_pointless(rest):
+            place = self._comparable(lambda x: x.kind != "date" and size.kind in ("", x.kind))
+            if place is None and size.kind not in ("", "time"):  # to say that the currencies are unlike
+                place = self._comparable(lambda x: x.kind not in ("date", "time"))
+            if place is None and rest.lower() not in _SUMS:
                 return None
-            place = self._value_column("length of the initial term") if rest or fitting is None else fitting
-        else:
-            place = self._value_column(rest)
+        if place is None:
+            is_the_term = set(terms(rest)) <= set(terms("run last"))
+            place = self._value_column("length of the initial term" if is_the_term else rest)
         step = 1e-6 * bool(found["above"] or found["below"])
-        bounds = (size.least + step, float("inf")) if found["above"] or found["least"] else None
-        wanted = Measure(*(bounds or (-float("inf"), size.most - step)), size.kind, size.per)
+        least = (
+            ends[0].least + step if found["above"] or found["least"] or found["between"] else -float("inf")
+        )
+        most = float("inf") if found["above"] or found["least"] else size.most - step
+        wanted = Measure(least, most, size.kind, size.per)
         return place, partial(_within, self.columns[place], wanted)
 
     def _by_name(self, words: str) -> tuple[int, Test] | None:
@@ -267,18 +310,34 @@ class Plan:
         ]
         return max(found, key=found.count, default=None)
 
+    def _comparable(self, fits: Callable[[Measure], bool]) -> int | None:
+        """The newest column that holds such values, whatever its type. A name with a number in it is none."""
+        for place in reversed(range(self.kept)):
+            found, filled = self._measures(place), sum(stands(x.cells[place]) for x in self.lines if x.cells)
+            if any(map(fits, found)) and 2 * len(found) >= filled:
+                return place
+        return None
+
+    def _measures(self, place: int) -> list[Measure]:
+        cells = (cell for line in self.lines for cell in line.cells[place : place + 1])
+        return [found for cell in cells if (found := measure_of(self.columns[place], cell))]
+
     def _value_column(self, words: str) -> int:
         place = place_of(self.columns, words, _VALUES)
         return self.add(column_for(words, self.noun)) if place is None else place
 
     def _date_column(self, words: str) -> int:
         dated = [at for at, each in enumerate(self.columns) if each.type == "date"]
-        if dated and set(terms(words)) <= set(terms("date come")):
-            return dated[-1]
+        last = dated[-1] if dated else self._comparable(_is_a_date)
+        if last is not None and set(terms(words)) - _NO_POINT <= set(terms("date come")):
+            return last
         name = _date_name(words) or ("" if set(terms(words)) - set(terms("come")) else "Date")
         if name and (same := [at for at in dated if _date_name(self.columns[at].name) == name]):
             return same[0]
         if (place := place_of(self.columns, words, ("date",))) is not None:
+            return place
+        place = place_of(self.columns, words, ("text",))
+        if place is not None and any(map(_is_a_date, self._measures(place))):
             return place
         question = _DATES[name][1].format(self.noun) if name else f"On what date: {words}?"
         return self.add(named(name or words, question, "date"))
@@ -309,6 +368,17 @@ def _within(column: Column, wanted: Measure, cell: Cell) -> bool | None:
     if wanted.least <= found.least and found.most <= wanted.most:
         return True
     return False if found.most < wanted.least or wanted.most < found.least else None
+
+
+def _is_a_date(found: Measure) -> bool:
+    return found.kind == "date"
+
+
+def _is_pointless(words: str) -> bool:
+    """As "the highest" and "over $200,000" are, which no document can be asked."""
+    for each in reversed(amounts_in(words)):
+        words = f"{words[: each.found.start]} {words[each.found.end :]}"
+    return set(terms(_topic(words))) <= _NO_POINT
 
 
 def _date_name(words: str) -> str:

@@ -9,7 +9,7 @@ from rag.text.words import FUNCTION_WORDS
 from rag.tools.base import ToolContext
 from rag.tools.focus import kinds_of
 from rag.tools.focus.contracts import may_be_a_contract
-from rag.tools.focus.profiles import KIND_OF, kind_noun
+from rag.tools.focus.profiles import KIND_OF, SPECIFIC, kind_noun, profile_of, words_of
 from rag.tools.quotes.clauses import topics_in
 from rag.tools.summaries.subjects import Subjects, Unclear
 from storage.documents import DocumentRecord
@@ -23,6 +23,15 @@ SEVERAL = re.compile(
     rf"(?P<count> (?:{any_of(CARDINALS)}|\d{{1,4}}))?\b",
     re.IGNORECASE,
 )
+_SORTS = (
+    "lease tenancy sublease rental letting mietvertrag pachtvertrag bail arrendamiento locazione",
+    "nda disclosure nondisclosure confidentiality secrecy geheimhaltungsvereinbarung",
+    "licence license licensing eula lizenzvertrag licencia",
+    "msa master",
+    "amendment addendum variation nachtrag avenant",
+    "distributorship distributor distribution",
+)
+_SAME_SORT = {word: each.split() for each in _SORTS for word in each.split()}
 _SEVERAL_POINTS = re.compile(r"[,;?]| and ")
 _NEXT_WORDS = re.compile(r" ([\w-]{1,30})(?: ([\w-]{1,30}))?")
 
@@ -44,10 +53,9 @@ def meant_by(
             is_meant = is_across or is_each or (is_plural and (found["of"] or is_on_a_topic))
         if not is_meant or noun in ("slide", "sheet"):  # which are parts of a document too
             return None
-        named = (
-            of_kind(context, KIND_OF[noun]) if place == 1 else called(context, f"the {following[1]} {noun}s")
-        )
-        return named, following.end(place)
+        if place == 2:
+            return called(context, f"the {following[1]} {noun}s"), following.end(place)
+        return _of_sort(context, of_kind(context, KIND_OF[noun]), f"{found[0]} {noun}"), following.end(place)
     if found["they"]:
         is_meant = found["verb"] and is_across and is_on_a_topic
     elif found["which"] in ("them", "these", "those") or (found["count"] if found["which"] else found["one"]):
@@ -89,8 +97,32 @@ def of_kind(context: ToolContext, kind: str) -> list[DocumentRecord]:
 def called(context: ToolContext, words: str) -> list[DocumentRecord]:
     with suppress(Unclear):
         subjects = Subjects(context.kit.library, context.user, context.scope, (), context.named_as)
-        return [each for each in subjects.documents(words) or () if each.passages]
+        return _of_sort(context, [each for each in subjects.documents(words) or () if each.passages], words)
     return []
+
+
+def _of_sort(context: ToolContext, documents: list[DocumentRecord], words: str) -> list[DocumentRecord]:
+    """Of contracts, "the leases" are those whose title or name says so, or whose title says nothing."""
+    parts = [words_of(each) for each in re.split(r",| (?:and|or|vs|versus|with) ", words)]
+    nouns = [
+        {x for x in map(kind_noun, part) if x in SPECIFIC and KIND_OF[x] == "contract"} for part in parts
+    ]
+    if not all(nouns):
+        return documents
+    wanted = {word for own in nouns for noun in own if noun for word in _SAME_SORT.get(noun, [noun])}
+    named, untitled = [], []
+    for each in documents:
+        about = context.kit.library.about(each)
+        if wanted & {x.removesuffix("s") for x in profile_of(each.name, about).labels}:
+            named.append(each)
+        elif all(
+            x in FUNCTION_WORDS or kind_noun(x) in ("contract", "agreement")
+            for x in words_of(about.title or "")
+        ):
+            untitled.append(each)
+    counts = {2 if x == "both" else int(x) if x.isdecimal() else CARDINALS.get(x) for x in parts[0]}
+    meant = named if len(named) in counts else named + untitled
+    return [each for each in documents if each in meant] if named else documents
 
 
 def kind_with(point: str) -> str:

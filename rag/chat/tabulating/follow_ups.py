@@ -32,8 +32,16 @@ _KEEP = re.compile(
     r"|(?P<not>exclude|remove|drop|hide|leave out|without) )?"
     r"(?:(?:show|list|keep) )?"
     r"(?:(?:those|the (?P<noun>\w{3,20}s))(?: (?:that|which|where))? (?P<that>.+)"
-    r"|the (?P<kind>.{1,80}) ones|(?P<bare>(?:with|without|under) .+|.{1,40} law))",
+    r"|the (?P<kind>.{1,80}) ones|(?P<bare>(?:with|without|under|over|above|below|between) .+|.{1,40} law))",
     re.IGNORECASE,
+)
+_BARE_SORT = re.compile(
+    r"(?:sort|rank)(?: (?:it|that|them|these|those|the table))?"
+    r"(?:,? (?P<by>\w{3,8} first|(?:asc|desc)ending|high to low|low to high))?",
+    re.IGNORECASE,
+)
+_BARE_EXTREME = re.compile(
+    r"(?:what (?:is|about) |show (?:me )?)?(?:the )?(\w{3,8}est)(?: one)?", re.IGNORECASE
 )
 _ROWS = re.compile(
     r"(?: (?:in|on|for|of|to|under))? (?:each(?: one| of (?:them|these|those))?|them|these|those|they)\b"
@@ -52,6 +60,11 @@ def follow_up(context: ToolContext, text: str, history: Sequence[Turn], intent: 
     said = plain(text)
     if sort := SORT.match(said):
         plan.sort(sort["by"], sort["verb"].lower() == "rank")
+        return plan
+    if sort := _BARE_SORT.fullmatch(said):
+        plan.sort(sort["by"] or "", said.lower().startswith("rank"))
+        return plan
+    if (extreme := _BARE_EXTREME.fullmatch(said)) and plan.pick(extreme[1]):
         return plan
     if (drop := _DROP.fullmatch(said)) and _drop(plan, drop[1]):
         return plan
@@ -140,7 +153,8 @@ def _last_table(history: Sequence[Turn], is_whole: bool = False) -> Plan | None:
     """That of the last answer. With `is_whole`, the one that it was filtered from."""
     for turn in reversed(history):
         answer = turn.answer if isinstance(turn, Message) else None
-        if turn.role == "user" or (answer and (answer.route, answer.outcome) == ("rework", "not_found")):
+        is_refused = answer and answer.outcome == "not_found" and not answer.table
+        if turn.role == "user" or (answer and is_refused and answer.route in ("rework", "compare")):
             continue
         if not (answer and answer.table and answer.table.rows and (grid := grid_of(answer))):
             return None

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from rag.grids.types import Cell, CellQuote
+from rag.grids.values import shown_as
 from rag.grounding.citations import Grounded
 from rag.text.markdown import escape
 from rag.tools.base import EvidenceList, ToolResult
@@ -21,7 +22,7 @@ from rag.types import (
 )
 from storage.documents import DocumentRecord
 
-NOT_FOUND, FAILED, UNSURE = "Not found", "Failed", " (unsure)"
+UNSURE = " (unsure)"
 ROOM, LEAST_ROOM = 2400, 240  # characters: for all the quotes of a table, and for one
 
 
@@ -116,17 +117,16 @@ def _sentence(column: Column, cell: Cell, evidence: EvidenceList, unchecked: str
         # The nearest passage is worth keeping only where it has raised a doubt.
         near = [evidence.add(each) for each in cell.sources[:1] if cell.unsure]
         return Sentence(
-            text=FAILED if cell.state == "failed" else NOT_FOUND,
+            text=shown_as(column, cell),
             verdict="no_claim",
             reason=cell.reason,
             evidence=[Evidence(n=each.n, start=0, end=len(each.text), text=each.text) for each in near],
         )
     cited = [evidence.add(each).n for each in cell.sources[: 2 if cell.unsure else 1]]  # with its rival
-    value = " ".join((cell.value or "").split())
     # A quote may bear out a value that is in doubt all the same, which must not count as confirmed.
     is_open = unchecked or (cell.unsure and cell.verdict == "supported")
     return Sentence(
-        text=value.capitalize() if column.type == "yes_no" else value,
+        text=" ".join(shown_as(column, cell).split()),
         citations=cited,
         verdict="unchecked" if is_open else cell.verdict,
         reason=unchecked or cell.reason,

@@ -60,6 +60,9 @@ _OPENS_A_POINT = re.compile(
     r"|(?:is there|does it(?: have)?|is it)(?: an?y?)?) $",
     re.IGNORECASE,
 )
+_OR_MORE = re.compile(
+    r"(?:\b[A-Z]{3} )?\S{0,3}\d.{0,30} (?:or|and) (?:(more|over|above|longer)|less|under|below)$"
+)
 _OF_EACH = re.compile(r"\b(?:of|for|in|on) each(?: one)?$", re.IGNORECASE)
 _EACH = ("each", "every", "both")
 
@@ -99,6 +102,7 @@ def new_table(context: ToolContext, text: str, intent: Intent, is_chosen: bool) 
 
 def ask(context: ToolContext, plan: Plan, words: str, verb: str, is_negated: bool = False) -> bool:
     """Adds what the words ask of each document. False if that is a judgement, which no column holds."""
+    words = _OR_MORE.sub(lambda x: f"at {'least' if x[1] else 'most'} {x[0].rsplit(' ', 2)[0]}", words)
     first, *others = _SECOND_PART.split(words)
     if not terms(first):
         return False
@@ -187,7 +191,8 @@ def _across(context: ToolContext, said: str, is_across: bool) -> Plan | None:
             return plan if not _OPINION.search(asked) and plan.add_points([asked]) else None
         else:
             words = _LINK.sub("", f"{before} {re.sub('^for ', 'have ', after) if command else after}".strip())
-            return plan if ask(context, plan, words, (found["verb"] or "").lower()) else None
+            is_asked = ask(context, plan, words, (found["verb"] or "").lower())
+            return plan if is_asked and not plan.is_unclear else None
         return plan
     return None
 
