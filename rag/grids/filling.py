@@ -10,6 +10,7 @@ from rag.grids.failing import alone
 from rag.grids.local import LocalReading
 from rag.grids.model_reading import ModelReading
 from rag.grids.types import Cell
+from rag.grids.values import with_terms
 from rag.grounding.hearsay import HEARSAY
 from rag.library.origins import is_model_written
 from rag.tools.base import EvidenceList, ToolContext
@@ -26,11 +27,18 @@ async def fill(
         by_model = await asyncio.to_thread(ModelReading, context, context.model, record)
         async with aclosing(by_model.cells(columns)) as cells:
             async for index, cell in cells:
-                yield index, _discounted(cell, record)
+                yield index, _discounted(_whole(columns[index], cell), record)
         return
     reading = LocalReading(context, record)
     for index, column in enumerate(columns):
-        yield index, _discounted(await alone(reading.cell, column), record)
+        yield index, _discounted(_whole(column, await alone(reading.cell, column)), record)
+
+
+def _whole(column: Column, cell: Cell) -> Cell:
+    """Whoever picked a text's words may have stopped at its figure."""
+    if column.type != "text" or not (cell.value and cell.quote):
+        return cell
+    return cell.model_copy(update={"value": with_terms(cell.value, cell.quote.text)})
 
 
 def _discounted(cell: Cell, record: DocumentRecord) -> Cell:
