@@ -175,7 +175,10 @@ class ChatEngine(BaseChatEngine):
             plan = await asyncio.to_thread(router.plan, meant, request)
             focus = [DocumentName(id=each.id, name=each.name) for each in meant.focus or ()]
             recorder.describe(route=plan.route, notice=plan.notice, focus=focus)
-            await recorder.progress.show(await plan.run())
+            result = await plan.run()
+            if read := [each for each in focus if each.id in result.read]:
+                recorder.describe(focus=read)
+            await recorder.progress.show(result)
             if chat.reviews:
                 await chat.reviews.review_if_wanted(user, question.question, recorder)
 

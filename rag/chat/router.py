@@ -166,7 +166,7 @@ def _outline(context: ToolContext, request: ChatRequest, intent: Intent) -> Step
         return _say(NOTHING_TO.format("outline"), "not_found")
     if len(portions) > MOST_OPENED:
         return _say(WHICH_TO_OUTLINE)
-    return partial(asyncio.to_thread, outline, context, portions)
+    return _of(portions, partial(asyncio.to_thread, outline, context, portions))
 
 
 def _summary(context: ToolContext, request: ChatRequest, intent: Intent) -> Step | None:
@@ -200,15 +200,15 @@ def _summary(context: ToolContext, request: ChatRequest, intent: Intent) -> Step
         result = await summarise(context, portions, wish.sentences, wish.language, request.is_repeat)
         return result if named else replace(result, notices=[ALL_OF_THEM, *result.notices])
 
-    return step
+    return _of(portions, step)
 
 
 def _cards(context: ToolContext, request: ChatRequest, intent: Intent) -> Step:
     subject, wanted = requests.cards_wish(request.text, intent)
     try:
         portions = _subjects(context, request.history).find(subject)
-    except Unclear:
-        return _say(WHICH_TO_SUMMARISE)
+    except Unclear as unclear:
+        return _say(_with_options(WHICH_TO_SUMMARISE, unclear))
     if portions is None and context.scope:
         if requests.names_a_part(subject):
             return _say(escape(NO_SUCH_PART.format(subject)), "not_found")
@@ -217,7 +217,20 @@ def _cards(context: ToolContext, request: ChatRequest, intent: Intent) -> Step:
         return _say(NOTHING_TO.format("study"), "not_found")
     if len(portions) > MOST_OPENED:
         return _say(TOO_MANY_TO_STUDY)
-    return partial(make_cards, context, portions, wanted)
+    return _of(portions, partial(make_cards, context, portions, wanted))
+
+
+def _of(portions: Sequence[Portion], step: Step) -> Step:
+    async def run() -> ToolResult:
+        return replace(await step(), read={each.record.id for each in portions})
+
+    return run
+
+
+def _with_options(words: str, unclear: Unclear) -> str:
+    """Only for a kind of document, and only a few: the others are in the list of documents."""
+    names = [f"- {escape(each.name)}" for each in unclear.options if each.passages]
+    return "\n".join([words, "", *names]) if unclear.has_kind and 0 < len(names) <= FEW_DOCUMENTS else words
 
 
 def _is_short_thread(context: ToolContext, portions: Sequence[Portion]) -> bool:
@@ -228,7 +241,8 @@ def _is_short_thread(context: ToolContext, portions: Sequence[Portion]) -> bool:
 
 def _ask_which(context: ToolContext, request: ChatRequest, unclear: Unclear, words: str) -> Step | None:
     """A model may make something of "the contract", but nothing can be searched for "this file"."""
-    return None if context.model and unclear.has_kind and not request.route else _say(words)
+    is_for_the_model = context.model and unclear.has_kind and not request.route
+    return None if is_for_the_model else _say(_with_options(words, unclear))
 
 
 def _calculate(context: ToolContext, request: ChatRequest, intent: Intent) -> Step | None:

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from rag.errors import ReadError
 from rag.pictures.gallery import SLIDES, Gallery
 from rag.pictures.labels import Label, labels_in, opening, without_labels
 from rag.pictures.looking import sees
-from rag.pictures.types import WHOLE, Entry
+from rag.pictures.types import FORMS, WHOLE, Entry
 from rag.retrieval.follow_ups import points_back
 from rag.retrieval.naming import named_pages
 from rag.text.keywords import terms
@@ -21,6 +22,7 @@ from rag.types import Message, Source, Turn
 MOST_SHOWN = 6
 MOST_DOCUMENTS = 8  # that are offered to choose from
 MOST_SEARCHED = 8  # pages, for a picture that is described
+MOST_CHARTS = 30  # slides, for a chart that is called by its form
 LONGEST_DESCRIPTION = 1200  # characters
 FITS, AS_GOOD, BY_CAPTION = 0.0, 1.0, 4.0  # of the cross-encoder; a caption tells more than a label
 MOST_TERMS = 0.7  # the share of a description's words that will do in its place
@@ -184,6 +186,9 @@ class Asked:
         ]
         likely = dict.fromkeys(gallery for gallery, _ in hits)
         captioned = [(x, page) for x in likely for page, text in x.captions() if share(text) >= MOST_TERMS]
+        if wanted <= set(terms(" ".join(FORMS))):  # "the pie chart", which no text says
+            slides = islice(((x, page) for x in by_id.values() for page in x.charted()), MOST_CHARTS)
+            captioned += [(x, page) for x, page in slides if any(share(y.words) for y in self._on(x, page))]
         options = [
             (gallery, entry, _description(gallery, entry))
             for gallery, page in list(dict.fromkeys([*captioned[:MOST_SHOWN], *hits]))[:MOST_SEARCHED]

@@ -89,6 +89,12 @@ class Gallery:
         blocks = ((block, opening(block.text)) for _, block in self._blocks)
         return [(x.page, x.text) for x, label in blocks if x.page and label and label.kind != "table"]
 
+    def charted(self) -> list[int]:
+        """The slides that may have a chart, since its data are read as rows."""
+        if not self.record.name.lower().endswith(SLIDES):
+            return []
+        return list(dict.fromkeys(x.page for _, x in self._blocks if x.page and x.kind == "row"))
+
     def heading(self, page: int) -> str:
         return next((x.text for _, x in self._blocks if x.page == page and x.kind == "heading"), "")
 

@@ -11,7 +11,7 @@ from PIL import Image
 from rag.errors import ReadError
 from rag.library.viewing.highlights import Rect
 from rag.pictures.labels import opening
-from rag.pictures.types import REDRAWN, Entry
+from rag.pictures.types import FORMS, REDRAWN, Entry
 from rag.reading.image import load_page
 from rag.reading.office.charts import chart_parts
 from rag.reading.office.package import Package, attribute, drawn_text, open_package, resolved
@@ -43,7 +43,9 @@ def find(path: Path, kind: str, number: int) -> list[Entry]:
         for place, picture in enumerate(pictures, 1):
             own = [x.text for x in captions if min(pictures, key=lambda y: _distance(x, y)) is picture]
             title, rows = _chart(package, kind, picture.part) if picture.is_chart else ("", [])
-            words = " ".join([picture.text, title, *(cell for row in rows[:20] for cell in row)]).strip()
+            forms = _forms(package.xml(picture.part)) if picture.is_chart else []
+            cells = (cell for row in rows[:20] for cell in row)
+            words = " ".join([*forms, picture.text, title, *cells]).strip()
             entries.append(
                 Entry(number, f"{REDRAWN * picture.is_chart}{place}", own[0] if own else title, words)
             )
@@ -151,6 +153,14 @@ def _chart(package: Package, kind: str, part: str) -> tuple[str, list[list[str]]
         split_cells(each.text) for each in parts if each.kind == "row" and each.header == parts[-1].header
     ]
     return parts[0].text if parts and parts[0].kind != "row" else "", rows
+
+
+def _forms(chart: etree._Element) -> list[str]:
+    """Such as "pie". PPTX tells it by an element's name, and ODP by a class."""
+    drawn = [etree.QName(each).localname for each in chart.iterfind(".//{*}plotArea/*")]
+    drawn += [attribute(each, "class") for each in chart.iterfind(".//{*}chart")]
+    said = " ".join(drawn).lower()
+    return [form for form, marks in FORMS.items() if any(mark in said for mark in marks)]
 
 
 def _redrawn(title: str, rows: list[list[str]]) -> Image.Image:

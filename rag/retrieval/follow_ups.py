@@ -59,6 +59,10 @@ _ONLY_A_NAME = re.compile(
 _WHOLE_QUESTION = re.compile(
     r"(?:what|who|when|where|which|how \w+) (?:is|are|was|were) the \w", re.IGNORECASE
 )
+_THEY_DO = re.compile(r"\b(?:do|did|will) they(?= \w{2,20} (?:the|an?|my|our) \w)", re.IGNORECASE)
+# A plural or a name, unless it is a place's.
+_MAY_BE_THEY = re.compile(rf"\b(?i:{_PLURAL}|people|staff)\b|(?<=\w )[A-Z]\w")
+_A_PLACE = re.compile(r"\b(?:at|in|near)(?: [A-Z][\w.]{0,30}){1,4}")
 _FOREIGN_POINTS_BACK = re.compile(
     r"^\W*(?:und|y|et|e|и|а)\b|\b(?:er|sie|es|ihn|ihm|ihre?[nmrs]?|seine?[nmrs]?|dies\w*|davon|dazu|dort"
     r"|él|ella|ellos|eso|esto|sus?|il|elle|ils|cela|ça|он|она|оно|они|его|её|их|это\w*|هو|هي|هذا|هذه|ذلك)\b|[它他她这那其]",
@@ -83,6 +87,20 @@ def may_stand_alone(question: str) -> bool:
     """A short but whole question may follow on or open a new topic, which only its meaning can tell."""
     is_whole = bool(_WHOLE_QUESTION.match(question)) and not points_back(question)
     return is_whole or not leans_on_history(question)
+
+
+def is_impersonal(question: str, history: Sequence[Turn]) -> bool:
+    """As "Where do they sell the tickets?" is, after questions that have nobody for "they" to be."""
+    if not _THEY_DO.search(question) or points_back(_THEY_DO.sub("do we", question)):
+        return False
+    earlier = earlier_questions(history)
+    return not (earlier and _MAY_BE_THEY.search(_A_PLACE.sub("", _with_antecedents(earlier))))
+
+
+def _with_antecedents(earlier: Sequence[str]) -> str:
+    """The latest question, and those that it points back to."""
+    last = next((at for at, each in enumerate(earlier) if not points_back(each)), len(earlier))
+    return "\n".join(earlier[: last + 1])
 
 
 def only_names_something(question: str) -> bool:

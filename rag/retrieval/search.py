@@ -17,7 +17,7 @@ from rag.library.ingestion.second_vectors import SecondVectors
 from rag.models.encoders.loader import Encoders
 from rag.models.encoders.reranker import Reranker
 from rag.retrieval.across import fit
-from rag.retrieval.follow_ups import earlier_questions, may_stand_alone
+from rag.retrieval.follow_ups import earlier_questions, is_impersonal, may_stand_alone
 from rag.retrieval.links import Links
 from rag.retrieval.merging import Hit
 from rag.retrieval.modes import Finder, FindRequest, FindResult, OutlinePart, parts_of
@@ -189,7 +189,8 @@ class Search:
 
     def _changes_topic(self, query: str, history: Sequence[Turn]) -> bool:
         earlier = earlier_questions(history)
-        if not earlier or not may_stand_alone(query) or set(terms(query)) & set(terms(" ".join(earlier[:2]))):
+        is_whole = may_stand_alone(query) or is_impersonal(query, history)
+        if not earlier or not is_whole or set(terms(query)) & set(terms(" ".join(earlier[:2]))):
             return False
         is_judged = is_english(query) is not False or not self._encoders.embedder().english_only
         try:

@@ -5,7 +5,7 @@ and then its own arguments. The passages that it finds go into the context's one
 """
 
 import time
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence, Set
 from contextlib import aclosing, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Protocol, Self
@@ -69,6 +69,7 @@ class ToolResult:
     needs_model: bool = False  # it asks for writing, and there is none
     route: str | None = None  # if another has answered than the one that was planned
     pictures: Sequence[Source] = ()  # to be shown, even if no sentence cites them
+    read: Set[str] = frozenset()  # the documents that a summary, an outline or cards are of
     is_stand_in: bool = False  # another answer will take its place, as a model's summary does that of quotes
 
     def __post_init__(self) -> None:

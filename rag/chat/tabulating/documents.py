@@ -55,6 +55,8 @@ def meant_by(
             return None
         if place == 2:
             return called(context, f"the {following[1]} {noun}s"), following.end(place)
+        if noun == "lecture":  # which may be recorded, written or slides
+            return called(context, "the lectures"), following.end(place)
         return _of_sort(context, of_kind(context, KIND_OF[noun]), f"{found[0]} {noun}"), following.end(place)
     if found["they"]:
         is_meant = found["verb"] and is_across and is_on_a_topic

@@ -3,16 +3,18 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import PurePosixPath
 
+from rag.library.about.recognise import RECORDING
 from rag.library.documents import holders
-from rag.retrieval.follow_ups import points_back
+from rag.retrieval.follow_ups import is_impersonal, points_back
 from rag.retrieval.glossary import needs_of
 from rag.retrieval.ranking import CERTAIN
 from rag.retrieval.search import DEFAULT_SIZE
 from rag.text.keywords import terms
 from rag.tools.base import ToolContext
 from rag.tools.focus.naming import Directory, Ids, Mention, years_in
-from rag.tools.focus.profiles import kind_noun, profile_of
+from rag.tools.focus.profiles import kind_noun, profile_of, words_of
 from rag.types import Message, Turn
 from storage.documents import DocumentRecord
 
@@ -20,6 +22,7 @@ LOOKED_BACK = 12  # turns
 SAMPLE = 30  # passages with a word
 SURE_LOGIT, FAR_BETTER = 5.0, 3.0  # of the cross-encoder
 FAR_STRONGER = 0.3
+OF_A_WHOLE = ("summary", "outline", "cards")
 
 FISCAL_YEAR = re.compile(r"\b(?:FY ?|fiscal (?:year )?)(?:19|20)?\d\d\b", re.IGNORECASE)
 _SEVERAL = re.compile(
@@ -43,7 +46,8 @@ def focused(context: ToolContext, question: str, history: Sequence[Turn] = ()) -
         return context
     directory = directory_of(context, context.scope)
     own = directory.mentioned(question)
-    is_wide = context.kit.intents.of(question).reach == "across"
+    intent = context.kit.intents.of(question)
+    is_wide = intent.reach == "across"
     if looks_beyond(directory, question):
         return context
     if is_wide and len(own) == 1 and own[0].is_name and not own[0].is_sure and _SEVERAL.search(question):
@@ -51,6 +55,8 @@ def focused(context: ToolContext, question: str, history: Sequence[Turn] = ()) -
     earlier = [] if _names_some(own) else _earlier(directory, history, 2 if is_wide else 1)
     stays = all(any(each.ids <= kind.ids for kind in own) for each in earlier) or not own
     mentioned = earlier if earlier and stays else own
+    if mentioned is not own and intent.kind in OF_A_WHOLE and _is_another(directory, intent.subject, earlier):
+        return replace(context, is_new_subject=True)
     dated = next(filter(years_in, [question, *_asked(history)]), "")
     ids = frozenset(key for each in mentioned for key in directory.of_period(each.ids, dated))
     if not any(each.is_sure for each in mentioned):
@@ -65,14 +71,16 @@ def focused(context: ToolContext, question: str, history: Sequence[Turn] = ()) -
         idle += FISCAL_YEAR.findall(question)
     if len(scope) in (0, len(context.scope)):
         return replace(context, named_as=idle)
-    narrowed = replace(context, scope=scope, focus=scope, ticked=context.scope, named_as=idle)
+    readable = [each for each in scope if each.passages or each.status != "failed"]
+    narrowed = replace(context, scope=scope, focus=readable or scope, ticked=context.scope, named_as=idle)
     if mentioned is own and (is_wide or all(each.is_sure for each in own)):
         return narrowed
     if are_reports and mentioned is own and _names_some(own) and needs_of(question).lines:
         return narrowed  # a company's figure is in its own report, which saves two searches
-    if not _is_elsewhere(context, narrowed, question, own if mentioned is own else None):
+    leans = points_back(question) and not is_impersonal(question, history)
+    if not _is_elsewhere(context, narrowed, question, own if mentioned is own else None, leans):
         return narrowed
-    return replace(context, is_new_subject=mentioned is not own and not points_back(question))
+    return replace(context, is_new_subject=mentioned is not own and not leans)
 
 
 def directory_of(context: ToolContext, scope: Sequence[DocumentRecord]) -> Directory:
@@ -109,6 +117,14 @@ def _names_some(mentioned: Sequence[Mention]) -> bool:
     return any(each.words or each.is_sure for each in mentioned)
 
 
+def _is_another(directory: Directory, subject: str, earlier: Sequence[Mention]) -> bool:
+    """Whether only other files than the earlier ones have this name, as in "Summarise the handout"."""
+    wanted = set(terms(subject))
+    stems = {key: PurePosixPath(x.record.name).stem for key, x in directory.entries.items()}
+    named = {key for key, stem in stems.items() if wanted <= set(terms(" ".join(words_of(stem))))}
+    return bool(wanted and named) and all(named.isdisjoint(each.ids) for each in earlier)
+
+
 def looks_beyond(directory: Directory, question: str) -> bool:
     """A document that is named in order to be left out must not become the only one."""
     excluded = (directory.mentioned(found[1]) for found in _EXCLUDED.finditer(question))
@@ -136,7 +152,7 @@ def with_threads(directory: Directory, ids: Ids) -> Ids:
 
 
 def _is_elsewhere(
-    wide: ToolContext, narrow: ToolContext, question: str, own: Sequence[Mention] | None
+    wide: ToolContext, narrow: ToolContext, question: str, own: Sequence[Mention] | None, leans: bool
 ) -> bool:
     """Whether another document answers far better. `own` is None if an earlier question narrowed it."""
     search = wide.kit.search
@@ -154,10 +170,10 @@ def _is_elsewhere(
     names = [re.split("['’]", each.words[0])[0] for each in own or () if each.words]
     has_name = any(name.casefold() in best.text.casefold() for name in names or _NAME.findall(question))
     # One company's figure must not be given for another's, however well it fits.
-    is_alike = any(kinds_of(wide, record) & kinds_of(wide, each) for each in narrow.scope)
+    is_alike = any(kinds_of(wide, record) & kinds_of(wide, each) - {RECORDING} for each in narrow.scope)
     if not has_name and (is_alike or not all(map(str.islower, names))):
         return False
-    if own is None and points_back(question):
+    if own is None and leans:
         return anywhere.strength >= CERTAIN and not inside.relevant
     gain = (anywhere.best_logit or 0) - (inside.best_logit or 0)
     return not inside.relevant or gain >= FAR_BETTER or lead >= FAR_STRONGER

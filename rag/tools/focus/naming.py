@@ -11,10 +11,12 @@ from rag.grounding.subjects import has_name
 from rag.library.about.vocabulary import ROLES
 from rag.text.language import language_name, word_set
 from rag.text.words import FUNCTION_WORDS, stems
+from rag.tools.focus import media
 from rag.tools.focus.profiles import (
     KIND_OF,
     SHORTEST_PREFIX,
     SPECIFIC,
+    TOLD_BY_FORMAT,
     Profile,
     folded,
     kind_noun,
@@ -46,6 +48,7 @@ _CAPITALS = re.compile(
 _BEFORE_A_TOPIC = re.compile(r"(?:^|: |\bat |^For |\bwhile |\bthan )(?:the )?$", re.IGNORECASE)
 _COMPANIES = word_set("company firm corporation")
 _A_COMPANY = re.compile(r" (?:Inc|Corp|Corporation|Ltd|Limited|LLC|plc|GmbH|AG)\b\.?$")
+_OF_ANY_FORMAT = word_set("lecture message thread correspondence sheet")
 _SLIDE = re.compile(r"\bslides? \d", re.IGNORECASE)
 
 
@@ -78,6 +81,7 @@ class Directory:
         self.entries = {
             record.id: Entry(record, about, profile_of(record.name, about)) for record, about in described
         }
+        self._profiles = {key: entry.profile for key, entry in self.entries.items()}
         self._containing = containing
 
     def mentioned(self, question: str, may_guess: bool = True) -> list[Mention]:
@@ -87,6 +91,9 @@ class Directory:
             question = question.replace(file.words[0], " ")
         typed = written_words(question)
         found = [*files, *self._described(question, typed), *self._named(typed)]
+        if may_guess:
+            found += self._by_medium(typed)
+            found += self._places(question)
         # It may be set beside a name that only a file's name has.
         if may_guess and any(each.is_name for each in found):
             known = frozenset().union(*(each.ids for each in found if each.words))
@@ -249,13 +256,21 @@ class Directory:
         words = list(map(folded, typed))
         for at, word in enumerate(words):
             noun = kind_noun(word)
-            if not noun or (at + 1 < len(words) and kind_noun(words[at + 1])):
+            following = "".join(words[at + 1 : at + 2])
+            if not noun or kind_noun(following):
+                continue
+            if noun == "lecture" and (following == media.NOTES or media.is_heard(following)):
                 continue
             kind = KIND_OF[noun]
             ids = self._having("kinds", [kind]) if kind else frozenset(self.entries)
             if noun == "slide" and _SLIDE.search(question):
                 yield from [Mention(ids, (), True)] if ids else []
                 continue
+            if noun == "lecture":
+                ids = media.called(word, self._profiles) or ids | media.recordings(self._profiles)
+                ids |= self._having("labels", [noun])
+            elif noun == "presentation":
+                ids |= self._having("labels", [noun], media.recordings(self._profiles))
             before = _modifiers(typed, at)
             if before is None or not ids:
                 continue
@@ -270,7 +285,46 @@ class Directory:
             if dated:
                 yield Mention(dated, (), True)
             elif mention := self._fitting(typed, before, after, ids, is_plural):
-                yield mention
+                if mention.words or mention.is_sure:
+                    yield mention
+                elif kind == "contract" or not self._is_a_compound(word, following):
+                    is_plain = kind in TOLD_BY_FORMAT and noun not in _OF_ANY_FORMAT
+                    is_plain |= bool(media.called(word, self._profiles))
+                    # A contract that was not recognised as one must not be left out of "all the contracts".
+                    unknown = self._where(lambda entry: not entry.profile.kinds)
+                    yield Mention(ids if is_plain else ids | unknown)
+
+    def _by_medium(self, typed: Sequence[str]) -> Iterator[Mention]:
+        """ "The video" and "my notes". "The notes" may be those of a report, and "the meeting" an event."""
+        words = list(map(folded, typed))
+        for at, (word, following) in enumerate(pairwise([*words, ""])):
+            before = _modifiers(typed, at)
+            if before is None or kind_noun(following):
+                continue
+            is_own = word == media.NOTES and words[before.start - 1] in ("my", "our")
+            if not (is_own or word.removesuffix("s") in media.MEDIA):
+                continue
+            if (ids := media.called(word, self._profiles)) and not self._is_a_compound(word, following):
+                mention = self._fitting(typed, before, _complement(words, at), ids, word.endswith("s"))
+                yield from [mention] if mention else []
+
+    def _places(self, question: str) -> Iterator[Mention]:
+        """ "In the video" says where to look, and its words are in no passage."""
+        for found in media.PLACE.finditer(question):
+            word = folded(found[1])
+            ids = (
+                self._having("kinds", ["slides"]) if word == "slides" else media.called(word, self._profiles)
+            )
+            is_sure = word == "slides" or word.removesuffix("s") in media.MEDIA
+            if ids and (word != media.NOTES or " the " not in found[0].lower()):
+                yield Mention(ids, (found[0],), is_sure)
+
+    def _is_a_compound(self, noun: str, following: str) -> bool:
+        """As "the study group" is, if the documents speak of one."""
+        if not following.isalpha() or following in FUNCTION_WORDS or following in _LINKS:
+            return False
+        phrase = f"{noun} {following}"
+        return any(re.search(rf"\b{re.escape(phrase)}s?\b", x.text, re.I) for x in self._containing(phrase))
 
     def _fitting(
         self, typed: Sequence[str], before: Sequence[int], after: Sequence[int], ids: Ids, is_plural: bool
@@ -296,8 +350,7 @@ class Directory:
                 return None  # a name that fits nothing
         if used:
             return Mention(fitted, tuple(typed[place] for place in used if place in before), is_sure)
-        # A contract that was not recognised as one must not be left out of "all the contracts".
-        return None if telling else Mention(ids | self._where(lambda entry: not entry.profile.kinds))
+        return None if telling else Mention(ids)
 
     def _written_in(self, language: str, ids: Ids) -> Ids:
         return self._where(lambda x: language_name(x.about.language or "").lower() == language, ids)

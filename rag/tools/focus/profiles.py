@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import PurePosixPath
 
+from rag.library.about.recognise import RECORDING
 from rag.library.about.saved_answers import SAVED_ANSWER
 from rag.library.remembering import until_a_deletion
 from rag.text.language import word_set
@@ -37,6 +38,11 @@ _NOUNS = {
 }
 KIND_OF = {noun: kind for kind, nouns in _NOUNS.items() for noun in " ".join(nouns).split()}
 SPECIFIC = word_set(" ".join(some for _, some in _NOUNS.values()))
+TOLD_BY_FORMAT = ("email", "slides", "spreadsheet")
+_MEDIUM = {
+    **dict.fromkeys(word_set(".mp4 .m4v .mov .webm .mkv .ogv"), "video"),
+    **dict.fromkeys(word_set(".srt .vtt"), "subtitle transcript"),
+}
 _LEGAL_FORMS = word_set(
     "the inc incorporated corp corporation co company ltd limited llc llp lp plc gmbh ag kg sa sarl bv nv "
     "pty holding holdings group mr mrs ms dr prof"
@@ -107,12 +113,17 @@ def _profile(file_name: str, title: str, kind: str, names: tuple[str, ...], thre
     whole, short = whole | titles, short | {words[0] + words[1] for words in titles if words[1:]}
     named = {word for name in whole - titles for word in name if len(word) >= SHORTEST_PREFIX}
     filed = [x for x in named if any(word.startswith(x) for word in in_file_name)] if names else in_file_name
-    nouns = (*words_of(kind), path.suffix[1:].lower(), *in_file_name)
+    suffix = path.suffix.lower()
+    nouns = {*words_of(kind), suffix[1:], *in_file_name}
+    if suffix != ".pdf" or "notes" in nouns:  # only a PDF hides that it is slides
+        nouns -= {"lecture", "lectures"}
+    kinds = {KIND_OF[noun] for noun in map(kind_noun, nouns) if noun and KIND_OF[noun]}
+    medium = _MEDIUM.get(suffix, "audio") if kind == RECORDING else ""
     return Profile(
-        frozenset(KIND_OF[noun] for noun in map(kind_noun, nouns) if noun and KIND_OF[noun]),
+        frozenset([RECORDING] if medium else kinds),
         frozenset(whole),
         frozenset(word for word in short if len(word) > 1 and not word.isdigit()) - FUNCTION_WORDS,
-        frozenset((*words_of(" ".join([title, kind, thread, *names])), *in_file_name))
+        frozenset((*words_of(" ".join([title, kind, medium, thread, *names])), *in_file_name))
         - FUNCTION_WORDS
         - _LEGAL_FORMS,
         frozenset(filter(str.isalpha, ["".join(words_of(path.stem)), *filed])) - FUNCTION_WORDS,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from rag.retrieval.follow_ups import only_names_something, points_back
+from rag.retrieval.follow_ups import is_impersonal, only_names_something, points_back
 from rag.retrieval.naming import pointed_at
 from rag.retrieval.queries import Queries
 from rag.text.keywords import terms
@@ -75,7 +75,8 @@ def _meanings(asked: Asked, plan: Queries) -> Iterator[Attempt]:
             yield Attempt(plan.earlier, about)
         return
     yield Attempt(question, on_subject)
-    if not points_back(question) and len(on_subject) < len(sources):
+    stands_alone = not points_back(question) or is_impersonal(question, asked.history)
+    if stands_alone and len(on_subject) < len(sources):
         yield Attempt(question, sources)
 
 

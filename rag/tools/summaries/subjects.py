@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from rag.library.about.recognise import RECORDING
 from rag.library.documents import Library, holders
 from rag.reading.blocks import Reading, placed
 from rag.reading.tables.values import MONTHS
@@ -13,8 +12,9 @@ from rag.retrieval.naming import find_named
 from rag.retrieval.provisions import Provisions, Span, references_in
 from rag.text.language import word_set
 from rag.text.words import FUNCTION_WORDS
+from rag.tools.focus import media
 from rag.tools.focus.contracts import may_be_a_contract
-from rag.tools.focus.profiles import KIND_OF, kind_noun, profile_of, words_of
+from rag.tools.focus.profiles import KIND_OF, TOLD_BY_FORMAT, kind_noun, profile_of, words_of
 from rag.tools.summaries.headings import NUMBER, NUMBERS, Heading, find_heading, headings_of, number
 from rag.types import About, Message, Passage, Turn, User
 from storage.documents import DocumentRecord
@@ -47,12 +47,6 @@ _MANY = word_set(
     "dokumente dokumenten dateien vertrage vertragen berichte documentos archivos contratos informes "
     "fichiers alles todo tout"
 )
-# Only where there is a recording. Elsewhere they are topics.
-_HEARD = word_set(
-    "recording video audio podcast episode webinar clip talk speech interview meeting call lecture class "
-    "seminar voicemail transcript aufnahme vortrag vorlesung grabacion enregistrement"
-)
-_TOLD_BY_FORMAT = ("email", "slides", "spreadsheet")
 _CHINESE = re.compile(r"(?:(所有|这些|全部|两份)|[这這该本][个份篇]?)?(?:文档|文件|文章|报告|合同|论文)")
 _PRONOUN = re.compile(r"|it|this|that|this one|es|das|eso|esto|ça|ceci", re.IGNORECASE)
 _WITHIN = re.compile(r",? (?:of|in|from|von|aus|im|des|del?|du|dans) |的", re.IGNORECASE)
@@ -80,7 +74,8 @@ class Portion:
 class Unclear(Exception):
     """The words mean one document, and there are several."""
 
-    def __init__(self, has_kind: bool) -> None:
+    def __init__(self, has_kind: bool, options: Sequence[DocumentRecord]) -> None:
+        self.options = options
         self.has_kind = has_kind  # "the contract", and not "the file"
 
 
@@ -180,8 +175,8 @@ class Subjects:
             return list(self._scope) if chinese[1] else self._the_one(self._scope, has_kind=False)
         said = words_of(words)
         nouns = [word for word in said if kind_noun(word) or word in _ONE | _MANY]
-        if heard := self._heard(said):
-            return heard
+        if by_medium := self._by_medium(said):
+            return by_medium
         own = {word for word in said if word not in nouns and word not in _IDLE}
         if own and (named := self._named(words)):
             return named
@@ -195,28 +190,31 @@ class Subjects:
             return fitting
         return self._named(words) or self._the_one(fitting, has_kind=bool(_kinds(nouns)))
 
-    def _heard(self, said: Sequence[str]) -> list[DocumentRecord]:
-        """What "the video" or "the budget meeting" means. Slides may be a lecture too, if they say so."""
-        nouns = {word for word in said if word.removesuffix("s") in _HEARD}
-        own, fitting = set(said) - nouns - _IDLE - self._named_as, []
-        for record in self._scope if nouns else ():
-            about = self._library.about(record)
-            labels = profile_of(record.name, about).labels
-            if own <= labels and (about.kind == RECORDING or nouns <= labels):
-                fitting.append((record, about.kind == RECORDING, nouns <= labels))
-        if not any(is_recording for _, is_recording, _ in fitting):
-            return []
-        if not nouns <= _HEARD or _SEVERAL.intersection(said):
-            return [record for record, _, _ in fitting]
-        called = [record for record, _, is_called in fitting if is_called]
-        return self._the_one(called or [record for record, _, _ in fitting], has_kind=True)
+    def _by_medium(self, said: Sequence[str]) -> list[DocumentRecord]:
+        """What "the video", "the budget meeting" or "my notes" means."""
+        nouns = [word for word in said if media.is_heard(word) or word == media.NOTES]
+        if not nouns or any(kind_noun(word) for word in said[said.index(nouns[-1]) + 1 :][:1]):
+            return []  # "the lecture slides"
+        noun, own = nouns[-1], set(said) - {*nouns} - _IDLE - self._named_as
+        profiles = {each.id: profile_of(each.name, self._library.about(each)) for each in self._scope}
+        profiles = {key: each for key, each in profiles.items() if own <= each.labels}
+        ids = media.called(noun, profiles)
+        if not ids and noun != media.NOTES and (ids := media.recordings(profiles)):
+            ids = frozenset(key for key, each in profiles.items() if noun in each.labels) or ids
+        for word in nouns[:-1]:  # "my lecture notes"
+            ids = frozenset(key for key in ids if word in profiles[key].labels) or ids
+        fitting = [each for each in self._scope if each.id in ids]
+        is_plural = noun not in media.MEDIA | media.OCCASIONS or _SEVERAL.intersection(said)
+        return fitting if is_plural else self._the_one(fitting, has_kind=True)
 
     def _described(self, own: set[str], nouns: Sequence[str]) -> list[DocumentRecord]:
         """Those that are not plainly of another kind, if every word is one that they go by."""
         abouts = [self._library.about(each) for each in self._scope]
         profiles = [profile_of(each.name, about) for each, about in zip(self._scope, abouts, strict=True)]
         own, kinds = own - self._named_as, _kinds(nouns)
-        may_be_unknown = kinds.isdisjoint(_TOLD_BY_FORMAT) or not any(kinds & each.kinds for each in profiles)
+        if "lecture" in map(kind_noun, nouns):  # a text that is called so counts as slides do
+            profiles = [replace(x, kinds=x.kinds | kinds) if "lecture" in x.labels else x for x in profiles]
+        may_be_unknown = kinds.isdisjoint(TOLD_BY_FORMAT) or not any(kinds & each.kinds for each in profiles)
         by_text = kinds == {"contract"} and any(kinds & each.kinds for each in profiles)
         return [
             record
@@ -235,9 +233,11 @@ class Subjects:
         ]
 
     def _the_one(self, fitting: Sequence[DocumentRecord], has_kind: bool) -> list[DocumentRecord]:
-        if len(fitting) > 1 and not (fitting := [each for each in self._discussed() if each in fitting]):
-            raise Unclear(has_kind)
-        return list(fitting)
+        if len(fitting) < 2:
+            return list(fitting)
+        if not (discussed := [each for each in self._discussed() if each in fitting]):
+            raise Unclear(has_kind, fitting)
+        return discussed
 
     def _discussed(self) -> list[DocumentRecord]:
         """The document that the last answer cited, if it cited only one."""

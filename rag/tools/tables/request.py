@@ -238,7 +238,7 @@ def _account_for(tag: Tag, previous: str, kinds: set[str], sheet: Sheet, request
     if tag.kind in ("rows", "record", "name"):
         if tag.kind == "record" or (tag.kind == "name" and previous == "count"):
             request.assumed.append(f"Took “{tag.text}” to mean rows.")
-        if is_asked_for and (tag.kind != "name" or is_plural):
+        if is_asked_for and (tag.kind != "name" or is_plural or (previous == "which" and request.extreme)):
             request.wants_rows, request.wants_all = True, is_plural or "list" in kinds
     elif tag.kind == "column" and is_amount:
         if previous in ("which", "common") or "distinct" in kinds:

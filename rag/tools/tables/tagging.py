@@ -21,6 +21,7 @@ _SPELLED = dict(
     zip(["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"], range(2, 11), strict=True)
 )
 _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9}
+_BY = re.compile(r"\b(?:by|per) ([^\W\d]{2,30}(?: [^\W\d]{2,30})?) ?(?:$|[,(])", re.IGNORECASE)
 _MONTH, _YEAR, _DAY = "|".join(MONTHS), r"(?:1[89]|20)\d\d", r"(\d\d?)(?:st|nd|rd|th)?"
 
 
@@ -85,6 +86,9 @@ class _Lexicon:
                 self._whole[key].append(column)
             for key in set(_short_forms(column)):
                 self._partial[key].append(column)
+        # A chart's first column has no header, but its title may say what it holds: "Sales by region".
+        if (by := _BY.search(sheet.title)) and sheet.columns and sheet.columns[0].words == ["category"]:
+            self._whole.setdefault(words.key(by[1]), [sheet.columns[0]])
         self._subjects = {each.words[0] for each in sheet.columns if len(each.words) > 1} & RECORDS
 
     def look_up(self, said: Sequence[str]) -> Tag | None:
