@@ -5,13 +5,15 @@ from dataclasses import replace
 
 import pytest
 
-from rag.grids.local import LocalReading
+from rag.grids.local import LocalReading, answers
 from rag.services import Services
 from rag.settings import Settings
 from rag.types import LOCAL_USER, Column
 from tests.support.waiting import settled
 
 DOCUMENTS = {
+    "talk.txt": "Next, how do we predict an eruption? Scientists watch free warning signs, small "
+    "earthquakes, swelling of the ground, and changes in gas. The most dangerous hazard is not lava.",
     "studio.md": """# Invoice #00912
 
 From: Pixel & Pine Studio LLC, 88 Elm St, Austin, TX
@@ -174,3 +176,15 @@ def test_cells_are_not_sure_of_what_only_a_model_could_tell(cell, encoders, monk
     ):
         found = cell("report.md", question, type)
         assert found.value is None or found.unsure
+
+
+def test_a_value_is_unsure_if_its_sentence_has_no_word_of_the_question(cell, monkeypatch):
+    monkeypatch.setattr(answers, "SURE_MARGIN", -100)
+    monkeypatch.setattr(answers.quotes, "answer", first_quote)
+    assert cell("talk.txt", "What is the alert level?").unsure
+    assert not cell("talk.txt", "What kind of warning signs do scientists watch?").unsure
+
+
+def first_quote(asked):
+    (quote,) = (x for x in answers.quotes.quotes_in(asked.hits[0]) if "free" in x.text)
+    return asked.answered([quote], "free")

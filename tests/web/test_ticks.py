@@ -2,9 +2,10 @@ from email.message import EmailMessage
 
 import pytest
 
-from rag.types import LOCAL_USER, Filters, Question
+from rag.types import LOCAL_USER, Column, Filters, Question
 from tests.support.files import zipped
 from tests.support.waiting import eventually
+from ui.web.panels.grids import GridPlanning
 from ui.web.ticks import Tick, Ticks
 
 
@@ -83,3 +84,15 @@ def test_an_unticked_file_stays_out_when_it_is_saved_with_a_backup(
         ticks.choices = ticks.followed(list(records().values()))
     add("diary.txt", "A longer secret.")
     assert searched(ticks) == {"notes.txt"}
+
+
+def test_a_file_that_has_no_box_is_in_no_grid_of_the_ticked(services, add):
+    note = add("note.txt", b"The fee is $5.")
+    assert add("empty.mp3", b"").status == "failed"
+
+    def rows(**ticks):
+        given = note.collection, Ticks(**ticks), [Column(question="Fee")], "quotes", None
+        grid = GridPlanning(services).create_grid(LOCAL_USER, "Fees", *given)
+        return len(services.grids.get(LOCAL_USER, grid).rows)
+
+    assert (rows(all=True), rows()) == (1, 2)

@@ -92,6 +92,8 @@ def _doubt(document: Document, column: Column, question: str, picked: Picked) ->
         return ONE_ROW
     if document.about.kind == "paper" and "abstract" not in picked.statement.quote.source.section.lower():
         return CHECK  # it may be of an example, or of another's work
+    if set(terms(question)).isdisjoint(terms(text)):
+        return CHECK  # the reader finds a span in any sentence that it is given
     if column.type == "text" and picked.value in text:
         initials = "".join(word[0] for word in picked.value.split() if word[0].isupper())
         if not set(terms(picked.value)) - set(terms(question)) or (initials[1:] and initials in question):

@@ -151,7 +151,11 @@ class GridPlanning:
 
     def _unticked(self, user: User, collection: str, ticks: Ticks) -> set[str]:
         records = self.services.library.scope(user, collection)
-        return {each.id for each in records} - ticks.among(records)
+        # What could not be read has no box to untick. A grid of the whole collection sends no ticks.
+        boxless = (
+            x.id for x in records if ticks.model_fields_set and x.status == "failed" and not x.passages
+        )
+        return {each.id for each in records} - ticks.among(records).difference(boxless)
 
     async def _cost(self, user: User, estimate: Estimate, provider: str, model: str | None) -> Json:
         exposure = await Privacy(self.services).of_run(
