@@ -77,3 +77,21 @@ def test_the_charset_is_honoured(examined, text, encoding, header, meta):
 )
 def test_a_page_says_what_it_needs(examined, body, needs):
     assert examined(page(body))["needs"] == needs
+
+
+@pytest.mark.parametrize(
+    ("box", "is_kept"),
+    [
+        ('<div class="ad advert">Buy oars today for only $99!</div>', False),
+        ('<aside class="ad"><b>Sponsored</b>Oars, $99</aside>', False),
+        ('<div class="share">Share on Facebook | Share on X</div>', False),
+        ('<div class="share">Share price: $42</div>', True),
+        ('<div class="ad">Deckhand wanted, $20 an hour</div>', True),
+        ('<div class="has-ads lead">Advertisement rates rose.</div>', True),
+        (f'<div class="advert">{"A dinghy is for sale. " * 30}</div>', True),
+        ('<div class="advert">A dinghy is for sale at $900.</div>' * 20, True),
+    ],
+)
+def test_adverts_and_share_buttons_go_and_content_stays(examined, box, is_kept):
+    content = examined(page(f"<article>{PROSE * 3}{box}</article>"))["content"]
+    assert (content != examined(page(f"<article>{PROSE * 3}</article>"))["content"]) == is_kept

@@ -16,6 +16,7 @@ from rag.reading.detect import binary_format, text_format, unsupported
 from rag.reading.format import BinaryFormat, known_formats
 from rag.reading.parts import one_line
 from rag.reading.textual import html
+from rag.reading.textual.adverts import hide_adverts
 from rag.text.language import word_set
 
 # Letters and digits of a page:
@@ -73,6 +74,7 @@ def _decoded(data: bytes, charset: str | None, is_page: bool) -> str:
 
 def _page(text: str, url: str) -> dict[str, Any]:
     page = html.parsed(text)
+    hide_adverts(page)
     kept = _Content(page, url)
     if kept.letters < NOTICE and (plain := _Content(page, url, noscript=True)).letters > FORM:
         kept = plain  # some forums put all of it there
