@@ -83,10 +83,13 @@ def _without_overlap(passage: Passage, read_to: int) -> Passage:
     return passage.model_copy(update={"text": text, "start": passage.end - len(text)})
 
 
+STILL_BEING_READ = "still being read, so there may be more to find in a moment."
+
+
 def still_being_read(scope: Sequence[DocumentRecord]) -> str | None:
     stages = ("queued", "reading", "scanning", "transcribing")
     names = [record.name for record in scope if record.status in stages or record.scans or record.unheard]
     if not names:
         return None
     subject = f"{names[0]} is" if len(names) == 1 else f"{len(names):,} documents are"
-    return f"{subject} still being read, so there may be more to find in a moment."
+    return f"{subject} {STILL_BEING_READ}"

@@ -7,6 +7,7 @@ from datetime import date
 from typing import NamedTuple
 
 from rag.chat.conversations import Conversations, title_of
+from rag.chat.markup import CITATION
 from rag.chat.transcript import ENDINGS, excerpt, nearest_heading, review_line
 from rag.errors import Conflict, InvalidInput, NotFound
 from rag.grounding.checker import CHECKER_OFF
@@ -18,6 +19,8 @@ from rag.pictures import gallery
 from rag.results.chart import chart_of
 from rag.results.files import to_file
 from rag.text.markdown import unescape
+from rag.text.sentences import whole_sentence_spans
+from rag.tools.documents import STILL_BEING_READ
 from rag.types import Answer, User
 from rag.word.body import Body
 from rag.word.notes import Notes, ended
@@ -85,9 +88,16 @@ class WordExport:
                 ending or ENDINGS.get(answer.outcome),
                 counted.line if counted and not is_said_once else None,
             ]
-            remarks += [review_line(answer), taken_to_mean(answer), answer.coverage, answer.notice]
+            remarks += [review_line(answer), taken_to_mean(answer), answer.coverage, _lasting(answer.notice)]
             if any(remarks):
                 file.paragraph(" ".join(map(ended, filter(None, remarks))), "Remark")
+        if early := sum(STILL_BEING_READ in (x.answer.notice or "") for x in turns if x.answer):
+            which = (
+                f"{early} of these answers {'was' if early == 1 else 'were'}"
+                if turns[1:]
+                else "This answer was"
+            )
+            file.paragraph(f"{which} given before every document had been read.", "Remark")
         return file.finish()
 
     def _answer(self, file: WordFile, answer: Answer, top_heading: int) -> None:
@@ -102,6 +112,7 @@ class WordExport:
             for source in answer.nearest:
                 quote = file.paragraph(f"“{excerpt(source, answer)}”", "Quote")
                 file.footnote(quote, notes.footnote(source.n, quoting=False))
+        cited = {int(n) for mark in CITATION.finditer(answer.answer) for n in mark[1].split(",")}
         for picture in answer.pictures:
             name = picture.name or f"Page {picture.page}"
             is_quoted = " ".join(picture.caption.split()) in unescape(answer.answer)
@@ -113,7 +124,8 @@ class WordExport:
                     "" if self._originals.fate(picture) else f" {error.message}"
                 )  # else the footnote says why
                 below = file.paragraph(f"{name} cannot be shown.{cause}", "Remark")
-            file.footnote(below, notes.footnote(picture.n or 0, quoting=False))
+            if picture.n not in cited:  # or it has its footnote already
+                file.footnote(below, notes.footnote(picture.n or 0, quoting=False))
         if chart := chart_of(answer.table):
             try:
                 file.picture(to_file(answer.table, "png"), chart.description)
@@ -126,6 +138,14 @@ def _tally(answer: Answer) -> Tally | None:
     if counted and counted.checked and any(each.reason == CHECKER_OFF for each in answer.sentences):
         return replace(counted, line=f"{counted.line}. {CHECKER_OFF}")
     return counted
+
+
+def _lasting(notice: str | None) -> str:
+    """Without the sentence that only held when the answer was given."""
+    before, passing, after = (notice or "").partition(STILL_BEING_READ)
+    if passing:
+        before = before[: max((start for start, _ in whole_sentence_spans(before)), default=0)]
+    return f"{before.strip()} {after.strip()}".strip()
 
 
 def _heading(text: str) -> str:

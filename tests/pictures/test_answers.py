@@ -19,12 +19,14 @@ from rag.services import Services
 from rag.settings import Settings
 from rag.teams.access import Share
 from rag.types import LOCAL_USER, Question
+from rag.word.exports import WordExport
 from tests.support.asking import ask
 from tests.support.pdfs import draw_pdf, write
 from tests.support.pictures import colours_in, deck, paper, photo
 from tests.support.teams import hash_cheaply, join
 from tests.support.waiting import settled
 from tests.support.wire import MODEL, WireServer
+from tests.support.word import Opened
 from ui.api.app import create_api
 from ui.web.panels.transcript import TurnView
 
@@ -239,3 +241,9 @@ async def test_a_picture_goes_with_its_document(services, tmp_path):
     assert (
         "wasp" not in services.conversations.messages(LOCAL_USER, answer.conversation_id)[1].model_dump_json()
     )
+
+
+async def test_a_picture_has_one_footnote_in_word(services):
+    answer = await ask(services, "Show figure 1", documents=["wasps.pdf"])
+    export = WordExport(services.library, services.viewer, services.conversations, LOCAL_USER)
+    assert len(Opened(export.answer(answer, "Wasps")).footnotes) == len(answer.pictures) == 1

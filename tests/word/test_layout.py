@@ -208,3 +208,9 @@ def test_a_long_question_is_kept_whole_and_an_answer_that_was_not_found_has_its_
         ("Quote", f"“{FEE} {STAY}”^"),
     ]
     assert file.footnotes == ["file.pdf, p. 1."]
+
+
+def test_that_a_document_was_being_read_is_told_as_past():
+    notice = "Be careful. Dr. Ames.mp3 is still being read, so there may be more to find in a moment. Quotes."
+    text = export("Yes.", notice=notice).text
+    assert "Be careful. Quotes." in text and "given before every document had been read" in text
