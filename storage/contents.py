@@ -4,7 +4,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, and_, delete, exists, func, insert, or_, select, true, update
+from sqlalchemy import (
+    ColumnElement,
+    Text,
+    and_,
+    cast,
+    delete,
+    exists,
+    func,
+    insert,
+    or_,
+    select,
+    true,
+    update,
+)
 
 from storage.database import Database, batches
 from storage.documents import in_turns
@@ -109,10 +122,11 @@ class ContentStore:
     def count_older(self, collection_ids: Sequence[str] | None, recipe: Recipe) -> int:
         return self._count(_older(recipe), _within(collection_ids))
 
-    def requeue_outdated(self, collection_ids: Sequence[str] | None, recipe: Recipe) -> int:
-        """Queue what failed, or was made by another recipe. Gives their number."""
+    def requeue_outdated(self, collection_ids: Sequence[str] | None, recipe: Recipe, warning: str) -> int:
+        """Queue what failed, was made by another recipe, or ended with this warning. Gives their number."""
+        is_warned = and_(contents.c.status == "ready", cast(contents.c.warnings, Text).contains(warning))
         change = update(contents).where(
-            or_(contents.c.status == "failed", _outdated(recipe)), _within(collection_ids)
+            or_(contents.c.status == "failed", _outdated(recipe), is_warned), _within(collection_ids)
         )
         with self._database.write() as sql:
             return sql.execute(change.values(status="queued", error=None)).rowcount

@@ -5,7 +5,7 @@ import json
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from datetime import UTC
 from pathlib import Path
 from typing import IO, Any, cast
@@ -175,6 +175,10 @@ class Library:
     def check_disk(self, size: int = 0) -> None:
         """The index stops working without some room to spare, so no upload may take that."""
         check_disk(self._data_dir, size, SPARE_BYTES)
+
+    def scratch(self) -> AbstractContextManager[Path]:
+        """A temporary folder in the data folder. What a kill leaves of it is tidied away."""
+        return self._originals.scratch()
 
     def try_storing(self) -> None:
         """Only a write shows a quota, or a disk that has become read-only."""

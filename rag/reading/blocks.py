@@ -62,6 +62,7 @@ class Reading:
     members: list[Member] = field(default_factory=list)  # at any depth; not stored by `to_json`
     decimal_comma: bool = False  # how to read "45.000", if no other figure tells
     unheard: Unheard | None = None
+    given_up: Unheard | None = None  # after it failed, until a reindex
     seconds: float | None = None  # the length of a recording or of subtitles
 
     @property
@@ -86,6 +87,8 @@ class Reading:
             stored["seconds"] = self.seconds
         if self.unheard:
             stored["unheard"] = self.unheard
+        if self.given_up:
+            stored["given_up"] = self.given_up
         if transformed is not None:
             stored["transformed"] = _records(transformed)
         return json.dumps(stored, ensure_ascii=False, separators=(",", ":"))
@@ -111,8 +114,8 @@ class Reading:
                 )
             )
         known = ("pages", "warnings", "scans", "decimal_comma", "seconds")
-        unheard = Unheard(*stored["unheard"]) if "unheard" in stored else None
-        return cls(blocks, unheard=unheard, **{name: stored[name] for name in known if name in stored})
+        rests: dict[str, Any] = {x: Unheard(*stored[x]) for x in ("unheard", "given_up") if x in stored}
+        return cls(blocks, **rests, **{name: stored[name] for name in known if name in stored})
 
 
 def _records(blocks: Sequence[Block]) -> list[dict[str, Any]]:

@@ -41,6 +41,7 @@ from storage.originals import Originals, Received
 EMBED_BATCH = 64
 LARGE = 2000  # passages; smaller files do not wait until one of these has been embedded
 SCAN_BATCH = 10  # pages; each batch is stored and searchable before the next
+GIVEN_UP = "on, it could not be transcribed."  # by which `reindex` finds such recordings
 NO_SPEECH = "No speech was heard in it: it holds only silence, music or noise."
 
 
@@ -125,7 +126,7 @@ class IngestionQueue:
     def reindex(self, collection_ids: Sequence[str] | None) -> int:
         """Queue the contents that failed or are out of date. Gives their number."""
         self._indexer.index()  # opening it copies the library to a Qdrant server that lacks it
-        count = self._catalog.contents.requeue_outdated(collection_ids, self._recipe())
+        count = self._catalog.contents.requeue_outdated(collection_ids, self._recipe(), GIVEN_UP)
         for worker in self._workers:
             worker.wake()
         return count
@@ -160,7 +161,7 @@ class IngestionQueue:
                 return
         try:
             with self._originals.scratch() as folder:
-                self._publish(job, self._reading_of(job, folder))
+                self._publish(job, _taken_up(self._reading_of(job, folder)))
         except ReadError:
             raise
         except BaseException:
@@ -231,8 +232,9 @@ class IngestionQueue:
         except ReadError as error:
             if not reading.blocks:
                 raise
-            warning = f"From {clock(start)} on, it could not be transcribed. {error.message}"
-            return replace(reading, unheard=None, warnings=[warning, *reading.warnings])
+            warning = f"From {clock(start)} {GIVEN_UP} {error.message} `rag reindex` tries the rest again."
+            warnings = [warning, *reading.warnings]
+            return replace(reading, unheard=None, given_up=reading.unheard, warnings=warnings)
 
     def _publish(self, job: Job, reading: Reading) -> None:
         run = self.pipeline.run(job, reading)
@@ -320,3 +322,11 @@ class IngestionQueue:
     def _embed_smaller_ones(self) -> None:
         while not self._embedding.stopping and self._embedding.take(LARGE):
             pass
+
+
+def _taken_up(reading: Reading) -> Reading:
+    """A recording goes on from where it was given up."""
+    if not reading.given_up:
+        return reading
+    warnings = [each for each in reading.warnings if GIVEN_UP not in each]
+    return replace(reading, unheard=reading.given_up, given_up=None, warnings=warnings)

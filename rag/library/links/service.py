@@ -1,7 +1,6 @@
 """Adds what an address gives as a document, and fetches it again."""
 
 import hashlib
-import tempfile
 import threading
 from datetime import UTC, datetime
 from html import escape
@@ -82,8 +81,8 @@ class Links:
     def _take(self, user: User, url: httpx.URL, collection: str | None, old: DocumentRecord | None) -> Upload:
         self._library.check_room()
         self._library.check_disk()
-        with tempfile.TemporaryDirectory(prefix="footnote-link-") as folder:
-            path = Path(folder, "download")
+        with self._library.scratch() as folder:
+            path = folder / "download"
             name, arrival = self._download(url, path, arrival_of(old) if old else None)
             if old and arrival.page and arrival.page == (arrival_of(old) or Arrival()).page:
                 path, _ = self._library.original(user, old.id)  # a new date alone would outdate citations
