@@ -81,7 +81,7 @@ class Provenance(BaseModel):
     def provenance(self) -> str:
         """In words. Empty for a file."""
         fetched = f"{self.url}, fetched {self.fetched}" if self.url else ""
-        return ", ".join(filter(None, [fetched, "written by a model" * self.model_written]))
+        return ", ".join(filter(None, [fetched, "a saved answer" * self.model_written]))
 
 
 class Document(Provenance):
@@ -126,10 +126,10 @@ class Passage(Provenance):
     @property
     def place(self) -> str:
         """With the address of a web page, or the mark of a saved answer."""
-        return f"{self._place} ({self.provenance})" if self.provenance else self._place
+        return f"{self.short_place} ({self.provenance})" if self.provenance else self.short_place
 
     @property
-    def _place(self) -> str:
+    def short_place(self) -> str:
         """Such as 'report.pdf, p. 4' or 'lecture.mp4, 12:05'."""
         if self.time:
             return f"{self.document}, {self.time}"
@@ -245,6 +245,7 @@ class Card(_FromOutside):
     back: str = Field(max_length=1000, description="The answer.")
     options: list[str] = Field(default=[], description="To choose from, with `back`. Empty: it is typed.")
     topic: str = Field(default="", description="The title and heading that it comes under.")
+    transcribed: bool = Field(default=False, description="From an automatic transcript, which may mishear.")
 
 
 class CitedCard(Card):

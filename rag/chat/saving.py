@@ -6,7 +6,7 @@ from rag.errors import InvalidInput
 from rag.grounding.marks import without_marks
 from rag.library.documents import Library
 from rag.library.origins import arrival_of
-from rag.library.texts import add_model_text
+from rag.library.texts import add_answer
 from rag.library.uploads import Upload
 from rag.text import names
 from rag.text.markdown import escape
@@ -42,7 +42,7 @@ class SavedAnswers:
         ids = {key for x in sources for key in (x.document_id, *(each.document_id for each in x.also_from))}
         collection = collection or self._conversations.get(user, conversation_id).collection
         markdown = "\n\n".join(part for part in parts if part)
-        return add_model_text(self._library, user, markdown, title, collection, sorted(ids))
+        return add_answer(self._library, user, markdown, title, collection, sorted(ids), bool(answer.model))
 
     def drawing_on(self, user: User, document_id: str) -> list[str]:
         """The names of those in its collection that were written from a document, or from its members."""

@@ -1,10 +1,10 @@
-"""What a model wrote may be cited, and confirms nothing."""
+"""A saved answer may be cited, and confirms nothing."""
 
 from collections.abc import Iterable, Sequence
 
 from rag.types import Sentence, Source
 
-HEARSAY = "Only a saved answer says this. A model wrote that, so it is not evidence."
+HEARSAY = "Only a saved answer says this, and that is not evidence."
 
 
 def discount(sentences: Iterable[Sentence], sources: Sequence[Source]) -> None:

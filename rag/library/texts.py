@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rag.characters import storable
 from rag.errors import InvalidInput
-from rag.library.about.saved_answers import MARK
+from rag.library.about.saved_answers import MARK, MARK_OF_QUOTES
 from rag.library.documents import Library
 from rag.library.origins import Arrival
 from rag.library.uploads import LONGEST_TEXT, Upload
@@ -34,11 +34,19 @@ def add_text(
     return Upload(**dict(library.correct(user, added.id, {"title": title}))) if title else added
 
 
-def add_model_text(
-    library: Library, user: User, markdown: str, title: str, collection: str | None, sources: Sequence[str]
+def add_answer(
+    library: Library,
+    user: User,
+    markdown: str,
+    title: str,
+    collection: str | None,
+    sources: Sequence[str],
+    by_model: bool,
 ) -> Upload:
     """`sources` are the ids of the documents that it was written from."""
-    text = f"*{MARK} It is not evidence.*\n\n# {escape(title)}\n\n{markdown}\n"
+    text = (
+        f"*{MARK if by_model else MARK_OF_QUOTES} It is not evidence.*\n\n# {escape(title)}\n\n{markdown}\n"
+    )
     arrival = Arrival(drawn_from=list(sources))
     return library.add_from(user, names.file_name(title, ".md"), _stream(text), collection, arrival)
 

@@ -27,4 +27,4 @@ def test_a_link_a_text_and_an_answer_become_documents(tab, wire):
     tab.ask("What is the mooring fee?")
     tab.button("Save as a document").click()
     tab.confirm("Save", "Fee")
-    expect(tab.documents.filter(has_text="Written by a model")).to_contain_text("Fee.md")
+    expect(tab.documents.filter(has_text="Saved answer, not evidence")).to_contain_text("Fee.md")

@@ -17,6 +17,8 @@ from rag.reading.speech import transcriber
 from rag.reading.worker import ReaderClosed, ReaderProcess
 from rag.services import Services
 from rag.teams.access import Share
+from rag.tools.cards.anki import LISTEN, to_anki
+from rag.tools.cards.making import MISHEARD
 from rag.tools.documents import still_being_read
 from rag.types import LOCAL_USER as USER
 from rag.types import Column
@@ -114,9 +116,14 @@ def test_what_is_missing_is_said_and_the_rest_is_kept(services, add, script):
     document = add("lecture.flac", LECTURE)
     assert said(services, document.id) == [(55, SAID[0])]
     assert document.warnings == [
-        "From 2:00 on, it could not be transcribed. It stalled.",
+        "From 2:00 on, it could not be transcribed. It stalled. `rag reindex` tries the rest again.",
         "The speech at 0:10–0:30 could not be made out.",
     ]
+    script.parts, script.starts = {}, []
+    assert services.library.reindex(USER) == 1
+    assert settled(services, document.id).warnings == document.warnings[1:]
+    assert said(services, document.id) == [(55, SAID[0]), (122, SAID[2])] and script.starts == [120]
+    assert services.library.reindex(USER) == 0
     script.parts = {0: {"cues": []}}
     assert add("quiet.flac", MEMO).error == queue.NO_SPEECH
 
@@ -216,3 +223,25 @@ def test_a_summary_leaves_out_asides_and_a_topic_is_quoted(services, add, script
     assert [each.text for each in summary.sentences] == [points[0], *points[2:]]
     assert points[2] in topic.answer and topic.sources[0].seconds
     assert named.outcome == "not_found"
+
+
+async def test_cards_and_summaries_cite_each_sentences_own_time_and_cards_say_to_listen(
+    services, add, script
+):
+    spoken = {
+        1: "Welcome to the harbour lecture, everyone.",
+        3: "The old harbour wall cost 250 dollars to rebuild.",
+        6: "The tall harbour lighthouse was first lit in 1911.",
+    }
+    script.parts = {0: {"cues": [(at, at + 2, text) for at, text in spoken.items()]}}
+    add("memo.flac", MEMO)
+    cards, summary = await ask(services, "Make flashcards"), await ask(services, "Summarise memo.flac")
+    for answer in (cards, summary):
+        sources = {each.n: each for each in answer.sources}
+        quotes = [(sources[x.n], x) for each in answer.sentences for x in each.evidence]
+        assert len(quotes) > 1
+        assert all(spoken[y.seconds[0]] == y.text[x.start : x.end] == x.text for y, x in quotes)
+    assert MISHEARD in cards.notice and f"memo.flac, 0:06. {LISTEN}" in to_anki(cards)
+    add("talk.vtt", f"WEBVTT\n\n00:01.000 --> 00:03.000\n{spoken[6]}\n".encode())
+    subtitled = await ask(services, "Make flashcards from talk.vtt")
+    assert MISHEARD not in subtitled.notice and LISTEN not in to_anki(subtitled)

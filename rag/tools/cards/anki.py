@@ -5,6 +5,8 @@ import html
 from rag.errors import NotFound
 from rag.types import Answer
 
+LISTEN = "From an automatic transcript, which may have misheard. Listen to it before you learn it."
+
 
 def to_anki(answer: Answer) -> str:
     """A note's back has the answer, the words that it rests on, and where those are."""
@@ -18,6 +20,7 @@ def to_anki(answer: Answer) -> str:
         sentence = answer.sentences[card.sentence]
         quote = " … ".join(each.text.replace("\n", " / ") for each in sentence.evidence)
         places = "; ".join(dict.fromkeys(sources[n].place for n in sentence.citations))
+        places += f". {LISTEN}" if card.transcribed else ""
         topic = f"<small>{_text(card.topic)}</small><br>" if card.topic else ""
         back = f"<b>{_text(card.back)}</b><br><br><small>“{_text(quote)}”<br>{_text(places)}</small>"
         lines.append(f"{topic}{_text(card.front)}\t{back}")

@@ -148,8 +148,16 @@ def _definitions(quote: Quote, whole: str) -> Iterator[Gap]:
         meaning = tokens(text[found.end() :])
         # "Prices are rising" and "The roof is a worry" define nothing.
         is_kind = not _WORDS["narrows"].isdisjoint(meaning[1:6]) and len(meaning) > FEWEST_WORDS
+        if found["is"] in ("is a", "is an") and (found["article"] or "").lower() in ("a ", "an "):
+            is_kind = len(meaning) > FEWEST_WORDS  # "A … is a …" speaks of all of its kind
         if " " not in (found["is"] or " "):
-            is_kind = is_kind and meaning[0] not in FUNCTION_WORDS and any(x[-1] in "sn" for x in meaning[:3])
+            if found["is"] == "is":  # "Chalk is soft rock that …", but not "Evidence is clear that …"
+                is_noun = (
+                    not {"that", "which"}.isdisjoint(meaning[2:5]) and meaning[0] not in _WORDS["degrees"]
+                )
+            else:
+                is_noun = any(x[-1] in "sn" for x in meaning[:3])
+            is_kind = is_kind and meaning[0] not in FUNCTION_WORDS and is_noun
             is_kind = is_kind and not (meaning[0].endswith(("ed", "ing", "ly")) or found["article"])
             is_kind = is_kind and meaning[0] not in _WORDS["articles"]
         is_theme = term.casefold() in quote.source.section.casefold() or whole.count(term.casefold()) > 1

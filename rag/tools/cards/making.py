@@ -11,6 +11,7 @@ from rag.errors import ProviderError
 from rag.grounding.attribution import FAILED
 from rag.grounding.citations import Grounded
 from rag.library.origins import is_model_written
+from rag.library.viewing.recordings import media_type
 from rag.models.providers.base import ChatModel
 from rag.models.providers.model import count_prompt
 from rag.reading.blocks import SECTION_SEPARATOR
@@ -20,6 +21,7 @@ from rag.tools.base import EvidenceList, ToolContext, ToolResult, complete, repl
 from rag.tools.cards.drafts import Draft, checked, roots, spread
 from rag.tools.cards.gaps import GAP, gap_cards
 from rag.tools.cards.writing import CARD_TOKENS, Call, calls_for, cards_in, draft_of
+from rag.tools.citing import Citing
 from rag.tools.forecast import announce
 from rag.tools.search import find
 from rag.tools.summaries.extracting import BACK_MATTER
@@ -48,7 +50,11 @@ _REFERENCES = re.compile(r"(?:references|bibliography)$", re.IGNORECASE)
 GAPS = "With no language model, each card is a definition or a key figure with a gap."
 NO_CHECKER = "A model's cards cannot be checked while the checker is off, so these are sentences with a gap."
 NO_CARDS = "No card could be made: nothing here is a definition or a key figure that stands on its own."
-SAVED = "No cards are made from a saved answer: a model wrote it, so it can bear none out."
+SAVED = "No cards are made from a saved answer: it is not evidence, so it can bear none out."
+MISHEARD = (
+    "Cards from a recording rest on an automatic transcript, which can mishear names and figures. "
+    "Listen to each one's source before you learn it."
+)
 NONE_PASSED = "No card could be made that the text bears out."
 
 
@@ -107,6 +113,14 @@ class _Deck:
     drafts: list[Draft] = field(default_factory=list)
     given: list[Passage] = field(default_factory=list)  # to the model
     dropped: int = 0
+
+    def __post_init__(self) -> None:
+        library, user = self.context.kit.library, self.context.user
+        self.citing = Citing(self.context)
+        timed = (each.record.id for each, _ in self.read if each.record.seconds)
+        self.recordings = {
+            each for each in timed if media_type(*library.original(user, each))
+        }  # no subtitles
 
     async def make(self) -> ToolResult:
         context, model = self.context, self.context.model
@@ -221,10 +235,8 @@ class _Deck:
     def _result(self, drafts: Sequence[Draft], evidence: EvidenceList) -> ToolResult:
         text, sentences = "", []
         for draft in drafts:
-            card, sentence = draft.card, draft.sentence.model_copy(deep=True)
-            sentence.citations = sorted(evidence.add(draft.passages[n - 1]).n for n in sentence.citations)
-            for each in sentence.evidence:
-                each.n = evidence.add(draft.passages[each.n - 1]).n
+            card = draft.card.model_copy(update={"transcribed": draft.passage.document_id in self.recordings})
+            sentence = self.citing.numbered(draft.sentence, draft.passages, evidence)
             marks = "".join(f"[{n}]" for n in sentence.citations)
             front = escape(card.front.replace(GAP, "(…)"))  # Markdown takes underscores for emphasis
             line = f"{front} → **{escape(card.back)}** {marks}"
@@ -241,7 +253,8 @@ class _Deck:
             more = f" and {len(titles) - MOST_NAMED} more" if titles[MOST_NAMED:] else ""
             said += f". None from {', '.join(titles[:MOST_NAMED])}{more}"
         answer = Grounded(text.rstrip(), sentences)
-        return ToolResult(list(evidence), answer, coverage=f"{said}.", notices=self._notices())
+        misheard = [MISHEARD] if any(each.card and each.card.transcribed for each in sentences) else []
+        return ToolResult(list(evidence), answer, coverage=f"{said}.", notices=[*misheard, *self._notices()])
 
     def _read(self) -> str:
         is_all = not self.given or len(self.given) == sum(len(part.passages) for part in self.parts)

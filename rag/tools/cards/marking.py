@@ -13,7 +13,7 @@ from rag.text.words import tokens
 from rag.types import Card
 
 LONGEST = 300  # characters
-SHORTEST_MISTYPED, SHORTEST_MISSPELT, PREFIX = 5, 9, 4  # letters
+SHORTEST_MISTYPED, SHORTEST_MISSPELT, PREFIX, ENDING = 5, 9, 4, 4  # letters
 
 _IDLE = word_set("a an the der die das den ein eine el la los las un una le les une l s")
 _LEAD = re.compile(r"^(?:it['’]?s|it is|it was|in|on|by|im|am|en) ", re.IGNORECASE)
@@ -106,4 +106,6 @@ def _is_the_word(given: str, wanted: str) -> bool:
     if own[1:] != rest[1:] or len(rest) < 2:
         return False
     is_beside = own[0] in _KEYS and rest[0] in _KEYS and math.dist(_KEYS[own[0]], _KEYS[rest[0]]) < 1.2
-    return is_beside or (len(wanted) >= SHORTEST_MISSPELT and at >= PREFIX)
+    # An unstressed vowel is easily misspelt, but that of an ending names another thing: nitrates, nitrites.
+    is_vowel = {own[0], rest[0]} <= set("aeiou") and at > 1 and len(rest) > ENDING
+    return is_beside or is_vowel or (len(wanted) >= SHORTEST_MISSPELT and at >= PREFIX)

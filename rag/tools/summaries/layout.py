@@ -7,6 +7,7 @@ from rag.grounding.statements import Statement
 from rag.text.markdown import escape
 from rag.tools import quotes
 from rag.tools.base import ToolContext
+from rag.tools.citing import Citing
 from rag.tools.summaries.condensing import Note
 from rag.types import Sentence, Source
 
@@ -14,12 +15,14 @@ from rag.types import Sentence, Source
 class SummaryWriter:
     def __init__(self, context: ToolContext) -> None:
         self._context = context
+        self._citing = Citing(context)
         self._text = ""
         self._sentences: list[Sentence] = []
 
     def quoted(self, quote: quotes.Quote) -> Sentence:
-        numbered = replace(quote, source=self._context.evidence.add(quote.source))
-        return quotes.as_answer([numbered], self._context.verify).sentences[0]
+        first = replace(quote, source=quote.source.model_copy(update={"n": 1}))
+        sentence = quotes.as_answer([first], self._context.verify).sentences[0]
+        return self._citing.numbered(sentence, [quote.source], self._context.evidence)
 
     def checked(self, note: Note) -> Sentence:
         """Against the document's own words, never against the notes that it was written from."""
@@ -28,10 +31,7 @@ class SummaryWriter:
             0, 0, note.text, tuple(each.n for each in near) if note.traced else (), note.text
         )
         sentence = Grounder(self._context.kit.checker, near).sentence(statement, self._context.unchecked)
-        sentence.citations = sorted(self._context.evidence.add(near[n - 1]).n for n in sentence.citations)
-        for evidence in sentence.evidence:
-            evidence.n = self._context.evidence.add(near[evidence.n - 1]).n
-        return sentence
+        return self._citing.numbered(sentence, near, self._context.evidence)
 
     @property
     def grounded(self) -> Grounded:

@@ -37,7 +37,7 @@ export function handleTurnActions(element, change, call) {
     save: (button) =>
       openDialog({
         title: "Save as a document",
-        detail: "It can be searched and cited. It is marked as written by a model, so it never confirms a sentence.",
+        detail: "It can be searched and cited. It is marked as a saved answer, so it never confirms a sentence.",
         value: articleOf(button).turn.question.slice(0, 100),
         button: "Save",
         act: async (title) => {
