@@ -25,6 +25,7 @@ from rag.chat.reviews import Reviews, findings_of, fix_answer
 from rag.errors import FootnoteError, InvalidInput, NotFound
 from rag.events import Done, Error, Event, Sources, Status, StepTaken, Token, to_failure
 from rag.models.providers.registry import Providers
+from rag.retrieval.follow_ups import is_impersonal
 from rag.retrieval.intents import REWORK, SMALL_TALK
 from rag.retrieval.search import check_question
 from rag.tools.base import Emit, ToolContext, Toolkit
@@ -160,7 +161,8 @@ class ChatEngine(BaseChatEngine):
         context = replace(context, researches=bool(model and researches(model, question.research)))
         if question.research and not context.researches:
             recorder.describe(notice=CANNOT_RESEARCH)
-        context = replace(context, focus=()) if question.widen else context
+        if question.widen:  # "they" are then not those of the last question either
+            context = replace(context, focus=(), is_new_subject=is_impersonal(question.question, ()))
         exchange = await asyncio.to_thread(self.memory.open_turn, question, collection_id)
         if context.researches:
             exchange.researched = partial(researched, given=context.evidence, scope=context.scope)

@@ -88,6 +88,8 @@ async def test_the_focus_names_what_was_read_and_a_doubt_its_options(course):
     wide = focused(course.tools.context(LOCAL_USER, None), "Summarise the contracts")
     assert "broken.pdf" in {each.name for each in wide.scope} - {each.name for each in wide.focus}
     assert [x.name for x in (await ask(course, "Summarise the lease")).focus] == ["lease agreement.txt"]
+    slides = (await ask(course, "Summarise the lecture slides")).answer
+    assert "Hives by county" in slides and "drone" not in slides
     which = (await ask(course, "Summarise the recording")).answer
     assert "- lecture2.srt" in which and "notes" not in which
 
@@ -97,6 +99,11 @@ async def test_where_to_look_is_not_looked_for_and_they_may_be_nobody(course):
     first = await ask(course, "When does the coach leave?")
     later = await ask(course, "Where do they keep the smoker?", conversation_id=first.conversation_id)
     assert "green shed" in later.answer
+    first = await ask(course, "Do drones have stings?")
+    wide = await ask(
+        course, "Where do they keep the smoker?", conversation_id=first.conversation_id, widen=True
+    )
+    assert "green shed" in wide.answer
     for earlier in ("Who were the settlers?", "What does Acme make?"):
         assert not is_impersonal("Where do they keep the stock?", turns(earlier))
 

@@ -212,7 +212,7 @@ class Subjects:
         abouts = [self._library.about(each) for each in self._scope]
         profiles = [profile_of(each.name, about) for each, about in zip(self._scope, abouts, strict=True)]
         own, kinds = own - self._named_as, _kinds(nouns)
-        if "lecture" in map(kind_noun, nouns):  # a text that is called so counts as slides do
+        if nouns and kind_noun(nouns[-1]) == "lecture":  # a text that is called so counts as slides do
             profiles = [replace(x, kinds=x.kinds | kinds) if "lecture" in x.labels else x for x in profiles]
         may_be_unknown = kinds.isdisjoint(TOLD_BY_FORMAT) or not any(kinds & each.kinds for each in profiles)
         by_text = kinds == {"contract"} and any(kinds & each.kinds for each in profiles)
