@@ -165,7 +165,7 @@ def test_a_document_that_was_only_searched_gets_no_no(cell, monkeypatch):
 
 def test_a_document_with_unread_pages_gets_no_no(services):
     context = replace(services.tools.context(LOCAL_USER, None, ["licence.txt"]), focus=())
-    reading = LocalReading(context, replace(context.scope[0], scans=2))
+    reading = LocalReading(context, context.scope[0]._replace(scans=2))
     found = reading.cell(Column(name="", question="Insurance", type="yes_no"))
     assert found.value is None and "2 scanned pages" in found.coverage
 
