@@ -96,6 +96,11 @@ class Privacy:
         embedder = configuration.embedding_model or self._settings.embedding_model
         return found + self._search(embedder) + self._catalog()
 
+    async def of_grid(self, user: User, provider: str, model: str | None) -> Exposure:
+        """It is sent no pictures."""
+        run = await self.of_run(user, Configuration(provider=provider, model=model), None)
+        return replace(run, recipients=tuple(replace(each, images=False) for each in run.recipients))
+
     async def of_call(self, user: User, provider: str, model: str | None) -> Exposure:
         """Work without a search: a second opinion that is asked for, judging, or drafting questions."""
         return await self._model("model", user, provider, model) + self._catalog()

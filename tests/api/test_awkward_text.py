@@ -97,6 +97,8 @@ class Api:
         if (body := values.pop("body", None)) is not None:
             if "application/json" in operation["requestBody"]["content"]:
                 options = {"content": json.dumps(body), "headers": {"content-type": "application/json"}}
+            elif isinstance(body, str):
+                options = {"content": body.encode(errors="surrogatepass")}
             else:
                 options = _form(body)
         path = re.sub(r"\{(\w+)\}", lambda name: quote(_in_address(values.pop(name[1])), safe=""), path)
@@ -219,6 +221,7 @@ def api(services, add, wire, tmp_path):
             "draft_id": post("eval/drafts", count=1)["id"],
             "run_id": run,
             "run": run,
+            "grid_id": post("grids", columns=[{"name": "Leaves", "question": QUESTION}], start=False)["id"],
         }
         yield api
 

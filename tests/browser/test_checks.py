@@ -62,7 +62,7 @@ def test_a_second_opinion_after_every_answer_until_it_is_turned_off(tab, wire):
         tab.ask("What is the mooring fee?")
         expect(tab.turns.last.locator(".review")).to_have_count(int(not always))
         tab.turns.last.get_by_role("button", name="Second opinion").click()
-        expect(tab.button("Review")).to_be_enabled()
+        expect(tab.dialog.get_by_role("button", name="Review")).to_be_enabled()
         tab.page.get_by_label("After every answer").set_checked(always)
         tab.confirm("Only save")
         expect(tab.dialog).to_be_hidden()

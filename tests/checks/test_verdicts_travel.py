@@ -13,7 +13,7 @@ from rag.results.files import with_doubts
 from rag.text.markdown import unescape
 from rag.types import LOCAL_USER, Answer, Checked, Evidence, Failure, Message, Question, Sentence, Table
 from tests.support.sources import sources_of
-from ui.cli.questions import _print
+from ui.cli.questions import print_answer
 
 WORKING = "120 − 100 = 20"
 SENTENCES = [
@@ -30,7 +30,7 @@ def exported(answer):
 
 
 @pytest.mark.parametrize("outcome", ["answered", "not_found"])
-@pytest.mark.parametrize("way", [transcript, for_clipboard, exported, _print])
+@pytest.mark.parametrize("way", [transcript, for_clipboard, exported, print_answer])
 def test_each_way_gives_the_tally_and_each_doubt_with_why(way, outcome, capsys):
     text = unescape(way(ANSWER.model_copy(update={"outcome": outcome})) or capsys.readouterr().out)
     assert "One. [1] Up 30." in text

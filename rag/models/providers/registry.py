@@ -180,12 +180,15 @@ class Providers:
         return endpoint.recipient((listed or unlisted(name)).cloud), bool(listed) or vendor is not OLLAMA
 
     async def takes_images(self, user: User, provider: str, model: str | None) -> bool:
-        """False for one that cannot be asked anything as yet."""
+        """False for one that cannot be asked as yet. A service that is only offered is not called."""
         if (vendor := _vendor(provider)) is None:
             return False
         name = (model or "").strip() or self._named_model(user, vendor)
         try:
-            facts = await self._facts(endpoint_of(vendor, self._settings), name)
+            if vendor.hosted and vendor.preferred and provider != await self.current(user):
+                facts = unlisted(name or vendor.preferred[0])
+            else:
+                facts = await self._facts(endpoint_of(vendor, self._settings), name)
         except ProviderError:
             return False
         return "images" in capabilities_of(vendor, facts, self._settings)

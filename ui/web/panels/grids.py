@@ -7,7 +7,6 @@ from typing import Literal
 
 from pydantic import BaseModel, NonNegativeInt
 
-from rag.evaluation.types import Configuration
 from rag.grids import values
 from rag.grids.columns import column_called, wording
 from rag.grids.types import Cell, Estimate, Grid, Row
@@ -158,9 +157,7 @@ class GridPlanning:
         return {each.id for each in records} - ticks.among(records).difference(boxless)
 
     async def _cost(self, user: User, estimate: Estimate, provider: str, model: str | None) -> Json:
-        exposure = await Privacy(self.services).of_run(
-            user, Configuration(provider=provider, model=model), None
-        )
+        exposure = await Privacy(self.services).of_grid(user, provider, model)
         html = render(
             "grids/cost.html", estimate=estimate, privacy=privacy_lines(user, exposure, subject=True)
         )
