@@ -42,6 +42,7 @@ class Tab:
         self.url = url
         self.faults = []
         self.page = page = page or context.new_page()
+        page.bring_to_front()  # a tab behind another is drawn seldom, and each click waits for that
         page.set_default_timeout(PATIENCE)
         self._size = page.viewport_size
         self._listeners = {
@@ -84,6 +85,7 @@ class Tab:
         self.wait_until_loaded()
 
     def button(self, name):
+        self.page.bring_to_front()
         return self.page.get_by_role("button", name=name, exact=True)
 
     def drop(self, files):
@@ -94,6 +96,7 @@ class Tab:
         expect(self.page.locator(".document[data-status=ready]")).to_have_count(count)
 
     def send(self, question):
+        self.page.bring_to_front()
         self.question.fill(question)
         self.question.press("Enter")
 
