@@ -72,3 +72,9 @@ async def test_a_cap_is_found_in_each_contract_and_only_in_contracts(services):
     rows = dict((await ask(services, "What is the liability cap in each contract?")).table.rows)
     assert rows.keys() == {"alder.md", "birch.md"}
     assert "£900,000" in rows["alder.md"] and "£650,000" in rows["birch.md"]
+
+
+async def test_a_clause_that_a_contract_lacks_gets_no_other(services):
+    lacking = await ask(services, "Does the agreement renew?", documents=["birch.md"])
+    assert lacking.outcome == "not_found" and "No clause on renewal" in lacking.notice
+    assert "£650,000" in (await ask(services, "Is liability capped?", documents=["birch.md"])).answer

@@ -7,9 +7,14 @@ from rag.tools.quotes.cells.neighbours import unless_beside
 from rag.tools.quotes.layout import NOTICE, as_answer
 from rag.tools.quotes.prose import choose_quotes
 from rag.tools.quotes.quote import Quote, quotes_in
+from rag.tools.quotes.silence import unless_silent
 
 __all__ = ["NOTICE", "Asked", "Quote", "answer", "as_answer", "choose_quotes", "quotes_in"]
 
 
 def answer(asked: Asked) -> ToolResult:
-    return units.asked_unit(asked) or cells.looked_up(asked) or unless_beside(asked, prose.read(asked))
+    return (
+        units.asked_unit(asked)
+        or cells.looked_up(asked)
+        or unless_silent(asked, unless_beside(asked, prose.read(asked)))
+    )
