@@ -11,7 +11,7 @@ from rag.grounding.tally import LABELS, tally, verdict_lines
 from rag.library.about.wording import taken_to_mean
 from rag.text.markdown import escape
 from rag.text.sentences import sentence_spans
-from rag.text.words import content_stems, tokens
+from rag.text.words import stems_of
 from rag.types import Answer, Checked, Message, Sentence, Source
 
 _ANYWHERE = re.compile(r"\\.|(?P<active><(?=[A-Za-z/!?])|(?<=!)\[)", CODE.flags)
@@ -104,10 +104,10 @@ def excerpt(source: Source, answer: Answer) -> str:
     text = "\n".join(filter(None, (" ".join(line.split()) for line in source.text.splitlines())))
     if len(text) <= EXCERPT:
         return text
-    asked = _stems(" ".join(answer.trace.queries))
+    asked = stems_of(" ".join(answer.trace.queries))
 
     def fit(start: int) -> tuple[int, int]:  # among equals, the one that opens with them
-        whole, opening = (_stems(text[start : start + size]) for size in (EXCERPT, EXCERPT // 3))
+        whole, opening = (stems_of(text[start : start + size]) for size in (EXCERPT, EXCERPT // 3))
         return len(asked & whole), len(asked & opening)
 
     start = max((start for start, _ in sentence_spans(text)), key=fit, default=0)
@@ -249,7 +249,3 @@ def _source(source: Source) -> str:
     place = source.section if source.calculation else place
     quote = "\n>\n".join(f"> {escape(line.strip())}" for line in source.text.splitlines() if line.strip())
     return f"**[{source.n}]** {escape(place)}\n\n{quote}"
-
-
-def _stems(text: str) -> set[str]:
-    return set(content_stems(tokens(text)))

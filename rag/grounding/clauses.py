@@ -13,7 +13,7 @@ from rag.grounding.grammar import (
     is_sentence,
     verb_place,
 )
-from rag.text.words import content_stems, tokens
+from rag.text.words import content_stems, stems_of, tokens
 
 _JOINT = re.compile(
     r"[;:] |(?<!\d), |, (?!\d{4}\b)| [-–—] |—"
@@ -46,7 +46,7 @@ def clauses_of(claim: str) -> list[Clause]:
             subject = " ".join(words[:verb])
         elif subject and "which" not in link[0] and first.islower() and _is_verb(first, link[0]):
             text = f"{subject} {own}"
-        clauses.append(Clause(start, end, text, frozenset(content_stems(tokens(own)))))
+        clauses.append(Clause(start, end, text, stems_of(own)))
     return clauses
 
 

@@ -10,7 +10,7 @@ from rag.grounding.mails import voice_at
 from rag.grounding.mentions import Name, mentions
 from rag.library.about.vocabulary import NO_PARTY, ROLES
 from rag.text.language import word_set
-from rag.text.words import content_stems, stems, tokens
+from rag.text.words import stems, stems_of, tokens
 
 _LEGAL_FORM = re.compile(
     r",? \b(?:inc|incorporated|corp|corporation|co|ltd|limited|llc|plc|gmbh|ag)\b.*", re.IGNORECASE
@@ -47,7 +47,7 @@ class Parties:
         self._holders = roles
         self._called: dict[str, str] = {}
         for role, name in own.items():
-            telling = _stems(name).difference(*(_stems(other) for other in own.values() if other != name))
+            telling = stems_of(name).difference(*(stems_of(other) for other in own.values() if other != name))
             if said := next((each.text for each in names if telling.intersection(each.stems)), None):
                 self._called[role] = said
         if self._called:
@@ -100,7 +100,7 @@ class Parties:
                 start, end = joined[-1][0], max(end, joined.pop()[1])
             joined.append((start, end))
         found = (Party(start, end, text[start:end]) for start, end in joined)
-        return [each for each in found if each.name.lower() not in NO_PARTY and _stems(each.name)]
+        return [each for each in found if each.name.lower() not in NO_PARTY and stems_of(each.name)]
 
     def are_two(self, claimed: str, other: str) -> bool:
         """Whether a party of the claim is surely not this one of the sources."""
@@ -153,12 +153,8 @@ def _is_role(name: str) -> bool:
     return name.partition(" ")[0].lower() in ROLES
 
 
-def _stems(text: str) -> set[str]:
-    return set(content_stems(tokens(text)))
-
-
 def _words(name: str) -> set[str]:
-    """Unlike `_stems`, it tells Party A from Party B."""
+    """Unlike `stems_of`, it tells Party A from Party B."""
     return set(stems(tokens(_LEGAL_FORM.sub("", name) or name))) - {"the"}
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from cachetools import LRUCache
 
 from rag.grounding.evidence import ClaimSearch, EvidencePiece, Span
-from rag.text.words import content_stems, tokens
+from rag.text.words import stems_of
 
 Embed = Callable[[Sequence[str]], np.ndarray]
 
@@ -37,7 +37,7 @@ class Premises:
             piece: piece.context_stems().union(*(each.stems for each in self._neighbours(piece, (-1,))))
             for piece in search.pieces
         }
-        about, spans = frozenset(content_stems(tokens(topic))) - search.stems, list(found)
+        about, spans = stems_of(topic) - search.stems, list(found)
         self._prior = {
             piece: _TOPIC * len(about & (piece.stems | self._around[piece])) / math.sqrt(len(about) or 1)
             + _FIGURE * any(piece.span.overlaps(span) for span in spans)

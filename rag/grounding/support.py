@@ -12,7 +12,7 @@ from rag.grounding.grammar import verb_place
 from rag.grounding.parties import Parties
 from rag.grounding.premises import Embed, Premises
 from rag.grounding.wording import copied_share
-from rag.text.words import content_stems, tokens
+from rag.text.words import stems_of
 
 if TYPE_CHECKING:
     from rag.models.encoders.entailment import Inference
@@ -85,12 +85,12 @@ class Prose:
             if " " in words and (noun := words.split()[-1]).islower():
                 self._claim = self._claim.replace(words, "the " * words.lower().startswith("the ") + noun)
         explained = frozenset().union(*(each.explained for each in findings))
-        self._known = explained | _stems(" ".join(context.subject))
+        self._known = explained | stems_of(" ".join(context.subject))
         clauses = clauses_of(self._claim)
         self._is_simple = len(clauses) == 1
         self.clauses = [each for each in clauses if not (findings and each.stems <= self._known)]
         searched = self.parties.by_role(self._bare)
-        self.search = search.for_words(searched) if _stems(searched) else search
+        self.search = search.for_words(searched) if stems_of(searched) else search
 
     def assess(self, infer: Infer, embed: Embed | None) -> Assessment:
         """Reads each clause against its own sentences, and the claim against all of those."""
@@ -111,7 +111,7 @@ class Prose:
 
         whole = read(Clause(0, len(self._claim), self._claim, self.search.stems), core)
         parts = [whole] if self._is_simple else list(map(read, self.clauses, own))
-        held = self._known | _stems(" ".join([context.question, whole.premise]))
+        held = self._known | stems_of(" ".join([context.question, whole.premise]))
         held |= self.search.held([*wide, *(piece for pieces in own for piece in pieces)])
         new_name = self._new_name(held, nearest)
         has_cells = bool(nearest.header) and any(each.evidence for each in self._findings)
@@ -183,8 +183,4 @@ def probability(signals: Signals) -> float:
 def _is_among(name: str, known: frozenset[str]) -> bool:
     """A source may have "European" for Europe."""
     beginnings = {stem[:_NAME_STEM] for stem in known}
-    return all(stem[:_NAME_STEM] in beginnings for stem in _stems(name))
-
-
-def _stems(text: str) -> frozenset[str]:
-    return frozenset(content_stems(tokens(text)))
+    return all(stem[:_NAME_STEM] in beginnings for stem in stems_of(name))

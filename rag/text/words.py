@@ -44,6 +44,11 @@ def content_stems(words: list[str]) -> list[str]:
     return stems([word for word in words if word not in FUNCTION_WORDS])
 
 
+def stems_of(text: str) -> frozenset[str]:
+    """Of its words that carry meaning."""
+    return frozenset(content_stems(tokens(text)))
+
+
 def _spelled_out(match: re.Match[str]) -> str:
     return f"{_IRREGULAR.get(match[1], match[1])} {'not' if match[1] else ''}"
 

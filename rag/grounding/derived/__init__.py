@@ -5,7 +5,6 @@ from functools import cache
 
 from rag.grounding.derived.amounts import amount_findings
 from rag.grounding.derived.case import Case
-from rag.grounding.derived.clauses import stems_of
 from rag.grounding.derived.comparisons import comparison_findings
 from rag.grounding.derived.counts import count_findings
 from rag.grounding.derived.dates import date_findings
@@ -16,6 +15,7 @@ from rag.grounding.evidence import ClaimSearch
 from rag.grounding.findings import Context, Finding
 from rag.grounding.results import CONSTANTS
 from rag.grounding.stated import stated_findings
+from rag.text.words import stems_of
 
 
 def with_derived(

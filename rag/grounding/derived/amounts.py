@@ -10,7 +10,7 @@ from rag.figures.words import key_of
 from rag.grounding import directions
 from rag.grounding.derived import clauses
 from rag.grounding.derived.case import Case, unrounded, value_of
-from rag.grounding.derived.clauses import Figure, quantities_in, stems_of
+from rag.grounding.derived.clauses import Figure, quantities_in
 from rag.grounding.derived.from_cells import from_cells
 from rag.grounding.derived.from_text import PLAIN_SIGN, ends, from_text, written_out
 from rag.grounding.derived.values import DIFFERENCE, RATE, SCALES, SHARE, Value, agrees, dimension, is_of_kind
@@ -18,7 +18,7 @@ from rag.grounding.findings import Finding
 from rag.grounding.mentions import Quantity, mentions
 from rag.grounding.stated.phrases import with_hedge
 from rag.text.language import word_set
-from rag.text.words import content_stems, stems, tokens
+from rag.text.words import content_stems, stems, stems_of, tokens
 from rag.types import Verdict
 
 _OPERATIONS = clauses.CHANGE | clauses.DIFFERENCE | clauses.AVERAGE | clauses.TOTAL | clauses.RATIO

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from rag.figures.words import key_of, words_of, years_of
-from rag.grounding.derived.clauses import Clause, Figure, clauses_of, quantities_in, stems_of
+from rag.grounding.derived.clauses import Clause, Figure, clauses_of, quantities_in
 from rag.grounding.derived.series import Series, Tables
 from rag.grounding.derived.values import SCALES, Value, dimension
 from rag.grounding.evidence import ClaimSearch, Span
 from rag.grounding.findings import Context, Finding
 from rag.grounding.mentions import Mention, Quantity, mentions
+from rag.text.words import stems_of
 
 MOST_FIGURES = 20  # a claim with more is a list, and its pairs would take long
 

@@ -10,7 +10,7 @@ from rag.grounding import directions
 from rag.grounding.mentions import HEDGE, Quantity, mentions
 from rag.text.language import word_set
 from rag.text.units import CARDINALS, UNITS
-from rag.text.words import content_stems, stems, tokens
+from rag.text.words import stems, stems_of, tokens
 
 CHANGE = directions.MOVES | word_set(
     "change changed changes difference variance movement gap exceeded exceeds extra cheaper dearer saving "
@@ -191,10 +191,6 @@ class Figure:
     @property
     def is_earlier(self) -> bool:
         return self.side == "from" or bool(_YEAR_BEFORE.match(self.clause.claim, self.said.end))
-
-
-def stems_of(text: str) -> frozenset[str]:
-    return frozenset(content_stems(tokens(text)))
 
 
 def quantities_in(text: str) -> list[Quantity]:

@@ -8,7 +8,7 @@ from itertools import permutations
 from rag.figures.words import words_of, years_of
 from rag.grounding import directions
 from rag.grounding.derived.case import Case, value_of
-from rag.grounding.derived.clauses import Clause, quantities_in, stems_of
+from rag.grounding.derived.clauses import Clause, quantities_in
 from rag.grounding.derived.from_cells import periods
 from rag.grounding.derived.series import Series, is_a_total
 from rag.grounding.derived.values import Value, dimension, growth, is_like
@@ -16,7 +16,7 @@ from rag.grounding.findings import Finding
 from rag.grounding.mentions import Name
 from rag.reading.blocks import SECTION_SEPARATOR
 from rag.reading.tables.totals import is_named_a_total
-from rag.text.words import content_stems, tokens
+from rag.text.words import content_stems, stems_of, tokens
 
 _THAN = re.compile(
     r"\b(?:(?P<over>faster|higher|larger|greater|bigger|more(?! slowly))"

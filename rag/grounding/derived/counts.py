@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterator
 
 from rag.grounding.derived.case import Case
-from rag.grounding.derived.clauses import stems_of
 from rag.grounding.evidence import Span
 from rag.grounding.findings import Finding
 from rag.grounding.mentions import Quantity
 from rag.reading.tables.model import tables_in
 from rag.reading.tables.totals import is_named_a_total
-from rag.text.words import stems, tokens
+from rag.text.words import stems, stems_of, tokens
 
 MOST_COUNTED = 30
 _COUNTED = re.compile(

@@ -11,10 +11,11 @@ from rag.errors import InvalidInput
 from rag.figures.amounts import Amount
 from rag.figures.dates import DAY, shifted, written
 from rag.grounding.derived.case import Case
-from rag.grounding.derived.clauses import TELLING, stems_of
+from rag.grounding.derived.clauses import TELLING
 from rag.grounding.evidence import EvidencePiece, Span
 from rag.grounding.findings import Finding
 from rag.grounding.mentions import Date, Mention, Quantity, mentions
+from rag.text.words import stems_of
 
 _UNITS = {"time": ("day", DAY), "months": ("month", 1), "working time": ("business day", 1)}
 _RELATION = re.compile(

@@ -7,7 +7,7 @@ from itertools import combinations, permutations, product
 
 from rag.grounding.derived import clauses, values
 from rag.grounding.derived.case import Case, Given, value_of
-from rag.grounding.derived.clauses import Figure, quantities_in, stems_of
+from rag.grounding.derived.clauses import Figure, quantities_in
 from rag.grounding.derived.values import RATE, Value, dimension, is_like, worked
 from rag.grounding.evidence import EvidencePiece
 from rag.grounding.mentions import Quantity
@@ -15,6 +15,7 @@ from rag.grounding.results import CONSTANTS
 from rag.grounding.stated.phrases import figures_in
 from rag.grounding.stated.vocabulary import intervals
 from rag.text.units import CURRENCIES
+from rag.text.words import stems_of
 
 MOST_OPERANDS, MOST_ITEMS = 8, 12
 _MOST_SENTENCES, _MOST_CANDIDATES = 3, 12

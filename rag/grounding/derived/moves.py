@@ -8,14 +8,14 @@ from rag.figures.words import key_of
 from rag.grounding import directions
 from rag.grounding.derived import values
 from rag.grounding.derived.case import Case, Given
-from rag.grounding.derived.clauses import Clause, stems_of
+from rag.grounding.derived.clauses import Clause
 from rag.grounding.derived.from_cells import joined, periods
 from rag.grounding.derived.from_text import ends
 from rag.grounding.derived.series import Series
 from rag.grounding.derived.values import Value
 from rag.grounding.findings import Finding
 from rag.text.signs import is_outflow
-from rag.text.words import content_stems, stems, tokens
+from rag.text.words import content_stems, stems, stems_of, tokens
 
 _WORD = re.compile(r"[a-z]+", re.IGNORECASE)
 _NO_MOVE = re.compile(

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from rag.figures.words import key_of
 from rag.grounding.derived.case import Case
-from rag.grounding.derived.clauses import stems_of
 from rag.grounding.derived.values import RATE, Value
 from rag.grounding.findings import Finding
 from rag.grounding.stated.values import outcome
+from rag.text.words import stems_of
 
 _OUTCOME = re.compile(
     r"\b(?P<not>(?:did not|didn['’]t) )?(?:ma[dk]e|report|post|record|earn|turn|incur|ha[dv])\w{0,3} an? "

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from rag.grounding.evidence import ClaimSearch, Span
 from rag.grounding.findings import Context, Finding
 from rag.grounding.mentions import Date, Mention, Quantity
-from rag.grounding.stated.explaining import correction, explained, prose, stems_of
+from rag.grounding.stated.explaining import correction, explained, prose
 from rag.grounding.stated.locating import Locator
 from rag.grounding.stated.meaning import Meaning, meanings_of
 from rag.grounding.stated.pages import page_of
@@ -13,6 +13,7 @@ from rag.grounding.stated.phrases import figures_in, is_a_part, is_fiscal, word_
 from rag.grounding.stated.places import Place
 from rag.grounding.stated.values import Values, are_alike
 from rag.grounding.stated.vocabulary import naming
+from rag.text.words import stems_of
 
 _FEW = 12  # so many things may be listed without being counted
 _UNWRITTEN = ("page", "p", "pp", "slide")  # a passage's text does not give its page

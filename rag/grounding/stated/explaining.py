@@ -10,17 +10,13 @@ from rag.grounding.stated.places import Place
 from rag.grounding.stated.values import is_for_another_interval, is_opposite, outcome
 from rag.grounding.stated.vocabulary import MOVES, PLAIN, TELLING, Words, naming, phrase_of, union
 from rag.text.signs import is_outflow
-from rag.text.words import content_stems, tokens
+from rag.text.words import stems_of
 
 _OF_CELLS = TELLING | PLAIN | naming("earned brought together latest")
 _OF_RATES = naming("margin rate percent share")
 _OF_LOSSES = naming("negative minus loss lost outflow")
 _CHUNK = re.compile(r"[^\s/—–-]+")
 _SCALES = {1e3: " thousand", 1e6: " million", 1e9: " billion"}
-
-
-def stems_of(text: str) -> Words:
-    return frozenset(content_stems(tokens(text)))
 
 
 def explained(claim: str, meaning: Meaning, place: Place) -> Words:
