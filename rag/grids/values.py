@@ -10,7 +10,8 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from rag.errors import InvalidInput
-from rag.grids.amounts import Amount, amounts_in
+from rag.grids.amount import Amount
+from rag.grids.finding_amounts import amounts_in
 from rag.grids.found import Found, Rewritten
 from rag.grids.types import Cell
 from rag.grounding.mentions import Date, mentions

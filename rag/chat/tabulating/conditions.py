@@ -10,7 +10,7 @@ from rag.chat.tabulating.columns import AUXILIARY, HAVE, Predicate, column_for, 
 from rag.chat.tabulating.layout import Line, stands
 from rag.chat.tabulating.measures import Measure, measure_in, measure_of
 from rag.chat.tabulating.places import Place, lies_in, places_in
-from rag.grids.amounts import amounts_in
+from rag.grids.finding_amounts import amounts_in
 from rag.grids.types import Cell
 from rag.text.keywords import terms
 from rag.text.words import FUNCTION_WORDS

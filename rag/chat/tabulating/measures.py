@@ -7,7 +7,8 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from rag.chat.tabulating.layout import stands
-from rag.grids.amounts import Amount, amounts_in
+from rag.grids.amount import Amount
+from rag.grids.finding_amounts import amounts_in
 from rag.grids.types import Cell
 from rag.grids.values import Day, typed, values_in
 from rag.types import Column

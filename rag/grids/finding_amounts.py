@@ -1,77 +1,21 @@
-"""Numbers and sums as values. The checker finds the figures; this adds their currency, sign and unit."""
+"""The numbers and sums in a text. The checker finds the figures; this adds their currency, sign and unit."""
 
 import re
 from decimal import Decimal
 from typing import NamedTuple
 
+from rag.grids.amount import LETTER, Amount
+from rag.grids.currencies import CODES, NAMES, OF_DIMENSION, SIGNS
 from rag.grids.found import Found, Rewritten
 from rag.grounding.mentions import Quantity, mentions, stated_scale
 from rag.reading.tables.values import number
 from rag.text.figures import is_foreign
 from rag.text.units import CURRENCIES, SCALES, UNITS, any_of
 
-# "$" and "¥" stay as they are, since several currencies are written so.
-_CODES = (
-    "USD EUR GBP JPY CNY INR CHF CAD AUD NZD HKD SGD TWD KRW SEK NOK DKK ISK PLN CZK HUF RON BGN RUB UAH TRY "
-    "ILS AED SAR QAR KWD EGP ZAR NGN KES BRL MXN ARS CLP COP THB MYR IDR PHP VND PKR BDT"
-)
-_SIGNS = {code: code for code in _CODES.split()} | {
-    sign: code
-    for code, signs in {
-        "USD": "US$,U.S.$,US $,U.S. $,USD$,USD $,$US",
-        "CAD": "C$,CA$,CDN$,Cdn$,CAD$,CAD $",
-        "AUD": "A$,AU$,AUD$,AUD $",
-        "HKD": "HK$",
-        "SGD": "S$",
-        "NZD": "NZ$",
-        "TWD": "NT$",
-        "BRL": "R$",
-        "MXN": "MX$",
-        "EUR": "€",
-        "GBP": "£",
-        "INR": "₹",
-        "CNY": "RMB",
-        "KRW": "₩",
-        "RUB": "₽",
-        "TRY": "₺",
-        "ILS": "₪",
-        "PLN": "zł",
-        "Rs": "Rs,Rs.",
-        "kr": "kr,kr.",
-        "$": "$",
-        "¥": "¥,￥",
-    }.items()
-    for sign in signs.split(",")
-}
-_NAMES = {
-    name: code
-    for code, names in {
-        "USD": "us dollar,u.s. dollar,united states dollar,usd",
-        "CAD": "canadian dollar",
-        "AUD": "australian dollar",
-        "HKD": "hong kong dollar",
-        "SGD": "singapore dollar",
-        "GBP": "pounds sterling,pound sterling,british pound",
-        "CHF": "swiss franc",
-        "SEK": "swedish krona,swedish kronor",
-        "NOK": "norwegian krone,norwegian kroner",
-        "DKK": "danish krone,danish kroner",
-        "MXN": "mexican peso",
-        "INR": "indian rupee",
-        "EUR": "euro",
-        "Rs": "rupee",
-        "$": "dollar",
-        "JPY": "yen,japanese yen,円,日元",
-        "CNY": "yuan,renminbi,元,人民币",
-    }.items()
-    for name in names.split(",")
-}
-_OF_DIMENSION = {"dollar": "$", "euro": "EUR", "pound": "GBP", "yen": "¥", "rupee": "Rs", "franc": "CHF"}
-_OF_DIMENSION |= {"cad": "CAD", "aud": "AUD"}
-_SIGN, _LETTER = any_of(_SIGNS), r"[^\W\d_]"
-_BEFORE = re.compile(rf"((?<![^\s(|])[-−–])?(?:(?<!{_LETTER})({_SIGN}) ?)?(\( ?)?((?<![^\s(|$€£])[-−])?$")
-_AFTER = re.compile(rf"(?:[.,]--?)?\)? ?(?:({_SIGN})(?! ?\(?\d)|(?i:({any_of(_NAMES)})s?))(?![a-zA-Z])")
-_ANY_CASE_CODE = re.compile(rf"(?<!{_LETTER}){any_of(_CODES.split())}(?!{_LETTER})", re.IGNORECASE)
+_SIGN = any_of(SIGNS)
+_BEFORE = re.compile(rf"((?<![^\s(|])[-−–])?(?:(?<!{LETTER})({_SIGN}) ?)?(\( ?)?((?<![^\s(|$€£])[-−])?$")
+_AFTER = re.compile(rf"(?:[.,]--?)?\)? ?(?:({_SIGN})(?! ?\(?\d)|(?i:({any_of(NAMES)})s?))(?![a-zA-Z])")
+_ANY_CASE_CODE = re.compile(rf"(?<!{LETTER}){any_of(CODES.split())}(?!{LETTER})", re.IGNORECASE)
 _LOOSE = re.compile(r"(?<=\() (?=[\d$])|(?<=[\d%]) (?=\))|(?<=ty-) ")  # "( 30 )", and "ninety- five"
 _RANGE_BEGUN = re.compile(r"\d[\d.,]{0,12}[-–]$")
 _NEXT_FIGURE = re.compile(r"[ |]{1,3}[($€£ ]{0,3}\d")
@@ -103,7 +47,7 @@ _PERIOD_BEFORE = re.compile(rf"\b({any_of(_PERIODS)}) (?:interest )?rate (?:of|i
 _BASE = r"(?:(?:base|prime|reference|bank|lending|discount) rate|prime|LIBOR|SOFR|SONIA|EURIBOR)\b"
 _BASE_AFTER = re.compile(rf" (above|over|below) ((?:[\w'’-]{{1,20}} ){{0,6}}?{_BASE})", re.IGNORECASE)
 _BASE_BEFORE = re.compile(rf"\b({_BASE}) (?:plus|\+) $", re.IGNORECASE)
-_PER_ANYTHING = re.compile(rf"(?: per (?!cent\b)| ?/ ?)({_LETTER}{{1,20}}(?: {_LETTER}{{1,20}}){{0,3}})")
+_PER_ANYTHING = re.compile(rf"(?: per (?!cent\b)| ?/ ?)({LETTER}{{1,20}}(?: {LETTER}{{1,20}}){{0,3}})")
 _DIGITS = re.compile(r"(?<![\d.,'’])(?:\d{1,3}(?: \d{3}){1,5}(?:[.,]\d\d?)?(?![.,]?\d)|\d++(?:[.,'’]\d++)++)")
 _FRACTION = re.compile(r"(?<![\d/.,])(?:(\d{1,3})[ -]?)?(?:(?<!\d)([1-7])/([248])(?![\d/])|([¼½¾]))")
 _CENTS = re.compile(r" and (?:\d\d|no|xx)/100(?:ths)?", re.IGNORECASE)
@@ -125,60 +69,10 @@ _REFERENCE = re.compile(
     r"|[a-z]-?$",
     re.IGNORECASE,
 )
-_STORED = re.compile(
-    rf"(-?)(?:([$¥])|({any_of(set(_SIGNS.values()))}) )?((?:[1-9]\d{{0,2}}(?:,\d{{3}})++|\d++)(?:\.\d++)?)"
-    rf"(%| (?!per ){_LETTER}[^\d\n]{{0,40}}?| °[CF])?(?: per ([^\d\n]{{1,90}}?))?"
-    r"(?: ((?:above|below) [^\n]{1,160}))?"
-)
-_COUNTED = re.compile(rf"(?!st$|nd$|rd$|th$) ?{_LETTER}{{1,20}}(?: {_LETTER}{{1,18}})?")
-_IN_DAYS = {"time": Decimal(1) / 86_400, "months": Decimal("30.4375"), "working time": Decimal("1.4")}
+_COUNTED = re.compile(rf"(?!st$|nd$|rd$|th$) ?{LETTER}{{1,20}}(?: {LETTER}{{1,18}})?")
 _SYMBOLS = "mm cm km ft mi mg kg oz ml ha ms mph kph km/h kB MB GB TB kW MW GW kWh MWh GWh Hz kHz MHz GHz kV"
 _SPELLING = {each.lower(): each for each in f"{_SYMBOLS} kPa psi bps W V °C °F m g l h".split()}
 _MOST_DIGITS = 15  # that a float keeps
-
-
-class Amount(NamedTuple):
-    number: Decimal
-    unit: str = ""  # "days", "%", or a currency
-    per: str = ""  # "month"
-    base: str = ""  # "above base rate"
-
-    @classmethod
-    def stored(cls, value: str) -> "Amount | None":
-        if not (found := _STORED.fullmatch(value)):
-            return None
-        minus, sign, code, digits, unit, per, base = found.groups("")
-        if unit and (sign or code):
-            return None
-        return cls(Decimal(minus + digits.replace(",", "")), sign or code or unit.strip(), per, base)
-
-    @property
-    def terms(self) -> str:
-        """Without them, 1.5% a month would pass for less than 8% a year."""
-        return f"{f'per {self.per}' if self.per else ''} {self.base}".strip()
-
-    @property
-    def currency(self) -> str | None:
-        return _SIGNS.get(self.unit)
-
-    @property
-    def measure(self) -> tuple[str, Decimal]:
-        """What it measures, and how much of that. Lengths of time are in days, near enough to sort them."""
-        if self.currency or not (unit := UNITS.get(self.unit.lower().removesuffix("s"))):
-            return self.currency or "", self.number
-        size = self.number * Decimal(str(unit.size))
-        if unit.dimension in _IN_DAYS:
-            return "time", round(size * _IN_DAYS[unit.dimension], 9)
-        return unit.dimension, size
-
-    def __str__(self) -> str:
-        size, unit = self.number.copy_abs(), self.unit
-        digits = f"{size:,f}" if self.currency or size >= 10_000 else f"{size:f}"  # 2027 may be a year
-        if self.currency:
-            text = f"{unit} {digits}" if unit.isalpha() else unit + digits
-        else:
-            text = f"{digits} {unit}" if unit not in ("", "%") else digits + unit
-        return "-" * (self.number < 0) + text + f" {self.terms}".rstrip()
 
 
 class Stated(NamedTuple):
@@ -243,14 +137,14 @@ def _read(figure: Quantity, line: str, table_scale: float, is_whole: bool) -> _R
     before = _BEFORE.search(line, max(first - 12, 0), first)
     assert before  # all of it is optional
     minus, sign, bracket, inner_minus = before.groups("")
-    unit, scale, end = _after(figure, line, first, _SIGNS.get(sign, ""))
+    unit, scale, end = _after(figure, line, first, SIGNS.get(sign, ""))
     end += line.startswith(")", end) and line.count("(", first, end) + bool(sign and bracket) > line.count(
         ")", first, end
     )
     per, end = _per(line, end, is_whole)
     if is_whole and not unit and not per and (counted := _COUNTED.fullmatch(line, end)):
         unit, end = counted[0].strip(), counted.end()
-    if scale == 1 and not (figure.is_year or per) and (not unit or unit in _SIGNS):
+    if scale == 1 and not (figure.is_year or per) and (not unit or unit in SIGNS):
         scale = table_scale
     value = Decimal(f"{figure.written:.{_MOST_DIGITS}g}") * int(scale)
     if figure.unit and figure.unit.dimension == "dollar":
@@ -272,7 +166,7 @@ def _after(figure: Quantity, line: str, first: int, currency: str) -> tuple[str,
         unit, scale, end = currency, _OTHER_SCALES[word[1]], word.end()
     ends = (_AFTER.match(line, at) for at in range(max(last, first + 1), end + 1))
     if after := next((each for each in ends if each and each.end() >= end), None):
-        named = _SIGNS[after[1]] if after[1] else _NAMES.get(after[2].lower(), unit)
+        named = SIGNS[after[1]] if after[1] else NAMES.get(after[2].lower(), unit)
         unit, end = named if currency in ("", "$", "¥") else currency, after.end()
     return unit, scale, end
 
@@ -311,14 +205,14 @@ def _matched(optional: re.Pattern[str], line: str, place: int) -> re.Match[str]:
 def _tidy(value: Decimal, unit: str) -> Decimal:
     """No noughts at its end, but for a sum's cents."""
     value = Decimal(f"{value.normalize():f}")
-    return Decimal(f"{value:.2f}") if unit in _SIGNS and value.as_tuple().exponent == -1 else value
+    return Decimal(f"{value:.2f}") if unit in SIGNS and value.as_tuple().exponent == -1 else value
 
 
 def _unit(figure: Quantity) -> str:
     if not (unit := figure.unit):
         return ""
     if unit.dimension in CURRENCIES:
-        return "lb" if re.search("(?i)lbs?$", figure.text) else _OF_DIMENSION[unit.dimension]
+        return "lb" if re.search("(?i)lbs?$", figure.text) else OF_DIMENSION[unit.dimension]
     if unit.dimension == "percent":
         return "%"
     names = [name for name, each in UNITS.items() if each == unit]
@@ -371,7 +265,7 @@ def _bracketed(read: _Read, line: str) -> _Read:
     if line[max(start, 0) : read.start] != "(" or not read.figure.step or read.figure.is_year:
         return read
     is_closed_within = ")" in line[read.start : end]
-    if not (is_closed_within or line.startswith(")", end)) or (amount.unit not in ("", "%", *_SIGNS)):
+    if not (is_closed_within or line.startswith(")", end)) or (amount.unit not in ("", "%", *SIGNS)):
         return read
     end += not is_closed_within
     if (
