@@ -3,12 +3,12 @@
 import re
 from collections.abc import Set
 
-from rag.grids.local.document import HOPELESS, NEAR, SURE, Document, Match
-from rag.grids.local.outcomes import filled, not_found
+from rag.grids.local.document import HOPELESS, SURE, Document, Match
+from rag.grids.local.outcomes import filled, no_clause, not_found
 from rag.grids.local.own_facts import own_date
 from rag.grids.local.picking import MOST_CHOICES, end_of_term, pick
 from rag.grids.local.statements import Statement
-from rag.grids.local.yes_or_no import MAY_NOT_BE, NEARLY, SURELY
+from rag.grids.local.yes_or_no import MAY_NOT_BE, SURELY
 from rag.grids.types import Cell
 from rag.library.about.contracts import OF_ANOTHER
 from rag.retrieval.clauses import AskedClause, clause_asked
@@ -48,8 +48,7 @@ def among_clauses(document: Document, column: Column) -> Cell | None:
     best = [(match, choice) for choice, each in asked.items() for match in document.clauses(each)[:1]]
     best.sort(key=lambda pair: -pair[0].odds)
     if not (found := [(match, choice) for match, choice in best if match.odds > 0]):
-        near = [match.statement for match, _ in best if match.odds > NEAR]
-        return not_found(document, near, NEARLY if near else None)
+        return no_clause(document, [match for match, _ in best])
     (first, value), *others = found
     doubt = f"It may be {others[0][1]} instead." if others else MAY_NOT_BE if first.odds < SURE else None
     return filled(value, [match.statement for match, _ in found], doubt)
@@ -68,8 +67,7 @@ def from_clause(document: Document, column: Column, asked: AskedClause) -> Cell:
     if asked.kind == "agreement date":
         matches = [each for each in matches if not OF_ANOTHER.search(each.statement.text)]
     if not (found := [each.statement for each in matches if each.odds > 0]):
-        near = [each.statement for each in matches if each.odds > NEAR]
-        return not_found(document, near, NEARLY if near else None)
+        return no_clause(document, matches)
     question = column.question if asks_for_a_span(column.question) else _QUESTIONS.get(asked.kind)
     if asked.kind == "term" and column.type == "date":
         picked = end_of_term(document, column, found)

@@ -131,9 +131,7 @@ class Document:
             return shares[place] + 0.5 / (1 + next(ranks, SEARCHED + 2)) + 0.25 * is_favoured
 
         places = sorted(range(len(statements)), key=promise, reverse=True)
-        if (
-            found.multilingual and not self.is_english
-        ):  # which must find what shares no word with the question
+        if found.multilingual and not self.is_english:  # it must find what shares no word with the question
             places = places[: 3 * MOST_SCORED]
             fits = found.multilingual(question, [statements[place].text[:LONGEST_READ] for place in places])
         else:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from rag.grids.answers import doubted
-from rag.grids.local.document import Document
+from rag.grids.local.document import NEAR, Document, Match
 from rag.grids.local.statements import Statement
 from rag.grids.types import Cell, CellQuote
 from rag.grids.unread import unread
@@ -13,6 +13,8 @@ from rag.types import Passage
 
 MOST_SOURCES = 3
 LONGEST_VALUE = 80  # characters
+
+NEARLY = "Nothing plainly says so, but this comes near."
 
 
 def filled(value: str, statements: Sequence[Statement], doubt: str | None = None) -> Cell:
@@ -41,6 +43,12 @@ def not_found(
         coverage=partly or document.coverage,
     )
     return doubted(cell, doubt, *document.record.warnings[:1])  # such as that a part could not be read
+
+
+def no_clause(document: Document, matches: Sequence[Match], value: str | None = None) -> Cell:
+    """None of the matches counts as found. One that comes near makes the cell unsure."""
+    near = [each.statement for each in matches if each.odds > NEAR]
+    return not_found(document, near, NEARLY if near else None, value)
 
 
 def passages_of(statements: Sequence[Statement]) -> list[Passage]:

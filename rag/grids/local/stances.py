@@ -3,9 +3,9 @@
 import re
 
 from rag.grids.local.document import Document
-from rag.grids.local.outcomes import filled, not_found
+from rag.grids.local.outcomes import NEARLY, filled, not_found
 from rag.grids.local.reports import is_a_report, is_current
-from rag.grids.local.yes_or_no import LIKELY, NEARLY, NO_MODEL, NOT_SAID, SURELY, lean
+from rag.grids.local.yes_or_no import LIKELY, NO_MODEL, NOT_SAID, SURELY, lean
 from rag.grids.types import Cell
 from rag.text.words import tokens
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from rag.grids.local.document import MOST_WEIGHED, NEAR, SURE, Document, Leaning, Match, logit
-from rag.grids.local.outcomes import filled, not_found
+from rag.grids.local.outcomes import NEARLY, filled, no_clause, not_found
 from rag.grids.local.statements import Statement
 from rag.grids.types import Cell
 from rag.grounding.questions import proposition
@@ -24,7 +24,6 @@ SHORT = 160  # characters
 _DENIES = re.compile(r"\b(?:no|not|non|never|neither|nothing|without|freely)\b", re.IGNORECASE)
 
 MAY_NOT_BE = "This may not be the clause that is asked about."
-NEARLY = "Nothing plainly says so, but this comes near."
 NOT_SAID = "This is on the point, but does not plainly say so."
 FOREIGN = "Without a language model, a document that is not in English is read less well."
 NO_MODEL = "It was found by its words alone, since the checker is off or does not read this language."
@@ -49,7 +48,7 @@ def by_clause(document: Document, question: str, asked: AskedClause) -> Cell:
     if not found and (denial := _denial(document, asked, None if is_denied else proposition(question))):
         return filled("yes", [denial], NOT_SAID) if is_denied else filled("no", [denial])
     if not found:  # Silence on assigning is not leave to assign.
-        return not_found(document, near, NEARLY if near else None, None if is_denied else "no")
+        return no_clause(document, matches, None if is_denied else "no")
     doubt = MAY_NOT_BE if matches[0].odds < SURE else None
     if conditions or (not (is_general or is_denied) and (asked.is_narrower or asked.denial > DENIED)):
         return _as_worded(document, question, missing, is_denied, found, doubt)
