@@ -43,6 +43,7 @@ def parse_options() -> argparse.Namespace:
     add("--evidence", help="the report's figure for research spending, which the prompt must hold")
     add("--pages", type=positive, help="use only the first pages of the PDF")
     add("--passages", type=positive, default=100_000, help="in the large library (default: %(default)s)")
+    add("--keep", type=Path, metavar="FOLDER", help="where the large libraries are built, and used again")
     add("--questions", type=positive, default=500, help="over which memory is watched (default: %(default)s)")
     add("--searches", type=positive, default=len(QUESTIONS), help="for a median (default: all %(default)s)")
     add("--starts", type=positive, default=2, help="for a median (default: %(default)s)")

@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 import pypdfium2 as pdfium
 
+from benchmarks.speed import archive
 from benchmarks.speed.processes import Baseline, Server
 
 REPORTS = "Reports"
+PASSAGES_A_DOCUMENT = 50
 QUESTIONS = (
     "How much did the company spend on research and development?",
     "How many people does the company employ?",
@@ -83,6 +85,14 @@ class Bench:
     def words(self) -> list[str]:
         """Made-up passages draw on these, to have the word frequencies of real text."""
         return [word for text in page_texts(self.pdf) for word in text.split() if word.isalpha()]
+
+    def archive(self, passages: int, documents: int | None = None) -> Path:
+        """A made-up library's data folder. One that `--keep` holds already is used again."""
+        documents = documents or max(passages // PASSAGES_A_DOCUMENT, 1)
+        folder = (self.options.keep or self.folder).absolute() / f"{passages}-in-{documents}"
+        if not folder.exists():
+            archive.build(folder, passages, documents, self.words)
+        return folder
 
     @cached_property
     def server(self) -> Server:
