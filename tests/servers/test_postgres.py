@@ -110,6 +110,8 @@ def test_a_wrong_address_is_explained_without_its_password(postgres):
             (f"mysql://{here}", "must have the form"),
             (f"postgresql://{here}?sslmode=sometimes", "takes only"),
             (f"postgresql://{here}?sslmode=require", "refuses SSL"),
+            (f"postgresql://{here}?channel_binding=require", "refuses SSL"),
+            (f"postgresql://{here.replace(':hunter2', '')}", "asks for a password"),
             (f"postgres://{here}", "password authentication failed"),
             (f"postgresql://footnote:hunter2@127.0.0.1:{closed.getsockname()[1]}/a", "cannot be reached"),
         ]:

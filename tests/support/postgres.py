@@ -7,7 +7,7 @@ import socket
 import subprocess
 import tempfile
 import uuid
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pg8000.native
@@ -16,20 +16,36 @@ import pytest
 MISSING = "PostgreSQL is not installed: initdb is neither on PATH nor in /usr/lib/postgresql."
 
 
+def missing(reason):
+    (pytest.fail if os.environ.get("FOOTNOTE_REQUIRE_ALL") == "1" else pytest.skip)(reason)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
 class Postgres:
     def __init__(self, programs, folder):
-        self._programs, self._folder = programs, folder
-        self._password = secrets.token_hex(8)
+        self._programs, self.folder = programs, folder
+        self.password = secrets.token_hex(8)
         # It refuses to run as root.
-        self._account = {"user": "postgres", "group": "postgres"} if os.geteuid() == 0 else {}
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
-        (folder / "password").write_text(self._password)
-        if self._account:
-            shutil.chown(folder, **self._account)
-            shutil.chown(folder / "password", **self._account)
+        self.account = {"user": "postgres", "group": "postgres"} if os.geteuid() == 0 else {}
+        self.port = free_port()
+        if self.account:
+            shutil.chown(folder, **self.account)
+        self.write("password", self.password)
         options = "--username=footnote --pwfile=password --auth=scram-sha-256 --encoding=UTF8 --locale=C"
         self._run("initdb", "--no-sync", *options.split())
+
+    def write(self, name, text):
+        """A file in its folder that only its account may read."""
+        path = self.folder / name
+        path.write_text(text)
+        path.chmod(0o600)
+        if self.account:
+            shutil.chown(path, **self.account)
+        return path
 
     def start(self):
         options = f"-h 127.0.0.1 -p {self.port} -c unix_socket_directories= -c fsync=off"
@@ -40,7 +56,7 @@ class Postgres:
 
     def run(self, statement, database="postgres"):
         connection = pg8000.native.Connection(
-            "footnote", "127.0.0.1", database, self.port, self._password, ssl_context=False
+            "footnote", "127.0.0.1", database, self.port, self.password, ssl_context=False
         )
         with closing(connection):
             return connection.run(statement)
@@ -54,19 +70,19 @@ class Postgres:
         if not self.run(f"SELECT 1 FROM pg_database WHERE datname = '{name}'"):
             self.run(f"CREATE DATABASE {name}")
         self.run("DROP SCHEMA public CASCADE; CREATE SCHEMA public", name)
-        return f"postgresql://footnote:{self._password}@127.0.0.1:{self.port}/{name}?sslmode=disable"
+        return f"postgresql://footnote:{self.password}@127.0.0.1:{self.port}/{name}?sslmode=disable"
 
     def _run(self, program, *arguments):
         command = [self._programs / program, "--pgdata=data", *arguments]
-        done = subprocess.run(command, cwd=self._folder, capture_output=True, text=True, **self._account)
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, **self.account)
         assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.fixture(scope="session")
-def postgres():
+@contextmanager
+def running_postgres():
     initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
     if initdb is None:
-        (pytest.fail if os.environ.get("FOOTNOTE_REQUIRE_ALL") == "1" else pytest.skip)(MISSING)
+        missing(MISSING)
     with tempfile.TemporaryDirectory(prefix="footnote-postgres-") as folder:
         server = Postgres(Path(initdb).resolve().parent, Path(folder))
         server.start()
@@ -74,3 +90,9 @@ def postgres():
             yield server
         finally:
             server.stop()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running_postgres() as server:
+        yield server
