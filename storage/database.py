@@ -77,6 +77,10 @@ class Database:
         with self._explained():
             return self._backend.revision()
 
+    def changed_since(self, revision: int) -> set[str] | None:
+        """The ids of the documents that may have changed, if that is known."""
+        return self._backend.changed_since(revision) if isinstance(self._backend, Sqlite) else None
+
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """All that is read in the block is of one moment."""

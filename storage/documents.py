@@ -1,6 +1,8 @@
 """Documents: a name in a collection, pointing at a content."""
 
+import threading
 import time
+from bisect import insort
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from datetime import datetime
 from operator import attrgetter
@@ -31,6 +33,7 @@ T = TypeVar("T")
 
 ROWS_A_TURN = 250
 TURN_SECONDS = 0.01
+MOST_LISTED = 16  # collections whose documents are kept in memory
 
 
 def in_turns(items: Sequence[T], size: int = ROWS_A_TURN) -> Iterator[Sequence[T]]:
@@ -109,23 +112,60 @@ _RECORDS = (
 )
 
 
+class _Listed(NamedTuple):
+    revision: int
+    records: tuple[DocumentRecord, ...]
+
+
 class DocumentStore:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._listed: dict[str, tuple[int, list[DocumentRecord]]] = {}
+        self._listed: dict[str, _Listed] = {}  # the one that was last asked for comes last
+        self._listing = threading.RLock()
 
     def in_collection(self, collection_id: str) -> list[DocumentRecord]:
-        """Kept until the next change, since every question and every look at the page asks."""
+        return list(self.listed(collection_id))
+
+    def listed(self, collection_id: str) -> tuple[DocumentRecord, ...]:
+        """Kept, since every question asks. A list or a record that is unchanged stays the same object."""
         revision = self._database.revision
-        current = {key: kept for key, kept in self._listed.items() if kept[0] == revision}
-        if collection_id not in current:
-            current[collection_id] = revision, self._select(documents.c.collection_id == collection_id)
-            self._listed = current
-        return list(current[collection_id][1])
+        with self._listing:
+            kept = self._listed.pop(collection_id, None)
+            if kept is None or kept.revision != revision:
+                changed = self._database.changed_since(kept.revision) if kept else None
+                if kept and changed is not None:
+                    records = self._updated(collection_id, kept.records, changed)
+                else:
+                    records = tuple(self._select(documents.c.collection_id == collection_id))
+                kept = _Listed(revision, records)
+            self._listed[collection_id] = kept
+            if len(self._listed) > MOST_LISTED:
+                del self._listed[next(iter(self._listed))]
+            return kept.records
+
+    def _updated(
+        self, collection_id: str, records: tuple[DocumentRecord, ...], changed: Set[str]
+    ) -> tuple[DocumentRecord, ...]:
+        if not changed:
+            return records
+        # Written so that SQLite goes by the ids, and not through the whole collection.
+        is_here = documents.c.collection_id.concat("") == collection_id
+        fresh = self._select(is_here, documents.c.id.in_(changed))
+        updated = [each for each in records if each.id not in changed]
+        if not fresh and len(updated) == len(records):
+            return records
+        for record in fresh:
+            insort(updated, record, key=attrgetter("name"))
+        return tuple(updated)
 
     def forget_listings(self) -> None:
         """They hold the titles and names of documents that may have been deleted since."""
-        self._listed = {}
+        with self._listing:
+            for collection_id, kept in list(self._listed.items()):
+                if self._database.changed_since(kept.revision) is None:
+                    del self._listed[collection_id]
+                else:
+                    self.listed(collection_id)
 
     def find(self, document_id: str) -> DocumentRecord | None:
         found = self._select(documents.c.id == document_id)

@@ -4,10 +4,11 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from sqlalchemy import URL, Connection, create_engine, event
 
+from storage.changes import Changes
 from storage.disk import peek
 
 BUSY_MILLISECONDS = 30_000
@@ -28,7 +29,8 @@ class Sqlite:
     def __init__(self, path: Path, **options: Any) -> None:
         self.name = f"The catalog {path}"
         self._path = path
-        self._revision = 0
+        self._changes = Changes()
+        self._is_watched = False
         self.engine = create_engine(URL.create("sqlite", database=str(path)), max_overflow=-1, **options)
         event.listen(self.engine, "connect", _configure)
         # sqlite3 would begin a transaction only at the first write, and never for a migration.
@@ -40,18 +42,26 @@ class Sqlite:
 
     def prepare(self, connection: Connection) -> None:
         """With one process, the revision needs no table."""
+        self._is_watched = True
 
     def read(self) -> AbstractContextManager[Connection]:
         return self.engine.begin()
 
     @contextmanager
     def write(self, lists: bool) -> Iterator[Connection]:
-        with self.engine.begin() as connection:
-            yield connection
-        self._revision += lists
+        with self.engine.connect() as connection:
+            if self._is_watched and "watched" not in connection.info:
+                self._changes.watch(cast(sqlite3.Connection, connection.connection.driver_connection))
+                connection.info["watched"] = True
+            with connection.begin():
+                yield connection
+        self._changes.revision += lists
 
     def revision(self) -> int:
-        return self._revision
+        return self._changes.revision
+
+    def changed_since(self, revision: int) -> set[str] | None:
+        return self._changes.since(revision) if self._is_watched else None
 
     def hold(self, name: str, number: int, wait: bool) -> AbstractContextManager[bool]:
         return nullcontext(True)
