@@ -1,6 +1,7 @@
 """The process that `ReaderProcess` starts. It answers each JSON line on standard input with JSON lines."""
 
 import faulthandler
+import gc
 import json
 import os
 import pkgutil
@@ -15,9 +16,11 @@ from rag.reading.blocks import Reading
 from rag.reading.formats import recognize_file
 
 BATCH_BLOCKS = 5000
+YOUNG_OBJECTS = 20_000  # between looks for garbage. A reader keeps most of what it makes.
 
 
 def serve(reader: str, stall_seconds: float) -> None:
+    gc.set_threshold(YOUNG_OBJECTS)
     incoming, outgoing = _private_pipes()
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(incoming, requests), daemon=True).start()

@@ -12,7 +12,7 @@ from tests.support.pdfs import draw_pdf, draw_scan, make_mapped_pdf, make_pdf, w
 
 
 def test_blocks_know_their_page_across_reopenings(tmp_path, monkeypatch):
-    monkeypatch.setattr(reader, "_PAGES_PER_OPENING", 2)
+    monkeypatch.setattr("rag.reading.pdf.pages._PAGES_PER_OPENING", 2)
     steps = []
     reading = read_pdf(make_pdf(tmp_path / "a.pdf", ["One.", "", "Three.", "Four.", "Five."]), steps.append)
     assert [(b.page, b.text) for b in reading.blocks] == [
@@ -142,4 +142,4 @@ def test_the_layout_code_needs_no_pdfium_and_the_reader_nothing_heavy():
     )
     assert loaded.stdout.split() == []
     users = {path.stem for path in folder.glob("*.py") if "import pypdfium2" in path.read_text("utf-8")}
-    assert users == {"reader", "glyphs", "forms", "drawing"}
+    assert users == {"reader", "pages", "glyphs", "forms", "drawing"}
