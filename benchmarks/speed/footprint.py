@@ -17,12 +17,15 @@ from packaging.utils import canonicalize_name
 
 from benchmarks.speed.bench import REPORTS, Bench, Line, size, within
 from benchmarks.speed.processes import PATIENCE, ROOT, Server, seconds, wait_until
+from rag.models.encoders.memory import REST_SECONDS
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 # Without the time that Python takes to end, or the MCP SDK, which Gradio loads if it is there.
 IMPORT_GRADIO = "import os, sys; sys.modules['mcp'] = None; import gradio; os._exit(0)"
 MOST_GROWTH = 0.05
 NOTES = 20
+TEXT_MODELS = 4
+CLAIM = "The company says that its business and its spending have changed."
 
 
 def start(bench: Bench) -> Iterator[Line]:
@@ -56,9 +59,16 @@ def start(bench: Bench) -> Iterator[Line]:
 
 def memory(bench: Bench) -> Iterator[Line]:
     server, count = bench.server, bench.options.questions
-    for question in bench.questions[:3]:
+    for question in bench.questions:
         server.ask(question, REPORTS)
-    yield size("Memory with all models loaded", server.megabytes(), 700)
+        # Whole passages, as when a model's answer is checked: the checker's memory grows with their length.
+        passages = server.search(question, REPORTS)
+        server.call("POST", "/rag/verify", json={"text": CLAIM, "passages": [" ".join(passages)]})
+    if (loaded := server.loaded_models()) is not None and loaded < TEXT_MODELS:
+        raise RuntimeError(f"Only {loaded} of the {TEXT_MODELS} text models are loaded.")
+    yield size("Memory with the embedder, reranker, checker and reader in use", server.megabytes(), 750)
+    time.sleep(REST_SECONDS + 2)
+    yield size("The same, at rest", server.megabytes(), 750)
 
     # Short notes, so that hundreds of questions take about a minute.
     notes = {f"{pier}.txt": f"The ferry from pier {pier} leaves at noon.".encode() for pier in range(NOTES)}

@@ -107,6 +107,11 @@ class Server:
         server = psutil.Process(self.process.pid)
         return sum(member.memory_info().rss for member in [server, *server.children(recursive=True)]) / 1e6
 
+    def loaded_models(self) -> int | None:
+        """By the graphs that it has mapped. None on macOS, which does not tell."""
+        maps = getattr(psutil.Process(self.process.pid), "memory_maps", None)
+        return sum(each.path.endswith(".onnx") for each in maps()) if maps else None
+
     def close(self) -> None:
         self.http.close()
         self.process.terminate()

@@ -3,8 +3,8 @@
 import pytest
 
 from rag.errors import Unavailable
-from rag.models.encoders import reader
 from rag.models.encoders.loader import Encoders
+from rag.models.encoders.source import PreparedModel
 from rag.settings import Settings
 
 FERRY = "The ferry leaves at 7:15."
@@ -36,7 +36,7 @@ def test_given_stretches_are_ranked(encoders):
 
 
 def test_it_is_fetched_without_being_loaded(monkeypatch):
-    monkeypatch.setattr(reader, "Session", lambda _: pytest.fail("loaded"))
+    monkeypatch.setattr(PreparedModel, "session", lambda _: pytest.fail("loaded"))
     encoders = Encoders(Settings())
     encoders.fetch("reader")
     assert [each.message for each in encoders.status() if each.role == "reader"] == ["Ready."]

@@ -1,12 +1,11 @@
 """Lends each tool call a client, and closes them all when idle, since one may own the data folder."""
 
-import ctypes
 import gc
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+from rag.models.encoders.memory import trim
 from rag.settings import Settings
 from ui.cli.client import Client
 
@@ -67,5 +66,4 @@ class Clients:
 def _give_back_memory() -> None:
     """An idle process would not get round to freeing the models, and glibc would keep what they took."""
     gc.collect()
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
+    trim()

@@ -77,7 +77,7 @@ class LocalEmbedder(Embedder):
         recipe = model_folder.embedding_recipe(model.folder, model.name)
         window = model_folder.window(model.folder)
         tokenizer = TextTokenizer(model.folder / "tokenizer.json", window)
-        session = Session(model.graph)
+        session = model.session()
         overhead = tokenizer.encode(recipe.passage_prefix.strip())
         states = session.run(overhead)
         if states.ndim != 2 or len(states) != len(overhead):

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from rag.models.encoders import folder as model_folder
-from rag.models.encoders.runtime import Session
 from rag.models.encoders.scheduling import Scheduler
 from rag.models.encoders.source import ModelRole, PreparedModel
 from rag.models.encoders.tokenizer import PIECES_SUFFIX, PieceTokenizer, TextTokenizer
@@ -33,7 +32,7 @@ class Entailment:
             if vocabulary.is_file()
             else TextTokenizer(model.folder / "tokenizer.json", window)
         )
-        self._session = Session(model.graph)
+        self._session = model.session()
         self._scheduler = scheduler
         self.english_only = self._tokenizer.english_only
 

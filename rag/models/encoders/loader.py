@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from rag.errors import EmbedderDown, Unavailable
 from rag.models import encoders
+from rag.models.encoders.memory import trim
 from rag.models.encoders.scheduling import Scheduler
 from rag.models.encoders.source import (
     CONVERTER,
@@ -224,6 +225,7 @@ class _Slot:
     def _unload(self) -> None:
         with self._loading:
             self._model = None
+        trim()
 
     def _try_to_load(self) -> None:
         with suppress(Unavailable):  # The status keeps the cause.

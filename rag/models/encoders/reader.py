@@ -9,7 +9,6 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from rag.models.encoders import folder as model_folder
-from rag.models.encoders.runtime import Session
 from rag.models.encoders.scheduling import Scheduler
 from rag.models.encoders.source import ModelRole, PreparedModel
 from rag.models.encoders.tokenizer import PieceEncoding, well_formed
@@ -51,7 +50,7 @@ class Reader:
         self._bytes = np.zeros(max(pieces.values()) + 1, np.int64)
         self._bytes[list(pieces.values())] = list(map(len, pieces))
         self._window = min(WINDOW, model_folder.window(model.folder))
-        self._session = Session(model.graph)
+        self._session = model.session()
         self._scheduler = scheduler
 
     def read(self, question: str, passages: Sequence[str]) -> list[Answer]:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 
 from rag.models.encoders import folder as model_folder
-from rag.models.encoders.runtime import Session
 from rag.models.encoders.scheduling import Scheduler
 from rag.models.encoders.source import ModelRole, PreparedModel
 from rag.models.encoders.tokenizer import TextTokenizer
@@ -13,7 +12,7 @@ from rag.models.encoders.tokenizer import TextTokenizer
 class Reranker:
     def __init__(self, model: PreparedModel, scheduler: Scheduler) -> None:
         self._tokenizer = TextTokenizer(model.folder / "tokenizer.json", model_folder.window(model.folder))
-        self._session = Session(model.graph)
+        self._session = model.session()
         self._scheduler = scheduler
         self.english_only = self._tokenizer.english_only
         outputs = self._session.run(self._tokenizer.encode("query", "passage")).size

@@ -15,7 +15,7 @@ from typing import Any, Generic, Literal, TypeVar
 from filelock import FileLock
 
 from rag.models.encoders import folder as model_folder
-from rag.models.encoders.runtime import gpu_provider
+from rag.models.encoders.runtime import Session, gpu_provider
 from rag.models.encoders.scheduling import Scheduler
 from rag.settings import Settings
 
@@ -53,6 +53,9 @@ class PreparedModel:
     graph: Path
     # Differs whenever the graph's output may.
     version: str
+
+    def session(self) -> Session:
+        return Session(self.graph, is_ours=not self.graph.is_relative_to(self.folder))
 
 
 @dataclass(frozen=True)
