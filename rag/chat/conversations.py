@@ -3,7 +3,7 @@
 import builtins
 import textwrap
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from datetime import UTC
 from functools import partial
 from typing import Any
@@ -27,6 +27,7 @@ from storage.conversations import (
     Turns,
 )
 
+TICKS = "ticks"  # in a stored answer
 TITLE_LENGTH = 80
 LONGEST_SEARCH_WORD = 1000
 STALE = (
@@ -103,6 +104,15 @@ class Conversations:
         if turn is None or not thread.messages[message_id].answer:
             raise NotFound(f"There is no answer with the id “{message_id}” in this conversation.")
         return thread.messages[turn.question_id].content, _told(thread.messages[message_id]).answer
+
+    def ticked(self, user: User, conversation_id: str, ids: Set[str]) -> dict[str, Set[str]]:
+        """For each answer that was not asked of all documents, which of these it was asked of."""
+        thread = self._thread(user, conversation_id)
+        return {
+            key: ids & set(ticks["ticked"]) if "ticked" in ticks else ids - set(ticks["unticked"])
+            for key, record in thread.messages.items()
+            if (ticks := (record.answer or {}).get(TICKS))
+        }
 
     def shown(self, user: User, conversation_id: str) -> Shown:
         return self._thread(user, conversation_id).turns.shown
@@ -235,6 +245,7 @@ class Exchange:
         self.answer_id: str | None = None
         self.is_repeat = False  # of a question that has its answer, so a cached one will not do
         self.researched: Callable[[Answer], set[Version]] = lambda answer: set()
+        self.ticks: dict[str, list[str]] | None = None
         self._store = store
         self._collection_id = collection_id
         self._question = question
@@ -259,7 +270,7 @@ class Exchange:
             answer.message_id = self.answer_id
             follows = self._earlier[-1].branch if self._earlier else None
             drawn_on = cited_versions(answer) | self._uncited(answer) | self.researched(answer)
-            told = Told(answer, frozenset(drawn_on), follows)
+            told = Told(answer, frozenset(drawn_on), follows, ticks=self.ticks)
             for is_gone in self._withheld:
                 *_, told = redact([*self._earlier, told], is_gone)
             failure = error.model_dump() if error else None
@@ -294,7 +305,7 @@ def _told(record: MessageRecord) -> Told:
     """An answer that has not been saved yet is an empty one."""
     stored = record.answer or {"answer": "", "outcome": "stopped", "provider": ""}
     answer = Answer.model_validate(stored | {"message_id": record.id})  # a copied version has another id
-    return Told(answer, frozenset(map(tuple, stored.get(DRAWN_ON, ()))))
+    return Told(answer, frozenset(map(tuple, stored.get(DRAWN_ON, ()))), ticks=stored.get(TICKS))
 
 
 def _answers(thread: Thread, turns: Iterable[TurnRecord]) -> dict[str, Told]:
@@ -307,7 +318,8 @@ def _answers(thread: Thread, turns: Iterable[TurnRecord]) -> dict[str, Told]:
 
 
 def _stored(told: Told) -> dict[str, Any]:
-    return told.answer.model_dump(mode="json") | {DRAWN_ON: sorted(told.drawn_on)}
+    ticks = {TICKS: told.ticks} if told.ticks else {}
+    return told.answer.model_dump(mode="json") | {DRAWN_ON: sorted(told.drawn_on)} | ticks
 
 
 def _holding(record: MessageRecord, told: Told) -> MessageRecord:

@@ -32,10 +32,11 @@ from rag.tools.base import Emit, ToolContext, Toolkit
 from rag.tools.focus import focused
 from rag.tools.tables.cache import is_sheet
 from rag.tools.tables.choosing import names_a_cell
-from rag.types import Answer, DocumentName, Failure, Question, Source, Turn, User
+from rag.types import Answer, DocumentName, Failure, Filters, Question, Source, Turn, User
 from storage.collections import UNSHARED
 
 T = TypeVar("T")
+FEW = 100  # documents
 ALL_READABLE = Question(question="")
 
 
@@ -164,6 +165,7 @@ class ChatEngine(BaseChatEngine):
         if question.widen:  # "they" are then not those of the last question either
             context = replace(context, focus=(), is_new_subject=is_impersonal(question.question, ()))
         exchange = await asyncio.to_thread(self.memory.open_turn, question, collection_id)
+        exchange.ticks = await asyncio.to_thread(_ticks, context, question)
         if context.researches:
             exchange.researched = partial(researched, given=context.evidence, scope=context.scope)
         earlier = await asyncio.to_thread(without_small_talk, chat.tools.intents, exchange.history)
@@ -301,6 +303,22 @@ class ChatEngine(BaseChatEngine):
                     yield ChatResponse(message=ChatMessage(role="assistant", content=text), delta="\n\n")
                 elif isinstance(event, Error):
                     _answer(event)
+
+
+def _ticks(context: ToolContext, question: Question) -> dict[str, list[str]] | None:
+    """The shorter of the two lists, since a collection may be large."""
+    is_narrowed = question.excluded or any(getattr(question, name) for name in Filters.model_fields)
+    if question.history is not None or (question.documents is None and not is_narrowed):
+        return None
+    ticked = {each.id for each in context.scope}
+    unticked = {each.id for each in context.kit.library.scope(context.user, context.collection)} - ticked
+    if not unticked:
+        return None
+    return (
+        {"ticked": sorted(ticked)}
+        if len(ticked) <= max(len(unticked), FEW)
+        else {"unticked": sorted(unticked)}
+    )
 
 
 def _meant(context: ToolContext, request: router.ChatRequest) -> ToolContext:

@@ -26,6 +26,7 @@ class Told(NamedTuple):
     drawn_on: frozenset[Version]  # what it cites, and whatever else was found for it or shown to the model
     follows: str | None = None  # as in `storage.conversations`
     branch: str = ""
+    ticks: dict[str, list[str]] | None = None  # the ids that were "ticked" or "unticked". None: all
 
 
 def versions_of(source: Source) -> set[Version]:

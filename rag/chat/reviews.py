@@ -46,6 +46,13 @@ class _Opinion(BaseModel):
     suggestions: list[str] = []
     confidence: Mark
 
+    @property
+    def best_mark(self) -> int:
+        """Some models mark from 0 to 1, whatever they are told. A failed answer may well have 1 of 10."""
+        marks = self.criteria.values()
+        is_share = self.passed or self.confidence <= 1 or any(0 < mark < 1 for mark in marks)
+        return 1 if max(marks) <= 1 and is_share else 10
+
 
 @dataclass(frozen=True)
 class ReviewChoice:
@@ -189,14 +196,16 @@ async def _opinion(model: ChatModel, question: str, answer: Answer, progress: Pr
             f"{model.model} gave no opinion in the form asked for. Try again, or choose a larger model.",
             type="bad_review",
         )
-    criteria = {name: mark / 10 for name, mark in opinion.criteria.items()}
+    best = opinion.best_mark
+    criteria = {name: mark / best for name, mark in opinion.criteria.items()}
+    is_share = opinion.confidence < 1 or opinion.confidence == best == 1
     return Review(
         passed=opinion.passed,
         score=round(fmean(criteria.values()), 2),
         criteria=criteria,
         issues=opinion.issues,
         suggestions=opinion.suggestions,
-        confidence=opinion.confidence / 10,
+        confidence=opinion.confidence / (1 if is_share else 10),
         provider=model.provider,
         model=model.model,
     )

@@ -1,13 +1,15 @@
 """Chat answers that a user has marked right or corrected, and the questions that they make."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Sequence, Set
 
+from rag.characters import storable
 from rag.errors import InvalidInput
 from rag.evaluation.context import EvaluationContext
 from rag.evaluation.grading import REFUSALS, plain
 from rag.evaluation.types import Case, EvidenceLabel, Mark
 from rag.evaluation.versions import digest
 from rag.retrieval.search import MAX_QUESTION
+from rag.text.language import CANNOT_ANSWER
 from rag.types import Answer, Message, Turn, User
 from storage.evaluations import MarkRecord
 
@@ -21,52 +23,86 @@ class Marks:
         self._library = context.live.library
 
     def mark(
-        self, user: User, conversation_id: str, message_id: str, right: bool, correction: str | None = None
+        self,
+        user: User,
+        conversation_id: str,
+        message_id: str,
+        right: bool,
+        correction: str | None = None,
+        should_decline: bool = False,
+        expected: str | None = None,
     ) -> Mark:
-        """A wrong answer becomes a question only with a correction."""
+        """A wrong answer becomes a question only with a correction, or if it should have declined.
+
+        `expected` rewords a right answer, or cuts it to what matters. Its evidence stays.
+        """
         _, answer = self._conversations.answer(user, conversation_id, message_id)
-        correction = (correction or "").strip().encode(errors="replace").decode() or None
-        if right and correction:
+        correction, expected = (storable(each or "").strip() or None for each in (correction, expected))
+        if right and (correction or should_decline):
             raise InvalidInput("An answer is either right or corrected, not both.")
+        if correction and should_decline:
+            raise InvalidInput("Give the right answer, or say that it should have declined, but not both.")
+        if expected and (not right or answer.outcome in REFUSALS):
+            raise InvalidInput("Only an answer that is right takes `expected`. Give a correction instead.")
         if right and not answer.answer:
             raise InvalidInput("An empty answer cannot be right. Correct it instead.")
-        if correction and len(correction) > MAX_QUESTION:
-            raise InvalidInput(f"A correction may have {MAX_QUESTION:,} characters at most.")
-        self._store.put(message_id, right, correction, digest(answer.answer))
-        return Mark(message_id=message_id, right=right, correction=correction)
+        text = CANNOT_ANSWER if should_decline else correction or expected
+        if text and len(text) > MAX_QUESTION:
+            raise InvalidInput(f"An expected answer may have {MAX_QUESTION:,} characters at most.")
+        record = MarkRecord(message_id, right, text, digest(answer.answer), conversation_id)
+        self._store.put(message_id, right, text, record.answer_hash)
+        return _mark(record)
 
     def unmark(self, user: User, conversation_id: str, message_id: str) -> None:
         self._conversations.answer(user, conversation_id, message_id)
         self._store.delete(message_id)
 
     def of(self, user: User, conversation_id: str) -> list[Mark]:
-        """A correction still holds when the answer is rewritten. A bare mark does not."""
+        """A correction still holds when the answer is rewritten. Another mark does not."""
         texts = {each.id: each.content for each in self._conversations.messages(user, conversation_id)}
         return [
-            Mark(message_id=mark.message_id, right=mark.is_right, correction=mark.correction)
+            _mark(mark)
             for mark in self._store.where(id=conversation_id)
-            if mark.correction or mark.answer_hash == digest(texts.get(mark.message_id))
+            if (mark.correction and not mark.is_right)
+            or mark.answer_hash == digest(texts.get(mark.message_id))
         ]
 
     def cases(self, user: User, collection: str | None = None) -> list[Case]:
         collection_id = self._library.collection_id(user, collection)
         marks = self._store.where(owner_id=user.id, collection_id=collection_id) if collection_id else []
-        names = {record.name for record in self._library.scope(user, collection)}
+        names = {record.id: record.name for record in self._library.scope(user, collection)}
+        present, ticked = set(names.values()), dict[str, Set[str]]()
         paths: dict[str, list[Message]] = {}
         for conversation_id in {mark.conversation_id for mark in marks}:
             marked = [mark.message_id for mark in marks if mark.conversation_id == conversation_id]
             paths |= self._conversations.leading_to(user, conversation_id, marked)
+            ticked |= self._conversations.ticked(user, conversation_id, set(names))
         # Versions of a turn that ask the same are one question, and the newest mark counts.
         cases: dict[tuple[str, str], Case] = {}
         for mark in marks:
-            if (path := paths.get(mark.message_id)) and (case := _case(mark, path, names)):
-                cases[path[-2].versions[0], case.question] = case
+            if (path := paths.get(mark.message_id)) and (case := _case(mark, path, present)):
+                if mark.message_id in ticked:
+                    case.scope = sorted(names[each] for each in ticked[mark.message_id])
+                if case.scope != []:  # all that it was asked of is gone
+                    cases[path[-2].versions[0], case.question] = case
         return list(cases.values())
 
 
-def _case(mark: MarkRecord, messages: Sequence[Message], documents: Collection[str]) -> Case | None:
+def _mark(record: MarkRecord) -> Mark:
+    """To say that it should have declined is to correct it to the sentence that declines."""
+    mark = Mark(message_id=record.message_id, right=record.is_right)
+    if record.correction == CANNOT_ANSWER:
+        mark.should_decline = True
+    elif record.is_right:
+        mark.expected = record.correction
+    else:
+        mark.correction = record.correction
+    return mark
+
+
+def _case(record: MarkRecord, messages: Sequence[Message], documents: Collection[str]) -> Case | None:
     """`messages` end with the marked answer."""
-    answer = messages[-1].answer
+    mark, answer = _mark(record), messages[-1].answer
     if answer is None:
         return None
     earlier = messages[:-2][-HISTORY:]
@@ -78,15 +114,19 @@ def _case(mark: MarkRecord, messages: Sequence[Message], documents: Collection[s
         history=[Turn(role=each.role, content=each.content) for each in earlier],
         origin="marked",
     )
+    if mark.should_decline:
+        return case.model_copy(update={"answerable": False})
     if mark.correction:
         return case.model_copy(update={"answers": [mark.correction]})
-    if not mark.is_right or mark.answer_hash != digest(answer.answer):
+    if not mark.right or record.answer_hash != digest(answer.answer):
         return None
     if answer.outcome in REFUSALS:
         return case.model_copy(update={"answerable": False})
     if any(source.document not in documents for source in answer.sources):
         return None
-    return case.model_copy(update={"answers": [plain(answer)], "evidence": _evidence(answer)})
+    return case.model_copy(
+        update={"answers": [mark.expected or plain(answer)], "evidence": _evidence(answer)}
+    )
 
 
 def _evidence(answer: Answer) -> list[EvidenceLabel]:

@@ -221,6 +221,8 @@ class Mark(BaseModel):
     message_id: str
     right: bool
     correction: str | None = None
+    should_decline: bool = Field(default=False, description="The documents do not answer the question.")
+    expected: str | None = Field(default=None, description="Of a right answer: what to expect in its place.")
 
 
 class Saved(BaseModel):

@@ -43,6 +43,8 @@ class Drafting(BaseModel):
 class Marking(BaseModel):
     right: bool
     correction: str | None = None
+    should_decline: bool = Field(default=False, description="The documents do not answer the question.")
+    expected: str | None = Field(default=None, description="Of a right answer: what to expect in its place.")
 
 
 class MarkList(BaseModel):
@@ -95,7 +97,7 @@ def mark(
     services: AppServices, user: ActingUser, conversation_id: str, message_id: str, given: Marking
 ) -> Mark:
     """Mark an answer right, or correct it, so that it can become a question of an evaluation."""
-    return services.evaluations.marks.mark(user, conversation_id, message_id, given.right, given.correction)
+    return services.evaluations.marks.mark(user, conversation_id, message_id, **dict(given))
 
 
 @router.delete("/conversations/{conversation_id}/messages/{message_id}/mark")

@@ -64,13 +64,17 @@ class ConversationActions:
         conversation_id: str,
         answer_id: str,
         right: bool | None,
-        correction: str | None,
+        correction: str | None = None,
         seen: str | None = None,
+        should_decline: bool = False,
+        expected: str | None = None,
     ) -> Json:
         """`right` is None to take the mark away."""
         self.conversations.check_seen(user, conversation_id, seen)
         if right is None:
             self.services.evaluations.marks.unmark(user, conversation_id, answer_id)
         else:
-            self.services.evaluations.marks.mark(user, conversation_id, answer_id, right, correction)
+            self.services.evaluations.marks.mark(
+                user, conversation_id, answer_id, right, correction, should_decline, expected
+            )
         return turn_of(stored_turns(self.services, user, conversation_id), answer_id).to_json()

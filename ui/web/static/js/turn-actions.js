@@ -24,7 +24,17 @@ export function handleTurnActions(element, change, call) {
   const ways = element.querySelector(".ways");
   const articleOf = (control) => control.closest(".turn");
   const stored = (control) => ({ conversation_id: state.conversation, answer_id: articleOf(control).turn.answer_id });
-  const mark = (control, right, correction = null) => change("mark_answer", { ...stored(control), right, correction });
+  const mark = (control, right, more = {}) => change("mark_answer", { ...stored(control), right, ...more });
+  const correct = (control, value = "") =>
+    openDialog({
+      title: "What is the right answer?",
+      detail: "With it, the question can be used under Evaluate. Leave it empty to only mark this answer as wrong.",
+      value,
+      optional: true,
+      button: "Save",
+      act: (correction) => mark(control, false, { correction }),
+      other: { button: "It should have declined", act: () => mark(control, false, { should_decline: true }) },
+    });
   let rerouted = null; // the turn whose menu of ways is open
   showTips(turns);
   explainMissingPictures(turns);
@@ -60,17 +70,17 @@ export function handleTurnActions(element, change, call) {
       set({ source: { report, opener: button } });
     },
     right: (button) => mark(button, button.ariaPressed === "true" ? null : true),
-    wrong: (button) => {
-      if (button.ariaPressed === "true") return mark(button, null);
+    wrong: (button) => (button.ariaPressed === "true" ? mark(button, null) : correct(button)),
+    recorrect: (button) => correct(button, button.value),
+    expect: (button) =>
       openDialog({
-        title: "What is the right answer?",
-        detail: "With it, the question can be used under Evaluate. Leave it empty to only mark this answer as wrong.",
-        value: "",
+        title: "What should an evaluation expect?",
+        detail: "A short answer, with only what matters, is scored best. Leave it empty to expect this whole answer.",
+        value: button.value,
         optional: true,
         button: "Save",
-        act: (correction) => mark(button, false, correction || null),
-      });
-    },
+        act: (expected) => mark(button, true, { expected }),
+      }),
     download: (button) => downloadResult(articleOf(button).turn.question, button.value, stored(button)),
     word: (button) => downloadWord(articleOf(button).turn.question, stored(button)),
     grid: (button) => announce("open-as-grid", stored(button)),

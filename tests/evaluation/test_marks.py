@@ -1,0 +1,34 @@
+import pytest
+
+from rag.errors import InvalidInput
+from rag.types import LOCAL_USER as USER
+from rag.types import Question
+from tests.support.evaluating import CASES
+
+
+async def test_a_mark_keeps_the_ticks_and_can_be_edited_or_ask_for_a_refusal(
+    services, stocked, evaluations, monkeypatch, add
+):
+    async def asked(**ticks):
+        question = Question(question=CASES[0].question, provider="quotes", **ticks)
+        answer = [event async for event in services.chat.stream(USER, question)][-1]
+        return USER, answer.conversation_id, answer.message_id
+
+    marks, (mooring, bees), other = evaluations.marks, stocked, add("tides.txt", "High tide is at noon.")
+    fee = await asked(documents=[mooring.id])
+    assert marks.mark(*fee, True, expected=" $12 ").expected == "$12"
+    (case,) = marks.cases(USER)
+    assert (case.answers, case.scope, case.evidence[0].file) == (["$12"], ["mooring.md"], "mooring.md")
+
+    marks.mark(*fee, False, should_decline=True)
+    (case,), (mark,) = marks.cases(USER), marks.of(*fee[:2])
+    assert (case.answerable, case.answers, mark.should_decline, mark.correction) == (False, [], True, None)
+    for bad in ({"right": True}, {"right": False, "correction": "$9"}, {"right": False, "expected": "$9"}):
+        with pytest.raises(InvalidInput):
+            marks.mark(*fee, **bad, should_decline=True)
+
+    monkeypatch.setattr("rag.chat.engine.FEW", 0)
+    marks.mark(*await asked(excluded=[bees.id]), False, "$9")
+    assert [case.scope for case in marks.cases(USER)] == [["mooring.md"], ["mooring.md", "tides.txt"]]
+    services.library.remove(USER, mooring.id)
+    assert [case.scope for case in marks.cases(USER)] == [[other.name]]
