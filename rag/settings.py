@@ -91,6 +91,9 @@ class Settings(ProviderSettings):
     qdrant_api_key: SecretStr | None = None
     qdrant_shards: int | None = Field(default=None, gt=0)
     qdrant_replicas: int | None = Field(default=None, gt=0)
+    qdrant_quantization: Literal["none", "int8", "binary"] | None = None
+    qdrant_on_disk: bool | None = None
+    qdrant_oversampling: float = Field(default=4, ge=1, le=100)
     qdrant_batch_size: int = Field(default=128, gt=0, le=2048)
     qdrant_retries: int = Field(default=3, ge=0, le=10)
     database_url: SecretStr | None = None

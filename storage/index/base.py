@@ -4,7 +4,7 @@ A node is a passage: its id is the passage's id as a UUID, and its source docume
 A query in `SPARSE` mode searches `query_str` by keyword; any other searches `query_embedding`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 from uuid import UUID
 
@@ -53,8 +53,11 @@ class PassageIndex(Protocol):
     def query(self, query: VectorStoreQuery, **kwargs: Any) -> VectorStoreQueryResult:
         """`doc_ids` of None searches everything, and an empty list nothing."""
 
-    def counts(self) -> dict[int, tuple[int, int]]:
-        """For each content: its points, and how many of them have a dense vector."""
+    def counts(self, expected: Mapping[int, tuple[int, int]] | None = None) -> dict[int, tuple[int, int]]:
+        """For each content: its points, and how many of them have a dense vector.
+
+        It may answer from `expected` for contents whose sums agree with it.
+        """
 
     def close(self) -> None: ...
 

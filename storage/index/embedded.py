@@ -159,7 +159,7 @@ class EmbeddedIndex(BasePydanticVectorStore):
             ids=[node_id(int(hit.id)) for hit in hits], similarities=[hit.score for hit in hits]
         )
 
-    def counts(self) -> dict[int, tuple[int, int]]:
+    def counts(self, expected: object = None) -> dict[int, tuple[int, int]]:
         with self._using():
             dense = _tally(self._shard, edge.Filter(must=[edge.HasVectorCondition(DENSE)]))
             return {int(content): (count, dense[content]) for content, count in self._sizes.items()}

@@ -1,9 +1,9 @@
 """The index on a Qdrant server or cluster."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import count
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from llama_index.core.schema import BaseNode
 from llama_index.core.vector_stores.types import (
@@ -19,25 +19,24 @@ from qdrant_client.http.exceptions import ApiException, UnexpectedResponse
 
 from storage.database import batches
 from storage.errors import StorageError
+from storage.index import server_collection as collection
 from storage.index.base import CONTENT_KEY, DENSE, SPARSE, KeywordEncoder, node_id, passage_id
+from storage.index.server_collection import Tuning
 
 T = TypeVar("T")
 
 ANSWER_SECONDS = 30
 FIRST_RETRY_SECONDS = 0.2
 LAST_RETRY_SECONDS = 5.0
-
-
-class Tuning(NamedTuple):
-    shards: int | None = None  # None leaves it to the server
-    replicas: int | None = None
-    batch_size: int = 128  # points in a request
-    retries: int = 3
+COUNTED_TOGETHER = 250  # contents
 
 
 def connect(url: str, key: str | None) -> QdrantClient:
+    port = 443 if url.lower().startswith("https://") else 6333  # for an address that names none
     try:
-        return QdrantClient(url=url, api_key=key, timeout=ANSWER_SECONDS, check_compatibility=False)
+        return QdrantClient(
+            url=url, port=port, api_key=key, timeout=ANSWER_SECONDS, check_compatibility=False
+        )
     except ValueError:
         raise StorageError("QDRANT_URL must have the form http://HOST:PORT or https://HOST:PORT.") from None
 
@@ -64,16 +63,13 @@ class ServerIndex(QdrantVectorStore):
         start = super().__init__
 
         def set_up() -> None:
+            collection.check_version(client)
             names = {each.name for each in client.get_collections().collections}
             if prefix + name not in names:
-                client.create_collection(
-                    prefix + name,
-                    vectors_config={DENSE: models.VectorParams(size=dimension, distance=models.Distance.DOT)},
-                    sparse_vectors_config={SPARSE: models.SparseVectorParams(modifier=models.Modifier.IDF)},
-                    shard_number=tuning.shards,
-                    replication_factor=tuning.replicas,
-                )
-            client.create_payload_index(prefix + name, CONTENT_KEY, models.PayloadSchemaType.KEYWORD)
+                collection.create(client, prefix + name, dimension, tuning)
+            else:
+                collection.adjust(client, prefix + name, tuning)
+            collection.index_contents(client, prefix + name)
             for other in names - {prefix + name}:
                 if other.startswith(prefix):
                     client.delete_collection(other)
@@ -121,7 +117,10 @@ class ServerIndex(QdrantVectorStore):
         if query.doc_ids == []:
             return VectorStoreQueryResult(ids=[], similarities=[])
         scope = None if query.doc_ids is None else _within(query.doc_ids)
+        # The best by the quantised vectors are scored again by the full ones. Without any, it does nothing.
+        rescoring = models.QuantizationSearchParams(rescore=True, oversampling=self._tuning.oversampling)
         search: dict[str, Any] = {"query": query.query_embedding, "using": DENSE}
+        search["search_params"] = models.SearchParams(quantization=rescoring)
         if query.mode == VectorStoreQueryMode.SPARSE:
             terms = self._keywords.encode_query(query.query_str or "")
             search = {"query": models.SparseVector(**terms._asdict()), "using": SPARSE}
@@ -138,19 +137,46 @@ class ServerIndex(QdrantVectorStore):
             ids=[str(hit.id) for hit in hits], similarities=[hit.score for hit in hits]
         )
 
-    def counts(self) -> dict[int, tuple[int, int]]:
-        limit = max(self._call(self.client.count).count, 1)
-
-        def tally(only: models.Filter | None) -> dict[int, int]:
-            facet = self._call(self.client.facet, CONTENT_KEY, only, limit=limit, exact=True)
-            return {int(hit.value): hit.count for hit in facet.hits if hit.count}
-
-        total = tally(None)
-        dense = tally(models.Filter(must=[models.HasVectorCondition(has_vector=DENSE)]))
-        return {content_id: (points, dense.get(content_id, 0)) for content_id, points in total.items()}
+    def counts(self, expected: Mapping[int, tuple[int, int]] | None = None) -> dict[int, tuple[int, int]]:
+        """An exact facet costs a count for each content. So contents are added up in groups, and only a
+        group whose sums are not as expected gets one.
+        """
+        found: dict[int, tuple[int, int]] = {}
+        expected = expected or {}
+        for some in batches(self._contents(len(expected)), COUNTED_TOGETHER):
+            points = _within([str(content_id) for content_id in some])
+            dense = models.Filter(must=[points, models.HasVectorCondition(has_vector=DENSE)])
+            claimed = {content_id: expected[content_id] for content_id in some if content_id in expected}
+            # A content that is not expected may be only a trace of deleted points.
+            strangers = [str(content_id) for content_id in some if content_id not in expected]
+            if (
+                claimed
+                and not (strangers and self._count(_within(strangers)))
+                and self._count(points) == sum(total for total, _ in claimed.values())
+                and self._count(dense) == sum(embedded for _, embedded in claimed.values())
+            ):
+                found |= claimed
+            else:
+                totals, embedded = (self._facet(only, len(some), exact=True) for only in (points, dense))
+                found |= {each: (total, embedded.get(each, 0)) for each, total in totals.items() if total}
+        return found
 
     def close(self) -> None:
         self.client.close()
+
+    def _contents(self, about: int) -> list[int]:
+        """Read off the payload index, whose own numbers may still count deleted points."""
+        limit = about + COUNTED_TOGETHER
+        while len(listed := self._facet(None, limit, exact=False)) >= limit:
+            limit *= 8
+        return sorted(listed)
+
+    def _facet(self, only: models.Filter | None, limit: int, exact: bool) -> dict[int, int]:
+        hits = self._call(self.client.facet, CONTENT_KEY, only, limit=limit, exact=exact).hits
+        return {int(hit.value): hit.count for hit in hits}
+
+    def _count(self, only: models.Filter) -> int:
+        return self._call(self.client.count, only, exact=True).count
 
     def _point(self, node: BaseNode) -> models.PointStruct:
         terms = self._keywords.encode_passage(node.get_content())

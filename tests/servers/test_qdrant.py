@@ -15,10 +15,11 @@ FIVE = "\n".join(f"Berth {number} takes small boats." for number in range(5))
 
 
 def test_the_settings_reach_the_server_and_no_text_does(start, qdrant, put):
-    services = start(qdrant_shards=2, qdrant_replicas=3, qdrant_batch_size=2)
+    services = start(qdrant_shards=2, qdrant_replicas=3, qdrant_batch_size=2, qdrant_quantization="int8")
     assert settled(services, put(services, FIVE)).passages == 5
     ((_, layout),) = qdrant.sent("create_collection")
     assert (layout["shard_number"], layout["replication_factor"]) == (2, 3)
+    assert layout["quantization_config"].scalar and layout["vectors_config"]["meaning"].on_disk
     assert [arguments[1] for arguments, _ in qdrant.sent("create_payload_index")] == ["doc_id"]
     assert [len(arguments[1]) for arguments, _ in qdrant.sent("upsert")] == [2, 2, 1] * 2
     assert "boats" not in repr(qdrant.calls)
@@ -36,6 +37,13 @@ def test_reindex_moves_a_library_to_the_server_and_back(start, qdrant, reads, pu
             assert texts(services, "berth 3") == before
     assert len(qdrant.made) == 2
     assert texts(start(qdrant_url=None), "berth 3") == before and len(reads) == 1
+
+
+def test_a_start_asks_for_no_exact_facet(start, qdrant, put, texts):
+    with start() as services:
+        settled(services, put(services, FERRY))
+    assert texts(start()) == [FERRY] and len(qdrant.sent("upsert")) == 2
+    assert {options["exact"] for _, options in qdrant.sent("facet")} == {False}
 
 
 @pytest.mark.parametrize(("statuses", "works"), [([503, 429], True), ([503] * 3, False), ([401], False)])

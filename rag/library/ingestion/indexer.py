@@ -223,7 +223,8 @@ class Indexer:
         self._catalog.preferences.set(LOCAL_USER.id, "index_name", name)
 
     def _repair(self, index: PassageIndex, embedder: str) -> None:
-        wanted, held = self._catalog.passages.counts(embedder), index.counts()
+        wanted = self._catalog.passages.counts(embedder)
+        held = index.counts(wanted)
         # A crash can lose a change that left the number of passages as it was.
         newest = self._catalog.passages.newest()
         present = index.holding(list(newest.values()))
@@ -256,6 +257,9 @@ class Indexer:
             settings.qdrant_replicas,
             settings.qdrant_batch_size,
             settings.qdrant_retries,
+            settings.qdrant_quantization,
+            settings.qdrant_on_disk,
+            settings.qdrant_oversampling,
         )
         try:
             return server.ServerIndex(client, self._library_id(), name, dimension, Keywords(), tuning)
