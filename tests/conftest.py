@@ -9,6 +9,7 @@ from rag.services import Services
 from rag.settings import Settings
 from rag.types import LOCAL_USER
 from storage import database
+from tests.support import live
 from tests.support.ollama import ollama  # noqa: F401
 from tests.support.reuse import ReusedReader, replaying
 from tests.support.waiting import settled
@@ -18,13 +19,29 @@ SHARING_A_SERVER = {"browser", "ollama", "servers"}
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the long kill, load and Ollama tests")
+    parser.addoption(
+        "--live", action="store_true", help="test only the real providers and Qdrant that are set"
+    )
+
+
+def pytest_configure(config):
+    if config.getoption("live"):
+        live.configure(config)
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if config.getoption("live"):
+        live.summarise(terminalreporter)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("slow"):
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("slow")])
-        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+    def is_wanted(item):
+        is_slow, is_live = (bool(item.get_closest_marker(name)) for name in ("slow", "live"))
+        return is_live == config.getoption("live") and (config.getoption("slow") or not is_slow)
+
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
+    items[:] = filter(is_wanted, items)
     # Tests that share a costly fixture go to the same process.
     for item in items:
         folder = item.path.parent.name

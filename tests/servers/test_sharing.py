@@ -16,6 +16,7 @@ import pytest
 
 from rag.errors import InvalidInput, Unavailable
 from rag.library.ingestion import cleanup, pipeline, workers
+from rag.reading.worker import ReaderProcess
 from rag.settings import Settings
 from rag.types import LOCAL_USER
 from storage.catalog import Catalog
@@ -150,6 +151,26 @@ def test_many_changes_through_two_processes_leave_one_whole_library(join, put):
     stored = processes[0].folder.originals
     eventually(lambda: {path.name for path in stored.iterdir()} == {each.version for each in documents})
     eventually(lambda: list(processes[1].indexer.index().counts().values()) == [(1, 1)] * 8)
+
+
+def test_two_workers_share_the_files_and_repeat_nothing(onlooker, join, put, reads, qdrant, monkeypatch):
+    read, readers = ReaderProcess.read, set()
+
+    def read_in_company(reader, *given):
+        readers.add(reader)
+        eventually(lambda: len(readers) > 1)
+        return read(reader, *given)
+
+    monkeypatch.setattr(ReaderProcess, "read", read_in_company)
+    for services in (join(), join()):
+        services.indexer.index()
+    names = [f"{number}.txt" for number in range(8)]
+    added = [put(onlooker, FERRY, names[0])]
+    eventually(lambda: readers)
+    added += [put(onlooker, f"The crane is in {name}.", name) for name in names[1:]]
+    assert {settled(onlooker, each).status for each in added} == {"ready"}
+    sent = [(point.id, len(point.vector)) for (_, points), _ in qdrant.sent("upsert") for point in points]
+    assert sorted(reads) == names and len(sent) == len(set(sent)) and len(dict(sent)) == 8
 
 
 def test_a_process_that_starts_spares_the_work_of_the_others(onlooker, join, put, monkeypatch):

@@ -1,4 +1,4 @@
-"""The same tests for both indexes. The server's run in-process, or against QDRANT_TEST_URL."""
+"""The same tests for both indexes. The server's run in-process, and with --live at QDRANT_URL."""
 
 import os
 import random
@@ -6,7 +6,7 @@ import shutil
 import struct
 import tempfile
 import uuid
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
@@ -19,6 +19,7 @@ from storage.index import embedded, shards
 from storage.index.base import node_id, passage_id
 from storage.index.embedded import EmbeddedIndex
 from storage.index.server import ServerIndex
+from tests.support.live import live_index
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*[Ll]ocal (mode|Qdrant)")
@@ -62,24 +63,25 @@ def found_in(folder, traces):
     return [trace for trace in traces if any(trace in data for data in files)]
 
 
-@pytest.fixture(params=["embedded", "server"])
+@pytest.fixture(params=["embedded", "server", pytest.param("live", marks=pytest.mark.live)])
 def index(request, tmp_path):
-    if request.param == "embedded":
-        opened = EmbeddedIndex(tmp_path, "test", 2, Keywords())
-    else:
-        client = QdrantClient(os.environ.get("QDRANT_TEST_URL", ":memory:"))
-        opened = ServerIndex(client, uuid.uuid4().hex, "test", 2, Keywords())
-    opened.add(
-        [
-            node(1, 10, "apples are pruned in winter", [1.0, 0.0]),
-            node(2, 10, "plums are pruned in summer", [0.0, 1.0]),
-            node(3, 20, "the rent for apples"),
-        ]
-    )
-    yield opened
-    if request.param == "server":
-        client.delete_collection(opened.collection_name)
-    opened.close()
+    with ExitStack() as open_:
+        if request.param == "embedded":
+            opened = open_.enter_context(closing(EmbeddedIndex(tmp_path, "test", 2, Keywords())))
+        elif request.param == "live":
+            opened = open_.enter_context(live_index(request, 2))
+        else:
+            client = open_.enter_context(closing(QdrantClient(os.environ.get("QDRANT_TEST_URL", ":memory:"))))
+            opened = ServerIndex(client, uuid.uuid4().hex, "test", 2, Keywords())
+            open_.callback(client.delete_collection, opened.collection_name)
+        opened.add(
+            [
+                node(1, 10, "apples are pruned in winter", [1.0, 0.0]),
+                node(2, 10, "plums are pruned in summer", [0.0, 1.0]),
+                node(3, 20, "the rent for apples"),
+            ]
+        )
+        yield opened
 
 
 def test_keywords_find_a_passage_before_it_has_a_vector(index):
@@ -102,7 +104,8 @@ def test_a_query_without_terms_finds_nothing(index):
 def test_some_points_of_a_content_can_be_dropped(index):
     assert index.passage_ids(10) == index.holding([1, 2, 9]) == {1, 2}
     index.drop(10, [1])
-    assert index.counts() == {10: (1, 1), 20: (1, 0)}
+    for expected in (None, {10: (1, 1), 20: (1, 0)}, {10: (2, 2), 20: (1, 0)}, {10: (1, 1), 30: (1, 0)}):
+        assert index.counts(expected) == {10: (1, 1), 20: (1, 0)}
     assert by_words(index, "apple", ["10", "20"]) == [3]
 
 

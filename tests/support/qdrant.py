@@ -21,6 +21,7 @@ class QdrantServer:
         self.version = version
         self.local = QdrantClient(":memory:")
         self.requests = []  # method, route within the collection, body
+        self.points = []  # each that was sent, after its sender's key
         self._quantization, self._on_disk = {}, {}
         self._lock = threading.Lock()
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -104,6 +105,10 @@ class QdrantServer:
 class _Handler(BaseHTTPRequestHandler):
     def respond(self):
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        if self.command == "PUT":
+            self.server.qdrant.points.extend(
+                [(self.headers["api-key"], each) for each in body.get("points", [])]
+            )
         try:
             status, answer = self.server.qdrant.answer(self.command, self.path.partition("?")[0], body)
         except (ValueError, LookupError) as error:

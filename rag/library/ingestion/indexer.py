@@ -27,6 +27,7 @@ from storage.passages import PassageRecord, Vector
 
 if TYPE_CHECKING:
     from rag.models.encoders.embedder import Embedder
+    from storage.index.server_collection import Tuning
 
 BATCH = 256  # passages
 GENERATION = "index_generation"  # a preference, and part of the index's name
@@ -252,15 +253,7 @@ class Indexer:
 
         key = settings.qdrant_api_key
         client = server.connect(settings.qdrant_url, key.get_secret_value() if key else None)
-        tuning = server.Tuning(
-            settings.qdrant_shards,
-            settings.qdrant_replicas,
-            settings.qdrant_batch_size,
-            settings.qdrant_retries,
-            settings.qdrant_quantization,
-            settings.qdrant_on_disk,
-            settings.qdrant_oversampling,
-        )
+        tuning = server_tuning(settings)
         try:
             return server.ServerIndex(client, self._library_id(), name, dimension, Keywords(), tuning)
         except BaseException:
@@ -274,6 +267,12 @@ class Indexer:
             library = new_id()
             self._catalog.preferences.set(LOCAL_USER.id, LIBRARY_ID, library)
         return library
+
+
+def server_tuning(settings: Settings) -> "Tuning":
+    from storage.index.server_collection import Tuning
+
+    return Tuning(*(getattr(settings, f"qdrant_{name}") for name in Tuning._fields))
 
 
 def vector_key(embedder: str, text: str) -> str:
