@@ -1,5 +1,6 @@
 """Users with their preferences, accounts and tokens, and recent attempts to sign in."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -175,6 +176,12 @@ class PreferenceStore:
             return sql.scalar(select(preferences.c.value).filter_by(user_id=user_id, key=key))
 
     def set(self, user_id: str, key: str, value: str) -> None:
+        self.change(user_id, {key: value})
+
+    def change(self, user_id: str, values: Mapping[str, str | None]) -> None:
+        """All or nothing. None removes a key."""
         with self._database.write(lists=False) as sql:
-            sql.execute(delete(preferences).filter_by(user_id=user_id, key=key))
-            sql.execute(insert(preferences).values(user_id=user_id, key=key, value=value))
+            for key, value in values.items():
+                sql.execute(delete(preferences).filter_by(user_id=user_id, key=key))
+                if value is not None:
+                    sql.execute(insert(preferences).values(user_id=user_id, key=key, value=value))

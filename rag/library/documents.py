@@ -16,6 +16,7 @@ from rag.library.ingestion.indexer import Indexer
 from rag.library.ingestion.queue import IngestionQueue
 from rag.library.ingestion.workers import Activity
 from rag.library.origins import Arrival, arrival_of, provenance, with_arrival
+from rag.library.selections import Selections
 from rag.library.uploads import Busy, IfExists, NameTaken, Upload, check_disk, numbered, within_limit
 from rag.reading.blocks import Reading, placed
 from rag.settings import Settings
@@ -42,6 +43,7 @@ class Library:
         indexer: Indexer,
     ) -> None:
         self.access = Access(catalog, settings.collection)
+        self.selections = Selections(catalog.preferences)
         self._most_queued = settings.max_queued_files
         self._data_dir = settings.data_dir
         self._catalog = catalog

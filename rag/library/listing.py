@@ -1,16 +1,17 @@
-"""A collection's documents, narrowed by filters, and one screen of them with the counts for all."""
+"""A collection's documents, narrowed by filters, and one page of them."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, date
+from datetime import UTC, date, datetime, time
 
 from rag.errors import InvalidInput
-from rag.library.documents import Library, holders, public_status
-from rag.types import About, Document, DocumentStatus, Filters, User
+from rag.library.documents import Library
+from rag.library.overview import Overview
+from rag.types import Document, Filters
 from storage.documents import DocumentRecord
 
-LONGEST_ENDING = 8
+# No file was added outside them, and Windows cannot tell the time zone there.
+FIRST_DAY, LAST_DAY = date(1971, 1, 1), date(3000, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -20,72 +21,33 @@ class Row:
     file: str
     is_member: bool
     members: int
-    holders: list[str]  # ids
+    holders: Sequence[str]  # ids
 
 
-@dataclass(frozen=True)
-class Listing:
-    rows: list[Row]
-    left: int  # matches after the last row
-    states: Counter[DocumentStatus]
-    file_types: list[str]
-    records: list[DocumentRecord]  # all of the collection's
-    matches: list[DocumentRecord]
-
-
-def is_usable(record: DocumentRecord) -> bool:
-    """A file that failed is still searched if an earlier version of it was read."""
-    return record.status != "failed" or record.passages > 0
-
-
-def list_page(
-    library: Library,
-    user: User,
-    collection: str,
-    limit: int,
-    search: str,
-    only_failed: bool,
-    filters: Filters,
-) -> Listing:
-    """Members follow their archive or mail. `only_failed` counts only while something has failed."""
-    records = library.scope(user, collection)
-    states = Counter(map(public_status, records))
-    matches, search = narrowed(records, filters), search.casefold()
-    if only_failed and states["failed"]:
+def matching(overview: Overview, search: str, only_failed: bool, filters: Filters) -> list[DocumentRecord]:
+    """`only_failed` counts only while something has failed."""
+    matches, search, known_as = narrowed(overview.records, filters), search.casefold(), overview.known_as
+    if only_failed and overview.states["failed"]:
         matches = [record for record in matches if record.status == "failed"]
-    if search:
-        matches = [record for record in matches if search in _known_as(record, library.about(record))]
-    members = Counter(record.parent_id for record in records if record.parent_id)
-    parents = {record.id: record.name for record in matches if record.id in members}
-    if parents:
-        matches.sort(key=lambda record: (parents.get(record.parent_id or "", record.name), record.name))
-    rows, within = [], holders(records)
-    for record in matches[:limit]:
+    return [record for record in matches if search in known_as[record.id]] if search else matches
+
+
+def rows_of(
+    library: Library, overview: Overview, matches: Sequence[DocumentRecord], start: int, end: int
+) -> list[Row]:
+    """Members follow their archive or mail."""
+    inside = overview.inside
+    parents = {x.id: x.name for x in matches if x.id in inside and not x.parent_id} if inside else {}
+    if parents:  # a stable sort of what is in order of name
+        matches = sorted(matches, key=lambda record: parents.get(record.parent_id or "", record.name))
+    rows = []
+    for record in matches[start:end]:
         parent = parents.get(record.parent_id or "")
         folder, _, file = record.name.removeprefix(f"{parent}/" if parent else "").rpartition("/")
-        rows.append(
-            Row(
-                library.describe(record),
-                folder,
-                file,
-                bool(parent),
-                members[record.id],
-                within.get(record.id, []),
-            )
-        )
-    endings = {record.name.rpartition(".")[2].lower() for record in records if "." in record.name}
-    return Listing(
-        rows,
-        left=len(matches) - len(rows),
-        states=states,
-        file_types=sorted(ending for ending in endings if ending.isalnum() and len(ending) <= LONGEST_ENDING),
-        records=records,
-        matches=matches,
-    )
-
-
-def _known_as(record: DocumentRecord, about: About) -> str:
-    return "\n".join(filter(None, [record.name, about.title, about.kind, *about.names])).casefold()
+        members = 0 if record.parent_id else len(inside.get(record.id, ()))
+        within = overview.holders.get(record.id, ())
+        rows.append(Row(library.describe(record), folder, file, bool(parent), members, within))
+    return rows
 
 
 def narrowed(scope: Sequence[DocumentRecord], filters: Filters) -> list[DocumentRecord]:
@@ -96,5 +58,11 @@ def narrowed(scope: Sequence[DocumentRecord], filters: Filters) -> list[Document
         endings = tuple(f".{kind.strip().lstrip('*.').lower()}" for kind in filters.file_types)
         scope = [record for record in scope if record.name.lower().endswith(endings)]
     if filters.added_from or filters.added_to:
-        scope = [r for r in scope if first <= r.added_at.replace(tzinfo=UTC).astimezone().date() <= last]
+        start, end = _as_stored(first, time.min), _as_stored(last, time.max.replace(fold=1))
+        scope = [record for record in scope if start <= record.added_at <= end]
     return list(scope)
+
+
+def _as_stored(day: date, clock: time) -> datetime:
+    local = datetime.combine(min(max(day, FIRST_DAY), LAST_DAY), clock)
+    return local.astimezone(UTC).replace(tzinfo=None)

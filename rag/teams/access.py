@@ -1,5 +1,6 @@
 """Who may do what. Every collection and document is reached through `Access`, whatever the way in."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -98,6 +99,11 @@ class Access:
             return []
         records = self._catalog.documents.in_collection(found.id)
         return [each._replace(collection=found.name) for each in records] if found.owner else records
+
+    def listed(self, user: User, collection: str | None) -> tuple[str | None, Sequence[DocumentRecord]]:
+        """The collection's id, and its documents with no copy made: they name it as its owner does."""
+        found = self.collection(user, collection, "read")
+        return (found.id, self._catalog.documents.listed(found.id)) if found else (None, ())
 
     def document(self, user: User, document_id: str, need: Right) -> DocumentRecord:
         collection = self._catalog.collections.holding(user.id, document_id)

@@ -124,7 +124,7 @@ class Belongings:
             **dict.fromkeys(("question", "query", "text"), QUESTION),
             **dict.fromkeys(("title", "new_name", "label", "why", "key"), "Other"),
             **dict.fromkeys(("right", "remove", "watch", "on_change", "writes", "is_admin"), True),
-            **dict.fromkeys(("only_failed", "reading", "always"), False),
+            **dict.fromkeys(("only_failed", "ticked", "reading", "always"), False),
             **dict.fromkeys(("page", "limit", "count"), 1),
             **dict.fromkeys(("position", "first"), 0),
             **{key: [] for key in ("choices", "quotes", "prices")},

@@ -1,4 +1,3 @@
-import io
 import re
 
 import pytest
@@ -65,19 +64,23 @@ def test_an_action_checks_its_arguments_and_explains_failures(client):
     assert "secret" not in refusal
 
 
-def test_a_long_list_is_sent_in_part_and_can_be_searched(services):
-    added = [services.library.add(LOCAL_USER, f"note {n}.txt", io.BytesIO(b"A note.")) for n in range(12)]
+def test_a_long_list_is_sent_a_page_at_a_time_and_can_be_searched(services, add, monkeypatch):
+    monkeypatch.setattr("ui.web.panels.library.ROWS_A_PAGE", 5)
+    added = [add(f"note {n}.txt", "A note.") for n in range(12)]
 
-    def listed(search):
+    def listed(search="", page=1, seen=None):
         unticked = [Tick(id=each, ticked=False) for each in (added[0].id, "removed")]
         return LibraryActions(services).list_documents(
-            LOCAL_USER, added[0].collection, search, False, 5, unticked
+            LOCAL_USER, added[0].collection, search, False, page, unticked, seen=seen
         )
 
-    assert listed("")["html"].count("data-status") == 5
-    assert "7 left" in listed("")["html"]
-    found = listed("NOTE 11")
-    assert (found["html"].count("data-status"), found["total"], found["ticked"]) == (1, 12, 11)
+    pages = [listed(page=page)["rows"] for page in (1, 2, 3)]
+    assert [page["html"].count("data-status") for page in pages] == [5, 5, 2]
+    assert all(f'data-key="{each.id}"' in str(pages) for each in added)
+    beyond = listed(page=9, seen=pages[2]["digest"])
+    assert (beyond["rows"], beyond["paging"]) == (None, {"page": 3, "pages": 3})
+    found = listed("NOTE 11", seen=pages[0]["digest"])
+    assert (found["rows"]["html"].count("data-status"), found["total"], found["ticked"]) == (1, 12, 11)
 
 
 def test_samples_leave_the_default_collection_for_the_users_own_files(services):

@@ -54,7 +54,7 @@ def test_an_archives_files_stand_under_it(services, add):
         archive.writestr("deep/tides.txt", "High tide is at noon.")
     parent = add("pack.zip", packed.getvalue())
     add("pack.zip notes.txt", "A note.")
-    listed = LibraryActions(services).list_documents(LOCAL_USER, parent.collection, "", False, 9, [])
+    listed = LibraryActions(services).list_documents(LOCAL_USER, parent.collection, "", False, 1, [])["rows"]
     assert texts(listed, ".name") == ["pack.zip", "tides.txt", "pack.zip notes.txt"]
     assert texts(listed, ".member .detail")[0].startswith("deep · ")
 

@@ -1,10 +1,14 @@
+import json
 from email.message import EmailMessage
 
 import pytest
 
+from rag.library import selections
+from rag.library.overview import Overview, overview_of
 from rag.types import LOCAL_USER, Column, Filters, Question
 from tests.support.files import zipped
 from tests.support.waiting import eventually
+from ui.web.panels import library as panel
 from ui.web.panels.grids import GridPlanning
 from ui.web.ticks import Tick, Ticks
 
@@ -57,7 +61,7 @@ def test_an_unticked_file_stays_out_whatever_becomes_of_it(services, add, record
     def moved(old, new, text):
         """As a sync sees a file that is away for a while: removed, and then added."""
         services.library.remove(LOCAL_USER, records()[old].id)
-        ticks.choices = ticks.followed(list(records().values()))
+        ticks.choices = ticks.followed(overview_of(services.library, LOCAL_USER, None))
         add(new, text)
 
     for change in (
@@ -69,7 +73,9 @@ def test_an_unticked_file_stays_out_whatever_becomes_of_it(services, add, record
     ):
         change()
         assert (len(records()), searched(ticks)) == (2, {"notes.txt"})
-        ticks.choices = ticks.followed(list(records().values()))  # as the page's next look does
+        ticks.choices = ticks.followed(
+            overview_of(services.library, LOCAL_USER, None)
+        )  # as the page's next look does
 
 
 @pytest.mark.parametrize("seen_between", [False, True])
@@ -81,7 +87,7 @@ def test_an_unticked_file_stays_out_when_it_is_saved_with_a_backup(
     ticks = Ticks(choices=[Tick.of(records()["diary.txt"], False)])
     services.library.rename(LOCAL_USER, diary.id, "diary.bak.txt")
     if seen_between:
-        ticks.choices = ticks.followed(list(records().values()))
+        ticks.choices = ticks.followed(overview_of(services.library, LOCAL_USER, None))
     add("diary.txt", "A longer secret.")
     assert searched(ticks) == {"notes.txt"}
 
@@ -96,3 +102,58 @@ def test_a_file_that_has_no_box_is_in_no_grid_of_the_ticked(services, add):
         return len(services.grids.get(LOCAL_USER, grid).rows)
 
     assert (rows(all=True), rows()) == (1, 2)
+
+
+def test_many_that_match_are_one_choice_which_follows_them(services, add, records, searched, monkeypatch):
+    monkeypatch.setattr(panel, "ROWS_A_PAGE", 2)
+    monkeypatch.setattr(selections, "MOST_KEPT", 1)
+    for name in ("staff/ada.txt", "staff/bo.txt", "staff/cy.txt", "menu.txt"):
+        collection = add(name, f"The text of {name}.").collection
+    add("copy.txt", "The text of staff/ada.txt.")
+    add("staff/old.zip", zipped({"di.txt": "Di has left."}))
+    library, actions = services.library, panel.LibraryActions(services)
+
+    def tick(ticks, search, ticked):
+        made = actions.tick_matching(LOCAL_USER, collection, search, False, ticks, ticked)
+        assert len(made) == 1
+        return Ticks(all=ticks.all, choices=[*ticks.choices, Tick(**made[0])])
+
+    off = tick(Ticks(), "STAFF/", False)
+    on = tick(off.model_copy(update={"all": False}), "staff/", True)
+    staff = {name for name in records() if name.startswith("staff/")}
+    assert (searched(off), searched(on)) == ({"menu.txt", "copy.txt"}, staff)
+    assert "ada.txt" not in services.preferences.get(LOCAL_USER.id, off.choices[0].id)
+
+    library.rename(LOCAL_USER, records()["staff/ada.txt"].id, "people/ada.txt")
+    for name in ("staff/bo.txt", "staff/cy.txt"):
+        library.remove(LOCAL_USER, records()[name].id)
+    add("people/bo.txt", "The text of staff/bo.txt.")
+    add("staff/cy.txt", "A newer text.")
+    add("staff/new.txt", "It came after the click.")
+    add("staff/old.zip", zipped({"di.txt": "Di has left.", "ed.txt": "So has Ed."}))
+    eventually(lambda: "staff/old.zip/ed.txt" in records())
+    assert searched(off) == {"menu.txt", "copy.txt", "staff/new.txt"}
+    assert searched(on) == {"people/ada.txt", *(name for name in records() if ".zip" in name)}
+
+    # The oldest make way, and a tab that still holds one lets nothing in by it.
+    kept = tick(Ticks(), ".txt", False).choices[0].id
+    assert json.loads(services.preferences.get(LOCAL_USER.id, selections.KEYS)) == [kept]
+    library.selections = selections.Selections(services.preferences)  # as after a restart
+    assert searched(off) == searched(on) == set()
+
+
+def test_an_overview_that_was_kept_up_is_as_one_made_anew(services, add, records):
+    library = services.library
+    add("notes.txt", "A note.")
+    for change in (
+        lambda: add("broken.pdf", b"%PDF-1.7 and nothing more"),
+        lambda: add("pack.zip", zipped({"tides.txt": "High tide is at noon."})),
+        lambda: library.rename(LOCAL_USER, records()["pack.zip"].id, "a.tar"),
+        lambda: library.correct(LOCAL_USER, records()["notes.txt"].id, {"title": "Élan"}),
+        lambda: add("broken.pdf", "Now it is text."),
+        lambda: library.remove(LOCAL_USER, records()["a.tar"].id),
+    ):
+        before = overview_of(library, LOCAL_USER, None)
+        change()
+        now = library.scope(LOCAL_USER, None)
+        assert vars(before) != vars(before.updated(now)) == vars(Overview().updated(now))

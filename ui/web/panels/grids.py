@@ -10,15 +10,19 @@ from pydantic import BaseModel, NonNegativeInt
 from rag.grids import values
 from rag.grids.columns import column_called, wording
 from rag.grids.types import Cell, Estimate, Grid, Row
+from rag.library.listing import matching
+from rag.library.overview import overview_of
 from rag.ops.privacy import Privacy
 from rag.services import Services
-from rag.types import Column, Source, User
+from rag.types import Column, Filters, Source, User
 from rag.vendors import QUOTES
 from ui.web.bridge import Json
 from ui.web.panels.evaluate import PlanningActions
 from ui.web.panels.providers import privacy_lines
 from ui.web.templating import render
 from ui.web.ticks import Ticks
+
+MOST_OFFERED = 200  # documents in the picker at once
 
 
 class Work(BaseModel):
@@ -91,10 +95,13 @@ class GridPlanning:
     def grid_from_answer(self, user: User, conversation_id: str, answer_id: str) -> str:
         return self.services.answer_grids.create(user, conversation_id, answer_id).id
 
-    def documents_beside_grid(self, user: User, grid_id: str) -> list[Json]:
+    def documents_beside_grid(self, user: User, grid_id: str, search: str = "") -> Json:
+        """The first of those that match, and how many do."""
         ids = set(self.grids.new_documents(user, grid_id))
-        records = self.services.library.scope(user, self.grids.summary(user, grid_id).collection)
-        return [{"id": each.id, "name": each.name} for each in records if each.id in ids]
+        overview = overview_of(self.services.library, user, self.grids.summary(user, grid_id).collection)
+        found = [each for each in matching(overview, search, False, Filters()) if each.id in ids]
+        shown = [{"id": each.id, "name": each.name} for each in found[:MOST_OFFERED]]
+        return {"documents": shown, "total": len(found)}
 
     async def estimate_work(self, user: User, grid_id: str, work: Work) -> Json:
         def estimate() -> Estimate:
@@ -149,12 +156,11 @@ class GridPlanning:
         }
 
     def _unticked(self, user: User, collection: str, ticks: Ticks) -> set[str]:
-        records = self.services.library.scope(user, collection)
+        library = self.services.library
+        overview = overview_of(library, user, collection)
+        unticked = overview.by_id.keys() - ticks.among(overview, ticks.selected(library, user, overview))
         # What could not be read has no box to untick. A grid of the whole collection sends no ticks.
-        boxless = (
-            x.id for x in records if ticks.model_fields_set and x.status == "failed" and not x.passages
-        )
-        return {each.id for each in records} - ticks.among(records).difference(boxless)
+        return unticked | overview.unusable if ticks.model_fields_set else unticked
 
     async def _cost(self, user: User, estimate: Estimate, provider: str, model: str | None) -> Json:
         exposure = await Privacy(self.services).of_grid(user, provider, model)

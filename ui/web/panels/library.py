@@ -1,5 +1,7 @@
 """Collections, the open one's documents and synced folders, and the samples that an empty one offers."""
 
+import hashlib
+import math
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
@@ -8,7 +10,8 @@ from pydantic import PositiveInt
 from rag.chat.forgetting import Quotes
 from rag.chat.suggestions import suggest_questions
 from rag.errors import NotFound
-from rag.library.listing import is_usable, list_page
+from rag.library.listing import matching, rows_of
+from rag.library.overview import overview_of
 from rag.services import Services
 from rag.text.wording import count
 from rag.types import Filters, User
@@ -18,6 +21,7 @@ from ui.web.ticks import Tick, Ticks
 
 LAST_COLLECTION = "page.collection"
 NO_FILTERS = Filters()
+ROWS_A_PAGE = 100
 MOST_SKIPPED = 50  # listed for a folder
 SAMPLE_FOLDER = Path(__file__).parent.parent / "samples"
 SAMPLE_COLLECTION = "Samples"
@@ -77,45 +81,60 @@ class LibraryActions:
         collection: str,
         search: str,
         only_failed: bool,
-        limit: PositiveInt,
+        page: PositiveInt,
         choices: list[Tick],
         filters: Filters = NO_FILTERS,
         all: bool = True,
+        seen: str | None = None,
     ) -> Json:
-        """At most `limit` rows, however large the collection. The last three are the tab's ticks."""
-        listing = list_page(self.library, user, collection, limit, search, only_failed, filters)
-        states, ticks = listing.states, Ticks(all=all, choices=choices, filters=filters)
-        usable = {record.id for record in listing.records if is_usable(record)}
-        ticked, listed = ticks.among(listing.records) & usable, {each.id for each in listing.matches} & usable
+        """One page of rows, unless the tab has `seen` just these. Before that come the tab's ticks."""
+        overview = overview_of(self.library, user, collection)
+        states, ticks = overview.states, Ticks(all=all, choices=choices, filters=filters)
+        matches = matching(overview, search, only_failed, filters)
+        pages = max(math.ceil(len(matches) / ROWS_A_PAGE), 1)
+        page = min(page, pages)
+        rows = rows_of(self.library, overview, matches, (page - 1) * ROWS_A_PAGE, page * ROWS_A_PAGE)
+        selected = ticks.selected(self.library, user, overview)
+        ticked = ticks.among(overview, selected) - overview.unusable
+        usable = len(overview.records) - len(overview.unusable)
+        listed = {"ticked": len(ticked), "usable": usable}
+        if len(matches) < len(overview.records):
+            ids = {each.id for each in matches} - overview.unusable
+            listed = {"ticked": len(ticked & ids), "usable": len(ids)}
+        is_narrowed = bool(search) or filters != NO_FILTERS
+        html = render("document_list.html", rows=rows, selected=selected, narrowed=is_narrowed)
+        digest = hashlib.sha256(html.encode()).hexdigest()
         encoders = [encoder for encoder in self.services.encoders.status() if encoder.state != "ready"]
         outdated, older = self.library.outdated(user), self.library.older(user)
         unread = states["queued"] + states["reading"]
         return {
-            "html": render(
-                "document_list.html",
-                listing=listing,
-                narrowed=bool(search) or filters != NO_FILTERS,
-            ),
+            "rows": None if digest == seen else {"html": html, "digest": digest},
+            "paging": {"page": page, "pages": pages},
             "summary": render("document_summary.html", states=states, only_failed=only_failed),
             "encoders": render("encoders.html", encoders=encoders, outdated=outdated, older=older),
-            "types": render("file_types.html", types=listing.file_types, chosen=filters.file_types or []),
+            "types": render("file_types.html", types=overview.file_types, chosen=filters.file_types or []),
             "id": self.library.collection_id(user, collection),
-            "choices": [choice.model_dump() for choice in ticks.followed(listing.records)],
+            "choices": [choice.model_dump() for choice in ticks.followed(overview)],
             "ticked": len(ticked),
-            "listed": {"ticked": len(ticked & listed), "usable": len(listed)},
+            "listed": listed,
             "total": states.total(),
-            "usable": len(usable),
+            "usable": usable,
             "unread": unread,
             "working": bool(unread or states["searchable"])
             or any(encoder.state in ("downloading", "preparing") for encoder in encoders),
         }
 
-    def matching_documents(
-        self, user: User, collection: str, search: str, only_failed: bool, filters: Filters
+    def tick_matching(
+        self, user: User, collection: str, search: str, only_failed: bool, ticks: Ticks, ticked: bool
     ) -> list[Json]:
-        """A tick for each."""
-        listing = list_page(self.library, user, collection, 0, search, only_failed, filters)
-        return [Tick.of(record, ticked=True).model_dump() for record in listing.matches]
+        """A choice for each document that is listed, or one for them all if they are many."""
+        overview = overview_of(self.library, user, collection)
+        matches = matching(overview, search, only_failed, ticks.filters)
+        if len(matches) <= ROWS_A_PAGE:
+            return [Tick.of(record, ticked).model_dump() for record in matches]
+        digests = None if ticked else overview.name_digests  # a guess may never let a document in
+        key = self.library.selections.keep(user, matches, digests, {each.id for each in ticks.choices})
+        return [Tick(id=key, ticked=ticked).model_dump()]
 
     def current_name(self, user: User, collection: str, collection_id: str | None) -> str:
         """Another tab may have renamed the collection, and an upload to its old name would make a new one."""

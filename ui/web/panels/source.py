@@ -51,16 +51,13 @@ class SourceActions:
         passages = self.library.passages(user, id)
         first = min(first, max(len(passages) - 1, 0)) // PASSAGES_AT_ONCE * PASSAGES_AT_ONCE
         shown = passages[first : first + PASSAGES_AT_ONCE]
+        members = [each for each in self.library.scope(user, document.collection) if each.parent_id == id]
         html = render(
             "source_document.html",
             document=document,
             parent=document.parent_id and self.library.document(user, document.parent_id),
-            members=[
-                self.library.describe(d)
-                for d in self.library.scope(user, document.collection)
-                if d.parent_id == id
-            ],
-            most_members=MEMBERS_AT_MOST,
+            members=members,
+            first_members=[self.library.describe(each) for each in members[:MEMBERS_AT_MOST]],
             passages=[(passage, excerpt(plain_blocks(passage.text))) for passage in shown],
             first=first,
             step=PASSAGES_AT_ONCE,

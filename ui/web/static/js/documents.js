@@ -6,11 +6,11 @@ import { openDialog } from "./dialog.js";
 import { debounced, newestOnly, onAction, patch, reporting } from "./dom.js";
 import { pickFiles } from "./files.js";
 import { isFiltered, mountFilters } from "./filters.js";
+import { mountPaging } from "./paging.js";
 import { announce, follow, listen, set, state, until } from "./state.js";
 import { changeTicks, choose, isTicked } from "./ticks.js";
 import { upload } from "./upload.js";
 
-const PAGE = 100;
 const SEARCH_FROM = 9; // documents; fewer are quicker to scan by eye
 const POLL_MILLISECONDS = { working: 700, idle: 5000 };
 
@@ -18,16 +18,18 @@ export function mount({ element, call }) {
   const list = element.querySelector(".rows");
   const search = element.querySelector(".search input");
   const tickAll = element.querySelector(".tick-all input");
-  let limit = PAGE;
+  let seen = null; // the digest of the rows on show
   let onlyFailed = false;
   let timer;
   const filters = mountFilters(element);
+  const paging = mountPaging(element.querySelector(".paging"), list, refresh);
 
   const sought = () => ({ search: search.value.trim(), only_failed: onlyFailed });
 
   const load = newestOnly(async () => {
     const { collection, ticks } = state;
-    return { collection, ticks, ...(await call("list_documents", { collection, ...sought(), limit, ...ticks })) };
+    const page = paging.wanted(JSON.stringify([sought(), ticks.filters]));
+    return { collection, ticks, ...(await call("list_documents", { collection, ...sought(), page, ...ticks, seen })) };
   }, show);
 
   async function refresh() {
@@ -39,10 +41,12 @@ export function mount({ element, call }) {
     if (!document.hidden) timer = setTimeout(refresh, POLL_MILLISECONDS[state.library?.working ? "working" : "idle"]);
   }
 
-  function show({ collection, ticks, html, summary, encoders, types, id, choices, ticked, listed, ...counts }) {
+  function show({ collection, ticks, rows, paging: place, summary, encoders, types, id, choices, ticked, listed, ...counts }) {
     if (collection !== state.collection) return;
     if (id !== state.collectionId) return announce("open-collection", collection); // stored just now, or made anew
-    patch(list, html);
+    if (rows) patch(list, rows.html);
+    seen = rows?.digest ?? seen;
+    paging.show(place);
     patch(element.querySelector(".summary"), summary);
     onlyFailed &&= Boolean(element.querySelector("[data-action=failed]"));
     patch(element.querySelector(".encoders"), encoders);
@@ -75,8 +79,8 @@ export function mount({ element, call }) {
     const { collection, ticks } = state;
     const ticked = tickAll.checked;
     if (!isFiltered() && !sought().search && !onlyFailed) return changeTicks({ all: ticked, choices: [] });
-    const matches = await call("matching_documents", { collection, ...sought(), filters: ticks.filters });
-    if (collection === state.collection) choose(matches.map((match) => ({ ...match, ticked })));
+    const choices = await call("tick_matching", { collection, ...sought(), ticks, ticked });
+    if (collection === state.collection) choose(choices);
   }
 
   onAction(element, {
@@ -92,10 +96,7 @@ export function mount({ element, call }) {
     },
     filter: filters.toggle,
     rebuild: () => call("rebuild_index").then(refresh),
-    more: () => {
-      limit += PAGE;
-      refresh();
-    },
+    turn: ({ value }) => paging.turn(Number(value)),
     failed: (button) => {
       onlyFailed = button.ariaPressed !== "true";
       refresh();
@@ -140,7 +141,8 @@ export function mount({ element, call }) {
   follow(["ticks", "library"], showTicks);
   listen("changed:ticks", refresh);
   follow(["collection", "collectionId"], () => {
-    [limit, onlyFailed, search.value] = [PAGE, false, ""];
+    [seen, onlyFailed, search.value] = [null, false, ""];
+    paging.reset();
     filters.restore();
     list.replaceChildren();
     refresh();

@@ -1,6 +1,6 @@
 // The dialogs of an open grid: columns, documents, a filter, and the cost of more work.
 
-import { onAction } from "./dom.js";
+import { debounced, newestOnly, onAction, reporting } from "./dom.js";
 import { mountColumns } from "./grid-columns.js";
 import { mountCost, pickModel } from "./grid-cost.js";
 import { compareKeys, kindsOf } from "./grid-rows.js";
@@ -11,7 +11,9 @@ export function mountDialogs(dialog, call, { openGrid, onChange }) {
   const [search, all, list] = ["[type=search]", ".all input", "ul"].map((selector) => picker.querySelector(selector));
   const range = picker.querySelector(".range");
   const [from, to] = range.querySelectorAll("select");
+  const unlisted = picker.querySelector(".unlisted");
   const columns = mountColumns(editor, call);
+  let seek = null; // if the list is searched on the server
   const boxes = (which = "") => [...list.querySelectorAll(`li:not([hidden]) input${which}`)];
 
   function open({ title, detail = "", button, part = null, lacking = "", ...work }) {
@@ -39,10 +41,14 @@ export function mountDialogs(dialog, call, { openGrid, onChange }) {
 
   /** Each item is {value, label, note, ticked, kind}. Of the first `ordered`, those of one kind can be ticked as a range. */
   function fill(items, ordered = 0) {
-    [search.value, range.hidden] = ["", ordered < 3];
+    [search.value, range.hidden, unlisted.hidden, seek] = ["", ordered < 3, true, null];
     for (const end of [from, to]) end.replaceChildren(...items.slice(0, ordered).map(({ label, kind }) => new Option(label, kind)));
     to.selectedIndex = ordered - 1;
     if (from.value !== to.value) from.selectedIndex = to.selectedIndex = -1;
+    showItems(items);
+  }
+
+  function showItems(items) {
     list.replaceChildren(
       ...items.map(({ value, label, note = "", ticked }) => {
         const item = picker.querySelector("template").content.firstElementChild.cloneNode(true);
@@ -51,7 +57,7 @@ export function mountDialogs(dialog, call, { openGrid, onChange }) {
         return item;
       }),
     );
-    all.checked = items.every(({ ticked }) => ticked);
+    all.checked = items.length > 0 && items.every(({ ticked }) => ticked);
   }
 
   /** The other end follows, if it is of another kind or on the wrong side. */
@@ -67,7 +73,8 @@ export function mountDialogs(dialog, call, { openGrid, onChange }) {
   picker.addEventListener("input", ({ target }) => {
     if (target === all) for (const box of boxes()) box.checked = all.checked;
     if (range.contains(target)) tickRange(target);
-    if (target === search) for (const item of list.children) item.hidden = !item.querySelector("bdi").textContent.toLowerCase().includes(search.value.trim().toLowerCase());
+    if (target === search && seek) seek();
+    else if (target === search) for (const item of list.children) item.hidden = !item.querySelector("bdi").textContent.toLowerCase().includes(search.value.trim().toLowerCase());
     all.checked = boxes().length > 0 && !boxes(":not(:checked)").length;
   });
   onAction(form, { cancel: () => dialog.close() });
@@ -93,9 +100,24 @@ export function mountDialogs(dialog, call, { openGrid, onChange }) {
       const detail = "A new question, type or choice fills the column again. Corrections are kept.";
       open({ title: "Edit column", detail, button: "Save", part: editor, lacking: "Write a question first.", ...computing(request) });
     },
-    addDocuments(documents) {
-      fill(documents.map(({ id, name }) => ({ value: id, label: name, ticked: false })));
-      const ticked = () => [...list.querySelectorAll(":checked")].map(({ value }) => value);
+    /** `found` is the first of the documents. What is ticked stays so through a search for others. */
+    addDocuments(found) {
+      const chosen = new Set();
+      function ticked() {
+        for (const { value, checked } of boxes()) chosen[checked ? "add" : "delete"](value);
+        return [...chosen];
+      }
+      function show({ documents, total }) {
+        ticked();
+        showItems(documents.map(({ id, name }) => ({ value: id, label: name, ticked: chosen.has(id) })));
+        unlisted.hidden = total === documents.length;
+        unlisted.textContent = `The first ${documents.length} of ${total.toLocaleString()} are listed. Search to find the others.`;
+      }
+      fill([]);
+      show(found);
+      const find = () => call("documents_beside_grid", { grid_id: openGrid().id, search: search.value.trim() });
+      const own = debounced(reporting(newestOnly(find, (reply) => seek === own && show(reply))));
+      seek = own;
       const request = () => (ticked().length ? { kind: "documents", documents: ticked() } : null);
       open({ title: "Add documents", detail: "Only the new rows are computed.", button: "Add", part: picker, lacking: "Tick a document first.", ...computing(request) });
     },

@@ -216,7 +216,7 @@ export function mountGrid(page, call) {
       confirmRemoval("Remove this column?", `The cells of “${name}” will be gone, with their corrections.`, "Remove", () => change("remove_column", { column_id })),
     "add-documents": async () => {
       const others = await call("documents_beside_grid", { grid_id: id });
-      if (others.length) dialogs.addDocuments(others);
+      if (others.total) dialogs.addDocuments(others);
       else toast(`Every document of “${grid.collection}” is in this grid.`);
     },
     read,

@@ -20,5 +20,5 @@ export function choose(choices) {
   changeTicks({ choices: [...state.ticks.choices.filter(({ id }) => !ids.has(id)), ...choices] });
 }
 
-/** `ids`: a document's, and those of the archives and mails that it is in. The last choice on any of them holds. */
+/** `ids`: a document's, and those of the archives, mails and selections that it is in. The last choice on any of them holds. */
 export const isTicked = (ids) => state.ticks.choices.findLast(({ id }) => ids.includes(id))?.ticked ?? state.ticks.all;
