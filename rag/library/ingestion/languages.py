@@ -20,6 +20,7 @@ from cachetools import LRUCache
 
 from rag.characters import Public
 from rag.errors import Unavailable
+from rag.library.ingestion.sampling import SAMPLE, Sampler
 from rag.library.ingestion.second_vectors import VERSION, SecondVectors, row_type, rows_of
 from rag.models.encoders.embedder import Embedder
 from rag.models.encoders.loader import Encoders
@@ -27,6 +28,7 @@ from rag.text.language import foreign_places
 from storage.catalog import Catalog
 from storage.database import batches
 from storage.errors import StorageError
+from storage.passages import PassageRecord
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +48,7 @@ class Languages:
         self._passages, self._derived = catalog.passages, catalog.derived
         self._encoders = encoders
         self._foreign: dict[int, frozenset[int]] = {}
+        self._sampled: dict[int, int] = {}  # how many passages of a long content are worth a vector
         self._pieces = _piece_cache()
         self._state = threading.Condition()
         self._wanted: dict[int, bool] = {}  # by content, in turn: whether its English passages are too
@@ -96,7 +99,9 @@ class Languages:
         """
         sizes = {content: size for content, size in sizes.items() if size <= LARGEST}
         foreign = self.foreign_in(sizes)
-        counts = sizes if whole else {content: len(ids) for content, ids in foreign.items()}
+        counts = {content: len(ids) for content, ids in foreign.items()}
+        if whole:
+            counts = {content: self._count(content, size) for content, size in sizes.items()}
         if not counts:
             return None, []
         try:
@@ -124,9 +129,10 @@ class Languages:
         """Their passages have changed; with None, any may have."""
         with self._state:
             if contents is None:
-                self._foreign, self._pieces = {}, _piece_cache()
+                self._foreign, self._sampled, self._pieces = {}, {}, _piece_cache()
             for content in contents or ():
                 self._foreign.pop(content, None)
+                self._sampled.pop(content, None)
                 self._pieces.pop(content, None)
 
     def close(self) -> None:
@@ -148,11 +154,17 @@ class Languages:
 
     def _survey(self, content_id: int) -> list[int]:
         passages = self._passages.of_content(content_id, LARGEST + 1)
-        places = foreign_places([each.text for each in passages]) if len(passages) <= LARGEST else []
-        ids = [passages[place].id for place in places]
+        passages = _sample(passages) if len(passages) <= LARGEST else []
+        ids = [passages[place].id for place in foreign_places([each.text for each in passages])]
         self._derived.put(content_id, FOREIGN, json.dumps(ids))
         self.forget([content_id])
         return ids
+
+    def _count(self, content_id: int, size: int) -> int:
+        known = self._sampled
+        if size > SAMPLE and content_id not in known:
+            known[content_id] = len(_sample(self._passages.of_content(content_id)))
+        return known.get(content_id, size)
 
     def _stored(self, content_id: int, embedder: Embedder) -> np.ndarray:
         with self._state:  # or rows that were read before a change could be kept after it
@@ -168,7 +180,8 @@ class Languages:
         embedder = self._embedder()
         done = set(self._stored(content_id, embedder)["passage"].tolist())
         passages = self._passages.of_content(content_id)
-        missing = [each for each in passages if each.id not in done and (whole or each.id in foreign)]
+        wanted = foreign.union(each.id for each in _sample(passages)) if whole else foreign
+        missing = [each for each in passages if each.id in wanted and each.id not in done]
         for number, some in enumerate(batches(missing, BATCH)):
             yield number * BATCH / len(missing)
             value = base64.b64encode(rows_of(some, embedder).tobytes()).decode()
@@ -208,6 +221,10 @@ class Languages:
             if end and not job:
                 self._worker = None
             return job
+
+
+def _sample(passages: Sequence[PassageRecord]) -> list[PassageRecord]:
+    return list(filter(Sampler().takes, passages))
 
 
 def _prefix(embedder: Embedder) -> str:

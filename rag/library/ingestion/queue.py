@@ -24,6 +24,7 @@ from rag.library.ingestion.cleanup import Cleaner
 from rag.library.ingestion.indexer import Indexer
 from rag.library.ingestion.pipeline import Pipeline, Timer, on_pages, with_heard, with_scanned
 from rag.library.ingestion.rereading import Rereader
+from rag.library.ingestion.sampling import to_embed
 from rag.library.ingestion.transformations import Transformation
 from rag.library.ingestion.workers import Activity, QueueWorker, persistently
 from rag.models.encoders.loader import Encoders
@@ -301,7 +302,7 @@ class IngestionQueue:
 
     def _embed(self, job: Job) -> None:
         embedder, index = self._encoders.embedder(), self._indexer.index()
-        for some in self._catalog.passages.with_vectors(job.content_id, EMBED_BATCH):
+        for some in to_embed(self._catalog.passages.with_vectors(job.content_id, EMBED_BATCH)):
             if job.passages > LARGE:
                 self._embed_smaller_ones()
             if self._embedding.stopping:

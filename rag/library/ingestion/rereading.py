@@ -12,6 +12,7 @@ from rag.errors import ReadError, Unavailable
 from rag.library.about.recognise import about_columns
 from rag.library.ingestion.indexer import Indexer
 from rag.library.ingestion.pipeline import Pipeline, on_pages, with_heard, with_scanned
+from rag.library.ingestion.sampling import to_embed
 from rag.library.ingestion.workers import FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS, persistently
 from rag.reading.blocks import Reading
 from rag.reading.worker import ReaderProcess
@@ -123,7 +124,7 @@ class Rereader:
             self._indexer.forget(job.content_id)
             return
         index = self._indexer.index()
-        for some in self._passages.with_vectors(job.content_id, EMBED_BATCH):
+        for some in to_embed(self._passages.with_vectors(job.content_id, EMBED_BATCH)):
             if self._stopping.is_set() or not self._pipeline.embed_missing(job.content_id, some, index):
                 return
         if any(self._stopping.is_set() for _ in self._indexer.languages.prepare(job.content_id)):
