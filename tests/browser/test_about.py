@@ -39,12 +39,15 @@ def test_an_answer_says_what_it_took_the_question_to_mean_and_one_click_searches
     tab.wait_until_ready(2)
     wire.reply("Otter Estates Ltd lets the shop [1].")
     tab.ask("Who lets the shop to Plum Books, and what is the mooring fee?")
-    expect(tab.turns.locator(".focus span")).to_have_text("Taken to mean: <i>shop.txt.")
+    expect(tab.turns.locator(".focus small")).to_have_text("Taken to mean: <i>shop.txt.")
     assert "$5 a night" not in str(wire.requests[-1]["messages"])
 
     for version, button in enumerate(("Search all documents", "Regenerate answer"), start=2):
         wire.reply("The mooring fee is $5 a night [1].")
-        tab.button(button).click()
+        if version == 2:
+            tab.choose(button)
+        else:
+            tab.button(button).click()
         expect(tab.turns.locator(".versions")).to_contain_text(f"{version} / {version}")
         expect(tab.turns.locator(".focus")).to_have_count(0)
         assert "$5 a night" in str(wire.requests[-1]["messages"])

@@ -23,9 +23,9 @@ def test_groups_come_with_a_chart_that_fits_follows_the_theme_and_downloads(tab,
         assert tab.page.locator(".transcript").evaluate("(box) => box.scrollWidth - box.clientWidth") == 0
     assert len(inks) == 2
 
-    for name in ("XLSX", "PNG"):
+    for name in ("Download for Excel", "Download the chart"):
         with tab.page.expect_download() as download:
-            tab.button(name).click()
+            tab.choose(name)
         download.value.save_as(tmp_path / download.value.suggested_filename)
     assert ("東京", 90) in load_workbook(tmp_path / "Total profit by region.xlsx")["Result"].values
     picture = Image.open(tmp_path / "Total profit by region.png").convert("RGB")
@@ -34,4 +34,6 @@ def test_groups_come_with_a_chart_that_fits_follows_the_theme_and_downloads(tab,
     }
 
     tab.ask("What is the total profit?")
-    expect(tab.turns.last.locator(".downloads button")).to_have_text(["CSV", "XLSX"])
+    expect(tab.turns.last.locator("[data-action=download]")).to_have_text(
+        ["Download for Excel", "Download as CSV"]
+    )

@@ -124,16 +124,14 @@ def test_regenerate_edit_copy_and_export(tab, wire):
     expect(tab.page.locator(".toasts")).to_have_text("Copied")
     copied = tab.page.evaluate("navigator.clipboard.readText()")
     assert copied == "Boats may stay for ten nights. [1]\n\n[1] fees.txt"
-    with tab.page.expect_download() as download:
-        tab.button("Export").click()
-    exported = download.value.path().read_text(encoding="utf-8")
+    exported = tab.export("Markdown").path().read_text(encoding="utf-8")
     assert "How long may boats stay?" in exported
     assert "fees.txt" in exported
-    for button in ("Word", "Download for Word"):
-        with tab.page.expect_download() as download:
-            tab.button(button).click()
-        assert download.value.suggested_filename.endswith(".docx")
-        [footnote] = Opened(download.value.path().read_bytes()).footnotes
+    with tab.page.expect_download() as download:
+        tab.choose("Download for Word")
+    for file in (download.value, tab.export("Word")):
+        assert file.suggested_filename.endswith(".docx")
+        [footnote] = Opened(file.path().read_bytes()).footnotes
         assert footnote.startswith("fees.txt") and "ten nights" in footnote
 
 

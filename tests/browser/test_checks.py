@@ -17,7 +17,7 @@ def test_a_wrong_sentence_is_marked_reviewed_and_fixed(tab, wire):
     wire.reply(f"{RIGHT}\n\n- Visiting boats may stay for 40 nights [1].")
     tab.ask("What is the mooring fee, and how long may boats stay?")
     turn = tab.turns.last
-    expect(turn.locator(".tally")).to_contain_text("1 of 2 statements confirmed")
+    expect(turn.locator(".answer-line")).to_contain_text("1 of 2 statements confirmed")
     mark = turn.locator("li .verdict")
     expect(turn.locator(".verdict")).to_have_count(1)
     mark.hover()
@@ -27,10 +27,10 @@ def test_a_wrong_sentence_is_marked_reviewed_and_fixed(tab, wire):
     expect(tab.source.locator(".note")).to_have_text(mark.get_attribute("aria-label"))
 
     wire.reply(json.dumps(OPINION))
-    tab.button("Second opinion").click()
+    tab.choose("Second opinion")
     expect(tab.dialog).to_contain_text("The text stays on this computer")
     assert len(wire.requests) == 1
-    tab.confirm("Review")
+    tab.confirm("Get a second opinion")
     expect(turn.locator(".review")).to_contain_text("not passed, 60%")
     expect(turn.locator(".review li")).to_have_text([*OPINION["issues"], *OPINION["suggestions"]])
 
@@ -46,9 +46,11 @@ def test_a_wrong_sentence_is_marked_reviewed_and_fixed(tab, wire):
     expect(turn.locator(".previous")).to_contain_text("40 nights")
     rest.set()
     for _ in ("before a reload", "after it"):
-        expect(turn.locator("> .tally")).to_have_text("2 of 2 statements confirmed")
+        expect(turn.locator(".answer-line .tally")).to_have_text("2 of 2 statements confirmed")
         expect(tab.turns).to_have_count(1)
         expect(tab.button("Fix this answer")).to_have_count(0)
+        if turn.locator(".previous:not([open])").count():
+            turn.get_by_text("First version").click()
         turn.locator(".previous .verdict").click()
         expect(tab.source.locator("mark")).to_contain_text("ten nights")
         tab.reload()
@@ -61,8 +63,8 @@ def test_a_second_opinion_after_every_answer_until_it_is_turned_off(tab, wire):
             wire.reply(json.dumps(OPINION))
         tab.ask("What is the mooring fee?")
         expect(tab.turns.last.locator(".review")).to_have_count(int(not always))
-        tab.turns.last.get_by_role("button", name="Second opinion").click()
-        expect(tab.dialog.get_by_role("button", name="Review")).to_be_enabled()
+        tab.choose("Second opinion")
+        expect(tab.dialog.get_by_role("button", name="Get a second opinion")).to_be_enabled()
         tab.page.get_by_label("After every answer").set_checked(always)
         tab.confirm("Only save")
         expect(tab.dialog).to_be_hidden()
@@ -74,7 +76,7 @@ def test_a_second_opinion_after_every_answer_until_it_is_turned_off(tab, wire):
 def test_a_question_that_the_documents_do_not_answer_shows_the_nearest_passages(tab, wire):
     wire.reply("I can't find this in the documents.")
     tab.ask("What is the mooring fee for submarines in winter?")
-    expect(tab.turns.last.locator(".tally")).to_have_count(0)
+    expect(tab.turns.last.locator(".tally")).to_have_text("")
     tab.turns.last.locator(".nearest button").click()
     expect(tab.source.locator("h2")).to_have_text("Passage, not an answer")
     expect(tab.source.locator(".passage")).to_contain_text("Pebble Harbour")

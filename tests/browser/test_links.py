@@ -25,6 +25,6 @@ def test_a_link_a_text_and_an_answer_become_documents(tab, wire):
 
     wire.reply("The mooring fee at Pebble Harbour is $5 a night [1].")
     tab.ask("What is the mooring fee?")
-    tab.button("Save as a document").click()
+    tab.choose("Save as a document")
     tab.confirm("Save", "Fee")
     expect(tab.documents.filter(has_text="Saved answer, not evidence")).to_contain_text("Fee.md")

@@ -61,7 +61,7 @@ def test_a_tab_keeps_its_writer_and_says_so_when_another_turns_on_a_second_opini
     expect(tab.page.get_by_label("Provider")).to_have_value("compatible")
 
     for always, said in [(True, "sent to Groq for a second opinion"), (False, "stays on this computer")]:
-        other.button("Second opinion").click()
+        other.choose("Second opinion")
         other.dialog.get_by_label("Reviewer").select_option("groq" if always else "compatible")
         expect(other.dialog).to_contain_text("The text is sent to Groq" if always else "The text stays")
         other.page.get_by_label("After every answer").set_checked(always)

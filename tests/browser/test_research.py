@@ -41,12 +41,11 @@ def test_steps_show_as_they_happen_and_are_then_folded_stored_and_exported(tab, 
 
     tab.page.set_viewport_size({"width": 1280, "height": 800})
     tab.reload()
-    tab.page.get_by_text("Researched in 2 steps").click()
-    expect(steps).to_contain_text([MARKUP, "Reading fees.txt"])
+    expect(tab.turns.locator(".tally")).to_contain_text("Researched in 2 steps")
+    tab.choose("Why this answer?")
+    expect(tab.source.locator(".steps li")).to_contain_text([MARKUP, "Reading fees.txt"])
     expect(tab.answer).not_to_contain_text("Let me look")
-    with tab.page.expect_download() as download:
-        tab.button("Export").click()
-    assert "2. Reading fees.txt" in download.value.path().read_text(encoding="utf-8")
+    assert "2. Reading fees.txt" in tab.export("Markdown").path().read_text(encoding="utf-8")
     tab.button("Search mode and research").click()
     expect(tab.button("On")).to_have_attribute("aria-pressed", "true")
     assert violations(tab.page, "light", 1280) == []
@@ -61,7 +60,7 @@ def test_stop_keeps_the_steps_so_far(tab, wire):
         tab.page.wait_for_timeout(20)
     tab.button("Stop").click()
     expect(tab.turns).to_contain_text("Stopped before the end.")
-    expect(tab.turns.locator(".research summary")).to_have_text("Researched in 1 step")
+    expect(tab.turns.locator(".tally")).to_contain_text("Researched in 1 step")
     assert wire.disconnected.wait(10)
 
 
@@ -75,7 +74,7 @@ def test_the_switch_holds_for_a_question_and_for_asking_it_again(tab, wire):
     tab.wait_until_ready(2)
     tab.ask("What is the mooring fee in fees.txt?")
     assert offered_tools(wire.requests[-1])
-    expect(tab.turns.locator(".research")).to_have_count(0)
+    expect(tab.turns.locator(".tally")).not_to_contain_text("Researched")
 
     switch(tab, "Off")
     expect(tab.button("Search mode and research")).to_have_text("No research")
@@ -83,7 +82,7 @@ def test_the_switch_holds_for_a_question_and_for_asking_it_again(tab, wire):
     assert not has_tools(2)
 
     switch(tab, "On")
-    tab.button("Search all documents").click()
+    tab.choose("Search all documents")
     assert has_tools(3)
 
     switch(tab, "Off")

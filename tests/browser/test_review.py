@@ -92,7 +92,7 @@ def test_what_is_typed_at_once_is_kept_and_an_answer_opens_as_a_grid(desk):
     tab.button("Chat").click()
     page.keyboard.type(" the term of each document\n")
     expect(tab.turns.last.locator(".question")).to_have_text("Make a table of the term of each document")
-    tab.button("Open as a grid").click()
+    tab.choose("Open as a grid")
     expect(page.get_by_role("rowheader")).to_have_text(list(FILES))
     assert f"grid={desk.services.grids.list(ME, desk.collection)[0].id}" in page.url
 

@@ -17,6 +17,10 @@ Nothing can be ended during the first winter.
 """
 
 
+def way(tab):
+    return tab.turns.last.locator("[data-action=ways]")
+
+
 def test_a_suggested_question_another_way_a_search_mode_and_why(tab, wire):
     tab.drop({"lease.md": LEASE})
     tab.wait_until_ready(2)
@@ -31,8 +35,8 @@ def test_a_suggested_question_another_way_a_search_mode_and_why(tab, wire):
     tab.page.get_by_role("button", name="By meaning alone").click()
     wire.reply("The mooring fee is $5 a night [1].")
     tab.ask("What is the mooring fee?")
-    expect(tab.turns.locator(".way")).to_have_text("Search")
-    tab.button("Why this answer?").click()
+    expect(way(tab)).to_have_attribute("value", "search")
+    tab.choose("Why this answer?")
     expect(tab.source).to_contain_text("Naive mode")
     expect(tab.source.locator(".queries")).to_contain_text("mooring fee")
     best = tab.source.locator(".ranks tbody tr").first
@@ -41,9 +45,9 @@ def test_a_suggested_question_another_way_a_search_mode_and_why(tab, wire):
     sent = [message["content"] for message in wire.requests[-1]["messages"]]
     assert tab.source.locator(".prompt pre").all_text_contents() == sent
 
-    tab.turns.locator(".way").click()
+    tab.choose("Answer another way")
     tab.page.get_by_role("button", name="Lists the documents themselves").click()
-    expect(tab.turns.locator(".way")).to_have_text("Document list")
+    expect(way(tab)).to_have_attribute("value", "catalog")
     expect(tab.answer).to_contain_text("lease.md")
     expect(tab.turns).to_have_count(1)
     expect(tab.source).to_be_hidden()
@@ -58,7 +62,7 @@ def test_a_comparison_scrolls_on_a_phone_keeps_its_marks_and_downloads(tab, wire
     for _ in range(2):
         wire.reply(json.dumps({"q1": fee, "q2": stay}))  # true of one of the two
     tab.ask("Compare the mooring fee and how long boats may stay in these documents")
-    expect(tab.turns.locator(".way")).to_have_text("Comparison")
+    expect(way(tab)).to_have_attribute("value", "compare")
     right, wrong = (tab.answer.locator("tr", has_text=name) for name in ("=quay.txt", "fees.txt"))
     expect(right.locator("td .citation")).to_have_count(2)
     expect(right.locator("td:last-child .verdict")).to_have_count(0)
@@ -68,7 +72,7 @@ def test_a_comparison_scrolls_on_a_phone_keeps_its_marks_and_downloads(tab, wire
     assert tab.page.locator(".transcript").evaluate(overflow) == 0
 
     with tab.page.expect_download() as download:
-        tab.button("CSV").click()
+        tab.choose("Download as CSV")
     header, *rows = csv.reader(io.StringIO(download.value.path().read_text(encoding="utf-8-sig")))
     assert header == ["Document", "Mooring fee", "How long boats may stay", "Not confirmed"]
     assert sorted(row[0] for row in rows) == ["'=quay.txt", "fees.txt"]
@@ -80,9 +84,9 @@ def test_a_total_shows_its_query_and_a_slow_summary_its_progress(tab, wire):
     tab.wait_until_ready(3)
     tab.ask("What is the total length?")
     expect(tab.answer).to_contain_text("820")
-    tab.page.get_by_text("The query and its result").click()
-    expect(tab.turns.locator(".query pre")).to_contain_text("SELECT")
-    expect(tab.turns.locator(".query td")).to_contain_text(["820"])
+    tab.choose("Why this answer?")
+    expect(tab.source.locator(".query pre")).to_contain_text("SELECT")
+    expect(tab.source.locator(".query td")).to_contain_text(["820"])
 
     tab.page.get_by_label("Provider").select_option("ollama")
     expect(tab.page.locator(".provider-picker")).not_to_have_attribute("aria-busy", "true")
@@ -94,4 +98,4 @@ def test_a_total_shows_its_query_and_a_slow_summary_its_progress(tab, wire):
     expect(tab.turns.last.locator(".status")).to_be_in_viewport()
     rest.set()
     tab.wait_for_answer()
-    expect(tab.turns.last.locator(".way")).to_have_text("Summary")
+    expect(way(tab)).to_have_attribute("value", "summary")

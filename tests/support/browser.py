@@ -109,6 +109,17 @@ class Tab:
         expect(self.turns.last.get_by_role("button", name="Regenerate answer")).to_be_visible()
         expect(self.button("Send")).to_be_visible()
 
+    def choose(self, item):
+        """From the last answer's menu."""
+        self.button("More").last.click()
+        self.page.locator(".answer-menu:popover-open").get_by_role("button", name=item).click()
+
+    def export(self, form):
+        self.button("Export").click()
+        with self.page.expect_download() as download:
+            self.page.locator(":popover-open").get_by_text(form, exact=True).click()
+        return download.value
+
     def confirm(self, button, text=None):
         if text is not None:
             self.dialog.get_by_role("textbox").fill(text)

@@ -14,20 +14,17 @@ from rag.chat.conversations import OVERTAKEN, Transcript
 from rag.chat.transcript import for_clipboard, nearest_heading
 from rag.errors import NotFound
 from rag.evaluation.types import Mark
-from rag.grounding.tally import LABELS, has_findings, tally
+from rag.grounding.tally import LABELS, tally
 from rag.services import Services
 from rag.text.markdown import escape
-from rag.text.wording import count
-from rag.tools.quotes import NOTICE
-from rag.tools.quotes.asked import UNSURE
 from rag.types import Answer, Outcome, Question, Sentence, Source, Step, User
+from ui.web.answer_line import answer_line, is_approved, notice
 from ui.web.bridge import Json
 from ui.web.charts import chart_html
 from ui.web.markdown import cited_in, render_answer
 from ui.web.templating import render
 from ui.web.ticks import Ticks
 
-OUTCOME_NOTES = {"truncated": "Cut short.", "refused": "Refused.", "stopped": "Stopped before the end."}
 # It only chooses the tab that study cards open on.
 QUIZ = re.compile(r"quiz|\btest|\bask me|\bexam|frag|prueba|cuestionario|interroge|考|测验", re.IGNORECASE)
 REDRAW_SECONDS = 0.05
@@ -70,11 +67,10 @@ class TurnView:
             leads_with_value=answer
             and answer.value
             and self.text.startswith(f"**{escape(answer.value)}**\n"),
-            notice=answer and _notice(answer),
+            notice=answer and notice(answer),
             is_quiz=bool(QUIZ.search(self.question)),
-            fixable=answer is not None and has_findings(answer),
-            outcome_note=OUTCOME_NOTES.get(answer.outcome) if answer and not self.error else None,
-            facts=_facts(answer) if answer else "",
+            is_approved=answer and is_approved(answer),
+            line=answer_line(answer, self.mark, has_failed=bool(self.error)),
         )
         return {
             "id": self.id,
@@ -144,22 +140,6 @@ def _first_version(answer: Answer | None) -> Answer | None:
     while first and first.previous:
         first = first.previous
     return first
-
-
-def _notice(answer: Answer) -> str:
-    """Without what the tally and the heading of the closest passages already say."""
-    return (answer.notice or "").replace(NOTICE, "").replace(UNSURE, "").strip()
-
-
-def _facts(answer: Answer) -> str:
-    facts = [answer.model or answer.provider]
-    if answer.usage.prompt_tokens is not None:
-        facts.append(count(answer.usage.prompt_tokens, "token") + " in")
-    if answer.usage.completion_tokens is not None:
-        facts.append(f"{answer.usage.completion_tokens:,} out")
-    if "total" in answer.timings:
-        facts.append(f"{answer.timings['total']:.1f} s")
-    return " · ".join(facts)
 
 
 class Fix(BaseModel):

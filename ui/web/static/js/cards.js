@@ -38,7 +38,7 @@ export function handleCards(turns) {
 
 function start(deck, mode, cards) {
   deck.dataset.mode = mode;
-  for (const button of deck.querySelectorAll(".deck-modes button")) button.ariaPressed = button.value === mode;
+  for (const button of deck.querySelectorAll(".switch button")) button.ariaPressed = button.value === mode;
   for (const card of all(deck)) {
     card.toggleAttribute("data-resting", !cards.includes(card));
     delete card.dataset.result;

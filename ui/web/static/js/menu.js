@@ -3,7 +3,7 @@
 const MARGIN = 8;
 
 export function openMenu(menu, opener, ...current) {
-  const items = [...menu.querySelectorAll("button:not([hidden])")];
+  const items = [...menu.querySelectorAll("button:not([hidden]):enabled")];
   if (current.length) for (const item of items) item.ariaPressed = String(current.includes(item.value));
   menu.onclick = ({ target }) => target.closest("button") && menu.hidePopover();
   menu.onkeydown = (event) => {

@@ -36,8 +36,10 @@ export function mount({ element, call }) {
 
   const review = reporting(async (article, values) => {
     const button = article.querySelector("[data-action=review]");
-    Object.assign(button, { disabled: true, ariaBusy: "true" });
-    const turn = await call("review_answer", values).finally(() => Object.assign(button, { disabled: false, ariaBusy: null }));
+    const status = article.querySelector(".reviewing");
+    const setBusy = (isBusy) => ([button.disabled, status.textContent] = [isBusy, isBusy ? "Getting a second opinion…" : ""]);
+    setBusy(true);
+    const turn = await call("review_answer", values).finally(() => setBusy(false));
     announce("turn-changed", turn);
   });
 

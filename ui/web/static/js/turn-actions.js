@@ -23,6 +23,8 @@ export function handleTurnActions(element, change, call) {
   const turns = element.querySelector(".turns");
   const ways = element.querySelector(".ways");
   const articleOf = (control) => control.closest(".turn");
+  // The menu has closed by the time its item acts, so its button stands in for the item.
+  const moreOf = (control) => articleOf(control).querySelector("[data-action=more]");
   const stored = (control) => ({ conversation_id: state.conversation, answer_id: articleOf(control).turn.answer_id });
   const mark = (control, right, more = {}) => change("mark_answer", { ...stored(control), right, ...more });
   const correct = (control, value = "") =>
@@ -41,6 +43,7 @@ export function handleTurnActions(element, change, call) {
   handleCards(turns);
   onAction(turns, {
     cite: openGrounds,
+    more: (button) => openMenu(button.nextElementSibling, button),
     review: (button) => announce("review", articleOf(button)),
     fix: (button) => announce("fix", articleOf(button)),
     copy: (button) => copy(articleOf(button).turn),
@@ -67,7 +70,7 @@ export function handleTurnActions(element, change, call) {
     },
     why: (button) => {
       const report = { title: "Why this answer?", action: "explain_answer", values: stored(button) };
-      set({ source: { report, opener: button } });
+      set({ source: { report, opener: moreOf(button) } });
     },
     right: (button) => mark(button, button.ariaPressed === "true" ? null : true),
     wrong: (button) => (button.ariaPressed === "true" ? mark(button, null) : correct(button)),
@@ -87,7 +90,7 @@ export function handleTurnActions(element, change, call) {
     ways: (button) => {
       rerouted = articleOf(button);
       ways.querySelector("[value=rework]").hidden = !rerouted.previousElementSibling;
-      openMenu(ways, button, button.value);
+      openMenu(ways, moreOf(button), button.value);
     },
   });
   onAction(ways, { route: ({ value }) => askAgain(rerouted, { ...rerouted.chosen, route: value }) });
