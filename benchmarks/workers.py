@@ -9,6 +9,7 @@ import argparse
 import os
 import random
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -28,7 +29,7 @@ from rag.settings import Settings
 from rag.types import LOCAL_USER
 from storage.index.base import DENSE
 from tests.support.postgres import running_postgres
-from tests.support.qdrant import QdrantServer
+from tests.support.qdrant import DONE, QdrantServer
 
 ROOT = Path(__file__).parents[1]
 
@@ -75,6 +76,8 @@ def read(files: list[Path], workers: int, database_url: str, scratch: Path) -> t
     """The seconds until all are ready, and the processor seconds of the busiest worker."""
     with ExitStack() as running:
         qdrant = running.enter_context(QdrantServer())
+        # It only notes the points: to store them in Python would take time from the workers' cores.
+        running.enter_context(patch.object(qdrant.local, "upsert", return_value=DONE))
         environment = {
             "RAG_DATA_DIR": str(scratch / f"data {workers}"),
             "DATABASE_URL": database_url,
@@ -87,14 +90,15 @@ def read(files: list[Path], workers: int, database_url: str, scratch: Path) -> t
         if not all(each.stdout and "ready" in each.stdout.readline() for each in processes):
             sys.exit("A worker did not start.")
         before, began = [processor_seconds(each) for each in processes], time.perf_counter()
+        serving = time.process_time()
         for path in files:
             with path.open("rb") as stream:
                 library.add(LOCAL_USER, path.name, stream)
         while library.queue_depth():
             if any(each.poll() is not None for each in processes):
                 sys.exit("A worker has ended.")
-            time.sleep(0.1)
-        seconds = time.perf_counter() - began
+            time.sleep(0.2)
+        seconds, serving = time.perf_counter() - began, time.process_time() - serving
         used = [processor_seconds(each) - start for each, start in zip(processes, before, strict=True)]
         documents = library.documents(LOCAL_USER)
 
@@ -106,7 +110,8 @@ def read(files: list[Path], workers: int, database_url: str, scratch: Path) -> t
         f"With {workers}: {seconds:.1f} s, {ready} of {len(files)} files ready, {repeated} passages repeated"
     )
     for number, own in enumerate(used):
-        print(f"  {shares[str(number)]:,} passages embedded, {own:.1f} s of processor time", flush=True)
+        print(f"  {shares[str(number)]:,} passages embedded, {own:.1f} s of processor time")
+    print(f"  {serving:.1f} s of processor time to add the files and stand in for Qdrant", flush=True)
     return seconds, max(used)
 
 
@@ -119,6 +124,7 @@ def main() -> None:
     args = parser.parse_args()
     if args.workers < 2:
         parser.error("--workers is compared with one worker, so it must be 2 or more")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # or PostgreSQL would outlive it
     with tempfile.TemporaryDirectory() as name, running_postgres() as postgres:
         scratch = Path(name)
         if not args.folder:

@@ -106,6 +106,7 @@ async def test_it_replies_by_a_schema(model):
 
 
 async def test_it_calls_a_tool_and_reads_the_result(model):
+    """A compatible server is assumed to take tools. If its model does not, set COMPATIBLE_CAPABILITIES."""
     needs(model, "tools")
     line = {"type": "object", "properties": {"line": {"type": "string"}}, "required": ["line"]}
     tools = [ToolSpec("timetable", "Gives the pier that a line leaves from.", line)]
@@ -127,7 +128,7 @@ async def test_it_sees_a_picture(model):
 
 
 async def test_a_model_that_it_lacks_is_named(make, vendor):
-    if not vendor.base_url:
+    if not (vendor.key_url or vendor.name == "ollama"):
         pytest.skip("such a server may answer to any model's name")
     with pytest.raises(ProviderError) as caught:
         await ask(await make().resolve(LOCAL_USER, vendor.name, "footnote-no-such-model"), PIER)

@@ -14,6 +14,7 @@ from rag.types import LOCAL_USER
 from storage.catalog import Catalog
 from storage.database import Database
 from storage.errors import StorageError
+from tests.servers.test_encryption import self_signed
 from tests.support.postgres import free_port, missing
 from tests.support.server import ROOT
 from tests.support.waiting import eventually, settled
@@ -31,6 +32,7 @@ def pooled(postgres):
         missing("PgBouncer is not installed.")
     port, target = free_port(), f"host=127.0.0.1 port={postgres.port} dbname=library"
     postgres.write("users.txt", f'"footnote" "{postgres.password}"\n')
+    certificate = self_signed(postgres, "pooler")
     settings = [
         "[databases]",
         *(f"{mode} = {target} pool_mode={mode}" for mode in ("session", "transaction", "statement")),
@@ -39,6 +41,8 @@ def pooled(postgres):
         f"listen_port = {port}",
         f"unix_socket_dir = {postgres.folder}",
         "auth_type = scram-sha-256",
+        "client_tls_sslmode = allow",
+        *(f"client_tls_{part}_file = {certificate}" for part in ("key", "cert", "ca")),
         "auth_file = users.txt",
         "server_round_robin = 1",  # or a client mostly gets its last connection back, by luck
     ]
@@ -62,7 +66,7 @@ def opened(url):
         yield database
 
 
-@pytest.mark.parametrize("mode", ["session", "transaction"])
+@pytest.mark.parametrize("mode", [pytest.param("session", marks=pytest.mark.slow), "transaction"])
 def test_a_library_works(pooled, mode, url, start, put, texts, tmp_path):
     services = start(database_url=pooled(mode))
     assert settled(services, put(services, "The ferry leaves at noon.")).status == "ready"
@@ -115,6 +119,14 @@ def test_after_a_failed_commit_a_holder_writes_no_more(pooled, url, postgres):
 def test_statement_mode_is_refused(pooled, url):
     with pytest.raises(StorageError, match="statement pooling mode"):
         Database(pooled("statement"))
+
+
+def test_it_has_tls_but_no_channel_binding(pooled, url, postgres):
+    verified = pooled("transaction") + f"?sslrootcert={postgres.folder}/pooler.pem"
+    with opened(verified) as database, database.read() as sql:
+        assert sql.scalar(text("SELECT 1")) == 1
+    with pytest.raises(StorageError, match="does not offer channel binding"):
+        Database(f"{verified}&channel_binding=require")
 
 
 def test_the_host_may_be_the_folder_of_a_socket(pooled, url, postgres):
