@@ -26,7 +26,7 @@ from rag.types import About, Collection, Document, DocumentStatus, Passage, Segm
 from storage.catalog import Catalog
 from storage.documents import DocumentRecord
 from storage.errors import StorageError
-from storage.index.embedded import SPARE_BYTES
+from storage.index.shards import SPARE_BYTES
 from storage.originals import Originals
 from storage.passages import PassageRecord
 

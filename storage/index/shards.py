@@ -8,15 +8,18 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from storage import disk
 from storage.disk import sync_folder
-from storage.errors import explained
+from storage.errors import StorageError, explained
 
 log = logging.getLogger(__name__)
 
 ERASING = ".footnote-erasing"  # there from before the catalog forgets a content until the index has
 SEAL = "seal.json"
 SEAL_VERSION = 2  # an index with an earlier seal kept the vectors of deleted passages, and is rebuilt
-_PARTS = {"edge_config.json", "segments", SEAL}
+PART_LIST = "parts.json"
+SPARE_BYTES = 32 * 2**20  # Edge writes to mapped files, so a full disk would end the process
+_IN_A_SHARD = {"edge_config.json", "segments", SEAL}
 _BLOCK, _PAGE = 128, 32 * 2**20  # bytes, in Edge's store of sparse vectors
 
 
@@ -25,11 +28,39 @@ def own(root: Path) -> list[Path]:
     return [path for path in named if (path / "edge_config.json").is_file() and not path.is_symlink()]
 
 
+def parts_of(shard: Path) -> Path:
+    return shard.with_name(f"{shard.name}-parts")
+
+
+def part_files(folder: Path) -> list[Path]:
+    named = r"[0-9a-f]{12}\.(?:words|vectors|graph|draft)"
+    return [path for path in folder.glob("*") if re.fullmatch(named, path.name)]
+
+
+def names(root: Path) -> list[str]:
+    """Of the indexes there. One may have only its live shard, or only parts."""
+    return sorted({path.name[:12] for path in own(root) + _part_folders(root)})
+
+
 def strangers(root: Path) -> list[Path]:
     """What Footnote did not put there."""
-    shards = own(root)
-    inside = [path for shard in shards for path in shard.iterdir() if path.name not in _PARTS]
-    return [path for path in root.glob("*") if path not in shards and path.name != ERASING] + inside
+    shards, folders = own(root), _part_folders(root)
+    inside = [path for shard in shards for path in shard.iterdir() if path.name not in _IN_A_SHARD]
+    for folder in folders:
+        inside += sorted({*folder.iterdir()} - {*part_files(folder), folder / PART_LIST})
+    return [path for path in root.glob("*") if path not in shards + folders and path.name != ERASING] + inside
+
+
+def check_room(folder: Path, needed: int = 0) -> None:
+    with explained(f"The search index in {folder} cannot be used"):
+        # Work that can wait leaves room for the catalog to grow meanwhile.
+        if shutil.disk_usage(folder).free < SPARE_BYTES + 2 * needed:
+            raise StorageError(f"The disk that holds {folder} is full. Free some space.")
+
+
+def discard(path: Path) -> None:
+    with suppress(FileNotFoundError):
+        disk.remove(path)
 
 
 def remove(shard: Path) -> None:
@@ -41,10 +72,21 @@ def remove(shard: Path) -> None:
         shard.rmdir()
 
 
+def remove_others(root: Path, name: str | None) -> None:
+    for shard in own(root):
+        if shard.name != name:
+            remove(shard)
+    for folder in _part_folders(root):
+        if folder.name[:12] != name:
+            for path in (folder / PART_LIST, *part_files(folder)):
+                discard(path)
+            with suppress(OSError):
+                folder.rmdir()
+
+
 def remove_all(root: Path) -> None:
     with explained(f"The search index in {root} could not be deleted"):
-        for shard in own(root):
-            remove(shard)
+        remove_others(root, None)
         end_erasing(root)
     with suppress(OSError):
         root.rmdir()
@@ -60,13 +102,27 @@ def end_erasing(root: Path) -> None:
     (root / ERASING).unlink(missing_ok=True)
 
 
+def is_erasing(root: Path) -> bool:
+    return (root / ERASING).exists()
+
+
 def remove_unfinished(root: Path) -> None:
-    """An index that was killed in the middle of a change may still hold what was deleted."""
-    if (root / ERASING).exists() or not all(map(is_sealed, own(root))):
+    """A live shard that was killed in the middle of a change may still hold what was deleted.
+
+    Parts are whole at any moment, and stay. So does the mark, until they have been looked through.
+    """
+    if not is_erasing(root) and all(map(is_sealed, own(root))):
+        return
+    if not _part_folders(root):
         log.warning(
             "The search index will be rebuilt from the catalog: it was not closed, or is out of date."
         )
         remove_all(root)
+        return
+    log.warning("The newest part of the search index will be rebuilt from the catalog: it was not closed.")
+    with explained(f"The search index in {root} could not be deleted"):
+        for shard in own(root):
+            remove(shard)
 
 
 def blocks_in_use(shard: Path) -> dict[Path, int]:
@@ -111,6 +167,11 @@ def is_sealed(folder: Path) -> bool:
         return bool(json.loads((folder / SEAL).read_bytes()) == [SEAL_VERSION, _sizes(folder)])
     except (OSError, ValueError):
         return False
+
+
+def _part_folders(root: Path) -> list[Path]:
+    named = (path for path in root.glob("*/") if re.fullmatch("[0-9a-f]{12}-parts", path.name))
+    return [path for path in named if not path.is_symlink()]
 
 
 def _sizes(folder: Path) -> dict[str, int]:

@@ -16,7 +16,7 @@ from rag.reading import formats
 from rag.types import LOCAL_USER
 from storage.documents import DocumentStore
 from storage.errors import StorageError
-from storage.index.embedded import SPARE_BYTES
+from storage.index.shards import SPARE_BYTES
 from storage.originals import Originals, hashes_in
 from tests.support.waiting import eventually
 from ui.api.app import create_api
