@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -48,6 +48,11 @@ class Vector(NamedTuple):
 class Published(NamedTuple):
     alive: bool  # False if the content has been deleted meanwhile
     took_over: bool  # from an earlier version of a file
+
+
+class Tally(NamedTuple):
+    passages: int
+    newest: int  # the highest id
 
 
 class _Retired(NamedTuple):
@@ -165,11 +170,14 @@ class PassageStore:
             _insert_vectors(sql, made)
         return True
 
-    def newest(self) -> dict[int, int]:
-        """The highest passage id of each content."""
-        query = select(passages.c.content_id, func.max(passages.c.id)).group_by(passages.c.content_id)
+    def tallies(self) -> dict[int, Tally]:
+        """For each content. They are read off an index of the table, without touching a passage."""
+        query = select(passages.c.content_id, func.count(), func.max(passages.c.id))
         with self._database.read() as sql:
-            return {row[0]: row[1] for row in sql.execute(query)}
+            return {
+                row[0]: Tally(row[1], row[2])
+                for row in sql.execute(query.group_by(passages.c.content_id)).all()
+            }
 
     def contents_of_size(self, least: int, most: int) -> list[int]:
         """In passages."""
@@ -177,17 +185,18 @@ class PassageStore:
         with self._database.read() as sql:
             return list(sql.scalars(query))
 
-    def counts(self, embedder: str) -> dict[int, tuple[int, int]]:
-        """For each content: its passages, and how many of them have a vector from this embedder."""
-        embedded = func.count(vectors.c.passage_id).filter(contents.c.embedder == embedder)
+    def embedded(self, content_ids: Sequence[int], embedder: str) -> Counter[int]:
+        """How many passages of each of these contents have a vector from this embedder."""
         query = (
-            select(passages.c.content_id, func.count(), embedded)
+            select(passages.c.content_id, func.count())
             .join_from(passages, contents)
-            .outerjoin(vectors)
+            .join(vectors)
+            .where(contents.c.embedder == embedder)
             .group_by(passages.c.content_id)
         )
         with self._database.read() as sql:
-            return {content_id: (total, dense) for content_id, total, dense in sql.execute(query)}
+            some = (sql.execute(query.where(contents.c.id.in_(ids))) for ids in batches(content_ids))
+            return Counter({row[0]: row[1] for rows in some for row in rows})
 
     def _retire(self, content_id: int, old: Sequence[PassageRecord], kept: set[int | None]) -> None:
         if gone := {passage.id: passage for passage in old if passage.id not in kept}:

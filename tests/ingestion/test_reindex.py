@@ -169,3 +169,18 @@ def test_an_embedder_that_is_down_at_the_start_holds_up_only_the_vectors(start, 
         wire.trouble = None
         assert settled(services, new).error is None
         assert sorted(points(services)) == [(1, 1), (6, 6)]
+
+
+def test_a_deletion_cut_short_is_finished_in_a_large_index_which_is_kept(start, tmp_path, monkeypatch):
+    monkeypatch.setattr(embedded, "LIVE_POINTS", 1)
+    with start() as services:
+        kept, gone = (settled(services, put(services, f"The {name} pier.", f"{name}.md")) for name in "ab")
+        with monkeypatch.context() as killed:
+            killed.setattr(Indexer, "forget", lambda *_: None)
+            killed.setattr(Indexer, "_end_erasing", lambda *_: None)
+            services.library.delete(LOCAL_USER, gone.id)
+    assert len(list(tmp_path.glob("index/*-parts/*.words"))) == 2
+    monkeypatch.setattr(Indexer, "_rewrite", lambda *_: pytest.fail("It was rebuilt."))
+    with start() as services:
+        assert len(list(tmp_path.glob("index/*-parts/*.words"))) == 1  # before any model is loaded
+        assert [passage.document_id for passage in found(services, "pier")] == [kept.id]

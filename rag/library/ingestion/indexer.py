@@ -55,6 +55,8 @@ class Indexer:
         if not settings.shared:
             with suppress(StorageError):  # opening the index tries again, and says what is wrong
                 shards.remove_unfinished(folder)
+                if shards.is_erasing(folder):
+                    self._finish_erasing()
 
     def index(self) -> PassageIndex:
         """Opened at first use, because its name and shape depend on the embedder."""
@@ -83,7 +85,7 @@ class Indexer:
 
     @contextmanager
     def erasing(self) -> Iterator[None]:
-        """Around a deletion. After a crash in it, the next start drops the embedded index."""
+        """Around a deletion. After a crash in it, the next start finishes it."""
         with self._erasing:
             self._erasers += 1
             shards.begin_erasing(self._folder)
@@ -161,7 +163,9 @@ class Indexer:
         """A command that only deletes loads no model, and so has no open index."""
         if self._left and self._left.lost:
             self._close_left()
-        if not (self._left or self._index or self._settings.qdrant_url):
+        if not (self._left or self._settings.qdrant_url):
+            if self._index:  # it is lost, though its parts may be whole
+                self._index.close()
             self._left = EmbeddedIndex.left_in(self._folder, Keywords())
         if self._left is None:
             shards.remove_all(self._folder)  # it would be rebuilt anyway
@@ -169,6 +173,16 @@ class Indexer:
         for content_id in content_ids:
             self._left.delete(str(content_id))
         self._left.erase_deleted()
+
+    def _finish_erasing(self) -> None:
+        """The parts of a large index outlast a crash, and may hold what the catalog has forgotten."""
+        self._left = EmbeddedIndex.left_in(self._folder, Keywords())
+        if self._left is None:
+            shards.remove_all(self._folder)
+            return
+        self._owed = self._left.counts().keys() - self._catalog.passages.tallies().keys()
+        self.delete_owed()
+        self._end_erasing()
 
     def _close_left(self) -> None:
         left, self._left = self._left, None
@@ -224,13 +238,17 @@ class Indexer:
         self._catalog.preferences.set(LOCAL_USER.id, "index_name", name)
 
     def _repair(self, index: PassageIndex, embedder: str) -> None:
-        wanted = self._catalog.passages.counts(embedder)
-        held = index.counts(wanted)
+        """The catalog's vectors are gigabytes, so they are counted only where the index lacks some."""
+        wanted = self._catalog.passages.tallies()
+        whole = {content_id: (tally.passages, tally.passages) for content_id, tally in wanted.items()}
+        held = index.counts(whole)
+        short = [content_id for content_id, counts in whole.items() if held.get(content_id, counts) != counts]
+        embedded = self._catalog.passages.embedded(short, embedder)
+        whole |= {content_id: (wanted[content_id].passages, embedded[content_id]) for content_id in short}
         # A crash can lose a change that left the number of passages as it was.
-        newest = self._catalog.passages.newest()
-        present = index.holding(list(newest.values()))
-        for content_id in wanted.keys() | held.keys():
-            if wanted.get(content_id) != held.get(content_id) or newest.get(content_id) not in present:
+        present = index.holding([tally.newest for tally in wanted.values()])
+        for content_id in sorted(wanted.keys() | held.keys()):
+            if whole.get(content_id) != held.get(content_id) or wanted[content_id].newest not in present:
                 self._rewrite(index, content_id)
 
     def _rewrite(self, index: PassageIndex, content_id: int) -> None:
