@@ -10,7 +10,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks.speed import answering, footprint, scale
+from benchmarks.speed import answering, footprint, million, scale
 from benchmarks.speed.bench import QUESTIONS, Bench, Line
 
 # In running order: memory is read before the large upload of `busy`.
@@ -22,6 +22,8 @@ ROWS = {
     "ollama": answering.ollama,
     "busy": answering.busy,
     "scale": scale.scale,
+    "recall": million.recall,
+    "million": million.million,
     "install": footprint.install,
 }
 

@@ -2,8 +2,9 @@
 
 import hashlib
 import shutil
-from collections.abc import Sequence
-from contextlib import closing
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from itertools import accumulate, islice
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from sqlalchemy import Connection, func, insert, literal, select
 from benchmarks.speed.synthetic import MadeUp, Writer
 from rag.library.about.recognise import ABOUT_VERSION
 from rag.library.ingestion.chunker import Chunking
-from rag.library.ingestion.indexer import vector_key
+from rag.library.ingestion.indexer import Indexer, vector_key
 from rag.library.ingestion.languages import FOREIGN
 from rag.library.ingestion.pipeline import chunker_version
 from rag.models.encoders.loader import Encoders
@@ -25,6 +26,7 @@ from storage.catalog import Catalog
 from storage.contents import Recipe
 from storage.database import new_id, now
 from storage.folder import DataFolder
+from storage.index.embedded import EmbeddedIndex
 
 ARCHIVE, SMALL = "Archive", "Small"  # the collections
 SMALL_DOCUMENTS = 20  # which are in both
@@ -55,6 +57,21 @@ def build(root: Path, passages: int, documents: int, words: Sequence[str]) -> No
             copies = select(func.printf("%032x", rows.content_id), literal(small), *same).where(spread)
             sql.execute(insert(schema.documents).from_select([rows.id, rows.collection_id, *same], copies))
     folder.root.rename(root)
+
+
+@contextmanager
+def indexed(root: Path) -> Iterator[EmbeddedIndex]:
+    """Its index, once that has all its graphs. The first time, this takes minutes for a million passages."""
+    settings, folder = Settings(cache_dir=Settings.from_env().cache_dir), DataFolder(root)
+    with (
+        closing(Catalog(folder.catalog)) as catalog,
+        closing(Indexer(settings, folder.index, catalog, Encoders(settings))) as indexer,
+    ):
+        index = indexer.index()
+        assert isinstance(index, EmbeddedIndex)
+        while not index.settled:
+            time.sleep(0.2)
+        yield index
 
 
 def _insert(sql: Connection, some: list[MadeUp], collection: str, originals: Path, recipe: Recipe) -> None:

@@ -78,16 +78,21 @@ def million(bench: Bench) -> Iterator[Line]:
         yield size(f"Memory at {count:,} passages, after {len(queries)} searches", server.megabytes(), 2000)
         memory = psutil.Process(server.process.pid).memory_info()
         if hasattr(memory, "shared"):  # only Linux tells
-            yield Line("The server's share of it that maps no file", f"{(memory.rss - memory.shared) / 1e6:,.0f} MB")
+            yield Line(
+                "The server's share of it that maps no file", f"{(memory.rss - memory.shared) / 1e6:,.0f} MB"
+            )
     stored = sum(path.stat().st_size for path in DataFolder(folder).index.rglob("*") if path.is_file())
     yield Line("The index's files, for each passage", f"{stored / count:,.0f} bytes")
 
     with closing(Server(bench.folder / "empty")) as server:
         server.load_models()
     runs = [
-        [_start(folder, ARCHIVE), _start(bench.folder / "empty", "Warm-up")] for _ in range(bench.options.starts)
+        [_start(folder, ARCHIVE), _start(bench.folder / "empty", "Warm-up")]
+        for _ in range(bench.options.starts)
     ]
-    for until, (large, empty) in zip(("it listens", "a search answers"), np.median(runs, axis=0).T, strict=True):
+    for until, (large, empty) in zip(
+        ("it listens", "a search answers"), np.median(runs, axis=0).T, strict=True
+    ):
         yield within(f"Start with {count:,} passages, until {until}", large, "with one", empty, 1.5)
 
 

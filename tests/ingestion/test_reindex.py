@@ -6,12 +6,14 @@ import shutil
 import pytest
 
 from rag.library.ingestion import pipeline, queue
+from rag.library.ingestion.indexer import Indexer
 from rag.reading.blocks import Block, Reading
 from rag.reading.worker import ReaderProcess
 from rag.retrieval.ranking import Parts
 from rag.services import Services
 from rag.settings import Settings
 from rag.types import LOCAL_USER
+from storage.index import embedded
 from storage.index.embedded import EmbeddedIndex
 from storage.passages import PassageStore
 from tests.support.embedding_wire import EmbeddingWire
@@ -178,7 +180,7 @@ def test_a_deletion_cut_short_is_finished_in_a_large_index_which_is_kept(start, 
         with monkeypatch.context() as killed:
             killed.setattr(Indexer, "forget", lambda *_: None)
             killed.setattr(Indexer, "_end_erasing", lambda *_: None)
-            services.library.delete(LOCAL_USER, gone.id)
+            services.library.remove(LOCAL_USER, gone.id)
     assert len(list(tmp_path.glob("index/*-parts/*.words"))) == 2
     monkeypatch.setattr(Indexer, "_rewrite", lambda *_: pytest.fail("It was rebuilt."))
     with start() as services:
