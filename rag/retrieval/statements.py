@@ -12,7 +12,7 @@ from storage.passages import PassageRecord
 LEAST_LINES, LEAST_UNTITLED = 3, 7
 TITLE_WORTH = 8  # lines: a summary of five years or the quarters may have as many as the statement itself
 LONGEST_TITLE = 14  # words
-LEAST_ROWS = 5
+LEAST_ROWS, MOST_ROWS = 5, 2000  # anything longer is a sheet of data
 EXTRACTS = frozenset(phrase_of("data selected summary highlights parent"))  # in a title, before any bracket
 
 
@@ -52,7 +52,7 @@ def statements_in(passages: Sequence[PassageRecord]) -> dict[str, FinancialState
 
 def _page(passages: Sequence[PassageRecord]) -> FinancialStatement:
     rows = [(line, each) for each in passages for line in each.text.split("\n") if has_cells(line)]
-    if len(rows) < LEAST_ROWS:
+    if not LEAST_ROWS <= len(rows) <= MOST_ROWS:
         return FinancialStatement(passages, [])
     return FinancialStatement(passages, [(phrase_of(split_cells(line)[0]), each) for line, each in rows])
 

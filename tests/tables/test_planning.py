@@ -186,3 +186,11 @@ def test_a_total_takes_the_one_column_of_money_unless_it_names_another_amount(sh
     assert plan(["What is the total score?"], sheet, "golf.csv") is None
     (sheet,) = sheets_of("Player,Score,Prize\nAnn,70-71,$70\nBo,72-75,$30\n")
     assert plan(["What is the total score?"], sheet, "golf.csv") is None
+
+
+@pytest.mark.parametrize(
+    ("header", "second", "expected"), [("Order", 502, "2"), ("Orders", 502, "1003"), ("Order", 501, "1002")]
+)
+def test_a_column_that_numbers_the_rows_is_counted_and_not_added_up(sheets_of, header, second, expected):
+    (sheet,) = sheets_of(f"{header},Region\n501,West\n{second},West\n700,East\n")
+    assert rows_of(sheet, "How many orders are there in the West region?") == [[expected]]

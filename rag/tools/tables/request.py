@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations, pairwise
 
+from rag.tools.tables import words
 from rag.tools.tables.filters import Filter, NotUnderstood, date_column, take_filters
 from rag.tools.tables.phrases import AMOUNTS, MONEY, RATES
 from rag.tools.tables.sheets import Column, Sheet
@@ -87,6 +88,9 @@ def read_request(tagged: Sequence[Tag], sheet: Sheet) -> Request:
     request.filters = take_filters(tags, sheet)
     kinds = {each.kind for each in tags}
     request.groups = _take_groups(tags, sheet, request)
+    for before, each in pairwise(tags):
+        if before.kind == "count" and _numbers_the_rows(each):
+            each.kind, each.column = "record", None
     measures = {
         each.column for each in tags if each.kind == "column" and each.column and each.column.is_measure
     }
@@ -133,6 +137,15 @@ def read_request(tagged: Sequence[Tag], sheet: Sheet) -> Request:
             raise NotUnderstood
         request.asked = Grouping(people[0])
     return request
+
+
+def _numbers_the_rows(tag: Tag) -> bool:
+    """As the column "Order" does in "How many orders?", with another whole number in each row."""
+    column = tag.column
+    if not (column and tag.kind == "column" and tag.is_plural and column.is_measure):
+        return False
+    is_singular = column.title.lower() == words.singular(tag.text)
+    return is_singular and column.cells.sql_type == "BIGINT" and column.is_key
 
 
 def _take_inclusions(tags: list[Tag]) -> None:
