@@ -10,7 +10,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks.speed import answering, footprint, million, scale
+from benchmarks.speed import answering, busy, footprint, million, scale, sheets
 from benchmarks.speed.bench import QUESTIONS, Bench, Line
 
 # In running order: memory is read before the large upload of `busy`.
@@ -20,7 +20,8 @@ ROWS = {
     "search": answering.search,
     "memory": footprint.memory,
     "ollama": answering.ollama,
-    "busy": answering.busy,
+    "sheet": sheets.sheet,
+    "busy": busy.busy,
     "scale": scale.scale,
     "recall": million.recall,
     "million": million.million,
@@ -46,6 +47,8 @@ def parse_options() -> argparse.Namespace:
     add("--pages", type=positive, help="use only the first pages of the PDF")
     add("--passages", type=positive, default=100_000, help="in the large library (default: %(default)s)")
     add("--keep", type=Path, metavar="FOLDER", help="where the large libraries are built, and used again")
+    add("--sheet-rows", type=positive, default=50_000, help="in the large sheet (default: %(default)s)")
+    add("--work", nargs="+", choices=busy.WORK, default=list(busy.WORK), help="of `busy` (default: all)")
     add("--questions", type=positive, default=500, help="over which memory is watched (default: %(default)s)")
     add("--searches", type=positive, default=len(QUESTIONS), help="for a median (default: all %(default)s)")
     add("--starts", type=positive, default=2, help="for a median (default: %(default)s)")

@@ -1,17 +1,13 @@
 """The rows about one real PDF: uploading it, searching it and asking about it."""
 
 import json
-import random
-import threading
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
-from benchmarks.speed.bench import REPORTS, Bench, Line, duration, faster, page_texts, within
-from benchmarks.speed.processes import Server, seconds
+from benchmarks.speed.bench import REPORTS, Bench, Line, faster, page_texts, within
+from benchmarks.speed.processes import seconds
 
-LARGE_UPLOAD_PARAGRAPHS = 3000
 HISTORY = [
     {"role": "user", "content": "Does the company invest in research and development?"},
     {"role": "assistant", "content": "Yes, research and development are an important part of its work."},
@@ -42,43 +38,6 @@ def search(bench: Bench) -> Iterator[Line]:
         for question in bench.questions[:3]
     )
     yield faster("The same, if torch reranks 20 of Footnote's shorter passages", ours, theirs, None)
-
-
-def busy(bench: Bench) -> Iterator[Line]:
-    server, chance = bench.server, random.Random(0)
-    paragraphs = (" ".join(chance.choices(bench.words, k=150)) + "." for _ in range(LARGE_UPLOAD_PARAGRAPHS))
-    files = {"large.txt": "\n\n".join(paragraphs).encode()}
-    idle = median(seconds(server.ask, question.lower(), REPORTS) for question in bench.questions)
-    finished = threading.Event()
-    with ThreadPoolExecutor(1) as pool:
-        ids = server.upload(files, "Large")
-        stall = pool.submit(_longest_wait, server, finished)
-        try:
-            reading = []
-            for question in bench.questions:
-                if not server.has_reached("searchable", ids, "Large"):
-                    reading.append(seconds(server.ask, question.lower().rstrip("?"), REPORTS))
-            server.wait_for("searchable", ids, "Large")
-            embedding = []
-            for question in bench.questions:
-                time.sleep(0.3)  # lets the embedding take all cores again
-                embedding.append(seconds(server.ask, question.lower(), REPORTS))
-            if server.has_reached("ready", ids, "Large"):
-                raise RuntimeError("The upload was over before the questions were.")
-        finally:
-            finished.set()
-            server.call("DELETE", f"/rag/documents/{ids.pop()}")
-    if reading:
-        yield within("A question while a large upload is read", median(reading), "idle", idle, 1.5)
-    yield within("A question while a large upload is embedded", median(embedding), "idle", idle, 1.5)
-    yield Line("The server's longest stall during that upload", duration(stall.result()))
-
-
-def _longest_wait(server: Server, finished: threading.Event) -> float:
-    longest = 0.0
-    while not finished.wait(0.05):
-        longest = max(longest, seconds(server.call, "GET", "/healthz"))
-    return longest
 
 
 def ollama(bench: Bench) -> Iterator[Line]:

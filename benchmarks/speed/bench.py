@@ -2,6 +2,7 @@
 
 import time
 from argparse import Namespace
+from collections import Counter
 from contextlib import ExitStack, closing
 from functools import cached_property
 from pathlib import Path
@@ -69,6 +70,12 @@ class Bench:
         self.upload_times: dict[str, float] = {}
         self.baseline_times: dict[str, float] = {}
         self._opened = opened
+        self._asked: Counter[str] = Counter()
+
+    def unasked(self, question: str) -> str:
+        """The server remembers its work on a question. With another gap in it, it is a new one."""
+        self._asked[question] += 1
+        return question.replace(" ", " " * (1 + self._asked[question]), 1)
 
     @cached_property
     def pdf(self) -> Path:
