@@ -3,6 +3,7 @@
 import logging
 import os
 import socket
+import sys
 import threading
 import webbrowser
 from collections.abc import Callable, Iterator
@@ -22,6 +23,8 @@ from ui.web.quick_import import import_gradio
 log = logging.getLogger(__name__)
 
 SHUTDOWN_SECONDS = 2  # an open page never closes its event stream by itself
+# A question gets the interpreter back hundreds of times, and by default waits 5 ms each for a busy thread.
+SWITCH_SECONDS = 0.0005
 EVERY_INTERFACE = "0.0.0.0"
 CONTAINER_MARKS = (Path("/.dockerenv"), Path("/run/.containerenv"))  # Docker's and Podman's
 
@@ -49,6 +52,7 @@ def serve(
 
         app = mount_page(create_api(services, {host}), services)
         print(f"Footnote is at {url} and keeps its data in {settings.data_dir}. Ctrl-C stops it.", flush=True)
+        sys.setswitchinterval(SWITCH_SECONDS)
         on_ready()
         _server(app).run([listener])
 

@@ -24,6 +24,7 @@ from rag.chat.research import CANNOT_RESEARCH, researches
 from rag.chat.reviews import Reviews, findings_of, fix_answer
 from rag.errors import FootnoteError, InvalidInput, NotFound
 from rag.events import Done, Error, Event, Sources, Status, StepTaken, Token, to_failure
+from rag.models.providers.base import ChatModel
 from rag.models.providers.registry import Providers
 from rag.retrieval.follow_ups import is_impersonal
 from rag.retrieval.intents import REWORK, SMALL_TALK
@@ -157,6 +158,13 @@ class ChatEngine(BaseChatEngine):
         model = await chat.providers.resolve(
             user, question.provider, question.model, options.passages, question.wait
         )
+        with chat.tools.encoders.scheduler.answering():
+            return await self._answer_with(model, question, options, recorder)
+
+    async def _answer_with(
+        self, model: ChatModel | None, question: Question, options: SearchOptions, recorder: Recorder
+    ) -> Ending:
+        chat, user = self._chat, self._user
         context, collection_id = await asyncio.to_thread(self._scope, question)
         context = replace(context, model=model, verify=recorder.verify, progress=recorder.progress)
         context = replace(context, researches=bool(model and researches(model, question.research)))

@@ -14,6 +14,7 @@ from rag.chat.tabulating import follow_ups, reading
 from rag.chat.tabulating.answering import tabulate
 from rag.chat.tabulating.conditions import Plan
 from rag.library.documents import public_status
+from rag.models.encoders.scheduling import at_length
 from rag.retrieval.glossary import needs_of
 from rag.retrieval.intents import REWORK, SMALL_TALK, Intent
 from rag.retrieval.provisions import asks_only_for_parts, references_in
@@ -37,6 +38,7 @@ from rag.tools.tables.query import query_table
 from rag.types import Outcome, Route, Turn
 from storage.documents import DocumentRecord
 
+LARGE_SHEET = 500  # passages
 FEW_DOCUMENTS = 12
 FEW_CALLS = 6
 
@@ -222,7 +224,8 @@ def _cards(context: ToolContext, request: ChatRequest, intent: Intent) -> Step:
 
 def _of(portions: Sequence[Portion], step: Step) -> Step:
     async def run() -> ToolResult:
-        return replace(await step(), read={each.record.id for each in portions})
+        with at_length():
+            return replace(await step(), read={each.record.id for each in portions})
 
     return run
 
@@ -252,12 +255,18 @@ def _calculate(context: ToolContext, request: ChatRequest, intent: Intent) -> St
             if problem := problem_of(context, request.text, request.history):
                 return partial(asyncio.to_thread, solve, context, problem)
         return _say(NAME_THE_CELLS, "not_found")
-    if context.model or not (problem := problem_of(context, request.text, request.history)):
-        return None
-    query = table_question(context, request.text, request.history)
-    if query and query.is_planned and is_sheet(query.candidates[0].record):
+    is_large = any(is_sheet(each) and each.passages > LARGE_SHEET for each in context.scope)
+    if context.model or (is_large and _is_planned_for_a_sheet(context, request)):
+        return None  # looking for single cells in it would take longer than the query
+    problem = problem_of(context, request.text, request.history)
+    if not problem or _is_planned_for_a_sheet(context, request):
         return None
     return partial(asyncio.to_thread, solve, context, problem)
+
+
+def _is_planned_for_a_sheet(context: ToolContext, request: ChatRequest) -> bool:
+    query = table_question(context, request.text, request.history)
+    return bool(query and query.is_planned and is_sheet(query.candidates[0].record))
 
 
 def _table(context: ToolContext, request: ChatRequest, intent: Intent) -> Step | None:
@@ -307,7 +316,12 @@ def _is_for_a_search(context: ToolContext, request: ChatRequest, intent: Intent,
 
 def _tabulate(context: ToolContext, request: ChatRequest, table: Plan) -> Step:
     otherwise = None if request.route else _search(context, request)
-    return partial(tabulate, context, request.text, table, otherwise)
+
+    async def step() -> ToolResult:
+        with at_length():
+            return await tabulate(context, request.text, table, otherwise)
+
+    return step
 
 
 # In the order in which they are tried. What none of them takes is searched for.

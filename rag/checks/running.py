@@ -16,6 +16,7 @@ from rag.checks.itself import copies_of
 from rag.errors import InvalidInput
 from rag.events import CheckDone, CheckEvent, CheckProgress, Error, to_failure
 from rag.library.uploads import MB, within_limit
+from rag.models.encoders.scheduling import at_length
 from rag.reading.worker import ReaderProcess
 from rag.tools.base import ToolContext, Toolkit
 from rag.tools.check import check_size, check_text, statements_in
@@ -81,7 +82,7 @@ class Check:
             if on_sentence:
                 on_sentence(sentence, done, total)
 
-        with self._monitor.answering():
+        with self._monitor.answering(), at_length():
             checked = check_text(self._context, self._text, self._question, keep)
         return self._whole(checked.sentences, checked.notice)
 

@@ -15,7 +15,6 @@ from rag.grids.failing import NOT_THE_CELLS
 from rag.grids.planning import rows_at_once
 from rag.grids.types import Cell
 from rag.jobs import STOPPED, BackgroundJob
-from rag.models.encoders.scheduling import in_background
 from rag.models.providers.base import ChatModel
 from rag.text.wording import count
 from rag.tools.base import Progress, ToolContext, Toolkit
@@ -82,15 +81,14 @@ class GridJob(BackgroundJob):
             raise
 
     async def run(self) -> None:
-        with in_background():
-            while due := self._due():
-                if read := [each for each in due if each.status in ("ready", "failed")]:
-                    await self.each(read, self._fill_row, self.finished, rows_at_once(self._model))
-                    continue
-                if problem := self._tools.library.describe(due[0]).error:
-                    raise Unavailable(problem)
-                self.say(f"Waiting for {count(len(due), 'document')} to be read")
-                await asyncio.sleep(WAIT_SECONDS + len(due) / 2000)
+        while due := self._due():
+            if read := [each for each in due if each.status in ("ready", "failed")]:
+                await self.each(read, self._fill_row, self.finished, rows_at_once(self._model))
+                continue
+            if problem := self._tools.library.describe(due[0]).error:
+                raise Unavailable(problem)
+            self.say(f"Waiting for {count(len(due), 'document')} to be read")
+            await asyncio.sleep(WAIT_SECONDS + len(due) / 2000)
 
     def _ours(self, grid: View | None) -> View:
         if grid is None or not may_change(grid):

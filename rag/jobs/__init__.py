@@ -16,6 +16,7 @@ from typing import ClassVar, Literal, TypeVar
 
 from rag.errors import Conflict, FootnoteError, ProviderError, Unavailable
 from rag.events import Event, Status, to_failure
+from rag.models.encoders.scheduling import in_background
 from rag.types import Failure
 
 log = logging.getLogger(__name__)
@@ -170,7 +171,7 @@ class JobRunner:
     def _run(self, job: BackgroundJob) -> None:
         error = None
         try:
-            with job.resources:
+            with job.resources, in_background():
                 job.save()
                 asyncio.run(_supervise(job))
         except FootnoteError as raised:

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import queue
+import signal
 import site
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from typing import Any
 import psutil
 
 from rag.errors import FootnoteError, ReadError
+from rag.models.encoders.scheduling import Scheduler
 from rag.reading.blocks import Block, Member, Progress, Reading
 
 POLL_SECONDS = 0.1
@@ -44,8 +46,15 @@ class ReaderProcess:
         memory_bytes: int = 2 * 2**30,
         reader: str = "rag.reading.formats:read_file",
         idle_seconds: float | None = None,
+        scheduler: Scheduler | None = None,
+        is_helper: bool = False,
     ) -> None:
-        """Unused for `idle_seconds`, the child ends, and the next file starts another."""
+        """Unused for `idle_seconds`, the child ends, and the next file starts another.
+
+        With a `scheduler`, it is paused for questions. One that `is_helper` of a child pauses with that one.
+        """
+        self._scheduler = scheduler if sys.platform != "win32" else None
+        self._is_helper = is_helper
         self._idle_seconds = idle_seconds
         self._resting: threading.Timer | None = None
         self._stall_seconds = stall_seconds
@@ -88,7 +97,9 @@ class ReaderProcess:
                 self._resting.cancel()
             child = self._running_child()
             try:
-                outcome = self._exchange(child, request, progress)
+                with self._scheduler.watching(child.pause) if self._scheduler else contextlib.nullcontext():
+                    outcome = self._exchange(child, request, progress)
+                child.resume()
             except BaseException:
                 child.kill()
                 if self._closed:
@@ -126,14 +137,19 @@ class ReaderProcess:
             if self._child is None or self._child.process.poll() is not None:
                 if self._child:
                     self._child.kill()
-                self._child = _Child(self._reader, self._stall_seconds)
+                self._child = _Child(self._reader, self._stall_seconds, self._is_helper)
             return self._child
 
     def _exchange(self, child: "_Child", request: dict[str, Any], progress: Progress) -> dict[str, Any]:
+        if self._scheduler:
+            self._scheduler.give_way()
         child.send(request)
         blocks: list[Block] = []
         heard = measured = time.monotonic()
         while True:
+            if child.is_paused and self._scheduler:
+                self._scheduler.give_way()
+                child.resume()
             message = child.receive()
             now = time.monotonic()
             if message.keys() & {"reading", "result", "error"}:
@@ -174,11 +190,13 @@ def _why_it_ended(child: "_Child") -> str:
 class _Child:
     """One process running `rag.reading.child`, and the JSON lines to and from it."""
 
-    def __init__(self, reader: str, stall_seconds: float) -> None:
-        self.started = False
+    def __init__(self, reader: str, stall_seconds: float, is_helper: bool) -> None:
+        self.started = self.is_paused = False
+        self._pausing = threading.Lock()
         self._messages: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        # In a group of its own, it gets no Ctrl-C from the terminal.
-        apart: dict[str, Any] = {"start_new_session": True}
+        # In a group of its own, it gets no Ctrl-C from the terminal. It stays in this session, since the
+        # system then ends a paused group whose parent is killed.
+        apart: dict[str, Any] = {} if is_helper else {"process_group": 0}
         if sys.platform == "win32":
             apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
         self.process = subprocess.Popen(
@@ -211,6 +229,18 @@ class _Child:
             return dict(json.loads(self._messages.get(timeout=POLL_SECONDS)))
         except (queue.Empty, ValueError, TypeError):  # a cut line, or what Python printed while starting
             return {}
+
+    def pause(self) -> None:
+        self._set_paused(True)
+
+    def resume(self) -> None:
+        self._set_paused(False)
+
+    def _set_paused(self, is_paused: bool) -> None:
+        with self._pausing, contextlib.suppress(OSError):  # it has just ended
+            if sys.platform != "win32" and is_paused != self.is_paused and self.process.returncode is None:
+                self.is_paused = is_paused
+                os.killpg(self.process.pid, signal.SIGSTOP if is_paused else signal.SIGCONT)
 
     def memory(self) -> int:
         try:

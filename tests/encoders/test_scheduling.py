@@ -1,9 +1,18 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import copy_context
 
 import pytest
 
-from rag.models.encoders.scheduling import Scheduler, in_background
+from rag.models.encoders.scheduling import (
+    Interrupted,
+    Scheduler,
+    at_length,
+    in_background,
+    interruptible,
+    stand_back,
+)
 
 FOREVER = 3600
 
@@ -77,3 +86,78 @@ def test_a_grid_gives_way_with_the_models_that_questions_use():
             work = [pool.submit(in_a_grid), pool.submit(in_a_check)]
             assert not wait(work, timeout=0.05).done
         assert [each.result() for each in work] == [["1"], "checked"]
+
+
+def waits(pool, work):
+    """The work, once it has been seen not to finish."""
+    future = pool.submit(work)
+    assert not wait([future], timeout=0.05).done
+    return future
+
+
+def test_an_answer_holds_work_off_between_its_steps_until_it_stands_back():
+    scheduler = Scheduler(patience=FOREVER)
+    with ThreadPoolExecutor() as pool, scheduler.answering():
+        background = waits(pool, scheduler.give_way)
+        own_step = pool.submit(copy_context().run, scheduler.run_when_idle, str, [1, 2])
+        assert own_step.result(30) == ["1", "2"]
+        stand_back()
+        background.result(30)
+
+
+def test_a_summary_goes_after_questions_and_before_background_work():
+    scheduler = Scheduler(patience=FOREVER)
+
+    def summarise():
+        with scheduler.answering(), at_length():
+            return scheduler.run_now(str, [1])
+
+    with ThreadPoolExecutor() as pool:
+        with scheduler.foreground():
+            summary = waits(pool, summarise)
+        assert summary.result(30) == ["1"]
+        with at_length(), scheduler.foreground():
+            background = waits(pool, scheduler.give_way)
+            assert pool.submit(scheduler.run_now, str, [2]).result(30) == ["2"]
+        background.result(30)
+
+
+def test_a_text_is_given_up_for_a_question_once_and_then_finished():
+    scheduler, begun, stopped, tries = Scheduler(patience=FOREVER), threading.Event(), threading.Event(), []
+
+    def embed(item):
+        tries.append(item)
+        with interruptible(stopped.set):
+            begun.set()
+            if len(tries) == 1:
+                assert stopped.wait(30)
+                raise Interrupted
+            stopped.clear()
+            with scheduler.foreground():
+                return stopped.is_set()
+
+    with ThreadPoolExecutor() as pool:
+        background = pool.submit(scheduler.run_when_idle, embed, ["text"])
+        begun.wait()
+        with scheduler.foreground():
+            assert not wait([background], timeout=0.05).done
+            assert tries == ["text"]
+        assert background.result(30) == [False]
+
+
+def test_a_real_run_that_is_interrupted_gives_the_same_vector(encoders, monkeypatch, capfd):
+    embedder, scheduler, interrupted = encoders.embedder(), encoders.scheduler, []
+    expected = embedder.embed_passages(["The ferry leaves at noon."])
+
+    @contextmanager
+    def at_once(interrupt):
+        interrupt()
+        with pytest.raises(Exception, match="terminate") as raised:
+            yield
+        interrupted.append(raised.value)
+        raise raised.value
+
+    monkeypatch.setattr(scheduler, "watching", at_once)
+    assert (embedder.embed_passages(["The ferry leaves at noon."]) == expected).all()
+    assert len(interrupted) == 1
+    assert not capfd.readouterr().err

@@ -13,7 +13,7 @@ from rag.grids import filling, job, service
 from rag.grids.columns import checked_columns
 from rag.grids.types import Cell
 from rag.library.ingestion import queue
-from rag.models.encoders.scheduling import _in_background
+from rag.models.encoders.scheduling import Rank, _rank
 from rag.reading.blocks import Block, Reading
 from rag.services import Services
 from rag.settings import Settings
@@ -478,7 +478,7 @@ def test_cells_that_are_given_are_not_computed_again(desk):
 
 def test_it_is_filled_as_background_work(desk, monkeypatch):
     async def fill(*_):
-        yield 0, Cell(state="filled", value=str(_in_background.get()))
+        yield 0, Cell(state="filled", value=str(_rank.get() == Rank.BACKGROUND))
 
     monkeypatch.setattr(filling, "fill", fill)
     assert values(desk.make(columns=COLUMNS[:1]))["a.txt"] == ["True"]

@@ -171,3 +171,27 @@ def test_ctrl_c_does_not_reach_the_child():
         first = process.stdout.readline()
         os.killpg(process.pid, signal.SIGINT)
         assert process.communicate(b"\n")[0] == first
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no signal that pauses")
+def test_the_child_is_paused_for_a_question_and_ends_if_its_parent_is_killed_meanwhile():
+    script = (
+        "import threading; from rag.models.encoders.scheduling import Scheduler\n"
+        f"reader = ReaderProcess(reader={FAULTY!r}, scheduler=(scheduler := Scheduler(patience=600)))\n"
+        "print(read('fine'), flush=True); threading.Thread(target=read, args=['hang']).start()\n"
+        "while not input():\n"
+        "    with scheduler.foreground(): input()"
+    )
+    with parent(script) as process:
+        child = psutil.Process(int(process.stdout.readline()))
+        process.stdout.readline()
+        try:
+            for is_paused in (True, False, True):
+                os.write(process.stdin.fileno(), b"\n")
+                deadline = time.monotonic() + 30
+                while (child.status() == psutil.STATUS_STOPPED) != is_paused:
+                    assert time.monotonic() < deadline
+                    time.sleep(0.01)
+        finally:
+            process.kill()
+    assert ends(child.pid)

@@ -24,6 +24,7 @@ from rag.library.ingestion.sampling import SAMPLE, Sampler
 from rag.library.ingestion.second_vectors import VERSION, SecondVectors, row_type, rows_of
 from rag.models.encoders.embedder import Embedder
 from rag.models.encoders.loader import Encoders
+from rag.models.encoders.scheduling import stand_back
 from rag.text.language import foreign_places
 from storage.catalog import Catalog
 from storage.database import batches
@@ -118,6 +119,7 @@ class Languages:
 
         if missing := lacking():
             self._want(missing, whole)
+            stand_back()
             with self._state:
                 seconds = self._patient_until - time.monotonic()
                 self._state.wait_for(lambda: self._wanted.keys().isdisjoint(missing), seconds)

@@ -63,7 +63,7 @@ class IngestionQueue:
         self._originals = originals
         self._encoders = encoders
         self._indexer = indexer
-        self._reader, self._scanner = ReaderProcess(), ReaderProcess()
+        self._reader, self._scanner = (ReaderProcess(scheduler=encoders.scheduler) for _ in range(2))
         self._reading = QueueWorker("queued", "Waiting", catalog, self._read, self._fail)
         self._embedding = QueueWorker("searchable", "Waiting to be indexed", catalog, self._embed, self._fail)
         self._scanning = QueueWorker(
@@ -75,7 +75,7 @@ class IngestionQueue:
         )
         self._workers = self._reading, self._embedding, self._scanning, self._transcribing
         self._cleaner = Cleaner(catalog, originals, indexer, self.wake)
-        self.rereader = Rereader(catalog, originals, indexer, self.pipeline, self._recipe)
+        self.rereader = Rereader(catalog, originals, indexer, self.pipeline, self._recipe, encoders.scheduler)
         self.files_lock, self.sweep = self._cleaner.files_lock, self._cleaner.sweep
 
     def start(self) -> None:

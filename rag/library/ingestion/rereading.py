@@ -14,6 +14,7 @@ from rag.library.ingestion.indexer import Indexer
 from rag.library.ingestion.pipeline import Pipeline, on_pages, with_heard, with_scanned
 from rag.library.ingestion.sampling import to_embed
 from rag.library.ingestion.workers import FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS, persistently
+from rag.models.encoders.scheduling import Scheduler
 from rag.reading.blocks import Reading
 from rag.reading.worker import ReaderProcess
 from storage.catalog import Catalog
@@ -36,13 +37,15 @@ class Rereader:
         indexer: Indexer,
         pipeline: Pipeline,
         recipe: Callable[[], Recipe],
+        scheduler: Scheduler,
     ) -> None:
+        self._scheduler = scheduler
         self._contents, self._passages = catalog.contents, catalog.passages
         self._originals = originals
         self._indexer = indexer
         self._pipeline = pipeline
         self._recipe = recipe
-        self._reader = ReaderProcess()  # of its own, so that no upload waits for it
+        self._reader = ReaderProcess(scheduler=scheduler)  # of its own, so that no upload waits for it
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="ingest-again", daemon=True)
         self.replacing = threading.Lock()  # or the queue might redo the same content at the same time
@@ -77,7 +80,7 @@ class Rereader:
                 self._attempt(job, recipe)
                 return 0
         self._reader.close()  # for its memory: the next one has no process until it reads
-        self._reader = ReaderProcess()
+        self._reader = ReaderProcess(scheduler=self._scheduler)
         return DONE_SECONDS
 
     def _attempt(self, job: Job, recipe: Recipe) -> None:

@@ -38,8 +38,7 @@ class Entailment:
 
     def infer(self, premise_and_claim: Sequence[tuple[str, str]]) -> list[Inference]:
         # One thread: the language model may be writing the next sentence on the other cores.
-        with self._scheduler.foreground():
-            return [self._infer(*pair) for pair in premise_and_claim]
+        return self._scheduler.run_now(lambda pair: self._infer(*pair), premise_and_claim, threads=1)
 
     def _infer(self, premise: str, claim: str) -> Inference:
         logits = self._session.run(self._tokenizer.encode(premise, claim))[self._order]

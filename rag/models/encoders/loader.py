@@ -62,7 +62,7 @@ def known_roles() -> dict[str, ModelRole[Any]]:
 
 class Encoders:
     def __init__(self, settings: Settings) -> None:
-        self._scheduler = Scheduler()
+        self.scheduler = Scheduler()
         self._roles = known_roles()
         self._slots = {name: self._slot(role, settings) for name, role in self._roles.items()}
 
@@ -120,19 +120,19 @@ class Encoders:
 
     def foreground(self) -> AbstractContextManager[None]:
         """Holds off other threads' `embed_passages`."""
-        return self._scheduler.foreground()
+        return self.scheduler.foreground()
 
     def give_way(self) -> None:
         """Background work calls this between its steps."""
-        self._scheduler.give_way()
+        self.scheduler.give_way()
 
     def _slot(self, role: ModelRole[Any], settings: Settings) -> "_Slot | _RemoteSlot | None":
         name = settings.local_model(role.setting) or role.default
         if role.when_off and name.lower() == "off":
             return None
         if role.name == "embedder" and name.lower().startswith(REMOTE):
-            return _RemoteSlot(settings, self._scheduler)
-        return _Slot(role, name, settings, lambda model: role.load(model, self._scheduler))
+            return _RemoteSlot(settings, self.scheduler)
+        return _Slot(role, name, settings, lambda model: role.load(model, self.scheduler))
 
 
 class _RemoteSlot:

@@ -13,6 +13,7 @@ from cachetools import cached
 
 from rag.models.encoders.mapping import MappedGraph
 from rag.models.encoders.memory import AtRest, trim
+from rag.models.encoders.scheduling import Interrupted, interruptible
 
 if TYPE_CHECKING:
     from tokenizers import Encoding
@@ -101,11 +102,19 @@ class Session:
         """The graph's first output for one text, without the batch axis."""
         rows = dict(zip(INPUTS, (encoding.ids, encoding.type_ids, encoding.attention_mask), strict=True))
         feed = {name: np.array([rows[name]], dtype=np.int64) for name in self._inputs}
-        output = self._run(feed)
+        options = onnx_runtime().RunOptions()
+        options.log_severity_level = 4  # an interrupted run is no error, and any other is raised
+        try:
+            with interruptible(partial(setattr, options, "terminate", True)):
+                output = self._run(feed, options)
+        except Exception:
+            if options.terminate:
+                raise Interrupted from None
+            raise
         _at_rest.then(partial(self._shrink, {name: row[:, :2] for name, row in feed.items()}))
         return output
 
-    def _run(self, feed: dict[str, np.ndarray], options: Any = None) -> np.ndarray:
+    def _run(self, feed: dict[str, np.ndarray], options: Any) -> np.ndarray:
         with self._turn:
             output = self._session.run([self._output], feed, options)[0][0]
         if self._mapped:

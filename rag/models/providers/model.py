@@ -16,6 +16,7 @@ from pydantic import BaseModel
 
 from rag.characters import Public, all_storable, storable
 from rag.errors import ProviderError
+from rag.models.encoders.scheduling import stand_back
 from rag.models.providers import faults
 from rag.models.providers.base import (
     CallMessage,
@@ -199,6 +200,7 @@ class ProviderModel:
     async def _requesting(
         self, messages: Sequence[PromptMessage], emit: Emit
     ) -> AsyncIterator[asyncio.Task[Finish]]:
+        stand_back()
         # Closing LlamaIndex's generators leaves the ones inside them, and the socket, open. So the request
         # runs in a task that waits on nothing but the network: cancelling it unwinds every layer.
         request = asyncio.create_task(self._request(messages, emit))

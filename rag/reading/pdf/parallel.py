@@ -76,7 +76,7 @@ class _Team:
         while len(self._helpers) < min(self._most, seconds_a_page * len(self._waiting) // SECONDS_A_HELPER):
             if psutil.virtual_memory().available < HELPER_BYTES * (len(self._helpers) + 1):
                 return
-            self._helpers.append(helper := ReaderProcess(memory_bytes=HELPER_BYTES))
+            self._helpers.append(helper := ReaderProcess(memory_bytes=HELPER_BYTES, is_helper=True))
             threading.Thread(target=self._help, args=[helper], daemon=True).start()
 
     def close(self) -> None:

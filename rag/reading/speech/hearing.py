@@ -2,8 +2,6 @@
 
 import base64
 import io
-import os
-import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -115,10 +113,6 @@ def _in_background(model: str) -> Whisper:
     """A window a core, at a low priority. Threads that shared a window would spin while one of them waits."""
     with suppress(psutil.AccessDenied):  # it is lower already
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", NICE))
-    # Linux may share the cores out by session, and then only the session's own priority counts.
-    with suppress(OSError):
-        if sys.platform == "linux" and os.getsid(0) == os.getpid():
-            Path("/proc/self/autogroup").write_text(str(NICE))
     return Whisper(Path(model), at_once=min(usable_cores(), MOST_AT_ONCE))
 
 

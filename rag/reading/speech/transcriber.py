@@ -4,6 +4,7 @@ import base64
 import threading
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from rag.errors import InvalidInput, ReadError, Unavailable
@@ -33,10 +34,9 @@ class Transcriber:
     def __init__(self, encoders: Encoders) -> None:
         self._encoders = encoders
         # Two, so that a dictation does not wait for a lecture.
-        self._recordings, self._clips = (
-            ReaderProcess(stall_seconds=stall, memory_bytes=MEMORY_BYTES, idle_seconds=IDLE_SECONDS)
-            for stall in (STALL_SECONDS, 120.0)
-        )
+        process = partial(ReaderProcess, memory_bytes=MEMORY_BYTES, idle_seconds=IDLE_SECONDS)
+        self._recordings = process(stall_seconds=STALL_SECONDS, scheduler=encoders.scheduler)
+        self._clips = process(stall_seconds=120.0)
         self._dictating = threading.Lock()
 
     @property
@@ -58,7 +58,6 @@ class Transcriber:
         if refusal := self.refusal:
             raise (Unavailable if reading.blocks else ReadError)(refusal)  # a begun one waits
         model, size = str(self._encoders.get(ROLE)), PART if reading.blocks else FIRST_PART
-        self._encoders.give_way()
         part = self._recordings.call(
             f"{HEARING}:hear_part", path, model, start, size, language, progress=reached
         )
