@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Generator, Mapping, Sequence
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -80,14 +81,17 @@ class Footnote:
                 unopened.append(
                     Document(id="", name=url, collection=where, status="failed", error=error.message)
                 )
-        for name, path in files.items():
-            try:
-                with path.open("rb") as stream:
-                    added.append(self._services.library.add(LOCAL_USER, name, stream, collection))
-            except (OSError, ReadError) as error:
+        incoming = [(name, partial(path.open, "rb")) for name, path in files.items()]
+        outcomes = self._services.library.add_all(LOCAL_USER, incoming, collection) if files else []
+        for name, outcome in zip(files, outcomes, strict=True):
+            if isinstance(outcome, OSError | ReadError):
                 where = self._services.library.collection_name(collection)
-                cause = error.strerror if isinstance(error, OSError) else error.message
+                cause = outcome.strerror if isinstance(outcome, OSError) else outcome.message
                 unopened.append(Document(id="", name=name, collection=where, status="failed", error=cause))
+            elif isinstance(outcome, Exception):
+                raise outcome
+            else:
+                added.append(outcome)
         settled = [self._ingested(document.id) for document in added]
         for upload, document in zip(added, settled, strict=True):
             if upload.replaced and not document.url:

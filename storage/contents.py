@@ -1,7 +1,8 @@
 """Contents: each distinct file, and how far the work on it has come. This table is the queue."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
@@ -24,6 +25,10 @@ from storage.documents import in_turns
 from storage.schema import contents, derived, documents, readings
 
 SHORT_SECONDS = 600
+SMALL_BYTES, SMALL_PASSAGES = 64 * 2**10, 16  # of a content that is worked on together with others
+GROUP_FILES, GROUP_BYTES, GROUP_PASSAGES = 100, 2**20, 64  # about a second's work
+SHARED_GROUP_FILES = 16
+SHARED_PART = 4  # a process takes at most one in so many of those that wait
 
 _UNUSED = (
     ~exists().where(documents.c.content_id == contents.c.id),
@@ -32,6 +37,10 @@ _UNUSED = (
 _UNFINISHED = contents.c.status.in_(("queued", "reading", "scanning", "transcribing", "searchable"))
 _LATEST = documents.c.content_id == contents.c.id
 _HELD = or_(_LATEST, documents.c.previous_content_id == contents.c.id)
+_SMALL = {
+    "queued": and_(contents.c.size <= SMALL_BYTES, ~exists().where(readings.c.content_id == contents.c.id)),
+    "searchable": and_(contents.c.passages <= SMALL_PASSAGES, contents.c.scans + contents.c.unheard == 0),
+}
 
 
 class Job(NamedTuple):
@@ -42,6 +51,17 @@ class Job(NamedTuple):
     members: int
     passages: int
     status: str
+    unheard: int = 0
+    size: int = 0
+
+
+class Backlog(NamedTuple):
+    """The sums over the contents in one state."""
+
+    files: int = 0
+    size: int = 0
+    passages: int = 0
+    scans: int = 0
     unheard: int = 0
 
 
@@ -58,11 +78,13 @@ class ContentStore:
         self._database = database
 
     @contextmanager
-    def claim(self, status: str, most_passages: int | None = None) -> Iterator[Job | None]:
+    def claim(
+        self, status: str, most_passages: int | None = None, first: Sequence[int] = ()
+    ) -> Iterator[Job | None]:
         """The oldest content in this state that no other process is working on.
 
         One that is `reading` counts as `queued`: if nobody holds it, its reader has died or given up.
-        A short recording goes before long ones.
+        A short recording goes before long ones. Those in `first` go before all others, in its order.
         """
         small = [] if most_passages is None else [contents.c.passages <= most_passages]
         turns = [contents.c.status == status]
@@ -70,12 +92,45 @@ class ContentStore:
             turns.insert(0, contents.c.status == "reading")
         elif status == "transcribing":
             turns.insert(0, and_(turns[0], contents.c.unheard <= SHORT_SECONDS))
+        if first:
+            waiting = self.states(first)
+            turns[:0] = [and_(turns[-1], contents.c.id == n) for n in first if waiting.get(n) == status][
+                :SHARED_GROUP_FILES
+            ]
         for turn in turns:
             with self._claim(status, turn, *small) as job:
                 if job:
                     yield job
                     return
         yield None
+
+    @contextmanager
+    def claim_group(self, job: Job) -> Iterator[list[Job]]:
+        """A claimed job and, if it is small, more small ones in its state. Queued ones were never read."""
+        if job.status not in _SMALL or not _may_be_small(job):
+            yield [job]
+            return
+        wanted = contents.c.status == job.status, _SMALL[job.status]
+        waiting = self._jobs(GROUP_FILES, *wanted, contents.c.id >= job.content_id)
+        if [each.content_id for each in waiting[:1]] != [job.content_id]:
+            yield [job]
+        elif not self._database.shared:
+            yield _fitting(waiting)
+        else:
+            with ExitStack() as held:
+                ours, most = [job.content_id], min(len(waiting) // SHARED_PART, SHARED_GROUP_FILES)
+                for each in _fitting(waiting)[1:most]:
+                    hold = self._database.hold(f"job {job.status}", each.content_id, wait=False)
+                    if not held.enter_context(hold):
+                        break  # another process's group begins here
+                    ours.append(each.content_id)
+                # Another process may have finished some since they were seen.
+                yield [job, *self._jobs(GROUP_FILES, *wanted, contents.c.id.in_(ours[1:]))]
+
+    def states(self, content_ids: Sequence[int]) -> dict[int, str]:
+        query = select(contents.c.id, contents.c.status).where(contents.c.id.in_(content_ids))
+        with self._database.read() as sql:
+            return {row.id: row.status for row in sql.execute(query)}
 
     def claim_older(self, recipe: Recipe) -> AbstractContextManager[Job | None]:
         """One that differs from the recipe only by older versions. No other process reads it meanwhile."""
@@ -102,11 +157,22 @@ class ContentStore:
         with self._database.read() as sql:
             return {row[0]: row[1] for row in sql.execute(query)}
 
+    def backlog(self) -> dict[str, Backlog]:
+        """By state, short of `ready` and `failed`."""
+        sums = (func.sum(contents.c[name]) for name in Backlog._fields[1:])
+        query = select(contents.c.status, func.count(), *sums).where(_UNFINISHED).group_by(contents.c.status)
+        with self._database.read() as sql:
+            return {row[0]: Backlog._make(map(int, row[1:])) for row in sql.execute(query)}
+
+    def advance_all(self, content_ids: Sequence[int], was: str, status: str, **fields: Any) -> int:
+        """Gives how many were still in the state `was`."""
+        change = update(contents).where(contents.c.id.in_(content_ids)).filter_by(status=was)
+        with self._database.write() as sql:
+            return sql.execute(change.values(status=status, **fields)).rowcount
+
     def advance(self, content_id: int, was: str, status: str, **fields: Any) -> bool:
         """False if it has been deleted or has left the state `was` meanwhile."""
-        change = update(contents).filter_by(id=content_id, status=was).values(status=status, **fields)
-        with self._database.write() as sql:
-            return sql.execute(change).rowcount > 0
+        return self.advance_all([content_id], was, status, **fields) > 0
 
     def fail(self, content_id: int, error: str) -> None:
         with self._database.write() as sql:
@@ -200,18 +266,35 @@ class ContentStore:
             return sql.scalar(select(func.count()).where(*conditions)) or 0
 
     def _first(self, *conditions: ColumnElement[bool], held: ColumnElement[bool] = _LATEST) -> Job | None:
+        return next(iter(self._jobs(1, *conditions, held=held)), None)
+
+    def _jobs(
+        self, most: int, *conditions: ColumnElement[bool], held: ColumnElement[bool] = _LATEST
+    ) -> list[Job]:
         counts = contents.c.scans, contents.c.members, contents.c.passages
-        state = contents.c.status, contents.c.unheard
+        state = contents.c.status, contents.c.unheard, contents.c.size
         query = (
             select(contents.c.id, contents.c.sha256, documents.c.name, *counts, *state)
             .join(documents, held)
             .where(*conditions)
             .order_by(contents.c.id)
-            .limit(1)
+            .limit(most)
         )
         with self._database.read() as sql:
-            row = sql.execute(query).first()
-        return Job(*row) if row else None
+            rows = sql.execute(query).all()
+        return list({row.id: Job(*row) for row in rows}.values())  # a content has a row for each of its names
+
+
+def _may_be_small(job: Job) -> bool:
+    return job.size <= SMALL_BYTES if job.status == "queued" else job.passages <= SMALL_PASSAGES
+
+
+def _fitting(jobs: list[Job]) -> list[Job]:
+    """The first of them, as many as make one group."""
+    shares = (
+        job.size / GROUP_BYTES if job.status == "queued" else job.passages / GROUP_PASSAGES for job in jobs
+    )
+    return [job for job, full in zip(jobs, accumulate(shares), strict=True) if full <= 1]
 
 
 def _within(collection_ids: Sequence[str] | None) -> ColumnElement[bool]:
@@ -254,11 +337,16 @@ class DerivedStore:
             return list(sql.scalars(query.where(derived.c.key.startswith(prefix, autoescape=True))))
 
     def put(self, content_id: int, key: str, value: str) -> None:
+        self.put_each(key, {content_id: value})
+
+    def put_each(self, key: str, values: Mapping[int, str]) -> None:
         """Nothing is kept of a content that has been deleted meanwhile."""
         with self._database.write(lists=False) as sql:
-            if sql.scalar(select(contents.c.id).filter_by(id=content_id)):
-                sql.execute(delete(derived).filter_by(content_id=content_id, key=key))
-                sql.execute(insert(derived).values(content_id=content_id, key=key, value=value))
+            if alive := sql.scalars(select(contents.c.id).where(contents.c.id.in_(values))).all():
+                sql.execute(delete(derived).filter_by(key=key).where(derived.c.content_id.in_(alive)))
+                sql.execute(
+                    insert(derived), [{"content_id": n, "key": key, "value": values[n]} for n in alive]
+                )
 
 
 def _older(recipe: Recipe) -> ColumnElement[bool]:

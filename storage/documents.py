@@ -171,6 +171,14 @@ class DocumentStore:
         found = self._select(documents.c.id == document_id)
         return found[0] if found else None
 
+    def find_all(self, ids: Sequence[str]) -> dict[str, DocumentRecord]:
+        return {each.id: each for some in batches(ids) for each in self._select(documents.c.id.in_(some))}
+
+    def put_all(self, collection_id: str, files: Mapping[str, tuple[str, int]]) -> dict[str, Put]:
+        """`put` for each name, with its hash and size, in one step."""
+        with self._database.write() as sql:
+            return _put(sql, collection_id, files, parent_id=None)
+
     def put(self, collection_id: str, name: str, sha256: str, size: int, origin: str | None = None) -> Put:
         """Point the name at these bytes, which are queued if they are new or failed before."""
         with self._database.write() as sql:
@@ -179,10 +187,24 @@ class DocumentStore:
                 sql.execute(update(documents).filter_by(id=put.document_id).values(origin=origin))
             return put
 
-    def latest_hash(self, collection_id: str, name: str) -> str | None:
-        query = select(contents.c.sha256).join(documents, documents.c.content_id == contents.c.id)
+    def latest_hashes(self, collection_id: str, names: Sequence[str]) -> dict[str, str]:
+        query = (
+            select(documents.c.name, contents.c.sha256)
+            .join(contents, documents.c.content_id == contents.c.id)
+            .where(documents.c.collection_id == collection_id, documents.c.name.in_(names))
+        )
         with self._database.read() as sql:
-            return sql.scalar(query.filter_by(collection_id=collection_id, name=name))
+            return {row.name: row.sha256 for row in sql.execute(query)}
+
+    def replacing_containers(self, content_ids: Sequence[int]) -> set[int]:
+        """Those for which `packed` gives any document, although they have no members."""
+        query = select(documents.c.content_id).where(
+            documents.c.content_id.in_(content_ids),
+            ~documents.c.unpacked,
+            exists().where(_child.c.parent_id == documents.c.id),
+        )
+        with self._database.read() as sql:
+            return set(sql.scalars(query))
 
     def packed(self, content_id: int, has_members: bool) -> list[str]:
         """The uploaded documents of this content that have yet to get its members, or lose others.

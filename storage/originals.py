@@ -10,7 +10,8 @@ import re
 import shutil
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Set
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,7 @@ from storage.disk import TEMPORARY, is_temporary, remove, sync_folder
 from storage.errors import explained
 
 SET_ASIDE = "set-aside"  # beside the originals
+SYNCS_AT_ONCE = 8  # the disk flushes its cache once for all that wait
 _HASH = re.compile("[0-9a-f]{64}")
 _MARK = re.compile(rf"{re.escape(TEMPORARY)}([0-9a-f]{{64}})\.loose")
 
@@ -67,31 +69,60 @@ class Originals:
 
     @contextmanager
     def receive(self, stream: IO[bytes]) -> Iterator[Received]:
-        """Copy the stream to a temporary file, which is gone afterwards unless `keep` was called.
+        """One stream of `receiving`, ready to be kept."""
+        with self.receiving() as copy:
+            self.flush(received := copy(stream))
+            yield received
+
+    @contextmanager
+    def receiving(self) -> Iterator[Callable[[IO[bytes]], Received]]:
+        """Copies streams to temporary files, which are gone afterwards unless `keep` was called.
 
         What is kept must be in the catalog by the end of the block.
         """
-        with explained(self._failure):
-            handle, name = tempfile.mkstemp(dir=self._root, prefix=TEMPORARY, suffix=".part")
-        try:
+        paths: set[Path] = set()
+
+        def copy(stream: IO[bytes]) -> Received:
             digest, size = hashlib.sha256(), 0
-            with explained(self._failure), os.fdopen(handle, "wb") as file:
-                while data := stream.read(1 << 20):
-                    digest.update(data)
-                    size += file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            with self._recording(Path(name)):
-                yield Received(Path(name), digest.hexdigest(), size)
+            with explained(self._failure):
+                handle, name = tempfile.mkstemp(dir=self._root, prefix=TEMPORARY, suffix=".part")
+                paths.add(path := Path(name))
+                try:
+                    with os.fdopen(handle, "wb") as file:
+                        while data := stream.read(1 << 20):
+                            digest.update(data)
+                            size += file.write(data)
+                except BaseException:
+                    path.unlink()  # the next file may need its room
+                    raise
+            return Received(path, digest.hexdigest(), size)
+
+        try:
+            with self._recording(paths.__contains__):
+                yield copy
         finally:
-            Path(name).unlink(missing_ok=True)
+            for path in paths:
+                path.unlink(missing_ok=True)
+
+    def flush(self, *received: Received) -> None:
+        """Make copies ready to be kept."""
+
+        def sync(some: Iterable[Received]) -> None:
+            for each in some:
+                with explained(self._failure), each.path.open("r+b", buffering=0) as file:
+                    os.fsync(file.fileno())
+
+        if len(received) < SYNCS_AT_ONCE:
+            return sync(received)
+        with ThreadPoolExecutor(SYNCS_AT_ONCE) as pool:
+            list(pool.map(sync, (received[start::SYNCS_AT_ONCE] for start in range(SYNCS_AT_ONCE))))
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """A temporary folder on the same disk, and as private, as the originals."""
         with explained(self._failure):
             made = tempfile.TemporaryDirectory(dir=self._root, prefix=TEMPORARY, ignore_cleanup_errors=True)
-        with made as folder, self._recording(Path(folder)):
+        with made as folder, self._recording(lambda path: path.is_relative_to(folder)):
             yield Path(folder)
 
     def measure(self, path: Path) -> Received:
@@ -100,17 +131,18 @@ class Originals:
             os.fsync(file.fileno())
             return Received(path, hashlib.file_digest(file, "sha256").hexdigest(), file.tell())
 
-    def keep(self, received: Received) -> None:
-        """It is on the disk when this returns, so the catalog may then name it."""
+    def keep(self, *received: Received) -> None:
+        """They are on the disk when this returns, so the catalog may then name them."""
         with explained(self._failure):
-            if not self.path(received.sha256).exists():
-                self._mark(received.sha256).touch()
-                try:
-                    received.path.replace(self.path(received.sha256))
-                except OSError:
-                    self._mark(received.sha256).unlink()
-                    raise
-            self._unrecorded[received.path] = received.sha256
+            for each in received:
+                if not (kept := self.path(each.sha256)).exists():
+                    (mark := self._mark(each.sha256)).open("wb", buffering=0).close()
+                    try:
+                        each.path.replace(kept)
+                    except OSError:
+                        mark.unlink()
+                        raise
+                self._unrecorded[each.path] = each.sha256
             sync_folder(self._root)
 
     def delete(self, *hashes: str) -> None:
@@ -162,12 +194,12 @@ class Originals:
         return self._root / f"{TEMPORARY}{sha256}.loose"
 
     @contextmanager
-    def _recording(self, source: Path) -> Iterator[None]:
+    def _recording(self, is_source: Callable[[Path], bool]) -> Iterator[None]:
         """The files that were kept from there lose their marks, unless the block fails."""
         try:
             yield
         finally:
-            paths = [path for path in self._unrecorded.copy() if path.is_relative_to(source)]
+            paths = list(filter(is_source, self._unrecorded.copy()))
             kept = [self._unrecorded.pop(path) for path in paths]
         for sha256 in kept:
             with suppress(OSError):  # `tidy` takes it off

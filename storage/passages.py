@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, delete, func, insert, select, update
 
 from storage.database import Database, batches
 from storage.documents import in_turns
@@ -94,10 +94,21 @@ class PassageStore:
             with self._database.read() as sql:
                 rows = sql.execute(query.where(passages.c.position > last)).all()
             if rows:
-                yield [(PassageRecord(*row[:-2]), Vector(*row[-2:]) if row.key else None) for row in rows]
+                yield _with_vectors(rows)
                 last = rows[-1].position
             if len(rows) < size:
                 return
+
+    def of_small(self, content_ids: Sequence[int]) -> list[tuple[PassageRecord, Vector | None]]:
+        """`with_vectors`, all at once and for several contents."""
+        query = (
+            select(passages, vectors.c.key, vectors.c.vector)
+            .outerjoin(vectors)
+            .where(passages.c.content_id.in_(content_ids))
+            .order_by(passages.c.content_id, passages.c.position)
+        )
+        with self._database.read() as sql:
+            return _with_vectors(sql.execute(query).all())
 
     def by_id(self, ids: Sequence[int]) -> dict[int, PassageRecord]:
         """For the ids that the index gave, so also of passages that have just been replaced."""
@@ -141,6 +152,26 @@ class PassageStore:
                 _insert_passages(sql, content_id, positions, drafts, kept, known)
         return True
 
+    def add_first(self, made: Mapping[int, tuple[str, Sequence[PassageDraft]]]) -> list[int]:
+        """`replace`, in one step, for small contents that were never read. Gives those that still exist."""
+        with self._database.write(lists=False) as sql:
+            alive = list(sql.scalars(select(contents.c.id).where(contents.c.id.in_(made))))
+            rows = [
+                {**draft._asdict(), "content_id": content_id, "position": position}
+                for content_id in alive
+                for position, draft in enumerate(made[content_id][1])
+            ]
+            if not rows:
+                return []
+            sql.execute(insert(readings), [{"content_id": each, "reading": made[each][0]} for each in alive])
+            sql.execute(insert(passages), rows)
+            if known := _vectors_by_key(sql, [row["vector_key"] for row in rows]):
+                ids = select(passages.c.id, passages.c.content_id, passages.c.position)
+                found = sql.execute(ids.where(passages.c.content_id.in_(alive)))
+                keys = {owner: made[content_id][1][n].vector_key for owner, content_id, n in found}
+                _insert_vectors(sql, {n: Vector(key, known[key]) for n, key in keys.items() if key in known})
+        return alive
+
     def release(self, content_id: int, seconds: float = GRACE_SECONDS) -> None:
         """The index no longer finds the content's replaced passages. Searches under way get `seconds`."""
         now = time.monotonic()
@@ -159,6 +190,18 @@ class PassageStore:
             took_over = is_read and sql.execute(waiting.values(previous_content_id=None)).rowcount
             alive = sql.execute(update(contents).filter_by(id=content_id).values(fields)).rowcount
         return Published(bool(alive), bool(took_over))
+
+    def publish_all(self, fields: Mapping[int, Mapping[str, Any]]) -> tuple[set[int], bool]:
+        """`publish` for contents that have passages. Gives those that are gone, and whether any took over."""
+        waiting = update(documents).where(
+            documents.c.content_id.in_(fields), documents.c.previous_content_id.is_not(None)
+        )
+        rows = [{**values, "content_id": content_id} for content_id, values in fields.items()]
+        with self._database.write() as sql:
+            took_over = sql.execute(waiting.values(previous_content_id=None)).rowcount
+            sql.execute(update(contents).where(contents.c.id == bindparam("content_id")), rows)
+            alive = set(sql.scalars(select(contents.c.id).where(contents.c.id.in_(fields))))
+        return fields.keys() - alive, bool(took_over)
 
     def save_vectors(self, made: Mapping[int, Vector]) -> bool:
         """False if the passages have been deleted meanwhile."""
@@ -207,6 +250,10 @@ class PassageStore:
     def _select(self, condition: ColumnElement[bool], most: int | None = None) -> list[PassageRecord]:
         with self._database.read() as sql:
             return [PassageRecord._make(row) for row in sql.execute(_in_order(condition).limit(most)).all()]
+
+
+def _with_vectors(rows: Sequence[Any]) -> list[tuple[PassageRecord, Vector | None]]:
+    return [(PassageRecord(*row[:-2]), Vector(*row[-2:]) if row.key else None) for row in rows]
 
 
 def _in_order(condition: ColumnElement[bool]) -> Select[Any]:

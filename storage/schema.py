@@ -150,7 +150,7 @@ synced_folders = Table(
     Column("skipped", JSON, nullable=False),
     Column("identity", Text),  # tells the folder from another at the same path
     Column("mounts", JSON, nullable=False),  # sub-folders that are other drives
-    Column("taking", JSON(none_as_null=True)),  # the file being added, so that a crash cannot orphan it
+    Column("taking", JSON(none_as_null=True)),  # files being added, so that a crash cannot orphan them
     UniqueConstraint("collection_id", "path"),
 )
 

@@ -22,7 +22,7 @@ class FolderRecord(NamedTuple):
     skipped: list[dict[str, Any]]
     identity: str | None
     mounts: list[str]
-    taking: list[str] | None  # name, hash and stamp
+    taking: list[str] | None  # the name, hash and stamp of each file in turn
 
 
 class DocumentEntry(NamedTuple):
@@ -49,6 +49,10 @@ _ENTRIES = select(
 ).join_from(documents, contents, contents.c.id == documents.c.content_id)
 
 
+def being_taken(taking: list[str] | None) -> list[tuple[str, ...]]:
+    return [tuple(each) for each in batches(taking or [], 3)]
+
+
 def leave_out_file_of(sql: Connection, document_id: str) -> None:
     """In the transaction that deletes the document, so that no sync can come between."""
     query = _ENTRIES.add_columns(documents.c.collection_id)
@@ -58,7 +62,9 @@ def leave_out_file_of(sql: Connection, document_id: str) -> None:
     claims = select(synced_files.c.folder_id).filter_by(document_id=file.id, sha256=file.sha256)
     claiming = set(sql.scalars(claims))
     for folder in sql.execute(select(synced_folders).filter_by(collection_id=file.collection_id)).all():
-        if folder.id in claiming or (folder.taking or [])[:2] == [file.name, file.sha256]:
+        if folder.id in claiming or (file.name, file.sha256) in [
+            each[:2] for each in being_taken(folder.taking)
+        ]:
             _leave_out(sql, folder.id, entry.name, entry.sha256)
 
 
@@ -119,10 +125,10 @@ class SyncStore:
         with self._database.read() as sql:
             return sql.scalar(select(func.count()).where(synced_files.c.folder_id == folder_id)) or 0
 
-    def entries(self, collection_id: str, name: str | None = None) -> list[DocumentEntry]:
+    def entries(self, collection_id: str, names: Collection[str] | None = None) -> list[DocumentEntry]:
         query = _ENTRIES.where(documents.c.collection_id == collection_id)
         with self._database.read() as sql:
-            rows = sql.execute(query if name is None else query.where(documents.c.name == name)).all()
+            rows = sql.execute(query if names is None else query.where(documents.c.name.in_(names))).all()
         return list(map(DocumentEntry._make, rows))
 
     def claims(self, collection_id: str) -> list[Claim]:

@@ -4,9 +4,10 @@ import io
 import json
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from datetime import UTC
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -15,9 +16,10 @@ from rag.library.about.corrections import checked, corrected, corrected_fields, 
 from rag.library.ingestion.indexer import Indexer
 from rag.library.ingestion.queue import IngestionQueue
 from rag.library.ingestion.workers import Activity
+from rag.library.intake import Incoming, Intake, Stored, Veto
 from rag.library.origins import Arrival, arrival_of, provenance, with_arrival
 from rag.library.selections import Selections
-from rag.library.uploads import Busy, IfExists, NameTaken, Upload, check_disk, numbered, within_limit
+from rag.library.uploads import IfExists, Upload, check_disk
 from rag.reading.blocks import Reading, placed
 from rag.settings import Settings
 from rag.teams.access import Access
@@ -25,7 +27,6 @@ from rag.text import names
 from rag.types import About, Collection, Document, DocumentStatus, Passage, Segment, User
 from storage.catalog import Catalog
 from storage.documents import DocumentRecord
-from storage.errors import StorageError
 from storage.index.shards import SPARE_BYTES
 from storage.originals import Originals
 from storage.passages import PassageRecord
@@ -44,7 +45,7 @@ class Library:
     ) -> None:
         self.access = Access(catalog, settings.collection)
         self.selections = Selections(catalog.preferences)
-        self._most_queued = settings.max_queued_files
+        self._intake = Intake(catalog, originals, queue, settings.max_queued_files)
         self._data_dir = settings.data_dir
         self._catalog = catalog
         self._originals = originals
@@ -97,14 +98,32 @@ class Library:
 
         `if_exists` counts only where that document has other bytes.
         """
-        name = names.document_name(name)
+        (added,) = self.add_all(user, [(name, partial(nullcontext, stream))], collection, if_exists)
+        if isinstance(added, Exception):
+            raise added
+        return added
 
-        def place(collection_id: str, sha256: str) -> tuple[str, None]:
-            return name if if_exists == "replace" else self._free_name(
-                collection_id, name, sha256, if_exists
-            ), None
+    def add_all(
+        self,
+        user: User,
+        files: Iterable[Incoming],
+        collection: str | None = None,
+        if_exists: IfExists = "replace",
+        veto: Veto | None = None,
+    ) -> list[Upload | Exception]:
+        """`add` for many, and far quicker. A file that is not stored has what `add` would raise in its place.
 
-        return self._store(user, stream, collection, place)
+        `veto` is asked at the last moment, when no upload can come between.
+        """
+        found = self.access.writable(user, collection)
+        shown = {"collection": found.name} if found else {}
+        collection_id = partial(self.writable_collection_id, user, collection)
+        return [
+            Upload(**vars(self.describe(each.record)) | shown, replaced=each.replaced)
+            if isinstance(each, Stored)
+            else each
+            for each in self._intake.store_all(files, collection_id, if_exists, veto)
+        ]
 
     def add_from(
         self,
@@ -121,58 +140,23 @@ class Library:
             old = self.linked(collection_id, arrival.url) if arrival.url else None
             if replaces and not old:
                 raise NotFound("The document has been removed or replaced meanwhile.")
-            free = self._free_name(collection_id, name, None if arrival.url else sha256, "keep_both")
+            free = self._intake.free_name(collection_id, name, None if arrival.url else sha256)
             return old.name if old else free, with_arrival(old, sha256, arrival)
 
-        return self._store(user, stream, collection, place)
+        self.access.writable(user, collection)
+        put = self._intake.store(stream, partial(self.writable_collection_id, user, collection), place)
+        return Upload(**dict(self.document(user, put.document_id)), replaced=put.replaced)
 
     def linked(self, collection_id: str, url: str) -> DocumentRecord | None:
         records = self._catalog.documents.in_collection(collection_id)
         return next((each for each in records if (came := arrival_of(each)) and came.url == url), None)
-
-    def _store(
-        self,
-        user: User,
-        stream: IO[bytes],
-        collection: str | None,
-        place: Callable[[str, str], tuple[str, str | None]],
-    ) -> Upload:
-        """`place` is given the collection's id and the file's hash, and gives a name and any origin."""
-        self.access.writable(user, collection)
-        self.check_room()
-        with self._originals.receive(within_limit(stream)) as received, self._queue.files_lock:
-            collection_id = self.writable_collection_id(user, collection)
-            name, origin = place(collection_id, received.sha256)
-            try:
-                self._originals.keep(received)
-                put = self._catalog.documents.put(collection_id, name, received.sha256, received.size, origin)
-            except StorageError:
-                self._queue.discard_unheld({received.sha256})
-                raise
-        self._queue.wake()
-        if put.replaced:
-            with suppress(StorageError):  # the file is stored, and a sweep that fails is tried again
-                self._queue.sweep()
-        return Upload(**dict(self.document(user, put.document_id)), replaced=put.replaced)
-
-    def _free_name(self, collection_id: str, name: str, sha256: str | None, if_exists: IfExists) -> str:
-        def is_free(candidate: str) -> bool:
-            return self._catalog.documents.latest_hash(collection_id, candidate) in (None, sha256)
-
-        if if_exists == "refuse" and not is_free(name):
-            raise NameTaken("The collection has a different file of this name.")
-        return next(filter(is_free, numbered(name)))
 
     def queue_depth(self) -> dict[str, int]:
         """How many files, of all users, are in each state short of ready."""
         return self._catalog.contents.depth()
 
     def check_room(self) -> None:
-        if self.queue_depth().get("queued", 0) >= self._most_queued:
-            raise Busy(
-                f"The queue is full: its limit is {self._most_queued:,} waiting to be read "
-                "(MAX_QUEUED_FILES). Add more files when some have been read."
-            )
+        self._intake.check_room()
 
     def check_disk(self, size: int = 0) -> None:
         """The index stops working without some room to spare, so no upload may take that."""

@@ -1,4 +1,4 @@
-"""The process that `ReaderProcess` starts. It answers each JSON line on standard input with JSON lines."""
+"""The process that `ReaderProcess` starts. It answers each JSON line of requests with JSON lines."""
 
 import faulthandler
 import gc
@@ -8,14 +8,16 @@ import pkgutil
 import queue
 import sys
 import threading
+import time
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from rag.errors import FootnoteError
-from rag.reading.blocks import Reading
+from rag.reading.blocks import Progress, Reading
 from rag.reading.formats import recognize_file
 
 BATCH_BLOCKS = 5000
+QUIET_SECONDS = 0.1  # between reports on files that were asked for together
 YOUNG_OBJECTS = 20_000  # between looks for garbage. A reader keeps most of what it makes.
 
 
@@ -29,23 +31,27 @@ def serve(reader: str, stall_seconds: float) -> None:
         outgoing.write(json.dumps(message).encode() + b"\n")
         outgoing.flush()
 
-    def progress(share: float) -> None:
+    def report(share: float) -> None:
         # Native code that hangs can block every Python thread, `_listen` too. This timer needs none, so
         # the process still ends if its parent is gone.
         faulthandler.dump_traceback_later(stall_seconds * 2 + 1, exit=True, file=2)
         send(progress=float(share))
 
+    def report_rarely(share: float) -> None:
+        nonlocal reported
+        if (now := time.monotonic()) - reported > QUIET_SECONDS:
+            reported = now
+            report(share)
+
     def send_reading(reading: Reading) -> None:
         members = [(member.name, str(member.path)) for member in reading.members]
-        for start in range(0, len(reading.blocks), BATCH_BLOCKS):  # a whole copy might not fit in memory
+        last = (len(reading.blocks) - 1) // BATCH_BLOCKS * BATCH_BLOCKS
+        for start in range(0, last, BATCH_BLOCKS):  # a whole copy might not fit in memory
             send(blocks=Reading(reading.blocks[start : start + BATCH_BLOCKS]).to_json())
-        reading.blocks = []
+        reading.blocks = reading.blocks[last:]
         send(reading=reading.to_json(), members=members)
 
-    read = pkgutil.resolve_name(reader)
-    send(ready=True)
-    while True:
-        request = json.loads(requests.get())
+    def answer(request: dict[str, Any], progress: Progress) -> None:
         progress(0)
         try:
             path = Path(request["path"])
@@ -64,6 +70,13 @@ def serve(reader: str, stall_seconds: float) -> None:
         except Exception as error:
             cause = _encodable(f"{type(error).__name__}: {error}"[:200])
             send(error=f"The reader failed on this file ({cause}). The file may be damaged.")
+
+    read = pkgutil.resolve_name(reader)
+    send(ready=True)
+    while True:
+        asked, reported = json.loads(requests.get()), -QUIET_SECONDS
+        for request in asked:
+            answer(request, report if len(asked) == 1 else report_rarely)
         faulthandler.cancel_dump_traceback_later()
 
 

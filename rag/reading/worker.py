@@ -10,6 +10,8 @@ import subprocess
 import sys
 import threading
 import time
+from collections import deque
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -75,9 +77,23 @@ class ReaderProcess:
 
         The files in an archive or a mail are written into the folder `unpack_to`, which the caller clears.
         """
-        folder = unpack_to and str(unpack_to.absolute())
-        request = {"path": str(path.absolute()), "name": name, "unpack_to": folder}
-        return _reading(self._ask(request, progress))
+        return _reading(self._ask(_read_request(path, name, unpack_to), progress))
+
+    @contextlib.contextmanager
+    def reading_ahead(self, files: Sequence[tuple[Path, str, Path]]) -> Iterator[None]:
+        """In the block, `read` is called for these in turn. The child does not wait to be asked for each.
+
+        It is watched only during a `read`, so nothing slow belongs between them.
+        """
+        with self._read_lock:
+            if child := self._child:
+                child.ahead.extend(_read_request(*file) for file in files)
+                child.send(*child.ahead)
+        try:
+            yield
+        finally:
+            if child and child.ahead:
+                child.kill()
 
     def recognize(self, path: Path, pages: list[int], progress: Progress) -> Reading:
         """Read `pages`, which are among the `scans` of the file's reading, by OCR."""
@@ -106,7 +122,7 @@ class ReaderProcess:
                     raise ReaderClosed from None
                 raise
             # Memory that a large file left behind must not count against the next one.
-            if child.memory() > self._memory_bytes / 2:
+            if not child.ahead and child.memory() > self._memory_bytes / 2:
                 child.kill()
             elif self._idle_seconds:
                 self._resting = threading.Timer(self._idle_seconds, self._rest)
@@ -143,7 +159,10 @@ class ReaderProcess:
     def _exchange(self, child: "_Child", request: dict[str, Any], progress: Progress) -> dict[str, Any]:
         if self._scheduler:
             self._scheduler.give_way()
-        child.send(request)
+        if not (is_ahead := bool(child.ahead)):
+            child.send(request)
+        elif child.ahead.popleft() != request:
+            raise ReaderEnded("The reader was asked for its files out of turn.")
         blocks: list[Block] = []
         heard = measured = time.monotonic()
         while True:
@@ -169,12 +188,17 @@ class ReaderProcess:
                 measured = now
                 if child.memory() > self._memory_bytes:
                     megabytes = self._memory_bytes // 2**20
-                    raise ReadError(f"Reading needs more than {megabytes:,} MB of memory. Split the file.")
+                    failure = ReaderEnded if is_ahead else ReadError  # it may have been another file's doing
+                    raise failure(f"Reading needs more than {megabytes:,} MB of memory. Split the file.")
+
+
+def _read_request(path: Path, name: str, unpack_to: Path | None) -> dict[str, Any]:
+    return {"path": str(path.absolute()), "name": name, "unpack_to": unpack_to and str(unpack_to.absolute())}
 
 
 def _reading(outcome: dict[str, Any]) -> Reading:
     reading = Reading.from_json(outcome["reading"])
-    reading.blocks = outcome["blocks"]
+    reading.blocks[:0] = outcome["blocks"]
     reading.members = [Member(name, Path(path)) for name, path in outcome["members"]]
     return reading
 
@@ -193,6 +217,7 @@ class _Child:
     def __init__(self, reader: str, stall_seconds: float, is_helper: bool) -> None:
         self.started = self.is_paused = False
         self._pausing = threading.Lock()
+        self.ahead = deque[dict[str, Any]]()  # requests that were sent before their turn
         self._messages: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         # In a group of its own, it gets no Ctrl-C from the terminal. It stays in this session, since the
         # system then ends a paused group whose parent is killed.
@@ -217,10 +242,10 @@ class _Child:
                 self._messages.put(line)
         self._messages.put(b'{"ended": true}')
 
-    def send(self, request: dict[str, Any]) -> None:
+    def send(self, *requests: dict[str, Any]) -> None:
         assert self.process.stdin
         with contextlib.suppress(OSError, ValueError):  # `receive` reports a child that has ended
-            self.process.stdin.write(json.dumps(request).encode() + b"\n")
+            self.process.stdin.write(json.dumps(requests).encode() + b"\n")
             self.process.stdin.flush()
 
     def receive(self) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """Routes for documents and collections."""
 
+from contextlib import nullcontext
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Annotated, Any
 
@@ -8,7 +10,7 @@ from fastapi.responses import FileResponse, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from rag.chat.forgetting import Quotes
-from rag.errors import InvalidInput, ReadError
+from rag.errors import InvalidInput, NotFound, ReadError
 from rag.library.uploads import Busy, IfExists, NameTaken, Upload
 from rag.pictures import gallery
 from rag.tools.documents import list_documents as documents_named
@@ -16,6 +18,8 @@ from rag.types import Collection, Document, Passage, Segment
 from storage.errors import StorageError
 from ui.api.access import ActingUser, AppServices
 from ui.api.middleware import UploadRoute
+
+REFUSALS = InvalidInput, ReadError, NameTaken, Busy, NotFound  # of one file among several
 
 router = APIRouter(prefix="/rag", tags=["documents"], route_class=UploadRoute)
 
@@ -74,17 +78,20 @@ def upload(
     An error means that no file was stored. Otherwise each file has an entry, in order.
     """
     collection = services.library.collection_name(collection)
+    names = [(file.filename or "").replace("%22", '"') for file in files]  # how multipart spells a quote
+    opened = (partial(nullcontext, file.file) for file in files)
+    outcomes = services.library.add_all(user, zip(names, opened, strict=True), collection, if_exists)
+    is_any_stored = any(isinstance(each, Upload) for each in outcomes)
     documents: list[Upload] = []
-    for file in files:
-        name = (file.filename or "").replace("%22", '"')  # how multipart spells a quote
-        try:
-            documents.append(services.library.add(user, name, file.file, collection, if_exists))
-        except (InvalidInput, ReadError, NameTaken, Busy, StorageError) as error:
-            if isinstance(error, StorageError) and not any(each.id for each in documents):
-                raise
-            refused = Upload(id="", name=name, collection=collection, status="failed", error=str(error))
-            refused.name_taken = isinstance(error, NameTaken)
+    for name, outcome in zip(names, outcomes, strict=True):
+        if isinstance(outcome, Upload):
+            documents.append(outcome)
+        elif isinstance(outcome, REFUSALS) or (isinstance(outcome, StorageError) and is_any_stored):
+            refused = Upload(id="", name=name, collection=collection, status="failed", error=str(outcome))
+            refused.name_taken = isinstance(outcome, NameTaken)
             documents.append(refused)
+        else:
+            raise outcome
     return Uploads(documents=documents)
 
 

@@ -4,7 +4,8 @@ import sys
 import time
 import unicodedata
 from argparse import Namespace
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from rag.errors import FootnoteError, InvalidInput, NotFound, ReadError, Unavailable
@@ -21,6 +22,7 @@ from ui.cli.client import Client
 from ui.cli.progress import Bar, Bars, watching_models
 
 POLL_SECONDS = 0.1
+REQUEST_FILES, REQUEST_BYTES = 100, 5_000_000
 SETTLED = ("ready", "failed")
 NO_ROOM = ("unavailable", "request_too_large")
 READING_SHARE = 0.2  # of a document's bar; indexing takes the rest
@@ -39,14 +41,17 @@ def ingest(settings: Settings, args: Namespace) -> int:
     if files or others:
         with Client(settings) as client, watching_models(client) as bars:
             collection = client.collection(collection)
-            for number, (name, path) in enumerate(files.items()):
-                bars.show("documents", {"adding": Bar(f"Adding {name}", number / len(files))})
-                documents.append(added := _upload(client, name, path, collection))
-                if added.replaced:
-                    replaced.add(added.id)
-                    output.remark(
-                        f"replaced: {added.name}: The collection had a different file of this name."
-                    )
+            for group in _groups(files):
+                bars.show(
+                    "documents", {"adding": Bar(f"Adding {next(iter(group))}", len(documents) / len(files))}
+                )
+                for added in _upload(client, group, collection):
+                    documents.append(added)
+                    if added.replaced:
+                        replaced.add(added.id)
+                        output.remark(
+                            f"replaced: {added.name}: The collection had a different file of this name."
+                        )
             for name, route, body in others:
                 bars.show("documents", {"adding": Bar(f"Adding {name}", None)})
                 documents.append(added := _add(client, name, route, body, collection))
@@ -134,28 +139,48 @@ def _find(paths: Sequence[str]) -> tuple[dict[str, Path], dict[str, str]]:
     return find_files(path for path in paths if path not in refused), refused
 
 
-def _upload(client: Client, name: str, path: Path, collection: str | None) -> Upload:
+def _groups(files: dict[str, Path]) -> Iterator[dict[str, Path]]:
+    """Small files share a request."""
+    group: dict[str, Path] = {}
+    total = 0
+    for name, path in files.items():
+        size = 0
+        with suppress(OSError):  # it is reported when it is opened
+            size = path.stat().st_size
+        if group and (len(group) == REQUEST_FILES or total + size > REQUEST_BYTES):
+            yield group
+            group, total = {}, 0
+        group[name], total = path, total + size
+    if group:
+        yield group
+
+
+def _upload(client: Client, files: dict[str, Path], collection: str | None) -> list[Upload]:
     """A file that is refused does not keep the others from being added and reported."""
     where = collection or client.settings.collection
-    try:
-        name = names.document_name(name)
-        check_file_size(path.stat().st_size, path)
-        stream = path.open("rb")
-    except (InvalidInput, ReadError) as error:
-        return _failed(name, where, error.message)
-    except OSError as error:
-        return _failed(name, where, f"It cannot be opened: {error.strerror}.")
-    with stream:
+    parts, refused = [], {}
+    with ExitStack() as opened:
+        for name, path in files.items():
+            try:
+                stored_as = names.document_name(name)
+                check_file_size(path.stat().st_size, path)
+                parts.append(("files", (stored_as, opened.enter_context(path.open("rb")))))
+            except (InvalidInput, ReadError) as error:
+                refused[name] = _failed(name, where, error.message)
+            except OSError as error:
+                refused[name] = _failed(name, where, f"It cannot be opened: {error.strerror}.")
         form = {} if collection is None else {"collection": collection}
         try:
-            added = client.post("/rag/documents", files={"files": (name, stream)}, data=form)
+            added = iter(client.post("/rag/documents", files=parts, data=form)["documents"] if parts else ())
         except Unavailable:  # the server did not answer
             raise
         except FootnoteError as error:
             if error.type not in NO_ROOM:
                 raise
-            return _failed(name, where, error.message)
-    return Upload.model_validate(added["documents"][0])
+            if len(files) == 1:
+                return [_failed(name, where, error.message) for name in files]
+            return [each for name in files for each in _upload(client, {name: files[name]}, collection)]
+    return [refused.get(name) or Upload.model_validate(next(added)) for name in files]
 
 
 def _piped() -> str:

@@ -1,13 +1,15 @@
 """Which of a collection's documents are a folder's, and the only way in which a sync changes them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from pathlib import PurePosixPath
 
 from rag.library.documents import Library
 from rag.library.sync.reports import ChangeKind, FileChange
 from rag.library.sync.scan import File, Stamp, Unsettled, open_unchanged
+from rag.library.uploads import Busy
 from rag.types import User
-from storage.synced import Claim, DocumentEntry, FolderRecord, SyncStore
+from storage.synced import Claim, DocumentEntry, FolderRecord, SyncStore, being_taken
 
 
 class Ledger:
@@ -44,8 +46,7 @@ class Ledger:
                 self.stamps[entry.name] = claim.stamp
             else:
                 self.of_other_folders.add(entry.id)
-        if self._folder.taking:
-            name, sha256, stamp = self._folder.taking
+        for name, sha256, stamp in being_taken(self._folder.taking):
             entry = self.documents.get(name)
             if entry and entry.id in by_id and entry.sha256 == sha256:
                 self.claim(name, Stamp.parse(stamp))
@@ -65,15 +66,27 @@ class Ledger:
         self._claimed.pop(self.documents[name].id, None)
         self._released.add(self.documents[name].id)
 
-    def take(self, name: str, file: File, sha256: str, check: Callable[[], None]) -> None:
-        self._library.check_room()
-        self.save(taking=[name, sha256, str(file.stamp)])
-        with open_unchanged(file, check, lambda: self._check_unchanged(name)) as stream:
-            added = self._library.add(self._user, name, stream, self._collection)
-        kind: ChangeKind = "updated" if name in self.documents else "added"
-        self.documents[name] = DocumentEntry(added.id, name, None, sha256, file.stamp.size)
-        self.claim(name, file.stamp)
-        self._note(kind, name)
+    def take(self, files: Mapping[str, tuple[File, str]], check: Callable[[], None]) -> dict[str, Exception]:
+        """Each comes with its hash. Gives what kept any from being taken."""
+        try:
+            self._library.check_room()
+        except Busy as error:
+            return dict.fromkeys(files, error)
+        self.save(
+            [part for name, (file, sha256) in files.items() for part in (name, sha256, str(file.stamp))]
+        )
+        incoming = [(name, partial(open_unchanged, file, check)) for name, (file, _) in files.items()]
+        outcomes = self._library.add_all(self._user, incoming, self._collection, veto=self._changed)
+        errors = {}
+        for (name, (file, sha256)), added in zip(files.items(), outcomes, strict=True):
+            if isinstance(added, Exception):
+                errors[name] = added
+                continue
+            kind: ChangeKind = "updated" if name in self.documents else "added"
+            self.documents[name] = DocumentEntry(added.id, name, None, sha256, file.stamp.size)
+            self.claim(name, file.stamp)
+            self._note(kind, name)
+        return errors
 
     def remove(self, name: str) -> None:
         self._check_unchanged(name)
@@ -110,15 +123,17 @@ class Ledger:
         self.stamps[new_name] = self.stamps.pop(name)
 
     def _check_unchanged(self, name: str) -> None:
+        if self._changed([name]):
+            raise Unsettled
+
+    def _changed(self, names: Collection[str]) -> dict[str, Unsettled]:
         """Uploads, and renames of the collection, do not wait for a sync."""
         collection = self._library.access.writable(self._user, self._collection)
-        stored = next(iter(self._store.entries(self._folder.collection_id, name)), None)
-        if (
-            not collection
-            or collection.id != self._folder.collection_id
-            or stored != self.documents.get(name)
-        ):
-            raise Unsettled
+        is_moved = not collection or collection.id != self._folder.collection_id
+        stored = {entry.name: entry for entry in self._store.entries(self._folder.collection_id, names)}
+        return {
+            name: Unsettled() for name in names if is_moved or stored.get(name) != self.documents.get(name)
+        }
 
     def _note(self, kind: ChangeKind, name: str, old_name: str | None = None) -> None:
         self.changes.append(

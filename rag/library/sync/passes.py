@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from rag.errors import Conflict, NotFound, ReadError, Unavailable
+from rag.library.intake import TOGETHER_BYTES, TOGETHER_FILES
 from rag.library.sync.changes import (
     ChangeTracker,
     Fingerprint,
@@ -53,6 +54,7 @@ class Pass:
         self._outcome = Outcome(ledger.changes, scan.skipped)
         self._ready: set[str] = set()  # changed files that have settled, and are still to be dealt with
         self._files: dict[str, File] = {}
+        self._taking: dict[str, tuple[File, str]] = {}  # with their hashes; they are added together
         for name, files in scan.files.items():
             with self._trying(name):  # one that has outgrown the limit counts as gone, as its old text is
                 file = self._one_of(name, files)
@@ -166,7 +168,7 @@ class Pass:
                 self._check_running()
                 if name in self._files and not self._is_to_be_taken(name):
                     continue
-                if outcome.is_busy or (outcome.changes and time.monotonic() > deadline):
+                if outcome.is_busy or ((outcome.changes or self._taking) and time.monotonic() > deadline):
                     outcome.left += 1
                 elif name not in self._files:
                     self._ledger.remove(name)
@@ -174,7 +176,22 @@ class Pass:
                     self._ledger.leave_out(name, self._hash(name), moved_out[self._hash(name)].pop())
                     moved_out = {sha256: old_names for sha256, old_names in moved_out.items() if old_names}
                 else:
-                    self._ledger.take(name, self._files[name], self._hash(name), self._check_running)
+                    self._taking[name] = self._files[name], self._hash(name)
+            size = sum(file.stamp.size for file, _ in self._taking.values())
+            if len(self._taking) == TOGETHER_FILES or size >= TOGETHER_BYTES:
+                self._take()
+        self._take()
+
+    def _take(self) -> None:
+        files, self._taking = self._taking, {}
+        errors: dict[str, Exception] = {}
+        try:
+            errors = self._ledger.take(files, self._check_running) if files else {}
+        except NotFound as error:  # the collection
+            errors = dict.fromkeys(files, error)
+        for name, failure in errors.items():
+            with self._trying(name):
+                raise failure
 
     def _follow_left_out(self) -> dict[str, list[str | None]]:
         """The bytes that have gone from the names that are left out, with each name that is now free."""

@@ -208,27 +208,22 @@ class Unsettled(Exception):
 
 
 @contextmanager
-def open_unchanged(
-    file: File, check: Callable[[], None], last_check: Callable[[], None] | None = None
-) -> Iterator["io.BufferedReader[_Unchanged]"]:
+def open_unchanged(file: File, check: Callable[[], None]) -> Iterator["io.BufferedReader[_Unchanged]"]:
     """Reading fails unless it is the scanned file, unchanged from first byte to last.
 
-    `check` is called after each piece, and `last_check` at the end. Both may raise to end the reading.
+    `check` is called after each piece, and may raise to end the reading.
     """
     with _explained():
         raw = io.FileIO(file.path, opener=_without_waiting)
-    with raw, io.BufferedReader(_Unchanged(raw, file, check, last_check)) as stream:
+    with raw, io.BufferedReader(_Unchanged(raw, file, check)) as stream:
         yield stream
 
 
 class _Unchanged(io.RawIOBase):
-    def __init__(
-        self, raw: io.FileIO, file: File, check: Callable[[], None], last_check: Callable[[], None] | None
-    ) -> None:
+    def __init__(self, raw: io.FileIO, file: File, check: Callable[[], None]) -> None:
         self._raw = raw
         self._file = file
         self._check = check
-        self._last_check = last_check
 
     def readable(self) -> bool:
         return True
@@ -241,9 +236,6 @@ class _Unchanged(io.RawIOBase):
         if not is_same or Stamp.of(status) != self._file.stamp:
             raise Unsettled
         self._check()
-        if not size and self._last_check:
-            self._last_check()
-            self._last_check = None
         return size or 0
 
 

@@ -4,7 +4,7 @@ import { askInTurn } from "./dialog.js";
 import { announce } from "./state.js";
 import { toast } from "./toast.js";
 
-const BATCH_FILES = 25;
+const BATCH_FILES = 100;
 const BATCH_BYTES = 20e6;
 
 export async function upload(files, currentName, onProgress) {
