@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
     Text,
     and_,
+    case,
     cast,
     delete,
     exists,
@@ -27,6 +28,7 @@ from storage.schema import contents, derived, documents, readings
 SHORT_SECONDS = 600
 SMALL_BYTES, SMALL_PASSAGES = 64 * 2**10, 16  # of a content that is worked on together with others
 GROUP_FILES, GROUP_BYTES, GROUP_PASSAGES = 100, 2**20, 64  # about a second's work
+LIGHTEST, HEAVIEST = 1_000, 2_000_000  # the bytes of a larger file are mostly pictures or sound
 SHARED_GROUP_FILES = 16
 SHARED_PART = 4  # a process takes at most one in so many of those that wait
 
@@ -54,12 +56,17 @@ class Job(NamedTuple):
     unheard: int = 0
     size: int = 0
 
+    @property
+    def weight(self) -> int:
+        """A measure of the work that its file is."""
+        return min(self.size, HEAVIEST) + LIGHTEST
+
 
 class Backlog(NamedTuple):
     """The sums over the contents in one state."""
 
     files: int = 0
-    size: int = 0
+    weight: int = 0
     passages: int = 0
     scans: int = 0
     unheard: int = 0
@@ -92,12 +99,9 @@ class ContentStore:
             turns.insert(0, contents.c.status == "reading")
         elif status == "transcribing":
             turns.insert(0, and_(turns[0], contents.c.unheard <= SHORT_SECONDS))
-        if first:
-            waiting = self.states(first)
-            turns[:0] = [and_(turns[-1], contents.c.id == n) for n in first if waiting.get(n) == status][
-                :SHARED_GROUP_FILES
-            ]
-        for turn in turns:
+        states = self.states(first) if first else {}
+        asked = (and_(turns[-1], contents.c.id == each) for each in first if states.get(each) == status)
+        for turn in chain(asked, turns):
             with self._claim(status, turn, *small) as job:
                 if job:
                     yield job
@@ -159,7 +163,8 @@ class ContentStore:
 
     def backlog(self) -> dict[str, Backlog]:
         """By state, short of `ready` and `failed`."""
-        sums = (func.sum(contents.c[name]) for name in Backlog._fields[1:])
+        weight = case((contents.c.size > HEAVIEST, HEAVIEST), else_=contents.c.size) + LIGHTEST
+        sums = map(func.sum, (weight, contents.c.passages, contents.c.scans, contents.c.unheard))
         query = select(contents.c.status, func.count(), *sums).where(_UNFINISHED).group_by(contents.c.status)
         with self._database.read() as sql:
             return {row[0]: Backlog._make(map(int, row[1:])) for row in sql.execute(query)}

@@ -113,7 +113,8 @@ class Originals:
                     os.fsync(file.fileno())
 
         if len(received) < SYNCS_AT_ONCE:
-            return sync(received)
+            sync(received)
+            return
         with ThreadPoolExecutor(SYNCS_AT_ONCE) as pool:
             list(pool.map(sync, (received[start::SYNCS_AT_ONCE] for start in range(SYNCS_AT_ONCE))))
 

@@ -10,7 +10,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks.speed import answering, busy, footprint, million, scale, sheets
+from benchmarks.speed import answering, busy, footprint, million, notes, scale, sheets
 from benchmarks.speed.bench import QUESTIONS, Bench, Line
 
 # In running order: memory is read before the large upload of `busy`.
@@ -22,6 +22,7 @@ ROWS = {
     "ollama": answering.ollama,
     "sheet": sheets.sheet,
     "busy": busy.busy,
+    "notes": notes.notes,
     "scale": scale.scale,
     "recall": million.recall,
     "million": million.million,

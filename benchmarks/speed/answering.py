@@ -20,7 +20,9 @@ def upload(bench: Bench) -> Iterator[Line]:
     bare = median(seconds(page_texts, bench.pdf) for _ in range(3))
     _ = bench.server
     ours = bench.upload_times
-    yield within("Upload until searchable", ours["searchable"], "pypdfium2", bare, 3)
+    yield within("Upload until searchable", ours["searchable"], "pypdfium2 on one core", bare, 1.8)
+    if not bench.options.baseline_python:
+        return
     _ = bench.baseline
     theirs = bench.baseline_times
     yield faster("Upload until the first cited answer", ours["answered"], theirs["answered"], 15)

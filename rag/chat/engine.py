@@ -184,6 +184,7 @@ class ChatEngine(BaseChatEngine):
                 Status(stage="searching", message="Searching", conversation_id=exchange.conversation_id)
             )
             meant = await asyncio.to_thread(_meant, context, request)
+            await asyncio.to_thread(chat.tools.library.hurry, meant.scope)
             plan = await asyncio.to_thread(router.plan, meant, request)
             focus = [DocumentName(id=each.id, name=each.name) for each in meant.focus or ()]
             recorder.describe(route=plan.route, notice=plan.notice, focus=focus)

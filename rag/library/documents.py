@@ -155,6 +155,15 @@ class Library:
         """How many files, of all users, are in each state short of ready."""
         return self._catalog.contents.depth()
 
+    def seconds_left(self, states: Mapping[DocumentStatus, int]) -> float | None:
+        """Until documents in these states are ready, at the pace so far. None until that is known."""
+        is_done = not any(states.get(status) for status in ("queued", "reading", "searchable"))
+        return 0 if is_done else self._queue.pace.seconds_left()
+
+    def hurry(self, scope: Sequence[DocumentRecord]) -> None:
+        """A question is about these, so they go first if they are not ready."""
+        self._indexer.priorities.ask_about(scope)
+
     def check_room(self) -> None:
         self._intake.check_room()
 

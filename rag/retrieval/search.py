@@ -133,6 +133,7 @@ class Search:
             and self._encoders.embedder().english_only
         ):
             notices.append(ONLY_KEYWORDS)
+        self._indexer.priorities.ask_about(scope, [holders[hit.content_id] for hit, _ in ranking.hits])
         scorer = reranker.score if reranker and (ranking.english or not reranker.english_only) else None
 
         def described(hits: Sequence[Hit]) -> list[ScoredPassage]:

@@ -109,7 +109,13 @@ def test_a_disk_that_fills_during_an_upload_is_reported_file_by_file(
             raise StorageError("The disk is full.")
         return room.pop()(*given)
 
-    monkeypatch.setattr(owner, step, once)
+    def not_for_all(*_):
+        raise StorageError("The disk is full.")
+
+    monkeypatch.setattr(
+        owner, step, lambda *given: (not_for_all if owner is Originals and len(given) > 2 else once)(*given)
+    )
+    monkeypatch.setattr(DocumentStore, "put_all", not_for_all)
     assert told(post(http, ("a.txt", A), ("b.txt", B)), "error") == [(None,), ("The disk is full.",)]
     assert post(http, ("c.txt", C)).status_code == 503
     assert stored(services) == {"a.txt": A}

@@ -60,16 +60,16 @@ def test_work_that_uses_up_the_wait_is_followed_by_another_look(settle):
 
 def test_a_file_that_changes_while_it_is_copied_is_not_taken(folder, settle, monkeypatch):
     folder.sync(FILES)
-    add = Library.add
+    add = Library.add_all
 
-    def growing(*given):
+    def growing(*given, **named):
         with (folder.path / "a.txt").open("a") as file:
             file.write(" More.")
-        return add(*given)
+        return add(*given, **named)
 
     settle(0.05)
     with monkeypatch.context() as patch:
-        patch.setattr(Library, "add", growing)
+        patch.setattr(Library, "add_all", growing)
         (folder.path / "b.txt").unlink()
         assert folder.sync({"a.txt": "Half"}) == {("removed", "b.txt")}
     assert (folder.report.unsettled, folder.texts()["a.txt"]) == (["a.txt"], FILES["a.txt"])
@@ -205,13 +205,14 @@ def test_the_last_file_follows_only_if_the_folder_is_certainly_the_same(folder, 
 
 @pytest.mark.parametrize("patience", [HOUR, 0])
 def test_a_full_queue_is_waited_for_and_then_reported(folder, monkeypatch, patience):
-    answers = [True, False, False]
+    answers = [True, False]
 
     def check_room(_):
         if answers and answers.pop():
             raise Busy("The queue is full.")
 
     monkeypatch.setattr(Library, "check_room", check_room)
+    monkeypatch.setattr("rag.library.sync.passes.TOGETHER_FILES", 1)
     monkeypatch.setattr(syncer, "QUEUE_SECONDS", patience)
     taken = len(folder.sync(FILES))
     expected = (3, 0, None) if patience else (1, 2, "The queue is full.")

@@ -58,7 +58,7 @@ def test_a_rename_keeps_the_id_and_embeds_nothing(folder, monkeypatch, steps, ca
     assert folder.texts() == files
     ids, embedded = folder.ids(), []
     monkeypatch.setattr(pipeline.Pipeline, "embed", lambda *given: embedded.append(given))
-    monkeypatch.setattr(Library, "add", None)
+    monkeypatch.setattr(Library, "add_all", None)
     for step in steps:
         folder.move(*step)
     assert {kind for kind, _ in folder.sync()} <= {"renamed", "removed"}
@@ -150,14 +150,14 @@ def test_uploads_are_neither_replaced_nor_removed(folder):
 
 
 def test_an_upload_during_the_copy_wins(folder, monkeypatch):
-    add = Library.add
+    add = Library.add_all
 
-    def after_an_upload(*given):
-        monkeypatch.setattr(Library, "add", add)
+    def after_an_upload(*given, **named):
+        monkeypatch.setattr(Library, "add_all", add)
         folder.upload("a.txt", C)
-        return add(*given)
+        return add(*given, **named)
 
-    monkeypatch.setattr(Library, "add", after_an_upload)
+    monkeypatch.setattr(Library, "add_all", after_an_upload)
     assert folder.sync({"a.txt": A}, wait=False) == set()
     assert folder.texts() == {"a.txt": C}
 
@@ -226,7 +226,12 @@ def test_a_crash_after_any_write_loses_and_doubles_nothing(folder, monkeypatch):
 
         return wrapped
 
-    for owner, write in [(Library, "add"), (Library, "rename"), (Library, "remove"), (SyncStore, "record")]:
+    for owner, write in [
+        (Library, "add_all"),
+        (Library, "rename"),
+        (Library, "remove"),
+        (SyncStore, "record"),
+    ]:
         monkeypatch.setattr(owner, write, crashing(getattr(owner, write)))
     folder.write({"always": C})
     for _ in range(40):
@@ -249,4 +254,4 @@ def test_a_crash_after_any_write_loses_and_doubles_nothing(folder, monkeypatch):
             continue
         assert folder.texts() == {file.name: file.read_text() for file in folder.path.iterdir()}
         assert (folder.report.folder.files, folder.skipped) == (len(folder.ids()), {})
-    assert crashes == {"add", "rename", "remove", "record"}
+    assert crashes == {"add_all", "rename", "remove", "record"}

@@ -85,15 +85,15 @@ def test_other_files_are_not_taken_for_one_that_is_left_out(folder):
 
 
 def test_a_document_that_is_removed_before_the_sync_has_claimed_it_stays_out(folder, monkeypatch):
-    add = Library.add
+    add = Library.add_all
 
-    def add_and_remove(*given):
-        added = add(*given)
-        remove(folder, added.name)
+    def add_and_remove(*given, **named):
+        added = add(*given, **named)
+        remove(folder, added[0].name)
         return added
 
     with monkeypatch.context() as patch:
-        patch.setattr(Library, "add", add_and_remove)
+        patch.setattr(Library, "add_all", add_and_remove)
         folder.sync({"a.txt": A}, wait=False)
     assert (folder.sync(), folder.report.folder.left_out) == (set(), ["a.txt"])
 

@@ -1,9 +1,10 @@
 """Routes for documents and collections."""
 
+import math
 from contextlib import nullcontext
 from functools import partial
 from pathlib import PurePosixPath
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from fastapi import APIRouter, Form, Query, UploadFile
 from fastapi.responses import FileResponse, Response
@@ -11,10 +12,12 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from rag.chat.forgetting import Quotes
 from rag.errors import InvalidInput, NotFound, ReadError
+from rag.library.overview import overview_of
 from rag.library.uploads import Busy, IfExists, NameTaken, Upload
 from rag.pictures import gallery
+from rag.text.wording import time_left
 from rag.tools.documents import list_documents as documents_named
-from rag.types import Collection, Document, Passage, Segment
+from rag.types import Collection, Document, DocumentStatus, Passage, Segment
 from storage.errors import StorageError
 from ui.api.access import ActingUser, AppServices
 from ui.api.middleware import UploadRoute
@@ -54,6 +57,14 @@ class DeletedDocument(Deleted):
 
 class Queued(BaseModel):
     queued: int
+
+
+class Status(BaseModel):
+    documents: dict[DocumentStatus, int] = Field(
+        description="How many of the collection's are in each state."
+    )
+    seconds_left: int | None = Field(description="Until all are ready. Null until the work has been timed.")
+    time_left: str | None = Field(description="The same in words; null also when nothing is left.")
 
 
 class Correction(BaseModel):
@@ -107,6 +118,18 @@ def list_documents(
     """By name. All of them, unless `limit` is given."""
     records = documents_named(services.tools.context(user, collection), containing)[offset:][:limit]
     return Documents(documents=[services.library.describe(record) for record in records])
+
+
+@router.get("/status")
+def get_status(services: AppServices, user: ActingUser, collection: str | None = None) -> Status:
+    """How far a collection has come. All collections share one queue, so the time is that of the whole."""
+    states = overview_of(services.library, user, collection).states
+    seconds = services.library.seconds_left(states)
+    return Status(
+        documents={status: states[status] for status in get_args(DocumentStatus)},
+        seconds_left=None if seconds is None else math.ceil(seconds),
+        time_left=time_left(seconds) if seconds else None,
+    )
 
 
 @router.get("/documents/{document_id}")

@@ -2,8 +2,8 @@
 
 import hashlib
 import threading
-from collections.abc import Callable, Collection, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,13 +12,14 @@ from llama_index.core.schema import NodeRelationship, RelatedNodeInfo, TextNode
 
 from rag.errors import Unavailable
 from rag.library.ingestion.languages import Languages
+from rag.library.ingestion.priorities import Priorities
 from rag.models.encoders.loader import Encoders
 from rag.settings import Settings
 from rag.text.keywords import KEYWORDS_VERSION, Keywords
 from rag.types import LOCAL_USER
 from storage.accounts import LIBRARY_ID
 from storage.catalog import Catalog
-from storage.database import new_id
+from storage.database import batches, new_id
 from storage.errors import StorageError
 from storage.index import shards
 from storage.index.base import PassageIndex, node_id
@@ -51,6 +52,7 @@ class Indexer:
         self._seen: int | None = None  # a shared catalog's revision, when the listeners were last told
         self.embedder: str | None = None  # its identity, once the index is open
         self.languages = Languages(catalog, encoders)
+        self.priorities = Priorities(catalog)
         self.on_text_change(self.languages.forget)
         if not settings.shared:
             with suppress(StorageError):  # opening the index tries again, and says what is wrong
@@ -77,6 +79,16 @@ class Indexer:
     def refresh(self, content_id: int) -> None:
         self._tell_of_text([content_id])
         self._rewrite(self.index(), content_id)
+        self.changed()
+
+    def add_first(self, content_ids: Sequence[int]) -> None:
+        """`refresh` for small contents that have no points yet."""
+        index, embedder = self.index(), self._encoders.embedder().identity
+        self._tell_of_text(content_ids)
+        with self.writing(*content_ids), self._rewriting:
+            for some in batches(self._catalog.passages.of_small(content_ids), BATCH):
+                self._encoders.give_way()
+                index.add([to_node(passage, embedder, vector) for passage, vector in some])
         self.changed()
 
     def distrust(self) -> None:
@@ -125,9 +137,13 @@ class Indexer:
         self._owed -= owed
         self._end_erasing()
 
-    def writing(self, content_id: int) -> AbstractContextManager[object]:
-        """Keeps other processes from changing a content's points meanwhile."""
-        return self._database.hold("points", content_id)
+    @contextmanager
+    def writing(self, *content_ids: int) -> Iterator[None]:
+        """Keeps other processes from changing these contents' points meanwhile."""
+        with ExitStack() as held:
+            for content_id in sorted(content_ids) if self._database.shared else ():
+                held.enter_context(self._database.hold("points", content_id))
+            yield
 
     def on_change(self, listener: Callable[[], None]) -> None:
         self._listeners.append(listener)

@@ -11,8 +11,9 @@ import json
 import logging
 import threading
 import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import chain
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, groupby
+from operator import attrgetter
 from typing import cast
 
 import numpy as np
@@ -74,6 +75,17 @@ class Languages:
                 log.warning("%s", Public(error.message))
             finally:
                 self.preparing -= {content_id}
+
+    def survey_all(self, passages: Iterable[PassageRecord]) -> list[int]:
+        """Given all the passages of some small contents, in order. Gives those that need `prepare`."""
+        if not self.needed:
+            return []
+        ids = {
+            content: _foreign_ids(list(own)) for content, own in groupby(passages, attrgetter("content_id"))
+        }
+        self._derived.put_each(FOREIGN, {content: json.dumps(each) for content, each in ids.items()})
+        self.forget(ids)
+        return [content for content in ids if ids[content]]
 
     def catch_up(self) -> None:
         """For files that an earlier release stored, or that came while the model could not be had."""
@@ -155,9 +167,7 @@ class Languages:
             raise
 
     def _survey(self, content_id: int) -> list[int]:
-        passages = self._passages.of_content(content_id, LARGEST + 1)
-        passages = _sample(passages) if len(passages) <= LARGEST else []
-        ids = [passages[place].id for place in foreign_places([each.text for each in passages])]
+        ids = _foreign_ids(self._passages.of_content(content_id, LARGEST + 1))
         self._derived.put(content_id, FOREIGN, json.dumps(ids))
         self.forget([content_id])
         return ids
@@ -227,6 +237,11 @@ class Languages:
 
 def _sample(passages: Sequence[PassageRecord]) -> list[PassageRecord]:
     return list(filter(Sampler().takes, passages))
+
+
+def _foreign_ids(passages: Sequence[PassageRecord]) -> list[int]:
+    passages = _sample(passages) if len(passages) <= LARGEST else []
+    return [passages[place].id for place in foreign_places([each.text for each in passages])]
 
 
 def _prefix(embedder: Embedder) -> str:

@@ -18,6 +18,7 @@ from llama_index.core.vector_stores.types import BasePydanticVectorStore
 from rag.errors import ReadError
 from rag.library.ingestion.chunker import CHUNKER_VERSION, Chunk, Chunking, with_headings
 from rag.library.ingestion.indexer import Indexer, to_node, to_vector, vector_key
+from rag.library.ingestion.pace import Pace
 from rag.library.ingestion.transformations import (
     DocumentRun,
     Realign,
@@ -47,13 +48,16 @@ class Pipeline:
         chunking: Chunking,
         transformations: Sequence[Transformation],
         timed: Timer,
+        pace: Pace,
     ) -> None:
+        self._pace = pace
         self._passages = passages
         self._timed = timed
         self._encoders = encoders
         self._indexer = indexer
         self._chunking = chunking
         self._fingerprint = fingerprint(transformations)
+        self.transforms = bool(transformations)
         own = [*map(UserStep.of, transformations), Realign()] if transformations else []
         self._steps = [
             Split(chunking=chunking, timed=timed),
@@ -75,16 +79,36 @@ class Pipeline:
         self._pipeline(self._indexer.index()).run(documents=[document], run=run)
         return run
 
-    def embed_missing(
-        self, content_id: int, some: Sequence[tuple[PassageRecord, Vector | None]], index: PassageIndex
-    ) -> bool:
+    def drafts(self, reading: Reading) -> list[PassageDraft]:
+        """What `run` would store, if there are no transformations, without the fixed price of a run."""
+        embedder, timeline = self._encoders.embedder(), Timeline.of(reading.blocks)
+        with self._timed("chunk"):
+            return [
+                _draft(
+                    c.text,
+                    (c.start, c.end),
+                    [*c.pages],
+                    SECTION_SEPARATOR.join(c.section),
+                    embedder,
+                    timeline,
+                )
+                for c in split(reading, embedder, self._chunking)
+            ]
+
+    def embed_missing(self, some: Sequence[tuple[PassageRecord, Vector | None]], index: PassageIndex) -> bool:
         """False if the passages or the index have been replaced meanwhile."""
         nodes = [to_node(passage, self._encoders.embedder().identity, vector) for passage, vector in some]
         if missing := [node for node in nodes if node.embedding is None]:
-            with self._timed("embed"), self._indexer.writing(content_id):
+            content_ids = {passage.content_id for passage, _ in some}
+            with (
+                self._timed("embed"),
+                self._pace.measuring("passages", len(missing)),
+                self._indexer.writing(*content_ids),
+            ):
                 saved = self._passages.save_vectors(self.embed(missing, index))
             if not saved or index.lost:  # take these points out again, or put them in the new index
-                self._indexer.refresh(content_id)
+                for content_id in content_ids:
+                    self._indexer.refresh(content_id)
                 return False
             self._indexer.changed()
         return True
@@ -132,7 +156,7 @@ class Store(TransformComponent):
     def __call__(self, nodes: Sequence[BaseNode], **kwargs: Any) -> list[BaseNode]:
         run = kwargs["run"]
         timeline = Timeline.of(run.blocks)
-        drafts = [_draft(node, run.embedder, timeline) for node in cast(Sequence[TextNode], nodes)]
+        drafts = [_node_draft(node, run.embedder, timeline) for node in cast(Sequence[TextNode], nodes)]
         with self.timed("index"):
             if self.passages.replace(run.content_id, run.reading.to_json(run.transformed), drafts):
                 self.indexer.refresh(run.content_id)
@@ -140,21 +164,25 @@ class Store(TransformComponent):
         return []
 
 
-def _draft(node: TextNode, embedder: Embedder, timeline: Timeline) -> PassageDraft:
+def _node_draft(node: TextNode, embedder: Embedder, timeline: Timeline) -> PassageDraft:
     """As in LlamaIndex, the metadata that is not excluded is embedded with the text."""
-    section, extra = node.metadata["section"], node.get_metadata_str(MetadataMode.EMBED)
+    span = node.start_char_idx or 0, node.end_char_idx or 0
+    place = node.metadata["pages"], node.metadata["section"]
+    return _draft(node.text, span, *place, embedder, timeline, node.get_metadata_str(MetadataMode.EMBED))
+
+
+def _draft(
+    text: str,
+    span: tuple[int, int],
+    pages: list[int],
+    section: str,
+    embedder: Embedder,
+    timeline: Timeline,
+    extra: str = "",
+) -> PassageDraft:
     context = with_headings(tuple(section.split(SECTION_SEPARATOR)), f"{extra}\n" if extra else "")
-    start, end = node.start_char_idx or 0, node.end_char_idx or 0
-    return PassageDraft(
-        start=start,
-        end=end,
-        pages=node.metadata["pages"],
-        section=section,
-        context=context,
-        text=node.text,
-        vector_key=vector_key(embedder.identity, context + node.text),
-        seconds=timeline.seconds(start, end),
-    )
+    key = vector_key(embedder.identity, context + text)
+    return PassageDraft(*span, pages, section, context, text, key, timeline.seconds(*span))
 
 
 def chunker_version(embedder: Embedder, chunking: Chunking) -> str:

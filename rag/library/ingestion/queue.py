@@ -7,21 +7,26 @@
 
 The state is in the catalog, so the work resumes after a restart. Reading, embedding, OCR and transcription
 have a thread each: a new file becomes searchable while earlier ones are still being worked on.
+Each takes first what is being asked about, and small files go through it in groups.
 With a shared catalog, every process does the same, and each job goes to one of them.
 """
 
 import math
+import time
 from collections.abc import Mapping, Sequence, Set
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 from rag.errors import ReadError
 from rag.library.about.recognise import about_columns
 from rag.library.ingestion.chunker import Chunking
 from rag.library.ingestion.cleanup import Cleaner
+from rag.library.ingestion.groups import Groups
 from rag.library.ingestion.indexer import Indexer
+from rag.library.ingestion.pace import Pace
 from rag.library.ingestion.pipeline import Pipeline, Timer, on_pages, with_heard, with_scanned
 from rag.library.ingestion.rereading import Rereader
 from rag.library.ingestion.sampling import to_embed
@@ -35,12 +40,13 @@ from rag.reading.worker import ReaderProcess
 from rag.text.names import document_name
 from rag.text.wording import clock
 from storage.catalog import Catalog
-from storage.contents import Job, Recipe
+from storage.contents import Backlog, Job, Recipe
 from storage.documents import in_turns
 from storage.originals import Originals, Received
 
 EMBED_BATCH = 64
 LARGE = 2000  # passages; smaller files do not wait until one of these has been embedded
+READING_FIRST_SECONDS = 2.0  # small files that come together are all made searchable first
 SCAN_BATCH = 10  # pages; each batch is stored and searchable before the next
 GIVEN_UP = "on, it could not be transcribed."  # by which `reindex` finds such recordings
 NO_SPEECH = "No speech was heard in it: it holds only silence, music or noise."
@@ -58,23 +64,28 @@ class IngestionQueue:
         transformations: Sequence[Transformation] = (),
     ) -> None:
         self._timed = timed
-        self.pipeline = Pipeline(catalog.passages, encoders, indexer, chunking, transformations, timed)
+        self.pace = Pace(catalog)
+        self.pipeline = Pipeline(
+            catalog.passages, encoders, indexer, chunking, transformations, timed, self.pace
+        )
         self._catalog = catalog
         self._originals = originals
         self._encoders = encoders
         self._indexer = indexer
         self._reader, self._scanner = (ReaderProcess(scheduler=encoders.scheduler) for _ in range(2))
-        self._reading = QueueWorker("queued", "Waiting", catalog, self._read, self._fail)
-        self._embedding = QueueWorker("searchable", "Waiting to be indexed", catalog, self._embed, self._fail)
-        self._scanning = QueueWorker(
-            "scanning", "Waiting to read scanned pages", catalog, self._scan, self._fail
-        )
+        self._first = indexer.priorities.contents
         self.transcriber = Transcriber(encoders)
-        self._transcribing = QueueWorker(
-            "transcribing", "Waiting to be transcribed", catalog, self._transcribe, self._fail
+        worker = partial(QueueWorker, catalog=catalog, fail=self._fail, first=self._first)
+        read_together = None if self.pipeline.transforms else self._read_together
+        self._reading = worker("queued", "Waiting", work=self._read, together=read_together)
+        self._embedding = worker(
+            "searchable", "Waiting to be indexed", work=self._embed, together=self._embed_together
         )
+        self._scanning = worker("scanning", "Waiting to read scanned pages", work=self._scan)
+        self._transcribing = worker("transcribing", "Waiting to be transcribed", work=self._transcribe)
         self._workers = self._reading, self._embedding, self._scanning, self._transcribing
         self._cleaner = Cleaner(catalog, originals, indexer, self.wake)
+        self._groups = Groups(catalog, originals, indexer, self.pipeline, self._cleaner, self.pace, timed)
         self.rereader = Rereader(catalog, originals, indexer, self.pipeline, self._recipe, encoders.scheduler)
         self.files_lock, self.sweep = self._cleaner.files_lock, self._cleaner.sweep
 
@@ -155,14 +166,27 @@ class IngestionQueue:
     def _recipe(self) -> Recipe:
         return Recipe(READER_VERSION, self.pipeline.version(), self._encoders.embedder().identity)
 
-    def _read(self, job: Job) -> None:
+    def _read_together(self, jobs: Sequence[Job]) -> None:
+        self._indexer.index()
+        with self._originals.scratch() as folder:
+            with self.pace.measuring("weight", sum(job.weight for job in jobs)):
+                others = self._groups.read(jobs, self._reader, self._reading, folder, self._recipe())
+            self._embedding.wake()
+            for job, reading in others:
+                with self._reading.attempt(job):
+                    self._read(job, reading)
+
+    def _read(self, job: Job, in_group: Reading | None = None) -> None:
         self._indexer.index()  # before the state changes, since a first run waits here for its download
         with self.rereader.replacing if job.passages else nullcontext():
             if not self._catalog.contents.advance(job.content_id, job.status, "reading"):
                 return
         try:
-            with self._originals.scratch() as folder:
-                self._publish(job, _taken_up(self._reading_of(job, folder)))
+            with (
+                self._originals.scratch() as folder,
+                self.pace.measuring("weight", 0 if in_group else job.weight),
+            ):
+                self.pace.note_read(self._publish(job, in_group or _taken_up(self._reading_of(job, folder))))
         except ReadError:
             raise
         except BaseException:
@@ -202,7 +226,7 @@ class IngestionQueue:
             scanned = Reading([])
             if pages:  # none are left if a crash came between storing the last ones and saying so
                 path = self._originals.path(job.sha256)
-                with self._timed("ocr"):
+                with self._timed("ocr"), self.pace.measuring("scans", len(pages)):
                     scanned = persistently(lambda: self._scanner.recognize(path, pages, report))
         except ReadError as error:
             listed = f"Page {pages[0]}" if len(pages) == 1 else f"Pages {', '.join(map(str, pages))}"
@@ -215,7 +239,11 @@ class IngestionQueue:
             return  # deleted meanwhile
         reading = Reading.from_json(stored)
         if reading.unheard:  # nothing is left if a crash came between storing the last part and saying so
-            reading = self._with_next_part(job, reading, *reading.unheard[:2])
+            (start, end, _), began = reading.unheard, time.perf_counter()
+            reading = self._with_next_part(job, reading, start, end)
+            if not reading.given_up:
+                heard = (reading.unheard.start if reading.unheard else end) - start
+                self.pace.note("unheard", heard, time.perf_counter() - began)
         if not (reading.blocks or reading.unheard):
             raise ReadError(" ".join(reading.warnings) or NO_SPEECH)
         self._publish(job, reading)
@@ -237,10 +265,11 @@ class IngestionQueue:
             warnings = [warning, *reading.warnings]
             return replace(reading, unheard=None, given_up=reading.unheard, warnings=warnings)
 
-    def _publish(self, job: Job, reading: Reading) -> None:
+    def _publish(self, job: Job, reading: Reading) -> Backlog:
+        """Gives the work that follows from it."""
         run = self.pipeline.run(job, reading)
         if run.stored is None:
-            return
+            return Backlog()
         unheard = math.ceil(reading.unheard.end - reading.unheard.start) if reading.unheard else 0
         stage = self._embedding if run.stored else self._owed(len(reading.scans), unheard) or self._embedding
         about = about_columns(run.blocks, reading.pages, job.name)
@@ -269,6 +298,7 @@ class IngestionQueue:
         stage.wake()
         if published.took_over or parents:
             self.sweep()
+        return Backlog(1, job.weight, run.stored, len(reading.scans), unheard)
 
     def _owed(self, scans: int, unheard: int) -> QueueWorker | None:
         """The slow stage that has yet to finish a content, if any."""
@@ -300,16 +330,30 @@ class IngestionQueue:
                 store.delete_members(some)
         store.mark_unpacked(job.content_id, parent_id)
 
+    def _embed_together(self, jobs: Sequence[Job]) -> None:
+        self._reading.let_finish(READING_FIRST_SECONDS)
+        self._embedding.report(jobs[0], "Indexing", 0)
+        for job in self._groups.embed(jobs, self._encoders.embedder().identity):
+            self._embed(job)
+
     def _embed(self, job: Job) -> None:
         embedder, index = self._encoders.embedder(), self._indexer.index()
+        of_others = self._asked_before(job) if self._catalog.database.shared else set()
+
+        def must_stop() -> bool:
+            return self._embedding.stopping or not self._asked_before(job) <= of_others
+
         for some in to_embed(self._catalog.passages.with_vectors(job.content_id, EMBED_BATCH)):
-            if job.passages > LARGE:
-                self._embed_smaller_ones()
-            if self._embedding.stopping:
+            if job.passages > LARGE and job.content_id not in self._first():
+                while not must_stop() and self._embedding.take(LARGE):
+                    pass
+            if must_stop():
                 return
             self._embedding.report(job, "Indexing", min(some[0][0].position / max(job.passages, 1), 1))
-            if not self.pipeline.embed_missing(job.content_id, some, index):
+            if not self.pipeline.embed_missing(some, index):
                 return
+            self.pace.embedded[job.content_id] = some[-1][0].position + 1
+        self.pace.embedded.pop(job.content_id, None)
         stage = self._owed(job.scans, job.unheard)
         for done in () if stage else self._indexer.languages.prepare(job.content_id):
             if self._embedding.stopping:
@@ -320,9 +364,11 @@ class IngestionQueue:
         if stage:
             stage.wake()
 
-    def _embed_smaller_ones(self) -> None:
-        while not self._embedding.stopping and self._embedding.take(LARGE):
-            pass
+    def _asked_before(self, job: Job) -> set[int]:
+        """The contents that wait to be embedded, and that questions have put before this one."""
+        ahead = list(takewhile(lambda each: each != job.content_id, self._first()))
+        states = self._catalog.contents.states(ahead) if ahead else {}
+        return {each for each in states if states[each] == "searchable"}
 
 
 def _taken_up(reading: Reading) -> Reading:

@@ -128,7 +128,7 @@ class Rereader:
             return
         index = self._indexer.index()
         for some in to_embed(self._passages.with_vectors(job.content_id, EMBED_BATCH)):
-            if self._stopping.is_set() or not self._pipeline.embed_missing(job.content_id, some, index):
+            if self._stopping.is_set() or not self._pipeline.embed_missing(some, index):
                 return
         if any(self._stopping.is_set() for _ in self._indexer.languages.prepare(job.content_id)):
             return

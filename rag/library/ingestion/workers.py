@@ -4,9 +4,13 @@ import errno
 import logging
 import os
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from itertools import takewhile
 from typing import NamedTuple
 
+from rag.characters import Public
 from rag.errors import ReadError, Unavailable
 from rag.events import to_failure
 from rag.reading.blocks import Reading
@@ -41,7 +45,10 @@ class QueueWorker:
         catalog: Catalog,
         work: Callable[[Job], None],
         fail: Callable[[int, str], None],
+        first: Callable[[], Sequence[int]],
+        together: Callable[[Sequence[Job]], None] | None = None,
     ) -> None:
+        """`first` gives the contents to take before all others. `together` does `work` for small ones."""
         self.status = status
         self._waiting = Activity(waiting)
         self._current: dict[int, Activity] = {}
@@ -50,6 +57,10 @@ class QueueWorker:
         self._idle_seconds = POLL_SECONDS if catalog.database.shared else None
         self._work = work
         self._fail = fail
+        self._first = first
+        self._together = together
+        self._resting = threading.Event()
+        self._rested = 0.0  # when it last had nothing to do
         self._wanted = threading.Event()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name=f"ingest-{status}", daemon=True)
@@ -96,18 +107,49 @@ class QueueWorker:
                 continue
             self._problem, pause = None, FIRST_RETRY_SECONDS
             if not worked:
+                self._resting.set()
                 self._wanted.wait(self._idle_seconds)
+                self._resting.clear()
+                self._rested = time.monotonic()
+
+    def let_finish(self, seconds: float) -> None:
+        """Wait until it has nothing to do, or has been at work for so long."""
+        self._resting.wait(self._rested + seconds - time.monotonic())
 
     def take(self, most_passages: int | None = None) -> bool:
-        """Work on one content. False if there is none."""
-        with self._contents.claim(self.status, most_passages) as job:
-            if job:
-                self._attempt(job)
-        return job is not None
+        """Work on one content, or on some small ones. False if there is none."""
+        first = self._first()
+        with self._contents.claim(self.status, most_passages, first) as job:
+            if job is None:
+                return False
+            is_alone = not self._together or job.content_id in first
+            with nullcontext([job]) if is_alone else self._contents.claim_group(job) as jobs:
+                if len(jobs) == 1 or not self._attempt_together(jobs):
+                    for each in takewhile(lambda _: not self.stopping, jobs):
+                        with self.attempt(each):
+                            self._work(each)
+        return True
 
-    def _attempt(self, job: Job) -> None:
+    def _attempt_together(self, jobs: Sequence[Job]) -> bool:
+        """False after a fault that is not known to be one file's. Each is then tried alone."""
+        assert self._together
         try:
-            self._work(job)
+            self._together(jobs)
+        except (Unavailable, StorageError):
+            raise
+        except Exception as error:
+            if not self.stopping:
+                log.warning("Some small files are tried again one by one (%s)", Public(type(error).__name__))
+            return False
+        finally:
+            self._current = {}
+        return True
+
+    @contextmanager
+    def attempt(self, job: Job) -> Iterator[None]:
+        """What goes wrong in the block, through no fault of the computer's, fails this file."""
+        try:
+            yield
         except (Unavailable, StorageError):
             raise
         except ReadError as error:

@@ -13,7 +13,7 @@ from rag.errors import NotFound
 from rag.library.listing import matching, rows_of
 from rag.library.overview import overview_of
 from rag.services import Services
-from rag.text.wording import count
+from rag.text.wording import count, time_left
 from rag.types import Filters, User
 from ui.web.bridge import Json
 from ui.web.templating import render
@@ -106,11 +106,12 @@ class LibraryActions:
         digest = hashlib.sha256(html.encode()).hexdigest()
         encoders = [encoder for encoder in self.services.encoders.status() if encoder.state != "ready"]
         outdated, older = self.library.outdated(user), self.library.older(user)
+        left = time_left(seconds) if (seconds := self.library.seconds_left(states)) else ""
         unread = states["queued"] + states["reading"]
         return {
             "rows": None if digest == seen else {"html": html, "digest": digest},
             "paging": {"page": page, "pages": pages},
-            "summary": render("document_summary.html", states=states, only_failed=only_failed),
+            "summary": render("document_summary.html", states=states, only_failed=only_failed, left=left),
             "encoders": render("encoders.html", encoders=encoders, outdated=outdated, older=older),
             "types": render("file_types.html", types=overview.file_types, chosen=filters.file_types or []),
             "id": self.library.collection_id(user, collection),
