@@ -78,7 +78,7 @@ class GraphBuilder:
                         continue
                     except OSError as error:
                         cause = error.strerror
-                    except StorageError as error:
+                    except (StorageError, ValueError) as error:
                         cause = str(error)
                     log.warning("Part of the search index stays slow for now: %s", cause)
                     self._due[part] = time.monotonic() + RETRY_SECONDS

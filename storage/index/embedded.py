@@ -151,13 +151,11 @@ class EmbeddedIndex(BasePydanticVectorStore):
             self._closed = True
             if self._sealing:
                 self._sealing.cancel()
-            try:
-                with _failures():
-                    self._parts.erase()
-            finally:
-                self._parts.close()
-                with self._using():
-                    self._live.close()
+            with suppress(OSError, ValueError):  # such a part is deleted, and rebuilt at the next start
+                self._parts.erase()
+            self._parts.close()
+            with self._using():
+                self._live.close()
 
     def _by_words(self, terms: Terms, scope: Scope, limit: int) -> list[Hit]:
         """A word is rare or common in the whole scope, wherever its passages lie."""

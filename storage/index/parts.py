@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 
 FULL = 100_000  # rows. Larger parts would be quicker to search, and slower to build and to erase from.
 MOST_DROPPED = 0.1  # of a part's rows, before it is made again without them
+BEAM, LEAST_BEAM = 512, 128  # for a recall of 0.99 in one full part, and in many
 SCOPES = 8  # that are remembered
 VERSION = 1
 
@@ -113,9 +114,13 @@ class Parts:
         return WordSearch(sum(within.size for _, within in taken), matches)
 
     def by_meaning(self, vector: list[float], scope: Scope, limit: int, found: list[Hit]) -> list[Hit]:
-        for part, within in scope.within(self.vectors):
-            found = found + part.search(vector, within, limit)
-        return heapq.nlargest(limit, found)
+        taken = scope.within(self.vectors)
+        # Of many parts each gives only its very best, which a narrow beam finds too.
+        beam = max(BEAM / math.sqrt(max(sum(within.size for _, within in taken) / FULL, 1)), LEAST_BEAM)
+        for part, within in taken:
+            above = found[-1][0] if len(found) == limit else None
+            found = heapq.nlargest(limit, found + part.search(vector, within, limit, above, beam))
+        return found
 
     def passage_ids(self, content_id: int) -> set[int]:
         return {key for part in self._all() for key in part.passage_ids(content_id)}
@@ -138,17 +143,19 @@ class Parts:
 
     def erase(self) -> None:
         """Take what was dropped off the disk. A part that cannot be rewritten is deleted."""
+        failure = None
         for part in (part for part in self._all() if part.unerased):
             if isinstance(part, VectorPart):
                 self._builder.interrupt(part)
-            if not part.size:
-                self._remove([part])
-                continue
             try:
-                part.erase(self._searching)
-            except (OSError, ValueError):
-                self._remove([part])
-                raise
+                if part.size:
+                    part.erase(self._searching)
+                    continue
+            except (OSError, ValueError) as error:
+                failure = error
+            self._remove([part])
+        if failure:
+            raise failure
 
     def write(self, batches: Iterable[Points]) -> list[WordPart | VectorPart]:
         """Parts of these points, which do not count until they are added."""
@@ -270,7 +277,8 @@ class Parts:
         kept = {part.path.stem for part in parts}
         for path in shards.part_files(self._folder):
             if path.suffix == ".draft" or path.stem not in kept:
-                shards.discard(path)
+                with suppress(OSError):  # on Windows, a killed process's build may still have it open
+                    shards.discard(path)
         for part in self.vectors:
             part.load_graph()
 

@@ -67,6 +67,8 @@ def remove(shard: Path) -> None:
     unseal(shard)
     with suppress(FileNotFoundError):
         shutil.rmtree(shard / "segments")
+    for draft in shard.glob(".atomicwrite*"):  # Edge was killed while it wrote its settings
+        discard(draft)
     (shard / "edge_config.json").unlink(missing_ok=True)  # last, since it tells whose folder this is
     with suppress(OSError):  # it holds someone else's file
         shard.rmdir()

@@ -1,5 +1,6 @@
 """The vectors of many passages on the disk. They are scanned exactly until the part has its graph."""
 
+import math
 import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,9 +14,8 @@ from storage.index import graph, shards
 from storage.index.part import DROPPED, Array, Hit, Part, Selection, best
 
 ROWS_AT_ONCE = 4096
-BEAM = 128  # HNSW's `ef`
-# A walk through the graph loses its way where a filter hides most of it, and a scan of few rows is as quick.
-SCAN_ROWS, SCAN_SHARE = 10_000, 0.4
+SCAN_ROWS = 10_000  # up to so many, a scan is as quick as a walk through the graph
+SPARE = 1.5  # times the hits that a walk needs, if those in the scope are evenly spread among the rest
 
 
 class VectorPart(Part):
@@ -59,27 +59,38 @@ class VectorPart(Part):
             pass
         shards.discard(self.graph_folder)
 
-    def search(self, vector: list[float], within: Selection, limit: int) -> list[Hit]:
+    def search(
+        self, vector: list[float], within: Selection, limit: int, above: float | None, beam: float
+    ) -> list[Hit]:
+        """`beam` is HNSW's `ef`.
+
+        The walk takes no filter, with which it is five times as slow and loses its way. It asks for more
+        instead, and if too few of those are in the scope, the scope is scanned.
+        """
         if self._graph is None:
             return self._scan(np.array(vector, "<f4"), within, limit)
-        conditions = [edge.FieldCondition(graph.CONTENT, match=edge.MatchAny(within.contents))]
-        only = edge.Filter(
-            must=conditions if within.size < self.size else None,
-            must_not=[edge.HasIdCondition(set(self.unerased))] if self.unerased else None,
-        )
-        request = edge.QueryRequest(
-            limit + min(limit, len(self.ids) - self.size),  # erased rows stay in the graph, with a score of 0
-            query=edge.Query.Nearest(vector, using=graph.VECTOR),
-            filter=only if within.size < self.size or self.unerased else None,
-            params=edge.SearchParams(
-                hnsw_ef=BEAM * len(self.ids) // within.size,
-                exact=within.size <= max(SCAN_ROWS, SCAN_SHARE * len(self.ids)),
-            ),
-        )
-        hits = self._graph.query(request)
-        rows = [hit.id for hit in hits]
-        found = zip(hits, self.ids[rows].tolist(), self.contents[rows].tolist(), strict=True)
-        return [(hit.score, key) for hit, key, content in found if content != DROPPED]
+        shard, nearest = self._graph, edge.Query.Nearest(vector, using=graph.VECTOR)
+
+        def ask(most: int, params: edge.SearchParams, only: edge.Filter | None) -> tuple[list[Hit], bool]:
+            request = edge.QueryRequest(
+                most, None, nearest, filter=only, score_threshold=above, params=params
+            )
+            hits = [(hit.score, int(hit.id)) for hit in shard.query(request)]
+            kept = [hit for hit in hits if within.mask is None or within.mask[hit[1]]][:limit]
+            return [(score, self.ids.item(row)) for score, row in kept], len(kept) == limit or len(
+                hits
+            ) < most
+
+        if within.size > SCAN_ROWS:
+            thinning = len(self.ids) / within.size
+            most = limit if within.mask is None else math.ceil(SPARE * limit * thinning)
+            found, enough = ask(most, edge.SearchParams(max(most, round(beam * thinning**0.5))), None)
+            if enough:
+                return found
+        contents = edge.FieldCondition(graph.CONTENT, match=edge.MatchAny(within.contents))
+        dropped = len(self.ids) - self.size  # they stay in the graph, with a score of 0 once erased
+        only = None if within.mask is None else edge.Filter(must=[contents])
+        return ask(limit + min(dropped, len(self.unerased) + limit), edge.SearchParams(exact=True), only)[0]
 
     def erase(self, searching: threading.Lock) -> None:
         """The mark of a dropped row comes last, so that after a crash the row is dropped again."""

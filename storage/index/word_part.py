@@ -13,6 +13,8 @@ import numpy as np
 
 from storage.index.part import DROPPED, Array, Hit, Part, Selection, best
 
+SAMPLE_STEP = 16
+
 
 class Postings(NamedTuple):
     """Those of `terms[n]` are `rows` and `weights` from `starts[n]` to `starts[n + 1]`."""
@@ -80,6 +82,8 @@ class WordPart(Part):
         rows = np.concatenate([rows for rows, _ in matches], dtype=np.intp)
         gains = [own * weight for (_, own), weight in zip(matches, weights, strict=True)]
         scores = np.bincount(rows, np.concatenate(gains, dtype=float))
+        if not above and len(sample := scores[::SAMPLE_STEP]) > limit:  # or most rows would be ranked
+            above = np.nextafter(np.partition(sample, -limit)[-limit], 0)
         rows = np.flatnonzero(scores > above)
         return best(scores[rows], self.ids[rows], limit)
 

@@ -4,7 +4,9 @@ import errno
 import random
 import shutil
 import struct
+import subprocess
 import sys
+import time
 import zlib
 from contextlib import closing
 from types import SimpleNamespace
@@ -130,6 +132,10 @@ def test_a_graph_finds_the_nearest_and_deleting_erases_every_copy(tmp_path, monk
             rows = [n for n in range(120) if scope is None or str(content_of(n)) in scope]
             nearest = sorted(rows, key=lambda n: -VECTORS[n] @ VECTORS[15])
             assert by_meaning(index, VECTORS[15].tolist(), scope)[:3] == nearest[:3]
+        far = [str(n) for n in range(1, 13) if n != 2]  # the walk finds too few of these, so they are scanned
+        with monkeypatch.context() as stingy:
+            stingy.setattr(vector_part, "SPARE", 0.5)
+            assert len(by_meaning(index, VECTORS[15].tolist(), far)) == 9
         quantised = np.fromfile(graph.quantised(files(tmp_path, "*.graph")[0]), "u1").reshape(120, -1)
         words = [struct.pack("<I", zlib.crc32(TEXTS[n].split()[0].encode())) for n in range(120)]
         traces = [(VECTORS[n].tobytes(), quantised[n].tobytes(), words[n]) for n in range(120)]
@@ -220,3 +226,32 @@ def test_a_large_shard_of_an_earlier_release_is_moved_into_parts(tmp_path, monke
         assert list(index.counts().values()) == [(10, 10)] * 23
     shards.remove_all(tmp_path)
     assert not tmp_path.exists()
+
+
+def churn(root):
+    embedded.LIVE_POINTS, embedded.SEAL_SECONDS, parts.FULL, builder.PAUSE_SECONDS = 20, 0.05, 60, 0
+    with opened(root) as index:
+        print("open", flush=True)
+        while True:
+            fill(index, range(230))
+            for content in random.sample(range(1, 24), 5):
+                index.delete(str(content))
+            index.erase_deleted()
+
+
+@pytest.mark.slow
+def test_a_kill_at_any_moment_leaves_what_the_catalog_can_put_right(tmp_path):
+    start = f"import pathlib, {__name__} as it; it.churn(pathlib.Path({str(tmp_path)!r}))"
+    for _ in range(8):
+        with subprocess.Popen([sys.executable, "-c", start], stdout=subprocess.PIPE) as process:
+            assert process.stdout.readline()
+            time.sleep(random.uniform(0, 4))
+            assert process.poll() is None
+            process.kill()
+        shards.remove_unfinished(tmp_path)
+        with opened(tmp_path) as index:
+            fill(index, range(230))
+            assert list(index.counts().values()) == [(10, 10)] * 23
+            assert [by_words(index, TEXTS[n].split()[0]) for n in TEXTS] == [[n] for n in TEXTS]
+            assert [by_meaning(index, VECTORS[n].tolist())[0] for n in TEXTS] == list(TEXTS)
+        assert shards.strangers(tmp_path) == []
