@@ -46,6 +46,7 @@ from rag.teams.access import Sharing
 from rag.teams.accounts import Accounts, Tokens
 from rag.teams.sessions import Sessions
 from rag.tools.base import Toolkit
+from rag.tools.focus.preparing import prepare_names
 from rag.types import LOCAL_USER, User
 from storage import pairing
 from storage.catalog import Catalog
@@ -104,6 +105,7 @@ class Services:
             opened.callback(queue.close)
 
             self.transcriber = queue.transcriber
+            self._prepare_names = partial(prepare_names, catalog, self.encoders.give_way)
             self.preferences = catalog.preferences
             self.derived = catalog.derived
             self.triggered_by = partial(triggered_by, catalog)
@@ -188,6 +190,7 @@ class Services:
                 self.indexer.index()
                 self.encoders.reranker()
                 self.encoders.checker()
+                self._prepare_names()
                 self.search.warm_up()
                 self.encoders.fetch("reader")
             except (FootnoteError, StorageError) as error:

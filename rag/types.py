@@ -403,6 +403,7 @@ class Answer(BaseModel):
     focus: list[DocumentName] = Field(
         default=[], description="The documents that the question was taken to mean. Empty: all in scope."
     )
+    more_in_focus: int = Field(default=0, description="How many more it meant: `focus` names at most 100.")
     steps: list[Step] = []
     coverage: str | None = None
     notice: str | None = None

@@ -87,6 +87,13 @@ class CollectionStore:
             rows = sql.execute(VISIBLE.add_columns(size), {"user_id": user_id})
             return [(CollectionRecord._make(row[:-1]), row[-1]) for row in rows]
 
+    def largest(self, least: int, most: int) -> list[str]:
+        """The ids of at `most` so many collections, of any user, with at `least` so many documents."""
+        query = select(documents.c.collection_id).group_by(documents.c.collection_id)
+        query = query.having(func.count() >= least).order_by(func.count().desc()).limit(most)
+        with self._database.read() as sql:
+            return list(sql.scalars(query))
+
     def named(self, user_id: str, name: str) -> CollectionRecord | None:
         with self._database.read() as sql:
             row = sql.execute(_NAMED, {"user_id": user_id, "name": name}).first()

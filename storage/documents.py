@@ -26,6 +26,7 @@ from sqlalchemy import (
 from sqlalchemy.exc import IntegrityError
 
 from storage.database import Database, batches, new_id, now
+from storage.records import Records
 from storage.schema import collections, contents, documents
 from storage.synced import leave_out_file_of, left_out_among, rename_left_out_members
 
@@ -114,7 +115,7 @@ _RECORDS = (
 
 class _Listed(NamedTuple):
     revision: int
-    records: tuple[DocumentRecord, ...]
+    records: Records
 
 
 class DocumentStore:
@@ -126,7 +127,7 @@ class DocumentStore:
     def in_collection(self, collection_id: str) -> list[DocumentRecord]:
         return list(self.listed(collection_id))
 
-    def listed(self, collection_id: str) -> tuple[DocumentRecord, ...]:
+    def listed(self, collection_id: str) -> Records:
         """Kept, since every question asks. A list or a record that is unchanged stays the same object."""
         revision = self._database.revision
         with self._listing:
@@ -136,16 +137,16 @@ class DocumentStore:
                 if kept and changed is not None:
                     records = self._updated(collection_id, kept.records, changed)
                 else:
-                    records = tuple(self._select(documents.c.collection_id == collection_id))
+                    records = Records(self._select(documents.c.collection_id == collection_id))
+                    if kept:
+                        records = kept.records if records == kept.records else kept.records.like(records)
                 kept = _Listed(revision, records)
             self._listed[collection_id] = kept
             if len(self._listed) > MOST_LISTED:
                 del self._listed[next(iter(self._listed))]
             return kept.records
 
-    def _updated(
-        self, collection_id: str, records: tuple[DocumentRecord, ...], changed: Set[str]
-    ) -> tuple[DocumentRecord, ...]:
+    def _updated(self, collection_id: str, records: Records, changed: Set[str]) -> Records:
         if not changed:
             return records
         # Written so that SQLite goes by the ids, and not through the whole collection.
@@ -156,7 +157,7 @@ class DocumentStore:
             return records
         for record in fresh:
             insort(updated, record, key=attrgetter("name"))
-        return tuple(updated)
+        return records.like(updated)
 
     def forget_listings(self) -> None:
         """They hold the titles and names of documents that may have been deleted since."""
@@ -165,7 +166,7 @@ class DocumentStore:
                 if self._database.changed_since(kept.revision) is None:
                     del self._listed[collection_id]
                 else:
-                    self.listed(collection_id)
+                    self.listed(collection_id).forget_others()
 
     def find(self, document_id: str) -> DocumentRecord | None:
         found = self._select(documents.c.id == document_id)

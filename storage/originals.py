@@ -35,7 +35,14 @@ class Received:
 
 def hashes_in(root: Path) -> set[str]:
     """Those of the files that are kept there, which leaves out temporary ones."""
-    return {path.name for path in root.glob("*") if _HASH.fullmatch(path.name) and not path.is_dir()}
+    with suppress(FileNotFoundError, NotADirectoryError, PermissionError), os.scandir(root) as entries:
+        return {each.name for each in entries if _HASH.fullmatch(each.name) and not each.is_dir()}
+    return set()
+
+
+def _besides(root: Path, kept: Set[str]) -> list[Path]:
+    """No path is made of the many that are kept."""
+    return [root / name for name in os.listdir(root) if name not in kept]  # noqa: PTH208
 
 
 def strangers(root: Path, *, in_library: bool) -> list[Path]:
@@ -169,17 +176,18 @@ class Originals:
         Temporary files younger than `spare_seconds` may be in use.
         """
         with explained(f"{self._root} could not be tidied"):
-            for path in list(self._root.iterdir()):
+            held = hashes_in(self._root)
+            for path in _besides(self._root, held):
                 with suppress(FileNotFoundError):  # its maker has just deleted it
                     if mark := _MARK.fullmatch(path.name):
                         if mark[1] not in known:
                             self.path(mark[1]).unlink(missing_ok=True)
+                            held.discard(mark[1])
                         path.unlink()
                     elif (is_temporary(path) or _is_old_temporary(path)) and not (
                         spare_seconds and time.time() - path.stat().st_mtime < spare_seconds
                     ):
                         remove(path)
-            held = hashes_in(self._root)
             for sha256 in hashes_in(self._aside) & known - held:
                 shutil.move(self._aside / sha256, self.path(sha256))
             return held - known

@@ -34,6 +34,8 @@ def check_folder(folder: DataFolder, *, on_server: bool) -> None:
             f"or move {folder.originals}, which holds your files, elsewhere to start afresh."
         )
     ids = peek(folder.catalog, "SELECT value FROM preferences WHERE key = ?", LIBRARY_ID)
+    if ids and ids[0] == _read(folder.catalog_mark):
+        return
     if ids is not None and (known := peek(folder.catalog, "SELECT sha256 FROM contents")) is not None:
         _require_own(folder, ids[0] if ids else None, set(known))
 

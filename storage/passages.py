@@ -223,8 +223,9 @@ class PassageStore:
             }
 
     def contents_of_size(self, least: int, most: int) -> list[int]:
-        """In passages."""
-        query = select(contents.c.id).where(contents.c.passages.between(least, most))
+        """In passages. The longest comes first."""
+        size = contents.c.passages
+        query = select(contents.c.id).where(size.between(least, most)).order_by(size.desc(), contents.c.id)
         with self._database.read() as sql:
             return list(sql.scalars(query))
 

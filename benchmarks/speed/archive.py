@@ -16,6 +16,7 @@ from rag.library.ingestion.chunker import Chunking
 from rag.library.ingestion.indexer import Indexer, vector_key
 from rag.library.ingestion.languages import FOREIGN
 from rag.library.ingestion.pipeline import chunker_version
+from rag.models.encoders.embedder import Embedder
 from rag.models.encoders.loader import Encoders
 from rag.reading import READER_VERSION
 from rag.reading.blocks import BLOCK_SEPARATOR, Block, Reading
@@ -33,10 +34,12 @@ SMALL_DOCUMENTS = 20  # which are in both
 DOCUMENTS_A_TURN = 1000
 
 
-def build(root: Path, passages: int, documents: int, words: Sequence[str]) -> None:
+def build(
+    root: Path, passages: int, documents: int, words: Sequence[str], embedder: Embedder | None = None
+) -> None:
     """The catalog and the originals. The first server to open the folder makes its index."""
     settings = Settings(cache_dir=Settings.from_env().cache_dir)
-    embedder = Encoders(settings).embedder()
+    embedder = embedder or Encoders(settings).embedder()
     recipe = Recipe(READER_VERSION, chunker_version(embedder, Chunking.of(settings)), embedder.identity)
     made = Writer(words, embedder, passages).documents(documents, passages)
     folder = DataFolder(root.with_name(f"{root.name}.unfinished"))

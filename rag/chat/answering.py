@@ -9,7 +9,7 @@ from rag.chat.generation import write_answer
 from rag.chat.queries import SearchQueries, write_queries
 from rag.chat.research import NO_TOOLS, Research, ToolsRefused
 from rag.grounding.citations import Grounded
-from rag.library.origins import is_model_written
+from rag.library.origins import without_saved_answers
 from rag.models.providers.base import ChatModel
 from rag.pictures.looking import Look, with_looks
 from rag.retrieval.search import DEFAULT_SIZE, Found
@@ -23,7 +23,7 @@ from rag.tools.prompts import INSTRUCTIONS, Prompt
 from rag.tools.search import find
 from rag.tools.summaries.parts import why_unread
 from rag.tools.summaries.subjects import Portion
-from rag.tools.tables.cache import is_sheet
+from rag.tools.tables.cache import without_sheets
 from rag.types import SearchMode, Turn
 
 BEARS_AT_ALL = -0.12  # the strength of a search below which a model is not even asked
@@ -50,7 +50,7 @@ async def answer_from_search(
 ) -> ToolResult:
     """`looks` are the pictures that the model is to be sent."""
     model = context.model
-    originals = [each for each in context.scope if not is_model_written(each)]
+    originals = without_saved_answers(context.scope)
     if not model and 0 < len(originals) < len(context.scope):
         # A saved answer fits its question best, and would be quoted in place of what it was written from.
         first = await answer_from_search(replace(context, scope=originals), question, history, options)
@@ -121,7 +121,7 @@ async def research_sheets(
     context: ToolContext, model: ChatModel, question: str, history: Sequence[Turn], options: SearchOptions
 ) -> ToolResult:
     """Sheets are left to the model's queries, or it would add up the rows that it was given."""
-    texts = [each for each in context.scope if not is_sheet(each)]
+    texts = without_sheets(context.scope)
     context = replace(context, scope=texts, ticked=context.ticked or context.scope, focus=())
     _, found, result = await _search(context, question, history, options)
     fit = partial(brief, context, model, question, history, found)

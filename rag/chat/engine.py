@@ -1,11 +1,11 @@
 """The chat engine, through which every way in asks its questions."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterable, Sequence
 from contextlib import AbstractContextManager, aclosing, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from anyio.from_thread import start_blocking_portal
 from llama_index.core.base.llms.types import ChatMessage, ChatResponse
@@ -31,10 +31,12 @@ from rag.retrieval.intents import REWORK, SMALL_TALK
 from rag.retrieval.search import check_question
 from rag.tools.base import Emit, ToolContext, Toolkit
 from rag.tools.focus import focused
-from rag.tools.tables.cache import is_sheet
+from rag.tools.tables.cache import sheets_in
 from rag.tools.tables.choosing import names_a_cell
 from rag.types import Answer, DocumentName, Failure, Filters, Question, Source, Turn, User
 from storage.collections import UNSHARED
+from storage.documents import DocumentRecord
+from storage.records import by_id, with_ids
 
 T = TypeVar("T")
 FEW = 100  # documents
@@ -186,11 +188,10 @@ class ChatEngine(BaseChatEngine):
             meant = await asyncio.to_thread(_meant, context, request)
             await asyncio.to_thread(chat.tools.library.hurry, meant.scope)
             plan = await asyncio.to_thread(router.plan, meant, request)
-            focus = [DocumentName(id=each.id, name=each.name) for each in meant.focus or ()]
-            recorder.describe(route=plan.route, notice=plan.notice, focus=focus)
+            recorder.describe(route=plan.route, notice=plan.notice, **_named(meant.focus or ()))
             result = await plan.run()
-            if read := [each for each in focus if each.id in result.read]:
-                recorder.describe(focus=read)
+            if result.read and (read := with_ids(meant.focus or (), result.read)):
+                recorder.describe(**_named(read))
             await recorder.progress.show(result)
             if chat.reviews:
                 await chat.reviews.review_if_wanted(user, question.question, recorder)
@@ -220,7 +221,7 @@ class ChatEngine(BaseChatEngine):
                 chat.conversations.rewrite_answer(user, answer, shown)
 
         recorder.describe(conversation_id=conversation_id, writer=model, message_id=answer_id, previous=first)
-        recorder.describe(focus=first.focus)
+        recorder.describe(focus=first.focus, more_in_focus=first.more_in_focus)
         return await recorder.record(steps, save)
 
     def _question(self, text: str, history: list[Turn] | None) -> Question:
@@ -319,8 +320,8 @@ def _ticks(context: ToolContext, question: Question) -> dict[str, list[str]] | N
     is_narrowed = question.excluded or any(getattr(question, name) for name in Filters.model_fields)
     if question.history is not None or (question.documents is None and not is_narrowed):
         return None
-    ticked = {each.id for each in context.scope}
-    unticked = {each.id for each in context.kit.library.scope(context.user, context.collection)} - ticked
+    ticked = by_id(context.scope).keys()
+    unticked = by_id(context.kit.library.scope(context.user, context.collection)).keys() - ticked
     if not unticked:
         return None
     return (
@@ -330,6 +331,11 @@ def _ticks(context: ToolContext, question: Question) -> dict[str, list[str]] | N
     )
 
 
+def _named(focus: Sequence[DocumentRecord]) -> dict[str, Any]:
+    names = [DocumentName(id=each.id, name=each.name) for each in focus[:FEW]]
+    return {"focus": names, "more_in_focus": len(focus) - len(names)}
+
+
 def _meant(context: ToolContext, request: router.ChatRequest) -> ToolContext:
     """Narrowed to the documents that the request is about, if it is about any."""
     way = request.route or context.kit.intents.of(request.text).kind
@@ -337,7 +343,7 @@ def _meant(context: ToolContext, request: router.ChatRequest) -> ToolContext:
         return context
     with context.progress.timed("retrieval"):
         narrowed = focused(context, request.text, request.history)
-        has_lost_sheets = narrowed.focus and not any(map(is_sheet, narrowed.scope))
+        has_lost_sheets = narrowed.focus and not sheets_in(narrowed.scope)
         return (
             context if has_lost_sheets and names_a_cell(context, request.text, request.history) else narrowed
         )

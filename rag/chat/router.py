@@ -31,16 +31,18 @@ from rag.tools.summaries.outline import outline
 from rag.tools.summaries.parts import without_archives
 from rag.tools.summaries.subjects import MOST_OPENED, Portion, Subjects, Unclear
 from rag.tools.summaries.summarise import summarise
-from rag.tools.tables.cache import is_sheet
+from rag.tools.tables.cache import is_sheet, without_sheets
 from rag.tools.tables.choosing import table_question
 from rag.tools.tables.phrases import follow_up
 from rag.tools.tables.query import query_table
 from rag.types import Outcome, Route, Turn
 from storage.documents import DocumentRecord
+from storage.records import by_id, readable, with_ids
 
 LARGE_SHEET = 500  # passages
 FEW_DOCUMENTS = 12
 FEW_CALLS = 6
+MOST_LISTED = 200  # documents, in an answer
 
 NOTHING_TO = "There is nothing to {} yet. Add a document, or tick one, and ask again."
 WHICH_TO_OUTLINE = "Which document do you mean? Name it, or tick it."
@@ -55,6 +57,7 @@ NO_SUM_OF_RATES = (
     "Nothing was calculated, since percentages of several years do not add up. Ask for their average."
 )
 NAME_THE_CELLS = f"{NOT_CALCULATED} Name the rows and the years as the table does."
+THE_REST = "The library's list, and `rag docs`, have them all."
 TOO_FEW_TO_COMPARE = "A comparison needs at least two documents. Tick those you want."
 WHAT_TO_COMPARE = (
     "What should I compare? Name a point or two, as in “Compare the notice periods in these contracts”."
@@ -232,14 +235,17 @@ def _of(portions: Sequence[Portion], step: Step) -> Step:
 
 def _with_options(words: str, unclear: Unclear) -> str:
     """Only for a kind of document, and only a few: the others are in the list of documents."""
-    names = [f"- {escape(each.name)}" for each in unclear.options if each.passages]
-    return "\n".join([words, "", *names]) if unclear.has_kind and 0 < len(names) <= FEW_DOCUMENTS else words
+    options = readable(unclear.options)
+    if not (unclear.has_kind and 0 < len(options) <= FEW_DOCUMENTS):
+        return words
+    return "\n".join([words, "", *(f"- {escape(each.name)}" for each in options)])
 
 
 def _is_short_thread(context: ToolContext, portions: Sequence[Portion]) -> bool:
+    if not 1 < sum(each.record.passages for each in portions) <= FEW_CALLS:
+        return False
     threads = {context.kit.library.about(each.record).thread for each in portions}
-    is_short = 1 < sum(each.record.passages for each in portions) <= FEW_CALLS
-    return is_short and len(threads) == 1 and None not in threads
+    return len(threads) == 1 and None not in threads
 
 
 def _ask_which(context: ToolContext, request: ChatRequest, unclear: Unclear, words: str) -> Step | None:
@@ -274,7 +280,7 @@ def _table(context: ToolContext, request: ChatRequest, intent: Intent) -> Step |
     if question is None:
         return None
     # Without the sheets, or the model would add up the rows that it was given.
-    texts = [each for each in context.scope if each.passages and not is_sheet(each)]
+    texts = without_sheets(readable(context.scope))
 
     async def step() -> ToolResult:
         if context.researches and (model := context.model):
@@ -304,7 +310,7 @@ def _compare(context: ToolContext, request: ChatRequest, intent: Intent) -> Step
 def _is_for_a_search(context: ToolContext, request: ChatRequest, intent: Intent, table: Plan) -> bool:
     """Statements are read better as tables, and a model can write and calculate as no cell can."""
     ids = {each.origin.document_id for each in table.lines}
-    meant = replace(context, scope=[each for each in context.scope if each.id in ids])
+    meant = replace(context, scope=with_ids(context.scope, ids))
     if context.model and (not table.columns or needs_of(request.text).is_computed):
         return True
     if context.model and intent.needs_writing and not reading.is_a_check(request.text):
@@ -354,9 +360,14 @@ def _list_collection(context: ToolContext, file_type: str) -> ToolResult:
     place = f"“{context.kit.library.collection_name(context.collection)}”"
     if not records:
         return reply(escape(f"There are no {noun}s in {place}."))
-    ticked = {record.id for record in context.scope}
-    lines = [_catalog_line(record, record.id in ticked) for record in records]
-    text = "\n".join([escape(f"{place} has {count(len(records), noun)}:"), "", *lines])
+    ticked, has = by_id(context.scope), f"{place} has {count(len(records), noun)}"
+    lines = [_catalog_line(record, record.id in ticked) for record in records[:MOST_LISTED]]
+    if len(records) > MOST_LISTED:
+        text = "\n".join([escape(f"{has}. These are the first {MOST_LISTED}, by name:"), "", *lines])
+        return replace(
+            reply(text), coverage=f"Listed {MOST_LISTED} of {count(len(records), noun)}. {THE_REST}"
+        )
+    text = "\n".join([escape(f"{has}:"), "", *lines])
     return replace(reply(text), coverage=f"Listed every {noun} in the collection.")
 
 

@@ -147,7 +147,7 @@ class Execution(BackgroundJob):
 
     async def _indexed(self) -> list[DocumentRecord]:
         while True:
-            records = self._corpus.library.scope(self._user, self._collection)
+            records = list(self._corpus.library.scope(self._user, self._collection))
             if not self._setup.from_files:
                 records = [record for record in records if record.name in self._documents]
             elif new := {r.name: Held(r.sha256, True) for r in records if r.name not in self._documents}:

@@ -30,6 +30,7 @@ from storage.documents import DocumentRecord
 from storage.index.shards import SPARE_BYTES
 from storage.originals import Originals
 from storage.passages import PassageRecord
+from storage.records import Records, by_id, once, part_of, with_ids
 
 
 class Library:
@@ -187,9 +188,7 @@ class Library:
     def document(self, user: User, document_id: str) -> Document:
         return self.describe(self._record(user, document_id))
 
-    def scope(
-        self, user: User, collection: str | None, documents: Sequence[str] | None = None
-    ) -> list[DocumentRecord]:
+    def scope(self, user: User, collection: str | None, documents: Sequence[str] | None = None) -> Records:
         """The collection's documents, or those of them that are named by name or id.
 
         An archive or a mail that is named is followed by its members.
@@ -197,20 +196,20 @@ class Library:
         records = self.access.documents(user, collection)
         if documents is None:
             return records
-        known = {key: record for record in records for key in (record.name, record.id)}
-        members = defaultdict(list)
-        for member, ids in holders(records).items():
-            for holder in ids:
-                members[holder].append(known[member])
-        chosen: dict[str, DocumentRecord] = {}
-        for wanted in documents:
-            record = known.get(unicodedata.normalize("NFC", wanted))
-            if record is None:
-                raise NotFound(
-                    f"There is no document “{wanted}” in the collection “{self.collection_name(collection)}”."
-                )
-            chosen |= {each.id: each for each in (record, *members[record.id])}
-        return list(chosen.values())
+
+        def named() -> Iterable[DocumentRecord]:
+            known, members, chosen = by_id_or_name(records), _members(records), dict[str, DocumentRecord]()
+            for wanted in documents:
+                record = known.get(unicodedata.normalize("NFC", wanted))
+                if record is None:
+                    place = self.collection_name(collection)
+                    raise NotFound(f"There is no document “{wanted}” in the collection “{place}”.")
+                chosen[record.id] = record
+                for member in members.get(record.id, ()):
+                    chosen[member] = known[member]
+            return chosen.values()
+
+        return part_of(records, ("named", *documents), named)
 
     def passages(self, user: User, document_id: str) -> list[Passage]:
         record = self._record(user, document_id)
@@ -337,6 +336,7 @@ class Library:
         )
 
 
+@once
 def holders(records: Sequence[DocumentRecord]) -> dict[str, list[str]]:
     """For each member's id, those of the archives and mails that it is in. Only its name tells inner ones."""
     members = {(record.parent_id, record.name): record.id for record in records if record.parent_id}
@@ -347,6 +347,31 @@ def holders(records: Sequence[DocumentRecord]) -> dict[str, list[str]]:
             if (parent, name) in members:
                 found[member].append(members[parent, name])
     return found
+
+
+@once
+def _members(records: Sequence[DocumentRecord]) -> dict[str, list[str]]:
+    """The other way round."""
+    members = defaultdict(list)
+    for member, ids in holders(records).items():
+        for holder in ids:
+            members[holder].append(member)
+    return dict(members)
+
+
+@once
+def by_id_or_name(records: Sequence[DocumentRecord]) -> dict[str, DocumentRecord]:
+    return {record.name: record for record in records} | dict(by_id(records))
+
+
+def with_members(scope: Sequence[DocumentRecord], ids: frozenset[str]) -> Records:
+    """These documents and all that is in them, in the scope's order."""
+
+    def chosen() -> list[DocumentRecord]:
+        members = _members(scope)
+        return with_ids(scope, ids.union(*(members[key] for key in members.keys() & ids)))
+
+    return part_of(scope, ids, chosen)
 
 
 def public_status(record: DocumentRecord) -> DocumentStatus:

@@ -9,6 +9,7 @@ from rag.library.about.corrections import corrected
 from rag.library.about.saved_answers import SAVED_ANSWER
 from rag.library.remembering import until_a_deletion
 from storage.documents import DocumentRecord
+from storage.records import selection
 
 
 class Arrival(BaseModel):
@@ -53,6 +54,9 @@ def is_model_written(record: DocumentRecord) -> bool:
     arrival = arrival_of(record)
     is_saved = arrival is not None and arrival.drawn_from is not None
     return is_saved or corrected(record.found_about, None).kind == SAVED_ANSWER
+
+
+without_saved_answers = selection(lambda record: not is_model_written(record))
 
 
 @until_a_deletion

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 
 from rag.errors import ReadError
@@ -12,15 +13,18 @@ from rag.pictures.looking import sees
 from rag.pictures.types import FORMS, WHOLE, Entry
 from rag.retrieval.follow_ups import points_back
 from rag.retrieval.naming import named_pages
+from rag.retrieval.search import MAX_SIZE
 from rag.text.keywords import terms
 from rag.tools.base import ToolContext
 from rag.tools.quotes.units.named import ASKING
 from rag.tools.search import find
-from rag.tools.tables.cache import is_sheet
+from rag.tools.tables.cache import is_sheet, sheets_in
 from rag.types import Message, Source, Turn
+from storage.records import by_id, selection
 
 MOST_SHOWN = 6
 MOST_DOCUMENTS = 8  # that are offered to choose from
+MOST_OPENED = 200  # documents
 MOST_SEARCHED = 8  # pages, for a picture that is described
 MOST_CHARTS = 30  # slides, for a chart that is called by its form
 LONGEST_DESCRIPTION = 1200  # characters
@@ -59,6 +63,11 @@ _IDLE = ASKING | set(
 )
 
 
+ONLY_SOME = "Only the likeliest documents were searched for pictures. Name or tick the one that you mean."
+
+_with_pages_or_text = selection(lambda record: (record.pages or record.passages) and not is_sheet(record))
+
+
 @dataclass(frozen=True)
 class Meant:
     sources: Sequence[Source] = ()  # not numbered yet
@@ -72,10 +81,20 @@ class Meant:
 class Asked:
     def __init__(self, context: ToolContext, question: str, history: Sequence[Turn]) -> None:
         self._context, self._question, self._history = context, question, history
-        self._galleries = [
-            Gallery(context, x) for x in context.scope if (x.pages or x.passages) and not is_sheet(x)
-        ]
         self._problems: list[str] = []
+
+    @cached_property
+    def _galleries(self) -> list[Gallery]:
+        return [Gallery(self._context, each) for each in _with_pages_or_text(self._context.scope)]
+
+    def _likeliest(self, galleries: list[Gallery], words: str) -> list[Gallery]:
+        """Each is opened, so of many only those that have the words."""
+        if len(galleries) <= MOST_OPENED:
+            return galleries
+        hits = self._context.kit.search.by_word(self._context.scope, words, MAX_SIZE)
+        ids = {each.document_id for each in hits}
+        self._problems += [ONLY_SOME] * (ONLY_SOME not in self._problems)
+        return [each for each in galleries if each.record.id in ids]
 
     def meant(self, may_lean: bool) -> Meant | None:
         """None if it is no question about pictures. With `may_lean`, "it" may be the picture shown last."""
@@ -113,7 +132,7 @@ class Asked:
         for label in labels:
             held: dict[Gallery, list[Entry]] = {}
             is_text_only = False
-            for gallery in self._galleries:
+            for gallery in self._likeliest(self._galleries, label.written):
                 if len(held) == MOST_DOCUMENTS:
                     break
                 try:
@@ -150,7 +169,7 @@ class Asked:
         galleries = [each for each in paged if each.page_word == word] or paged
         held: dict[Gallery, list[Entry]] = {}
         pages = sorted(named_pages(self._question))
-        for gallery in galleries:
+        for gallery in self._likeliest(galleries, self._question):
             own = [gallery.record.pages if page < 0 else page for page in pages]
             if len(held) < MOST_DOCUMENTS and (
                 entries := [x for page in own for x in self._on(gallery, page)]
@@ -170,8 +189,8 @@ class Asked:
         return None
 
     def _described(self, is_to_show: bool, is_sure: bool) -> Meant | None:
-        by_id = {each.record.id: each for each in self._galleries if each.record.pages}
-        if not by_id:
+        paged = {each.record.id: each for each in self._galleries if each.record.pages}
+        if not paged:
             return None
         wanted = self._rest(self._galleries)
         said = (word for word in self._question.split() if not set(terms(word)) <= _IDLE)
@@ -182,12 +201,12 @@ class Asked:
             return len(wanted.intersection(terms(text))) / len(wanted)
 
         hits = [
-            (by_id[x.document_id], page) for x in found.passages if x.document_id in by_id for page in x.pages
+            (paged[x.document_id], page) for x in found.passages if x.document_id in paged for page in x.pages
         ]
         likely = dict.fromkeys(gallery for gallery, _ in hits)
         captioned = [(x, page) for x in likely for page, text in x.captions() if share(text) >= MOST_TERMS]
         if wanted <= set(terms(" ".join(FORMS))):  # "the pie chart", which no text says
-            slides = islice(((x, page) for x in by_id.values() for page in x.charted()), MOST_CHARTS)
+            slides = islice(((x, page) for x in paged.values() for page in x.charted()), MOST_CHARTS)
             captioned += [(x, page) for x, page in slides if any(share(y.words) for y in self._on(x, page))]
         options = [
             (gallery, entry, _description(gallery, entry))
@@ -215,7 +234,7 @@ class Asked:
         found = re.search(
             rf"\b(?:{_NOUNS}) \w{{1,30}} \w{{1,30}}|\b\w{{1,30}} (?:{_NOUNS})\b(?! of)", self._question, re.I
         )
-        if any(map(is_sheet, self._context.scope)) or not found:
+        if sheets_in(self._context.scope) or not found:
             return True
         hits = self._context.kit.search.by_word(self._context.scope, found[0], 10)
         return any(found[0].casefold() in hit.text.casefold() for hit in hits)
@@ -231,11 +250,11 @@ class Asked:
         answer = (
             self._history[-1].answer if self._history and isinstance(self._history[-1], Message) else None
         )
-        present = {(each.id, each.sha256) for each in self._context.scope}
+        present = by_id(self._context.scope)
         return [
             each.model_copy(update={"picture": each.picture.model_copy(update={"seen": False})})
             for each in ([*answer.sources, *answer.nearest] if answer else [])
-            if each.picture and (each.document_id, each.version) in present
+            if each.picture and (record := present.get(each.document_id)) and record.sha256 == each.version
         ]
 
     def _rivals(self, held: dict[Gallery, list[Entry]]) -> list[Source]:

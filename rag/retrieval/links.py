@@ -1,10 +1,10 @@
 """Follows what a text points at: clauses and annexes, defined terms, and names."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from rag.retrieval.naming import find_named
+from rag.retrieval.naming import Names, find_named
 from rag.retrieval.provisions import Provisions, Reference, Span, Vocabulary, references_in
 from storage.passages import PassageRecord
 
@@ -25,7 +25,7 @@ class Link(NamedTuple):
 class Links:
     def __init__(
         self,
-        names: Mapping[int, str],
+        names: Names,
         provisions: Callable[[int], Provisions],
         vocabulary: Callable[[int], Vocabulary],
         by_words: Callable[[str, int], list[PassageRecord]],
@@ -38,8 +38,8 @@ class Links:
 
     def asked_for(self, question: str, likely: Sequence[int]) -> Iterator[Link]:
         """The clauses that a question gives by number, from the likeliest content that has each."""
-        named = find_named(question, self._names)
         for reference in references_in(question, is_question=True)[:MOST_REFERENCES]:
+            named = find_named(question, self._names)
             contents = list(dict.fromkeys([*likely, *self._holding(reference.written)]))
             contents.sort(key=lambda content: not (named and content in named.contents))
             if found := next(self._clauses(reference, contents), None) or self._file_called(reference):
@@ -88,8 +88,8 @@ class Links:
                 yield Link(f"Also names {name}", others[:1])
 
     def _holding(self, words: str) -> list[int]:
-        if len(self._names) <= LOOKED_AT:
-            return list(self._names)
+        if len(self._names.items) <= LOOKED_AT:
+            return list(self._names.items)
         return list(dict.fromkeys(passage.content_id for passage in self._by_words(words, LOOKED_AT)))
 
     def _clauses(self, reference: Reference, contents: Sequence[int]) -> Iterator[tuple[int, Span]]:
@@ -101,7 +101,9 @@ class Links:
         if not reference.word:
             return None
         called = re.compile(rf"{reference.word}[ _-]*{re.escape(reference.label)}(?![^\W_])", re.IGNORECASE)
-        contents = [content for content, name in self._names.items() if called.search(name)]
+        names, word = self._names, reference.word.lower()
+        likely = names.having(part for part in names.holders if word in part)
+        contents = [content for content in likely if called.search(names.items[content])]
         return (contents[0], self._provisions(contents[0]).whole()) if len(contents) == 1 else None
 
     def _link(self, reason: str, content: int, span: Span, longest: int) -> Link:

@@ -104,7 +104,7 @@ class Finder:
         self._embedder = embedder
         self._outline = outline
 
-    def find(self, request: FindRequest, contents: Sequence[int]) -> FindResult:
+    def find(self, request: FindRequest, contents: Iterable[int]) -> FindResult:
         if request.mode == "naive":
             return FindResult(
                 self._ranker.rank(request.plans[0], request.size, request.room, _DENSE_ONLY), "naive"
@@ -181,11 +181,12 @@ class Finder:
         for passage, _ in hits[:FOLLOWED] if request.mode == "local" else ():
             yield from self._links.sharing_names(passage)
 
-    def _overview(self, request: FindRequest, contents: Sequence[int]) -> Ranking:
+    def _overview(self, request: FindRequest, contents: Iterable[int]) -> Ranking:
         """The most typical passage of the parts that fit best, spread over the documents."""
         plan = request.plans[0]
         ranking = self._ranker.rank(plan, 3 * OVERVIEWED, 0, replace(request.parts, rerank=False, tidy=False))
-        likely = list(dict.fromkeys([*(each.content_id for each, _ in ranking.hits), *contents]))[:OVERVIEWED]
+        likely = [*(each.content_id for each, _ in ranking.hits), *islice(contents, OVERVIEWED)]
+        likely = list(dict.fromkeys(likely))[:OVERVIEWED]
         wanted, vector = set(query_terms(plan.whole)), self._embedder.embed_queries([plan.whole])[0]
         knows_language = ranking.english or not self._embedder.english_only
 

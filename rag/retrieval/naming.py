@@ -12,6 +12,7 @@ from rag.library.remembering import until_a_deletion
 from rag.reading.blocks import SECTION_SEPARATOR
 from rag.text.keywords import query_terms, terms
 from rag.text.words import FUNCTION_WORDS
+from storage.lookups import Lookup
 
 CLOSE_ENOUGH = 0.75  # of the best name's score
 SHORTEST_ACRONYM, SHORTEST_NAME = 3, 4  # letters that may stand for a longer part of a file's name
@@ -29,25 +30,28 @@ _END_PAGE = re.compile(r"\bthe (cover|title|front|first|last|final) (?:page|slid
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
 
+Names = Lookup[int, str, frozenset[str]]  # files' names, by their parts
+
+
 @dataclass(frozen=True)
 class Named:
     contents: frozenset[int]
     rest: str  # the question without those words, which within these documents tell nothing apart
 
 
-def find_named(question: str, names: Mapping[int, str]) -> Named | None:
-    holders = _holders(names)
-    matches = _matches(question, holders)
+def find_named(question: str, names: Mapping[int, str] | Names) -> Named | None:
+    names = names if isinstance(names, Lookup) else NO_NAMES.of(names)
+    holders, matches = names.holders, _matches(question, names)
     scores: dict[int, float] = defaultdict(float)
     # A year alone picks among the documents that other words name, or among all if they name none.
     for part in {part for _, part in matches}:
-        weight = math.log(1 + len(names) / len(holders[part]))
+        weight = math.log(1 + len(names.items) / len(holders[part])) / (2 if _YEAR.fullmatch(part) else 1)
         for content_id in holders[part]:
-            scores[content_id] += weight / 2 if _YEAR.fullmatch(part) else weight
+            scores[content_id] += weight
     if not scores:
         return None
-    best = max(scores.values())
-    contents = frozenset(key for key, score in scores.items() if score >= CLOSE_ENOUGH * best)
+    least = CLOSE_ENOUGH * max(scores.values())
+    contents = frozenset(key for key, score in scores.items() if score >= least)
     used = {start for start, part in matches if holders[part] >= contents}
     rest = _WORD.sub(lambda word: "" if word.start() in used else word[0], question)
     return Named(contents, " ".join(rest.split()))
@@ -55,7 +59,7 @@ def find_named(question: str, names: Mapping[int, str]) -> Named | None:
 
 def pointed_at(question: str, names: Mapping[int, str]) -> Named | None:
     """Only a name before a word for a document: "the Acme supply contract" leaves "the contract"."""
-    matched = {start for start, _ in _matches(question, _holders(names))}
+    matched = {start for start, _ in _matches(question, NO_NAMES.of(names))}
     words = list(_WORD.finditer(question))
     for place in reversed(range(len(words))):
         if re.fullmatch(KIND, words[place][0], re.IGNORECASE):
@@ -87,17 +91,12 @@ def heading_match(question: str) -> Callable[[str], float]:
     return match
 
 
-def _holders(names: Mapping[int, str]) -> dict[str, set[int]]:
-    holders: dict[str, set[int]] = defaultdict(set)
-    for content_id, name in names.items():
-        for part in _name_parts(name):
-            holders[part].add(content_id)
-    return holders
-
-
 @until_a_deletion
 def _name_parts(name: str) -> frozenset[str]:
     return frozenset(_parts(_SUFFIX.sub("", name).replace("_", " ")))
+
+
+NO_NAMES: Names = Lookup(_name_parts, iter)
 
 
 def _parts(text: str) -> list[str]:
@@ -106,9 +105,9 @@ def _parts(text: str) -> list[str]:
     return [part for part in parts if part not in FUNCTION_WORDS and len(part) > (3 if part.isdigit() else 1)]
 
 
-def _matches(question: str, holders: Mapping[str, set[int]]) -> set[tuple[int, str]]:
+def _matches(question: str, names: Names) -> set[tuple[int, str]]:
     """Where a word of the question begins, and the part of a name that it matches."""
-    words = list(_WORD.finditer(question))
+    words, holders = list(_WORD.finditer(question)), names.holders
     found = {(word.start(), part) for word in words for part in _parts(word[0]) if part in holders}
     for word, following in zip(words, [*words[1:], None], strict=False):
         # File names run proper names together, as in NORTHWINDTRADERS.
@@ -117,14 +116,14 @@ def _matches(question: str, holders: Mapping[str, set[int]]) -> set[tuple[int, s
         if following and joined in holders:
             found |= {(word.start(), joined), (following.start(), joined)}
         elif _may_begin_a_name(word[0], bare, holders):
-            begun = {part for part in holders if part.startswith(bare)}
+            begun = names.starting_with(bare)
             found |= {(word.start(), part) for part in begun}
             if following:
                 found |= {(following.start(), part) for part in begun if part.startswith(joined)}
     return found
 
 
-def _may_begin_a_name(written: str, bare: str, holders: Mapping[str, set[int]]) -> bool:
+def _may_begin_a_name(written: str, bare: str, holders: Mapping[str, frozenset[int]]) -> bool:
     if not (written[0].isupper() and bare.isalpha()):
         return False
     if written.isupper():

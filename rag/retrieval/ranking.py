@@ -16,7 +16,7 @@ from rag.models.encoders.embedder import Embedder
 from rag.models.encoders.reranker import Reranker
 from rag.retrieval.across import LEAST_SPREAD, LEAST_WORDS, SAME_LANGUAGE, Bridge, as_logit
 from rag.retrieval.merging import Hit, joined, without_repeats
-from rag.retrieval.naming import find_named, heading_match, named_pages
+from rag.retrieval.naming import Names, find_named, heading_match, named_pages
 from rag.retrieval.queries import Queries
 from rag.text.keywords import query_terms, terms
 from rag.text.language import FOREIGN_WORDS, IDEOGRAPH, asks_in_english, is_english, is_plainly_foreign
@@ -68,12 +68,14 @@ class HybridRetriever(BaseRetriever):
         depth: int = DEPTH,
         keywords: bool = True,
         bridge: Bridge | None = None,
+        doc_ids: list[str] | None = None,
     ) -> None:
+        """`doc_ids` are the contents' ids as text, if the caller has them so."""
         super().__init__(callback_manager=CallbackManager())
         self._index = index
         self._embedder = embedder
         self._contents = content_ids
-        self._scope = [str(content_id) for content_id in content_ids]
+        self._scope = doc_ids or list(map(str, content_ids))
         self._bridge = bridge
         self._depth = depth
         self._keywords = keywords
@@ -155,15 +157,17 @@ class Ranker:
         passages: PassageStore,
         embedder: Embedder,
         reranker: Reranker | None,
-        names: Mapping[int, str],
+        names: Names,
+        doc_ids: list[str],
         second: SecondVectors | None = None,
     ) -> None:
-        """`names` holds a name for each content that is searched."""
+        """`names` holds a name for each content that is searched, and `doc_ids` their ids as text."""
         self._index = index
         self._passages = passages
         self._embedder = embedder
         self._reranker = reranker
         self._names = names
+        self._doc_ids = doc_ids
         self._second = second
 
     def rank(self, queries: Queries, size: int, room: int, parts: Parts) -> Ranking:
@@ -200,7 +204,9 @@ class Ranker:
             hits, logit = _reranked(self._reranker, queries.whole, hits, unread)
             for rank, (passage, _) in enumerate(hits, start=1):
                 stages[passage.id][1]["reranked"] = rank
-        texts = [f"{self._names[each.content_id]} {each.context}{each.text}" for each, _ in hits[:CANDIDATES]]
+        texts = [
+            f"{self._names.items[each.content_id]} {each.context}{each.text}" for each, _ in hits[:CANDIDATES]
+        ]
         if bridge and across is not None:
             across = bridge.beyond_chance(across)
         bearing = CERTAIN if on_pages else strength(queries.whole, texts, cosine, logit, across)
@@ -219,10 +225,8 @@ class Ranker:
         )
 
     def by_words(self, words: str, count: int) -> list[PassageRecord]:
-        ids = [
-            passage_id(hit.node_id)
-            for hit in HybridRetriever(self._index, None, self._names, count).retrieve(words)
-        ]
+        retriever = HybridRetriever(self._index, None, self._names.items, count, doc_ids=self._doc_ids)
+        ids = [passage_id(hit.node_id) for hit in retriever.retrieve(words)]
         found = self._passages.by_id(ids)
         return [found[key] for key in ids if key in found]
 
@@ -240,16 +244,22 @@ class Ranker:
         self, queries: Queries, dense: bool, bridge: Bridge | None, depth: int, parts: Parts
     ) -> tuple[dict[int, float], dict[int, dict[str, Any]]]:
         """By passage id: scores of at most 1, and what the search for the question itself says of it."""
-        searches: list[tuple[str, float, Collection[int]]] = [
-            (text, weight, self._names) for text, weight in queries.weighted
+        searches: list[tuple[str, float, Collection[int], list[str] | None]] = [
+            (text, weight, self._names.items, self._doc_ids) for text, weight in queries.weighted
         ]
         if parts.naming and (named := find_named(queries.whole, self._names)):
-            searches.append((named.rest if terms(named.rest) else queries.whole, 1.0, named.contents))
+            searches.append((named.rest if terms(named.rest) else queries.whole, 1.0, named.contents, None))
         scores: dict[int, float] = defaultdict(float)
         first = {}
-        for place, (text, weight, contents) in enumerate(searches):
+        for place, (text, weight, contents, doc_ids) in enumerate(searches):
             retriever = HybridRetriever(
-                self._index, self._embedder if dense else None, contents, depth, parts.keywords, bridge
+                self._index,
+                self._embedder if dense else None,
+                contents,
+                depth,
+                parts.keywords,
+                bridge,
+                doc_ids,
             )
             for hit in retriever.retrieve(text):
                 scores[passage_id(hit.node_id)] += weight * hit.get_score()

@@ -18,9 +18,11 @@ from rag.models.encoders.loader import Encoders
 from rag.models.encoders.reranker import Reranker
 from rag.retrieval.across import fit
 from rag.retrieval.follow_ups import earlier_questions, is_impersonal, may_stand_alone
+from rag.retrieval.holdings import Holdings, content_names, holdings_of
 from rag.retrieval.links import Links
 from rag.retrieval.merging import Hit
 from rag.retrieval.modes import Finder, FindRequest, FindResult, OutlinePart, parts_of
+from rag.retrieval.naming import Names
 from rag.retrieval.provisions import Provisions, Vocabularies, Vocabulary
 from rag.retrieval.queries import Queries, plan_parts, plan_queries
 from rag.retrieval.ranking import Parts, Ranker, Scorer, Stages
@@ -38,6 +40,7 @@ MAX_QUESTION = 10_000
 REMEMBERED = 128  # searches, and documents' clauses and outlines
 LARGEST_OUTLINED = 20_000  # passages; anything longer is a sheet of data
 SMALLEST_PREPARED = 50  # passages; a search looks through a shorter document in no time
+MOST_PREPARED = 200  # documents
 ROOM_EACH = 1200  # characters for each passage that is asked for
 SAME_TOPIC = 0.2  # the cosine between two questions
 ALL_PARTS = Parts()
@@ -90,8 +93,8 @@ class Search:
         indexer.on_text_change(self._vocabularies.forget)
 
     def warm_up(self) -> None:
-        """Finds the terms that the long documents define, which the first searches would else wait for."""
-        for content in self._passages.contents_of_size(SMALLEST_PREPARED, LARGEST_OUTLINED):
+        """Finds the terms that the longest documents define, which the first searches would else wait for."""
+        for content in self._passages.contents_of_size(SMALLEST_PREPARED, LARGEST_OUTLINED)[:MOST_PREPARED]:
             self._encoders.give_way()
             self._vocabularies.of(content)
         self._indexer.languages.catch_up()
@@ -107,7 +110,8 @@ class Search:
         mode: SearchMode = "mix",
     ) -> Found:
         """Best first. Bytes that several documents share are found once, under the first name."""
-        holders = {record.served_id: record for record in reversed(scope) if record.passages}
+        held = holdings_of(scope)
+        holders = held.holders
         if holders and self._changes_topic(query, history):
             history = ()
         plans = (
@@ -117,15 +121,15 @@ class Search:
             return Found([], plans)
         reranker, notices = self._reranker()
         request = FindRequest(query, plans, size, ROOM_EACH * size, mode, parts)
-        names = {key: record.name for key, record in holders.items()}
-        second, unprepared = self._second_vectors(plans, holders, names) if parts.dense else (None, [])
+        names = content_names(scope)
+        second, unprepared = self._second_vectors(plans, held, names) if parts.dense else (None, [])
         notices += unprepared
-        key = request, hash(tuple(names.items())), reranker is None, second and second.size
+        key = request, held.key, reranker is None, second and second.size
         try:
-            result = self.remembered(key, lambda: self._find(request, holders, names, reranker, second))
+            result = self.remembered(key, lambda: self._find(request, held, names, reranker, second))
         except EmbedderDown as error:
             request = replace(request, mode="hybrid", parts=replace(parts, dense=False))
-            result = self._find(request, holders, names, reranker, None)
+            result = self._find(request, held, names, reranker, None)
             notices.append(f"This was searched by its words alone. {error.message}")
         ranking = result.ranking
         if (
@@ -200,32 +204,29 @@ class Search:
             return True
 
     def _second_vectors(
-        self, plans: Sequence[Queries], holders: Mapping[int, DocumentRecord], names: Mapping[int, str]
+        self, plans: Sequence[Queries], held: Holdings, names: Names
     ) -> tuple[SecondVectors | None, list[str]]:
         """None if the question and the documents are English. It may wait, so it is no foreground work."""
         languages = self._indexer.languages
         if not languages.needed:
             return None, []
-        ranker = Ranker(self._indexer.index(), self._passages, self._encoders.embedder(), None, names)
-        sizes = {
-            content: record.passages
-            for content, record in holders.items()
-            if record.status == "ready" or content != record.content_id
-        }
-        has_foreign = bool(languages.foreign_in(sizes))
-        whole = any(ranker.is_foreign(plan, has_foreign) for plan in plans)
-        second, notices = languages.vectors(sizes, whole)
-        return second, notices or ([COMING] if not languages.preparing.isdisjoint(holders) else [])
+        ranker = Ranker(
+            self._indexer.index(), self._passages, self._encoders.embedder(), None, names, held.doc_ids
+        )
+        foreign = languages.foreign_among(held.sizes)
+        whole = any(ranker.is_foreign(plan, bool(foreign)) for plan in plans)
+        second, notices = languages.vectors(held.sizes, whole)
+        return second, notices or ([] if held.holders.keys().isdisjoint(languages.preparing) else [COMING])
 
     def _find(
         self,
         request: FindRequest,
-        holders: Mapping[int, DocumentRecord],
-        names: Mapping[int, str],
+        held: Holdings,
+        names: Names,
         reranker: Reranker | None,
         second: SecondVectors | None,
     ) -> FindResult:
-        store = self._passages
+        store, holders = self._passages, held.holders
 
         def vocabulary(content: int) -> Vocabulary:
             if holders[content].passages > LARGEST_OUTLINED:
@@ -241,11 +242,11 @@ class Search:
 
         index, embedder = self._indexer.index(), self._encoders.embedder()
         with self._encoders.foreground():
-            ranker = Ranker(index, store, embedder, reranker, names, second)
+            ranker = Ranker(index, store, embedder, reranker, names, held.doc_ids, second)
             links = Links(
                 names, lambda content: self.provisions(holders[content]), vocabulary, ranker.by_words
             )
-            return Finder(ranker, links, embedder, outline).find(request, list(names))
+            return Finder(ranker, links, embedder, outline).find(request, holders)
 
     def _forget(self) -> None:
         # Replaced, not cleared: a search that began before the change stores its result in the old one.

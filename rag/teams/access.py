@@ -12,6 +12,7 @@ from storage.accounts import AccountRecord
 from storage.catalog import Catalog
 from storage.collections import OWNER_SEPARATOR, CollectionRecord
 from storage.documents import DocumentRecord
+from storage.records import Records, part_of
 
 
 def as_user(account: AccountRecord) -> User:
@@ -93,12 +94,15 @@ class Access:
             raise InvalidInput(f"A name that begins with “{start}” means a collection that this user shares.")
         return name
 
-    def documents(self, user: User, collection: str | None) -> list[DocumentRecord]:
+    def documents(self, user: User, collection: str | None) -> Records:
         found = self.collection(user, collection, "read")
         if found is None:
-            return []
-        records = self._catalog.documents.in_collection(found.id)
-        return [each._replace(collection=found.name) for each in records] if found.owner else records
+            return Records()
+        records = self._catalog.documents.listed(found.id)
+        if not found.owner:
+            return records
+        called = found.name
+        return part_of(records, called, lambda: (each._replace(collection=called) for each in records))
 
     def listed(self, user: User, collection: str | None) -> tuple[str | None, Sequence[DocumentRecord]]:
         """The collection's id, and its documents with no copy made: they name it as its owner does."""

@@ -16,7 +16,9 @@ def document_name(path: str) -> str:
     """A relative path with forward slashes. It is a label only: files are stored under their hash."""
     # macOS spells accents as two characters, and the same name must be the same document.
     text = _UNPRINTABLE.sub("\ufffd", unicodedata.normalize("NFC", path))
-    name = "/".join(part for part in re.split(r"[/\\]", text) if part.strip() not in ("", ".", ".."))
+    name = "/".join(
+        part for part in text.replace("\\", "/").split("/") if part.strip() not in ("", ".", "..")
+    )
     if not name:
         raise InvalidInput("A file needs a name.")
     if len(name) > MAX_NAME:

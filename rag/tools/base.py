@@ -29,6 +29,7 @@ from rag.tools.tables.cache import SheetCache
 from rag.types import Filters, Outcome, Passage, Source, Step, Table, Trace, Usage, User
 from storage.contents import DerivedStore
 from storage.documents import DocumentRecord
+from storage.records import part_of
 
 Emit = Callable[[events.Event], Awaitable[None]]
 
@@ -236,9 +237,12 @@ class Toolkit:
         excluded: Iterable[str] = (),
     ) -> "ToolContext":
         """Raises unless the user may read all that is named."""
-        named = narrowed(self.library.scope(user, collection, documents), filters or Filters())
-        left_out = set(excluded)
-        return ToolContext(self, user, collection, [each for each in named if each.id not in left_out])
+        scope, left_out = self.library.scope(user, collection, documents), frozenset(excluded)
+        only = filters or Filters()
+        if left_out or any(getattr(only, name) is not None for name in Filters.model_fields):
+            named, key = scope, (left_out, only.model_dump_json(include=set(Filters.model_fields)))
+            scope = part_of(named, key, lambda: (x for x in narrowed(named, only) if x.id not in left_out))
+        return ToolContext(self, user, collection, scope)
 
     def context_for(self, user: User, document: str, collection: str | None) -> "ToolContext":
         """An id is found in any collection, so that a search's hit can be opened as it is."""

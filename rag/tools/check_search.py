@@ -23,6 +23,7 @@ from rag.tools.gathering.units import asked_for, names_a_part, with_its_rest
 from rag.types import Passage, Source
 from storage.documents import DocumentRecord
 from storage.passages import PassageRecord
+from storage.records import by_id, readable
 
 BEST, ASIDE = 6, 2  # passages: for the claim, and for each clause or figure
 MOST_FOUND = 14  # before they are completed
@@ -45,7 +46,7 @@ class EvidenceSearch:
     def __init__(self, context: ToolContext) -> None:
         self._context = context
         self._search = context.kit.search
-        self._records = {record.id: record for record in context.scope if record.passages}
+        self._records = by_id(readable(context.scope))
         self._numbered = EvidenceList()
         self.notices: dict[str, None] = {}
         self.earlier: Sequence[Source] = ()  # that bore out the last statements

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rag.errors import InvalidInput, NotFound, Unavailable
+from rag.library.documents import by_id_or_name
 from rag.text.wording import count
 from rag.tools.base import ToolContext, ToolResult
 from rag.types import Document, Passage
 from storage.documents import DocumentRecord
+from storage.records import once
 
 PART_CHARACTERS = 10_000
 
@@ -20,8 +22,12 @@ class DocumentPart(ToolResult):
     next_offset: int | None
 
 
-def list_documents(context: ToolContext, containing: str = "", file_type: str = "") -> list[DocumentRecord]:
+def list_documents(
+    context: ToolContext, containing: str = "", file_type: str = ""
+) -> Sequence[DocumentRecord]:
     """By name: those whose name holds this text and has this ending, in any letter case."""
+    if not (containing or file_type):
+        return context.scope
     wanted, ending = unicodedata.normalize("NFC", containing).casefold(), file_type and f".{file_type}"
     names = ((record, record.name.casefold()) for record in context.scope)
     return [record for record, name in names if wanted in name and name.endswith(ending.casefold())]
@@ -37,7 +43,7 @@ def read(
 ) -> DocumentPart:
     """A document's text in order, by its name or id. A long one comes in parts: go on from `next_offset`."""
     wanted, library = unicodedata.normalize("NFC", document), context.kit.library
-    record = next((each for each in context.scope if wanted in (each.id, each.name)), None)
+    record = by_id_or_name(context.scope).get(wanted)
     if record is None:
         where = f"the collection “{context.collection}”" if context.collection else "the default collection"
         raise NotFound(f"There is no document “{document}” in {where}. The tool `list` gives the names.")
@@ -86,6 +92,7 @@ def _without_overlap(passage: Passage, read_to: int) -> Passage:
 STILL_BEING_READ = "still being read, so there may be more to find in a moment."
 
 
+@once
 def still_being_read(scope: Sequence[DocumentRecord]) -> str | None:
     stages = ("queued", "reading", "scanning", "transcribing")
     names = [record.name for record in scope if record.status in stages or record.scans or record.unheard]

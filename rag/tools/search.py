@@ -13,8 +13,9 @@ from rag.retrieval.search import ALL_PARTS, DEFAULT_SIZE, MAX_SIZE, ROOM_EACH, F
 from rag.text.keywords import terms
 from rag.tools.base import ToolContext, ToolResult
 from rag.tools.figures import for_period, rows_for, statements_of
-from rag.tools.focus import focused, kinds_of, without_names
+from rag.tools.focus import focused, has_kind, without_names
 from rag.types import ScoredPassage, SearchMode, Turn
+from storage.records import with_ids
 
 MOST_REPORTS = 12  # that are opened for their statements
 FROM_STATEMENT = "In a financial statement"
@@ -61,9 +62,7 @@ def find(
         history = () if context.is_new_subject else history
         needs = needs_of(query if parts.glossary else "")
         usual = [
-            topic.wording
-            for topic in needs.topics
-            if topic.wording and any(topic.kind in kinds_of(context, record) for record in context.scope)
+            topic.wording for topic in needs.topics if topic.wording and has_kind(context.scope, topic.kind)
         ]
         bare = without_names(context, query)
         # What follows the last question mark mostly says how to answer, and not what to find.
@@ -80,7 +79,7 @@ def _with_statements(
 ) -> Found:
     """They take up to half of the places, at the front."""
     likely = {passage.document_id for passage in found.passages[:2]}
-    records = context.focus or [record for record in context.scope if record.id in likely]
+    records = context.focus or with_ids(context.scope, likely)
     reports = [record for record in records[:MOST_REPORTS] if statements_of(context, record)]
     if found.asked_for or not reports:
         return found

@@ -18,6 +18,7 @@ from rag.grids.columns import MOST_COLUMNS
 from rag.grids.estimating import Work, estimate
 from rag.grids.filling import fill
 from rag.grids.planning import rows_at_once
+from rag.grids.service import MOST_ROWS as MOST_GRID_ROWS
 from rag.grids.types import Cell, Estimate
 from rag.grids.values import NOT_FOUND
 from rag.models.providers.faults import BadJson
@@ -26,6 +27,7 @@ from rag.text.wording import count
 from rag.tools.base import Progress, ToolContext, ToolResult, reply
 from rag.types import Column, Passage, Trace
 from storage.documents import DocumentRecord
+from storage.records import by_id, readable
 
 MOST_ROWS, MOST_CELLS, MOST_CALLS, MOST_SECONDS = 100, 600, 120, 900  # of an answer in the chat
 NOTABLE_SECONDS = 10
@@ -36,6 +38,11 @@ NONE_LEFT = "The documents of that table have been unticked or removed. Ask the 
 UNCLEAR = (
     "I cannot tell what to look for, so I have left the table as it is. Name a column or a point, as in "
     "“only those with a fee over $5,000” or “which expires first?”."
+)
+TOO_LARGE_FOR_A_GRID = (
+    "That means going through {}, so I have read none of them. "
+    f"The chat takes {MOST_ROWS} at once, and a grid {MOST_GRID_ROWS:,}. "
+    "Tick fewer, name those that you mean, or ask about the subject itself to get the best passages."
 )
 TOO_LARGE = (
     "That is too much for an answer in the chat, so I have read none of the {}. {} "
@@ -48,6 +55,8 @@ async def tabulate(
 ) -> ToolResult:
     """`otherwise` answers if a model says that no table can."""
     model, notices = context.model, list[str]()
+    if len(plan.lines) > MOST_GRID_ROWS:
+        return reply(TOO_LARGE_FOR_A_GRID.format(count(len(plan.lines), "document")), "not_found")
     if model and can_plan(model) and plan.columns[plan.kept :]:
         await context.progress.status("searching", f"Asking {model.model} for the table's columns")
         try:
@@ -63,7 +72,7 @@ async def tabulate(
     if len(plan.columns) > MOST_COLUMNS:
         return reply(f"A table may have {MOST_COLUMNS} columns at most. Ask for fewer.", "not_found")
 
-    records = {each.id: each for each in context.ticked or context.scope}
+    records = by_id(context.ticked or context.scope)
     held = [(x, record) for x in plan.lines if (record := records.get(x.origin.document_id))]
     if not held:
         return reply(NONE_LEFT, "not_found")
@@ -120,7 +129,7 @@ async def _concluded(context: ToolContext, plan: Plan, is_read: bool) -> ToolRes
     notices += [MEANING] * any(each.state == "not_found" for each in cells)
     notices += dict.fromkeys(each.reason for each in cells if each.state == "failed" and each.reason)
     coverage = _coverage(len(lines), cells) if is_read else "Worked from the last answer's table."
-    if not kept and (others := sum(bool(each.passages) for each in context.scope) - len(lines)) > 0:
+    if not kept and (others := len(readable(context.scope)) - len(lines)) > 0:
         coverage += f" Left out {count(others, 'other document')}, going by kind, title and name."
     coverage += " It has only the rows that were picked before." * plan.is_filtered
     is_found = kept or any(each.state == "filled" for each in cells)

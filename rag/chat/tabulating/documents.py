@@ -7,12 +7,13 @@ from rag.retrieval.glossary import needs_of
 from rag.text.units import CARDINALS, any_of
 from rag.text.words import FUNCTION_WORDS
 from rag.tools.base import ToolContext
-from rag.tools.focus import kinds_of
-from rag.tools.focus.contracts import may_be_a_contract
-from rag.tools.focus.profiles import KIND_OF, SPECIFIC, kind_noun, profile_of, words_of
+from rag.tools.focus.contracts import possible_contracts
+from rag.tools.focus.entries import Entries
+from rag.tools.focus.profiles import KIND_OF, SPECIFIC, kind_noun, words_of
 from rag.tools.quotes.clauses import topics_in
 from rag.tools.summaries.subjects import Subjects, Unclear
 from storage.documents import DocumentRecord
+from storage.records import readable, with_ids
 
 # "Which of the", "do any", "for each of the eight". A noun for the documents may follow.
 SEVERAL = re.compile(
@@ -86,14 +87,17 @@ def is_said_of_rows(words: str) -> bool:
 
 def of_kind(context: ToolContext, kind: str) -> list[DocumentRecord]:
     """A contract or a report may not have been recognised, so those of no known kind come along."""
-    kinds = [(each, kinds_of(context, each)) for each in context.scope if each.passages]
+    scope = readable(context.scope)
+    if not kind:
+        return list(scope)
+    entries = Entries(scope)
+    ids, unknown = entries.having("kinds", [kind]), entries.having("kinds", [""])
     if kind == "contract":
-        library, user = context.kit.library, context.user
-        return [x for x, own in kinds if kind in own or (not own and may_be_a_contract(library, user, x))]
-    if kind and not any(kind in own for _, own in kinds):
-        return []
-    takes_unknown = kind not in ("email", "slides", "spreadsheet")
-    return [each for each, own in kinds if not kind or kind in own or (takes_unknown and not own)]
+        return with_ids(
+            scope, ids | possible_contracts(context.kit.library, context.user, with_ids(scope, unknown))
+        )
+    takes_unknown = ids and kind not in ("email", "slides", "spreadsheet")
+    return with_ids(scope, ids | unknown if takes_unknown else ids)
 
 
 def called(context: ToolContext, words: str) -> list[DocumentRecord]:
@@ -112,10 +116,11 @@ def _of_sort(context: ToolContext, documents: list[DocumentRecord], words: str) 
     if not all(nouns):
         return documents
     wanted = {word for own in nouns for noun in own if noun for word in _SAME_SORT.get(noun, [noun])}
-    named, untitled = [], []
+    entries, named, untitled = Entries(context.scope), [], []
+    labelled = entries.having("labels", [word + ending for word in wanted for ending in ("", "s")])
     for each in documents:
-        about = context.kit.library.about(each)
-        if wanted & {x.removesuffix("s") for x in profile_of(each.name, about).labels}:
+        about = entries.entries[each.id].about
+        if each.id in labelled:
             named.append(each)
         elif all(
             x in FUNCTION_WORDS or kind_noun(x) in ("contract", "agreement")
@@ -123,8 +128,8 @@ def _of_sort(context: ToolContext, documents: list[DocumentRecord], words: str) 
         ):
             untitled.append(each)
     counts = {2 if x == "both" else int(x) if x.isdecimal() else CARDINALS.get(x) for x in parts[0]}
-    meant = named if len(named) in counts else named + untitled
-    return [each for each in documents if each in meant] if named else documents
+    meant = {each.id for each in (named if len(named) in counts else named + untitled)}
+    return [each for each in documents if each.id in meant] if named else documents
 
 
 def kind_with(point: str) -> str:

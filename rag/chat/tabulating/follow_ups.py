@@ -15,6 +15,7 @@ from rag.tools.focus import directory_of
 from rag.tools.focus.profiles import kind_noun
 from rag.tools.quotes.clauses import topics_in
 from rag.types import Message, Turn
+from storage.records import readable
 
 _ADD = re.compile(
     r"(?:(?:also )?(?:add|include|append)(?: in)?|also (?:show|give|list)|plus|(?P<vague>(?:what|how) about))"
@@ -111,7 +112,7 @@ def _filtered(
     if not ask(context, plan, words, verb, bool(kept and kept["not"])):
         return None
     # "Which leases…" may mean documents that the table lacks.
-    is_all = len(plan.lines) == sum(bool(each.passages) for each in context.scope)
+    is_all = len(plan.lines) == len(readable(context.scope))
     return None if is_new_question and (plan.columns[known:] or not is_all) else plan
 
 

@@ -30,5 +30,6 @@ def facts(about: About) -> list[tuple[str, str]]:
 
 def taken_to_mean(answer: Answer) -> str | None:
     names = [document.name for document in answer.focus]
-    more = f" and {len(names) - MOST_DOCUMENTS:,} more" if len(names) > MOST_DOCUMENTS else ""
+    others = len(names[MOST_DOCUMENTS:]) + answer.more_in_focus
+    more = f" and {others:,} more" if others else ""
     return f"Taken to mean: {', '.join(names[:MOST_DOCUMENTS])}{more}." if names else None

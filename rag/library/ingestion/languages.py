@@ -39,10 +39,19 @@ FOREIGN = "foreign passages"  # the key of their ids
 LARGEST = 20_000  # passages; anything longer is a sheet of data
 BATCH = 32  # passages that are embedded and stored together
 KEPT_BYTES = 256 * 2**20
+MOST_SEARCHED = 100_000  # passages: the vectors of more would not stay in memory, and take days to make
+RECENT = 16  # scopes
 PATIENCE = 30.0  # seconds, from when the background work began, for which searches wait for it
 RETRY_SECONDS = 300.0  # after a failed download, or each file would wait for its own
 
 COMING = "Search across languages is being prepared, so some of this was searched by its words alone."
+TOO_MANY = (
+    f"Search across languages covers up to {MOST_SEARCHED:,} passages, so some of this was searched by its "
+    "words alone. Name a document, tick fewer, or set EMBEDDING_MODEL to a multilingual one."
+)
+
+_NONE: frozenset[int] = frozenset()
+_Recent = LRUCache[int, tuple[Mapping[int, int], Mapping[int, frozenset[int]]]]
 
 
 class Languages:
@@ -51,6 +60,7 @@ class Languages:
         self._encoders = encoders
         self._foreign: dict[int, frozenset[int]] = {}
         self._sampled: dict[int, int] = {}  # how many passages of a long content are worth a vector
+        self._recent: _Recent = LRUCache(RECENT)
         self._pieces = _piece_cache()
         self._state = threading.Condition()
         self._wanted: dict[int, bool] = {}  # by content, in turn: whether its English passages are too
@@ -90,10 +100,26 @@ class Languages:
     def catch_up(self) -> None:
         """For files that an earlier release stored, or that came while the model could not be had."""
         if self.needed:
-            for content in self._passages.contents_of_size(1, LARGEST):
-                self._encoders.give_way()
-                if not self._closed and self.foreign_in([content]):
-                    self._want([content], whole=False)
+            for some in batches(self._passages.contents_of_size(1, LARGEST)):
+                stored = self._derived.of_each(some, FOREIGN)
+                for content in some:
+                    if stored.get(content) == "[]":
+                        self._foreign.setdefault(content, _NONE)
+                        continue
+                    self._encoders.give_way()
+                    if not self._closed and self.foreign_in([content]):
+                        self._want([content], whole=False)
+
+    def foreign_among(self, sizes: Mapping[int, int]) -> Mapping[int, frozenset[int]]:
+        """As `foreign_in`, for the contents of a search, which are mostly those of the last ones."""
+        with self._state:
+            recent = self._recent  # if they change meanwhile, the result goes into the discarded one
+            kept = recent.get(id(sizes))
+        if kept is None:
+            kept = sizes, self.foreign_in(sizes)  # holding `sizes` keeps its id from being used again
+            with self._state:
+                recent[id(sizes)] = kept
+        return kept[1]
 
     def foreign_in(self, contents: Collection[int]) -> dict[int, frozenset[int]]:
         """The passages in another language than English, of those contents that have any."""
@@ -102,7 +128,7 @@ class Languages:
             stored = self._derived.of_each(unknown, FOREIGN)
             for content in unknown:
                 ids = json.loads(stored[content]) if content in stored else self._survey(content)
-                known[content] = frozenset(ids)
+                known[content] = frozenset(ids) or _NONE
         return {content: ids for content in contents if (ids := known.get(content))}
 
     def vectors(self, sizes: Mapping[int, int], whole: bool) -> tuple[SecondVectors | None, list[str]]:
@@ -110,13 +136,16 @@ class Languages:
 
         What is missing is made in the background, the shortest content first.
         """
-        sizes = {content: size for content, size in sizes.items() if size <= LARGEST}
-        foreign = self.foreign_in(sizes)
+        foreign, too_many = self.foreign_among(sizes), []
+        if whole and sum(sizes.values()) > MOST_SEARCHED:
+            whole, too_many = False, [TOO_MANY]
         counts = {content: len(ids) for content, ids in foreign.items()}
         if whole:
             counts = {content: self._count(content, size) for content, size in sizes.items()}
+        if sum(counts.values()) > MOST_SEARCHED:
+            return None, [TOO_MANY]
         if not counts:
-            return None, []
+            return None, too_many
         try:
             embedder = cast(Embedder, self._encoders.get(ROLE, download=False))
         except Unavailable as error:
@@ -136,12 +165,13 @@ class Languages:
                 seconds = self._patient_until - time.monotonic()
                 self._state.wait_for(lambda: self._wanted.keys().isdisjoint(missing), seconds)
         pieces = {content: self._stored(content, embedder) for content in counts}
-        notices = [COMING] if missing and lacking() else []
+        notices = [COMING] if missing and lacking() else too_many
         return SecondVectors(embedder, pieces, frozenset(chain(*foreign.values()))), notices
 
     def forget(self, contents: Collection[int] | None) -> None:
         """Their passages have changed; with None, any may have."""
         with self._state:
+            self._recent = LRUCache(RECENT)
             if contents is None:
                 self._foreign, self._sampled, self._pieces = {}, {}, _piece_cache()
             for content in contents or ():

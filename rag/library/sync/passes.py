@@ -25,7 +25,7 @@ from rag.library.sync.ledger import Ledger
 from rag.library.sync.reports import FileChange, Skipped
 from rag.library.sync.scan import File, Identity, Scan, Stamp, Unsettled, open_unchanged
 from rag.library.uploads import Busy
-from rag.reading.formats import check_file_size
+from rag.reading import formats
 from storage.synced import FolderRecord
 
 EMPTY = hashlib.sha256().hexdigest()
@@ -56,9 +56,14 @@ class Pass:
         self._files: dict[str, File] = {}
         self._taking: dict[str, tuple[File, str]] = {}  # with their hashes; they are added together
         for name, files in scan.files.items():
+            if (
+                len(files) == 1 and files[0].stamp.size <= formats.MAX_FILE_BYTES
+            ):  # nearly all, and far quicker so
+                self._files[name] = files[0]
+                continue
             with self._trying(name):  # one that has outgrown the limit counts as gone, as its old text is
                 file = self._one_of(name, files)
-                check_file_size(file.stamp.size, Path(file.path))
+                formats.check_file_size(file.stamp.size, Path(file.path))
                 self._files[name] = file
         self._changed = {
             name: file.stamp

@@ -12,6 +12,7 @@ from rag.tools.focus import focused
 from rag.tools.search import MOST_REPORTS
 from rag.types import Passage
 from storage.documents import DocumentRecord
+from storage.records import by_id
 
 
 def names_in(context: ToolContext, question: str, text: str) -> list[str]:
@@ -28,7 +29,7 @@ def owners_in(context: ToolContext, text: str) -> list[str]:
     """As in "Acme's margin", where only the name of the one file with tables says whose it is."""
     owners = OWNER.findall(text[:LONGEST]) if len(context.scope) <= MOST_REPORTS else []
     named = [x for x in owners if any(x.lower() in words_of(each.name) for each in context.scope)]
-    tabled = [each for each in context.scope if named and all_grids(context, each)]
+    tabled = [each for each in (context.scope if named else ()) if all_grids(context, each)]
     if len(tabled) != 1:
         return []
     headings = (x for grid in all_grids(context, tabled[0]) for x in (*grid.rows, *grid.columns))
@@ -38,7 +39,8 @@ def owners_in(context: ToolContext, text: str) -> list[str]:
 
 def records_for(context: ToolContext, request: Request, found: Sequence[Passage]) -> list[DocumentRecord]:
     """One report for each company, or else the document that the search puts first."""
-    hits = [each for hit in found for each in context.scope if each.id == hit.document_id]
+    records = by_id(context.scope)
+    hits = [records[hit.document_id] for hit in found if hit.document_id in records]
     first = hits[:1]
     if first and not all_grids(context, first[0]):  # a contract may only share the company's name
         first = [each for each in hits if statements_of(context, each)][:1] or first

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from rag.errors import ProviderError
 from rag.grounding.attribution import FAILED
 from rag.grounding.citations import Grounded
-from rag.library.origins import is_model_written
+from rag.library.origins import is_model_written, without_saved_answers
 from rag.library.viewing.recordings import media_type
 from rag.models.providers.base import ChatModel
 from rag.models.providers.model import count_prompt
@@ -38,6 +38,7 @@ from rag.tools.summaries.parts import (
 from rag.tools.summaries.subjects import Portion, Subjects
 from rag.types import Passage
 from storage.documents import DocumentRecord
+from storage.records import with_ids
 
 MOST = 100  # cards that can be asked for
 FEWEST, USUAL_MOST, CHARACTERS_A_CARD = 8, 40, 600  # if no number is given
@@ -79,15 +80,15 @@ async def make_cards(
 
 async def cards_on(context: ToolContext, topic: str, wanted: int | None = None) -> ToolResult:
     """From the passages that a search finds for it, if they have most of its words."""
-    context = replace(context, scope=[each for each in context.scope if not is_model_written(each)])
+    context = replace(context, scope=without_saved_answers(context.scope))
     found, words = (await asyncio.to_thread(find, context, topic, ON_A_TOPIC)).passages, roots(topic)
     subjects = Subjects(context.kit.library, context.user, context.scope)
     read: list[Read] = []
-    for record in context.scope:
+    for record in with_ids(context.scope, (each.document_id for each in found)):
         hits = [each for each in found if each.document_id == record.id]
         own = [
             each
-            for each in (await asyncio.to_thread(_passages, subjects, Portion(record)) if hits else ())
+            for each in await asyncio.to_thread(_passages, subjects, Portion(record))
             if any(hit.start < each.end and each.start < hit.end for hit in hits)
             and 2 * len(words & roots(f"{each.section} {each.text}")) > len(words)
         ]

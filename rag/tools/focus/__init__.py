@@ -6,17 +6,19 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from rag.library.about.recognise import RECORDING
-from rag.library.documents import holders
+from rag.library.documents import with_members
 from rag.retrieval.follow_ups import is_impersonal, points_back
 from rag.retrieval.glossary import needs_of
 from rag.retrieval.ranking import CERTAIN
 from rag.retrieval.search import DEFAULT_SIZE
 from rag.text.keywords import terms
 from rag.tools.base import ToolContext
-from rag.tools.focus.naming import Directory, Ids, Mention, years_in
+from rag.tools.focus.entries import Entries, Ids
+from rag.tools.focus.naming import Directory, Mention, years_in
 from rag.tools.focus.profiles import kind_noun, profile_of, words_of
 from rag.types import Message, Turn
 from storage.documents import DocumentRecord
+from storage.records import by_id, once, selection
 
 LOOKED_BACK = 12  # turns
 SAMPLE = 30  # passages with a word
@@ -58,21 +60,21 @@ def focused(context: ToolContext, question: str, history: Sequence[Turn] = ()) -
     if mentioned is not own and intent.kind in OF_A_WHOLE and _is_another(directory, intent.subject, earlier):
         return replace(context, is_new_subject=True)
     dated = next(filter(years_in, [question, *_asked(history)]), "")
-    ids = frozenset(key for each in mentioned for key in directory.of_period(each.ids, dated))
+    ids = Ids().union(*(directory.of_period(each.ids, dated) for each in mentioned))
     if not any(each.is_sure for each in mentioned):
         ids = with_threads(directory, ids)
-    within = holders(context.scope)
-    scope = [each for each in context.scope if not ids.isdisjoint((each.id, *within.get(each.id, ())))]
+    scope = with_members(context.scope, ids)
     # A contract tells its parties apart by name, but all of a report is about its company.
-    are_reports = all("report" in directory.entries[key].profile.kinds for key in ids)
+    are_reports = ids <= directory.having("kinds", ["report"])
     idle = [word for each in own if are_reports or not each.is_name for word in each.words]
-    periods = [years_in(directory.entries[key].about.period or "") for key in ids]
+    periods = map(years_in, directory.values_among("period", ids))
     if are_reports and len(asked := years_in(question)) == 1 and asked in periods:
         idle += FISCAL_YEAR.findall(question)
     if len(scope) in (0, len(context.scope)):
         return replace(context, named_as=idle)
-    readable = [each for each in scope if each.passages or each.status != "failed"]
-    narrowed = replace(context, scope=scope, focus=readable or scope, ticked=context.scope, named_as=idle)
+    narrowed = replace(
+        context, scope=scope, focus=_usable(scope) or scope, ticked=context.scope, named_as=idle
+    )
     if mentioned is own and (is_wide or all(each.is_sure for each in own)):
         return narrowed
     if are_reports and mentioned is own and _names_some(own) and needs_of(question).lines:
@@ -84,8 +86,7 @@ def focused(context: ToolContext, question: str, history: Sequence[Turn] = ()) -
 
 
 def directory_of(context: ToolContext, scope: Sequence[DocumentRecord]) -> Directory:
-    described = [(each, context.kit.library.about(each)) for each in scope]
-    return Directory(described, lambda word: context.kit.search.by_word(scope, word, SAMPLE))
+    return Directory(scope, lambda word: context.kit.search.by_word(scope, word, SAMPLE))
 
 
 def without_names(context: ToolContext, question: str) -> str:
@@ -99,6 +100,13 @@ def without_names(context: ToolContext, question: str) -> str:
 
 def kinds_of(context: ToolContext, record: DocumentRecord) -> frozenset[str]:
     return profile_of(record.name, context.kit.library.about(record)).kinds
+
+
+def has_kind(scope: Sequence[DocumentRecord], kind: str) -> bool:
+    return bool(kind and Entries(scope).having("kinds", [kind]))
+
+
+_usable = selection(lambda record: record.passages or record.status != "failed")
 
 
 def _asked(history: Sequence[Turn]) -> list[str]:
@@ -120,9 +128,17 @@ def _names_some(mentioned: Sequence[Mention]) -> bool:
 def _is_another(directory: Directory, subject: str, earlier: Sequence[Mention]) -> bool:
     """Whether only other files than the earlier ones have this name, as in "Summarise the handout"."""
     wanted = set(terms(subject))
-    stems = {key: PurePosixPath(x.record.name).stem for key, x in directory.entries.items()}
-    named = {key for key, stem in stems.items() if wanted <= set(terms(" ".join(words_of(stem))))}
+    named = (
+        {key for key, own in _file_terms(directory.scope).items() if wanted.issubset(own)}
+        if wanted
+        else set()
+    )
     return bool(wanted and named) and all(named.isdisjoint(each.ids) for each in earlier)
+
+
+@once
+def _file_terms(scope: Sequence[DocumentRecord]) -> dict[str, tuple[str, ...]]:
+    return {x.id: tuple(terms(" ".join(words_of(PurePosixPath(x.name).stem)))) for x in scope}
 
 
 def looks_beyond(directory: Directory, question: str) -> bool:
@@ -147,8 +163,8 @@ def _earlier(directory: Directory, history: Sequence[Turn], least: int) -> list[
 
 def with_threads(directory: Directory, ids: Ids) -> Ids:
     """A later mail may change what an earlier one said."""
-    threads = {directory.entries[key].about.thread for key in ids} - {None}
-    return ids | {key for key, entry in directory.entries.items() if entry.about.thread in threads}
+    threads = {directory.entries[key].about.thread for key in ids}
+    return ids | directory.having("thread", [each for each in threads if each is not None])
 
 
 def _is_elsewhere(
@@ -164,13 +180,13 @@ def _is_elsewhere(
     if not (anywhere.passages and (anywhere.relevant or lead >= FAR_STRONGER / 2)):
         return False
     best = anywhere.passages[0]
-    record = next(each for each in wide.scope if each.id == best.document_id)
-    if record in narrow.scope:
+    record = by_id(wide.scope)[best.document_id]
+    if record.id in by_id(narrow.scope):
         return False
     names = [re.split("['’]", each.words[0])[0] for each in own or () if each.words]
     has_name = any(name.casefold() in best.text.casefold() for name in names or _NAME.findall(question))
     # One company's figure must not be given for another's, however well it fits.
-    is_alike = any(kinds_of(wide, record) & kinds_of(wide, each) - {RECORDING} for each in narrow.scope)
+    is_alike = any(has_kind(narrow.scope, kind) for kind in kinds_of(wide, record) - {RECORDING})
     if not has_name and (is_alike or not all(map(str.islower, names))):
         return False
     if own is None and leans:

@@ -2,29 +2,29 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from rag.grounding.mentions import Date, mentions
 from rag.grounding.subjects import has_name
+from rag.library.about.recognise import RECORDING
 from rag.library.about.vocabulary import ROLES
-from rag.text.language import language_name, word_set
+from rag.text.language import word_set
 from rag.text.words import FUNCTION_WORDS, stems
 from rag.tools.focus import media
+from rag.tools.focus.entries import Entries, Entry, Ids, stem_of
 from rag.tools.focus.profiles import (
     KIND_OF,
     SHORTEST_PREFIX,
     SPECIFIC,
     TOLD_BY_FORMAT,
-    Profile,
     folded,
     kind_noun,
-    profile_of,
     written_words,
 )
-from rag.types import About, Passage
-from storage.documents import DocumentRecord
+from rag.types import Passage
+from storage.records import Scope, with_ids
 
 MOST_MODIFIERS, LONGEST_NAME = 4, 6  # words
 MOST_TOPICS = 6  # names in one text
@@ -53,16 +53,6 @@ _SLIDE = re.compile(r"\bslides? \d", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Entry:
-    record: DocumentRecord
-    about: About
-    profile: Profile
-
-
-Ids = frozenset[str]
-
-
-@dataclass(frozen=True)
 class Mention:
     ids: Ids
     words: tuple[str, ...] = ()  # as they were typed
@@ -70,18 +60,11 @@ class Mention:
     is_name: bool = False
 
 
-class Directory:
+class Directory(Entries):
     """The documents in scope. `containing` gives some passages that have a word, the best first."""
 
-    def __init__(
-        self,
-        described: Sequence[tuple[DocumentRecord, About]],
-        containing: Callable[[str], Sequence[Passage]],
-    ) -> None:
-        self.entries = {
-            record.id: Entry(record, about, profile_of(record.name, about)) for record, about in described
-        }
-        self._profiles = {key: entry.profile for key, entry in self.entries.items()}
+    def __init__(self, scope: Scope, containing: Callable[[str], Sequence[Passage]]) -> None:
+        super().__init__(scope)
         self._containing = containing
 
     def mentioned(self, question: str, may_guess: bool = True) -> list[Mention]:
@@ -97,9 +80,7 @@ class Directory:
         # It may be set beside a name that only a file's name has.
         if may_guess and any(each.is_name for each in found):
             known = frozenset().union(*(each.ids for each in found if each.words))
-            others = [
-                (self._labelled(folded(x), frozenset(self.entries)), x) for x in typed[1:] if x.istitle()
-            ]
+            others = [(self._labelled(folded(x), self.all), x) for x in typed[1:] if x.istitle()]
             found += [Mention(ids, (x,), is_name=True) for ids, x in others if ids and ids.isdisjoint(known)]
         sure = {each.ids for each in found if each.is_sure}
         return [
@@ -112,13 +93,13 @@ class Directory:
         """Names in a text that only a file's name has, as "Harvard" may be of Harvard_University.md."""
         typed, found = written_words(text), []
         words = list(map(folded, typed))
-        likely = self._having("file_names", [*words, *map("".join, pairwise(words))])
+        likely = self.having("file_names", [*words, *map("".join, pairwise(words))])
         for at, word in enumerate(words):
             if typed[at][0].islower() or kind_noun(word) or word.removesuffix("s") in ROLES:
                 continue
-            if at + 1 < len(words) and (ids := self._having("file_names", [word + words[at + 1]], likely)):
+            if at + 1 < len(words) and (ids := self.having("file_names", [word + words[at + 1]], likely)):
                 found.append(Mention(ids, tuple(typed[at : at + 2]), is_name=True))
-            elif (ids := self._having("file_names", [word], likely)) and self._is_spelt_as_a_name(word):
+            elif (ids := self.having("file_names", [word], likely)) and self._is_spelt_as_a_name(word):
                 found.append(Mention(ids, (typed[at],), is_name=True))
         return found
 
@@ -134,7 +115,7 @@ class Directory:
             if any(isinstance(each, Date) for each in mentions(run[0])) or years_in(run[0]):
                 continue
             name = re.sub(r"['’]s$", "", " ".join(typed))
-            likely = self._having("labels", words)
+            likely = self.having("labels", words)
             ids = frozenset(key for key in likely if has_name(self.entries[key].about.title or "", name))
             start = run.start() + run[0].index(typed[0])
             if not ids and words[1:] and _BEFORE_A_TOPIC.search(text[max(start - 12, 0) : start]):
@@ -150,41 +131,48 @@ class Directory:
         """The documents of each "lease", "tenant" or "company"."""
         groups: dict[object, set[str]] = {}
         if noun in _COMPANIES:
-            for key, entry in self.entries.items():
+            for key, entry in self._in_order():
                 if "report" in entry.profile.kinds or _A_COMPANY.search(entry.about.title or ""):
                     groups.setdefault(entry.profile.names or entry.about.title or key, set()).add(key)
         elif noun in ROLES:
-            for key, entry in self.entries.items():
+            for key, entry in self._in_order():
                 if holder := entry.about.roles.get(noun.title()):
                     groups.setdefault(holder, set()).add(key)
         elif word := kind_noun(folded(noun.replace("-", ""))):
-            ids = self._having("kinds", [KIND_OF[word]]) if KIND_OF[word] else frozenset(self.entries)
-            ids = self._having("labels", [word], ids) if word in SPECIFIC else ids
-            groups = {key: {key} for key in self.entries if key in ids}
+            ids = self.having("kinds", [KIND_OF[word]]) if KIND_OF[word] else self.all
+            ids = self.having("labels", [word], ids) if word in SPECIFIC else ids
+            groups = {each.id: {each.id} for each in with_ids(self.scope, ids)}
         return list(map(frozenset, groups.values()))
 
     def of_period(self, ids: Ids, question: str) -> Ids:
         """A report also covers the year before and looks to the next, so only those further off go."""
         asked = years_in(question)
-        years = {key: years_in(self.entries[key].about.period or "") for key in ids}
+        years = {period: years_in(period) for period in self.values_among("period", ids)} if asked else {}
         if not any(asked & own for own in years.values()):
             return ids
         near = set(range(min(asked) - 1, max(asked) + 2))
-        return frozenset(key for key, own in years.items() if not own or own & near)
+        return ids - self.having("period", [each for each, own in years.items() if own and not own & near])
 
-    def _where(self, test: Callable[[Entry], object], among: Ids | None = None) -> Ids:
-        return frozenset(key for key in (self.entries if among is None else among) if test(self.entries[key]))
+    def _in_order(self) -> Iterator[tuple[str, Entry]]:
+        return ((record.id, self.entries[record.id]) for record in self.scope)
+
+    def _called(self, word: str) -> Ids:
+        if word != media.NOTES and not media.is_heard(word):
+            return frozenset()
+        ids = self.having("labels", [word, word.removesuffix("s")]) | self.having("kinds", [RECORDING])
+        return media.called(word, {key: self.entries[key].profile for key in ids})
 
     def _files(self, question: str) -> Iterator[Mention]:
         lower, holders = question.lower(), dict[str, set[str]]()
-        for key, entry in self.entries.items():
-            name = entry.record.name.lower()
+        for record in with_ids(self.scope, self.with_file_in(lower)):
+            key, name = record.id, record.name.lower()
             base = name.rpartition("/")[2]
-            if (stem := base.rpartition(".")[0] or base) in lower:
+            if (stem := stem_of(base)) in lower:
                 is_no_word = bool(re.search(r"_|[^\W\d]-?\d", stem))
-                forms = (name, base, *([stem] if is_no_word else []))
+                forms = [x for x in (name, base, *([stem] if is_no_word else [])) if x in lower]
                 if form := next(
-                    (x for x in forms if re.search(rf"(?<!\w){re.escape(x)}(?!\w)", lower)), None
+                    (x for x in forms if re.search(rf"(?<!\w){re.escape(x)}(?!\w)", lower)),
+                    None,
                 ):
                     holders.setdefault(form, set()).add(key)
         for form, ids in holders.items():
@@ -192,46 +180,41 @@ class Directory:
                 start = lower.index(form)
                 yield Mention(frozenset(ids), (question[start : start + len(form)],), True)
 
-    def _having(self, field: str, wanted: Iterable[object], among: Ids | None = None) -> Ids:
-        """Those whose profile has any of these in that field."""
-        some = set(wanted)
-        return self._where(lambda entry: not some.isdisjoint(getattr(entry.profile, field)), among)
-
     def _labelled(self, word: str, among: Ids) -> Ids:
         """A label may be longer than the word, as "economics" is than "econ"."""
         (stem,) = stems([word])
         if len(stem) < SHORTEST_PREFIX:
-            return self._having("labels", [word], among)
-        return self._where(lambda x: any(label.startswith((stem, word)) for label in x.profile.labels), among)
+            return self.having("labels", [word], among)
+        return self.having("labels", self.values("labels", stem) + self.values("labels", word), among)
 
     def _named(self, typed: Sequence[str]) -> Iterator[Mention]:
         words = list(map(folded, typed))
         forms = [*words, *(word.removesuffix("s") for word in words), *map("".join, pairwise(words))]
-        likely, at = self._having("short_names", forms), 0
+        likely, at = self.having("short_names", forms), 0
         while likely and at < len(words):
             size, ids = self._name_at(typed, words, at, likely)
             if ids:
                 # Once it is known as a name, a file that has it only in its title or file name counts too.
                 run = words[at : at + size]
-                ids |= self._having("labels", ["".join(run)])
-                ids |= frozenset.intersection(*(self._having("labels", [word]) for word in run))
+                ids |= self.having("labels", ["".join(run)])
+                ids |= frozenset.intersection(*(self.having("labels", [word]) for word in run))
                 yield Mention(self._with_their_company(ids), tuple(typed[at : at + size]), is_name=True)
             at += size
 
     def _with_their_company(self, ids: Ids) -> Ids:
         """Not every report of a company prints its ticker."""
-        reports = self._having("kinds", ["report"], ids)
-        names = [name for key in reports for name in self.entries[key].profile.names]
-        return ids | self._having("kinds", ["report"], self._having("names", names))
+        reports = self.having("kinds", ["report"], ids)
+        names = [" ".join(name) for key in reports for name in self.entries[key].profile.names]
+        return ids | self.having("kinds", ["report"], self.having("names", names))
 
     def _name_at(self, typed: Sequence[str], words: Sequence[str], at: int, likely: Ids) -> tuple[int, Ids]:
         """With the number of words that it takes."""
         for size in range(min(LONGEST_NAME, len(words) - at), 1, -1):
-            run = tuple(words[at : at + size])
-            if ids := self._having("names", [run, ("".join(run),)], likely):
+            run = words[at : at + size]
+            if ids := self.having("names", [" ".join(run), "".join(run)], likely):
                 return size, ids
         for word in dict.fromkeys([words[at], words[at].removesuffix("s")]):
-            ids = self._having("short_names", [word], likely)
+            ids = self.having("short_names", [word], likely)
             is_common = typed[at].islower() and _ends_a_noun_phrase(words[:at])
             if ids and not (kind_noun(word) or is_common) and self._is_a_name(word, typed[at], at, ids):
                 return 1, ids
@@ -262,15 +245,15 @@ class Directory:
             if noun == "lecture" and (following == media.NOTES or media.is_heard(following)):
                 continue
             kind = KIND_OF[noun]
-            ids = self._having("kinds", [kind]) if kind else frozenset(self.entries)
+            ids = self.having("kinds", [kind]) if kind else self.all
             if noun == "slide" and _SLIDE.search(question):
                 yield from [Mention(ids, (), True)] if ids else []
                 continue
             if noun == "lecture":
-                ids = media.called(word, self._profiles) or ids | media.recordings(self._profiles)
-                ids |= self._having("labels", [noun])
+                ids = self._called(word) or ids | self.having("kinds", [RECORDING])
+                ids |= self.having("labels", [noun])
             elif noun == "presentation":
-                ids |= self._having("labels", [noun], media.recordings(self._profiles))
+                ids |= self.having("labels", [noun], self.having("kinds", [RECORDING]))
             before = _modifiers(typed, at)
             if before is None or not ids:
                 continue
@@ -278,7 +261,7 @@ class Directory:
             # "The leases" may include a tenancy agreement and a Mietvertrag, so they are not picked out.
             is_foreign = any(self._written_in(words[place], ids) for place in before)
             if not (is_plural or is_foreign) and (noun in SPECIFIC or word != noun):
-                ids = self._having("labels", [word, noun] if noun in SPECIFIC else [word], ids) or ids
+                ids = self.having("labels", [word, noun] if noun in SPECIFIC else [word], ids) or ids
             after = _complement(words, at)
             dated = self._dated(" ".join(typed[at + 1 : at + 7]), ids)
             dated = dated or self._dated(" ".join(typed[place] for place in before), ids)
@@ -289,10 +272,9 @@ class Directory:
                     yield mention
                 elif kind == "contract" or not self._is_a_compound(word, following):
                     is_plain = kind in TOLD_BY_FORMAT and noun not in _OF_ANY_FORMAT
-                    is_plain |= bool(media.called(word, self._profiles))
+                    is_plain |= bool(self._called(word))
                     # A contract that was not recognised as one must not be left out of "all the contracts".
-                    unknown = self._where(lambda entry: not entry.profile.kinds)
-                    yield Mention(ids if is_plain else ids | unknown)
+                    yield Mention(ids if is_plain or not kind else ids | self.having("kinds", [""]))
 
     def _by_medium(self, typed: Sequence[str]) -> Iterator[Mention]:
         """ "The video" and "my notes". "The notes" may be those of a report, and "the meeting" an event."""
@@ -304,7 +286,7 @@ class Directory:
             is_own = word == media.NOTES and words[before.start - 1] in ("my", "our")
             if not (is_own or word.removesuffix("s") in media.MEDIA):
                 continue
-            if (ids := media.called(word, self._profiles)) and not self._is_a_compound(word, following):
+            if (ids := self._called(word)) and not self._is_a_compound(word, following):
                 mention = self._fitting(typed, before, _complement(words, at), ids, word.endswith("s"))
                 yield from [mention] if mention else []
 
@@ -312,9 +294,7 @@ class Directory:
         """ "In the video" says where to look, and its words are in no passage."""
         for found in media.PLACE.finditer(question):
             word = folded(found[1])
-            ids = (
-                self._having("kinds", ["slides"]) if word == "slides" else media.called(word, self._profiles)
-            )
+            ids = self.having("kinds", ["slides"]) if word == "slides" else self._called(word)
             is_sure = word == "slides" or word.removesuffix("s") in media.MEDIA
             if ids and (word != media.NOTES or " the " not in found[0].lower()):
                 yield Mention(ids, (found[0],), is_sure)
@@ -353,7 +333,7 @@ class Directory:
         return None if telling else Mention(ids)
 
     def _written_in(self, language: str, ids: Ids) -> Ids:
-        return self._where(lambda x: language_name(x.about.language or "").lower() == language, ids)
+        return self.having("language", [language], ids)
 
     def _mostly_in(self, word: str, ids: Ids) -> Ids:
         counts = Counter(each.document_id for each in self._containing(word) if each.document_id in ids)
@@ -361,10 +341,9 @@ class Directory:
 
     def _dated(self, words: str, ids: Ids) -> Ids:
         asked = [each for each in mentions(words.title()) if isinstance(each, Date)]
-        return self._where(
-            lambda entry: any(one.fits(own) for one in asked for own in mentions(entry.about.date or "")),
-            ids if asked else frozenset(),
-        )
+        dates = self.values_among("date", ids) if asked else ()
+        fitting = [date for date in dates if any(one.fits(own) for own in mentions(date) for one in asked)]
+        return self.having("date", fitting, ids)
 
 
 def years_in(text: str) -> set[int]:

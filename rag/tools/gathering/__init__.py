@@ -10,10 +10,12 @@ from rag.retrieval.ranking import Parts
 from rag.text.keywords import terms
 from rag.tools.figures import statements_of
 from rag.tools.focus import kinds_of
+from rag.tools.focus.entries import Entries
 from rag.tools.gathering.enquiry import FEW, Enquiry
 from rag.tools.gathering.selection import LEAST_TOKENS, Cost, Piece, Selection, after, in_reading_order
 from rag.tools.gathering.units import with_its_rest
 from rag.types import Message
+from storage.records import with_ids
 
 LOOK_UP_TOKENS = 1500  # of sources, which leaves the whole prompt under 2,000
 EXCERPT_TOKENS = 13_000  # more of a long document is mostly noise, unless the budget is far larger
@@ -49,7 +51,7 @@ def gather(enquiry: Enquiry, room: int, cost: Cost, is_local: bool) -> Gathered:
         is_few = enquiry.is_look_up and not (is_whole or enquiry.units or enquiry.thread_of(pieces[0].record))
         needed = gathered.pieces[: NEEDED_AGAIN if is_few else None]
         last = [piece for asked in earlier_questions(enquiry.history)[:1] for piece in _given(enquiry, asked)]
-        earlier = [each for each in last if each.record in enquiry.records.values() and not each.is_cut]
+        earlier = [x for x in last if enquiry.records.get(x.record.id) == x.record and not x.is_cut]
         if any(piece.record.id == needed[0].record.id for piece in earlier):
             pieces = after(earlier, needed, Selection(room, cost))
         _given(enquiry, enquiry.question)[:] = pieces
@@ -63,7 +65,8 @@ def _given(enquiry: Enquiry, question: str) -> list[Piece]:
 
 def _take_everything(enquiry: Enquiry, selection: Selection, limit: int) -> bool:
     """In a large prompt the order must not depend on the question, or a provider's cache would miss."""
-    if sum(record.passages for record in enquiry.records.values()) * LEAST_TOKENS > limit:
+    records = enquiry.records.values()
+    if len(records) * LEAST_TOKENS > limit or sum(each.passages for each in records) * LEAST_TOKENS > limit:
         return False
     if selection.take(chain(*map(enquiry.pieces, enquiry.ranked)), min(limit, LOOK_UP_TOKENS)):
         return True
@@ -123,7 +126,7 @@ def _queues(enquiry: Enquiry) -> Iterator[Queue]:
     if enquiry.is_look_up:
         return
     for records in [[each] for each in subjects] if subjects[1:] else [subjects or enquiry.context.scope]:
-        kinds = {kind for record in records for kind in kinds_of(enquiry.context, record) or ["contract"]}
+        kinds = {kind or "contract" for kind in Entries(records).values("kinds")}
         for topic in enquiry.needs.topics:
             if topic.kind in kinds and topic.wording:
                 yield enquiry.hits(records, topic.wording, ASIDE)
@@ -158,7 +161,8 @@ def _surroundings(enquiry: Enquiry, firsts: Queue, room: int) -> Iterator[list[P
 def _thread(enquiry: Enquiry, piece: Piece) -> list[Piece]:
     """A later mail may change what an earlier one said."""
     thread = enquiry.thread_of(piece.record)
-    mails = [each for each in enquiry.records.values() if enquiry.thread_of(each) == thread] if thread else []
+    ids = Entries(enquiry.context.scope).having("thread", [thread] if thread else [])
+    mails = [each for each in with_ids(enquiry.context.scope, ids)[::-1] if each.id in enquiry.records]
     mails.sort(key=lambda each: enquiry.context.kit.library.about(each).date or "")
     return [piece for each in mails[-MOST_MAILS:] for piece in enquiry.pieces(each)]
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from rag.grounding.marks import HIGHEST_MARK
 from rag.library.documents import to_passage
 from rag.models.providers.base import ChatModel
+from rag.retrieval.holdings import holdings_of
 from rag.retrieval.links import REFERRED_TO
 from rag.retrieval.search import Found
 from rag.text.wording import count
@@ -19,6 +20,7 @@ from rag.tools.prompts import Prompt, as_data, asking, fit_prompt, quote_source,
 from rag.types import Passage, Source, Turn
 from rag.vendors import VENDORS
 from storage.documents import DocumentRecord
+from storage.records import once, with_ids
 
 OWN_WORDS = "\nAnswer in a few sentences of your own."  # or a small model copies out its first source
 REMARK_TOKENS = 40  # for what can only be said once the sources are chosen
@@ -60,11 +62,12 @@ def brief(
         computed = computed_sources(context, question, history)[::-1]
         sources = [*computed, *(each for each in sources if each not in computed)]
     given = Counter(piece.record.id for piece in gathered.pieces if not piece.is_cut)
-    whole = [record for record in context.scope if 0 < record.passages == given[record.id]]
+    whole = [record for record in with_ids(context.scope, given) if record.passages == given[record.id]]
     ids = {source.document_id for source in sources}
-    abouts = {record.id: about_of(record) for record in context.scope if record.id in ids}
+    records = with_ids(context.scope, ids)
+    abouts = {record.id: about_of(record) for record in records}
 
-    preface += _copies([record for record in context.scope if record.id in ids], context.scope)
+    preface += _copies(records, context.scope)
 
     if isinstance(evidence, Enquiry) and evidence.is_across:
         preface += f"The sources come from {len(ids)} of {count(len(evidence.records), 'document')}.\n"
@@ -97,9 +100,21 @@ def brief(
     return replace(prompt, coverage=coverage, notices=gathered.notices, nearest=nearest)
 
 
-def searched(scope: Sequence[DocumentRecord], read: int) -> str:
+@once
+def _size(scope: Sequence[DocumentRecord]) -> tuple[int, int]:
     total = sum({record.served_id: record.passages for record in scope}.values())
-    readable = sum(record.status != "failed" or record.passages > 0 for record in scope)
+    return total, sum(record.status != "failed" or record.passages > 0 for record in scope)
+
+
+@once
+def _alike(scope: Sequence[DocumentRecord]) -> list[DocumentRecord]:
+    """Those whose bytes another has too."""
+    counts = Counter(record.served_id for record in scope)
+    return [record for record in scope if counts[record.served_id] > 1]
+
+
+def searched(scope: Sequence[DocumentRecord], read: int) -> str:
+    total, readable = _size(scope)
     said = f"Searched {count(total, 'passage')} in {count(readable, 'document')}"
     return f"{said}, and read the best {read}." if 0 < read < total else f"{said}."
 
@@ -107,7 +122,7 @@ def searched(scope: Sequence[DocumentRecord], read: int) -> str:
 def _coverage(
     scope: Sequence[DocumentRecord], whole: Sequence[DocumentRecord], parts: Sequence[str], read: int
 ) -> str:
-    if {each.served_id for each in scope if each.passages} != {each.served_id for each in whole}:
+    if holdings_of(scope).holders.keys() != {each.served_id for each in whole}:
         return " ".join([searched(scope, read), *(f"Read all of {part}." for part in parts[:3])])
     if whole[1:]:
         return f"Read all of {count(len(whole), 'document')}."
@@ -122,7 +137,11 @@ def _coverage(
 def _copies(given: Sequence[DocumentRecord], scope: Sequence[DocumentRecord]) -> str:
     """The same bytes are given once, whatever their names."""
     first = {record.served_id: record for record in given}
-    pairs = [(each, first[each.served_id]) for each in scope if each.served_id in first and each not in given]
+    pairs = [
+        (each, first[each.served_id])
+        for each in _alike(scope)
+        if each.served_id in first and each not in given
+    ]
     return "".join(
         f"<document>{as_data(f'{a.name} is a copy of {b.name}')}</document>\n" for a, b in pairs[:5]
     )

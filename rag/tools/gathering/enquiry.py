@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from rag.retrieval.glossary import needs_of
+from rag.retrieval.holdings import holdings_of
 from rag.retrieval.ranking import CERTAIN, Parts
 from rag.retrieval.search import LARGEST_OUTLINED, MAX_SIZE, Found
 from rag.text.keywords import terms
@@ -15,6 +16,7 @@ from rag.tools.gathering.units import Unit, asked_for, names_a_part
 from rag.types import Passage, Turn
 from storage.documents import DocumentRecord
 from storage.passages import PassageRecord
+from storage.records import once
 
 SURE_LOGIT = 1.0  # from here on the cross-encoder has found the answer
 LIKELY_LOGIT = -5.0  # enough if a passage has all of the question's words
@@ -26,6 +28,17 @@ MOST_SHARES, FEW, MOST_OPENED = 50, 12, 30  # documents
 QUICK = Parts(rerank=False, naming=False)
 
 
+@once
+def _distinct(scope: Sequence[DocumentRecord]) -> dict[str, DocumentRecord]:
+    """By id, one for each content."""
+    return {record.id: record for record in holdings_of(scope).holders.values()}
+
+
+@once
+def _by_name(scope: Sequence[DocumentRecord]) -> list[DocumentRecord]:
+    return sorted(_distinct(scope).values(), key=lambda record: record.name)
+
+
 class Enquiry:
     """One question, with what its search has `found`."""
 
@@ -34,8 +47,7 @@ class Enquiry:
         self.query = without_names(context, question)
         self.earlier = found.plans[0].earlier  # what a follow-up leans on
         self.needs = needs_of(f"{self.earlier} {question}")
-        readable = {record.served_id: record for record in reversed(context.scope) if record.passages}
-        self.records = {record.id: record for record in readable.values()}
+        self.records = _distinct(context.scope)
         reaches = [context.kit.intents.of(each).reach for each in (question, self.earlier) if each]
         self.is_across = "across" in reaches and len(self.records) > 1
         self._is_narrow = reaches[0] == "lookup" and not self.is_across
@@ -76,8 +88,8 @@ class Enquiry:
         found = [each.document_id for each in self.found.passages]
         if self.is_across and len(self.records) > FEW:
             found += [each.record.id for each in self.hits(self.context.scope, self.query, MAX_SIZE)]
-        others = sorted(self.records, key=lambda key: self.records[key].name)
-        return [self.records[key] for key in dict.fromkeys([*found, *others]) if key in self.records]
+        first = {key: self.records[key] for key in found if key in self.records}
+        return [*first.values(), *(each for each in _by_name(self.context.scope) if each.id not in first)]
 
     @cached_property
     def meant(self) -> list[DocumentRecord]:

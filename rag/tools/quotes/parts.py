@@ -12,6 +12,7 @@ from rag.text.words import FUNCTION_WORDS
 from rag.tools.quotes.asked import Asked
 from rag.tools.quotes.mentions import Wording, whole
 from rag.types import About, Source
+from storage.records import with_ids
 
 LONGEST_SUBJECT = 3  # words
 SAME_SUBJECT = 0.75  # of the best passage's share of the earlier question
@@ -82,7 +83,7 @@ def _meanings(asked: Asked, plan: Queries) -> Iterator[Attempt]:
 
 def abouts(asked: Asked, sources: Sequence[Source]) -> dict[str, About]:
     meant, library = {source.document_id for source in sources}, asked.context.kit.library
-    return {each.id: library.about(each) for each in asked.context.scope if each.id in meant}
+    return {each.id: library.about(each) for each in with_ids(asked.context.scope, meant)}
 
 
 def _names_a_document(asked: Asked, thing: str, sources: Sequence[Source]) -> bool:

@@ -6,6 +6,7 @@ from rag.tools.focus import kinds_of, without_names
 from rag.tools.quotes.asked import Asked
 from rag.tools.quotes.clauses import sentences_of
 from storage.documents import DocumentRecord
+from storage.records import with_ids
 
 PLAINLY = 0.9  # the belief that a question is about a kind of clause
 ABSENT = -1.5  # the clause finder's odds
@@ -16,7 +17,7 @@ def unless_silent(asked: Asked, result: ToolResult) -> ToolResult:
     context, kit = asked.context, asked.context.kit
     cited = {n for sentence in result.answer.sentences for n in sentence.citations}
     quoted = {source.document_id for source in result.sources if source.n in cited}
-    records = [record for record in context.scope if record.id in quoted]
+    records = with_ids(context.scope, quoted)
     if not records or asked.found.asked_for or not all(_is_scanned(asked, each) for each in records):
         return result
     clause = clause_asked(without_names(context, asked.question), kit.intents.embedder())

@@ -2,23 +2,25 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from rag.library.documents import Library, holders
+from rag.library.documents import Library, with_members
 from rag.reading.blocks import Reading, placed
 from rag.reading.tables.values import MONTHS
 from rag.retrieval.moments import TIMES, named_times
-from rag.retrieval.naming import find_named
+from rag.retrieval.naming import NO_NAMES, find_named
 from rag.retrieval.provisions import Provisions, Span, references_in
 from rag.text.language import word_set
 from rag.text.words import FUNCTION_WORDS
 from rag.tools.focus import media
-from rag.tools.focus.contracts import may_be_a_contract
-from rag.tools.focus.profiles import KIND_OF, TOLD_BY_FORMAT, kind_noun, profile_of, words_of
+from rag.tools.focus.contracts import possible_contracts
+from rag.tools.focus.entries import Entries, Ids
+from rag.tools.focus.profiles import KIND_OF, TOLD_BY_FORMAT, kind_noun, words_of
 from rag.tools.summaries.headings import NUMBER, NUMBERS, Heading, find_heading, headings_of, number
-from rag.types import About, Message, Passage, Turn, User
+from rag.types import Message, Passage, Turn, User
 from storage.documents import DocumentRecord
 from storage.passages import PassageRecord
+from storage.records import looked_up, once, with_ids
 
 MOST_OPENED = 30  # documents, to look for a section in
 
@@ -132,8 +134,7 @@ class Subjects:
         """An archive or a mail is meant with what it holds. Raises `Unclear`."""
         if not (meant := self._meant(words)):
             return meant
-        ids, within = {each.id for each in meant}, holders(self._scope)
-        return [each for each in self._scope if not ids.isdisjoint((each.id, *within.get(each.id, ())))]
+        return list(with_members(self._scope, frozenset(each.id for each in meant)))
 
     def reading(self, record: DocumentRecord) -> Reading:
         if not self._opened or self._opened[0] != record.id:
@@ -165,9 +166,10 @@ class Subjects:
 
     def _meant(self, words: str) -> list[DocumentRecord] | None:
         wanted = words.strip(_QUOTES).casefold()
-        if exact := [each for each in self._scope if each.name.casefold() == wanted]:
+        alike = [self._scope[place] for place in _places(self._scope).get(wanted.rpartition("/")[2], ())]
+        if exact := [each for each in alike if each.name.casefold() == wanted]:
             return exact
-        if in_folders := [each for each in self._scope if each.name.casefold().endswith(f"/{wanted}")]:
+        if in_folders := [each for each in alike if each.name.casefold().endswith(f"/{wanted}")]:
             return in_folders
         if _PAGES.fullmatch(words) or _END_PAGES.fullmatch(words) or TIMES.fullmatch(words):
             return None
@@ -196,41 +198,40 @@ class Subjects:
         if not nouns or any(kind_noun(word) for word in said[said.index(nouns[-1]) + 1 :][:1]):
             return []  # "the lecture slides"
         noun, own = nouns[-1], set(said) - {*nouns} - _IDLE - self._named_as
-        profiles = {each.id: profile_of(each.name, self._library.about(each)) for each in self._scope}
-        profiles = {key: each for key, each in profiles.items() if own <= each.labels}
+        entries = Entries(self._scope).entries
+        profiles = {key: each.profile for key, each in entries.items() if own <= each.profile.labels}
         ids = media.called(noun, profiles)
         if not ids and noun != media.NOTES and (ids := media.recordings(profiles)):
             ids = frozenset(key for key, each in profiles.items() if noun in each.labels) or ids
         for word in nouns[:-1]:  # "my lecture notes"
             ids = frozenset(key for key in ids if word in profiles[key].labels) or ids
-        fitting = [each for each in self._scope if each.id in ids]
+        fitting = with_ids(self._scope, ids)
         is_plural = noun not in media.MEDIA | media.OCCASIONS or _SEVERAL.intersection(said)
         return fitting if is_plural else self._the_one(fitting, has_kind=True)
 
     def _described(self, own: set[str], nouns: Sequence[str]) -> list[DocumentRecord]:
         """Those that are not plainly of another kind, if every word is one that they go by."""
-        abouts = [self._library.about(each) for each in self._scope]
-        profiles = [profile_of(each.name, about) for each, about in zip(self._scope, abouts, strict=True)]
-        own, kinds = own - self._named_as, _kinds(nouns)
+        known, own, kinds = Entries(self._scope), own - self._named_as, _kinds(nouns)
+        if own and not nouns:
+            return []
+        ids = known.having("kinds", list(kinds))
+        unknown = known.having("kinds", [""])
         if nouns and kind_noun(nouns[-1]) == "lecture":  # a text that is called so counts as slides do
-            profiles = [replace(x, kinds=x.kinds | kinds) if "lecture" in x.labels else x for x in profiles]
-        may_be_unknown = kinds.isdisjoint(TOLD_BY_FORMAT) or not any(kinds & each.kinds for each in profiles)
-        by_text = kinds == {"contract"} and any(kinds & each.kinds for each in profiles)
-        return [
-            record
-            for record, about, profile in zip(self._scope, abouts, profiles, strict=True)
-            if (
-                len(self._scope) == 1
-                or not kinds
-                or kinds & profile.kinds
-                or (
-                    may_be_unknown
-                    and not profile.kinds
-                    and (not by_text or may_be_a_contract(self._library, self._user, record))
-                )
+            ids |= known.having("labels", ["lecture"])
+        if len(self._scope) == 1 or not kinds:
+            ids, unknown = known.all, frozenset()
+        elif ids and not kinds.isdisjoint(TOLD_BY_FORMAT):
+            unknown = frozenset()
+        by_text, unknown = kinds == {"contract"} and bool(ids), unknown - ids
+        for word in own:
+            fitting = known.having("labels", [word]) | _dated(known, word)
+            ids, unknown = ids & fitting, unknown & fitting
+        if by_text:
+            return with_ids(
+                self._scope,
+                ids | possible_contracts(self._library, self._user, with_ids(self._scope, unknown)),
             )
-            and (not own or (nouns and own <= profile.labels | _date_words(about)))
-        ]
+        return with_ids(self._scope, ids | unknown)
 
     def _the_one(self, fitting: Sequence[DocumentRecord], has_kind: bool) -> list[DocumentRecord]:
         if len(fitting) < 2:
@@ -243,17 +244,22 @@ class Subjects:
         """The document that the last answer cited, if it cited only one."""
         last = self._history[-1] if self._history else None
         cited = {source.document_id for source in last.sources} if isinstance(last, Message) else set()
-        return [each for each in self._scope if {each.id} == cited]
+        return with_ids(self._scope, cited) if len(cited) == 1 else []
 
     def _named(self, words: str) -> list[DocumentRecord]:
         """Every word must belong to the name, or else "the Acme warranty" would be all of Acme's contract."""
-        names = dict(enumerate(record.name for record in self._scope))
+        lookup = _names(self._scope)
+        names = lookup.items
         places: set[int] = set()
         for piece in re.split(r",? (?:and|vs\.?|versus|with) |, ", words):
             stem = piece.strip(_QUOTES).casefold()
-            exact = {place for place, name in names.items() if stem in (name.casefold(), _stem(name))}
+            exact = {
+                x
+                for x in _places(self._scope).get(stem.rpartition("/")[2], ())
+                if stem in (names[x].casefold(), _stem(names[x]))
+            }
             if not exact:
-                named = find_named(piece, names)
+                named = find_named(piece, lookup)
                 # A short number tells "chapter-3" from "chapter-4", though `find_named` passes over it.
                 rest = re.findall(r"[^\W_]+", named.rest.lower() if named else "")
                 own = {word for word in rest if word not in _IDLE | _ONE and not kind_noun(word)}
@@ -296,20 +302,33 @@ class Subjects:
         return None
 
 
+_names = looked_up(lambda scope: dict(enumerate(record.name for record in scope)), NO_NAMES)
+
+
+@once
+def _places(scope: Sequence[DocumentRecord]) -> dict[str, list[int]]:
+    """Where the documents are in the scope, by the last part of their names, with and without its ending."""
+    places: dict[str, list[int]] = {}
+    for place, record in enumerate(scope):
+        for name in {each.rpartition("/")[2] for each in (record.name.casefold(), _stem(record.name))}:
+            places.setdefault(name, []).append(place)
+    return places
+
+
 def _kinds(nouns: Sequence[str]) -> set[str]:
     return {KIND_OF[noun] for noun in map(kind_noun, nouns) if noun} - {""}
 
 
-def _date_words(about: About) -> set[str]:
+def _dated(known: Entries, word: str) -> Ids:
     """For "the mail of 6 March" and "the 2022 report"."""
-    numbers = [int(each) for each in re.findall(r"\d+", about.date or "")]
-    months = (name for name, month in MONTHS.items() if [month] == numbers[1:2])
-    return {
-        *map(str, numbers),
-        *months,
-        *re.findall(r"\d+", about.period or ""),
-        *words_of(about.period or ""),
-    }
+    dates = [each for each in known.values("date") if word in _date_words(each)]
+    periods = [x for x in known.values("period") if word in (*re.findall(r"\d+", x), *words_of(x))]
+    return known.having("date", dates) | known.having("period", periods)
+
+
+def _date_words(date: str) -> set[str]:
+    numbers = [int(each) for each in re.findall(r"\d+", date)]
+    return {*map(str, numbers), *(name for name, month in MONTHS.items() if [month] == numbers[1:2])}
 
 
 def _stem(name: str) -> str:

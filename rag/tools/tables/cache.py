@@ -14,6 +14,7 @@ from rag.tools.tables.phrases import FILLERS, PHRASES
 from rag.tools.tables.sheets import Sheets, vocabulary
 from rag.types import User
 from storage.documents import DocumentRecord
+from storage.records import selection
 
 SUFFIXES = (".csv", ".tsv", ".tab", ".psv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 MOST_CELLS = 1_000_000  # kept typed; the newest document stays, whatever its size
@@ -32,6 +33,10 @@ class _Entry:
 
 def is_sheet(record: DocumentRecord) -> bool:
     return record.passages > 0 and record.name.lower().endswith(SUFFIXES)
+
+
+sheets_in = selection(is_sheet)
+without_sheets = selection(lambda record: not is_sheet(record))
 
 
 class SheetCache:
@@ -81,7 +86,7 @@ class SheetCache:
             alive: set[_Key] = set()
             for user, collection in {(each.user, each.collection) for each in self._entries.values()}:
                 with suppress(NotFound):
-                    alive.update(map(_key, self._library.scope(user, collection)))
+                    alive.update(map(_key, sheets_in(self._library.scope(user, collection))))
             self._entries = {key: each for key, each in self._entries.items() if key in alive}
             for key in self._typed.keys() - self._entries.keys():
                 del self._typed[key]

@@ -7,11 +7,12 @@ from rag.reading.tables.model import tables_in
 from rag.retrieval.search import DEFAULT_SIZE
 from rag.tools.base import ToolContext
 from rag.tools.tables import phrases, words
-from rag.tools.tables.cache import is_sheet
+from rag.tools.tables.cache import is_sheet, sheets_in
 from rag.tools.tables.planning import is_look_up, names_a_total
 from rag.tools.tables.query import KNOWN, SheetMatch, TableQuestion, match_tables
 from rag.tools.tables.tagging import tag
 from rag.types import Message, Passage, Turn
+from storage.records import by_id, readable
 
 MOST_FOLLOW_UPS = 8
 ANSWERED = 3.0  # the cross-encoder's logit for a passage that states the answer
@@ -42,7 +43,7 @@ def table_question(
 
 def _thread(context: ToolContext, text: str, history: Sequence[Turn]) -> list[str]:
     """The last question that stood alone, and what each follow-up since has changed."""
-    sheets = {each.id for each in context.scope if is_sheet(each)}
+    sheets = by_id(sheets_in(context.scope)).keys()
     question, changes = text, list[str]()
     for turn in reversed(history[-2 * MOST_FOLLOW_UPS :]):
         change, answer = phrases.follow_up(question), turn.answer if isinstance(turn, Message) else None
@@ -63,10 +64,10 @@ def _computes(context: ToolContext, thread: Sequence[str]) -> bool:
 def _matched(context: ToolContext, thread: Sequence[str], is_chosen: bool) -> TableQuestion | None:
     if is_chosen:
         return match_tables(context, thread)
-    sheets, computes = sum(map(is_sheet, context.scope)), _computes(context, thread)
+    sheets, computes = len(sheets_in(context.scope)), _computes(context, thread)
     if not (computes or (sheets and phrases.may_be_a_query(" ".join(thread)))):
         return None
-    among_texts = sum(each.passages > 0 for each in context.scope) > sheets
+    among_texts = len(readable(context.scope)) > sheets
     matched = match_tables(context, thread, among_texts, computes)
     if not matched.candidates:
         return None
@@ -128,7 +129,7 @@ def _has_the_words(passage: Passage, best: SheetMatch) -> bool:
 
 def names_a_cell(context: ToolContext, text: str, history: Sequence[Turn]) -> bool:
     """Whether it computes over rows with a name in them, which may also be that of a mail's sender."""
-    question = table_question(context, text, history) if any(map(is_sheet, context.scope)) else None
+    question = table_question(context, text, history) if sheets_in(context.scope) else None
     if question is None or not (question.is_planned or context.kit.intents.of(text).kind == "compute"):
         return False
     return is_sheet(question.candidates[0].record) and question.candidates[0].tagged("value") > 0

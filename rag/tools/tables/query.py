@@ -7,12 +7,15 @@ from dataclasses import asdict, dataclass, replace
 from rag.errors import InvalidInput
 from rag.models.providers.base import ChatModel
 from rag.reading.tables.model import tables_in
+from rag.retrieval.holdings import content_names, holdings_of
+from rag.retrieval.naming import find_named
 from rag.retrieval.ranking import Parts
+from rag.retrieval.search import MAX_SIZE
 from rag.text.markdown import escape
 from rag.text.wording import count
 from rag.text.words import FUNCTION_WORDS
 from rag.tools.base import ToolContext, ToolResult, reply
-from rag.tools.tables.cache import is_sheet
+from rag.tools.tables.cache import sheets_in, without_sheets
 from rag.tools.tables.database import QueryFailed
 from rag.tools.tables.planning import QueryPlan, compute, is_look_up, plan
 from rag.tools.tables.report import Finding, notes_on, place, report, rows_read, size_note, written
@@ -21,8 +24,10 @@ from rag.tools.tables.tagging import Tag, tag
 from rag.tools.tables.text_to_sql import QueryWriter
 from rag.types import Table, Trace
 from storage.documents import DocumentRecord
+from storage.records import by_id, with_ids
 
 MOST_TABLES = 6  # documents that are typed for one question, and tables that one answer covers
+MOST_RANKED = 200  # sheets
 KNOWN_SHARE = 0.65  # of a question's subject words, for it to be about a sheet rather than a text
 KNOWN = ("column", "name", "value", "unit", "rows")
 LONG_TABLE = 15  # rows, of which a search may find only some
@@ -76,7 +81,7 @@ def match_tables(
 ) -> TableQuestion:
     """The tables that a question may be about. `computes` is whether it plainly asks for a computation."""
     question, cache = " ".join(thread), context.kit.sheets
-    ranked = cache.ranked(context.user, list(filter(is_sheet, context.scope)), question)
+    ranked = cache.ranked(context.user, _likely_sheets(context, question), question)
     if among_texts:
         ranked = [each for each in ranked if each[0]] or (ranked if computes else [])
     sheets = [
@@ -92,6 +97,18 @@ def match_tables(
     return TableQuestion(thread, sorted(candidates, key=lambda each: each.fit, reverse=True), has_unopened)
 
 
+def _likely_sheets(context: ToolContext, question: str) -> Sequence[DocumentRecord]:
+    """Ranking reads each, so of many only those that a search by keyword or by name finds."""
+    sheets = sheets_in(context.scope)
+    if len(sheets) <= MOST_RANKED:
+        return sheets
+    ids = {each.document_id for each in context.kit.search.by_word(sheets, question, MAX_SIZE)}
+    if named := find_named(question, content_names(sheets)):
+        holders = holdings_of(sheets).holders
+        ids.update(holders[content].id for content in sorted(named.contents)[:MOST_RANKED])
+    return with_ids(sheets, ids)
+
+
 def _match(thread: Sequence[str], record: DocumentRecord, sheet: Sheet) -> SheetMatch:
     return SheetMatch(
         record, sheet, tag(" ".join(thread), sheet, record.name), plan(thread, sheet, record.name)
@@ -100,13 +117,11 @@ def _match(thread: Sequence[str], record: DocumentRecord, sheet: Sheet) -> Sheet
 
 def tables_in_texts(context: ToolContext, question: str) -> list[tuple[DocumentRecord, Sheet]]:
     """The whole tables of which a search by keyword finds a part, so that few documents are opened."""
-    texts = {record.id: record for record in context.scope if not is_sheet(record)}
-    found = context.kit.search.within(
-        list(texts.values()), question, MOST_TABLES, parts=BY_KEYWORD, mode="hybrid"
-    )
+    texts = without_sheets(context.scope)
+    found = context.kit.search.within(texts, question, MOST_TABLES, parts=BY_KEYWORD, mode="hybrid")
     sheets: dict[Sheet, DocumentRecord] = {}
     for passage in filter(lambda passage: tables_in(passage.text), found.passages):
-        record = texts[passage.document_id]
+        record = by_id(texts)[passage.document_id]
         for sheet in context.kit.sheets.sheets(context.user, record).overlapping(passage.start, passage.end):
             sheets[sheet] = record
     return [(record, sheet) for sheet, record in sheets.items()]

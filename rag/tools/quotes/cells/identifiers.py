@@ -18,6 +18,7 @@ from rag.tools.quotes.quote import Quote
 from rag.tools.tables.sheets import IDENTIFYING
 from rag.tools.tables.words import singular
 from rag.types import Source
+from storage.records import Scope, once
 
 LISTED = 5  # others of its kind, from which a text is a list of them
 MOST_HOLDERS = 12  # passages
@@ -97,6 +98,11 @@ def reader_of(asked: Asked) -> Reader | None:
     return None
 
 
+@once
+def _all_names(scope: Scope) -> str:
+    return "\n".join(record.name.lower() for record in scope)
+
+
 def unknown(asked: Asked) -> ToolResult | None:
     """Not here, if the passages have others of its kind and no document has this one."""
     absent = []
@@ -104,7 +110,7 @@ def unknown(asked: Asked) -> ToolResult | None:
         others = {x[0].lower() for hit in asked.hits for x in each.kin(hit.text)}
         column = [cell for hit in asked.hits for cell in each.column_in(hit.text)]
         is_key = len(set(column)) > max(1, len(column) / 2) and all(cell[:1].isdigit() for cell in column)
-        is_name = any(each.key.lower() in record.name.lower() for record in asked.context.scope)
+        is_name = each.key.lower() in _all_names(asked.context.scope)
         has_kin = is_key or len(others) >= (LISTED if each.noun else 1)
         if has_kin and not (is_name and not each.noun) and not holders(asked, each):
             absent.append(f"“{each.said}” is in none of the documents, though others like it are.")

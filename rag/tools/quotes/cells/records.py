@@ -25,6 +25,7 @@ from rag.tools.quotes.cells.neighbours import lacked
 from rag.tools.quotes.quote import Quote
 from rag.tools.tables.sheets import LONGEST_VALUE
 from rag.types import Passage
+from storage.records import by_id
 
 MOST_ROWS = 6  # that are quoted, if several fit equally
 MOST_PASSAGES = 20  # in which a row's namesakes are looked for
@@ -141,7 +142,7 @@ def _is_a_name(cell: str) -> bool:
 
 def _records(asked: Asked, passages: Sequence[Passage], said: Words) -> Iterator[Record]:
     """Each once. A report's figures by year are not records: a note's "Revenue" may be a segment's."""
-    seen, scope = set(), {each.id: each for each in asked.context.scope}
+    seen, scope = set(), by_id(asked.context.scope)
     for passage in passages:
         for table in tables_in(passage.text):
             is_by_year = any(is_year(word) for name in table.columns for word in words_of(name))
@@ -157,7 +158,7 @@ def _records(asked: Asked, passages: Sequence[Passage], said: Words) -> Iterator
 
 def _stored(asked: Asked, found: Sequence[Passage]) -> list[Passage]:
     """As they were before the search joined them, since each has the name of its own sheet."""
-    scope, passages = {each.id: each for each in asked.context.scope}, list[Passage]()
+    scope, passages = by_id(asked.context.scope), list[Passage]()
     for hit in (each for each in found if " | " in each.text):
         record = scope[hit.document_id]
         held = asked.context.kit.search.passages_of(record) if record.passages <= LARGEST_OUTLINED else []

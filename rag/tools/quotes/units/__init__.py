@@ -4,14 +4,16 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+from rag.library.about.corrections import corrected
 from rag.retrieval.provisions import Span
 from rag.tools.base import ToolResult
 from rag.tools.figures import for_period
 from rag.tools.quotes.asked import Asked
 from rag.tools.quotes.quote import Quote
 from rag.tools.quotes.units import lists, mail, named, threads
-from rag.tools.quotes.units.showing import Opened
+from rag.tools.quotes.units.showing import Opened, likeliest_first
 from rag.tools.quotes.units.widening import widen
+from storage.records import by_id, readable, selection
 
 MOST_OPENED = 12  # documents
 LONGEST_NAMED, LONGEST_TITLED = 12_000, 3500  # characters
@@ -20,20 +22,24 @@ _EACH = re.compile(r"\b(?:each|every|all|both|them|these)\b", re.IGNORECASE)
 
 Finder = Callable[[Opened], Iterator[named.Part]]
 
+_slides = selection(lambda record: corrected(record.found_about, record.corrections).kind == "slides")
+_timed = selection(lambda record: record.seconds)
+
 
 def asked_unit(asked: Asked) -> ToolResult | None:
     context, question = asked.context, asked.question
-    documents = _likeliest_first(asked)
+    scope = readable(context.scope)
+    documents = {each.record.id: each for each in likeliest_first(asked, scope, MOST_OPENED + 1)}
     if not documents or (len(documents) > 1 and _is_about_several(asked)):
         return None
-    if result := mail.asked_mail(asked, list(documents.values())):
+    if result := mail.asked_mail(asked):
         return result
     likely = list(documents.values())[:MOST_OPENED]
     if "slide" in question.lower():
-        likely = [each for each in documents.values() if each.about.kind == "slides"][:MOST_OPENED] or likely
+        likely = likeliest_first(asked, _slides(scope), MOST_OPENED)[:MOST_OPENED] or likely
     if result := _shown(asked, likely, partial(named.numbered, question), LONGEST_NAMED):
         return result
-    timed = [each for each in documents.values() if each.record.seconds][:MOST_OPENED]
+    timed = likeliest_first(asked, _timed(scope), MOST_OPENED)[:MOST_OPENED]
     if result := _shown(asked, timed, partial(named.spoken, question), LONGEST_NAMED):
         return result
     if written := named.numbered_in(question):
@@ -48,13 +54,13 @@ def asked_unit(asked: Asked) -> ToolResult | None:
     )
     if not result and wants_all and (found := lists.best_list(asked, documents)):
         return asked.answered([quote for span in found[1] for quote in found[0].quotes(span)])
-    return result or threads.latest_word(asked, list(documents.values()))
+    return result or threads.latest_word(asked, next(iter(documents.values())))
 
 
 def widened(asked: Asked, quote: Quote) -> list[Quote]:
     """A sentence that answers, with what it cannot be understood without."""
     source = quote.source
-    record = next((each for each in asked.context.scope if each.id == source.document_id), None)
+    record = by_id(asked.context.scope).get(source.document_id)
     if quote.said or not record:
         return [quote]
     document, shift = Opened(asked, record), source.end - len(source.text)
@@ -69,12 +75,6 @@ def widened(asked: Asked, quote: Quote) -> list[Quote]:
 def _is_about_several(asked: Asked) -> bool:
     is_spread = len({hit.document_id for hit in asked.hits}) > 1 or bool(_EACH.search(asked.question))
     return is_spread and asked.context.kit.intents.of(asked.question).reach == "across"
-
-
-def _likeliest_first(asked: Asked) -> dict[str, Opened]:
-    records = {record.id: record for record in asked.context.scope if record.passages}
-    order = dict.fromkeys([*(source.document_id for source in asked.sources), *records])
-    return {key: Opened(asked, records[key]) for key in order if key in records}
 
 
 def _shown(asked: Asked, documents: Sequence[Opened], find: Finder, longest: int) -> ToolResult | None:

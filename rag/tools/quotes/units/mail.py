@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from email.utils import parsedate_to_datetime
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import takewhile
 
+from rag.library.about.corrections import corrected
 from rag.library.about.dates import MONTH, first_date
 from rag.retrieval.provisions import Span
 from rag.text.keywords import terms
@@ -16,13 +17,15 @@ from rag.tools.base import ToolResult
 from rag.tools.quotes.asked import Asked
 from rag.tools.quotes.quote import Quote
 from rag.tools.quotes.units.named import ASKING
-from rag.tools.quotes.units.showing import Opened
+from rag.tools.quotes.units.showing import Opened, likeliest_first
+from storage.records import Scope, once, selection
 
 MOST_SHOWN, MOST_TIMED = 4, 120  # mails
 LONGEST_READ, LONGEST_SHOWN = 2500, 6000  # characters of one
 
 _HEADER = re.compile(r"(From|To|Cc|Bcc|Date|Sent|Subject|Attachments): ")
 _HISTORY = re.compile(r"-{2,20} ?Original Message|From: |On .{5,120} wrote:$|Am .{5,120} schrieb", re.I)
+MOST_SEARCHED = 300  # mails whose text is opened; of more, only the subjects count
 _A_MAIL = re.compile(r"\b(?:e-?mails?|mails?|messages?|repl(?:y|ied)|wr[io]te|sa(?:y|id)|sen[dt])\b", re.I)
 DAY = re.compile(
     rf"\b(?:\d\d?(?:st|nd|rd|th|\.)?(?: of)? {MONTH}|{MONTH} \d\d?(?:st|nd|rd|th)?\b)(?:,? \d{{4}})?"
@@ -99,15 +102,27 @@ def signed(document: Opened, quotes: Sequence[Quote]) -> list[Quote]:
     return [replace(quotes[0], markdown=f"*{escape(by)}:*{joint}{shown}"), *quotes[1:]]
 
 
-def asked_mail(asked: Asked, documents: Sequence[Opened]) -> ToolResult | None:
+_mails = selection(lambda x: x.passages and corrected(x.found_about, x.corrections).kind == "email")
+
+
+@once
+def _header_terms(mails: Scope) -> tuple[set[str], set[str]]:
+    """Of the senders, and of the subjects."""
+    abouts = [corrected(each.found_about, each.corrections) for each in mails]
+    senders, subjects = {x.roles.get("From", "") for x in abouts}, {x.thread or "" for x in abouts}
+    return {x for each in senders for x in terms(each)}, {x for each in subjects for x in terms(each)}
+
+
+def asked_mail(asked: Asked) -> ToolResult | None:
     """By its sender, its day, or as the first or the last."""
-    question, mails = asked.question, in_order(documents)
-    if not (mails and _A_MAIL.search(question)):
+    question = asked.question
+    if not (_A_MAIL.search(question) and (records := _mails(asked.context.scope))):
         return None
     day, end = DAY.search(question), _END.search(question)
     words = set(terms(_A_MAIL.sub(" ", DAY.sub(" ", _END.sub(" ", question))))) - ASKING
-    senders = words & {term for mail in mails for term in terms(mail.sender)}
-    subject = (words - senders) & {x for mail in mails for x in terms(mail.document.about.thread or "")}
+    in_senders, in_subjects = _header_terms(records)
+    senders = words & in_senders
+    subject = (words - senders) & in_subjects
     if words - senders - subject or not (senders or day or end) or WHO.match(question):
         return None
     if senders & set(terms(question.partition(" to ")[2])):
@@ -116,13 +131,15 @@ def asked_mail(asked: Asked, documents: Sequence[Opened]) -> ToolResult | None:
     wanted = (
         (first_date(day[0] if has_year else f"{day[0]} 2000") or "")[0 if has_year else 4 :] if day else ""
     )
-    meant = [
-        mail
-        for mail in mails
-        if senders <= set(terms(mail.sender))
-        and subject <= set(terms(f"{mail.document.about.thread} {mail.text}" if subject else ""))
-        and mail.day.endswith(wanted)
-    ]
+    terms_of = cache(terms)
+    mails = in_order(likeliest_first(asked, records))
+    meant = [x for x in mails if senders.issubset(terms_of(x.sender)) and x.day.endswith(wanted)]
+    if subject and len(meant) > MOST_SEARCHED:
+        meant = [x for x in meant if subject.issubset(terms_of(x.document.about.thread or ""))]
+        if not meant:
+            return None
+    elif subject:
+        meant = [x for x in meant if subject.issubset(terms(f"{x.document.about.thread} {x.text}"))]
     if not meant:
         return asked.absent("There is no such mail.")
     meant = (meant[-1:] if end[1] else meant[:1]) if end else meant

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, islice
 
 from rag.library.documents import to_passage
 from rag.reading.blocks import SECTION_SEPARATOR
@@ -16,6 +16,14 @@ from rag.tools.quotes.quote import Quote
 from rag.tools.quotes.units.lines import ITEM, Line, Lines, lines_of
 from rag.types import About, Source
 from storage.documents import DocumentRecord
+from storage.records import Scope, by_id
+
+
+def likeliest_first(asked: Asked, among: Scope, most: int | None = None) -> list["Opened"]:
+    """Those that the search found, and then the others, of which only the first `most`."""
+    records = by_id(among)
+    order = dict.fromkeys([*(each.document_id for each in asked.sources), *islice(records, most)])
+    return [Opened(asked, records[key]) for key in order if key in records]
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,13 @@ from rag.retrieval.glossary import Needs, glossary, phrase_of
 from rag.retrieval.provisions import Span
 from rag.text.keywords import terms
 from rag.tools.base import ToolResult
+from rag.tools.focus.entries import Entries
 from rag.tools.quotes.asked import Asked
 from rag.tools.quotes.quote import Quote
 from rag.tools.quotes.units.mail import DAY, WHO, Mail, in_order
-from rag.tools.quotes.units.showing import Opened
+from rag.tools.quotes.units.showing import Opened, likeliest_first
 from rag.tools.quotes.units.widening import widen
+from storage.records import Scope, readable, with_ids
 
 MOST_READ = 12  # mails
 MOST_JUDGED = 6  # later sentences
@@ -91,14 +93,14 @@ class Finding(NamedTuple):
     replaced: Said | None = None
 
 
-def latest_word(asked: Asked, documents: Sequence[Opened]) -> ToolResult | None:
+def latest_word(asked: Asked, likeliest: Opened) -> ToolResult | None:
     """Each mail of the likeliest thread is read by itself. None if none of them answers."""
-    subject, found = documents[0].about.thread, asked.found
+    subject, found = likeliest.about.thread, asked.found
     if not (subject and (found.relevant or found.plans[0].earlier)) or found.across:
         return None
     if not (reader := _reader(asked)):
         return None
-    thread = [x for x in in_order([x for x in documents if x.about.thread == subject]) if x.body][-MOST_READ:]
+    thread = [x for x in in_order(likeliest_first(asked, _thread(asked, subject))) if x.body][-MOST_READ:]
     findings: list[Finding] = []
     for plan in found.plans:
         own = plan.own.removeprefix("and ").rstrip("?")
@@ -125,14 +127,18 @@ def later_word(asked: Asked, document: Opened, span: Span) -> list[Quote]:
     """The sentence of a later mail that changes a date, time or figure in this stretch of a mail."""
     if not (subject := document.about.thread) or not (reader := _reader(asked)):
         return []
-    others = (Opened(asked, each) for each in asked.context.scope if each.passages)
-    thread = in_order([each for each in others if each.about.thread == subject])
+    thread = in_order([Opened(asked, each) for each in _thread(asked, subject)])
     place = next((at for at, x in enumerate(thread) if x.document.record.id == document.record.id), None)
     if place is None:
         return []
     is_own = any(start <= span[0] < end for start, end in thread[place].body)
     new = _changed(asked, Said(thread[place], span), thread[place + is_own :][-MOST_READ:], reader)
     return new.quotes if new else []
+
+
+def _thread(asked: Asked, subject: str) -> Scope:
+    scope = asked.context.scope
+    return readable(with_ids(scope, Entries(scope).having("thread", [subject])))
 
 
 def _reader(asked: Asked) -> Reader | None:
