@@ -125,7 +125,11 @@ def main() -> None:
     arguments = parser.parse_args()
     variants = {"all parts": Parts()}
     if arguments.parts:
-        variants |= {f"no {part.name}": replace(Parts(), **{part.name: False}) for part in fields(Parts)}
+        variants |= {
+            f"no {part.name}": replace(Parts(), **{part.name: False})
+            for part in fields(Parts)
+            if part.name != "strength"
+        }
     print("| Set | Questions |", " | ".join(variants), "|")
     print("| --- " * (len(variants) + 2) + "|")
     with Services(Settings.from_env(data_dir=arguments.data)) as services:

@@ -15,6 +15,8 @@ from storage.schema import contents, derived, documents, passages, readings, vec
 GRACE_SECONDS = 60.0  # far longer than a search takes from the index to the catalog
 PASSAGES_A_TURN = 2000
 
+_BY_ID = select(passages).where(passages.c.id.in_(bindparam("ids", expanding=True)))
+
 
 class PassageDraft(NamedTuple):
     start: int
@@ -112,7 +114,9 @@ class PassageStore:
 
     def by_id(self, ids: Sequence[int]) -> dict[int, PassageRecord]:
         """For the ids that the index gave, so also of passages that have just been replaced."""
-        found = {each.id: each for some in batches(ids) for each in self._select(passages.c.id.in_(some))}
+        with self._database.read() as sql:
+            rows = [row for some in batches(ids) for row in sql.execute(_BY_ID, {"ids": some}).all()]
+        found = {row[0]: PassageRecord._make(row) for row in rows}
         if missing := set(ids) - found.keys():
             with self._retiring:
                 for retired in self._retired.values():

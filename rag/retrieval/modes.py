@@ -116,7 +116,8 @@ class Finder:
 
     def _ranked(self, request: FindRequest) -> Ranking:
         """The parts of a question take turns at the places."""
-        each = [self._ranker.rank(plan, request.size, request.room, request.parts) for plan in request.plans]
+        parts = replace(request.parts, strength=True) if request.plans[1:] else request.parts
+        each = [self._ranker.rank(plan, request.size, request.room, parts) for plan in request.plans]
         if len(each) == 1:
             return each[0]
         useful = [ranking for ranking in each if ranking.relevant] or each

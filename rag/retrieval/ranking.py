@@ -117,10 +117,17 @@ class HybridRetriever(BaseRetriever):
         ]
 
     def _search(self, **query: Any) -> dict[str, float]:
-        result = self._index.query(
-            VectorStoreQuery(doc_ids=self._scope, similarity_top_k=self._depth, **query)
-        )
-        return dict(zip(result.ids or [], result.similarities or [], strict=True))
+        return _scores(self._index, self._scope, self._depth, **query)
+
+    def _handle_recursive_retrieval(
+        self, query_bundle: QueryBundle, nodes: list[NodeWithScore]
+    ) -> list[NodeWithScore]:
+        return nodes  # none of them stands for another retriever, and looking takes as long as a search
+
+
+def _scores(index: PassageIndex, doc_ids: list[str], depth: int, **query: Any) -> dict[str, float]:
+    result = index.query(VectorStoreQuery(doc_ids=doc_ids, similarity_top_k=depth, **query))
+    return dict(zip(result.ids or [], result.similarities or [], strict=True))
 
 
 @dataclass(frozen=True)
@@ -134,6 +141,7 @@ class Parts:
     headings: bool = True
     rerank: bool = True
     tidy: bool = True
+    strength: bool = True  # off for a caller that takes only the passages; it changes none of them
 
 
 @dataclass(frozen=True)
@@ -209,7 +217,8 @@ class Ranker:
         ]
         if bridge and across is not None:
             across = bridge.beyond_chance(across)
-        bearing = CERTAIN if on_pages else strength(queries.whole, texts, cosine, logit, across)
+        judged = texts if parts.strength else []
+        bearing = CERTAIN if on_pages else strength(queries.whole, judged, cosine, logit, across)
         is_across = bool(hits) and hits[0][0].id in carried
         is_across = is_across and (english or _share(queries.whole, texts[:1]) < SAME_LANGUAGE)
         hits = joined(hits, size, room) if parts.tidy else hits[:size]
@@ -225,8 +234,8 @@ class Ranker:
         )
 
     def by_words(self, words: str, count: int) -> list[PassageRecord]:
-        retriever = HybridRetriever(self._index, None, self._names.items, count, doc_ids=self._doc_ids)
-        ids = [passage_id(hit.node_id) for hit in retriever.retrieve(words)]
+        scores = _scores(self._index, self._doc_ids, count, mode=VectorStoreQueryMode.SPARSE, query_str=words)
+        ids = [passage_id(key) for key in sorted(scores, key=lambda key: (-scores[key], key))]
         found = self._passages.by_id(ids)
         return [found[key] for key in ids if key in found]
 
@@ -262,9 +271,10 @@ class Ranker:
                 doc_ids,
             )
             for hit in retriever.retrieve(text):
-                scores[passage_id(hit.node_id)] += weight * hit.get_score()
+                key = passage_id(hit.node_id)
+                scores[key] += weight * hit.get_score()
                 if place == 0:
-                    first[passage_id(hit.node_id)] = hit.metadata
+                    first[key] = hit.metadata
         best = max(scores.values(), default=0) or 1
         return {key: score / best for key, score in scores.items()}, first
 

@@ -40,11 +40,12 @@ MAX_QUESTION = 10_000
 REMEMBERED = 128  # searches, and documents' clauses and outlines
 LARGEST_OUTLINED = 20_000  # passages; anything longer is a sheet of data
 SMALLEST_PREPARED = 50  # passages; a search looks through a shorter document in no time
-MOST_PREPARED = 200  # documents
+MOST_PREPARED = 2000  # documents
 ROOM_EACH = 1200  # characters for each passage that is asked for
 SAME_TOPIC = 0.2  # the cosine between two questions
 ALL_PARTS = Parts()
-_BY_WORD = Parts(dense=False, naming=False, headings=False, rerank=False, tidy=False)
+_BY_WORD = Parts(dense=False, naming=False, headings=False, rerank=False, tidy=False, strength=False)
+ONLY_PASSAGES = Parts(strength=False)
 
 ONLY_KEYWORDS = (
     "The search model reads only English, so this was searched by its exact words. "
@@ -254,13 +255,11 @@ class Search:
 
     def _reranker(self) -> tuple[Reranker | None, list[str]]:
         """Search goes on without one that cannot be had, and says so."""
-        failed = [
-            model for model in self._encoders.status() if (model.role, model.state) == ("reranker", "failed")
-        ]
+        model = self._encoders.status_of("reranker")
         try:
-            if not failed:
+            if not (model and model.state == "failed"):
                 return self._encoders.reranker(), []
-            cause = failed[0].message
+            cause = model.message
         except Unavailable as error:
             cause = error.message
         return None, [f"The passages were not reranked. {cause}"]

@@ -8,9 +8,9 @@ from pydantic import BaseModel, Field
 
 from rag.events import Error
 from rag.grounding.citations import verify
-from rag.retrieval.search import DEFAULT_SIZE
+from rag.retrieval.search import DEFAULT_SIZE, ONLY_PASSAGES
 from rag.tools import documents
-from rag.tools.search import search as search_tool
+from rag.tools.search import find
 from rag.types import (
     Answer,
     Document,
@@ -65,9 +65,8 @@ def search(services: AppServices, user: ActingUser, asked: SearchRequest) -> Sea
     """The best passages first. No language model is called."""
     context = services.tools.context(user, asked.collection, asked.documents, asked)
     mode = asked.mode or services.chat.search_options(user).mode
-    return SearchResult(
-        passages=search_tool(context, asked.query, asked.size, mode, asked.history or ()).found.passages
-    )
+    found = find(context, asked.query, asked.size, mode, asked.history or (), parts=ONLY_PASSAGES)
+    return SearchResult(passages=found.passages)
 
 
 @router.post("/read")

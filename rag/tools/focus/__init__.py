@@ -48,6 +48,8 @@ def focused(context: ToolContext, question: str, history: Sequence[Turn] = ()) -
         return context
     directory = directory_of(context, context.scope)
     own = directory.mentioned(question)
+    if not (own or history):
+        return context
     intent = context.kit.intents.of(question)
     is_wide = intent.reach == "across"
     if looks_beyond(directory, question):
