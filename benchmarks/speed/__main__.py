@@ -24,6 +24,7 @@ ROWS = {
     "busy": busy.busy,
     "notes": notes.notes,
     "scale": scale.scale,
+    "documents": scale.documents,
     "recall": million.recall,
     "million": million.million,
     "install": footprint.install,

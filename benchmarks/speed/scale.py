@@ -7,18 +7,25 @@ from statistics import median
 
 import numpy as np
 
-from benchmarks.speed.archive import ARCHIVE
+from benchmarks.speed.archive import ARCHIVE, indexed
 from benchmarks.speed.bench import Bench, Line, faster, size, within
 from benchmarks.speed.processes import Baseline, Server, seconds
 from storage.disk import peek
 from storage.folder import DataFolder
 
+OF_EVERYTHING = (
+    "List my documents",
+    "Summarise everything",
+    "Which of these contracts have a notice period?",
+)
+
 
 def scale(bench: Bench) -> Iterator[Line]:
     count = bench.options.passages
-    folder = bench.archive(count)
+    with indexed(folder := bench.archive(count)):
+        pass
     with closing(Server(folder, RERANK_MODEL="off")) as server:
-        server.load_models()  # the first server builds the index from the catalog
+        server.load_models()
         first_stage = search_time(bench, server)
     with closing(Baseline(bench.options.baseline_python)) as baseline:
         baseline.call("load", **_exported(folder, bench.folder))
@@ -31,6 +38,25 @@ def scale(bench: Bench) -> Iterator[Line]:
         server.load_models()
         yield within(work, first_stage, "with reranking", search_time(bench, server), 0.2)
         yield size(f"Memory at {count:,} passages", server.megabytes(), 1500)
+
+
+def documents(bench: Bench) -> Iterator[Line]:
+    """Whole questions, answered with quotes, among as many passages in few documents and in many."""
+    count, times = bench.options.passages // 5, []
+    few = max(count // 100, 1)
+    for number in (few, count):
+        with indexed(folder := bench.archive(count, number)):
+            pass
+        with closing(Server(folder, RERANK_MODEL="off")) as server:
+            server.load_models()
+            server.ask("What does the company make?", ARCHIVE)
+            search = search_time(bench, server)
+            # Without their marks, or the searches above would be remembered.
+            asked = median(seconds(server.ask, text.rstrip("?"), ARCHIVE) for text in bench.questions)
+            times.append([search, asked, *(seconds(server.ask, text, ARCHIVE) for text in OF_EVERYTHING)])
+    works = ["First-stage search", "A question", *(f"“{text}”" for text in OF_EVERYTHING)]
+    for work, among_few, among_many in zip(works, *times, strict=True):
+        yield within(f"{work} in {count:,} documents", among_many, f"in {few:,}", among_few, None)
 
 
 def search_time(bench: Bench, server: Server) -> float:
