@@ -30,7 +30,7 @@ def test_a_wrong_sentence_is_marked_reviewed_and_fixed(tab, wire):
     tab.choose("Second opinion")
     expect(tab.dialog).to_contain_text("The text stays on this computer")
     assert len(wire.requests) == 1
-    tab.confirm("Get a second opinion")
+    tab.confirm("Ask")
     expect(turn.locator(".review")).to_contain_text("not passed, 60%")
     expect(turn.locator(".review li")).to_have_text([*OPINION["issues"], *OPINION["suggestions"]])
 
@@ -64,7 +64,7 @@ def test_a_second_opinion_after_every_answer_until_it_is_turned_off(tab, wire):
         tab.ask("What is the mooring fee?")
         expect(tab.turns.last.locator(".review")).to_have_count(int(not always))
         tab.choose("Second opinion")
-        expect(tab.dialog.get_by_role("button", name="Get a second opinion")).to_be_enabled()
+        expect(tab.dialog.get_by_role("button", name="Ask")).to_be_enabled()
         tab.page.get_by_label("After every answer").set_checked(always)
         tab.confirm("Only save")
         expect(tab.dialog).to_be_hidden()

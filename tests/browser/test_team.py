@@ -5,6 +5,7 @@ from urllib.parse import parse_qs, urlsplit
 import httpx
 from playwright.sync_api import expect
 
+from tests.browser.test_accessibility import violations
 from tests.support.browser import Tab
 from tests.support.nginx import nginx_in_front_of
 from tests.support.server import page_server
@@ -39,6 +40,7 @@ def test_two_people_share_a_collection_behind_a_proxy(browser, services, setting
         door.goto(url)
         sign_in(door, "ada", "a wrong one")
         expect(door.get_by_role("alert")).to_have_text("The name or the password is wrong.")
+        assert violations(door, "dark", 390) == []
         sign_in(door, "ada")
         door.wait_for_url(f"{url}/*")
         door.close()

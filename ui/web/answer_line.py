@@ -12,7 +12,7 @@ from rag.types import Answer
 ENDINGS = {"truncated": "Cut short.", "refused": "Refused.", "stopped": "Stopped before the end."}
 QUOTED = "Quoted without a model, not checked as an answer"
 # These answers stand for all that was read, so how much that was is part of what they mean.
-OF_THE_WHOLE = ("summary", "table", "compare", "cards")
+OF_THE_WHOLE = ("summary", "table", "compare")
 
 
 @dataclass
