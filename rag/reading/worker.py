@@ -23,6 +23,7 @@ from rag.reading.blocks import Block, Member, Progress, Reading
 
 POLL_SECONDS = 0.1
 START_SECONDS = 60.0
+IDLE_SECONDS = 120.0  # for a child that is seldom needed
 
 
 class ReaderClosed(FootnoteError):

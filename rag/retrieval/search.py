@@ -1,7 +1,7 @@
 """Search in a collection, or in some of its documents."""
 
 import threading
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
@@ -88,10 +88,12 @@ class Search:
         self._indexer = indexer
         self._encoders = encoders
         self._recent: LRUCache[Hashable, Any] = LRUCache(REMEMBERED)
+        self._of_texts: LRUCache[tuple[str, int], Any] = LRUCache(REMEMBERED)
         self._recent_lock = threading.Lock()
         self._vocabularies = Vocabularies(passages)
         indexer.on_change(self._forget)
         indexer.on_text_change(self._vocabularies.forget)
+        indexer.on_text_change(self._forget_texts)
 
     def warm_up(self) -> None:
         """Finds the terms that the longest documents define, which the first searches would else wait for."""
@@ -176,17 +178,22 @@ class Search:
         content = record.served_id
         if record.passages > LARGEST_OUTLINED:
             return self._passages.of_content(content)
-        return self.remembered(("passages", content), lambda: self._passages.of_content(content))
+        return self.of_text("passages", content, lambda: self._passages.of_content(content))
 
     def provisions(self, record: DocumentRecord) -> Provisions:
         if record.passages > LARGEST_OUTLINED:
             return Provisions([])
-        return self.remembered(("provisions", record.served_id), lambda: Provisions(self.passages_of(record)))
+        return self.of_text("provisions", record.served_id, lambda: Provisions(self.passages_of(record)))
 
     def remembered(self, key: Hashable, make: Callable[[], T]) -> T:
         """What `make` gave for this key, until the library changes."""
         self._indexer.index()  # opening it may change it
         return cached(self._recent, key=lambda: key, lock=self._recent_lock)(make)()
+
+    def of_text(self, kind: str, content: int, make: Callable[[], T]) -> T:
+        """Likewise, but until this content's passages change, so work on other documents costs nothing."""
+        self._indexer.index()
+        return cached(self._of_texts, key=lambda: (kind, content), lock=self._recent_lock)(make)()
 
     def closeness(self, query: str, texts: Sequence[str]) -> list[float]:
         """The cosine of each text. For a bare topic it tells more than the cross-encoder does."""
@@ -252,6 +259,15 @@ class Search:
     def _forget(self) -> None:
         # Replaced, not cleared: a search that began before the change stores its result in the old one.
         self._recent = LRUCache(REMEMBERED)
+
+    def _forget_texts(self, contents: Collection[int] | None) -> None:
+        kept: LRUCache[tuple[str, int], Any] = LRUCache(REMEMBERED)  # a new one, for the same reason
+        with self._recent_lock:
+            if contents is not None:
+                kept.update(
+                    {key: self._of_texts[key] for key in list(self._of_texts) if key[1] not in contents}
+                )
+            self._of_texts = kept
 
     def _reranker(self) -> tuple[Reranker | None, list[str]]:
         """Search goes on without one that cannot be had, and says so."""

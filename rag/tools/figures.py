@@ -21,9 +21,7 @@ def statements_of(context: ToolContext, record: DocumentRecord) -> dict[str, Fin
     search = context.kit.search
     if record.passages > LARGEST_OUTLINED:
         return {}
-    return search.remembered(
-        ("statements", record.served_id), lambda: statements_in(search.passages_of(record))
-    )
+    return search.of_text("statements", record.served_id, lambda: statements_in(search.passages_of(record)))
 
 
 def rows_for(context: ToolContext, record: DocumentRecord, lines: Sequence[Line]) -> list[PassageRecord]:

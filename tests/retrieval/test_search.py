@@ -2,7 +2,7 @@ import pytest
 
 from rag.errors import InvalidInput, NotFound
 from rag.retrieval.naming import heading_match
-from rag.types import Turn
+from rag.types import LOCAL_USER, Turn
 from tests.support.asking import passages_for
 from tests.support.texts import BRIDGE, HANDBOOK, LEASE, TELESCOPE
 
@@ -49,3 +49,13 @@ def test_a_heading_counts_by_the_share_of_it_that_is_named():
     assert match("Part 2 › Maintenance Schedule") == 1
     assert match("Part 2 › Annual Maintenance Schedule › Spring") == pytest.approx(2 / 3)
     assert match("Part 3 › Schedule") == 0
+
+
+def test_what_is_made_of_a_text_outlasts_other_uploads_but_not_its_own_change(services, add):
+    add("a.txt", "The ferry leaves at noon.")
+    (record,) = services.library.scope(LOCAL_USER, None)
+    first = services.search.passages_of(record)
+    add("b.txt", "The bridge opens at six.")
+    assert services.search.passages_of(record) is first
+    services.indexer.refresh(record.served_id)
+    assert services.search.passages_of(record) is not first

@@ -26,6 +26,8 @@ GRACE_SECONDS = 4.0
 
 
 def main(argv: list[str] | None = None) -> int:
+    # NumPy's products are small here, and after each its threads would spin on the models' cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     output.tolerate_any_text()
     try:
         args = build_parser().parse_args(argv)

@@ -36,7 +36,7 @@ from rag.models.encoders.loader import Encoders
 from rag.reading import READER_VERSION
 from rag.reading.blocks import Reading
 from rag.reading.speech.transcriber import Transcriber
-from rag.reading.worker import ReaderProcess
+from rag.reading.worker import IDLE_SECONDS, ReaderProcess
 from rag.text.names import document_name
 from rag.text.wording import clock
 from storage.catalog import Catalog
@@ -72,7 +72,8 @@ class IngestionQueue:
         self._originals = originals
         self._encoders = encoders
         self._indexer = indexer
-        self._reader, self._scanner = (ReaderProcess(scheduler=encoders.scheduler) for _ in range(2))
+        self._reader = ReaderProcess(scheduler=encoders.scheduler)
+        self._scanner = ReaderProcess(scheduler=encoders.scheduler, idle_seconds=IDLE_SECONDS)
         self._first = indexer.priorities.contents
         self.transcriber = Transcriber(encoders)
         worker = partial(QueueWorker, catalog=catalog, fail=self._fail, first=self._first)

@@ -15,7 +15,7 @@ from rag.library.links.addresses import LinkFailed, LinkRefused, parse
 from rag.library.links.fetching import PAGE_TYPES, SAVE_IT, SIGN_IN, Fetched, fetch
 from rag.library.origins import Arrival, arrival_of
 from rag.library.uploads import Busy, Upload
-from rag.reading.worker import ReaderProcess
+from rag.reading.worker import IDLE_SECONDS, ReaderProcess
 from rag.settings import Settings
 from rag.text.names import file_name
 from rag.types import User
@@ -53,7 +53,7 @@ class Links:
     def __init__(self, settings: Settings, library: Library) -> None:
         self._private_hosts = settings.link_private_hosts or frozenset()
         self._library = library
-        self._worker = ReaderProcess(stall_seconds=PARSE_SECONDS)
+        self._worker = ReaderProcess(stall_seconds=PARSE_SECONDS, idle_seconds=IDLE_SECONDS)
         self._places = threading.BoundedSemaphore(MOST_AT_ONCE)
 
     def add(self, user: User, url: str, collection: str | None = None) -> Upload:

@@ -12,7 +12,7 @@ from rag.library.viewing.excerpts import Piece, excerpt, plain_blocks
 from rag.library.viewing.highlights import Rect, Span, scan_highlights, within
 from rag.library.viewing.recordings import Recording, media_type, recording
 from rag.reading.blocks import BLOCK_SEPARATOR, Block, Reading, placed
-from rag.reading.worker import ReaderProcess
+from rag.reading.worker import IDLE_SECONDS, ReaderProcess
 from rag.types import Passage, User
 
 CONTEXT_CHARS = 1200  # shown on each side of a passage
@@ -36,7 +36,7 @@ class Viewer:
     def __init__(self, library: Library) -> None:
         self._library = library
         # A user's file is opened only there, under limits on time and memory. It starts at the first page.
-        self._worker = ReaderProcess(stall_seconds=SECONDS_A_PAGE)
+        self._worker = ReaderProcess(stall_seconds=SECONDS_A_PAGE, idle_seconds=5 * IDLE_SECONDS)
 
     def place(self, user: User, passage: Passage, quotes: Sequence[Span] = ()) -> Place:
         """`quotes` are spans of the passage's text. Without any, all of it is quoted."""

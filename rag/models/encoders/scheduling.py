@@ -1,5 +1,6 @@
 """Spreads texts over the cores, one text to a thread, and lets questions go before all other work."""
 
+import asyncio
 import math
 import os
 import threading
@@ -37,9 +38,15 @@ class _Hold:
     until: float = math.inf
 
 
+@dataclass(frozen=True)
+class _Answer:
+    scheduler: "Scheduler"
+    held: ExitStack
+
+
 # These reach into `asyncio.to_thread`.
 _rank = ContextVar("rank", default=Rank.QUESTION)
-_answer: ContextVar[ExitStack | None] = ContextVar("answer", default=None)  # it has the answer's hold
+_answer: ContextVar[_Answer | None] = ContextVar("answer", default=None)
 _watch: ContextVar[Callable[[Interrupt], AbstractContextManager[None]] | None] = ContextVar(
     "watch", default=None
 )
@@ -67,8 +74,20 @@ def at_length() -> AbstractContextManager[None]:
 
 def stand_back() -> None:
     """This answer is about to wait for something else. From now on only its searches and checks go first."""
-    if held := _answer.get():
-        held.close()
+    if answer := _answer.get():
+        answer.held.close()
+
+
+def let_questions_by() -> None:
+    """For a long loop of an answer that is `at_length`, which would keep the interpreter from them."""
+    if (answer := _answer.get()) and not _is_on_an_event_loop():
+        answer.scheduler.give_way()
+
+
+def _is_on_an_event_loop() -> bool:
+    with suppress(RuntimeError):
+        return bool(asyncio.get_running_loop())
+    return False
 
 
 def interruptible(interrupt: Interrupt) -> AbstractContextManager[None]:
@@ -95,7 +114,7 @@ class Scheduler:
     def answering(self) -> Iterator[None]:
         """Holds other work off between an answer's steps too: until `stand_back`, or for `patience`."""
         hold = _Hold(_rank.get(), None, time.monotonic() + self._patience)
-        with ExitStack() as held, _setting(_answer, held):
+        with ExitStack() as held, _setting(_answer, _Answer(self, held)):
             if hold.rank == Rank.QUESTION:
                 held.enter_context(self._holding(hold))
             yield

@@ -13,14 +13,13 @@ from rag.models.encoders.whisper import ROLE
 from rag.reading.blocks import Reading
 from rag.reading.kinds.recordings import NOT_INSTALLED, START_BYTES, container_of, is_installed
 from rag.reading.timed import Cue, timed_blocks
-from rag.reading.worker import ReaderProcess
+from rag.reading.worker import IDLE_SECONDS, ReaderProcess
 from rag.text.wording import clock
 from rag.types import Dictation
 
 HEARING = "rag.reading.speech.hearing"
 # Windows of 30 seconds. Each part is stored and searchable before the next, and the first is soon.
 FIRST_PART, PART = 4, 8
-IDLE_SECONDS = 120.0
 STALL_SECONDS = 600.0  # it has a low priority, so a language model on the same cores can all but stop it
 MEMORY_BYTES = 6 * 2**30  # room for the largest Whisper
 MOST_WARNINGS = 10

@@ -54,7 +54,7 @@ def all_grids(context: ToolContext, record: DocumentRecord) -> list[Grid]:
     search = context.kit.search
     if record.passages > LARGEST_OUTLINED:
         return []
-    return search.remembered(("grids", record.served_id), lambda: grids_in(search.passages_of(record)))
+    return search.of_text("grids", record.served_id, lambda: grids_in(search.passages_of(record)))
 
 
 def grids_for(

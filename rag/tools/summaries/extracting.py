@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from rag.models.encoders.scheduling import let_questions_by
 from rag.reading.blocks import SECTION_SEPARATOR
 from rag.text.language import word_set
 from rag.text.words import content_stems, tokens
@@ -180,14 +181,16 @@ def _weights(candidates: Sequence[_Candidate]) -> dict[str, float]:
 
 
 def _candidates(parts: Sequence[SummaryPart]) -> list[list[_Candidate]]:
-    found = [
-        [(quote, quote.text) for each in part.passages for quote in quotes_in(Source(**dict(each), n=0))]
-        for part in parts
-    ]
+    def quoted(passage: Passage) -> list[tuple[Quote, str]]:
+        let_questions_by()
+        return [(quote, quote.text) for quote in quotes_in(Source(**dict(passage), n=0))]
+
+    found = [[pair for each in part.passages for pair in quoted(each)] for part in parts]
     texts = Counter(text for pool in found for _, text in pool)
     forms = Counter(_DIGITS.sub("", text) for text in texts)
 
     def candidate(quote: Quote, text: str) -> _Candidate:
+        let_questions_by()
         if not quote.said and (bare := quote.raw.lstrip("·•▪◦●* ")) and bare != quote.raw:
             quote = replace(quote, start=quote.end - len(bare))
         words = tokens(text)

@@ -147,8 +147,8 @@ def lines_of(context: ToolContext, record: DocumentRecord) -> Lines:
     if record.passages > LARGEST_OUTLINED:
         return Lines(Reading([]))
     kit = context.kit
-    return kit.search.remembered(
-        ("lines", record.served_id), lambda: Lines(kit.library.reading(context.user, record.id))
+    return kit.search.of_text(
+        "lines", record.served_id, lambda: Lines(kit.library.reading(context.user, record.id))
     )
 
 
