@@ -39,9 +39,9 @@ def claims(folder: Path, name: str, *, held_out: bool) -> Iterator[Text]:
             yield Text(item["claim"], item["supported"], group, tuple(item["evidence"]))
 
 
-def pairs(folder: Path, name: str) -> Iterator[Text]:
+def pairs(folder: Path, name: str, subfolder: str = "written") -> Iterator[Text]:
     """Each right answer, and then its wrong twin. `written-1` and `written-2` are every second pair."""
-    written = folder / "written"
+    written = folder / subfolder
     libraries = json.loads((written / "libraries.json").read_bytes())
     if name in OWN:
         items = _lines(HERE / f"{name}.jsonl")

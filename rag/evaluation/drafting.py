@@ -92,7 +92,7 @@ class Drafts:
     def _job(self, user: User, draft_id: str) -> "DraftJob":
         with self._lock:
             if not (job := self._jobs.get((user.id, draft_id))):
-                raise NotFound(f"There is no draft with the id “{draft_id}”.")
+                raise NotFound("Those drafted questions are gone. Draft them again.")
             self._jobs[user.id, draft_id] = job
         return job
 

@@ -11,9 +11,10 @@ from rag.chat.answering import SearchOptions
 from rag.chat.defaults import INDEX_FIELDS, changed
 from rag.chat.engine import Chat
 from rag.errors import Conflict, ProviderError, Unavailable
-from rag.evaluation import grading, metrics, versions
+from rag.evaluation import grading, metrics, scoring, versions
 from rag.evaluation.context import EvaluationContext
 from rag.evaluation.planning import CHANGED, check_can_run, quoted_by
+from rag.evaluation.scoring import Scorer
 from rag.evaluation.types import Attempt, Case, Setup, Stage
 from rag.evaluation.versions import digest
 from rag.jobs import CLOSED, UNFINISHED, BackgroundJob
@@ -124,7 +125,8 @@ class Execution(BackgroundJob):
         self._corpus.search.start_afresh()
         self._corpus.indexer.index()
         self._corpus.encoders.reranker()
-        self._corpus.encoders.checker()
+        if self._corpus.encoders.checker():
+            self._corpus.encoders.reader()
 
     def _add(self, name: str, sha256: str) -> None:
         self.say("Reading the documents")
@@ -172,6 +174,7 @@ class Execution(BackgroundJob):
             "reranker": settings.rerank_model,
             "prompt": digest(prompts.INSTRUCTIONS),
             "model": f"{model.provider} {model.model}" if model else "quotes",
+            "scorer": f"{scoring.VERSION} {settings.check_model}",
         }
         unread = sorted(record.name for record in records if not record.passages)
         ingest = digest(inputs["snapshot"], inputs["reader"], inputs["chunker"], unread)
@@ -192,7 +195,10 @@ class Execution(BackgroundJob):
         )
         questions = [case.fingerprint for case in self._runs.cases(self.id)]
         evaluate = digest(generate, questions, setup.judge, versions.code("evaluation"))
-        if setup.versions and setup.versions["generate"] != generate:
+        if setup.versions and (setup.versions["generate"], setup.inputs.get("scorer")) != (
+            generate,
+            inputs["scorer"],
+        ):
             raise Conflict("Footnote or its settings have changed since this run began. Start a new run.")
         if unread and not setup.versions:
             setup.notices.append(f"{count(len(unread), 'document')} could not be read.")
@@ -218,7 +224,9 @@ class Execution(BackgroundJob):
         if any(held.get(name) != each.sha256 for name, each in self._documents.items()):
             raise Conflict(CHANGED)
         if absent := set(case.scope or ()) - held.keys():
-            raise Conflict(f"Question “{case.id}” names “{min(absent)}”, which is not among the documents.")
+            raise Conflict(
+                f"Question {record.position + 1} names “{min(absent)}”, which is not among the documents."
+            )
         scope = case.scope or list(self._documents)
         asked = self._user.id, case.question, case.history, case.scope
         retrieval_key = digest(self._setup.versions["retrieve"], *asked)
@@ -235,7 +243,9 @@ class Execution(BackgroundJob):
         else:
             retrieved = await asyncio.to_thread(self._retrieve, case, scope)
         judged = await self._judged(judge, case, attempt)
-        grade = await asyncio.to_thread(grading.grade, case, retrieved, attempt, judged, self._as_read)
+        grade = await asyncio.to_thread(
+            grading.grade, case, retrieved, attempt, judged, Scorer(self._corpus.encoders), self._as_read
+        )
         grade.reused = reused
 
         own = quoted_by(case, self._documents)

@@ -14,6 +14,7 @@ from rag.text.csv_text import to_csv
 Results = Mapping[str, Sequence[CaseResult]]  # by run
 
 COLUMNS = ("run", "configuration", "id", "question", "expected", "answer", "outcome", "cause", "error")
+LATER = ("wrong", "unsure")  # last in a CSV, so that the older columns keep their places
 AXES = {
     "total_seconds": ("Seconds for an answer, median", "seconds"),
     "cost": ("Cost of a question", "dollars"),
@@ -52,8 +53,8 @@ def plot(runs: Sequence[Run], against: str) -> str:
 
 
 def _rows(runs: Sequence[Run], results: Results) -> Iterator[Sequence[object]]:
-    names = [measure.name for measure in MEASURES]
-    yield [*COLUMNS, *names, "verdicts"]
+    names = [measure.name for measure in MEASURES if measure.name not in LATER]
+    yield [*COLUMNS, *names, "verdicts", *LATER, "scorer"]
     for run in runs:
         for result in results[run.id]:
             yield [
@@ -61,6 +62,8 @@ def _rows(runs: Sequence[Run], results: Results) -> Iterator[Sequence[object]]:
                 *(result.outcome, result.cause, result.error and result.error.message),
                 *(result.scores.get(name) for name in names),
                 " | ".join(result.verdicts),
+                *(result.scores.get(name) for name in LATER),
+                run.inputs.get("scorer"),
             ]
 
 

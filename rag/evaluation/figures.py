@@ -53,6 +53,16 @@ def is_beyond_chance(changes: Sequence[float]) -> bool:
     return bool(as_large.mean() < CHANCE)
 
 
+def median_change(before: Sequence[float], after: Sequence[float]) -> Estimate:
+    """The bootstrap, for the difference of two medians. Each question's pair stays together."""
+    old, new, chance = np.asarray(before), np.asarray(after), np.random.default_rng(0)
+    change = float(np.median(new) - np.median(old))
+    drawn = chance.integers(len(old), size=_shape(before))
+    resampled = np.median(new[drawn], axis=1) - np.median(old[drawn], axis=1)
+    low, high = np.quantile(resampled, [CHANCE / 2, 1 - CHANCE / 2])
+    return Estimate(change, float(low), float(high))
+
+
 def _shape(values: Sequence[float]) -> tuple[int, int]:
     return min(RESAMPLES, MOST_DRAWS // len(values)), len(values)
 
@@ -75,6 +85,8 @@ MEASURES = (
     Measure("mrr", "MRR@10", "retrieval", "score"),
     Measure("ndcg", "nDCG@10", "retrieval", "score"),
     Measure("correct", "Correct", "answers", "share"),
+    Measure("wrong", "Wrong", "answers", "share", False),
+    Measure("unsure", "Unsure", "answers", "share", False),
     Measure("exact_match", "Exact match", "answers", "share"),
     Measure("f1", "F1", "answers", "score"),
     Measure("rouge_l", "ROUGE-L", "answers", "score"),
@@ -100,10 +112,10 @@ def differences(pairs: Sequence[tuple[Scores, Scores]]) -> list[Difference]:
     found = []
     for measure in MEASURES:
         name = measure.name
-        if changes := [
-            after[name] - before[name] for before, after in pairs if name in before and name in after
+        if both := [
+            (before[name], after[name]) for before, after in pairs if name in before and name in after
         ]:
-            found.append(_difference(measure, changes))
+            found.append(_difference(measure, *zip(*both, strict=True)))
     return found
 
 
@@ -136,10 +148,17 @@ def _figure(measure: Measure, scores: Sequence[Scores]) -> Figure:
     )
 
 
-def _difference(measure: Measure, changes: Sequence[float]) -> Difference:
-    change, low, high = mean(changes)
+def _difference(measure: Measure, before: Sequence[float], after: Sequence[float]) -> Difference:
+    changes = [new - old for old, new in zip(before, after, strict=True)]
+    if _INTERVALS.get(measure.unit) is median:
+        (change, low, high), is_clear = (
+            median_change(before, after),
+            is_beyond_chance(np.sign(changes).tolist()),
+        )
+    else:
+        (change, low, high), is_clear = mean(changes), is_beyond_chance(changes)
     verdict: Literal["better", "worse", "unclear"] = "unclear"
-    if (low > 0 or high < 0) and is_beyond_chance(changes):
+    if (low > 0 or high < 0) and is_clear:
         verdict = "better" if (change > 0) == measure.higher_is_better else "worse"
 
     def signed(value: float) -> str:

@@ -1,4 +1,4 @@
-"""Scores an answer, by its words or by a judge, and puts a miss down to reading, retrieval or generation."""
+"""Scores an answer, by the scorer or by a judge, and puts a miss down to reading, retrieval or generation."""
 
 import json
 import re
@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from rag.errors import ProviderError
 from rag.evaluation import metrics
+from rag.evaluation.scoring import Score, Scorer
 from rag.evaluation.types import Attempt, Case, Cause, Grade
 from rag.grounding.marks import without_marks
 from rag.models.providers.base import ChatModel, PromptMessage
@@ -15,6 +16,8 @@ from rag.tools.base import Progress, complete
 from rag.types import Answer, Passage
 
 REFUSALS = ("not_found", "refused")
+COUNTED = {"correct": "right", "wrong": "wrong", "unsure": "unsure"}  # the verdict that each figure counts
+WEIGHED = 5  # of the best passages, which a refusal has surely had before it
 
 # The passages of the documents with these names, or of all, as they were read.
 AsRead = Callable[[Sequence[str] | None], Iterable[Passage]]
@@ -26,7 +29,12 @@ def plain(answer: Answer) -> str:
 
 
 def grade(
-    case: Case, retrieved: Sequence[Passage], attempt: Attempt, judged: bool | None, as_read: AsRead
+    case: Case,
+    retrieved: Sequence[Passage],
+    attempt: Attempt,
+    judged: bool | None,
+    scorer: Scorer,
+    as_read: AsRead,
 ) -> Grade:
     scores = metrics.retrieval_scores(metrics.evidence_ranks(case.evidence, retrieved))
     answer = attempt.answer
@@ -42,11 +50,36 @@ def grade(
         scores["supported"] = verdicts.count("supported") / len(verdicts)
     if judged is not None:
         scores["factuality"] = float(judged)
-    correct = judged if judged is not None else _is_correct(case, answer)
-    if correct is not None:
-        scores["correct"] = float(correct)
-    cause, reason = diagnose(case, attempt.given, refused, as_read) if correct is False else (None, None)
-    return Grade(scores=scores, outcome=answer.outcome, correct=correct, cause=cause, reason=reason)
+    score = _score(case, answer, scorer) if judged is None else Score.of(judged)
+    if score is None:
+        return Grade(scores=scores, outcome=answer.outcome)
+    scores |= {name: float(score.verdict == verdict) for name, verdict in COUNTED.items()}
+    if score.verdict == "right":
+        return Grade(scores=scores, outcome=answer.outcome, correct=True)
+    if score.verdict == "unsure":
+        return Grade(scores=scores, outcome=answer.outcome, unsure=True, reason=score.reason)
+    if refused and not attempt.given:
+        cause, reason = _why_declined(case, retrieved, answer) or diagnose(case, [], refused, as_read)
+    else:
+        cause, reason = diagnose(case, attempt.given, refused, as_read)
+    reason = f"{score.reason} {reason}".strip()
+    return Grade(scores=scores, outcome=answer.outcome, correct=False, cause=cause, reason=reason)
+
+
+def _why_declined(case: Case, retrieved: Sequence[Passage], answer: Answer) -> tuple[Cause, str] | None:
+    """Footnote can decline by itself, after its search, and then no passage counts as given."""
+    best = retrieved[:WEIGHED]
+    ranks = metrics.evidence_ranks(case.evidence, best)
+    if not case.evidence:
+        expected = [gold for gold in case.answers if not metrics.is_verdict(gold)]
+        holding = (n for n, each in enumerate(best, 1) if any(metrics.holds(each.text, x) for x in expected))
+        ranks = [next(holding, None)]
+    if not all(ranks):
+        return None
+    rank = max(filter(None, ranks))
+    place = "ranked first" if rank == 1 else f"was among the best {rank} passages"
+    asked = ", without asking the model" * bool(answer.model)
+    return "generation", f"The evidence {place}, but Footnote declined to answer{asked}."
 
 
 def diagnose(case: Case, given: Sequence[Passage], refused: bool, as_read: AsRead) -> tuple[Cause, str]:
@@ -81,12 +114,15 @@ def diagnose(case: Case, given: Sequence[Passage], refused: bool, as_read: AsRea
     return in_vain
 
 
-def _is_correct(case: Case, answer: Answer) -> bool | None:
+def _score(case: Case, answer: Answer, scorer: Scorer) -> Score | None:
     if answer.outcome in REFUSALS or not case.answerable:
-        return (answer.outcome in REFUSALS) != case.answerable
+        return Score.of((answer.outcome in REFUSALS) != case.answerable)
     if case.answers:
-        return any(metrics.agrees(plain(answer), gold) for gold in case.answers)
-    return any(metrics.is_found(label, answer.sources) for label in case.evidence) if case.evidence else None
+        checked = {each.verdict for each in answer.sentences}
+        return scorer.score(case.question, case.answers, plain(answer), checked)
+    if case.evidence:
+        return Score.of(any(metrics.is_found(label, answer.sources) for label in case.evidence))
+    return None
 
 
 def _running(answer: Answer, waited: int) -> dict[str, float]:

@@ -11,7 +11,6 @@ from rag.types import Passage
 
 DEPTH = 10
 CUTS = (1, 5, DEPTH)
-CLOSE_F1 = 0.6
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _PIECE = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
@@ -19,7 +18,6 @@ _WORD = re.compile(rf"(?:(?<!\S)-)?\d+(?:[.,]\d+)*|[{_UNSPACED}]|[^\W\d_{_UNSPAC
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 _DECIMAL = re.compile(r"-?\d+\.\d+")
 _ARTICLES = {"a", "an", "the"}
-_NEGATIONS = {"no", "not", "never", "t", "cannot"}  # "t" is what is left of "n't"
 
 RUN = 12  # letters; runs of them match whatever the spacing, punctuation and cuts between passages
 ENOUGH_RUNS = 300  # of a long span; of a short one, half
@@ -33,14 +31,20 @@ def is_found(label: EvidenceLabel, passages: Sequence[Passage]) -> bool:
     ]
     if not (there and label.text):
         return bool(there)
-    wanted = _runs(label.text)
+    if not (wanted := _runs(label.text)):  # as whole words, or "$12" would be found in "$120"
+        return any(_has_words(text, label.text) for text in there)
     missing = wanted.difference(*map(_runs, there))
     return len(wanted) - len(missing) >= min(ENOUGH_RUNS, len(wanted) / 2)
 
 
 def _runs(text: str) -> set[str]:
     bare = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text).casefold()))
-    return {bare[start : start + RUN] for start in range(len(bare) - RUN + 1)} or {bare}
+    return {bare[start : start + RUN] for start in range(len(bare) - RUN + 1)}
+
+
+def _has_words(text: str, phrase: str) -> bool:
+    wanted = " ".join(words(phrase))
+    return f" {wanted} " in f" {' '.join(words(text))} " if wanted else phrase.strip() in text
 
 
 def evidence_ranks(labels: Sequence[EvidenceLabel], passages: Sequence[Passage]) -> list[int | None]:
@@ -104,16 +108,6 @@ def holds(text: str, gold: str) -> bool:
 
 def is_verdict(gold: str) -> bool:
     return words(gold) in (["yes"], ["no"])
-
-
-def agrees(answer: str, gold: str) -> bool:
-    """By words alone: it holds the expected answer, or is close with the same numbers and negations."""
-    given, wanted = words(answer), words(gold)
-    if is_verdict(gold):
-        return given[:1] == wanted
-    same_numbers = not any(word[-1].isdigit() for word in set(given) ^ set(wanted))
-    same_sign = _NEGATIONS.isdisjoint(given) == _NEGATIONS.isdisjoint(wanted)
-    return holds(answer, gold) or (same_numbers and same_sign and f1(answer, gold) >= CLOSE_F1)
 
 
 def _folded(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Collection, Mapping, Sequence
+from textwrap import shorten
 
 from pydantic import ValidationError
 
@@ -32,16 +33,32 @@ async def prepare(context: EvaluationContext, user: User, plan: RunPlan) -> NewR
     if drafted := sum(case.origin == "model-labelled" for case in cases):
         for setup in setups:
             setup.notices.append(f"Model-labelled, and so possibly wrong: {count(drafted, 'question')}.")
-    texts = []
-    for case in cases:
-        quoted = quoted_by(case, documents)
-        key = digest("question", user.id, case, sorted(quoted))
-        fingerprint = digest(case.model_dump(exclude={"id", "origin", "evidence"}))
-        texts.append((fingerprint, Quoting(key, case.model_dump(mode="json"), quoted)))
+    texts = [_stored(user, case, documents) for case in cases]
     library = context.live.library
     collection_id = library.collection_id(user, plan.collection) if plan.files is None else None
     stored = [setup.model_dump(mode="json") for setup in setups]
     return NewRuns(user.id, collection_id, stored, documents, texts)
+
+
+def afresh(context: EvaluationContext, user: User, run: RunRecord) -> NewRuns:
+    """The same questions, documents and configuration, with no answer reused."""
+    check_can_run(context.catalog, run)
+    setup, runs = Setup.model_validate(run.setup), context.catalog.evaluation_runs
+    checked_configuration(context, user, setup.configuration)
+    documents = runs.documents(run.id)
+    written = [context.catalog.evaluation_cache.text(each.question_key) for each in runs.cases(run.id)]
+    if None in written:
+        raise Conflict(CHANGED)
+    texts = [_stored(user, Case.model_validate(each), documents) for each in written]
+    again = setup.model_copy(update={"fresh": True, "versions": {}, "inputs": {}})
+    return NewRuns(user.id, run.collection_id, [again.model_dump(mode="json")], documents, texts)
+
+
+def _stored(user: User, case: Case, documents: Mapping[str, Held]) -> tuple[str, Quoting]:
+    quoted = quoted_by(case, documents)
+    key = digest("question", user.id, case, sorted(quoted))
+    fingerprint = digest(case.model_dump(exclude={"id", "origin", "evidence"}))
+    return fingerprint, Quoting(key, case.model_dump(mode="json"), quoted)
 
 
 def checked_configuration(context: EvaluationContext, user: User, wanted: Configuration) -> Configuration:
@@ -122,13 +139,14 @@ def checked_cases(cases: Sequence[Case], documents: Collection[str], packed: boo
     """`packed`: a document may be an archive whose members are not known yet."""
     found: dict[str, Case] = {}
     for given in cases:
+        called = given.id if given.origin == "given" else shorten(given.question, 60, placeholder="…")
         try:
             case = questions.checked(given)
         except InvalidInput as error:
-            raise InvalidInput(f"Question “{given.id}”: {error.message}") from None
+            raise InvalidInput(f"Question “{called}”: {error.message}") from None
         for name in questions.files_of(case):
             if name not in documents and not (packed and _holders(name, documents)):
-                raise InvalidInput(f"Question “{case.id}” names “{name}”, which is not among the documents.")
+                raise InvalidInput(f"Question “{called}” names “{name}”, which is not among the documents.")
         if found.setdefault(case.id, case) is not case:
             raise InvalidInput(f"Two questions have the id “{case.id}”.")
     return list(found.values())

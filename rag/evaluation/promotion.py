@@ -8,12 +8,19 @@ from rag.chat.defaults import CHANGE_INDEX, INDEX_FIELDS
 from rag.errors import Conflict, InvalidInput, NotFound
 from rag.evaluation.context import EvaluationContext
 from rag.evaluation.reports import Reports
-from rag.evaluation.types import Configuration, Decision, Run
+from rag.evaluation.types import Configuration, Decision, Effects, Run
 from rag.settings import Settings
 from rag.types import User, require_admin
 from storage.evaluations import DecisionRecord
 
 LONGEST_REASON = 2000
+IN_FORCE = "This run is the default already."
+_CALLED = {
+    "chunk_strategy": "the way documents are cut",
+    "chunk_size": "the passage size",
+    "chunk_overlap": "the overlap",
+    "embedding_model": "the embedder",
+}
 
 
 class Promotion:
@@ -24,20 +31,47 @@ class Promotion:
         self._defaults = context.defaults
         self._deciding = threading.Lock()
 
+    def effects(self, user: User, run_id: str) -> Effects:
+        """To be shown before `approve`. It raises what that would."""
+        run = self._reports.run(user, run_id)
+        self._check(user, run)
+        now = self._defaults.configured.model_dump(include=set(INDEX_FIELDS)) | self._defaults.index()
+        changes = [
+            f"{_CALLED[name]} from {now[name]} to {value}"
+            for name in INDEX_FIELDS
+            if user.is_admin and (value := getattr(run.configuration, name)) != now[name]
+        ]
+        everyones = (
+            f"For every user and collection, this also changes {' and '.join(changes)}. "
+            "That takes a restart, and then all documents must be indexed again."
+        )
+        yours = f"“{run.label}” will answer your questions from now on."
+        return Effects(yours=yours, everyones=everyones if changes else None)
+
+    def is_in_force(self, user: User, run: Run) -> bool:
+        """Not once the user has picked another model, or an administrator another chunking."""
+        standing = (each for each in self._store.of(user.id) if not each.undone)
+        latest = next((each.entry for each in standing if each.entry["action"] == "approved"), None)
+        if latest is None or latest["run_id"] != run.id:
+            return False
+        chosen, options = run.configuration, self._defaults.search_options(user)
+        return (
+            self._providers.is_chosen(user, chosen.provider, chosen.model)
+            and (options.mode, options.passages) == (chosen.mode, chosen.passages)
+            and self._index_of(chosen) == self._defaults.index()
+        )
+
     async def approve(self, user: User, run_id: str, why: str) -> Decision:
         """Makes a finished run's configuration the default. Show the decision's notices."""
         run = self._reports.run(user, run_id)
         entry, chosen = _entry("approved", run, why), run.configuration
-        if run.status != "done" or run.errors == run.questions:
-            raise Conflict("Only a run that has finished, with some answers, can be promoted.")
+        self._check(user, run)
         provider = await self._providers.current(user)
         model = (await self._providers.state(user, chosen.provider or provider)).model
-        configured = self._defaults.configured
-        values = chosen.model_dump(include=set(INDEX_FIELDS))
-        index = {name: value for name, value in values.items() if value != getattr(configured, name)}
-        if values != self._defaults.settings.model_dump(include=set(INDEX_FIELDS)):
-            require_admin(user, CHANGE_INDEX)
+        index = self._index_of(chosen)
         with self._deciding:
+            if self.is_in_force(user, run):  # two requests at once
+                raise Conflict(IN_FORCE)
             moves_index = user.is_admin and index != self._defaults.index()
             before = {
                 "provider": provider,
@@ -88,6 +122,19 @@ class Promotion:
 
     def log(self, user: User) -> list[Decision]:
         return [_decision(record) for record in self._store.of(user.id)]
+
+    def _check(self, user: User, run: Run) -> None:
+        if run.status != "done" or run.errors == run.questions:
+            raise Conflict("Only a run that has finished, with some answers, can be promoted.")
+        if run.in_force:
+            raise Conflict(IN_FORCE)
+        if any(getattr(run.configuration, x) != getattr(self._defaults.settings, x) for x in INDEX_FIELDS):
+            require_admin(user, CHANGE_INDEX)
+
+    def _index_of(self, chosen: Configuration) -> dict[str, Any]:
+        """What it sets otherwise than the settings do."""
+        values = chosen.model_dump(include=set(INDEX_FIELDS))
+        return {name: x for name, x in values.items() if x != getattr(self._defaults.configured, name)}
 
     def _record(self, user: User, entry: dict[str, Any], undoes: int | None = None) -> Decision:
         return _decision(self._store.add(user.id, entry | {"who": user.name or user.id}, undoes=undoes))

@@ -1,10 +1,12 @@
-"""Reads questions from JSON Lines and CSV, and checks them."""
+"""Reads questions from CSV, JSON, JSON Lines and plain lists, and checks them."""
 
 import csv
 import io
 import json
+import re
 from collections.abc import Iterator
 from itertools import zip_longest
+from pathlib import PurePath
 from typing import Any
 
 from pydantic import ValidationError
@@ -16,18 +18,33 @@ from rag.text import names
 
 COLUMNS = ("id", "question", "answer", "answers", "answerable", "file", "page", "text", "evidence", "scope")
 FIELDS = (*Case.model_fields, "answer", "meta")
+DELIMITERS = ",;\t|"
+MOST_ABOVE = 6  # lines in which the row of names is looked for
+
+_OPENS_JSON = re.compile(r'\{|\[\s*+[{"]')
+_NOT_BLANK = re.compile(r"\S")
+_BULLET = re.compile(r"^(?:[-*•]|\d{1,5}[.)])\s++")
+
+Place = int | str  # a line, or an item of an array
+Entries = Iterator[tuple[Place, dict[str, Any]]]
 
 
 class _Fault(Exception):
-    def __init__(self, line: int, cause: str) -> None:
-        super().__init__(f"line {line}: {cause}")
+    def __init__(self, place: Place, cause: str) -> None:
+        super().__init__(f"{_called(place)}: {cause}")
+
+
+def _called(place: Place) -> str:
+    return place if isinstance(place, str) else f"line {place}"
 
 
 def read(name: str, data: bytes) -> list[Case]:
     cases: dict[str, Case] = {}
     try:
-        text = _decoded(data)
-        for line, fields in _rows(text) if name.lower().endswith((".csv", ".tsv")) else _objects(text):
+        text = io.StringIO(_decoded(data), newline=None).read()  # with one kind of line ending
+        if "\0" in text or text.startswith("%PDF"):
+            raise _Fault(1, "It is not text. Save the questions as CSV.")
+        for line, fields in _entries(name, text):
             case = _case(line, fields)
             if cases.setdefault(case.id, case) is not case:
                 raise _Fault(line, f"The id “{case.id}” has been used before.")
@@ -72,44 +89,99 @@ def _decoded(data: bytes) -> str:
         ) from None
 
 
-def _objects(text: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    for line, written in enumerate(text.split("\n"), start=1):  # splitlines() also cuts inside strings
-        if not written.strip():
-            continue
+def _entries(name: str, text: str) -> Entries:
+    suffix, start = PurePath(name).suffix.lower(), text.lstrip()
+    first = start.partition("\n")[0]
+    if _OPENS_JSON.match(start) or suffix in (".json", ".jsonl"):
+        return _objects(text)
+    if _header_of(text):
+        return _rows(text)
+    # With no row to name them, nothing says what a second column holds.
+    if "\t" in first or (suffix in (".csv", ".tsv") and not _is_one_column(text)):
+        raise _Fault(1, "The first row must name the columns, and one of them “question”.")
+    return _rows(f"question\n{text}", shift=-1) if suffix == ".csv" else _lines(text)
+
+
+def _lines(text: str) -> Entries:
+    for line, written in enumerate(text.split("\n"), start=1):
+        if written.strip():
+            yield line, {"question": _BULLET.sub("", written.strip())}
+
+
+def _objects(text: str) -> Entries:
+    """JSON Lines, an array, or an object whose "questions" is one, as `rag eval make --json` writes."""
+    for line, value in _json_values(text):
+        if isinstance(value, dict) and isinstance(value.get("questions"), list):
+            value = value["questions"]
+        is_array = isinstance(value, list)
+        for number, fields in enumerate(value if is_array else [value], start=1):
+            place: Place = f"item {number}" if is_array else line
+            if isinstance(fields, str):
+                fields = {"question": fields}
+            if not isinstance(fields, dict):
+                raise _Fault(place, "Each question must be one JSON object, or a string.")
+            if unknown := [key for key in fields if key not in FIELDS]:
+                raise _Fault(place, f"There is no field “{unknown[0]}”. Put your own under “meta”.")
+            yield place, fields
+
+
+def _json_values(text: str) -> Iterator[tuple[int, Any]]:
+    decoder, end, line, counted = json.JSONDecoder(), 0, 1, 0
+    while found := _NOT_BLANK.search(text, end):
+        line, counted = line + text.count("\n", counted, found.start()), found.start()
         try:
-            fields = json.loads(written)
+            value, end = decoder.raw_decode(text, found.start())
         except json.JSONDecodeError as error:
-            raise _Fault(line, f"It is not JSON ({error.msg}, column {error.colno}).") from None
+            raise _Fault(error.lineno, f"It is not JSON ({error.msg}, column {error.colno}).") from None
         except (RecursionError, ValueError):
             raise _Fault(line, "It is nested too deeply, or has too long a number.") from None
-        if not isinstance(fields, dict):
+        if isinstance(value, list) and text[: found.start()].strip():
             raise _Fault(line, "Each line must be one JSON object.")
-        if unknown := [key for key in fields if key not in FIELDS]:
-            raise _Fault(line, f"There is no field “{unknown[0]}”. Put your own under “meta”.")
-        yield line, fields
+        yield line, value
 
 
-def _rows(text: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    delimiter = max(",;\t", key=text.partition("\n")[0].count)
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
-    line = 1
+def _header_of(text: str) -> tuple[int, str] | None:
+    """The number of lines above the row that names the columns, such as a title, and its delimiter."""
+    for above, written in enumerate(text.split("\n", MOST_ABOVE)[:MOST_ABOVE]):
+        delimiter = max(DELIMITERS, key=written.count)
+        if "question" in (_column(name) for name in written.split(delimiter)):
+            return above, delimiter
+    return None
+
+
+def _column(name: str) -> str:
+    name = name.strip().strip('"').strip().lower()
+    return "question" if name == "questions" else name
+
+
+def _is_one_column(text: str) -> bool:
     try:
-        header = [name.strip().lower() for name in next(reader, [])]
-        if "question" not in header:
-            raise _Fault(1, "The first row must name the columns, and one of them “question”.")
-        if unknown := [name for name in header if name not in (*COLUMNS, "note")]:
-            raise _Fault(1, f"There is no column “{unknown[0]}”. There are {', '.join(COLUMNS)} and note.")
-        if len(set(header)) < len(header):
-            raise _Fault(1, "Two columns have the same name.")
-        line = reader.line_num + 1
+        return not any(any(row[1:]) for each in ",;" for row in csv.reader(io.StringIO(text), delimiter=each))
+    except csv.Error:
+        return False
+
+
+def _rows(text: str, shift: int = 0) -> Entries:
+    above, delimiter = _header_of(text) or (0, ",")
+    reader = csv.reader(io.StringIO(text.split("\n", above)[-1]), delimiter=delimiter, strict=True)
+    line = shift = shift + above + 1
+    try:
+        header = list(map(_column, next(reader)))
+        named = list(filter(None, header))
+        if unknown := [name for name in named if name not in (*COLUMNS, "note")]:
+            raise _Fault(line, f"There is no column “{unknown[0]}”. There are {', '.join(COLUMNS)} and note.")
+        if len(set(named)) < len(named):
+            raise _Fault(line, "Two columns have the same name.")
+        line = reader.line_num + shift
         for cells in reader:
-            if any(cell.strip() for cell in cells[len(header) :]):
-                raise _Fault(line, "It has more cells than the first row. Put text with commas in quotes.")
-            if row := {
-                name: cell.strip() for name, cell in zip_longest(header, cells, fillvalue="") if cell.strip()
-            }:
+            row = {name: x.strip() for name, x in zip_longest(header, cells, fillvalue="") if x.strip()}
+            if "" in row:
+                raise _Fault(
+                    line, "It has more cells than the first row names. Put text with commas in quotes."
+                )
+            if row and list(map(_column, cells)) != header:  # joined files repeat it
                 yield line, _from_row(row)
-            line = reader.line_num + 1
+            line = reader.line_num + shift
     except csv.Error as error:
         raise _Fault(line, f"It is not CSV ({error}).") from None
 
@@ -127,7 +199,7 @@ def _from_row(row: dict[str, str]) -> dict[str, Any]:
     return fields
 
 
-def _case(line: int, fields: dict[str, Any]) -> Case:
+def _case(line: Place, fields: dict[str, Any]) -> Case:
     if "answer" in fields:
         if "answers" in fields:
             raise _Fault(line, "Give “answer” or “answers”, not both.")
@@ -136,7 +208,9 @@ def _case(line: int, fields: dict[str, Any]) -> Case:
         fields["answers"] = [str(each) if type(each) in (int, float) else each for each in fields["answers"]]
     fields = {name: value for name, value in fields.items() if value is not None}
     try:
-        return checked(Case.model_validate(fields | {"id": str(fields.get("id", f"line-{line}"))}))
+        return checked(
+            Case.model_validate(fields | {"id": str(fields.get("id", _called(line).replace(" ", "-")))})
+        )
     except ValidationError as error:
         fault = error.errors()[0]
         raise _Fault(line, f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}.") from None

@@ -35,6 +35,15 @@ ByQuestion = dict[tuple[str, int], CaseResult]  # keyed alike in every run that 
 
 DELETED = "A document of this run has been changed or deleted, and the texts that quote it with it."
 WITHHELD = "Its collection is gone or no longer shared with you, so the texts that quote it are not shown."
+OLD_SCORER = (
+    "An earlier Footnote scored this run by shared words, which could take a wrong answer for a right one. "
+    "Ask it afresh to have its meaning scored."
+)
+OTHER_SCORERS = (
+    "The runs were scored in different ways, so their right answers and retrieval are not compared. "
+    "Ask the older one afresh."
+)
+BY_THE_SCORER = {*grading.COUNTED, *(each.name for each in figures.MEASURES if each.layer == "retrieval")}
 
 
 class Reports:
@@ -47,7 +56,7 @@ class Reports:
         """A run may be named by the start of its id."""
         found = self._runs.of(user.id, run_id) if run_id else []
         if not found:
-            raise NotFound(f"There is no run with the id “{run_id}”.")
+            raise NotFound("There is no such run. It may have been deleted.")
         if len(found) > 1:
             raise InvalidInput(f"The ids of {len(found)} runs start with “{run_id}”. Give more of it.")
         return found[0]
@@ -63,6 +72,14 @@ class Reports:
         setup, cases = Setup.model_validate(record.setup), self._runs.cases(record.id)
         grades = [grade for grade in self._grades(record, cases) if grade]
         has_lost = any(not case.question_key or (case.grade and not case.answer_key) for case in cases)
+        reused = Counter(stage for grade in grades for stage in grade.reused)
+        notices = {
+            DELETED: has_lost,
+            WITHHELD: not self._is_open(record),
+            OLD_SCORER: setup.inputs and "scorer" not in setup.inputs,
+            f"Reused from an earlier run, with the timings: {count(reused['generate'], 'answer')}. "
+            "Ask afresh for new ones.": reused["generate"],
+        }
         return Run(
             **setup.model_dump(include=Run.model_fields.keys() - {"notices"}),
             id=record.id,
@@ -76,9 +93,9 @@ class Reports:
             finished=len(grades),
             errors=sum(bool(grade.error_type) for grade in grades),
             misses=Counter(grade.cause for grade in grades if grade.cause),
-            reused=Counter(stage for grade in grades for stage in grade.reused),
+            reused=reused,
             figures=figures.figures([grade.scores for grade in grades]),
-            notices=setup.notices + [DELETED] * has_lost + [WITHHELD] * (not self._is_open(record)),
+            notices=[*dict.fromkeys(setup.notices), *(notice for notice, holds in notices.items() if holds)],
         )
 
     def results(self, user: User, run_id: str) -> list[CaseResult]:
@@ -179,7 +196,13 @@ def _contrast(baseline: Run, run: Run, before: ByQuestion, after: ByQuestion) ->
     both = [ResultPair(before=before[key], after=result) for key, result in after.items() if key in before]
     snapshots = {each.inputs["snapshot"] for each in (baseline, run) if each.inputs}
     is_partial = len(both) < max(baseline.questions, run.questions)
+    is_alike = len({each.inputs.get("scorer") for each in (baseline, run) if each.inputs}) < 2
+    differences = figures.differences([(each.before.scores, each.after.scores) for each in both])
+    scored = both if is_alike else []
+    unsure = sum(each.before.unsure or each.after.unsure for each in scored)
     causes = {
+        OTHER_SCORERS: not is_alike,
+        f"The scorer is unsure of {count(unsure, 'question')} in either run. Read those yourself.": unsure,
         f"The runs share {count(len(both), 'question')}, and are compared on those alone.": is_partial,
         "The runs had different documents.": len(snapshots) > 1,
         "The runs had different judges, so “Correct” is not measured alike.": baseline.judge != run.judge,
@@ -188,8 +211,8 @@ def _contrast(baseline: Run, run: Run, before: ByQuestion, after: ByQuestion) ->
     return Contrast(
         run_id=run.id,
         shared=len(both),
-        differences=figures.differences([(each.before.scores, each.after.scores) for each in both]),
-        better=[each for each in both if (each.before.correct, each.after.correct) == (False, True)],
-        worse=[each for each in both if (each.before.correct, each.after.correct) == (True, False)],
+        differences=[each for each in differences if is_alike or each.name not in BY_THE_SCORER],
+        better=[each for each in scored if (each.before.correct, each.after.correct) == (False, True)],
+        worse=[each for each in scored if (each.before.correct, each.after.correct) == (True, False)],
         notices=[notice for notice, holds in causes.items() if holds],
     )

@@ -92,8 +92,8 @@ class SavedEvaluations:
     def delete(self, user: User, saved: str) -> None:
         self._store.delete(self._find(user, saved).id)
 
-    async def rerun(self, user: User, saved: str) -> list[Run]:
-        """By its name or id."""
+    async def rerun(self, user: User, saved: str, fresh: bool = False) -> list[Run]:
+        """By its name or id. `fresh`: reuse no answer this time, whatever its plan says."""
         record = self._find(user, saved)
         if not may_read(self._catalog, user.id, record.collection_id):
             raise NotFound(f"“{record.name}” cannot run. {UNSHARED}")
@@ -103,6 +103,7 @@ class SavedEvaluations:
         if not (left := [case for case in cases if questions.files_of(case) <= present]):
             raise Conflict(f"“{record.name}” has no questions left: their documents have been deleted.")
         plan = RunPlan(**record.plan, name=record.name, questions=left, collection=record.collection)
+        plan.fresh |= fresh
         runs = await self._start(user, plan, record.id)
         self._store.change(record.id, snapshot=_snapshot(records), problem=None)
         return runs

@@ -55,6 +55,17 @@ class Evaluations(Reports):
             lambda: [self._submit(user, id) for id in self._runs.create(runs, saved_id)]
         )
 
+    def repeat(self, user: User, run_id: str) -> Run:
+        """Queues a new run like this one, which asks every question afresh."""
+        record = self.record(user, run_id)
+        (new,) = self._runs.create(planning.afresh(self._context, user, record), record.saved_id)
+        return self._submit(user, new)
+
+    def describe(self, record: RunRecord) -> Run:
+        run = super().describe(record)
+        run.in_force = self.promotion.is_in_force(User(record.owner_id), run)
+        return run
+
     def stop(self, user: User, run_id: str) -> Run:
         """It becomes `interrupted`, and keeps what it has done."""
         self._context.jobs.stop(self.record(user, run_id).id)

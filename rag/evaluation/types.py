@@ -15,6 +15,7 @@ Stage = Literal["ingest", "embed", "retrieve", "generate", "evaluate"]
 Layer = Literal["retrieval", "answers", "running"]
 Unit = Literal["share", "score", "seconds", "tokens", "dollars"]
 Cause = Literal["reading", "retrieval", "generation", "unknown"]
+Verdict = Literal["right", "wrong", "unsure"]
 ExportFormat = Literal["json", "csv", "html"]
 
 
@@ -119,17 +120,23 @@ class Run(BaseModel):
     configuration: Configuration
     judge: Judge | None = None
     saved_id: str | None = None
+    in_force: bool = Field(default=False, description="It has been promoted, and nothing has replaced it.")
     questions: int
     finished: int = Field(description="Questions with a result or an error.")
     errors: int = Field(description="Questions on which a provider failed. They are in no answer figure.")
     misses: dict[Cause, int] = {}
     versions: dict[Stage, str] = Field(default={}, description="A hash of each stage's inputs.")
     inputs: dict[str, str] = Field(
-        default={}, description="The snapshot, chunker, embedder, prompt and model."
+        default={}, description="The snapshot, chunker, embedder, prompt, model and scorer."
     )
     reused: dict[Stage, int] = Field(default={}, description="Questions that an earlier run had done.")
     figures: list[Figure] = []
     notices: list[str] = []
+
+    @property
+    def has_old_scores(self) -> bool:
+        """It was scored by shared words."""
+        return bool(self.inputs) and "scorer" not in self.inputs
 
     def figure(self, name: str) -> Figure:
         return {figure.name: figure for figure in self.figures}[name]
@@ -146,7 +153,10 @@ class CaseResult(BaseModel):
     verdicts: list[str] = Field(default=[], description="The answer's tally, then what is not confirmed.")
     outcome: Outcome | None = None
     correct: bool | None = Field(
-        default=None, description="Null: not asked yet, an error, or no way to tell."
+        default=None, description="Null: not asked yet, an error, unsure, or no way to tell."
+    )
+    unsure: bool = Field(
+        default=False, description="The scorer could not tell. It is not counted as correct."
     )
     cause: Cause | None = Field(default=None, description="The layer that a miss is put down to.")
     reason: str | None = None
@@ -166,7 +176,7 @@ class Detail(BaseModel):
 
 
 class Difference(BaseModel):
-    """A figure's mean change from the baseline, on the questions that both runs have."""
+    """A figure's change from the baseline, on the questions that both runs have."""
 
     name: str
     change: float
@@ -215,6 +225,13 @@ class Decision(BaseModel):
     configuration: Configuration
     notices: list[str] = Field(default=[], description="Show them: what needs a restart, or is overridden.")
     undone: bool = Field(default=False, description="Whether it has been rolled back.")
+
+
+class Effects(BaseModel):
+    """What promoting a run would do."""
+
+    yours: str = Field(description="What changes for the user's own questions.")
+    everyones: str | None = Field(description="What changes for all users: the chunking or the embedder.")
 
 
 class Mark(BaseModel):
@@ -272,6 +289,7 @@ class Grade(BaseModel):
     scores: dict[str, float] = {}
     outcome: Outcome | None = None
     correct: bool | None = None
+    unsure: bool = False
     cause: Cause | None = None
     reason: str | None = None
     error_type: str | None = None

@@ -105,7 +105,7 @@ class Parties:
     def are_two(self, claimed: str, other: str) -> bool:
         """Whether a party of the claim is surely not this one of the sources."""
         mine, theirs = self._aliases(claimed), self._aliases(other)
-        if any(_may_be_one(one, two) for one in mine for two in theirs):
+        if any(may_be_one(one, two) for one in mine for two in theirs):
             return False
         if {self._is_title(x) for x in mine}.isdisjoint(self._is_title(x) for x in theirs):
             # Nothing says whose role it is, unless a sentence that defines neither uses both.
@@ -158,7 +158,7 @@ def _words(name: str) -> set[str]:
     return set(stems(tokens(_LEGAL_FORM.sub("", name) or name))) - {"the"}
 
 
-def _may_be_one(one: str, other: str) -> bool:
+def may_be_one(one: str, other: str) -> bool:
     mine, theirs = _words(one), _words(other)
     short, long = sorted((one, other), key=len)
     initials = "".join(word[0] for word in long.split() if word[0].isupper())

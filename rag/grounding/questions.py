@@ -28,7 +28,7 @@ _POLITE = re.compile(
     r"|(?:(?:can|could) you )?(?:please )?(?:tell|remind) me,? )+",
     re.IGNORECASE,
 )
-_SECOND_QUESTION = re.compile(r",? (?:and|or) (?:\w{2,4} )?(?:who|what|which|when|where|why|how|if so)\b.*")
+SECOND_QUESTION = re.compile(r",? (?:and|or) (?:\w{2,4} )?(?:who|what|which|when|where|why|how|if so)\b.*")
 _COUNTED = re.compile(
     r"^(?:only )?(?:one|two|three|four|five|\d)(?: of them)?(?: (?:are|is|do|does|did|were|have))?: ",
     re.IGNORECASE,
@@ -112,7 +112,7 @@ def _asked(question: str) -> Iterator[tuple[str, list[str]]]:
     for start, end in whole_sentence_spans(question.replace("? ", "?\n")):
         sentence = _POLITE.sub("", question[start:end]).rstrip("?.! ")
         for cut in (0, *(comma.end() for comma in re.finditer(r"[,:] ", sentence))):
-            if words := _SECOND_QUESTION.sub("", sentence[cut:]).split():
+            if words := SECOND_QUESTION.sub("", sentence[cut:]).split():
                 is_setting = cut and bare(sentence.split()[0]) in PREPOSITIONS | {"if"}
                 yield sentence[:cut] if is_setting else "", words
 

@@ -8,8 +8,8 @@ from rag.grounding.evidence import ClaimSearch, EvidencePiece, is_named
 from rag.text.language import word_set
 from rag.text.words import content_stems, stems, tokens
 
-_NEGATIONS = word_set("not no never neither none nobody nothing without")
-_NEGATION_STEMS = frozenset(stems([*_NEGATIONS]))
+NEGATIONS = word_set("not no never neither none nobody nothing without")
+_NEGATION_STEMS = frozenset(stems([*NEGATIONS]))
 _NEGATIVE_VERBS = frozenset(
     stems(
         tokens("prohibit forbid forbidden fail refuse unable lack deny barred banned prevent exclude avoid")
@@ -117,7 +117,7 @@ def _negations(text: str, shared: frozenset[str]) -> int:
     for clause in _CLAUSE_END.split(_NOT_NEGATING.sub(" ", text)):
         words = tokens(clause)
         for place, (word, stem) in enumerate(zip(words, stems(words), strict=True)):
-            if word in _NEGATIONS or stem in _NEGATIVE_VERBS:
+            if word in NEGATIONS or stem in _NEGATIVE_VERBS:
                 after = [s for s in content_stems(words[place + 1 :]) if s in shared or s not in _LIGHT]
                 # "shall not, without consent, sublet" and "is prohibited." leave nothing after it.
                 reached = after[:1] or content_stems(words[:place])[-1:]

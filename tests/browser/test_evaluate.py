@@ -80,6 +80,9 @@ def test_marked_answers_become_a_saved_evaluation_that_stops_and_resumes(tab, wi
     tab.choose("Correct this answer")
     tab.confirm("Save", "ten nights")
     expect(tab.turns.last.locator(".correction")).to_contain_text("ten nights")
+    tab.button("Edit the expected answer").click()
+    tab.confirm("Save", "$5")
+    expect(tab.turns.first.locator(".expected")).to_contain_text("$5")
 
     tab.button("Evaluate").click()
     tab.button("Prices").click()
@@ -94,8 +97,7 @@ def test_marked_answers_become_a_saved_evaluation_that_stops_and_resumes(tab, wi
     tab.button("New evaluation").click()
     tab.page.get_by_role("button", name="From the chat").click()
     expect(view.locator(".cases")).to_contain_text("2 questions")
-    view.get_by_text("Settings").click()
-    view.get_by_label("Passages to read").fill("2")  # so that no earlier run's answers are reused
+    view.get_by_label("Ask afresh").check()
     view.get_by_text("More options").click()
     view.get_by_label("Save it").check()
     view.get_by_label("webhook").fill(f"{wire.url}/hook/secret")

@@ -109,6 +109,10 @@ async def test_a_reply_that_is_no_review_is_never_a_pass(services, wire):
     with pytest.raises(ProviderError, match="no opinion"):
         await services.reviews.review(*place, services.chat.withdrawn(LOCAL_USER), "ollama")
     assert stored_answer(services, done).review is None
+    for passed, mark, confidence, shown in [(True, 1, 0.9, 1), (False, 0.4, 0.9, 0.4), (False, 1, 9, 0.1)]:
+        wire.reply(json.dumps({"passed": passed, "criteria": {"accuracy": mark}, "confidence": confidence}))
+        review = await services.reviews.review(*place, services.chat.withdrawn(LOCAL_USER), "ollama")
+        assert (review.score, review.confidence) == (shown, 0.9)  # on either scale
 
 
 async def test_every_answer_is_reviewed_by_the_setting(services, wire):

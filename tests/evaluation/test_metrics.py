@@ -58,24 +58,19 @@ def test_exact_match_ignores_case_articles_and_punctuation():
 
 
 @pytest.mark.parametrize(
-    ("answer", "gold", "agrees"),
-    [
-        ("It spent $1,577 million.", "$1577.00", True),
-        ("It costs $120.", "$12", False),
-        ("It costs $12.50.", "12", False),
-        ("The margin was -3.", "3", False),
-        ("The fee is $15 a night.", "The fee is $12 a night.", False),
-        ("Dogs are not allowed on board.", "Dogs are allowed on board.", False),
-        ("Yes, and there is no fee.", "No", False),
-        ("No, there is none.", "No", True),
-        ("Oslo and Bergen.", "Bergen, Oslo", True),
-        ("On May 18, 1757, a year after 1756.", "May 18, 1756", False),
-        ("特斯拉于1943年去世。", "1943 年", True),
-        ("Anything.", "?", False),
-    ],
+    ("evidence", "is_found"), [("$12", True), ("a night", True), ("$1", False), ("moor", False), ("%", False)]
 )
-def test_agreement_by_words(answer, gold, agrees):
-    assert metrics.agrees(answer, gold) is agrees
+def test_short_evidence_is_found_as_whole_words(evidence, is_found):
+    read = passage("a").model_copy(update={"text": "A mooring costs $12 a night."})
+    assert metrics.is_found(EvidenceLabel(file="a", text=evidence), [read]) is is_found
+
+
+def test_a_median_row_shows_the_difference_of_the_medians():
+    before, after = [1.0] * 30, [0.5] * 29 + [100.0]  # the mean rises
+    pairs = [({"total_seconds": old}, {"total_seconds": new}) for old, new in zip(before, after, strict=True)]
+    (difference,) = figures.differences(pairs)
+    assert difference.change == pytest.approx(-0.5) and difference.text.startswith("−0.50 s")
+    assert difference.verdict == "better"
 
 
 def test_a_shares_interval_is_wilsons():

@@ -24,7 +24,14 @@ async def test_promotion_changes_the_chat_until_it_is_rolled_back(
     with pytest.raises(InvalidInput, match="Say why"):
         await evaluations.promotion.approve(USER, run.id, " ")
 
+    assert evaluations.promotion.effects(USER, run.id).everyones is None and not run.in_force
     decision = await evaluations.promotion.approve(USER, run.id, "Cheaper")
+    assert evaluations.run(USER, run.id).in_force
+    with pytest.raises(Conflict, match="already"):
+        await evaluations.promotion.approve(USER, run.id, "Twice")
+    services.providers.choose(USER, "quotes")
+    assert not evaluations.run(USER, run.id).in_force
+    services.providers.choose(USER, "compatible")
     assert (decision.who, decision.why) == ("local", "Cheaper")
     assert decision.notices[0].startswith("LLM_PROVIDER=ollama overrides")
     after = await ask(services)
@@ -49,6 +56,11 @@ async def test_promoted_chunking_holds_from_the_next_start(
 ):
     plan = RunPlan(questions=CASES, configurations=[Configuration(provider="quotes", chunk_size=400)])
     run = ended(evaluations, (await evaluations.start(USER, plan))[0])
+    warning = evaluations.promotion.effects(USER, run.id).everyones
+    assert (
+        f"every user and collection, this also changes the passage size from {settings.chunk_size} to 400"
+        in warning
+    )
     decision = await evaluations.promotion.approve(USER, run.id, "Smaller is better")
     assert "CHUNK_SIZE 400. Restart Footnote, then run `rag reindex`" in decision.notices[-1]
     services.close()

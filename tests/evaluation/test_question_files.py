@@ -23,6 +23,21 @@ def test_a_spreadsheets_csv_is_read():
 
 
 @pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("q.json", '[\n {"question": "Fee, in all?"},\n {"question": "Moon?"}\n]'),
+        ("q.json", '{"questions": ["Fee, in all?", "Moon?"]}'),
+        ("q.txt", "1. Fee, in all?\r\n\r\n2. Moon?\r\n"),
+        ("q.csv", '"Fee, in all?"\nMoon?\n'),
+        ("q.csv", 'question,answer,\n"Fee, in all?",,\nMoon?,,\n'),
+        ("q.txt", "My set\n\nQuestion\tAnswer\nFee, in all?\t\nMoon?\t\n"),
+    ],
+)
+def test_arrays_lists_and_untidy_tables_are_read(name, text):
+    assert [each.question for each in questions.read(name, text.encode())] == ["Fee, in all?", "Moon?"]
+
+
+@pytest.mark.parametrize(
     ("name", "text", "message"),
     [
         ("q.jsonl", GOOD + "\n{oops", "line 3: It is not JSON"),
@@ -34,6 +49,8 @@ def test_a_spreadsheets_csv_is_read():
         ("q.jsonl", '{"question": "Q", "answer": "A", "answerable": false}', "line 1: It has an answer"),
         ("q.jsonl", '{"question": "Q", "answer": "\\ud800"}', "line 1"),
         ("q.jsonl", "\n", "has 0 questions"),
+        ("q.json", '[{"question": "Q"}, 7]', "item 2: Each question must be"),
+        ("q.csv", "question,answer,\nQ,1,000", "line 2: It has more cells"),
         ("q.csv", "prompt,answer\nQ,A", "line 1: The first row"),
         ("q.csv", "question,answer\nQ,A\nQ,1,000", "line 3: It has more cells"),
         ("q.csv", 'question\nQ\n"open', "line 3: It is not CSV"),

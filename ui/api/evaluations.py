@@ -14,6 +14,7 @@ from rag.evaluation.types import (
     Decision,
     Detail,
     Draft,
+    Effects,
     ExportFormat,
     Mark,
     Price,
@@ -113,7 +114,7 @@ def list_marks(services: AppServices, user: ActingUser, conversation_id: str) ->
 
 @router.post("/eval/questions/read")
 def read_questions(user: ActingUser, file: UploadFile) -> Questions:
-    """From JSON Lines or CSV. Nothing is stored."""
+    """From JSON, JSON Lines, CSV, or text with a question on each line. Nothing is stored."""
     return Questions(questions=questions.read(file.filename or "", file.file.read()))
 
 
@@ -195,6 +196,18 @@ def resume_run(services: AppServices, user: ActingUser, run_id: str) -> Run:
     return services.evaluations.resume(user, run_id)
 
 
+@router.post("/eval/runs/{run_id}/repeat", status_code=202)
+def repeat_run(services: AppServices, user: ActingUser, run_id: str) -> Run:
+    """Start a new run like it, which reuses no answer."""
+    return services.evaluations.repeat(user, run_id)
+
+
+@router.get("/eval/runs/{run_id}/promote")
+def promotion_effects(services: AppServices, user: ActingUser, run_id: str) -> Effects:
+    """What promoting it would change, and for whom."""
+    return services.evaluations.promotion.effects(user, run_id)
+
+
 @router.post("/eval/runs/{run_id}/promote")
 async def promote(services: AppServices, user: ActingUser, run_id: str, reason: Reason) -> Decision:
     """Make its configuration the default."""
@@ -256,9 +269,9 @@ def list_saved(services: AppServices, user: ActingUser) -> SavedList:
 
 
 @router.post("/eval/saved/{saved:path}/run", status_code=202)
-async def rerun(services: AppServices, user: ActingUser, saved: str) -> Runs:
-    """By its name or id."""
-    return Runs(runs=await services.evaluations.saved.rerun(user, saved))
+async def rerun(services: AppServices, user: ActingUser, saved: str, fresh: bool = False) -> Runs:
+    """By its name or id. With `fresh`, no answer is reused."""
+    return Runs(runs=await services.evaluations.saved.rerun(user, saved, fresh))
 
 
 @router.put("/eval/saved/{saved:path}/webhook")

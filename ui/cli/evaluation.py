@@ -42,6 +42,10 @@ def resume(client: Client, args: Namespace) -> int:
     return _follow(client, [client.post(f"{_route(args.run)}/resume")], args)
 
 
+def repeat(client: Client, args: Namespace) -> int:
+    return _follow(client, [client.post(f"{_route(args.run)}/repeat", repeatable=False)], args)
+
+
 def make(client: Client, args: Namespace) -> None:
     if args.output and (Path(args.output).exists() or not Path(args.output).parent.is_dir()):
         raise InvalidInput(f"{args.output} exists already, or its folder does not. Name a new file.")
@@ -279,6 +283,12 @@ def _price(name: str, input: str, output: str) -> Price:
 
 
 def decide(client: Client, args: Namespace) -> None:
+    if args.action == "promote" and (warning := client.get(f"{_route(args.run)}/promote")["everyones"]):
+        output.remark(warning)
+        if sys.stdin.isatty() and not args.yes:
+            output.remark("Go on? [y/N]")
+            if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+                raise InvalidInput("Nothing was changed.")
     if args.action == "rollback":
         path, body = "/rag/eval/rollback", {"why": args.why, "decision_id": args.decision}
     else:
@@ -306,7 +316,9 @@ def saved(client: Client, args: Namespace) -> None:
 
 
 def rerun(client: Client, args: Namespace) -> int:
-    started = client.post(f"{_saved_route(args.name)}/run", repeatable=False)["runs"]
+    started = client.post(f"{_saved_route(args.name)}/run{'?fresh=true' * args.fresh}", repeatable=False)[
+        "runs"
+    ]
     code = _follow(client, started, args)
     for each in client.get("/rag/eval/saved")["saved"]:
         if each["id"] == started[0]["saved_id"] and each["problem"]:
@@ -339,7 +351,7 @@ def _line(kept: Saved) -> str:
 
 
 ACTIONS: dict[str, Callable[[Client, Namespace], int | None]] = {
-    **{each.__name__: each for each in (run, resume, make, show, compare, export, delete, prices)},
+    **{each.__name__: each for each in (run, resume, repeat, make, show, compare, export, delete, prices)},
     **{each.__name__: each for each in (log, save, saved, rerun, webhook, forget)},
     "list": list_runs,
     **dict.fromkeys(("promote", "reject", "rollback"), decide),

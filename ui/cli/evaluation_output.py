@@ -13,11 +13,15 @@ DECIDED = {"approved": "Promoted", "rejected": "Rejected", "rolled_back": "Rolle
 
 
 def run_rows(runs: Sequence[Any]) -> list[list[str]]:
-    rows = [["Run", "Started", "Name", "Configuration", "Status", "Questions", "Correct"]]
+    rows = [["Run", "Started", "Name", "Configuration", "Status", "Questions", "Correct", "Unsure"]]
     for run in map(Run.model_validate, runs):
         started, size = f"{run.created_at.astimezone():%Y-%m-%d %H:%M}", f"{run.finished} of {run.questions}"
-        correct = run.figure("correct").text
-        rows.append([run.id[:SHORT_ID], started, run.name, run.label, run.status, size, correct])
+        scored = [
+            run.figure("correct").text + " (old scorer)" * run.has_old_scores,
+            run.figure("unsure").text,
+        ]
+        status = run.status + ", in force" * run.in_force
+        rows.append([run.id[:SHORT_ID], started, run.name, run.label, status, size, *scored])
     return rows
 
 
@@ -44,7 +48,13 @@ def comparison(compared: Comparison) -> None:
     output.table(rows)
     output.result("\nIn brackets: the 95% confidence interval.")
     for notice in dict.fromkeys(notice for run in runs for notice in run.notices):
-        output.result(notice)
+        ids = [run.id[:SHORT_ID] for run in runs if notice in run.notices]
+        output.result(notice if len(ids) == len(runs) else f"{', '.join(ids)}: {notice}")
+    for run in runs:
+        if run.reused.get("generate") or run.has_old_scores:
+            output.result(f"To ask afresh: rag eval repeat {run.id[:SHORT_ID]}")
+        if run.in_force:
+            output.result(f"In force: {run.id[:SHORT_ID]}")
     for run, contrast in zip(runs[1:], compared.contrasts, strict=True):
         output.result(f"\n{output.one_line(run.label)} against {output.one_line(runs[0].label)}:")
         for notice in contrast.notices:
@@ -52,8 +62,7 @@ def comparison(compared: Comparison) -> None:
         for change in contrast.differences:
             if change.verdict != "unclear" or change.name == "correct":
                 verdict = "may be noise" if change.verdict == "unclear" else change.verdict
-                label = run.figure(change.name).label.replace("median", "mean")
-                output.result(f"  {label}: {change.text}, {verdict}")
+                output.result(f"  {run.figure(change.name).label}: {change.text}, {verdict}")
         for title, changes in (("Got better", contrast.better), ("Got worse", contrast.worse)):
             output.result(f"  {title}: {len(changes)}")
             for each in changes[:LISTED_CHANGES]:
@@ -69,7 +78,7 @@ def provenance(run: Run) -> None:
 
 def misses(results: Sequence[CaseResult]) -> None:
     for result in results:
-        if result.error or result.cause:
+        if result.error or result.cause or result.unsure:
             output.result(f"\n{_named(result)}\n  {_verdict(result)}")
 
 
@@ -109,4 +118,6 @@ def _verdict(result: CaseResult) -> str:
         return output.one_line(f"Error: {result.error.message}")
     if result.cause:
         return f"Miss, put down to {result.cause}. {result.reason}"
+    if result.unsure:
+        return f"Unsure. {result.reason}"
     return "Correct." if result.correct else "Not scored."

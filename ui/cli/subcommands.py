@@ -50,8 +50,9 @@ def add_eval(parser: ArgumentParser) -> None:
     run.add_argument("--name", type=text, help="default: that of the questions' file")
     _thresholds(run)
     resume = action("resume", "go on with an interrupted run, or ask its errors again")
-    resume.add_argument("run", type=text, metavar="RUN")
-    _thresholds(resume)
+    for again in (resume, action("repeat", "ask a run's questions afresh, in a new run")):
+        again.add_argument("run", type=text, metavar="RUN")
+        _thresholds(again)
     make = action("make", "have a language model draft questions from the documents")
     options.add_collection(make)
     make.add_argument("--count", type=number(1, 500), default=20, metavar="N", help="default: %(default)s")
@@ -76,6 +77,7 @@ def add_eval(parser: ArgumentParser) -> None:
     prices.add_argument("--remove", type=_model, metavar="P:MODEL")
 
     promote = action("promote", "make a run's configuration the default")
+    promote.add_argument("--yes", action="store_true", help="change everyone's chunking without asking")
     reject = action("reject", "log that a run's configuration is not wanted")
     rollback = action("rollback", "undo the latest promotion")
     rollback.add_argument("--decision", type=number(1, 2**31), metavar="N", help="undo this one of the log")
@@ -91,6 +93,7 @@ def add_eval(parser: ArgumentParser) -> None:
     save.add_argument("--on-change", action="store_true", help="run it when its collection changes")
     action("saved", "list the saved evaluations")
     rerun = action("rerun", "run a saved evaluation")
+    rerun.add_argument("--fresh", action="store_true", help="reuse no earlier answer")
     _thresholds(rerun)
     webhook = action("webhook", "post its summaries to the address given on standard input")
     webhook.add_argument("--remove", action="store_true")
@@ -100,7 +103,7 @@ def add_eval(parser: ArgumentParser) -> None:
 
 def _plan(parser: ArgumentParser, files: bool) -> None:
     questions = parser.add_mutually_exclusive_group(required=True)
-    questions.add_argument("questions", nargs="?", type=path, metavar="QUESTIONS", help="JSON Lines or CSV")
+    questions.add_argument("questions", nargs="?", type=path, metavar="QUESTIONS", help="CSV, JSON or text")
     questions.add_argument("--marked", action="store_true", help="the chat's marked answers instead")
     where = parser.add_mutually_exclusive_group()
     options.add_collection(where)

@@ -111,6 +111,12 @@ class Providers:
         if vendor and model and model.strip():
             self._remember(user, f"model.{vendor.name}", model.strip())
 
+    def is_chosen(self, user: User, provider: str | None, model: str | None) -> bool:
+        """Whether the user or a setting has named these. No server is asked."""
+        if self._choice(user, "provider", self._settings.llm_provider) != provider:
+            return False
+        return provider not in VENDORS or self._named_model(user, VENDORS[provider]) == model
+
     def wait(self, user: User) -> Wait:
         chosen = self._choice(user, "wait", self._settings.llm_wait)
         return self._pinned or next((each for each in WAITS if each == chosen), "balanced")

@@ -115,7 +115,7 @@ class RunActions:
         results = [
             result
             for result in self.services.evaluations.results(user, id)
-            if everything or result.cause or result.error or result.correct is False
+            if everything or result.cause or result.error or result.unsure or result.correct is False
         ]
         values = {"run": run, "results": results, "everything": everything, "most": pages * AT_ONCE}
         return {"html": render("evaluate/run.html", **values), "working": _busy([run])}
@@ -144,6 +144,9 @@ class RunActions:
     def resume_run(self, user: User, id: str) -> None:
         self.services.evaluations.resume(user, id)
 
+    def repeat_run(self, user: User, id: str) -> list[str]:
+        return [self.services.evaluations.repeat(user, id).id]
+
     def delete_run(self, user: User, id: str) -> None:
         self.services.evaluations.delete(user, id)
 
@@ -160,6 +163,9 @@ class DecidingActions:
 
     def __init__(self, services: Services) -> None:
         self.services = services
+
+    def promotion_effects(self, user: User, id: str) -> Json:
+        return self.services.evaluations.promotion.effects(user, id).model_dump()
 
     async def promote_run(self, user: User, id: str, why: str) -> list[str]:
         return (await self.services.evaluations.promotion.approve(user, id, why)).notices

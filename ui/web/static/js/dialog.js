@@ -2,6 +2,7 @@
 // `option` labels a tick box. `act` gets the name, and whether the box is ticked.
 // `other` is a second choice, as {button, act}. `busy` labels the button while `act` runs.
 
+import { say } from "./message.js";
 import { toast } from "./toast.js";
 
 const find = () => document.querySelector("#footnote dialog.asking");
@@ -45,7 +46,7 @@ export function openDialog({ title, detail = "", value = null, optional = false,
       await chosen(field.value.trim(), box.checked);
       if (isOwn()) dialog.close();
     } catch (error) {
-      if (isOwn() && dialog.open) failure.textContent = error.message;
+      if (isOwn() && dialog.open) say(failure, error.message);
       else toast(error.message, { problem: true });
     }
     submit.disabled = second.disabled = false;

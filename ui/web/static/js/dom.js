@@ -6,6 +6,9 @@ import { toast } from "./toast.js";
 export function patch(target, html) {
   const template = document.createElement("template");
   template.innerHTML = html;
+  for (const time of template.content.querySelectorAll("time[data-local]")) {
+    time.textContent = new Date(time.dateTime).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  }
   patchChildren(target, template.content);
 }
 

@@ -90,7 +90,12 @@ export function mount({ element, call }) {
     stop: ({ value: id }) => call("stop_run", { id }).then(() => refresh()),
     resume: ({ value: id }) => call("resume_run", { id }).then(() => refresh()),
     delete: confirmDeletion("delete_run", "Delete this run?", "Its answers and figures will be gone. Decisions on it stay in the log.", "runs"),
-    promote: decide("promote_run", "Make this the default?", (label) => `“${label}” will answer in the chat from now on.`, "Approve"),
+    repeat: ({ value: id }) => call("repeat_run", { id }).then(started),
+    promote: async (button) => {
+      const { yours, everyones } = await call("promotion_effects", { id: button.value });
+      const detail = () => (everyones ? `${yours} ${everyones}` : yours);
+      decide("promote_run", "Make this the default?", detail, everyones ? "Change it for everyone" : "Approve")(button);
+    },
     reject: decide("reject_run", "Reject this run?", (label) => `“${label}” is noted as not good enough. Nothing else changes.`, "Reject"),
     rollback: decide("roll_back", "Roll this decision back?", (label) => `Things return to how they were before the decision on “${label}”.`, "Roll back"),
     rerun: ({ value: id }) => call("rerun_saved", { id }).then(started),

@@ -1,6 +1,8 @@
 // The form that starts an evaluation. It keeps what was entered, so that a second run is one change away.
 
+import { openDialog } from "./dialog.js";
 import { debounced, fieldValues, onAction, patch } from "./dom.js";
+import { say } from "./message.js";
 import { mountModel } from "./model-picker.js";
 import { follow, state } from "./state.js";
 
@@ -10,7 +12,7 @@ export async function mountPlan(form, call, onStarted) {
   patch(form, (await call("show_form")).html);
   const find = (selector) => form.querySelector(selector);
   const [questionsFailure, startFailure] = form.querySelectorAll("[role=alert]");
-  const { title, count, judged, keep, on_change: onChange, webhook, per_minute: perMinute } = form.elements;
+  const { title, count, judged, fresh, keep, on_change: onChange, webhook, per_minute: perMinute } = form.elements;
   const submit = find("[type=submit]");
   const rows = find(".configurations");
   let cases = [];
@@ -21,7 +23,7 @@ export async function mountPlan(form, call, onStarted) {
     try {
       await work();
     } catch (error) {
-      failure.querySelector("span").textContent = error.message;
+      say(failure.querySelector("span"), error.message);
       failure.hidden = false;
     }
     Object.assign(button, { disabled: false, ariaBusy: null });
@@ -84,6 +86,23 @@ export async function mountPlan(form, call, onStarted) {
       const kept = cases.toSpliced([...row.parentElement.children].indexOf(row), 1);
       return takeQuestions(button, title.placeholder, () => call("show_questions", { cases: kept }));
     },
+    reword: (button) => {
+      const row = button.closest("li");
+      const place = [...row.parentElement.children].indexOf(row);
+      const expect = (answers, answerable) => {
+        const changed = cases.with(place, { ...cases[place], answers, answerable });
+        return takeQuestions(button, title.placeholder, () => call("show_questions", { cases: changed }));
+      };
+      const [first = "", ...others] = cases[place].answers;
+      openDialog({
+        title: "What is the right answer?",
+        detail: "For this evaluation only. A short answer, with only what matters, is scored best.",
+        value: first.replace(/\s+/g, " "),
+        button: "Save",
+        act: (answer) => expect([answer, ...others], true),
+        other: { button: "It should decline", act: () => expect([], false) },
+      });
+    },
     another: () => addRow("quotes", null),
     less: (button) => button.closest("li").remove(),
   });
@@ -107,6 +126,7 @@ export async function mountPlan(form, call, onStarted) {
         configurations: await Promise.all([...rows.children].map(configured)),
         judge: await judge(),
         per_minute: perMinute.value || null,
+        fresh: fresh.checked,
       };
       if (!keep.checked) return onStarted(await call("start_runs", { plan }));
       const id = await call("save_evaluation", { plan, on_change: onChange.checked });
