@@ -22,6 +22,7 @@ DELIMITERS = ",;\t|"
 MOST_ABOVE = 6  # lines in which the row of names is looked for
 
 _OPENS_JSON = re.compile(r'\{|\[\s*+[{"]')
+_FENCE = re.compile(r"^```\w*+$", re.MULTILINE)  # around what a chatbot wrote
 _NOT_BLANK = re.compile(r"\S")
 _BULLET = re.compile(r"^(?:[-*•]|\d{1,5}[.)])\s++")
 
@@ -42,6 +43,7 @@ def read(name: str, data: bytes) -> list[Case]:
     cases: dict[str, Case] = {}
     try:
         text = io.StringIO(_decoded(data), newline=None).read()  # with one kind of line ending
+        text = _FENCE.sub("", text)
         if "\0" in text or text.startswith("%PDF"):
             raise _Fault(1, "It is not text. Save the questions as CSV.")
         for line, fields in _entries(name, text):

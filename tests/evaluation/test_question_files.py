@@ -27,6 +27,7 @@ def test_a_spreadsheets_csv_is_read():
     [
         ("q.json", '[\n {"question": "Fee, in all?"},\n {"question": "Moon?"}\n]'),
         ("q.json", '{"questions": ["Fee, in all?", "Moon?"]}'),
+        ("q.txt", '```json\n["Fee, in all?", "Moon?"]\n```\n'),
         ("q.txt", "1. Fee, in all?\r\n\r\n2. Moon?\r\n"),
         ("q.csv", '"Fee, in all?"\nMoon?\n'),
         ("q.csv", 'question,answer,\n"Fee, in all?",,\nMoon?,,\n'),
