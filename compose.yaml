@@ -1,4 +1,4 @@
-# Footnote with its servers. docs/operations.md says how to start it, and what has been checked.
+# Footnote with its servers. docs/server.md says how to start it, and what has been checked.
 name: footnote
 
 x-confined: &confined
@@ -75,7 +75,7 @@ services:
 
   ollama:
     <<: *confined
-    image: ollama/ollama:0.24.0
+    image: ollama/ollama:${OLLAMA_VERSION:-0.40.16}
     environment:
       OLLAMA_NO_CLOUD: "1"
     volumes:

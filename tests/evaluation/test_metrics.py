@@ -1,13 +1,18 @@
+import importlib
+import os
 import random
 
-import ir_measures
 import pytest
-from ir_measures import RR, R, nDCG
-from rouge_score.rouge_scorer import RougeScorer
 
 from rag.evaluation import figures, metrics
 from rag.evaluation.types import EvidenceLabel
 from rag.types import Passage
+
+
+def reference(name):
+    """A module of the `reference` extra."""
+    required = os.environ.get("FOOTNOTE_REQUIRE_ALL") == "1"
+    return (importlib.import_module if required else pytest.importorskip)(name)
 
 
 def passage(name):
@@ -17,13 +22,9 @@ def passage(name):
 
 def test_retrieval_scores_agree_with_ir_measures():
     chance, names = random.Random(1), [f"d{n}" for n in range(20)]
-    references = {
-        R @ 1: "recall@1",
-        R @ 5: "recall@5",
-        R @ 10: "recall@10",
-        RR @ 10: "mrr",
-        nDCG @ 10: "ndcg",
-    }
+    ir_measures = reference("ir_measures")
+    names_by_theirs = {f"R@{n}": f"recall@{n}" for n in (1, 5, 10)} | {"RR@10": "mrr", "nDCG@10": "ndcg"}
+    references = {ir_measures.parse_measure(theirs): name for theirs, name in names_by_theirs.items()}
     qrels, ranking, ours = {}, {}, {}
     for query in map(str, range(100)):
         relevant, found = (
@@ -43,7 +44,7 @@ def test_retrieval_scores_agree_with_ir_measures():
 
 
 def test_rouge_l_and_f1_agree_with_rouge_score():
-    chance, scorer = random.Random(2), RougeScorer(["rougeL", "rouge1"])
+    chance, scorer = random.Random(2), reference("rouge_score.rouge_scorer").RougeScorer(["rougeL", "rouge1"])
     words = ["Fee", "fee,", "is", "12", "night.", "(boats)", "not", "harbour's"]
     for _ in range(200):
         answer, gold = (" ".join(chance.choices(words, k=chance.randint(1, 12))) for _ in range(2))

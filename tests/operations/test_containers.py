@@ -59,6 +59,12 @@ def test_the_settings_exist_and_name_servers_that_can_be_reached(name):
         assert other["healthcheck"]["test"]
 
 
+def test_the_gpu_file_only_gives_ollama_the_cards():
+    (name, added), *others = yaml.safe_load((ROOT / "compose.gpu.yaml").read_text())["services"].items()
+    assert name == "ollama" and name in SERVICES and not others and list(added) == ["deploy"]
+    assert added["deploy"]["resources"]["reservations"]["devices"][0]["capabilities"] == ["gpu"]
+
+
 def test_there_is_no_default_password_and_footnote_is_not_root():
     password = SERVICES["postgres"]["environment"]["POSTGRES_PASSWORD"]
     assert password.startswith("${POSTGRES_PASSWORD:?")
