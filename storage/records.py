@@ -27,6 +27,7 @@ _parts_lock = threading.Lock()
 
 class Records(tuple["DocumentRecord", ...]):
     def __init__(self, _records: Iterable["DocumentRecord"] = ()) -> None:
+        self.working = threading.RLock()  # or questions that come together would each do the work
         self.facts: dict[Hashable, Any] = {}
         self.lookups: dict[Callable[[Scope], Any], Any] = {}  # its own, or those of a list like it
         self.parts: LRUCache[Hashable, Records] | None = None
@@ -51,7 +52,9 @@ def once(work_out: Callable[[Scope], R]) -> Callable[[Scope], R]:
         if not isinstance(scope, Records):
             return work_out(scope)
         if work_out not in scope.facts:
-            scope.facts[work_out] = work_out(scope)
+            with scope.working:
+                if work_out not in scope.facts:
+                    scope.facts[work_out] = work_out(scope)
         fact: R = scope.facts[work_out]
         return fact
 

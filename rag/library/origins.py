@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from rag.library.about.corrections import corrected
+from rag.library.about.corrections import is_of_kind
 from rag.library.about.saved_answers import SAVED_ANSWER
 from rag.library.remembering import until_a_deletion
 from storage.documents import DocumentRecord
@@ -53,7 +53,7 @@ def is_model_written(record: DocumentRecord) -> bool:
     """The mark is in its text, so it follows every copy. No correction changes what was found."""
     arrival = arrival_of(record)
     is_saved = arrival is not None and arrival.drawn_from is not None
-    return is_saved or corrected(record.found_about, None).kind == SAVED_ANSWER
+    return is_saved or is_of_kind(record.found_about, None, SAVED_ANSWER)
 
 
 without_saved_answers = selection(lambda record: not is_model_written(record))

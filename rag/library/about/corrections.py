@@ -23,6 +23,11 @@ def corrected(found: str | None, corrections: str | None) -> About:
     return About.model_validate(json.loads(found or "{}") | json.loads(corrections or "{}"))
 
 
+def is_of_kind(found: str | None, corrections: str | None, kind: str) -> bool:
+    """For a kind in plain letters. Most documents need no parsing to tell."""
+    return (kind in (found or "") or bool(corrections)) and corrected(found, corrections).kind == kind
+
+
 def corrected_fields(corrections: str | None) -> list[str]:
     return list(json.loads(corrections)) if corrections else []
 

@@ -1,7 +1,7 @@
 """What each document in a scope is, and the documents by each thing that is known of them."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from rag.library.about.corrections import corrected
@@ -35,19 +35,21 @@ def _entry(record: DocumentRecord) -> Entry:
     return Entry(record, about, profile_of(record.name, about))
 
 
-def _facts(entry: Entry) -> Iterator[str]:
+def _facts(entry: Entry) -> list[str]:
     """Each is a field's name, a space and a value."""
     about, profile = entry.about, entry.profile
     stem = stem_of(entry.record.name.lower().rpartition("/")[2])
-    yield f"file {' '.join(_FILE_WORD.findall(stem)[:FILE_WORDS])}"
-    yield from (f"kinds {kind}" for kind in profile.kinds or [""])
-    yield from (f"names {' '.join(name)}" for name in profile.names)
-    for field in ("short_names", "labels", "file_names"):
-        yield from (f"{field} {word}" for word in getattr(profile, field))
-    yield f"language {language_name(about.language or '').lower()}"
-    for field in ("date", "period", "thread"):
-        if (value := getattr(about, field)) is not None:
-            yield f"{field} {value}"
+    known = ("date", about.date), ("period", about.period), ("thread", about.thread)
+    return [
+        f"file {' '.join(_FILE_WORD.findall(stem)[:FILE_WORDS])}",
+        f"language {language_name(about.language or '').lower()}",
+        *[f"{field} {value}" for field, value in known if value is not None],
+        *map("kinds ".__add__, profile.kinds or [""]),
+        *map("names ".__add__, map(" ".join, profile.names)),
+        *map("short_names ".__add__, profile.short_names),
+        *map("labels ".__add__, profile.labels),
+        *map("file_names ".__add__, profile.file_names),
+    ]
 
 
 _lookup = looked_up(by_id, Lookup(_entry, _facts))

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from difflib import get_close_matches
-from pathlib import PurePosixPath
 
 from rag.library.about.recognise import RECORDING
 from rag.library.about.saved_answers import SAVED_ANSWER
@@ -37,6 +36,7 @@ _NOUNS = {
     "": ("document doc file pdf", ""),
 }
 KIND_OF = {noun: kind for kind, nouns in _NOUNS.items() for noun in " ".join(nouns).split()}
+_BY_ENDING = {noun[-2:]: [each for each in KIND_OF if each[-2:] == noun[-2:]] for noun in KIND_OF}
 SPECIFIC = word_set(" ".join(some for _, some in _NOUNS.values()))
 TOLD_BY_FORMAT = ("email", "slides", "spreadsheet")
 _MEDIUM = {
@@ -51,6 +51,7 @@ _JOINED = re.compile(r"\b(?:(10|8|20)-([KQF])|(e)-(mails?))\b", re.IGNORECASE)
 _WORD = re.compile(
     r"[\u3040-\u30ff\u3400-\u9fff]+|[^\W_\u3040-\u30ff\u3400-\u9fff]+(?:&[^\W_]+)?(?:['’]s\b)?"
 )
+_PLAIN_WORD = re.compile(r"[a-z0-9]+(?:&[a-z0-9]+)?")
 _COMPOUND = re.compile(r"^\w{2,30}(vertrag|bericht)(?:es|s)?$")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d_]{2})(?=\d)")
 
@@ -65,17 +66,21 @@ class Profile:
 
 
 def written_words(text: str) -> list[str]:
-    return _WORD.findall(_JOINED.sub(lambda found: "".join(filter(None, found.groups())), text))
+    if "-" in text:
+        text = _JOINED.sub(lambda found: "".join(filter(None, found.groups())), text)
+    return _WORD.findall(text)
 
 
 def folded(word: str) -> str:
-    word = re.sub(r"['’]s$", "", word).casefold()
+    word = (word[:-2] if word.endswith(("'s", "’s")) else word).casefold()
     if word.isascii():
         return word
     return "".join(char for char in unicodedata.normalize("NFKD", word) if not unicodedata.combining(char))
 
 
 def words_of(text: str) -> Words:
+    if text.isascii() and "'" not in text and "-" not in text:  # the same, several times as fast
+        return tuple(_PLAIN_WORD.findall(text.lower()))
     return tuple(map(folded, written_words(text)))
 
 
@@ -84,9 +89,9 @@ def kind_noun(word: str) -> str | None:
     """Its singular, if the word is a noun for a document."""
     forms = word, word.removesuffix("s"), re.sub("ies$", "y", word), _COMPOUND.sub(r"\1", word)
     noun = next((form for form in forms if form in KIND_OF), None)
-    if noun or len(word) < SHORTEST_MISSPELT:
+    if noun or len(word) < SHORTEST_MISSPELT or word[-2:] not in _BY_ENDING:
         return noun
-    alike = get_close_matches(word, [each for each in KIND_OF if each[-2:] == word[-2:]], 1, 0.9)
+    alike = get_close_matches(word, _BY_ENDING[word[-2:]], 1, 0.9)
     return alike[0] if alike else None
 
 
@@ -98,8 +103,10 @@ def profile_of(name: str, about: About) -> Profile:
 
 @until_a_deletion
 def _profile(file_name: str, title: str, kind: str, names: tuple[str, ...], thread: str) -> Profile:
-    path = PurePosixPath(file_name)
-    in_file_name = [*words_of(str(path.with_suffix(""))), *words_of(_CAMEL.sub(" ", path.stem))]
+    file = file_name.rpartition("/")[2]  # a `Path` would take a fifth of the time, for every document
+    suffix = file[dot:] if 0 < (dot := file.rfind(".")) < len(file) - 1 else ""
+    stem = file.removesuffix(suffix)
+    in_file_name = [*words_of(file_name.removesuffix(suffix)), *words_of(_CAMEL.sub(" ", stem))]
     lead, colon, _ = title.partition(": ")  # "Sparrow: a method for…"
     if colon and len(lead.split()) == 1:
         names = (*names, lead)
@@ -113,7 +120,7 @@ def _profile(file_name: str, title: str, kind: str, names: tuple[str, ...], thre
     whole, short = whole | titles, short | {words[0] + words[1] for words in titles if words[1:]}
     named = {word for name in whole - titles for word in name if len(word) >= SHORTEST_PREFIX}
     filed = [x for x in named if any(word.startswith(x) for word in in_file_name)] if names else in_file_name
-    suffix = path.suffix.lower()
+    suffix = suffix.lower()
     nouns = {*words_of(kind), suffix[1:], *in_file_name}
     if suffix != ".pdf" or "notes" in nouns:  # only a PDF hides that it is slides
         nouns -= {"lecture", "lectures"}
@@ -126,5 +133,5 @@ def _profile(file_name: str, title: str, kind: str, names: tuple[str, ...], thre
         frozenset((*words_of(" ".join([title, kind, medium, thread, *names])), *in_file_name))
         - FUNCTION_WORDS
         - _LEGAL_FORMS,
-        frozenset(filter(str.isalpha, ["".join(words_of(path.stem)), *filed])) - FUNCTION_WORDS,
+        frozenset(filter(str.isalpha, ["".join(words_of(stem)), *filed])) - FUNCTION_WORDS,
     )

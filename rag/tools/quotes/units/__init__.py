@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from rag.library.about.corrections import corrected
+from rag.library.about.corrections import is_of_kind
 from rag.retrieval.provisions import Span
 from rag.tools.base import ToolResult
 from rag.tools.figures import for_period
@@ -22,7 +22,7 @@ _EACH = re.compile(r"\b(?:each|every|all|both|them|these)\b", re.IGNORECASE)
 
 Finder = Callable[[Opened], Iterator[named.Part]]
 
-_slides = selection(lambda record: corrected(record.found_about, record.corrections).kind == "slides")
+_slides = selection(lambda record: is_of_kind(record.found_about, record.corrections, "slides"))
 _timed = selection(lambda record: record.seconds)
 
 

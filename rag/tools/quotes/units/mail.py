@@ -8,7 +8,7 @@ from email.utils import parsedate_to_datetime
 from functools import cache, cached_property
 from itertools import takewhile
 
-from rag.library.about.corrections import corrected
+from rag.library.about.corrections import corrected, is_of_kind
 from rag.library.about.dates import MONTH, first_date
 from rag.retrieval.provisions import Span
 from rag.text.keywords import terms
@@ -102,7 +102,7 @@ def signed(document: Opened, quotes: Sequence[Quote]) -> list[Quote]:
     return [replace(quotes[0], markdown=f"*{escape(by)}:*{joint}{shown}"), *quotes[1:]]
 
 
-_mails = selection(lambda x: x.passages and corrected(x.found_about, x.corrections).kind == "email")
+_mails = selection(lambda x: x.passages and is_of_kind(x.found_about, x.corrections, "email"))
 
 
 @once
