@@ -3,7 +3,8 @@
 import re
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, filterfalse
 
 from Stemmer import Stemmer
 
@@ -29,6 +30,7 @@ _MARKERS = {
     "turkish": word_set("ve bir bu için ile olarak veya daha olan"),
 }
 _LATIN_LANGUAGES = tuple(_MARKERS)
+_MARKED = {word: [name for name in _MARKERS if word in _MARKERS[name]] for word in chain(*_MARKERS.values())}
 _SCRIPTS = (
     ("\u0370", "\u03ff", "greek"),
     ("\u0400", "\u04ff", "russian"),
@@ -44,7 +46,8 @@ TYPICAL_TERMS = 90  # in one passage
 
 # "14.3(b)", "10-K", "AB-1234" and "ISO 27001" are also terms as wholes, and so outweigh their parts.
 _IDENTIFIER = re.compile(
-    r"\b(?:\d+(?:\.\d+){0,6}(?: ?\(\w{1,4}\))+|[A-Z]{2,6} ?\d[\d-]*\d"
+    r"\b(?=[A-Za-z/-]{0,20}+ ?\d)"  # passes quickly over ordinary words
+    r"(?:\d+(?:\.\d+){0,6}(?: ?\(\w{1,4}\))+|[A-Z]{2,6} ?\d[\d-]*\d"
     r"|(?=[A-Za-z/-]{0,20}\d)[A-Za-z\d]+(?:[-/][A-Za-z\d]+)+"
     r"|[A-Za-z]{1,6}\d+[A-Za-z\d]*|\d+[A-Za-z]{1,3}\b)"
 )
@@ -53,7 +56,7 @@ _PUNCTUATION = re.compile(r"[ /-]")
 
 def terms(text: str) -> list[str]:
     words = tokens(text)
-    return _stems(words, _latin_language(words)) + _identifiers(text)
+    return _stems(words, _latin_language(Counter(words))) + _identifiers(text)
 
 
 def query_terms(text: str) -> list[str]:
@@ -66,9 +69,12 @@ def query_terms(text: str) -> list[str]:
 
 class Keywords:
     def encode_passage(self, text: str) -> Terms:
-        found = terms(text)
-        damping = K1 * (1 - B + B * len(found) / TYPICAL_TERMS)
-        counts = Counter(_numbered(found))
+        """Of its `terms`, but each word is stemmed once."""
+        words, counts = Counter(tokens(text)), Counter(_numbered(_identifiers(text)))
+        for language, some in _by_language(words, _latin_language(words)).items():
+            for word, number in zip(some, _numbered(Stemmer(language, 0).stemWords(some)), strict=True):
+                counts[number] = counts.get(number, 0) + words[word]
+        damping = K1 * (1 - B + B * counts.total() / TYPICAL_TERMS)
         return Terms(list(counts), [count * (K1 + 1) / (count + damping) for count in counts.values()])
 
     def encode_query(self, text: str) -> Terms:
@@ -77,27 +83,35 @@ class Keywords:
 
 
 def _numbered(found: Sequence[str]) -> list[int]:
-    return [zlib.crc32(term.encode()) for term in found]
+    return list(map(zlib.crc32, map(str.encode, found)))
 
 
 def _stems(words: Sequence[str], latin: str) -> list[str]:
-    by_language = defaultdict(list)
-    for word in words:
-        if latin != "english" or word not in FUNCTION_WORDS:
-            by_language[latin if word.isascii() else _script_language(word) or latin].append(word)
+    by_language = _by_language(words, latin)
     return [stem for language, some in by_language.items() for stem in Stemmer(language, 0).stemWords(some)]
+
+
+def _by_language(words: Iterable[str], latin: str) -> dict[str, list[str]]:
+    """Those that are searched, by the stemmer that they need."""
+    kept = list(filterfalse(FUNCTION_WORDS.__contains__, words) if latin == "english" else words)
+    if all(map(str.isascii, kept)):
+        return {latin: kept}
+    by_language = defaultdict(list)
+    for word in kept:
+        by_language[latin if word.isascii() else _script_language(word) or latin].append(word)
+    return by_language
 
 
 def _identifiers(text: str) -> list[str]:
     return [f"#{_PUNCTUATION.sub('', found).lower()}" for found in _IDENTIFIER.findall(text)]
 
 
-def _latin_language(words: Sequence[str]) -> str:
+def _latin_language(counts: Mapping[str, int]) -> str:
     """English unless another language's commonest words clearly outnumber its own."""
-    counts = Counter(words)
-    votes = {
-        name: sum(counts[word] for word in markers if word in counts) for name, markers in _MARKERS.items()
-    }
+    votes = dict.fromkeys(_MARKERS, 0)
+    for word in _MARKED.keys() & counts.keys():
+        for name in _MARKED[word]:
+            votes[name] += counts[word]
     best = max(votes, key=lambda language: votes[language])
     return best if votes[best] > votes["english"] + 1 else "english"
 

@@ -6,10 +6,11 @@ these lists none. Search and the checker would then do without their English mod
 
 import re
 from collections.abc import Sequence
+from itertools import filterfalse
 
 _WORD = re.compile(r"[^\W\d_]+")
 IDEOGRAPH = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
-_BORROWED = re.compile(r"\b(?:[Nn]on-|et al\b|L[ao]s (?=[A-Z]))")  # "non-current", "Las Vegas"
+_BORROWED = re.compile(r"(?=[NnLe])\b(?:[Nn]on-|et al\b|L[ao]s (?=[A-Z]))")  # "non-current", "Las Vegas"
 _LAST_LATIN_LETTER = "\u024f"
 _ENOUGH = 2_000  # characters
 _STRETCH = 400  # characters that are judged together
@@ -52,9 +53,14 @@ def is_english(text: str) -> bool | None:
     words = _WORD.findall(_BORROWED.sub(" ", text[:_ENOUGH]))
     # Capitalised words are left out where they may be names: "the Banco de la Nación" is English.
     lower = [word.lower() for place, word in enumerate(words) if place == 0 or not word.istitle()]
-    english = sum(1 if word in _ENGLISH else 0.5 if word in _LIKELY_ENGLISH else 0 for word in lower)
-    foreign = sum(1 if word in FOREIGN_WORDS else 0 if word.isascii() else 0.5 for word in lower)
-    other_script = sum(len(word) for word in words if len(word) > 1 and min(word) > _LAST_LATIN_LETTER)
+    english = sum(map(_ENGLISH.__contains__, lower)) + sum(map(_LIKELY_ENGLISH.__contains__, lower)) / 2
+    accented = sum(word not in FOREIGN_WORDS for word in filterfalse(str.isascii, lower))
+    foreign = sum(map(FOREIGN_WORDS.__contains__, lower)) + accented / 2
+    other_script = sum(
+        len(word)
+        for word in filterfalse(str.isascii, words)
+        if len(word) > 1 and min(word) > _LAST_LATIN_LETTER
+    )
     share = other_script / max(sum(map(len, words)), 1)
     if share > 0.5 or (share > 0.15 and not english):
         return False

@@ -12,8 +12,9 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\u
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]{{2,}}")
 _VOWEL_SIGNS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 _TOKEN = re.compile(rf"\d+(?:[.,]\d+)*|[{_UNSPACED}]+|(?:[^\W\d_{_UNSPACED}]+|[{_VOWEL_SIGNS}]+)+")
-_ASCII_TOKEN = re.compile(r"[a-z]+|[0-9]+(?:[.,][0-9]+)*")  # the same, in half the time
 _THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}(?!\d))")  # the comma first, which is quickly found
+_PLAIN_TOKEN = re.compile(r"[a-z]+|[0-9]+(?:[.,][0-9]+)*")  # the same for most English, in half the time
+_NOT_PLAIN = re.compile("[^\x00-\x7f\u2010-\u2027]")  # beyond ASCII, dashes, quotes and bullets
 _CONTRACTED_NOT = re.compile(r"\b(?:can(?=not)|(\w+?)n['’]t\b)")
 _IRREGULAR = {"ca": "can", "wo": "will", "sha": "shall", None: "can"}
 
@@ -31,8 +32,8 @@ def tokens(text: str) -> list[str]:
     text = text.lower() if text.isascii() else unicodedata.normalize("NFKC", text).casefold()
     if "n't" in text or "n’t" in text or "cannot" in text:
         text = _CONTRACTED_NOT.sub(_spelled_out, text)
-    if text.isascii():
-        return _ASCII_TOKEN.findall(_THOUSANDS.sub("", text))
+    if text.isascii() or not _NOT_PLAIN.search(text):
+        return _PLAIN_TOKEN.findall(_THOUSANDS.sub("", text))
     return _TOKEN.findall(_THOUSANDS.sub("", _UNSPACED_RUN.sub(_pairs, text)))
 
 

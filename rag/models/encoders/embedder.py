@@ -32,8 +32,9 @@ class Embedder(BaseEmbedding):
     def class_name(cls) -> str:
         return "FootnoteEmbedder"
 
-    @abstractmethod
-    def count_tokens(self, texts: Sequence[str]) -> list[int]: ...
+    def count_tokens(self, texts: Sequence[str]) -> list[int]:
+        """Not abstract, since LlamaIndex traces such methods, which takes longer than a short text does."""
+        raise NotImplementedError
 
     @abstractmethod
     def embed_passages(self, texts: Sequence[str]) -> np.ndarray:

@@ -52,11 +52,11 @@ def read_recording(path: Path, progress: Progress) -> Reading:
         return measure(file, progress)
 
 
-def _is_in(container: str, path: Path, start: bytes) -> bool:
-    return container_of(start) == container
+def _begins_with(mark: bytes, path: Path, start: bytes) -> bool:
+    return bool(re.match(mark, start, re.DOTALL))
 
 
 FORMATS = [
-    BinaryFormat(name, "a recording", read_recording, suffixes, partial(_is_in, container))
-    for name, (container, suffixes, _) in _CONTAINERS.items()
+    BinaryFormat(name, "a recording", read_recording, suffixes, partial(_begins_with, mark))
+    for name, (_, suffixes, mark) in _CONTAINERS.items()
 ]

@@ -68,6 +68,8 @@ def _rows(text: str, separator: str, progress: Progress, warnings: list[str]) ->
 
 def is_delimited(text: str) -> bool:
     """Whether text is plainly a table, whatever its name."""
+    if text.count("\n") < 2:
+        return False
     separator = _separator(text)
     rows = _sample(text, separator)
     width, share = _regularity(rows)
