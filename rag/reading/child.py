@@ -14,7 +14,6 @@ from typing import Any, BinaryIO
 
 from rag.errors import FootnoteError
 from rag.reading.blocks import Progress, Reading
-from rag.reading.formats import recognize_file
 
 BATCH_BLOCKS = 5000
 QUIET_SECONDS = 0.1  # between reports on files that were asked for together
@@ -59,6 +58,8 @@ def serve(reader: str, stall_seconds: float) -> None:
                 arguments = request["arguments"] + ([progress] if request["reports"] else [])
                 send(result=pkgutil.resolve_name(request["function"])(path, *arguments))
             elif "pages" in request:
+                from rag.reading.formats import recognize_file  # a PDF's helper starts sooner without it
+
                 send_reading(recognize_file(path, request["pages"], progress))
             else:
                 folder = request["unpack_to"]

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from operator import attrgetter
 
 RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
@@ -33,6 +33,12 @@ class Line:
     def middle(self) -> float:
         return (self.top + self.bottom) / 2
 
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Line, _LINE_VALUES(self)  # far quicker to pickle than slots are
+
+
+_LINE_VALUES = attrgetter(*(each.name for each in fields(Line)))
+
 
 @dataclass(slots=True)
 class Rule:
@@ -41,6 +47,9 @@ class Rule:
     at: float
     start: float
     stop: float
+
+    def __reduce__(self) -> tuple[type, tuple[float, ...]]:
+        return Rule, (self.at, self.start, self.stop)
 
 
 @dataclass(slots=True)

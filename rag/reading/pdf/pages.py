@@ -1,6 +1,9 @@
 """A PDF's pages as lines with boxes. Each is read without regard to the others."""
 
+import pickle
+from base64 import b64encode
 from contextlib import ExitStack
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -8,6 +11,7 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from rag.errors import ReadError
+from rag.reading.blocks import Progress
 from rag.reading.pdf.drawing import find_rules, read_drawing
 from rag.reading.pdf.forms import filled_lines, struck_out
 from rag.reading.pdf.glyphs import Glyphs, Scratch
@@ -38,6 +42,18 @@ class Pages:
 
     def close(self) -> None:
         self._opened.close()
+
+
+_helpers_pages = cache(Pages)
+
+
+def read_some(path: Path, numbers: list[int], progress: Progress) -> str:
+    """Runs in a helper, which keeps the file open. As JSON, the boxes would take several times as long."""
+    read = []
+    for number in numbers:
+        read.append(_helpers_pages(path).read(number))
+        progress(len(read) / len(numbers))
+    return b64encode(pickle.dumps(read)).decode()
 
 
 def open_pdf(path: Path) -> pdfium.PdfDocument:

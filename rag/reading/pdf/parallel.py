@@ -4,35 +4,28 @@ This process reads from the front, and its helpers from the back. They last for 
 that fails in any way are read here, so a file fails only if it would have without them.
 """
 
-import os
+import pickle
 import threading
 import time
+from base64 import b64decode
 from collections import deque
 from contextlib import closing
-from dataclasses import fields
-from functools import cache
-from itertools import starmap
-from operator import attrgetter
 from pathlib import Path
-from typing import Any
 
 import psutil
 
 from rag.errors import FootnoteError
+from rag.models.encoders.scheduling import usable_cores
 from rag.reading.blocks import Progress
-from rag.reading.pdf.lines import Line, Rule, Rules, TextPage
 from rag.reading.pdf.pages import Pages, ReadPage
 from rag.reading.worker import ReaderProcess
 
+READ_SOME = "rag.reading.pdf.pages:read_some"
 MOST_HELPERS = 7
 HELPER_BYTES = 512 * 2**20
 SECONDS_A_HELPER = 0.6  # of reading that is left. A helper takes a third of that to start.
 FEWEST_TIMED = 3  # pages, before the rest is judged by them
 MOST_AT_ONCE = 8  # pages
-
-_line_values = attrgetter(*(field.name for field in fields(Line)))
-_rule_values = attrgetter(*(field.name for field in fields(Rule)))
-_helpers_pages = cache(Pages)
 
 
 def read_pages(path: Path, total: int, progress: Progress) -> list[ReadPage]:
@@ -48,17 +41,13 @@ def read_pages(path: Path, total: int, progress: Progress) -> list[ReadPage]:
         return [team.done[number] for number in range(1, total + 1)]
 
 
-def spare_cores() -> int:
-    return (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1) - 1
-
-
 class _Team:
     def __init__(self, path: Path, total: int) -> None:
         self._path = path
         self._total = total
         self._waiting = deque(range(1, total + 1))
         self._helpers: list[ReaderProcess] = []
-        self._most = min(spare_cores(), MOST_HELPERS)
+        self._most = min(usable_cores() - 1, MOST_HELPERS)
         self._changed = threading.Condition()
         self.done: dict[int, ReadPage] = {}
         self.helped = 0  # pages
@@ -76,7 +65,9 @@ class _Team:
         while len(self._helpers) < min(self._most, seconds_a_page * len(self._waiting) // SECONDS_A_HELPER):
             if psutil.virtual_memory().available < HELPER_BYTES * (len(self._helpers) + 1):
                 return
-            self._helpers.append(helper := ReaderProcess(memory_bytes=HELPER_BYTES, is_helper=True))
+            self._helpers.append(
+                helper := ReaderProcess(reader=READ_SOME, memory_bytes=HELPER_BYTES, is_helper=True)
+            )
             threading.Thread(target=self._help, args=[helper], daemon=True).start()
 
     def close(self) -> None:
@@ -87,8 +78,8 @@ class _Team:
         numbers: list[int] = []  # none at first, so that no page waits for it to start
         try:
             while True:
-                sent = helper.call(f"{__name__}:read_some", self._path, numbers, progress=self._note)
-                read = dict(zip(numbers, starmap(_unpacked, sent), strict=True))
+                sent = helper.call(READ_SOME, self._path, numbers, progress=self._note)
+                read = dict(zip(numbers, pickle.loads(b64decode(sent)), strict=True))
                 with self._changed:
                     self.done |= read
                     self._changed.notify()
@@ -108,22 +99,3 @@ class _Team:
         with self._changed:
             self.helped += share > 0
             self._changed.notify()
-
-
-def read_some(path: Path, numbers: list[int], progress: Progress) -> list[Any]:
-    """Runs in a helper."""
-    packed = []
-    for number in numbers:
-        page, fault = _helpers_pages(path).read(number)
-        rules = [list(map(_rule_values, each)) for each in (page.rules.across, page.rules.down)]
-        packed.append([number, page.height, list(map(_line_values, page.lines)), rules, page.struck, fault])
-        progress(len(packed) / len(numbers))
-    return packed
-
-
-def _unpacked(number: int, height: float, values: Any, rules: Any, struck: int, fault: Any) -> ReadPage:
-    lines = list(starmap(Line, values))
-    for line in lines:
-        line.span = line.span[0], line.span[1]
-    across, down = (list(starmap(Rule, each)) for each in rules)
-    return TextPage(number, height, lines, Rules(across, down), struck), fault

@@ -42,7 +42,7 @@ def test_a_helper_gives_the_same_pages_and_is_gone_afterwards(pdf, monkeypatch, 
                 raise ReaderEnded("It was killed.")
         return call(helper, function, path, numbers, **more)
 
-    monkeypatch.setattr(parallel, "spare_cores", lambda: 1)
+    monkeypatch.setattr(parallel, "usable_cores", lambda: 2)
     monkeypatch.setattr(parallel._Team, "grow", lambda team, _: (grow(team, 60), has_pages.wait(60)))
     monkeypatch.setattr(ReaderProcess, "call", watched)
     steps = []
@@ -52,6 +52,6 @@ def test_a_helper_gives_the_same_pages_and_is_gone_afterwards(pdf, monkeypatch, 
 
 
 def test_a_short_file_starts_no_helper(pdf, monkeypatch):
-    monkeypatch.setattr(parallel, "spare_cores", lambda: 7)
+    monkeypatch.setattr(parallel, "usable_cores", lambda: 8)
     monkeypatch.setattr(parallel, "ReaderProcess", None)
     assert parallel.read_pages(pdf, TOTAL, lambda _: None) == in_order(pdf)
