@@ -1,6 +1,6 @@
 """Contents: each distinct file, and how far the work on it has come. This table is the queue."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from itertools import accumulate, chain
 from typing import Any, NamedTuple
@@ -161,6 +161,9 @@ class ContentStore:
         with self._database.read() as sql:
             return {row[0]: row[1] for row in sql.execute(query)}
 
+    def count_queued(self) -> int:
+        return self._count(contents.c.status == "queued")
+
     def backlog(self) -> dict[str, Backlog]:
         """By state, short of `ready` and `failed`."""
         weight = case((contents.c.size > HEAVIEST, HEAVIEST), else_=contents.c.size) + LIGHTEST
@@ -228,10 +231,11 @@ class ContentStore:
             for content_id, values in columns.items():
                 sql.execute(change.filter_by(id=content_id).values(**values))
 
-    def unused(self) -> dict[int, str]:
+    def unused(self, among: Collection[int] | None = None) -> dict[int, str]:
         """The hash, by id, of each content that no document holds."""
+        some = true() if among is None else contents.c.id.in_(among)
         with self._database.read() as sql:
-            rows = sql.execute(select(contents.c.id, contents.c.sha256).where(*_UNUSED))
+            rows = sql.execute(select(contents.c.id, contents.c.sha256).where(some, *_UNUSED))
             return {row.id: row.sha256 for row in rows}
 
     def delete_unused(self, content_ids: Sequence[int]) -> None:

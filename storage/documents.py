@@ -75,6 +75,7 @@ class DocumentRecord(NamedTuple):
 class Put(NamedTuple):
     document_id: str
     replaced: bool  # whether the name had other bytes
+    freed: tuple[int, ...] | None = ()  # the contents that the name may have let go; None if members went too
 
 
 _latest = contents.alias("latest")
@@ -308,7 +309,13 @@ def _put(
     queued = _queue_contents(sql, dict(files.values()), unpack=parent_id is None)
     served_id = case((contents.c.passages > 0, contents.c.id)).label("served_id")
     rows = sql.execute(
-        select(documents.c.name, documents.c.id, documents.c.content_id, served_id)
+        select(
+            documents.c.name,
+            documents.c.id,
+            documents.c.content_id,
+            documents.c.previous_content_id,
+            served_id,
+        )
         .join(contents, contents.c.id == SERVED_ID)
         .where(documents.c.collection_id == collection_id, documents.c.name.in_(files))
     )
@@ -318,7 +325,8 @@ def _put(
         content = queued[sha256]
         values = {"content_id": content.id, "parent_id": parent_id, "unpacked": False}
         if old := existing.get(name):
-            puts[name] = Put(old.id, replaced=old.content_id != content.id)
+            freed = old.content_id, old.previous_content_id or old.content_id
+            puts[name] = Put(old.id, old.content_id != content.id, freed)
             previous_id = None if content.passages else old.served_id
             changed.append(values | {"old_id": old.id, "previous_content_id": previous_id})
             # An archive that is replaced by a plain file that was read before loses its members here.
@@ -331,8 +339,8 @@ def _put(
         sql.execute(insert(documents).values(collection_id=collection_id, added_at=now()), added)
     if changed:
         sql.execute(update(documents).where(documents.c.id == bindparam("old_id")), changed)
-    if emptied:
-        sql.execute(delete(documents).where(documents.c.parent_id.in_(emptied)))
+    if emptied and sql.execute(delete(documents).where(documents.c.parent_id.in_(emptied))).rowcount:
+        return {name: put._replace(freed=None) for name, put in puts.items()}
     return puts
 
 

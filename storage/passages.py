@@ -49,7 +49,7 @@ class Vector(NamedTuple):
 
 class Published(NamedTuple):
     alive: bool  # False if the content has been deleted meanwhile
-    took_over: bool  # from an earlier version of a file
+    took_over: Sequence[int]  # from these earlier versions of files
 
 
 class Tally(NamedTuple):
@@ -187,25 +187,19 @@ class PassageStore:
     def publish(self, content_id: int, **fields: Any) -> Published:
         """Record what was read. Unless all of it still waits, it takes over from earlier versions."""
         is_read = fields["passages"] or not (fields["scans"] or fields.get("unheard"))
-        waiting = update(documents).where(
-            documents.c.content_id == content_id, documents.c.previous_content_id.is_not(None)
-        )
         with self._database.write() as sql:
-            took_over = is_read and sql.execute(waiting.values(previous_content_id=None)).rowcount
+            took_over = _take_over(sql, [content_id]) if is_read else []
             alive = sql.execute(update(contents).filter_by(id=content_id).values(fields)).rowcount
-        return Published(bool(alive), bool(took_over))
+        return Published(bool(alive), took_over)
 
-    def publish_all(self, fields: Mapping[int, Mapping[str, Any]]) -> tuple[set[int], bool]:
-        """`publish` for contents that have passages. Gives those that are gone, and whether any took over."""
-        waiting = update(documents).where(
-            documents.c.content_id.in_(fields), documents.c.previous_content_id.is_not(None)
-        )
+    def publish_all(self, fields: Mapping[int, Mapping[str, Any]]) -> tuple[set[int], Sequence[int]]:
+        """`publish` for contents that have passages. Gives those that are gone, and `took_over`."""
         rows = [{**values, "content_id": content_id} for content_id, values in fields.items()]
         with self._database.write() as sql:
-            took_over = sql.execute(waiting.values(previous_content_id=None)).rowcount
+            took_over = _take_over(sql, list(fields))
             sql.execute(update(contents).where(contents.c.id == bindparam("content_id")), rows)
             alive = set(sql.scalars(select(contents.c.id).where(contents.c.id.in_(fields))))
-        return fields.keys() - alive, bool(took_over)
+        return fields.keys() - alive, took_over
 
     def save_vectors(self, made: Mapping[int, Vector]) -> bool:
         """False if the passages have been deleted meanwhile."""
@@ -291,6 +285,13 @@ def _insert_passages(
             ids = select(passages.c.id, passages.c.position).filter_by(content_id=content_id)
             found = sql.execute(ids.where(passages.c.position.in_(keys)))
             _insert_vectors(sql, {owner: Vector(keys[n], known[keys[n]]) for owner, n in found})
+
+
+def _take_over(sql: Connection, content_ids: Sequence[int]) -> Sequence[int]:
+    waiting = documents.c.content_id.in_(content_ids), documents.c.previous_content_id.is_not(None)
+    if earlier := sql.scalars(select(documents.c.previous_content_id).where(*waiting)).all():
+        sql.execute(update(documents).where(*waiting).values(previous_content_id=None))
+    return earlier
 
 
 def _exists(sql: Connection, content_id: int) -> bool:

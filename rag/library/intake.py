@@ -98,7 +98,7 @@ class Intake:
         )
 
     def _room(self) -> int:
-        return self._most_queued - self._contents.depth().get("queued", 0)
+        return self._most_queued - self._contents.count_queued()
 
     def _full(self) -> Busy:
         return Busy(
@@ -187,6 +187,7 @@ class Intake:
 
     def _announce(self, puts: Sequence[Put]) -> None:
         self._queue.wake()
-        if any(put.replaced for put in puts):
+        if freed := [put.freed for put in puts if put.replaced]:
+            among = None if None in freed else [each for some in freed for each in some or ()]
             with suppress(StorageError):  # the files are stored, and a sweep that fails is tried again
-                self._queue.sweep()
+                self._queue.sweep(among)

@@ -78,6 +78,28 @@ def test_processes_that_start_together_take_each_job_once(url, claimer):
     assert sorted(taken) == list(range(1, 31))
 
 
+def test_a_group_of_small_files_is_one_process_s_and_leaves_work_for_others(url):
+    with closing(Catalog(url)) as one, closing(Catalog(url)) as other, ExitStack() as held:
+        queue_jobs(one, 12)
+        groups = []
+        for contents in (one.contents, other.contents):
+            jobs = held.enter_context(contents.claim_group(held.enter_context(contents.claim("queued"))))
+            groups.append([job.content_id for job in jobs])
+    assert groups == [[1, 2, 3], [4, 5]]
+
+
+def test_small_files_questions_and_the_pace_are_shared(onlooker, join, put):
+    ids = [put(onlooker, f"Ferry {number} leaves.", f"{number}.txt") for number in range(13)]
+    asked = onlooker.library.scope(LOCAL_USER, None, ["9.txt"])
+    onlooker.library.hurry(asked)
+    assert onlooker.library.seconds_left({"queued": 1}) is None
+    with join() as other:
+        assert other.indexer.priorities.contents() == [asked[0].content_id]
+        assert {settled(other, each).status for each in ids} == {"ready"}
+    put(onlooker, FERRY)
+    assert onlooker.library.seconds_left({"queued": 1}) > 0
+
+
 def test_a_job_is_taken_over_when_its_worker_is_killed(onlooker, join, claimer, put, texts):
     first = put(onlooker, FERRY)
     process = claimer()

@@ -22,6 +22,7 @@ from ui.cli.client import Client
 from ui.cli.progress import Bar, Bars, watching_models
 
 POLL_SECONDS = 0.1
+FEW = 3  # documents that are asked after by name
 REQUEST_FILES, REQUEST_BYTES = 100, 5_000_000
 SETTLED = ("ready", "failed")
 NO_ROOM = ("unavailable", "request_too_large")
@@ -227,7 +228,9 @@ def wait_for(client: Client, documents: list[Document], bars: Bars) -> list[Docu
     ids = {document.id for document in documents}  # empty for a file that was never stored
     collections = {document.collection for document in documents if document.id}
     while True:
-        now = {found.id: found for found in listed_in(client, collections)}
+        now = _with_members(client, documents) if len(ids) <= FEW else {}
+        if ids - {""} - now.keys():  # they are many, or one was renamed or removed
+            now = {found.id: found for found in listed_in(client, collections)}
         latest = [
             now.get(document.id) or _failed(document.name, document.collection, "It was removed.")
             if document.id
@@ -245,6 +248,16 @@ def wait_for(client: Client, documents: list[Document], bars: Bars) -> list[Docu
         bars.show("documents", _bars(latest))
         # A long list is costly to fetch, and the indexer needs the processor more.
         time.sleep(POLL_SECONDS + len(now) / 2000)
+
+
+def _with_members(client: Client, documents: Sequence[Document]) -> dict[str, Document]:
+    """By id, without fetching the whole of a large collection. A member's name begins with its holder's."""
+    listings = (
+        client.get("/rag/documents", collection=each.collection, containing=each.name)
+        for each in documents
+        if each.id
+    )
+    return {found["id"]: Document.model_validate(found) for each in listings for found in each["documents"]}
 
 
 def _bars(documents: Sequence[Document]) -> dict[str, Bar]:

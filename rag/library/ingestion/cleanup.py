@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import ExitStack
 
 from rag.errors import FootnoteError
@@ -50,12 +50,12 @@ class Cleaner:
         if self._thread.is_alive():
             self._thread.join(timeout=10)
 
-    def sweep(self) -> None:
-        """Delete every trace of the contents that no document holds any more."""
+    def sweep(self, among: Collection[int] | None = None) -> None:
+        """Delete every trace of the contents that no document holds any more. `among` spares the search."""
         gone: dict[int, str] = {}
         try:
             with ExitStack() as afterwards, self.files_lock:
-                if gone := self._contents.unused():
+                if gone := self._contents.unused(among):
                     afterwards.enter_context(self._indexer.erasing())
                     # The files go first: after a crash, only their rows prove that they were removed.
                     try:

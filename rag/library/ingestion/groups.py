@@ -107,4 +107,4 @@ class Groups:
             gone, took_over = self.catalog.passages.publish_all(fields)
         self.indexer.forget(*gone)
         if took_over:
-            self.cleaner.sweep()
+            self.cleaner.sweep(took_over)

@@ -298,7 +298,7 @@ class IngestionQueue:
             self._indexer.forget(job.content_id)
         stage.wake()
         if published.took_over or parents:
-            self.sweep()
+            self.sweep(None if parents else published.took_over)
         return Backlog(1, job.weight, run.stored, len(reading.scans), unheard)
 
     def _owed(self, scans: int, unheard: int) -> QueueWorker | None:
