@@ -65,7 +65,7 @@ class PlanningActions:
         if not cases:
             raise NotFound(
                 f"No answer in “{collection}” has been marked right or corrected. "
-                "Use the thumbs below an answer in the chat."
+                "Use the menu below an answer in the chat."
             )
         return self.show_questions(user, cases)
 

@@ -100,7 +100,7 @@ export async function mountPlan(form, call, onStarted) {
         value: first.replace(/\s+/g, " "),
         button: "Save",
         act: (answer) => expect([answer, ...others], true),
-        other: { button: "It should decline", act: () => expect([], false) },
+        other: { button: "Should decline", act: () => expect([], false) },
       });
     },
     another: () => addRow("quotes", null),

@@ -35,7 +35,7 @@ export function handleTurnActions(element, change, call) {
       optional: true,
       button: "Save",
       act: (correction) => mark(control, false, { correction }),
-      other: { button: "It should have declined", act: () => mark(control, false, { should_decline: true }) },
+      other: { button: "Should decline", act: () => mark(control, false, { should_decline: true }) },
     });
   let rerouted = null; // the turn whose menu of ways is open
   showTips(turns);
