@@ -30,7 +30,7 @@ DRAFT = """Cloudberry Ferries carried 1.2 million passengers this year. Revenue 
 Fuel costs fell by 35%, because two ferries were converted to battery power.
 
 A new pier on Little Puffling opens in June. The company also plans a night service."""
-QUESTIONS = """question,answer,document
+QUESTIONS = """question,answer,file
 How many days of paid leave do staff get?,28 days,Moonmoth Observatory handbook.md
 What is the allowance for a night shift?,$45,Moonmoth Observatory handbook.md
 How much did fuel costs fall?,22%,Cloudberry Ferries annual report.pdf
