@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import Field
 
-from rag.chat.redaction import IsGone, Told, Version, cited_versions, redact, without_focus_on
+from rag.chat.redaction import IsGone, Told, Version, cited_versions, cites, redact, without_focus_on
 from rag.chat.transcript import to_markdown
 from rag.errors import Conflict, InvalidInput, NotFound
 from rag.text import names
@@ -164,6 +164,15 @@ class Conversations:
         counts = [self._store.revise(key, partial(_redacted, is_gone)) for key in found]
         self._store.erase_revised()
         return counts
+
+    def citing(self, user: User, is_gone: IsGone) -> builtins.list[int]:
+        """How many answers cite these documents, for each conversation in which any does."""
+        counts = []
+        for key, versions in self._store.drawn_on(user.id).items():
+            if any(map(is_gone, versions)):
+                thread = self._store.thread(key)
+                counts.append(sum(cites(x.answer, is_gone) for x in _answers(thread, thread.turns).values()))
+        return [each for each in counts if each]
 
     def rename(self, user: User, conversation_id: str, title: str) -> None:
         self._store.rename(self.get(user, conversation_id).id, names.title(title, "conversation"))

@@ -24,6 +24,11 @@ class Forgetting:
     def quotes_of_document(self, user: User, document_id: str) -> Quotes:
         return self._quotes(user, self._document(user, document_id), remove=False)
 
+    def citing_document(self, user: User, document_id: str) -> Quotes:
+        """Those of `quotes_of_document` that have it among their sources."""
+        counts = self._conversations.citing(user, self._document(user, document_id))
+        return Quotes(answers=sum(counts), conversations=len(counts), removed=False)
+
     def quotes_of_collection(self, user: User, name: str) -> Quotes:
         return self._quotes(user, self._collection(user, name), remove=False)
 

@@ -63,6 +63,11 @@ def lost_among(sources: Iterable[Source], is_gone: IsGone) -> set[int]:
     return {each.n for each in sources if any(map(is_gone, versions_of(each)))}
 
 
+def cites(answer: Answer, is_gone: IsGone) -> bool:
+    """As its reader sees it: a passage that was only found, or shown to the model, does not count."""
+    return bool(lost_among(answer.sources, is_gone) or (answer.previous and cites(answer.previous, is_gone)))
+
+
 def redact(conversation: Sequence[Told], is_gone: IsGone) -> Iterator[Told]:
     """Each answer, after those that it follows. Text that is removed from one was in their prompts."""
     tainted: set[str | None] = set()  # branches

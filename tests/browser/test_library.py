@@ -3,7 +3,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.files import zipped
-from ui.web.panels.library import SAMPLES
+from ui.web.panels.library import ROWS_A_PAGE, SAMPLES
 
 FEE = "The mooring fee is $5 a night [1]."
 
@@ -113,6 +113,32 @@ def test_ticking_all_leaves_what_the_search_hides(tab):
     expect(count).to_have_text("0 of 9 included")
     count.get_by_role("checkbox").check()
     expect(count).to_have_text("8 of 9 included")
+
+
+def test_a_long_list_is_paged_by_keyboard_and_its_conversation_outlives_it(tab, wire):
+    wire.reply(FEE)
+    tab.ask("What is the mooring fee?")
+    tab.drop({"logs.zip": zipped({f"day {n:03}.txt": "Calm." for n in range(ROWS_A_PAGE + 1)})})
+    page, count = tab.page, tab.page.locator(".tick-all label")
+    expect(count).to_have_text("103 of 103 included")
+    tab.button("Next documents").press("Enter")
+    expect(tab.documents.locator(".name")).to_have_text(["day 098.txt", "day 099.txt", "day 100.txt"])
+    expect(tab.button("Next documents")).to_be_focused()
+    page.get_by_label("Find a document").fill("day ")
+    expect(tab.documents).to_have_count(ROWS_A_PAGE)
+    count.get_by_role("checkbox").uncheck()
+    expect(count).to_have_text("2 of 103 included")
+    assert len(page.evaluate("JSON.stringify(sessionStorage)")) < 1000
+    page.get_by_label("Page of documents").fill("7")
+    page.keyboard.press("Enter")
+    expect(tab.documents).to_have_count(1)
+    expect(tab.documents.locator("input")).not_to_be_checked()
+
+    collection_action(tab, "Delete collection")
+    tab.confirm("Delete")
+    expect(page.locator(".transcript")).to_contain_text(
+        "collection has been deleted. A new question will search"
+    )
 
 
 def test_an_upload_follows_a_collection_that_was_renamed_in_another_tab(tab, open_tab):

@@ -2,9 +2,12 @@
 
 from pydantic import NonNegativeInt, PositiveInt
 
+from rag.chat.conversations import Transcript
+from rag.chat.redaction import ALL_REMOVED
 from rag.errors import NotFound
 from rag.services import Services
 from rag.types import User
+from storage.collections import UNSHARED
 from ui.web.bridge import Json
 from ui.web.panels.transcript import stored_turns, turn_of, turns_of
 from ui.web.templating import render
@@ -30,9 +33,11 @@ class ConversationActions:
         except NotFound:
             return None
         start = min(max(len(turns) - TURNS_AT_ONCE, 0), len(turns) if start is None else start)
+        lost = _lost_collection(transcript)
         return {
             "title": transcript.title,
-            "collection": transcript.collection,
+            "collection": None if lost else transcript.collection,
+            "lost": lost,
             "turns": [turn.to_json() for turn in turns[start:]],
             "start": start,
             "revision": revision,
@@ -78,3 +83,16 @@ class ConversationActions:
                 user, conversation_id, answer_id, right, correction, should_decline, expected
             )
         return turn_of(stored_turns(self.services, user, conversation_id), answer_id).to_json()
+
+
+def _lost_collection(transcript: Transcript) -> str | None:
+    """What to say if it is gone. A conversation that began before any file was added never had one."""
+    if transcript.collection:
+        is_unshared = transcript.collection.endswith(UNSHARED)
+        return "This conversation’s collection is no longer shared with you." if is_unshared else None
+    answers = (each.answer for each in transcript.messages if each.answer)
+    had_one = any(
+        each.nearest or each.notice == ALL_REMOVED or any(source.document_id for source in each.sources)
+        for each in answers
+    )
+    return "This conversation’s collection has been deleted." if had_one else None

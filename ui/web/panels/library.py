@@ -158,7 +158,11 @@ class LibraryActions:
         self.library.correct(user, id, about)
 
     def document_quotes(self, user: User, id: str) -> str | None:
-        return _places(self.services.forgetting.quotes_of_document(user, id))
+        """Only answers that cite it are counted. Its text goes from the others too."""
+        forgetting = self.services.forgetting
+        holding, citing = forgetting.quotes_of_document(user, id), forgetting.citing_document(user, id)
+        uncited = "answers that read it without citing it" if holding.answers > citing.answers else None
+        return ", and from ".join(filter(None, [_places(citing), uncited])) or None
 
     def rebuild_index(self, user: User) -> int:
         return self.library.reindex(user)

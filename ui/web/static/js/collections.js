@@ -24,6 +24,7 @@ export function mount({ element, call }) {
         select.value = name;
         element.closest("#footnote").dataset.access = access;
         if (wanted && wanted !== name && !(known && known === id)) toast(`There is no collection “${wanted}” now. Showing “${name}”.`);
+        if (known && known !== id) announce("collection-gone");
         if (name === state.collection && id === state.collectionId) return;
         // In one step, so that no question goes to this collection with another's ticks.
         set({ collection: name, collectionId: id, library: null, ticks: storedTicks(id) });
@@ -75,6 +76,7 @@ export function mount({ element, call }) {
           if (forget_quotes) announce("quotes-removed");
           set({ collection: null, library: null });
           await open(null);
+          announce("collection-gone");
         },
       });
     },

@@ -31,6 +31,15 @@ export function mount({ element, call, stream }) {
     placeOffer();
   }
 
+  function showLost() {
+    const note = element.querySelector(".lost");
+    note.hidden = !shown.lost || state.answering;
+    note.textContent = shown.lost ? `${shown.lost} ${state.collection ? `A new question will search “${state.collection}”.` : ""}` : "";
+  }
+  listen("changed:collection", showLost);
+  listen("changed:answering", showLost);
+  listen("collection-gone", reporting(() => state.conversation && !run && refresh()));
+
   const placeOffer = () => set({ offer: { slot: turns.querySelector(".turn:last-child > .offer-slot") } });
 
   function withRun(articles) {
@@ -43,11 +52,12 @@ export function mount({ element, call, stream }) {
     async (id, { start, withCollection }) => ({ id, withCollection, opened: id && (await call("open_conversation", { id, start })) }),
     ({ id, withCollection, opened }) => {
       if (id && !opened) return closeDeleted(id);
-      const { title = "", collection, turns: stored = [], start = 0, revision, seen } = opened ?? {};
+      const { title = "", collection, lost, turns: stored = [], start = 0, revision, seen } = opened ?? {};
       const known = new Map([...turns.children].map((article) => [article.turn.id, article]));
       known.delete(run?.article?.turn.id);
       const articles = stored.map((turn) => draw(known.get(turn.id) ?? newArticle(), turn));
-      shown = { start, revision, seen };
+      shown = { start, revision, seen, lost };
+      showLost();
       Object.assign(earlier, { hidden: !start, textContent: `Show earlier turns (${start.toLocaleString()})` });
       set({ conversation: id, title });
       if (withCollection && collection) announce("open-collection", collection);
