@@ -83,6 +83,7 @@ class Recipe(NamedTuple):
 class ContentStore:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._counts: dict[tuple[object, ...], tuple[int, int]] = {}  # with the revision that each is of
 
     @contextmanager
     def claim(
@@ -191,10 +192,10 @@ class ContentStore:
     def count_outdated(self, collection_ids: Sequence[str] | None, recipe: Recipe) -> int:
         """Without those that this recipe has failed on."""
         failed = recipe._replace(reader_version=-recipe.reader_version)
-        return self._count(_outdated(recipe), _outdated(failed), _within(collection_ids))
+        return self._count(("outdated", recipe), collection_ids, _outdated(recipe), _outdated(failed))
 
     def count_older(self, collection_ids: Sequence[str] | None, recipe: Recipe) -> int:
-        return self._count(_older(recipe), _within(collection_ids))
+        return self._count(("older", recipe), collection_ids, _older(recipe))
 
     def requeue_outdated(self, collection_ids: Sequence[str] | None, recipe: Recipe, warning: str) -> int:
         """Queue what failed, was made by another recipe, or ended with this warning. Gives their number."""
@@ -270,9 +271,24 @@ class ContentStore:
                     return
         yield None
 
-    def _count(self, *conditions: ColumnElement[bool]) -> int:
+    def _count(
+        self, what: tuple[str, Recipe], collection_ids: Sequence[str] | None, *conditions: ColumnElement[bool]
+    ) -> int:
+        """The page asks at every look. Where there were none, only what has changed since can count."""
+        key, revision = (what, collection_ids is None, *(collection_ids or ())), self._database.revision
+        query = select(func.count()).select_from(contents).where(*conditions, _within(collection_ids))
+        then, count = self._counts.get(key, (None, 0))
+        if then == revision:
+            return count
         with self._database.read() as sql:
-            return sql.scalar(select(func.count()).where(*conditions)) or 0
+            changed = None if then is None or count else self._database.changed_since(then)
+            if changed is not None:
+                theirs = select(documents.c.content_id).where(documents.c.id.in_(changed))
+                earlier = theirs.with_only_columns(documents.c.previous_content_id)
+                query = query.where(contents.c.id.in_(theirs.union(earlier)))
+            count = sql.scalar(query) or 0
+        self._counts[key] = revision, count
+        return count
 
     def _first(self, *conditions: ColumnElement[bool], held: ColumnElement[bool] = _LATEST) -> Job | None:
         return next(iter(self._jobs(1, *conditions, held=held)), None)

@@ -18,6 +18,7 @@ from rag.types import User
 from storage.documents import DocumentRecord
 
 RECENT = 30  # documents; those of one upload, among which the very newest may be a mail's signature
+MOST_COMPARED = 200  # documents that a question is tried on
 LONG_ENOUGH = 20  # passages
 LARGEST_OPENED = 1500  # passages; opening a larger document would hold the page up
 LONGEST_LABEL = 60  # characters of a heading, a column's name or a cell
@@ -27,10 +28,13 @@ ENOUGH_CHAPTERS = 4
 
 def suggest_questions(library: Library, user: User, collection: str | None, limit: int = 3) -> list[str]:
     """The longest of the newest documents take turns, the newest first."""
-    scope = library.scope(user, collection)
+    scope: Sequence[DocumentRecord] = library.scope(user, collection)
     recent = heapq.nlargest(RECENT, (each for each in scope if each.passages), key=lambda each: each.added_at)
     longest = heapq.nlargest(limit, recent, key=lambda each: min(each.passages, LONG_ENOUGH))
     newest = [each for each in recent if each in longest]
+    if len(scope) > MOST_COMPARED:  # a whole name can be mistaken only for the same in other letters
+        names = {each.name.casefold() for each in recent}
+        scope = [each for each in scope if each.name.casefold() in names]
     subjects = Subjects(library, user, scope)
     # Each begins with another kind of question, so that three documents do not give one question thrice.
     each = [islice(_questions(subjects, record, place), limit) for place, record in enumerate(newest)]

@@ -2,13 +2,14 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 from pydantic_core import from_json
 
 from rag.library.documents import Library, holders, public_status
 from rag.library.remembering import until_a_deletion
+from rag.library.selections import MOST_IN_MEMORY, Selection
 from rag.types import DocumentStatus, User
 from storage.documents import MOST_LISTED, DocumentRecord
 
@@ -28,10 +29,18 @@ class Overview:
     endings: Counter[str] = field(default_factory=Counter)
     holders: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the archives and mails it is in
     inside: Mapping[str, Sequence[str]] = field(default_factory=dict)  # and the other way round
+    _selected: dict[str, Set[str]] = field(default_factory=dict)  # by the key of a selection
 
     @property
     def file_types(self) -> list[str]:
         return sorted(each for each in self.endings if each.isalnum() and len(each) <= LONGEST_ENDING)
+
+    def selected(self, key: str, selection: Selection) -> Set[str]:
+        if (found := self._selected.get(key)) is None:
+            if len(self._selected) >= MOST_IN_MEMORY:
+                self._selected.clear()
+            found = self._selected[key] = selection.among(self.by_id, self.name_digests)
+        return found
 
     def updated(self, records: Sequence[DocumentRecord]) -> "Overview":
         if records is self.records:

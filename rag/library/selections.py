@@ -14,6 +14,7 @@ from storage.documents import DocumentRecord
 PREFIX = "selection:"
 KEYS = "page.selections"  # the one that was last used comes last
 MOST_KEPT = 32  # for each user
+MOST_IN_MEMORY = 8
 VERSION_DIGITS = 16
 
 
@@ -38,7 +39,7 @@ class Selections:
     def __init__(self, preferences: PreferenceStore) -> None:
         self._preferences = preferences
         self._lock = threading.Lock()
-        self._parsed = lru_cache(8)(self._parse)
+        self._parsed = lru_cache(MOST_IN_MEMORY)(self._parse)
 
     def keep(
         self,

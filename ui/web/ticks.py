@@ -62,7 +62,7 @@ class Ticks(BaseModel):
             if not choice.id.startswith(PREFIX):
                 continue
             if selection := library.selections.find(user, choice.id):
-                found[choice.id] = selection.among(overview.by_id, overview.name_digests)
+                found[choice.id] = overview.selected(choice.id, selection)
             elif not choice.ticked:
                 found[choice.id] = overview.by_id.keys()
         return found
@@ -73,7 +73,9 @@ class Ticks(BaseModel):
         for choice in self.followed(overview):
             chosen = selected.get(choice.id) or ({choice.id} & overview.by_id.keys())
             change = ticked.update if choice.ticked else ticked.difference_update
-            change(chosen, *(overview.inside[key] for key in overview.inside.keys() & chosen))
+            change(chosen)
+            if inside := overview.inside:
+                change(*(inside[key] for key in chosen if key in inside))
         if self.filters != Filters():
             ticked &= {record.id for record in narrowed(overview.records, self.filters)}
         return ticked

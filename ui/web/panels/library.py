@@ -95,12 +95,13 @@ class LibraryActions:
         page = min(page, pages)
         rows = rows_of(self.library, overview, matches, (page - 1) * ROWS_A_PAGE, page * ROWS_A_PAGE)
         selected = ticks.selected(self.library, user, overview)
-        ticked = ticks.among(overview, selected) - overview.unusable
+        ticked = ticks.among(overview, selected)
+        ticked -= overview.unusable
         usable = len(overview.records) - len(overview.unusable)
         listed = {"ticked": len(ticked), "usable": usable}
         if len(matches) < len(overview.records):
-            ids = {each.id for each in matches} - overview.unusable
-            listed = {"ticked": len(ticked & ids), "usable": len(ids)}
+            ids = [each.id for each in matches if each.id not in overview.unusable]
+            listed = {"ticked": sum(map(ticked.__contains__, ids)), "usable": len(ids)}
         is_narrowed = bool(search) or filters != NO_FILTERS
         html = render("document_list.html", rows=rows, selected=selected, narrowed=is_narrowed)
         digest = hashlib.sha256(html.encode()).hexdigest()
