@@ -9,6 +9,7 @@ median of the rounds, taken in the page from the action until its result has bee
 import argparse
 import hashlib
 import re
+import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -223,6 +224,7 @@ def main() -> None:
             sides.append(steps(Tab(browser.new_context(), server.url, collection=SMALL), root, options))
         for (label, small), (_, large) in zip(*sides, strict=True):
             if label:
+                print(f"{label}: {small:.3f}, {large:.3f}", file=sys.stderr)
                 figures[label][0].append(small)
                 figures[label][1].append(large)
     print("| Step | {:,} documents | {:,} | Ratio |\n| --- | --- | --- | --- |".format(*options.documents))
