@@ -6,6 +6,7 @@ import pytest
 
 from storage import changes
 from storage.catalog import Catalog
+from storage.contents import Recipe
 from storage.documents import DocumentStore
 
 
@@ -42,3 +43,18 @@ def test_a_kept_list_is_always_what_a_fresh_read_gives(tmp_path, monkeypatch, re
         catalog.collections.delete(papers)
         store.forget_listings()
         assert "m.txt" not in str(vars(store))
+
+
+def test_a_file_that_becomes_outdated_is_counted_after_none_was(tmp_path):
+    recipe = Recipe(2, "1/500", "small")
+    with closing(Catalog(tmp_path / "catalog.sqlite")) as catalog:
+        catalog.users.ensure("ada")
+        papers = catalog.collections.ensure("ada", "Papers")
+        content = catalog.documents.find(
+            catalog.documents.put(papers, "a.txt", "a", 1).document_id
+        ).content_id
+        counts = [catalog.contents.count_outdated(None, recipe)]
+        for was, made_by in (("queued", recipe._replace(reader_version=1)), ("ready", recipe)):
+            catalog.contents.advance(content, was, "ready", **made_by._asdict())
+            counts += [catalog.contents.count_outdated(None, recipe) for _ in range(2)]
+        assert counts == [0, 1, 1, 0, 0]
