@@ -64,6 +64,7 @@ LIST_STEPS = (  # a label, the action, and what it waits for. They leave the pag
     ("Switch to a collection of 20", SWITCH % SMALL, "listed()"),
     ("Switch back", SWITCH % ARCHIVE, "listed()"),
     ("Go to the last page", "put('.paging input', 1e6, 'change')", "listed()"),
+    (None, "put('.paging input', 1, 'change')", "listed()"),
     ("Untick one", "$('.document input').click()", "counted()"),
     ("Tick all", TICK_ALL, "counted()"),
     ("Tick none", TICK_ALL, "counted()"),
