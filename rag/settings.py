@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
+from urllib.parse import urlsplit
 
 import platformdirs
 from dotenv import dotenv_values
@@ -24,7 +25,7 @@ from rag.types import Wait
 from rag.vendors import QUOTES, VENDORS, Capability
 
 # Every other variable is its field's name in capitals.
-PREFIXED = {"data_dir", "cache_dir", "collection", "url", "token"}
+PREFIXED = {"data_dir", "cache_dir", "collection", "url", "token", "allowed_hosts", "allowed_origins"}
 
 
 def _provider_fields() -> dict[str, Any]:
@@ -36,6 +37,10 @@ def _provider_fields() -> dict[str, Any]:
         if vendor.takes_key:
             fields[f"{name}_api_key"] = SecretStr | None, None
     return fields
+
+
+def _items(given: Any) -> list[str]:
+    return given.replace(",", " ").split() if isinstance(given, str) else list(given or ())
 
 
 if TYPE_CHECKING:
@@ -57,6 +62,8 @@ class Settings(ProviderSettings):
     url: str | None = None
     token: SecretStr | None = None
     root_path: str = Field(default="", pattern=r"^(/[\w.~-]+)*/?$")
+    allowed_hosts: frozenset[str] | None = None
+    allowed_origins: frozenset[str] | None = None
 
     llm_provider: ProviderName | None = None
     llm_wait: Wait | None = None
@@ -134,10 +141,31 @@ class Settings(ProviderSettings):
     @field_validator("link_private_hosts", mode="before")
     @classmethod
     def _hosts(cls, given: Any) -> Any:
-        hosts = given.replace(",", " ").split() if isinstance(given, str) else given or ()
+        hosts = _items(given)
         if any("/" in host or "*" in host for host in hosts):
             raise ValueError("list hosts, such as wiki.example or 10.0.0.5:8080, and no addresses or ranges")
         return {host.lower().rstrip(".") for host in hosts}
+
+    @field_validator("allowed_hosts", mode="before")
+    @classmethod
+    def _host_names(cls, given: Any) -> Any:
+        names = {None if {"/", "*"} & set(host) else urlsplit(f"//{host}").hostname for host in _items(given)}
+        if None in names:
+            raise ValueError("list names, such as host.docker.internal, with no http:// and no *")
+        return names
+
+    @field_validator("allowed_origins", mode="before")
+    @classmethod
+    def _origins(cls, given: Any) -> Any:
+        """As a browser spells them."""
+        origins = set()
+        for each in _items(given):
+            parts = urlsplit(each.lower())
+            if not (parts.scheme and parts.hostname) or parts.path.strip("/") or "*" in each:
+                raise ValueError("list origins, such as app://obsidian.md, with no path and no *")
+            usual_port = {"http": ":80", "https": ":443"}.get(parts.scheme, "")
+            origins.add(f"{parts.scheme}://{parts.netloc.removesuffix(usual_port)}")
+        return origins
 
     @field_validator("chunk_overlap")
     @classmethod

@@ -1,6 +1,7 @@
 """Who is asking. Every request, the page's too, passes the gate, and is refused or given its user."""
 
 import ipaddress
+import logging
 from collections.abc import Set
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -8,6 +9,7 @@ from urllib.parse import urlsplit
 from fastapi import Depends, Request
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -18,6 +20,8 @@ from rag.types import LOCAL_USER, User
 from storage.errors import StorageError
 from ui.api.errors import failure_response
 
+log = logging.getLogger(__name__)
+
 COOKIE = "footnote-session"
 SIGN_IN = "/sign-in"
 OPEN_PATHS = ("/healthz", "/readyz", SIGN_IN, "/sign-out")
@@ -26,6 +30,7 @@ USER = "footnote.user"
 TAB_OWNER = "x-footnote-user"  # for whom a tab was loaded; the cookie may be another's by now
 LOOPBACK_NAMES = frozenset({"localhost", "127.0.0.1", "::1"})
 LANDING_PATHS = ("/", SIGN_IN)
+API_PATHS = ("/v1/", "/rag/")  # all that an allowed origin may call
 
 
 def user_of(scope: Scope) -> User:
@@ -38,12 +43,30 @@ def user_of(scope: Scope) -> User:
 class Gate:
     """A path is closed to strangers unless it is named above."""
 
-    def __init__(self, app: ASGIApp, sessions: Sessions, hosts: Set[str]) -> None:
+    def __init__(self, app: ASGIApp, sessions: Sessions, hosts: Set[str], origins: Set[str]) -> None:
         self._app = app
         self._sessions = sessions
         self._hosts = hosts
+        self._origins = origins
+        self._has_advised = False
+        # Around the gate: a preflight carries no token, and the caller must be able to read a refusal.
+        self._with_cors = CORSMiddleware(
+            self._guard,
+            allow_origins=origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            allow_private_network=True,
+            expose_headers=["*"],
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await (self._with_cors if self._is_invited(scope) else self._guard)(scope, receive, send)
+
+    def _is_invited(self, scope: Scope) -> bool:
+        is_api = scope["type"] == "http" and scope["path"].startswith(API_PATHS)
+        return is_api and Headers(scope=scope).get("origin") in self._origins
+
+    async def _guard(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app
         if scope["type"] != "lifespan":
             try:
@@ -58,13 +81,20 @@ class Gate:
     def _admit(self, scope: Scope) -> None:
         request, path = HTTPConnection(scope), scope["path"]
         has_accounts = self._has_accounts(path)
-        objection = None if has_accounts else _not_local(request.headers, self._hosts)
-        if objection := objection or _from_another_page(request.headers, path):
+        if not has_accounts and (objection := _not_local(request.headers, self._hosts)):
             raise Forbidden(objection)
+        foreign = _from_another_page(request.headers, path)
+        if foreign and not self._is_invited(scope):
+            if scope.get("method") == "OPTIONS" and not self._has_advised:
+                self._has_advised = True  # a browser shows nobody the reply to its preflight
+                log.warning("An app or web page was refused. If it is yours, add it to RAG_ALLOWED_ORIGINS.")
+            raise Forbidden(foreign)
+        # Another page needs a token of its own, and may not ride on the user's sign-in.
+        secret = _token(request) or (None if foreign else request.cookies.get(COOKIE))
         if path == "/healthz" or path.startswith(STATIC_FILES):
             return
         try:
-            scope[USER] = self._sessions.identify(_secret(request)) if has_accounts else LOCAL_USER
+            scope[USER] = self._sessions.identify(secret) if has_accounts else LOCAL_USER
             if request.headers.get(TAB_OWNER, scope[USER].id) != scope[USER].id:
                 raise Unauthorized("Somebody else has signed in. Reload.")
         except (Unauthorized, StorageError) as error:
@@ -84,9 +114,9 @@ class Gate:
         return self._sessions.known_to_be_required
 
 
-def _secret(request: HTTPConnection) -> str | None:
+def _token(request: HTTPConnection) -> str | None:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    return token.strip() if scheme.lower() == "bearer" else request.cookies.get(COOKIE)
+    return token.strip() if scheme.lower() == "bearer" else None
 
 
 def is_loopback(host: str) -> bool:
@@ -99,8 +129,11 @@ def is_loopback(host: str) -> bool:
 def _not_local(headers: Headers, hosts: Set[str]) -> str | None:
     """Why a request may not be served without an account. `hosts` are names besides localhost."""
     # A page can point its own name at 127.0.0.1, and is then no longer cross-origin.
-    if _hostname(headers.get("host", "").lower()) not in LOOPBACK_NAMES | hosts:
-        return "Without accounts, Footnote answers only at localhost: the request's Host is another."
+    if (name := _hostname(headers.get("host", "").lower())) not in LOOPBACK_NAMES | hosts:
+        return (
+            f"Without accounts, Footnote answers only at localhost, and not at “{name or ''}”. "
+            "If that name is yours, add it to RAG_ALLOWED_HOSTS and restart Footnote."
+        )
     callers = ",".join(headers.getlist("x-forwarded-for") + headers.getlist("x-real-ip")).split(",")
     if not all(is_loopback(caller.strip()) for caller in callers if caller.strip()):
         return "Without accounts, Footnote answers only this computer. Add one with `rag users add NAME`."
@@ -114,10 +147,15 @@ def _from_another_page(headers: Headers, path: str) -> str | None:
     origins = {f"{scheme}://{host}".lower() for scheme in ("http", "https") for host in hosts if host}
     site = headers.get("sec-fetch-site")
     if site != "same-origin" and "origin" in headers and headers["origin"].lower() not in origins:
-        return (
-            "Footnote does not answer other web pages: the request's Origin is another. "
-            "A reverse proxy must pass on the Host header, with its port."
+        origin = headers["origin"]
+        cure = (
+            "If you trust it, add it to RAG_ALLOWED_ORIGINS and restart Footnote."
+            if path.startswith(API_PATHS)
+            else "RAG_ALLOWED_ORIGINS opens only /v1 and /rag to them."
         )
+        if origin.startswith("http"):
+            cure += " If it is Footnote's own, a reverse proxy must pass on the Host header with its port."
+        return f"Footnote does not answer other apps or web pages, such as “{origin}”. {cure}"
     # Images and scripts are fetched without an Origin. A link to the page itself is harmless.
     followed_link = headers.get("sec-fetch-dest") == "document" and path in LANDING_PATHS
     if site in ("cross-site", "same-site") and not followed_link:

@@ -55,7 +55,9 @@ def create_api(services: Services, hosts: Set[str] = frozenset()) -> FastAPI:
     # The last is the first to see a request.
     app.add_middleware(StorableText)
     app.add_middleware(RequestLimits, services=services)
-    app.add_middleware(Gate, sessions=services.sessions, hosts=hosts)
+    hosts = hosts | (services.settings.allowed_hosts or frozenset())
+    origins = services.settings.allowed_origins or frozenset()
+    app.add_middleware(Gate, sessions=services.sessions, hosts=hosts, origins=origins)
     app.add_middleware(CountResponses, metrics=services.metrics)
     app.add_middleware(SubPath, prefix=services.settings.root_path)
     handle_errors(app)
