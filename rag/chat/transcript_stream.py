@@ -16,8 +16,13 @@ log = logging.getLogger(__name__)
 Released = str | events.Done | events.Error
 
 
-async def release(chat: Chat, user: User, question: Question) -> AsyncGenerator[Released, None]:
-    """Each sentence once it is checked and its citations are final, then the footer, then the ending."""
+async def release(
+    chat: Chat, user: User, question: Question, notice: str | None = None
+) -> AsyncGenerator[Released, None]:
+    """Each sentence once it is checked and its citations are final, then the footer, then the ending.
+
+    `notice` is added to the answer's own.
+    """
     sent, sentences = "", list[Sentence]()
     remembering = cache(is_active)
     async with aclosing(chat.stream(user, question, settled=True)) as stream:
@@ -28,9 +33,12 @@ async def release(chat: Chat, user: User, question: Question) -> AsyncGenerator[
                     yield text[len(sent) :]
                     sent, sentences = text, event.sentences
             elif isinstance(event, events.Done):
-                if rest := _rest(event, sent):
+                done = event.model_copy(
+                    update={"notice": " ".join(filter(None, [event.notice, notice])) or None}
+                )
+                if rest := _rest(done, sent):
                     yield rest
-                yield event
+                yield done
             elif isinstance(event, events.Error):
                 known = event.partial.sources if event.partial else []
                 cited = {n for each in sentences for n in each.citations}

@@ -13,11 +13,12 @@ import pytest
 from rag.chat.transcript import RULE, transcript
 from rag.services import Services
 from rag.settings import Settings
-from rag.types import LOCAL_USER, Answer, User
+from rag.types import LOCAL_USER, Answer, Sentence, Source, User
 from tests.support.texts import BRIDGE, LEASE, TELESCOPE
 from tests.support.waiting import eventually, settled
 from tests.support.wire import Reply, WireServer
 from ui.api import streaming
+from ui.api.completions import CompletionReply
 from ui.server import background_api
 
 WORK = "Work / 2025 ü"
@@ -292,3 +293,35 @@ def test_hanging_up_on_a_whole_answer_stops_the_model(client, wire):
     eventually(lambda: wire.requests)
     connection.close()
     assert wire.disconnected.wait(30)
+
+
+def test_an_image_in_an_earlier_turn_is_passed_over_and_said(client, wire):
+    image = {"type": "image_url", "image_url": {"url": "data:,"}}
+    reply = complete(client, [image], "", [image, {"type": "text", "text": "Hello"}], "Hello.", RENT)
+    text = reply.choices[0].message.content
+    assert text.startswith(RIGHT) and "passed over" in text and "passed over" in reply.footnote["notice"]
+    assert "data:," not in json.dumps(wire.requests)
+
+
+@pytest.mark.parametrize(
+    ("sources", "sentences", "omitted"),
+    [(10, 10, None), (200, 10, ["sources.text"]), (10, 2000, ["sources.text", "sentences", "answer"])],
+)
+def test_no_line_of_a_stream_is_too_long_for_a_client_and_nothing_is_lost(sources, sentences, omitted):
+    place = {"id": "p", "document_id": "d", "document": "a.md", "pages": [], "section": "", "version": ""}
+    said = "Аренда стоит пять евро 😀\u2028\x01" * 2
+    answer = Answer(
+        answer=said * sentences,
+        outcome="answered",
+        provider="quotes",
+        sources=[Source(**place, n=n, text=said * 20, start=0, end=1) for n in range(sources)],
+        sentences=[Sentence(text=said)] * sentences,
+    )
+    reply = CompletionReply(WORK, include_usage=False)
+    lines = (reply.chunks(answer.answer) + reply.chunks(answer)).splitlines()
+    assert max(map(len, lines)) < 2**16
+    chunks = [json.loads(line[6:]) for line in lines if line.startswith(b"data: {")]
+    assert "".join(each["choices"][0]["delta"].get("content", "") for each in chunks) == answer.answer
+    fields, parts = chunks[-1]["footnote"], "".join(each.get("footnote_part", "") for each in chunks)
+    assert fields.get("omitted") == omitted and len(Answer.model_validate(fields).sources) == sources
+    assert (json.loads(parts) if omitted else fields) == answer.model_dump(mode="json")

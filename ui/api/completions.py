@@ -1,7 +1,6 @@
 """The OpenAI-style routes. A collection is a model."""
 
 import asyncio
-import json
 import time
 import uuid
 from typing import Any, Literal
@@ -16,6 +15,7 @@ from rag.events import Error
 from rag.types import Answer, Outcome, Question, Trace, Turn
 from ui.api.access import ActingUser, AppServices
 from ui.api.errors import error_response
+from ui.api.short_lines import abridged, as_json, pieces
 from ui.api.streaming import EVENT_STREAM, collect, event_response, frame
 
 router = APIRouter(prefix="/v1", tags=["openai"])
@@ -27,12 +27,17 @@ FINISH_REASONS: dict[Outcome, FinishReason] = {
     "stopped": "length",
     "refused": "content_filter",
 }
+PASSED_OVER = "An image or file in an earlier message was passed over: only text is read here."
 
 
 class ContentPart(BaseModel):
     type: str
     text: str | None = None
     refusal: str | None = None
+
+    @property
+    def is_text(self) -> bool:
+        return self.type in ("text", "refusal")
 
 
 class RequestMessage(BaseModel):
@@ -42,13 +47,13 @@ class RequestMessage(BaseModel):
     def text(self) -> str:
         if not isinstance(self.content, list):
             return self.content or ""
-        for part in self.content:
-            if part.type not in ("text", "refusal"):
-                raise InvalidInput(
-                    f"A message holds a part of the type “{part.type}”, and only text can be read here. "
-                    "Add an image or a file to the collection, and ask without it."
-                )
-        return "\n".join(part.text or part.refusal or "" for part in self.content)
+        return "\n".join(part.text or part.refusal or "" for part in self.content if part.is_text)
+
+    def unread(self) -> list[str]:
+        """The types of its other parts."""
+        return (
+            [part.type for part in self.content if not part.is_text] if isinstance(self.content, list) else []
+        )
 
 
 class StreamOptions(BaseModel):
@@ -76,17 +81,29 @@ class CompletionRequest(BaseModel):
     def question(self) -> Question:
         """It always has a history, so nothing is stored."""
         self._check_parameters()
-        turns = []
+        turns, unread = [], []
         for message in self.messages:
             if message.role == "user":
                 turns.append(Turn(role="user", content=message.text()))
+                unread = message.unread()
             elif message.role == "assistant" and (answer := bare_answer(message.text())):
                 turns.append(Turn(role="assistant", content=answer))
         if not turns or turns[-1].role != "user":
             raise InvalidInput("The messages must end with the user's question.")
+        if unread:
+            raise InvalidInput(
+                f"The question holds a part of the type “{unread[0]}”, and only text can be read here. "
+                "Add an image or a file to the collection, and ask without it."
+            )
+        history = [turn for turn in turns[:-1] if turn.content]
         return Question(
-            question=turns[-1].content, collection=self.model, history=turns[:-1], research=self.research
+            question=turns[-1].content, collection=self.model, history=history, research=self.research
         )
+
+    def notice(self) -> str | None:
+        """Chat programs send every earlier message again, so one image must not fail all later questions."""
+        turns = (message for message in self.messages if message.role in ("user", "assistant"))
+        return PASSED_OVER if any(message.unread() for message in turns) else None
 
     def _check_parameters(self) -> None:
         if self.n not in (None, 1):
@@ -167,9 +184,12 @@ class CompletionReply:
         opening = b"" if self._has_begun else self._delta({"role": "assistant", "content": ""})
         self._has_begun = True
         if isinstance(released, str):
-            return opening + self._delta({"content": released})
+            return opening + b"".join(self._delta({"content": piece}) for piece in pieces(released))
         fields = _without_trace(released).model_dump(mode="json")
-        ending = self._delta({}, FINISH_REASONS[released.outcome], footnote=fields)
+        short = abridged(fields)
+        parts = pieces(as_json(fields)) if short else []
+        ending = b"".join(self._delta({}, footnote_part=part) for part in parts)
+        ending += self._delta({}, FINISH_REASONS[released.outcome], footnote=short or fields)
         if self._include_usage:
             ending += self._chunk(choices=[], usage=_counts(released).model_dump())
         return opening + ending + frame("[DONE]")
@@ -181,7 +201,7 @@ class CompletionReply:
     def _chunk(self, **fields: Any) -> bytes:
         chunk = {"id": self._id, "object": "chat.completion.chunk", "created": self._created}
         usage = {"usage": None} if self._include_usage else {}
-        return frame(json.dumps({**chunk, "model": self._model, **usage, **fields}))
+        return frame(as_json({**chunk, "model": self._model, **usage, **fields}))
 
 
 def _counts(answer: Answer) -> TokenCounts:
@@ -227,12 +247,12 @@ async def complete(
     # First, or a mistyped name would be reported as whatever is wrong with the provider.
     await asyncio.to_thread(services.library.collection_id, user, question.collection)
     reply = CompletionReply(asked.model, bool(asked.stream_options and asked.stream_options.include_usage))
-    released = release(services.chat, user, question)
+    released = release(services.chat, user, question, asked.notice())
     if asked.stream:
         return await event_response(request, released, reply.chunks, _refusal, begin_at_heartbeat=True)
-    *pieces, ending = await collect(request, released)
+    *texts, ending = await collect(request, released)
     assert not isinstance(ending, str)
-    return _refusal(ending) if isinstance(ending, Error) else reply.whole("".join(map(str, pieces)), ending)
+    return _refusal(ending) if isinstance(ending, Error) else reply.whole("".join(map(str, texts)), ending)
 
 
 def _refusal(error: Error) -> Response:
