@@ -8,7 +8,7 @@ from functools import partial
 
 from rag.chat import pictures, requests
 from rag.chat.answering import SearchOptions, answer_from_search, passages_to_write_from, research_sheets
-from rag.chat.research import ToolsRefused
+from rag.chat.research import NO_TOOLS, ToolsRefused
 from rag.chat.rework import rework
 from rag.chat.tabulating import follow_ups, reading
 from rag.chat.tabulating.answering import tabulate
@@ -283,9 +283,15 @@ def _table(context: ToolContext, request: ChatRequest, intent: Intent) -> Step |
     texts = without_sheets(readable(context.scope))
 
     async def step() -> ToolResult:
-        if context.researches and (model := context.model):
-            with suppress(ToolsRefused):
-                return await research_sheets(context, model, request.text, request.history, request.options)
+        if not (context.researches and (model := context.model)):
+            return await in_one_step()
+        try:
+            return await research_sheets(context, model, request.text, request.history, request.options)
+        except ToolsRefused:
+            result = await in_one_step()
+            return replace(result, notices=[*result.notices, NO_TOOLS])
+
+    async def in_one_step() -> ToolResult:
         result = await query_table(context, question)
         is_declined = result.trace.prompt and not result.trace.queries
         if request.route or not (is_declined and texts):

@@ -48,7 +48,7 @@ class Vendor:
     takes_key: bool = True
     key_headers: Callable[[str], dict[str, str]] = bearer  # for requests that no SDK makes
     models_path: str | None = "models"  # below the address; None if it has no list but `preferred`
-    preferred: tuple[str, ...] = ()  # the default model is the first of these that is listed
+    preferred: tuple[str, ...] = ()  # the default model is the first of these that is listed; none is dear
     download_bytes: int | None = None  # of the first of them, where models are downloaded
     not_for_chat: str | None = None  # a pattern for further names in its list that are not offered
     window: int | None = None  # its tokens a minute, and so the most in one request, until its headers tell

@@ -8,7 +8,7 @@ VENDOR = Vendor(
     LARGE,
     base_url="https://api.openai.com/v1",
     key_url="https://platform.openai.com/api-keys",
-    preferred=("gpt-5.4-mini", "gpt-5-mini"),
+    preferred=("gpt-5.4-mini", "gpt-6-luna", "gpt-5.6-luna"),
     not_for_chat=r"audio|realtime|image|search|codex|instruct|davinci|babbage|computer-use|-pro\b",
     capabilities={
         "tools": EVERY_MODEL,

@@ -166,6 +166,16 @@ async def test_a_server_that_takes_no_tools_answers_in_one_step(services, wire):
     assert "one step" in done.notice and done.outcome == "answered" and not offered_tools(wire.requests[-1])
 
 
+async def test_a_sheet_is_queried_in_one_step_too_and_that_is_said(services, wire, add):
+    add("sales.csv", "Region,Amount\nNorth,10\nSouth,20\nNorth,5\n")
+    wire.fail(404, "No endpoints found that support tool use.")
+    wire.default = "SELECT SUM(Amount) FROM sales"
+    done = await ask(
+        services, "What is the total amount?", documents=["sales.csv"], route="table", research=True
+    )
+    assert "one step" in done.notice and "35" in done.answer
+
+
 async def test_older_sources_are_shortened_to_keep_within_groqs_minute(services, wire, add):
     for n in range(4):
         add(f"book{n}.md", filler(20, f"Warden {n}"))

@@ -71,7 +71,7 @@ def needs(model, capability):
 
 async def test_its_models_are_listed(make, vendor):
     state = await make().state(LOCAL_USER, vendor.name)
-    assert state.problem is None and state.models, state.message
+    assert state.problem is None and state.models, state.advice
 
 
 async def test_a_conversation_is_answered_and_its_usage_reported(model):
@@ -106,12 +106,16 @@ async def test_it_replies_by_a_schema(model):
 
 
 async def test_it_calls_a_tool_and_reads_the_result(model):
-    """A compatible server is assumed to take tools. If its model does not, set COMPATIBLE_CAPABILITIES."""
     needs(model, "tools")
     line = {"type": "object", "properties": {"line": {"type": "string"}}, "required": ["line"]}
     tools = [ToolSpec("timetable", "Gives the pier that a line leaves from.", line)]
     asked = PromptMessage("user", "Call timetable for the line 'ferry', then give its pier in digits.")
-    events = await ask(model, [asked], tools=tools)
+    try:
+        events = await ask(model, [asked], tools=tools)
+    except ProviderError as error:
+        if error.type != "unsupported":
+            raise
+        pytest.skip("the server refused tools, so questions are answered in one step")
     calls = events[-1].calls
     assert {(call.name, call.error) for call in calls} == {("timetable", None)}
     results = [ResultMessage("The ferry leaves from Pier 7.", call) for call in calls]

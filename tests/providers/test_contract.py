@@ -164,7 +164,8 @@ async def test_thinking_stays_out(wire, model):
     ("tokens", "ending"), [([], "truncated"), (["<think>so"], "truncated"), (["<think>so"], "complete")]
 )
 async def test_an_answer_spent_on_thinking_is_truncated(wire, model, tokens, ending):
-    wire.reply(tokens, thinking="Let me see", ending=ending)
+    for _ in range(2):  # a compatible server is asked again, with more room
+        wire.reply(tokens, thinking="Let me see", ending=ending)
     [finish] = await ask(model)
     assert finish.reason == "truncated"
 

@@ -133,7 +133,7 @@ async def test_a_named_model_needs_no_list(wire, make, provider):
             {"whisper-large-v3": {}, "x/prompt-guard": {}, "old": {"active": False}},
             "openai/gpt-oss-20b",
         ),
-        ("openai", {"text-embedding-3-small": {}, "tts-1": {}, "gpt-image-1": {}}, "gpt-5-mini"),
+        ("openai", {"text-embedding-3-small": {}, "tts-1": {}, "gpt-image-1": {}}, "gpt-6-luna"),
         ("anthropic", {"claude-old": {"lifecycle": "retired"}}, "claude-sonnet-5-5"),
     ],
 )

@@ -197,6 +197,8 @@ class _Handler(BaseHTTPRequestHandler):
                 due = time.monotonic() + step.delay
                 self._wait_for(lambda due=due: time.monotonic() >= due)
                 self._write(form.token(token))
+            elif isinstance(token, dict):
+                self._write(form.chunk(token))
             else:
                 self._wait_for(token.is_set)
         for name, arguments in step.calls:

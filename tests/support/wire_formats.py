@@ -71,6 +71,10 @@ class OpenAIFormat:
     def token(self, text):
         return self._delta({"content": text})
 
+    def chunk(self, fields):
+        """A delta in some server's own shape. `timings` goes beside the choices, as llama.cpp sends it."""
+        return self._chunk([], **fields) if "timings" in fields else self._delta(fields)
+
     def refusal(self, text):
         return self._delta({"refusal": text})
 

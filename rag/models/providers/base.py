@@ -209,4 +209,5 @@ class ModelFacts:
     cloud: bool = False  # Ollama passes its prompts on to another machine
     family: str = ""
     parameters: int | None = None
+    shut_down: str | None = None  # the day, once it has come
     capabilities: Mapping[Capability, bool] = field(default_factory=dict)  # those that it speaks of

@@ -68,6 +68,8 @@ def plan(
     else:  # a server that lists no window may be a laptop's, and may cut a long prompt silently
         roomy = model.window or allowance or enough
         wished = MOST_TOKENS[wait] if model.window or vendor.hosted else LEAST_TOKENS[wait]
+        if speed:
+            wished = min(wished, max(LEAST_TOKENS[wait], round(speed * READING_SECONDS[wait])))
     ceiling = settings.context_window or allowance
     window = min(settings.context_window or min(roomy, allowance or roomy), model.window or ceiling or roomy)
 
@@ -75,8 +77,9 @@ def plan(
     # Where both cannot have what they need, the answer gives way first, down to a third.
     answer = min(answer, max(room - needed, room // 3))
     wished = min(wished, MOST_TOKENS[wait])
-    if not vendor.hosted and model.window and model.window >= 4 * REASONING_TOKENS:  # it may need to reason
-        wished = min(wished, max(model.window - answer - REASONING_TOKENS, LEAST_TOKENS[wait]))
+    if not vendor.hosted and model.window and (vendor is not OLLAMA or model.window >= 4 * REASONING_TOKENS):
+        thought = min(REASONING_TOKENS, model.window // 4)  # it may need to reason
+        wished = min(wished, max(model.window - answer - thought, LEAST_TOKENS[wait]))
     if wait == "quick" and allowance:  # so that the next question need not wait for a refill
         wished = min(wished, max(allowance // 2 - answer, LEAST_TOKENS[wait]))
     if wait != "quick" and settings.context_window:

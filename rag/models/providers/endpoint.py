@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import re
+import socket
 import ssl
 import tempfile
 from dataclasses import dataclass, field
@@ -58,6 +59,7 @@ class KeyStore:
 
 
 CONNECT_SECONDS = 10
+KNOCK_SECONDS = 0.1  # on loopback the system accepts for a server, however busy that is
 
 
 def is_loopback(host: str) -> bool:
@@ -86,6 +88,19 @@ class Endpoint:
     @property
     def local(self) -> bool:
         return self.on_loopback and not self.vendor.hosted
+
+    def is_listening(self) -> bool:
+        """For a server on this computer. Windows takes two seconds to refuse a connection.
+
+        It blocks, since a timer on a busy event loop would give up on a server that is there.
+        """
+        parts = urlsplit(self.url)
+        port = parts.port or (443 if parts.scheme == "https" else 80)
+        try:
+            with socket.create_connection((parts.hostname, port), KNOCK_SECONDS):
+                return True
+        except OSError:
+            return False
 
     def recipient(self, cloud: bool = False) -> str | None:
         """Who gets a prompt; None if it stays here. `cloud`: the model is one that Ollama passes on."""

@@ -18,6 +18,15 @@ TOO_LARGE = re.compile(
 NO_MODEL = re.compile(r"model_not_found|model_decommissioned")
 # Groq, and Ollama for some models, check what the model wrote, and fail the request in place of sending it.
 BAD_CALL = re.compile(r"tool_use_failed|error parsing tool call")
+# In the words of Ollama, OpenRouter, llama.cpp and vLLM, and others.
+NO_TOOLS = re.compile(
+    r"not support (tool|function)|that support tool use|tools? (param|choice) requires"
+    r"|(tools|tool use|(tool|function) calling) (is|are) not (supported|enabled)",
+    re.I,
+)
+INTERNAL = re.compile(
+    r'"type": "(api|server)_error"'
+)  # Anthropic's and OpenAI's 500, once a stream has begun
 NO_CREDIT = re.compile(r"insufficient_quota|credit balance", re.I)
 DAILY = re.compile(r"per[ -]day|daily|\b[TR]PD\b", re.I)
 TRY_AGAIN = re.compile(r"try again in (?:(\d+)h)?(?:(\d+)m(?!s))?(?:(\d+(?:\.\d+)?)(m?s))?")
@@ -67,6 +76,8 @@ def from_reply(
         return ProviderError(f"{who} denied access. {_key_cure(endpoint)}{detail}", type="auth")
     if "anthropic-workspace-id" in whole:
         return ProviderError(f"Set ANTHROPIC_WORKSPACE_ID to this key's workspace.{detail}", type="auth")
+    if model and NO_TOOLS.search(whole):
+        return ProviderError(f"{model} cannot call tools. Choose another model.{detail}", type="unsupported")
     if model and (status == 404 or NO_MODEL.search(whole)):
         return ProviderError(missing_model(endpoint, model) + detail, type="model_not_found")
     # Before the rate limits: Groq's 413 calls itself one, but waiting never helps.
@@ -86,7 +97,8 @@ def from_reply(
         )
     if status in BUSY_STATUSES or (in_stream and re.search("overloaded|over.capacity", whole, re.I)):
         return TransientError(f"{who} is overloaded", detail, type="overloaded", retry_after=retry_after)
-    if status == 500 and vendor.hosted:  # a local server's 500, such as too little memory, does not pass
+    # A local server's 500, such as too little memory, does not pass.
+    if vendor.hosted and (status == 500 or (in_stream and INTERNAL.search(whole))):
         return TransientError(
             f"{who} had an internal error", detail, type="provider_error", retry_after=retry_after
         )

@@ -9,6 +9,7 @@ import re
 import threading
 from collections.abc import AsyncGenerator
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
 import httpx
@@ -26,6 +27,13 @@ TIMEOUT_SECONDS = 5
 LIST_SECONDS = 300  # how long a list is reused
 NO_LIST_SECONDS = 10  # and how long a failure is
 
+WINDOW_FIELDS = (
+    "context_window",
+    "max_input_tokens",
+    "max_model_len",
+    "context_length",
+    "max_context_length",
+)
 # These lists have no field for a model's kind, so the name must tell.
 NOT_FOR_CHAT = re.compile(
     r"embed|rerank|whisper|orpheus|guard|moderation|transcribe|dall-e|\btts\b|\bsora\b", re.IGNORECASE
@@ -45,6 +53,8 @@ class ModelLists:
     async def live(self, endpoint: Endpoint) -> list[ModelFacts]:
         read = self._ollama if endpoint.vendor.name == "ollama" else _hosted
         try:
+            if endpoint.local and not await asyncio.to_thread(endpoint.is_listening):
+                raise faults.from_connection(endpoint, ConnectionRefusedError())
             async with connect(endpoint, TIMEOUT_SECONDS) as client:
                 return self._keep(endpoint, await read(endpoint, client))
         except ProviderError:
@@ -115,27 +125,46 @@ async def _hosted(endpoint: Endpoint, client: httpx.AsyncClient) -> list[ModelFa
         return [ModelFacts(name) for name in vendor.preferred]
     body = checked(endpoint, await client.get(vendor.models_path)).json()
     entries = (body if isinstance(body, list) else body["data"]) or []
-    return [
-        ModelFacts(
-            entry["id"],
-            window=_number(entry, "context_window", "max_input_tokens", "max_model_len", "context_length"),
-            longest_answer=_number(entry, "max_completion_tokens", "max_tokens"),
-            chats=not NOT_FOR_CHAT.search(entry["id"])
-            and not (vendor.not_for_chat and re.search(vendor.not_for_chat, entry["id"])),
-            cloud=_has_cloud_tag(entry["id"]),  # the compatible server may be Ollama
-            capabilities=_listed_capabilities(entry),
-        )
-        for entry in sorted(entries, key=lambda entry: -(_number(entry, "created") or 0))
-        if entry.get("active", True) and entry.get("lifecycle") != "retired"
-    ]
+    newest_first = sorted(entries, key=lambda entry: -(_number(entry, "created") or 0))
+    return [_listed_facts(vendor, entry) for entry in newest_first]
+
+
+def _listed_facts(vendor: Vendor, entry: dict[str, Any]) -> ModelFacts:
+    name, shut_down = entry["id"], _day_passed(entry.get("shutdown_date"))
+    # llama.cpp's. Its `n_ctx_train` is not what the server has room for.
+    meta = entry["meta"] if isinstance(entry.get("meta"), dict) else {}
+    is_served = entry.get("active", True) and entry.get("lifecycle") != "retired" and not shut_down
+    is_other_kind = NOT_FOR_CHAT.search(name) or (
+        vendor.not_for_chat and re.search(vendor.not_for_chat, name)
+    )
+    return ModelFacts(
+        name,
+        window=_number(meta, "n_ctx") or _number(entry, *WINDOW_FIELDS),
+        longest_answer=_number(entry, "max_completion_tokens", "max_tokens"),
+        chats=bool(is_served and not is_other_kind),
+        cloud=_has_cloud_tag(name),  # the compatible server may be Ollama
+        parameters=_number(meta, "n_params"),
+        shut_down=shut_down,
+        capabilities=_listed_capabilities(entry),
+    )
+
+
+def _day_passed(given: Any) -> str | None:
+    try:
+        day = datetime.fromisoformat(given).date()
+    except (TypeError, ValueError):
+        return None
+    return day.isoformat() if day <= datetime.now(UTC).date() else None
 
 
 def _listed_capabilities(entry: dict[str, Any]) -> dict[Capability, bool]:
-    """Anthropic's list has `capabilities`, and Groq's the other two fields. OpenAI's says nothing."""
+    """Anthropic's and Mistral's lists have `capabilities`, and Groq's the other two fields."""
     found: dict[Capability, bool] = {}
     if isinstance(said := entry.get("capabilities"), dict) and "image_input" in said:
         found["images"] = said["image_input"]["supported"]
         found["schema"] = said["structured_outputs"]["supported"]
+    elif isinstance(said, dict) and "function_calling" in said:
+        found["tools"], found["images"] = bool(said["function_calling"]), bool(said.get("vision"))
     if isinstance(features := entry.get("supported_features"), list):
         found["tools"], found["schema"] = "tools" in features, "structured_outputs" in features
     if isinstance(inputs := entry.get("input_modalities"), list):

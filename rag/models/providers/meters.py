@@ -35,6 +35,7 @@ class Meter:
     def __init__(self, preferences: Preferences, name: str) -> None:
         self._preferences, self._key = preferences, f"measured.{name}"
         self.measured = Measured.model_validate_json(preferences.get(LOCAL_USER.id, self._key) or "{}")
+        self.has_reasoned = False  # since the start
         self._lock = threading.Lock()
         self._left: float | None = None  # of the allowance, at the time `_at`
         self._at = 0.0

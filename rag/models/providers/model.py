@@ -32,8 +32,9 @@ from rag.models.providers.base import (
 from rag.models.providers.budget import Budget
 from rag.models.providers.endpoint import Endpoint
 from rag.models.providers.meters import Meter
-from rag.models.providers.thinking import CLOSE, ThinkingFilter
+from rag.models.providers.thinking import CLOSE, OPEN, Retraction, ThinkingFilter
 from rag.text.tokens import MESSAGE_OVERHEAD, count_tokens
+from rag.types import Usage
 from rag.vendors import Capability
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ LACKS: dict[Capability, str] = {
 }
 
 CAPABLE_PARAMETERS = 7e9
-CAPABLE_WINDOW = 32_000  # tokens; other servers do not say how large a model is
+CAPABLE_WINDOW = 32_000  # tokens; most other servers do not say how large a model is
 
 ATTEMPTS = 4
 LONGEST_WAIT = 90  # seconds over all attempts; enough for a limit that is counted by the minute
@@ -99,7 +100,7 @@ class ProviderModel:
     def is_capable(self) -> bool:
         if self.endpoint.vendor.hosted or self.facts.cloud:
             return True
-        if self.provider == "ollama":
+        if self.provider == "ollama" or self.facts.parameters:
             return (self.facts.parameters or 0) >= CAPABLE_PARAMETERS
         return self.window >= CAPABLE_WINDOW
 
@@ -114,18 +115,24 @@ class ProviderModel:
         return not self.endpoint.vendor.hosted and reasoned.get((self.endpoint.url, self.model), named)
 
     @property
+    def needs_room(self) -> bool:
+        """Whether it gets tokens for reasoning beside the answer's. Ollama's adapter decides for itself."""
+        is_own_server = not self.endpoint.vendor.hosted and self.provider != "ollama"
+        return is_own_server and (self.meter.has_reasoned or self.reasons_first)
+
+    @property
     def is_free(self) -> bool:
         return self.provider == "ollama" and self.endpoint.local and not self.facts.cloud
 
     def unhurried(self, answer_tokens: int) -> Self:
-        reasons = self.reasons_first and self.provider != "ollama"  # Ollama widens its window for that
-        return replace(self, limits=self.limits.unhurried(self.window, answer_tokens, reasons))
+        return replace(self, limits=self.limits.unhurried(self.window, answer_tokens, self.needs_room))
 
     def count_tokens(self, text: str) -> int:
         return self.counter(text)
 
     def note_reasoning(self, found: bool) -> None:
         reasoned[self.endpoint.url, self.model] = found
+        self.meter.has_reasoned |= found
 
     def tokens_with_reasoning(self, messages: Sequence[PromptMessage]) -> int:
         tokens = self.limits.with_reasoning(count_prompt(messages, self.tools, self.counter))
@@ -153,10 +160,30 @@ class ProviderModel:
                     f"{self.model} cannot {LACKS[name]}. Choose another model{cure}.", type="unsupported"
                 )
         asked = replace(self, tools=tools, must_answer=must_answer, schema=schema)
-        return _with_retries(
-            lambda: asked._structured(messages, schema) if schema else asked._attempt(messages),
-            asked._refill(messages),
-        )
+        return _with_retries(lambda: asked._with_room(messages), asked._refill(messages))
+
+    async def _with_room(self, messages: Sequence[PromptMessage]) -> AsyncGenerator[Text | Finish, None]:
+        """Asks once more if reasoning that nobody foresaw has used up the answer's tokens."""
+        had_room, has_written = self.needs_room, False
+        async with aclosing(self._reply(messages)) as events:
+            async for event in events:
+                if isinstance(event, Finish):
+                    first = event
+                else:
+                    has_written = True
+                    yield event
+        is_starved = first.reason == "truncated" and self.needs_room and not had_room
+        if not is_starved or self.tokens_with_reasoning(messages) <= self.limits.answer_tokens:
+            yield first
+            return
+        if has_written:
+            yield Retraction("")
+        async with aclosing(self._reply(messages)) as events:
+            async for event in events:
+                yield _with_usage(event, first.usage) if isinstance(event, Finish) else event
+
+    def _reply(self, messages: Sequence[PromptMessage]) -> AsyncGenerator[Text | Finish, None]:
+        return self._structured(messages, self.schema) if self.schema else self._attempt(messages)
 
     async def _refill(self, messages: Sequence[PromptMessage]) -> AsyncGenerator[Waiting, None]:
         """Counts down until the minute's allowance holds this request."""
@@ -184,6 +211,7 @@ class ProviderModel:
             await asyncio.wait([request])
         finish = request.result()
         text = _whole_characters("".join(tokens))[0].lstrip()
+        self.meter.has_reasoned |= text.startswith(OPEN)
         # Not the thinking filter, which would also cut those tags out of a quoted passage.
         while not text.startswith("{") and CLOSE in text:
             text = text.partition(CLOSE)[2].lstrip()
@@ -229,6 +257,7 @@ class ProviderModel:
         finish = request.result()
         if text := answer.finish(complete=finish.reason == "complete"):
             yield text
+        self.meter.has_reasoned |= answer.thought
         if finish.reason == "complete":
             self.note_reasoning(answer.thought)
         if finish.reason == "complete" and not (answer.answered or finish.calls):
@@ -298,6 +327,11 @@ async def _with_retries(
         for left in range(seconds, 0, -1):
             yield Waiting(left, reason)
             await sleep(1)
+
+
+def _with_usage(finish: Finish, earlier: Usage) -> Finish:
+    counts = {name: (count or 0) + (getattr(earlier, name) or 0) or None for name, count in finish.usage}
+    return replace(finish, usage=Usage(**counts))
 
 
 def _too_long(reason: str, seconds: float, type: str) -> ProviderError:

@@ -1,5 +1,6 @@
 """OpenAI and the servers that copy its API, through its SDK. LlamaIndex's class rejects new model names."""
 
+import asyncio
 import json
 import logging
 from collections.abc import AsyncIterator, Sequence
@@ -38,7 +39,7 @@ async def generate(chat: ProviderModel, messages: Sequence[PromptMessage], emit:
         "model": chat.model,
         "messages": [wire_message(message) for message in messages],
         "stream_options": {"include_usage": True},
-        limit: chat.tokens_with_reasoning(messages) if chat.reasons_first else chat.limits.answer_tokens,
+        limit: chat.tokens_with_reasoning(messages) if chat.needs_room else chat.limits.answer_tokens,
         **tools_and_schema(chat),
     }
     if chat.temperature is not None:
@@ -55,6 +56,9 @@ async def generate(chat: ProviderModel, messages: Sequence[PromptMessage], emit:
             chunks = await client.chat.completions.create(stream=True, reasoning_effort="none", **options)
         async for chunk in chunks:
             reader.read(chunk)
+    if isinstance(timings := reader.timings, dict):  # llama.cpp's, without the tokens that it had cached
+        seconds = (timings.get("prompt_ms") or 0) / 1000
+        await asyncio.to_thread(chat.meter.note_reading, timings.get("prompt_n") or 0, seconds)
     return reader.finish()
 
 
@@ -132,6 +136,14 @@ async def _drop_openai_headers(key: str | None, request: httpx2.Request) -> None
         request.headers["authorization"] = f"Bearer {key}"
 
 
+def _content(content: str | list[dict[str, Any]] | None) -> tuple[str, bool]:
+    """Its text, and whether it holds reasoning. Mistral sends a list of typed parts."""
+    if not isinstance(content, list):
+        return content or "", False
+    text = "".join(part.get("text") or "" for part in content if part.get("type") == "text")
+    return text, any(part.get("type") == "thinking" for part in content)
+
+
 @dataclass
 class _PartialCall:
     index: int | None
@@ -150,6 +162,7 @@ class ChunkReader:
         self._begun = False
         self._error: object = None
         self._calls: list[_PartialCall] = []
+        self.timings: object = None
 
     def read(self, chunk: Any) -> None:
         """A piece of a stream, or a whole reply. The SDK checks neither against its types."""
@@ -157,6 +170,9 @@ class ChunkReader:
         self._error = groq.get("error") or self._error
         if usage := chunk.usage or groq.get("usage"):
             self._usage = Usage.model_validate(dict(usage))
+            if dict(dict(usage).get("completion_tokens_details") or {}).get("reasoning_tokens"):
+                self._chat.meter.has_reasoned = True
+        self.timings = getattr(chunk, "timings", None) or self.timings
         for choice in chunk.choices or []:
             self._reason = choice.finish_reason or self._reason
             if delta := getattr(choice, "delta", None) or getattr(choice, "message", None):
@@ -164,7 +180,8 @@ class ChunkReader:
                     self._read_call(fragment)
                 self._refused = self._refused or bool(delta.refusal)
                 reasoning = getattr(delta, "reasoning_content", None) or getattr(delta, "reasoning", None)
-                text = (delta.content or "") + (delta.refusal or "")
+                text, has_thought = _content(delta.content)
+                text, reasoning = text + (delta.refusal or ""), reasoning or has_thought
                 self._emit(SET_APART + text if reasoning and not self._begun else text)
                 self._begun = self._begun or bool(reasoning or text.strip())
 
@@ -184,6 +201,8 @@ class ChunkReader:
             return None
         if self._refused or self._reason == "content_filter":
             return Finish("refused", self._usage)
+        if self._reason == "length" and not (self._begun or self._calls):  # spent on something unseen
+            self._chat.meter.has_reasoned = True
         calls = tuple(ToolCall.parse(call.id, call.name, call.arguments) for call in self._calls)
         return Finish(
             "truncated" if self._reason in ("length", "model_length") else "complete", self._usage, calls

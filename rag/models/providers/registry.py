@@ -53,7 +53,7 @@ class Providers:
         except ProviderError:
             return QUOTES
         # An address in the environment is no more a choice than a key is.
-        if ollama.local and _default(OLLAMA, await self._lists.recent(ollama)):
+        if ollama.local and _default(ollama, await self._lists.recent(ollama)):
             return OLLAMA.name
         return QUOTES
 
@@ -76,9 +76,9 @@ class Providers:
             return ProviderState(info, [], named, "unreachable" if down else "failed", error.message)
 
         offered = [_model_info(endpoint, each) for each in models if each.chats]
-        name = named or _default(vendor, models)
+        name = named or _default(endpoint, models)
         if name is None:
-            pull, advice = OLLAMA.preferred[0] if vendor is OLLAMA else None, _no_model(endpoint)
+            pull, advice = OLLAMA.preferred[0] if vendor is OLLAMA else None, _no_model(endpoint, models)
             return ProviderState(info, offered, None, "no_model", advice, pull, vendor.download_bytes)
         facts = find(models, name) or unlisted(name)
         if vendor is OLLAMA and not find(models, name) and not facts.cloud:
@@ -87,6 +87,8 @@ class Providers:
             return ProviderState(info, offered, name, "no_model", advice, name, size)
         if vendor is OLLAMA and not facts.chats:
             return ProviderState(info, offered, name, "no_model", _cannot_chat(name))
+        if facts.shut_down:
+            return ProviderState(info, offered, name, "no_model", _shut_down(endpoint, facts))
         if name not in {each.name for each in offered}:
             offered.insert(0, _model_info(endpoint, facts))
         return ProviderState(info, offered, name)
@@ -175,10 +177,11 @@ class Providers:
             endpoint = Endpoint(vendor, address(vendor, self._settings))
             if vendor.hosted:
                 return endpoint.recipient(), True
-            models = await self._lists.recent(endpoint_of(vendor, self._settings))
+            endpoint = endpoint_of(vendor, self._settings)
+            models = await self._lists.recent(endpoint)
         except ProviderError:
             return None, False
-        name = (model or "").strip() or self._named_model(user, vendor) or _default(vendor, models)
+        name = (model or "").strip() or self._named_model(user, vendor) or _default(endpoint, models)
         if name is None:
             return endpoint.recipient(), True  # a cloud model is never a default
         listed = find(models, name)
@@ -206,7 +209,7 @@ class Providers:
     async def save_working_key(self, user: User, provider: str, key: str) -> None:
         """Raises the provider's refusal, and keeps no key, unless it lists its models for this one."""
         await asyncio.to_thread(self.save_key, user, provider, key)
-        if (state := await self.state(user, provider)).problem:
+        if (state := await self.state(user, provider)).problem and not state.models:
             await asyncio.to_thread(self.forget_key, user, provider)
             raise ProviderError(state.advice or "")
 
@@ -232,14 +235,16 @@ class Providers:
         # A key may be allowed to chat but not to list.
         if vendor.hosted and not models and (name or vendor.preferred):
             return unlisted(name or vendor.preferred[0])
-        if not (name or _default(vendor, models)) or (vendor is OLLAMA and name and not find(models, name)):
+        if not (name or _default(endpoint, models)) or (vendor is OLLAMA and name and not find(models, name)):
             models = await self._lists.live(endpoint)  # it may have just been started, or the model pulled
-        name = name or _default(vendor, models)
+        name = name or _default(endpoint, models)
         if name is None:
-            raise ProviderError(_no_model(endpoint), type="model_not_found")
+            raise ProviderError(_no_model(endpoint, models), type="model_not_found")
         facts = find(models, name) or unlisted(name)
         if vendor is OLLAMA and not facts.chats:
             raise ProviderError(_cannot_chat(name), type="model_not_found")
+        if facts.shut_down:
+            raise ProviderError(_shut_down(endpoint, facts), type="model_not_found")
         return facts
 
     def _meter(self, name: str) -> Meter:
@@ -291,21 +296,33 @@ def _keyed_vendor(provider: str) -> Vendor:
     return vendor
 
 
-def _default(vendor: Vendor, models: list[ModelFacts]) -> str | None:
+def _default(endpoint: Endpoint, models: list[ModelFacts]) -> str | None:
+    """No list gives prices. So where a model may cost money, Footnote never picks among unknown ones."""
     names = [model.name for model in models if model.chats and not model.cloud]
-    return next((name for name in (*vendor.preferred, *names) if name in names), None)
+    is_free = endpoint.vendor is OLLAMA or (endpoint.local and not endpoint.key)
+    others = names if is_free or len(models) == 1 else []
+    return next((name for name in (*endpoint.vendor.preferred, *others) if name in names), None)
 
 
 def _model_info(endpoint: Endpoint, model: ModelFacts) -> ModelInfo:
     return ModelInfo(model.name, not endpoint.recipient(model.cloud), endpoint.privacy(model.cloud))
 
 
-def _no_model(endpoint: Endpoint) -> str:
+def _no_model(endpoint: Endpoint, models: list[ModelFacts]) -> str:
     if endpoint.vendor is OLLAMA:
         return (
             f"Ollama has no local chat model. Pull one, for example with `ollama pull {OLLAMA.preferred[0]}`."
         )
-    return f"{endpoint.name} lists no chat model. Name one in {endpoint.vendor.variable('MODEL')}."
+    variable, preferred = endpoint.vendor.variable("MODEL"), endpoint.vendor.preferred
+    if not any(model.chats for model in models):
+        return f"{endpoint.name} lists no chat model. Name one in {variable}."
+    lack = f"does not offer {preferred[0]}, the default" if preferred else "has no default model"
+    return f"{endpoint.name} {lack}. Prices differ, so choose a model yourself, or set {variable}."
+
+
+def _shut_down(endpoint: Endpoint, model: ModelFacts) -> str:
+    cure = f"Choose another model, or change {endpoint.vendor.variable('MODEL')}."
+    return f"{endpoint.name} shut {model.name} down on {model.shut_down}. {cure}"
 
 
 def _cannot_chat(model: str) -> str:
