@@ -17,6 +17,7 @@ from rag.tools.base import ToolContext, ToolResult
 from rag.tools.prompts import ANSWERING, INSTRUCTIONS, Prompt, as_data, asking, fit_prompt
 from rag.tools.tables.workspace import Workspace
 from rag.types import Turn
+from storage.records import with_ids
 
 RESEARCHING = (
     f"{ANSWERING} If the sources are enough, answer at once. If not, use the tools, and say nothing until "
@@ -123,8 +124,9 @@ class Research:
     def _last(self, dialogue: Dialogue, budget: int) -> Prompt:
         """With no trace of tools: some models go on calling them when they are no longer offered."""
         ask, about = asking(self._question, LAST_WORD), self._context.kit.library.about
-        abouts = {record.id: about(record) for record in self._context.ticked or self._context.scope}
         texts = [source for source in dialogue.by_worth() if not source.picture]
+        records = with_ids(self._context.ticked or self._context.scope, (each.document_id for each in texts))
+        abouts = {record.id: about(record) for record in records}
 
         def fit(room: int) -> Prompt:
             return fit_prompt(INSTRUCTIONS, ask, texts, self._history, room, self._model.count_tokens, abouts)

@@ -81,7 +81,7 @@ def match_tables(
 ) -> TableQuestion:
     """The tables that a question may be about. `computes` is whether it plainly asks for a computation."""
     question, cache = " ".join(thread), context.kit.sheets
-    ranked = cache.ranked(context.user, _likely_sheets(context, question), question)
+    ranked = cache.ranked(context.user, likely_sheets(context, question), question)
     if among_texts:
         ranked = [each for each in ranked if each[0]] or (ranked if computes else [])
     sheets = [
@@ -97,7 +97,7 @@ def match_tables(
     return TableQuestion(thread, sorted(candidates, key=lambda each: each.fit, reverse=True), has_unopened)
 
 
-def _likely_sheets(context: ToolContext, question: str) -> Sequence[DocumentRecord]:
+def likely_sheets(context: ToolContext, question: str) -> Sequence[DocumentRecord]:
     """Ranking reads each, so of many only those that a search by keyword or by name finds."""
     sheets = sheets_in(context.scope)
     if len(sheets) <= MOST_RANKED:

@@ -162,11 +162,11 @@ def vocabulary(reading: Reading) -> tuple[frozenset[str], frozenset[str]]:
     return frozenset(named), frozenset(word for word in held if word.isalpha())
 
 
-def sql_name(title: str, taken: set[str], otherwise: str) -> str:
-    """Adds it to `taken`."""
+def sql_name(title: str, taken: set[str], otherwise: str, copies: int = 1) -> str:
+    """Adds it to `taken`. `copies` is the number to begin with, if the lower ones are known to be taken."""
     base = "_".join(re.findall(r"[^\W_]+", title.lower().replace("%", " percent")))[:40] or otherwise
-    name = base = f"{otherwise}_{base}" if base[0].isdigit() else base
-    copies = 1
+    base = f"{otherwise}_{base}" if base[0].isdigit() else base
+    name = f"{base}_{copies}" if copies > 1 else base
     while name in taken:
         copies += 1
         name = f"{base}_{copies}"

@@ -1,6 +1,7 @@
 """The tables in scope as one database, which a model that has tools may be told of and may query."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -9,9 +10,9 @@ from rag.errors import InvalidInput
 from rag.text.tokens import count_tokens
 from rag.tools.base import ToolContext, ToolResult
 from rag.tools.prompts import as_data
-from rag.tools.tables.cache import is_sheet
+from rag.tools.tables.cache import is_sheet, sheets_in
 from rag.tools.tables.database import QueryFailed, tables_named
-from rag.tools.tables.query import KNOWN, LONG_TABLE, MOST_TABLES, tables_in_texts
+from rag.tools.tables.query import KNOWN, LONG_TABLE, MOST_TABLES, likely_sheets, tables_in_texts
 from rag.tools.tables.report import Located, notes_on, place, rows_read, size_note, source_of, written
 from rag.tools.tables.sandbox import run_confined
 from rag.tools.tables.schema import RAW, as_written, describe, loaded
@@ -19,6 +20,7 @@ from rag.tools.tables.sheets import Sheet, sql_name
 from rag.tools.tables.tagging import tag
 from rag.types import Trace
 from storage.documents import DocumentRecord
+from storage.records import Scope, by_id, once, readable
 
 LONGEST_QUERY = 4000  # characters
 TINY_TABLE = 400  # cells, up to which all rows are shown if there is room
@@ -38,11 +40,10 @@ class Workspace:
     def describe(self, tokens: int, count: Callable[[str], int] = count_tokens) -> str:
         """The likeliest tables, or nothing. Sheets that are in the evidence by now count as likely."""
         context = self._context
-        sheets = [each for each in self._files.values() if is_sheet(each)]
-        ranked = context.kit.sheets.ranked(context.user, sheets, self._question)
+        ranked = self._ranked()
         found = {source.document_id for source in context.evidence}
         ranked.sort(key=lambda pair: -pair[0] - BEARS * (pair[1].id in found))
-        has_texts = len(sheets) < len(self._files)
+        has_texts = len(sheets_in(context.scope)) < len(readable(context.scope))
         likely = [each for score, each in ranked if score >= BEARS or each.id in found or not has_texts]
         tables = [(record, sheet) for record in likely[:MOST_TABLES] for sheet in self._likeliest(record)]
         tables += self._in_texts() if has_texts else []
@@ -53,7 +54,7 @@ class Workspace:
         self, record: DocumentRecord, tokens: int = 2000, count: Callable[[str], int] = count_tokens
     ) -> str:
         """Nothing if it has no table, or is not in scope."""
-        is_in_scope = any(each.id == record.id for each in self._files.values())
+        is_in_scope = record.id in by_id(readable(self._context.scope))
         tables = [(record, sheet) for sheet in self._likeliest(record)] if is_in_scope else []
         return self._fitted(tables, [], tokens, count) if tables else ""
 
@@ -89,14 +90,16 @@ class Workspace:
 
     @cached_property
     def _files(self) -> dict[str, DocumentRecord]:
-        """By the name that their tables begin with. Sheets get the plain ones."""
-        taken: set[str] = set()
-        records = sorted(self._context.scope, key=lambda each: (not is_sheet(each), each.name))
-        return {_name(PurePosixPath(one.name).stem, taken, "file"): one for one in records if one.passages}
+        return _files_in(self._context.scope)
+
+    def _ranked(self) -> list[tuple[int, DocumentRecord]]:
+        context = self._context
+        sheets = sorted(likely_sheets(context, self._question), key=lambda each: each.name)
+        return context.kit.sheets.ranked(context.user, sheets, self._question)
 
     def _tables(self, record: DocumentRecord) -> dict[str, Sheet]:
         if record.id not in self._opened:
-            file = next(name for name, each in self._files.items() if each.id == record.id)
+            file = _file_names(self._context.scope)[record.id]
             sheets = self._context.kit.sheets.sheets(self._context.user, record).all()
             taken = {RAW.removeprefix(PART)}
             titles = [each.title if is_sheet(record) else "" for each in sheets]
@@ -129,6 +132,7 @@ class Workspace:
     ) -> str:
         """As many as fit with few examples. What room is left goes to more of them, and then to rows."""
         names = [self._name_of(*each) for each in tables]
+        files = [_file_names(self._context.scope)[each.id] for each in others[:MOST_LISTED]]
 
         def told(at: int, examples: int, with_rows: bool = False) -> str:
             record, sheet = tables[at]
@@ -144,9 +148,6 @@ class Workspace:
             )
 
         def rest(start: int) -> str:
-            files = [
-                name for each in others[:MOST_LISTED] for name in self._files if self._files[name] is each
-            ]
             lists = (_listed([*names[start:], *files], most) for most in (MOST_LISTED, 8, 3, 1))
             listed = next((each for each in lists if count(each) <= tokens // 8), "")
             return f"<source>\n-- Not shown: {as_data(listed)}\n</source>\n\n" if listed else ""
@@ -189,19 +190,32 @@ class Workspace:
         return found
 
     def _known_tables(self, meant: DocumentRecord | None) -> str:
-        context = self._context
-        sheets = [each for each in self._files.values() if is_sheet(each)]
-        ranked = context.kit.sheets.ranked(context.user, sheets, self._question)
-        for record in [*([meant] if meant else []), *(each for _, each in ranked[:MOST_TABLES])]:
+        for record in [*([meant] if meant else []), *(each for _, each in self._ranked()[:MOST_TABLES])]:
             self._tables(record)
         first = self._tables(meant) if meant else {}
         names = dict.fromkeys([*first, *(name for each in self._opened.values() for name in each)])
         return f"Known tables: {_listed(names)}." if names else "There is no spreadsheet in scope."
 
 
-def _name(title: str, taken: set[str], otherwise: str) -> str:
+@once
+def _files_in(scope: Scope) -> dict[str, DocumentRecord]:
+    """By the name that their tables begin with. Sheets get the plain ones."""
+    taken, copies, files = set[str](), Counter[str](), {}
+    for record in sorted(readable(scope), key=lambda each: (not is_sheet(each), each.name)):
+        stem = PurePosixPath(record.name).stem
+        copies[stem] += 1
+        files[_name(stem, taken, "file", copies[stem])] = record
+    return files
+
+
+@once
+def _file_names(scope: Scope) -> dict[str, str]:
+    return {record.id: name for name, record in _files_in(scope).items()}
+
+
+def _name(title: str, taken: set[str], otherwise: str, copies: int = 1) -> str:
     """Cut before it is numbered, so that no copy's name has `PART` in it."""
-    return sql_name(sql_name(title, set(), otherwise)[:36], taken, otherwise)
+    return sql_name(sql_name(title, set(), otherwise)[:36], taken, otherwise, copies)
 
 
 def _listed(names: Iterable[str], most: int = MOST_LISTED) -> str:
