@@ -31,7 +31,7 @@ from rag.tools.summaries.outline import outline
 from rag.tools.summaries.parts import without_archives
 from rag.tools.summaries.subjects import MOST_OPENED, Portion, Subjects, Unclear
 from rag.tools.summaries.summarise import summarise
-from rag.tools.tables.cache import is_sheet, without_sheets
+from rag.tools.tables.cache import is_sheet, sheets_in, without_sheets
 from rag.tools.tables.choosing import table_question
 from rag.tools.tables.phrases import follow_up
 from rag.tools.tables.query import query_table
@@ -261,7 +261,7 @@ def _calculate(context: ToolContext, request: ChatRequest, intent: Intent) -> St
             if problem := problem_of(context, request.text, request.history):
                 return partial(asyncio.to_thread, solve, context, problem)
         return _say(NAME_THE_CELLS, "not_found")
-    is_large = any(is_sheet(each) and each.passages > LARGE_SHEET for each in context.scope)
+    is_large = any(each.passages > LARGE_SHEET for each in sheets_in(context.scope))
     if context.model or (is_large and _is_planned_for_a_sheet(context, request)):
         return None  # looking for single cells in it would take longer than the query
     problem = problem_of(context, request.text, request.history)
