@@ -163,7 +163,8 @@ class ContentStore:
             return {row[0]: row[1] for row in sql.execute(query)}
 
     def count_queued(self) -> int:
-        return self._count(contents.c.status == "queued")
+        with self._database.read() as sql:
+            return sql.scalar(select(func.count()).where(contents.c.status == "queued")) or 0
 
     def backlog(self) -> dict[str, Backlog]:
         """By state, short of `ready` and `failed`."""
