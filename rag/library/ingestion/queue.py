@@ -72,7 +72,7 @@ class IngestionQueue:
         self._originals = originals
         self._encoders = encoders
         self._indexer = indexer
-        self._reader = ReaderProcess(scheduler=encoders.scheduler)
+        self._reader = ReaderProcess(scheduler=encoders.scheduler, idle_seconds=IDLE_SECONDS)
         self._scanner = ReaderProcess(scheduler=encoders.scheduler, idle_seconds=IDLE_SECONDS)
         self._first = indexer.priorities.contents
         self.transcriber = Transcriber(encoders)

@@ -237,13 +237,13 @@ def _begins_anew(rows: Sequence[TableRow], at: int) -> bool:
     above, own, below = (row.cells for row in rows[at - 1 : at + 2])
     if not len(above) == len(own) == len(below):
         return len(own) == len(below)
-    kinds = [[kind_of(cell) for cell in row] for row in zip(above[1:], own[1:], below[1:], strict=True)]
-    figures = [middle for first, middle, last in kinds if first == last == "number"]
-    return (
-        len(figures) > 1
-        and all(kind in ("text", "date") for kind in figures)
-        and any(char.isdigit() for char in "".join(own[1:]))
-    )
+    headed = 0  # columns of figures
+    for place in reversed(range(1, len(own))):  # most rows are ruled out by their last figure
+        if kind_of(above[place]) == "number" and kind_of(below[place]) == "number":
+            if kind_of(own[place]) not in ("text", "date"):
+                return False
+            headed += 1
+    return headed > 1 and any(char.isdigit() for char in "".join(own[1:]))
 
 
 def _pairs(cells: Iterable[tuple[str, str]]) -> str:
