@@ -24,18 +24,18 @@ Running = Iterator[Callable[[], bool]]  # gives one function: whether the work i
 OTHER = "Background"
 PAUSE = 0.3  # seconds
 CLIP, CLIPS, RATE = ROOT / "tests/support/ferry.webm", 100, 16_000
-SCANNED_PAGES = 20
+SCANNED_PAGES = 8
 
 
 @contextmanager
-def _uploaded(server: Server, files: dict[str, bytes], status: str) -> Running:
+def _uploaded(server: Server, files: dict[str, bytes], activity: str) -> Running:
     ids = server.upload(files, OTHER)
 
     def is_running() -> bool:
         listed = server.call("GET", "/rag/documents", params={"collection": OTHER})["documents"]
         if errors := [each["error"] for each in listed if each["status"] == "failed"]:
             raise RuntimeError(errors[0])
-        return any(each["status"] == status and each["progress"] is not None for each in listed)
+        return any((each["activity"] or "").startswith(activity) for each in listed)
 
     try:
         wait_until(is_running)
@@ -55,13 +55,13 @@ def reading(bench: Bench) -> Running:
     """Copies of the report, so it takes in the reading processes, the cutting and the keyword index."""
     pdf = bench.pdf.read_bytes()
     files = {f"{n}.pdf": pdf + f"\n% {n}".encode() for n in range(2 + len(bench.questions))}
-    with _uploaded(bench.server, files, "reading") as is_running:
+    with _uploaded(bench.server, files, "Reading") as is_running:
         yield lambda: is_running() or time.sleep(0.05) or is_running()  # it may be between two files
 
 
 @contextmanager
 def embedding(bench: Bench) -> Running:
-    with _uploaded(bench.server, {"large.txt": _text(bench, 1500, 0)}, "searchable") as is_running:
+    with _uploaded(bench.server, {"large.txt": _text(bench, 1500, 0)}, "Indexing") as is_running:
         yield is_running
 
 
@@ -71,7 +71,7 @@ def ocr(bench: Bench) -> Running:
         numbers = (n % len(document) for n in range(SCANNED_PAGES))
         pages = [document[n].render(scale=2, grayscale=True).to_pil() for n in numbers]
     pages[0].save(scan := io.BytesIO(), "PDF", save_all=True, append_images=pages[1:], resolution=144)
-    with _uploaded(bench.server, {"scan.pdf": scan.getvalue()}, "scanning") as is_running:
+    with _uploaded(bench.server, {"scan.pdf": scan.getvalue()}, "Reading scanned") as is_running:
         time.sleep(3)  # its models load
         yield is_running
 
@@ -86,7 +86,7 @@ def transcription(bench: Bench) -> Running:
     with wave.open(recording := io.BytesIO(), "wb") as file:
         file.setparams((1, 2, RATE, 0, "NONE", ""))
         file.writeframes(sound * CLIPS)
-    with _uploaded(bench.server, {"talk.wav": recording.getvalue()}, "transcribing") as is_running:
+    with _uploaded(bench.server, {"talk.wav": recording.getvalue()}, "Transcribing") as is_running:
         time.sleep(5)  # its model loads
         yield is_running
 
@@ -176,7 +176,7 @@ def busy(bench: Bench) -> Iterator[Line]:
     for name in bench.options.work:
         with WORK[name](bench) as is_running, _repeated(probe):
             during = timed(is_running)
-        time.sleep(1)  # what was deleted is erased
+        wait_until(server.is_idle)  # the pages or minutes under way are finished first
         for question in bench.questions:
             server.ask(bench.unasked(question), REPORTS)  # and what that made it forget is made again
         after = timed()

@@ -107,6 +107,17 @@ class Server:
         server = psutil.Process(self.process.pid)
         return sum(member.memory_info().rss for member in [server, *server.children(recursive=True)]) / 1e6
 
+    def is_idle(self) -> bool:
+        """Whether the server and its workers use next to no processor time for half a second."""
+        server = psutil.Process(self.process.pid)
+        try:
+            family = [server, *server.children(recursive=True)]
+            before = sum(sum(member.cpu_times()[:2]) for member in family)
+            time.sleep(0.5)
+            return sum(sum(member.cpu_times()[:2]) for member in family) - before < 0.05
+        except psutil.NoSuchProcess:
+            return False
+
     def loaded_models(self) -> int | None:
         """By the graphs that it has mapped. None on macOS, which does not tell."""
         maps = getattr(psutil.Process(self.process.pid), "memory_maps", None)
