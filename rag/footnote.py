@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Generator, Mapping, Sequence
 from datetime import date
-from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -15,6 +14,7 @@ from rag.events import Event
 from rag.footnote_grids import FootnoteGrids
 from rag.library.files import find_files, is_address
 from rag.library.ingestion.transformations import Transformation
+from rag.library.intake import from_path
 from rag.library.links.addresses import LinkFailed, LinkRefused
 from rag.library.texts import add_text
 from rag.pictures import gallery
@@ -81,7 +81,7 @@ class Footnote:
                 unopened.append(
                     Document(id="", name=url, collection=where, status="failed", error=error.message)
                 )
-        incoming = [(name, partial(path.open, "rb")) for name, path in files.items()]
+        incoming = [from_path(name, path) for name, path in files.items()]
         outcomes = self._services.library.add_all(LOCAL_USER, incoming, collection) if files else []
         for name, outcome in zip(files, outcomes, strict=True):
             if isinstance(outcome, OSError | ReadError):

@@ -5,7 +5,7 @@ import json
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from datetime import UTC
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,7 @@ from rag.library.about.corrections import checked, corrected, corrected_fields, 
 from rag.library.ingestion.indexer import Indexer
 from rag.library.ingestion.queue import IngestionQueue
 from rag.library.ingestion.workers import Activity
-from rag.library.intake import Incoming, Intake, Stored, Veto
+from rag.library.intake import Incoming, Intake, Stored, Veto, from_stream
 from rag.library.origins import Arrival, arrival_of, provenance, with_arrival
 from rag.library.selections import Selections
 from rag.library.uploads import IfExists, Upload, check_disk
@@ -99,7 +99,7 @@ class Library:
 
         `if_exists` counts only where that document has other bytes.
         """
-        (added,) = self.add_all(user, [(name, partial(nullcontext, stream))], collection, if_exists)
+        (added,) = self.add_all(user, [from_stream(name, stream)], collection, if_exists)
         if isinstance(added, Exception):
             raise added
         return added

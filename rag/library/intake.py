@@ -1,9 +1,10 @@
 """Stores files and queues them. Those that come together share their writes to the disk and the catalog."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from itertools import chain
+from pathlib import Path
 from typing import IO, NamedTuple
 
 from rag.errors import NotFound
@@ -20,6 +21,14 @@ TOGETHER_BYTES = 20_000_000  # so that the first are read while the rest are cop
 
 Incoming = tuple[str, Callable[[], AbstractContextManager[IO[bytes]]]]  # a name, and what opens its file
 Veto = Callable[[Collection[str]], Mapping[str, Exception]]  # why some of these names must not be stored
+
+
+def from_stream(name: str, stream: IO[bytes]) -> Incoming:
+    return name, lambda: nullcontext(stream)
+
+
+def from_path(name: str, path: Path) -> Incoming:
+    return name, lambda: path.open("rb")
 
 
 class Stored(NamedTuple):

@@ -30,6 +30,8 @@ def serve(reader: str, stall_seconds: float) -> None:
         outgoing.write(json.dumps(message).encode() + b"\n")
         outgoing.flush()
 
+    reported = -QUIET_SECONDS
+
     def report(share: float) -> None:
         # Native code that hangs can block every Python thread, `_listen` too. This timer needs none, so
         # the process still ends if its parent is gone.

@@ -1,7 +1,7 @@
 """Small files share their writes, questions set the order, and the time that is left is measured."""
 
 import io
-from contextlib import closing, nullcontext
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from fastapi.testclient import TestClient
 from rag.errors import ReadError
 from rag.library.ingestion import pace, queue, workers
 from rag.library.ingestion.pipeline import Pipeline
+from rag.library.intake import from_stream
 from rag.reading.worker import ReaderProcess
 from rag.services import Services
 from rag.text.wording import time_left
@@ -42,7 +43,7 @@ def services(start):
 
 
 def put(services, files):
-    incoming = [(name, partial(nullcontext, io.BytesIO(data))) for name, data in files.items()]
+    incoming = [from_stream(name, io.BytesIO(data)) for name, data in files.items()]
     return services.library.add_all(LOCAL_USER, incoming)
 
 

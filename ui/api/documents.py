@@ -1,8 +1,6 @@
 """Routes for documents and collections."""
 
 import math
-from contextlib import nullcontext
-from functools import partial
 from pathlib import PurePosixPath
 from typing import Annotated, Any, get_args
 
@@ -12,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from rag.chat.forgetting import Quotes
 from rag.errors import InvalidInput, NotFound, ReadError
+from rag.library.intake import from_stream
 from rag.library.overview import overview_of
 from rag.library.uploads import Busy, IfExists, NameTaken, Upload
 from rag.pictures import gallery
@@ -90,8 +89,8 @@ def upload(
     """
     collection = services.library.collection_name(collection)
     names = [(file.filename or "").replace("%22", '"') for file in files]  # how multipart spells a quote
-    opened = (partial(nullcontext, file.file) for file in files)
-    outcomes = services.library.add_all(user, zip(names, opened, strict=True), collection, if_exists)
+    opened = map(from_stream, names, (file.file for file in files))
+    outcomes = services.library.add_all(user, opened, collection, if_exists)
     is_any_stored = any(isinstance(each, Upload) for each in outcomes)
     documents: list[Upload] = []
     for name, outcome in zip(names, outcomes, strict=True):
