@@ -57,6 +57,7 @@ class LiveShard:
         self.path = path
         self.lost = False
         self._dimension = dimension
+        self._unflushed = 0
         self._open()
 
     def __len__(self) -> int:
@@ -159,6 +160,7 @@ class LiveShard:
         try:
             self.shard.close()
             shards.remove(self.path)
+            self._unflushed = 0
             self._open()
         except BaseException:
             self.lost = True
@@ -201,7 +203,6 @@ class LiveShard:
         self.shard, self._sizes, self._wordless = _load(self.path) or _create(self.path, self._dimension)
         self._total = self._sizes.total()
         self._dropped = 0  # Edge's overall word counts include these until it is reopened
-        self._unflushed = 0
         self._sealed = True
         with suppress(OSError):  # it can be searched on a full disk
             shards.seal(self.path)

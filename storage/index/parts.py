@@ -207,24 +207,28 @@ class Parts:
             self._set([])
 
     def _merge(self, parts: list[Kind]) -> None:
-        groups = [[part] for part in parts if FULL / 2 <= part.size < (1 - MOST_DROPPED) * len(part.ids)]
+        worn = [part for part in parts if 0 < part.size < (1 - MOST_DROPPED) * len(part.ids)]
+        groups: list[list[Kind]] = [[part] for part in worn if part.size >= FULL / 2]
         small: list[Kind] = []
         for part in (part for part in parts if 0 < part.size < FULL / 2):
             small.append(part)
             if sum(each.size for each in small) >= FULL:
                 groups.append(small)
                 small = []
-        groups += ([part] for part in small if part.size < (1 - MOST_DROPPED) * len(part.ids))
-        for old in groups:
-            shards.check_room(self._folder, sum(part.path.stat().st_size for part in old))
-            new = type(old[0]).merge(self._path(old[0].path.suffix[1:]), old)
-            then = [*(part for part in self._all() if part not in old), new]
-            try:
-                self._list(then)
-            except OSError:
-                _delete([new])
-                raise
-            self._remove(old, then)
+        groups += [[part] for part in small if part in worn]
+        for group in groups:
+            self._replace(group)
+
+    def _replace(self, old: list[Kind]) -> None:
+        shards.check_room(self._folder, sum(part.path.stat().st_size for part in old))
+        new = type(old[0]).merge(self._path(old[0].path.suffix[1:]), old)
+        then = [*(part for part in self._all() if part not in old), new]
+        try:
+            self._list(then)
+        except OSError:
+            _delete([new])
+            raise
+        self._remove(old, then)
 
     def _remove(
         self, old: Sequence[WordPart | VectorPart], then: list[WordPart | VectorPart] | None = None
