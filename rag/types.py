@@ -4,12 +4,13 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any, Literal, Self
 from urllib.parse import quote
+from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, Field, computed_field, model_validator
 
 from rag.characters import all_storable
 from rag.errors import Forbidden
-from rag.text.wording import clock
+from rag.text.wording import cite_pages, clock
 
 DocumentStatus = Literal["queued", "reading", "searchable", "ready", "failed"]
 Verdict = Literal["supported", "unsupported", "contradicted", "no_claim", "unchecked"]
@@ -75,6 +76,7 @@ class Provenance(BaseModel):
 
     url: str | None = Field(default=None, description="The address that it was fetched from.")
     fetched: str | None = Field(default=None, description="The day when it last was, as 2027-03-31.")
+    fetched_at: str | None = Field(default=None, description="The moment, as 2027-03-31T09:30:00+00:00.")
     model_written: bool = Field(default=False, description="A saved answer. It confirms nothing.")
 
     @property
@@ -135,8 +137,7 @@ class Passage(Provenance):
             return f"{self.document}, {self.time}"
         if not self.pages:
             return self.document
-        first, last = self.pages[0], self.pages[-1]
-        return f"{self.document}, p. {first}" if first == last else f"{self.document}, pp. {first}–{last}"
+        return f"{self.document}, {cite_pages(self.document, self.pages[0], self.pages[-1])}"
 
 
 class Segment(BaseModel):
@@ -454,6 +455,9 @@ class Filters(_FromOutside):
     file_types: list[str] | None = Field(default=None, description="Endings of names, such as `pdf`.")
     added_from: date | None = Field(default=None, description="The first day of upload, in local time.")
     added_to: date | None = Field(default=None, description="The last such day.")
+    time_zone: ZoneInfo | None = Field(
+        default=None, description="Of those days, such as `Europe/Paris`. Absent: the server's."
+    )
 
 
 class Question(Filters):

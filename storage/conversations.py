@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, case, delete, exists, func, insert, or_, select, update
 
 from storage.collections import name_for
 from storage.database import Database, batches, new_id, now
@@ -132,9 +132,12 @@ class ConversationStore:
             found = [record for record in found if record.id in ids]
         return found
 
-    def rename(self, conversation_id: str, title: str) -> None:
+    def rename(self, conversation_id: str, title: str, only_from: Collection[str] = ()) -> None:
+        """With `only_from`, any other title stays."""
+        old = conversations.c.title
+        new = case((old.in_(only_from), title), else_=old) if only_from else title
         with self._database.write(lists=False) as sql:
-            _touch(sql, conversation_id, title=title)
+            _touch(sql, conversation_id, title=new)
 
     def delete(self, conversation_id: str) -> None:
         with self._database.write(lists=False) as sql:

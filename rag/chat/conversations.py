@@ -89,8 +89,9 @@ class Conversations:
     def choose_version(self, user: User, conversation_id: str, version: str, seen: str | None = None) -> None:
         """Make a version current, with the turns that followed it. `version` is its question's id."""
         if self._thread(user, conversation_id, seen).turns.find(version) is None:
-            raise NotFound(f"There is no question with the id “{version}” in this conversation.")
+            raise NotFound("There is no such question in this conversation.")
         self._store.choose(conversation_id, version)
+        _update_title(self._store, conversation_id)
 
     def latest_sources(self, user: User, conversation_id: str | None) -> builtins.list[Source]:
         conversation_id = conversation_id or next((found.id for found in self.list(user)), None)
@@ -102,7 +103,7 @@ class Conversations:
         thread = self._thread(user, conversation_id)
         turn = thread.turns.find(message_id)
         if turn is None or not thread.messages[message_id].answer:
-            raise NotFound(f"There is no answer with the id “{message_id}” in this conversation.")
+            raise NotFound("There is no such answer in this conversation.")
         return thread.messages[turn.question_id].content, _told(thread.messages[message_id]).answer
 
     def ticked(self, user: User, conversation_id: str, ids: Set[str]) -> dict[str, Set[str]]:
@@ -221,7 +222,7 @@ class Conversations:
     def _record(self, user: User, conversation_id: str) -> ConversationRecord:
         record = self._store.find(user.id, conversation_id)
         if record is None:
-            raise NotFound(f"There is no conversation with the id “{conversation_id}”.")
+            raise NotFound("There is no such conversation. It may have been deleted.")
         return record
 
     def _thread(self, user: User, conversation_id: str, seen: str | None = None) -> Thread:
@@ -288,6 +289,8 @@ class Exchange:
                 self.conversation_id, self.answer_id, self._collection_id, self._shown
             ):
                 _tell_overtaken(answer)
+            elif takes_over and self._replaced:
+                _update_title(self._store, self.conversation_id)
 
     def withhold(self, is_gone: IsGone) -> None:
         """An answer that is still being written must not bring back quotes that have just been removed."""
@@ -345,6 +348,15 @@ def _redacted(is_gone: IsGone, thread: Thread) -> list[MessageRecord]:
 def title_of(question: str) -> str:
     line = " ".join(question.split())
     return line if len(line) <= TITLE_LENGTH else textwrap.wrap(line, TITLE_LENGTH - 1)[0] + "…"
+
+
+def _update_title(store: ConversationStore, conversation_id: str) -> None:
+    """An automatic title, which is that of a version of the first question, follows the current version."""
+    thread = store.thread(conversation_id)
+    for first in thread.turns.current()[:1]:
+        titles = {x: title_of(thread.messages[x.question_id].content) for x in thread.turns.versions(first)}
+        if others := set(titles.values()) - {titles[first]}:
+            store.rename(conversation_id, titles[first], only_from=others)
 
 
 def _conversation(record: ConversationRecord) -> Conversation:

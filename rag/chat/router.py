@@ -19,7 +19,7 @@ from rag.retrieval.glossary import needs_of
 from rag.retrieval.intents import REWORK, SMALL_TALK, Intent
 from rag.retrieval.provisions import asks_only_for_parts, references_in
 from rag.text.markdown import escape
-from rag.text.wording import count
+from rag.text.wording import count, page_word
 from rag.tools.arithmetic import SumOfRates, Uncertain, problem_of, solve
 from rag.tools.base import ToolContext, ToolResult, reply
 from rag.tools.cards.making import cards_on, make_cards
@@ -378,7 +378,7 @@ def _list_collection(context: ToolContext, file_type: str) -> ToolResult:
 
 
 def _catalog_line(record: DocumentRecord, is_searched: bool) -> str:
-    remarks = [count(record.pages, "page")] if record.pages else []
+    remarks = [count(record.pages, page_word(record.name))] if record.pages else []
     status = public_status(record)
     if status in ("queued", "reading"):
         remarks.append("still being read")

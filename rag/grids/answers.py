@@ -8,6 +8,7 @@ from rag.grids.locating import Shown
 from rag.grids.prompting import Reply
 from rag.grids.types import Cell
 from rag.grids.values import normalised
+from rag.text.wording import page_word
 from rag.text.words import content_stems, tokens
 from rag.tools.base import ToolContext
 from rag.types import Column, Passage
@@ -61,7 +62,9 @@ def merged(column: Column, cells: Sequence[Cell]) -> Cell:
     rivals = [each for each in others if not _agree(column, best, each)]
     if rivals:
         other = rivals[-1].sources[0]
-        where = f"Page {other.pages[0]}" if other.pages else "Another part"
+        where = (
+            f"{page_word(other.document).capitalize()} {other.pages[0]}" if other.pages else "Another part"
+        )
         where = f"The part at {other.time}" if other.time else where
         best.sources = _distinct([best.sources[0], other, *best.sources])
         return doubted(best, f"{where} gives “{rivals[-1].value}”.", rivals[-1].reason)

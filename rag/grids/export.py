@@ -11,6 +11,7 @@ from rag.errors import InvalidInput
 from rag.grids.types import Cell, Grid, Row
 from rag.grids.values import SILENT_NO, Amount, Day, is_silent_no, typed
 from rag.text.csv_text import to_csv
+from rag.text.wording import cite_pages, page_word
 from rag.types import Column
 
 Format = Literal["xlsx", "csv"]
@@ -120,6 +121,8 @@ def _page(cell: Cell) -> Value:
     if not (pages := cell.sources[0].pages):
         time = cell.sources[0].time
         return f"at {time}" if time else cell.sources[0].section  # alone, it would be a time of day
+    if page_word(name := cell.sources[0].document) == "slide":
+        return cite_pages(name, pages[0], pages[-1])
     return pages[0] if len(pages) == 1 else f"{pages[0]}–{pages[-1]}"  # with a hyphen it would be a date
 
 

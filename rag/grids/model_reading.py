@@ -16,7 +16,7 @@ from rag.grids.types import Cell
 from rag.grids.unread import unread
 from rag.library.documents import to_passage
 from rag.models.providers.base import ChatModel
-from rag.text.wording import count
+from rag.text.wording import count, page_word
 from rag.tools.base import ToolContext
 from rag.tools.gathering.units import with_its_rest
 from rag.tools.search import find
@@ -98,7 +98,7 @@ class ModelReading:
         elif partly := unread(record):
             cell.coverage = partly
         else:
-            size = count(record.pages, "page") if record.pages else count(total, "passage")
+            size = count(record.pages, page_word(record.name)) if record.pages else count(total, "passage")
             cell.coverage = f"Read the whole document ({size})."
             cell.value = "no" if column.type == "yes_no" else None
         return doubted(cell, *record.warnings[:1])  # such as that a part of the file could not be read

@@ -443,7 +443,7 @@ class _NeedsModel(Exception):
 
 def _seen(grid: View | None, grid_id: str) -> View:
     if grid is None:
-        raise NotFound(f"There is no grid with the id “{grid_id}”.")
+        raise NotFound("There is no such grid. It may have been deleted.")
     return grid
 
 

@@ -58,7 +58,8 @@ def narrowed(scope: Sequence[DocumentRecord], filters: Filters) -> list[Document
         endings = tuple(f".{kind.strip().lstrip('*.').lower()}" for kind in filters.file_types)
         scope = [record for record in scope if record.name.lower().endswith(endings)]
     if filters.added_from or filters.added_to:
-        start, end = _as_stored(first, time.min), _as_stored(last, time.max.replace(fold=1))
+        start = _as_stored(first, time.min.replace(tzinfo=filters.time_zone))
+        end = _as_stored(last, time.max.replace(tzinfo=filters.time_zone, fold=1))
         scope = [record for record in scope if start <= record.added_at <= end]
     return list(scope)
 

@@ -1,6 +1,6 @@
 """Where a document came from, if it was not a file."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import BaseModel
@@ -45,6 +45,7 @@ def provenance(record: DocumentRecord) -> dict[str, Any]:
     return {
         "url": arrival.url if arrival else None,
         "fetched": at.astimezone().date().isoformat() if at else None,
+        "fetched_at": at.astimezone(UTC).isoformat(timespec="seconds") if at else None,
         "model_written": is_model_written(record),
     }
 

@@ -137,10 +137,10 @@ def placed(blocks: Sequence[Block]) -> Iterator[tuple[int, Block]]:
         offset += len(block.text) + len(BLOCK_SEPARATOR)
 
 
-def name_pages(pages: list[int]) -> str:
+def name_pages(pages: list[int], word: str = "page") -> str:
     """Such as "pages 2–4, 7"."""
     runs = [
         [page for _, page in run] for _, run in groupby(enumerate(sorted(pages)), lambda at: at[1] - at[0])
     ]
     ranges = ", ".join(str(run[0]) if len(run) == 1 else f"{run[0]}–{run[-1]}" for run in runs)
-    return f"page {ranges}" if len(pages) == 1 else f"pages {ranges}"
+    return f"{word} {ranges}" if len(pages) == 1 else f"{word}s {ranges}"

@@ -113,7 +113,7 @@ class Access:
         collection = self._catalog.collections.holding(user.id, document_id)
         record = collection and self._catalog.documents.find(document_id)
         if not (collection and record):
-            raise NotFound(f"There is no document with the id “{document_id}”.")
+            raise NotFound("There is no such document. It may have been removed.")
         return record._replace(collection=_allowing(collection, need).name)
 
     def _find(self, user: User, name: str) -> CollectionRecord | None:

@@ -138,7 +138,7 @@ class Tokens:
 
     def revoke(self, user: User, token_id: str, of: str | None = None) -> None:
         if token_id not in (each.id for each in self.all(user, of)):
-            raise NotFound(f"There is no token with the id “{token_id}”.")
+            raise NotFound("There is no such token. It may have been revoked.")
         self._catalog.tokens.delete(id=token_id)
 
     def _holder(self, user: User, name: str | None) -> str:

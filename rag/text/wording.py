@@ -1,5 +1,17 @@
 """Small pieces of the sentences that users read."""
 
+DECKS = (".ppt", ".pps", ".pptx", ".pptm", ".ppsx", ".potx", ".odp")
+
+
+def page_word(file_name: str) -> str:
+    return "slide" if file_name.lower().endswith(DECKS) else "page"
+
+
+def cite_pages(file_name: str, first: int, last: int | None = None) -> str:
+    """Such as "p. 4", "pp. 4–5" or "slide 4"."""
+    one, several = ("slide", "slides") if page_word(file_name) == "slide" else ("p.", "pp.")
+    return f"{one} {first}" if last in (None, first) else f"{several} {first}–{last}"
+
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from rag.errors import InvalidInput, NotFound, Unavailable
 from rag.library.documents import by_id_or_name
-from rag.text.wording import count
+from rag.text.wording import count, page_word
 from rag.tools.base import ToolContext, ToolResult
 from rag.types import Document, Passage
 from storage.documents import DocumentRecord
@@ -76,7 +76,8 @@ def _on_pages(document: Document, passages: Sequence[Passage], first: int, last:
     if not document.pages:
         raise InvalidInput(f"“{document.name}” has no pages. Leave out `first_page` and `last_page`.")
     if first > document.pages:
-        raise InvalidInput(f"“{document.name}” has {count(document.pages, 'page')}, and no page {first}.")
+        word = page_word(document.name)
+        raise InvalidInput(f"“{document.name}” has {count(document.pages, word)}, and no {word} {first}.")
     if first > last:
         raise InvalidInput(f"`first_page` ({first}) is after `last_page` ({last}).")
     return [each for each in passages if any(first <= page <= last for page in each.pages)]

@@ -8,7 +8,7 @@ from rag.library.origins import provenance
 from rag.retrieval.glossary import needs_of
 from rag.retrieval.naming import find_named
 from rag.retrieval.search import MAX_SIZE
-from rag.text.wording import clock, count
+from rag.text.wording import clock, count, page_word
 from rag.tools.base import ToolContext
 from rag.tools.figures import statements_of
 from rag.tools.gathering.units import asked_for
@@ -81,7 +81,7 @@ def outline_of(context: ToolContext, record: DocumentRecord) -> Passage:
 
 
 def entry_of(context: ToolContext, record: DocumentRecord) -> Passage:
-    size = count(record.pages, "page") if record.pages else count(record.passages, "passage")
+    size = count(record.pages, page_word(record.name)) if record.pages else count(record.passages, "passage")
     size = f"{clock(record.seconds)} long" if record.seconds else size
     return _note_on(
         record, "What it is", f"{describe(record.name, context.kit.library.about(record))}; {size}."

@@ -20,6 +20,7 @@ from rag.results.chart import chart_of
 from rag.results.files import to_file
 from rag.text.markdown import unescape
 from rag.text.sentences import whole_sentence_spans
+from rag.text.wording import page_word
 from rag.tools.documents import STILL_BEING_READ
 from rag.types import Answer, User
 from rag.word.body import Body
@@ -114,7 +115,7 @@ class WordExport:
                 file.footnote(quote, notes.footnote(source.n, quoting=False))
         cited = {int(n) for mark in CITATION.finditer(answer.answer) for n in mark[1].split(",")}
         for picture in answer.pictures:
-            name = picture.name or f"Page {picture.page}"
+            name = picture.name or f"{page_word(picture.document).capitalize()} {picture.page}"
             is_quoted = " ".join(picture.caption.split()) in unescape(answer.answer)
             try:
                 file.picture(gallery.draw(self._viewer, self._user, picture), picture.caption or name)

@@ -39,6 +39,8 @@ def test_run_compare_promote_and_roll_back(tab, wire, monkeypatch):
 
     runs.get_by_role("button", name="wire-model").click()
     expect(view.locator(".layers")).to_contain_text("50%")
+    tab.reload()
+    expect(view.locator(".layers")).to_contain_text("50%")
     miss = view.locator(".result")
     expect(miss).to_contain_text(["How long may visiting boats stay?"])
     miss.click()
@@ -50,6 +52,9 @@ def test_run_compare_promote_and_roll_back(tab, wire, monkeypatch):
     for place in range(2):
         runs.nth(place).get_by_role("checkbox").check()
     tab.button("Compare").click()
+    page.go_back()
+    expect(runs).to_have_count(2)
+    page.go_forward()
     expect(view.locator(".plots svg").first).to_contain_text("quotes")
     expect(view.locator(".better .result")).to_contain_text(["How long may visiting boats stay?"])
     expect(view.locator(".worse")).to_have_count(0)

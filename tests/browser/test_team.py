@@ -105,6 +105,22 @@ def test_two_people_share_a_collection_behind_a_proxy(browser, services, setting
         expect(tab.question).to_have_value("")
         expect(tab.documents).to_have_count(1)
         assert "conversation" not in tab.page.url
+
+        tab.button("Evaluate").click()
+        tab.button("Decisions").click()
+        tab.button("ada").click()
+        tab.dialog.get_by_text("Change your password").click()
+        tab.dialog.get_by_label("Current password").fill(PASSWORD)
+        tab.dialog.get_by_label("New password", exact=True).fill("a brand new one")
+        tab.dialog.get_by_label("New password again").fill("a brand new eno")
+        tab.confirm("Change it")
+        expect(tab.dialog.get_by_role("alert")).to_contain_text("differ")
+        tab.dialog.get_by_label("New password again").fill("a brand new one")
+        tab.confirm("Change it")
+        expect(tab.page.get_by_text("Your password has been changed.")).to_be_visible()
+        sign_in(tab.page, "ada", "a brand new one")
+        expect(tab.button("Decisions")).to_have_attribute("aria-current", "page")
+        assert tab.page.url.startswith(f"{url}/?")
         for page in context.pages:
             page.wait_for_load_state()
             page.goto("about:blank")

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.support.ink import altered, assert_covers_the_blue, write_lines
 from tests.support.pdfs import draw_pdf, make_pdf
+from tests.support.pictures import deck
 
 QUOTE = "The lighthouse lamp is cleaned every Tuesday by the keeper."
 LINES = [
@@ -54,6 +55,7 @@ def test_the_highlight_covers_the_cited_sentence_and_no_other(tab, wire, tmp_pat
     assert_covers_the_blue(picture, sheet.evaluate(SHARES_OF_THE_PAGE), stray=0.1)
 
     width = sheet.bounding_box()["width"]
+    assert sheet.bounding_box()["height"] > width  # upright, however it is stored
     tab.button("Zoom in").click()
     assert sheet.bounding_box()["width"] > 1.2 * width
     expect(highlights.first).to_be_in_viewport()
@@ -65,6 +67,35 @@ def test_the_highlight_covers_the_cited_sentence_and_no_other(tab, wire, tmp_pat
     with tab.page.expect_download() as download:
         tab.page.get_by_role("link", name="Download the original").click()
     assert download.value.suggested_filename == "light.pdf"
+
+
+def test_on_a_phone_the_page_opens_on_the_quote_and_back_closes_it(tab, wire, tmp_path):
+    path = draw_pdf(tmp_path / "a.pdf", lambda canvas: write_lines(canvas, LINES, x=300, y=160, size=9))
+    only(tab, "light.pdf", altered(path, rotation=270))
+    wire.reply("The keeper cleans the lamp every Tuesday [1].")
+    tab.page.set_viewport_size({"width": 390, "height": 800})
+    tab.ask("When is the lighthouse lamp cleaned?")
+    tab.answer.locator(".citation").click()
+    for highlight in tab.source.locator(".highlight").first, tab.source.locator(".highlight").last:
+        expect(highlight).to_be_in_viewport(ratio=0.99)
+    assert tab.source.locator(".sheet").bounding_box()["width"] > 700
+    tab.page.go_back()
+    expect(tab.source).to_be_hidden()
+    expect(tab.answer).to_be_visible()
+
+
+def test_slides_are_called_slides_and_set_apart(tab, wire):
+    only(tab, "depot.pptx", deck())
+    expect(tab.documents.filter(has_text="depot.pptx")).to_contain_text("3 slides")
+    tab.page.get_by_label("Provider").select_option("quotes")
+    tab.ask("What is on slide 2?")
+    expect(tab.turns.locator("[data-action=cite] i").first).to_have_text("slide 2")
+    assert "depot.pptx, slide 2" in tab.export("Markdown").path().read_text(encoding="utf-8")
+    tab.answer.locator(".citation").first.click()
+    expect(tab.source.locator(".source-file")).to_contain_text("Slide 2")
+    expect(tab.source.locator(".slide > .eyebrow")).to_have_text(["Slide 1", "Slide 2", "Slide 3"])
+    expect(tab.source.locator(".slide:has(mark)")).to_contain_text(["Sales"])
+    tab.page.get_by_label("Provider").select_option("compatible")
 
 
 def test_a_table_shows_the_row_under_its_header(tab, wire):

@@ -45,6 +45,10 @@ def again(services, conversation):
     return {"conversation_id": conversation, "replaces": messages(services, conversation)[0].id}
 
 
+def title(services, conversation):
+    return services.conversations.get(LOCAL_USER, conversation).title
+
+
 def choose(services, conversation, number):
     version = messages(services, conversation)[0].versions[number]
     services.conversations.choose_version(LOCAL_USER, conversation, version)
@@ -247,3 +251,14 @@ async def test_regenerating_a_summary_asks_the_model_again(services, lease, wire
     assert len(wire.requests) == calls
     await ask(services, "Summarise lease.md", **again(services, first.conversation_id))
     assert len(wire.requests) == 2 * calls > 0
+
+
+async def test_an_automatic_title_follows_the_first_question_and_a_given_one_stays(services, conversation):
+    await ask(services, "How much is the rent?", **again(services, conversation))
+    assert title(services, conversation) == "How much is the rent?"
+    choose(services, conversation, 0)
+    assert title(services, conversation) == RENT
+    services.conversations.rename(LOCAL_USER, conversation, "The flat")
+    await ask(services, "What does the flat cost?", **again(services, conversation))
+    choose(services, conversation, 1)
+    assert title(services, conversation) == "The flat"

@@ -292,7 +292,7 @@ def test_deleting_takes_the_quotes_even_in_mid_run(how, desk):
     if how == "document":
         assert values(desk.get()) == WHOLE and remembered_secrets(services) == []
     else:
-        with pytest.raises(NotFound, match="no grid"):
+        with pytest.raises(NotFound, match="no such grid"):
             desk.get()
 
 

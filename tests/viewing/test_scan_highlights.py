@@ -1,6 +1,6 @@
 import pytest
 
-from rag.library.viewing.highlights import Rect, scan_highlights
+from rag.library.viewing.highlights import Rect, scan_highlights, scan_turns
 from rag.reading.blocks import Block
 
 LINES = [Rect(0.1, 0.1, 0.9, 0.12), Rect(0.1, 0.13, 0.9, 0.15)]
@@ -20,6 +20,14 @@ def test_a_quote_that_begins_in_mid_line_however_the_scan_lies(turns):
     half, whole = scan_highlights(blocks, [(56, 207)])
     assert half == pytest.approx(Rect(0.5, 0.1, 0.9, 0.12).turned(turns), abs=0.02)
     assert whole == pytest.approx(second)
+
+
+@pytest.mark.parametrize(
+    ("letter", "lies", "turns"), [("a", 0, 0), ("a", 1, 3), ("a", 2, 2), ("a", 3, 1), ("港", 1, 0)]
+)
+def test_a_scan_is_set_upright_unless_its_script_runs_downwards(letter, lies, turns):
+    first, second = (line.turned(lies) for line in LINES)
+    assert scan_turns([Block(letter * 20, boxes=((0, 10, *first), (10, 20, *second)))]) == turns
 
 
 def test_a_lone_line_is_marked_whole_since_its_direction_is_unknown():

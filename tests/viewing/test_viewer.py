@@ -41,7 +41,8 @@ def test_a_row_under_a_header_that_is_on_the_page_before(services, add, tmp_path
     assert place.text[-1].header == [[[(title, False)] for title in ("Berth", "Length", "Fee")]]
 
 
-def test_a_scan(services, add, tmp_path):
+@pytest.mark.parametrize("degrees", [0, 90])
+def test_a_scan(services, add, tmp_path, degrees):
     lines = [
         "The harbour office opens at six each morning.",
         "It shuts at noon. *The crane lifts nine tonnes.*",
@@ -50,11 +51,15 @@ def test_a_scan(services, add, tmp_path):
         tmp_path / "a.pdf", lambda canvas: write_lines(canvas, [*lines, "Dogs are welcome."], size=18)
     )
     scan = io.BytesIO()
-    picture_of(path, 1, 1_000_000).save(scan, "PNG")
+    picture_of(path, 1, 1_000_000).rotate(degrees, expand=True).save(scan, "PNG")
     document = add("scan.png", scan.getvalue())
     _, place = place_of(services, document, "The crane lifts nine tonnes.")
     picture = services.viewer.draw_page(LOCAL_USER, document.id, 1, 1_000_000)
     assert_covers_the_blue(picture, place.highlights, stray=0.15)
+    upright = services.viewer.draw_page(LOCAL_USER, document.id, 1, 1_000_000, upright=True)
+    (highlight,) = (each.turned(place.turns) for each in place.highlights)
+    assert_covers_the_blue(upright, [highlight], stray=0.15)
+    assert highlight.bottom < 0.2 < highlight.right - highlight.left
 
 
 def test_typed_text_on_a_scanned_page(services, add, tmp_path):

@@ -231,10 +231,14 @@ def draw_page(
     page: int,
     pixels: int = 2_000_000,
     version: str | None = None,
+    upright: bool = False,
 ) -> Response:
-    """A page of a PDF or an image, with about `pixels` in all. 409 if the file is not that `version`."""
+    """A page of a PDF or an image, with about `pixels` in all. 409 if the file is not that `version`.
+
+    With `upright`, a page whose text lies on its side or its head is turned.
+    """
     return Response(
-        services.viewer.draw_page(user, document_id, page, pixels, version),
+        services.viewer.draw_page(user, document_id, page, pixels, version, upright),
         media_type="image/jpeg",
         headers={"X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"},
     )

@@ -15,7 +15,7 @@ from rag.library.uploads import LONGEST_TEXT, Upload
 from rag.reading.formats import check_file_size
 from rag.settings import Settings
 from rag.text import names
-from rag.text.wording import clock, count
+from rag.text.wording import clock, count, page_word
 from rag.types import Document
 from ui.cli import output
 from ui.cli.client import Client
@@ -276,7 +276,7 @@ def _bars(documents: Sequence[Document]) -> dict[str, Bar]:
 
 
 def _line(document: Document) -> str:
-    sizes = (document.pages, "page"), (document.passages, "passage")
+    sizes = (document.pages, page_word(document.name)), (document.passages, "passage")
     size = ", ".join(count(number, noun) for number, noun in sizes if number)
     size = ", ".join(filter(None, [clock(document.seconds) if document.seconds else "", size]))
     return f"{document.status:12}{output.one_line(document.name)}" + (f"  ({size})" if size else "")

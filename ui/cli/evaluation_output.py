@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rag.evaluation.types import CaseResult, Comparison, Decision, Detail, Run
+from rag.text.wording import cite_pages
 from ui.cli import output
 
 SHORT_ID = 8
@@ -90,7 +91,9 @@ def detail(opened: Detail) -> None:
     _block("Verdicts", "\n".join(result.verdicts))
     for label in opened.case.evidence if opened.case else ():
         _block(
-            f"Evidence in {label.file}" + (f", p. {label.page}" if label.page else ""), label.text or "(any)"
+            f"Evidence in {label.file}"
+            + (f", {cite_pages(label.file or '', label.page)}" if label.page else ""),
+            label.text or "(any)",
         )
     for source in opened.given:
         held = " (holds the evidence)" * (source.id in opened.holding_evidence)

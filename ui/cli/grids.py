@@ -14,7 +14,7 @@ from rag.grids.column_files import column_from, is_type, read_column_file
 from rag.grids.types import Cell, Grid
 from rag.grids.values import SILENT_NO, is_silent_no
 from rag.settings import Settings
-from rag.text.wording import count
+from rag.text.wording import cite_pages, count
 from ui.cli import output
 from ui.cli.client import Client
 from ui.cli.progress import Bar, watching_models
@@ -171,7 +171,7 @@ def _print_quotes(shown: Grid) -> None:
             said = ", ".join(filter(None, marks))
             lines = [f"{column.name}: {_brief(cell, str)}" + f" ({said})" * bool(said)]
             if cell.quote:
-                where = f"p. {cell.page}" if cell.page else cell.time
+                where = cite_pages(row.document, cell.page) if cell.page else cell.time
                 lines.append(f"“{cell.quote.text}”" + f" ({where})" * bool(where))
             for at, line in enumerate(filter(None, [*lines, cell.coverage, cell.reason])):
                 output.result(("    " if at else "  ") + output.one_line(line))

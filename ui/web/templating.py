@@ -13,7 +13,7 @@ from rag.chat.transcript import excerpt
 from rag.grounding.tally import LABELS, why
 from rag.library.about.vocabulary import KINDS
 from rag.library.about.wording import facts, taken_to_mean, what_and_when, whose
-from rag.text.wording import clock, count
+from rag.text.wording import cite_pages, clock, count, page_word
 from rag.types import Route, SearchMode
 
 STATIC = Path(__file__).parent / "static"
@@ -82,6 +82,6 @@ def _environment() -> Environment:
     environment.globals.update(icon=icon, count=count, routes=ROUTES, modes=MODES, static=static_address())
     environment.globals.update(kinds=KINDS, about_facts=facts, what_and_when=what_and_when, whose=whose)
     environment.globals.update(taken_to_mean=taken_to_mean, labels=LABELS, why=why, excerpt=excerpt)
-    environment.globals["clock"] = clock
+    environment.globals.update(clock=clock, cite_pages=cite_pages, page_word=page_word)
     environment.filters["commands"] = commands
     return environment

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from rag.errors import InvalidInput
 from rag.models.providers.base import ToolCall, ToolSpec
 from rag.pictures.looking import Look, look_at, sees
-from rag.text.wording import count
+from rag.text.wording import count, page_word
 from rag.tools import exploring
 from rag.tools.base import ToolContext, ToolResult
 from rag.tools.calculation import DESCRIPTION, calculate
@@ -107,7 +107,8 @@ class Actions:
         """Read pages, as "4" or "4-6", or a section, clause or statement by title or number, or a time."""
         (record,) = self._within(document).scope
         part = _shown(section) or (
-            f"{'pages' if re.search('[-–,]', pages) else 'page'} {_shown(pages)}" * bool(pages)
+            f"{page_word(record.name)}{'s' if re.search('[-–,]', pages) else ''} {_shown(pages)}"
+            * bool(pages)
         )
         await self._step("read", ", ".join(filter(None, [f"Reading {record.name}", part])))
         return Observation(await asyncio.to_thread(self._read, record, pages, section))
@@ -115,7 +116,7 @@ class Actions:
     async def look(self, document: str, figure: str = "", page: str = "") -> Observation:
         """See a figure, as "Figure 2", or a page or slide, as "4". For charts, photos and layout."""
         (record,) = self._within(document).scope
-        part = _shown(figure) if figure else f"page {_shown(page or '1')}"
+        part = _shown(figure) if figure else f"{page_word(record.name)} {_shown(page or '1')}"
         await self._step("look", f"Looking at {record.name}, {part}")
         new = await asyncio.to_thread(look_at, self._context, record, figure, page, self.looks)
         self.looks += new

@@ -19,6 +19,7 @@ class Piece:
     text: Marked = field(default_factory=list)
     header: list[list[Marked]] = field(default_factory=list)
     rows: list[list[Marked]] = field(default_factory=list)
+    page: int = field(default=0, compare=False)  # where it begins; 0 if unknown
 
 
 def plain_blocks(text: str) -> list[Block]:
@@ -30,20 +31,25 @@ def plain_blocks(text: str) -> list[Block]:
     return blocks
 
 
-def excerpt(blocks: Sequence[Block], spans: Sequence[Span] = (), window: Span | None = None) -> list[Piece]:
-    """The blocks that reach into `window`. Both it and `spans` are in the blocks' joined text."""
+def excerpt(
+    blocks: Sequence[Block], spans: Sequence[Span] = (), window: Span | None = None, by_page: bool = False
+) -> list[Piece]:
+    """The blocks that reach into `window`. Both it and `spans` are in the blocks' joined text.
+
+    With `by_page`, no table goes on from one page to the next.
+    """
     pieces: list[Piece] = []
-    table: tuple[str, tuple[str, ...]] | None = None
+    table: tuple[str, tuple[str, ...], int | None] | None = None
     for offset, block in placed(blocks) if window is None else _in_window(blocks, *window):
         quoted = within(spans, offset, offset + len(block.text))
         if block.kind != "row":
             table = None
             if block.text.strip():
-                pieces.append(Piece(block.kind, marked(block.text, quoted)))
+                pieces.append(Piece(block.kind, marked(block.text, quoted), page=block.page or 0))
             continue
         header = block.header.splitlines()
-        if table != (table := (block.header, block.section)):
-            pieces.append(Piece("row", header=[_row(line, []) for line in header]))
+        if table != (table := (block.header, block.section, block.page if by_page else None)):
+            pieces.append(Piece("row", header=[_row(line, []) for line in header], page=block.page or 0))
         if block.text in header:
             pieces[-1].header[header.index(block.text)] = _row(block.text, quoted)
         elif block.text != block.header:

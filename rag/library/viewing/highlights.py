@@ -21,6 +21,7 @@ LOCATED_SHARE = 0.7  # of a quote's letters
 OFF_LINE_COST = 40  # the far end of a row is nearer than the row below
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+_IN_COLUMNS = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\s|{_UNSPACED}]+")
 
 
@@ -64,6 +65,13 @@ def scan_highlights(blocks: Sequence[Block], spans: Sequence[Span]) -> list[Rect
                 rect = Rect(*edges)
                 rects.append(rect if turns is None else _part(rect.turned(-turns), line, span).turned(turns))
     return rects
+
+
+def scan_turns(blocks: Sequence[Block]) -> int:
+    """The clockwise quarter turns that set a scanned page upright. Japanese or Chinese may run downwards."""
+    turns = _turns([Rect(*box[2:]) for block in blocks for box in block.boxes]) or 0
+    text = "".join(block.text for block in blocks)
+    return 0 if turns == 1 and len(_IN_COLUMNS.findall(text)) > len(text) / 2 else -turns % 4
 
 
 def _turns(lines: list[Rect]) -> int | None:

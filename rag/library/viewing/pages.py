@@ -16,12 +16,25 @@ from rag.reading.pdf.forms import filled_lines
 from rag.reading.pdf.glyphs import Glyphs, Scratch
 
 WORD_GAP = 1.5  # line heights; a wider gap is left bare, since another column may lie in it
+FEWEST_TO_TURN = 40  # characters; fewer may be a stamp or a picture's label
 
 
-def draw(path: Path, page: int, pixels: int) -> str:
+def draw(path: Path, page: int, pixels: int, turns: int = 0) -> str:
     encoded = io.BytesIO()
-    picture_of(path, page, pixels).save(encoded, "JPEG", quality=88, subsampling=0)
+    picture = picture_of(path, page, pixels).rotate(-90 * turns, expand=True)
+    picture.save(encoded, "JPEG", quality=88, subsampling=0)
     return base64.b64encode(encoded.getvalue()).decode()
+
+
+def typed_turns(path: Path, number: int) -> int:
+    """The clockwise quarter turns that set a page's typed text upright."""
+    if binary_format(path, "") != "pdf":
+        return 0
+    with pdfium.PdfDocument(path) as document:
+        page = document[number - 1]
+        displayed = page.get_rotation() // 90
+        glyphs = Glyphs(page, Scratch())
+        return int(glyphs.turns - displayed) % 4 if len(glyphs.text) >= FEWEST_TO_TURN else 0
 
 
 def locate(path: Path, page: int, text: str, spans: list[Span]) -> list[Rect] | None:

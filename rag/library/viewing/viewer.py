@@ -9,10 +9,11 @@ from typing import Any, Literal
 from rag.errors import Conflict, InvalidInput, NotFound, ReadError
 from rag.library.documents import Library
 from rag.library.viewing.excerpts import Piece, excerpt, plain_blocks
-from rag.library.viewing.highlights import Rect, Span, scan_highlights, within
+from rag.library.viewing.highlights import Rect, Span, scan_highlights, scan_turns, within
 from rag.library.viewing.recordings import Recording, media_type, recording
 from rag.reading.blocks import BLOCK_SEPARATOR, Block, Reading, placed
 from rag.reading.worker import IDLE_SECONDS, ReaderProcess
+from rag.text.wording import page_word
 from rag.types import Passage, User
 
 CONTEXT_CHARS = 1200  # shown on each side of a passage
@@ -28,6 +29,7 @@ class Place:
     page: int | None = None  # set if the page can be drawn
     pages: int = 0
     highlights: list[Rect] = field(default_factory=list)  # empty if the quote was not found on the page
+    turns: int = 0  # clockwise quarters that set the page upright; the highlights are not turned
     problem: str | None = None  # why the page cannot be drawn
     recording: Recording | None = None
 
@@ -61,7 +63,8 @@ class Viewer:
         blocks = [Block(own, page=passage.pages[0] if passage.pages else None)]
         if start is not None:
             blocks, spans = reading.blocks, [(start + first, start + last) for first, last in spans]
-            place.text = excerpt(blocks, spans, (start - CONTEXT_CHARS, start + len(own) + CONTEXT_CHARS))
+            window = start - CONTEXT_CHARS, start + len(own) + CONTEXT_CHARS
+            place.text = excerpt(blocks, spans, window, by_page=page_word(document.name) == "slide")
         if passage.seconds:
             found = spans if start is not None else []
             place.recording = recording(
@@ -70,6 +73,7 @@ class Viewer:
         if passage.pages and 1 <= passage.pages[0] <= document.pages:
             try:
                 highlights = self._highlights(user, passage, blocks, spans)
+                place.turns = self._turns(user, document.id, passage.pages[0], blocks) if highlights else 0
             except ReadError as error:
                 highlights, place.problem = None, error.message
             if highlights is not None:
@@ -92,15 +96,24 @@ class Viewer:
         return path, found
 
     def draw_page(
-        self, user: User, document_id: str, page: int, pixels: int, version: str | None = None
+        self,
+        user: User,
+        document_id: str,
+        page: int,
+        pixels: int,
+        version: str | None = None,
+        upright: bool = False,
     ) -> bytes:
         """A JPEG of about `pixels` in all. An image is never enlarged. Nothing is kept."""
         self.check_page(user, document_id, page, version)
         if not MIN_PIXELS <= pixels <= MAX_PIXELS:
             raise InvalidInput(f"A page is drawn with {MIN_PIXELS:,} to {MAX_PIXELS:,} pixels.")
         try:
+            turns = 0
+            if upright:
+                turns = self._turns(user, document_id, page, self._library.reading(user, document_id).blocks)
             return base64.b64decode(
-                self.inspect(user, document_id, "rag.library.viewing.pages:draw", page, pixels)
+                self.inspect(user, document_id, "rag.library.viewing.pages:draw", page, pixels, turns)
             )
         except ReadError as error:
             raise InvalidInput(f"Page {page} cannot be drawn. {error.message}") from error
@@ -122,6 +135,11 @@ class Viewer:
 
     def _media_type(self, user: User, document_id: str) -> str | None:
         return media_type(*self._library.original(user, document_id))
+
+    def _turns(self, user: User, document_id: str, page: int, blocks: Sequence[Block]) -> int:
+        if scanned := [block for block in blocks if block.page == page and block.boxes]:
+            return scan_turns(scanned)
+        return int(self.inspect(user, document_id, "rag.library.viewing.pages:typed_turns", page))
 
     def _highlights(
         self, user: User, passage: Passage, blocks: Sequence[Block], spans: Sequence[Span]

@@ -10,7 +10,7 @@ from rag.models.providers.base import ChatModel
 from rag.retrieval.holdings import holdings_of
 from rag.retrieval.links import REFERRED_TO
 from rag.retrieval.search import Found
-from rag.text.wording import count
+from rag.text.wording import count, page_word
 from rag.tools.arithmetic import computed_sources
 from rag.tools.base import ToolContext
 from rag.tools.gathering import Gathered, gather
@@ -128,7 +128,7 @@ def _coverage(
         return f"Read all of {count(len(whole), 'document')}."
     (record,) = whole
     return (
-        f"Read all {record.pages:,} pages of {record.name}."
+        f"Read all {record.pages:,} {page_word(record.name)}s of {record.name}."
         if record.pages > 1
         else f"Read all of {record.name}."
     )

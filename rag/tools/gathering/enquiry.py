@@ -8,6 +8,7 @@ from rag.retrieval.holdings import holdings_of
 from rag.retrieval.ranking import CERTAIN, Parts
 from rag.retrieval.search import LARGEST_OUTLINED, MAX_SIZE, Found
 from rag.text.keywords import terms
+from rag.text.wording import page_word
 from rag.tools.base import ToolContext
 from rag.tools.figures import for_period, rows_for, statements_of
 from rag.tools.focus import kinds_of, without_names
@@ -114,7 +115,7 @@ class Enquiry:
             return []
         for record in self.subjects or self.ranked[:MOST_OPENED]:
             provisions = self.context.kit.search.provisions(record)
-            found = list(asked_for(self.question, self.passages(record), provisions))
+            found = list(asked_for(self.question, self.passages(record), provisions, page_word(record.name)))
             held = statements_of(self.context, record) if statements else {}
             found += [Unit(f"the {name}", held[name].passages) for name in statements if name in held]
             units += [(f"{name} of {record.name}", self.pieces(record, some)) for name, some in found]

@@ -35,7 +35,9 @@ def names_a_part(question: str) -> bool:
     return any(marks) or bool(CAPTIONED.search(question) or _A_SECTION.search(question))
 
 
-def asked_for(question: str, passages: Sequence[PassageRecord], provisions: Provisions) -> Iterator[Unit]:
+def asked_for(
+    question: str, passages: Sequence[PassageRecord], provisions: Provisions, page_word: str = "page"
+) -> Iterator[Unit]:
     """Pages, times, clauses, figures and sections, of one document."""
     for stretch in named_times(question, passages[-1].seconds[1] if passages and passages[-1].seconds else 0):
         if spoken := [each for each in passages if stretch.holds(each.seconds)]:
@@ -43,7 +45,9 @@ def asked_for(question: str, passages: Sequence[PassageRecord], provisions: Prov
     if pages := named_pages(question):
         pages |= set(passages[-1].pages) if passages and -1 in pages else set()
         if on_them := [each for each in passages if pages.intersection(each.pages)]:
-            yield Unit(name_pages(sorted({page for each in on_them for page in each.pages})), on_them)
+            yield Unit(
+                name_pages(sorted({page for each in on_them for page in each.pages}), page_word), on_them
+            )
     for reference in references_in(question, is_question=True):
         if span := provisions.clause(reference):
             yield Unit(reference.written, [x for x in passages if x.start < span[1] and span[0] < x.end])

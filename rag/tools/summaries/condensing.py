@@ -12,7 +12,7 @@ from rag.grounding.claims import claim_in
 from rag.grounding.statements import Statement, split_answer
 from rag.models.providers.base import ChatModel, PromptMessage
 from rag.text.tokens import MESSAGE_OVERHEAD, cut_to_tokens
-from rag.text.wording import count
+from rag.text.wording import count, page_word
 from rag.tools.base import ToolContext, complete
 from rag.tools.prompts import as_data
 from rag.types import Passage
@@ -192,5 +192,8 @@ def _quote(n: int, note: Note) -> str:
     place = [note.document or ("Note" if note.written else "Text")]
     if not note.written:
         origin = note.passages[0]
-        place += [f"page {origin.pages[0]}" if origin.pages else origin.time or "", origin.section[-60:]]
+        place += [
+            f"{page_word(origin.document)} {origin.pages[0]}" if origin.pages else origin.time or "",
+            origin.section[-60:],
+        ]
     return f"<source>\n[{n}] {as_data(', '.join(filter(None, place)))}\n{as_data(note.text)}\n</source>\n\n"

@@ -104,7 +104,7 @@ def what_it_is(about: About, pages: int, seconds: float = 0) -> str:
     if about.date:
         is_end = about.period and kind in ("annual report", "quarterly report")
         said += f", {'which ended on' if is_end else 'dated'} {_in_words(about.date)}"
-    said += f" ({pages:,} pages)" if pages > 1 else ""
+    said += f" ({pages:,} {'slides' if about.kind == 'slides' else 'pages'})" if pages > 1 else ""
     said += f" (about {count(round(seconds / 60), 'minute')})" if seconds >= 60 else ""
     if said == "a document":
         return f"{title}."

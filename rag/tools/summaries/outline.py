@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 
-from rag.text.wording import clock, count
+from rag.text.wording import cite_pages, clock, count
 from rag.tools.base import ToolContext, ToolResult, reply
 from rag.tools.quotes import Quote
 from rag.tools.summaries.extracting import representative
@@ -43,7 +43,7 @@ def outline(context: ToolContext, portions: Sequence[Portion]) -> ToolResult:
             above = [*(depth for depth in above if depth < heading.depth), heading.depth]
             sentence = page.quoted(_quote(heading, passages))
             sentence.text = " ".join(heading.title.split())
-            page.item(sentence, len(above) - 1, f"(p. {heading.page})" if heading.page else "")
+            page.item(sentence, len(above) - 1, f"({cite_pages(name, heading.page)})" if heading.page else "")
     if recordings and not listed:
         return ToolResult(list(context.evidence), page.grounded, coverage=BY_TIME)
     if not listed:

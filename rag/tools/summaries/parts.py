@@ -7,7 +7,7 @@ from itertools import groupby
 
 from rag.library.documents import public_status
 from rag.reading.blocks import SECTION_SEPARATOR, name_pages
-from rag.text.wording import clock, count
+from rag.text.wording import clock, count, page_word
 from rag.tools.summaries.subjects import Portion
 from rag.types import Passage
 from storage.documents import DocumentRecord
@@ -40,7 +40,8 @@ def pages_of(passages: Sequence[Passage]) -> str:
     pages = [page for passage in passages for page in passage.pages]
     if not pages:
         return ""
-    return f"page {pages[0]}" if pages[0] == pages[-1] else f"pages {pages[0]}–{pages[-1]}"
+    word = page_word(passages[0].document)
+    return f"{word} {pages[0]}" if pages[0] == pages[-1] else f"{word}s {pages[0]}–{pages[-1]}"
 
 
 def divide(passages: Sequence[Passage]) -> list[SummaryPart]:
@@ -110,7 +111,11 @@ def _whole(read: Sequence[Read], asked: int) -> str:
     said = (
         f"Read {documents} documents." if is_whole else f"Read that part of {count(len(read), 'document')}."
     )
-    gaps = [f"{name_pages(lost)} of {each[0].record.name}" for each in read if (lost := _textless(*each))]
+    gaps = [
+        f"{name_pages(lost, page_word(portion.record.name))} of {portion.record.name}"
+        for portion, passages in read
+        if (lost := _textless(portion, passages))
+    ]
     return f"{said} No text was read on {_some(gaps)}." if gaps else said
 
 
@@ -127,19 +132,20 @@ def without_archives(portions: Sequence[Portion], scope: Sequence[DocumentRecord
 
 def _of_one(portion: Portion, passages: Sequence[Passage]) -> str:
     record, lost = portion.record, _textless(portion, passages)
+    word = page_word(record.name)
     pages = sorted({page for passage in passages for page in passage.pages})
     if portion.span:
         place = ", ".join(filter(None, [record.name, "" if record.seconds else pages_of(passages)]))
         said = f"Read {'' if lost else 'all of '}“{portion.title}” ({place})."
     elif portion.pages is not None:
-        said = f"Read {name_pages(pages)} of {record.name}, which has {count(record.pages, 'page')}."
+        said = f"Read {name_pages(pages, word)} of {record.name}, which has {count(record.pages, word)}."
     elif record.unheard and record.served_id == record.content_id:
         said = f"Read {pages_of(passages)} of {record.name}. The rest is still being transcribed."
     elif lost:
-        said = f"Read {len(pages):,} of {count(record.pages, 'page')}."
+        said = f"Read {len(pages):,} of {count(record.pages, word)}."
     else:
-        said = f"Read all {record.pages:,} pages." if record.pages > 1 else f"Read all of {record.name}."
-    return f"{said} No text was read on {name_pages(lost)}." if lost else said
+        said = f"Read all {record.pages:,} {word}s." if record.pages > 1 else f"Read all of {record.name}."
+    return f"{said} No text was read on {name_pages(lost, word)}." if lost else said
 
 
 def _textless(portion: Portion, passages: Sequence[Passage]) -> list[int]:
@@ -158,7 +164,7 @@ def _reason(portion: Portion) -> str:
     if not record.pages:
         return "has no pages"
     if portion.pages and min(portion.pages) > record.pages:
-        return f"has only {count(record.pages, 'page')}"
+        return f"has only {count(record.pages, page_word(record.name))}"
     return "has no text there"
 
 

@@ -1,5 +1,7 @@
 // The dialog in which a user corrects what a document was taken to be.
 
+import { say } from "./message.js";
+
 /** `save` gets the fields that changed. A null, for a field or for all, brings back what was found. */
 export function correctAbout(dialog, { name, about, corrected }, save) {
   const form = dialog.querySelector("form");
@@ -19,7 +21,7 @@ export function correctAbout(dialog, { name, about, corrected }, save) {
       await save(changes());
       dialog.close();
     } catch (error) {
-      failure.textContent = error.message;
+      say(failure, error.message);
     }
   };
   const changed = () => fields.filter(({ value, dataset }) => value.trim() !== dataset.was);

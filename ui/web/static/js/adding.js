@@ -1,6 +1,7 @@
 // Adds a document from a web address, or from pasted text.
 
 import { openDialog } from "./dialog.js";
+import { say } from "./message.js";
 import { announce, set, state } from "./state.js";
 import { toast } from "./toast.js";
 
@@ -48,7 +49,7 @@ function paste(dialog, add) {
       form.reset();
       dialog.close();
     } catch (error) {
-      failure.textContent = error.message;
+      say(failure, error.message);
     }
     submit.disabled = false;
   };

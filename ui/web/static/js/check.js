@@ -3,6 +3,7 @@
 import { onAction, patch, reporting } from "./dom.js";
 import { copyText, download } from "./files.js";
 import { openGrounds, showTips } from "./grounds.js";
+import { say } from "./message.js";
 import { follow, listen, set, state } from "./state.js";
 import { toast } from "./toast.js";
 
@@ -32,7 +33,7 @@ export function mount({ element, call, stream }) {
 
   function showForm(error = "") {
     [form.hidden, result.hidden, failure.hidden] = [false, true, !error];
-    failure.querySelector("span").textContent = error;
+    say(failure.querySelector("span"), error);
     if (!section.hidden) set({ source: null });
     if (!section.hidden && matchMedia("(hover: hover)").matches) text.focus();
   }

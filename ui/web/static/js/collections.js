@@ -1,5 +1,6 @@
 // Switching, making, renaming and deleting collections.
 
+import { addressed } from "./address.js";
 import { openDialog } from "./dialog.js";
 import { newestOnly, onAction, reporting } from "./dom.js";
 import { openMenu } from "./menu.js";
@@ -85,5 +86,6 @@ export function mount({ element, call }) {
   select.addEventListener("change", () => open(select.value));
   addEventListener("focus", () => state.collection && open(state.collection));
   listen("open-collection", open);
-  open(new URLSearchParams(location.search).get("collection"));
+  listen("travelled", ({ collection }) => collection && collection !== state.collection && open(collection));
+  open(addressed().collection);
 }

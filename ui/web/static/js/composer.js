@@ -4,6 +4,7 @@ import { offerDictation } from "./dictation.js";
 import { onAction, reporting, submitOnEnter } from "./dom.js";
 import { pickFiles } from "./files.js";
 import { openMenu } from "./menu.js";
+import { say } from "./message.js";
 import { announce, follow, listen, set, state } from "./state.js";
 
 // Gradio reloads the page when a lost server comes back, and that must not cost a half-written question.
@@ -32,7 +33,7 @@ export function mount({ element, call }) {
   }
 
   function fail(reason) {
-    failure.querySelector("span").textContent = reason ?? "";
+    say(failure.querySelector("span"), reason ?? "");
     failure.hidden = !reason;
   }
 

@@ -7,7 +7,9 @@ export function patch(target, html) {
   const template = document.createElement("template");
   template.innerHTML = html;
   for (const time of template.content.querySelectorAll("time[data-local]")) {
-    time.textContent = new Date(time.dateTime).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+    const moment = new Date(time.dateTime);
+    const day = new Date(moment - moment.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
+    time.textContent = time.dataset.local === "day" ? day : moment.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
   }
   patchChildren(target, template.content);
 }

@@ -4,22 +4,29 @@ import { openDialog } from "./dialog.js";
 import { fieldValues, newestOnly, onAction, patch, reporting } from "./dom.js";
 import { download } from "./files.js";
 import { mountPlan } from "./plan.js";
-import { announce, follow, set, state } from "./state.js";
+import { announce, follow, listen, set, state, until } from "./state.js";
 import { toast } from "./toast.js";
 
 const POLL_MILLISECONDS = 1000;
+const TABS = ["saved", "log", "prices", "new"];
+
+function addressedPage() {
+  const ids = state.run?.split(" ") ?? [];
+  if (ids.length) return ids.length > 1 ? { name: "comparison", values: { ids } } : { name: "run", values: { id: ids[0] } };
+  return { name: TABS.includes(state.tab) ? state.tab : "runs", values: {} };
+}
 
 export function mount({ element, call }) {
   const section = element.querySelector(".evaluate");
   const shown = section.querySelector(".shown");
   const form = section.querySelector(".plan");
-  let page = { name: "runs", values: {} }; // null while the form is on show
+  let page = addressedPage();
   let planned = null;
   let timer;
 
   const refresh = reporting(
     newestOnly(
-      async (wanted = page) => wanted && { wanted, ...(await call(`show_${wanted.name}`, wanted.values)) },
+      async (wanted = page) => wanted.name !== "new" && { wanted, ...(await call(`show_${wanted.name}`, wanted.values)) },
       (view) => {
         clearTimeout(timer);
         if (!view || view.wanted !== page) return;
@@ -29,18 +36,32 @@ export function mount({ element, call }) {
     ),
   );
 
-  function go(name, values = {}) {
-    page = name && { name, values };
+  function show() {
+    const isForm = page.name === "new";
     shown.replaceChildren();
-    [shown.hidden, form.hidden, section.scrollTop] = [!page, Boolean(page), 0];
-    const tab = ["run", "comparison"].includes(name) ? "runs" : name;
-    for (const button of section.querySelectorAll("[data-action=go]")) button.ariaCurrent = button.value === tab ? "page" : null;
-    set({ source: null });
-    return refresh();
+    [shown.hidden, form.hidden, section.scrollTop] = [isForm, !isForm, 0];
+    for (const button of section.querySelectorAll("[data-action=go]")) button.ariaCurrent = button.value === (state.tab ?? "runs") ? "page" : null;
+    return isForm ? showForm() : refresh();
+  }
+
+  const showForm = reporting(async () => {
+    await until("collection", Boolean);
+    planned ??= mountPlan(form, call, started);
+    await planned.catch((error) => {
+      if (!form.children.length) planned = null;
+      throw error;
+    });
+  });
+
+  function go(name, values = {}, isStep = true) {
+    page = { name, values };
+    set({ tab: TABS.includes(name) ? name : null, run: values.id ?? values.ids?.join(" ") ?? null, source: null }, { isStep });
+    return show();
   }
 
   function change(values) {
     page = { ...page, values: { ...page.values, ...values } };
+    if (values.ids) set({ run: values.ids.join(" ") });
     return refresh();
   }
 
@@ -59,18 +80,11 @@ export function mount({ element, call }) {
       },
     });
   const confirmDeletion = (action, title, detail, next) => ({ value: id }) =>
-    openDialog({ title, detail, button: "Delete", danger: true, act: () => call(action, { id }).then(() => go(next)) });
+    openDialog({ title, detail, button: "Delete", danger: true, act: () => call(action, { id }).then(() => go(next, {}, false)) });
 
   onAction(section, {
     go: ({ value }) => go(value),
-    new: () => {
-      go(null);
-      planned ??= mountPlan(form, call, started);
-      return planned.catch((error) => {
-        if (!form.children.length) planned = null;
-        throw error;
-      });
-    },
+    new: () => go("new"),
     run: ({ value }) => go("run", { id: value }),
     more: () => change({ pages: (page.values.pages ?? 1) + 1 }),
     everything: ({ value }) => change({ everything: Boolean(value) }),
@@ -124,6 +138,13 @@ export function mount({ element, call }) {
   follow(["view"], () => {
     section.hidden = state.view !== "evaluate";
     if (section.hidden) clearTimeout(timer);
-    else if (page && page.name !== "prices") go(page.name, page.values); // prices may be half edited
+    else if (page.name !== "prices" || !shown.querySelector("form")) show(); // prices may be half edited
+  });
+  listen("travelled", () => {
+    const wanted = addressedPage();
+    if (wanted.name === page.name && (page.values.id ?? page.values.ids?.join(" ") ?? null) === state.run) return;
+    page = wanted;
+    shown.replaceChildren();
+    if (!section.hidden) show();
   });
 }

@@ -12,7 +12,8 @@ export function mountFilters(element) {
   const { type, from, to } = form.elements;
 
   function apply() {
-    const given = { file_types: type.value && [type.value], added_from: from.value, added_to: to.value };
+    const time_zone = (from.value || to.value) && Intl.DateTimeFormat().resolvedOptions().timeZone;
+    const given = { file_types: type.value && [type.value], added_from: from.value, added_to: to.value, time_zone };
     // The last day is out of order for as long as its year is half typed.
     to.min = from.value;
     if (form.checkValidity()) changeTicks({ filters: Object.fromEntries(Object.entries(given).filter(([, value]) => value)) });

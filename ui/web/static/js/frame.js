@@ -2,7 +2,7 @@
 
 import { reporting } from "./dom.js";
 import { droppedFiles } from "./files.js";
-import { announce, follow, set, state } from "./state.js";
+import { announce, follow, listen, set, state } from "./state.js";
 
 export function mount({ element }) {
   const page = element.closest("#footnote");
@@ -12,6 +12,7 @@ export function mount({ element }) {
     page.toggleAttribute("data-chat-hidden", ["check", "review", "evaluate"].includes(state.view));
   });
   element.querySelector(".scrim").onclick = () => set({ sidebarOpen: false, source: null });
+  listen("travelled", () => page.querySelectorAll("dialog[open]").forEach((dialog) => dialog.close()));
 
   addEventListener("keydown", (event) => {
     if (event.key !== "Escape" || event.defaultPrevented) return;

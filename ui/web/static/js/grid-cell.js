@@ -2,6 +2,7 @@
 
 import { newestOnly, onAction, patch, reporting } from "./dom.js";
 import { hasResult, STATUSES } from "./grid-rows.js";
+import { say } from "./message.js";
 import { set, state } from "./state.js";
 import { toast } from "./toast.js";
 
@@ -131,7 +132,8 @@ export function mountCell(card, { call, table, current, correct }) {
       drafts.set(key, value);
       if (!isOpen() || key !== shown.key) return toast(`The correction was not saved. ${error.message}`, { problem: true });
       edit();
-      Object.assign(failure, { hidden: false, textContent: error.message });
+      failure.hidden = false;
+      say(failure, error.message);
     }
   });
   onAction(card, {

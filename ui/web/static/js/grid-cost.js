@@ -1,6 +1,7 @@
 // A form that starts work on a grid. It says what that will take, and where the text goes, before it starts.
 
 import { debounced, patch } from "./dom.js";
+import { say } from "./message.js";
 import { mountModel } from "./model-picker.js";
 
 export function pickModel(box, call, provider, model) {
@@ -16,7 +17,7 @@ export function mountCost(form, { request, estimate = null, start }) {
 
   function fail(error) {
     failure.hidden = !error;
-    failure.querySelector("span").textContent = error?.message ?? "";
+    say(failure.querySelector("span"), error?.message ?? "");
   }
 
   async function refresh() {
@@ -26,7 +27,7 @@ export function mountCost(form, { request, estimate = null, start }) {
     if (mine === newest && form.oninput === changed) { // a dialog's form may serve other work by now
       patch(cost, reply.html ?? "");
       cost.ariaBusy = null;
-      if (reply.error) cost.append(Object.assign(document.createElement("p"), { className: "remark", textContent: reply.error.message }));
+      if (reply.error) say(cost.appendChild(Object.assign(document.createElement("p"), { className: "remark" })), reply.error.message);
       shown = reply.error ? null : JSON.stringify(values);
     }
     return reply;

@@ -9,6 +9,7 @@ import { mountDialogs } from "./grid-dialogs.js";
 import { arranged, hasResult, kindsOf, needsLook, noFilters, STATUSES } from "./grid-rows.js";
 import { mountTable } from "./grid-table.js";
 import { openMenu } from "./menu.js";
+import { say } from "./message.js";
 import { set, state } from "./state.js";
 import { toast } from "./toast.js";
 
@@ -53,7 +54,7 @@ export function mountGrid(page, call) {
     const reply = await call("show_grid", { grid_id: wanted, since: known?.revision, columns: known?.columns }).catch((error) => ({ error }));
     if (wanted !== id || known !== grid) return;
     trouble.hidden = !reply.error;
-    trouble.querySelector("span").textContent = reply.error?.message ?? "";
+    say(trouble.querySelector("span"), reply.error?.message ?? "");
     if (!reply.error) take(reply);
     poll();
   }

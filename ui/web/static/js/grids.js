@@ -1,7 +1,7 @@
 // The Review view: the collection's grids, the form for a new one, or an open one.
 
 import { newestOnly, onAction, patch, reporting } from "./dom.js";
-import { follow, listen, set, state } from "./state.js";
+import { follow, listen, navigate, set, state } from "./state.js";
 
 const POLL_MILLISECONDS = 2000;
 const NEW = "new"; // in the address, in place of a grid's id
@@ -15,7 +15,7 @@ export function mount({ element, call }) {
     if (!section.hidden) ready ??= build(section, call);
     reporting(async () => (await ready)?.())();
   });
-  listen("open-as-grid", reporting(async (answer) => set({ view: "review", grid: await call("grid_from_answer", answer), source: null })));
+  listen("open-as-grid", reporting(async (answer) => navigate({ view: "review", grid: await call("grid_from_answer", answer), source: null })));
 }
 
 /** At the first visit, so that the chat loads none of it. */
@@ -37,7 +37,7 @@ async function build(section, call) {
       },
     ),
   );
-  onAction(section, { go: ({ dataset }) => set({ grid: dataset.grid || null, sidebarOpen: false }) });
+  onAction(section, { go: ({ dataset }) => navigate({ grid: dataset.grid || null, sidebarOpen: false }) });
 
   return () => {
     const wanted = section.hidden ? null : state.grid === NEW ? form : state.grid ? page : list;

@@ -4,7 +4,7 @@ import { onAction } from "./dom.js";
 import { download } from "./files.js";
 import { openMenu } from "./menu.js";
 import { downloadWord } from "./results.js";
-import { follow, set, state } from "./state.js";
+import { follow, navigate, set, state } from "./state.js";
 
 const VIEWS = new Map([["check", "Check"], ["review", "Review"], ["evaluate", "Evaluate"]]);
 
@@ -18,7 +18,7 @@ export function mount({ element, call }) {
   });
   onAction(element, {
     library: () => set({ sidebarOpen: true }),
-    view: ({ value }) => set({ view: value || null, source: null }),
+    view: ({ value }) => navigate({ view: value || null, source: null }),
     exports: (button) => openMenu(button.nextElementSibling, button),
     word: () => downloadWord(state.title, { conversation_id: state.conversation }),
     export: async () => download(state.title, "md", await call("export_conversation", { id: state.conversation })),

@@ -1,6 +1,7 @@
 // Under a request that needed writing: the ways to a language model. Each ends by asking again.
 
 import { newestOnly, onAction, patch, reporting } from "./dom.js";
+import { say } from "./message.js";
 import { follow, listen, state } from "./state.js";
 import { askAgain } from "./turn-actions.js";
 
@@ -33,7 +34,7 @@ export function mountOffer({ call, choose, pull }) {
       const article = card.isConnected && card.closest(".turn:last-child");
       if (state.provider === provider && article?.turn?.id === turn.id) askAgain(article, { ...article.chosen, route: null });
     } catch (error) {
-      failure.textContent = error.message;
+      say(failure, error.message);
     }
     setBusy(false);
     if (!failure.textContent) look();

@@ -1,9 +1,12 @@
 // A drawn page in the source pane: turning, zoom, and bringing the highlight into view.
 
 import { onAction } from "./dom.js";
+import { say } from "./message.js";
 
-const ZOOMS = [0.6, 0.8, 1, 1.25, 1.6, 2.2, 3]; // 1 fits the pane's width
+const STEPS = [0.6, 0.8, 1, 1.25, 1.6, 2.2, 3]; // 1 fits the pane's width
 const NARROW_PANE = 700; // pixels; in it, a page opens with its margins out of view if the quote allows
+const READABLE_PAGE = 950; // pixels across; on a phone, a page opens as near to that as lets the quote's lines fit
+const EDGE = 16; // pixels beside a quote
 const PIXELS = { least: 1e6, most: 16e6 };
 const USUAL_SHAPE = 1.35; // height by width
 
@@ -22,9 +25,10 @@ export function showPlace(view) {
   const control = (action) => view.querySelector(`[data-action=${action}]`) ?? {};
   const [home, last] = [Number(desk.dataset.page), Number(desk.dataset.pages)];
   let page = home;
-  const closer = desk.clientWidth < NARROW_PANE && highlights.length && [...highlights].every(isClearOfMargins);
-  let zoom = ZOOMS.indexOf(1) + (closer ? 1 : 0);
-  sheet.style.width = `${100 * ZOOMS[zoom]}%`;
+  const opening = openingZoom(desk, highlights);
+  const zooms = [...STEPS.filter((step) => Math.abs(step / opening - 1) > 0.1), opening].sort((a, b) => a - b);
+  let zoom = zooms.indexOf(opening);
+  sheet.style.width = `${100 * zooms[zoom]}%`;
   let shown = null;
 
   // One request at a time: quick turning skips pages instead of queueing them for the server's one worker.
@@ -33,12 +37,12 @@ export function showPlace(view) {
     control("back").ariaDisabled = page === 1;
     control("forward").ariaDisabled = page === last;
     control("out").ariaDisabled = zoom === 0;
-    control("in").ariaDisabled = zoom === ZOOMS.length - 1;
+    control("in").ariaDisabled = zoom === zooms.length - 1;
     control("home").hidden = page === home;
     if (desk.ariaBusy) return;
-    const width = desk.clientWidth * ZOOMS[zoom] * Math.max(devicePixelRatio, 1.5);
+    const width = desk.clientWidth * zooms[zoom] * Math.max(devicePixelRatio, 1.5);
     const pixels = Math.round(Math.min(Math.max(width * width * USUAL_SHAPE, PIXELS.least), PIXELS.most));
-    const address = `${desk.dataset.address}/${page}?${new URLSearchParams({ pixels, version: desk.dataset.version })}`;
+    const address = `${desk.dataset.address}/${page}?${new URLSearchParams({ pixels, upright: true, version: desk.dataset.version })}`;
     const asked = { page, zoom };
     desk.ariaBusy = "true";
     load(address)
@@ -67,7 +71,7 @@ export function showPlace(view) {
   }
 
   function fail(error) {
-    problem.lastChild.textContent = error.message;
+    say(problem.lastChild, error.message);
     problem.hidden = false;
     sheet.hidden = true;
   }
@@ -81,10 +85,10 @@ export function showPlace(view) {
   }
 
   function zoomBy(step) {
-    if (!ZOOMS[zoom + step]) return;
+    if (!zooms[zoom + step]) return;
     const middle = (desk.scrollTop + desk.clientHeight / 2) / desk.scrollHeight;
     zoom += step;
-    sheet.style.width = `${100 * ZOOMS[zoom]}%`;
+    sheet.style.width = `${100 * zooms[zoom]}%`;
     if (shown === home && highlights.length) centre(desk, highlights);
     else desk.scrollTop = middle * desk.scrollHeight - desk.clientHeight / 2;
     draw();
@@ -110,7 +114,14 @@ export function showPlace(view) {
   draw();
 }
 
-const isClearOfMargins = ({ style }) => Math.min(parseFloat(style.left), parseFloat(style.right)) > 9;
+function openingZoom(desk, highlights) {
+  if (!highlights.length || desk.clientWidth >= NARROW_PANE) return 1;
+  const margin = (side) => Math.min(...[...highlights].map(({ style }) => parseFloat(style[side]))) / 100;
+  const width = desk.clientWidth - 2 * parseFloat(getComputedStyle(desk).paddingLeft);
+  const fitting = (desk.clientWidth - 2 * EDGE - 2) / (width * (1 - margin("left") - margin("right")));
+  const most = matchMedia("(max-width: 860px)").matches ? READABLE_PAGE / width : 1.25;
+  return Math.max(Math.min(fitting, most), 1);
+}
 
 /** Scrolls `parts` to the middle, or their beginning into view if they don't all fit. */
 function centre(scroller, parts) {
@@ -121,8 +132,8 @@ function centre(scroller, parts) {
   const shift = (from, to, room) => {
     const start = Math.min(...boxes.map((box) => box[from]));
     const size = Math.max(...boxes.map((box) => box[to])) - start;
-    return start - frame[from] - Math.max((room - size) / 2, 16);
+    return start - frame[from] - Math.max((room - size) / 2, EDGE);
   };
-  const inView = boxes.every(({ left, right }) => left >= frame.left && right <= frame.left + scroller.clientWidth);
+  const inView = boxes.every(({ left, right }) => left >= frame.left + EDGE / 2 && right <= frame.left + scroller.clientWidth - EDGE / 2);
   scroller.scrollBy(inView ? 0 : shift("left", "right", scroller.clientWidth), shift("top", "bottom", scroller.clientHeight));
 }

@@ -1,6 +1,7 @@
 // The dialog that picks who gives a second opinion, and asks for it.
 
 import { newestOnly, onAction, patch, reporting } from "./dom.js";
+import { say } from "./message.js";
 import { announce, listen, state } from "./state.js";
 
 export function mount({ element, call }) {
@@ -30,7 +31,7 @@ export function mount({ element, call }) {
       if (ready) submit.focus();
     },
   );
-  const explaining = (work) => work.then(() => true).catch((error) => void (failure.textContent = error.message));
+  const explaining = (work) => work.then(() => true).catch((error) => say(failure, error.message));
   const save = () =>
     explaining(call("choose_reviewer", { ...choice, always: form.elements.always.checked }).then(() => announce("reviewer-changed")));
 

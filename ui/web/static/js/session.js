@@ -2,6 +2,7 @@
 // script, on the sign-in form too, and as a plain script so that Gradio's requests pass through it.
 {
   const OWNER = "footnote-user";
+  const PASSWORD_CHANGED = "footnote-password-changed";
   const { user, signedIn } = document.currentScript.dataset;
   const root = new URL(".", document.baseURI).href;
   const tabs = new BroadcastChannel(`footnote-session:${root}`);
@@ -48,10 +49,17 @@
       tabs.postMessage("signed-out");
       forget();
     });
+    addEventListener("password-changed", () => {
+      sessionStorage.setItem(PASSWORD_CHANGED, "yes");
+      look(); // the change has ended the session, so it is the sign-in form that says so
+    });
     // A session also ends by its age, or from another computer.
     setInterval(look, 30_000);
     addEventListener("pageshow", ({ persisted }) => persisted && look());
     document.addEventListener("visibilitychange", () => document.hidden || look());
+  } else if (sessionStorage.getItem(PASSWORD_CHANGED)) {
+    sessionStorage.removeItem(PASSWORD_CHANGED);
+    addEventListener("DOMContentLoaded", () => (document.querySelector("#password-changed").hidden = false));
   }
   tabs.postMessage("loaded");
 }

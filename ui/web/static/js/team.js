@@ -1,6 +1,7 @@
 // The signed-in user's account, and sharing the open collection. Without accounts it shows nothing.
 
 import { onAction, patch, reporting } from "./dom.js";
+import { say } from "./message.js";
 import { listen, state } from "./state.js";
 
 export function mount({ element, call }) {
@@ -23,10 +24,16 @@ export function mount({ element, call }) {
       failure.textContent = "";
       await work();
     } catch (error) {
-      failure.textContent = error.message;
+      say(failure, error.message);
     }
   }
   const redraw = async (action, values) => patch(body, (await call(action, values)).html);
+
+  async function changePassword({ again, ...values }) {
+    if (again !== values.password) throw new Error("The two new passwords differ. Nothing was changed.");
+    await call("change_password", values);
+    dispatchEvent(new Event("password-changed"));
+  }
 
   onAction(element, {
     account: () => open("show_account"),
@@ -43,7 +50,7 @@ export function mount({ element, call }) {
     event.preventDefault();
     const values = Object.fromEntries(new FormData(event.target));
     change(async () => {
-      if (event.target.name === "password") return call("change_password", values).then(() => location.reload());
+      if (event.target.name === "password") return changePassword(values);
       await redraw("add_token", values);
       event.target.reset();
       body.querySelector(".new-token input").select();

@@ -1,7 +1,8 @@
 // The open conversation's turns, and the answer that is being written.
 
+import { addressed } from "./address.js";
 import { newestOnly, patch, reporting } from "./dom.js";
-import { announce, listen, set, state } from "./state.js";
+import { announce, listen, navigate, set, state } from "./state.js";
 import { toast } from "./toast.js";
 import { edit, handleTurnActions } from "./turn-actions.js";
 
@@ -49,8 +50,8 @@ export function mount({ element, call, stream }) {
   }
 
   const fetchAndShow = newestOnly(
-    async (id, { start, withCollection }) => ({ id, withCollection, opened: id && (await call("open_conversation", { id, start })) }),
-    ({ id, withCollection, opened }) => {
+    async (id, { start, ...how }) => ({ id, ...how, opened: id && (await call("open_conversation", { id, start })) }),
+    ({ id, withCollection, isStep, opened }) => {
       if (id && !opened) return closeDeleted(id);
       const { title = "", collection, lost, turns: stored = [], start = 0, revision, seen } = opened ?? {};
       const known = new Map([...turns.children].map((article) => [article.turn.id, article]));
@@ -59,7 +60,7 @@ export function mount({ element, call, stream }) {
       shown = { start, revision, seen, lost };
       showLost();
       Object.assign(earlier, { hidden: !start, textContent: `Show earlier turns (${start.toLocaleString()})` });
-      set({ conversation: id, title });
+      set({ conversation: id, title }, { isStep });
       if (withCollection && collection) announce("open-collection", collection);
       showTurns(id && run?.conversation === id ? withRun(articles) : articles);
     },
@@ -70,8 +71,8 @@ export function mount({ element, call, stream }) {
     return fetchAndShow(id, options).finally(() => loads--);
   }
 
-  const open = reporting(async (id, withCollection) => {
-    const mine = (opening = load(id, { withCollection }));
+  const open = reporting(async (id, how) => {
+    const mine = (opening = load(id, how));
     await mine.finally(() => mine === opening && (opening = null));
     followEnd();
   });
@@ -82,7 +83,8 @@ export function mount({ element, call, stream }) {
     if (run?.conversation === id) announce("stop");
     toast(DELETED);
     announce("conversations-changed");
-    announce("open-conversation", null);
+    if (!state.view) set({ source: null });
+    open(null);
   }
 
   /** Follows what other tabs and programs do to the open conversation. */
@@ -111,6 +113,7 @@ export function mount({ element, call, stream }) {
     // An answer that this tab is writing has moved the conversation on.
     const seen = run?.article?.isConnected ? null : shown.seen;
     await call(action, { ...values, seen }).finally(refresh);
+    if (action === "choose_version") announce("conversations-changed"); // an automatic title follows the first question
   }
 
   /** Streams the answer, and then shows the conversation as it is stored. */
@@ -197,8 +200,12 @@ export function mount({ element, call, stream }) {
     placeOffer();
   });
   listen("open-conversation", (id) => {
-    set({ source: null, sidebarOpen: false, view: null });
-    open(id, true);
+    const isStep = !state.view; // or leaving the view is the step
+    navigate({ source: null, sidebarOpen: false, view: null });
+    open(id, { withCollection: true, isStep });
+  });
+  listen("travelled", ({ conversation, collection }) => {
+    if (opening || conversation !== state.conversation) open(conversation, { withCollection: !collection });
   });
   listen("quotes-removed", () => {
     set({ source: null });
@@ -210,7 +217,7 @@ export function mount({ element, call, stream }) {
   document.addEventListener("visibilitychange", lookQuietly);
   earlier.addEventListener("click", reporting(showEarlier));
   handleTurnActions(element, change, call);
-  if (state.conversation) open(state.conversation, !new URLSearchParams(location.search).has("collection"));
+  if (state.conversation) open(state.conversation, { withCollection: !addressed().collection });
 }
 
 /** With a question, it shows that at once, before the server has heard of it. */
