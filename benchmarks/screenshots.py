@@ -23,7 +23,7 @@ LEASES = [ROOT / "ui/web/samples/Teapot Lane Bakery lease.txt", *sorted(EXAMPLES
 COLUMNS = [
     ("Rent", "What is the monthly rent?", "money"),
     ("Deposit", "How much is the deposit?", "money"),
-    ("Term", "For how many years is it let?", "number"),
+    ("Landlord", "Who is the Landlord?", "text"),
 ]
 DRAFT = """Cloudberry Ferries carried 1.2 million passengers this year. Revenue rose to $18.4 million.
 
@@ -114,6 +114,7 @@ def review(tab: Tab, camera: Camera) -> None:
     tab.button("Collection actions").click()
     tab.button("New collection").click()
     tab.confirm("Create", "Leases")
+    expect(page.get_by_label("Collection", exact=True)).to_have_value("Leases")
     expect(tab.documents).to_have_count(0)
     add(tab, LEASES)
     tab.button("Review").click()

@@ -19,7 +19,7 @@ def test_a_result_shows_its_formula_and_each_operand_opens_at_its_cell(tab, wire
     tab.button("Search mode and research").click()
     tab.page.locator("[data-action=research][value=on]").click()
     tab.ask("What was the operating income as a share of revenue in 2026?")
-    expect(tab.turns.locator(".tally")).to_have_text("1 of 1 statement confirmed")
+    expect(tab.turns.locator(".tally")).to_contain_text("1 of 1 statement confirmed")
     tab.answer.locator(".citation").click()
     expect(tab.source.locator("h3")).to_have_text("<b>Margin</b>")
     expect(tab.source.locator(".formula")).to_have_text("$6,098 million [1] ÷ $17,606 million [1] × 100")

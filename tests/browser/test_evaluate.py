@@ -85,6 +85,7 @@ def test_marked_answers_become_a_saved_evaluation_that_stops_and_resumes(tab, wi
     tab.choose("Correct this answer")
     tab.confirm("Save", "ten nights")
     expect(tab.turns.last.locator(".correction")).to_contain_text("ten nights")
+    tab.button("More").first.click()
     tab.button("Edit the expected answer").click()
     tab.confirm("Save", "$5")
     expect(tab.turns.first.locator(".expected")).to_contain_text("$5")
