@@ -85,7 +85,9 @@ def copy(tmp_path_factory):
     for package in ("rag", "storage", "ui"):
         shutil.copytree(ROOT / package, root / package)
     page = (ROOT / "CONTRIBUTING.md").read_text("utf-8")
-    examples = re.findall(r'^```python\n("""(rag/\S+\.py):.*?)^```', page, re.MULTILINE | re.DOTALL)
+    examples = re.findall(
+        r'^```python\n("""(rag/(?:reading|vendors)/\S+\.py):.*?)^```', page, re.MULTILINE | re.DOTALL
+    )
     assert len(examples) == 2
     others = (OWN_PROTOCOL, "rag/vendors/plain.py"), (ZIPPED_FORMAT, "rag/reading/kinds/mindmap.py")
     for source, name in (*examples, *others):

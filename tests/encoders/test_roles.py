@@ -1,4 +1,4 @@
-"""A role is one module: the example in docs/models.md, added with no other change."""
+"""A role is one module: the example in CONTRIBUTING.md, added with no other change."""
 
 import re
 import sys
@@ -19,7 +19,7 @@ from rag.settings import Settings
 from tests.encoders.hub_server import NAME
 from tests.support.waiting import eventually
 
-PAGE = Path(__file__).parents[2] / "docs/models.md"
+PAGE = Path(__file__).parents[2] / "CONTRIBUTING.md"
 # Takes the answer to begin at "winter" (token 4) and to end at "harbour" (token 5).
 GRAPH = """
 <ir_version: 8, opset_import: ["" : 17]>
@@ -38,7 +38,9 @@ picker (int64[1, n] input_ids, int64[1, n] attention_mask) => (float[1, n] start
 def module(tmp_path, monkeypatch):
     file = tmp_path / "added" / "picker.py"
     file.parent.mkdir()
-    file.write_text(re.search(r"^```python\n(.*?)^```", PAGE.read_text("utf-8"), re.M | re.S)[1])
+    file.write_text(
+        re.search(r'^```python\n("""rag/models/.*?)^```', PAGE.read_text("utf-8"), re.M | re.S)[1]
+    )
     monkeypatch.setattr(rag.models.encoders, "__path__", [*rag.models.encoders.__path__, str(file.parent)])
     invalidate_caches()
     yield file

@@ -3,8 +3,7 @@ from pathlib import Path
 
 from ui.api.app import create_api
 
-DOCS = Path(__file__).parents[2] / "docs"
-PAGES = ("api.md", "folders.md", "openai.md", "teams.md")
+MANUAL = Path(__file__).parents[2] / "docs/api.md"
 
 
 def test_the_manual_lists_exactly_the_routes_that_exist(services):
@@ -13,7 +12,5 @@ def test_the_manual_lists_exactly_the_routes_that_exist(services):
 
     paths = create_api(services).openapi()["paths"]
     existing = {(method.upper(), unnamed(path)) for path, methods in paths.items() for method in methods}
-    listed = re.findall(
-        r"`(GET|POST|PUT|PATCH|DELETE) (/\S+?)`", "".join((DOCS / page).read_text() for page in PAGES)
-    )
+    listed = re.findall(r"`(GET|POST|PUT|PATCH|DELETE) (/\S+?)`", MANUAL.read_text("utf-8"))
     assert {(method, unnamed(path)) for method, path in listed} == existing

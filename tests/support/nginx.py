@@ -1,4 +1,4 @@
-"""A real nginx on loopback, with the `location` block that docs/teams.md shows."""
+"""A real nginx on loopback, with the `location` block that docs/server.md shows."""
 
 import os
 import re
@@ -24,7 +24,7 @@ def nginx_in_front_of(url):
         (pytest.fail if os.environ.get("FOOTNOTE_REQUIRE_ALL") == "1" else pytest.skip)(
             "nginx is not on PATH."
         )
-    location = re.search(r"```nginx\n(.*?)```", (ROOT / "docs/teams.md").read_text("utf-8"), re.DOTALL)[1]
+    location = re.search(r"```nginx\n(.*?)```", (ROOT / "docs/server.md").read_text("utf-8"), re.DOTALL)[1]
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     scratch = "".join(
