@@ -34,7 +34,7 @@ class StepTaken(Step):
 
 
 class Token(BaseModel):
-    """Provisional: the answer in `Done`, with its citations mended, replaces the tokens."""
+    """Provisional: the answer in `Done`, with its citations corrected, replaces the tokens."""
 
     name: ClassVar[str] = "token"
     text: str

@@ -250,7 +250,7 @@ class Card(_FromOutside):
 
 
 class CitedCard(Card):
-    sentence: int = Field(description="Its place in the answer's `sentences`, which has its evidence.")
+    sentence: int = Field(description="Its index in the answer's `sentences`, which has its evidence.")
     n: int = Field(description="The number of its source.")
 
 
@@ -310,7 +310,7 @@ class TableCell(BaseModel):
     state: Literal["filled", "not_found", "failed"]
     value: str | None = Field(default=None, description="Typed, as in a grid's cell.")
     sentence: int = Field(
-        description="Its place in the answer's `sentences`, which has its verdict, reason, quote and sources."
+        description="Its index in the answer's `sentences`, which has its verdict, reason, quote and sources."
     )
     unsure: bool = False
     coverage: str | None = Field(default=None, description="How much was read, if nothing was found.")
@@ -341,7 +341,7 @@ class Table(BaseModel):
 
 
 class Ranks(BaseModel):
-    """A passage's place after each stage of a search, from 1. Null where the stage did not have it."""
+    """A passage's rank after each stage of a search, from 1. Null where the stage did not have it."""
 
     place: str
     passage_id: str
@@ -410,7 +410,7 @@ class Answer(BaseModel):
     notice: str | None = None
     table: Table | None = None
     trace: Trace = Trace()
-    message_id: str | None = Field(default=None, description="Its place in a stored conversation.")
+    message_id: str | None = Field(default=None, description="Its id in a stored conversation.")
     review: Review | None = None
     previous: "Answer | None" = Field(
         default=None, description="The version that this one was rewritten from."
@@ -474,7 +474,7 @@ class Question(Filters):
     wait: Wait | None = Field(
         default=None, description="How much the model may be given to read. Absent: the user's choice."
     )
-    route: Route | None = Field(default=None, description="The way to answer. Absent: Footnote picks it.")
+    route: Route | None = Field(default=None, description="The kind of answer. Absent: Footnote picks it.")
     research: bool | None = Field(
         default=None, description="Whether the model may use tools. Absent: Footnote decides."
     )

@@ -36,7 +36,7 @@ class Check(BaseModel):
     status: Literal["ok", "unused", "warning", "problem"] = Field(
         description="Only a `problem` stops the chosen set-up."
     )
-    detail: str = Field(description="What was found and, if it is wrong, how to mend it.")
+    detail: str = Field(description="What was found and, if it is wrong, how to fix it.")
 
 
 class Report(BaseModel):
@@ -114,7 +114,7 @@ def _folder(folder: Path) -> Check:
             probe.write(b"?")
         free = shutil.disk_usage(folder).free
     except OSError as error:
-        detail = f"{folder} cannot be written: {error.strerror}. Mend that, or set RAG_DATA_DIR to another."
+        detail = f"{folder} cannot be written: {error.strerror}. Fix that, or set RAG_DATA_DIR to another."
         return Check(name=name, status="problem", detail=detail)
     if free < LOW_DISK_BYTES:
         detail = f"{folder} has only {free / 1e6:.0f} MB free. Make room before adding documents."

@@ -81,7 +81,7 @@ def build_parser() -> ArgumentParser:
     ask.add_argument("question", type=options.text, metavar="QUESTION")
     options.add_model(ask)
     ask.add_argument(
-        "--route", type=str.lower, choices=options.ROUTES, help="the way to answer (default: Footnote picks)"
+        "--route", type=str.lower, choices=options.ROUTES, help="the kind of answer (default: Footnote picks)"
     )
     ask.add_argument(
         "--research",

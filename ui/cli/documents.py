@@ -243,7 +243,7 @@ def wait_for(client: Client, documents: list[Document], bars: Bars) -> list[Docu
             return latest
         for document in pending:
             if document.error:  # not the file's fault: a model or a store is down
-                kept = f"{count(len(pending), 'document')} will be indexed once that is mended."
+                kept = f"{count(len(pending), 'document')} will be indexed once that is fixed."
                 raise Unavailable(f"{document.error} {kept}")
         bars.show("documents", _bars(latest))
         # A long list is costly to fetch, and the indexer needs the processor more.

@@ -47,7 +47,7 @@ def _show(report: Any, args: Namespace) -> int:
         for check in checks:
             output.result(f"{check['status']:9}{check['name']:{width}}  {output.one_line(check['detail'])}")
     if problems := [check["name"] for check in checks if check["status"] == "problem"]:
-        output.remark(f"rag: Mend before use: {', '.join(problems)}.")
+        output.remark(f"rag: Fix before use: {', '.join(problems)}.")
     return 1 if problems else 0
 
 
