@@ -5,6 +5,7 @@ import secrets
 import subprocess
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -17,10 +18,11 @@ from storage.index.vector_part import VectorPart
 log = logging.getLogger(__name__)
 
 NICENESS = 10
-PAUSE_SECONDS = (
-    30.0  # for a small part, which may be merged meanwhile, and for one that is being deleted from
-)
+# For a small part, which may be merged meanwhile, and for one that is being deleted from.
+PAUSE_SECONDS = 30.0
 RETRY_SECONDS = 300.0
+ATTEMPTS = 3  # each may take minutes of a core
+LEAST_ROWS = 50  # Edge builds no graph for a handful
 BYTES_A_ROW = 800  # beside its vector. While it is built, a graph is on the disk twice.
 
 
@@ -40,6 +42,7 @@ class GraphBuilder:
         self._changing = changing
         self._searching = searching
         self._due: dict[VectorPart, float] = {}
+        self._attempts: Counter[Path] = Counter()  # by part
         self._build: _Build | None = None
         self._running = False
 
@@ -48,6 +51,8 @@ class GraphBuilder:
         return self._running
 
     def order(self, part: VectorPart, at_once: bool) -> None:
+        if not self._wants_graph(part):
+            return
         self._due.setdefault(part, time.monotonic() + (0 if at_once else PAUSE_SECONDS))
         self._changing.notify_all()
         if not self._running:
@@ -80,15 +85,20 @@ class GraphBuilder:
                         cause = error.strerror
                     except (StorageError, ValueError) as error:
                         cause = str(error)
-                    log.warning("Part of the search index stays slow for now: %s", cause)
+                    if self._wants_graph(part):
+                        log.warning("Part of the search index stays slow for now: %s", cause)
+                    else:
+                        log.warning("Part of the search index stays slow until the next start: %s", cause)
                     self._due[part] = time.monotonic() + RETRY_SECONDS
             finally:
                 self._running = False
 
+    def _wants_graph(self, part: VectorPart) -> bool:
+        is_worth_trying = len(part.ids) >= LEAST_ROWS and self._attempts[part.path] < ATTEMPTS
+        return is_worth_trying and part in self._parts() and not part.has_graph
+
     def _next(self) -> VectorPart | None:
-        while due := {
-            part: at for part, at in self._due.items() if part in self._parts() and not part.has_graph
-        }:
+        while due := {part: at for part, at in self._due.items() if self._wants_graph(part)}:
             self._due = due
             part = min(due, key=due.__getitem__)
             if (wait := due[part] - time.monotonic()) <= 0:
@@ -113,6 +123,7 @@ class GraphBuilder:
                 self._changing.acquire()
             if self._build is not build:
                 return
+            self._attempts[part.path] += 1
             if process.returncode:
                 raise StorageError(f"the process that builds its graph ended with code {process.returncode}.")
             shards.seal(folder)

@@ -33,6 +33,7 @@ LIVE_POINTS = 20_000
 SEAL_SECONDS = 5.0  # after a write. After a crash in between, the live shard is rebuilt from the catalog.
 RETRY_SECONDS = 300.0
 WORD_BYTES = 1000  # of a passage in a part, at a generous guess
+REOPENING = "The search index is being opened again. Try again."
 
 
 class EmbeddedIndex(BasePydanticVectorStore):
@@ -126,6 +127,8 @@ class EmbeddedIndex(BasePydanticVectorStore):
         by_words, limit = query.mode == VectorStoreQueryMode.SPARSE, query.similarity_top_k
         terms = self._keywords.encode_query(query.query_str or "") if by_words else None
         with self._using():
+            if self._closed:  # it would find nothing
+                raise StorageError(REOPENING)
             scope = self._parts.scope(query.doc_ids)
             if terms is None:
                 vector = query.query_embedding or []
@@ -181,11 +184,13 @@ class EmbeddedIndex(BasePydanticVectorStore):
             for key, node in nodes.items()
             if node.embedding is not None and key not in embedded
         }
+        encode = self._keywords.encode_passage
         with self._using():
             held = live.holding(ids)
+            if bare := live.without_words(held - worded):  # the part that had them was damaged
+                live.set_words([(n, str(nodes[n].ref_doc_id), encode(nodes[n].get_content())) for n in bare])
             if late := {key: vector for key, vector in vectors.items() if key in held}:
                 live.set_vectors(late)
-        encode = self._keywords.encode_passage
         new = [
             Point(
                 key,
@@ -250,7 +255,7 @@ class EmbeddedIndex(BasePydanticVectorStore):
     def _change(self) -> Iterator[None]:
         with self._changing, _failures():
             if self._closed or self.lost:
-                raise StorageError("The search index is being opened again. Try again.")
+                raise StorageError(REOPENING)
             self._seal_soon()
             yield
 

@@ -4,7 +4,7 @@ import json
 import logging
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -78,12 +78,24 @@ class LiveShard:
         changes = [edge.PointVectors(key, {DENSE: vector}) for key, vector in vectors.items()]
         self._write(edge.UpdateOperation.update_vectors(changes), len(changes))
 
+    def without_words(self, passage_ids: Collection[int]) -> list[int]:
+        if not (self._wordless and passage_ids):
+            return []
+        among = edge.Filter(must=[edge.HasIdCondition(set(passage_ids))], must_not=[_HAS_WORDS])
+        records, _ = self.shard.scroll(edge.ScrollRequest(None, len(passage_ids), among, False, False))
+        return [int(record.id) for record in records]
+
+    def set_words(self, points: Sequence[tuple[int, str, Terms]]) -> None:
+        """By id and content, for points that have none."""
+        changes = [edge.PointVectors(key, {SPARSE: edge.SparseVector(*terms)}) for key, _, terms in points]
+        self._write(edge.UpdateOperation.update_vectors(changes), len(changes))
+        self._wordless -= Counter(content for _, content, _ in points)
+
     def drop(self, content: str, passage_ids: Sequence[int]) -> None:
         if content not in self._sizes or not (held := list(self.holding(passage_ids))):
             return
         if content in self._wordless:
-            among = edge.Filter(must=[edge.HasIdCondition(set(held))], must_not=[_HAS_WORDS])
-            self._wordless -= Counter({content: self.shard.count(edge.CountRequest(True, among))})
+            self._wordless -= Counter({content: len(self.without_words(held))})
         # Deleting a point only marks it. Its dense vector is overwritten, and its sparse one freed.
         blanks = [edge.PointVectors(key, {DENSE: [0.0] * self._dimension}) for key in held]
         self._write(edge.UpdateOperation.update_vectors(blanks), 0)

@@ -196,8 +196,7 @@ class Parts:
         except (OSError, StorageError):
             log.warning("The search index was not compacted, and stays as it is. Is the disk full?")
         for part in self.vectors:
-            if not part.has_graph:
-                self._builder.order(part, at_once=part.size >= FULL / 2)
+            self._builder.order(part, at_once=part.size >= FULL / 2)
 
     def close(self) -> None:
         self._builder.close()

@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 ERASING = ".footnote-erasing"  # there from before the catalog forgets a content until the index has
 SEAL = "seal.json"
 SEAL_VERSION = 2  # an index with an earlier seal kept the vectors of deleted passages, and is rebuilt
+# Beside parts. A release that knows none must not search such a shard, and what it writes would double them.
+SEAL_VERSION_WITH_PARTS = 3
 PART_LIST = "parts.json"
 SPARE_BYTES = 32 * 2**20  # Edge writes to mapped files, so a full disk would end the process
 _IN_A_SHARD = {"edge_config.json", "segments", SEAL}
@@ -156,7 +158,7 @@ def seal(folder: Path) -> None:
 
     The embedded index has no write-ahead log, so one without its seal may load and still be wrong.
     """
-    (folder / SEAL).write_text(json.dumps([SEAL_VERSION, _sizes(folder)]))
+    (folder / SEAL).write_text(json.dumps(_description(folder)))
 
 
 def unseal(folder: Path) -> None:
@@ -166,7 +168,7 @@ def unseal(folder: Path) -> None:
 
 def is_sealed(folder: Path) -> bool:
     try:
-        return bool(json.loads((folder / SEAL).read_bytes()) == [SEAL_VERSION, _sizes(folder)])
+        return bool(json.loads((folder / SEAL).read_bytes()) == _description(folder))
     except (OSError, ValueError):
         return False
 
@@ -176,6 +178,7 @@ def _part_folders(root: Path) -> list[Path]:
     return [path for path in named if not path.is_symlink()]
 
 
-def _sizes(folder: Path) -> dict[str, int]:
+def _description(folder: Path) -> list[object]:
+    version = SEAL_VERSION_WITH_PARTS if (parts_of(folder) / PART_LIST).exists() else SEAL_VERSION
     files = (path for path in folder.rglob("*") if path.is_file() and path.name != SEAL)
-    return {path.relative_to(folder).as_posix(): path.stat().st_size for path in files}
+    return [version, {path.relative_to(folder).as_posix(): path.stat().st_size for path in files}]

@@ -77,9 +77,8 @@ class VectorPart(Part):
             )
             hits = [(hit.score, int(hit.id)) for hit in shard.query(request)]
             kept = [hit for hit in hits if within.mask is None or within.mask[hit[1]]][:limit]
-            return [(score, self.ids.item(row)) for score, row in kept], len(kept) == limit or len(
-                hits
-            ) < most
+            enough = len(kept) == limit or len(hits) < most
+            return [(score, self.ids.item(row)) for score, row in kept], enough
 
         if within.size > SCAN_ROWS:
             thinning = len(self.ids) / within.size

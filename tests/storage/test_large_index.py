@@ -1,6 +1,7 @@
 """An index that has outgrown its live shard, with thresholds of tens of passages."""
 
 import errno
+import json
 import random
 import shutil
 import struct
@@ -16,6 +17,7 @@ import pytest
 from llama_index.core.vector_stores.types import VectorStoreQuery, VectorStoreQueryMode
 
 from rag.text.keywords import Keywords
+from storage.errors import StorageError
 from storage.index import builder, embedded, graph, parts, shards, vector_part
 from storage.index.base import passage_id
 from storage.index.embedded import EmbeddedIndex
@@ -255,3 +257,63 @@ def test_a_kill_at_any_moment_leaves_what_the_catalog_can_put_right(tmp_path):
             assert [by_words(index, TEXTS[n].split()[0]) for n in TEXTS] == [[n] for n in TEXTS]
             assert [by_meaning(index, VECTORS[n].tolist())[0] for n in TEXTS] == list(TEXTS)
         assert shards.strangers(tmp_path) == []
+
+
+def test_words_come_back_for_passages_whose_vectors_are_in_the_live_shard(tmp_path):
+    with opened(tmp_path) as index:
+        fill(index, range(40), vectors=False)
+        fill(index, range(20))
+    files(tmp_path, "*.words")[0].unlink()
+    with opened(tmp_path) as index:
+        fill(index, range(20))
+        assert index.counts() == {1: (10, 10), 2: (10, 10)}
+        assert by_words(index, TEXTS[5].split()[0]) == [5]
+        assert by_meaning(index, VECTORS[5].tolist())[0] == 5
+
+
+def test_nothing_is_doubled_after_an_earlier_release_has_had_the_folder(tmp_path, monkeypatch):
+    """It knows no parts, and puts every passage into the live shard."""
+    with opened(tmp_path / "library") as index:
+        fill(index, range(50))
+    shard = tmp_path / "library" / NAME
+    assert (
+        json.loads((shard / shards.SEAL).read_text())[0] != 2
+    )  # or it would search a shard that lacks words
+    with monkeypatch.context() as earlier:
+        earlier.setattr(embedded, "LIVE_POINTS", 10_000)
+        with opened(tmp_path / "earlier") as index:
+            fill(index, range(50))
+    shutil.rmtree(shard)
+    (tmp_path / "earlier" / NAME).rename(shard)
+    with opened(tmp_path / "library") as index:
+        fill(index, range(50))
+        assert list(index.counts().values()) == [(10, 10)] * 5
+
+
+def test_a_closed_index_does_not_say_that_nothing_was_found(tmp_path):
+    with opened(tmp_path) as index:
+        fill(index, range(40))
+    with pytest.raises(StorageError, match="opened again"):
+        by_words(index, "rent")
+
+
+def test_a_build_that_keeps_failing_is_given_up(tmp_path, monkeypatch, small, caplog):
+    small.allow_graphs()
+    monkeypatch.setattr(builder, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(
+        graph, "command", lambda *_: [sys.executable, "-I", "-S", "-c", "raise SystemExit(3)"]
+    )
+    with opened(tmp_path) as index:
+        fill(index, range(120))
+        eventually(lambda: "until the next start" in caplog.text, seconds=10)
+        fill(index, range(120, 160))  # which orders the missing graphs
+        assert caplog.text.count("code 3") == 3
+        assert by_meaning(index, VECTORS[7].tolist())[0] == 7
+
+
+def test_no_graph_is_ordered_for_a_handful_of_vectors(tmp_path, small):
+    small.allow_graphs()
+    with opened(tmp_path) as index:
+        fill(index, range(2))
+        fill(index, range(2, 40), vectors=False)
+        assert files(tmp_path, "*.vectors") and not index._parts.building
