@@ -181,6 +181,7 @@ class Services:
 
     def warm_up(self) -> None:
         """For a process that stays: load the models before the first question, and watch for changes."""
+        self.indexer.serving = True
         self.evaluations.watch()
         self.folders.watch()
         self.library.reread()

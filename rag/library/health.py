@@ -39,7 +39,7 @@ class Readiness:
         self._probes: dict[str, Callable[[], object]] = {
             "catalog": library.queue_depth,
             "embedder": lambda: encoders.embedder().embed_queries(["Is it there?"]),
-            "index": lambda: indexer.index().holding([0]),
+            "index": lambda: indexer.index_to_search().holding([0]),
             "disk": library.try_storing,
         }
         self._latest: dict[str, Future[str]] = {}

@@ -187,12 +187,12 @@ class Search:
 
     def remembered(self, key: Hashable, make: Callable[[], T]) -> T:
         """What `make` gave for this key, until the library changes."""
-        self._indexer.index()  # opening it may change it
+        self._indexer.index_to_search()  # opening it may change it
         return cached(self._recent, key=lambda: key, lock=self._recent_lock)(make)()
 
     def of_text(self, kind: str, content: int, make: Callable[[], T]) -> T:
         """Likewise, but until this content's passages change, so work on other documents costs nothing."""
-        self._indexer.index()
+        self._indexer.index_to_search()
         return cached(self._of_texts, key=lambda: (kind, content), lock=self._recent_lock)(make)()
 
     def closeness(self, query: str, texts: Sequence[str]) -> list[float]:
@@ -219,7 +219,12 @@ class Search:
         if not languages.needed:
             return None, []
         ranker = Ranker(
-            self._indexer.index(), self._passages, self._encoders.embedder(), None, names, held.doc_ids
+            self._indexer.index_to_search(),
+            self._passages,
+            self._encoders.embedder(),
+            None,
+            names,
+            held.doc_ids,
         )
         foreign = languages.foreign_among(held.sizes)
         whole = any(ranker.is_foreign(plan, bool(foreign)) for plan in plans)
@@ -248,7 +253,7 @@ class Search:
                 ("outline", content), lambda: parts_of(chain(*store.with_vectors(content, LARGEST_OUTLINED)))
             )
 
-        index, embedder = self._indexer.index(), self._encoders.embedder()
+        index, embedder = self._indexer.index_to_search(), self._encoders.embedder()
         with self._encoders.foreground():
             ranker = Ranker(index, store, embedder, reranker, names, held.doc_ids, second)
             links = Links(

@@ -2,10 +2,12 @@
 
 import io
 import shutil
+import threading
 
 import pytest
 
-from rag.library.ingestion import pipeline, queue
+from rag.errors import Unavailable
+from rag.library.ingestion import indexer, pipeline, queue, rebuilding
 from rag.library.ingestion.indexer import Indexer
 from rag.reading.blocks import Block, Reading
 from rag.reading.worker import ReaderProcess
@@ -186,3 +188,31 @@ def test_a_deletion_cut_short_is_finished_in_a_large_index_which_is_kept(start, 
     with start() as services:
         assert len(list(tmp_path.glob("index/*-parts/*.words"))) == 1  # before any model is loaded
         assert [passage.document_id for passage in found(services, "pier")] == [kept.id]
+
+
+def test_a_long_rebuild_says_how_far_it_is_and_does_not_hold_up_the_end(start, tmp_path, monkeypatch, caplog):
+    with start() as services:
+        for name in "abc":
+            settled(services, put(services, f"The {name} pier.", f"{name}.md"))
+    shutil.rmtree(tmp_path / "index")
+    monkeypatch.setattr(rebuilding, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(rebuilding, "WORTH_WAITING_SECONDS", 0)
+    monkeypatch.setattr(indexer, "LOOK_SECONDS", 0.01)
+    rewrite, rewritten, ending = Indexer._rewrite, [], threading.Event()
+
+    def slowly(self, index, content_id):
+        if len(rewritten) == 1 and not ending.is_set():
+            eventually(lambda: self._closing)
+            ending.set()
+        rewritten.append(content_id)
+        rewrite(self, index, content_id)
+
+    monkeypatch.setattr(Indexer, "_rewrite", slowly)
+    with start() as services:
+        services.warm_up()
+        eventually(lambda: "33% is done" in caplog.text)
+        with pytest.raises(Unavailable, match=r"33% is done, and about \d+ min"):
+            found(services, "pier")
+    assert len(rewritten) == 2
+    with start() as services:
+        assert len(found(services, "pier")) == len(rewritten) == 3

@@ -13,6 +13,7 @@ from llama_index.core.schema import NodeRelationship, RelatedNodeInfo, TextNode
 from rag.errors import Unavailable
 from rag.library.ingestion.languages import Languages
 from rag.library.ingestion.priorities import Priorities
+from rag.library.ingestion.rebuilding import Rebuild
 from rag.models.encoders.loader import Encoders
 from rag.settings import Settings
 from rag.text.keywords import KEYWORDS_VERSION, Keywords
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from storage.index.server_collection import Tuning
 
 BATCH = 256  # passages
+LOOK_SECONDS = 0.5  # at a rebuild, by those who wait for it
 GENERATION = "index_generation"  # a preference, and part of the index's name
 
 
@@ -44,6 +46,9 @@ class Indexer:
         self._index: PassageIndex | None = None
         self._left: EmbeddedIndex | None = None  # opened only to delete from, until the embedder is there
         self._opening = threading.Lock()
+        self._rebuild: Rebuild | None = None
+        self._closing = False
+        self.serving = False  # a command waits for a rebuild instead, which would end with it
         self._erasing, self._erasers = threading.Lock(), 0
         self._rewriting = threading.Lock()
         self._listeners: list[Callable[[], None]] = []
@@ -75,6 +80,16 @@ class Indexer:
             self.changed()  # the others may have searched it while it was being repaired
         self.keep_up()
         return index
+
+    def index_to_search(self) -> PassageIndex:
+        """`index`, but a server tells how long a rebuild will take, rather than keep a question waiting."""
+        while self.serving and self._opening.locked():
+            if self._opening.acquire(timeout=LOOK_SECONDS):
+                self._opening.release()
+                break
+            if rebuild := self._rebuild:
+                rebuild.refuse_if_long()
+        return self.index()
 
     def refresh(self, content_id: int) -> None:
         self._tell_of_text([content_id])
@@ -169,7 +184,9 @@ class Indexer:
 
     def close(self) -> None:
         self.languages.close()
+        self._closing = True
         with self._opening:
+            self._closing = False
             self._close_left()
             if self._index:
                 self._index.close()
@@ -263,9 +280,20 @@ class Indexer:
         whole |= {content_id: (wanted[content_id].passages, embedded[content_id]) for content_id in short}
         # A crash can lose a change that left the number of passages as it was.
         present = index.holding([tally.newest for tally in wanted.values()])
-        for content_id in sorted(wanted.keys() | held.keys()):
-            if whole.get(content_id) != held.get(content_id) or wanted[content_id].newest not in present:
+        wrong = {
+            content_id: wanted[content_id].passages if content_id in wanted else 0
+            for content_id in sorted(wanted.keys() | held.keys())
+            if whole.get(content_id) != held.get(content_id) or wanted[content_id].newest not in present
+        }
+        self._rebuild = rebuild = Rebuild(sum(wrong.values()))
+        try:
+            for content_id, passages in wrong.items():
+                if self._closing:
+                    raise StorageError("The search index is not complete. The next start goes on with it.")
                 self._rewrite(index, content_id)
+                rebuild.advance(passages)
+        finally:
+            self._rebuild = None
 
     def _rewrite(self, index: PassageIndex, content_id: int) -> None:
         """The new points go in before the old ones go out, so the content can be found throughout."""
