@@ -160,8 +160,10 @@ def _outline(context: ToolContext, request: ChatRequest, intent: Intent) -> Step
     if asked is None and not request.route:
         return None
     subject = (intent.subject or request.text) if asked is None else asked
-    try:  # an answer has no chapters, so without a subject the documents are meant
-        portions = _subjects(context, request.history if subject else ()).find(subject)
+    # An answer has no chapters, so without a subject the documents are meant.
+    subjects = _subjects(context, request.history if subject else ())
+    try:
+        portions = subjects.find(subject)
     except Unclear as unclear:
         return _ask_which(context, request, unclear, WHICH_TO_OUTLINE)
     if portions is None and not request.route:
@@ -171,7 +173,7 @@ def _outline(context: ToolContext, request: ChatRequest, intent: Intent) -> Step
         return _say(NOTHING_TO.format("outline"), "not_found")
     if len(portions) > MOST_OPENED:
         return _say(WHICH_TO_OUTLINE)
-    return _of(portions, partial(asyncio.to_thread, outline, context, portions))
+    return _of(subjects, portions, partial(asyncio.to_thread, outline, context, portions))
 
 
 def _summary(context: ToolContext, request: ChatRequest, intent: Intent) -> Step | None:
@@ -195,7 +197,8 @@ def _summary(context: ToolContext, request: ChatRequest, intent: Intent) -> Step
     if not portions:
         return _say(NOTHING_TO.format("summarise"), "not_found")
     is_of_each = (asked or "").lower().startswith(("each", "every ")) and 1 < len(portions) <= FEW_DOCUMENTS
-    if (is_of_each or _is_short_thread(context, portions)) and context.model and not request.route:
+    is_one_call = (is_of_each or _is_short_thread(context, portions)) and not subjects.notices
+    if is_one_call and context.model and not request.route:
         return None  # it takes one call, in which the model sees the request itself
     wish = requests.SummaryWish()
     if asked is not None:
@@ -205,13 +208,14 @@ def _summary(context: ToolContext, request: ChatRequest, intent: Intent) -> Step
         result = await summarise(context, portions, wish.sentences, wish.language, request.is_repeat)
         return result if named else replace(result, notices=[ALL_OF_THEM, *result.notices])
 
-    return _of(portions, step)
+    return _of(subjects, portions, step)
 
 
 def _cards(context: ToolContext, request: ChatRequest, intent: Intent) -> Step:
     subject, wanted = requests.cards_wish(request.text, intent)
+    subjects = _subjects(context, request.history)
     try:
-        portions = _subjects(context, request.history).find(subject)
+        portions = subjects.find(subject)
     except Unclear as unclear:
         return _say(_with_options(WHICH_TO_SUMMARISE, unclear))
     if portions is None and context.scope:
@@ -222,13 +226,15 @@ def _cards(context: ToolContext, request: ChatRequest, intent: Intent) -> Step:
         return _say(NOTHING_TO.format("study"), "not_found")
     if len(portions) > MOST_OPENED:
         return _say(TOO_MANY_TO_STUDY)
-    return _of(portions, partial(make_cards, context, portions, wanted))
+    return _of(subjects, portions, partial(make_cards, context, portions, wanted))
 
 
-def _of(portions: Sequence[Portion], step: Step) -> Step:
+def _of(subjects: Subjects, portions: Sequence[Portion], step: Step) -> Step:
     async def run() -> ToolResult:
         with at_length():
-            return replace(await step(), read={each.record.id for each in portions})
+            result = await step()
+        notices = [*result.notices, *subjects.notices]
+        return replace(result, read={each.record.id for each in portions}, notices=notices)
 
     return run
 

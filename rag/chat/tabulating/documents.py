@@ -94,7 +94,7 @@ def of_kind(context: ToolContext, kind: str) -> list[DocumentRecord]:
     ids, unknown = entries.having("kinds", [kind]), entries.having("kinds", [""])
     if kind == "contract":
         return with_ids(
-            scope, ids | possible_contracts(context.kit.library, context.user, with_ids(scope, unknown))
+            scope, ids | possible_contracts(context.kit.library, context.user, with_ids(scope, unknown)).ids
         )
     takes_unknown = ids and kind not in ("email", "slides", "spreadsheet")
     return with_ids(scope, ids | unknown if takes_unknown else ids)

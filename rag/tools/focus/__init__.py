@@ -130,12 +130,10 @@ def _names_some(mentioned: Sequence[Mention]) -> bool:
 def _is_another(directory: Directory, subject: str, earlier: Sequence[Mention]) -> bool:
     """Whether only other files than the earlier ones have this name, as in "Summarise the handout"."""
     wanted = set(terms(subject))
-    named = (
-        {key for key, own in _file_terms(directory.scope).items() if wanted.issubset(own)}
-        if wanted
-        else set()
-    )
-    return bool(wanted and named) and all(named.isdisjoint(each.ids) for each in earlier)
+    if not wanted:
+        return False
+    named = {key for key, own in _file_terms(directory.scope).items() if wanted.issubset(own)}
+    return bool(named) and all(named.isdisjoint(each.ids) for each in earlier)
 
 
 @once

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import islice
+from typing import NamedTuple
 
 from rag.library.documents import Library
 from rag.types import About, User
@@ -13,12 +14,17 @@ MOST_OPENED = 200  # documents
 _BINDS = re.compile(r"\b(?:shall|hereby|agree[sd]?|agreement|part(?:y|ies)|terms|governed)\b", re.IGNORECASE)
 
 
-def possible_contracts(library: Library, user: User, records: Sequence[DocumentRecord]) -> set[str]:
-    """Their ids. If too many would have to be opened, those are taken to be what their titles say."""
+class PossibleContracts(NamedTuple):
+    ids: set[str]
+    unopened: int = 0  # documents that were left out for their titles alone
+
+
+def possible_contracts(library: Library, user: User, records: Sequence[DocumentRecord]) -> PossibleContracts:
+    """If too many would have to be opened, those are taken to be what their titles say."""
     ids = {each.id for each in records if _text_cannot_tell(library.about(each))}
     if len(records) - len(ids) > MOST_OPENED:
-        return ids
-    return {each.id for each in records if may_be_a_contract(library, user, each)}
+        return PossibleContracts(ids, len(records) - len(ids))
+    return PossibleContracts({each.id for each in records if may_be_a_contract(library, user, each)})
 
 
 def _text_cannot_tell(about: About) -> bool:

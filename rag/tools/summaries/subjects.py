@@ -23,6 +23,10 @@ from storage.passages import PassageRecord
 from storage.records import looked_up, once, with_ids
 
 MOST_OPENED = 30  # documents, to look for a section in
+UNOPENED = (
+    "Left out {:,} documents of unknown kind, unopened: their titles do not say that they are contracts. "
+    "Tick fewer to have them looked at."
+)
 
 _QUOTES = "\"“”'‘’«»„《》` "
 # Words around a noun for a document that do not say which one it is.
@@ -100,6 +104,7 @@ class Subjects:
         self._history = history
         self._opened: tuple[str, Reading] | None = None
         self._headings: dict[str, list[Heading]] = {}
+        self.notices: list[str] = []  # on what was found, which an answer about it must give
 
     def find(self, words: str) -> list[Portion] | None:
         """None if they mean a topic. Raises `Unclear`."""
@@ -227,10 +232,9 @@ class Subjects:
             fitting = known.having("labels", [word]) | _dated(known, word)
             ids, unknown = ids & fitting, unknown & fitting
         if by_text:
-            return with_ids(
-                self._scope,
-                ids | possible_contracts(self._library, self._user, with_ids(self._scope, unknown)),
-            )
+            possible = possible_contracts(self._library, self._user, with_ids(self._scope, unknown))
+            self.notices = [UNOPENED.format(possible.unopened)] if possible.unopened else []
+            unknown = frozenset(possible.ids)
         return with_ids(self._scope, ids | unknown)
 
     def _the_one(self, fitting: Sequence[DocumentRecord], has_kind: bool) -> list[DocumentRecord]:

@@ -36,6 +36,10 @@ BY_KEYWORD = Parts(dense=False, rerank=False)
 
 NO_SHEET = "I found no table among these documents that this could be computed from."
 BY_MODEL = "A language model wrote the query. Open the source to see whether it asks what you meant."
+ONLY_LIKELY = (
+    "Of {}, only those that a search for the question's words found were considered. "
+    "If you mean another, name or tick it."
+)
 
 
 @dataclass(frozen=True)
@@ -109,6 +113,12 @@ def likely_sheets(context: ToolContext, question: str) -> Sequence[DocumentRecor
     return with_ids(sheets, ids)
 
 
+def unconsidered(context: ToolContext) -> list[str]:
+    """What an answer must say if `likely_sheets` has left some out."""
+    sheets = len(sheets_in(context.scope))
+    return [ONLY_LIKELY.format(count(sheets, "spreadsheet"))] if sheets > MOST_RANKED else []
+
+
 def _match(thread: Sequence[str], record: DocumentRecord, sheet: Sheet) -> SheetMatch:
     return SheetMatch(
         record, sheet, tag(" ".join(thread), sheet, record.name), plan(thread, sheet, record.name)
@@ -141,6 +151,11 @@ def _beyond_search(question: str, matches: Sequence[SheetMatch], has_model: bool
 
 async def query_table(context: ToolContext, question: TableQuestion) -> ToolResult:
     """By SQL that Footnote plans where it understands every word, and that the model writes otherwise."""
+    result = await _query(context, question)
+    return replace(result, notices=[*result.notices, *unconsidered(context)])
+
+
+async def _query(context: ToolContext, question: TableQuestion) -> ToolResult:
     if not question.candidates:
         return reply(NO_SHEET, "not_found")
     best, model = question.candidates[0], context.model

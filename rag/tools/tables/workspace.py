@@ -12,7 +12,14 @@ from rag.tools.base import ToolContext, ToolResult
 from rag.tools.prompts import as_data
 from rag.tools.tables.cache import is_sheet, sheets_in
 from rag.tools.tables.database import QueryFailed, tables_named
-from rag.tools.tables.query import KNOWN, LONG_TABLE, MOST_TABLES, likely_sheets, tables_in_texts
+from rag.tools.tables.query import (
+    KNOWN,
+    LONG_TABLE,
+    MOST_TABLES,
+    likely_sheets,
+    tables_in_texts,
+    unconsidered,
+)
 from rag.tools.tables.report import Located, notes_on, place, rows_read, size_note, source_of, written
 from rag.tools.tables.sandbox import run_confined
 from rag.tools.tables.schema import RAW, as_written, describe, loaded
@@ -82,7 +89,7 @@ class Workspace:
         return ToolResult(
             [source],
             coverage=coverage,
-            notices=notices,
+            notices=[*notices, *unconsidered(self._context)],
             table=finding.table,
             value=finding.shown[0][0] if is_one_cell else None,
             trace=Trace(queries=[sql]),
@@ -194,7 +201,8 @@ class Workspace:
             self._tables(record)
         first = self._tables(meant) if meant else {}
         names = dict.fromkeys([*first, *(name for each in self._opened.values() for name in each)])
-        return f"Known tables: {_listed(names)}." if names else "There is no spreadsheet in scope."
+        known = [f"Known tables: {_listed(names)}."] if names else []
+        return " ".join([*known, *unconsidered(self._context)]) or "There is no spreadsheet in scope."
 
 
 @once

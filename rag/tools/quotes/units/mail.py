@@ -21,11 +21,16 @@ from rag.tools.quotes.units.showing import Opened, likeliest_first
 from storage.records import Scope, once, selection
 
 MOST_SHOWN, MOST_TIMED = 4, 120  # mails
+MOST_SEARCHED = 300  # mails whose text is opened; of more, only the subjects count
 LONGEST_READ, LONGEST_SHOWN = 2500, 6000  # characters of one
+
+ONLY_SUBJECTS = (
+    "This goes by the subjects of {:,} mails, and not by their text, so one may have been missed. "
+    "Name the sender or the day, or tick fewer."
+)
 
 _HEADER = re.compile(r"(From|To|Cc|Bcc|Date|Sent|Subject|Attachments): ")
 _HISTORY = re.compile(r"-{2,20} ?Original Message|From: |On .{5,120} wrote:$|Am .{5,120} schrieb", re.I)
-MOST_SEARCHED = 300  # mails whose text is opened; of more, only the subjects count
 _A_MAIL = re.compile(r"\b(?:e-?mails?|mails?|messages?|repl(?:y|ied)|wr[io]te|sa(?:y|id)|sen[dt])\b", re.I)
 DAY = re.compile(
     rf"\b(?:\d\d?(?:st|nd|rd|th|\.)?(?: of)? {MONTH}|{MONTH} \d\d?(?:st|nd|rd|th)?\b)(?:,? \d{{4}})?"
@@ -134,7 +139,9 @@ def asked_mail(asked: Asked) -> ToolResult | None:
     terms_of = cache(terms)
     mails = in_order(likeliest_first(asked, records))
     meant = [x for x in mails if senders.issubset(terms_of(x.sender)) and x.day.endswith(wanted)]
+    notices = []
     if subject and len(meant) > MOST_SEARCHED:
+        notices.append(ONLY_SUBJECTS.format(len(meant)))
         meant = [x for x in meant if subject.issubset(terms_of(x.document.about.thread or ""))]
         if not meant:
             return None
@@ -149,7 +156,7 @@ def asked_mail(asked: Asked) -> ToolResult | None:
         spans = mail.body or [(0, len(mail.document.lines.text))]
         quotes += mail.quotes([mail.document.shortened((spans[0][0], spans[-1][1]), LONGEST_SHOWN)])
     more = [f"These are the latest {MOST_SHOWN} of {len(meant):,} such mails."] if meant[MOST_SHOWN:] else []
-    return asked.answered(quotes, None, *more)
+    return asked.answered(quotes, None, *more, *notices)
 
 
 def in_order(documents: Sequence[Opened]) -> list[Mail]:
