@@ -175,6 +175,18 @@ class PreferenceStore:
         with self._database.read() as sql:
             return sql.scalar(select(preferences.c.value).filter_by(user_id=user_id, key=key))
 
+    def starting_with(self, prefix: str) -> list[tuple[str, str, str]]:
+        """The user, key and value of each, for all users."""
+        query = select(preferences.c.user_id, preferences.c.key, preferences.c.value)
+        with self._database.read() as sql:
+            rows = sql.execute(query.where(preferences.c.key.startswith(prefix)))
+            return [(row.user_id, row.key, row.value) for row in rows]
+
+    def update(self, user_id: str, key: str, value: str) -> None:
+        """A key that has been removed meanwhile does not come back."""
+        with self._database.write(lists=False) as sql:
+            sql.execute(update(preferences).filter_by(user_id=user_id, key=key).values(value=value))
+
     def set(self, user_id: str, key: str, value: str) -> None:
         self.change(user_id, {key: value})
 

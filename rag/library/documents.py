@@ -85,7 +85,7 @@ class Library:
     def delete_collection(self, user: User, name: str) -> None:
         if found := self.access.collection(user, name, "own"):
             self._catalog.collections.delete(found.id)
-            self._queue.sweep()
+            self._queue.sweep(removed=True)
 
     def add(
         self,
@@ -254,7 +254,7 @@ class Library:
     def remove(self, user: User, document_id: str, leave_out: bool = True) -> None:
         """With `leave_out`, a synced file does not come back."""
         self._catalog.documents.delete(self.access.document(user, document_id, "write").id, leave_out)
-        self._queue.sweep()
+        self._queue.sweep(removed=True)
 
     def unpack_again(self, user: User, document_id: str) -> None:
         """An archive or a mail gets back the members that were removed."""

@@ -1,6 +1,5 @@
 """What the page needs to know of all of a collection's documents, brought up to date by what has changed."""
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
@@ -9,7 +8,7 @@ from pydantic_core import from_json
 
 from rag.library.documents import Library, holders, public_status
 from rag.library.remembering import until_a_deletion
-from rag.library.selections import MOST_IN_MEMORY, Selection
+from rag.library.selections import MOST_IN_MEMORY, Selection, name_digest
 from rag.types import DocumentStatus, User
 from storage.documents import MOST_LISTED, DocumentRecord
 
@@ -50,7 +49,7 @@ class Overview:
         by_id = old | {each.id: each for each in came}
         went = [old[each.id] for each in came if each.id in old]
         known_as = self.known_as | {each.id: _known_as(each) for each in came}
-        digests = self.name_digests | {each.id: _digest(each.name) for each in came}
+        digests = self.name_digests | {each.id: name_digest(each.name) for each in came}
         if len(by_id) > len(records):
             for key in by_id.keys() - {each.id for each in records}:
                 went.append(by_id.pop(key))
@@ -92,10 +91,6 @@ def _known_as(record: DocumentRecord) -> str:
     about = from_json(record.found_about or "{}") | from_json(record.corrections or "{}")
     words = record.name, about.get("title"), about.get("kind"), *(about.get("names") or ())
     return "\n".join(filter(None, words)).casefold()
-
-
-def _digest(name: str) -> str:
-    return hashlib.blake2s(name.encode(), digest_size=8).hexdigest()
 
 
 def _endings(records: Iterable[DocumentRecord]) -> Counter[str]:

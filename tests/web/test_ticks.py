@@ -125,11 +125,16 @@ def test_many_that_match_are_one_choice_which_follows_them(services, add, record
     assert "ada.txt" not in services.preferences.get(LOCAL_USER.id, off.choices[0].id)
 
     library.rename(LOCAL_USER, records()["staff/ada.txt"].id, "people/ada.txt")
-    for name in ("staff/bo.txt", "staff/cy.txt"):
-        library.remove(LOCAL_USER, records()[name].id)
-    add("people/bo.txt", "The text of staff/bo.txt.")
-    add("staff/cy.txt", "A newer text.")
+    add("staff/bo.txt", "Bo's second text.")
+    add("people/bo.txt", "Bo's second text.")
+    library.remove(LOCAL_USER, records()["staff/bo.txt"].id)  # which is how a synced file moves
     add("staff/new.txt", "It came after the click.")
+    lost = records()["staff/cy.txt"]
+    library.remove(LOCAL_USER, lost.id)
+    stored = services.preferences.get(LOCAL_USER.id, off.choices[0].id)
+    traces = *map(selections.name_digest, ("staff/bo.txt", lost.name)), lost.sha256[:16], lost.id
+    assert not [each for each in traces if each in stored]
+    add("staff/cy.txt", "A newer text.")
     add("staff/old.zip", zipped({"di.txt": "Di has left.", "ed.txt": "So has Ed."}))
     eventually(lambda: "staff/old.zip/ed.txt" in records())
     assert searched(off) == {"menu.txt", "copy.txt", "staff/new.txt"}
@@ -157,3 +162,12 @@ def test_an_overview_that_was_kept_up_is_as_one_made_anew(services, add, records
         change()
         now = library.scope(LOCAL_USER, None)
         assert vars(before) != vars(before.updated(now)) == vars(Overview().updated(now))
+
+
+def test_the_name_of_a_removed_copy_leaves_the_memory(services, add):
+    add("note.txt", "A note.")
+    copy = add("marrow.txt", "A note.")
+    services.library.scope(LOCAL_USER, None)
+    services.library.remove(LOCAL_USER, copy.id)
+    kept = services.library._catalog.documents._listed.values()
+    assert "marrow.txt" not in [record.name for each in kept for record in each.records]

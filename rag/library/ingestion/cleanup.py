@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from rag.errors import FootnoteError
 from rag.library.ingestion.indexer import Indexer
 from rag.library.remembering import forget_names
+from rag.library.selections import erase_digests_of_deleted
 from storage.catalog import Catalog
 from storage.database import SharedLock
 from storage.errors import StorageError
@@ -27,7 +28,7 @@ class Cleaner:
         self, catalog: Catalog, originals: Originals, indexer: Indexer, on_recovery: Callable[[], None]
     ) -> None:
         self._contents, self._database = catalog.contents, catalog.database
-        self._documents = catalog.documents
+        self._catalog = catalog
         self._originals = originals
         self._indexer = indexer
         self._on_recovery = on_recovery
@@ -50,8 +51,11 @@ class Cleaner:
         if self._thread.is_alive():
             self._thread.join(timeout=10)
 
-    def sweep(self, among: Collection[int] | None = None) -> None:
-        """Delete every trace of the contents that no document holds any more. `among` spares the search."""
+    def sweep(self, among: Collection[int] | None = None, removed: bool = False) -> None:
+        """Delete every trace of the contents that no document holds any more. `among` spares the search.
+
+        `removed` says that a document has gone: its name must go too, though another may hold its content.
+        """
         gone: dict[int, str] = {}
         try:
             with ExitStack() as afterwards, self.files_lock:
@@ -63,9 +67,10 @@ class Cleaner:
                     finally:
                         self._contents.delete_unused(list(gone))
                         afterwards.callback(self._indexer.forget, *gone)
-            if gone:
+            if gone or removed:
+                erase_digests_of_deleted(self._catalog)
                 forget_names()
-                self._documents.forget_listings()
+                self._catalog.documents.forget_listings()
                 self._database.erase_deleted()
         except StorageError:
             self._owed = True

@@ -135,7 +135,8 @@ class LibraryActions:
         if len(matches) <= ROWS_A_PAGE:
             return [Tick.of(record, ticked).model_dump() for record in matches]
         digests = None if ticked else overview.name_digests  # a guess may never let a document in
-        key = self.library.selections.keep(user, matches, digests, {each.id for each in ticks.choices})
+        collection_id, in_use = self.library.collection_id(user, collection), {x.id for x in ticks.choices}
+        key = self.library.selections.keep(user, collection_id or "", matches, digests, in_use)
         return [Tick(id=key, ticked=ticked).model_dump()]
 
     def current_name(self, user: User, collection: str, collection_id: str | None) -> str:
