@@ -80,16 +80,9 @@ class GraphBuilder:
                 while part := self._next():
                     try:
                         self._build_for(part)
-                        continue
-                    except OSError as error:
-                        cause = error.strerror
-                    except (StorageError, ValueError) as error:
-                        cause = str(error)
-                    if self._wants_graph(part):
-                        log.warning("Part of the search index stays slow for now: %s", cause)
-                    else:
-                        log.warning("Part of the search index stays slow until the next start: %s", cause)
-                    self._due[part] = time.monotonic() + RETRY_SECONDS
+                    except (OSError, StorageError, ValueError) as error:
+                        log.warning("Part of the search index stays slow (%s). Is the disk full?", error)
+                        self._due[part] = time.monotonic() + RETRY_SECONDS
             finally:
                 self._running = False
 
@@ -124,14 +117,19 @@ class GraphBuilder:
             if self._build is not build:
                 return
             self._attempts[part.path] += 1
-            if process.returncode:
-                raise StorageError(f"the process that builds its graph ended with code {process.returncode}.")
-            shards.seal(folder)
-            folder.rename(part.graph_folder)
-            with self._searching:
-                part.load_graph()
+            if not process.returncode:
+                shards.seal(folder)
+                folder.rename(part.graph_folder)
+                with self._searching:
+                    part.load_graph()
             if not part.has_graph:
-                raise StorageError("its graph could not be loaded.")
+                log.warning(
+                    "Part of the search index stays slow: attempt %d of %d at its graph failed with code %d.",
+                    self._attempts[part.path],
+                    ATTEMPTS,
+                    process.returncode,
+                )
+                self._due[part] = time.monotonic() + RETRY_SECONDS
         finally:
             self._build = None
             shards.discard(folder)

@@ -211,7 +211,7 @@ def test_a_long_rebuild_says_how_far_it_is_and_does_not_hold_up_the_end(start, t
     with start() as services:
         services.warm_up()
         eventually(lambda: "33% is done" in caplog.text)
-        with pytest.raises(Unavailable, match=r"33% is done, and about \d+ min"):
+        with pytest.raises(Unavailable, match=r"33% is done. Try again in about \d+ min"):
             found(services, "pier")
     assert len(rewritten) == 2
     with start() as services:

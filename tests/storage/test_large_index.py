@@ -305,7 +305,7 @@ def test_a_build_that_keeps_failing_is_given_up(tmp_path, monkeypatch, small, ca
     )
     with opened(tmp_path) as index:
         fill(index, range(120))
-        eventually(lambda: "until the next start" in caplog.text, seconds=10)
+        eventually(lambda: "attempt 3 of 3" in caplog.text, seconds=10)
         fill(index, range(120, 160))  # which orders the missing graphs
         assert caplog.text.count("code 3") == 3
         assert by_meaning(index, VECTORS[7].tolist())[0] == 7

@@ -11,7 +11,6 @@ log = logging.getLogger(__name__)
 QUIET_SECONDS = 5.0  # the pace is not known sooner
 WORTH_WAITING_SECONDS = 15.0
 LOG_SECONDS = 30.0
-STATE = "The search index is being rebuilt from the catalog: %d%% is done, and about %d min are left."
 
 
 class Rebuild:
@@ -23,12 +22,15 @@ class Rebuild:
     def advance(self, passages: int) -> None:
         self._done += passages
         if time.monotonic() >= self._next_log and (state := self._state()):
-            log.warning(STATE, *state)
+            log.warning("The search index is being rebuilt: %d%% is done, %d min left.", *state)
             self._next_log = time.monotonic() + LOG_SECONDS
 
     def refuse_if_long(self) -> None:
         if state := self._state():
-            raise Unavailable(f"{STATE % state} Try again then.")
+            percent, minutes = state
+            raise Unavailable(
+                f"The search index is being rebuilt: {percent}% is done. Try again in about {minutes} min."
+            )
 
     def _state(self) -> tuple[int, int] | None:
         """The percentage done and the minutes left, unless it will soon be over."""
