@@ -117,7 +117,7 @@ def test_a_dead_stream_gives_its_partial_text(http, wire):
     ("method", "path", "body", "status", "cause"),
     [
         ("GET", "/rag/documents?collection=Nope", None, 404, "Nope"),
-        ("DELETE", "/rag/documents/nope", None, 404, "nope"),
+        ("DELETE", "/rag/documents/nope", None, 404, "no such document"),
         ("GET", "/rag/nowhere", None, 404, "Not Found"),
         ("POST", "/rag/documents", None, 422, "files"),
         ("POST", "/rag/search", {"size": 3}, 422, "query"),
