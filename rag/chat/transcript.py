@@ -7,7 +7,7 @@ from io import StringIO
 from markdown_it import MarkdownIt
 
 from rag.grounding.marks import CODE
-from rag.grounding.tally import LABELS, tally, verdict_lines
+from rag.grounding.tally import LABELS, ONLY_QUOTES, QUOTED, tally, verdict_lines
 from rag.library.about.wording import taken_to_mean
 from rag.text.markdown import escape
 from rag.text.sentences import sentence_spans
@@ -87,7 +87,10 @@ def _doubt(sentence: Sentence) -> str:
 
 def footer(answer: Answer, after: str) -> str:
     blocks = [source_list(answer.sources), _nearest_list(answer)]
-    blocks += emphasised([*_checks(answer), taken_to_mean(answer), answer.coverage, answer.notice])
+    checks, notice = _checks(answer), answer.notice
+    if notice and QUOTED in checks:  # which has said that they are quotes
+        notice = notice.replace(ONLY_QUOTES, "No language model was used.")
+    blocks += emphasised([*checks, taken_to_mean(answer), answer.coverage, notice])
     written = "\n\n".join(filter(None, blocks))
     return closing_fence(after) + RULE + written if after and written else written
 

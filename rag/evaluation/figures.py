@@ -100,6 +100,8 @@ MEASURES = (
     Measure("completion_tokens", "Tokens out, a question", "running", "tokens", False),
     Measure("cost", "Cost, a question", "running", "dollars", False),
 )
+HEADLINE = ("correct", "wrong", "unsure", "recall@5", "total_seconds", "cost")  # the others come on demand
+WORD_OVERLAP = ("exact_match", "f1", "rouge_l")  # A wrong answer can score higher, so no change is a gain.
 _INTERVALS = {"share": share, "score": share, "seconds": median}
 
 
@@ -110,7 +112,7 @@ def figures(scores: Sequence[Scores]) -> list[Figure]:
 def differences(pairs: Sequence[tuple[Scores, Scores]]) -> list[Difference]:
     """Each pair is one question's scores, before and after."""
     found = []
-    for measure in MEASURES:
+    for measure in (each for each in MEASURES if each.name not in WORD_OVERLAP):
         name = measure.name
         if both := [
             (before[name], after[name]) for before, after in pairs if name in before and name in after

@@ -6,8 +6,11 @@ from collections.abc import Callable, Iterable, Sequence
 
 from rag.errors import ProviderError
 from rag.evaluation import metrics
+from rag.evaluation.questions import says_absent
 from rag.evaluation.scoring import Score, Scorer
 from rag.evaluation.types import Attempt, Case, Cause, Grade
+from rag.grounding import layout
+from rag.grounding.claims import admits_silence
 from rag.grounding.marks import without_marks
 from rag.models.providers.base import ChatModel, PromptMessage
 from rag.text.markdown import unescape
@@ -24,8 +27,23 @@ AsRead = Callable[[Sequence[str] | None], Iterable[Passage]]
 
 
 def plain(answer: Answer) -> str:
-    highest = max((source.n for source in answer.sources), default=0)
-    return unescape(without_marks(answer.answer, highest))
+    return unescape(_unmarked(answer))
+
+
+def readable(answer: Answer) -> str:
+    """For where Markdown is not rendered. Its lines stay, and its code."""
+    lines, in_code = [], False
+    for line in _unmarked(answer).split("\n"):
+        in_code ^= line.startswith("```")
+        if not (in_code or line.startswith("```")):
+            lead, _, rest = line.strip().partition(" ")
+            line = layout.plain(f"- {rest}" if lead == "*" else rest if set(lead) == {"#"} else line)
+        lines.append(line)
+    return "\n".join(lines)
+
+
+def _unmarked(answer: Answer) -> str:
+    return without_marks(answer.answer, max((source.n for source in answer.sources), default=0))
 
 
 def grade(
@@ -36,15 +54,18 @@ def grade(
     scorer: Scorer,
     as_read: AsRead,
 ) -> Grade:
-    scores = metrics.retrieval_scores(metrics.evidence_ranks(case.evidence, retrieved))
     answer = attempt.answer
+    is_computed = answer is not None and answer.route == "table"  # from every row, with no search
+    scores = {} if is_computed else metrics.retrieval_scores(metrics.evidence_ranks(case.evidence, retrieved))
     if attempt.error or answer is None:
         return Grade(scores=scores, error_type=attempt.error.type if attempt.error else "internal")
     refused = answer.outcome in REFUSALS
+    if refused and not case.evidence and any(says_absent(x) or admits_silence(x) for x in case.answers):
+        case = case.model_copy(update={"answerable": False, "answers": []})
     scores |= _running(answer, attempt.waited)
     scores["wrong_refusals" if case.answerable else "right_refusals"] = float(refused)
     if case.answers:
-        scores |= metrics.answer_scores("" if refused else plain(answer), case.answers)
+        scores |= metrics.answer_scores("" if refused else answer.value or plain(answer), case.answers)
     verdicts = [each.verdict for each in answer.sentences if each.verdict != "no_claim" and not each.is_quote]
     if set(verdicts) - {"unchecked"} and not refused:
         scores["supported"] = verdicts.count("supported") / len(verdicts)
@@ -58,12 +79,25 @@ def grade(
         return Grade(scores=scores, outcome=answer.outcome, correct=True)
     if score.verdict == "unsure":
         return Grade(scores=scores, outcome=answer.outcome, unsure=True, reason=score.reason)
-    if refused and not attempt.given:
+    cause: Cause
+    if is_computed and case.answerable:
+        cause, reason = "generation", _why_miscomputed(answer)
+    elif refused and not attempt.given:
         cause, reason = _why_declined(case, retrieved, answer) or diagnose(case, [], refused, as_read)
     else:
         cause, reason = diagnose(case, attempt.given, refused, as_read)
     reason = f"{score.reason} {reason}".strip()
+    if refused and cause == "unknown":
+        reason += " If declining is right here, set “answerable” to no, or choose Should decline."
     return Grade(scores=scores, outcome=answer.outcome, correct=False, cause=cause, reason=reason)
+
+
+def _why_miscomputed(answer: Answer) -> str:
+    if answer.outcome not in REFUSALS:
+        return "It was computed from a sheet, by the query that its source shows."
+    if answer.trace.prompt:
+        return "It takes a calculation over a sheet, and the model wrote no query that works."
+    return "It takes a calculation over a sheet, which gave no result."
 
 
 def _why_declined(case: Case, retrieved: Sequence[Passage], answer: Answer) -> tuple[Cause, str] | None:
@@ -78,7 +112,8 @@ def _why_declined(case: Case, retrieved: Sequence[Passage], answer: Answer) -> t
         return None
     rank = max(filter(None, ranks))
     place = "ranked first" if rank == 1 else f"was among the best {rank} passages"
-    asked = ", without asking the model" * bool(answer.model)
+    was_asked = answer.trace.prompt or answer.usage.prompt_tokens or "generation" in answer.timings
+    asked = ", without asking the model" * bool(answer.model and not was_asked)
     return "generation", f"The evidence {place}, but Footnote declined to answer{asked}."
 
 

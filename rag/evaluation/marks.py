@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence, Set
 from rag.characters import storable
 from rag.errors import InvalidInput
 from rag.evaluation.context import EvaluationContext
-from rag.evaluation.grading import REFUSALS, plain
+from rag.evaluation.grading import REFUSALS, readable
 from rag.evaluation.types import Case, EvidenceLabel, Mark
 from rag.evaluation.versions import digest
 from rag.retrieval.search import MAX_QUESTION
@@ -125,12 +125,21 @@ def _case(record: MarkRecord, messages: Sequence[Message], documents: Collection
     if any(source.document not in documents for source in answer.sources):
         return None
     return case.model_copy(
-        update={"answers": [mark.expected or plain(answer)], "evidence": _evidence(answer)}
+        update={"answers": [mark.expected or _gist(answer)], "evidence": _evidence(answer)}
     )
+
+
+def _gist(answer: Answer) -> str:
+    """Its short value, or its words without the file names that stand above quotes."""
+    if answer.sentences and all(each.is_quote for each in answer.sentences):
+        return answer.value or "\n".join(each.text for each in answer.sentences)
+    return readable(answer)
 
 
 def _evidence(answer: Answer) -> list[EvidenceLabel]:
     """The sentences that support it, or else the whole of each source."""
+    if answer.route == "table":  # a query's result is in no passage
+        return [EvidenceLabel(file=name) for name in dict.fromkeys(x.document for x in answer.sources)]
     spans = [span for each in answer.sentences if each.verdict == "supported" for span in each.evidence]
     return [
         EvidenceLabel(

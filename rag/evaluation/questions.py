@@ -15,9 +15,34 @@ from rag.errors import InvalidInput
 from rag.evaluation.types import MOST_QUESTIONS, Case
 from rag.retrieval.search import check_question
 from rag.text import names
+from rag.text.words import tokens
 
 COLUMNS = ("id", "question", "answer", "answers", "answerable", "file", "page", "text", "evidence", "scope")
 FIELDS = (*Case.model_fields, "answer", "meta")
+_OTHER_NAMES = {
+    "id": "question id, qid, number, no, #",
+    "question": "questions, query, question text, user input",
+    "answer": "expected answer, expected, expected output, expected response, correct answer, right answer, "
+    "reference answer, gold answer, gold, ground truth, ideal answer",
+    "answers": "expected answers, correct answers, accepted answers, reference answers, ground truths",
+    "answerable": "is answerable, has answer",
+    "file": "file name, filename, document, document name, doc, source, source file, source document",
+    "page": "pages, page number, page no, slide",
+    "text": "quote, excerpt, passage, evidence text, source text",
+    "scope": "documents to ask",
+    "note": "notes, comment, comments, remark, remarks",
+}
+_COLUMN_OF = {other: name for name, others in _OTHER_NAMES.items() for other in others.split(", ")}
+_PAGE_WORDS = ("", "p", "pp", "pg", "page", "slide")
+_ADVICE = {
+    "page": "The page must be one number, such as 3.",
+    "answerable": "“answerable” must be yes or no.",
+    "question": "It needs a question, as text.",
+    "answers": "Give one answer as “answer”, or a list of texts as “answers”.",
+    "file": "A page or a quote needs the name of its file.",
+}
+_ABSENT = {"document", "documents", "docs", "found", "stated", "mentioned", "answer", "answerable"}
+_AROUND_ABSENT = {"not", "no", "in", "the", "my", "these", "any", "is", "it", "there", "anywhere"}
 DELIMITERS = ",;\t|"
 MOST_ABOVE = 6  # lines in which the row of names is looked for
 
@@ -78,6 +103,13 @@ def checked(case: Case) -> Case:
     )
 
 
+def says_absent(expected: str) -> bool:
+    """Whether it is a note such as "not in the documents", and no answer."""
+    words = set(tokens(expected))
+    is_denial = bool(words & {"not", "no"} and words & _ABSENT) and words <= _ABSENT | _AROUND_ABSENT
+    return is_denial or words == {"unanswerable"}
+
+
 def files_of(case: Case) -> set[str]:
     return {label.file for label in case.evidence} | set(case.scope or ())
 
@@ -122,6 +154,10 @@ def _objects(text: str) -> Entries:
                 fields = {"question": fields}
             if not isinstance(fields, dict):
                 raise _Fault(place, "Each question must be one JSON object, or a string.")
+            named = {key if key in FIELDS else _column(key): value for key, value in fields.items()}
+            if len(named) < len(fields):
+                raise _Fault(place, "Two fields mean the same.")
+            fields = named
             if unknown := [key for key in fields if key not in FIELDS]:
                 raise _Fault(place, f"There is no field “{unknown[0]}”. Put your own under “meta”.")
             yield place, fields
@@ -152,8 +188,8 @@ def _header_of(text: str) -> tuple[int, str] | None:
 
 
 def _column(name: str) -> str:
-    name = name.strip().strip('"').strip().lower()
-    return "question" if name == "questions" else name
+    name = " ".join(name.strip().strip('"').lower().replace("_", " ").replace("-", " ").split()).rstrip(".:?")
+    return _COLUMN_OF.get(name, name)
 
 
 def _is_one_column(text: str) -> bool:
@@ -168,12 +204,13 @@ def _rows(text: str, shift: int = 0) -> Entries:
     reader = csv.reader(io.StringIO(text.split("\n", above)[-1]), delimiter=delimiter, strict=True)
     line = shift = shift + above + 1
     try:
-        header = list(map(_column, next(reader)))
+        written = [each.strip().lower() for each in next(reader)]
+        header = list(map(_column, written))
         named = list(filter(None, header))
         if unknown := [name for name in named if name not in (*COLUMNS, "note")]:
             raise _Fault(line, f"There is no column “{unknown[0]}”. There are {', '.join(COLUMNS)} and note.")
-        if len(set(named)) < len(named):
-            raise _Fault(line, "Two columns have the same name.")
+        if twice := [name for name in named if named.count(name) > 1]:
+            raise _Fault(line, f"Two columns both mean “{twice[0]}”. Keep one.")
         line = reader.line_num + shift
         for cells in reader:
             row = {name: x.strip() for name, x in zip_longest(header, cells, fillvalue="") if x.strip()}
@@ -181,7 +218,7 @@ def _rows(text: str, shift: int = 0) -> Entries:
                 raise _Fault(
                     line, "It has more cells than the first row names. Put text with commas in quotes."
                 )
-            if row and list(map(_column, cells)) != header:  # joined files repeat it
+            if row and [each.strip().lower() for each in cells] != written:  # joined files repeat it
                 yield line, _from_row(row)
             line = reader.line_num + shift
     except csv.Error as error:
@@ -195,7 +232,11 @@ def _from_row(row: dict[str, str]) -> dict[str, Any]:
     fields |= {
         name: [each.strip() for each in row[name].split("|")] for name in ("answers", "scope") if name in row
     }
-    label = {"file": row.get("file"), "page": row.get("page"), "text": row.get("text") or row.get("evidence")}
+    page = row.get("page", "")
+    word = page.rstrip("0123456789")
+    if word != page and word.lower().rstrip(". ") in _PAGE_WORDS:
+        page = page.removeprefix(word)
+    label = {"file": row.get("file"), "page": page, "text": row.get("text") or row.get("evidence")}
     if label := {name: value for name, value in label.items() if value}:
         fields["evidence"] = [label]
     return fields
@@ -210,11 +251,14 @@ def _case(line: Place, fields: dict[str, Any]) -> Case:
         fields["answers"] = [str(each) if type(each) in (int, float) else each for each in fields["answers"]]
     fields = {name: value for name, value in fields.items() if value is not None}
     try:
-        return checked(
-            Case.model_validate(fields | {"id": str(fields.get("id", _called(line).replace(" ", "-")))})
-        )
+        case = Case.model_validate(fields | {"id": str(fields.get("id", _called(line).replace(" ", "-")))})
+        may_be_absent = not case.answerable or ("answerable" not in fields and not case.evidence)
+        if may_be_absent and case.answers and all(map(says_absent, case.answers)):
+            case = case.model_copy(update={"answers": [], "answerable": False})
+        return checked(case)
     except ValidationError as error:
         fault = error.errors()[0]
-        raise _Fault(line, f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}.") from None
+        field = [each for each in fault["loc"] if isinstance(each, str)][-1]
+        raise _Fault(line, _ADVICE.get(field, f"“{field}” cannot be read. {fault['msg']}.")) from None
     except InvalidInput as error:
         raise _Fault(line, error.message) from None

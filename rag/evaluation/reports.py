@@ -33,7 +33,10 @@ from storage.evaluations import CaseRecord, RunRecord
 
 ByQuestion = dict[tuple[str, int], CaseResult]  # keyed alike in every run that has the same question
 
-DELETED = "A document of this run has been changed or deleted, and the texts that quote it with it."
+DELETED = (
+    "A document of this run was changed or removed, so the questions and answers on it were erased. "
+    "The figures are kept. To ask again, start a new evaluation."
+)
 WITHHELD = "Its collection is gone or no longer shared with you, so the texts that quote it are not shown."
 OLD_SCORER = (
     "An earlier Footnote scored this run by shared words, which could take a wrong answer for a right one. "
@@ -73,12 +76,14 @@ class Reports:
         grades = [grade for grade in self._grades(record, cases) if grade]
         has_lost = any(not case.question_key or (case.grade and not case.answer_key) for case in cases)
         reused = Counter(stage for grade in grades for stage in grade.reused)
+        has_lost = has_lost or record.documents < setup.documents
+        can_ask = self._is_open(record) and not has_lost
         notices = {
             DELETED: has_lost,
             WITHHELD: not self._is_open(record),
             OLD_SCORER: setup.inputs and "scorer" not in setup.inputs,
-            f"Reused from an earlier run, with the timings: {count(reused['generate'], 'answer')}. "
-            "Ask afresh for new ones.": reused["generate"],
+            f"Reused from an earlier run, with the timings: {count(reused['generate'], 'answer')}."
+            + " Ask afresh for new ones." * can_ask: reused["generate"],
         }
         return Run(
             **setup.model_dump(include=Run.model_fields.keys() - {"notices"}),
@@ -89,6 +94,7 @@ class Reports:
             error=record.error,
             collection=record.collection,
             saved_id=record.saved_id,
+            can_ask=can_ask,
             questions=len(cases),
             finished=len(grades),
             errors=sum(bool(grade.error_type) for grade in grades),
@@ -171,7 +177,8 @@ class Reports:
                     id=asked.get("id", f"#{case.position + 1}"),
                     question=asked.get("question"),
                     expected=asked.get("answers", []),
-                    answer=grading.plain(answer) if answer else None,
+                    answer=grading.readable(answer) if answer else None,
+                    value=answer.value if answer else None,
                     verdicts=verdict_lines(answer.sentences, answer.answer) if answer else [],
                     error=error,
                 )

@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 from rag.evaluation import metrics
+from rag.evaluation.lists import items_of
 from rag.evaluation.types import Verdict
 from rag.evaluation.values import Value, Values
 from rag.grounding.checker import Checker
@@ -26,7 +27,7 @@ from rag.models.encoders.loader import Encoders
 from rag.text.language import is_english
 from rag.text.words import stems_of, tokens
 
-VERSION = 2  # raise it when the same answer may get another verdict: runs of two versions are not compared
+VERSION = 3  # raise it when the same answer may get another verdict: runs of two versions are not compared
 LIKELY, SURE = 0.6, 0.9  # the checker's probability
 MOSTLY = 0.6  # of the words
 COPY = 0.75  # of the letters, in order
@@ -55,6 +56,7 @@ UNSCALED = Score("unsure", "It has the expected digits, but another scale, sign 
 UNCONFIRMED = Score("unsure", "It adds something that the sources do not confirm.")
 OTHER_DETAIL = Score("unsure", "It gives the main point, but one of its figures seems to be another.")
 OTHER_WORDS = Score("unsure", "It gives the main point, but changes some words that may matter.")
+OTHER_ROLE = "It has the expected figure, but as another thing, such as a level for a change."
 TOO_LONG = Score("unsure", "It is too long to compare.")
 
 
@@ -117,6 +119,9 @@ class _Pair:
             or (answer.side is not None and proposition(self._question))
         )
         score = self._by_side() if has_side else self._by_points()
+        if score == RIGHT and (recast := self._values.recast(gold.claims, answer.claims)):
+            verbs = {each.lead_in[0] for each in recast if each.lead_in}
+            return Score("wrong" if len(verbs) == 1 and all(verbs) else "unsure", OTHER_ROLE)
         return self._with_additions(checked) if score == RIGHT else score
 
     def _contradiction(self) -> Score | None:
@@ -163,10 +168,27 @@ class _Pair:
                 return RIGHT
             rest = PARTIAL if any(held) else self._by_meaning(gold.items[0], gold.nearest(gold.items[0]))
             return PARTIAL if rest == RIGHT else rest
-        first, *others = (self._by_point(question, point) for question, point in self._points())
+        points = self._points()
+        first, *others = (self._by_point(question, point) for question, point in points)
+        if first == RIGHT and any(self._lacks_an_item(*each) for each in points):
+            return PARTIAL
         if first != RIGHT or others in ([], [RIGHT]):
             return first
         return others[0] if self._values.replaced(gold.claims, self._answer.claims) else PARTIAL
+
+    def _lacks_an_item(self, question: str, point: str) -> bool:
+        """The checker overlooks the end of a list, so each item is looked for by itself."""
+        answer, values = self._answer, self._values
+        items = items_of(point, self._gold.nearest(point))
+        given, missing = values.of(answer.claims), []
+        for item in items:
+            own = stems_of(item).difference(self._asked, *(stems_of(x) for x in items if x != item))
+            has_value = any(values.among(each, given) for each in values.told([item]))
+            if not has_value and len(own & answer.stems) < len(own) / 2:
+                missing.append(item)
+        if len(missing) == len(items):  # all in other words
+            return False
+        return any(self._support(declarative(question, x) or f"{question} {x}") < SURE for x in missing)
 
     def _points(self) -> list[tuple[str, str]]:
         """What is asked, and the expected words for it. A question may ask two things."""

@@ -121,6 +121,7 @@ class Run(BaseModel):
     judge: Judge | None = None
     saved_id: str | None = None
     in_force: bool = Field(default=False, description="It has been promoted, and nothing has replaced it.")
+    can_ask: bool = Field(default=True, description="False once one of its documents is gone or changed.")
     questions: int
     finished: int = Field(description="Questions with a result or an error.")
     errors: int = Field(description="Questions on which a provider failed. They are in no answer figure.")
@@ -150,6 +151,7 @@ class CaseResult(BaseModel):
     question: str | None
     expected: list[str] = []
     answer: str | None = None
+    value: str | None = Field(default=None, description="The short answer, where there is one.")
     verdicts: list[str] = Field(default=[], description="The answer's tally, then what is not confirmed.")
     outcome: Outcome | None = None
     correct: bool | None = Field(

@@ -12,6 +12,8 @@ from rag.text.words import stems, tokens
 
 SAME_PLACE = 3  # words around two values that must be the same, for one to stand in the other's place
 _AROUND = 8  # words that are compared on each side
+_ROLES = ("by", "to", "from")  # of a figure in a change: its size, its end and its start
+_HEDGES = {"about", "around", "roughly", "approximately", "nearly", "almost", "some", "just", "only", "over"}
 _JOINS_A_LIST = re.compile(r"(?:,|,? (?:and|or|&)) (?:the )?", re.IGNORECASE)
 
 
@@ -45,6 +47,17 @@ class Value:
     def dimension(self) -> str | None:
         unit = self.mention.unit if isinstance(self.mention, Quantity) else None
         return unit.dimension if unit else None
+
+    @property
+    def lead_in(self) -> tuple[str, str] | None:
+        """ "fell" and "by", for the figure of "fell by about 38%"."""
+        if not isinstance(self.mention, Quantity) or self.mention.is_year:
+            return None
+        words = [x for x in tokens(self.claim[: self.mention.start]) if x not in _HEDGES]
+        if words[-3:] == ["by", "up", "to"]:
+            del words[-2:]
+        verb, role = ["", "", *words][-2:]
+        return (verb, role) if role in _ROLES else None
 
     def is_listed_with(self, other: "Value") -> bool:
         return (self.claim, self.listed_from) == (other.claim, other.listed_from)
@@ -102,6 +115,16 @@ class Values:
         lost = [x for x in wanted if not (x.is_party or x.is_vague or self.among(x, given))]
         new = [x for x in given if not (x.is_vague or self.among(x, wanted))]
         return [(x, other) for x in lost for other in self.rivals(x, new) if x.dimension == other.dimension]
+
+    def recast(self, expected: Sequence[str], answer: Sequence[str]) -> tuple[Value, Value] | None:
+        """An expected figure that the answer has only in another role: "fell to 38%" for "fell by 38%"."""
+        wanted, given = self.told(expected), self.of(answer)
+        for value in (each for each in wanted if each.lead_in):
+            roles = {each.lead_in[1] for each in self.among(value, wanted) if each.lead_in}
+            kept = self.among(value, given)
+            if kept and all(each.lead_in and each.lead_in[1] not in roles for each in kept):
+                return value, kept[0]
+        return None
 
     def _same(self, one: Mention, other: Mention) -> bool:
         """Either may be rounded."""

@@ -13,6 +13,7 @@ LABELS = {"unsupported": "Not confirmed", "contradicted": "Contradicted", "unche
 NO_STATEMENT = "Nothing was checked, since the text makes no statement."
 FROM_PICTURE = "Read from a picture, and not checked against text."
 QUOTED = "Quoted from your documents, not checked as an answer"
+ONLY_QUOTES = "These are quotes from your documents. No language model wrote them."
 
 
 @dataclass(frozen=True)

@@ -38,9 +38,12 @@ def test_run_compare_promote_and_roll_back(tab, wire, monkeypatch):
     expect(runs).to_have_count(2)
 
     runs.get_by_role("button", name="wire-model").click()
-    expect(view.locator(".layers")).to_contain_text("50%")
+    expect(view.locator(".headline")).to_contain_text("50%")
+    expect(view.get_by_text("ROUGE-L", exact=True)).to_be_hidden()
+    view.get_by_text("All figures", exact=True).click()
+    expect(view.get_by_text("ROUGE-L", exact=True)).to_be_visible()
     tab.reload()
-    expect(view.locator(".layers")).to_contain_text("50%")
+    expect(view.locator(".headline")).to_contain_text("50%")
     miss = view.locator(".result")
     expect(miss).to_contain_text(["How long may visiting boats stay?"])
     miss.click()
@@ -58,6 +61,10 @@ def test_run_compare_promote_and_roll_back(tab, wire, monkeypatch):
     expect(view.locator(".plots svg").first).to_contain_text("quotes")
     expect(view.locator(".better .result")).to_contain_text(["How long may visiting boats stay?"])
     expect(view.locator(".worse")).to_have_count(0)
+    size = page.viewport_size
+    page.set_viewport_size({"width": 375, "height": 700})
+    eventually(lambda: view.locator(".compared").first.evaluate("e => e.scrollWidth <= e.clientWidth"))
+    page.set_viewport_size(size)
     with page.expect_download() as download:
         tab.button("Export as JSON").click()
     assert len(json.loads(download.value.path().read_text(encoding="utf-8"))["runs"]) == 2
@@ -115,7 +122,7 @@ def test_marked_answers_become_a_saved_evaluation_that_stops_and_resumes(tab, wi
     tab.button("Stop").click()
     expect(view).to_contain_text("Interrupted after 0 of 2")
     tab.button("Resume").click()
-    expect(view.locator(".layers")).to_contain_text("$")
+    expect(view.locator(".headline")).to_contain_text("$")
     tab.button("Reject").click()
     tab.confirm("Reject", "Wrong twice")
     expect(view.locator(".decisions > li").first).to_contain_text("Rejected")

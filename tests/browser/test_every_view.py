@@ -179,7 +179,7 @@ def test_evaluate(tour):
     tour.look("comparison", page.locator(".plots svg"))
     tab.button("Runs").click()
     runs.get_by_role("button", name="wire-model").click()
-    tour.look("run", page.locator(".layers"))
+    tour.look("run", page.locator(".headline"))
     page.locator(".evaluate .result").first.click()
     tour.look("miss", tab.source.locator(".prompt"))
     page.keyboard.press("Escape")

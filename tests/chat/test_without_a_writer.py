@@ -37,6 +37,7 @@ async def test_a_why_question_is_quoted_and_the_quote_is_not_called_confirmed(se
     assert {(each.verdict, each.is_quote) for each in answer.sentences} == {("supported", True)}
     for text in texts_of(services, answer):
         assert QUOTED in text and "confirmed" not in text and NEAREST not in text
+    assert transcript(answer).count("from your documents") == 1
     assert (await quoted("In German, please", conversation_id=answer.conversation_id)).needs_model
 
 

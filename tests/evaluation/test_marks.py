@@ -6,6 +6,19 @@ from rag.types import Question
 from tests.support.evaluating import CASES
 
 
+async def test_a_marked_calculation_is_right_again_with_no_retrieval_figures(
+    services, add, evaluations, evaluate
+):
+    add("costs.csv", "Item,Category,Cost\nBus,Travel,12\nFerry,Travel,30\nRope,Gear,7\n")
+    question = Question(question="Total Cost where Category is Travel", provider="quotes")
+    answer = [event async for event in services.chat.stream(USER, question)][-1]
+    evaluations.marks.mark(USER, answer.conversation_id, answer.message_id, True)
+    (case,) = evaluations.marks.cases(USER)
+    run = await evaluate([case], provider="quotes")
+    assert (run.figure("correct").value, run.figure("recall@5").value) == (1, None)
+    assert "42" in case.answers[0] and "*" not in case.answers[0]
+
+
 async def test_a_mark_keeps_the_ticks_and_can_be_edited_or_ask_for_a_refusal(
     services, stocked, evaluations, monkeypatch, add
 ):
@@ -16,6 +29,9 @@ async def test_a_mark_keeps_the_ticks_and_can_be_edited_or_ask_for_a_refusal(
 
     marks, (mooring, bees), other = evaluations.marks, stocked, add("tides.txt", "High tide is at noon.")
     fee = await asked(documents=[mooring.id])
+    marks.mark(*fee, True)
+    (expected,) = marks.cases(USER)[0].answers
+    assert "$12" in expected and "**" not in expected and "mooring.md" not in expected
     assert marks.mark(*fee, True, expected=" $12 ").expected == "$12"
     (case,) = marks.cases(USER)
     assert (case.answers, case.scope, case.evidence[0].file) == (["$12"], ["mooring.md"], "mooring.md")

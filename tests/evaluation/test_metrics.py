@@ -74,6 +74,10 @@ def test_a_median_row_shows_the_difference_of_the_medians():
     assert difference.verdict == "better"
 
 
+def test_shared_words_are_never_called_better():
+    assert figures.differences([({"f1": 0.1, "exact_match": 0}, {"f1": 0.9, "exact_match": 1})] * 30) == []
+
+
 def test_a_shares_interval_is_wilsons():
     assert figures.share([1] * 8 + [0] * 2) == pytest.approx((0.8, 0.4902, 0.9433), abs=1e-4)
 

@@ -22,6 +22,13 @@ def test_a_spreadsheets_csv_is_read():
     assert (moon.id, moon.answerable) == ("line-4", False)
 
 
+def test_columns_pages_and_absent_answers_may_be_written_as_people_write_them():
+    text = "Query,Expected answer,Source_file,Page no.\nFee?,$12,a.pdf,p. 3\nMoon?,Not in the documents.,,\n"
+    fee, moon = questions.read("q.csv", text.encode())
+    assert (fee.answers, fee.evidence) == (["$12"], [EvidenceLabel(file="a.pdf", page=3)])
+    assert (moon.answers, moon.answerable) == ([], False)
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [
@@ -44,7 +51,7 @@ def test_arrays_lists_and_untidy_tables_are_read(name, text):
         ("q.jsonl", GOOD + "\n{oops", "line 3: It is not JSON"),
         ("q.jsonl", GOOD + "[1]", "line 2: Each line must be one JSON object"),
         ("q.jsonl", GOOD * 2, "line 2: The id “a”"),
-        ("q.jsonl", '{"answers": []}', "line 1: question: Field required"),
+        ("q.jsonl", '{"answers": []}', "line 1: It needs a question"),
         ("q.jsonl", '{"question": " "}', "line 1: The question is empty"),
         ("q.jsonl", '{"question": "Q", "anwsers": []}', "line 1: There is no field “anwsers”"),
         ("q.jsonl", '{"question": "Q", "answer": "A", "answerable": false}', "line 1: It has an answer"),
@@ -55,7 +62,7 @@ def test_arrays_lists_and_untidy_tables_are_read(name, text):
         ("q.csv", "prompt,answer\nQ,A", "line 1: The first row"),
         ("q.csv", "question,answer\nQ,A\nQ,1,000", "line 3: It has more cells"),
         ("q.csv", 'question\nQ\n"open', "line 3: It is not CSV"),
-        ("q.csv", "question,file,page\nQ,a.pdf,two", "line 2: evidence.0.page"),
+        ("q.csv", "question,file,page\nQ,a.pdf,two", "line 2: The page must be one number"),
         ("q.csv", "question\nQ\nCaf\udce9?", "line 3: It is not UTF-8"),
     ],
 )

@@ -4,13 +4,16 @@ from rag.evaluation import grading
 from rag.evaluation.scoring import Scorer
 from rag.evaluation.types import Attempt, Case
 from rag.types import LOCAL_USER as USER
-from rag.types import Answer
+from rag.types import Answer, Trace
 from tests.support.evaluating import CASES, FEE, ended
 
 ROOF = "Who repairs the roof?", "The Landlord must repair the roof, and the Tenant must repair the windows."
 COST = "What does a mooring cost?", FEE
 DOGS = "Are dogs allowed on board?", "Dogs are allowed on board."
 PORTS = "Which ports does it call at?", "Bergen, Oslo"
+NEEDS = "What does a skipper need?", "boat licence, radio certificate, insurance policy"
+BAIT = "Which two baits were used?", "squid and sand eels"
+FALL = "How did the catch change?", "It fell by 14%"
 
 
 @pytest.mark.parametrize(
@@ -33,6 +36,15 @@ PORTS = "Which ports does it call at?", "Bergen, Oslo"
         (("特斯拉何时去世？", "1943 年"), "特斯拉于1943年去世。", "right"),
         (PORTS, "Oslo and Bergen.", "right"),
         (PORTS, "Oslo, Bergen and Molde.", "unsure"),
+        (NEEDS, "A boat licence and a radio certificate.", "unsure"),
+        (NEEDS, "Insurance, a boat licence and a radio certificate.", "right"),
+        (BAIT, "Squid.", "unsure"),
+        ((BAIT[0], "The crews used squid and sand eels."), "Squid.", "unsure"),
+        (BAIT, "Sand eels and squid.", "right"),
+        (("What is the rent?", "$900 a month, paid in advance"), "$900 a month.", "right"),
+        (FALL, "It fell to 14%.", "wrong"),
+        (FALL, "The catch dropped to about 14%.", "unsure"),
+        (FALL, "14%", "right"),
     ],
 )
 def test_an_answer_is_scored_by_its_meaning(encoders, asked, answer, verdict):
@@ -48,6 +60,34 @@ def test_a_refusal_is_not_blamed_on_a_search_that_found_the_evidence(services, s
 
     assert (graded(fee).cause, graded(hives).cause) == ("generation", "retrieval")
     assert "ranked first" in graded(fee).reason
+
+
+def test_a_sheets_answer_has_no_retrieval_figures_and_its_miss_is_the_querys(encoders):
+    asked = Trace(prompt=[{"role": "user", "content": "Write a query."}])
+    answer = Answer(answer="", outcome="not_found", provider="ollama", model="m", route="table", trace=asked)
+    grade = grading.grade(CASES[0], [], Attempt(answer=answer), None, Scorer(encoders), lambda _names: [])
+    assert "recall@5" not in grade.scores and "the model wrote no query" in grade.reason
+
+
+def test_a_refusal_is_right_where_the_expected_answer_says_so_and_else_gets_a_hint(encoders):
+    declined = Attempt(answer=Answer(answer="", outcome="not_found", provider="quotes"))
+
+    def graded(expected):
+        case = Case(id="a", question="Who is the mayor?", answers=[expected])
+        return grading.grade(case, [], declined, None, Scorer(encoders), lambda _names: [])
+
+    assert graded("Not in the documents").correct and graded("The documents do not say.").correct
+    assert "“answerable”" in graded("n/a").reason and graded("No").correct is False
+
+
+async def test_quotes_are_compared_by_their_value_and_a_run_without_its_document_is_not_offered_again(
+    services, stocked, evaluations, evaluate
+):
+    run = await evaluate(CASES[1:], provider="quotes")
+    (result,) = evaluations.results(USER, run.id)
+    assert (run.figure("exact_match").value, run.can_ask) == (1, True) and "**" not in result.answer
+    services.library.remove(USER, stocked[0].id)
+    assert not evaluations.run(USER, run.id).can_ask
 
 
 async def test_unsure_is_counted_apart_and_reuse_and_old_scores_are_told(

@@ -52,7 +52,7 @@ def comparison(compared: Comparison) -> None:
         ids = [run.id[:SHORT_ID] for run in runs if notice in run.notices]
         output.result(notice if len(ids) == len(runs) else f"{', '.join(ids)}: {notice}")
     for run in runs:
-        if run.reused.get("generate") or run.has_old_scores:
+        if run.can_ask and (run.reused.get("generate") or run.has_old_scores):
             output.result(f"To ask afresh: rag eval repeat {run.id[:SHORT_ID]}")
         if run.in_force:
             output.result(f"In force: {run.id[:SHORT_ID]}")

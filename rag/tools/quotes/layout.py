@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from rag.grounding.citations import NOT_ASKED, Grounded
+from rag.grounding.tally import ONLY_QUOTES
 from rag.text.markdown import escape
 from rag.tools.quotes.quote import Quote
 from rag.types import Evidence, Sentence
 
-NOTICE = "These are quotes from your documents. No language model wrote them."
+NOTICE = ONLY_QUOTES
 
 
 def as_answer(

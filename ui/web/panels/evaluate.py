@@ -7,6 +7,7 @@ from pydantic import Base64Bytes, NonNegativeInt, PositiveInt
 
 from rag.errors import FootnoteError, NotFound
 from rag.evaluation import export, questions
+from rag.evaluation.figures import HEADLINE
 from rag.evaluation.types import Case, Configuration, ExportFormat, Judge, Price, Run, RunPlan
 from rag.jobs import UNFINISHED
 from rag.ops.privacy import Exposure, Privacy
@@ -118,7 +119,7 @@ class RunActions:
             if everything or result.cause or result.error or result.unsure or result.correct is False
         ]
         values = {"run": run, "results": results, "everything": everything, "most": pages * AT_ONCE}
-        return {"html": render("evaluate/run.html", **values), "working": _busy([run])}
+        return {"html": render("evaluate/run.html", headline=HEADLINE, **values), "working": _busy([run])}
 
     def show_result(self, user: User, id: str, position: NonNegativeInt) -> Json:
         detail = self.services.evaluations.detail(user, id, position)
@@ -133,6 +134,7 @@ class RunActions:
             runs=comparison.runs,
             contrasts=comparison.contrasts,
             figures=[row[0] for row in rows if any(figure.text != NOT_MEASURED for figure in row)],
+            headline=HEADLINE,
             plots=[Markup(export.plot(comparison.runs, against)) for against in export.AXES],
             most=pages * AT_ONCE,
         )
