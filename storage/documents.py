@@ -295,6 +295,13 @@ class DocumentStore:
                 leave_out_file_of(sql, document_id)
             sql.execute(delete(documents).filter_by(id=document_id))
 
+    def delete_all(self, collection_id: str, ids: Sequence[str]) -> None:
+        for some in in_turns(ids):
+            with self._database.write() as sql:
+                sql.execute(
+                    delete(documents).filter_by(collection_id=collection_id).where(documents.c.id.in_(some))
+                )
+
     def _select(self, *conditions: ColumnElement[bool]) -> list[DocumentRecord]:
         with self._database.read() as sql:
             rows = sql.execute(_RECORDS.where(*conditions)).all()

@@ -31,6 +31,7 @@ from rag.retrieval.intents import REWORK, SMALL_TALK
 from rag.retrieval.search import check_question
 from rag.tools.base import Emit, ToolContext, Toolkit
 from rag.tools.focus import focused
+from rag.tools.staleness import superseded_notice, unsynced_notice
 from rag.tools.tables.cache import sheets_in
 from rag.tools.tables.choosing import names_a_cell
 from rag.types import Answer, DocumentName, Failure, Filters, Question, Source, Turn, User
@@ -188,11 +189,14 @@ class ChatEngine(BaseChatEngine):
             meant = await asyncio.to_thread(_meant, context, request)
             await asyncio.to_thread(chat.tools.library.hurry, meant.scope)
             plan = await asyncio.to_thread(router.plan, meant, request)
+            if plan.route != "chat":
+                recorder.describe(notice=unsynced_notice(context))
             recorder.describe(route=plan.route, notice=plan.notice, **_named(meant.focus or ()))
             result = await plan.run()
             if result.read and (read := with_ids(meant.focus or (), result.read)):
                 recorder.describe(**_named(read))
             await recorder.progress.show(result)
+            recorder.describe(notice=superseded_notice(context, recorder.answer().sources))
             if chat.reviews:
                 await chat.reviews.review_if_wanted(user, question.question, recorder)
 

@@ -19,6 +19,7 @@ from rag.library.ingestion.workers import Activity
 from rag.library.intake import Incoming, Intake, Stored, Veto, from_stream
 from rag.library.origins import Arrival, arrival_of, provenance, with_arrival
 from rag.library.selections import Selections
+from rag.library.unsynced import Unsynced
 from rag.library.uploads import IfExists, Upload, check_disk
 from rag.reading.blocks import Reading, placed
 from rag.settings import Settings
@@ -46,6 +47,7 @@ class Library:
     ) -> None:
         self.access = Access(catalog, settings.collection)
         self.selections = Selections(catalog.preferences)
+        self.unsynced = Unsynced()
         self._intake = Intake(catalog, originals, queue, settings.max_queued_files)
         self._data_dir = settings.data_dir
         self._catalog = catalog
@@ -161,6 +163,10 @@ class Library:
         is_done = not any(states.get(status) for status in ("queued", "reading", "searchable"))
         return 0 if is_done else self._queue.pace.seconds_left()
 
+    def count_unsynced(self, user: User, collection: str | None) -> int:
+        """Changes that were seen in its folders, and are not even in the queue yet."""
+        return self.unsynced.of(self.collection_id(user, collection)) if self.unsynced else 0
+
     def hurry(self, scope: Sequence[DocumentRecord]) -> None:
         """A question is about these, so they go first if they are not ready."""
         self._indexer.priorities.ask_about(scope)
@@ -251,10 +257,18 @@ class Library:
         self._catalog.documents.correct(record.id, lambda stored: with_changes(stored, changes))
         return self.document(user, document_id)
 
-    def remove(self, user: User, document_id: str, leave_out: bool = True) -> None:
-        """With `leave_out`, a synced file does not come back."""
-        self._catalog.documents.delete(self.access.document(user, document_id, "write").id, leave_out)
+    def remove(self, user: User, document_id: str) -> None:
+        """A synced file does not come back."""
+        self._catalog.documents.delete(self.access.document(user, document_id, "write").id, leave_out=True)
         self._queue.sweep(removed=True)
+
+    def remove_all(self, user: User, collection: str, document_ids: Sequence[str]) -> None:
+        """For files that a folder has lost. They share one erasure, which costs as much for one."""
+        if found := self.access.collection(user, collection, "write"):
+            try:
+                self._catalog.documents.delete_all(found.id, document_ids)
+            finally:
+                self._queue.sweep(removed=True)
 
     def unpack_again(self, user: User, document_id: str) -> None:
         """An archive or a mail gets back the members that were removed."""

@@ -237,12 +237,13 @@ class Toolkit:
         excluded: Iterable[str] = (),
     ) -> "ToolContext":
         """Raises unless the user may read all that is named."""
+        unsynced = self.library.count_unsynced(user, collection)  # first, or a change could be in neither
         scope, left_out = self.library.scope(user, collection, documents), frozenset(excluded)
         only = filters or Filters()
         if left_out or any(getattr(only, name) is not None for name in Filters.model_fields):
             named, key = scope, (left_out, only.model_dump_json(include=set(Filters.model_fields)))
             scope = part_of(named, key, lambda: (x for x in narrowed(named, only) if x.id not in left_out))
-        return ToolContext(self, user, collection, scope)
+        return ToolContext(self, user, collection, scope, unsynced=unsynced)
 
     def context_for(self, user: User, document: str, collection: str | None) -> "ToolContext":
         """An id is found in any collection, so that a search's hit can be opened as it is."""
@@ -267,6 +268,7 @@ class ToolContext:
     researches: bool = False  # whether the model is offered tools
     is_new_subject: bool = False  # it has left the documents that the earlier questions were about
     named_as: Sequence[str] = ()  # the question's words that only say which documents it means
+    unsynced: int = 0  # changes in the collection's folders that the scope does not show yet
 
     @property
     def unchecked(self) -> str | None:

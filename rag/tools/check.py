@@ -12,6 +12,7 @@ from rag.tools.base import ToolContext
 from rag.tools.check_search import EvidenceSearch
 from rag.tools.documents import still_being_read
 from rag.tools.focus.scope import grounder_for
+from rag.tools.staleness import superseded_notice, unsynced_notice
 from rag.types import LONGEST_CHECK, Checked, Sentence
 
 
@@ -45,7 +46,8 @@ def check_text(
         sentences.append(sentence)
         if on_sentence:
             on_sentence(sentence, len(sentences), len(statements))
-    notice = " ".join(filter(None, [still_being_read(context.scope), *search.notices]))
+    stale = unsynced_notice(context), superseded_notice(context, context.evidence)
+    notice = " ".join(filter(None, [*stale, still_being_read(context.scope), *search.notices]))
     return Checked(sentences=sentences, sources=list(context.evidence), notice=notice or None)
 
 

@@ -229,7 +229,7 @@ def test_a_crash_after_any_write_loses_and_doubles_nothing(folder, monkeypatch):
     for owner, write in [
         (Library, "add_all"),
         (Library, "rename"),
-        (Library, "remove"),
+        (Library, "remove_all"),
         (SyncStore, "record"),
     ]:
         monkeypatch.setattr(owner, write, crashing(getattr(owner, write)))
@@ -254,4 +254,4 @@ def test_a_crash_after_any_write_loses_and_doubles_nothing(folder, monkeypatch):
             continue
         assert folder.texts() == {file.name: file.read_text() for file in folder.path.iterdir()}
         assert (folder.report.folder.files, folder.skipped) == (len(folder.ids()), {})
-    assert crashes == {"add_all", "rename", "remove", "record"}
+    assert crashes == {"add_all", "rename", "remove_all", "record"}

@@ -64,6 +64,7 @@ class Status(BaseModel):
     )
     seconds_left: int | None = Field(description="Until all are ready. Null until the work has been timed.")
     time_left: str | None = Field(description="The same in words; null also when nothing is left.")
+    unsynced: int = Field(description="Changes seen in its synced folders that are not in the queue yet.")
 
 
 class Correction(BaseModel):
@@ -122,12 +123,16 @@ def list_documents(
 @router.get("/status")
 def get_status(services: AppServices, user: ActingUser, collection: str | None = None) -> Status:
     """How far a collection has come. All collections share one queue, so the time is that of the whole."""
+    unsynced = services.library.count_unsynced(user, collection)
     states = overview_of(services.library, user, collection).states
     seconds = services.library.seconds_left(states)
+    if unsynced and not seconds:
+        seconds = None
     return Status(
         documents={status: states[status] for status in get_args(DocumentStatus)},
         seconds_left=None if seconds is None else math.ceil(seconds),
         time_left=time_left(seconds) if seconds else None,
+        unsynced=unsynced,
     )
 
 

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Collection
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from rag.errors import FootnoteError
 from rag.library.ingestion.indexer import Indexer
@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 LOOK_SECONDS = 1.0
 RETRY_SECONDS = 5.0
+GATHER_SECONDS = 5.0  # for which replaced versions wait for others, to share an erasure
 ABANDONED_SECONDS = 3600.0  # a temporary file that nobody has written to for so long
 SHARED_TIDY_SECONDS = 300.0  # another process may have died, and none may start in its place
 
@@ -33,6 +34,8 @@ class Cleaner:
         self._indexer = indexer
         self._on_recovery = on_recovery
         self._owed = False
+        self._replaced: set[int] = set()
+        self._replaced_at = 0.0
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="ingest-cleanup", daemon=True)
         # Held from storing a file to recording it, so that a sweep cannot delete it in between.
@@ -50,6 +53,19 @@ class Cleaner:
         self._stopping.set()
         if self._thread.is_alive():
             self._thread.join(timeout=10)
+        if self._replaced:
+            with suppress(StorageError):  # the next start does it
+                self.sweep(())
+
+    def sweep_replaced(self, content_ids: Collection[int]) -> None:
+        """While more files wait to be read, it is left to a later sweep. No search finds them meanwhile."""
+        if not self._contents.count_queued():
+            self.sweep(content_ids)
+            return
+        with self.files_lock:
+            if not self._replaced:
+                self._replaced_at = time.monotonic()
+            self._replaced.update(content_ids)
 
     def sweep(self, among: Collection[int] | None = None, removed: bool = False) -> None:
         """Delete every trace of the contents that no document holds any more. `among` spares the search.
@@ -59,7 +75,8 @@ class Cleaner:
         gone: dict[int, str] = {}
         try:
             with ExitStack() as afterwards, self.files_lock:
-                if gone := self._contents.unused(among):
+                replaced, self._replaced = self._replaced, set()
+                if gone := self._contents.unused(None if among is None else replaced.union(among)):
                     afterwards.enter_context(self._indexer.erasing())
                     # The files go first: after a crash, only their rows prove that they were removed.
                     try:
@@ -97,6 +114,8 @@ class Cleaner:
                     self._tidy(ABANDONED_SECONDS)
                     tidied = time.monotonic()
                     self._on_recovery()
+                elif self._replaced and time.monotonic() - self._replaced_at > GATHER_SECONDS:
+                    self.sweep(())
                 elif self._database.unerased:
                     self._database.erase_deleted()
                     pause = RETRY_SECONDS

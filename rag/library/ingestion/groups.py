@@ -107,4 +107,4 @@ class Groups:
             gone, took_over = self.catalog.passages.publish_all(fields)
         self.indexer.forget(*gone)
         if took_over:
-            self.cleaner.sweep(took_over)
+            self.cleaner.sweep_replaced(took_over)

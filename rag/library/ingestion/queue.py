@@ -297,8 +297,10 @@ class IngestionQueue:
         if not published.alive:
             self._indexer.forget(job.content_id)
         stage.wake()
-        if published.took_over or parents:
-            self.sweep(None if parents else published.took_over)
+        if parents:
+            self.sweep()
+        elif published.took_over:
+            self._cleaner.sweep_replaced(published.took_over)
         return Backlog(1, job.weight, run.stored, len(reading.scans), unheard)
 
     def _owed(self, scans: int, unheard: int) -> QueueWorker | None:

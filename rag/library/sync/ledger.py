@@ -88,11 +88,16 @@ class Ledger:
             self._note(kind, name)
         return errors
 
-    def remove(self, name: str) -> None:
-        self._check_unchanged(name)
-        self._library.remove(self._user, self.documents[name].id, leave_out=False)
-        self._note("removed", name)
-        del self.documents[name], self.stamps[name]
+    def remove(self, names: Collection[str]) -> Collection[str]:
+        """Gives those that stay, since something else has changed them meanwhile."""
+        changed = self._changed(names)
+        if going := [name for name in names if name not in changed]:
+            ids = [self.documents[name].id for name in going]
+            self._library.remove_all(self._user, self._collection, ids)
+        for name in going:
+            self._note("removed", name)
+            del self.documents[name], self.stamps[name]
+        return changed.keys()
 
     def leave_out(self, name: str, sha256: str, old_name: str | None = None) -> None:
         """A file that is left out has been edited or renamed."""

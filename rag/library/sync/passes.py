@@ -4,7 +4,7 @@ import hashlib
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -26,9 +26,11 @@ from rag.library.sync.reports import FileChange, Skipped
 from rag.library.sync.scan import File, Identity, Scan, Stamp, Unsettled, open_unchanged
 from rag.library.uploads import Busy
 from rag.reading import formats
+from storage.database import batches
 from storage.synced import FolderRecord
 
 EMPTY = hashlib.sha256().hexdigest()
+REMOVED_TOGETHER = 1000
 
 
 @dataclass
@@ -46,7 +48,16 @@ class Outcome:
 
 
 class Pass:
-    def __init__(self, ledger: Ledger, scan: Scan, tracker: ChangeTracker, stopping: threading.Event) -> None:
+    def __init__(
+        self,
+        ledger: Ledger,
+        scan: Scan,
+        tracker: ChangeTracker,
+        stopping: threading.Event,
+        tell: Callable[[int], None],
+    ) -> None:
+        """`tell` is given the number of changes that wait, as soon as it is known."""
+        self._tell = tell
         self._ledger = ledger
         self._scan = scan
         self._tracker = tracker
@@ -84,6 +95,10 @@ class Pass:
         outcome.unsettled = self._tracker.look(self._changed, missing)
         self._ready = self._changed.keys() - outcome.unsettled
         outcome.unsettled -= ledger.left_out.keys()
+        skipped = {each["name"] for each in folder.skipped}  # as they will be again
+        waiting = self._changed.keys() - ledger.left_out.keys() - skipped
+        if waiting and not folder.can_confirm:
+            self._tell(len(waiting))  # before the hashing, which may take long
         displaced = missing | self._edited()
         moves, staying = self._find_moves(displaced)
 
@@ -101,6 +116,7 @@ class Pass:
         outcome.mounts = sorted({*self._scan.mounts, *unplugged, *out_of_sight})
 
         outcome.unsettled -= missing & moves.keys()
+        self._tell(len(waiting | (lost - staying)))
         self._move(moves)
         self._finish(lost - staying - set(moves.values()), time.monotonic() + seconds)
         ledger.save()
@@ -153,6 +169,9 @@ class Pass:
     def _move(self, moves: dict[str, str]) -> None:
         ledger = self._ledger
         places = {old: old for old in moves}  # where each document that has yet to move is now
+        overwritten = sorted((ledger.stamps.keys() - moves.keys()).intersection(moves.values()))
+        for names in batches(overwritten, REMOVED_TOGETHER):
+            self._remove(names)
         for old, new in sorted(moves.items()):
             self._ready.discard(new)
             with self._trying(new):
@@ -160,7 +179,7 @@ class Pass:
                 if places.get(new) == new:
                     places[new] = ledger.set_aside(new)
                 elif new in ledger.stamps and new not in places:
-                    ledger.remove(new)
+                    raise Unsettled  # it could not be removed
                 ledger.move(places[old], new, self._changed[new], old)
                 del places[old]
         self._ready -= set(places.values())  # what could not move is not to be overwritten
@@ -168,15 +187,18 @@ class Pass:
     def _finish(self, gone: set[str], deadline: float) -> None:
         outcome, moved_out = self._outcome, self._follow_left_out()
         removals = sorted((gone & self._ledger.stamps.keys()) - outcome.unsettled)
-        for name in [*removals, *sorted(self._ready)]:
+        for names in batches(removals, REMOVED_TOGETHER):
+            if outcome.changes and time.monotonic() > deadline:
+                outcome.left += len(names)
+            else:
+                self._remove(names)
+        for name in sorted(self._ready):
             with self._trying(name):
                 self._check_running()
-                if name in self._files and not self._is_to_be_taken(name):
+                if not self._is_to_be_taken(name):
                     continue
                 if outcome.is_busy or ((outcome.changes or self._taking) and time.monotonic() > deadline):
                     outcome.left += 1
-                elif name not in self._files:
-                    self._ledger.remove(name)
                 elif name not in self._ledger.stamps and self._hash(name) in moved_out:
                     self._ledger.leave_out(name, self._hash(name), moved_out[self._hash(name)].pop())
                     moved_out = {sha256: old_names for sha256, old_names in moved_out.items() if old_names}
@@ -186,6 +208,13 @@ class Pass:
             if len(self._taking) == TOGETHER_FILES or size >= TOGETHER_BYTES:
                 self._take()
         self._take()
+
+    def _remove(self, names: Sequence[str]) -> None:
+        self._check_running()
+        try:
+            self._outcome.unsettled.update(self._ledger.remove(names))
+        except NotFound:  # the collection
+            self._outcome.unsettled.update(names)
 
     def _take(self) -> None:
         files, self._taking = self._taking, {}

@@ -6,6 +6,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Set
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +55,7 @@ class Syncer:
             folder = self.find(folder.id)
             outcome = self._pass(user, folder, collection, allow_empty)
             self.left[folder.id] = outcome.left
+            self._tell(folder, outcome.left + len(outcome.unsettled))
             return outcome
 
     def bring_back(self, folder: FolderRecord, names: Set[str]) -> None:
@@ -67,6 +69,7 @@ class Syncer:
             self._catalog.synced.delete(folder.id)
             self._tracker.pop(folder.id, None)
             self.left.pop(folder.id, None)
+            self._tell(folder, 0)
 
     def close(self) -> None:
         self.stopping.set()
@@ -99,12 +102,15 @@ class Syncer:
             self._catalog.synced.change(folder.id, identity=folder.identity or identity.text, mounts=mounts)
             folder = self.find(folder.id)
         ledger = Ledger(self._catalog.synced, self._library, user, folder, collection)
-        this = Pass(ledger, found, seen, self.stopping)
+        this = Pass(ledger, found, seen, self.stopping, partial(self._tell, folder))
         looked = time.monotonic() - began
         outcome = this.run(folder, identity, allow_empty, max(SLICE_SECONDS, HURRIED_FACTOR * looked))
         outcome.look_seconds = looked
         self._library.drop_superseded()
         return self._stored(folder, outcome)
+
+    def _tell(self, folder: FolderRecord, changes: int) -> None:
+        self._library.unsynced.note(folder.collection_id, folder.id, changes)
 
     def _stored(self, folder: FolderRecord, outcome: Outcome) -> Outcome:
         """An idle pass writes nothing."""

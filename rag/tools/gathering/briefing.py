@@ -103,7 +103,7 @@ def brief(
 @once
 def _size(scope: Sequence[DocumentRecord]) -> tuple[int, int]:
     total = sum({record.served_id: record.passages for record in scope}.values())
-    return total, sum(record.status != "failed" or record.passages > 0 for record in scope)
+    return total, sum(record.passages > 0 for record in scope)
 
 
 @once
