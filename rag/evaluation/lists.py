@@ -16,9 +16,16 @@ SHORT = 3  # words, in which "bottle traps" is not taken for a clause
 
 
 def items_of(point: str, sentence: str) -> list[str]:
-    """Of the list that `point` is, or begins, in its sentence. Empty if there is none."""
+    """Of the list that `point` is, or is in, in its sentence. Empty if there is none."""
+    whole = _items(sentence.rstrip("."))
+    is_bare = all(len(tokens(each)) <= SHORT + 1 and _is_item(each) for each in whole)
+    if is_bare and (whole[2:] or ", " not in sentence) and any(point in each for each in whole):
+        return whole  # a reader takes any one of its items
     rest = sentence.partition(point)[2]
-    text = (point + rest if rest.startswith(JOINS) else point).rstrip(".")
+    return _items((point + rest if rest.startswith(JOINS) else point).rstrip("."))
+
+
+def _items(text: str) -> list[str]:
     values = [each for each in mentions(text) if not isinstance(each, Name)]
     parts, joins, start = [], [], 0
     for at in range(len(text)):

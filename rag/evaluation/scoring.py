@@ -183,7 +183,7 @@ class _Pair:
         given, missing = values.of(answer.claims), []
         for item in items:
             own = stems_of(item).difference(self._asked, *(stems_of(x) for x in items if x != item))
-            has_value = any(values.among(each, given) for each in values.told([item]))
+            has_value = any(values.among(each, given) for each in values.told([item]) if not each.is_vague)
             if not has_value and len(own & answer.stems) < len(own) / 2:
                 missing.append(item)
         if len(missing) == len(items):  # all in other words

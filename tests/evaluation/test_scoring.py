@@ -1,6 +1,7 @@
 import pytest
 
 from rag.evaluation import grading
+from rag.evaluation.lists import items_of
 from rag.evaluation.scoring import Scorer
 from rag.evaluation.types import Attempt, Case
 from rag.types import LOCAL_USER as USER
@@ -38,6 +39,11 @@ FALL = "How did the catch change?", "It fell by 14%"
         (PORTS, "Oslo, Bergen and Molde.", "unsure"),
         (NEEDS, "A boat licence and a radio certificate.", "unsure"),
         (NEEDS, "Insurance, a boat licence and a radio certificate.", "right"),
+        (
+            (NEEDS[0], "tide table, first aid kit, harbour permit"),
+            "A tide table and a first aid kit.",
+            "unsure",
+        ),
         (BAIT, "Squid.", "unsure"),
         ((BAIT[0], "The crews used squid and sand eels."), "Squid.", "unsure"),
         (BAIT, "Sand eels and squid.", "right"),
@@ -49,6 +55,11 @@ FALL = "How did the catch change?", "It fell by 14%"
 )
 def test_an_answer_is_scored_by_its_meaning(encoders, asked, answer, verdict):
     assert Scorer(encoders).score(asked[0], [asked[1]], answer).verdict == verdict
+
+
+def test_a_list_is_found_from_any_of_its_items():
+    assert items_of("flares", "a map, flares, harbour permit") == ["a map", "flares", "harbour permit"]
+    assert items_of("the dean", "However, the dean") == items_of("May 18, 1756", "May 18, 1756") == []
 
 
 def test_a_refusal_is_not_blamed_on_a_search_that_found_the_evidence(services, stocked, encoders):
