@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
+    Integer,
     Text,
     and_,
     case,
@@ -29,6 +30,8 @@ SHORT_SECONDS = 600
 SMALL_BYTES, SMALL_PASSAGES = 64 * 2**10, 16  # of a content that is worked on together with others
 GROUP_FILES, GROUP_BYTES, GROUP_PASSAGES = 100, 2**20, 64  # about a second's work
 LIGHTEST, HEAVIEST = 1_000, 2_000_000  # the bytes of a larger file are mostly pictures or sound
+LARGE_BYTES = 2 * 10**6  # of a file that is read after smaller ones
+FIRST_ROWS, TO_EMBED = "first rows", "to embed"  # keys in `derived`, for a content with long tables
 SHARED_GROUP_FILES = 16
 SHARED_PART = 4  # a process takes at most one in so many of those that wait
 
@@ -67,7 +70,7 @@ class Backlog(NamedTuple):
 
     files: int = 0
     weight: int = 0
-    passages: int = 0
+    passages: int = 0  # those that get a vector
     scans: int = 0
     unheard: int = 0
 
@@ -87,7 +90,11 @@ class ContentStore:
 
     @contextmanager
     def claim(
-        self, status: str, most_passages: int | None = None, first: Sequence[int] = ()
+        self,
+        status: str,
+        most_passages: int | None = None,
+        first: Sequence[int] = (),
+        large_last: bool = False,
     ) -> Iterator[Job | None]:
         """The oldest content in this state that no other process is working on.
 
@@ -101,8 +108,11 @@ class ContentStore:
         elif status == "transcribing":
             turns.insert(0, and_(turns[0], contents.c.unheard <= SHORT_SECONDS))
         states = self.states(first) if first else {}
-        asked = (and_(turns[-1], contents.c.id == each) for each in first if states.get(each) == status)
-        for turn in chain(asked, turns):
+        asked = [and_(turns[-1], contents.c.id == each) for each in first if states.get(each) == status]
+        order = [asked, turns]
+        if large_last:
+            order = [[and_(each, contents.c.size <= LARGE_BYTES) for each in some] + some for some in order]
+        for turn in chain(*order):
             with self._claim(status, turn, *small) as job:
                 if job:
                     yield job
@@ -169,8 +179,14 @@ class ContentStore:
     def backlog(self) -> dict[str, Backlog]:
         """By state, short of `ready` and `failed`."""
         weight = case((contents.c.size > HEAVIEST, HEAVIEST), else_=contents.c.size) + LIGHTEST
-        sums = map(func.sum, (weight, contents.c.passages, contents.c.scans, contents.c.unheard))
-        query = select(contents.c.status, func.count(), *sums).where(_UNFINISHED).group_by(contents.c.status)
+        to_embed = func.coalesce(cast(derived.c.value, Integer), contents.c.passages)
+        sums = map(func.sum, (weight, to_embed, contents.c.scans, contents.c.unheard))
+        query = (
+            select(contents.c.status, func.count(), *sums)
+            .outerjoin(derived, and_(derived.c.content_id == contents.c.id, derived.c.key == TO_EMBED))
+            .where(_UNFINISHED)
+            .group_by(contents.c.status)
+        )
         with self._database.read() as sql:
             return {row[0]: Backlog._make(map(int, row[1:])) for row in sql.execute(query)}
 

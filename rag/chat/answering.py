@@ -17,6 +17,7 @@ from rag.text.language import cannot_answer
 from rag.text.markdown import escape
 from rag.tools import quotes
 from rag.tools.base import ToolContext, ToolResult, reply
+from rag.tools.documents import still_being_read
 from rag.tools.gathering.briefing import brief, searched
 from rag.tools.gathering.enquiry import Enquiry
 from rag.tools.prompts import INSTRUCTIONS, Prompt
@@ -30,6 +31,7 @@ BEARS_AT_ALL = -0.12  # the strength of a search below which a model is not even
 AS_GOOD = 4.0  # how far the cross-encoder may put a passage below the best, if it is said to bear too
 NEEDS_WRITING = "This needs writing, which takes a language model. Without one I can only quote."
 NONE_BEARS = "I found no passage that bears on it."
+NOT_READ_YET = "The documents are still being read. Ask again in a moment."
 NOTHING_TO_SEARCH = "There is nothing to search yet. Add a document, or tick one, and ask again."
 
 
@@ -143,5 +145,5 @@ async def _search(
 
 def _nothing_in(context: ToolContext) -> str:
     if not context.focus:
-        return NOTHING_TO_SEARCH
+        return NOT_READ_YET if still_being_read(context.scope) else NOTHING_TO_SEARCH
     return escape(f"There is nothing to search: {why_unread([Portion(each) for each in context.focus])}")

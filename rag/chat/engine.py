@@ -186,6 +186,7 @@ class ChatEngine(BaseChatEngine):
             await recorder.emit(
                 Status(stage="searching", message="Searching", conversation_id=exchange.conversation_id)
             )
+            recorder.progress.loop = asyncio.get_running_loop()
             meant = await asyncio.to_thread(_meant, context, request)
             await asyncio.to_thread(chat.tools.library.hurry, meant.scope)
             plan = await asyncio.to_thread(router.plan, meant, request)

@@ -31,7 +31,7 @@ from rag.tools.summaries.outline import outline
 from rag.tools.summaries.parts import without_archives
 from rag.tools.summaries.subjects import MOST_OPENED, Portion, Subjects, Unclear
 from rag.tools.summaries.summarise import summarise
-from rag.tools.tables.cache import is_sheet, sheets_in, without_sheets
+from rag.tools.tables.cache import is_sheet, large_sheets_in, without_sheets
 from rag.tools.tables.choosing import table_question
 from rag.tools.tables.phrases import follow_up
 from rag.tools.tables.query import query_table
@@ -39,7 +39,6 @@ from rag.types import Outcome, Route, Turn
 from storage.documents import DocumentRecord
 from storage.records import by_id, readable, with_ids
 
-LARGE_SHEET = 500  # passages
 FEW_DOCUMENTS = 12
 FEW_CALLS = 6
 MOST_LISTED = 200  # documents, in an answer
@@ -267,8 +266,7 @@ def _calculate(context: ToolContext, request: ChatRequest, intent: Intent) -> St
             if problem := problem_of(context, request.text, request.history):
                 return partial(asyncio.to_thread, solve, context, problem)
         return _say(NAME_THE_CELLS, "not_found")
-    is_large = any(each.passages > LARGE_SHEET for each in sheets_in(context.scope))
-    if context.model or (is_large and _is_planned_for_a_sheet(context, request)):
+    if context.model or (large_sheets_in(context.scope) and _is_planned_for_a_sheet(context, request)):
         return None  # looking for single cells in it would take longer than the query
     problem = problem_of(context, request.text, request.history)
     if not problem or _is_planned_for_a_sheet(context, request):

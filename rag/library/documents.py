@@ -22,11 +22,13 @@ from rag.library.selections import Selections
 from rag.library.unsynced import Unsynced
 from rag.library.uploads import IfExists, Upload, check_disk
 from rag.reading.blocks import Reading, placed
+from rag.reading.tables.model import first_rows
 from rag.settings import Settings
 from rag.teams.access import Access
 from rag.text import names
 from rag.types import About, Collection, Document, DocumentStatus, Passage, Segment, User
 from storage.catalog import Catalog
+from storage.contents import FIRST_ROWS
 from storage.documents import DocumentRecord
 from storage.index.shards import SPARE_BYTES
 from storage.originals import Originals
@@ -230,6 +232,14 @@ class Library:
         """The document as it was read and transformed: empty until then."""
         stored = self._catalog.contents.reading(self._record(user, document_id).served_id)
         return Reading.from_json(stored, transformed=True) if stored else Reading([])
+
+    def first_rows(self, user: User, document_id: str) -> Reading:
+        """Of each of its tables. They are kept apart, since a large sheet's reading takes seconds to load."""
+        content_id = self._record(user, document_id).served_id
+        if stored := self._catalog.derived.get(content_id, FIRST_ROWS):
+            return Reading.from_json(stored)
+        whole = self.reading(user, document_id)
+        return first_rows(whole.blocks, whole.decimal_comma)
 
     def is_transformed(self, user: User, document_id: str) -> bool:
         """Whether transformations have changed its text, which its pages still show as it was."""

@@ -119,7 +119,7 @@ class Intake:
         self, files: Iterator[Incoming], copy: Callable[[IO[bytes]], Received]
     ) -> list[_File | Exception]:
         group: list[_File | Exception] = []
-        room, size = self._room(), 0
+        room, sizes = self._room(), [0]
         for name, opened in files:
             try:
                 name = names.document_name(name)
@@ -131,10 +131,11 @@ class Intake:
                 group.append(error)
             else:
                 group.append(_File(name, received))
-                room, size = room - 1, size + received.size
+                room, sizes = room - 1, [*sizes, received.size]
                 if room == 0:
                     break  # some may have been read by the time that these are stored
-            if len(group) == TOGETHER_FILES or size >= TOGETHER_BYTES:
+            # Without the largest: queued alone, it would be read before the small ones that follow it.
+            if len(group) == TOGETHER_FILES or sum(sizes) - max(sizes) >= TOGETHER_BYTES:
                 break
         return group
 

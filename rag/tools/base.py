@@ -4,6 +4,7 @@ A tool is a plain function. It takes a `ToolContext`, which holds the user and t
 and then its own arguments. The passages that it finds go into the context's one numbered list.
 """
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence, Set
 from contextlib import aclosing, contextmanager, suppress
@@ -114,6 +115,7 @@ class Progress:
         self.streamed = ""
         self.steps: list[Step] = []
         self.on_given: Callable[[Sequence[Passage]], None] = lambda _: None  # to a model, for cells
+        self.loop: asyncio.AbstractEventLoop | None = None  # on which `emit` runs, for `announce`
         self._started = time.perf_counter()
         self._sources_shown = -1
         self._sentences_shown = 0
@@ -132,6 +134,11 @@ class Progress:
 
     async def status(self, stage: events.Stage, message: str) -> None:
         await self.emit(events.Status(stage=stage, message=message))
+
+    def announce(self, message: str) -> None:
+        """`status`, from a thread."""
+        if self.loop and not self.loop.is_closed():
+            asyncio.run_coroutine_threadsafe(self.status("searching", message), self.loop)
 
     async def step(self, tool: str, summary: str) -> None:
         """It makes the tokens so far void."""

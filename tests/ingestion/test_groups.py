@@ -9,7 +9,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from rag.errors import ReadError
-from rag.library.ingestion import pace, queue, workers
+from rag.library.ingestion import pace, queue, sampling, workers
 from rag.library.ingestion.pipeline import Pipeline
 from rag.library.intake import from_stream
 from rag.reading.worker import ReaderProcess
@@ -18,7 +18,7 @@ from rag.text.wording import time_left
 from rag.types import LOCAL_USER
 from storage.database import Database
 from storage.passages import PassageStore
-from tests.support.asking import passages_for
+from tests.support.asking import ask, passages_for
 from tests.support.files import zipped
 from ui.api.app import create_api
 
@@ -170,6 +170,42 @@ def test_the_time_left_follows_from_the_measured_pace(services, monkeypatch):
         assert status()[2] == "about 25 minutes left"  # the unread ones are taken to be alike
         work(services)
         assert status()[1:] == (0, None)
+
+
+def test_rows_that_get_no_vector_are_not_in_the_time_left(services, monkeypatch):
+    monkeypatch.setattr(sampling, "SAMPLE", 2)
+    monkeypatch.setattr(queue, "SAMPLE", 2)
+    put(services, {"log.csv": b"Day,Depth\n" + b"".join(b"%d,%d.5\n" % (n, n % 7) for n in range(400))})
+    work(services, "_reading")
+    ingestion, (record,) = services.library._queue, services.library.scope(LOCAL_USER, None)
+    ingestion.pace.note("passages", 1, 60)
+    expected = ingestion.pace.seconds_left() / 60
+    work(services)
+    assert services.indexer.index().counts() == {record.content_id: (record.passages, expected)}
+    assert expected < record.passages / 2
+
+
+@pytest.mark.parametrize("is_asked_about", [False, True])
+async def test_small_files_go_before_a_large_one_but_not_for_ever(services, monkeypatch, is_asked_about):
+    def next_read():
+        before = states(services)
+        services.library._queue._reading.take()
+        return [name for name, status in states(services).items() if status != before[name]]
+
+    for module in ("storage.contents", "rag.library.ingestion.workers"):
+        monkeypatch.setattr(f"{module}.LARGE_BYTES", 100)
+    monkeypatch.setattr("storage.contents.SMALL_BYTES", 0)
+    monkeypatch.setattr("rag.library.intake.TOGETHER_BYTES", 100)
+    seen = []
+    monkeypatch.setattr(services.library._queue._reading, "wake", lambda: seen.append(len(states(services))))
+    put(services, {"+large.md": b"It lifts boxes. " * 10} | NOTES)
+    assert seen[0] > 1  # the reader never finds it alone
+    if is_asked_about:
+        reply = await ask(services, "Where does the ferry leave from?")
+        assert reply.answer == "The documents are still being read. Ask again in a moment."
+    assert next_read() + next_read() == ["0.md", "1.md"]
+    monkeypatch.setattr(workers, "PATIENCE_SECONDS", 0)
+    assert next_read() == ["+large.md"]
 
 
 def test_longer_times_are_rounder():

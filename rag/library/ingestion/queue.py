@@ -29,18 +29,19 @@ from rag.library.ingestion.indexer import Indexer
 from rag.library.ingestion.pace import Pace
 from rag.library.ingestion.pipeline import Pipeline, Timer, on_pages, with_heard, with_scanned
 from rag.library.ingestion.rereading import Rereader
-from rag.library.ingestion.sampling import to_embed
+from rag.library.ingestion.sampling import SAMPLE, to_embed
 from rag.library.ingestion.transformations import Transformation
 from rag.library.ingestion.workers import Activity, QueueWorker, persistently
 from rag.models.encoders.loader import Encoders
 from rag.reading import READER_VERSION
-from rag.reading.blocks import Reading
+from rag.reading.blocks import Block, Reading
 from rag.reading.speech.transcriber import Transcriber
+from rag.reading.tables.model import SAMPLE_ROWS, first_rows
 from rag.reading.worker import IDLE_SECONDS, ReaderProcess
 from rag.text.names import document_name
 from rag.text.wording import clock
 from storage.catalog import Catalog
-from storage.contents import Backlog, Job, Recipe
+from storage.contents import FIRST_ROWS, TO_EMBED, Backlog, Job, Recipe
 from storage.documents import in_turns
 from storage.originals import Originals, Received
 
@@ -273,6 +274,7 @@ class IngestionQueue:
             return Backlog()
         unheard = math.ceil(reading.unheard.end - reading.unheard.start) if reading.unheard else 0
         stage = self._embedding if run.stored else self._owed(len(reading.scans), unheard) or self._embedding
+        wanted = self._note_tables(job, reading, run.blocks, run.stored)
         about = about_columns(run.blocks, reading.pages, job.name)
         members = {document_name(m.name): self._originals.measure(m.path) for m in reading.members}
         parents = self._catalog.documents.packed(job.content_id, bool(members))
@@ -301,7 +303,17 @@ class IngestionQueue:
             self.sweep()
         elif published.took_over:
             self._cleaner.sweep_replaced(published.took_over)
-        return Backlog(1, job.weight, run.stored, len(reading.scans), unheard)
+        return Backlog(1, job.weight, wanted, len(reading.scans), unheard)
+
+    def _note_tables(self, job: Job, reading: Reading, blocks: Sequence[Block], passages: int) -> int:
+        """Keeps the first rows of long tables, and gives how many of the passages will be embedded."""
+        if passages <= SAMPLE or sum(each.kind == "row" and not each.page for each in blocks) <= SAMPLE_ROWS:
+            return passages
+        derived = self._catalog.derived
+        derived.put(job.content_id, FIRST_ROWS, first_rows(blocks, reading.decimal_comma).to_json())
+        wanted = sum(map(len, to_embed(self._catalog.passages.with_vectors(job.content_id, LARGE))))
+        derived.put(job.content_id, TO_EMBED, str(wanted))
+        return wanted
 
     def _owed(self, scans: int, unheard: int) -> QueueWorker | None:
         """The slow stage that has yet to finish a content, if any."""
@@ -346,6 +358,7 @@ class IngestionQueue:
         def must_stop() -> bool:
             return self._embedding.stopping or not self._asked_before(job) <= of_others
 
+        embedded = 0
         for some in to_embed(self._catalog.passages.with_vectors(job.content_id, EMBED_BATCH)):
             if job.passages > LARGE and job.content_id not in self._first():
                 while not must_stop() and self._embedding.take(LARGE):
@@ -355,7 +368,7 @@ class IngestionQueue:
             self._embedding.report(job, "Indexing", min(some[0][0].position / max(job.passages, 1), 1))
             if not self.pipeline.embed_missing(some, index):
                 return
-            self.pace.embedded[job.content_id] = some[-1][0].position + 1
+            self.pace.embedded[job.content_id] = embedded = embedded + len(some)
         self.pace.embedded.pop(job.content_id, None)
         stage = self._owed(job.scans, job.unheard)
         for done in () if stage else self._indexer.languages.prepare(job.content_id):

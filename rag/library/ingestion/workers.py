@@ -16,7 +16,7 @@ from rag.events import to_failure
 from rag.reading.blocks import Reading
 from rag.reading.worker import ReaderEnded
 from storage.catalog import Catalog
-from storage.contents import Job
+from storage.contents import LARGE_BYTES, Job
 from storage.errors import StorageError
 
 log = logging.getLogger(__name__)
@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 FIRST_RETRY_SECONDS = 2.0
 LAST_RETRY_SECONDS = 60.0
 POLL_SECONDS = 0.5  # for work that another process has queued, or has left by dying
+PATIENCE_SECONDS = 300.0  # for which smaller files may be read ahead of a large one
 
 ATTEMPTS = 3
 NO_ROOM = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
@@ -61,6 +62,7 @@ class QueueWorker:
         self._together = together
         self._resting = threading.Event()
         self._rested = 0.0  # when it last had nothing to do
+        self._overtaking: float | None = None  # since when small files have been read, and no large one
         self._wanted = threading.Event()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name=f"ingest-{status}", daemon=True)
@@ -119,7 +121,10 @@ class QueueWorker:
     def take(self, most_passages: int | None = None) -> bool:
         """Work on one content, or on some small ones. False if there is none."""
         first = self._first()
-        with self._contents.claim(self.status, most_passages, first) as job:
+        since = self._overtaking or time.monotonic()
+        large_last = self.status == "queued" and time.monotonic() - since < PATIENCE_SECONDS
+        with self._contents.claim(self.status, most_passages, first, large_last) as job:
+            self._overtaking = since if job and job.size <= LARGE_BYTES else None
             if job is None:
                 return False
             is_alone = not self._together or job.content_id in first

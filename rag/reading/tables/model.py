@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, islice
 
 from rag.reading.blocks import SECTION_SEPARATOR, Block, Reading, placed
 from rag.reading.tables.captions import find_scale, holds_for, scale_of, split_unit
@@ -11,6 +11,7 @@ from rag.reading.tables.rows import cell_spans, has_cells, kind_of, split_cells,
 from rag.reading.tables.structure import column_names
 from rag.reading.tables.totals import is_named_a_total
 
+SAMPLE_ROWS = 300
 MOST_WORDS_IN_NEED = 2  # a label such as "Basic" or "Other" says little without its sub-heading
 # A statement's results follow from all that is above them, and belong to no sub-heading.
 _RESULT = re.compile(
@@ -147,6 +148,12 @@ def tables_of(reading: Reading) -> list[DocumentTable]:
                 tables[-1].add(TableRow(start, block.text, "", block.page, block.values, block.is_summary))
         before, between = blocks[-1][1], 0
     return [table for table in tables if table.rows]
+
+
+def first_rows(blocks: Sequence[Block], decimal_comma: bool) -> Reading:
+    """The tables alone, each cut short. It tells what they are about, and nothing may be computed from it."""
+    runs = (run for key, run in groupby(blocks, _table_key) if key)
+    return Reading([row for run in runs for row in islice(run, SAMPLE_ROWS + 1)], decimal_comma=decimal_comma)
 
 
 def tables_in(text: str) -> list[DocumentTable]:

@@ -44,7 +44,8 @@ def join_cells(cells: Sequence[str]) -> str:
 
 
 def split_cells(row: str) -> list[str]:
-    return [_ESCAPE.sub("", cell).strip() for cell in _SEPARATOR.split(row)]
+    cells = _SEPARATOR.split(row)
+    return [_ESCAPE.sub("", cell).strip() for cell in cells] if "\\" in row else list(map(str.strip, cells))
 
 
 def has_cells(line: str) -> bool:

@@ -33,6 +33,7 @@ _COMMA = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[.'’ ]\d{3})+)(?:,\d+)?")
 _FROM_POINT = str.maketrans("", "", ",'’ ")
 _FROM_COMMA = str.maketrans(",", ".", ".'’ ")
 _NIL = re.compile(rf"(?:{_MONEY}) ?[-–—]|[-–—] ?(?:{_MONEY})")  # an accountant's zero
+_CODE = re.compile(r"0\d+")
 _DURATION = re.compile(r"(\d{1,5}):([0-5]\d)(?::([0-5]\d))?")
 _HOURS = re.compile(r"\b(?:hours?|hrs?|h|overtime|stunden|heures|horas)\b", re.IGNORECASE)
 _LENGTH_OF_TIME = re.compile(r"\b(?:duration|dauer|durée|elapsed|spent|worked)\b", re.IGNORECASE)
@@ -70,6 +71,8 @@ def decimal_comma(cells: Iterable[str]) -> bool | None:
 
 
 def number(cell: str, comma: bool) -> Decimal | None:
+    if _is_plain(cell) and not (comma and "." in cell):
+        return Decimal(cell)
     figure = _figure(cell)
     if figure is None or not (_COMMA if comma else _POINT).fullmatch(figure.digits):
         return None
@@ -109,7 +112,14 @@ def _text(cells: Sequence[str], assumed: str = "") -> Typed:
     return Typed("text", "VARCHAR COLLATE NOCASE", [cell or None for cell in cells], assumed=assumed)
 
 
+def _is_plain(cell: str) -> bool:
+    """As nearly all figures of a large sheet are, which then need no pattern."""
+    return cell.isascii() and cell.replace(".", "", 1).isdigit() and cell[-1] != "."
+
+
 def _figure(cell: str) -> _Figure | None:
+    if _is_plain(cell):
+        return _Figure(cell, False, "", "")
     found = _NUMBER.fullmatch(half_width(cell))
     if not found:
         return _Figure("0", False, "", cell.strip("-–— ")) if _NIL.fullmatch(cell) else None
@@ -129,9 +139,9 @@ def _unreadable(filled: Counter[T], read: Collection[T]) -> list[T] | None:
 
 def _numbers(pairs: Sequence[_Pair], filled: Counter[_Pair], sheet_comma: bool | None) -> Typed | None:
     figures = {cell: figure for cell, _ in filled if (figure := _figure(cell))}
-    if any(re.fullmatch(r"0\d+", half_width(cell)) for cell in figures):
+    if any(_CODE.fullmatch(half_width(cell)) for cell in figures):
         return None  # codes, whose zeros matter
-    typed_in = [cell for cell, stored in filled if not stored and cell in figures]
+    typed_in = [cell for cell, stored in filled if not stored and cell in figures and not cell.isdigit()]
     own = decimal_comma(typed_in)
     comma = bool(sheet_comma) if own is None else own
     numbers = {pair: value for pair in filled if (value := value_of(*pair, comma)) is not None}
@@ -169,7 +179,8 @@ def _numbers(pairs: Sequence[_Pair], filled: Counter[_Pair], sheet_comma: bool |
 
 def value_of(cell: str, stored: str, comma: bool) -> Decimal | None:
     """A figure that can only be read the other way is read so: people mix 2.5 and 1,50."""
-    shown = next((each for way in (comma, not comma) if (each := number(cell, way)) is not None), None)
+    if (shown := number(cell, comma)) is None:
+        shown = number(cell, not comma)
     if stored and shown != (value := Decimal(stored.partition(" ")[0])):
         return value
     return shown  # with its trailing zeros

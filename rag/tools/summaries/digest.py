@@ -23,6 +23,7 @@ from rag.tools.summaries.points import points_of
 from rag.tools.summaries.rows import with_main_rows
 from rag.tools.summaries.sheets import describe
 from rag.tools.tables.cache import is_sheet
+from rag.tools.tables.query import all_rows
 from rag.types import About, Passage, Source
 from storage.documents import DocumentRecord
 
@@ -60,9 +61,7 @@ def digest(context: ToolContext, read: Sequence[Read], length: int | None) -> Gr
         if is_whole and (opening := what_it_is(_with_kind(context, record, about), record.pages, seconds)):
             page.paragraph(opening)
             page.paragraph()
-        tables = (
-            context.kit.sheets.sheets(context.user, record).all() if is_whole and is_sheet(record) else []
-        )
+        tables = all_rows(context, record) if is_whole and is_sheet(record) else []
         for sheet in tables[:MOST_TABLES]:
             page.heading(sheet.title if len(read) == 1 else "")
             for each in describe(sheet, passages)[: 1 if length else None]:

@@ -17,7 +17,8 @@ from storage.documents import DocumentRecord
 from storage.records import selection
 
 SUFFIXES = (".csv", ".tsv", ".tab", ".psv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-MOST_CELLS = 1_000_000  # kept typed; the newest document stays, whatever its size
+MOST_CELLS = 1_000_000  # kept typed, beside those of the largest document
+LARGE_SHEET = 500  # passages
 
 # Another reader or transformation makes other text of the same bytes.
 _Key = tuple[str, int, int | None, str | None]
@@ -29,13 +30,19 @@ class _Entry:
     collection: str
     named: frozenset[str]
     held: frozenset[str]
+    first_rows: Sheets | None  # of a large sheet
 
 
 def is_sheet(record: DocumentRecord) -> bool:
     return record.passages > 0 and record.name.lower().endswith(SUFFIXES)
 
 
+def is_large(record: DocumentRecord) -> bool:
+    return record.passages > LARGE_SHEET and is_sheet(record)
+
+
 sheets_in = selection(is_sheet)
+large_sheets_in = selection(is_large)
 without_sheets = selection(lambda record: not is_sheet(record))
 
 
@@ -65,6 +72,14 @@ class SheetCache:
             self.sweep()  # one may have been deleted while it was read
         return sorted(scored, key=lambda pair: -pair[0])
 
+    def first_rows(self, user: User, record: DocumentRecord) -> Sheets:
+        """All rows, unless the sheet is large. For telling whether a question is about it."""
+        return self._entry(user, record).first_rows or self.sheets(user, record)
+
+    def is_typed(self, record: DocumentRecord) -> bool:
+        sheets = self._typed.get(_key(record))
+        return sheets is not None and sheets.is_typed
+
     def sheets(self, user: User, record: DocumentRecord) -> Sheets:
         key = _key(record)
         with self._lock:
@@ -74,7 +89,7 @@ class SheetCache:
         self._entry(user, record)
         sheets = Sheets(self._reading(user, record))
         with self._lock:
-            self._typed[key] = sheets
+            sheets = self._typed.setdefault(key, sheets)
             while len(self._typed) > 1 and self._cells() > MOST_CELLS:
                 self._typed.popitem(last=False)
         self.sweep()
@@ -94,19 +109,22 @@ class SheetCache:
     def _entry(self, user: User, record: DocumentRecord) -> _Entry:
         entry = self._entries.get(_key(record))
         if entry is None:
-            entry = _Entry(user, record.collection, *vocabulary(self._reading(user, record)))
+            reading = self._reading(user, record, is_whole=not is_large(record))
+            first_rows = Sheets(reading) if is_large(record) else None
+            entry = _Entry(user, record.collection, *vocabulary(reading), first_rows)
             with self._lock:
                 self._entries[_key(record)] = entry
         return entry
 
-    def _reading(self, user: User, record: DocumentRecord) -> Reading:
+    def _reading(self, user: User, record: DocumentRecord, is_whole: bool = True) -> Reading:
         try:
-            return self._library.reading(user, record.id)
+            return (self._library.reading if is_whole else self._library.first_rows)(user, record.id)
         except NotFound:  # deleted since the question was asked
             return Reading([])
 
     def _cells(self) -> int:
-        return sum(sheets.cell_count for sheets in self._typed.values())
+        """Without the largest, or any small table that is opened would push a huge one out."""
+        return sum(sorted(sheets.cell_count for sheets in self._typed.values())[:-1])
 
 
 def _key(record: DocumentRecord) -> _Key:

@@ -1,13 +1,13 @@
 """Decides whether a question is for the tables. A search gives some rows, so it must never get a total."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
 
 from rag.reading.tables.model import tables_in
 from rag.retrieval.search import DEFAULT_SIZE
 from rag.tools.base import ToolContext
 from rag.tools.tables import phrases, words
-from rag.tools.tables.cache import is_sheet, sheets_in
+from rag.tools.tables.cache import is_large, is_sheet, sheets_in
 from rag.tools.tables.planning import is_look_up, names_a_total
 from rag.tools.tables.query import KNOWN, SheetMatch, TableQuestion, match_tables
 from rag.tools.tables.tagging import tag
@@ -15,6 +15,7 @@ from rag.types import Message, Passage, Turn
 from storage.records import by_id, readable
 
 MOST_FOLLOW_UPS = 8
+MOST_LOOKED_UP = 12  # words of a question, in a large sheet
 ANSWERED = 3.0  # the cross-encoder's logit for a passage that states the answer
 
 
@@ -68,7 +69,38 @@ def _matched(context: ToolContext, thread: Sequence[str], is_chosen: bool) -> Ta
     if not (computes or (sheets and phrases.may_be_a_query(" ".join(thread)))):
         return None
     among_texts = len(readable(context.scope)) > sheets
-    matched = match_tables(context, thread, among_texts, computes)
+    # A large sheet takes long to load, so its headers and first rows decide whether it is needed.
+    matched = match_tables(context, thread, among_texts, computes, whole=set())
+    chosen = _chosen(context, thread, matched, among_texts, computes)
+    whole = {x.record.id for x in matched.candidates if is_large(x.record) and _is_needed(context, x, chosen)}
+    if whole:
+        matched = _complete(match_tables(context, thread, among_texts, computes, whole), whole)
+        return _chosen(context, thread, matched, among_texts, computes)
+    return _complete(chosen, whole) if chosen else None
+
+
+def _complete(question: TableQuestion, whole: Set[str]) -> TableQuestion:
+    """Without the sheets of which it has only the first rows."""
+    kept = [each for each in question.candidates if each.record.id in whole or not is_large(each.record)]
+    return replace(question, candidates=kept)
+
+
+def _is_needed(context: ToolContext, match: SheetMatch, chosen: TableQuestion | None) -> bool:
+    """`match` is of a large sheet's first rows. A name in the question may only come further down."""
+    known, unknown = match.tagged(*KNOWN), match.unknown
+    if chosen:
+        best = chosen.candidates[0]
+        if match.fit == best.fit or (known and context.model and not best.plan):  # a model may join them
+            return True
+    further = sum(bool(context.kit.search.by_word([match.record], x, 1)) for x in unknown[:MOST_LOOKED_UP])
+    if further or match.tagged("value"):
+        return known + further >= len(unknown) - further
+    return bool(known) and not unknown and not chosen
+
+
+def _chosen(
+    context: ToolContext, thread: Sequence[str], matched: TableQuestion, among_texts: bool, computes: bool
+) -> TableQuestion | None:
     if not matched.candidates:
         return None
     # Of the tables that the words plainly name, if there are any.

@@ -1,7 +1,7 @@
 """Computes the answer to a question over the whole of a table, in a sheet or in any other document."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import asdict, dataclass, replace
 
 from rag.errors import InvalidInput
@@ -15,7 +15,7 @@ from rag.text.markdown import escape
 from rag.text.wording import count
 from rag.text.words import FUNCTION_WORDS
 from rag.tools.base import ToolContext, ToolResult, reply
-from rag.tools.tables.cache import sheets_in, without_sheets
+from rag.tools.tables.cache import is_large, sheets_in, without_sheets
 from rag.tools.tables.database import QueryFailed
 from rag.tools.tables.planning import QueryPlan, compute, is_look_up, plan
 from rag.tools.tables.report import Finding, notes_on, place, report, rows_read, size_note, written
@@ -35,6 +35,7 @@ LONG_TABLE = 15  # rows, of which a search may find only some
 BY_KEYWORD = Parts(dense=False, rerank=False)
 
 NO_SHEET = "I found no table among these documents that this could be computed from."
+LOADING = "Loading all rows of {}. Later questions about it will be quicker"
 BY_MODEL = "A language model wrote the query. Open the source to see whether it asks what you meant."
 ONLY_LIKELY = (
     "Of {}, only those that a search for the question's words found were considered. "
@@ -81,9 +82,16 @@ class TableQuestion:
 
 
 def match_tables(
-    context: ToolContext, thread: Sequence[str], among_texts: bool = False, computes: bool = True
+    context: ToolContext,
+    thread: Sequence[str],
+    among_texts: bool = False,
+    computes: bool = True,
+    whole: Set[str] | None = None,
 ) -> TableQuestion:
-    """The tables that a question may be about. `computes` is whether it plainly asks for a computation."""
+    """The tables that a question may be about. `computes` is whether it plainly asks for a computation.
+
+    With `whole`, the large sheets that are not in it have only their first rows.
+    """
     question, cache = " ".join(thread), context.kit.sheets
     ranked = cache.ranked(context.user, likely_sheets(context, question), question)
     if among_texts:
@@ -91,7 +99,11 @@ def match_tables(
     sheets = [
         (record, sheet)
         for _, record in ranked[:MOST_TABLES]
-        for sheet in cache.sheets(context.user, record).all()
+        for sheet in (
+            all_rows(context, record)
+            if whole is None or record.id in whole
+            else cache.first_rows(context.user, record).all()
+        )
     ]
     candidates = [_match(thread, *each) for each in sheets]
     if not any(each.plan for each in candidates) and (computes or not among_texts):
@@ -99,6 +111,17 @@ def match_tables(
         candidates += _beyond_search(question, in_texts, bool(context.model)) if among_texts else in_texts
     has_unopened = len(ranked) > MOST_TABLES and ranked[MOST_TABLES][0] == ranked[MOST_TABLES - 1][0]
     return TableQuestion(thread, sorted(candidates, key=lambda each: each.fit, reverse=True), has_unopened)
+
+
+def all_rows(context: ToolContext, record: DocumentRecord) -> list[Sheet]:
+    """Says what the question waits for, if that takes long."""
+    cache = context.kit.sheets
+    if is_slow := is_large(record) and not cache.is_typed(record):
+        context.progress.announce(LOADING.format(record.name))
+    sheets = cache.sheets(context.user, record).all()
+    if is_slow:
+        context.progress.announce("Searching")
+    return sheets
 
 
 def likely_sheets(context: ToolContext, question: str) -> Sequence[DocumentRecord]:

@@ -1,6 +1,7 @@
 """The tables of a document that has been read, with a type for each column."""
 
 import re
+import threading
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -10,14 +11,13 @@ from itertools import chain, islice, pairwise, repeat, zip_longest
 
 from rag.reading.blocks import Reading
 from rag.reading.tables.captions import currency_of, holds_for, scale_of
-from rag.reading.tables.model import DocumentTable, tables_of
+from rag.reading.tables.model import SAMPLE_ROWS, DocumentTable, tables_of
 from rag.reading.tables.totals import Amounts, Totals, find_totals, is_named_a_total
 from rag.reading.tables.values import CURRENCY, Typed, decimal_comma, typed, value_of
 from rag.text.language import word_set
 from rag.text.wording import count
 from rag.tools.tables import words
 
-SAMPLE_ROWS = 300
 MOST_NAMED = 4  # rows, in a note
 GROUP = "Group"  # the column that sub-headings, or a pivot table's groups, become
 LONGEST_VALUE = 120  # characters; a longer cell is prose, which nobody names in a question
@@ -130,7 +130,12 @@ class Sheets:
     def __init__(self, reading: Reading) -> None:
         self._tables = tables_of(reading)
         self._typed = cache(partial(to_sheet, usual_comma=reading.decimal_comma))
+        self._typing = threading.Lock()  # a question that is asked again must not begin the work again
         self.cell_count = sum(map(_most_cells, self._tables))
+
+    @property
+    def is_typed(self) -> bool:
+        return self._typed.cache_info().currsize == len(self._tables)
 
     def all(self) -> list[Sheet]:
         return self._with_rows(self._tables)
@@ -142,7 +147,8 @@ class Sheets:
         )
 
     def _with_rows(self, tables: Iterable[DocumentTable]) -> list[Sheet]:
-        return [sheet for sheet in map(self._typed, tables) if sheet.rows]
+        with self._typing:
+            return [sheet for sheet in map(self._typed, tables) if sheet.rows]
 
 
 def _most_cells(table: DocumentTable) -> int:

@@ -16,6 +16,7 @@ from rag.tools.tables.query import (
     KNOWN,
     LONG_TABLE,
     MOST_TABLES,
+    all_rows,
     likely_sheets,
     tables_in_texts,
     unconsidered,
@@ -107,7 +108,7 @@ class Workspace:
     def _tables(self, record: DocumentRecord) -> dict[str, Sheet]:
         if record.id not in self._opened:
             file = _file_names(self._context.scope)[record.id]
-            sheets = self._context.kit.sheets.sheets(self._context.user, record).all()
+            sheets = all_rows(self._context, record)
             taken = {RAW.removeprefix(PART)}
             titles = [each.title if is_sheet(record) else "" for each in sheets]
             parts = [_name(title or f"table {n}", taken, "sheet") for n, title in enumerate(titles, 1)]
