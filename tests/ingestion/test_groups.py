@@ -156,7 +156,7 @@ def test_what_is_asked_about_goes_first_and_interrupts_a_long_file(services, mon
 
 def test_the_time_left_follows_from_the_measured_pace(services, monkeypatch):
     def status():
-        return tuple(http.get("/rag/status").json().values())
+        return tuple(http.get("/rag/status").json().values())[:3]
 
     monkeypatch.setattr(pace, "KEPT_SECONDS", 0)
     put(services, NOTES)
