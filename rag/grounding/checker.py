@@ -190,6 +190,9 @@ def _of_words(claim: str, prose: Prose, context: Context, models: _Models) -> Ju
         (is_copy and assessment.new_name) or is_disputed or is_unrelated
     ):  # What agrees then counts for nothing.
         score /= 2
+    if score > PASS and (thing := prose.new_subject(assessment)):
+        reason = f"The sources do not mention “{thing}”."
+        return _judgement("unsupported", score / 2, reason, search, assessment.evidence)
     if score > PASS:
         return _judgement("supported", score, None, search, assessment.evidence)
     if doubt > _SURELY_CONTRADICTED and is_copy and not assessment.new_name:

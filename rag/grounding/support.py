@@ -22,6 +22,7 @@ Infer = Callable[[str, str], "Inference"]
 PASS = 0.5
 _SURE = 1.0  # log-odds of entailment, from which no wider premise is tried
 _MOST_PIECES = 5
+_BARE = 3  # words, beside a figure
 _NAME_STEM = 5  # letters
 
 
@@ -135,6 +136,20 @@ class Prose:
             )
             signals = signals._replace(weakest=min(each.odds for each in parts))
         return Assessment(signals, with_leads(self._evidence(core)), nearest, parts, new_name)
+
+    def new_subject(self, assessment: Assessment) -> str | None:
+        """In a claim that only gives a thing's figure, a word for the thing that no source has.
+
+        The question does not vouch for it. A synonym passes, since the model is sure of those.
+        """
+        is_figured = any(each.evidence and not each.working for each in self._findings)
+        is_bare = self._is_simple and len(self.search.stems - self._known) <= _BARE
+        if not (is_figured and is_bare) or assessment.nearest.header or assessment.signals.weakest >= _SURE:
+            return None
+        words = self.parties.by_role(self._bare).split()
+        known = self._known.union(*(piece.stems | piece.context_stems() for piece in self.search.pieces))
+        subject = words[: verb_place(words) or 0]
+        return next((each.strip(",:") for each in subject if not _is_among(each, known)), None)
 
     def _new_name(self, held: frozenset[str], nearest: EvidencePiece) -> str | None:
         """A first word is a name only where the source has a party in its place."""

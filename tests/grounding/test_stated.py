@@ -300,3 +300,39 @@ def test_words_that_no_cell_accounts_for_are_left_to_the_model():
 def test_a_sentence_is_given_to_the_model_with_the_figure_as_the_claim_writes_it():
     (amount,) = findings("Invoices must be paid in 30 days.", LEASE)
     assert (amount.prose, amount.explained) == ("Invoices are payable within 30 days.", {"30", "day"})
+
+
+WAGES = "The porter earns €24,000 per annum, payable weekly. The annual levy is $600, billed quarterly."
+HARVEST = "Barley yields dropped by 12% on wet land. Farm prices rose 4%. Exports grew by 6%."
+BURSARY = ["The study bursary is at most $800.", "Item | Price\nLaptop | 950"]
+
+
+@pytest.mark.parametrize(
+    ("claim", "passages", "reason"),
+    [
+        ("The porter earns €24,000 a week.", WAGES, "per year, not per week"),
+        ("The porter's weekly pay is €24,000.", WAGES, "per year, not per week"),
+        ("The levy is $600 per quarter.", WAGES, "per year, not per quarter"),
+        ("Barley yields dropped to 12% on wet land.", HARVEST, "by 12%, not to 12%"),
+        ("Farm prices climbed sharply to 4%.", HARVEST.replace("rose", "sharply rose"), "by 4%, not to 4%"),
+        ("The bursary is no less than $800.", BURSARY, "opposite limit"),
+    ],
+)
+def test_the_right_number_in_another_sense_fails_and_says_so(claim, passages, reason):
+    assert reason in faults(claim, passages)[0].reason
+
+
+@pytest.mark.parametrize(
+    ("claim", "passages"),
+    [
+        ("The porter earns €24,000 a year.", WAGES),
+        ("The porter's €24,000 is paid weekly.", WAGES),
+        ("The levy of $600 is billed each quarter.", WAGES),
+        ("Barley yields fell 12%.", HARVEST),
+        ("Farm inflation rose to 4%.", HARVEST),
+        ("Export growth fell to 6%.", HARVEST),
+        ("Wet land led to a 12% drop in barley yields.", HARVEST),
+    ],
+)
+def test_the_same_sense_in_other_words_passes(claim, passages):
+    assert faults(claim, passages) == []

@@ -120,3 +120,23 @@ def test_a_formulas_constant_needs_no_source(checker):
     claim = "Revenue was 1,200 million in 2022 against 1,000 million, a rise of 1,200/1,000 - 1 = {}%."
     assert checker.check(claim.format(20), [ACCOUNTS]).verdict == "supported"
     assert checker.check(claim.format(25), [ACCOUNTS]).verdict != "supported"
+
+
+@pytest.mark.parametrize(
+    ("claim", "question", "verdict"),
+    [
+        ("The locker fee is $40.", "What is the locker fee?", "unsupported"),
+        ("The joining fee is $40.", "What is the joining fee?", "supported"),
+        ("The fee is $40.", "What is the fee?", "supported"),
+    ],
+)
+def test_a_question_does_not_vouch_for_the_thing_that_a_figure_is_given_for(
+    checker, claim, question, verdict
+):
+    passage = "The club opens at dawn. The membership fee is $40."
+    assert checker.check(claim, [passage], context=Context(question=question)).verdict == verdict
+
+
+def test_a_yearly_sum_that_is_paid_monthly_gives_the_months(checker):
+    passage = "The caretaker's wage is $24,000 per year, paid monthly."
+    assert checker.check("The caretaker's wage is $2,000 a month.", [passage]).verdict == "supported"

@@ -271,8 +271,9 @@ def _for_another_interval(case: Case, figure: Figure) -> Iterator[Value]:
     if not (piece := _about(case, stems_of(figure.clause.text) - case.idle, kind)):
         return
     for each in figures_in(piece.text):
-        if isinstance(each.mention, Quantity) and dimension(each.mention) == kind and len(each.per) == 1:
-            times, theirs = (_IN_A_YEAR.get(min(x)) for x in (mine, each.per))
+        per = each.rate or each.per
+        if isinstance(each.mention, Quantity) and dimension(each.mention) == kind and len(per) == 1:
+            times, theirs = (_IN_A_YEAR.get(min(x)) for x in (mine, per))
             if times and theirs and times != theirs and 1 in (times, theirs):
                 value = _titled(value_of(each.mention, (piece.span,), piece.text), piece)
                 yield worked(value, "×" if times == 1 else "÷", Value.constant(times * theirs))

@@ -70,6 +70,9 @@ class _Figures:
         if not (same := [x for x in self._locator.fitting[meaning] if meaning.has_digits_of(x)]):
             return _unsupported(mention, f"The sources do not give {mention.text}.")
         place = min(same, key=meaning.rank)
+        if meaning.takes_change_for_level(place):
+            reason = f"The source says by {place.mention.text}, not to {mention.text}."
+            return _unsupported(mention, reason, self._span(place))
         other = "something else" if meaning.is_in_period(place) else "another period"
         return _unsupported(mention, f"The sources give {mention.text} only for {other}.", self._span(place))
 

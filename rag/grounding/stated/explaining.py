@@ -7,7 +7,7 @@ from rag.grounding.mentions import Date, Mention, Quantity
 from rag.grounding.stated.meaning import Meaning
 from rag.grounding.stated.phrases import EARLIER, Figure, with_hedge
 from rag.grounding.stated.places import Place
-from rag.grounding.stated.values import is_for_another_interval, is_opposite, outcome
+from rag.grounding.stated.values import intervals_of, is_for_another_interval, is_opposite, outcome
 from rag.grounding.stated.vocabulary import MOVES, PLAIN, TELLING, Words, naming, phrase_of, union
 from rag.text.signs import is_outflow
 from rag.text.words import stems_of
@@ -56,7 +56,8 @@ def prose(claim: str, meaning: Meaning, place: Place) -> str:
 def correction(figure: Figure, place: Place) -> str:
     mine, theirs = figure.mention, place.mention
     if is_for_another_interval(figure, place) and mine.fits(theirs):
-        return f"The source says {theirs.text} per {min(place.per)}, not per {min(figure.per)}."
+        claimed, given = map(min, intervals_of(figure, place))
+        return f"The source says {theirs.text} per {given}, not per {claimed}."
     if {getattr(mine, "hedge", None), getattr(theirs, "hedge", None)} == {"least", "most"}:
         return f"The source sets the opposite limit at {theirs.text}."
     is_bare = isinstance(theirs, Quantity) and theirs.scale == 1 and "%" not in theirs.text

@@ -56,7 +56,10 @@ class Locator:
             for place in fitting:  # it has taken a neighbour's value
                 if meaning.is_mistaken(rival, place) and meaning.is_better(rival, place, self._takers(rival)):
                     return rival
-        for rival in rivals if not fitting else ():
+        # Many an unrelated figure is "at least 900".
+        is_bound = getattr(figure.mention, "hedge", None) in ("least", "most")
+        is_given = any(not is_bound or meaning.has_digits_of(x) for x in fitting)
+        for rival in () if is_given else rivals:
             if _is_twin(figure.mention, rival.mention) and meaning.is_mostly(rival):
                 return rival
         # Otherwise the sources must give a single value for all that the figure is said to be.
@@ -81,6 +84,8 @@ def _is_for_something_else(meaning: Meaning, place: Place, rivals: Sequence[Plac
     is_rounded = is_bare and not meaning.has_digits_of(place)
     if meaning.figure.is_change and place.side:
         return True  # "fell by 5" for "fell to 5"
+    if meaning.takes_change_for_level(place):
+        return True
     is_amount = place.cell and not place.cell.is_rate
     if is_amount and meaning.figure.is_change and not (place.words | place.near) & MOVES:
         is_its_level = meaning.words - {CHANGE} <= meaning.covered(place) and not meaning.unsaid(place)

@@ -91,6 +91,11 @@ class Meaning:
         words = self.words - PLAIN - {CHANGE}
         return bool(self.held(place) & words) and 2 * len(self.covered(place) & words) >= len(words)
 
+    def takes_change_for_level(self, place: Place) -> bool:
+        """It must be of the very same thing: inflation rises to what prices rise by."""
+        is_same = self.words - PLAIN <= self.covered(place)
+        return (self.figure.move, place.move) == ("to", "by") and is_same
+
     def has_digits_of(self, place: Place) -> bool:
         mine, theirs = self.figure.mention, place.mention
         return (

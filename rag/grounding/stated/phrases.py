@@ -53,6 +53,9 @@ _PART = re.compile(
     re.IGNORECASE,
 )
 _SPAN = re.compile(r"[ -]?(?:end|period)", re.IGNORECASE)
+_RATE_AFTER = re.compile(r" ?(?:(?:an?|per|each|every) |/)\w+|^ \w+ly\b")
+_RATE_BEFORE = re.compile(r"\b(?:\w{3,7}ly|[Aa]nnual) \w{1,20} (?:is|was|of) $")
+_MOVED_TO = re.compile(r"(\w{1,12}) (?:\w{1,12}ly |back )?to $")
 _NEAR = 40  # characters
 
 
@@ -83,7 +86,9 @@ class Figure:
     loose: Words = frozenset()  # with those that may as well be its neighbour's
     periods: tuple[Period, ...] = ()
     per: Words = frozenset()  # "month" for "$900 a month" and "a monthly $900"
+    rate: Words = frozenset()  # those of them that are bound to it: "year" in "$900 a year, paid monthly"
     side: str | None = None  # "from" or "to"
+    move: str | None = None  # "by" or "to", where a word such as "fell" plainly says which
     is_change: bool = False  # as in "rose by 5", and not "rose to 5"
 
 
@@ -235,8 +240,25 @@ def _worded(text: str, rest: str, figures: Sequence[Figure]) -> list[Figure]:
         if at + 1 < len(figures) and _GOES_ON.fullmatch(rest, ends, after):
             loose |= naming(rest[after : parts[at + 1][1]])
         figure = replace(figure, text=own, words=words, loose=loose, per=intervals(own), is_change=is_change)
-        worded.append(replace(figure, side=side.lastgroup if side else None))
+        rate, move = _rate(before, rest[ends:end]), _move(before, own, is_change)
+        worded.append(replace(figure, side=side.lastgroup if side else None, rate=rate, move=move))
     return worded
+
+
+def _rate(before: str, after: str) -> Words:
+    bound = (_RATE_AFTER.match(after), _RATE_BEFORE.search(before))
+    return next(filter(None, (intervals(each[0]) for each in bound if each)), frozenset())
+
+
+def _move(before: str, own: str, is_change: bool) -> str | None:
+    """With two such words, as in "growth fell to 5%", the level is itself a change."""
+    moves = [word for word in stems(tokens(own)) if word in MOVES]
+    if len(moves) != 1:
+        return None
+    if is_change:
+        return "by" if before.endswith(" by ") or stems(tokens(before)[-1:]) == moves else None
+    verb = _MOVED_TO.search(before)
+    return "to" if verb and stems([verb[1].lower()]) == moves else None
 
 
 def _is_of_one_phrase(rest: str, one: Mention, other: Mention) -> bool:

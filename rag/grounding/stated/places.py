@@ -40,7 +40,9 @@ class Place:
     # As a `Figure` has them:
     loose: Words = frozenset()
     per: Words = frozenset()
+    rate: Words = frozenset()
     side: str | None = None
+    move: str | None = None
     is_label: bool = False
 
     @property
@@ -81,7 +83,9 @@ def in_prose(
             synonyms(each.text),
             loose=each.loose,
             per=each.per,
+            rate=each.rate,
             side=each.side,
+            move=each.move,
             is_label=each.role == "label",
         )
         for each in figures

@@ -111,7 +111,13 @@ def _may_be(mine: Quantity, theirs: Quantity) -> bool:
 def is_for_another_interval(figure: Figure, place: Place) -> bool:
     mention = figure.mention
     is_time = isinstance(mention, Quantity) and _kind(mention) == "time"
-    return bool(figure.per and place.per) and figure.per.isdisjoint(place.per) and not is_time
+    mine, theirs = intervals_of(figure, place)
+    return bool(mine and theirs) and mine.isdisjoint(theirs) and not is_time
+
+
+def intervals_of(figure: Figure, place: Place) -> tuple[Words, Words]:
+    """How often a sum is paid does not say what it is for, so two rates are compared alone."""
+    return (figure.rate, place.rate) if figure.rate and place.rate else (figure.per, place.per)
 
 
 def are_alike(figure: Figure, place: Place) -> bool:

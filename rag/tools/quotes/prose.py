@@ -17,6 +17,7 @@ from rag.tools.base import ToolResult
 from rag.tools.quotes import odds, units
 from rag.tools.quotes.asked import Asked
 from rag.tools.quotes.candidates import Candidate, candidates
+from rag.tools.quotes.kinds import is_of_another_kind
 from rag.tools.quotes.mentions import Wording, unmentioned, whole
 from rag.tools.quotes.neighbours import doubted
 from rag.tools.quotes.parts import (
@@ -166,6 +167,8 @@ def _tried(asked: Asked, attempt: Attempt, reader: Reader | None) -> Finding:
     good = [each for each in good if each is best or stands(each)]
     documents = list(dict.fromkeys(each.quote.source.document_id for each in good))
     value = _value(best) if weights is odds.SPAN else None
+    if value and is_of_another_kind(attempt.question, value):
+        value = None
     if value:
         others = [each for each in good if each.quote.source.document_id != documents[0]]
         rivals = [each for each in others if _value(each) and each.differs_from(best)]
