@@ -2,7 +2,7 @@
 
 python -m benchmarks.intents [--fit] [--misses] [FILE ...]
 
---fit first writes rag/retrieval/intents/weights.npz from examples.txt, writing.txt and cards.txt. Each
+--fit first writes rag/retrieval/intents/weights.npz from the labelled requests beside this file. Each
 FILE is a questions.jsonl of plain questions, all of which should be searched for, and none need writing.
 """
 
@@ -62,12 +62,13 @@ def main() -> None:
     arguments, encoders = parser.parse_args(), Encoders(Settings())
     embedder = encoders.embedder()
     if arguments.fit:
-        from benchmarks.intents.fitting import fit, fit_cards, fit_writing
+        from benchmarks.intents.fitting import fit, fit_cards, fit_surveys, fit_writing
 
         examples = labelled.read("examples.txt")
         every = examples + labelled.read("writing.txt")
         fitted = fit(examples, embedder) | fit_writing(every, embedder)
         fitted |= fit_cards(labelled.read("cards.txt"), every, embedder)
+        fitted |= fit_surveys(labelled.read("surveys.txt"), examples, embedder)
         np.savez_compressed(WEIGHTS, **fitted, examples=labelled.digest())
     for label, intents in {"default embedder": Intents(encoders), "words alone": Intents(None)}.items():
         for name in ("held_out.txt", "unusual.txt", "cards_held_out.txt"):

@@ -10,7 +10,7 @@ from scipy.special import log_softmax, softmax
 
 from benchmarks.intents.labelled import SLOT, Labelled, Variants
 from rag.models.encoders.embedder import LocalEmbedder
-from rag.retrieval.intents import KINDS, LANGUAGES, PROBE, SMALL_TALK, features
+from rag.retrieval.intents import KINDS, LANGUAGES, PROBE, SMALL_TALK, SURVEYS, features
 
 WITH_SLOTS, WITHOUT_SLOTS = 10, 4  # variants of an example
 PENALTY, STATES_PENALTY, STEPS = 0.1, 5.0, 120
@@ -86,6 +86,30 @@ def fit_cards(
         "cards_detectors": _rounded(detectors, 128),
         "cards_meaning": _rounded(meaning, 1024),
         **_fit_parts("studied", [each for each in examples if each.kind == "cards"], embedder),
+    }
+
+
+def fit_surveys(
+    examples: Sequence[Labelled], others: Sequence[Labelled], embedder: LocalEmbedder
+) -> dict[str, np.ndarray]:
+    """Whether a request goes over many documents, and how. Kinds that may or may not are left out."""
+    variants = Variants()
+    rows = [variant for each in examples for variant in variants.of(each, WITH_SLOTS)] + [
+        variant
+        for each in others
+        if each.kind not in ("across", "catalog", "compute")
+        for variant in variants.of(each, 1)
+    ]
+    labels = [SURVEYS.index(each.kind) if each.kind in SURVEYS else 0 for each in rows]
+    states = [embedder.token_states(each.text)[:MOST_TOKENS] for each in rows]
+    detectors, meaning = _network(states, labels, seed=0)
+    exact = " ".join(each.marked for each in examples if each.kind in ("mentions", "inventory"))
+    return {
+        "surveys": regression(as_matrix([features.of_request(e.text) for e in rows]), labels, len(SURVEYS)),
+        "surveys_detectors": _rounded(detectors, 128),
+        "surveys_meaning": _rounded(meaning, 1024),
+        "asking_words": np.unique(re.findall(r"\w+", SLOT.sub("", exact).lower())),
+        **_fit_parts("sought", [each for each in examples if each.kind == "mentions"], embedder),
     }
 
 

@@ -57,7 +57,8 @@ def read(name: str) -> list[Labelled]:
 
 def digest() -> str:
     """Of all that the weights are fitted to."""
-    labelled = read("examples.txt") + read("writing.txt") + read("cards.txt") + read("fillers.txt")
+    names = "examples.txt", "writing.txt", "cards.txt", "surveys.txt", "fillers.txt"
+    labelled = [each for name in names for each in read(name)]
     return hashlib.sha256(repr(labelled).encode()).hexdigest()
 
 

@@ -192,7 +192,8 @@ class ChatEngine(BaseChatEngine):
             plan = await asyncio.to_thread(router.plan, meant, request)
             if plan.route != "chat":
                 recorder.describe(notice=unsynced_notice(context))
-            recorder.describe(route=plan.route, notice=plan.notice, **_named(meant.focus or ()))
+            focus = meant.focus if plan.keeps_focus else None
+            recorder.describe(route=plan.route, notice=plan.notice, **_named(focus or ()))
             result = await plan.run()
             if result.read and (read := with_ids(meant.focus or (), result.read)):
                 recorder.describe(**_named(read))

@@ -6,24 +6,22 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from rag.chat import pictures, requests
+from rag.chat import pictures, requests, surveying
 from rag.chat.answering import SearchOptions, answer_from_search, passages_to_write_from, research_sheets
 from rag.chat.research import NO_TOOLS, ToolsRefused
 from rag.chat.rework import rework
 from rag.chat.tabulating import follow_ups, reading
-from rag.chat.tabulating.answering import tabulate
+from rag.chat.tabulating.answering import MOST_ROWS, tabulate
 from rag.chat.tabulating.conditions import Plan
-from rag.library.documents import public_status
 from rag.models.encoders.scheduling import at_length
 from rag.retrieval.glossary import needs_of
 from rag.retrieval.intents import REWORK, SMALL_TALK, Intent
 from rag.retrieval.provisions import asks_only_for_parts, references_in
 from rag.text.markdown import escape
-from rag.text.wording import count, page_word
 from rag.tools.arithmetic import SumOfRates, Uncertain, problem_of, solve
 from rag.tools.base import ToolContext, ToolResult, reply
 from rag.tools.cards.making import cards_on, make_cards
-from rag.tools.documents import list_documents, still_being_read
+from rag.tools.documents import still_being_read
 from rag.tools.focus import kinds_of, without_names
 from rag.tools.quotes.cells.figures import are_stated
 from rag.tools.quotes.units.named import is_to_be_shown
@@ -36,12 +34,10 @@ from rag.tools.tables.choosing import table_question
 from rag.tools.tables.phrases import follow_up
 from rag.tools.tables.query import query_table
 from rag.types import Outcome, Route, Turn
-from storage.documents import DocumentRecord
-from storage.records import by_id, readable, with_ids
+from storage.records import readable, with_ids
 
 FEW_DOCUMENTS = 12
 FEW_CALLS = 6
-MOST_LISTED = 200  # documents, in an answer
 
 NOTHING_TO = "There is nothing to {} yet. Add a document, or tick one, and ask again."
 WHICH_TO_OUTLINE = "Which document do you mean? Name it, or tick it."
@@ -56,7 +52,6 @@ NO_SUM_OF_RATES = (
     "Nothing was calculated, since percentages of several years do not add up. Ask for their average."
 )
 NAME_THE_CELLS = f"{NOT_CALCULATED} Name the rows and the years as the table does."
-THE_REST = "The library's list, and `rag docs`, have them all."
 TOO_FEW_TO_COMPARE = "A comparison needs at least two documents. Tick those you want."
 WHAT_TO_COMPARE = (
     "What should I compare? Name a point or two, as in “Compare the notice periods in these contracts”."
@@ -79,6 +74,7 @@ class AnswerPlan:
     route: str
     run: Step
     notice: str | None = None
+    keeps_focus: bool = True  # False if it has chosen its documents by itself
 
 
 def plan(context: ToolContext, request: ChatRequest) -> AnswerPlan:
@@ -92,6 +88,8 @@ def plan(context: ToolContext, request: ChatRequest) -> AnswerPlan:
         table := follow_ups.follow_up(context, request.text, request.history, intent)
     ):
         return AnswerPlan("compare", _tabulate(context, request, table), still_being_read(context.scope))
+    if not request.route and (survey := _survey(context, request, intent)):
+        return survey
     if request.route in (None, "search") and intent.kind != "catalog":
         search = partial(answer_from_search, context, request.text, request.history, request.options)
         if step := pictures.step_for(context, request.text, request.history, intent, search):
@@ -131,7 +129,39 @@ def _is_for_a_sheet(context: ToolContext, request: ChatRequest) -> bool:
 
 
 def _search(context: ToolContext, request: ChatRequest) -> Step:
-    return partial(answer_from_search, context, request.text, request.history, request.options)
+    async def step() -> ToolResult:
+        result = await answer_from_search(context, request.text, request.history, request.options)
+        intent = await asyncio.to_thread(context.kit.intents.of, request.text)
+        return surveying.as_partial(context, result) if intent.survey else result
+
+    return step
+
+
+def _survey(context: ToolContext, request: ChatRequest, intent: Intent) -> AnswerPlan | None:
+    """What the list of documents or the keyword index answers exactly, however many there are."""
+    ticked = replace(context, scope=context.ticked or context.scope)
+    if intent.survey == "mentions" and surveying.is_one_phrase(intent.sought):
+        before, _, after = request.text.rpartition(intent.sought)
+        chosen = surveying.choose(ticked, f"{before} {after}")
+    elif intent.survey == "inventory" and intent.kind != "catalog":
+        chosen = surveying.choose(surveying.whole_collection(context), request.text)
+    else:
+        return None
+    if chosen.unused or not without_sheets(chosen.records) or _is_for_a_sheet(context, request):
+        return None
+    # A table also finds what is said in other words, so it is better where there is time for one.
+    is_small = len(ticked.scope) <= MOST_ROWS
+    if is_small and _compare(context, request, intent):
+        return None
+    if intent.survey == "inventory":
+        return AnswerPlan(
+            "catalog", partial(asyncio.to_thread, surveying.listed, context, chosen), None, False
+        )
+    found = surveying.find_mentions(context, chosen, intent.sought)
+    if not found.total and (is_small or not found.is_complete):
+        return None
+    step = partial(asyncio.to_thread, surveying.mentioned, context, found)
+    return AnswerPlan("search", step, still_being_read(ticked.scope), keeps_focus=False)
 
 
 def _rework(context: ToolContext, request: ChatRequest, intent: Intent) -> Step | None:
@@ -150,8 +180,8 @@ def _rework(context: ToolContext, request: ChatRequest, intent: Intent) -> Step 
 def _catalog(context: ToolContext, request: ChatRequest, intent: Intent) -> Step | None:
     if intent.kind != "catalog" and not request.route:
         return None
-    file_type = requests.file_type(request.text) if intent.kind == "catalog" else ""
-    return partial(asyncio.to_thread, _list_collection, context, file_type)
+    chosen = surveying.for_a_list(context, request.text, intent)
+    return partial(asyncio.to_thread, surveying.listed, context, chosen)
 
 
 def _outline(context: ToolContext, request: ChatRequest, intent: Intent) -> Step | None:
@@ -361,34 +391,3 @@ def _say(text: str, outcome: Outcome = "answered") -> Step:
 
 def _subjects(context: ToolContext, history: Sequence[Turn]) -> Subjects:
     return Subjects(context.kit.library, context.user, context.scope, history, context.named_as)
-
-
-def _list_collection(context: ToolContext, file_type: str) -> ToolResult:
-    """All of it, ticked or not."""
-    records = list_documents(context.kit.context(context.user, context.collection), file_type=file_type)
-    noun = f"{file_type.upper()} file" if file_type else "document"
-    place = f"“{context.kit.library.collection_name(context.collection)}”"
-    if not records:
-        return reply(escape(f"There are no {noun}s in {place}."))
-    ticked, has = by_id(context.scope), f"{place} has {count(len(records), noun)}"
-    lines = [_catalog_line(record, record.id in ticked) for record in records[:MOST_LISTED]]
-    if len(records) > MOST_LISTED:
-        text = "\n".join([escape(f"{has}. These are the first {MOST_LISTED}, by name:"), "", *lines])
-        return replace(
-            reply(text), coverage=f"Listed {MOST_LISTED} of {count(len(records), noun)}. {THE_REST}"
-        )
-    text = "\n".join([escape(f"{has}:"), "", *lines])
-    return replace(reply(text), coverage=f"Listed every {noun} in the collection.")
-
-
-def _catalog_line(record: DocumentRecord, is_searched: bool) -> str:
-    remarks = [count(record.pages, page_word(record.name))] if record.pages else []
-    status = public_status(record)
-    if status in ("queued", "reading"):
-        remarks.append("still being read")
-    if not is_searched:
-        remarks.append("not ticked")
-    if status == "failed":
-        kept = " The earlier version is searched." if record.passages else ""
-        remarks.append(f"**failed**: {escape(' '.join((record.error or '').split()))}{kept}")
-    return f"- {escape(record.name)}" + (f" — {', '.join(remarks)}" if remarks else "")

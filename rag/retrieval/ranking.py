@@ -125,6 +125,13 @@ class HybridRetriever(BaseRetriever):
         return nodes  # none of them stands for another retriever, and looking takes as long as a search
 
 
+def holding(index: PassageIndex, doc_ids: list[str], word: str, most: int) -> set[int]:
+    """The ids of the passages that have this word."""
+    return set(
+        map(passage_id, _scores(index, doc_ids, most, mode=VectorStoreQueryMode.SPARSE, query_str=word))
+    )
+
+
 def _scores(index: PassageIndex, doc_ids: list[str], depth: int, **query: Any) -> dict[str, float]:
     result = index.query(VectorStoreQuery(doc_ids=doc_ids, similarity_top_k=depth, **query))
     return dict(zip(result.ids or [], result.similarities or [], strict=True))

@@ -25,9 +25,10 @@ from rag.retrieval.modes import Finder, FindRequest, FindResult, OutlinePart, pa
 from rag.retrieval.naming import Names
 from rag.retrieval.provisions import Provisions, Vocabularies, Vocabulary
 from rag.retrieval.queries import Queries, plan_parts, plan_queries
-from rag.retrieval.ranking import Parts, Ranker, Scorer, Stages
-from rag.text.keywords import terms
+from rag.retrieval.ranking import Parts, Ranker, Scorer, Stages, holding
+from rag.text.keywords import has_phrase, terms
 from rag.text.language import is_english
+from rag.text.words import FUNCTION_WORDS, tokens
 from rag.types import Ranks, ScoredPassage, SearchMode, Trace, Turn
 from storage.documents import DocumentRecord
 from storage.passages import PassageRecord, PassageStore
@@ -172,6 +173,23 @@ class Search:
     def by_word(self, scope: Sequence[DocumentRecord], words: str, size: int) -> list[ScoredPassage]:
         """By keyword alone, so no model runs."""
         return self.within(scope, words, size, parts=_BY_WORD, mode="hybrid").passages
+
+    def with_phrase(
+        self, scope: Sequence[DocumentRecord], phrase: str, most: int
+    ) -> tuple[dict[int, PassageRecord], bool]:
+        """Each content's first passage with it. False if some may lack: each word is in `most` or more."""
+        index, doc_ids = self._indexer.index_to_search(), holdings_of(scope).doc_ids
+        words = set(tokens(phrase)) - FUNCTION_WORDS
+        if not (words and doc_ids):
+            return {}, bool(words)
+        found = [holding(index, doc_ids, word, most) for word in sorted(words)]
+        whole = [each for each in found if len(each) < most]
+        passages = self._passages.by_id(list(set.intersection(*whole) if whole else set.union(*found)))
+        first: dict[int, PassageRecord] = {}
+        for each in sorted(passages.values(), key=lambda each: each.start):
+            if each.content_id not in first and has_phrase(each.text, phrase):
+                first[each.content_id] = each
+        return first, bool(whole)
 
     def passages_of(self, record: DocumentRecord) -> list[PassageRecord]:
         """In reading order. The list is shared, so leave it as it is."""

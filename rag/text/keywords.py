@@ -39,6 +39,8 @@ _SCRIPTS = (
     ("\u0b80", "\u0bff", "tamil"),
 )
 
+_SKIPPED = word_set("a an the this my our")
+
 KEYWORDS_VERSION = 2  # a new number rebuilds the index from the catalog
 
 K1, B = 1.2, 0.75
@@ -65,6 +67,18 @@ def query_terms(text: str) -> list[str]:
     languages = ["english"] if is_english(text) else _LATIN_LANGUAGES
     stems = [stem for language in languages for stem in _stems(words, language)]
     return list(dict.fromkeys(stems + _identifiers(text)))
+
+
+def has_phrase(text: str, phrase: str) -> bool:
+    """Whether its words follow one another, with any ending and whatever their articles."""
+    held, wanted = tokens(text), tokens(phrase)
+    language = _latin_language(Counter(held))
+    stemmed = (
+        " ".join(Stemmer(language, 0).stemWords([x for x in words if x not in _SKIPPED]))
+        for words in (wanted, held)
+    )
+    part, whole = stemmed
+    return bool(part) and f" {part} " in f" {whole} "
 
 
 class Keywords:

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from benchmarks.speed import archive
-from rag.chat import router
+from rag.chat import surveying
 from rag.chat.tabulating import answering
 from rag.library.about.wording import taken_to_mean
 from rag.library.ingestion import languages
@@ -71,8 +71,8 @@ def test_what_is_kept_follows_a_correction_a_rename_and_a_deletion(large):
 
 def test_a_list_of_the_documents_says_that_it_is_cut(large):
     listed = answer(large, "List my documents")
-    assert listed.answer.count("\n- ") == router.MOST_LISTED
-    assert listed.coverage.startswith(f"Listed {router.MOST_LISTED} of ")
+    assert listed.answer.count("\n- ") == surveying.MOST_LISTED
+    assert listed.coverage.startswith(f"Listed {surveying.MOST_LISTED} of ")
 
 
 def test_a_table_of_too_many_documents_is_declined_without_their_rows(large, monkeypatch):

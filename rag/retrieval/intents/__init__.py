@@ -40,6 +40,13 @@ Kind = Literal[
     "bye",
     "cards",  # to study from, or a quiz
 ]
+Survey = Literal[
+    "",
+    "mentions",  # which documents have certain words, or how many
+    "inventory",  # which documents there are of a kind or a name, or how many
+    "tally",  # ranks, counts or lists by what many documents say
+]
+SURVEYS: tuple[Survey, ...] = get_args(Survey)
 KINDS: tuple[Kind, ...] = get_args(Kind)[:-1]  # cards have a vote of their own
 SEARCHED: tuple[Kind, ...] = get_args(Reach)
 REWORK: tuple[Kind, ...] = ("shorter", "as_list", "as_table", "reword")
@@ -53,6 +60,7 @@ LONGEST = 400  # characters; a longer message is searched for
 SURE = 0.4  # the probability that any way but search needs
 SURE_OF_SMALL_TALK = 0.6  # which leaves a question unanswered, if it is one
 SURE_OF_CARDS = 0.7
+SURE_OF_SURVEY = 0.7
 CERTAIN = 0.97
 SURE_OF_WRITING = 0.9  # if it looks like another kind, since without a model it then gets no answer
 REMEMBERED = 1024
@@ -69,6 +77,8 @@ class Intent:
     subject: str = ""  # the words for what is to be summarised, outlined, studied or compared
     points: tuple[str, ...] = ()  # of a comparison
     needs_writing: bool = False  # or an opinion: to explain, draft, translate or assess. Quotes cannot do it
+    survey: Survey = ""  # it has a vote of its own, and goes with any kind
+    sought: str = ""  # the words that are to be mentioned
 
 
 class Intents:
@@ -134,7 +144,11 @@ def classify(text: str, embedder: "LocalEmbedder | None") -> Intent:
     if len(text) <= LONGEST and voted("cards", "cards_detectors", "cards_meaning")[1] >= SURE_OF_CARDS:
         return Intent("cards", "broad", language, slots(text, "studied", embedder)[0], needs_writing=True)
     if kind not in ("summary", "outline", "compare"):
-        return Intent(kind, _reach(kind), language, needs_writing=writes)
+        ways = voted("surveys", "surveys_detectors", "surveys_meaning")
+        is_survey = len(text) <= LONGEST and 1 - ways[0] >= SURE_OF_SURVEY
+        survey = SURVEYS[1 + np.argmax(ways[1:])] if is_survey else ""
+        sought = slots(text, "sought", embedder)[0] if survey == "mentions" else ""
+        return Intent(kind, _reach(kind), language, needs_writing=writes, survey=survey, sought=sought)
     subject, points = slots(text, "comparisons" if kind == "compare" else "subjects", embedder)
     is_several = kind == "summary" and not _SEVERAL.isdisjoint(subject.lower().split()[:1])
     return Intent(kind, "across" if is_several else _reach(kind), language, subject, points, writes)

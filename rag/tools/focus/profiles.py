@@ -43,7 +43,7 @@ _MEDIUM = {
     **dict.fromkeys(word_set(".mp4 .m4v .mov .webm .mkv .ogv"), "video"),
     **dict.fromkeys(word_set(".srt .vtt"), "subtitle transcript"),
 }
-_LEGAL_FORMS = word_set(
+LEGAL_FORMS = word_set(
     "the inc incorporated corp corporation co company ltd limited llc llp lp plc gmbh ag kg sa sarl bv nv "
     "pty holding holdings group mr mrs ms dr prof"
 )
@@ -114,7 +114,7 @@ def _profile(file_name: str, title: str, kind: str, names: tuple[str, ...], thre
         titles = {words_of(title)} if not kind_noun(words_of(f"a {title}")[-1]) else set()
     else:
         titles = set()
-    whole = {tuple(word for word in words_of(name) if word not in _LEGAL_FORMS) for name in names} - {()}
+    whole = {tuple(word for word in words_of(name) if word not in LEGAL_FORMS) for name in names} - {()}
     short = {word for name in whole for word in (name[0], name[-1], "".join(name))}
     short |= {"&".join(word[0] for word in name) for name in whole if len(name) == 2}
     whole, short = whole | titles, short | {words[0] + words[1] for words in titles if words[1:]}
@@ -132,6 +132,6 @@ def _profile(file_name: str, title: str, kind: str, names: tuple[str, ...], thre
         frozenset(word for word in short if len(word) > 1 and not word.isdigit()) - FUNCTION_WORDS,
         frozenset((*words_of(" ".join([title, kind, medium, thread, *names])), *in_file_name))
         - FUNCTION_WORDS
-        - _LEGAL_FORMS,
+        - LEGAL_FORMS,
         frozenset(filter(str.isalpha, ["".join(words_of(stem)), *filed])) - FUNCTION_WORDS,
     )

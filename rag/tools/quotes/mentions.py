@@ -105,6 +105,12 @@ def about_another(question: str, text: str) -> bool | None:
     return all(verdicts) if verdicts else None
 
 
+def is_a_code_for_a_person(question: str, value: str, text: str) -> bool:
+    """For "Who…?", the reader takes any capitalised label, even from a text with none of the words asked."""
+    is_unrelated = set(terms(question)).isdisjoint(terms(text))
+    return tokens(question)[:1] == ["who"] and is_unrelated and bool(_CODE.search(value))
+
+
 def _has_code(text: str, code: str) -> bool:
     parts = re.findall(r"[^\W\d]+|\d+", code)
     return bool(re.search(rf"(?<![^\W_]){'[-/ _‑–]?'.join(parts)}(?!\d)", text, re.IGNORECASE))

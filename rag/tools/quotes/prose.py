@@ -18,7 +18,7 @@ from rag.tools.quotes import odds, units
 from rag.tools.quotes.asked import Asked
 from rag.tools.quotes.candidates import Candidate, candidates
 from rag.tools.quotes.kinds import is_of_another_kind
-from rag.tools.quotes.mentions import Wording, unmentioned, whole
+from rag.tools.quotes.mentions import Wording, is_a_code_for_a_person, unmentioned, whole
 from rag.tools.quotes.neighbours import doubted
 from rag.tools.quotes.parts import (
     Attempt,
@@ -159,7 +159,9 @@ def _tried(asked: Asked, attempt: Attempt, reader: Reader | None) -> Finding:
 
     if not ranked or belief(best := ranked[0]) <= ABSENT:
         return Finding()
-    if not stands(best):
+    if not stands(best) or is_a_code_for_a_person(
+        attempt.question, best.span or "", whole(best.quote.source)
+    ):
         return Finding(nearest=list({each.quote.source.n: each.quote.source for each in ranked}.values()))
     least = weights.rank(best.signals) - AS_GOOD
     good = [each for each in ranked if weights.rank(each.signals) >= least and belief(each) >= 0]
