@@ -75,7 +75,7 @@ def memory(bench: Bench) -> Iterator[Line]:
     server.wait_for("ready", server.upload(notes, "Notes"), "Notes")
     readings = []
     for number in range(count):
-        answer = server.ask(f"When does ferry {number} leave pier {number % NOTES}?", "Notes")
+        answer = server.ask(bench.unasked(f"When does the ferry leave pier {number % NOTES}?"), "Notes")
         if answer["outcome"] != "answered":
             raise RuntimeError(f"Question {number} was not answered.")
         if number in (count // 10, count - 1):

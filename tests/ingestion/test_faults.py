@@ -7,6 +7,7 @@ import shutil
 import sqlite3
 import stat
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -73,7 +74,7 @@ def test_only_a_file_that_crashes_its_reader_every_time_is_given_up(
 ):
     names, read = ["crash"] * crashes, ReaderProcess.read
     monkeypatch.setattr(
-        queue, "ReaderProcess", lambda: ReaderProcess(reader="tests.support.faulty_reader:read")
+        queue, "ReaderProcess", partial(ReaderProcess, reader="tests.support.faulty_reader:read")
     )
     monkeypatch.setattr(
         ReaderProcess,

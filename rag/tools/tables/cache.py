@@ -1,7 +1,7 @@
 """Keeps typed tables in memory, for as long as their documents exist."""
 
 import threading
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from rag.tools.tables.phrases import FILLERS, PHRASES
 from rag.tools.tables.sheets import Sheets, vocabulary
 from rag.types import User
 from storage.documents import DocumentRecord
-from storage.records import selection
+from storage.records import selection, with_ids
 
 SUFFIXES = (".csv", ".tsv", ".tab", ".psv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 MOST_CELLS = 1_000_000  # kept typed, beside those of the largest document
@@ -28,6 +28,7 @@ _Key = tuple[str, int, int | None, str | None]
 class _Entry:
     user: User
     collection: str
+    document_id: str
     named: frozenset[str]
     held: frozenset[str]
     first_rows: Sheets | None  # of a large sheet
@@ -98,10 +99,13 @@ class SheetCache:
     def sweep(self) -> None:
         """Forgets what is no longer in the collection that it was read from."""
         with self._lock:
+            read = defaultdict[tuple[User, str], set[str]](set)
+            for each in self._entries.values():
+                read[each.user, each.collection].add(each.document_id)
             alive: set[_Key] = set()
-            for user, collection in {(each.user, each.collection) for each in self._entries.values()}:
+            for (user, collection), ids in read.items():
                 with suppress(NotFound):
-                    alive.update(map(_key, sheets_in(self._library.scope(user, collection))))
+                    alive.update(map(_key, with_ids(self._library.scope(user, collection), ids)))
             self._entries = {key: each for key, each in self._entries.items() if key in alive}
             for key in self._typed.keys() - self._entries.keys():
                 del self._typed[key]
@@ -111,7 +115,7 @@ class SheetCache:
         if entry is None:
             reading = self._reading(user, record, is_whole=not is_large(record))
             first_rows = Sheets(reading) if is_large(record) else None
-            entry = _Entry(user, record.collection, *vocabulary(reading), first_rows)
+            entry = _Entry(user, record.collection, record.id, *vocabulary(reading), first_rows)
             with self._lock:
                 self._entries[_key(record)] = entry
         return entry
