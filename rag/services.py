@@ -190,8 +190,8 @@ class Services:
             try:
                 self.indexer.index()
                 self.encoders.reranker()
-                self.encoders.checker()
                 self._prepare_names()
+                self.encoders.checker()
                 self.search.warm_up()
                 self.encoders.fetch("reader")
             except (FootnoteError, StorageError) as error:

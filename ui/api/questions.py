@@ -63,9 +63,10 @@ class ReadResult(BaseModel):
 @router.post("/search")
 def search(services: AppServices, user: ActingUser, asked: SearchRequest) -> SearchResult:
     """The best passages first. No language model is called."""
-    context = services.tools.context(user, asked.collection, asked.documents, asked)
-    mode = asked.mode or services.chat.search_options(user).mode
-    found = find(context, asked.query, asked.size, mode, asked.history or (), parts=ONLY_PASSAGES)
+    with services.encoders.scheduler.answering():
+        context = services.tools.context(user, asked.collection, asked.documents, asked)
+        mode = asked.mode or services.chat.search_options(user).mode
+        found = find(context, asked.query, asked.size, mode, asked.history or (), parts=ONLY_PASSAGES)
     return SearchResult(passages=found.passages)
 
 
