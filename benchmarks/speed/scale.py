@@ -26,12 +26,15 @@ def scale(bench: Bench) -> Iterator[Line]:
         pass
     with closing(Server(folder, RERANK_MODEL="off")) as server:
         server.load_models()
-        first_stage = search_time(bench, server)
+        # The second time, what they need of the index's files is in memory, as all of the baseline's is.
+        first_time, first_stage = search_time(bench, server), search_time(bench, server)
     with closing(Baseline(bench.options.baseline_python)) as baseline:
         baseline.call("load", **_exported(folder, bench.folder))
         theirs = [baseline.call("first_stage", question=question) for question in bench.questions[:3]]
     work = f"First-stage search at {count:,} passages"
-    yield faster(work, first_stage, median(times["hybrid"] for times in theirs), 25)
+    hybrid = median(times["hybrid"] for times in theirs)
+    yield faster(f"{work}, for the first time since a start", first_time, hybrid, None)
+    yield faster(work, first_stage, hybrid, 25)
     dense = median(times["dense"] for times in theirs)
     yield faster("The same, if local mode searches by vector alone", first_stage, dense, 1)
     with closing(Server(folder)) as server:
@@ -61,7 +64,7 @@ def documents(bench: Bench) -> Iterator[Line]:
 
 def search_time(bench: Bench, server: Server) -> float:
     server.search("What does the company make?", ARCHIVE)
-    return median(seconds(server.search, question, ARCHIVE) for question in bench.questions)
+    return median(seconds(server.search, bench.unasked(question), ARCHIVE) for question in bench.questions)
 
 
 def _exported(folder: Path, into: Path) -> dict[str, str]:
