@@ -58,7 +58,8 @@ def _rows(runs: Sequence[Run], results: Results) -> Iterator[Sequence[object]]:
     for run in runs:
         for result in results[run.id]:
             yield [
-                *(run.id, run.label, result.id, result.question, " | ".join(result.expected), result.answer),
+                *(run.id, run.label, result.id, result.question),
+                *(" | ".join(result.expected), result.readable),
                 *(result.outcome, result.cause, result.error and result.error.message),
                 *(result.scores.get(name) for name in names),
                 " | ".join(result.verdicts),

@@ -151,6 +151,7 @@ class CaseResult(BaseModel):
     question: str | None
     expected: list[str] = []
     answer: str | None = None
+    readable: str | None = Field(default=None, description="The answer without its Markdown.")
     value: str | None = Field(default=None, description="The short answer, where there is one.")
     verdicts: list[str] = Field(default=[], description="The answer's tally, then what is not confirmed.")
     outcome: Outcome | None = None

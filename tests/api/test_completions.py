@@ -170,7 +170,7 @@ def test_quotes_stream_alike(client, services, wire):
     finally:
         services.providers.choose(LOCAL_USER, "ollama", None)
     assert streamed == whole.choices[0].message.content and f"From lease.md:\n\n{RIGHT} [1]" in streamed
-    assert whole.footnote["notice"] in streamed and whole.usage.total_tokens == 0 and not wire.requests
+    assert "*No language model" in streamed and whole.usage.total_tokens == 0 and not wire.requests
 
 
 def test_a_mended_sentence_goes_out_while_the_model_is_still_writing(client, wire):

@@ -49,7 +49,7 @@ async def test_marked_answers_become_questions(services, stocked, evaluations):
     evaluations.marks.mark(USER, hives.conversation_id, hives.message_id, False, "Weekly")
     right, corrected = evaluations.marks.cases(USER)
     assert (right.evidence[0].file, corrected.answers) == ("mooring.md", ["Weekly"])
-    assert FEE in right.answers[0] and "[1]" not in right.answers[0]
+    assert right.answers == [fee.value] == ["$12 a night"]
     services.library.remove(USER, stocked[0].id)
     services.conversations.delete(USER, hives.conversation_id)
     assert evaluations.marks.cases(USER) == []

@@ -87,7 +87,7 @@ def detail(opened: Detail) -> None:
     result = opened.result
     output.result(f"{_named(result)}\n{_verdict(result)}")
     _block("Expected", " | ".join(result.expected))
-    _block("Answer", result.answer or "")
+    _block("Answer", result.readable or "")
     _block("Verdicts", "\n".join(result.verdicts))
     for label in opened.case.evidence if opened.case else ():
         _block(
