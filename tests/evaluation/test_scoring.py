@@ -96,7 +96,7 @@ async def test_quotes_are_compared_by_their_value_and_a_run_without_its_document
 ):
     run = await evaluate(CASES[1:], provider="quotes")
     (result,) = evaluations.results(USER, run.id)
-    assert (run.figure("exact_match").value, run.can_ask) == (1, True) and "**" not in result.answer
+    assert (run.figure("exact_match").value, run.can_ask) == (1, True) and "**" not in result.readable
     services.library.remove(USER, stocked[0].id)
     assert not evaluations.run(USER, run.id).can_ask
 
