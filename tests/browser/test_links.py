@@ -10,6 +10,8 @@ def test_a_link_a_text_and_an_answer_become_documents(tab, wire):
         expect(tab.dialog).to_contain_text("needs a sign-in")
         tab.confirm("Add", url := site.serve("/pier", page("<p>Dogs are banned from the pier.</p>", "Pier")))
         row = tab.documents.filter(has_text="Pier.html")
+        expect(row).to_be_visible()
+        expect(row.get_by_role("progressbar")).to_have_count(0)  # until then its buttons may move
         row.locator("[data-action=open]").click()
         expect(tab.source.get_by_role("link", name=url)).to_be_visible()
         site.serve("/pier", status=503)
